@@ -1,0 +1,69 @@
+//! `/api/pay/v1`: the authoritative reads that a `coinland` receiver makes after each hint.
+
+use axum::{Json, extract::Path};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    Caller, Result, Routes, State,
+    bindings::{self, BindingView},
+};
+use crate::domain::{Amount, IntentId, Status, Time};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(coinland_payment)).routes(routes!(coinland_session)).routes(routes!(coinland_binding))
+}
+
+/// An intent is both the session and the payment.
+#[derive(Serialize, ToSchema)]
+struct CoinlandRecord {
+    id: IntentId,
+    session_id: IntentId,
+    /// Of a session, null until something has been paid.
+    payment_id: Option<IntentId>,
+    reference_id: Option<String>,
+    customer_id: Option<String>,
+    status: Status,
+    /// Of a payment, what was received; of a session, the price.
+    amount: Amount,
+    currency: String,
+    tx_hash: Option<String>,
+    created_at: Time,
+    expires_at: Time,
+}
+
+async fn record(app: State, caller: Caller, id: IntentId, is_session: bool) -> Result<Json<CoinlandRecord>> {
+    let intent = app.read(move |_, db| db.intent(&caller.merchant, &id)).await?;
+    Ok(Json(CoinlandRecord {
+        session_id: intent.id.clone(),
+        payment_id: (!is_session || !intent.paid.is_zero()).then(|| intent.id.clone()),
+        id: intent.id,
+        reference_id: intent.reference_id,
+        customer_id: intent.customer_id,
+        status: intent.state.status(),
+        amount: if is_session { intent.amount } else { intent.paid },
+        currency: app.keeper.rules.assets.label(&intent.asset),
+        tx_hash: intent.tx_hash,
+        created_at: intent.created_at,
+        expires_at: intent.expires_at,
+    }))
+}
+
+/// Read what a payment has received
+#[utoipa::path(get, path = "/api/pay/v1/payments/{id}", responses((status = 200, body = CoinlandRecord)))]
+async fn coinland_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<CoinlandRecord>> {
+    record(app, caller, id, false).await
+}
+
+/// Read a session
+#[utoipa::path(get, path = "/api/pay/v1/sessions/{id}", responses((status = 200, body = CoinlandRecord)))]
+async fn coinland_session(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<CoinlandRecord>> {
+    record(app, caller, id, true).await
+}
+
+/// Read a customer's binding
+#[utoipa::path(get, path = "/api/pay/v1/customers/{id}/binding", responses((status = 200, body = BindingView)))]
+async fn coinland_binding(app: State, caller: Caller, id: Path<String>) -> Result<Json<BindingView>> {
+    bindings::get_binding(app, caller, id).await
+}

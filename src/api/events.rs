@@ -1,0 +1,121 @@
+//! `/events`: the feed, and a merchant's own events.
+
+use axum::{Json, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{
+    ApiError, Caller, Result, Routes, State,
+    creation::{Created, Creation},
+    extract::{self, Query},
+};
+use crate::{
+    domain::{Event, EventId, IntentId, Refusal, Time, event::Flat},
+    store::StoredEvent,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(list_events, create_event))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Event)]
+struct EventView {
+    event_id: EventId,
+    #[serde(rename = "type")]
+    name: String,
+    timestamp: Time,
+    #[schema(value_type = Flat)]
+    data: Box<RawValue>,
+    /// Pass this as `cursor` to get the events after this one, now or later.
+    cursor: String,
+}
+
+fn view(event: StoredEvent) -> EventView {
+    let data = RawValue::from_string(event.data).unwrap_or_default();
+    EventView { event_id: event.id, name: event.name, timestamp: event.created_at, data, cursor: event.seq.to_string() }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct EventQuery {
+    /// Only the events that name this payment.
+    payment_id: Option<IntentId>,
+    /// From 1 to 100. The default is 50.
+    limit: Option<usize>,
+    /// A page's `next_cursor`, or an event's `cursor`.
+    cursor: Option<String>,
+}
+
+list_of!(Events { events: EventView });
+
+/// Follow the event feed, oldest first
+///
+/// An event never appears behind a cursor that has been given out.
+#[utoipa::path(get, path = "/events", params(EventQuery), responses((status = 200, body = Events)))]
+async fn list_events(app: State, caller: Caller, Query(query): Query<EventQuery>) -> Result<Json<Events>> {
+    let limit = extract::limit(query.limit)?;
+    let after = query.cursor.map_or(Ok(0), |cursor| cursor.trim().parse()).map_err(|_| extract::bad_cursor())?;
+    let events = app
+        .read(move |_, db| match query.payment_id {
+            Some(payment) => db.events_about(&caller.merchant, payment.as_str(), after, limit + 1),
+            None => db.events_after(&caller.merchant, after, limit + 1),
+        })
+        .await?;
+    let next = events.get(limit).and(events.get(limit - 1)).map(|last| last.seq);
+    Ok(Events::new(events.into_iter().take(limit).map(view).collect(), next))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct EventRequest {
+    /// Any name that lumenhook does not send itself.
+    #[serde(rename = "type")]
+    #[schema(example = "purchase.invoice.stored")]
+    name: String,
+    /// An object of up to 32 KiB, sent unaltered.
+    #[schema(value_type = Object)]
+    data: Box<RawValue>,
+}
+
+/// Send an event of your own through the queue
+#[utoipa::path(post, path = "/events", request_body = EventRequest, responses((status = 201, body = EventView)))]
+async fn create_event(
+    app: State,
+    caller: Caller,
+    creation: Result<Creation<EventRequest>>,
+) -> Result<Created<EventView>> {
+    // An oversized event is the same mistake, whichever limit it passes.
+    let Creation(request, once) = creation.map_err(|error| match error.status {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            ApiError::invalid("invalid_event_data", format!("the event's data is too large: {}", error.error))
+        }
+        _ => error,
+    })?;
+    app.create(
+        caller,
+        once,
+        move |_, work, caller| {
+            let event = Event::own(&work.merchant.id, &request.name, request.data, &mut work.moment)?;
+            let cursor = (work.merchant.event_count + 1).to_string();
+            let shown = EventView {
+                event_id: event.id.clone(),
+                name: event.name.clone(),
+                timestamp: event.at,
+                data: event.data(),
+                cursor,
+            };
+            work.books.events.push(Event { request_id: caller.request_id.clone(), ..event });
+            Ok((shown.cursor.clone(), shown))
+        },
+        |_, work, seq| {
+            let seq: i64 = seq.parse().unwrap_or_default();
+            let event = work.db.events_after(&work.merchant.id, seq - 1, 1)?.pop().filter(|event| event.seq == seq);
+            Ok(view(event.ok_or_else(|| Refusal::not_found("event_not_found"))?))
+        },
+    )
+    .await
+}

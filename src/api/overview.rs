@@ -1,0 +1,89 @@
+//! A merchant at a glance, and the record of who did what.
+
+use axum::Json;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Caller, Result, Routes, State, extract::Query};
+use crate::{
+    domain::{Account, Amount, DeliveryStatus, MerchantId, Time},
+    store::Action,
+};
+
+const DAYS: u32 = 30;
+/// Counting stops here, so the overview costs the same however much is stored.
+const MAX_COUNT: usize = 1000;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_overview)).routes(routes!(list_actions))
+}
+
+/// Counts stop at 1,000.
+#[derive(Serialize, ToSchema)]
+struct Overview {
+    merchant_id: MerchantId,
+    account: Account,
+    network: String,
+    assets: Vec<String>,
+    /// How long ago the last ledger read closed. Null until one has been read.
+    watcher_lag_secs: Option<u64>,
+    watcher_ready: bool,
+    unmatched_transfers: i64,
+    bindings_in_review: i64,
+    failed_deliveries: i64,
+    pending_deliveries: i64,
+    /// What was credited on each of the last 30 days, in UTC, that had any.
+    volume: Vec<DayVolume>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct DayVolume {
+    day: Time,
+    asset: String,
+    amount: Amount,
+    transfers: i64,
+}
+
+/// Read recent volume, and what needs attention
+#[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
+async fn get_overview(app: State, caller: Caller) -> Result<Json<Overview>> {
+    app.read(move |app, db| {
+        let (rules, now, merchant) = (&app.keeper.rules, app.now(), db.merchant(&caller.merchant)?);
+        let scope = db.account(&merchant.account)?.and_then(|account| account.reader);
+        let reader = scope.map(|scope| db.reader(&scope)).transpose()?.flatten();
+        let volumes = db.volumes(&merchant.id, now.start_of_day() - Time::DAY * (DAYS - 1))?.into_iter();
+        Ok(Json(Overview {
+            network: rules.network.to_string(),
+            assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
+            watcher_lag_secs: reader.as_ref().and_then(|reader| reader.through_at).map(|at| now.since(at).as_secs()),
+            watcher_ready: reader.is_some_and(|reader| app.why_not_ready(&reader).is_none()),
+            unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
+            bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
+            failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,
+            pending_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Pending, MAX_COUNT)?,
+            volume: volumes
+                .map(|one| DayVolume {
+                    day: one.day,
+                    asset: rules.assets.label(&one.asset),
+                    amount: one.amount,
+                    transfers: one.transfers,
+                })
+                .collect(),
+            merchant_id: merchant.id,
+            account: merchant.account,
+        }))
+    })
+    .await
+}
+
+list_query!(ActionQuery {});
+list_of!(Actions { actions: Action });
+
+/// List who did what, newest first
+#[utoipa::path(get, path = "/actions", params(ActionQuery), responses((status = 200, body = Actions)))]
+async fn list_actions(app: State, caller: Caller, Query(query): Query<ActionQuery>) -> Result<Json<Actions>> {
+    let window = query.window()?;
+    let page = app.read(move |_, db| db.list_actions(&caller.merchant, &window)).await?;
+    Ok(Actions::new(page.items, page.next))
+}

@@ -1,0 +1,234 @@
+//! `/payments`: intents, and what a merchant can do to one.
+
+use axum::{Json, extract::Path};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    App, Caller, Result, Routes, State,
+    creation::{Created, Creation},
+    deliveries,
+    extract::{Body, Nothing, Query},
+    payouts::{self, PayoutView, RefundRequest},
+    transfers::TransferView,
+};
+use crate::{
+    domain::{
+        self, Account, Address, Amount, Intent, IntentId, IntentRequest, Memo, MemoType, MerchantId, Status, Time, sep7,
+    },
+    store::{self, Db, IntentFilter, TransferFilter, Window},
+};
+
+/// How many of its transfers a payment shows. `GET /transfers` has the rest.
+const MAX_TRANSFERS_SHOWN: usize = 200;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_payment, list_payments))
+        .routes(routes!(get_payment))
+        .routes(routes!(cancel_payment))
+        .routes(routes!(accept_payment))
+        .routes(routes!(refund_payment))
+        .merge(deliveries::payment_routes())
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Payment {
+    id: IntentId,
+    merchant_id: MerchantId,
+    state: domain::State,
+    status: Status,
+    amount: Amount,
+    /// Null until something has been paid.
+    paid_amount: Option<Amount>,
+    /// Pending and completed refunds.
+    refunded_amount: Amount,
+    tolerance: Amount,
+    asset: String,
+    asset_issuer: Option<Account>,
+    network: String,
+    destination_address: Account,
+    memo: String,
+    memo_type: MemoType,
+    /// The address and the memo in one. Null unless the memo is a number.
+    muxed_address: Option<Address>,
+    /// SEP-7, for what is still due. Null once the payment is closed.
+    payment_uri: Option<String>,
+    checkout_url: String,
+    /// Of the latest credited transfer.
+    tx_hash: Option<String>,
+    reference_id: Option<String>,
+    customer_id: Option<String>,
+    description: Option<String>,
+    return_url: Option<String>,
+    webhook_url: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    metadata: Option<Box<RawValue>>,
+    created_at: Time,
+    updated_at: Time,
+    expires_at: Time,
+    ttl_secs: u64,
+    /// The latest 200 that name it, unmatched ones too, in chain order.
+    transfers: Vec<TransferView>,
+}
+
+impl Payment {
+    pub fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+        let filter = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
+        let mut transfers = db.list_transfers(&intent.merchant, &filter, &Window::first(MAX_TRANSFERS_SHOWN))?.items;
+        transfers.sort_by_key(domain::Transfer::chain_order);
+        Ok(Self::new(app, intent, transfers.into_iter().map(|transfer| TransferView::new(app, transfer)).collect()))
+    }
+
+    fn new(app: &App, intent: Intent, transfers: Vec<TransferView>) -> Self {
+        let rules = &app.keeper.rules;
+        Self {
+            state: intent.state,
+            status: intent.state.status(),
+            amount: intent.amount,
+            paid_amount: intent.paid.nonzero(),
+            refunded_amount: intent.refunded,
+            tolerance: intent.tolerance,
+            asset: rules.assets.label(&intent.asset),
+            asset_issuer: intent.asset.issuer().cloned(),
+            network: rules.network.to_string(),
+            memo: intent.memo.value(),
+            memo_type: intent.memo.kind(),
+            muxed_address: intent.muxed_address(),
+            payment_uri: sep7::for_intent(&intent, &rules.network),
+            checkout_url: format!("{}/pay/{}", app.public_url, intent.id),
+            id: intent.id,
+            merchant_id: intent.merchant,
+            destination_address: intent.account,
+            tx_hash: intent.tx_hash,
+            reference_id: intent.reference_id,
+            customer_id: intent.customer_id,
+            description: intent.description,
+            return_url: intent.return_url,
+            webhook_url: intent.webhook_url,
+            metadata: intent.metadata.and_then(|json| RawValue::from_string(json).ok()),
+            created_at: intent.created_at,
+            updated_at: intent.updated_at,
+            expires_at: intent.expires_at,
+            ttl_secs: intent.expires_at.since(intent.created_at).as_secs(),
+            transfers,
+        }
+    }
+}
+
+/// Create a payment
+#[utoipa::path(post, path = "/payments", request_body = IntentRequest, responses((status = 201, body = Payment)))]
+async fn create_payment(
+    app: State,
+    caller: Caller,
+    Creation(mut request, once): Creation<IntentRequest>,
+) -> Result<Created<Payment>> {
+    request.webhook_url = app.vet(request.webhook_url.take()).await?;
+    app.create(
+        caller,
+        once,
+        move |app, work, caller| {
+            let intent = Intent { request_id: caller.request_id.clone(), ..work.draft_intent(&request)? };
+            app.trustlines.require(&intent.account, &intent.asset)?;
+            work.db.insert_intent(&intent)?;
+            Ok((intent.id.to_string(), Payment::new(app, intent, Vec::new())))
+        },
+        |app, work, id| {
+            let intent = work.db.intent(&work.merchant.id, &IntentId::unchecked(id))?;
+            Payment::load(app, work.db, intent)
+        },
+    )
+    .await
+}
+
+list_query!(PaymentQuery {
+    status: Status,
+    state: domain::State,
+    reference_id: String,
+    customer_id: String,
+    /// A text or id memo, compared as a payer's would be.
+    memo: String,
+});
+list_of!(Payments { payments: Payment });
+
+/// List payments, newest first
+#[utoipa::path(get, path = "/payments", params(PaymentQuery), responses((status = 200, body = Payments)))]
+async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQuery>) -> Result<Json<Payments>> {
+    let (window, trimmed) = (query.window()?, |text: Option<String>| text.map(|text| text.trim().to_owned()));
+    let filter = IntentFilter {
+        status: query.status,
+        state: query.state,
+        reference_id: trimmed(query.reference_id),
+        customer_id: trimmed(query.customer_id),
+        reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
+    };
+    app.read(move |app, db| {
+        let page = db.list_intents(&caller.merchant, &filter, &window)?;
+        let payments = page.items.into_iter().map(|intent| Payment::load(app, db, intent));
+        Ok(Payments::new(payments.collect::<store::Result<_>>()?, page.next))
+    })
+    .await
+}
+
+/// Read a payment
+#[utoipa::path(get, path = "/payments/{id}", responses((status = 200, body = Payment)))]
+async fn get_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<Payment>> {
+    app.read(move |app, db| db.intent(&caller.merchant, &id).and_then(|intent| Payment::load(app, db, intent)))
+        .await
+        .map(Json)
+}
+
+/// Cancel an open payment
+#[utoipa::path(post, path = "/payments/{id}/cancel", responses((status = 200, body = Payment)))]
+async fn cancel_payment(
+    app: State,
+    caller: Caller,
+    Path(id): Path<IntentId>,
+    _: Body<Nothing>,
+) -> Result<Json<Payment>> {
+    app.act(caller, "payment.cancel", id.clone(), move |app, work| {
+        work.cancel(&id).and_then(|intent| Payment::load(app, work.db, intent))
+    })
+    .await
+    .map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct AcceptRequest {
+    /// Go ahead although another payment with the same `reference_id` has settled.
+    force: Option<bool>,
+}
+
+/// Settle a payment with what it has
+///
+/// Its late transfers are credited first.
+#[utoipa::path(post, path = "/payments/{id}/accept", request_body = Option<AcceptRequest>, responses((status = 200, body = Payment)))]
+async fn accept_payment(
+    app: State,
+    caller: Caller,
+    Path(id): Path<IntentId>,
+    body: Body<AcceptRequest>,
+) -> Result<Json<Payment>> {
+    let force = body.fields.force.unwrap_or(false);
+    app.act(caller, "payment.accept", id.clone(), move |app, work| {
+        work.accept(&id, force).and_then(|intent| Payment::load(app, work.db, intent))
+    })
+    .await
+    .map(Json)
+}
+
+/// Refund a closed payment
+///
+/// By default what remains of the excess, or of everything if the payment did not settle.
+#[utoipa::path(post, path = "/payments/{id}/refunds", request_body = RefundRequest, responses((status = 201, body = PayoutView)))]
+async fn refund_payment(
+    app: State,
+    caller: Caller,
+    Path(id): Path<IntentId>,
+    creation: Creation<RefundRequest>,
+) -> Result<Created<PayoutView>> {
+    payouts::refund(&app, caller, creation, move |work, amount, order| work.refund_intent(&id, amount, order)).await
+}

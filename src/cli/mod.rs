@@ -1,0 +1,186 @@
+//! The commands, a file for each. Results go to standard output, and logs to standard error.
+
+/// Like `println!`, but gives a failure to write as an error.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        writeln!(std::io::stdout(), $($text)*)
+    }};
+}
+
+mod audit;
+mod check;
+mod database;
+mod demo;
+mod init;
+mod merchant;
+mod record;
+mod replay;
+mod rescan;
+mod sandbox;
+mod scenario;
+mod serve;
+
+use std::{
+    io::{IsTerminal, Write},
+    path::PathBuf,
+    process::ExitCode,
+    str::FromStr,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
+
+use crate::{ingest::Bookkeeper, settings::Settings, store::Location};
+
+#[derive(Parser)]
+#[command(name = "lumenhook", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[arg(
+        long,
+        global = true,
+        env = "LUMENHOOK_LOG_FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        help_heading = "Logging"
+    )]
+    log_format: LogFormat,
+    /// error, warn, info or debug [default: info for serve, otherwise warn]
+    #[arg(long, global = true, env = "LUMENHOOK_LOG_LEVEL", help_heading = "Logging")]
+    log_level: Option<LevelFilter>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the API, the watchers and the delivery queue
+    Serve(Config),
+    /// Play the four outcomes of a payment through the real service, with no set-up and no network
+    Demo,
+    /// Stay up on a simulated network, for building an integration
+    Sandbox(sandbox::Args),
+    /// Write a settings file with fresh secrets
+    Init(init::Args),
+    /// Check the settings, the sources, the accounts and the webhook URLs
+    Check(Config),
+    /// Add and change merchants and their keys, with no restart
+    Merchant(merchant::Args),
+    /// Run saved replies through the real reconciler, and print the events
+    Replay(replay::Args),
+    /// Save an account's payments in a form that `replay` reads
+    Record(record::Args),
+    /// Read the chain again; nothing is credited twice
+    Rescan(rescan::Args),
+    /// Compare the chain with the store, transfer by transfer
+    Audit(audit::Args),
+    /// Copy the SQLite database to a file, also while the service runs
+    Backup(database::BackupArgs),
+    /// Copy the SQLite database into an empty PostgreSQL one, and verify the copy
+    CopyToPostgres(database::CopyArgs),
+    /// Exit with 0 if the service answers /health, as a container's health check
+    Health(serve::HealthArgs),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+struct Config {
+    /// The settings file
+    #[arg(long, short, global = true, env = "LUMENHOOK_CONFIG", default_value = "config.toml", value_name = "FILE")]
+    config: PathBuf,
+}
+
+impl Config {
+    fn load(&self) -> Result<Settings> {
+        Settings::load(&self.config)
+    }
+}
+
+/// For a tool that works on what the service has stored, and must not conjure up an empty database.
+async fn existing_books(settings: &Settings) -> Result<Bookkeeper> {
+    if let Location::Sqlite(path) = &settings.database {
+        ensure!(path.exists(), "there is no database at {}; `lumenhook serve` makes it", path.display());
+    }
+    crate::service::open_books(settings).await
+}
+
+/// Parses an address after clap has, because clap would repeat a secret key in its error.
+fn address<T: FromStr<Err = String>>(flag: &str, text: &str) -> Result<T> {
+    text.parse().map_err(|why| anyhow!("{flag}: {why}"))
+}
+
+/// Counts ledgers on standard error, if that is a terminal.
+fn progress_bar(what: impl ToString) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} ledgers, {eta} left");
+    ProgressBar::new(0)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(what.to_string())
+}
+
+fn show_progress(bar: &ProgressBar, done: u32, all: u32) {
+    bar.set_length(all.into());
+    bar.set_position(done.min(all).into());
+}
+
+/// Only lumenhook's own lines are logged, at any level: a library's may hold a URL with its key.
+fn start_logging(format: LogFormat, level: LevelFilter) {
+    // With internal errors on, a full disk under standard error would be a panic.
+    let layer =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let layer = match format {
+        LogFormat::Text => layer.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => layer.json().flatten_event(true).boxed(),
+    };
+    let subscriber = tracing_subscriber::registry().with(layer).with(Targets::new().with_target("lumenhook", level));
+    tracing::subscriber::set_global_default(subscriber).ok();
+}
+
+async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Serve(config) => serve::run(config.load()?).await,
+        Command::Demo => demo::run().await,
+        Command::Sandbox(args) => sandbox::run(args).await,
+        Command::Init(args) => init::run(&args),
+        Command::Check(config) => check::run(config.load()?).await,
+        Command::Merchant(args) => merchant::run(args).await,
+        Command::Replay(args) => replay::run(args).await,
+        Command::Record(args) => record::run(args).await,
+        Command::Rescan(args) => rescan::run(args).await,
+        Command::Audit(args) => audit::run(args).await,
+        Command::Backup(args) => database::backup(&args),
+        Command::CopyToPostgres(args) => database::copy_to_postgres(args).await,
+        Command::Health(args) => serve::health(args).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "lumenhook", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, log_format, log_level } = Cli::parse();
+    let usual_level = if matches!(command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
+    start_logging(log_format, log_level.unwrap_or(usual_level));
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(run(command)));
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    match log_format {
+        // Whoever read the output, such as `head`, has had enough.
+        _ if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) => {}
+        LogFormat::Text => drop(writeln!(std::io::stderr(), "error: {error:#}")),
+        LogFormat::Json => tracing::error!("{error:#}"),
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,163 @@
+//! Works one lane: claims, sends and records, all at once and each in batches.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::{
+    sync::Notify,
+    task::JoinSet,
+    time::{Instant, sleep, sleep_until},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Outcome, Queue, Sender,
+    pace::{Allowance, MAX_WINDOW, Pace},
+};
+use crate::domain::{DeliveryId, Lane, Time};
+
+/// Attempts whose results may wait for the database. Past this the lane sends nothing new.
+const MAX_UNRECORDED: usize = 512;
+/// With a backlog and a mostly full window, how long to let slots free up before claiming.
+const GATHER: Duration = Duration::from_millis(5);
+const STORE_RETRY: Duration = Duration::from_millis(500);
+
+pub(super) struct LaneWorker {
+    pub lane: Lane,
+    pub queue: Queue,
+    pub sender: Sender,
+    pub allowance: Allowance,
+    pub wake: Arc<Notify>,
+    /// Work further off than this is left for the dispatcher's sweep to find.
+    pub horizon: Duration,
+    pub stop: CancellationToken,
+}
+
+struct Progress {
+    pace: Pace,
+    flying: JoinSet<Outcome>,
+    /// In flight, or attempted and not yet recorded.
+    busy: HashSet<DeliveryId>,
+    finished: Vec<Outcome>,
+    /// When the lane is next worth a look.
+    claim_at: Option<Instant>,
+    claimed_at: Instant,
+}
+
+impl Progress {
+    fn room(&self) -> usize {
+        self.pace.window().saturating_sub(self.flying.len())
+    }
+
+    /// When to claim, as far as the lane itself can tell; `None` while it must wait for attempts.
+    fn next_claim(&self) -> Option<Instant> {
+        let gather = (self.room() * 2 < self.pace.window()).then(|| self.claimed_at + GATHER);
+        let at = self.claim_at.filter(|_| self.room() > 0 && self.busy.len() < MAX_UNRECORDED)?;
+        Some(at).max(gather).max(self.pace.next_probe())
+    }
+
+    fn land(&mut self, outcome: Outcome) {
+        match outcome.reply.error {
+            None => self.pace.succeeded(),
+            Some(_) => self.pace.failed(outcome.took),
+        }
+        self.finished.push(outcome);
+    }
+}
+
+impl LaneWorker {
+    /// Returns once the lane is idle, or, when told to stop, once its attempts are recorded.
+    pub async fn run(self) {
+        let widest = if self.lane.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
+        let (flying, busy, now) = (JoinSet::new(), HashSet::new(), Instant::now());
+        let mut progress = Progress {
+            pace: Pace::new(widest),
+            flying,
+            busy,
+            finished: Vec::new(),
+            claim_at: Some(now),
+            claimed_at: now,
+        };
+        let mut recording: Option<BoxFuture<'_, Arc<[Outcome]>>> = None;
+        loop {
+            while let Some(landed) = progress.flying.try_join_next() {
+                progress.land(landed.unwrap_or_else(crate::rethrow));
+            }
+            if recording.is_none() && !progress.finished.is_empty() {
+                recording = Some(self.record(std::mem::take(&mut progress.finished).into()).boxed());
+            }
+            let next_claim = progress.next_claim().filter(|_| !self.stop.is_cancelled());
+            let is_far = |at: Instant| at > Instant::now() + self.horizon && progress.pace.next_probe().is_none();
+            if progress.busy.is_empty() && next_claim.is_none_or(is_far) {
+                return;
+            }
+            tokio::select! {
+                biased;
+                Some(recorded) = futures_util::future::OptionFuture::from(recording.as_mut()) => {
+                    recording = None;
+                    for outcome in recorded.iter() {
+                        progress.busy.remove(&outcome.delivery);
+                    }
+                    progress.claim_at = Some(Instant::now());
+                }
+                () = self.wake.notified() => progress.claim_at = Some(Instant::now()),
+                Some(()) = futures_util::future::OptionFuture::from(next_claim.map(reach)) => self.launch(&mut progress).await,
+                Some(landed) = progress.flying.join_next() => progress.land(landed.unwrap_or_else(crate::rethrow)),
+                () = self.stop.cancelled(), if !self.stop.is_cancelled() => {}
+            }
+        }
+    }
+
+    async fn launch(&self, progress: &mut Progress) {
+        let taking = self.allowance.take(progress.flying.len(), progress.room());
+        let permits = match progress.busy.is_empty() {
+            true => self.stop.run_until_cancelled(taking).await,
+            // Results must not wait to be recorded while the lane waits for its share.
+            false => taking.now_or_never(),
+        };
+        progress.claimed_at = Instant::now();
+        let Some(permits) = permits.filter(|permits| !permits.is_empty()) else {
+            return progress.claim_at = Some(Instant::now() + GATHER * 20);
+        };
+        let is_probe = progress.pace.next_probe().is_some();
+        let claim = match self.queue.claim(&self.lane, permits.len(), is_probe, progress.busy.clone()).await {
+            Ok(claim) => claim,
+            Err(error) => {
+                tracing::warn!(%error, "cannot read the delivery queue");
+                return progress.claim_at = Some(Instant::now() + STORE_RETRY);
+            }
+        };
+        let now = self.queue.clock.now();
+        progress.claim_at = claim.next_due.map(|due| Instant::now() + due.since(now).min(Time::DAY));
+        for (delivery, permit) in claim.deliveries.into_iter().zip(permits) {
+            // A replica that was frozen past its lease must not send what another has taken over.
+            if self.queue.store.is_shared() && delivery.leased_until < now + self.queue.timeout {
+                continue;
+            }
+            let (sender, endpoint) = (self.sender.clone(), claim.endpoint.clone());
+            progress.busy.insert(delivery.id.clone());
+            progress.flying.spawn(async move {
+                let _permit = permit;
+                sender.attempt(delivery, endpoint.as_deref()).await
+            });
+        }
+    }
+
+    /// Keeps trying, since forgetting a result would mean sending again.
+    async fn record(&self, outcomes: Arc<[Outcome]>) -> Arc<[Outcome]> {
+        while let Err(error) = self.queue.record(&self.lane.merchant, outcomes.clone()).await {
+            tracing::warn!(%error, "cannot record delivery attempts yet");
+            if self.stop.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
+                break;
+            }
+        }
+        outcomes
+    }
+}
+
+/// Unlike a bare timer, which rounds up to the next millisecond, this is ready at once for the past.
+async fn reach(time: Instant) {
+    if time > Instant::now() {
+        sleep_until(time).await;
+    }
+}

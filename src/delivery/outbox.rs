@@ -1,0 +1,104 @@
+//! Stores events and their deliveries, in the transaction that raised them.
+
+use std::collections::HashSet;
+
+use url::Url;
+
+use super::{chain, profile};
+use crate::{
+    domain::{
+        Delivery, DeliveryId, DeliveryStatus, Endpoint, Event, History, Lane, Merchant, Moment, Rules, Time,
+        event::Fields,
+    },
+    store::{Db, Result, StoredEvent},
+};
+
+/// Adds `events` to the feed of `merchant`, whose lock the caller holds, and queues a delivery
+/// for each endpoint that wants them.
+pub fn publish(
+    db: &mut Db,
+    merchant: &mut Merchant,
+    events: &[Event],
+    rules: &Rules,
+    moment: &mut Moment,
+) -> Result<()> {
+    if events.is_empty() {
+        return Ok(());
+    }
+    let endpoints = db.endpoints(&merchant.id)?;
+    let (mut stored, mut deliveries) = (Vec::with_capacity(events.len()), Vec::with_capacity(events.len()));
+    for event in events {
+        merchant.event_count += 1;
+        for endpoint in &endpoints {
+            deliveries.extend(delivery(event, merchant.event_count, endpoint, rules, moment)?);
+        }
+        stored.push(StoredEvent {
+            merchant: merchant.id.clone(),
+            seq: merchant.event_count,
+            id: event.id.clone(),
+            name: event.name.clone(),
+            subject: event.subject.clone(),
+            data: Box::<str>::from(event.data()).into(),
+            created_at: event.at,
+        });
+    }
+
+    let subjects: Vec<_> = deliveries.iter().map(|delivery| delivery.subject.as_str()).collect();
+    let waiting = db.waiting_chains(&merchant.id, &subjects)?;
+    let mut joined = HashSet::new();
+    for delivery in &mut deliveries {
+        let key = (delivery.subject.clone(), delivery.endpoint.clone());
+        let has_earlier = waiting.contains(&key);
+        match joined.insert(key) {
+            true => chain::join(db, delivery, has_earlier, moment.now)?,
+            false => chain::follow(delivery, moment.now),
+        }
+    }
+    db.insert_events(&stored)?;
+    db.insert_deliveries(&deliveries)?;
+    db.set_event_count(merchant)
+}
+
+/// `None` if the endpoint does not want the event, or has nowhere to send it.
+fn delivery(
+    event: &Event,
+    seq: i64,
+    endpoint: &Endpoint,
+    rules: &Rules,
+    moment: &mut Moment,
+) -> Result<Option<Delivery>> {
+    let own_url = event.webhook_url.as_ref().filter(|_| endpoint.id.is_default());
+    let Some(url) = own_url.or(endpoint.url.as_ref()) else { return Ok(None) };
+    let message = profile::named(&endpoint.profile)?.message(event, rules);
+    let wanted = match &event.fields {
+        Fields::Ping(ping) => ping.endpoint == endpoint.id,
+        _ => endpoint.filter.admits(&event.name) || endpoint.filter.admits(&message.name),
+    };
+    let origin =
+        own_url.and_then(|url| Url::parse(url).ok()).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    Ok(wanted.then(|| Delivery {
+        id: DeliveryId::unchecked(moment.id()),
+        merchant: event.merchant.clone(),
+        endpoint: endpoint.id.clone(),
+        lane: Lane { merchant: event.merchant.clone(), endpoint: endpoint.id.clone(), redrive: false, origin },
+        subject: event.subject.clone(),
+        event_seq: seq,
+        event_id: event.id.clone(),
+        event: message.name,
+        is_state: event.is_state(),
+        idempotency_key: message.key,
+        request_id: event.request_id.clone(),
+        profile: endpoint.profile.clone(),
+        body: message.body,
+        url: url.clone(),
+        status: DeliveryStatus::Pending,
+        due_at: None,
+        retry_at: moment.now,
+        leased_until: Time::EPOCH,
+        tries: 0,
+        attempts: 0,
+        history: History::default(),
+        verdict: None,
+        created_at: moment.now,
+    }))
+}

@@ -1,0 +1,108 @@
+//! How many requests a lane may have in flight: by its own record, and out of shared pools.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::Instant,
+};
+
+const FIRST_WINDOW: usize = 32;
+pub(super) const MAX_WINDOW: usize = 64;
+
+/// An endpoint is taken to be down once this many attempts in a row have failed, over this long.
+const DOWN_AFTER: (u32, Duration) = (20, Duration::from_secs(2));
+/// The pause between probes is a twentieth of the outage so far, within these limits.
+const PROBE_PAUSE: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(10));
+
+/// A lane's window. Each success widens it by one, so it doubles with every round trip. While
+/// the endpoint is down it is one probe at a time, and it widens again from there.
+pub(super) struct Pace {
+    window: usize,
+    widest: usize,
+    failures: u32,
+    failing_since: Instant,
+    next_probe: Option<Instant>,
+}
+
+impl Pace {
+    pub fn new(widest: usize) -> Self {
+        Self { window: FIRST_WINDOW.min(widest), widest, failures: 0, failing_since: Instant::now(), next_probe: None }
+    }
+
+    pub fn window(&self) -> usize {
+        self.window
+    }
+
+    /// Set while the endpoint is down.
+    pub fn next_probe(&self) -> Option<Instant> {
+        self.next_probe
+    }
+
+    pub fn succeeded(&mut self) {
+        (self.window, self.failures, self.next_probe) = ((self.window + 1).min(self.widest), 0, None);
+    }
+
+    pub fn failed(&mut self, took: Duration) {
+        let now = Instant::now();
+        if self.failures == 0 {
+            self.failing_since = now.checked_sub(took).unwrap_or(now);
+        }
+        self.failures = self.failures.saturating_add(1);
+        let outage = now - self.failing_since;
+        if self.failures >= DOWN_AFTER.0 && outage >= DOWN_AFTER.1 {
+            (self.window, self.next_probe) = (1, Some(now + (outage / 20).clamp(PROBE_PAUSE.0, PROBE_PAUSE.1)));
+        }
+    }
+}
+
+/// A lane's first few requests draw on one pool and the rest on another, so lanes that hang with
+/// full windows cannot take what another lane needs to make progress.
+const BASIC_REQUESTS: usize = 8;
+
+#[derive(Clone)]
+pub(super) struct Pools {
+    basic: Arc<Semaphore>,
+    further: Arc<Semaphore>,
+}
+
+impl Pools {
+    pub fn for_all() -> Self {
+        Self::new(2048, 1024)
+    }
+
+    pub fn for_a_merchant() -> Self {
+        Self::new(256, 192)
+    }
+
+    fn new(basic: usize, further: usize) -> Self {
+        Self { basic: Arc::new(Semaphore::new(basic)), further: Arc::new(Semaphore::new(further)) }
+    }
+
+    fn try_take(&self, in_flight: usize) -> Option<OwnedSemaphorePermit> {
+        if in_flight < BASIC_REQUESTS { &self.basic } else { &self.further }.clone().try_acquire_owned().ok()
+    }
+}
+
+pub(super) type Permit = [OwnedSemaphorePermit; 2];
+
+pub(super) struct Allowance {
+    pub merchant: Pools,
+    pub all: Pools,
+}
+
+impl Allowance {
+    /// Leave for up to `wanted` more requests. A lane with none in flight waits for its first.
+    pub async fn take(&self, in_flight: usize, wanted: usize) -> Vec<Permit> {
+        let mut permits = Vec::new();
+        if in_flight == 0
+            && let (Ok(own), Ok(shared)) =
+                (self.merchant.basic.clone().acquire_owned().await, self.all.basic.clone().acquire_owned().await)
+        {
+            permits.push([own, shared]);
+        }
+        let places = in_flight + permits.len()..in_flight + wanted;
+        permits.extend(places.map_while(|place| Some([self.merchant.try_take(place)?, self.all.try_take(place)?])));
+        permits
+    }
+}

@@ -1,0 +1,87 @@
+//! `comebackhere`: an envelope around invoices and settlements, with amounts in stroops.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, sole_secret};
+use crate::domain::{
+    Delivery, Endpoint, Event, Rules, Status, Time,
+    event::{EventType, Fields, json},
+    relay::ContractFields,
+};
+
+pub struct ComeBackHere;
+
+#[derive(Serialize, utoipa::ToSchema)]
+#[schema(as = ComeBackHereWebhook)]
+pub struct Body<'a> {
+    event_type: &'a str,
+    idempotency_key: &'a str,
+    timestamp: String,
+    invoice_id: Option<&'a str>,
+    settlement_id: Option<&'a str>,
+    #[schema(value_type = Object)]
+    data: &'a RawValue,
+}
+
+/// A settled USDC intent with a numeric reference is a paid invoice, unless the merchant's own
+/// contract speaks for invoices.
+fn as_invoice(event: &Event, rules: &Rules) -> Option<ContractFields> {
+    let Fields::Payment(payment) = &event.fields else { return None };
+    if payment.status != Status::Completed || payment.asset != "USDC" || rules.has_invoice_contract(&event.merchant) {
+        return None;
+    }
+    Some(ContractFields::InvoicePaid {
+        invoice_id: payment.numeric_reference?.to_string(),
+        payer_address: payment.payer.clone(),
+        amount_usdc: payment.paid_amount?.stroops().to_string(),
+        tx_hash: payment.tx_hash.clone(),
+    })
+}
+
+impl Profile for ComeBackHere {
+    fn name(&self) -> &'static str {
+        "comebackhere"
+    }
+
+    fn message(&self, event: &Event, rules: &Rules) -> Message {
+        let invoice = as_invoice(event, rules);
+        let (name, documented) = match (&invoice, &event.fields) {
+            (Some(fields), _) => (EventType::InvoicePaid.as_str(), Some(fields)),
+            (None, Fields::Contract(fields)) => (event.name.as_str(), Some(fields)),
+            (None, _) => (event.name.as_str(), None),
+        };
+        let (invoice_id, settlement_id) = match documented {
+            Some(ContractFields::InvoicePaid { invoice_id, .. }) => (Some(invoice_id.as_str()), None),
+            Some(
+                ContractFields::Proposed { settlement_id, .. }
+                | ContractFields::Approved { settlement_id, .. }
+                | ContractFields::Executed { settlement_id, .. },
+            ) => (None, Some(settlement_id.as_str())),
+            Some(ContractFields::Unreadable { .. }) | None => (None, None),
+        };
+        let key = format!("{name}:{}", invoice_id.or(settlement_id).unwrap_or(event.id.as_str()));
+        let data = documented.map_or_else(|| event.data(), json);
+        let timestamp = event.at.with_millis();
+        Message::new(
+            name,
+            &key,
+            &Body { event_type: name, idempotency_key: &key, timestamp, invoice_id, settlement_id, data: &data },
+        )
+    }
+
+    fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
+        let mut headers = vec![
+            ("x-comebackhere-signature", hex_signature(sole_secret(endpoint, now), &[&delivery.body])),
+            ("x-idempotency-key", delivery.idempotency_key.clone()),
+        ];
+        headers.extend(delivery.request_id.clone().map(|id| ("x-request-id", id)));
+        headers
+    }
+
+    fn delay(&self, tries: u32, _: &Retries) -> Option<Duration> {
+        scheduled(&[1, 2, 4, 8], tries)
+    }
+}

@@ -1,0 +1,73 @@
+//! `standard`: Standard Webhooks 1.0.
+
+use std::time::Duration;
+
+use base64::{
+    Engine,
+    engine::general_purpose::{STANDARD, STANDARD_NO_PAD},
+};
+use hmac::Hmac;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use sha2::Sha256;
+
+use super::{Headers, Message, Profile, Reaction, Retries, both_secrets, hmac, scheduled};
+use crate::domain::{Delivery, Endpoint, Event, Rules, Secret, Time, event::Flat};
+
+const HOUR: u64 = 3600;
+
+pub struct Standard;
+
+#[derive(Serialize, utoipa::ToSchema)]
+#[schema(as = StandardWebhook)]
+pub struct Body<'a> {
+    #[serde(rename = "type")]
+    name: &'a str,
+    timestamp: Time,
+    #[schema(value_type = Flat)]
+    data: &'a RawValue,
+}
+
+fn key(secret: &Secret) -> Option<Vec<u8>> {
+    STANDARD_NO_PAD.decode(secret.expose().strip_prefix("whsec_")?.trim_end_matches('=')).ok()
+}
+
+impl Profile for Standard {
+    fn name(&self) -> &'static str {
+        "standard"
+    }
+
+    fn message(&self, event: &Event, _: &Rules) -> Message {
+        Message::new(&event.name, &event.id, &Body { name: &event.name, timestamp: event.at, data: &event.data() })
+    }
+
+    fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
+        let (id, timestamp) = (delivery.event_id.to_string(), now.secs().to_string());
+        let sign = |key: Vec<u8>| {
+            format!("v1,{}", STANDARD.encode(hmac::<Hmac<Sha256>>(&key, &[&id, ".", &timestamp, ".", &delivery.body])))
+        };
+        let signatures: Vec<_> = both_secrets(endpoint, now).filter_map(key).map(sign).collect();
+        vec![("webhook-signature", signatures.join(" ")), ("webhook-id", id), ("webhook-timestamp", timestamp)]
+    }
+
+    fn delay(&self, tries: u32, _: &Retries) -> Option<Duration> {
+        scheduled(&[5, 300, 1800, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 20 * HOUR, 24 * HOUR], tries)
+    }
+
+    fn react(&self, status: u16, retry_after: Option<Duration>) -> Reaction {
+        match status {
+            410 => Reaction::PauseEndpoint,
+            _ => Reaction::Retry { at_least: retry_after.unwrap_or_default().min(Time::DAY) },
+        }
+    }
+
+    fn default_overlap(&self) -> Duration {
+        Time::DAY
+    }
+
+    fn objection_to(&self, secret: &Secret) -> Option<&'static str> {
+        key(secret)
+            .is_none_or(|key| key.len() < 24)
+            .then_some("of the standard profile must be whsec_ and then at least 24 bytes in base64")
+    }
+}

@@ -1,0 +1,116 @@
+//! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
+
+use super::{
+    Amount, Binding, BindingStatus, Books, Event, Intent, Payer, Reason, Refusal, State, Transfer, TransferStatus,
+};
+
+impl Books<'_> {
+    /// Credits unmatched or dismissed money to an unsettled intent.
+    pub fn assign(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
+        require_loose(transfer)?;
+        if !transfer.refunded.is_zero() {
+            return Err(Refusal::conflict("has_refund", "the transfer has a refund"));
+        }
+        if !transfer.movement.is_readable() {
+            return Err(Refusal::conflict("unreadable", "the transfer's amount is not known; a rescan may read it"));
+        }
+        require_unsettled(intent)?;
+        if transfer.movement.asset != intent.asset {
+            let [sent, asked] = [&transfer.movement.asset, &intent.asset].map(|asset| self.rules.assets.label(asset));
+            return Err(Refusal::conflict("wrong_asset", format!("the transfer is in {sent}, the payment in {asked}")));
+        }
+        self.credit(transfer, intent, true);
+        Ok(())
+    }
+
+    /// Credits the late ones among `transfers`, those that name the intent, and settles it with
+    /// what it then has.
+    pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
+        require_unsettled(intent)?;
+        for transfer in transfers {
+            let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
+            if is_late && transfer.status == TransferStatus::Unmatched && transfer.refunded.is_zero() {
+                self.add(transfer, intent);
+            }
+        }
+        if intent.paid == Amount::ZERO {
+            return Err(Refusal::conflict("nothing_received", "the payment has received nothing to accept"));
+        }
+        let state = if intent.paid > intent.amount { State::Overpaid } else { State::Completed };
+        self.transition(intent, state, "accept", true);
+        Ok(())
+    }
+
+    /// After an assignment or an acceptance, binds as a transfer that settled would have.
+    pub fn bind_by_hand(&mut self, intent: &Intent, payer: Option<&mut Payer>) {
+        self.bind(intent, payer, intent.id.as_str());
+    }
+
+    pub fn cancel(&mut self, intent: &mut Intent) -> Result<(), Refusal> {
+        if !intent.state.is_open() {
+            return Err(Refusal::conflict("payment_closed", format!("the payment is already {}", intent.state)));
+        }
+        self.transition(intent, State::Cancelled, "cancel", false);
+        Ok(())
+    }
+
+    /// Binds the account under review. The caller then releases the held transfers and passes
+    /// each through [`Books::receive`] again.
+    pub fn approve(&mut self, binding: &mut Binding) -> Result<(), Refusal> {
+        if binding.status != BindingStatus::PendingReview {
+            return Err(Refusal::conflict(
+                "not_in_review",
+                format!("the binding is {}, not in review", binding.status),
+            ));
+        }
+        binding.account = binding.candidate.take();
+        self.end_review(binding, BindingStatus::Active);
+        Ok(())
+    }
+
+    /// Unbinds the customer. The caller then releases the held transfers, which stay unmatched.
+    pub fn revoke(&mut self, binding: &mut Binding) -> Result<(), Refusal> {
+        if binding.status == BindingStatus::Revoked {
+            return Err(Refusal::conflict("binding_revoked", "the binding is already revoked"));
+        }
+        (binding.account, binding.candidate) = (None, None);
+        self.end_review(binding, BindingStatus::Revoked);
+        Ok(())
+    }
+
+    fn end_review(&mut self, binding: &mut Binding, status: BindingStatus) {
+        (binding.status, binding.updated_at) = (status, self.now);
+        self.events.push(Event::binding(binding));
+    }
+}
+
+pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
+    if transfer.status != TransferStatus::Unmatched {
+        return Err(not_unmatched(transfer));
+    }
+    transfer.status = TransferStatus::Dismissed;
+    Ok(())
+}
+
+/// Ends a transfer's wait for a review, so that `intent`, the one it names, can expire again.
+pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
+    intent.held -= u32::from(std::mem::take(&mut transfer.held));
+}
+
+pub(super) fn require_loose(transfer: &Transfer) -> Result<(), Refusal> {
+    if transfer.is_loose() { Ok(()) } else { Err(not_unmatched(transfer)) }
+}
+
+fn not_unmatched(transfer: &Transfer) -> Refusal {
+    Refusal::conflict("transfer_not_unmatched", format!("the transfer is {}, not unmatched", transfer.status))
+}
+
+fn require_unsettled(intent: &Intent) -> Result<(), Refusal> {
+    if intent.state.is_settled() {
+        return Err(Refusal::conflict("already_settled", format!("the payment is already {}", intent.state)));
+    }
+    if !intent.refunded.is_zero() {
+        return Err(Refusal::conflict("has_refund", "the payment has a refund"));
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Stellar addresses.
+
+use std::str::FromStr;
+
+use stellar_strkey::{Strkey, ed25519};
+
+text_type! {
+    /// A plain account: a `G…` address.
+    Account
+}
+
+text_type! {
+    /// Any party to a transfer: an account (`G…`), a muxed account (`M…`) or a contract (`C…`).
+    Address
+}
+
+/// No message repeats the text: it may be a secret key, mistyped or not.
+fn decode(text: &str) -> Result<(String, Strkey), String> {
+    let text = text.trim().to_ascii_uppercase();
+    if text.starts_with('S') && text.len() >= 50 {
+        return Err(
+            "this looks like a secret key (S…), which lumenhook never needs; give the public address (G…)".into()
+        );
+    }
+    match (Strkey::from_string(&text), text.len()) {
+        (Ok(key), _) => Ok((text, key)),
+        (Err(_), 56 | 69) => Err("the address has a wrong checksum; look for a mistyped character".into()),
+        (Err(_), _) => Err(format!("a Stellar address has 56 characters (69 if muxed), not {}", text.chars().count())),
+    }
+}
+
+impl FromStr for Account {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match decode(text)? {
+            (text, Strkey::PublicKeyEd25519(_)) => Ok(Self(text)),
+            _ => Err("this must be a plain account address (G…), not a muxed or contract address".into()),
+        }
+    }
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match decode(text)? {
+            (text, Strkey::PublicKeyEd25519(_) | Strkey::MuxedAccountEd25519(_) | Strkey::Contract(_)) => {
+                Ok(Self(text))
+            }
+            _ => Err("this must be an account (G…), a muxed account (M…) or a contract (C…)".into()),
+        }
+    }
+}
+
+deserialize_from_text!(Account);
+deserialize_from_text!(Address);
+
+impl Account {
+    pub fn from_key(key: [u8; 32]) -> Self {
+        Self(format!("{}", ed25519::PublicKey(key)))
+    }
+
+    pub fn key(&self) -> [u8; 32] {
+        ed25519::PublicKey::from_string(&self.0).map(|key| key.0).unwrap_or_default()
+    }
+
+    pub fn muxed(&self, id: u64) -> Address {
+        Address(format!("{}", ed25519::MuxedAccount { ed25519: self.key(), id }))
+    }
+
+    pub fn address(&self) -> Address {
+        Address(self.0.clone())
+    }
+}
+
+impl Address {
+    /// The address without its muxed id, and that id.
+    pub fn unmux(&self) -> (Self, Option<u64>) {
+        match self.0.starts_with('M').then(|| ed25519::MuxedAccount::from_string(&self.0)) {
+            Some(Ok(muxed)) => (Account::from_key(muxed.ed25519).address(), Some(muxed.id)),
+            _ => (self.clone(), None),
+        }
+    }
+
+    pub fn is_contract(&self) -> bool {
+        self.0.starts_with('C')
+    }
+}

@@ -1,0 +1,139 @@
+//! Exact amounts.
+
+use std::{fmt, iter::Sum, ops, str::FromStr};
+
+use rust_decimal::Decimal;
+use serde_json::value::RawValue;
+
+use super::Refusal;
+
+const DECIMALS: u32 = 7;
+const STROOPS_PER_UNIT: u128 = 10_u128.pow(DECIMALS);
+
+/// A number of stroops. One transfer fits `i64`; the wider type leaves room for any sum of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, utoipa::ToSchema)]
+#[schema(value_type = String, example = "10.00", description = "An exact amount, with two to seven decimals.")]
+pub struct Amount(i128);
+
+impl Amount {
+    pub const ZERO: Self = Self(0);
+    /// The most that one Stellar operation can move.
+    pub const MAX_PRICE: Self = Self(i64::MAX as i128);
+
+    pub const fn from_stroops(stroops: i64) -> Self {
+        Self(stroops as i128)
+    }
+
+    pub const fn stroops(self) -> i128 {
+        self.0
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.0 == 0
+    }
+
+    /// `None` for zero: the API shows "nothing paid" as null.
+    pub fn nonzero(self) -> Option<Self> {
+        (!self.is_zero()).then_some(self)
+    }
+
+    /// Reads a JSON string, or a JSON number from its digits, so that no float is involved.
+    pub fn from_json(json: &RawValue) -> Result<Self, String> {
+        let json = json.get();
+        match serde_json::from_str::<String>(json) {
+            Ok(text) => text.parse(),
+            Err(_) if json.starts_with(|c: char| c.is_ascii_digit()) && json.contains(['e', 'E']) => {
+                let (digits, exponent) = json.split_once(['e', 'E']).unwrap_or_default();
+                let exact = Decimal::from_str_exact(digits)
+                    .and_then(|digits| Decimal::from_scientific(&format!("{digits}e{exponent}")));
+                Self::from_decimal(exact.map_err(|_| "is out of range")?)
+            }
+            Err(_) => json.parse(),
+        }
+    }
+
+    /// Reads a field that must be more than zero and fit one operation.
+    pub fn price(field: &str, json: &RawValue) -> Result<Self, Refusal> {
+        let refuse = |why: &str| Refusal::invalid("invalid_amount", format!("{field} {why}"));
+        match Self::from_json(json).map_err(|why| refuse(&why))? {
+            Self::ZERO => Err(refuse("must be more than zero")),
+            amount if amount > Self::MAX_PRICE => Err(refuse(&format!("must be at most {}", Self::MAX_PRICE))),
+            amount => Ok(amount),
+        }
+    }
+
+    /// With all seven decimals, as Horizon writes amounts.
+    pub fn to_fixed(self) -> String {
+        let (sign, stroops) = (if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs());
+        format!("{sign}{}.{:07}", stroops / STROOPS_PER_UNIT, stroops % STROOPS_PER_UNIT)
+    }
+
+    fn from_decimal(decimal: Decimal) -> Result<Self, String> {
+        let decimal = decimal.normalize();
+        let missing = DECIMALS.checked_sub(decimal.scale()).ok_or("has more than seven decimals")?;
+        Ok(Self(decimal.mantissa() * 10_i128.pow(missing)))
+    }
+}
+
+impl FromStr for Amount {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if text.starts_with('-') {
+            return Err("must not be negative".into());
+        }
+        if text.contains(',') {
+            return Err("has a comma, which could mean decimals or thousands; write it like 1234.50".into());
+        }
+        let digits = text.replacen('.', "", 1);
+        if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err("must be a decimal number such as \"10.50\"".into());
+        }
+        Self::from_decimal(Decimal::from_str_exact(text).map_err(|_| "has too many digits")?)
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fixed = self.to_fixed();
+        let two_decimals = fixed.len() - 5;
+        f.pad(&fixed[..fixed.trim_end_matches('0').len().max(two_decimals)])
+    }
+}
+
+serde_as_text!(Amount);
+
+impl ops::Add for Amount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl ops::Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl ops::AddAssign for Amount {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl ops::SubAssign for Amount {
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}
+
+impl Sum for Amount {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::ZERO, ops::Add::add)
+    }
+}

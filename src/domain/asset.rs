@@ -1,0 +1,112 @@
+//! Assets, and the list of those that the service accepts.
+
+use std::{fmt, str::FromStr};
+
+use super::{Account, Network, Refusal};
+
+/// An asset is its code and its issuer. Anyone can issue one with the code `USDC`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Asset {
+    Native,
+    Issued { code: String, issuer: Account },
+}
+
+impl Asset {
+    pub fn issued(code: &str, issuer: Account) -> Result<Self, String> {
+        if !(1..=12).contains(&code.len()) || !code.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err("an asset code is 1 to 12 letters and digits".into());
+        }
+        Ok(Self::Issued { code: code.to_owned(), issuer })
+    }
+
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Native => "XLM",
+            Self::Issued { code, .. } => code,
+        }
+    }
+
+    pub fn issuer(&self) -> Option<&Account> {
+        match self {
+            Self::Native => None,
+            Self::Issued { issuer, .. } => Some(issuer),
+        }
+    }
+
+    /// Like `parse`, but a bare `USDC` or `EURC` is Circle's on `network`.
+    pub fn on_network(text: &str, network: &Network) -> Result<Self, String> {
+        network.circle_asset(text.trim()).map_or_else(|| text.parse(), Ok)
+    }
+}
+
+impl fmt::Display for Asset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Native => f.write_str("XLM"),
+            Self::Issued { code, issuer } => write!(f, "{code}:{issuer}"),
+        }
+    }
+}
+
+impl FromStr for Asset {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match text.split_once(':') {
+            Some((code, issuer)) => {
+                Self::issued(code.trim(), issuer.parse().map_err(|why| format!("the issuer of {code:.12}: {why}"))?)
+            }
+            None if text.eq_ignore_ascii_case("XLM") || text.eq_ignore_ascii_case("native") => Ok(Self::Native),
+            None => Err(format!("{text:.12} needs its issuer; write CODE:ISSUER")),
+        }
+    }
+}
+
+/// The assets that intents may ask for. Never empty; no two share a code.
+#[derive(Clone, Debug)]
+pub struct Assets(Vec<Asset>);
+
+impl Assets {
+    pub fn new(assets: Vec<Asset>) -> Result<Self, String> {
+        for (place, asset) in assets.iter().enumerate() {
+            if assets[..place].iter().any(|other| other.code().eq_ignore_ascii_case(asset.code())) {
+                return Err(format!("the code {} is listed twice", asset.code()));
+            }
+            if asset.issuer().is_some() && asset.code().eq_ignore_ascii_case("XLM") {
+                return Err("an issued asset coded XLM would read as lumens, and cannot be listed".into());
+            }
+        }
+        match assets.is_empty() {
+            true => Err("list at least one asset".into()),
+            false => Ok(Self(assets)),
+        }
+    }
+
+    pub fn all(&self) -> &[Asset] {
+        &self.0
+    }
+
+    /// The listed asset that a request names, by code or in full. Absent or blank is the first.
+    pub fn resolve(&self, text: Option<&str>) -> Result<Asset, Refusal> {
+        let text = text.unwrap_or_default().trim();
+        let full = text.parse::<Asset>().ok();
+        let named = |asset: &&Asset| match &full {
+            Some(full) => full.issuer() == asset.issuer() && full.code().eq_ignore_ascii_case(asset.code()),
+            None => text.is_empty() || text.eq_ignore_ascii_case(asset.code()),
+        };
+        self.0.iter().find(named).cloned().ok_or_else(|| {
+            let codes: Vec<_> = self.0.iter().map(Asset::code).collect();
+            Refusal::invalid(
+                "unsupported_asset",
+                format!("asset {text:.16?} is not accepted; use one of {}", codes.join(", ")),
+            )
+        })
+    }
+
+    /// The bare code for a listed asset, and `CODE:ISSUER` for any other, so that a counterfeit
+    /// never reads as the real thing.
+    pub fn label(&self, asset: &Asset) -> String {
+        if self.0.contains(asset) { asset.code().to_owned() } else { asset.to_string() }
+    }
+}

@@ -1,0 +1,137 @@
+//! Deliveries: one event on its way to one endpoint.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::{DeliveryId, Endpoint, EndpointId, EventId, MerchantId, Time};
+
+/// How many attempts a delivery remembers. Its count goes on past this.
+const MAX_HISTORY: usize = 100;
+
+named_enum! {
+    DeliveryStatus, "status" {
+        Pending = "pending",
+        Delivered = "delivered",
+        Failed = "failed",
+    }
+}
+
+/// Deliveries that share a fate, and so a limit on requests in flight.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lane {
+    pub merchant: MerchantId,
+    pub endpoint: EndpointId,
+    /// For the slow retries of a profile that limits those apart.
+    pub redrive: bool,
+    /// The origin of an intent's own URL; empty for the endpoint's.
+    pub origin: String,
+}
+
+impl fmt::Display for Lane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {} {}", self.merchant, self.endpoint, u8::from(self.redrive), self.origin)
+    }
+}
+
+impl FromStr for Lane {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let [merchant, endpoint, redrive, origin] =
+            text.splitn(4, ' ').collect::<Vec<_>>().try_into().map_err(|_| "not a lane")?;
+        let (merchant, endpoint) = (MerchantId::unchecked(merchant), EndpointId::unchecked(endpoint));
+        Ok(Self { merchant, endpoint, redrive: redrive == "1", origin: origin.to_owned() })
+    }
+}
+
+/// The pending deliveries of one subject and endpoint form a chain, in the order of `event_seq`.
+/// Exactly one of them has the turn, which `due_at` marks; the others wait behind it.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub id: DeliveryId,
+    pub merchant: MerchantId,
+    pub endpoint: EndpointId,
+    pub lane: Lane,
+    pub subject: String,
+    pub event_seq: i64,
+    pub event_id: EventId,
+    /// The event's name as the body spells it.
+    pub event: String,
+    /// A later state of the same subject makes it out of date.
+    pub is_state: bool,
+    /// What a receiver deduplicates on.
+    pub idempotency_key: String,
+    pub request_id: Option<String>,
+    /// The profile that shaped `body`, which also signs it.
+    pub profile: String,
+    pub body: String,
+    /// Where it last went, or would go.
+    pub url: String,
+    pub status: DeliveryStatus,
+    /// When it is next attempted, if it has the turn.
+    pub due_at: Option<Time>,
+    /// When its own schedule next allows an attempt. One before this is outside its budget.
+    pub retry_at: Time,
+    /// Until when a replica has claimed it.
+    pub leased_until: Time,
+    /// Attempts that counted against the retry budget, and all attempts.
+    pub tries: u32,
+    pub attempts: u32,
+    pub history: History,
+    /// Why it failed, when no attempt of its own is the reason.
+    pub verdict: Option<String>,
+    pub created_at: Time,
+}
+
+impl Delivery {
+    /// Goes to an intent's own URL, not the endpoint's.
+    pub fn has_own_url(&self) -> bool {
+        !self.lane.origin.is_empty()
+    }
+
+    /// Where an attempt would go now.
+    pub fn target<'a>(&'a self, endpoint: &'a Endpoint) -> Option<&'a str> {
+        if self.has_own_url() { Some(&self.url) } else { endpoint.url.as_deref() }
+    }
+
+    pub fn last_error(&self) -> Option<&str> {
+        self.verdict.as_deref().or_else(|| self.history.0.last()?.error.as_deref())
+    }
+
+    pub fn note(&mut self, attempt: Attempt) {
+        self.attempts += 1;
+        if self.history.0.len() == MAX_HISTORY {
+            self.history.0.remove(0);
+        }
+        self.history.0.push(attempt);
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Attempt {
+    pub at: Time,
+    /// Null if the endpoint never answered.
+    pub status_code: Option<u16>,
+    pub duration_ms: u64,
+    /// Null if it succeeded.
+    pub error: Option<String>,
+}
+
+/// A delivery's latest attempts, oldest first. Stored as JSON.
+#[derive(Clone, Debug, Default)]
+pub struct History(pub Vec<Attempt>);
+
+impl fmt::Display for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(&self.0).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for History {
+    type Err = serde_json::Error;
+
+    fn from_str(json: &str) -> Result<Self, Self::Err> {
+        serde_json::from_str(json).map(Self)
+    }
+}

@@ -1,0 +1,315 @@
+//! Events: what merchants are told, before a profile gives it a shape.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::{
+    Account, Address, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent, IntentId, Memo,
+    MerchantId, Moment, Payout, PayoutId, PayoutKind, PayoutStatus, Reason, Refusal, State, Status, Time, Transfer,
+    TransferId, ids, relay::ContractFields,
+};
+
+const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
+
+named_enum! {
+    /// The events that lumenhook itself raises.
+    EventType, "event" {
+        PaymentCompleted = "payment.completed",
+        PaymentOverpaid = "payment.overpaid",
+        PaymentUnderpaid = "payment.underpaid",
+        PaymentExpired = "payment.expired",
+        PaymentCancelled = "payment.cancelled",
+        TransferUnmatched = "transfer.unmatched",
+        PayoutCompleted = "payout.completed",
+        BindingCompleted = "binding.completed",
+        BindingReview = "binding.review",
+        BindingRevoked = "binding.revoked",
+        InvoicePaid = "invoice_paid",
+        SettlementProposed = "settlement_proposed",
+        SettlementApproved = "settlement_approved",
+        SettlementExecuted = "settlement_executed",
+        ContractUnreadable = "contract.unreadable",
+        Ping = "test.ping",
+    }
+}
+
+/// The name that the `coinland` profile gives to `payment.expired`.
+pub const SESSION_EXPIRED: &str = "session.expired";
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub id: EventId,
+    pub merchant: MerchantId,
+    /// An [`EventType`], or a merchant's own name.
+    pub name: String,
+    /// Events with one subject reach each endpoint in order. An event that names an intent has
+    /// the intent's id here.
+    pub subject: String,
+    pub at: Time,
+    pub fields: Fields,
+    /// The named intent's stand-in for the default endpoint's URL.
+    pub webhook_url: Option<String>,
+    pub request_id: Option<String>,
+}
+
+/// An event's flat fields.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum Fields {
+    Payment(PaymentFields),
+    Unmatched(UnmatchedFields),
+    Payout(PayoutFields),
+    Binding(BindingFields),
+    Contract(ContractFields),
+    Ping(PingFields),
+    /// A merchant's own data, unaltered.
+    #[schema(value_type = Object)]
+    Own(Box<RawValue>),
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = EventData)]
+pub struct Flat<'a> {
+    pub event_id: &'a EventId,
+    #[serde(flatten)]
+    pub fields: &'a Fields,
+}
+
+pub fn json(body: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(body).expect("bodies are structs of text and numbers")
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PaymentFields {
+    pub payment_id: IntentId,
+    pub merchant_id: MerchantId,
+    /// Counts up from 1 for each payment.
+    pub sequence: u32,
+    pub reference_id: Option<String>,
+    pub tx_hash: Option<String>,
+    pub amount: Amount,
+    pub paid_amount: Option<Amount>,
+    pub asset: String,
+    pub asset_issuer: Option<Account>,
+    pub status: Status,
+    /// The shortfall of an underpaid payment, or the excess of an overpaid one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delta: Option<Amount>,
+    /// Present when the merchant's own action caused the event.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub manual: bool,
+    #[serde(skip)]
+    pub payer: Option<Address>,
+    #[serde(skip)]
+    pub numeric_reference: Option<u64>,
+}
+
+/// An unreadable record has no amount or asset.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct UnmatchedFields {
+    pub transfer_id: TransferId,
+    pub merchant_id: MerchantId,
+    pub reason: Reason,
+    pub amount: Option<Amount>,
+    pub asset: Option<String>,
+    pub asset_issuer: Option<Account>,
+    pub from: Option<Address>,
+    pub memo: Option<String>,
+    pub tx_hash: Option<String>,
+    pub payment_id: Option<IntentId>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PayoutFields {
+    pub payout_id: PayoutId,
+    pub reference_id: Option<String>,
+    pub kind: PayoutKind,
+    pub status: PayoutStatus,
+    /// The payment that a refund was made through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payment_id: Option<IntentId>,
+    pub tx_hash: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct BindingFields {
+    pub binding_id: BindingId,
+    pub customer_id: String,
+    pub status: BindingStatus,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PingFields {
+    pub source: &'static str,
+    #[serde(skip)]
+    pub endpoint: EndpointId,
+}
+
+impl Event {
+    pub(super) fn new(merchant: &MerchantId, name: &str, subject: &str, cause: &str, at: Time, fields: Fields) -> Self {
+        Self {
+            id: EventId::unchecked(ids::derive(&[merchant.as_str(), name, subject, cause])),
+            merchant: merchant.clone(),
+            name: name.to_owned(),
+            subject: subject.to_owned(),
+            at,
+            fields,
+            webhook_url: None,
+            request_id: None,
+        }
+    }
+
+    fn naming(mut self, intent: Option<&Intent>) -> Self {
+        if let Some(intent) = intent {
+            self.subject = intent.id.to_string();
+            self.webhook_url.clone_from(&intent.webhook_url);
+            self.request_id.clone_from(&intent.request_id);
+        }
+        self
+    }
+
+    /// The intent's arrival in its present state; `None` for `pending`, which nothing announces.
+    pub(super) fn payment(intent: &Intent, cause: &str, manual: bool, assets: &Assets) -> Option<Self> {
+        let (name, delta) = match intent.state {
+            State::Pending => return None,
+            State::Underpaid => (EventType::PaymentUnderpaid, Some(intent.amount - intent.paid)),
+            State::Completed => (EventType::PaymentCompleted, None),
+            State::Overpaid => (EventType::PaymentOverpaid, Some(intent.paid - intent.amount)),
+            State::Expired => (EventType::PaymentExpired, None),
+            State::Cancelled => (EventType::PaymentCancelled, None),
+        };
+        let fields = Fields::Payment(PaymentFields {
+            payment_id: intent.id.clone(),
+            merchant_id: intent.merchant.clone(),
+            sequence: intent.sequence,
+            reference_id: intent.reference_id.clone(),
+            tx_hash: intent.tx_hash.clone(),
+            amount: intent.amount,
+            paid_amount: intent.paid.nonzero(),
+            asset: assets.label(&intent.asset),
+            asset_issuer: intent.asset.issuer().cloned(),
+            status: intent.state.status(),
+            delta,
+            manual,
+            payer: intent.payer.clone(),
+            numeric_reference: intent.numeric_reference(),
+        });
+        Some(
+            Self::new(&intent.merchant, name.as_str(), intent.id.as_str(), cause, intent.updated_at, fields)
+                .naming(Some(intent)),
+        )
+    }
+
+    pub(super) fn unmatched(
+        transfer: &Transfer,
+        reason: Reason,
+        intent: Option<&Intent>,
+        assets: &Assets,
+        at: Time,
+    ) -> Self {
+        let movement = &transfer.movement;
+        let fields = Fields::Unmatched(UnmatchedFields {
+            transfer_id: transfer.id.clone(),
+            merchant_id: transfer.merchant.clone(),
+            reason,
+            amount: movement.is_readable().then_some(movement.amount),
+            asset: movement.is_readable().then(|| assets.label(&movement.asset)),
+            asset_issuer: movement.asset.issuer().cloned(),
+            from: movement.sender.clone(),
+            memo: movement.memo.as_ref().map(Memo::value),
+            tx_hash: movement.tx_hash.clone(),
+            payment_id: transfer.intent.clone(),
+        });
+        let (name, subject) = (EventType::TransferUnmatched, format!("transfer {}", transfer.id));
+        Self::new(&transfer.merchant, name.as_str(), &subject, reason.as_str(), at, fields).naming(intent)
+    }
+
+    pub(super) fn payout(payout: &Payout, intent: Option<&Intent>) -> Self {
+        let fields = Fields::Payout(PayoutFields {
+            payout_id: payout.id.clone(),
+            reference_id: payout.reference_id.clone(),
+            kind: payout.kind,
+            status: payout.status,
+            payment_id: payout.intent.clone(),
+            tx_hash: payout.tx_hash.clone(),
+        });
+        let name = EventType::PayoutCompleted.as_str();
+        let event =
+            Self::new(&payout.merchant, name, payout.id.as_str(), "sent", payout.updated_at, fields).naming(intent);
+        Self { request_id: payout.request_id.clone().or(event.request_id), ..event }
+    }
+
+    pub(super) fn binding(binding: &Binding) -> Self {
+        let name = match binding.status {
+            BindingStatus::Active => EventType::BindingCompleted,
+            BindingStatus::PendingReview => EventType::BindingReview,
+            BindingStatus::Revoked => EventType::BindingRevoked,
+        };
+        let fields = Fields::Binding(BindingFields {
+            binding_id: binding.id.clone(),
+            customer_id: binding.customer_id.clone(),
+            status: binding.status,
+        });
+        Self::new(
+            &binding.merchant,
+            name.as_str(),
+            binding.id.as_str(),
+            binding.cause.as_str(),
+            binding.updated_at,
+            fields,
+        )
+    }
+
+    pub fn ping(merchant: &MerchantId, endpoint: EndpointId, moment: &mut Moment) -> Self {
+        let fields = Fields::Ping(PingFields { source: "console", endpoint });
+        Self::new(merchant, EventType::Ping.as_str(), &moment.id(), "", moment.now, fields)
+    }
+
+    /// A merchant's own event. It may not pass for one of lumenhook's.
+    pub fn own(merchant: &MerchantId, name: &str, data: Box<RawValue>, moment: &mut Moment) -> Result<Self, Refusal> {
+        let name = name.trim();
+        if name.parse::<EventType>().is_ok() || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
+            return Err(Refusal::invalid(
+                "reserved_event_type",
+                format!("type {name:?} is one that lumenhook itself sends"),
+            ));
+        }
+        if !is_well_formed(name) {
+            let why = format!("type {name:.80?} must be 1 to 100 letters, digits, dots, dashes and underscores");
+            return Err(Refusal::invalid("invalid_event_type", why));
+        }
+        if !data.get().starts_with('{') {
+            return Err(Refusal::invalid("invalid_event_data", "data must be a JSON object"));
+        }
+        if data.get().len() > MAX_OWN_EVENT_BYTES {
+            return Err(Refusal::invalid(
+                "invalid_event_data",
+                format!("data is larger than {MAX_OWN_EVENT_BYTES} bytes"),
+            ));
+        }
+        Ok(Self::new(merchant, name, &moment.id(), "", moment.now, Fields::Own(data)))
+    }
+
+    pub fn kind(&self) -> Option<EventType> {
+        self.name.parse().ok()
+    }
+
+    /// The flat fields with the event's id, or a merchant's own data unaltered.
+    pub fn data(&self) -> Box<RawValue> {
+        match &self.fields {
+            Fields::Own(data) => data.clone(),
+            fields => json(&Flat { event_id: &self.id, fields }),
+        }
+    }
+
+    /// Whether it tells its subject's state, so that a later such event makes it out of date.
+    pub fn is_state(&self) -> bool {
+        matches!(self.fields, Fields::Payment(_) | Fields::Binding(_) | Fields::Contract(_))
+    }
+}
+
+pub(super) fn is_well_formed(name: &str) -> bool {
+    (1..=100).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}

@@ -1,0 +1,114 @@
+//! Ids, and the two ways of making them: drawn for new things, derived for consequences.
+
+use std::str::FromStr;
+
+use sha2::{Digest, Sha256};
+use uuid::Builder;
+
+use super::{Position, Time};
+
+text_type!(IntentId);
+text_type!(PayoutId);
+text_type!(BindingId);
+text_type!(DeliveryId);
+text_type!(KeyId);
+text_type!(EndpointId);
+text_type!(MerchantId);
+text_type! {
+    /// Derived from the event's subject and cause: reading the chain again repeats it.
+    EventId
+}
+text_type! {
+    /// The operation id, with a suffix where one operation moves money several times.
+    TransferId
+}
+
+/// An id from a request is only looked up, so any text will do. All ids are in lower case.
+macro_rules! looked_up {
+    ($($name:ident),+) => {$(
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer).map(|text| Self(text.trim().to_ascii_lowercase()))
+            }
+        }
+    )+};
+}
+
+looked_up!(IntentId, PayoutId, DeliveryId, KeyId, EndpointId, TransferId);
+
+impl EndpointId {
+    /// The endpoint that a merchant's `webhook_url` stands for.
+    pub fn default_endpoint() -> Self {
+        Self("default".into())
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.0 == "default"
+    }
+}
+
+impl FromStr for MerchantId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        match (1..=64).contains(&text.len()) && text.bytes().all(allowed) {
+            true => Ok(Self(text.to_owned())),
+            false => Err("a merchant id is 1 to 64 letters, digits, dots, dashes and underscores".into()),
+        }
+    }
+}
+
+deserialize_from_text!(MerchantId);
+
+impl TransferId {
+    /// Operation ids start again after a network reset, so each later `epoch` prefixes its own.
+    pub fn new(epoch: u32, key: &str) -> Self {
+        Self(if epoch == 0 { key.to_owned() } else { format!("r{epoch}-{key}") })
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        self.0.split('-').find(|part| !part.starts_with('r'))?.parse().ok().map(Position)
+    }
+}
+
+/// A UUID that depends on `parts` alone.
+pub(super) fn derive(parts: &[&str]) -> String {
+    let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
+    let mut bytes = [0; 16];
+    bytes.copy_from_slice(&digest[..16]);
+    Builder::from_custom_bytes(bytes).into_uuid().to_string()
+}
+
+/// The time and the randomness that one transaction may use.
+#[derive(Clone)]
+pub struct Moment {
+    pub now: Time,
+    seed: [u8; 16],
+    drawn: u32,
+}
+
+impl Moment {
+    pub fn new(now: Time, seed: [u8; 16]) -> Self {
+        Self { now, seed, drawn: 0 }
+    }
+
+    /// Bytes as unguessable as the seed.
+    pub fn draw(&mut self) -> [u8; 32] {
+        self.drawn += 1;
+        Sha256::new().chain_update(self.seed).chain_update(self.drawn.to_be_bytes()).finalize().into()
+    }
+
+    pub fn below(&mut self, bound: u64) -> u64 {
+        self.draw().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes)) % bound.max(1)
+    }
+
+    /// A version 7 UUID. Those of one moment sort in the order they were drawn.
+    pub fn id(&mut self) -> String {
+        let mut bytes = [0; 10];
+        bytes.copy_from_slice(&self.draw()[..10]);
+        bytes[..2].copy_from_slice(&(self.drawn as u16).to_be_bytes());
+        Builder::from_unix_timestamp_millis(self.now.millis().unsigned_abs(), &bytes).into_uuid().to_string()
+    }
+}

@@ -1,0 +1,62 @@
+//! Merchants, their keys and their accounts.
+
+use sha2::{Digest, Sha256};
+
+use super::{Account, KeyId, MerchantId, Refusal, Scope, Secret, Time};
+
+#[derive(Clone, Debug)]
+pub struct Merchant {
+    pub id: MerchantId,
+    /// Where new intents are to be paid.
+    pub account: Account,
+    pub bind_customers: bool,
+    /// Defined in the settings file, and so read-only to the API.
+    pub from_settings: bool,
+    /// The number of its latest event. Counted under the merchant's lock, so the feed has no gaps.
+    pub event_count: i64,
+    pub created_at: Time,
+}
+
+impl Merchant {
+    pub fn require_editable(&self) -> Result<(), Refusal> {
+        match self.from_settings {
+            true => Err(Refusal::conflict(
+                "read_only",
+                format!("the merchant {} is defined in the settings file; change it there", self.id),
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ApiKey {
+    pub hash: String,
+    pub id: KeyId,
+    pub merchant: MerchantId,
+    pub from_settings: bool,
+    pub created_at: Time,
+    pub revoked_at: Option<Time>,
+}
+
+impl ApiKey {
+    /// Keys are long and random, so a fast hash protects them as well as a slow one would.
+    pub fn hash(key: &Secret) -> String {
+        hex::encode(Sha256::digest(key.expose()))
+    }
+}
+
+/// An account belongs to one merchant for good, also once it is no longer watched.
+#[derive(Clone, Debug)]
+pub struct WatchedAccount {
+    pub id: Account,
+    pub merchant: MerchantId,
+    /// Its history before this is none of lumenhook's business.
+    pub since: Time,
+    /// How many network resets it has passed, each of which starts operation ids again.
+    pub epoch: u32,
+    /// Set once replaced: the last time it was seen with an open intent or payout.
+    pub retired_at: Option<Time>,
+    /// `None` once it is no longer watched.
+    pub reader: Option<Scope>,
+}

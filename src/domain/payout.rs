@@ -1,0 +1,229 @@
+//! Payouts and refunds. lumenhook holds no key: it describes the payment, and waits to see it.
+
+use super::{
+    Account, Address, Amount, Asset, Books, Event, Intent, IntentId, Memo, MerchantId, Moment, Movement, PayoutId,
+    Reference, Refusal, Time, Transfer, TransferId, TransferStatus, actions, reconcile::CLOCK_SKEW,
+};
+
+named_enum! {
+    PayoutKind, "kind" {
+        Payout = "payout",
+        Refund = "refund",
+    }
+}
+
+named_enum! {
+    PayoutStatus, "status" {
+        Pending = "pending",
+        Completed = "completed",
+        Cancelled = "cancelled",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Payout {
+    pub id: PayoutId,
+    pub merchant: MerchantId,
+    /// The merchant's account that is expected to send it.
+    pub account: Account,
+    pub kind: PayoutKind,
+    pub status: PayoutStatus,
+    pub destination: Address,
+    pub asset: Asset,
+    pub amount: Amount,
+    pub memo: Memo,
+    pub reference_id: Option<String>,
+    /// What a refund is made through: an intent or a transfer.
+    pub intent: Option<IntentId>,
+    pub transfer: Option<TransferId>,
+    /// The outgoing transfer that completed it.
+    pub sent_by: Option<TransferId>,
+    pub tx_hash: Option<String>,
+    pub request_id: Option<String>,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+/// Where the merchant wants money sent.
+#[derive(Clone, Debug)]
+pub struct Order {
+    pub destination: Address,
+    pub memo: Option<Memo>,
+    pub reference_id: Option<String>,
+    pub request_id: Option<String>,
+}
+
+/// What an outgoing transfer must have in common with a payout to complete it.
+fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset, amount: Amount) -> Option<String> {
+    Some(format!("{destination} {asset} {amount} {}", reference?))
+}
+
+impl Payout {
+    pub fn new(
+        merchant: &MerchantId,
+        account: &Account,
+        asset: Asset,
+        amount: Amount,
+        order: Order,
+        moment: &mut Moment,
+    ) -> Result<Self, Refusal> {
+        if order.destination.is_contract() {
+            return Err(Refusal::invalid(
+                "invalid_destination",
+                "destination is a contract, and a payment to one cannot carry a memo",
+            ));
+        }
+        if order.destination.unmux().0 == account.address() {
+            return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
+        }
+        Ok(Self {
+            id: PayoutId::unchecked(moment.id()),
+            merchant: merchant.clone(),
+            account: account.clone(),
+            kind: PayoutKind::Payout,
+            status: PayoutStatus::Pending,
+            destination: order.destination,
+            asset,
+            amount,
+            memo: order.memo.unwrap_or_else(|| Memo::generate(moment)),
+            reference_id: order.reference_id,
+            intent: None,
+            transfer: None,
+            sent_by: None,
+            tx_hash: None,
+            request_id: order.request_id,
+            created_at: moment.now,
+            updated_at: moment.now,
+        })
+    }
+
+    /// Refunds credited money: by default what remains of the excess, or of everything if the
+    /// intent did not settle.
+    pub fn refund_intent(
+        intent: &mut Intent,
+        amount: Option<Amount>,
+        order: Order,
+        moment: &mut Moment,
+    ) -> Result<Self, Refusal> {
+        if intent.state.is_open() {
+            return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
+        }
+        let left = intent.paid - intent.refunded;
+        let kept = if intent.state.is_settled() { intent.amount } else { Amount::ZERO };
+        let amount = within(amount.unwrap_or(left - kept), left)?;
+        let order = Order { reference_id: order.reference_id.or_else(|| intent.reference_id.clone()), ..order };
+        let payout = Self::new(&intent.merchant, &intent.account, intent.asset.clone(), amount, order, moment)?;
+        intent.refunded += amount;
+        intent.updated_at = moment.now;
+        Ok(Self { kind: PayoutKind::Refund, intent: Some(intent.id.clone()), ..payout })
+    }
+
+    /// Refunds unmatched money: by default all that remains.
+    pub fn refund_transfer(
+        transfer: &mut Transfer,
+        amount: Option<Amount>,
+        order: Order,
+        moment: &mut Moment,
+    ) -> Result<Self, Refusal> {
+        if transfer.status != TransferStatus::Refunded {
+            actions::require_loose(transfer)?;
+        }
+        let movement = &transfer.movement;
+        let left = movement.amount - transfer.refunded;
+        let amount = within(amount.unwrap_or(left), left)?;
+        let payout = Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, order, moment)?;
+        set_refunded(transfer, transfer.refunded + amount);
+        Ok(Self { kind: PayoutKind::Refund, transfer: Some(transfer.id.clone()), ..payout })
+    }
+
+    /// `None` once completed. As for incoming money, a muxed id decides alone.
+    pub fn match_key(&self) -> Option<String> {
+        let (destination, muxed_id) = self.destination.unmux();
+        let reference = muxed_id.map(Reference::number).or_else(|| self.memo.reference());
+        match_key(&destination, reference, &self.asset, self.amount).filter(|_| self.status != PayoutStatus::Completed)
+    }
+
+    pub fn match_key_of(movement: &Movement) -> Option<String> {
+        match_key(&movement.recipient, movement.reference(), &movement.asset, movement.amount)
+    }
+
+    /// The latest that a payout can have been made for `movement` to come after it.
+    pub fn made_by(movement: &Movement) -> Time {
+        movement.closed_at + CLOCK_SKEW
+    }
+
+    /// Cancels a pending payout, and frees its amount to be refunded again.
+    pub fn cancel(&mut self, origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
+        if self.status != PayoutStatus::Pending {
+            return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", self.status)));
+        }
+        (self.status, self.updated_at) = (PayoutStatus::Cancelled, now);
+        origin.add_refunded(Amount::ZERO - self.amount, now);
+        Ok(())
+    }
+}
+
+/// What a refund was made through, loaded so that its refunded total can follow the refund.
+pub struct Origin<'a> {
+    pub intent: Option<&'a mut Intent>,
+    pub transfer: Option<&'a mut Transfer>,
+}
+
+impl Origin<'_> {
+    fn add_refunded(self, change: Amount, now: Time) {
+        if let Some(intent) = self.intent {
+            intent.refunded += change;
+            intent.updated_at = now;
+        }
+        if let Some(transfer) = self.transfer {
+            set_refunded(transfer, transfer.refunded + change);
+        }
+    }
+}
+
+impl Books<'_> {
+    /// Completes `payout` with the outgoing transfer `sent`. A cancelled one counts as refunded
+    /// again, even past what was received: the money has left, and the books say so.
+    pub fn complete_payout(&mut self, payout: &mut Payout, sent: &Transfer, origin: Origin<'_>) {
+        let was_cancelled = payout.status == PayoutStatus::Cancelled;
+        (payout.status, payout.updated_at) = (PayoutStatus::Completed, self.now);
+        payout.sent_by = Some(sent.id.clone());
+        payout.tx_hash.clone_from(&sent.movement.tx_hash);
+        self.events.push(Event::payout(payout, origin.intent.as_deref()));
+        if was_cancelled {
+            origin.add_refunded(payout.amount, self.now);
+        }
+    }
+}
+
+fn within(amount: Amount, left: Amount) -> Result<Amount, Refusal> {
+    if amount > left {
+        let left = left.max(Amount::ZERO);
+        return Err(Refusal::conflict("refund_exceeds_received", format!("only {left} is left to refund")));
+    }
+    if amount <= Amount::ZERO {
+        let why = if left > Amount::ZERO {
+            "there is no excess to refund; give an amount"
+        } else {
+            "nothing is left to refund"
+        };
+        return Err(Refusal::conflict("nothing_to_refund", why));
+    }
+    if amount > Amount::MAX_PRICE {
+        return Err(Refusal::invalid(
+            "invalid_amount",
+            format!("one refund is at most {}; give an amount", Amount::MAX_PRICE),
+        ));
+    }
+    Ok(amount)
+}
+
+/// A transfer is `refunded` for as long as its refunds cover all of it.
+fn set_refunded(transfer: &mut Transfer, refunded: Amount) {
+    transfer.refunded = refunded;
+    if transfer.is_loose() && refunded >= transfer.movement.amount {
+        transfer.status = TransferStatus::Refunded;
+    } else if transfer.status == TransferStatus::Refunded && refunded < transfer.movement.amount {
+        transfer.status = TransferStatus::Unmatched;
+    }
+}

@@ -1,0 +1,150 @@
+//! Readers: how far the chain has been read, for one account, one contract or the whole network.
+
+use std::{fmt, str::FromStr};
+
+use super::{Account, Address, LedgerClose, Position, Time};
+
+/// How far behind its root's ledger another server behind the same balancer may be.
+const BALANCER_LAG_LEDGERS: u32 = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    Account(Account),
+    /// Every payment on the network, filtered down to the accounts that name this reader.
+    Network,
+    Contract(Address),
+}
+
+impl Scope {
+    /// Enough to tell readers apart where anyone can look, as on `/ready`.
+    pub fn abbreviated(&self) -> String {
+        let short = |address: &str| format!("{address:.4}…{}", address.get(52..).unwrap_or_default());
+        match self {
+            Self::Account(account) => format!("account {}", short(account.as_str())),
+            Self::Network => "the network".into(),
+            Self::Contract(contract) => format!("contract {}", short(contract.as_str())),
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Account(account) => account.as_str(),
+            Self::Network => "*",
+            Self::Contract(contract) => contract.as_str(),
+        })
+    }
+}
+
+impl FromStr for Scope {
+    type Err = std::convert::Infallible;
+
+    fn from_str(stored: &str) -> Result<Self, Self::Err> {
+        Ok(match stored {
+            "*" => Self::Network,
+            _ if stored.starts_with('C') => Self::Contract(Address::unchecked(stored)),
+            _ => Self::Account(Account::unchecked(stored)),
+        })
+    }
+}
+
+named_enum! {
+    /// Why a reader has stopped. While it has, nothing of its accounts expires.
+    Fault, "fault" {
+        Gap = "gap",
+        Reset = "reset",
+        WrongNetwork = "wrong_network",
+        NoClassicEvents = "no_classic_events",
+    }
+}
+
+impl Fault {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Gap => {
+                "there is a gap: the source's history starts after the last ledger read. Use a source with longer history, \
+                 or skip the gap with `lumenhook rescan --accept-gap`"
+            }
+            Self::Reset => {
+                "the network has been reset: its ledgers contradict those already read. Go on with `lumenhook rescan --accept-gap`"
+            }
+            Self::WrongNetwork => {
+                "the source has another network's passphrase. Correct stellar.network or the source's URL"
+            }
+            Self::NoClassicEvents => {
+                "the RPC node emits no classic events, so payments would be missed. It needs EMIT_CLASSIC_EVENTS=true"
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reader {
+    pub scope: Scope,
+    /// Everything up to here is stored. [`Position::MAX`] while only `start_at` is known.
+    pub cursor: Position,
+    /// Reading must first go back to this time, whose place on the chain is yet to be found.
+    pub start_at: Option<Time>,
+    /// The latest ledger of which nothing is missing. This, not the cursor, lets intents expire.
+    pub through_ledger: Option<u32>,
+    pub through_at: Option<Time>,
+    pub fault: Option<Fault>,
+    /// How many network resets a contract's reader has passed. Accounts keep their own count.
+    pub epoch: u32,
+    /// Changes with every write, so a writer that worked from an older row can be refused.
+    pub version: i64,
+}
+
+impl Reader {
+    pub fn starting_at(scope: Scope, start_at: Time, epoch: u32, now: Time) -> Self {
+        Self {
+            scope,
+            cursor: Position::MAX,
+            start_at: Some(start_at),
+            through_ledger: None,
+            through_at: None,
+            fault: None,
+            epoch,
+            version: Self::first_version(now),
+        }
+    }
+
+    /// From the clock, so that a reader made again never repeats a version of its forerunner.
+    pub fn first_version(now: Time) -> i64 {
+        now.millis() << 10
+    }
+
+    pub fn through(&self) -> Option<LedgerClose> {
+        Some(LedgerClose { ledger: self.through_ledger?, at: self.through_at? })
+    }
+
+    pub fn set_through(&mut self, through: Option<LedgerClose>) {
+        (self.through_ledger, self.through_at) = through.map(|close| (close.ledger, close.at)).unzip();
+    }
+
+    /// The time up to which its accounts' books are complete.
+    pub fn complete_until(&self) -> Option<Time> {
+        self.through_at.filter(|_| self.start_at.is_none() && self.fault.is_none())
+    }
+
+    /// Where any source can take over. A quiet account's cursor is its last payment, long ago.
+    pub fn resume(&self) -> Position {
+        let proven = self.through_ledger.map(|ledger| Position::end_of(ledger.saturating_sub(BALANCER_LAG_LEDGERS)));
+        self.cursor.max(proven.unwrap_or_default())
+    }
+
+    /// The first ledger that is not known to be wholly read.
+    pub fn first_unread(&self) -> u32 {
+        self.cursor.next_ledger().max(self.through_ledger.map_or(0, |ledger| ledger.saturating_add(1)))
+    }
+
+    /// Takes on another reader's accounts, by going back to whichever of the two is behind.
+    pub fn absorb(&mut self, other: &Self) {
+        let placed = [&*self, other].into_iter().filter(|reader| reader.cursor != Position::MAX);
+        let through = placed.map(Self::through).min().flatten();
+        self.cursor = self.resume().min(other.resume());
+        self.start_at = self.start_at.into_iter().chain(other.start_at).min();
+        self.set_through(through);
+    }
+}

@@ -1,0 +1,35 @@
+//! SEP-7 links, which open a payment in a wallet.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{Amount, Asset, Intent, Memo, Network, Payout, PayoutStatus};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// For what is still due; `None` once the intent is closed.
+pub fn for_intent(intent: &Intent, network: &Network) -> Option<String> {
+    Some(link(intent.account.as_str(), intent.due()?, &intent.asset, &intent.memo, network))
+}
+
+/// For the merchant's own wallet; `None` unless the payout is pending.
+pub fn for_payout(payout: &Payout, network: &Network) -> Option<String> {
+    (payout.status == PayoutStatus::Pending)
+        .then(|| link(payout.destination.as_str(), payout.amount, &payout.asset, &payout.memo, network))
+}
+
+fn link(destination: &str, amount: Amount, asset: &Asset, memo: &Memo, network: &Network) -> String {
+    let mut link = format!("web+stellar:pay?destination={destination}&amount={amount}");
+    let mut add =
+        |name: &str, value: &str| link.extend(["&", name, "="].into_iter().chain(utf8_percent_encode(value, ESCAPED)));
+    if let Asset::Issued { code, issuer } = asset {
+        add("asset_code", code);
+        add("asset_issuer", issuer.as_str());
+    }
+    add("memo", &memo.value());
+    add("memo_type", &format!("MEMO_{}", memo.kind().as_str().to_ascii_uppercase()));
+    // A link that names no network is for the public one.
+    if !network.is_public() {
+        add("network_passphrase", network.passphrase());
+    }
+    link
+}

@@ -1,0 +1,212 @@
+//! Transfers: what the chain says happened, and what lumenhook made of it.
+
+use sha2::{Digest, Sha256};
+
+use super::{Account, Address, Amount, Asset, IntentId, Memo, MerchantId, Position, Reference, Time, TransferId};
+
+/// How much of an unreadable record is kept. The largest real ones are about a tenth of this.
+const MAX_RAW_BYTES: usize = 2 << 20;
+
+named_enum! {
+    Direction, "direction" {
+        In = "in",
+        Out = "out",
+    }
+}
+
+named_enum! {
+    /// The kind of operation that moved the money.
+    Method, "method" {
+        Payment = "payment",
+        PathPayment = "path_payment",
+        CreateAccount = "create_account",
+        AccountMerge = "account_merge",
+        Contract = "contract",
+        /// The record could not be read, so its amount and asset are not known.
+        Unknown = "unknown",
+    }
+}
+
+named_enum! {
+    TransferStatus, "status" {
+        Credited = "credited",
+        Unmatched = "unmatched",
+        Dismissed = "dismissed",
+        Refunded = "refunded",
+        Sent = "sent",
+    }
+}
+
+named_enum! {
+    /// Why a transfer was not credited.
+    Reason, "reason" {
+        NoReference = "no_reference",
+        UnknownReference = "unknown_reference",
+        WrongAsset = "wrong_asset",
+        AfterExpiry = "after_expiry",
+        FoundLate = "found_late",
+        AlreadySettled = "already_settled",
+        Cancelled = "cancelled",
+        PayerInReview = "payer_in_review",
+        Unreadable = "unreadable",
+    }
+}
+
+/// One movement of funds into or out of a watched account. Every source yields the same ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Movement {
+    pub position: Position,
+    /// Tells apart the movements of one contract call; see [`Movement::number_in_call`].
+    pub ordinal: u32,
+    /// The watched account.
+    pub account: Account,
+    pub direction: Direction,
+    pub method: Method,
+    /// Without any muxed id. A contract's mint has no sender.
+    pub sender: Option<Address>,
+    pub sender_muxed_id: Option<u64>,
+    pub recipient: Address,
+    pub muxed_id: Option<u64>,
+    pub asset: Asset,
+    pub amount: Amount,
+    pub memo: Option<Memo>,
+    /// Of a fee bump, the outer hash.
+    pub tx_hash: Option<String>,
+    pub inner_tx_hash: Option<String>,
+    pub closed_at: Time,
+    /// The record itself, kept when it could not be read.
+    pub raw: Option<String>,
+}
+
+impl Movement {
+    /// Stands in for a record that concerns `account` and could not be read. It moves nothing.
+    pub fn unreadable(
+        account: Account,
+        position: Position,
+        tx_hash: Option<String>,
+        closed_at: Time,
+        raw: &str,
+    ) -> Self {
+        Self {
+            position,
+            ordinal: 0,
+            direction: Direction::In,
+            method: Method::Unknown,
+            sender: None,
+            sender_muxed_id: None,
+            recipient: account.address(),
+            account,
+            muxed_id: None,
+            asset: Asset::Native,
+            amount: Amount::ZERO,
+            memo: None,
+            tx_hash,
+            inner_tx_hash: None,
+            closed_at,
+            raw: Some(raw[..raw.floor_char_boundary(MAX_RAW_BYTES)].replace('\0', "")),
+        }
+    }
+
+    pub fn is_readable(&self) -> bool {
+        self.method != Method::Unknown
+    }
+
+    /// A muxed id, where present, decides alone.
+    pub fn reference(&self) -> Option<Reference> {
+        self.muxed_id.map(Reference::number).or_else(|| self.memo.as_ref()?.reference())
+    }
+
+    /// Who paid. Minted money comes from its issuer.
+    pub fn payer(&self) -> Option<Address> {
+        self.sender.clone().or_else(|| self.asset.issuer().map(Account::address))
+    }
+
+    /// Numbers the movements of one contract call, given in the order they happened. Horizon and
+    /// RPC index a call's events differently, but agree on the order of those with one account,
+    /// direction, recipient and asset.
+    pub fn number_in_call(movements: &mut [Self]) {
+        let mut counts = std::collections::HashMap::new();
+        for movement in movements {
+            let count = counts.entry(movement.series()).or_insert(0);
+            movement.ordinal = *count;
+            *count += 1;
+        }
+    }
+
+    fn series(&self) -> String {
+        let digest = Sha256::digest(format!("{} {} {} {}", self.account, self.direction, self.recipient, self.asset));
+        hex::encode(&digest[..10])
+    }
+
+    pub fn id(&self, epoch: u32) -> TransferId {
+        let key = match (self.method, self.direction) {
+            (Method::Contract, _) => format!("{}-{}-{}", self.position, self.series(), self.ordinal),
+            (Method::Unknown, _) => {
+                // Two unreadable records share a position only if it could not be read either.
+                let digest = Sha256::digest(format!("{} {}", self.account, self.ordinal));
+                format!("{}-raw{}", self.position, hex::encode(&digest[..4]))
+            }
+            (_, Direction::In) => self.position.to_string(),
+            (_, Direction::Out) => format!("{}-out", self.position),
+        };
+        TransferId::new(epoch, &key)
+    }
+}
+
+/// A stored movement.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub id: TransferId,
+    pub merchant: MerchantId,
+    /// How many network resets came before it.
+    pub epoch: u32,
+    pub status: TransferStatus,
+    /// Absent once credited.
+    pub reason: Option<Reason>,
+    /// The intent that it was credited to, or that its reference names.
+    pub intent: Option<IntentId>,
+    /// Pending and completed refunds made through this transfer.
+    pub refunded: Amount,
+    /// Waits for a binding's review.
+    pub held: bool,
+    pub movement: Movement,
+}
+
+impl Transfer {
+    /// Not yet accounted for: the reconciler gives an incoming one its status.
+    pub fn new(merchant: MerchantId, epoch: u32, movement: Movement) -> Self {
+        let status = match movement.direction {
+            Direction::In => TransferStatus::Unmatched,
+            Direction::Out => TransferStatus::Sent,
+        };
+        Self {
+            id: movement.id(epoch),
+            merchant,
+            epoch,
+            status,
+            reason: None,
+            intent: None,
+            refunded: Amount::ZERO,
+            held: false,
+            movement,
+        }
+    }
+
+    pub fn chain_order(&self) -> (u32, Position, u32) {
+        (self.epoch, self.movement.position, self.movement.ordinal)
+    }
+
+    /// Whether this is an unreadable record, and `other` a reading of it.
+    pub fn stands_in_for(&self, other: &Self) -> bool {
+        let (record, reading) = (&self.movement, &other.movement);
+        !record.is_readable()
+            && reading.is_readable()
+            && (self.epoch, record.position, record.ordinal, &record.account)
+                == (other.epoch, reading.position, 0, &reading.account)
+    }
+
+    /// Received, and credited to nothing.
+    pub fn is_loose(&self) -> bool {
+        matches!(self.status, TransferStatus::Unmatched | TransferStatus::Dismissed)
+    }
+}

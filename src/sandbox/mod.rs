@@ -1,0 +1,40 @@
+//! A simulated Stellar network, for `demo`, `sandbox`, the tests and the benchmark.
+//!
+//! A [`Chain`] holds ledgers. A [`Node`] shows one as Horizon and as RPC, over loopback or as a
+//! [`crate::source::Wire`], and can be given the [`Quirks`] of real servers.
+
+mod chain;
+mod envelope;
+mod horizon;
+mod node;
+mod receiver;
+mod rpc;
+
+pub use chain::{Chain, Emit, Op, Pay, Tx, account, contract};
+pub use node::{Node, Quirks, Streams};
+pub use receiver::{Answer, Received, Receiver};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio_util::task::AbortOnDropHandle;
+
+/// A server on a loopback port of the system's choosing. Dropping it stops it, connections and all.
+pub struct Listening {
+    pub url: String,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Listening {
+    pub async fn start(router: axum::Router) -> std::io::Result<Self> {
+        let listener = crate::service::bind("127.0.0.1:0").await.map_err(std::io::Error::other)?;
+        let url = format!("http://{}", listener.local_addr()?);
+        Ok(Self {
+            url,
+            _task: AbortOnDropHandle::new(tokio::spawn(crate::api::serve(listener, router, Default::default()))),
+        })
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

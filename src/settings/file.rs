@@ -1,0 +1,188 @@
+//! The settings file, as written.
+
+use std::{collections::BTreeMap, num::NonZeroU32};
+
+use anyhow::anyhow;
+use serde::{Deserialize, Deserializer, de::Error};
+
+use crate::{
+    domain::{Account, Address, MerchantId, Network, relay::ContractKind},
+    source::SourceKind,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    #[serde(default = "default_listen")]
+    pub listen: String,
+    #[serde(default = "default_database")]
+    pub database: Sourced,
+    pub public_url: Option<String>,
+    pub admin_secret: Option<Sourced>,
+    #[serde(default)]
+    pub stellar: Stellar,
+    #[serde(default)]
+    pub webhooks: Webhooks,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub merchants: Vec<Merchant>,
+    #[serde(default)]
+    pub contracts: Vec<Contract>,
+}
+
+fn default_listen() -> String {
+    "127.0.0.1:3000".into()
+}
+
+fn default_database() -> Sourced {
+    Sourced::Here("lumenhook.db".into())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Stellar {
+    pub network: Network,
+    pub source: SourceKind,
+    pub horizon_urls: Option<Vec<Provider>>,
+    pub rpc_urls: Vec<Provider>,
+    pub assets: Option<Vec<String>>,
+    pub poll_interval_secs: u64,
+    pub expiry_margin_secs: u64,
+    pub dust_below: BTreeMap<String, toml::Value>,
+}
+
+impl Default for Stellar {
+    fn default() -> Self {
+        Self {
+            network: Network::testnet(),
+            source: SourceKind::Horizon,
+            horizon_urls: None,
+            rpc_urls: Vec::new(),
+            assets: None,
+            poll_interval_secs: 10,
+            expiry_margin_secs: 10,
+            dust_below: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Webhooks {
+    pub allow_private_targets: bool,
+    pub timeout_secs: u64,
+    pub retry_delays_ms: Option<Vec<u32>>,
+}
+
+impl Default for Webhooks {
+    fn default() -> Self {
+        Self { allow_private_targets: false, timeout_secs: 10, retry_delays_ms: None }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub requests_per_sec: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { requests_per_sec: const { NonZeroU32::new(500).unwrap() } }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Merchant {
+    pub id: MerchantId,
+    pub account: Account,
+    pub api_key: Sourced,
+    pub webhook_secret: Option<Sourced>,
+    pub webhook_url: Option<String>,
+    pub webhook_profile: Option<String>,
+    #[serde(default)]
+    pub bind_customers: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Contract {
+    pub merchant: MerchantId,
+    pub id: Address,
+    pub kind: ContractKind,
+    #[serde(default = "default_token")]
+    pub token: String,
+}
+
+fn default_token() -> String {
+    "USDC".into()
+}
+
+/// A value that may be secret: `"text"`, `{ env = "NAME" }` or `{ file = "path" }`.
+pub enum Sourced {
+    Here(String),
+    Env(String),
+    File(String),
+}
+
+impl Sourced {
+    fn from_toml(value: &toml::Value) -> Result<Self, &'static str> {
+        let only = |key: &str| Some(value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str()?.to_owned());
+        let here = value.as_str().map(|text| Self::Here(text.to_owned()));
+        here.or_else(|| only("env").map(Self::Env))
+            .or_else(|| only("file").map(Self::File))
+            .ok_or(r#"write "text", { env = "NAME" } or { file = "path" }"#)
+    }
+}
+
+impl<'de> Deserialize<'de> for Sourced {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_toml(&toml::Value::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+/// A URL, or `{ url = …, headers = { Name = … } }`.
+pub struct Provider {
+    pub url: Sourced,
+    pub headers: BTreeMap<String, Sourced>,
+}
+
+impl<'de> Deserialize<'de> for Provider {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Table {
+            url: Sourced,
+            #[serde(default)]
+            headers: BTreeMap<String, Sourced>,
+        }
+        let value = toml::Value::deserialize(deserializer)?;
+        if value.get("url").is_none() {
+            return Ok(Self { url: Sourced::from_toml(&value).map_err(D::Error::custom)?, headers: BTreeMap::new() });
+        }
+        let Table { url, headers } =
+            value.try_into().map_err(|error: toml::de::Error| D::Error::custom(error.message()))?;
+        Ok(Self { url, headers })
+    }
+}
+
+impl File {
+    /// An error names the line and the key, but never shows the line: it may hold a secret.
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let explain = |error: &toml::de::Error, key: String| {
+            let line =
+                error.span().map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
+            // serde quotes a string that stands where something else should, such as a lone URL.
+            let message = match error.message().split_once("string \"").zip(error.message().rsplit_once(", expected")) {
+                Some((_, (_, wanted))) => format!("found a string, expected{wanted}"),
+                None => error.message().replace("unknown field", "unknown setting"),
+            };
+            anyhow!("line {line}: {key}{}", message.trim())
+        };
+        let document = toml::Deserializer::parse(text).map_err(|error| explain(&error, String::new()))?;
+        serde_path_to_error::deserialize(document)
+            .map_err(|error| explain(error.inner(), format!("{}: ", error.path())))
+    }
+}

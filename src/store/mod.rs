@@ -1,0 +1,202 @@
+//! All SQL, for SQLite and PostgreSQL alike.
+//!
+//! A caller hands [`Store::write`] or [`Store::read`] a closure over a [`Db`], whose methods are
+//! the queries, one file for each table. The closure runs in a transaction on a worker thread,
+//! and a write answers only once it is synced to disk.
+
+#[macro_use]
+mod record;
+
+mod actions;
+mod bindings;
+mod copy;
+mod deliveries;
+mod endpoints;
+mod events;
+mod idempotency;
+mod intents;
+mod merchants;
+mod migrate;
+mod paging;
+mod payouts;
+mod postgres;
+mod readers;
+mod sql;
+mod sqlite;
+mod transfers;
+mod value;
+mod workers;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use tokio::sync::broadcast;
+
+use self::workers::Pool;
+pub use self::{
+    actions::Action,
+    copy::{TableCopied, copy_to_postgres},
+    deliveries::{Chain, DeliveryFilter},
+    events::StoredEvent,
+    idempotency::Remembered,
+    intents::IntentFilter,
+    paging::{Cursor, Page, Window},
+    payouts::PayoutFilter,
+    postgres::PostgresUrl,
+    sql::{Connection, Db, Dialect, Row},
+    sqlite::Sqlite,
+    transfers::{TransferFilter, Volume},
+    value::Value,
+};
+use crate::domain::{Lane, Network, Refusal};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The rules turned the job down, and it was rolled back.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// Locked, full, overloaded or out of reach. Trying again later may work.
+    #[error("the database is unavailable: {0}")]
+    Unavailable(String),
+    /// A broken constraint, or stored data that makes no sense.
+    #[error("database error: {0}")]
+    Broken(String),
+    /// A reader's row changed after it was loaded, so work based on it was rolled back.
+    #[error("the cursor was moved by someone else")]
+    Fenced,
+}
+
+/// Told after a commit, to shorten a wait. The rows are the truth: a lost signal only costs time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Signal {
+    /// Something in this lane is due sooner than its worker may think.
+    Lane(Lane),
+    /// The readers, or their accounts, have changed.
+    Readers,
+    /// Anything may have changed.
+    Anything,
+}
+
+#[derive(Clone, Debug)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(Box<PostgresUrl>),
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(url) => url.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    engine: Arc<Engine>,
+    signals: broadcast::Sender<Signal>,
+    dialect: Dialect,
+}
+
+enum Engine {
+    Threads {
+        readers: Pool,
+        writers: Pool,
+    },
+    /// Jobs run in the caller, one at a time and in a repeatable order.
+    Inline(Mutex<Box<dyn Connection>>),
+}
+
+const SIGNAL_BACKLOG: usize = 4096;
+
+impl Store {
+    /// Opens the database, creating or upgrading its schema, and checks that it is `network`'s.
+    pub async fn open(location: &Location, network: &Network) -> Result<Self> {
+        let signals = broadcast::Sender::new(SIGNAL_BACKLOG);
+        let (engine, dialect) = match location {
+            Location::Sqlite(path) => {
+                let writers = Pool::start("db-write", vec![Box::new(Sqlite::writer(path)?)], Some(signals.clone()))?;
+                let readers = Pool::start(
+                    "db-read",
+                    vec![Box::new(Sqlite::reader(path)?), Box::new(Sqlite::reader(path)?)],
+                    None,
+                )?;
+                (Engine::Threads { readers, writers }, Dialect::Sqlite)
+            }
+            Location::Postgres(url) => {
+                let writers = Pool::start("db-write", url.connections(postgres::WRITERS), Some(signals.clone()))?;
+                let readers = Pool::start("db-read", url.connections(postgres::READERS), None)?;
+                (Engine::Threads { readers, writers }, Dialect::Postgres)
+            }
+        };
+        Self { engine: Arc::new(engine), signals, dialect }.migrated(network).await
+    }
+
+    /// A store on one given connection, with no threads: for `replay` and for simulation.
+    pub async fn inline(connection: Box<dyn Connection>, network: &Network) -> Result<Self> {
+        let (signals, dialect) = (broadcast::Sender::new(SIGNAL_BACKLOG), connection.dialect());
+        Self { engine: Arc::new(Engine::Inline(Mutex::new(connection))), signals, dialect }.migrated(network).await
+    }
+
+    async fn migrated(self, network: &Network) -> Result<Self> {
+        let network = network.clone();
+        self.write(move |db| db.migrate(&network)).await?;
+        Ok(self)
+    }
+
+    /// Runs `job` on one consistent view of the database.
+    pub async fn read<T: Send + 'static>(&self, job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static) -> Result<T> {
+        self.run(false, job).await
+    }
+
+    /// Runs `job` and commits it, or rolls all of it back if it fails.
+    pub async fn write<T: Send + 'static>(&self, job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static) -> Result<T> {
+        self.run(true, job).await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        writes: bool,
+        job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (job, answer) = workers::job(job);
+        match &*self.engine {
+            Engine::Threads { writers, .. } if writes => writers.submit(job)?,
+            Engine::Threads { readers, .. } => readers.submit(job)?,
+            Engine::Inline(connection) => {
+                let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
+                workers::transact(connection.as_mut(), vec![job], writes.then_some(&self.signals));
+            }
+        }
+        answer.await.unwrap_or_else(|_| Err(Error::Broken("the job panicked".into())))
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Signal> {
+        self.signals.subscribe()
+    }
+
+    /// Whether other replicas may be working on the same database.
+    pub fn is_shared(&self) -> bool {
+        self.dialect == Dialect::Postgres
+    }
+
+    /// Passes on the signals of other replicas, for as long as it is polled.
+    pub async fn listen(&self, url: &PostgresUrl) {
+        postgres::listen(url, &self.signals).await;
+    }
+}
+
+/// Writes a consistent copy of a SQLite database, which may be in use, to a new file.
+pub fn backup(from: &Path, to: &Path) -> Result<()> {
+    sqlite::backup(from, to)
+}
+
+/// Claims a SQLite file for one `serve`, until the returned file is dropped or the process ends.
+pub fn lock_for_serving(path: &Path) -> Result<std::fs::File> {
+    sqlite::lock_for_serving(path)
+}

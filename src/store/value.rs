@@ -1,0 +1,141 @@
+//! How domain types are kept in columns, which are only ever integers or text.
+
+use std::borrow::Cow;
+
+use crate::domain::{
+    Account, Address, Algorithm, Amount, Asset, BindingId, BindingStatus, DeliveryId, DeliveryStatus, Direction,
+    EndpointId, EventFilter, EventId, Fault, History, IntentId, KeyId, Lane, Memo, MerchantId, Method, PayoutId,
+    PayoutKind, PayoutStatus, Position, Reason, Reference, Scope, Secret, State, Time, TransferId, TransferStatus,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    Null,
+    Int(i64),
+    Text(Cow<'a, str>),
+}
+
+impl Value<'_> {
+    pub fn into_owned(self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Int(number) => Value::Int(number),
+            Self::Text(text) => Value::Text(Cow::Owned(text.into_owned())),
+        }
+    }
+
+    fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+}
+
+pub trait ToValue {
+    fn to_value(&self) -> Value<'_>;
+}
+
+pub trait FromValue: Sized {
+    /// `None` if the column holds something else.
+    fn from_value(value: Value<'_>) -> Option<Self>;
+}
+
+macro_rules! column {
+    ($($kind:ty: |$this:ident| $to:expr, |$value:ident| $from:expr;)+) => {$(
+        impl ToValue for $kind {
+            fn to_value(&self) -> Value<'_> {
+                let $this = self;
+                $to
+            }
+        }
+
+        impl FromValue for $kind {
+            fn from_value($value: Value<'_>) -> Option<Self> {
+                $from
+            }
+        }
+    )+};
+}
+
+column! {
+    i64: |number| Value::Int(*number), |value| if let Value::Int(number) = value { Some(number) } else { None };
+    u32: |number| Value::Int((*number).into()), |value| i64::from_value(value)?.try_into().ok();
+    bool: |flag| Value::Int((*flag).into()), |value| Some(i64::from_value(value)? != 0);
+    Time: |time| Value::Int(time.millis()), |value| i64::from_value(value).map(Time::from_millis);
+    Position: |position| Value::Int(position.0), |value| i64::from_value(value).map(Position);
+    String: |text| text.as_str().to_value(), |value| value.text().map(str::to_owned);
+    Secret: |secret| secret.expose().to_value(), |value| value.text().map(Secret::new);
+}
+
+/// Wrappers around text, which was checked before it was stored.
+macro_rules! wrapped {
+    ($($kind:ident),+) => {
+        column! { $($kind: |this| this.as_str().to_value(), |value| value.text().map($kind::unchecked);)+ }
+    };
+}
+
+macro_rules! named {
+    ($($kind:ty),+) => {
+        column! { $($kind: |this| this.as_str().to_value(), |value| value.text()?.parse().ok();)+ }
+    };
+}
+
+macro_rules! displayed {
+    ($($kind:ty),+) => {
+        column! { $($kind: |this| Value::Text(this.to_string().into()), |value| value.text()?.parse().ok();)+ }
+    };
+}
+
+wrapped!(
+    Account, Address, BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId, PayoutId, Reference,
+    TransferId
+);
+named!(
+    Algorithm,
+    BindingStatus,
+    DeliveryStatus,
+    Direction,
+    Fault,
+    Method,
+    PayoutKind,
+    PayoutStatus,
+    Reason,
+    State,
+    TransferStatus
+);
+// A muxed id fills all 64 bits, one more than a column's integer has.
+displayed!(u64, Amount, Asset, EventFilter, History, Lane, Memo, Scope);
+
+impl ToValue for str {
+    fn to_value(&self) -> Value<'_> {
+        Value::Text(self.into())
+    }
+}
+
+impl ToValue for usize {
+    fn to_value(&self) -> Value<'_> {
+        Value::Int(i64::try_from(*self).unwrap_or(i64::MAX))
+    }
+}
+
+impl ToValue for Value<'_> {
+    fn to_value(&self) -> Value<'_> {
+        self.text().map_or_else(|| self.clone(), str::to_value)
+    }
+}
+
+impl<T: ToValue + ?Sized> ToValue for &T {
+    fn to_value(&self) -> Value<'_> {
+        (*self).to_value()
+    }
+}
+
+impl<T: ToValue> ToValue for Option<T> {
+    fn to_value(&self) -> Value<'_> {
+        self.as_ref().map_or(Value::Null, T::to_value)
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        if value == Value::Null { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}
