@@ -1,0 +1,112 @@
+// The parts of the API's answers that the console reads. docs/openapi.json has them in full.
+
+export interface Transfer {
+  id: string;
+  status: string;
+  reason: string | null;
+  payment_id: string | null;
+  amount: string | null;
+  refunded_amount: string;
+  asset: string | null;
+  from: string | null;
+  memo: string | null;
+  muxed_id: string | null;
+  closed_at: string;
+}
+
+export interface Payment {
+  id: string;
+  state: string;
+  status: string;
+  amount: string;
+  paid_amount: string | null;
+  refunded_amount: string;
+  asset: string;
+  memo: string;
+  destination_address: string;
+  checkout_url: string;
+  description: string | null;
+  reference_id: string | null;
+  customer_id: string | null;
+  created_at: string;
+  expires_at: string;
+  transfers: Transfer[];
+}
+
+export interface Payout {
+  id: string;
+  kind: string;
+  status: string;
+  destination: string;
+  amount: string;
+  asset: string;
+  memo: string;
+  payment_uri: string | null;
+  created_at: string;
+}
+
+export interface Binding {
+  customer_id: string;
+  status: string;
+  account: string | null;
+  pending_account: string | null;
+  updated_at: string;
+}
+
+export interface Endpoint {
+  id: string;
+  url: string;
+  profile: string;
+  events: string[] | null;
+  paused: boolean;
+}
+
+export interface Attempt {
+  at: string;
+  status_code: number | null;
+  duration_ms: number;
+  error: string | null;
+}
+
+export interface Delivery {
+  id: string;
+  event: string;
+  url: string;
+  status: string;
+  attempts: number;
+  last_error: string | null;
+  next_attempt_at: string | null;
+  created_at: string;
+  history: Attempt[];
+  body?: string;
+}
+
+export interface Overview {
+  merchant_id: string;
+  network: string;
+  assets: string[];
+  watcher_lag_secs: number | null;
+  watcher_ready: boolean;
+  unmatched_transfers: number;
+  bindings_in_review: number;
+  failed_deliveries: number;
+  pending_deliveries: number;
+  volume: { day: string; asset: string; amount: string; transfers: number }[];
+}
+
+/** What a page is drawn from: the address after `#`, and the merchant at a glance. */
+export interface Place {
+  id: string | undefined;
+  query: URLSearchParams;
+  overview: Overview;
+}
+
+export interface Field {
+  name: string;
+  label: string;
+  hint?: string;
+  value?: string;
+  required?: boolean;
+  options?: [value: string, label: string][];
+  checkbox?: boolean;
+}
