@@ -17,7 +17,7 @@ pub mod service;
 pub mod settings;
 pub mod source;
 pub mod store;
-mod tls;
+pub mod tls;
 mod web;
 
 const USER_AGENT: &str = concat!("lumenhook/", env!("CARGO_PKG_VERSION"));
@@ -33,4 +33,8 @@ fn causes(error: &dyn std::error::Error) -> String {
 /// Hands a task's panic on to whoever waits for it, and so in the end to the service, which stops.
 fn rethrow<T>(error: tokio::task::JoinError) -> T {
     std::panic::resume_unwind(error.try_into_panic().unwrap_or_else(|cancelled| Box::new(cancelled.to_string())))
+}
+
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }

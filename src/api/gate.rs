@@ -136,7 +136,7 @@ async fn identify(app: &Arc<App>, mut request: Request) -> Result<Request> {
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
     let key = match bearer(request.headers()).map(|key| ApiKey::hash(&key)) {
         Some(hash) => {
-            app.keeper.store.read(move |db| db.key_by_hash(&hash)).await?.filter(|key| key.revoked_at.is_none())
+            app.keeper.store.glance(move |db| db.key_by_hash(&hash)).await?.filter(|key| key.revoked_at.is_none())
         }
         None => None,
     };

@@ -2,7 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, OptionFuture},
+};
 use tokio::{
     sync::Notify,
     task::JoinSet,
@@ -17,9 +20,11 @@ use super::{
 use crate::domain::{DeliveryId, Lane, Time};
 
 /// Attempts whose results may wait for the database. Past this the lane sends nothing new.
-const MAX_UNRECORDED: usize = 512;
+const MAX_UNRECORDED: usize = 1024;
 /// With a backlog and a mostly full window, how long to let slots free up before claiming.
 const GATHER: Duration = Duration::from_millis(5);
+/// With a backlog, how long results wait for others to share their commit.
+const SHARE_COMMIT: Duration = Duration::from_millis(30);
 const STORE_RETRY: Duration = Duration::from_millis(500);
 
 pub(super) struct LaneWorker {
@@ -39,6 +44,7 @@ struct Progress {
     /// In flight, or attempted and not yet recorded.
     busy: HashSet<DeliveryId>,
     finished: Vec<Outcome>,
+    recorded_at: Instant,
     /// When the lane is next worth a look.
     claim_at: Option<Instant>,
     claimed_at: Instant,
@@ -54,6 +60,14 @@ impl Progress {
         let gather = (self.room() * 2 < self.pace.window()).then(|| self.claimed_at + GATHER);
         let at = self.claim_at.filter(|_| self.room() > 0 && self.busy.len() < MAX_UNRECORDED)?;
         Some(at).max(gather).max(self.pace.next_probe())
+    }
+
+    fn next_record(&self) -> Option<Instant> {
+        let has_backlog = !self.flying.is_empty() || self.claim_at.is_some_and(|at| at <= Instant::now());
+        (!self.finished.is_empty()).then(|| {
+            self.recorded_at
+                + if has_backlog { Duration::from_millis(crate::knob("K_SHARE", 30) as u64) } else { Duration::ZERO }
+        })
     }
 
     fn land(&mut self, outcome: Outcome) {
@@ -75,6 +89,7 @@ impl LaneWorker {
             flying,
             busy,
             finished: Vec::new(),
+            recorded_at: now,
             claim_at: Some(now),
             claimed_at: now,
         };
@@ -83,9 +98,7 @@ impl LaneWorker {
             while let Some(landed) = progress.flying.try_join_next() {
                 progress.land(landed.unwrap_or_else(crate::rethrow));
             }
-            if recording.is_none() && !progress.finished.is_empty() {
-                recording = Some(self.record(std::mem::take(&mut progress.finished).into()).boxed());
-            }
+            let next_record = progress.next_record().filter(|_| recording.is_none());
             let next_claim = progress.next_claim().filter(|_| !self.stop.is_cancelled());
             let is_far = |at: Instant| at > Instant::now() + self.horizon && progress.pace.next_probe().is_none();
             if progress.busy.is_empty() && next_claim.is_none_or(is_far) {
@@ -93,15 +106,19 @@ impl LaneWorker {
             }
             tokio::select! {
                 biased;
-                Some(recorded) = futures_util::future::OptionFuture::from(recording.as_mut()) => {
+                Some(recorded) = OptionFuture::from(recording.as_mut()) => {
                     recording = None;
                     for outcome in recorded.iter() {
                         progress.busy.remove(&outcome.delivery);
                     }
                     progress.claim_at = Some(Instant::now());
                 }
+                Some(()) = OptionFuture::from(next_record.map(reach)) => {
+                    progress.recorded_at = Instant::now();
+                    recording = Some(self.record(std::mem::take(&mut progress.finished).into()).boxed());
+                }
                 () = self.wake.notified() => progress.claim_at = Some(Instant::now()),
-                Some(()) = futures_util::future::OptionFuture::from(next_claim.map(reach)) => self.launch(&mut progress).await,
+                Some(()) = OptionFuture::from(next_claim.map(reach)) => self.launch(&mut progress).await,
                 Some(landed) = progress.flying.join_next() => progress.land(landed.unwrap_or_else(crate::rethrow)),
                 () = self.stop.cancelled(), if !self.stop.is_cancelled() => {}
             }

@@ -114,7 +114,7 @@ impl Queue {
             let next_due = if free.len() > deliveries.len() { Some(now) } else { db.next_due(&lane, now)? };
             Ok(Claim { endpoint, deliveries, next_due })
         };
-        if lease_term.is_some() { self.store.write(job).await } else { self.store.read(job).await }
+        if lease_term.is_some() { self.store.write(job).await } else { self.store.glance(job).await }
     }
 
     /// Records attempts, each of a different delivery of `merchant`, and moves their chains on.

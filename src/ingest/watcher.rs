@@ -18,6 +18,7 @@ use crate::{
 
 /// A provider whose latest ledger is older than this is used only if no other is fresher.
 const FROZEN_AFTER: Duration = Duration::from_secs(12);
+const PAGES_PER_COMMIT: usize = 10;
 /// A stream that ends sooner than this without a record has failed, however politely.
 const BRIEF_STREAM: Duration = Duration::from_secs(1);
 
@@ -209,7 +210,7 @@ impl Watcher {
     async fn read(&mut self, provider: &Provider, tip: &Tip, loaded: Loaded) -> store::Result<source::Result<()>> {
         let Loaded { mut reader, target, .. } = loaded;
         let mut next = match starting_point(provider, tip, &mut reader).await {
-            Ok(after) => provider.page(&target, after, tip).await,
+            Ok(after) => gather(provider, &target, after, tip).await,
             Err(error) => Err(error),
         };
         loop {
@@ -221,8 +222,8 @@ impl Watcher {
             if page.is_last {
                 reader.set_through(reader.through().max(Some(tip.latest)));
             }
-            // The next page travels while this one commits.
-            let following = OptionFuture::from((!page.is_last).then(|| provider.page(&target, page.cursor, tip)));
+            // The next pages travel while these commit.
+            let following = OptionFuture::from((!page.is_last).then(|| gather(provider, &target, page.cursor, tip)));
             let (saved, following) = tokio::join!(self.commit(page.found, reader), following);
             (reader, next) = match (saved?, following) {
                 (reader, Some(following)) => (reader, following),
@@ -326,6 +327,26 @@ impl Watcher {
         (self.reopen_at, self.stream) = (Instant::now() + own_rest.max(provider.resting_for()), None);
         Ok(())
     }
+}
+
+/// A few pages as one. A commit writes every database page that it touches, however little of
+/// it, so a larger one costs less for each payment.
+async fn gather(provider: &Provider, target: &Target, after: Position, tip: &Tip) -> source::Result<Page> {
+    let mut gathered = provider.page(target, after, tip).await?;
+    for _ in 1..PAGES_PER_COMMIT {
+        if gathered.is_last || gathered.found.movements.len() >= crate::knob("K_BATCH", 1000) {
+            break;
+        }
+        let page = match provider.page(target, gathered.cursor, tip).await {
+            Ok(page) => page,
+            // What has arrived is stored all the same, and the next request meets the failure.
+            Err(error) => return Ok(gathered).inspect(|_| drop(provider.failed(&error))),
+        };
+        gathered.found.movements.extend(page.found.movements);
+        gathered.found.emissions.extend(page.found.emissions);
+        (gathered.cursor, gathered.is_last) = (page.cursor, page.is_last);
+    }
+    Ok(gathered)
 }
 
 /// Where to page from. A reader that has a time to go back to is changed to stand there; that is

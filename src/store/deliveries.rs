@@ -42,7 +42,7 @@ impl<'a> From<&'a Delivery> for Chain<'a> {
     }
 }
 
-const CHAIN: &str = "WHERE subject = ?1 AND merchant = ?2 AND endpoint = ?3";
+const CHAIN: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
 
 impl Db<'_> {
     pub fn insert_deliveries(&mut self, deliveries: &[Delivery]) -> Result<()> {

@@ -42,7 +42,7 @@ impl Db<'_> {
 
     /// Deletes an event with its deliveries, unless one of them is still pending or has failed.
     pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
-        let its = "WHERE subject = ?1 AND merchant = ?2 AND event_seq = ?3";
+        let its = "WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3";
         let params = params![event.subject, event.merchant, event.seq];
         if self.count("deliveries", &format!("{its} AND (status || '') <> 'delivered'"), params, 1)? == 0 {
             self.execute(&format!("DELETE FROM deliveries {its}"), params)?;

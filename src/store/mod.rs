@@ -105,11 +105,20 @@ pub struct Store {
 
 enum Engine {
     Threads {
+        /// A SQLite connection for [`Store::glance`].
+        nearby: Option<Mutex<Sqlite>>,
         readers: Pool,
         writers: Pool,
     },
     /// Jobs run in the caller, one at a time and in a repeatable order.
     Inline(Mutex<Box<dyn Connection>>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Glance,
+    Read,
+    Write,
 }
 
 const SIGNAL_BACKLOG: usize = 4096;
@@ -126,12 +135,12 @@ impl Store {
                     vec![Box::new(Sqlite::reader(path)?), Box::new(Sqlite::reader(path)?)],
                     None,
                 )?;
-                (Engine::Threads { readers, writers }, Dialect::Sqlite)
+                (Engine::Threads { nearby: Some(Mutex::new(Sqlite::reader(path)?)), readers, writers }, Dialect::Sqlite)
             }
             Location::Postgres(url) => {
                 let writers = Pool::start("db-write", url.connections(postgres::WRITERS), Some(signals.clone()))?;
                 let readers = Pool::start("db-read", url.connections(postgres::READERS), None)?;
-                (Engine::Threads { readers, writers }, Dialect::Postgres)
+                (Engine::Threads { nearby: None, readers, writers }, Dialect::Postgres)
             }
         };
         Self { engine: Arc::new(engine), signals, dialect }.migrated(network).await
@@ -151,29 +160,48 @@ impl Store {
 
     /// Runs `job` on one consistent view of the database.
     pub async fn read<T: Send + 'static>(&self, job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static) -> Result<T> {
-        self.run(false, job).await
+        self.run(Access::Read, job).await
+    }
+
+    /// A read of a few rows by index. SQLite answers that faster than another thread wakes up, so
+    /// it runs in the caller when it can.
+    pub async fn glance<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run(Access::Glance, job).await
     }
 
     /// Runs `job` and commits it, or rolls all of it back if it fails.
     pub async fn write<T: Send + 'static>(&self, job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static) -> Result<T> {
-        self.run(true, job).await
+        self.run(Access::Write, job).await
     }
 
     async fn run<T: Send + 'static>(
         &self,
-        writes: bool,
+        access: Access,
         job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (job, answer) = workers::job(job);
-        match &*self.engine {
-            Engine::Threads { writers, .. } if writes => writers.submit(job)?,
-            Engine::Threads { readers, .. } => readers.submit(job)?,
-            Engine::Inline(connection) => {
-                let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
-                workers::transact(connection.as_mut(), vec![job], writes.then_some(&self.signals));
-            }
-        }
+        self.dispatch(access, job)?;
         answer.await.unwrap_or_else(|_| Err(Error::Broken("the job panicked".into())))
+    }
+
+    fn dispatch(&self, access: Access, job: Box<dyn workers::Job>) -> Result<()> {
+        match (&*self.engine, access) {
+            (Engine::Threads { writers, .. }, Access::Write) => return writers.submit(job),
+            (Engine::Threads { nearby: Some(nearby), .. }, Access::Glance)
+                if let Ok(mut connection) = nearby.try_lock() =>
+            {
+                workers::transact(&mut *connection, vec![job], None)
+            }
+            (Engine::Threads { readers, .. }, _) => return readers.submit(job),
+            (Engine::Inline(connection), _) => {
+                let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
+                workers::transact(connection.as_mut(), vec![job], (access == Access::Write).then_some(&self.signals))
+            }
+        };
+        Ok(())
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Signal> {

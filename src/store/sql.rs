@@ -30,7 +30,9 @@ pub trait Connection: Send {
     fn rollback(&mut self);
 
     /// May be put off until the next query or the commit, which then report its failure.
-    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()>;
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.change(sql, params).map(drop)
+    }
 
     /// Runs at once, and gives the number of rows changed.
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64>;

@@ -79,7 +79,15 @@ impl Sqlite {
         if !path.exists() {
             private().create(true).truncate(false).open(path)?;
         }
-        Self::with(open_existing(path)?, WRITER_SETTINGS)
+        Self::with(
+            open_existing(path)?,
+            &format!(
+                "PRAGMA page_size = {};{WRITER_SETTINGS}PRAGMA cache_size=-{};PRAGMA wal_autocheckpoint={};",
+                crate::knob("K_PAGE", 4096),
+                crate::knob("K_CACHE", 6000),
+                crate::knob("K_WAL", 8000)
+            ),
+        )
     }
 
     pub fn reader(path: &Path) -> Result<Self> {
@@ -141,10 +149,6 @@ impl Connection for Sqlite {
     fn rollback(&mut self) {
         // It fails if SQLite has already rolled back by itself, as on a full disk.
         self.execute("ROLLBACK", &[]).ok();
-    }
-
-    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
-        self.change(sql, params).map(drop)
     }
 
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {

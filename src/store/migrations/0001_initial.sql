@@ -102,7 +102,7 @@ CREATE TABLE intents (
     CHECK (held >= 0)
 );
 CREATE UNIQUE INDEX intents_by_reference ON intents (reference, account);
-CREATE INDEX intents_by_state ON intents (merchant, state, created_at, id);
+CREATE INDEX intents_by_state ON intents (merchant, state, created_at);
 CREATE INDEX intents_by_deadline ON intents (account, expiry_due) WHERE expiry_due IS NOT NULL;
 CREATE INDEX intents_by_order ON intents (merchant, reference_id, created_at) WHERE reference_id IS NOT NULL;
 CREATE INDEX intents_by_customer ON intents (merchant, customer_id, created_at) WHERE customer_id IS NOT NULL;
@@ -252,8 +252,8 @@ CREATE TABLE deliveries (
     CHECK (status = 'pending' OR ((status = 'delivered' OR status = 'failed') AND due_at IS NULL))
 );
 CREATE INDEX deliveries_due ON deliveries (lane, due_at, id) WHERE due_at IS NOT NULL;
-CREATE UNIQUE INDEX deliveries_by_subject ON deliveries (subject, merchant, endpoint, event_seq);
-CREATE INDEX deliveries_waiting ON deliveries (subject, merchant, endpoint, status, event_seq) WHERE status = 'pending';
+CREATE INDEX deliveries_by_subject ON deliveries (subject, event_seq);
+CREATE INDEX deliveries_waiting ON deliveries (subject, status, endpoint, event_seq) WHERE status = 'pending';
 CREATE INDEX deliveries_by_status ON deliveries (merchant, status, created_at, id);
 CREATE INDEX deliveries_by_endpoint ON deliveries (merchant, endpoint, status, created_at);
 

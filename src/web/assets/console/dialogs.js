@@ -59,6 +59,7 @@ function input({ name, label, hint, value, required, options, checkbox }) {
 function open(title, content, buttons) {
   const close = h("button", { type: "button", click: () => dialog.close() }, buttons.length ? "Cancel" : "Close");
   const form = h("form", {}, h("h2", {}, title), ...content, h("div", { class: "actions" }, close, buttons));
+  /** @type {HTMLDialogElement} */
   const dialog = document.body.appendChild(h("dialog", { "aria-label": title, close: () => dialog.remove() }, form));
   dialog.showModal();
   return { dialog, form };

@@ -49,6 +49,7 @@ export function money(amount, asset) {
 
 /** @param {string} text */
 export function copyable(text) {
+  /** @type {HTMLButtonElement} */
   const button = h("button", { type: "button", class: "small", click: () => copy(button, text) }, "Copy");
   return h("span", { class: "copyable" }, h("code", {}, text), button);
 }

@@ -1,0 +1,23 @@
+//! Tests through the front door: the real binary, its database and its sockets, between a
+//! simulated network and a merchant's endpoint. With `LUMENHOOK_TEST_POSTGRES` set to a server's
+//! URL, each test makes its database there.
+
+mod api;
+mod commands;
+mod crashes;
+mod deliver;
+mod endpoints;
+mod fixtures;
+mod pages;
+mod profiles;
+mod properties;
+mod query_plans;
+mod replicas;
+mod resolve;
+mod settings;
+mod settle;
+mod simulation;
+mod sources;
+mod support;
+mod upkeep;
+mod watch;

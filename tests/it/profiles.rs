@@ -1,0 +1,213 @@
+//! Each profile as its receivers see it.
+
+use std::time::Duration;
+
+use hmac::{Hmac, KeyInit, Mac};
+use lumenhook::{
+    delivery::{Retries, profile},
+    domain::{
+        Asset, Assets, BindingStatus, Books, EndpointId, Event, Intent, IntentRequest, Memo, MerchantId, Moment,
+        Network, Payer, Payout, Position, Rules, Time, Transfer,
+        event::EventType,
+        payout::{Order, Origin},
+        relay::{Contract, ContractKind, Emission, Says},
+    },
+    sandbox::{Answer, Received, account, contract},
+};
+use serde_json::{Value, json};
+use sha2::{Sha256, Sha512};
+
+use crate::support::*;
+
+/// Written from the protocols' descriptions, apart from the service's own signing.
+fn hex_mac<M: Mac + KeyInit>(secret: &str, message: &str) -> String {
+    hex::encode(M::new_from_slice(secret.as_bytes()).unwrap().chain_update(message).finalize().into_bytes())
+}
+
+async fn speaking(mut endpoint: Value) -> (World, String) {
+    let mut w = World::new().await;
+    w.config["merchants"][0]["webhook_url"] = "".into();
+    w.start().await;
+    (endpoint["url"], endpoint["secret"]) = (w.receiver.url.clone().into(), SECRET.into());
+    let path = format!("/v1/endpoints/{}", id(&w.post("/v1/endpoints", endpoint).await.ok()));
+    (w, path)
+}
+
+async fn ping(w: &World, path: &str) -> Received {
+    let number = w.receiver.received.borrow().len();
+    w.request(reqwest::Method::POST, &format!("{path}/ping")).header("x-request-id", "req-7").reply().await.ok();
+    w.receiver.nth(number).await.unwrap()
+}
+
+#[tokio::test]
+async fn standard_verifies_with_the_reference_library_under_both_secrets() {
+    let (w, path) = speaking(json!({ "profile": "standard" })).await;
+    let new = w.post(&format!("{path}/rotate-secret"), json!(null)).await.ok();
+    let hook = ping(&w, &path).await;
+    for secret in [SECRET, text(&new["secret"])] {
+        standardwebhooks::Webhook::new(secret).unwrap().verify(hook.body.as_bytes(), &hook.headers).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn standard_honours_retry_after_and_pauses_on_410() {
+    let (w, path) = speaking(json!({ "profile": "standard" })).await;
+    w.receiver.script(|_| Answer {
+        headers: [(reqwest::header::RETRY_AFTER, 7200.into())].into_iter().collect(),
+        ..answer(429)
+    });
+    ping(&w, &path).await;
+    let waiting =
+        until("the attempt", async || Some(w.delivery("pending").await).filter(|delivery| delivery["attempts"] == 1))
+            .await;
+    let [last, next] =
+        ["last_attempt_at", "next_attempt_at"].map(|field| text(&waiting[field]).parse::<Time>().unwrap());
+    assert!(next.since(last) >= Duration::from_secs(7200));
+
+    w.receiver.script(|_| answer(410));
+    ping(&w, &path).await;
+    until("the pause", async || (w.get(&path).await["paused"] == true).then_some(())).await;
+    w.receiver.script(|_| answer(200));
+    w.post(&format!("{path}/resume"), json!(null)).await.ok();
+    assert_eq!(w.delivery("delivered").await["attempts"], 2);
+}
+
+#[tokio::test]
+async fn coinland_signs_with_both_secrets_and_its_reads_tell_the_amount() {
+    let (w, path) = speaking(json!({ "profile": "coinland" })).await;
+    let new = w.post(&format!("{path}/rotate-secret"), json!(null)).await.ok();
+    let intent = w.intent(json!({ "reference_id": "order-1" })).await;
+    w.pay(&intent, "12.5");
+    let hook = w.receiver.nth(0).await.unwrap();
+    let time = hook.header("x-pay-signature").split(['=', ',']).nth(1).unwrap();
+    let [first, second] =
+        [text(&new["secret"]), SECRET].map(|secret| hex_mac::<Hmac<Sha256>>(secret, &format!("{time}.{}", hook.body)));
+    assert_eq!(hook.header("x-pay-signature"), format!("t={time},v1={first},v1={second}"));
+    assert_has(
+        &w.get(&format!("/api/pay/v1/payments/{}", id(&intent))).await,
+        json!({ "amount": "12.50", "currency": "XLM", "reference_id": "order-1" }),
+    );
+    assert_has(
+        &w.get(&format!("/api/pay/v1/sessions/{}", id(&intent))).await,
+        json!({ "amount": "10.00", "status": "completed" }),
+    );
+}
+
+#[tokio::test]
+async fn comebackhere_signs_the_body_and_forwards_the_request_id() {
+    let (w, path) = speaking(json!({ "profile": "comebackhere" })).await;
+    let hook = ping(&w, &path).await;
+    assert_eq!(hook.header("x-comebackhere-signature"), hex_mac::<Hmac<Sha256>>(SECRET, &hook.body));
+    assert_eq!(
+        (hook.header("x-request-id"), hook.header("x-idempotency-key")),
+        ("req-7", text(&hook.json()["idempotency_key"]))
+    );
+}
+
+#[tokio::test]
+async fn envelope_has_three_algorithms_and_gives_up_on_4xx() {
+    let (w, path) = speaking(json!({ "profile": "envelope" })).await;
+    w.receiver.script(|_| answer(422));
+    type Signer = fn(&str, &str) -> String;
+    let signers: [(_, Signer); 3] =
+        [("sha256", hex_mac::<Hmac<Sha256>>), ("SHA512", hex_mac::<Hmac<Sha512>>), ("none", |_, _| String::new())];
+    for (algorithm, sign) in signers {
+        w.request(reqwest::Method::PATCH, &path).json(&json!({ "algorithm": algorithm })).reply().await.ok();
+        let hook = ping(&w, &path).await;
+        assert_eq!(hook.header("x-webhook-signature"), sign(SECRET, &hook.body));
+    }
+    assert_eq!(w.delivery("failed").await["attempts"], 1);
+}
+
+#[test]
+fn retry_schedules_are_as_documented() {
+    let schedule = |name| {
+        (1..)
+            .map_while(|tries| Retries::default().delay(profile::named(name).unwrap(), tries))
+            .map(|delay| delay.as_secs())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(schedule("stellargate"), [5, 5, 60, 120, 240, 480, 960]);
+    assert_eq!(schedule("standard"), [5, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400]);
+    assert_eq!(schedule("comebackhere"), [1, 2, 4, 8]);
+    assert_eq!(schedule("envelope"), [60, 300, 900, 900]);
+    assert_eq!(schedule("coinland").iter().sum::<u64>() / 3600, 22);
+}
+
+/// One of every event, raised by the real rules.
+fn every_event(rules: &Rules) -> Vec<Event> {
+    let (now, merchant) = (Time::from_millis(1_800_000_000_250), MerchantId::unchecked("shop"));
+    let (mut books, mut moment, mut place) = (Books::new(rules, now), Moment::new(now, [7; 16]), 0);
+    let request: IntentRequest =
+        serde_json::from_str(r#"{"amount": "10", "asset": "USDC", "reference_id": "order-1"}"#).unwrap();
+    let mut intents: Vec<_> = (0..5)
+        .map(|_| Intent {
+            request_id: Some("req-7".into()),
+            ..request.build(&merchant, &shop(), &rules.assets, &mut moment).unwrap()
+        })
+        .collect();
+    let mut transfer = |amount: &str, from: &str| {
+        place += 1;
+        let mut movement =
+            lumenhook::domain::Movement::unreadable(shop(), Position(place), Some("ab".repeat(32)), now, "");
+        (movement.method, movement.asset, movement.amount) =
+            (lumenhook::domain::Method::Payment, usdc(), amount.parse().unwrap());
+        (movement.sender, movement.memo) = (Some(account(from).address()), Some(Memo::Text("thanks".into())));
+        Transfer::new(merchant.clone(), 0, movement)
+    };
+    let mut payer =
+        Payer { merchant: merchant.clone(), customer_id: "user-1".into(), binding: None, sender_is_taken: false };
+    books.receive(&mut transfer("7", "payer"), Some(&mut intents[0]), None);
+    books.receive(&mut transfer("3", "payer"), Some(&mut intents[0]), Some(&mut payer));
+    books.receive(&mut transfer("12.5", "payer"), Some(&mut intents[1]), None);
+    books.receive(&mut transfer("10", "stranger"), Some(&mut intents[2]), Some(&mut payer));
+    assert_eq!(payer.binding.as_ref().map(|binding| binding.status), Some(BindingStatus::PendingReview));
+    books.revoke(payer.binding.as_mut().unwrap()).unwrap();
+    books.expire(&mut intents[3], Time::NEVER);
+    books.cancel(&mut intents[4]).unwrap();
+    let order = Order { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
+    let mut refund = Payout::refund_intent(&mut intents[1], None, order, &mut moment).unwrap();
+    books.complete_payout(
+        &mut refund,
+        &transfer("2.5", "shop"),
+        Origin { intent: Some(&mut intents[1]), transfer: None },
+    );
+
+    let (signer, treasury) = (
+        account("signer").address(),
+        Contract {
+            id: contract("treasury"),
+            merchant: merchant.clone(),
+            kind: ContractKind::Treasury,
+            token: "USDC".into(),
+        },
+    );
+    for says in [
+        Says::InvoicePaid { invoice: 42, payer: Some(signer.clone()), stroops: 1_000_000 },
+        Says::Proposed { settlement: 15, merchant: shop().address(), stroops: 5_000_000, approvals: Vec::new() },
+        Says::Approved { settlement: 15, weight: 2, approvals: vec![signer] },
+        Says::Executed { settlement: 15 },
+        Says::Unreadable { raw: "{}".into() },
+    ] {
+        books.events.extend(
+            Emission { position: Position(9), index: 0, tx_hash: "cd".repeat(32), closed_at: now, says }
+                .relay(&treasury, 0, 0, now),
+        );
+    }
+    books.events.push(Event::ping(&merchant, EndpointId::default_endpoint(), &mut moment));
+    let data = serde_json::from_str(r#"{"z": 12600.0, "a": 1e400}"#).unwrap();
+    books.events.push(Event::own(&merchant, "purchase.invoice.stored", data, &mut moment).unwrap());
+    books.events
+}
+
+#[test]
+fn every_body_of_every_profile_is_pinned() {
+    let rules = Rules::new(Network::testnet(), Assets::new(vec![Asset::Native, usdc()]).unwrap());
+    let events = every_event(&rules);
+    assert!(EventType::ALL.iter().all(|kind| events.iter().any(|event| event.kind() == Some(*kind))));
+    for profile in profile::PROFILES {
+        let bodies: Vec<_> =
+            events.iter().map(|event| format!("{}\n{}\n", event.name, profile.message(event, &rules).body)).collect();
+        insta::assert_snapshot!(profile.name(), bodies.join("\n"));
+    }
+}

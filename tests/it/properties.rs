@@ -1,0 +1,112 @@
+//! Properties of amounts, references, the readers and the address guard. Every run uses one seed.
+
+use lumenhook::{
+    delivery::{Guard, guard::is_public},
+    domain::{Address, Amount, Asset, Memo, Moment, Network, Time},
+    sandbox::account,
+    source::files::Recording,
+};
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+
+const REPLIES: [&str; 4] = [
+    include_str!("../../fixtures/contract-transfer/horizon.json"),
+    include_str!("../../fixtures/merge/horizon.json"),
+    include_str!("../../fixtures/contract-transfer/rpc/replies.jsonl"),
+    include_str!("../../fixtures/path-payment/rpc/replies.jsonl"),
+];
+
+fn play(text: &str) -> Option<usize> {
+    let mut recording = Recording::default();
+    recording.add(text).ok()?;
+    Some(recording.play(&account("shop"), &Network::testnet()).movements.len())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 500, ..Default::default() })]
+
+    #[test]
+    fn an_amount_survives_text_and_json(stroops in 0..=i64::MAX, shift in 0..63) {
+        let amount = Amount::from_stroops(stroops >> shift);
+        let shown = amount.to_string();
+        prop_assert!((2..=7).contains(&shown.split_once('.').unwrap().1.len()));
+        for json in [shown.clone(), format!("\" {shown}000 \""), format!("{}e-7", stroops >> shift)] {
+            prop_assert_eq!(Amount::from_json(serde_json::from_str(&json).unwrap()), Ok(amount));
+        }
+    }
+
+    #[test]
+    fn no_text_panics_a_parser(text in "[-+0-9.eE:TZ]{0,45}|\\PC{0,70}|[GMCS][A-Z2-7]{55}|[0-9]{1,40}e-?[0-9]{1,12}") {
+        let is_amount = text.parse::<Amount>().is_ok_and(|amount| amount >= Amount::ZERO);
+        prop_assert!(!is_amount || text.trim().bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'));
+        let _ = (text.parse::<Time>().map(|time| time.to_string()), text.parse::<Address>(), text.parse::<Asset>(), serde_json::from_str(&text).map(Amount::from_json));
+    }
+
+    #[test]
+    fn no_slip_turns_one_generated_reference_into_another(seed: [u8; 16], other: [u8; 16]) {
+        let [reference, other] = [seed, other].map(|seed| Memo::generate(&mut Moment::new(Time::EPOCH, seed)).reference().unwrap());
+        prop_assert_eq!(reference.as_number().unwrap().to_string().len(), 12);
+        prop_assert!(passes_damm(reference.as_number().unwrap()) && !reference.is_one_slip_from(&other));
+        for neighbour in reference.numeric_neighbours().iter().filter(|neighbour| neighbour.as_str().len() == reference.as_str().len()) {
+            prop_assert!(reference.is_one_slip_from(neighbour) && !passes_damm(neighbour.as_number().unwrap()));
+        }
+    }
+
+    #[test]
+    fn a_reference_ignores_form_case_and_padding(number: u64, word in "[a-zéß]{1,12}", bytes: Vec<u8>) {
+        prop_assert_eq!(Memo::Text(format!("\t00{number} ")).reference(), Memo::Id(number).reference());
+        prop_assert_eq!(Memo::Text(format!(" {}", word.to_uppercase())).reference(), Memo::Text(word).reference());
+        let memo = Memo::from_bytes(&bytes);
+        prop_assert_eq!(memo.to_string().parse(), Ok(memo));
+    }
+
+    #[test]
+    fn arbitrary_bytes_are_no_payment(bytes: Vec<u8>, start in "|\\{|data: \\{|\\[") {
+        let text = format!("{start}{}", String::from_utf8_lossy(&bytes));
+        prop_assert_eq!(play(&text).unwrap_or(0), 0);
+    }
+
+    #[test]
+    fn damage_to_a_reply_never_panics_or_multiplies_transfers(reply in 0..REPLIES.len(), damage: Vec<(Index, u8)>) {
+        let mut bytes = REPLIES[reply].as_bytes().to_vec();
+        for (place, byte) in damage.iter().take(6) {
+            let byte = b"0123456789-AGMZaz/+.\\\xff"[usize::from(*byte) % 22];
+            let target = place.get_mut(&mut bytes);
+            *target = if target.is_ascii_alphanumeric() { byte } else { *target };
+        }
+        prop_assert!(play(&String::from_utf8_lossy(&bytes)).unwrap_or(0) <= play(REPLIES[reply]).unwrap() + 6);
+    }
+}
+
+/// The published table, written out apart from the service's.
+fn passes_damm(number: u64) -> bool {
+    let table =
+        "0317598642 7092154863 4206871359 1750983426 6123045978 3674209581 5869720134 8945362017 9438617205 2581436790"
+            .as_bytes();
+    number.to_string().bytes().fold(0, |row, digit| usize::from(table[row * 11 + usize::from(digit - b'0')] - b'0'))
+        == 0
+}
+
+#[test]
+fn only_public_addresses_are_public() {
+    let special = "0.1.2.3 10.0.0.1 100.64.0.1 100.127.255.255 127.0.0.1 169.254.169.254 172.16.0.1 172.31.255.255 192.0.0.8 192.168.1.1 \
+                   198.18.0.1 203.0.113.9 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::1 \
+                   2001::1 2001:db8::1 2002:a00:1:: fc00::1 fd00:ec2::254 fe80::1 ff02::1";
+    let public = "1.1.1.1 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 223.255.255.255 ::ffff:1.1.1.1 64:ff9b::1.1.1.1 2606:4700::1111";
+    for (addresses, wanted) in [(special, false), (public, true)] {
+        addresses
+            .split_whitespace()
+            .for_each(|address| assert_eq!(is_public(address.parse().unwrap()), wanted, "{address}"));
+    }
+    let guard = Guard { allow_private: false, require_https: true };
+    for url in [
+        "http://example.com/",
+        "ftp://example.com/",
+        "https://012.1/",
+        "https://a.localhost/",
+        "https://x@[::ffff:a00:1]/",
+        "example.com",
+    ] {
+        assert!(guard.check(url).is_err(), "{url}");
+    }
+    assert!(guard.check(" HTTPS://Example.com/hook ").is_ok());
+}

@@ -1,0 +1,334 @@
+//! Judges a database against what really happened on the chain and at the endpoint.
+//!
+//! It shares no logic with the reconciler: it loads rows, turns them into plain numbers and
+//! strings, and does its own sums. Each finding starts with the name of the check that made it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use lumenhook::{
+    domain::{Delivery, Intent, Payout, Transfer},
+    store::{Store, StoredEvent, Window},
+};
+use serde_json::Value;
+
+use super::text;
+
+/// One movement of money into or out of a merchant's account, as the test made it.
+#[derive(Clone, Debug, Default)]
+pub struct Truth {
+    pub account: String,
+    pub is_incoming: bool,
+    pub tx_hash: String,
+    pub stroops: i128,
+    pub asset: String,
+    /// The intent that the payer meant it for.
+    pub intent: Option<String>,
+    /// Readable only at a later rescan, so it may be found late.
+    pub was_garbled: bool,
+}
+
+/// A webhook that the endpoint accepted.
+#[derive(Clone, Debug)]
+pub struct Accepted {
+    pub endpoint: String,
+    pub body: Value,
+    /// The service got to record the answer.
+    pub was_recorded: bool,
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub chain: Vec<Truth>,
+    pub accepted: Vec<Accepted>,
+    /// Intents that a merchant has assigned money to or accepted.
+    pub touched_by_hand: HashSet<String>,
+    /// Intents and transfers with a refund that was cancelled, and so may have been sent as well.
+    pub with_cancelled_refund: HashSet<String>,
+    /// No deadline before this time, in milliseconds, may still be open.
+    pub all_expired_before: i64,
+}
+
+#[derive(Default)]
+pub struct Stored {
+    pub intents: Vec<Intent>,
+    pub transfers: Vec<Transfer>,
+    pub payouts: Vec<Payout>,
+    pub events: Vec<StoredEvent>,
+    pub deliveries: Vec<Delivery>,
+    /// Merchant and id of each endpoint that has a URL. None may have been added after the first event.
+    pub endpoints: Vec<(String, String)>,
+}
+
+macro_rules! check {
+    ($holds:expr, $($finding:tt)+) => {
+        if !$holds {
+            return Err(format!($($finding)+));
+        }
+    };
+}
+
+impl Stored {
+    pub async fn load(store: &Store) -> Self {
+        let loading = store.read(|db| {
+            let (mut stored, all) = (Self::default(), Window::first(10_000_000));
+            for merchant in db.merchants_after("", 1000)?.into_iter().map(|merchant| merchant.id) {
+                stored.intents.extend(db.list_intents(&merchant, &Default::default(), &all)?.items);
+                stored.transfers.extend(db.list_transfers(&merchant, &Default::default(), &all)?.items);
+                stored.payouts.extend(db.list_payouts(&merchant, &Default::default(), &all)?.items);
+                stored.events.extend(db.events_after(&merchant, 0, all.limit)?);
+                stored.deliveries.extend(db.list_deliveries(&merchant, &Default::default(), &all)?.items);
+                let reachable = db.endpoints(&merchant)?.into_iter().filter(|endpoint| endpoint.url.is_some());
+                stored.endpoints.extend(reachable.map(|endpoint| (merchant.to_string(), endpoint.id.to_string())));
+            }
+            Ok(stored)
+        });
+        loading.await.unwrap()
+    }
+
+    /// For when everything has been read and the queue has drained.
+    pub fn audit(&self, facts: &Facts) -> Result<(), String> {
+        self.stored_once(facts)?;
+        self.money_adds_up(facts)?;
+        self.deadlines_are_fair(facts)?;
+        self.events_tell_the_story()?;
+        self.events_are_delivered(facts)
+    }
+
+    fn stored_once(&self, facts: &Facts) -> Result<(), String> {
+        let mut balance: BTreeMap<_, i32> = BTreeMap::new();
+        for truth in &facts.chain {
+            *balance
+                .entry((
+                    truth.account.clone(),
+                    truth.is_incoming,
+                    truth.tx_hash.clone(),
+                    truth.stroops,
+                    truth.asset.clone(),
+                ))
+                .or_default() -= 1;
+        }
+        for Transfer { movement, status, .. } in &self.transfers {
+            let hash = movement.tx_hash.clone().unwrap_or_default();
+            *balance
+                .entry((
+                    movement.account.to_string(),
+                    status.as_str() != "sent",
+                    hash,
+                    movement.amount.stroops(),
+                    movement.asset.to_string(),
+                ))
+                .or_default() += 1;
+        }
+        balance.retain(|_, surplus| *surplus != 0);
+        check!(balance.is_empty(), "stored once: these are too many or too few in the store: {balance:?}");
+        Ok(())
+    }
+
+    fn money_adds_up(&self, facts: &Facts) -> Result<(), String> {
+        let mut credited: HashMap<_, Vec<&Transfer>> = HashMap::new();
+        for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() == "credited") {
+            credited.entry(transfer.intent.as_ref().map(|id| id.as_str())).or_default().push(transfer);
+        }
+        let refunds = |id: &str| -> i128 {
+            let is_of = |payout: &&Payout| {
+                payout.intent.as_ref().is_some_and(|of| of.as_str() == id)
+                    || payout.transfer.as_ref().is_some_and(|of| of.as_str() == id)
+            };
+            self.payouts
+                .iter()
+                .filter(is_of)
+                .filter(|payout| payout.status.as_str() != "cancelled")
+                .map(|payout| payout.amount.stroops())
+                .sum()
+        };
+        for intent in &self.intents {
+            let (id, own) = (intent.id.as_str(), credited.remove(&Some(intent.id.as_str())).unwrap_or_default());
+            let [price, slack, paid, refunded] =
+                [intent.amount, intent.tolerance, intent.paid, intent.refunded].map(|amount| amount.stroops());
+            check!(
+                own.iter().all(|transfer| transfer.movement.asset == intent.asset),
+                "money: {id} was credited another asset"
+            );
+            check!(
+                paid == own.iter().map(|transfer| transfer.movement.amount.stroops()).sum::<i128>(),
+                "money: {id} has not been paid what it was credited"
+            );
+            let fits = match intent.state.as_str() {
+                "pending" => paid == 0,
+                "overpaid" => paid > price,
+                "completed" => {
+                    paid <= price && paid > 0 && (paid >= price - slack || facts.touched_by_hand.contains(id))
+                }
+                _ => paid < price - slack,
+            };
+            check!(fits, "money: {id} is {} with {paid} of {price}", intent.state);
+            check!(refunded == refunds(id), "refunds: {id} does not show the sum of its refunds");
+            check!(
+                refunded <= paid || facts.with_cancelled_refund.contains(id),
+                "refunds: {id} has refunded more than it received"
+            );
+        }
+        check!(credited.is_empty(), "money: credited to no known intent: {:?}", credited.keys());
+        for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() != "sent") {
+            let (id, amount, refunded) =
+                (transfer.id.as_str(), transfer.movement.amount.stroops(), transfer.refunded.stroops());
+            check!(
+                transfer.reason.is_some() == (transfer.status.as_str() != "credited"),
+                "money: {id} is neither credited nor explained"
+            );
+            check!(refunded == refunds(id), "refunds: {id} does not show the sum of its refunds");
+            let is_sound = refunded <= amount && (refunded == 0 || transfer.status.as_str() != "credited");
+            check!(
+                is_sound || facts.with_cancelled_refund.contains(id),
+                "refunds: {id} has been given back twice over"
+            );
+        }
+        Ok(())
+    }
+
+    fn deadlines_are_fair(&self, facts: &Facts) -> Result<(), String> {
+        let intents: HashMap<_, _> = self.intents.iter().map(|intent| (intent.id.as_str(), intent)).collect();
+        let meant: HashMap<_, _> = facts
+            .chain
+            .iter()
+            .filter(|truth| truth.is_incoming)
+            .map(|truth| ((truth.tx_hash.as_str(), truth.account.as_str()), truth))
+            .collect();
+        for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() != "sent") {
+            let (movement, reason) = (&transfer.movement, transfer.reason.map_or("", |reason| reason.as_str()));
+            let truth = meant[&(movement.tx_hash.as_deref().unwrap_or_default(), movement.account.as_str())];
+            let intent = truth.intent.as_ref().and_then(|id| intents.get(id.as_str()));
+            let is_owed =
+                intent.is_some_and(|intent| intent.asset == movement.asset && movement.closed_at <= intent.expires_at);
+            if is_owed {
+                let is_excused = ["", "already_settled", "cancelled", "payer_in_review"].contains(&reason)
+                    || (reason == "found_late" && truth.was_garbled);
+                check!(
+                    is_excused,
+                    "on time: {} paid {} in time, and is {reason}",
+                    transfer.id,
+                    truth.intent.as_deref().unwrap_or_default()
+                );
+            }
+            let credited_to = transfer.intent.as_ref().filter(|_| reason.is_empty()).map(|id| id.as_str());
+            if credited_to.is_some_and(|id| !facts.touched_by_hand.contains(id)) {
+                check!(
+                    is_owed && credited_to == truth.intent.as_deref(),
+                    "on time: {} was credited, though late or not meant for {credited_to:?}",
+                    transfer.id
+                );
+            }
+        }
+        for intent in self.intents.iter().filter(|intent| ["pending", "underpaid"].contains(&intent.state.as_str())) {
+            let is_held =
+                self.transfers.iter().any(|transfer| transfer.held && transfer.intent.as_ref() == Some(&intent.id));
+            check!(
+                is_held || intent.expires_at.millis() >= facts.all_expired_before,
+                "on time: {} never expired",
+                intent.id
+            );
+        }
+        Ok(())
+    }
+
+    fn events_tell_the_story(&self) -> Result<(), String> {
+        check!(
+            self.events.iter().map(|event| &event.id).collect::<HashSet<_>>().len() == self.events.len(),
+            "events: an event_id is used twice"
+        );
+        for feed in self.events.chunk_by(|a, b| a.merchant == b.merchant) {
+            check!(
+                feed.iter().zip(1..).all(|(event, seq)| event.seq == seq),
+                "events: the feed of {} has a gap",
+                feed[0].merchant
+            );
+        }
+        let (mut stories, mut reported) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        for event in &self.events {
+            let data: Value = serde_json::from_str(&event.data).unwrap();
+            reported.insert(text(&data["transfer_id"]).to_owned());
+            if let Some(state) = event.name.strip_prefix("payment.") {
+                stories
+                    .entry(text(&data["payment_id"]).to_owned())
+                    .or_default()
+                    .push((state, data["sequence"].clone()));
+            }
+        }
+        for intent in &self.intents {
+            let (id, story) = (&intent.id, stories.remove(intent.id.as_str()).unwrap_or_default());
+            check!(
+                story.iter().filter(|(state, _)| ["completed", "overpaid"].contains(state)).count() <= 1,
+                "settled once: {id} has {story:?}"
+            );
+            check!(
+                story.iter().zip(1..).all(|((_, sequence), number)| *sequence == number),
+                "events: {id} does not count up: {story:?}"
+            );
+            check!(
+                story.last().map_or("pending", |(state, _)| state) == intent.state.as_str(),
+                "events: {id} is {}, but tells {story:?}",
+                intent.state
+            );
+        }
+        for transfer in self
+            .transfers
+            .iter()
+            .filter(|transfer| transfer.status.as_str() == "unmatched" && transfer.movement.amount.stroops() >= 100_000)
+        {
+            check!(reported.contains(transfer.id.as_str()), "events: the unmatched {} was never reported", transfer.id);
+        }
+        Ok(())
+    }
+
+    fn events_are_delivered(&self, facts: &Facts) -> Result<(), String> {
+        let arrived: HashSet<_> =
+            facts.accepted.iter().map(|hook| (hook.endpoint.as_str(), text(&hook.body["event_id"]))).collect();
+        let deliveries: HashMap<_, _> = self
+            .deliveries
+            .iter()
+            .map(|delivery| ((delivery.endpoint.as_str(), delivery.event_id.as_str()), delivery))
+            .collect();
+        for event in &self.events {
+            for (_, endpoint) in self.endpoints.iter().filter(|(merchant, _)| merchant == event.merchant.as_str()) {
+                let key = (endpoint.as_str(), event.id.as_str());
+                let is_accounted_for = deliveries.get(&key).is_some_and(|delivery| match delivery.status.as_str() {
+                    "delivered" => arrived.contains(&key),
+                    status => status == "failed" && delivery.last_error().is_some(),
+                });
+                check!(
+                    is_accounted_for,
+                    "delivered: {} {} neither reached {endpoint} nor visibly failed",
+                    event.name,
+                    event.id
+                );
+            }
+        }
+        let (mut seen, mut newest) = (HashSet::new(), HashMap::new());
+        for hook in &facts.accepted {
+            let Some(sequence) = hook.body["sequence"].as_u64() else { continue };
+            let (id, is_first) =
+                (text(&hook.body["payment_id"]), seen.insert((&hook.endpoint, text(&hook.body["event_id"]))));
+            let newest = newest.entry((&hook.endpoint, id)).or_insert(0);
+            check!(!is_first || sequence > *newest, "in order: event {sequence} of {id} came after event {newest}");
+            *newest = if hook.was_recorded { sequence.max(*newest) } else { *newest };
+        }
+        Ok(())
+    }
+
+    /// All that must not depend on how the chain was read.
+    pub fn end_state(&self) -> BTreeSet<String> {
+        let intents = self
+            .intents
+            .iter()
+            .map(|it| format!("{} {} {} {} {} {:?}", it.id, it.state, it.paid, it.refunded, it.sequence, it.tx_hash));
+        let transfers = self
+            .transfers
+            .iter()
+            .map(|it| format!("{} {} {:?} {:?} {} {:?}", it.id, it.status, it.reason, it.intent, it.held, it.movement));
+        let payouts = self.payouts.iter().map(|it| format!("{} {} {:?}", it.memo, it.status, it.sent_by));
+        // A payout's id is drawn at random, and so its event's id differs from run to run.
+        let events =
+            self.events.iter().filter(|event| event.name != "payout.completed").map(|event| event.data.clone());
+        intents.chain(transfers).chain(payouts).chain(events).collect()
+    }
+}

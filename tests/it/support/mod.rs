@@ -1,0 +1,9 @@
+//! What the tests share. The benchmark uses it too.
+
+pub mod auditor;
+pub mod postgres;
+mod process;
+mod world;
+
+pub use process::*;
+pub use world::*;

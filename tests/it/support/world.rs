@@ -1,0 +1,270 @@
+//! One service between a simulated network and a merchant's endpoint.
+
+use std::{path::Path, process::Command, sync::Arc, time::Duration};
+
+use lumenhook::{
+    clock::{Clock, random_bytes},
+    domain::{Account, Address, Asset, Memo, Network, Secret},
+    sandbox::{Answer, Chain, Listening, Node, Op, Pay, Received, Receiver, Tx, account},
+    settings::Settings,
+};
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Ask, Process, Ran, Reply, client, command, list, run, text, until};
+
+pub const KEY: &str = "shop-key-0123456789-0123456789-0123456789";
+pub const OTHER_KEY: &str = "other-key-0123456789-0123456789-0123456789";
+pub const ADMIN: &str = "admin-0123456789-0123456789-0123456789";
+pub const SECRET: &str = "whsec_bHVtZW5ob29rLXRlc3Qtc2VjcmV0LTAxMjM0NTY3";
+
+pub fn shop() -> Account {
+    account("shop")
+}
+
+pub fn payer() -> Address {
+    account("payer").address()
+}
+
+pub fn usdc() -> Asset {
+    Network::testnet().circle_asset("USDC").unwrap()
+}
+
+/// Lumens from the usual payer to the shop.
+pub fn lumens(amount: &str) -> Pay {
+    Pay { from: payer(), to: shop().address(), asset: Asset::Native, amount: amount.parse().unwrap() }
+}
+
+/// What a payer who follows the intent's instructions sends.
+pub fn towards(intent: &Value, amount: &str) -> Pay {
+    let asset = Asset::on_network(text(&intent["asset"]), &Network::testnet()).unwrap();
+    Pay { to: text(&intent["destination_address"]).parse().unwrap(), asset, ..lumens(amount) }
+}
+
+pub fn memo(of: &Value) -> Option<Memo> {
+    Some(Memo::parse(text(&of["memo_type"]).parse().unwrap(), text(&of["memo"])).unwrap())
+}
+
+pub fn payment(intent: &Value, amount: &str) -> Tx {
+    Tx::new(Op::Payment(towards(intent, amount)), memo(intent))
+}
+
+pub fn id(object: &Value) -> &str {
+    text(&object["id"])
+}
+
+pub fn answer(status: u16) -> Answer {
+    Answer { status: status.try_into().unwrap(), ..Answer::default() }
+}
+
+pub fn accepted(receiver: &Receiver) -> Vec<Received> {
+    receiver.received.borrow().iter().filter(|request| request.status < 300).cloned().collect()
+}
+
+/// Makes a database on the server at `url`, which has no query, and gives its URL.
+pub async fn new_postgres_database(url: &str) -> String {
+    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    let name = format!("lumenhook_{}", hex::encode(random_bytes::<8>()));
+    client.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+    format!("{}/{name}", url.rsplit_once('/').unwrap().0)
+}
+
+/// Change `config` or `env`, then `start`.
+pub struct World {
+    pub process: Option<Process>,
+    pub config: Value,
+    pub env: Vec<(&'static str, String)>,
+    pub chain: Chain,
+    pub node: Arc<Node>,
+    pub source: Listening,
+    pub receiver: Receiver,
+    pub client: reqwest::Client,
+    pub ticker: Option<AbortOnDropHandle<()>>,
+    folder: tempfile::TempDir,
+}
+
+impl World {
+    pub async fn new() -> Self {
+        let mut world = Self::on_sqlite().await;
+        if let Ok(server) = std::env::var("LUMENHOOK_TEST_POSTGRES") {
+            world.config["database"] = new_postgres_database(&server).await.into();
+        }
+        world
+    }
+
+    pub async fn on_sqlite() -> Self {
+        let chain = Chain::new(Network::testnet(), Clock::default());
+        let (node, receiver) = (Node::new(&chain), Receiver::start().await.unwrap());
+        let source = node.listen().await.unwrap();
+        let config = json!({
+            "listen": "127.0.0.1:0",
+            "database": "lumenhook.db",
+            "admin_secret": ADMIN,
+            "stellar": { "horizon_urls": [source.url], "rpc_urls": [source.url], "poll_interval_secs": 1, "expiry_margin_secs": 1 },
+            "webhooks": { "allow_private_targets": true, "retry_delays_ms": vec![100; 300] },
+            "limits": { "requests_per_sec": 1_000_000 },
+            "merchants": [
+                { "id": "shop", "account": shop(), "api_key": KEY, "webhook_secret": SECRET, "webhook_url": format!("{}/hook", receiver.url) },
+                { "id": "other", "account": account("other"), "api_key": OTHER_KEY, "webhook_secret": SECRET },
+            ],
+        });
+        let ticker = Some(chain.keep_closing(Duration::from_millis(500)));
+        Self {
+            process: None,
+            config,
+            env: Vec::new(),
+            chain,
+            node,
+            source,
+            receiver,
+            client: client(),
+            ticker,
+            folder: tempfile::tempdir().unwrap(),
+        }
+    }
+
+    pub async fn started() -> Self {
+        let mut world = Self::new().await;
+        world.start().await;
+        world
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn settings(&self) -> Settings {
+        Settings::parse(&toml::to_string(&self.config).unwrap(), self.folder(), &|_| None).unwrap()
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        std::fs::write(self.folder().join("config.toml"), toml::to_string(&self.config).unwrap()).unwrap();
+        let mut command = command(self.folder(), args);
+        command.envs(self.env.iter().cloned());
+        command
+    }
+
+    pub async fn run(&self, args: &[&str]) -> Ran {
+        run(self.command(args)).await
+    }
+
+    /// Kills any service that is running, and starts one without waiting for it to be ready.
+    pub async fn launch(&mut self) {
+        self.process = None;
+        self.process = Some(Process::start(self.command(&["serve"])).await);
+    }
+
+    pub async fn start(&mut self) {
+        self.launch().await;
+        self.ready(200).await;
+    }
+
+    /// Waits for `/ready` to have this status, and gives its words.
+    pub async fn ready(&self, status: u16) -> String {
+        until("/ready", async || {
+            Some(self.anonymous(Method::GET, "/ready").reply().await).filter(|reply| reply.status == status)
+        })
+        .await
+        .text
+    }
+
+    pub async fn stop(&mut self) -> String {
+        self.process.take().unwrap().stop().await
+    }
+
+    pub fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.process.as_ref().unwrap().url))
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.anonymous(method, path).bearer_auth(KEY)
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        self.request(Method::GET, path).reply().await.ok()
+    }
+
+    /// Null sends no body.
+    pub async fn post(&self, path: &str, body: Value) -> Reply {
+        self.request(Method::POST, path)
+            .body(if body.is_null() { String::new() } else { body.to_string() })
+            .reply()
+            .await
+    }
+
+    /// For 10 XLM, unless `fields` say otherwise.
+    pub async fn intent(&self, mut fields: Value) -> Value {
+        fields.as_object_mut().unwrap().entry("amount").or_insert("10".into());
+        self.post("/v1/payments", fields).await.ok()
+    }
+
+    /// Closes a ledger with one payment, and gives its hash.
+    pub fn pay(&self, intent: &Value, amount: &str) -> String {
+        self.chain.close(vec![payment(intent, amount)]).remove(0)
+    }
+
+    /// The intent's `payment.*` events, as received and as in the feed, are exactly these steps,
+    /// such as `underpaid 7.00`. Gives their bodies.
+    pub async fn story(&self, intent: &Value, steps: &[&str]) -> Vec<Value> {
+        let what = format!("{steps:?}");
+        let bodies = until(&what, async || {
+            let mut requests = accepted(&self.receiver);
+            requests.retain(|request| {
+                request.body.contains(id(intent)) && request.header("x-stellargate-event").starts_with("payment.")
+            });
+            assert!(requests.iter().all(|request| request.is_signed_with(&Secret::new(SECRET))));
+            let mut bodies: Vec<_> = requests.iter().map(Received::json).collect();
+            bodies.dedup();
+            (bodies.len() >= steps.len()).then_some(bodies)
+        });
+        let bodies = bodies.await;
+        let told: Vec<_> = bodies
+            .iter()
+            .map(|body| format!("{} {}", &text(&body["event"])[8..], text(&body["paid_amount"])).trim().to_owned())
+            .collect();
+        assert_eq!(told, steps);
+        let feed = self.get(&format!("/v1/events?payment_id={}", id(intent))).await;
+        assert_eq!(
+            list(&feed["events"]).iter().filter(|event| text(&event["type"]).starts_with("payment.")).count(),
+            steps.len(),
+            "{feed}"
+        );
+        bodies
+    }
+
+    /// The first accepted webhook of this name.
+    pub async fn webhook(&self, event: &str) -> Value {
+        until(event, async || accepted(&self.receiver).iter().map(Received::json).find(|body| body["event"] == event))
+            .await
+    }
+
+    /// Returns once all that the chain now holds for the shop has been stored.
+    pub async fn caught_up(&self) {
+        let marker = self.intent(json!({ "amount": "1" })).await;
+        self.pay(&marker, "1");
+        until("the marker's payment", async || {
+            (self.get(&format!("/v1/payments/{}", id(&marker))).await["status"] == "completed").then_some(())
+        })
+        .await;
+    }
+
+    /// Oldest first, each as `amount reason`.
+    pub async fn transfers(&self, status: &str) -> Vec<String> {
+        let page = self.get(&format!("/v1/transfers?status={status}")).await;
+        list(&page["transfers"])
+            .iter()
+            .rev()
+            .map(|transfer| format!("{} {}", text(&transfer["amount"]), text(&transfer["reason"])).trim().to_owned())
+            .collect()
+    }
+
+    /// The first delivery with this status, once there is one.
+    pub async fn delivery(&self, status: &str) -> Value {
+        until(status, async || {
+            list(&self.get(&format!("/v1/deliveries?status={status}")).await["deliveries"]).last().cloned()
+        })
+        .await
+    }
+}
