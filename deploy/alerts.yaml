@@ -1,0 +1,27 @@
+# Example rules for Prometheus. docs/operations.md says what to do about each.
+groups:
+  - name: lumenhook
+    rules:
+      - alert: LumenhookWatcherStopped
+        expr: max(lumenhook_watchers_stopped) > 0
+        for: 1m
+        labels: { severity: page }
+        annotations: { summary: "A watcher has stopped, and needs an operator. /ready says why." }
+      - alert: LumenhookNotReady
+        expr: max(lumenhook_ready) == 0 or absent(lumenhook_ready)
+        for: 3m
+        labels: { severity: page }
+        annotations: { summary: "Payments are not being seen: the source, the database or the service is down or behind." }
+      - alert: LumenhookDeliveriesWaiting
+        expr: max(lumenhook_oldest_due_delivery_age_seconds) > 900
+        for: 5m
+        labels: { severity: ticket }
+        annotations: { summary: "Webhooks have been due for a quarter of an hour. An endpoint is down or slow." }
+      - alert: LumenhookDeliveriesFailed
+        expr: sum(increase(lumenhook_deliveries_failed_total[1h])) > 0
+        labels: { severity: ticket }
+        annotations: { summary: "Webhooks have failed for good, and wait to be redelivered." }
+      - alert: LumenhookUnreadableRecords
+        expr: sum(increase(lumenhook_transfers_total{outcome=~"unreadable|found_late"}[1h])) > 0
+        labels: { severity: ticket }
+        annotations: { summary: "Money arrived that could not be read in time. Upgrade if need be, and rescan." }

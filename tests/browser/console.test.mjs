@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { test } from "node:test";
+import { openPage, sandbox, signIn, until } from "./rig.mjs";
+
+const go = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
+const inDialog = (page, name) => page.getByRole("dialog").getByRole("button", { name }).click();
+
+test("a wrong key is turned away, and a payment link is made and found again", async (t) => {
+  const [shop, page] = [await sandbox(t), await openPage(t)];
+  await page.goto(`${shop.url}/console`);
+  await page.getByLabel("API key").fill("wrong");
+  await page.keyboard.press("Enter");
+  await page.getByText("not a valid API key").waitFor();
+  await signIn(page, shop);
+
+  await page.getByRole("button", { name: "New payment link" }).click();
+  await page.getByLabel("Amount").fill("1,5");
+  await inDialog(page, "Create link");
+  await page.getByRole("alert").getByText("comma").waitFor();
+  await page.getByLabel("Amount").fill("1.5");
+  await page.getByLabel("Order id").fill("order-7");
+  await inDialog(page, "Create link");
+  await page.getByRole("dialog").getByText(`${shop.url}/pay/`).waitFor();
+  await inDialog(page, "Close");
+
+  await go(page, "Payments");
+  await page.getByRole("searchbox").fill("order-7");
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: "1.50 XLM" }).click();
+  await page.getByText("Payment created").waitFor();
+});
+
+test("a stranger's memo stays text, and unmatched money is assigned and refunded", async (t) => {
+  const [shop, page] = [await sandbox(t), await openPage(t)];
+  const memo = "<script>alert(1)</script>";
+  const [paidTwice, forgotten] = [await shop.api("payments", { amount: "3", memo }), await shop.api("payments", { amount: "8", description: "Tea" })];
+  shop.command("pay", paidTwice.id, "twice");
+  shop.command("pay", forgotten.id, "no-memo");
+  await until("both", async () => (await shop.api("overview")).unmatched_transfers === 2);
+  await signIn(page, shop);
+  await go(page, "Unmatched");
+
+  await page.getByRole("row", { name: "no reference" }).getByRole("button", { name: "Assign" }).click();
+  await inDialog(page, "Tea");
+  await inDialog(page, /^Assign$/);
+  await page.getByRole("row", { name: "no reference" }).waitFor({ state: "detached" });
+  assert.equal((await shop.api(`payments/${forgotten.id}`)).status, "completed");
+
+  await page.getByRole("row").filter({ hasText: memo }).getByRole("button", { name: "Refund" }).click();
+  await page.getByLabel("Destination address").fill((await shop.api("transfers")).transfers[0].from);
+  await inDialog(page, "Create refund");
+  assert.match(await page.getByRole("link", { name: "Open in wallet" }).getAttribute("href"), /^web\+stellar:pay\?.*amount=3\.00/);
+  assert.equal(await page.locator("main script").count(), 0);
+});
+
+test("a failed webhook shows why, and is redelivered", async (t) => {
+  let status = 400;
+  const receiver = createServer((_, response) => response.writeHead(status).end("<b>no thanks</b>")).listen(0, "127.0.0.1");
+  t.after(() => receiver.close().closeAllConnections());
+  await once(receiver, "listening");
+  const shop = await sandbox(t, "--profile", "envelope", "--forward-to", `http://127.0.0.1:${receiver.address().port}/`);
+  const page = await openPage(t);
+  await signIn(page, shop);
+  await go(page, "Endpoints");
+  await page.getByRole("button", { name: "Send ping" }).click();
+  await until("the failure", async () => (await shop.api("overview")).failed_deliveries === 1);
+
+  await go(page, "Deliveries");
+  const row = page.getByRole("row").filter({ hasText: "test.ping" });
+  await row.getByText("HTTP 400: <b>no thanks</b>").waitFor();
+  status = 200;
+  await row.getByRole("button", { name: "Redeliver" }).click();
+  await row.getByText("delivered").waitFor();
+});
+
+test("the API reference lists routes and webhooks", async (t) => {
+  const [shop, page] = [await sandbox(t), await openPage(t)];
+  await page.goto(`${shop.url}/docs`);
+  await page.getByText("Create a payment", { exact: true }).click();
+  await page.getByText("From 1 second to 30 days").waitFor();
+  await page.getByText("A webhook in the standard profile").waitFor();
+});

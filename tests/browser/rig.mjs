@@ -1,0 +1,66 @@
+// A sandbox, a browser and other programs, each started by the test on a port of the system's choosing.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+export const SECRET = "whsec_bHVtZW5ob29rLXRlc3Qtc2VjcmV0LTAxMjM0NTY3";
+const BINARY = process.env.LUMENHOOK ?? resolve(ROOT, "target/debug/lumenhook");
+
+export async function until(what, probe) {
+  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await sleep(50)) {
+    const found = await probe();
+    if (found) return found;
+  }
+  assert.fail(`still waiting for ${what}`);
+}
+
+/** Runs a server until the test ends. Gives the first URL that it prints, and all its output. */
+export async function start(t, program, args, options = {}) {
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"], ...options });
+  t.after(() => child.kill());
+  let output = "";
+  child.stdout.on("data", (chunk) => (output += chunk));
+  const [, url] = await until(`${program} to listen`, () => output.match(/(?:Console +|listening on )(http:\/\/[\d.:]+)/));
+  return { url, output: () => output };
+}
+
+export async function sandbox(t, ...args) {
+  const { url, output } = await start(t, BINARY, ["sandbox", "--listen", "127.0.0.1:0", "--secret", SECRET, ...args]);
+  const [, key] = output().match(/API key +(\S+)/);
+  const api = async (path, body) => {
+    const method = body ? "POST" : "GET";
+    const response = await fetch(`${url}/v1/${path}`, { method, headers: { Authorization: `Bearer ${key}` }, body: body && JSON.stringify(body) });
+    assert.ok(response.ok, `${path}: ${response.status}`);
+    return response.json();
+  };
+  const command = (...words) => execFileSync(BINARY, ["sandbox", "--listen", new URL(url).host, ...words], { encoding: "utf8" });
+  return { url, key, api, command };
+}
+
+/** Any script error, dialog or breach of the content security policy fails the test. */
+export async function openPage(t, options = {}) {
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const args = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+  const browser = await chromium.launch({ executablePath, args, chromiumSandbox: false });
+  const [page, problems] = [await browser.newPage(options), []];
+  page.setDefaultTimeout(60_000);
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("dialog", (dialog) => problems.push(`a dialog: ${dialog.message()}`));
+  page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()));
+  t.after(async () => {
+    await browser.close();
+    assert.deepEqual(problems, []);
+  });
+  return page;
+}
+
+export async function signIn(page, { url, key }) {
+  await page.goto(`${url}/console`);
+  await page.getByLabel("API key").fill(key);
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { name: "Overview" }).waitFor();
+}
