@@ -40,7 +40,7 @@ function signIn(problem) {
     "form",
     { class: "card", submit },
     h("h1", {}, "Sign in"),
-    h("label", {}, "API key", key, h("small", {}, "It stays in this tab, and is forgotten when you close it.")),
+    h("label", {}, "API key", key, h("small", {}, "It is forgotten when you close this tab.")),
     problem && h("p", { class: "notice bad", role: "alert" }, problem),
     h("button", { class: "primary wide" }, "Sign in"),
   );

@@ -60,7 +60,7 @@ async function search(text) {
 export async function paymentsPage({ id, query, overview }) {
   if (id) return paymentPage(id);
   const [status, text] = [query.get("status") ?? "", query.get("q")?.trim()];
-  const box = h("input", { type: "search", value: text, "aria-label": "Search payments", placeholder: "Search by id, memo, order, customer or hash" });
+  const box = h("input", { type: "search", value: text, "aria-label": "Search payments", placeholder: "Id, memo, order, customer or hash" });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     location.hash = `#/payments?${new URLSearchParams({ q: box.value })}`;
@@ -75,11 +75,11 @@ export async function paymentsPage({ id, query, overview }) {
 
 /** @param {Payment} payment */
 async function history(payment) {
-  /** @type {[{ events: { type: string, timestamp: string }[] }, { deliveries: Delivery[] }]} */
+  /** @type {[{ events: { type: string, timestamp: string, data: { tx_hash?: string } }[] }, { deliveries: Delivery[] }]} */
   const [{ events }, { deliveries }] = await Promise.all([get("events", { payment_id: payment.id, limit: 100 }), get(`payments/${payment.id}/webhooks`)]);
   const transfers = payment.transfers.map((transfer) => ({
-    // A ledger's time is whole seconds, and so can seem to come before the payment was made.
-    at: Date.parse(transfer.closed_at) < Date.parse(payment.created_at) ? payment.created_at : transfer.closed_at,
+    // A ledger's time is whole seconds, so a transfer is placed by the event that it raised.
+    at: events.find((event) => event.data.tx_hash === transfer.tx_hash)?.timestamp ?? transfer.closed_at,
     tone: toneOf(transfer.status),
     title: [money(transfer.amount, transfer.asset), ` ${transfer.status}`, transfer.reason && `: ${words(transfer.reason)}`],
     detail: [transfer.from && "From ", address(transfer.from), " with memo ", memoOf(transfer)],

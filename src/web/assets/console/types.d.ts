@@ -11,6 +11,7 @@ export interface Transfer {
   from: string | null;
   memo: string | null;
   muxed_id: string | null;
+  tx_hash: string | null;
   closed_at: string;
 }
 
