@@ -34,7 +34,3 @@ fn causes(error: &dyn std::error::Error) -> String {
 fn rethrow<T>(error: tokio::task::JoinError) -> T {
     std::panic::resume_unwind(error.try_into_panic().unwrap_or_else(|cancelled| Box::new(cancelled.to_string())))
 }
-
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

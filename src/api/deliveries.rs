@@ -1,6 +1,9 @@
 //! Deliveries: their records, and sending them again.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
@@ -13,10 +16,12 @@ use super::{
 };
 use crate::{
     delivery::{Outcome, Redelivered},
-    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, EndpointId, EventId, IntentId, Refusal, Time},
+    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, EndpointId, EventId, IntentId, MerchantId, Refusal, Time},
     store::{DeliveryFilter, Window},
 };
 
+/// Redeliveries by hand that one merchant may have in flight.
+const MAX_MANUAL_ATTEMPTS: usize = 16;
 /// How many of its deliveries a payment shows.
 const MAX_PER_PAYMENT: usize = 1000;
 
@@ -178,9 +183,22 @@ async fn redeliver(app: State, caller: Caller, Path(id): Path<DeliveryId>, _: Bo
     attempt_now(app, caller, id, None).await
 }
 
+/// Each merchant's attempts by hand that are in flight, counted by the holders of its token.
+#[derive(Default)]
+pub(super) struct ManualAttempts(Mutex<HashMap<MerchantId, Arc<()>>>);
+
+impl ManualAttempts {
+    fn admit(&self, merchant: &MerchantId) -> Option<Arc<()>> {
+        let mut tokens = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        tokens.retain(|_, token| Arc::strong_count(token) > 1);
+        let token = tokens.entry(merchant.clone()).or_default();
+        (Arc::strong_count(token) <= MAX_MANUAL_ATTEMPTS).then(|| token.clone())
+    }
+}
+
 async fn attempt_now(app: State, caller: Caller, id: DeliveryId, payment: Option<IntentId>) -> Result<()> {
-    let busy = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many redeliveries are in flight");
-    let permit = app.manual_attempts.clone().try_acquire_owned().map_err(busy)?;
+    let busy = || ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many redeliveries are in flight");
+    let permit = app.manual_attempts.admit(&caller.merchant).ok_or_else(busy)?;
     let (delivery, endpoint) = app
         .act(caller, "delivery.redeliver", id.clone(), move |_, work| {
             let payment = payment.map(|payment| work.db.intent(&work.merchant.id, &payment)).transpose()?;

@@ -113,14 +113,14 @@ list_of!(Endpoints { endpoints: EndpointView });
 
 /// List endpoints
 ///
-/// The endpoint `default` is listed if the merchant has a `webhook_url`.
+/// The endpoint `default` is listed if the merchant has a `webhook_url`, or if it is paused.
 #[utoipa::path(get, path = "/endpoints", params(Paging), responses((status = 200, body = Endpoints)))]
 async fn list_endpoints(app: State, caller: Caller, Query(paging): Query<Paging>) -> Result<Json<Endpoints>> {
     let limit = extract::limit(paging.limit)?;
     let mut endpoints = app.read(move |_, db| db.endpoints(&caller.merchant)).await?;
     let place = |id: &EndpointId| (!id.is_default(), id.clone());
     let after = paging.cursor.map(|id| place(&EndpointId::unchecked(id)));
-    endpoints.retain(|endpoint| endpoint.url.is_some() && Some(place(&endpoint.id)) > after);
+    endpoints.retain(|endpoint| (endpoint.url.is_some() || endpoint.paused) && Some(place(&endpoint.id)) > after);
     let next = endpoints.get(limit).and(endpoints.get(limit - 1)).map(|last| last.id.clone());
     Ok(Endpoints::new(endpoints.into_iter().take(limit).map(view).collect(), next))
 }

@@ -57,15 +57,22 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
                 let (field, message) = (error.path().to_string(), error.inner().to_string());
                 let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
                 match field.as_str() {
-                    _ if message.starts_with("unknown field") => {
-                        ApiError::invalid("unknown_field", format!("{message:.500}"))
-                    }
+                    _ if message.starts_with("unknown field") => unknown_fields(text, message),
                     "." => ApiError::invalid("invalid_field", message),
                     field => ApiError::invalid(code_for(field), format!("{field}: {message:.500}")),
                 }
             })?;
         Ok(Self { fields, fingerprint: hex::encode(hash.finalize()) })
     }
+}
+
+/// serde stops at the first, but lists the fields that it expected, which tells the others too.
+fn unknown_fields(json: &str, message: &str) -> ApiError {
+    let expected = message.rsplit_once(", expected ").map_or("none", |(_, expected)| expected);
+    let given: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    let unknown: Vec<_> =
+        given.keys().map(|name| format!("`{name:.80}`")).filter(|name| !expected.contains(name)).take(20).collect();
+    ApiError::invalid("unknown_field", format!("unknown field {}; expected {expected}", unknown.join(", ")))
 }
 
 /// A field that has a code of its own keeps it, however it is wrong.

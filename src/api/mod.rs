@@ -24,7 +24,6 @@ mod transfers;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, middleware};
-use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::gate::{Caller, Limiter};
@@ -36,9 +35,6 @@ use crate::{
     settings::Settings,
     store::{self, Db},
 };
-
-/// Redeliveries by hand that may be in flight at once.
-const MAX_MANUAL_ATTEMPTS: usize = 64;
 
 type Routes = OpenApiRouter<Arc<App>>;
 type State = axum::extract::State<Arc<App>>;
@@ -54,7 +50,7 @@ pub struct App {
     queue: Queue,
     sender: Sender,
     guard: Guard,
-    manual_attempts: Arc<Semaphore>,
+    manual_attempts: deliveries::ManualAttempts,
     public_url: String,
     admin_secret: Option<Secret>,
     /// How old the last ledger read may be for the service to count as ready.
@@ -82,7 +78,7 @@ impl App {
             queue,
             sender,
             guard: settings.guard,
-            manual_attempts: Arc::new(Semaphore::new(MAX_MANUAL_ATTEMPTS)),
+            manual_attempts: deliveries::ManualAttempts::default(),
             public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
             admin_secret: settings.admin_secret.clone(),
             max_lag: settings.poll * 3 + Duration::from_secs(10),

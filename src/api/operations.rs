@@ -79,7 +79,8 @@ async fn metrics(app: State) -> impl IntoResponse {
         let mut oldest = now;
         for (lane, due) in lanes {
             // What a merchant has paused is not late.
-            if due < oldest && db.find_endpoint(&lane.merchant, &lane.endpoint)?.is_none_or(|endpoint| !endpoint.paused)
+            if due < oldest
+                && db.find_endpoint(&lane.merchant, &lane.endpoint)?.is_none_or(|endpoint| !endpoint.holds(&lane))
             {
                 oldest = due;
             }

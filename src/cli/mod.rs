@@ -172,7 +172,15 @@ pub fn main() -> ExitCode {
     let Cli { command, log_format, log_level } = Cli::parse();
     let usual_level = if matches!(command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
     start_logging(log_format, log_level.unwrap_or(usual_level));
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(run(command)));
+    // One core is left for the thread that writes to the database, which is the busiest.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(command));
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        outcome
+    });
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     match log_format {
         // Whoever read the output, such as `head`, has had enough.

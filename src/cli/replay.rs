@@ -75,7 +75,11 @@ pub async fn run(args: Args) -> Result<()> {
 
     let mut recording = Recording::default();
     for file in &files {
-        recording.add(&scenario::read(file)?).map_err(|why| anyhow!("{}: {why}", file.display()))?;
+        let text = scenario::read(file)?;
+        if text.trim().is_empty() {
+            tracing::warn!("{} is empty", file.display());
+        }
+        recording.add(&text).map_err(|why| anyhow!("{}: {why}", file.display()))?;
     }
     let mut playback = recording.play(&account, &network);
     if playback.movements.is_empty() {

@@ -42,8 +42,7 @@ pub fn read(path: &Path) -> Result<String> {
 /// An error names the field.
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str::<serde::de::IgnoredAny>(json).context("it is not valid JSON")?;
-    Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-        .map_err(|error| anyhow!("{error}"))?)
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| anyhow!("{error}"))
 }
 
 pub fn read_intents(path: &Path) -> Result<Vec<Planned>> {

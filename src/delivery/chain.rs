@@ -16,15 +16,24 @@ const PATIENCE: Duration = Duration::from_mins(10);
 
 /// Places a new or requeued delivery, which the caller then saves. If others are pending and
 /// waiting to retry, the earliest gets an extra attempt at once.
-pub(super) fn join(db: &mut Db, delivery: &mut Delivery, has_others: bool, now: Time) -> Result<()> {
-    let holder = if has_others { db.chain_holder((&*delivery).into())? } else { None };
+pub(super) fn join(db: &mut Db, delivery: &mut Delivery, may_have_others: bool, now: Time) -> Result<()> {
+    let holder = if may_have_others { db.chain_holder((&*delivery).into())? } else { None };
     let Some(mut holder) = holder else {
         (delivery.retry_at, delivery.due_at) = (now, Some(now));
         db.signal(Signal::Lane(delivery.lane.clone()));
         return Ok(());
     };
     follow(delivery, now);
-    if holder.due_at > Some(now) && holder.leased_until <= now {
+    let is_idle = holder.due_at > Some(now) && holder.leased_until <= now;
+    if delivery.event_seq < holder.event_seq {
+        // A requeued delivery waits for a later one only while that is being attempted.
+        delivery.retry_at = now;
+        if is_idle {
+            (holder.due_at, delivery.due_at) = (None, Some(now));
+            db.signal(Signal::Lane(delivery.lane.clone()));
+            db.update_delivery(&holder)?;
+        }
+    } else if is_idle {
         give_turn(db, &mut holder, now)?;
     }
     Ok(())
@@ -49,18 +58,20 @@ pub(super) fn fail(delivery: &mut Delivery, verdict: String) {
     (delivery.status, delivery.due_at, delivery.verdict) = (DeliveryStatus::Failed, None, Some(verdict));
 }
 
-/// Finds the next holder of the turn, which `last` has given up and been saved without.
-pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time) -> Result<()> {
+/// Finds the next holder of the turn, which `last` has given up and been saved without. `rest`
+/// is how long the endpoint has asked to be left alone.
+pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, rest: Duration) -> Result<()> {
     let Some(mut head) = db.chain_head(last.into())? else { return Ok(()) };
+    let now = now + rest;
     if head.event_seq > last.event_seq || head.attempts == 0 {
         head.retry_at = now;
         return give_turn(db, &mut head, now);
     }
-    match db.chain_follower(last.into(), last.event_seq, now)? {
+    match db.chain_follower(last.into(), last.event_seq, now)?.filter(|_| rest.is_zero()) {
         Some(mut follower) => give_turn(db, &mut follower, now),
         None => {
             let earliest = db.chain_retry_at(last.into())?.unwrap_or(head.retry_at);
-            give_turn(db, &mut head, earliest)
+            give_turn(db, &mut head, earliest.max(now))
         }
     }
 }

@@ -13,15 +13,13 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Queue, Sender,
     lane::LaneWorker,
-    pace::{Allowance, Pools},
+    pace::{Allowance, MAX_LANES, Pools},
 };
 use crate::{
     domain::{Lane, MerchantId},
     store::{Result, Signal},
 };
 
-/// Lanes of one merchant that are worked at once. Further ones wait for a sweep soon after.
-const MAX_LANES: usize = 1024;
 const LANES_PER_READ: usize = 500;
 const SOON: Duration = Duration::from_secs(1);
 

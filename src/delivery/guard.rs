@@ -4,7 +4,7 @@
 //! [`Guard::check`], and a name by the resolver, on the very addresses that are then connected to.
 
 use std::{
-    net::{IpAddr, Ipv4Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr},
     sync::LazyLock,
     time::Duration,
 };
@@ -13,6 +13,7 @@ use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
+use super::lookup::{Urgency, lookup};
 use crate::domain::Refusal;
 
 const MAX_URL_BYTES: usize = 2048;
@@ -84,10 +85,9 @@ impl Guard {
     pub async fn vet(&self, text: &str) -> Result<String, Refusal> {
         let url = self.check(text)?;
         if let Some(name) = url.domain().filter(|_| !self.allow_private)
-            && let Ok(Ok(mut addresses)) =
-                tokio::time::timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host((name, 0))).await
+            && let Ok(Ok(addresses)) = tokio::time::timeout(LOOKUP_TIMEOUT, lookup(name, Urgency::CanBeSkipped)).await
         {
-            addresses.try_for_each(|address| self.admit(address.ip()))?;
+            addresses.iter().try_for_each(|address| self.admit(address.ip()))?;
         }
         Ok(url.into())
     }
@@ -101,7 +101,7 @@ impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = *self;
         Box::pin(async move {
-            let addresses: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            let addresses = lookup(name.as_str(), Urgency::Needed).await?;
             addresses.iter().try_for_each(|address| guard.admit(address.ip()))?;
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })

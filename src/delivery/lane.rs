@@ -42,7 +42,7 @@ struct Progress {
     pace: Pace,
     flying: JoinSet<Outcome>,
     /// In flight, or attempted and not yet recorded.
-    busy: HashSet<DeliveryId>,
+    busy: Arc<HashSet<DeliveryId>>,
     finished: Vec<Outcome>,
     recorded_at: Instant,
     /// When the lane is next worth a look.
@@ -64,10 +64,7 @@ impl Progress {
 
     fn next_record(&self) -> Option<Instant> {
         let has_backlog = !self.flying.is_empty() || self.claim_at.is_some_and(|at| at <= Instant::now());
-        (!self.finished.is_empty()).then(|| {
-            self.recorded_at
-                + if has_backlog { Duration::from_millis(crate::knob("K_SHARE", 30) as u64) } else { Duration::ZERO }
-        })
+        (!self.finished.is_empty()).then(|| self.recorded_at + if has_backlog { SHARE_COMMIT } else { Duration::ZERO })
     }
 
     fn land(&mut self, outcome: Outcome) {
@@ -83,7 +80,7 @@ impl LaneWorker {
     /// Returns once the lane is idle, or, when told to stop, once its attempts are recorded.
     pub async fn run(self) {
         let widest = if self.lane.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
-        let (flying, busy, now) = (JoinSet::new(), HashSet::new(), Instant::now());
+        let (flying, busy, now) = (JoinSet::new(), Arc::default(), Instant::now());
         let mut progress = Progress {
             pace: Pace::new(widest),
             flying,
@@ -109,7 +106,7 @@ impl LaneWorker {
                 Some(recorded) = OptionFuture::from(recording.as_mut()) => {
                     recording = None;
                     for outcome in recorded.iter() {
-                        progress.busy.remove(&outcome.delivery);
+                        Arc::make_mut(&mut progress.busy).remove(&outcome.delivery);
                     }
                     progress.claim_at = Some(Instant::now());
                 }
@@ -152,7 +149,7 @@ impl LaneWorker {
                 continue;
             }
             let (sender, endpoint) = (self.sender.clone(), claim.endpoint.clone());
-            progress.busy.insert(delivery.id.clone());
+            Arc::make_mut(&mut progress.busy).insert(delivery.id.clone());
             progress.flying.spawn(async move {
                 let _permit = permit;
                 sender.attempt(delivery, endpoint.as_deref()).await

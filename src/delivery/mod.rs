@@ -8,6 +8,7 @@ mod chain;
 mod dispatcher;
 pub mod guard;
 mod lane;
+mod lookup;
 pub mod outbox;
 mod pace;
 pub mod profile;

@@ -44,12 +44,11 @@ pub fn publish(
     }
 
     let subjects: Vec<_> = deliveries.iter().map(|delivery| delivery.subject.as_str()).collect();
-    let waiting = db.waiting_chains(&merchant.id, &subjects)?;
+    let waiting = db.maybe_waiting(&subjects)?;
     let mut joined = HashSet::new();
     for delivery in &mut deliveries {
-        let key = (delivery.subject.clone(), delivery.endpoint.clone());
-        let has_earlier = waiting.contains(&key);
-        match joined.insert(key) {
+        let has_earlier = waiting.contains(&delivery.subject);
+        match joined.insert((delivery.subject.clone(), delivery.endpoint.clone())) {
             true => chain::join(db, delivery, has_earlier, moment.now)?,
             false => chain::follow(delivery, moment.now),
         }

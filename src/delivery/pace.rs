@@ -7,6 +7,8 @@ use tokio::{
     time::Instant,
 };
 
+/// Lanes of one merchant that are worked at once. Further ones wait for a sweep soon after.
+pub(super) const MAX_LANES: usize = 1024;
 const FIRST_WINDOW: usize = 32;
 pub(super) const MAX_WINDOW: usize = 64;
 
@@ -56,31 +58,31 @@ impl Pace {
     }
 }
 
-/// A lane's first few requests draw on one pool and the rest on another, so lanes that hang with
-/// full windows cannot take what another lane needs to make progress.
-const BASIC_REQUESTS: usize = 8;
-
+/// A lane's first request draws on one pool, its next few on another and the rest on a third, so
+/// lanes that hang cannot take what another lane needs to make progress.
 #[derive(Clone)]
-pub(super) struct Pools {
-    basic: Arc<Semaphore>,
-    further: Arc<Semaphore>,
-}
+pub(super) struct Pools([Arc<Semaphore>; 3]);
 
 impl Pools {
     pub fn for_all() -> Self {
-        Self::new(2048, 1024)
+        Self([8192, 1024, 1024].map(Semaphore::new).map(Arc::new))
     }
 
     pub fn for_a_merchant() -> Self {
-        Self::new(256, 192)
+        Self([MAX_LANES, 128, 192].map(Semaphore::new).map(Arc::new))
     }
 
-    fn new(basic: usize, further: usize) -> Self {
-        Self { basic: Arc::new(Semaphore::new(basic)), further: Arc::new(Semaphore::new(further)) }
+    fn pool(&self, in_flight: usize) -> Arc<Semaphore> {
+        let [first, next_few, rest] = &self.0;
+        Arc::clone(match in_flight {
+            0 => first,
+            1..8 => next_few,
+            _ => rest,
+        })
     }
 
     fn try_take(&self, in_flight: usize) -> Option<OwnedSemaphorePermit> {
-        if in_flight < BASIC_REQUESTS { &self.basic } else { &self.further }.clone().try_acquire_owned().ok()
+        self.pool(in_flight).try_acquire_owned().ok()
     }
 }
 
@@ -97,7 +99,7 @@ impl Allowance {
         let mut permits = Vec::new();
         if in_flight == 0
             && let (Ok(own), Ok(shared)) =
-                (self.merchant.basic.clone().acquire_owned().await, self.all.basic.clone().acquire_owned().await)
+                (self.merchant.pool(0).acquire_owned().await, self.all.pool(0).acquire_owned().await)
         {
             permits.push([own, shared]);
         }

@@ -21,6 +21,7 @@ use crate::{
 const BATCH: usize = 200;
 /// A lease outlasts the attempt by this much, which leaves time to record it.
 const LEASE_SLACK: Duration = Duration::from_secs(4);
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
 /// A probe is the least tried of this many due deliveries.
 const PROBE_CHOICES: usize = 8;
 
@@ -89,13 +90,19 @@ impl Queue {
     ///
     /// With one process, `busy` is all the exclusion needed, so a claim writes nothing and a crash
     /// leaves every attempt due. Replicas also take a lease.
-    pub async fn claim(&self, lane: &Lane, wanted: usize, is_probe: bool, busy: HashSet<DeliveryId>) -> Result<Claim> {
+    pub async fn claim(
+        &self,
+        lane: &Lane,
+        wanted: usize,
+        is_probe: bool,
+        busy: Arc<HashSet<DeliveryId>>,
+    ) -> Result<Claim> {
         let (lane, clock) = (lane.clone(), self.clock.clone());
         let lease_term = self.store.is_shared().then_some(self.timeout + LEASE_SLACK);
         let job = move |db: &mut Db| {
             let now = clock.now();
             let endpoint = db.find_endpoint(&lane.merchant, &lane.endpoint)?.map(Arc::new);
-            if endpoint.as_ref().is_some_and(|endpoint| endpoint.paused) {
+            if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&lane)) {
                 return Ok(Claim::default());
             }
             let sought = if is_probe { PROBE_CHOICES } else { wanted };
@@ -111,7 +118,12 @@ impl Queue {
                 db.lease_deliveries(&deliveries.iter().map(|delivery| &delivery.id).collect::<Vec<_>>(), now + term)?;
                 deliveries.iter_mut().for_each(|delivery| delivery.leased_until = now + term);
             }
-            let next_due = if free.len() > deliveries.len() { Some(now) } else { db.next_due(&lane, now)? };
+            let next_due = match lease_term {
+                _ if free.len() > deliveries.len() => Some(now),
+                None => db.next_due(&lane, now)?,
+                // What is due and was skipped is being claimed elsewhere, and its lease is worth seeing.
+                Some(_) => db.next_due(&lane, Time::EPOCH)?.map(|due| if due > now { due } else { now + LOOK_AGAIN }),
+            };
             Ok(Claim { endpoint, deliveries, next_due })
         };
         if lease_term.is_some() { self.store.write(job).await } else { self.store.glance(job).await }
@@ -166,9 +178,11 @@ impl Queue {
                     chain::fail(delivery, "the endpoint was deleted".into());
                     db.update_delivery(delivery)?;
                 }
-                Ok(page.next.is_some())
+                Ok(page)
             };
-            if !self.store.write(job).await? {
+            let page = self.store.write(job).await?;
+            self.report(&page.items);
+            if page.next.is_none() {
                 return Ok(());
             }
         }
@@ -189,23 +203,23 @@ fn record(
     for mut delivery in db.lock_deliveries(&outcomes.iter().map(|outcome| &outcome.delivery).collect::<Vec<_>>())? {
         let Some(outcome) = by_id.get(&delivery.id) else { continue };
         let before = delivery.status;
-        let gave_up_turn = apply(db, &mut delivery, outcome, retries, moment)?;
+        let rest = apply(db, &mut delivery, outcome, retries, moment)?;
         db.update_delivery(&delivery)?;
-        attempted.push((delivery, before, gave_up_turn));
+        attempted.push((delivery, before, rest));
     }
 
     let subjects: Vec<_> = attempted.iter().map(|(delivery, ..)| delivery.subject.as_str()).collect();
-    let waiting = db.waiting_chains(merchant, &subjects)?;
+    let waiting = db.maybe_waiting(&subjects)?;
     let mut failed = Vec::new();
-    for (delivery, before, gave_up_turn) in attempted {
-        if !waiting.is_empty() && waiting.contains(&(delivery.subject.clone(), delivery.endpoint.clone())) {
+    for (delivery, before, rest) in attempted {
+        if waiting.contains(&delivery.subject) {
             let overtaken = if delivery.status == DeliveryStatus::Delivered {
                 chain::supersede(db, &delivery)?
             } else {
                 Vec::new()
             };
-            if gave_up_turn || (!overtaken.is_empty() && db.chain_holder((&delivery).into())?.is_none()) {
-                chain::pass_turn(db, &delivery, moment.now)?;
+            if rest.is_some() || (!overtaken.is_empty() && db.chain_holder((&delivery).into())?.is_none()) {
+                chain::pass_turn(db, &delivery, moment.now, rest.unwrap_or_default())?;
             }
             failed.extend(overtaken);
         }
@@ -216,25 +230,26 @@ fn record(
     Ok(failed)
 }
 
-/// Changes the delivery as its attempt demands, and says whether it has given up the turn.
+/// Changes the delivery as its attempt demands. If it has given up the turn, gives how long the
+/// endpoint has asked to be left alone.
 fn apply(
     db: &mut Db,
     delivery: &mut Delivery,
     outcome: &Outcome,
     retries: &Retries,
     moment: &mut Moment,
-) -> Result<bool> {
+) -> Result<Option<Duration>> {
     let Outcome { reply, started, took, .. } = outcome;
     let duration_ms = took.as_millis() as u64;
     delivery.note(Attempt { at: *started, status_code: reply.status, duration_ms, error: reply.error.clone() });
     delivery.url.clone_from(&outcome.url);
     if reply.error.is_none() {
         (delivery.status, delivery.verdict) = (DeliveryStatus::Delivered, None);
-        return Ok(delivery.due_at.take().is_some());
+        return Ok(delivery.due_at.take().map(|_| Duration::ZERO));
     }
     // An attempt by hand, or by a replica whose lease has passed to another, is only history.
     if delivery.due_at.is_none() || outcome.lease != Some(delivery.leased_until) {
-        return Ok(false);
+        return Ok(None);
     }
     (delivery.due_at, delivery.leased_until) = (None, Time::EPOCH);
     let profile = profile::named(&delivery.profile)?;
@@ -242,18 +257,18 @@ fn apply(
         Some(Reaction::Retry { at_least }) => at_least,
         Some(Reaction::PauseEndpoint) if !delivery.has_own_url() => {
             delivery.retry_at = moment.now;
-            return pause(db, delivery, moment.now).map(|()| true);
+            return pause(db, delivery, moment.now).map(|()| Some(Duration::ZERO));
         }
         // One intent's URL being gone says nothing of the endpoint's other deliveries.
         Some(Reaction::GiveUp | Reaction::PauseEndpoint) => {
             delivery.status = DeliveryStatus::Failed;
-            return Ok(true);
+            return Ok(Some(Duration::ZERO));
         }
         None => Duration::ZERO,
     };
     if *started < delivery.retry_at {
         delivery.retry_at = delivery.retry_at.max(moment.now + at_least);
-        return Ok(true);
+        return Ok(Some(at_least));
     }
     delivery.tries += 1;
     delivery.lane.redrive = profile.is_redrive(delivery.tries, retries);
@@ -264,7 +279,7 @@ fn apply(
         }
         None => delivery.status = DeliveryStatus::Failed,
     }
-    Ok(true)
+    Ok(Some(at_least))
 }
 
 fn pause(db: &mut Db, delivery: &Delivery, now: Time) -> Result<()> {
@@ -273,7 +288,7 @@ fn pause(db: &mut Db, delivery: &Delivery, now: Time) -> Result<()> {
         return Ok(());
     };
     tracing::warn!(merchant = %endpoint.merchant, endpoint = %endpoint.id, "pausing an endpoint that answered 410 Gone");
-    db.save_endpoint(&Endpoint { paused: true, updated_at: now, ..endpoint })
+    db.save_endpoint(&Endpoint { paused: true, is_gone: true, updated_at: now, ..endpoint })
 }
 
 fn requeue(

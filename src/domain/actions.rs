@@ -29,7 +29,10 @@ impl Books<'_> {
         require_unsettled(intent)?;
         for transfer in transfers {
             let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
-            if is_late && transfer.status == TransferStatus::Unmatched && transfer.refunded.is_zero() {
+            // Dust was dismissed by the rules, not by the merchant.
+            let is_wanted = transfer.status == TransferStatus::Unmatched
+                || (transfer.is_loose() && self.rules.is_dust(&transfer.movement));
+            if is_late && is_wanted && transfer.refunded.is_zero() {
                 self.add(transfer, intent);
             }
         }

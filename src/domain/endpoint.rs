@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{
-    EndpointId, MerchantId, Refusal, Time,
+    EndpointId, Lane, MerchantId, Refusal, Time,
     event::{EventType, SESSION_EXPIRED, is_well_formed},
 };
 
@@ -59,6 +59,8 @@ pub struct Endpoint {
     /// The merchant has read or supplied the secret, and so could verify a ping.
     pub secret_seen: bool,
     pub paused: bool,
+    /// It was paused by a 410 from its URL, and not by the merchant.
+    pub is_gone: bool,
     pub created_at: Time,
     pub updated_at: Time,
 }
@@ -77,9 +79,15 @@ impl Endpoint {
             overlap_until: Time::EPOCH,
             secret_seen: false,
             paused: false,
+            is_gone: false,
             created_at: now,
             updated_at: now,
         }
+    }
+
+    /// Whether a pause keeps the lane from sending. Its own URL being gone says nothing of intents' URLs.
+    pub fn holds(&self, lane: &Lane) -> bool {
+        self.paused && (!self.is_gone || lane.origin.is_empty())
     }
 
     /// The old secret, while a rotation's overlap lasts.
@@ -94,7 +102,7 @@ pub struct EventFilter(Vec<String>);
 
 impl EventFilter {
     /// A name outside lumenhook's own families is taken for a merchant's own event if it has a
-    /// dot. Any other unknown name is refused, since it would silently filter out everything.
+    /// dot or an underscore. Any other unknown name is refused, since it would silently filter out everything.
     pub fn new(entries: &[String]) -> Result<Self, Refusal> {
         if entries.len() > MAX_FILTER_ENTRIES {
             return Err(Refusal::invalid(
@@ -103,12 +111,13 @@ impl EventFilter {
             ));
         }
         let known: Vec<_> = EventType::ALL.iter().map(|name| name.as_str()).chain([SESSION_EXPIRED]).collect();
-        let family = |name: &str| name.split('.').next().unwrap_or_default().trim_end_matches('s').to_owned();
         let check = |entry: &String| {
             let entry = entry.trim().to_ascii_lowercase();
-            let is_own = entry.contains('.')
-                && is_well_formed(entry.strip_suffix('*').unwrap_or(&entry))
-                && known.iter().all(|name| family(name) != family(&entry));
+            let family = entry.split_once(['.', '_']).map(|(family, _)| family.trim_end_matches('s'));
+            let is_own = is_well_formed(entry.strip_suffix('*').unwrap_or(&entry))
+                && family.is_some_and(|family| {
+                    !["payment", "transfer", "payout", "binding", "settlement"].contains(&family)
+                });
             if is_own || known.iter().any(|name| matches(&entry, name)) {
                 return Ok(entry);
             }

@@ -2,7 +2,7 @@
 
 use super::{
     Account, Address, Amount, Asset, Books, Event, Intent, IntentId, Memo, MerchantId, Moment, Movement, PayoutId,
-    Reference, Refusal, Time, Transfer, TransferId, TransferStatus, actions, reconcile::CLOCK_SKEW,
+    Reference, Refusal, Time, Transfer, TransferId, TransferStatus, actions,
 };
 
 named_enum! {
@@ -40,6 +40,8 @@ pub struct Payout {
     pub sent_by: Option<TransferId>,
     pub tx_hash: Option<String>,
     pub request_id: Option<String>,
+    /// A transfer that closed before this is not the payout.
+    pub not_before: Time,
     pub created_at: Time,
     pub updated_at: Time,
 }
@@ -76,7 +78,12 @@ impl Payout {
         if order.destination.unmux().0 == account.address() {
             return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
         }
+        // No earlier transfer can have a generated memo, so there the clocks may differ freely. A
+        // merchant's own may well have been used just before. Ledger times are whole seconds.
+        let is_novel = order.memo.is_none() && order.destination.unmux().1.is_none();
+        let not_before = if is_novel { Time::EPOCH } else { Time::from_secs(moment.now.secs() - 1) };
         Ok(Self {
+            not_before,
             id: PayoutId::unchecked(moment.id()),
             merchant: merchant.clone(),
             account: account.clone(),
@@ -145,11 +152,6 @@ impl Payout {
 
     pub fn match_key_of(movement: &Movement) -> Option<String> {
         match_key(&movement.recipient, movement.reference(), &movement.asset, movement.amount)
-    }
-
-    /// The latest that a payout can have been made for `movement` to come after it.
-    pub fn made_by(movement: &Movement) -> Time {
-        movement.closed_at + CLOCK_SKEW
     }
 
     /// Cancels a pending payout, and frees its amount to be refunded again.

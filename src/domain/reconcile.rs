@@ -28,7 +28,7 @@ impl Rules {
         Self { network, assets, dust_below: HashMap::new(), expiry_margin: Duration::ZERO, contracts: Vec::new() }
     }
 
-    fn is_dust(&self, movement: &Movement) -> bool {
+    pub(super) fn is_dust(&self, movement: &Movement) -> bool {
         movement.is_readable()
             && movement.amount < self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST)
     }

@@ -109,7 +109,7 @@ impl Directory<'_, '_> {
 
         let mut endpoint = self.db.endpoint(id, &EndpointId::default_endpoint())?;
         endpoint.url = change.webhook_url.unwrap_or(endpoint.url);
-        endpoint.profile = change.webhook_profile.map_or(endpoint.profile, str::to_owned);
+        profile::switch(&mut endpoint, change.webhook_profile)?;
         self.save_endpoint(endpoint)?;
         self.record(id, "merchant.update", id.as_str())?;
         Ok(merchant)
@@ -129,13 +129,16 @@ impl Directory<'_, '_> {
     }
 
     pub fn revoke_key(&mut self, merchant: &MerchantId, id: &KeyId) -> Result<()> {
-        self.editable(merchant)?;
+        let owner = self.db.lock_merchant(merchant)?;
         let key = self
             .db
             .keys(merchant)?
             .into_iter()
             .find(|key| key.id == *id)
             .ok_or_else(|| Refusal::not_found("key_not_found"))?;
+        if key.from_settings {
+            owner.require_editable()?;
+        }
         self.db.save_key(&ApiKey { revoked_at: Some(self.moment.now), ..key })?;
         self.record(merchant, "key.revoke", id.as_str())
     }
@@ -184,9 +187,16 @@ impl Directory<'_, '_> {
 
         let (id, secret) = (EndpointId::default_endpoint(), spec.webhook_secret.clone());
         let fresh = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, secret, now);
-        let (paused, created_at) =
-            self.db.find_endpoint(&spec.id, &fresh.id)?.map_or((false, now), |old| (old.paused, old.created_at));
-        self.save_endpoint(Endpoint { url: spec.webhook_url.clone(), secret_seen: true, paused, created_at, ..fresh })?;
+        let Endpoint { paused, is_gone, created_at, .. } =
+            self.db.find_endpoint(&spec.id, &fresh.id)?.unwrap_or_else(|| fresh.clone());
+        self.save_endpoint(Endpoint {
+            url: spec.webhook_url.clone(),
+            secret_seen: true,
+            paused,
+            is_gone,
+            created_at,
+            ..fresh
+        })?;
         Ok(merchant)
     }
 
@@ -200,7 +210,8 @@ impl Directory<'_, '_> {
         if let Some(stored) =
             self.db.key_by_hash(&hash)?.filter(|key| key.merchant == *merchant && key.revoked_at.is_none())
         {
-            return Ok(stored);
+            let stored = ApiKey { from_settings, ..stored };
+            return self.db.save_key(&stored).map(|()| stored);
         }
         let id = KeyId::unchecked(self.moment.id());
         let key = ApiKey {

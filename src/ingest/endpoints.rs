@@ -48,7 +48,7 @@ impl Work<'_, '_> {
 
     fn apply(&mut self, mut endpoint: Endpoint, change: EndpointChange) -> Result<Endpoint> {
         endpoint.url = change.url.or(endpoint.url);
-        endpoint.profile = change.profile.map_or(endpoint.profile, str::to_owned);
+        profile::switch(&mut endpoint, change.profile)?;
         endpoint.filter = change.filter.unwrap_or(endpoint.filter);
         endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);
         if let Some(secret) = change.secret {
@@ -113,7 +113,7 @@ impl Work<'_, '_> {
     pub fn set_paused(&mut self, id: &EndpointId, paused: bool) -> Result<Endpoint> {
         let endpoint = self.db.endpoint(&self.merchant.id, id)?;
         self.db.signal(Signal::Anything);
-        self.save_endpoint(Endpoint { paused, ..endpoint })
+        self.save_endpoint(Endpoint { paused, is_gone: false, ..endpoint })
     }
 
     pub fn ping(&mut self, id: &EndpointId, request_id: Option<String>) -> Result<EventId> {

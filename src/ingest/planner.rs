@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{Reader, Scope, Time, WatchedAccount},
+    domain::{Fault, Reader, Scope, Time, WatchedAccount},
     store::{Db, Result, Signal},
 };
 
@@ -26,11 +26,15 @@ fn needed(db: &mut Db, readers: Vec<Reader>) -> Result<Option<Change>> {
     if db.count_watched(FEW + 1)? <= FEW {
         return Ok(network.map(Change::Split));
     }
-    // A reader that has stopped stays apart, where it stops nobody else.
-    let mut joining: Vec<_> = readers
-        .into_iter()
-        .filter(|reader| matches!(reader.scope, Scope::Account(_)) && reader.fault.is_none())
-        .collect();
+    // A reader that needs an operator stays apart: it would stop the others, or they would hide its fault.
+    let is_stuck = |reader: &Reader| matches!(reader.fault, Some(Fault::Gap | Fault::Reset));
+    let mut joining: Vec<_> =
+        readers.into_iter().filter(|reader| matches!(reader.scope, Scope::Account(_)) && !is_stuck(reader)).collect();
+    let mut closes: Vec<_> = joining.iter().chain(&network).filter_map(Reader::through).collect();
+    closes.sort();
+    if network.as_ref().is_some_and(is_stuck) || closes.windows(2).any(|pair| pair[0].contradicts(pair[1])) {
+        return Ok(None);
+    }
     if joining.len() <= FEW {
         let reached = network.as_ref().and_then(Reader::complete_until);
         let is_close = |(own, all): (Time, Time)| own.since(all).max(all.since(own)) <= CLOSE_ENOUGH;

@@ -8,7 +8,7 @@ use std::{
 use super::{Bookkeeper, Work};
 use crate::{
     domain::{
-        Account, Direction, Intent, MerchantId, Reader, Reference, Scope, Transfer, WatchedAccount,
+        Account, Direction, Intent, MerchantId, Reader, Reference, Scope, Transfer, TransferStatus, WatchedAccount,
         payout::Origin,
         relay::{Contract, Emission, Says},
     },
@@ -105,13 +105,9 @@ impl Work<'_, '_> {
     /// The transfers that are not stored yet. One that could be read replaces the stand-in for
     /// its record, and a stand-in never joins a reading.
     fn unseen(&mut self, mut transfers: Vec<Transfer>) -> Result<Vec<Transfer>> {
-        let (Some(first), Some(last)) = (transfers.first(), transfers.last()) else { return Ok(transfers) };
-        let stored = self.db.transfers_between(
-            &self.merchant.id,
-            first.movement.position,
-            last.movement.position,
-            usize::MAX,
-        )?;
+        let mut positions: Vec<_> = transfers.iter().map(|transfer| transfer.movement.position).collect();
+        positions.dedup();
+        let stored = self.db.transfers_at(&self.merchant.id, &positions)?;
         for stand_in in stored.iter().filter(|old| transfers.iter().any(|new| old.stands_in_for(new))) {
             self.db.delete_unreadable(stand_in)?;
         }
@@ -140,11 +136,16 @@ impl Work<'_, '_> {
     fn complete_payout(&mut self, sent: &Transfer, intents: &mut BTreeMap<(Account, Reference), Intent>) -> Result<()> {
         let merchant = &self.merchant.id;
         let Some(mut payout) = self.db.payout_awaiting(merchant, &sent.movement)? else { return Ok(()) };
-        let intent = payout.intent.as_ref().map(|id| self.db.intent(merchant, id)).transpose()?;
+        let mut transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
+        // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
+        let credited_to = transfer
+            .as_ref()
+            .filter(|transfer| transfer.status == TransferStatus::Credited)
+            .and_then(|transfer| transfer.intent.as_ref());
+        let intent = payout.intent.as_ref().or(credited_to).map(|id| self.db.intent(merchant, id)).transpose()?;
         let intent = intent.and_then(|intent| {
             Some(intents.entry((intent.account.clone(), intent.memo.reference()?)).or_insert(intent))
         });
-        let mut transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
         self.books.complete_payout(&mut payout, sent, Origin { intent, transfer: transfer.as_mut() });
         transfer.iter().try_for_each(|transfer| self.db.update_transfer(transfer))?;
         self.db.save_payout(&payout)

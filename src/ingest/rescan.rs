@@ -7,13 +7,18 @@ use futures_util::TryStreamExt;
 
 use super::{Batch, Bookkeeper, Owners};
 use crate::{
-    domain::{Account, Fault, Intent, Position, Reader, Scope, Time, WatchedAccount, reconcile::CLOCK_SKEW},
+    domain::{
+        Account, Fault, Intent, Position, Reader, Reason, Scope, Time, Transfer, WatchedAccount, reconcile::CLOCK_SKEW,
+    },
     source::{Provider, Providers, SourceError, Target, Tip},
-    store::{IntentFilter, Signal, Window},
+    store::{self, Db, IntentFilter, Signal, TransferFilter, Window},
 };
 
 /// No intent lives longer than this, so none made earlier was open during a gap.
 const LONGEST_TTL: Duration = Duration::from_hours(30 * 24);
+
+/// How many of a merchant's unreadable records one rescan looks out for. Another run takes the next.
+const MAX_STAND_INS: usize = 1000;
 
 /// A point in a chain's history.
 #[derive(Clone, Copy, Debug)]
@@ -109,6 +114,7 @@ impl Rescan<'_> {
             accounts.iter_mut().for_each(|account| account.since = account.since.min(since));
         }
         accounts.retain(|account| self.only.as_ref().is_none_or(|only| *only == account.id));
+        let mut stand_ins = self.stand_ins(accounts.clone(), after).await?;
         let owners: Arc<Owners> = Arc::new(accounts.into_iter().collect());
         let target = self.only.as_ref().map_or_else(
             || Target { scope: reader.scope.clone(), accounts: Arc::new(owners.watchlist()) },
@@ -118,6 +124,9 @@ impl Rescan<'_> {
         let (first, mut cursor) = (after.ledger(), after);
         let mut pages = pin!(provider.pages(&target, after, &tip));
         while let Some(page) = pages.try_next().await.map_err(|why| anyhow!(why))? {
+            for again in page.found.movements.iter().filter(|movement| !movement.is_readable()) {
+                stand_ins.retain(|stand_in| stand_in.id != again.id(stand_in.epoch));
+            }
             report.read += page.found.movements.len() + page.found.emissions.len();
             let batch = Batch {
                 scope: reader.scope.clone(),
@@ -130,6 +139,12 @@ impl Rescan<'_> {
             cursor = page.cursor;
             progress(cursor.ledger().saturating_sub(first), tip.latest.ledger.saturating_sub(first));
         }
+        // What could now be read and moved no money has had nothing to replace its stand-in.
+        stand_ins.retain(|stand_in| stand_in.movement.position <= cursor);
+        self.keeper
+            .store
+            .write(move |db| stand_ins.iter().try_for_each(|stand_in| db.delete_unreadable(stand_in)))
+            .await?;
         if reader.fault.is_some() && target.scope == reader.scope {
             // This source had the history that the service's own lacks, and the gap is now filled.
             (reader.cursor, reader.start_at, reader.fault) = (cursor, None, None);
@@ -137,6 +152,27 @@ impl Rescan<'_> {
             self.save(reader, Vec::new()).await?;
         }
         Ok(report)
+    }
+
+    /// The accounts' unreadable records after `after`.
+    async fn stand_ins(&self, accounts: Vec<WatchedAccount>, after: Position) -> store::Result<Vec<Transfer>> {
+        let job = move |db: &mut Db| {
+            let (filter, mut found) =
+                (TransferFilter { reason: Some(Reason::Unreadable), ..TransferFilter::default() }, Vec::new());
+            for account in accounts {
+                let is_its = |one: &Transfer| {
+                    one.movement.account == account.id && one.epoch == account.epoch && one.movement.position > after
+                };
+                found.extend(
+                    db.list_transfers(&account.merchant, &filter, &Window::first(MAX_STAND_INS))?
+                        .items
+                        .into_iter()
+                        .filter(is_its),
+                );
+            }
+            Ok(found)
+        };
+        self.keeper.store.read(job).await
     }
 
     /// Moves `reader` and `accounts` past the fault, without saving them.

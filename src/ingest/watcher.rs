@@ -18,6 +18,8 @@ use crate::{
 
 /// A provider whose latest ledger is older than this is used only if no other is fresher.
 const FROZEN_AFTER: Duration = Duration::from_secs(12);
+/// Pages are gathered for one commit until either is reached.
+const TRANSFERS_PER_COMMIT: usize = 400;
 const PAGES_PER_COMMIT: usize = 10;
 /// A stream that ends sooner than this without a record has failed, however politely.
 const BRIEF_STREAM: Duration = Duration::from_secs(1);
@@ -334,7 +336,7 @@ impl Watcher {
 async fn gather(provider: &Provider, target: &Target, after: Position, tip: &Tip) -> source::Result<Page> {
     let mut gathered = provider.page(target, after, tip).await?;
     for _ in 1..PAGES_PER_COMMIT {
-        if gathered.is_last || gathered.found.movements.len() >= crate::knob("K_BATCH", 1000) {
+        if gathered.is_last || gathered.found.movements.len() >= TRANSFERS_PER_COMMIT {
             break;
         }
         let page = match provider.page(target, gathered.cursor, tip).await {

@@ -41,6 +41,8 @@ pub struct Quirks {
     /// Answers everything with this status.
     pub down: Option<u16>,
     pub retry_after: Option<Duration>,
+    /// Answers this many requests more, and then 429.
+    pub allowance: Option<usize>,
     /// Has ingested nothing after this ledger.
     pub frozen_at: Option<u32>,
     /// Pages come from a server this many ledgers behind the one that answers the root.
@@ -103,7 +105,8 @@ impl Node {
     pub fn answer(&self, url: &Url, body: Option<&str>) -> Response {
         self.requests.fetch_add(1, Relaxed);
         let quirks = self.quirks();
-        let reply = match (quirks.down, body) {
+        lock(&self.quirks).allowance = quirks.allowance.map(|left| left.saturating_sub(1));
+        let reply = match (quirks.down.or((quirks.allowance == Some(0)).then_some(429)), body) {
             (Some(status), _) => Err(status),
             (None, Some(body)) => Ok(rpc::answer(&self.chain, &quirks, body)),
             (None, None) => horizon::answer(&self.chain, &quirks, url),

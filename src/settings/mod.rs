@@ -215,7 +215,8 @@ impl Reader<'_> {
     fn secret(&mut self, key: &str, value: &file::Sourced) -> Result<Secret> {
         let text = self.text(value).context(key.to_owned())?;
         let letters = text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let is_placeholder = text.contains(['…', '<'])
+        let is_placeholder = text.contains('…')
+            || (text.starts_with('<') && text.ends_with('>'))
             || ["changeme", "replaceme", "placeholder"].iter().any(|word| letters.contains(word));
         if letters.is_empty()
             || is_placeholder

@@ -105,6 +105,9 @@ pub enum SourceError {
     Failed(String),
     #[error("HTTP {status}")]
     Status { status: u16, retry_after: Option<Duration> },
+    /// Horizon's own word. A bare 404 may be any proxy's, and proves nothing.
+    #[error("HTTP 404")]
+    NotFound,
     #[error("the reply is larger than {} MiB", wire::MAX_REPLY_BYTES >> 20)]
     TooLarge,
     /// The provider works, but its chain cannot continue ours.

@@ -131,6 +131,9 @@ impl Provider {
         match response.status {
             200 => Ok(String::from_utf8(response.body)
                 .unwrap_or_else(|broken| String::from_utf8_lossy(broken.as_bytes()).into_owned())),
+            404 if String::from_utf8_lossy(&response.body).contains("horizon-errors/not_found") => {
+                Err(SourceError::NotFound)
+            }
             status => Err(SourceError::Status { status, retry_after: response.retry_after }),
         }
     }

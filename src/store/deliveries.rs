@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{
     Cursor, Db, Page, Result, Window,
     paging::{Listed, Search},
-    value::ToValue,
+    value::{FromValue, ToValue},
 };
 use crate::domain::{Delivery, DeliveryId, DeliveryStatus, EndpointId, Lane, MerchantId, Refusal, Time};
 
@@ -144,14 +144,24 @@ impl Db<'_> {
         )
     }
 
-    /// Which of the subjects have a pending delivery, and to which endpoints.
-    pub fn waiting_chains(
-        &mut self,
-        merchant: &MerchantId,
-        subjects: &[&str],
-    ) -> Result<HashSet<(String, EndpointId)>> {
-        let sql = "SELECT DISTINCT subject, endpoint FROM deliveries WHERE status = 'pending' AND (merchant || '') = ?1 AND subject IN (…)";
-        Ok(self.all_in(sql, params![merchant], subjects)?.into_iter().collect())
+    /// At least those of the subjects that have a pending delivery. Most have none, and this spares
+    /// them the chain's own queries. It stops reading early, so a long chain costs no more than a short one.
+    pub fn maybe_waiting(&mut self, subjects: &[&str]) -> Result<HashSet<String>> {
+        let mut waiting = HashSet::new();
+        self.for_keys(
+            "SELECT subject FROM deliveries WHERE status = 'pending' AND subject IN (…)",
+            &[],
+            subjects,
+            |db, sql, keys| {
+                let found: Vec<String> = db.column(&format!("{sql} LIMIT {}", keys.len()), keys)?;
+                match found.len() < keys.len() {
+                    true => waiting.extend(found),
+                    false => waiting.extend(keys.iter().cloned().filter_map(String::from_value)),
+                }
+                Ok(())
+            },
+        )?;
+        Ok(waiting)
     }
 
     fn pending_in(&mut self, chain: Chain<'_>, condition: &str, more: &[&dyn ToValue]) -> Result<Vec<Delivery>> {

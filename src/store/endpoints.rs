@@ -5,7 +5,7 @@ use crate::domain::{Endpoint, EndpointId, MerchantId, Refusal};
 
 record! {
     Endpoint in "endpoints" {
-        merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, created_at,
+        merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone, created_at,
         updated_at,
     }
 }

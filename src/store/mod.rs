@@ -106,7 +106,7 @@ pub struct Store {
 enum Engine {
     Threads {
         /// A SQLite connection for [`Store::glance`].
-        nearby: Option<Mutex<Sqlite>>,
+        nearby: Option<Box<Mutex<Sqlite>>>,
         readers: Pool,
         writers: Pool,
     },
@@ -135,7 +135,10 @@ impl Store {
                     vec![Box::new(Sqlite::reader(path)?), Box::new(Sqlite::reader(path)?)],
                     None,
                 )?;
-                (Engine::Threads { nearby: Some(Mutex::new(Sqlite::reader(path)?)), readers, writers }, Dialect::Sqlite)
+                (
+                    Engine::Threads { nearby: Some(Box::new(Sqlite::reader(path)?.into())), readers, writers },
+                    Dialect::Sqlite,
+                )
             }
             Location::Postgres(url) => {
                 let writers = Pool::start("db-write", url.connections(postgres::WRITERS), Some(signals.clone()))?;

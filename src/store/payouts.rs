@@ -9,7 +9,7 @@ use crate::domain::{Account, IntentId, MerchantId, Movement, Payout, PayoutId, P
 record! {
     Payout in "payouts" {
         id, merchant, account, kind, status, destination, asset, amount, memo, reference_id, intent, transfer, sent_by,
-        tx_hash, request_id, created_at, updated_at,
+        tx_hash, request_id, not_before, created_at, updated_at,
     }
     derived { match_key: Payout::match_key }
 }
@@ -40,8 +40,8 @@ impl Db<'_> {
     /// The payout that an outgoing movement completes: the oldest pending one that it fits, or
     /// else the oldest cancelled one.
     pub fn payout_awaiting(&mut self, merchant: &MerchantId, sent: &Movement) -> Result<Option<Payout>> {
-        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND created_at <= ?3 ORDER BY status = 'cancelled', created_at, id LIMIT 1";
-        self.first(clauses, params![merchant, Payout::match_key_of(sent), Payout::made_by(sent)])
+        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND not_before <= ?3 ORDER BY status = 'cancelled', created_at, id LIMIT 1";
+        self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at])
     }
 
     pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {

@@ -12,6 +12,7 @@ use futures_util::{StreamExt, future::join_all, stream};
 use tokio::{runtime::Runtime, sync::broadcast, time::timeout};
 use tokio_postgres::{
     AsyncMessage, Client, Config, Statement,
+    config::Host,
     types::{IsNull, ToSql, Type, to_sql_checked},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -49,7 +50,10 @@ impl FromStr for PostgresUrl {
     /// `sslmode` and `sslrootcert` mean what they do to libpq, except that `verify-ca` checks
     /// the host name too.
     fn from_str(text: &str) -> Result<Self, String> {
-        let (base, query) = text.trim().split_once('?').unwrap_or((text.trim(), ""));
+        // As in libpq, a `?` before the `@` is part of the password.
+        let (text, host_at) = (text.trim(), text.trim().find('@').unwrap_or(0));
+        let (base, query) =
+            text[host_at..].find('?').map_or((text, ""), |at| (&text[..host_at + at], &text[host_at + at + 1..]));
         let (mut mode, mut root, mut others) = ("prefer", None, String::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
@@ -70,8 +74,12 @@ impl FromStr for PostgresUrl {
             _ if verifies => tls::trusting_system(),
             _ => tls::encrypting_only(),
         };
-        let shown =
-            format!("postgres://{}", base.rsplit_once('@').or(base.split_once("://")).map_or("", |(_, place)| place));
+        if base.matches('@').count() > 1 {
+            return Err("write any @ in the password as %40".into());
+        }
+        let host = if let Some(Host::Tcp(name)) = config.get_hosts().first() { name } else { "" };
+        let (port, name) = (config.get_ports().first().unwrap_or(&5432), config.get_dbname().unwrap_or_default());
+        let shown = format!("postgres://{host}:{port}/{name}");
         Ok(Self { config, tls: MakeRustlsConnect::new(tls), shown })
     }
 }

@@ -20,7 +20,7 @@ const WRITER_SETTINGS: &str = "
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
     PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -6000;
+    PRAGMA cache_size = -2500;
     PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = 67108864;";
 
@@ -79,15 +79,7 @@ impl Sqlite {
         if !path.exists() {
             private().create(true).truncate(false).open(path)?;
         }
-        Self::with(
-            open_existing(path)?,
-            &format!(
-                "PRAGMA page_size = {};{WRITER_SETTINGS}PRAGMA cache_size=-{};PRAGMA wal_autocheckpoint={};",
-                crate::knob("K_PAGE", 4096),
-                crate::knob("K_CACHE", 6000),
-                crate::knob("K_WAL", 8000)
-            ),
-        )
+        Self::with(open_existing(path)?, WRITER_SETTINGS)
     }
 
     pub fn reader(path: &Path) -> Result<Self> {

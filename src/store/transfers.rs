@@ -88,6 +88,10 @@ impl Db<'_> {
         Ok(found.ok_or_else(|| Refusal::not_found("transfer_not_found"))?)
     }
 
+    pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<Transfer>> {
+        self.select_in("WHERE merchant = ?1 AND position IN (…)", params![merchant], positions)
+    }
+
     /// Those from `first` to `last`, both included, in chain order. The limit may cut an operation short.
     pub fn transfers_between(
         &mut self,

@@ -3,6 +3,10 @@
 use std::{
     collections::HashSet,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
     thread::JoinHandle,
     time::{Duration, Instant},
 };
@@ -18,6 +22,7 @@ const MAX_WAITING: usize = 4096;
 const MAX_BATCH: usize = 256;
 /// How often the SQLite writer looks for commits by other processes, such as `lumenhook merchant`.
 const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
+const RECONNECT: Duration = Duration::from_secs(1);
 
 pub(super) trait Job: Send {
     /// Says whether to keep what the job did.
@@ -100,6 +105,24 @@ fn run_all(db: &mut Db, jobs: &mut [Box<dyn Job>]) -> Result<bool> {
 pub(super) struct Pool {
     queue: Option<Sender<Box<dyn Job>>>,
     threads: Vec<JoinHandle<()>>,
+    crew: Arc<Crew>,
+}
+
+#[derive(Default)]
+struct Crew {
+    /// How many threads reached the database at their last try.
+    connected: AtomicUsize,
+    is_closing: AtomicBool,
+}
+
+impl Crew {
+    fn note(&self, was_connected: &mut bool, is_connected: bool) {
+        match (std::mem::replace(was_connected, is_connected), is_connected) {
+            (false, true) => self.connected.fetch_add(1, Relaxed),
+            (true, false) => self.connected.fetch_sub(1, Relaxed),
+            _ => return,
+        };
+    }
 }
 
 impl Pool {
@@ -109,12 +132,15 @@ impl Pool {
         listeners: Option<broadcast::Sender<Signal>>,
     ) -> Result<Self> {
         let (queue, jobs) = crossbeam_channel::bounded(MAX_WAITING);
+        let crew = Arc::new(Crew::default());
         let spawn = |connection| {
-            let (jobs, listeners) = (jobs.clone(), listeners.clone());
-            std::thread::Builder::new().name(name.into()).spawn(move || work(connection, &jobs, listeners.as_ref()))
+            let (jobs, listeners, crew) = (jobs.clone(), listeners.clone(), crew.clone());
+            std::thread::Builder::new()
+                .name(name.into())
+                .spawn(move || work(connection, &jobs, listeners.as_ref(), &crew))
         };
         let threads = connections.into_iter().map(spawn).collect::<Result<_, _>>();
-        Ok(Self { queue: Some(queue), threads: threads.map_err(|error| Error::Unavailable(error.to_string()))? })
+        Ok(Self { crew, queue: Some(queue), threads: threads.map_err(|error| Error::Unavailable(error.to_string()))? })
     }
 
     pub fn submit(&self, job: Box<dyn Job>) -> Result<()> {
@@ -126,6 +152,8 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.queue = None;
+        self.crew.is_closing.store(true, Relaxed);
+        self.threads.iter().for_each(|thread| thread.thread().unpark());
         let others = self.threads.drain(..).filter(|thread| thread.thread().id() != std::thread::current().id());
         others.for_each(|thread| drop(thread.join()));
     }
@@ -135,10 +163,24 @@ fn work(
     mut connection: Box<dyn Connection>,
     queue: &Receiver<Box<dyn Job>>,
     listeners: Option<&broadcast::Sender<Signal>>,
+    crew: &Crew,
 ) {
+    let mut is_connected = false;
     let sole_writer = listeners.filter(|_| connection.dialect() == Dialect::Sqlite);
     let mut next_check = Instant::now();
     loop {
+        // A thread that cannot connect, as at a server's connection limit, leaves the jobs to those that can.
+        while !is_connected && !crew.is_closing.load(Relaxed) {
+            crew.note(&mut is_connected, transact(connection.as_mut(), Vec::new(), None).is_none());
+            if !is_connected {
+                // Time for the others, which may be connecting too, to tell how they fared.
+                std::thread::park_timeout(RECONNECT / 10);
+            }
+            if is_connected || crew.connected.load(Relaxed) == 0 {
+                break;
+            }
+            std::thread::park_timeout(RECONNECT);
+        }
         if let Some(listeners) = sole_writer.filter(|_| Instant::now() >= next_check) {
             next_check = Instant::now() + OUTSIDE_CHECK;
             if connection.changed_elsewhere() {
@@ -152,7 +194,9 @@ fn work(
         };
         let more = if sole_writer.is_some() { MAX_BATCH - 1 } else { 0 };
         let jobs = std::iter::once(first).chain(queue.try_iter().take(more)).collect();
-        if let Some(unreachable) = transact(connection.as_mut(), jobs, listeners) {
+        let unreachable = transact(connection.as_mut(), jobs, listeners);
+        crew.note(&mut is_connected, unreachable.is_none());
+        if let Some(unreachable) = unreachable.filter(|_| crew.connected.load(Relaxed) == 0) {
             // Those that queued up meanwhile would each wait out the same timeout.
             queue.try_iter().take(queue.len()).for_each(|job| job.answer(Err(unreachable.clone())));
         }

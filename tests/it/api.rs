@@ -62,6 +62,12 @@ async fn bad_input_is_named() {
             "{field}"
         );
     }
+    assert!(
+        w.post("/payments", json!({ "colour": 1, "size": 2 }))
+            .await
+            .refused(400, "unknown_field")
+            .contains("`colour`, `size`")
+    );
     for body in ["{".to_owned(), "[]".into(), "[".repeat(5000), "{} {}".into()] {
         w.request(Method::POST, "/payments").body(body).reply().await.refused(400, "invalid_json");
     }
@@ -266,4 +272,17 @@ async fn the_committed_openapi_description_is_the_served_one() {
         assert!(served.json()["components"]["schemas"][reference].is_object(), "{reference} is not described");
     }
     assert_current("docs/openapi.json", &served.text);
+}
+
+#[tokio::test]
+async fn a_key_that_moved_into_the_settings_dies_when_they_replace_it() {
+    let mut w = World::started().await;
+    let added = w.run(&["merchant", "add", "new", "--account", account("new").as_str()]).await.succeeded();
+    let key = serde_json::from_str::<serde_json::Value>(&added).unwrap()["api_key"].clone();
+    for (listed, status) in [(text(&key), 200), (ADMIN, 401)] {
+        w.config["merchants"][1] =
+            json!({ "id": "new", "account": account("new"), "api_key": listed, "webhook_secret": SECRET });
+        w.launch().await;
+        assert_eq!(w.anonymous(Method::GET, "/payments").bearer_auth(text(&key)).reply().await.status, status);
+    }
 }

@@ -130,3 +130,24 @@ async fn a_sqlite_database_is_copied_whole_and_carries_on() {
     w.pay(&intents[0], "6");
     w.story(&intents[0], &["underpaid 4.00", "completed 10.00"]).await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs on the PATH"]
+async fn another_replica_takes_over_an_attempt_when_its_lease_runs_out() {
+    let cluster = Cluster::start();
+    let (mut w, _) = replicas(&cluster, 0).await;
+    // So that only the lease, and no sweep, can bring the attempt back.
+    w.env.push(("WEBHOOK_REDRIVE_INTERVAL_SECS", "3600".into()));
+    for round in 0..3 {
+        let [first, second] = [w.command(&["serve"]), w.command(&["serve"])].map(Process::start);
+        let (first, second) = tokio::join!(first, second);
+        w.receiver.script(|_| lumenhook::sandbox::Answer { after: Duration::from_secs(600), ..answer(500) });
+        let before = w.receiver.received.borrow().len();
+        post(&w, &first, "/v1/events", json!({ "type": "a.b", "data": {} })).await.ok();
+        w.receiver.nth(before).await;
+        w.receiver.script(|_| answer(200));
+        drop(first);
+        until("the attempt", async || (accepted(&w.receiver).len() > round).then_some(())).await;
+        second.stop().await;
+    }
+}

@@ -215,3 +215,32 @@ async fn transfers_are_found_by_each_filter_and_exported_without_formulas() {
         csv::Reader::from_reader(export.as_bytes()).records().map(|row| row.unwrap()[13].to_owned()).collect();
     assert_eq!(memos[600..], ["a\";=1\n", "' @SUM(A1)", "'=1+1", ""]);
 }
+
+#[tokio::test]
+async fn a_cancelled_refund_that_is_sent_after_an_assignment_counts_against_the_intent() {
+    let w = World::started().await;
+    let (transfer, intent) = (stray(&w, "10", None).await, w.intent(json!({})).await);
+    let refund = w.post(&format!("{transfer}/refunds"), json!({ "destination": payer() })).await.ok();
+    w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), NOTHING).await.ok();
+    assign(&w, &transfer, &intent).await.ok();
+    w.chain.close(vec![sending(&refund, payer())]);
+    w.webhook("payout.completed").await;
+    act(&w, &intent, "refunds", json!({ "destination": payer(), "amount": "1" }))
+        .await
+        .refused(409, "refund_exceeds_received");
+}
+
+#[tokio::test]
+async fn a_transfer_from_before_a_payout_does_not_complete_it() {
+    let w = World::started().await;
+    w.node.change(|quirks| quirks.down = Some(503));
+    w.chain.close(vec![Tx::new(
+        Op::Payment(Pay { from: shop().address(), to: payer(), ..lumens("3") }),
+        Some(Memo::Id(777)),
+    )]);
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    let payout = w.post("/v1/payouts", json!({ "destination": payer(), "amount": "3", "memo": 777 })).await.ok();
+    w.node.change(|quirks| quirks.down = None);
+    w.caught_up().await;
+    assert_eq!(w.get(&format!("/v1/payouts/{}", id(&payout))).await["status"], "pending");
+}

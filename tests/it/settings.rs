@@ -90,3 +90,14 @@ fn variables_override_the_file() {
     assert!(parse(&text, &[]).err().unwrap().contains("SHOP_KEY"));
     assert!(parse(&example(), &[("WEBHOOK_TIMEOUT_SECS", "soon")]).err().unwrap().contains("WEBHOOK_TIMEOUT_SECS"));
 }
+
+#[test]
+fn a_database_url_is_shown_without_its_password() {
+    let with =
+        |url: &str| parse(&example().replace("lumenhook.db", url), &[]).map(|settings| settings.database.to_string());
+    assert_eq!(
+        with("postgres://app:hush?hush@db.example/shop?sslmode=require"),
+        Ok("postgres://db.example:5432/shop".into())
+    );
+    assert!(!with("postgres://app:a@hush@db.example/shop").unwrap_err().contains("hush"));
+}

@@ -183,3 +183,56 @@ async fn many_accounts_share_one_reader_and_a_newcomer_loses_nothing() {
     w.pay(&intent, "6");
     assert_has(&w.receiver.nth(2).await.unwrap().json(), json!({ "payment_id": id(&intent), "paid_amount": "10.00" }));
 }
+
+#[tokio::test]
+async fn a_request_limit_slows_a_backlog_but_never_stalls_it() {
+    for source in ["rpc", "horizon"] {
+        let mut w = World::new().await;
+        w.config["stellar"]["source"] = source.into();
+        w.start().await;
+        let intent = w.intent(json!({})).await;
+        w.node.change(|quirks| {
+            (quirks.allowance, quirks.no_join, quirks.streams) = (Some(0), true, lumenhook::sandbox::Streams::Silent)
+        });
+        w.chain.close(
+            vec![Tx::new(Op::Payment(lumens("0.0000001")), None); 70]
+                .into_iter()
+                .chain([payment(&intent, "10")])
+                .collect(),
+        );
+        until("the payment", async || {
+            w.node.change(|quirks| quirks.allowance = quirks.allowance.filter(|left| *left > 0).or(Some(40)));
+            accepted(&w.receiver).pop()
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn newcomers_do_not_hide_a_reset_from_the_network_reader() {
+    let mut w = World::new().await;
+    let merchant = |n: u32| json!({ "id": format!("m{n}"), "account": account(&format!("m{n}")), "api_key": format!("{n:040}"), "webhook_secret": SECRET });
+    w.config["merchants"].as_array_mut().unwrap().extend((0..3).map(merchant));
+    w.start().await;
+    w.chain.reset(1000);
+    until("the reason", async || w.ready(503).await.contains("reset").then_some(())).await;
+    let store = lumenhook::service::open_books(&w.settings()).await.unwrap().store;
+    for n in 1..=4 {
+        w.run(&["merchant", "add", &format!("late{n}"), "--account", account(&format!("late{n}")).as_str()])
+            .await
+            .succeeded();
+        until("it to read", async || {
+            (store
+                .read(|db| db.readers())
+                .await
+                .unwrap()
+                .iter()
+                .filter(|reader| reader.complete_until().is_some())
+                .count()
+                == n)
+                .then_some(())
+        })
+        .await;
+    }
+    assert!(w.ready(503).await.contains("reset"));
+}

@@ -1,6 +1,6 @@
 //! What takes minutes or months, on a virtual clock: superseding, pruning and letting go of an account.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use lumenhook::{
     clock::Clock,
@@ -101,7 +101,7 @@ impl Clockwork {
     pub async fn deliver(&self, refused: &str) -> Vec<String> {
         let (now, mut attempted) = (self.keeper.clock.now(), Vec::new());
         while let Some((lane, _)) = self.queue.lanes(None, 9).await.unwrap().into_iter().find(|(_, due)| *due <= now) {
-            let delivery = self.queue.claim(&lane, 1, false, HashSet::new()).await.unwrap().deliveries.remove(0);
+            let delivery = self.queue.claim(&lane, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
             let reply = Reply { error: (delivery.event == refused).then(|| "refused".into()), ..Reply::default() };
             let outcome = Outcome {
                 delivery: delivery.id,
@@ -184,4 +184,18 @@ async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_int
         c.keeper.tidy().await.unwrap();
         assert_eq!(c.scopes().await.contains(&Scope::Account(shop())), day <= 50, "day {day}");
     }
+}
+
+#[tokio::test]
+async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
+    let c = clockwork().await;
+    let intent = c.intent(r#"{"amount": 10}"#).await;
+    c.after(Duration::ZERO, &[(&intent, "10")]).await;
+    while !c.deliver("payment.completed").await.is_empty() {
+        c.after(Time::DAY * 2, &[]).await;
+    }
+    c.after(Duration::ZERO, &[(&intent, "1")]).await;
+    c.deliver("transfer.unmatched").await;
+    c.queue.redeliver(&c.merchant, None, Default::default()).await.unwrap();
+    assert_eq!(c.deliver("").await, ["payment.completed", "transfer.unmatched"]);
 }

@@ -160,7 +160,8 @@ async fn another_networks_source_stops_the_watcher() {
 async fn an_unreadable_record_is_kept_until_a_rescan_can_read_it() {
     let w = World::started().await;
     let intent = w.intent(json!({})).await;
-    w.chain.close(vec![Tx::new(Op::Garbled(lumens("10")), memo(&intent))]);
+    let to_itself = lumenhook::sandbox::Pay { from: shop().address(), ..lumens("1") };
+    w.chain.close(vec![Tx::new(Op::Garbled(lumens("10")), memo(&intent)), Tx::new(Op::Garbled(to_itself), None)]);
     assert_has(&w.webhook("transfer.unmatched").await, json!({ "reason": "unreadable", "amount": null }));
     w.caught_up().await;
     assert!(text(&w.get("/v1/transfers?reason=unreadable").await["transfers"][0]["raw"]).contains("quantity"));
@@ -168,9 +169,10 @@ async fn an_unreadable_record_is_kept_until_a_rescan_can_read_it() {
     w.node.change(|quirks| quirks.reads_everything = true);
     assert!(w.run(&["rescan", "--from", "2000000"]).await.succeeded().contains("1 were new"));
     w.story(&intent, &["completed 10.00"]).await;
+    assert!(w.transfers("unmatched").await.is_empty());
     w.node.change(|quirks| quirks.reads_everything = false);
     w.run(&["rescan", "--from", "2000000"]).await.succeeded();
-    assert!(w.transfers("unmatched").await.is_empty());
+    assert_eq!(w.transfers("unmatched").await, ["unreadable"], "only the record that moved nothing is unknown again");
 }
 
 #[tokio::test]

@@ -131,6 +131,15 @@ pub fn named(name: &str) -> Result<&'static dyn Profile, Refusal> {
     })
 }
 
+/// Changes the endpoint's profile, if one is given. An overlap in which both secrets signed ends
+/// where only one can, since the receiver may already have the new one alone.
+pub fn switch(endpoint: &mut Endpoint, to: Option<&str>) -> Result<(), Refusal> {
+    let (old, new) = (named(&endpoint.profile)?, named(to.unwrap_or(&endpoint.profile))?);
+    endpoint.old_secret.take_if(|_| new.default_overlap().is_zero() && !old.default_overlap().is_zero());
+    endpoint.profile = new.name().into();
+    Ok(())
+}
+
 /// In the form that Standard Webhooks asks for, which suits every profile.
 pub fn generate_secret() -> Secret {
     Secret::new(format!("whsec_{}", STANDARD.encode(crate::clock::random_bytes::<30>())))

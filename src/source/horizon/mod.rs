@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use url::Url;
 
-use self::record::Supplement;
+use self::record::{Reading, Supplement};
 use super::{
     AccountState, Found, Page, Provider, Result, SourceError, Target, Tip, Trustline,
     provider::{PATIENT, QUICK},
@@ -54,10 +54,10 @@ fn payments_url(provider: &Provider, scope: &Scope, after: Position, limit: usiz
     url
 }
 
-/// `None` for a 404.
+/// `None` if Horizon has no such thing.
 async fn get(provider: &Provider, url: Url, timeout: std::time::Duration) -> Result<Option<String>> {
     match provider.fetch(url, None, timeout).await {
-        Err(SourceError::Status { status: 404, .. }) => Ok(None),
+        Err(SourceError::NotFound) => Ok(None),
         other => other.map(Some),
     }
 }
@@ -105,16 +105,19 @@ pub(super) async fn page(provider: &Provider, target: &Target, after: Position, 
         (Some(json), _) => json,
         // An account without history is a 404, and simply has no payments.
         (None, Scope::Account(_)) => return Ok(Page { found: Found::default(), cursor: after, is_last: true }),
-        (None, _) => return Err(SourceError::Status { status: 404, retry_after: None }),
+        (None, _) => return Err(SourceError::NotFound),
     };
     let records = parse::<Collection<&RawValue>>(&json, "a page of payments")?.embedded.records;
     let records: Vec<_> = records.into_iter().map(RawValue::get).collect();
     let (found, cursor, _) = read_all(provider, target, &records, after).await?;
+    if cursor == after && records.len() >= PAGE_LIMITS[0] {
+        return Err(SourceError::unexpected("a page of payments", "none of its records lies after the cursor"));
+    }
     // A short page is not taken for the end: a provider may cap pages below what was asked for.
     Ok(Page { found, cursor, is_last: cursor == after || cursor > Position::end_of(tip.latest.ledger) })
 }
 
-/// Gives what was found, the last record's place, and whether every record had one.
+/// Gives what was found, the place reached, and whether every record was read and had a place.
 async fn read_all(
     provider: &Provider,
     target: &Target,
@@ -124,25 +127,38 @@ async fn read_all(
     let (mut found, mut cursor, mut are_placed) = (Found::default(), after, true);
     let mut last_time = None;
     for json in records {
-        let fallback = (cursor, last_time.unwrap_or_else(|| provider.clock.now()));
-        let mut supplement = Supplement::default();
-        let mut reading = record::read(json, target, &supplement, fallback);
-        if let Some(position) = reading.position.filter(|_| reading.lacks_amount) {
-            supplement.merged = Some(merged_amount(provider, position).await?);
-            reading = record::read(json, target, &supplement, fallback);
-        }
-        if let Some(hash) = &reading.lacks_transaction {
-            supplement.transaction = Some(provider.fetch(url(provider, &["transactions", hash]), None, PATIENT).await?);
-            reading = record::read(json, target, &supplement, fallback);
-        }
-        if reading.position.is_some_and(|position| position <= cursor) {
-            continue;
-        }
+        let reading =
+            match read_whole(provider, target, json, (cursor, last_time.unwrap_or_else(|| provider.clock.now()))).await
+            {
+                Ok(reading) if reading.position.is_some_and(|position| position <= cursor) => continue,
+                Ok(reading) => reading,
+                Err(error) if cursor == after => return Err(error),
+                // Under a request limit, a page that had to succeed as a whole might never.
+                Err(error) => {
+                    provider.failed(&error);
+                    return Ok((found, cursor, false));
+                }
+            };
         are_placed &= reading.position.is_some();
         (cursor, last_time) = (reading.position.unwrap_or(cursor), reading.closed_at.or(last_time));
         found.movements.extend(reading.movements);
     }
     Ok((found, cursor, are_placed))
+}
+
+/// Reads a record, and fetches what it does not say itself.
+async fn read_whole(provider: &Provider, target: &Target, json: &str, fallback: (Position, Time)) -> Result<Reading> {
+    let mut supplement = Supplement::default();
+    let mut reading = record::read(json, target, &supplement, fallback);
+    if let Some(position) = reading.position.filter(|_| reading.lacks_amount) {
+        supplement.merged = Some(merged_amount(provider, position).await?);
+        reading = record::read(json, target, &supplement, fallback);
+    }
+    if let Some(hash) = &reading.lacks_transaction {
+        supplement.transaction = Some(provider.fetch(url(provider, &["transactions", hash]), None, PATIENT).await?);
+        reading = record::read(json, target, &supplement, fallback);
+    }
+    Ok(reading)
 }
 
 async fn merged_amount(provider: &Provider, merge: Position) -> Result<Amount> {

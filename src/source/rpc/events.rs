@@ -165,11 +165,15 @@ impl Sighting<'_> {
         &self.0[0].event.tx_hash
     }
 
+    pub fn position(&self) -> Position {
+        self.0[0].event.id.position()
+    }
+
     /// `transaction` is `None` if it could not be decoded.
     pub fn movements(&self, transaction: Option<&Transaction>, accounts: &Watchlist) -> Vec<Movement> {
         let read = || {
             let transaction = transaction?;
-            let (method, legs) = match transaction.effect(self.0[0].event.id.position().operation_index()?)? {
+            let (method, legs) = match transaction.effect(self.position().operation_index()?)? {
                 Effect::Pays(method, leg) => (method, vec![*leg]),
                 Effect::CallsContract => {
                     (Method::Contract, self.0.iter().map(|event| Some(event.leg()?.0)).collect::<Option<_>>()?)

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use stellar_xdr::{
@@ -244,16 +244,25 @@ pub(super) async fn page(provider: &Provider, target: &Target, after: Position, 
             require_classic_events(provider, tip).await?;
         }
         let sightings = events::sightings(&events, &target.accounts, &provider.rules.network);
-        let mut hashes: Vec<_> = sightings.iter().map(|sighting| sighting.tx_hash().to_owned()).collect();
-        hashes.dedup();
-        let fetch =
-            |hash: String| async move { transaction(provider, &hash).await.map(|transaction| (hash, transaction)) };
-        let transactions: HashMap<_, _> =
-            stream::iter(hashes).map(fetch).buffered(TRANSACTIONS_AT_ONCE).try_collect().await?;
-        for sighting in &sightings {
-            found.movements.extend(
-                sighting.movements(transactions.get(sighting.tx_hash()).and_then(Option::as_ref), &target.accounts),
-            );
+        let by_transaction: Vec<_> = sightings.chunk_by(|a, b| a.tx_hash() == b.tx_hash()).collect();
+        let hashes: Vec<_> = by_transaction.iter().map(|sightings| sightings[0].tx_hash().to_owned()).collect();
+        let fetch = |hash: String| async move { transaction(provider, &hash).await };
+        let mut transactions = stream::iter(hashes).map(fetch).buffered(TRANSACTIONS_AT_ONCE);
+        let mut reached = after;
+        for sightings in by_transaction {
+            let transaction = match transactions.next().await.transpose() {
+                Ok(transaction) => transaction.flatten(),
+                Err(error) if reached == after => return Err(error),
+                // Under a request limit, a page that had to succeed as a whole might never.
+                Err(error) => {
+                    provider.failed(&error);
+                    return Ok(Page { found, cursor: reached, is_last: false });
+                }
+            };
+            for sighting in sightings {
+                found.movements.extend(sighting.movements(transaction.as_ref(), &target.accounts));
+                reached = sighting.position();
+            }
         }
     }
     Ok(Page { found, cursor, is_last: cursor >= end })

@@ -1,7 +1,7 @@
 //! Plays a script against the real components, which it drives in place of their timers.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
     time::Duration,
 };
@@ -309,7 +309,7 @@ impl Stage {
                     judge(self.zombies[which].round().await)?;
                 }
                 7 if rng.u8(0..3) == 0 => self.rescan(&Quirks::default(), START + LEDGER_TIME * rng.u32(0..30)).await?,
-                8 => drop(tolerate(self.queue.redeliver(&merchant_id(0), None, Window::default()).await)?),
+                8 => tolerate(self.queue.redeliver(&merchant_id(0), None, Window::default()).await).map(drop)?,
                 9..15 => drop(self.watch(|| rng.u8(0..4) > 0).await?),
                 _ => drop(self.deliver(rng, self.refusals).await?),
             }
@@ -333,7 +333,7 @@ impl Stage {
     async fn deliver(&mut self, rng: &mut Rng, refusals: u8) -> Finding<Option<Time>> {
         let (now, lanes) = (self.keeper.clock.now(), tolerate(self.queue.lanes(None, 100).await)?.unwrap_or_default());
         for (lane, _) in lanes.iter().filter(|(_, due)| *due <= now) {
-            let Some(mut claim) = tolerate(self.queue.claim(lane, 64, false, HashSet::new()).await)? else { continue };
+            let Some(mut claim) = tolerate(self.queue.claim(lane, 64, false, Arc::default()).await)? else { continue };
             // Requests that are in flight together arrive in any order.
             rng.shuffle(&mut claim.deliveries);
             let (mut outcomes, mut accepted) = (Vec::new(), Vec::new());

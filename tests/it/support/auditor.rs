@@ -162,9 +162,13 @@ impl Stored {
                 _ => paid < price - slack,
             };
             check!(fits, "money: {id} is {} with {paid} of {price}", intent.state);
-            check!(refunded == refunds(id), "refunds: {id} does not show the sum of its refunds");
+            let refundable = || own.iter().map(|transfer| transfer.id.as_str()).chain([id]);
             check!(
-                refunded <= paid || facts.with_cancelled_refund.contains(id),
+                refunded == refundable().map(refunds).sum::<i128>(),
+                "refunds: {id} does not show the sum of its refunds"
+            );
+            check!(
+                refunded <= paid || refundable().any(|id| facts.with_cancelled_refund.contains(id)),
                 "refunds: {id} has refunded more than it received"
             );
         }

@@ -42,7 +42,7 @@ function card(endpoint) {
   return h(
     "section",
     { class: "card" },
-    h("header", {}, h("h2", {}, h("code", {}, endpoint.url)), badge(endpoint.paused ? "paused" : "active")),
+    h("header", {}, h("h2", {}, h("code", {}, endpoint.url ?? "Payments' own URLs")), badge(endpoint.paused ? "paused" : "active")),
     facts([["Profile", endpoint.profile], ["Events", endpoint.events?.join(", ") ?? "All"], ["Id", h("code", {}, endpoint.id)]]),
     h(
       "div",

@@ -56,7 +56,7 @@ export interface Binding {
 
 export interface Endpoint {
   id: string;
-  url: string;
+  url: string | null;
   profile: string;
   events: string[] | null;
   paused: boolean;
