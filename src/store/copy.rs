@@ -61,23 +61,20 @@ pub fn copy_to_postgres(
     let (mut source, mut signals) = (Sqlite::writer(from)?, HashSet::new());
     source.begin(true)?;
     Db { connection: &mut source, signals: &mut signals }.migrate(network)?;
-    for mut target in to.connections(1) {
-        target.begin(true)?;
-        let mut db = Db { connection: target.as_mut(), signals: &mut signals };
-        db.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
-        db.migrate(network)?;
-        if db.count("merchants", "", &[], 1)? > 0 {
-            return Err(Error::Broken(
-                "the PostgreSQL database already holds lumenhook's data; it must be empty".into(),
-            ));
-        }
-        db.execute("DELETE FROM meta", &[])?;
-        for table in TABLES {
-            copied(&copy_table(&mut source, &mut db, table)?);
-        }
-        target.commit(&signals)?;
+    let mut target = to.connection();
+    target.begin(true)?;
+    let mut db = Db { connection: target.as_mut(), signals: &mut signals };
+    db.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
+    db.migrate(network)?;
+    if db.count("merchants", "", &[], 1)? > 0 {
+        return Err(Error::Broken("the PostgreSQL database already holds lumenhook's data; it must be empty".into()));
     }
-    Ok(())
+    db.execute("DELETE FROM meta", &[])?;
+    for table in TABLES {
+        copied(&copy_table(&mut source, &mut db, table)?);
+        db.connection.script(&format!("ANALYZE {table}"))?;
+    }
+    target.commit(&signals)
 }
 
 fn copy_table(source: &mut Sqlite, target: &mut Db, name: &'static str) -> Result<TableCopied> {

@@ -153,7 +153,7 @@ impl Db<'_> {
             &[],
             subjects,
             |db, sql, keys| {
-                let found: Vec<String> = db.column(&format!("{sql} LIMIT {}", keys.len()), keys)?;
+                let found: Vec<String> = db.column(&format!("{sql} ORDER BY subject LIMIT {}", keys.len()), keys)?;
                 match found.len() < keys.len() {
                     true => waiting.extend(found),
                     false => waiting.extend(keys.iter().cloned().filter_map(String::from_value)),

@@ -9,6 +9,15 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_initial.sql")];
 /// An arbitrary number that names the migration lock among PostgreSQL's advisory locks.
 const MIGRATION_LOCK: i64 = 0x6c75_6d65_6e68_6f6b;
 
+/// These tables have several indexes that start with the merchant. Among many small merchants,
+/// PostgreSQL would take any of them for good enough, and read all of a large merchant's rows.
+const PLAN_FOR_THE_LARGEST_MERCHANT: &str = "
+    ALTER TABLE intents ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE transfers ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE payouts ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE bindings ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE deliveries ALTER merchant SET (n_distinct = 1)";
+
 impl Db<'_> {
     pub(super) fn migrate(&mut self, network: &Network) -> Result<()> {
         if self.is_postgres() {
@@ -30,6 +39,9 @@ impl Db<'_> {
             };
             self.connection.script(&sql)?;
             self.set_meta("schema_version", &known.to_string())?;
+        }
+        if self.is_postgres() && version == 0 {
+            self.connection.script(PLAN_FOR_THE_LARGEST_MERCHANT)?;
         }
         match self.meta("network")? {
             None => self.set_meta("network", network.passphrase()),

@@ -30,11 +30,12 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// - A replica that freezes in mid-transaction loses its locks after three seconds.
 /// - Every commit is synced, whatever the server's default.
 /// - Every query has an index to use, also while statistics still say that its table is empty.
+///   As on SQLite, `ORDER BY` picks the index that has that order.
 const SESSION: &str = "
     SET idle_in_transaction_session_timeout = '3s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-    SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-    SET client_min_messages = warning";
+    SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
+    SET jit = off; SET plan_cache_mode = force_generic_plan; SET client_min_messages = warning";
 
 /// A `postgres://` URL. It prints without its password.
 #[derive(Clone)]
@@ -97,9 +98,13 @@ impl fmt::Debug for PostgresUrl {
 }
 
 impl PostgresUrl {
-    /// Each connects when it is first used.
+    /// It connects when it is first used. It blocks, so it belongs on a thread of its own.
+    pub fn connection(&self) -> Box<dyn Connection> {
+        Box::new(Postgres { url: self.clone(), session: None })
+    }
+
     pub(super) fn connections(&self, count: usize) -> Vec<Box<dyn Connection>> {
-        (0..count).map(|_| Box::new(Postgres { url: self.clone(), session: None }) as _).collect()
+        (0..count).map(|_| self.connection()).collect()
     }
 }
 

@@ -89,6 +89,11 @@ impl Db<'_> {
     }
 
     pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<Transfer>> {
+        // Nearly always the whole stretch is new, which one look shows.
+        let (Some(first), Some(last)) = (positions.iter().min(), positions.iter().max()) else { return Ok(Vec::new()) };
+        if self.transfers_between(merchant, *first, *last, 1)?.is_empty() {
+            return Ok(Vec::new());
+        }
         self.select_in("WHERE merchant = ?1 AND position IN (…)", params![merchant], positions)
     }
 

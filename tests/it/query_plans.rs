@@ -7,9 +7,10 @@ use std::{
 };
 
 use lumenhook::{
-    domain::{Amount, DeliveryStatus, EndpointId, Reason, State, Time, TransferStatus},
+    domain::{Amount, DeliveryStatus, EndpointId, Network, Reason, State, Time, TransferStatus},
     store::{
-        Connection, DeliveryFilter, Dialect, IntentFilter, Result, Row, Signal, Sqlite, TransferFilter, Value, Window,
+        Connection, DeliveryFilter, Dialect, IntentFilter, Location, PostgresUrl, Result, Row, Signal, Sqlite, Store,
+        TransferFilter, Value, Window,
     },
 };
 
@@ -101,6 +102,9 @@ async fn exercise(c: &Clockwork) {
             &DeliveryFilter { status: Some(DeliveryStatus::Failed), endpoint: Some(EndpointId::default_endpoint()) },
             &window,
         )?;
+        let [first, ..] = &db.transfers_of(&merchant, &[&id])?[..] else { panic!("the intent has no transfer") };
+        db.transfers_at(&merchant, &[first.movement.position])?;
+        db.transfer(&merchant, &first.id)?;
         db.list_payouts(&merchant, &Default::default(), &window)?;
         db.list_bindings(&merchant, None, &window)?;
         db.list_actions(&merchant, &window)?;
@@ -112,14 +116,27 @@ async fn exercise(c: &Clockwork) {
     c.keeper.tidy().await.unwrap();
 }
 
-#[tokio::test]
-async fn every_query_finds_its_rows_by_index() {
+async fn sqlite_plans() -> BTreeMap<String, Vec<String>> {
     let plans = Plans::default();
     exercise(&Clockwork::on(Box::new(Explaining(Sqlite::in_memory().unwrap(), plans.clone()))).await).await;
-    let plans = plans.lock().unwrap();
+    let plans = plans.lock().unwrap().clone();
     assert!(plans.len() > 60, "only {} statements were seen", plans.len());
+    plans
+}
+
+/// The columns that `sql` compares with a parameter, and that narrow its rows down to a few.
+fn keys_of(sql: &str) -> impl Iterator<Item = &'static str> {
+    ["id", "position", "subject", "tx_key", "reference", "intent", "sender"].into_iter().filter(|key| {
+        [format!("WHERE {key} = "), format!("AND {key} = "), format!(" {key} IN (")]
+            .iter()
+            .any(|text| sql.contains(text))
+    })
+}
+
+#[tokio::test]
+async fn every_query_finds_its_rows_by_index() {
     let mut faults = Vec::new();
-    for (sql, steps) in plans.iter() {
+    for (sql, steps) in sqlite_plans().await {
         let is_growing = |step: &&String| {
             ["intents", "transfers", "deliveries", "events", "payouts", "bindings", "idempotency"]
                 .iter()
@@ -131,15 +148,67 @@ async fn every_query_finds_its_rows_by_index() {
         let is_few =
             steps.iter().any(|step| ["subject=?", "tx_key=?", "reference=?"].iter().any(|key| step.contains(key)));
         let sorts = steps.iter().any(|step| step.contains("TEMP B-TREE FOR ORDER BY")) && !is_few;
-        let ignores_its_key = ["subject", "tx_key", "reference", "intent", "sender"].iter().any(|key| {
-            (sql.contains(&format!("WHERE {key} = "))
-                || sql.contains(&format!("AND {key} = "))
-                || sql.contains(&format!(" {key} IN (")))
-                && !steps.iter().any(|step| step.contains(&format!("{key}=?")))
-        });
+        let ignores_its_key = keys_of(&sql).any(|key| !steps.iter().any(|step| step.contains(&format!("{key}=?"))));
         if scans || sorts || ignores_its_key {
             faults.push(format!("{sql}\n  {steps:?}"));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// One merchant has every tenth row, and 9,000 others have one each.
+const LOPSIDED: &str = "
+    CREATE TEMP VIEW seed AS
+    SELECT n, CAST(n AS TEXT) AS key, CASE WHEN n % 10 = 0 THEN 'large' ELSE 'm' || n END AS merchant FROM generate_series(1, 10000) n;
+    INSERT INTO intents (id, merchant, account, asset, amount, tolerance, memo, reference, state, paid, refunded, sequence, held,
+        created_at, updated_at, expires_at)
+    SELECT key, merchant, merchant, '', '', '', '', key, 'completed', '', '', 1, 0, n, n, n FROM seed;
+    INSERT INTO transfers (merchant, position, id, epoch, status, intent, refunded, held, ordinal, account, direction, method,
+        sender, recipient, asset, amount, tx_hash, tx_key, closed_at)
+    SELECT merchant, n, key, 0, 'credited', key, '', 0, 0, merchant, 'in', '', key, '', '', '', key, n, n FROM seed;
+    INSERT INTO deliveries
+    SELECT key, merchant, '', merchant, key, n, key, '', 1, key, NULL, '', '', 'delivered', NULL, 0, 0, 0, 0, NULL, n, '', '' FROM seed;
+    ANALYZE";
+
+/// With as many keys in its list as PostgreSQL gets at once.
+fn widened(sql: &str) -> String {
+    let last = sql.matches('?').count();
+    let keys: Vec<_> = (last..last + 64).map(|number| format!("?{number}")).collect();
+    sql.replace(&format!("IN (?{last})"), &format!("IN ({})", keys.join(", ")))
+}
+
+/// The plan that the service's sessions would keep for `sql`.
+fn postgres_plan(connection: &mut dyn Connection, sql: &str) -> String {
+    let count = (1..).take_while(|number| sql.contains(&format!("?{number}"))).count();
+    connection.script(&format!("PREPARE it AS {}", sql.replace('?', "$"))).unwrap();
+    let (explain, mut plan) = (format!("EXPLAIN EXECUTE it ({})", vec!["NULL"; count].join(", ")), String::new());
+    connection.query(&explain, &[], &mut |row| row.get(0).map(|step| plan += &format!("{step:?}\n"))).unwrap();
+    connection.script("DEALLOCATE it").unwrap();
+    plan
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs on the PATH"]
+async fn postgres_finds_a_large_merchants_rows_by_their_key() {
+    let cluster = postgres::Cluster::start();
+    let url: PostgresUrl = cluster.database().await.parse().unwrap();
+    Store::open(&Location::Postgres(url.clone().into()), &Network::testnet()).await.unwrap();
+    let statements = sqlite_plans().await.into_keys().map(|sql| widened(&sql));
+    let explain = move || {
+        let (mut connection, mut faults) = (url.connection(), String::new());
+        connection.begin(true).and_then(|()| connection.script(LOPSIDED)).unwrap();
+        let is_seeded =
+            |sql: &String| [" intents", " transfers", " deliveries"].iter().any(|table| sql.contains(table));
+        for sql in statements.filter(is_seeded).filter(|sql| keys_of(sql).next().is_some()) {
+            let plan = postgres_plan(connection.as_mut(), &sql);
+            let mut conditions = plan.lines().filter(|step| step.contains("Index Cond"));
+            if !conditions.any(|step| keys_of(&sql).any(|key| step.replace("\\\"", "").contains(&format!("({key} = "))))
+            {
+                faults += &format!("{sql}\n{plan}\n");
+            }
+        }
+        faults
+    };
+    let faults = tokio::task::spawn_blocking(explain).await.unwrap();
+    assert!(faults.is_empty(), "{faults}");
 }

@@ -1,4 +1,4 @@
--- One schema for SQLite and PostgreSQL; `migrate.rs` applies the two differences.
+-- One schema for SQLite and PostgreSQL; `migrate.rs` applies the differences.
 -- Times are milliseconds since 1970. Amounts are decimal text, since a sum may pass 64 bits.
 -- Flags are 0 or 1. Checks are chains of OR because SQLite builds a table for every IN list.
 
