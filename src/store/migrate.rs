@@ -85,3 +85,16 @@ impl Db<'_> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sha2::{Digest, Sha256};
+
+    /// A database that has run a migration never runs it again, so it would miss an edit.
+    #[test]
+    fn released_migrations_are_unchanged() {
+        let released = ["3d13b68abe5a48e8f54cc344eb657683c372e50ae71d093e118dc3a5369fb402"];
+        let digests: Vec<_> = super::MIGRATIONS.iter().map(|sql| hex::encode(Sha256::digest(sql))).collect();
+        assert_eq!(digests, released);
+    }
+}
