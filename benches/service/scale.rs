@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lumenhook::{
+    clock::Clock,
     domain::{Event, IntentRequest, MerchantId},
     ingest::{Work, endpoints::EndpointChange},
     sandbox::{Op, Pay, Receiver, Tx, account, contract},
@@ -56,7 +57,12 @@ pub async fn crowded() {
     keeper.work(&shop, |work| work.create_endpoint(EndpointChange { url, ..Default::default() })).await.unwrap();
     let fill = |work: &mut Work| {
         let request: IntentRequest = serde_json::from_str(r#"{"amount": 10}"#).unwrap();
-        (0..10_000).try_for_each(|_| work.draft_intent(&request).and_then(|intent| work.db.insert_intent(&intent)))?;
+        for _ in 0..10_000 {
+            // As through the API, where only a few intents share a millisecond.
+            work.moment.now = Clock::default().now();
+            let intent = work.draft_intent(&request)?;
+            work.db.insert_intent(&intent)?;
+        }
         for _ in 0..1000 {
             work.books.events.push(Event::own(
                 &work.merchant.id,
