@@ -71,6 +71,12 @@ impl Clockwork {
 
     /// Lets time pass, closes a ledger with these payments, and reads it.
     pub async fn after(&self, time: Duration, payments: &[(&Intent, &str)]) {
+        self.close(time, payments);
+        self.read().await;
+        self.expire().await;
+    }
+
+    fn close(&self, time: Duration, payments: &[(&Intent, &str)]) {
         self.keeper.clock.advance(time);
         self.node.chain.close(
             payments
@@ -78,6 +84,9 @@ impl Clockwork {
                 .map(|(intent, amount)| Tx::new(Op::Payment(lumens(amount)), Some(intent.memo.clone())))
                 .collect(),
         );
+    }
+
+    async fn read(&self) {
         let (place, wire) = (url::Url::parse("http://node/").unwrap().into(), self.node.clone() as _);
         let providers = Providers::new(
             SourceKind::Horizon,
@@ -88,7 +97,12 @@ impl Clockwork {
             Duration::ZERO,
         );
         for scope in self.scopes().await {
-            Watcher::new(self.keeper.clone(), providers.clone(), scope.clone()).round().await.unwrap();
+            Watcher::new(self.keeper.clone(), providers.clone(), scope).round().await.unwrap();
+        }
+    }
+
+    async fn expire(&self) {
+        for scope in self.scopes().await {
             while self.keeper.expire_overdue(&scope).await.unwrap() {}
         }
     }
@@ -198,4 +212,19 @@ async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
     c.deliver("transfer.unmatched").await;
     c.queue.redeliver(&c.merchant, None, Default::default()).await.unwrap();
     assert_eq!(c.deliver("").await, ["payment.completed", "transfer.unmatched"]);
+}
+
+#[tokio::test]
+async fn an_intent_waits_for_the_ledger_while_an_older_one_expires() {
+    let c = clockwork().await;
+    c.intent(r#"{"amount": 10, "ttl_secs": 5}"#).await;
+    let newer = c.intent(r#"{"amount": 10, "ttl_secs": 600}"#).await;
+    c.close(Duration::from_mins(5), &[]);
+    c.read().await;
+    c.close(Duration::from_mins(1), &[(&newer, "10")]);
+    c.close(Time::DAY, &[]);
+    c.expire().await;
+    assert_eq!(c.deliver("").await, ["payment.expired"]);
+    c.read().await;
+    assert_eq!(c.deliver("").await, ["payment.completed"]);
 }
