@@ -6,19 +6,25 @@
 #[macro_use]
 pub mod domain;
 
-pub mod api;
+mod books;
 pub mod cli;
 pub mod clock;
 pub mod delivery;
-pub mod ingest;
+mod http;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod merchants;
 pub mod metrics;
+mod retry_after;
 pub mod sandbox;
 pub mod service;
 pub mod settings;
 pub mod source;
 pub mod store;
 pub mod tls;
-mod web;
+mod upkeep;
+mod watch;
 
 const USER_AGENT: &str = concat!("lumenhook/", env!("CARGO_PKG_VERSION"));
 

@@ -5,17 +5,20 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use futures_util::FutureExt;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::{self, App},
+    books::Bookkeeper,
     clock::Clock,
     delivery::{Dispatcher, Queue, Sender},
-    ingest::{Bookkeeper, Supervisor},
+    http::{self, App},
+    merchants::Directory,
     settings::Settings,
     source::{HttpWire, Providers, SourceKind, Wire},
     store::{self, Location, Store},
+    upkeep::housekeeping,
+    watch::Supervisor,
 };
 
 /// How long a clean stop waits for requests and webhooks in flight. Any that are cut off are
@@ -67,14 +70,18 @@ impl Service {
             }
             Location::Postgres(_) => None,
         };
-        let listener = bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
+        let listener =
+            http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
         let address = listener.local_addr()?;
         let (keeper, Sources { payments, contracts }) = (open_books(&settings).await?, Sources::new(&settings)?);
         let accounts: Vec<_> = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();
-        keeper
-            .adopt_settings(std::mem::take(&mut settings.merchants))
-            .await
-            .context("cannot store the settings' merchants")?;
+        let specs = std::mem::take(&mut settings.merchants);
+        let rules = settings.rules.clone();
+        Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+            directory.adopt_settings(&specs, &rules.contracts)
+        })
+        .await
+        .context("cannot store the settings' merchants")?;
 
         let Bookkeeper { store, clock, metrics, .. } = keeper.clone();
         let sender = Sender::new(settings.guard, settings.webhook_timeout, clock.clone(), metrics.clone())?;
@@ -88,7 +95,8 @@ impl Service {
         let app =
             Arc::new(App::new(&settings, address, keeper.clone(), queue.clone(), sender.clone(), sandbox.is_some()));
         let supervisor = Supervisor {
-            keeper,
+            keeper: keeper.clone(),
+            chores: Box::new(move || housekeeping::tidy_forever(keeper.clone()).boxed()),
             payments: payments.clone(),
             contracts,
             poll: settings.poll,
@@ -99,7 +107,7 @@ impl Service {
         tasks.spawn(supervisor.run(stop.clone()).map(|()| "watchers"));
         tasks
             .spawn(Dispatcher::new(queue, sender, settings.sweep_every, stop.clone()).run().map(|()| "delivery queue"));
-        tasks.spawn(api::serve(listener, api::router(app.clone(), sandbox), stop.clone()).map(|()| "HTTP server"));
+        tasks.spawn(http::serve(listener, http::router(app.clone(), sandbox), stop.clone()).map(|()| "HTTP server"));
         let chores = async move {
             let listening = async {
                 if let Location::Postgres(url) = &settings.database {
@@ -133,17 +141,4 @@ impl Service {
         self.tasks.shutdown().await;
         outcome
     }
-}
-
-/// With a longer backlog than the standard library's 128, which a burst of callers overflows.
-pub(crate) async fn bind(listen: &str) -> Result<TcpListener> {
-    let address = tokio::net::lookup_host(listen)
-        .await
-        .context("write it like 127.0.0.1:3000")?
-        .next()
-        .context("the name has no address")?;
-    let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    Ok(socket.listen(1024)?)
 }

@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 use lumenhook::{
     clock::Clock,
     domain::{Event, IntentRequest, MerchantId},
-    ingest::{Work, endpoints::EndpointChange},
+    internals::{
+        books::Work,
+        merchants::{EndpointChange, Endpoints},
+    },
     sandbox::{Op, Pay, Receiver, Tx, account, contract},
     service::open_books,
 };
@@ -54,7 +57,13 @@ pub async fn crowded() {
 
     let (keeper, shop) = (open_books(&w.settings()).await.unwrap(), MerchantId::unchecked("shop"));
     let url = Some(dead.url.clone());
-    keeper.work(&shop, |work| work.create_endpoint(EndpointChange { url, ..Default::default() })).await.unwrap();
+    keeper
+        .work(&shop, |work| {
+            Endpoints::of(work.db, &work.merchant, &mut work.moment)
+                .create(EndpointChange { url, ..Default::default() })
+        })
+        .await
+        .unwrap();
     let fill = |work: &mut Work| {
         let request: IntentRequest = serde_json::from_str(r#"{"amount": 10}"#).unwrap();
         for _ in 0..10_000 {

@@ -5,11 +5,11 @@ use anyhow::{Result, anyhow, ensure};
 use super::{Config, address, existing_books, progress_bar, show_progress};
 use crate::{
     domain::{Account, Assets, MerchantId, TransferStatus},
-    ingest::{
+    service::Sources,
+    upkeep::{
         audit::{Audit, Auditor},
         rescan::Start,
     },
-    service::Sources,
 };
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use super::{Config, address};
 use crate::{
     delivery::profile::generate_secret,
     domain::{Account, Network},
-    ingest::directory::generate_key,
+    merchants::generate_key,
     settings::default_horizon,
 };
 

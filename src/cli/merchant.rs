@@ -7,7 +7,7 @@ use super::{Config, address};
 use crate::{
     delivery::{Guard, profile},
     domain::{EndpointId, KeyId, Merchant, MerchantId},
-    ingest::directory::{MerchantChange, MerchantSpec, generate_key},
+    merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
     service::open_books,
     store::{self, Db},
 };
@@ -105,7 +105,7 @@ pub async fn run(args: Args) -> Result<()> {
                 webhook_profile: change.webhook_profile.unwrap_or(profile::default().name()),
                 bind_customers: change.bind_customers.unwrap_or(false),
             };
-            let adding = keeper.direct(move |directory| {
+            let adding = Directory::edit(&keeper.store, &keeper.clock, move |directory| {
                 let (merchant, _) = directory.create(&spec)?;
                 let mut line = describe(directory.db, &merchant)?;
                 (line["api_key"], line["webhook_secret"]) =
@@ -118,11 +118,10 @@ pub async fn run(args: Args) -> Result<()> {
             let account = account.map(|text| address("--account", &text)).transpose()?;
             let change = MerchantChange { account, ..options.check(settings.guard).await? };
             vec![
-                keeper
-                    .direct(move |directory| {
-                        directory.change(&id, change).and_then(|merchant| describe(directory.db, &merchant))
-                    })
-                    .await?,
+                Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+                    directory.change(&id, change).and_then(|merchant| describe(directory.db, &merchant))
+                })
+                .await?,
             ]
         }
         Action::List => {
@@ -133,21 +132,19 @@ pub async fn run(args: Args) -> Result<()> {
         }
         Action::AddKey { id } => {
             vec![
-                keeper
-                    .direct(move |directory| {
-                        Ok(json!({ "key_id": directory.add_key(&id, &api_key)?.id, "api_key": api_key.expose() }))
-                    })
-                    .await?,
+                Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+                    Ok(json!({ "key_id": directory.add_key(&id, &api_key)?.id, "api_key": api_key.expose() }))
+                })
+                .await?,
             ]
         }
         Action::RevokeKey { id, key_id } => {
             let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
             vec![
-                keeper
-                    .direct(move |directory| {
-                        directory.revoke_key(&id, &key_id).map(|()| json!({ "key_id": key_id, "revoked": true }))
-                    })
-                    .await?,
+                Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+                    directory.revoke_key(&id, &key_id).map(|()| json!({ "key_id": key_id, "revoked": true }))
+                })
+                .await?,
             ]
         }
     };

@@ -34,7 +34,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
-use crate::{ingest::Bookkeeper, settings::Settings, store::Location};
+use crate::{books::Bookkeeper, settings::Settings, store::Location};
 
 #[derive(Parser)]
 #[command(name = "lumenhook", version, about)]

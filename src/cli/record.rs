@@ -16,9 +16,9 @@ use super::{address, progress_bar, show_progress};
 use crate::{
     clock::Clock,
     domain::{Account, Asset, Assets, Network, Position, Rules},
-    ingest::rescan::Start,
     settings::{default_horizon, web_url},
     source::{self, HttpWire, Provider, ProviderUrl, Providers, Request, Response, SourceKind, Target, Tip, Wire},
+    upkeep::rescan::Start,
 };
 
 #[derive(clap::Args)]

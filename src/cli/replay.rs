@@ -9,17 +9,14 @@ use super::{
     scenario::{self, Planned, Scenario},
 };
 use crate::{
+    books::{Batch, Bookkeeper, Owners, Work},
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
         Account, Asset, Assets, Delivery, Endpoint, EndpointId, Intent, IntentId, MerchantId, Movement, Network,
         Refusal, Rules, Scope, Secret, Time, WatchedAccount,
     },
-    ingest::{
-        Batch, Bookkeeper, Owners, Work,
-        directory::{MerchantSpec, generate_key},
-        endpoints::EndpointChange,
-    },
+    merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, files::Recording},
     store::{self, DeliveryFilter, Sqlite, Store, Window},
 };
@@ -141,7 +138,7 @@ impl Books {
             webhook_profile: profile::default().name(),
             bind_customers: false,
         };
-        keeper.adopt_settings(vec![spec]).await?;
+        Directory::edit(&keeper.store, &keeper.clock, move |directory| directory.adopt_settings(&[spec], &[])).await?;
         Ok(Self { keeper, merchant, account })
     }
 
@@ -153,7 +150,11 @@ impl Books {
             secret: args.secret.as_deref().map(Secret::new),
             ..EndpointChange::default()
         };
-        Ok(Some(self.keeper.work(&self.merchant, |work| work.create_endpoint(change)).await?))
+        Ok(Some(
+            self.keeper
+                .work(&self.merchant, |work| Endpoints::of(work.db, &work.merchant, &mut work.moment).create(change))
+                .await?,
+        ))
     }
 
     async fn play(&self, mut movements: Vec<Movement>, until: Option<Time>) -> Result<()> {

@@ -5,8 +5,8 @@ use anyhow::{Context, Result, ensure};
 use super::{Config, address, existing_books, progress_bar, show_progress};
 use crate::{
     domain::{Account, Scope},
-    ingest::rescan::{Rescan, Skipped, Start},
     service::Sources,
+    upkeep::rescan::{Rescan, Skipped, Start},
 };
 
 #[derive(clap::Args)]

@@ -11,11 +11,13 @@ use crate::{
     clock::Clock,
     delivery::profile,
     domain::{Account, Network, Secret},
-    ingest::directory::generate_key,
-    sandbox::{Chain, Listening, Node, Receiver, account},
+    merchants::generate_key,
+    sandbox::{
+        Chain, Listening, Node, Receiver, account,
+        routes::{Horizon, Way, routes},
+    },
     service::Service,
     settings::Settings,
-    web::sandbox::{self, Horizon, Way},
 };
 
 /// Not a real network's, so that no wallet takes a sandbox's link for a real request.
@@ -103,7 +105,7 @@ impl World {
             }],
         });
         let settings = Settings::parse(&toml::to_string(&settings)?, folder.path(), &|_| None)?;
-        let service = Service::start(settings, Some(sandbox::routes(node.clone()))).await?;
+        let service = Service::start(settings, Some(routes(node.clone()))).await?;
         Ok((Self { _parts: (horizon, node.chain.keep_closing(LEDGER_TIME), folder), node, shop }, service))
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     clock::Clock,
     domain::{Delivery, Endpoint},
     metrics::Metrics,
+    retry_after::retry_after,
     tls,
 };
 
@@ -79,8 +80,7 @@ impl Sender {
             .map_err(|_| format!("timed out: no answer in {} s", self.timeout.as_secs()))?
             .map_err(|error| crate::causes(&error.without_url()))?;
 
-        let (status, retry_after) =
-            (response.status(), crate::source::retry_after(response.headers(), self.clock.now()));
+        let (status, retry_after) = (response.status(), retry_after(response.headers(), self.clock.now()));
         let mut start = Vec::new();
         tokio::time::timeout(REPLY_TIME, read_start(response, &mut start)).await.ok();
         let error = (!status.is_success()).then(|| {

@@ -8,6 +8,7 @@ mod envelope;
 mod horizon;
 mod node;
 mod receiver;
+pub(crate) mod routes;
 mod rpc;
 
 pub use chain::{Chain, Emit, Op, Pay, Tx, account, contract};
@@ -26,11 +27,11 @@ pub struct Listening {
 
 impl Listening {
     pub async fn start(router: axum::Router) -> std::io::Result<Self> {
-        let listener = crate::service::bind("127.0.0.1:0").await.map_err(std::io::Error::other)?;
+        let listener = crate::http::bind("127.0.0.1:0").await.map_err(std::io::Error::other)?;
         let url = format!("http://{}", listener.local_addr()?);
         Ok(Self {
             url,
-            _task: AbortOnDropHandle::new(tokio::spawn(crate::api::serve(listener, router, Default::default()))),
+            _task: AbortOnDropHandle::new(tokio::spawn(crate::http::serve(listener, router, Default::default()))),
         })
     }
 }

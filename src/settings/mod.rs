@@ -17,7 +17,7 @@ use self::file::{File, Stellar};
 use crate::{
     delivery::{Guard, Retries, profile},
     domain::{Amount, Asset, Assets, Network, Rules, Secret, relay::Contract},
-    ingest::directory::MerchantSpec,
+    merchants::MerchantSpec,
     source::{ProviderUrl, SourceKind},
     store::Location,
 };

@@ -11,7 +11,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 pub use self::{
     provider::{Provider, ProviderUrl, Providers, backoff},
-    wire::{HttpWire, Request, Response, Wire, retry_after},
+    wire::{HttpWire, Request, Response, Wire},
 };
 use crate::domain::{Account, Asset, Fault, LedgerClose, Movement, Position, Scope, Time, relay::Emission};
 

@@ -21,7 +21,7 @@ use launchdarkly_sdk_transport::{ByteStream, HttpTransport, ResponseFuture, Tran
 use url::Url;
 
 use super::{Result, SourceError};
-use crate::{domain::Time, tls};
+use crate::{retry_after::retry_after, tls};
 
 /// A page of 200 contract calls averages 3 MiB. A larger reply than this is asked for in parts.
 pub(super) const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -51,16 +51,6 @@ pub trait Wire: Send + Sync {
     fn stream(&self, _request: Request) -> BoxStream<'static, Result<String>> {
         stream::pending().boxed()
     }
-}
-
-/// `Retry-After`, as seconds or as a date.
-pub fn retry_after(headers: &HeaderMap, now: Time) -> Option<Duration> {
-    let text = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
-    let as_date = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok();
-    text.parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(|| Some(Time::from_millis(as_date()?.as_millisecond()).since(now)))
 }
 
 /// A URL may hold a provider's key, so errors lose theirs.

@@ -5,27 +5,8 @@
 //! and a write answers only once it is synced to disk.
 
 #[macro_use]
-mod record;
-
-mod actions;
-mod bindings;
-mod copy;
-mod deliveries;
-mod endpoints;
-mod events;
-mod idempotency;
-mod intents;
-mod merchants;
-mod migrate;
-mod paging;
-mod payouts;
-mod postgres;
-mod readers;
-mod sql;
-mod sqlite;
-mod transfers;
-mod value;
-mod workers;
+mod engine;
+pub(crate) mod tables;
 
 use std::{
     path::{Path, PathBuf},
@@ -34,21 +15,28 @@ use std::{
 
 use tokio::sync::broadcast;
 
-use self::workers::Pool;
+use self::engine::{
+    postgres, sqlite,
+    workers::{self, Pool},
+};
 pub use self::{
-    actions::Action,
-    copy::{TableCopied, copy_to_postgres},
-    deliveries::{Chain, DeliveryFilter},
-    events::StoredEvent,
-    idempotency::Remembered,
-    intents::IntentFilter,
-    paging::{Cursor, Page, Window},
-    payouts::PayoutFilter,
-    postgres::PostgresUrl,
-    sql::{Connection, Db, Dialect, Row},
-    sqlite::Sqlite,
-    transfers::{TransferFilter, Volume},
-    value::Value,
+    engine::{
+        copy::{TableCopied, copy_to_postgres},
+        paging::{Cursor, Page, Window},
+        postgres::PostgresUrl,
+        sql::{Connection, Db, Dialect, Row},
+        sqlite::Sqlite,
+        value::Value,
+    },
+    tables::{
+        actions::Action,
+        deliveries::{Chain, DeliveryFilter},
+        events::StoredEvent,
+        idempotency::Remembered,
+        intents::IntentFilter,
+        payouts::PayoutFilter,
+        transfers::{TransferFilter, Volume},
+    },
 };
 use crate::domain::{Lane, Network, Refusal};
 

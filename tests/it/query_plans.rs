@@ -8,6 +8,7 @@ use std::{
 
 use lumenhook::{
     domain::{Amount, DeliveryStatus, EndpointId, Network, Reason, State, Time, TransferStatus},
+    internals::upkeep::housekeeping,
     store::{
         Connection, DeliveryFilter, Dialect, IntentFilter, Location, PostgresUrl, Result, Row, Signal, Sqlite, Store,
         TransferFilter, Value, Window,
@@ -113,7 +114,7 @@ async fn exercise(c: &Clockwork) {
     });
     lists.await.unwrap();
     c.after(Time::DAY * 91, &[]).await;
-    c.keeper.tidy().await.unwrap();
+    housekeeping::tidy(&c.keeper).await.unwrap();
 }
 
 async fn sqlite_plans() -> BTreeMap<String, Vec<String>> {

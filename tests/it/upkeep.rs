@@ -6,9 +6,11 @@ use lumenhook::{
     clock::Clock,
     delivery::{Outcome, Queue, Reply},
     domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, Rules, Scope, Secret, Time},
-    ingest::{
-        Bookkeeper, Watcher,
-        directory::{MerchantChange, MerchantSpec},
+    internals::{
+        books::{Bookkeeper, Work},
+        merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
+        upkeep::housekeeping,
+        watch::Watcher,
     },
     sandbox::{Chain, Node, Op, Tx, account},
     source::{Providers, SourceKind},
@@ -57,13 +59,13 @@ impl Clockwork {
             webhook_profile: "standard",
             bind_customers: true,
         };
-        keeper.direct(move |directory| directory.create(&spec)).await.unwrap();
+        Directory::edit(&keeper.store, &keeper.clock, move |directory| directory.create(&spec)).await.unwrap();
         Self { keeper, queue, merchant, node }
     }
 
     pub async fn intent(&self, body: &str) -> Intent {
         let request: IntentRequest = serde_json::from_str(body).unwrap();
-        let job = move |work: &mut lumenhook::ingest::Work| {
+        let job = move |work: &mut Work| {
             work.draft_intent(&request).and_then(|intent| work.db.insert_intent(&intent).map(|()| intent))
         };
         self.keeper.work(&self.merchant, job).await.unwrap()
@@ -177,7 +179,7 @@ async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
     assert_eq!(c.deliver("payment.completed").await.len(), 450);
     for (days, events) in [(89, 450), (2, 1)] {
         c.after(Time::DAY * days, &[]).await;
-        c.keeper.tidy().await.unwrap();
+        housekeeping::tidy(&c.keeper).await.unwrap();
         let stored = Stored::load(&c.keeper.store).await;
         assert_eq!(
             (stored.events.len(), stored.deliveries.len(), stored.intents.len(), stored.transfers.len()),
@@ -192,10 +194,12 @@ async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_int
     c.intent(r#"{"amount": 10, "ttl_secs": 1728000}"#).await;
     let (merchant, change) =
         (c.merchant.clone(), MerchantChange { account: Some(account("newer")), ..Default::default() });
-    c.keeper.direct(move |directory| directory.change(&merchant, change)).await.unwrap();
+    Directory::edit(&c.keeper.store, &c.keeper.clock, move |directory| directory.change(&merchant, change))
+        .await
+        .unwrap();
     for day in 1..=52 {
         c.after(Time::DAY, &[]).await;
-        c.keeper.tidy().await.unwrap();
+        housekeeping::tidy(&c.keeper).await.unwrap();
         assert_eq!(c.scopes().await.contains(&Scope::Account(shop())), day <= 50, "day {day}");
     }
 }

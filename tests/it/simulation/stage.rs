@@ -14,11 +14,11 @@ use lumenhook::{
         Account, Asset, Assets, Intent, IntentId, Memo, MerchantId, Network, Position, Rules, Scope, Secret, Time,
         Transfer, payout::Order,
     },
-    ingest::{
-        Bookkeeper, Trouble, Watcher, Work,
-        directory::{MerchantSpec, generate_key},
-        endpoints::EndpointChange,
-        rescan::{Rescan, Start},
+    internals::{
+        books::{Bookkeeper, Work},
+        merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
+        upkeep::rescan::{Rescan, Start},
+        watch::{Trouble, Watcher, planner},
     },
     sandbox::{Chain, Node, Op, Quirks, Tx},
     source::{Providers, SourceKind, Wire},
@@ -157,10 +157,15 @@ impl Stage {
             webhook_profile: "stellargate",
             bind_customers: merchant != 1,
         };
-        self.keeper.direct(move |directory| directory.create(&spec)).await.unwrap();
+        Directory::edit(&self.keeper.store, &self.keeper.clock, move |directory| directory.create(&spec))
+            .await
+            .unwrap();
         if merchant == 0 {
             self.keeper
-                .work(&id, |work| work.create_endpoint(EndpointChange { url, ..Default::default() }))
+                .work(&id, |work| {
+                    Endpoints::of(work.db, &work.merchant, &mut work.moment)
+                        .create(EndpointChange { url, ..Default::default() })
+                })
                 .await
                 .unwrap();
         }
@@ -266,7 +271,7 @@ impl Stage {
 
     /// One round of each watcher that `wanted` picks. Says whether they all got through.
     async fn watch(&mut self, mut wanted: impl FnMut() -> bool) -> Finding<bool> {
-        tolerate(self.keeper.replan().await)?;
+        tolerate(planner::replan(&self.keeper.store, &self.keeper.clock).await)?;
         let mut all_read = true;
         for scope in tolerate(self.keeper.store.read(|db| db.readers()).await)?
             .into_iter()

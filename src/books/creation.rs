@@ -1,0 +1,67 @@
+//! Makes intents and payouts.
+
+use super::Work;
+use crate::{
+    domain::{
+        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentRequest, Memo, Payout, Refusal,
+        payout::Order,
+    },
+    store::Result,
+};
+
+/// A generated reference is already taken once in 90,000 times, with a million stored.
+const REFERENCE_DRAWS: usize = 8;
+
+impl Work<'_, '_> {
+    /// Checks the request and builds its intent, which is not yet stored.
+    pub fn draft_intent(&mut self, request: &IntentRequest) -> Result<Intent> {
+        if request.merchant_id.as_ref().is_some_and(|id| id.trim() != self.merchant.id.as_str()) {
+            return Err(Refusal::invalid("merchant_mismatch", "merchant_id is not the merchant of this API key").into());
+        }
+        let mut intent =
+            request.build(&self.merchant.id, &self.merchant.account, &self.books.rules.assets, &mut self.moment)?;
+        if let Some(customer) = intent.customer_id.as_ref().filter(|_| self.merchant.bind_customers)
+            && self
+                .db
+                .binding(&self.merchant.id, customer)?
+                .is_some_and(|binding| binding.status == BindingStatus::PendingReview)
+        {
+            return Err(Refusal::conflict(
+                "customer_in_review",
+                "the customer's binding is in review; approve or revoke it first",
+            )
+            .into());
+        }
+        for _ in 0..if request.memo.is_some() { 1 } else { REFERENCE_DRAWS } {
+            if self.db.intents_by_reference(&intent.account, intent.memo.reference().as_slice())?.is_empty() {
+                return Ok(intent);
+            }
+            intent.memo = Memo::generate(&mut self.moment);
+        }
+        Err(Refusal::conflict("memo_in_use", "another payment to this account has that memo").into())
+    }
+
+    pub fn create_payout(&mut self, asset: Asset, amount: Amount, order: Order) -> Result<Payout> {
+        let payout = Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, order, &mut self.moment)?;
+        self.db.save_payout(&payout)?;
+        Ok(payout)
+    }
+
+    pub fn ping(&mut self, id: &EndpointId, request_id: Option<String>) -> Result<EventId> {
+        let endpoint = self.db.endpoint(&self.merchant.id, id)?;
+        if !endpoint.secret_seen {
+            return Err(Refusal::conflict(
+                "webhook_secret_unseen",
+                "read the endpoint's secret first: without it a ping cannot be verified",
+            )
+            .into());
+        }
+        if endpoint.url.is_none() {
+            return Err(Refusal::conflict("no_webhook_url", "the endpoint has no URL").into());
+        }
+        let event = Event { request_id, ..Event::ping(&self.merchant.id, endpoint.id, &mut self.moment) };
+        let id = event.id.clone();
+        self.books.events.push(event);
+        Ok(id)
+    }
+}

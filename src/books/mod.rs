@@ -1,0 +1,42 @@
+//! Load, decide, save: every change to the books, whether the chain or a merchant caused it.
+
+mod actions;
+mod creation;
+mod expiry;
+mod receive;
+pub mod suggest;
+mod work;
+
+use std::sync::Arc;
+
+pub use self::{
+    receive::{Batch, Owners},
+    work::Work,
+};
+use crate::{
+    clock::Clock,
+    domain::{MerchantId, Rules},
+    metrics::Metrics,
+    store::{Result, Store},
+};
+
+/// The way in to the books. `serve`, `replay`, `rescan` and the simulator all go through it.
+#[derive(Clone)]
+pub struct Bookkeeper {
+    pub store: Store,
+    pub clock: Clock,
+    pub rules: Arc<Rules>,
+    pub metrics: Arc<Metrics>,
+}
+
+impl Bookkeeper {
+    /// Runs `job` on one merchant's books, and commits it with the events that it raised.
+    pub async fn work<T: Send + 'static>(
+        &self,
+        merchant: &MerchantId,
+        job: impl FnOnce(&mut Work) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (merchant, rules, clock) = (merchant.clone(), self.rules.clone(), self.clock.clone());
+        self.store.write(move |db| Work::run(db, &merchant, &rules, &clock, job)).await
+    }
+}

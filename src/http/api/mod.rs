@@ -1,0 +1,59 @@
+//! The HTTP API: a file for each resource, and no rules of its own.
+
+#[macro_use]
+mod extract;
+
+mod bindings;
+mod coinland;
+mod creation;
+mod deliveries;
+mod endpoints;
+mod events;
+mod export;
+mod merchants;
+mod openapi;
+mod operations;
+mod overview;
+mod payments;
+mod payouts;
+mod transfers;
+
+use std::sync::Arc;
+
+use axum::Router;
+use utoipa_axum::router::OpenApiRouter;
+
+pub(super) use self::deliveries::ManualAttempts;
+pub use self::openapi::document as openapi;
+use super::{
+    ApiError, App, Result, State,
+    gate::{self, Caller},
+};
+use crate::store;
+
+type Routes = OpenApiRouter<Arc<App>>;
+
+/// Runs work that takes several steps to its end, even if the caller hangs up.
+async fn to_the_end<T: Send + 'static>(work: impl Future<Output = store::Result<T>> + Send + 'static) -> Result<T> {
+    Ok(tokio::spawn(work).await.unwrap_or_else(crate::rethrow)?)
+}
+
+fn documented_routes() -> Routes {
+    let resources = [
+        payments::routes,
+        transfers::routes,
+        payouts::routes,
+        bindings::routes,
+        endpoints::routes,
+        deliveries::routes,
+        events::routes,
+        overview::routes,
+        merchants::routes,
+    ];
+    let v1 = resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()));
+    Routes::new().nest("/v1", v1).merge(coinland::routes()).merge(operations::routes())
+}
+
+pub(super) fn routes() -> Router<Arc<App>> {
+    Router::from(documented_routes()).merge(Router::from(payments::routes()))
+}

@@ -1,0 +1,201 @@
+//! `/payouts`, refunds included.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::Path};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    ApiError, App, Caller, Result, Routes, State,
+    creation::{Created, Creation, Once},
+    extract::{Body, Nothing, Query},
+};
+use crate::{
+    books::Work,
+    domain::{
+        Account, Address, Amount, IntentId, Memo, MemoType, Payout, PayoutId, PayoutKind, PayoutStatus, Time,
+        TransferId, bounded_text, payout::Order, sep7,
+    },
+    store::{self, PayoutFilter},
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_payout, list_payouts))
+        .routes(routes!(get_payout))
+        .routes(routes!(cancel_payout))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Payout)]
+pub(super) struct PayoutView {
+    id: PayoutId,
+    kind: PayoutKind,
+    status: PayoutStatus,
+    destination: Address,
+    amount: Amount,
+    asset: String,
+    asset_issuer: Option<Account>,
+    memo: String,
+    memo_type: MemoType,
+    /// SEP-7, for the merchant's own wallet. Null unless pending.
+    payment_uri: Option<String>,
+    reference_id: Option<String>,
+    /// What a refund is made through: a payment or a transfer.
+    payment_id: Option<IntentId>,
+    transfer_id: Option<TransferId>,
+    /// Of the transfer that completed it.
+    tx_hash: Option<String>,
+    created_at: Time,
+    updated_at: Time,
+}
+
+impl PayoutView {
+    fn new(app: &App, payout: Payout) -> Self {
+        Self {
+            payment_uri: sep7::for_payout(&payout, &app.keeper.rules.network),
+            id: payout.id,
+            kind: payout.kind,
+            status: payout.status,
+            destination: payout.destination,
+            amount: payout.amount,
+            asset: app.keeper.rules.assets.label(&payout.asset),
+            asset_issuer: payout.asset.issuer().cloned(),
+            memo: payout.memo.value(),
+            memo_type: payout.memo.kind(),
+            reference_id: payout.reference_id,
+            payment_id: payout.intent,
+            transfer_id: payout.transfer,
+            tx_hash: payout.tx_hash,
+            created_at: payout.created_at,
+            updated_at: payout.updated_at,
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RefundRequest {
+    /// Never assumed: the sender may have been an exchange.
+    #[schema(value_type = Address)]
+    destination: Option<Address>,
+    #[schema(value_type = Option<Amount>)]
+    amount: Option<Box<RawValue>>,
+    /// Generated if absent.
+    #[schema(value_type = Option<String>)]
+    memo: Option<Box<RawValue>>,
+    memo_type: Option<MemoType>,
+    reference_id: Option<String>,
+}
+
+impl RefundRequest {
+    fn check(self, caller: &Caller) -> Result<(Option<Amount>, Order)> {
+        let order = Order {
+            destination: self.destination.ok_or_else(|| {
+                ApiError::invalid("invalid_destination", "destination is required; it is never assumed")
+            })?,
+            memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?,
+            reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
+            request_id: caller.request_id.clone(),
+        };
+        Ok((self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?, order))
+    }
+}
+
+pub(super) async fn refund(
+    app: &Arc<App>,
+    caller: Caller,
+    Creation(request, once): Creation<RefundRequest>,
+    make: impl FnOnce(&mut Work, Option<Amount>, Order) -> store::Result<Payout> + Send + 'static,
+) -> Result<Created<PayoutView>> {
+    let (amount, order) = request.check(&caller)?;
+    create(app, caller, once, move |work| make(work, amount, order)).await
+}
+
+async fn create(
+    app: &Arc<App>,
+    caller: Caller,
+    once: Once,
+    make: impl FnOnce(&mut Work) -> store::Result<Payout> + Send + 'static,
+) -> Result<Created<PayoutView>> {
+    app.create(
+        caller,
+        once,
+        |app, work, caller| {
+            let payout = make(work)?;
+            caller.record(work, &format!("{}.create", payout.kind), payout.id.as_str())?;
+            Ok((payout.id.to_string(), PayoutView::new(app, payout)))
+        },
+        |app, work, id| Ok(PayoutView::new(app, work.db.payout(&work.merchant.id, &PayoutId::unchecked(id))?)),
+    )
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PayoutRequest {
+    #[schema(value_type = Address)]
+    destination: Option<Address>,
+    #[schema(value_type = Amount)]
+    amount: Option<Box<RawValue>>,
+    /// The default is the first listed asset.
+    asset: Option<String>,
+    /// Generated if absent.
+    #[schema(value_type = Option<String>)]
+    memo: Option<Box<RawValue>>,
+    memo_type: Option<MemoType>,
+    reference_id: Option<String>,
+}
+
+/// Create a payout
+///
+/// It is pending until the merchant's wallet has sent it.
+#[utoipa::path(post, path = "/payouts", request_body = PayoutRequest, responses((status = 201, body = PayoutView)))]
+async fn create_payout(
+    app: State,
+    caller: Caller,
+    Creation(request, once): Creation<PayoutRequest>,
+) -> Result<Created<PayoutView>> {
+    let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id } = request;
+    let (amount, order) = RefundRequest { destination, amount, memo, memo_type, reference_id }.check(&caller)?;
+    let amount = amount.ok_or_else(|| ApiError::invalid("invalid_amount", "amount is required"))?;
+    let asset = app.keeper.rules.assets.resolve(asset.as_deref())?;
+    create(&app, caller, once, move |work| work.create_payout(asset, amount, order)).await
+}
+
+list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId });
+list_of!(Payouts { payouts: PayoutView });
+
+/// List payouts and refunds, newest first
+#[utoipa::path(get, path = "/payouts", params(PayoutQuery), responses((status = 200, body = Payouts)))]
+async fn list_payouts(app: State, caller: Caller, Query(query): Query<PayoutQuery>) -> Result<Json<Payouts>> {
+    let (window, filter) =
+        (query.window()?, PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id });
+    let page = app.read(move |_, db| db.list_payouts(&caller.merchant, &filter, &window)).await?;
+    Ok(Payouts::new(page.items.into_iter().map(|payout| PayoutView::new(&app, payout)).collect(), page.next))
+}
+
+/// Read a payout
+#[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutView)))]
+async fn get_payout(app: State, caller: Caller, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
+    app.read(move |app, db| Ok(Json(PayoutView::new(app, db.payout(&caller.merchant, &id)?)))).await
+}
+
+/// Cancel a pending payout
+///
+/// If it is sent all the same, it still completes.
+#[utoipa::path(post, path = "/payouts/{id}/cancel", responses((status = 200, body = PayoutView)))]
+async fn cancel_payout(
+    app: State,
+    caller: Caller,
+    Path(id): Path<PayoutId>,
+    _: Body<Nothing>,
+) -> Result<Json<PayoutView>> {
+    app.act(caller, "payout.cancel", id.clone(), move |app, work| {
+        Ok(Json(PayoutView::new(app, work.cancel_payout(&id)?)))
+    })
+    .await
+}

@@ -1,0 +1,227 @@
+//! `/transfers`: every movement of money, and what to do with the unmatched ones.
+
+use axum::{
+    Json,
+    extract::Path,
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    App, Caller, Result, Routes, State,
+    creation::{Created, Creation},
+    export,
+    extract::{Body, Nothing, Query},
+    payments::Payment,
+    payouts::{self, PayoutView, RefundRequest},
+};
+use crate::{
+    books::suggest::{Likeness, suggest},
+    domain::{
+        Account, Address, Amount, Direction, IntentId, Memo, MemoType, Method, Reason, Time, Transfer, TransferId,
+        TransferStatus,
+    },
+    store::{self, TransferFilter},
+};
+
+/// How much of an unreadable record a list shows. Reading the one transfer shows all that is kept.
+const RAW_IN_LISTS: usize = 8192;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_transfers))
+        .routes(routes!(get_transfer))
+        .routes(routes!(suggest_payments))
+        .routes(routes!(assign_transfer))
+        .routes(routes!(dismiss_transfer))
+        .routes(routes!(refund_transfer))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Transfer)]
+pub(super) struct TransferView {
+    id: TransferId,
+    status: TransferStatus,
+    reason: Option<Reason>,
+    /// The payment that it was credited to, or that its reference names.
+    payment_id: Option<IntentId>,
+    direction: Direction,
+    method: Method,
+    /// Null, like `asset`, for a record that could not be read.
+    amount: Option<Amount>,
+    refunded_amount: Amount,
+    asset: Option<String>,
+    asset_issuer: Option<Account>,
+    /// Null for a contract's mint.
+    from: Option<Address>,
+    from_muxed_id: Option<String>,
+    to: Address,
+    muxed_id: Option<String>,
+    memo: Option<String>,
+    memo_type: Option<MemoType>,
+    /// Of a fee bump, the outer hash.
+    tx_hash: Option<String>,
+    inner_tx_hash: Option<String>,
+    operation_id: String,
+    ledger: u32,
+    closed_at: Time,
+    /// Waits for the review of a customer's binding.
+    held: bool,
+    /// The record, if it could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    raw: Option<String>,
+}
+
+impl TransferView {
+    pub fn new(app: &App, transfer: Transfer) -> Self {
+        let movement = transfer.movement;
+        Self {
+            id: transfer.id,
+            status: transfer.status,
+            reason: transfer.reason,
+            payment_id: transfer.intent,
+            direction: movement.direction,
+            method: movement.method,
+            amount: movement.is_readable().then_some(movement.amount),
+            refunded_amount: transfer.refunded,
+            asset: movement.is_readable().then(|| app.keeper.rules.assets.label(&movement.asset)),
+            asset_issuer: movement.asset.issuer().cloned(),
+            from: movement.sender,
+            from_muxed_id: movement.sender_muxed_id.map(|id| id.to_string()),
+            to: movement.recipient,
+            muxed_id: movement.muxed_id.map(|id| id.to_string()),
+            memo: movement.memo.as_ref().map(Memo::value),
+            memo_type: movement.memo.as_ref().map(Memo::kind),
+            tx_hash: movement.tx_hash,
+            inner_tx_hash: movement.inner_tx_hash,
+            operation_id: movement.position.to_string(),
+            ledger: movement.position.ledger(),
+            closed_at: movement.closed_at,
+            held: transfer.held,
+            raw: movement.raw.map(|raw| raw[..raw.floor_char_boundary(RAW_IN_LISTS)].to_owned()),
+        }
+    }
+}
+
+named_enum! {
+    Format, "format" {
+        Json = "json",
+        Csv = "csv",
+    }
+}
+
+list_query!(TransferQuery {
+    status: TransferStatus,
+    reason: Reason,
+    payment_id: IntentId,
+    from: Address,
+    amount: Amount,
+    /// Either hash of a fee bump.
+    #[serde(alias = "hash", alias = "inner_tx_hash")]
+    tx_hash: String,
+    /// `csv` streams every match, whatever the `limit`.
+    #[param(inline)]
+    format: Format,
+});
+list_of!(Transfers { transfers: TransferView });
+
+/// List or export transfers, newest first
+#[utoipa::path(get, path = "/transfers", params(TransferQuery), responses((status = 200, content((Transfers = "application/json"), (String = "text/csv")))))]
+async fn list_transfers(app: State, caller: Caller, Query(query): Query<TransferQuery>) -> Result<Response> {
+    let window = query.window()?;
+    let filter = TransferFilter {
+        status: query.status,
+        reason: query.reason,
+        intent: query.payment_id,
+        sender: query.from.map(|sender| sender.unmux().0),
+        amount: query.amount,
+        tx_hash: query.tx_hash.map(|hash| hash.trim().to_ascii_lowercase()),
+    };
+    if query.format == Some(Format::Csv) {
+        return export::transfers(app.0, caller.merchant, filter, window).await;
+    }
+    let page = app.read(move |_, db| db.list_transfers(&caller.merchant, &filter, &window)).await?;
+    Ok(Transfers::new(page.items.into_iter().map(|transfer| TransferView::new(&app, transfer)).collect(), page.next)
+        .into_response())
+}
+
+/// Read a transfer
+#[utoipa::path(get, path = "/transfers/{id}", responses((status = 200, body = TransferView)))]
+async fn get_transfer(app: State, caller: Caller, Path(id): Path<TransferId>) -> Result<Json<TransferView>> {
+    let transfer = app.read(move |_, db| db.transfer(&caller.merchant, &id)).await?;
+    Ok(Json(TransferView { raw: transfer.movement.raw.clone(), ..TransferView::new(&app, transfer) }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Suggestion {
+    why: Likeness,
+    payment: Payment,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Suggestions {
+    suggestions: Vec<Suggestion>,
+}
+
+/// Suggest payments that an unmatched transfer was meant for
+#[utoipa::path(get, path = "/transfers/{id}/suggestions", responses((status = 200, body = Suggestions)))]
+async fn suggest_payments(app: State, caller: Caller, Path(id): Path<TransferId>) -> Result<Json<Suggestions>> {
+    app.read(move |app, db| {
+        let transfer = db.transfer(&caller.merchant, &id)?;
+        let suggestions = suggest(db, &transfer)?
+            .into_iter()
+            .map(|(why, intent)| Ok(Suggestion { why, payment: Payment::load(app, db, intent)? }));
+        Ok(Json(Suggestions { suggestions: suggestions.collect::<store::Result<_>>()? }))
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct AssignRequest {
+    payment_id: IntentId,
+    /// Go ahead although another payment with the same `reference_id` has settled.
+    force: Option<bool>,
+}
+
+/// Credit an unmatched or dismissed transfer to a payment
+#[utoipa::path(post, path = "/transfers/{id}/assign", request_body = AssignRequest, responses((status = 200, body = TransferView)))]
+async fn assign_transfer(
+    app: State,
+    caller: Caller,
+    Path(id): Path<TransferId>,
+    body: Body<AssignRequest>,
+) -> Result<Json<TransferView>> {
+    let AssignRequest { payment_id, force } = body.fields;
+    let transfer = app
+        .act(caller, "transfer.assign", id.clone(), move |_, work| {
+            work.assign(&id, &payment_id, force.unwrap_or(false))
+        })
+        .await?;
+    Ok(Json(TransferView::new(&app, transfer)))
+}
+
+/// Set an unmatched transfer aside
+#[utoipa::path(post, path = "/transfers/{id}/dismiss", responses((status = 200, body = TransferView)))]
+async fn dismiss_transfer(
+    app: State,
+    caller: Caller,
+    Path(id): Path<TransferId>,
+    _: Body<Nothing>,
+) -> Result<Json<TransferView>> {
+    let transfer = app.act(caller, "transfer.dismiss", id.clone(), move |_, work| work.dismiss(&id)).await?;
+    Ok(Json(TransferView::new(&app, transfer)))
+}
+
+/// Refund an unmatched or dismissed transfer
+#[utoipa::path(post, path = "/transfers/{id}/refunds", request_body = RefundRequest, responses((status = 201, body = PayoutView)))]
+async fn refund_transfer(
+    app: State,
+    caller: Caller,
+    Path(id): Path<TransferId>,
+    creation: Creation<RefundRequest>,
+) -> Result<Created<PayoutView>> {
+    payouts::refund(&app, caller, creation, move |work, amount, order| work.refund_transfer(&id, amount, order)).await
+}

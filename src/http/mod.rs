@@ -1,0 +1,30 @@
+//! The HTTP server. Its handlers parse a request, call the rules and render the answer.
+
+mod api;
+mod error;
+mod gate;
+mod pages;
+mod server;
+mod state;
+
+use std::sync::Arc;
+
+use axum::{Router, middleware};
+
+pub use self::{
+    api::openapi,
+    error::ApiError,
+    server::{bind, serve},
+    state::App,
+};
+
+type State = axum::extract::State<Arc<App>>;
+type Result<T, E = ApiError> = std::result::Result<T, E>;
+
+pub fn router(app: Arc<App>, sandbox: Option<Router<Arc<App>>>) -> Router {
+    api::routes()
+        .merge(pages::routes())
+        .merge(sandbox.unwrap_or_default())
+        .layer(middleware::from_fn_with_state(app.clone(), gate::admit))
+        .with_state(app)
+}

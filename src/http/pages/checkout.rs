@@ -1,0 +1,153 @@
+//! `/pay/{id}`: how to pay one intent, and how that is going.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Json,
+    extract::{Path, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use qrcode::{EcLevel, QrCode, render::svg};
+
+use crate::{
+    domain::{self, Account, Address, Amount, Intent, IntentId, MerchantId, Refusal, Time, sep7},
+    http::{ApiError, App},
+};
+
+named_enum! {
+    Phase, "phase" {
+        Open = "open",
+        /// Past the deadline, and waiting for the ledger's verdict.
+        Checking = "checking",
+        /// Paid from an account that the merchant has to approve.
+        Review = "review",
+        Paid = "paid",
+        Expired = "expired",
+        Cancelled = "cancelled",
+    }
+}
+
+impl Phase {
+    fn of(intent: &Intent, now: Time) -> Self {
+        match intent.state {
+            domain::State::Completed | domain::State::Overpaid => Self::Paid,
+            domain::State::Expired => Self::Expired,
+            domain::State::Cancelled => Self::Cancelled,
+            _ if intent.held > 0 => Self::Review,
+            _ if now > intent.expires_at => Self::Checking,
+            _ => Self::Open,
+        }
+    }
+
+    /// How long a closed payment stays on screen before the payer is sent back to the shop.
+    fn seconds_to_read(self) -> Option<u32> {
+        match self {
+            Self::Paid => Some(3),
+            Self::Expired | Self::Cancelled => Some(8),
+            Self::Open | Self::Checking | Self::Review => None,
+        }
+    }
+}
+
+/// Changes whenever the page would.
+fn version(intent: &Intent, now: Time) -> String {
+    format!("{} {}", Phase::of(intent, now), intent.paid)
+}
+
+/// All that the template can show. The intent itself stays out of its reach, and with it the
+/// metadata, the customer, the webhook URL and the senders.
+struct Shown {
+    id: IntentId,
+    merchant: MerchantId,
+    description: Option<String>,
+    phase: Phase,
+    version: String,
+    amount: Amount,
+    paid: Option<Amount>,
+    due: Amount,
+    asset: String,
+    issuer: Option<Account>,
+    account: Account,
+    memo: String,
+    memo_type: &'static str,
+    muxed: Option<Address>,
+    link: String,
+    /// An SVG element.
+    qr: String,
+    deadline: String,
+    millis_left: u128,
+    /// Absent for the public network.
+    network: Option<String>,
+    return_url: Option<String>,
+    is_sandbox: bool,
+}
+
+#[derive(Template)]
+#[template(path = "checkout.html")]
+struct Checkout {
+    payment: Option<Shown>,
+}
+
+fn qr_code(link: &str) -> Option<String> {
+    let image = QrCode::with_error_correction_level(link, EcLevel::L)
+        .ok()?
+        .render::<svg::Color>()
+        .module_dimensions(1, 1)
+        .build();
+    image.find("<svg").map(|start| image[start..].to_owned())
+}
+
+impl Shown {
+    fn new(app: &App, intent: Intent) -> Self {
+        let (network, now) = (&app.keeper.rules.network, app.keeper.clock.now());
+        let link = sep7::for_intent(&intent, network).unwrap_or_default();
+        Self {
+            phase: Phase::of(&intent, now),
+            version: version(&intent, now),
+            amount: intent.amount,
+            paid: intent.paid.nonzero(),
+            due: intent.due().unwrap_or_default(),
+            asset: intent.asset.code().to_owned(),
+            issuer: intent.asset.issuer().cloned(),
+            memo: intent.memo.value(),
+            memo_type: intent.memo.kind().as_str(),
+            muxed: intent.muxed_address(),
+            qr: qr_code(&link).unwrap_or_default(),
+            link,
+            deadline: Time::from_secs(intent.expires_at.secs()).to_string().replace('T', " ").replace('Z', " UTC"),
+            millis_left: intent.expires_at.since(now).as_millis(),
+            network: (!network.is_public())
+                .then(|| network.to_string().split(';').next().unwrap_or_default().trim().to_owned()),
+            id: intent.id,
+            merchant: intent.merchant,
+            description: intent.description,
+            account: intent.account,
+            return_url: intent.return_url,
+            is_sandbox: app.is_sandbox,
+        }
+    }
+}
+
+pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Response, ApiError> {
+    let payment = app.keeper.store.read(move |db| db.any_intent(&id)).await?.map(|intent| Shown::new(&app, intent));
+    let status = if payment.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
+    let html = Checkout { payment }.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
+    Ok((status, super::page(html, "")).into_response())
+}
+
+/// The page asks this, and fetches itself again when the answer has changed. Any replica can
+/// answer, with no connection to keep.
+pub async fn status(
+    State(app): State<Arc<App>>,
+    Path(id): Path<IntentId>,
+) -> Result<Json<serde_json::Value>, ApiError> {
+    let intent = app
+        .keeper
+        .store
+        .read(move |db| db.any_intent(&id))
+        .await?
+        .ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+    Ok(Json(serde_json::json!({ "version": version(&intent, app.keeper.clock.now()) })))
+}

@@ -1,0 +1,82 @@
+//! The pages: checkout for payers, the console for merchants, and the API reference.
+//!
+//! Everything is in the binary, and every link is relative, so the pages also work behind a
+//! proxy that adds a path.
+
+mod checkout;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::Path,
+    http::{StatusCode, header},
+    response::{Html, IntoResponse, Redirect, Response},
+    routing::get,
+};
+
+use super::App;
+
+/// No inline script or style, nothing from another host, and no other site's frame around it.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// For pages whose scripts build them: the browser itself refuses to take text for markup.
+const NO_MARKUP_FROM_TEXT: &str = "; require-trusted-types-for 'script'";
+
+macro_rules! assets {
+    ($($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("assets/", $name)))),+]
+    };
+}
+
+const ASSETS: &[(&str, &str)] = assets![
+    "icon.svg",
+    "base.css",
+    "checkout.css",
+    "console.css",
+    "docs.css",
+    "checkout.js",
+    "docs.js",
+    "dom.js",
+    "console/main.js",
+    "console/api.js",
+    "console/widgets.js",
+    "console/dialogs.js",
+    "console/overview.js",
+    "console/payments.js",
+    "console/unmatched.js",
+    "console/refunds.js",
+    "console/bindings.js",
+    "console/endpoints.js",
+    "console/deliveries.js",
+];
+
+pub fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/pay/{id}", get(checkout::show))
+        .route("/pay/{id}/status", get(checkout::status))
+        .route("/console", get(async || page(include_str!("console.html"), NO_MARKUP_FROM_TEXT)))
+        .route("/console/", get(async || Redirect::permanent("../console")))
+        .route("/docs", get(async || page(include_str!("docs.html"), NO_MARKUP_FROM_TEXT)))
+        .route("/assets/{*name}", get(asset))
+        .route("/", get(async || Redirect::temporary("console")))
+}
+
+fn page(html: impl Into<axum::body::Body>, stricter: &str) -> Response {
+    // A checkout page's address is all that guards it, so it goes to no other site.
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, format!("{POLICY}{stricter}")),
+        (header::REFERRER_POLICY, "no-referrer".into()),
+    ];
+    (headers, Html(html.into())).into_response()
+}
+
+async fn asset(Path(name): Path<String>) -> Result<Response, StatusCode> {
+    let (_, content) = ASSETS.iter().find(|(known, _)| *known == name).ok_or(StatusCode::NOT_FOUND)?;
+    let kind = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        _ => "image/svg+xml",
+    };
+    Ok(([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "no-cache")], *content).into_response())
+}

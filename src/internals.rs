@@ -1,0 +1,17 @@
+//! The crate's private parts, for its own tests and benchmark. Nothing here is promised.
+
+pub mod books {
+    pub use crate::books::*;
+}
+
+pub mod merchants {
+    pub use crate::merchants::*;
+}
+
+pub mod upkeep {
+    pub use crate::upkeep::*;
+}
+
+pub mod watch {
+    pub use crate::watch::*;
+}

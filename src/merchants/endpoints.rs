@@ -1,0 +1,141 @@
+//! Changes to a merchant's endpoints.
+
+use std::time::Duration;
+
+use crate::{
+    delivery::profile,
+    domain::{Algorithm, Endpoint, EndpointId, EventFilter, Merchant, Moment, Refusal, Secret},
+    store::{Db, Result, Signal},
+};
+
+const MAX_ENDPOINTS: usize = 20;
+const MAX_OVERLAP: Duration = Duration::from_hours(30 * 24);
+
+/// Absent fields stay as they are. The URL has passed the guard.
+#[derive(Default)]
+pub struct EndpointChange {
+    pub url: Option<String>,
+    pub profile: Option<&'static str>,
+    pub filter: Option<EventFilter>,
+    pub secret: Option<Secret>,
+    pub algorithm: Option<Algorithm>,
+}
+
+/// One merchant's endpoints, in a transaction that holds the merchant's lock.
+pub struct Endpoints<'a, 'db> {
+    db: &'a mut Db<'db>,
+    merchant: &'a Merchant,
+    moment: &'a mut Moment,
+}
+
+impl<'a, 'db> Endpoints<'a, 'db> {
+    pub fn of(db: &'a mut Db<'db>, merchant: &'a Merchant, moment: &'a mut Moment) -> Self {
+        Self { db, merchant, moment }
+    }
+
+    pub fn create(&mut self, change: EndpointChange) -> Result<Endpoint> {
+        if self.db.endpoints(&self.merchant.id)?.len() > MAX_ENDPOINTS {
+            return Err(Refusal::conflict(
+                "too_many_endpoints",
+                format!("a merchant has at most {MAX_ENDPOINTS} endpoints"),
+            )
+            .into());
+        }
+        if change.url.is_none() {
+            return Err(Refusal::invalid("invalid_webhook_url", "url is required").into());
+        }
+        let (id, secret) = (EndpointId::unchecked(self.moment.id()), profile::generate_secret());
+        self.apply(
+            Endpoint::new(self.merchant.id.clone(), id, profile::default().name(), secret, self.moment.now),
+            change,
+        )
+    }
+
+    pub fn change(&mut self, id: &EndpointId, change: EndpointChange) -> Result<Endpoint> {
+        let endpoint = self.editable_endpoint(id)?;
+        self.apply(endpoint, change)
+    }
+
+    fn apply(&mut self, mut endpoint: Endpoint, change: EndpointChange) -> Result<Endpoint> {
+        endpoint.url = change.url.or(endpoint.url);
+        profile::switch(&mut endpoint, change.profile)?;
+        endpoint.filter = change.filter.unwrap_or(endpoint.filter);
+        endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);
+        if let Some(secret) = change.secret {
+            (endpoint.secret, endpoint.old_secret, endpoint.secret_seen) = (secret, None, true);
+        }
+        let profile = profile::named(&endpoint.profile)?;
+        if !profile.has_algorithms() && change.algorithm.is_some_and(|algorithm| algorithm != Algorithm::Sha256) {
+            return Err(Refusal::invalid(
+                "invalid_algorithm",
+                format!("the {} profile's algorithm is always sha256", profile.name()),
+            )
+            .into());
+        }
+        profile::check_secret(profile, &endpoint.secret)?;
+        self.save_endpoint(endpoint)
+    }
+
+    /// The caller then fails what was pending, with [`crate::delivery::Queue::abandon`].
+    pub fn delete(&mut self, id: &EndpointId) -> Result<()> {
+        let endpoint = self.editable_endpoint(id)?;
+        if id.is_default() {
+            return Err(Refusal::conflict(
+                "default_endpoint",
+                "the default endpoint signs for intents' own URLs; pause it, or clear the merchant's webhook_url",
+            )
+            .into());
+        }
+        self.db.delete_endpoint(&endpoint)
+    }
+
+    pub fn reveal_secret(&mut self, id: &EndpointId) -> Result<Endpoint> {
+        let endpoint = Endpoint { secret_seen: true, ..self.db.endpoint(&self.merchant.id, id)? };
+        self.db.save_endpoint(&endpoint).map(|()| endpoint)
+    }
+
+    pub fn rotate_secret(&mut self, id: &EndpointId, overlap: Option<Duration>) -> Result<Endpoint> {
+        let (endpoint, now) = (self.editable_endpoint(id)?, self.moment.now);
+        let profile = profile::named(&endpoint.profile)?;
+        let overlap = overlap.unwrap_or(profile.default_overlap());
+        if overlap > MAX_OVERLAP {
+            return Err(Refusal::invalid(
+                "invalid_overlap",
+                format!("overlap_secs is at most {}", MAX_OVERLAP.as_secs()),
+            )
+            .into());
+        }
+        // With room for one signature, the secret that receivers hold may still be the one before.
+        let in_use = endpoint
+            .overlapping_secret(now)
+            .filter(|_| profile.default_overlap().is_zero())
+            .unwrap_or(&endpoint.secret);
+        let old_secret = (!overlap.is_zero()).then(|| in_use.clone());
+        self.save_endpoint(Endpoint {
+            secret: profile::generate_secret(),
+            old_secret,
+            overlap_until: now + overlap,
+            secret_seen: true,
+            ..endpoint
+        })
+    }
+
+    pub fn set_paused(&mut self, id: &EndpointId, paused: bool) -> Result<Endpoint> {
+        let endpoint = self.db.endpoint(&self.merchant.id, id)?;
+        self.db.signal(Signal::Anything);
+        self.save_endpoint(Endpoint { paused, is_gone: false, ..endpoint })
+    }
+
+    /// The settings file rules the default endpoint of a merchant that it defines.
+    fn editable_endpoint(&mut self, id: &EndpointId) -> Result<Endpoint> {
+        if id.is_default() {
+            self.merchant.require_editable()?;
+        }
+        self.db.endpoint(&self.merchant.id, id)
+    }
+
+    fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<Endpoint> {
+        let endpoint = Endpoint { updated_at: self.moment.now, ..endpoint };
+        self.db.save_endpoint(&endpoint).map(|()| endpoint)
+    }
+}

@@ -1,0 +1,100 @@
+//! The schema's version, and the facts that hold for a whole database.
+
+use crate::domain::Network;
+use crate::store::{Db, Error, Result};
+
+/// A released migration is never edited; a change is a new file at the end of this list.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
+
+/// An arbitrary number that names the migration lock among PostgreSQL's advisory locks.
+const MIGRATION_LOCK: i64 = 0x6c75_6d65_6e68_6f6b;
+
+/// These tables have several indexes that start with the merchant. Among many small merchants,
+/// PostgreSQL would take any of them for good enough, and read all of a large merchant's rows.
+const PLAN_FOR_THE_LARGEST_MERCHANT: &str = "
+    ALTER TABLE intents ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE transfers ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE payouts ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE bindings ALTER merchant SET (n_distinct = 1);
+    ALTER TABLE deliveries ALTER merchant SET (n_distinct = 1)";
+
+impl Db<'_> {
+    pub(in crate::store) fn migrate(&mut self, network: &Network) -> Result<()> {
+        if self.is_postgres() {
+            self.connection.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))?;
+        }
+        self.connection
+            .script("CREATE TABLE IF NOT EXISTS meta (name TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL)")?;
+        let (version, known) = (self.meta_number("schema_version")? as usize, MIGRATIONS.len());
+        let Some(missing) = MIGRATIONS.get(version..) else {
+            return Err(Error::Broken(format!(
+                "its schema version is {version}, newer than the {known} that this lumenhook knows; upgrade lumenhook"
+            )));
+        };
+        for migration in missing {
+            let sql = match self.is_postgres() {
+                // Text sorts by its bytes, as in SQLite, so that pages come in the same order.
+                true => migration.replace(" WITHOUT ROWID", "").replace(" TEXT", " TEXT COLLATE \"C\""),
+                false => (*migration).to_owned(),
+            };
+            self.connection.script(&sql)?;
+            self.set_meta("schema_version", &known.to_string())?;
+        }
+        if self.is_postgres() && version == 0 {
+            self.connection.script(PLAN_FOR_THE_LARGEST_MERCHANT)?;
+        }
+        match self.meta("network")? {
+            None => self.set_meta("network", network.passphrase()),
+            Some(stored) if stored == network.passphrase() => Ok(()),
+            Some(stored) => Err(Error::Broken(format!(
+                "it belongs to the network {stored:?}, but the settings name {:?}; each network needs its own database",
+                network.passphrase()
+            ))),
+        }
+    }
+
+    /// Held by every change to merchants, accounts and the set of readers. Locks are taken in
+    /// the order: this one, merchants by id, readers.
+    pub fn lock_directory(&mut self) -> Result<()> {
+        let sql = format!("SELECT value FROM meta WHERE name = 'network' {}", self.locking("FOR UPDATE"));
+        self.scalar::<String>(&sql, &[]).map(drop)
+    }
+
+    /// How many network resets the operator has accepted.
+    pub fn epoch(&mut self) -> Result<u32> {
+        self.meta_number("epoch")
+    }
+
+    pub fn set_epoch(&mut self, epoch: u32) -> Result<()> {
+        self.set_meta("epoch", &epoch.to_string())
+    }
+
+    fn meta(&mut self, name: &str) -> Result<Option<String>> {
+        self.scalar("SELECT value FROM meta WHERE name = ?1", params![name])
+    }
+
+    fn meta_number(&mut self, name: &str) -> Result<u32> {
+        self.meta(name)?
+            .map_or(Ok(0), |text| text.parse().map_err(|_| Error::Broken(format!("its {name} is not a number"))))
+    }
+
+    fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
+        self.execute(
+            "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            params![name, value],
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sha2::{Digest, Sha256};
+
+    /// A database that has run a migration never runs it again, so it would miss an edit.
+    #[test]
+    fn released_migrations_are_unchanged() {
+        let released = ["3d13b68abe5a48e8f54cc344eb657683c372e50ae71d093e118dc3a5369fb402"];
+        let digests: Vec<_> = super::MIGRATIONS.iter().map(|sql| hex::encode(Sha256::digest(sql))).collect();
+        assert_eq!(digests, released);
+    }
+}

@@ -1,0 +1,13 @@
+//! What every query is built on: the pool, the two databases, values and migrations.
+
+#[macro_use]
+pub(super) mod record;
+
+pub(super) mod copy;
+mod migrate;
+pub(super) mod paging;
+pub(super) mod postgres;
+pub(super) mod sql;
+pub(super) mod sqlite;
+pub(super) mod value;
+pub(super) mod workers;

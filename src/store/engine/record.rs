@@ -1,0 +1,93 @@
+//! Maps a struct to a table, naming each column once.
+
+use crate::store::{Error, Result, Row, Value, engine::value::FromValue};
+
+/// Anything that can be read from a result row.
+pub trait FromRow: Sized {
+    fn from_row(columns: &mut Columns<'_>) -> Result<Self>;
+}
+
+pub trait Record: FromRow {
+    const TABLE: &'static str;
+    /// The columns that `from_row` reads, in its order.
+    const COLUMNS: &'static str;
+    /// Columns that only exist to be indexed, each with a leading comma.
+    const DERIVED: &'static str;
+
+    /// For `COLUMNS`, then `DERIVED`.
+    fn values(&self) -> Vec<Value<'_>>;
+}
+
+/// A row's columns, taken from left to right.
+pub struct Columns<'a> {
+    row: &'a dyn Row,
+    taken: usize,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(row: &'a dyn Row) -> Self {
+        Self { row, taken: 0 }
+    }
+
+    pub fn take<T: FromValue>(&mut self) -> Result<T> {
+        let value = self.row.get(self.taken)?;
+        self.taken += 1;
+        T::from_value(value)
+            .ok_or_else(|| Error::Broken(format!("column {} holds no {}", self.taken, std::any::type_name::<T>())))
+    }
+}
+
+macro_rules! tuple_rows {
+    ($(($($kind:ident),+)),+) => {$(
+        impl<$($kind: FromValue),+> FromRow for ($($kind,)+) {
+            fn from_row(columns: &mut Columns<'_>) -> Result<Self> {
+                Ok(($(columns.take::<$kind>()?,)+))
+            }
+        }
+    )+};
+}
+
+tuple_rows!((A), (A, B), (A, B, C));
+
+/// Statement parameters, from any mix of column types.
+macro_rules! params {
+    ($($param:expr),* $(,)?) => {
+        &[$($crate::store::engine::value::ToValue::to_value(&$param)),*]
+    };
+}
+
+/// Implements [`Record`] for a struct whose fields are named as the table's columns.
+macro_rules! record {
+    (
+        $name:ident in $table:literal { $first:ident $(, $field:ident)* $(,)? }
+        $(with $part:ident: $part_name:ident { $($part_field:ident),+ $(,)? })?
+        $(derived { $($derived:ident: $derive:expr),+ $(,)? })?
+    ) => {
+        impl $crate::store::engine::record::FromRow for $name {
+            fn from_row(columns: &mut $crate::store::engine::record::Columns<'_>) -> $crate::store::Result<Self> {
+                Ok(Self {
+                    $first: columns.take()?,
+                    $($field: columns.take()?,)*
+                    $($part: $part_name { $($part_field: columns.take()?),+ })?
+                })
+            }
+        }
+
+        impl $crate::store::engine::record::Record for $name {
+            const TABLE: &'static str = $table;
+            const COLUMNS: &'static str =
+                concat!(stringify!($first) $(, ", ", stringify!($field))* $($(, ", ", stringify!($part_field))+)?);
+            const DERIVED: &'static str = concat!("" $($(, ", ", stringify!($derived))+)?);
+
+            fn values(&self) -> Vec<$crate::store::Value<'_>> {
+                use $crate::store::engine::value::ToValue;
+                vec![
+                    self.$first.to_value(),
+                    $(self.$field.to_value(),)*
+                    $($(self.$part.$part_field.to_value(),)+)?
+                    $($($derive(self).to_value().into_owned(),)+)?
+                ]
+            }
+        }
+    };
+}

@@ -1,0 +1,197 @@
+//! SQLite: a write-ahead log, synced at every commit.
+
+use std::{
+    collections::HashSet,
+    fs::{File, OpenOptions, TryLockError},
+    path::Path,
+    time::Duration,
+};
+
+use rusqlite::{ErrorCode, OpenFlags, types::ValueRef};
+
+use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
+
+/// How long to wait for another process's write before reporting the database as locked.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+const WRITER_SETTINGS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA foreign_keys = ON;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA cache_size = -2500;
+    PRAGMA wal_autocheckpoint = 8000;
+    PRAGMA journal_size_limit = 67108864;";
+
+/// A reader's cache is emptied by every commit, so a large one would be wasted.
+const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA cache_size = -500;";
+
+pub struct Sqlite {
+    connection: rusqlite::Connection,
+    data_version: Option<i64>,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            None
+            | Some(
+                ErrorCode::ConstraintViolation
+                | ErrorCode::Unknown
+                | ErrorCode::NotADatabase
+                | ErrorCode::DatabaseCorrupt,
+            ) => Self::Broken(error.to_string()),
+            Some(ErrorCode::DatabaseBusy) => Self::Unavailable("it is locked by another process".into()),
+            Some(ErrorCode::SystemIoFailure) => Self::Unavailable(format!("{error}; is the disk full?")),
+            Some(_) => Self::Unavailable(error.to_string()),
+        }
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+/// The database holds webhook secrets, so only its owner may read it.
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+fn open_existing(path: &Path) -> Result<rusqlite::Connection> {
+    let connection = rusqlite::Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
+impl Sqlite {
+    pub fn writer(path: &Path) -> Result<Self> {
+        // Closing any handle on an open database would drop the process's locks on it.
+        if !path.exists() {
+            private().create(true).truncate(false).open(path)?;
+        }
+        Self::with(open_existing(path)?, WRITER_SETTINGS)
+    }
+
+    pub fn reader(path: &Path) -> Result<Self> {
+        Self::with(open_existing(path)?, READER_SETTINGS)
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Self::with(rusqlite::Connection::open_in_memory()?, WRITER_SETTINGS)
+    }
+
+    fn with(connection: rusqlite::Connection, settings: &str) -> Result<Self> {
+        connection.execute_batch(settings)?;
+        // Without this, SQLite prepares a statement anew whenever a bound value might suit a
+        // partial index or a LIMIT differently.
+        connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        Ok(Self { connection, data_version: None })
+    }
+
+    fn bound(&self, sql: &str, params: &[Value<'_>]) -> Result<rusqlite::CachedStatement<'_>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        for (place, value) in params.iter().enumerate() {
+            let value = match value {
+                Value::Null => ValueRef::Null,
+                Value::Int(number) => ValueRef::Integer(*number),
+                Value::Text(text) => ValueRef::Text(text.as_bytes()),
+            };
+            statement.raw_bind_parameter(place + 1, value)?;
+        }
+        Ok(statement)
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn get(&self, column: usize) -> Result<Value<'_>> {
+        match self.get_ref(column)? {
+            ValueRef::Null => Ok(Value::Null),
+            ValueRef::Integer(number) => Ok(Value::Int(number)),
+            other => {
+                other.as_str().map(|text| Value::Text(text.into())).map_err(|error| Error::Broken(error.to_string()))
+            }
+        }
+    }
+}
+
+impl Connection for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
+    fn begin(&mut self, writes: bool) -> Result<()> {
+        self.execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
+    }
+
+    fn commit(&mut self, _: &HashSet<Signal>) -> Result<()> {
+        self.execute("COMMIT", &[])
+    }
+
+    fn rollback(&mut self) {
+        // It fails if SQLite has already rolled back by itself, as on a full disk.
+        self.execute("ROLLBACK", &[]).ok();
+    }
+
+    fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        Ok(self.bound(sql, params)?.raw_execute()? as u64)
+    }
+
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+        let mut statement = self.bound(sql, params)?;
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            each(row)?;
+        }
+        Ok(())
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(self.connection.execute_batch(sql)?)
+    }
+
+    fn changed_elsewhere(&mut self) -> bool {
+        let version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0)).ok();
+        std::mem::replace(&mut self.data_version, version).is_some_and(|before| Some(before) != version)
+    }
+}
+
+/// The copy appears under its name only once it is whole, checked and synced.
+pub(in crate::store) fn backup(from: &Path, to: &Path) -> Result<()> {
+    let unfinished = to.with_added_extension("partial");
+    let source = open_existing(from)?;
+    let write = || -> Result<()> {
+        drop(private().create(true).truncate(true).open(&unfinished)?);
+        source.execute("VACUUM INTO ?1", [unfinished.to_string_lossy()])?;
+        let verdict: String = open_existing(&unfinished)?.pragma_query_value(None, "quick_check", |row| row.get(0))?;
+        if verdict != "ok" {
+            return Err(Error::Broken(format!("the copy fails its check: {verdict}")));
+        }
+        private().open(&unfinished)?.sync_all()?;
+        Ok(std::fs::rename(&unfinished, to)?)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&unfinished)))
+}
+
+pub(in crate::store) fn lock_for_serving(path: &Path) -> Result<File> {
+    // Through any symbolic link, so that two names for one file meet at one lock.
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let file = private().create(true).truncate(false).open(path.with_added_extension("lock"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::Unavailable("it is locked by another `lumenhook serve`, already running".into()))
+        }
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}

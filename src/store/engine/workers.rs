@@ -1,0 +1,204 @@
+//! The threads that own the connections, and the transaction around every job.
+
+use std::{
+    collections::HashSet,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use tokio::sync::{broadcast, oneshot};
+
+use crate::store::{Connection, Db, Dialect, Error, Result, Signal};
+
+/// Jobs that may wait for a thread. Past this, callers are refused at once.
+const MAX_WAITING: usize = 4096;
+/// Jobs that share one SQLite commit, and so one sync.
+const MAX_BATCH: usize = 256;
+/// How often the SQLite writer looks for commits by other processes, such as `lumenhook merchant`.
+const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
+const RECONNECT: Duration = Duration::from_secs(1);
+
+pub(in crate::store) trait Job: Send {
+    /// Says whether to keep what the job did.
+    fn run(&mut self, db: &mut Db) -> bool;
+    fn answer(self: Box<Self>, committed: Result<()>);
+}
+
+struct Task<F, T> {
+    work: Option<F>,
+    outcome: Option<Result<T>>,
+    caller: oneshot::Sender<Result<T>>,
+}
+
+impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Task<F, T> {
+    fn run(&mut self, db: &mut Db) -> bool {
+        self.outcome = self.work.take().and_then(|work| catch_unwind(AssertUnwindSafe(|| work(db))).ok());
+        matches!(self.outcome, Some(Ok(_)))
+    }
+
+    fn answer(self: Box<Self>, committed: Result<()>) {
+        let answer = match (self.outcome, committed) {
+            (Some(Err(own @ (Error::Unavailable(_) | Error::Broken(_)))), _) => Err(own),
+            // A refusal may rest on another job of the batch, so it too falls with the commit.
+            (_, Err(shared)) => Err(shared),
+            (Some(outcome), Ok(())) => outcome,
+            (None, Ok(())) => return,
+        };
+        self.caller.send(answer).ok();
+    }
+}
+
+pub(in crate::store) fn job<T: Send + 'static>(
+    work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+) -> (Box<dyn Job>, oneshot::Receiver<Result<T>>) {
+    let (caller, answer) = oneshot::channel();
+    (Box::new(Task { work: Some(work), outcome: None, caller }), answer)
+}
+
+/// Runs `jobs` in one transaction and answers them once it has ended. It writes if it is given
+/// somewhere to send signals. Gives the reason if the database could not even be reached.
+pub(in crate::store) fn transact(
+    connection: &mut dyn Connection,
+    mut jobs: Vec<Box<dyn Job>>,
+    listeners: Option<&broadcast::Sender<Signal>>,
+) -> Option<Error> {
+    let mut signals = HashSet::new();
+    let began = connection.begin(listeners.is_some());
+    let outcome = began.clone().and_then(|()| {
+        let keep = run_all(&mut Db { connection, signals: &mut signals }, &mut jobs)?;
+        if keep { connection.commit(&signals).map(|()| true) } else { Ok(false) }
+    });
+    match (&outcome, listeners) {
+        (Ok(true), Some(listeners)) => signals.into_iter().for_each(|signal| drop(listeners.send(signal))),
+        (Ok(true), None) => {}
+        _ => connection.rollback(),
+    }
+    for job in jobs {
+        job.answer(outcome.clone().map(drop));
+    }
+    began.err()
+}
+
+/// Jobs that share a transaction each get a savepoint, so that one's failure is its own.
+fn run_all(db: &mut Db, jobs: &mut [Box<dyn Job>]) -> Result<bool> {
+    if let [only] = jobs {
+        return Ok(only.run(db));
+    }
+    for job in jobs {
+        db.execute("SAVEPOINT job", &[])?;
+        if !job.run(db) {
+            let lost = |_| Error::Unavailable("another write in the same commit failed".into());
+            db.execute("ROLLBACK TO job", &[]).map_err(lost)?;
+        }
+        db.execute("RELEASE job", &[])?;
+    }
+    Ok(true)
+}
+
+/// Threads that take jobs from one queue. Dropping it lets them finish, and waits for them.
+pub(in crate::store) struct Pool {
+    queue: Option<Sender<Box<dyn Job>>>,
+    threads: Vec<JoinHandle<()>>,
+    crew: Arc<Crew>,
+}
+
+#[derive(Default)]
+struct Crew {
+    /// How many threads reached the database at their last try.
+    connected: AtomicUsize,
+    is_closing: AtomicBool,
+}
+
+impl Crew {
+    fn note(&self, was_connected: &mut bool, is_connected: bool) {
+        match (std::mem::replace(was_connected, is_connected), is_connected) {
+            (false, true) => self.connected.fetch_add(1, Relaxed),
+            (true, false) => self.connected.fetch_sub(1, Relaxed),
+            _ => return,
+        };
+    }
+}
+
+impl Pool {
+    pub fn start(
+        name: &str,
+        connections: Vec<Box<dyn Connection>>,
+        listeners: Option<broadcast::Sender<Signal>>,
+    ) -> Result<Self> {
+        let (queue, jobs) = crossbeam_channel::bounded(MAX_WAITING);
+        let crew = Arc::new(Crew::default());
+        let spawn = |connection| {
+            let (jobs, listeners, crew) = (jobs.clone(), listeners.clone(), crew.clone());
+            std::thread::Builder::new()
+                .name(name.into())
+                .spawn(move || work(connection, &jobs, listeners.as_ref(), &crew))
+        };
+        let threads = connections.into_iter().map(spawn).collect::<Result<_, _>>();
+        Ok(Self { crew, queue: Some(queue), threads: threads.map_err(|error| Error::Unavailable(error.to_string()))? })
+    }
+
+    pub fn submit(&self, job: Box<dyn Job>) -> Result<()> {
+        let queued = self.queue.as_ref().and_then(|queue| queue.try_send(job).ok());
+        queued.ok_or_else(|| Error::Unavailable(format!("more than {MAX_WAITING} jobs are waiting for it")))
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.queue = None;
+        self.crew.is_closing.store(true, Relaxed);
+        self.threads.iter().for_each(|thread| thread.thread().unpark());
+        let others = self.threads.drain(..).filter(|thread| thread.thread().id() != std::thread::current().id());
+        others.for_each(|thread| drop(thread.join()));
+    }
+}
+
+fn work(
+    mut connection: Box<dyn Connection>,
+    queue: &Receiver<Box<dyn Job>>,
+    listeners: Option<&broadcast::Sender<Signal>>,
+    crew: &Crew,
+) {
+    let mut is_connected = false;
+    let sole_writer = listeners.filter(|_| connection.dialect() == Dialect::Sqlite);
+    let mut next_check = Instant::now();
+    loop {
+        // A thread that cannot connect, as at a server's connection limit, leaves the jobs to those that can.
+        while !is_connected && !crew.is_closing.load(Relaxed) {
+            crew.note(&mut is_connected, transact(connection.as_mut(), Vec::new(), None).is_none());
+            if !is_connected {
+                // Time for the others, which may be connecting too, to tell how they fared.
+                std::thread::park_timeout(RECONNECT / 10);
+            }
+            if is_connected || crew.connected.load(Relaxed) == 0 {
+                break;
+            }
+            std::thread::park_timeout(RECONNECT);
+        }
+        if let Some(listeners) = sole_writer.filter(|_| Instant::now() >= next_check) {
+            next_check = Instant::now() + OUTSIDE_CHECK;
+            if connection.changed_elsewhere() {
+                listeners.send(Signal::Anything).ok();
+            }
+        }
+        let first = match sole_writer.map_or_else(|| Ok(queue.recv()?), |_| queue.recv_deadline(next_check)) {
+            Ok(job) => job,
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        let more = if sole_writer.is_some() { MAX_BATCH - 1 } else { 0 };
+        let jobs = std::iter::once(first).chain(queue.try_iter().take(more)).collect();
+        let unreachable = transact(connection.as_mut(), jobs, listeners);
+        crew.note(&mut is_connected, unreachable.is_none());
+        if let Some(unreachable) = unreachable.filter(|_| crew.connected.load(Relaxed) == 0) {
+            // Those that queued up meanwhile would each wait out the same timeout.
+            queue.try_iter().take(queue.len()).for_each(|job| job.answer(Err(unreachable.clone())));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Queries on the record of who did what.
+
+use crate::domain::{KeyId, MerchantId, Moment, Time};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search},
+};
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct Action {
+    #[serde(skip)]
+    pub merchant: MerchantId,
+    pub id: String,
+    /// The API key that acted, or `admin`.
+    pub key_id: KeyId,
+    #[schema(example = "transfer.assign")]
+    pub action: String,
+    /// The id of what it acted on.
+    pub subject: String,
+    pub created_at: Time,
+}
+
+record!(Action in "actions" { merchant, id, key_id, action, subject, created_at });
+
+impl Listed for Action {
+    fn cursor(&self) -> Cursor {
+        Cursor(self.created_at, self.id.clone())
+    }
+}
+
+impl Db<'_> {
+    pub fn record_action(
+        &mut self,
+        merchant: &MerchantId,
+        key: &KeyId,
+        action: &str,
+        subject: &str,
+        moment: &mut Moment,
+    ) -> Result<()> {
+        let (merchant, key_id, action, subject) = (merchant.clone(), key.clone(), action.into(), subject.into());
+        self.insert(&Action { merchant, id: moment.id(), key_id, action, subject, created_at: moment.now })
+    }
+
+    pub fn list_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {
+        self.list(merchant, &Search::default().or_through(&[]), window)
+    }
+}

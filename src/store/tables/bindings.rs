@@ -1,0 +1,44 @@
+//! Queries on customer bindings.
+
+use crate::domain::{Address, Binding, BindingStatus, MerchantId};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search},
+};
+
+record!(Binding in "bindings" { id, merchant, customer_id, status, account, candidate, cause, created_at, updated_at });
+
+impl Listed for Binding {
+    fn cursor(&self) -> Cursor {
+        Cursor(self.created_at, self.id.to_string())
+    }
+}
+
+impl Db<'_> {
+    pub fn save_binding(&mut self, binding: &Binding) -> Result<()> {
+        self.upsert("merchant, customer_id", binding)
+    }
+
+    pub fn binding(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Option<Binding>> {
+        self.first("WHERE merchant = ?1 AND customer_id = ?2", params![merchant, customer_id])
+    }
+
+    pub fn is_bound_to_another(&mut self, merchant: &MerchantId, account: &Address, customer_id: &str) -> Result<bool> {
+        let clauses = "WHERE merchant = ?1 AND account = ?2 AND customer_id <> ?3";
+        Ok(self.count("bindings", clauses, params![merchant, account, customer_id], 1)? > 0)
+    }
+
+    pub fn list_bindings(
+        &mut self,
+        merchant: &MerchantId,
+        status: Option<BindingStatus>,
+        window: &Window,
+    ) -> Result<Page<Binding>> {
+        let statuses = if status.is_some() { status.as_slice() } else { BindingStatus::ALL };
+        self.list(merchant, &Search::default().by_any("status", statuses), window)
+    }
+
+    pub fn count_reviews(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {
+        self.count("bindings", "WHERE merchant = ?1 AND status = 'pending_review'", params![merchant], most)
+    }
+}

@@ -1,0 +1,36 @@
+//! Queries on endpoints.
+
+use crate::domain::{Endpoint, EndpointId, MerchantId, Refusal};
+use crate::store::{Db, Result};
+
+record! {
+    Endpoint in "endpoints" {
+        merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone, created_at,
+        updated_at,
+    }
+}
+
+impl Db<'_> {
+    pub fn save_endpoint(&mut self, endpoint: &Endpoint) -> Result<()> {
+        self.upsert("merchant, id", endpoint)
+    }
+
+    pub fn delete_endpoint(&mut self, endpoint: &Endpoint) -> Result<()> {
+        self.execute("DELETE FROM endpoints WHERE merchant = ?1 AND id = ?2", params![endpoint.merchant, endpoint.id])
+    }
+
+    pub fn find_endpoint(&mut self, merchant: &MerchantId, id: &EndpointId) -> Result<Option<Endpoint>> {
+        self.first("WHERE merchant = ?1 AND id = ?2", params![merchant, id])
+    }
+
+    pub fn endpoint(&mut self, merchant: &MerchantId, id: &EndpointId) -> Result<Endpoint> {
+        Ok(self.find_endpoint(merchant, id)?.ok_or_else(|| Refusal::not_found("endpoint_not_found"))?)
+    }
+
+    /// The default endpoint first, then the others as they were made.
+    pub fn endpoints(&mut self, merchant: &MerchantId) -> Result<Vec<Endpoint>> {
+        let mut endpoints: Vec<Endpoint> = self.select("WHERE merchant = ?1 ORDER BY id", params![merchant])?;
+        endpoints.sort_by_key(|endpoint| !endpoint.id.is_default());
+        Ok(endpoints)
+    }
+}

@@ -1,0 +1,75 @@
+//! Queries on the event feed, and on the contract events that feed it.
+
+use crate::domain::{
+    Address, EventId, MerchantId, Time,
+    relay::{Emission, Says},
+};
+use crate::store::{Db, Result};
+
+pub struct StoredEvent {
+    pub merchant: MerchantId,
+    /// Its place in the merchant's feed, from 1 and without gaps.
+    pub seq: i64,
+    pub id: EventId,
+    pub name: String,
+    pub subject: String,
+    /// JSON.
+    pub data: String,
+    pub created_at: Time,
+}
+
+record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, created_at });
+
+impl Db<'_> {
+    pub fn insert_events(&mut self, events: &[StoredEvent]) -> Result<()> {
+        self.insert_all(events, "")
+    }
+
+    pub fn events_after(&mut self, merchant: &MerchantId, seq: i64, limit: usize) -> Result<Vec<StoredEvent>> {
+        self.select("WHERE merchant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3", params![merchant, seq, limit])
+    }
+
+    pub fn events_about(
+        &mut self,
+        merchant: &MerchantId,
+        subject: &str,
+        seq: i64,
+        limit: usize,
+    ) -> Result<Vec<StoredEvent>> {
+        let clauses = "WHERE subject = ?1 AND seq > ?2 AND (merchant || '') = ?3 ORDER BY seq LIMIT ?4";
+        self.select(clauses, params![subject, seq, merchant, limit])
+    }
+
+    /// Deletes an event with its deliveries, unless one of them is still pending or has failed.
+    pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
+        let its = "WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3";
+        let params = params![event.subject, event.merchant, event.seq];
+        if self.count("deliveries", &format!("{its} AND (status || '') <> 'delivered'"), params, 1)? == 0 {
+            self.execute(&format!("DELETE FROM deliveries {its}"), params)?;
+            self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params![event.merchant, event.seq])?;
+        }
+        Ok(())
+    }
+
+    /// Records a contract's event. Gives `None` if it was seen before, and otherwise the most
+    /// approvals that its subject has shown until now.
+    pub fn record_emission(
+        &mut self,
+        contract: &Address,
+        key: &str,
+        subject: &str,
+        emission: &Emission,
+    ) -> Result<Option<usize>> {
+        let before: u32 =
+            self.scalar("SELECT MAX(approvals) FROM emissions WHERE subject = ?1", params![subject])?.unwrap_or(0);
+        let raw = if let Says::Unreadable { raw } = &emission.says { Some(raw) } else { None };
+        // A reading that succeeds takes the place of one that did not.
+        let changed = self.connection.change(
+            "INSERT INTO emissions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (contract, id)
+             DO UPDATE SET subject = excluded.subject, approvals = excluded.approvals, raw = NULL
+             WHERE emissions.raw IS NOT NULL AND excluded.raw IS NULL",
+            params![contract, key, subject, emission.approvals().len(), raw],
+        )?;
+        Ok((changed > 0).then_some(before as usize))
+    }
+}

@@ -1,0 +1,115 @@
+//! Queries on intents.
+
+use crate::domain::{Account, Intent, IntentId, MerchantId, Reference, Refusal, State, Status, Time};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search},
+};
+
+record! {
+    Intent in "intents" {
+        id, merchant, account, asset, amount, tolerance, memo, state, paid, refunded, sequence, held, tx_hash, payer,
+        reference_id, customer_id, description, return_url, metadata, webhook_url, request_id, created_at, updated_at,
+        expires_at,
+    }
+    derived { reference: reference, expiry_due: Intent::expiry_due }
+}
+
+fn reference(intent: &Intent) -> Option<Reference> {
+    intent.memo.reference()
+}
+
+impl Listed for Intent {
+    fn cursor(&self) -> Cursor {
+        Cursor(self.created_at, self.id.to_string())
+    }
+}
+
+#[derive(Default)]
+pub struct IntentFilter {
+    pub status: Option<Status>,
+    pub state: Option<State>,
+    pub reference_id: Option<String>,
+    pub customer_id: Option<String>,
+    pub reference: Option<Reference>,
+}
+
+impl Db<'_> {
+    pub fn insert_intent(&mut self, intent: &Intent) -> Result<()> {
+        self.insert(intent)
+    }
+
+    pub fn update_intent(&mut self, intent: &Intent) -> Result<()> {
+        let Intent { id, state, paid, refunded, sequence, held, tx_hash, payer, updated_at, .. } = intent;
+        self.execute(
+            "UPDATE intents SET state = ?2, paid = ?3, refunded = ?4, sequence = ?5, held = ?6, tx_hash = ?7, payer = ?8,
+             updated_at = ?9, expiry_due = ?10 WHERE id = ?1",
+            params![id, state, paid, refunded, sequence, held, tx_hash, payer, updated_at, intent.expiry_due()],
+        )
+    }
+
+    /// For the sandbox, where paying late should not take an hour.
+    pub fn bring_deadline_forward(&mut self, id: &IntentId, deadline: Time) -> Result<()> {
+        self.execute(
+            "UPDATE intents SET expires_at = ?2, expiry_due = ?2 WHERE id = ?1 AND expiry_due > ?2",
+            params![id, deadline],
+        )
+    }
+
+    /// Whoever's it is: the id is all that a payer has.
+    pub fn any_intent(&mut self, id: &IntentId) -> Result<Option<Intent>> {
+        self.first("WHERE id = ?1", params![id])
+    }
+
+    pub fn intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Intent> {
+        let own = self.any_intent(id)?.filter(|intent| intent.merchant == *merchant);
+        Ok(own.ok_or_else(|| Refusal::not_found("payment_not_found"))?)
+    }
+
+    pub fn intents_by_reference(&mut self, account: &Account, references: &[Reference]) -> Result<Vec<Intent>> {
+        self.select_in("WHERE (account || '') = ?1 AND reference IN (…)", params![account], references)
+    }
+
+    /// Those whose deadline is at or before `horizon` and that may expire, earliest first.
+    pub fn overdue_intents(&mut self, account: &Account, horizon: Time, limit: usize) -> Result<Vec<Intent>> {
+        self.select(
+            "WHERE account = ?1 AND expiry_due <= ?2 ORDER BY expiry_due LIMIT ?3",
+            params![account, horizon, limit],
+        )
+    }
+
+    pub fn has_open_intent(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
+        let clauses = "WHERE merchant = ?1 AND state IN ('pending', 'underpaid') AND (account || '') = ?2";
+        Ok(self.count("intents", clauses, params![merchant, account], 1)? > 0)
+    }
+
+    /// Another intent for the same order that has settled.
+    pub fn settled_sibling(&mut self, intent: &Intent) -> Result<Option<IntentId>> {
+        self.scalar(
+            "SELECT id FROM intents WHERE merchant = ?1 AND reference_id = ?2 AND id <> ?3
+             AND (state || '') IN ('completed', 'overpaid') LIMIT 1",
+            params![intent.merchant, intent.reference_id, intent.id],
+        )
+    }
+
+    pub fn list_intents(
+        &mut self,
+        merchant: &MerchantId,
+        filter: &IntentFilter,
+        window: &Window,
+    ) -> Result<Page<Intent>> {
+        let wanted = |state: &State| {
+            filter.state.is_none_or(|only| only == *state) && filter.status.is_none_or(|only| only == state.status())
+        };
+        let states: Vec<_> = State::ALL.iter().copied().filter(wanted).collect();
+        if states.is_empty() {
+            return Ok(Page { items: Vec::new(), next: None });
+        }
+        let search = Search::default()
+            .by("reference", &filter.reference)
+            .by("reference_id", &filter.reference_id)
+            .by("customer_id", &filter.customer_id)
+            .by_any("state", &states);
+        self.list(merchant, &search, window)
+    }
+}

@@ -1,0 +1,50 @@
+//! Queries on merchants and their keys.
+
+use crate::domain::{ApiKey, Merchant, MerchantId, Refusal};
+use crate::store::{Db, Result};
+
+record!(Merchant in "merchants" { id, account, bind_customers, from_settings, event_count, created_at });
+record!(ApiKey in "api_keys" { hash, id, merchant, from_settings, created_at, revoked_at });
+
+impl Db<'_> {
+    pub fn save_merchant(&mut self, merchant: &Merchant) -> Result<()> {
+        self.upsert("id", merchant)
+    }
+
+    pub fn set_event_count(&mut self, merchant: &Merchant) -> Result<()> {
+        self.execute("UPDATE merchants SET event_count = ?2 WHERE id = ?1", params![merchant.id, merchant.event_count])
+    }
+
+    pub fn merchant(&mut self, id: &MerchantId) -> Result<Merchant> {
+        Ok(self.first("WHERE id = ?1", params![id])?.ok_or_else(|| Refusal::not_found("merchant_not_found"))?)
+    }
+
+    /// Every write to a merchant's data starts here, which puts those writes in one order on
+    /// all replicas. That is what keeps refund caps, idempotency keys and the feed exact.
+    pub fn lock_merchant(&mut self, id: &MerchantId) -> Result<Merchant> {
+        Ok(self.try_lock_merchant(id)?.ok_or_else(|| Refusal::not_found("merchant_not_found"))?)
+    }
+
+    pub fn try_lock_merchant(&mut self, id: &MerchantId) -> Result<Option<Merchant>> {
+        self.first(&format!("WHERE id = ?1 {}", self.locking("FOR NO KEY UPDATE")), params![id])
+    }
+
+    /// In the order of their ids.
+    pub fn merchants_after(&mut self, id: &str, limit: usize) -> Result<Vec<Merchant>> {
+        self.select("WHERE id > ?1 ORDER BY id LIMIT ?2", params![id, limit])
+    }
+
+    pub fn save_key(&mut self, key: &ApiKey) -> Result<()> {
+        self.upsert("hash", key)
+    }
+
+    /// Revoked or not.
+    pub fn key_by_hash(&mut self, hash: &str) -> Result<Option<ApiKey>> {
+        self.first("WHERE hash = ?1", params![hash])
+    }
+
+    /// Those in force, oldest first.
+    pub fn keys(&mut self, merchant: &MerchantId) -> Result<Vec<ApiKey>> {
+        self.select("WHERE merchant = ?1 AND revoked_at IS NULL ORDER BY id", params![merchant])
+    }
+}

@@ -1,0 +1,13 @@
+//! The queries, a file for each table. Each is written once, for both databases.
+
+pub(crate) mod actions;
+mod bindings;
+pub(crate) mod deliveries;
+mod endpoints;
+pub(crate) mod events;
+pub(crate) mod idempotency;
+pub(crate) mod intents;
+mod merchants;
+pub(crate) mod payouts;
+mod readers;
+pub(crate) mod transfers;

@@ -1,0 +1,69 @@
+//! Queries on payouts.
+
+use crate::domain::{Account, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search},
+};
+
+record! {
+    Payout in "payouts" {
+        id, merchant, account, kind, status, destination, asset, amount, memo, reference_id, intent, transfer, sent_by,
+        tx_hash, request_id, not_before, created_at, updated_at,
+    }
+    derived { match_key: Payout::match_key }
+}
+
+impl Listed for Payout {
+    fn cursor(&self) -> Cursor {
+        Cursor(self.created_at, self.id.to_string())
+    }
+}
+
+#[derive(Default)]
+pub struct PayoutFilter {
+    pub status: Option<PayoutStatus>,
+    pub kind: Option<PayoutKind>,
+    pub intent: Option<IntentId>,
+}
+
+impl Db<'_> {
+    pub fn save_payout(&mut self, payout: &Payout) -> Result<()> {
+        self.upsert("id", payout)
+    }
+
+    pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
+        let own = self.first::<Payout>("WHERE id = ?1", params![id])?.filter(|payout| payout.merchant == *merchant);
+        Ok(own.ok_or_else(|| Refusal::not_found("payout_not_found"))?)
+    }
+
+    /// The payout that an outgoing movement completes: the oldest pending one that it fits, or
+    /// else the oldest cancelled one.
+    pub fn payout_awaiting(&mut self, merchant: &MerchantId, sent: &Movement) -> Result<Option<Payout>> {
+        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND not_before <= ?3 ORDER BY status = 'cancelled', created_at, id LIMIT 1";
+        self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at])
+    }
+
+    pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
+        Ok(self.count(
+            "payouts",
+            "WHERE merchant = ?1 AND status = 'pending' AND account = ?2",
+            params![merchant, account],
+            1,
+        )? > 0)
+    }
+
+    pub fn list_payouts(
+        &mut self,
+        merchant: &MerchantId,
+        filter: &PayoutFilter,
+        window: &Window,
+    ) -> Result<Page<Payout>> {
+        let statuses = if filter.status.is_some() { filter.status.as_slice() } else { PayoutStatus::ALL };
+        self.list(
+            merchant,
+            &Search::default().by("intent", &filter.intent).by_any("status", statuses).by("kind", &filter.kind),
+            window,
+        )
+    }
+}

@@ -1,0 +1,167 @@
+//! Queries on transfers, and the daily totals kept beside them.
+
+use crate::domain::{
+    Address, Amount, Asset, IntentId, MerchantId, Movement, Position, Reason, Refusal, Time, Transfer, TransferId,
+    TransferStatus,
+};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search},
+};
+
+record! {
+    Transfer in "transfers" { id, merchant, epoch, status, reason, intent, refunded, held }
+    with movement: Movement {
+        position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount, memo,
+        tx_hash, inner_tx_hash, closed_at, raw,
+    }
+    derived { tx_key: tx_key, inner_tx_key: inner_tx_key }
+}
+
+fn hash_key(hash: &str) -> Option<i64> {
+    i64::from_str_radix(hash.get(..11)?, 16).ok()
+}
+
+fn tx_key(transfer: &Transfer) -> Option<i64> {
+    hash_key(transfer.movement.tx_hash.as_ref()?)
+}
+
+fn inner_tx_key(transfer: &Transfer) -> Option<i64> {
+    hash_key(transfer.movement.inner_tx_hash.as_ref()?)
+}
+
+impl Listed for Transfer {
+    const TIME: &'static str = "closed_at";
+
+    fn cursor(&self) -> Cursor {
+        Cursor(self.movement.closed_at, self.id.to_string())
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct TransferFilter {
+    pub status: Option<TransferStatus>,
+    pub reason: Option<Reason>,
+    pub intent: Option<IntentId>,
+    pub sender: Option<Address>,
+    pub amount: Option<Amount>,
+    /// The outer or the inner hash, in lower case.
+    pub tx_hash: Option<String>,
+}
+
+/// What a merchant was credited in one asset on one day.
+pub struct Volume {
+    pub merchant: MerchantId,
+    pub day: Time,
+    pub asset: Asset,
+    pub amount: Amount,
+    pub transfers: i64,
+}
+
+record!(Volume in "volumes" { merchant, day, asset, amount, transfers });
+
+impl Db<'_> {
+    pub fn insert_transfers(&mut self, transfers: &[Transfer]) -> Result<()> {
+        self.insert_all(transfers, "")
+    }
+
+    pub fn update_transfer(&mut self, transfer: &Transfer) -> Result<()> {
+        let Transfer { merchant, id, status, reason, intent, refunded, held, movement, .. } = transfer;
+        self.execute(
+            "UPDATE transfers SET status = ?4, reason = ?5, intent = ?6, refunded = ?7, held = ?8
+             WHERE merchant = ?1 AND position = ?2 AND id = ?3",
+            params![merchant, movement.position, id, status, reason, intent, refunded, held],
+        )
+    }
+
+    /// Removes a stand-in once its record has been read. Nothing else is ever deleted.
+    pub fn delete_unreadable(&mut self, transfer: &Transfer) -> Result<()> {
+        self.execute(
+            "DELETE FROM transfers WHERE merchant = ?1 AND position = ?2 AND id = ?3 AND method = 'unknown'",
+            params![transfer.merchant, transfer.movement.position, transfer.id],
+        )
+    }
+
+    pub fn transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Transfer> {
+        let found =
+            self.first("WHERE merchant = ?1 AND position = ?2 AND id = ?3", params![merchant, id.position(), id])?;
+        Ok(found.ok_or_else(|| Refusal::not_found("transfer_not_found"))?)
+    }
+
+    pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<Transfer>> {
+        // Nearly always the whole stretch is new, which one look shows.
+        let (Some(first), Some(last)) = (positions.iter().min(), positions.iter().max()) else { return Ok(Vec::new()) };
+        if self.transfers_between(merchant, *first, *last, 1)?.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.select_in("WHERE merchant = ?1 AND position IN (…)", params![merchant], positions)
+    }
+
+    /// Those from `first` to `last`, both included, in chain order. The limit may cut an operation short.
+    pub fn transfers_between(
+        &mut self,
+        merchant: &MerchantId,
+        first: Position,
+        last: Position,
+        limit: usize,
+    ) -> Result<Vec<Transfer>> {
+        let clauses = "WHERE merchant = ?1 AND position >= ?2 AND position <= ?3 ORDER BY position, id LIMIT ?4";
+        self.select(clauses, params![merchant, first, last, limit])
+    }
+
+    /// All that name any of the intents, credited or not, in chain order.
+    pub fn transfers_of(&mut self, merchant: &MerchantId, intents: &[&IntentId]) -> Result<Vec<Transfer>> {
+        let mut transfers: Vec<Transfer> =
+            self.select_in("WHERE merchant = ?1 AND intent IN (…)", params![merchant], intents)?;
+        transfers.sort_by_key(Transfer::chain_order);
+        Ok(transfers)
+    }
+
+    /// Those that wait for the review of this customer's binding, in chain order.
+    pub fn held_transfers(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Vec<Transfer>> {
+        let clauses = "WHERE merchant = ?1 AND held = 1
+                       AND (SELECT customer_id FROM intents WHERE intents.id = transfers.intent) = ?2";
+        let mut transfers: Vec<Transfer> = self.select(clauses, params![merchant, customer_id])?;
+        transfers.sort_by_key(Transfer::chain_order);
+        Ok(transfers)
+    }
+
+    pub fn list_transfers(
+        &mut self,
+        merchant: &MerchantId,
+        filter: &TransferFilter,
+        window: &Window,
+    ) -> Result<Page<Transfer>> {
+        let mut search = Search::default();
+        if let Some(hash) = &filter.tx_hash {
+            search = search
+                .or_through(&[("tx_key", &hash_key(hash)), ("tx_hash", hash)])
+                .or_through(&[("inner_tx_key", &hash_key(hash)), ("inner_tx_hash", hash)]);
+        }
+        let statuses = if filter.status.is_some() { filter.status.as_slice() } else { TransferStatus::ALL };
+        search = search.by("intent", &filter.intent).by("sender", &filter.sender).by("reason", &filter.reason);
+        // Many payments have one amount, while few transfers have a status other than credited.
+        search = match filter.status {
+            None | Some(TransferStatus::Credited) => search.by("amount", &filter.amount).by_any("status", statuses),
+            Some(_) => search.by_any("status", statuses).by("amount", &filter.amount),
+        };
+        self.list(merchant, &search, window)
+    }
+
+    pub fn count_unmatched(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {
+        self.count("transfers", "WHERE merchant = ?1 AND status = 'unmatched'", params![merchant], most)
+    }
+
+    pub fn add_volume(&mut self, mut volume: Volume) -> Result<()> {
+        let key = "WHERE merchant = ?1 AND day = ?2 AND asset = ?3";
+        if let Some(before) = self.first::<Volume>(key, params![volume.merchant, volume.day, volume.asset])? {
+            volume.amount += before.amount;
+            volume.transfers += before.transfers;
+        }
+        self.upsert("merchant, day, asset", &volume)
+    }
+
+    pub fn volumes(&mut self, merchant: &MerchantId, since: Time) -> Result<Vec<Volume>> {
+        self.select("WHERE merchant = ?1 AND day >= ?2 ORDER BY day, asset", params![merchant, since])
+    }
+}

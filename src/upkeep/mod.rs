@@ -1,0 +1,5 @@
+//! Work on what is already stored: reading the chain again, auditing and pruning.
+
+pub mod audit;
+pub mod housekeeping;
+pub mod rescan;
