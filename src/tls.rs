@@ -10,7 +10,9 @@ use rustls::{
 };
 use rustls_platform_verifier::Verifier;
 
-static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
+/// `ring` builds in a tenth of the time of rustls's default backend.
+#[allow(deprecated, reason = "rustls marks it because it has no post-quantum key exchange")]
+static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(crypto::ring::default_provider()));
 
 /// Loaded at the first handshake: a service that only speaks plain HTTP on loopback, such as
 /// `demo`, also runs on a machine that has no certificates.
