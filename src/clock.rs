@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use crate::domain::{Moment, Time};
+use crate::domain::{Time, TxContext};
 
 /// The system's clock, unless made with [`Clock::simulated`].
 #[derive(Clone, Default)]
@@ -17,13 +17,13 @@ pub struct Clock(Option<Arc<Simulated>>);
 struct Simulated {
     millis: AtomicI64,
     seed: u64,
-    moments: AtomicU64,
+    contexts: AtomicU64,
 }
 
 impl Clock {
     /// A clock that moves only when told to, and whose randomness follows from `seed`.
     pub fn simulated(start: Time, seed: u64) -> Self {
-        Self(Some(Arc::new(Simulated { millis: start.millis().into(), seed, moments: 0.into() })))
+        Self(Some(Arc::new(Simulated { millis: start.millis().into(), seed, contexts: 0.into() })))
     }
 
     /// Moves a simulated clock.
@@ -40,14 +40,14 @@ impl Clock {
         })
     }
 
-    pub fn moment(&self) -> Moment {
+    pub(crate) fn context(&self) -> TxContext {
         let seed = match &self.0 {
             Some(simulated) => {
-                (u128::from(simulated.seed) << 64 | u128::from(simulated.moments.fetch_add(1, Relaxed))).to_be_bytes()
+                (u128::from(simulated.seed) << 64 | u128::from(simulated.contexts.fetch_add(1, Relaxed))).to_be_bytes()
             }
             None => random_bytes(),
         };
-        Moment::new(self.now(), seed)
+        TxContext::new(self.now(), seed)
     }
 }
 

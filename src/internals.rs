@@ -4,8 +4,16 @@ pub mod books {
     pub use crate::books::*;
 }
 
+pub mod domain {
+    pub use crate::domain::{checkpoint::*, contract_event::*, ids::TxContext, payout_instruction::*, reconciler::*};
+}
+
 pub mod merchants {
     pub use crate::merchants::*;
+}
+
+pub mod source {
+    pub use crate::source::transport::Transport;
 }
 
 pub mod upkeep {

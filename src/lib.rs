@@ -9,6 +9,8 @@ pub mod domain;
 mod books;
 pub mod cli;
 pub mod clock;
+#[cfg(not(test))]
+mod compat;
 pub mod delivery;
 mod http;
 #[cfg(feature = "internals")]
@@ -25,6 +27,10 @@ pub mod store;
 pub mod tls;
 mod upkeep;
 mod watch;
+
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use self::compat::{api, ingest};
 
 const USER_AGENT: &str = concat!("lumenhook/", env!("CARGO_PKG_VERSION"));
 

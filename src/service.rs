@@ -15,7 +15,7 @@ use crate::{
     http::{self, App},
     merchants::Directory,
     settings::Settings,
-    source::{HttpWire, Providers, SourceKind, Wire},
+    source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
     upkeep::housekeeping,
     watch::Supervisor,
@@ -33,9 +33,9 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let wire: Arc<dyn Wire> = Arc::new(HttpWire::new()?);
+        let transport: Arc<dyn Transport> = Arc::new(ReqwestTransport::new()?);
         let providers =
-            |kind, urls| Providers::new(kind, urls, &wire, &settings.rules, &Clock::default(), settings.poll);
+            |kind, urls| Providers::new(kind, urls, &transport, &settings.rules, &Clock::default(), settings.poll);
         let contracts = providers(SourceKind::Rpc, &settings.rpc_urls);
         let payments = match settings.source {
             SourceKind::Horizon => providers(SourceKind::Horizon, &settings.horizon_urls),
@@ -73,17 +73,17 @@ impl Service {
         let listener =
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
         let address = listener.local_addr()?;
-        let (keeper, Sources { payments, contracts }) = (open_books(&settings).await?, Sources::new(&settings)?);
+        let (bookkeeper, Sources { payments, contracts }) = (open_books(&settings).await?, Sources::new(&settings)?);
         let accounts: Vec<_> = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();
         let specs = std::mem::take(&mut settings.merchants);
         let rules = settings.rules.clone();
-        Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+        Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
             directory.adopt_settings(&specs, &rules.contracts)
         })
         .await
         .context("cannot store the settings' merchants")?;
 
-        let Bookkeeper { store, clock, metrics, .. } = keeper.clone();
+        let Bookkeeper { store, clock, metrics, .. } = bookkeeper.clone();
         let sender = Sender::new(settings.guard, settings.webhook_timeout, clock.clone(), metrics.clone())?;
         let queue = Queue {
             store: store.clone(),
@@ -92,11 +92,17 @@ impl Service {
             timeout: settings.webhook_timeout,
             metrics,
         };
-        let app =
-            Arc::new(App::new(&settings, address, keeper.clone(), queue.clone(), sender.clone(), sandbox.is_some()));
+        let app = Arc::new(App::new(
+            &settings,
+            address,
+            bookkeeper.clone(),
+            queue.clone(),
+            sender.clone(),
+            sandbox.is_some(),
+        ));
         let supervisor = Supervisor {
-            keeper: keeper.clone(),
-            chores: Box::new(move || housekeeping::tidy_forever(keeper.clone()).boxed()),
+            bookkeeper: bookkeeper.clone(),
+            chores: Box::new(move || housekeeping::tidy_forever(bookkeeper.clone()).boxed()),
             payments: payments.clone(),
             contracts,
             poll: settings.poll,

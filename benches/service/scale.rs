@@ -1,4 +1,4 @@
-//! A database that has grown, and a network reader with many accounts.
+//! A database that has grown, and a network checkpoint with many accounts.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,7 @@ use lumenhook::{
     clock::Clock,
     domain::{Event, IntentRequest, MerchantId},
     internals::{
-        books::Work,
+        books::MerchantTx,
         merchants::{EndpointChange, Endpoints},
     },
     sandbox::{Op, Pay, Receiver, Tx, account, contract},
@@ -55,37 +55,35 @@ pub async fn crowded() {
     responsiveness(&w, "small").await;
     w.stop().await;
 
-    let (keeper, shop) = (open_books(&w.settings()).await.unwrap(), MerchantId::unchecked("shop"));
+    let (bookkeeper, shop) = (open_books(&w.settings()).await.unwrap(), MerchantId::unchecked("shop"));
     let url = Some(dead.url.clone());
-    keeper
-        .work(&shop, |work| {
-            Endpoints::of(work.db, &work.merchant, &mut work.moment)
-                .create(EndpointChange { url, ..Default::default() })
+    bookkeeper
+        .transact(&shop, |tx| {
+            Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(EndpointChange { url, ..Default::default() })
         })
         .await
         .unwrap();
-    let fill = |work: &mut Work| {
+    let fill = |tx: &mut MerchantTx| {
         let request: IntentRequest = serde_json::from_str(r#"{"amount": 10}"#).unwrap();
         for _ in 0..10_000 {
             // As through the API, where only a few intents share a millisecond.
-            work.moment.now = Clock::default().now();
-            let intent = work.draft_intent(&request)?;
-            work.db.insert_intent(&intent)?;
+            tx.context.now = Clock::default().now();
+            tx.create_intent(&request, Default::default())?;
         }
         for _ in 0..1000 {
-            work.books.events.push(Event::own(
-                &work.merchant.id,
+            tx.reconciler.events.push(Event::own(
+                &tx.merchant.id,
                 "a.b",
                 serde_json::from_str("{}").unwrap(),
-                &mut work.moment,
+                &mut tx.context,
             )?);
         }
         Ok(())
     };
     for _ in 0..100 {
-        keeper.work(&shop, fill).await.unwrap();
+        bookkeeper.transact(&shop, fill).await.unwrap();
     }
-    drop(keeper);
+    drop(bookkeeper);
     let delivered = w.receiver.received.borrow().len();
     w.start().await;
     w.receiver.nth(delivered + 99_999).await;

@@ -1,19 +1,19 @@
 //! Merchant actions: each loads what it touches, lets the domain decide, and saves.
 
-use super::Work;
+use super::MerchantTx;
 use crate::{
     domain::{
-        Amount, Binding, Intent, IntentId, Payout, PayoutId, Refusal, Transfer, TransferId, TransferStatus, actions,
-        payout::{Order, Origin},
+        Amount, Binding, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer, TransferId,
+        TransferStatus, actions, payout::Origin,
     },
     store::Result,
 };
 
-impl Work<'_, '_> {
+impl MerchantTx<'_, '_> {
     pub fn assign(&mut self, transfer: &TransferId, intent: &IntentId, force: bool) -> Result<Transfer> {
         let mut transfer = self.released(transfer)?;
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        self.books.assign(&mut transfer, &mut intent)?;
+        self.reconciler.assign(&mut transfer, &mut intent)?;
         self.count_if_credited(&transfer);
         self.db.update_transfer(&transfer)?;
         self.settle_by_hand(&mut intent, force)?;
@@ -23,8 +23,8 @@ impl Work<'_, '_> {
     pub fn accept(&mut self, intent: &IntentId, force: bool) -> Result<Intent> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         let mut loose = self.db.transfers_of(&self.merchant.id, &[&intent.id])?;
-        loose.retain(Transfer::is_loose);
-        self.books.accept(&mut intent, &mut loose)?;
+        loose.retain(Transfer::is_uncredited);
+        self.reconciler.accept(&mut intent, &mut loose)?;
         for transfer in loose.iter().filter(|transfer| transfer.status == TransferStatus::Credited) {
             self.count_if_credited(transfer);
             self.db.update_transfer(transfer)?;
@@ -39,7 +39,9 @@ impl Work<'_, '_> {
             let why = format!("payment {other} has the same reference_id and has settled; send force to go ahead");
             return Err(Refusal::conflict("reference_already_settled", why).into());
         }
-        self.with_payer(intent, intent.payer.clone(), |books, intent, payer| books.bind_by_hand(intent, payer))?;
+        self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
+            reconciler.bind_by_hand(intent, payer)
+        })?;
         self.db.update_intent(intent)
     }
 
@@ -52,22 +54,32 @@ impl Work<'_, '_> {
 
     pub fn cancel(&mut self, intent: &IntentId) -> Result<Intent> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        self.books.cancel(&mut intent)?;
+        self.reconciler.cancel(&mut intent)?;
         self.db.update_intent(&intent)?;
         Ok(intent)
     }
 
-    pub fn refund_intent(&mut self, intent: &IntentId, amount: Option<Amount>, order: Order) -> Result<Payout> {
+    pub fn refund_intent(
+        &mut self,
+        intent: &IntentId,
+        amount: Option<Amount>,
+        instruction: PayoutInstruction,
+    ) -> Result<Payout> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        let payout = Payout::refund_intent(&mut intent, amount, order, &mut self.moment)?;
+        let payout = Payout::refund_intent(&mut intent, amount, instruction, &mut self.context)?;
         self.db.update_intent(&intent)?;
         self.db.save_payout(&payout)?;
         Ok(payout)
     }
 
-    pub fn refund_transfer(&mut self, transfer: &TransferId, amount: Option<Amount>, order: Order) -> Result<Payout> {
+    pub fn refund_transfer(
+        &mut self,
+        transfer: &TransferId,
+        amount: Option<Amount>,
+        instruction: PayoutInstruction,
+    ) -> Result<Payout> {
         let mut transfer = self.released(transfer)?;
-        let payout = Payout::refund_transfer(&mut transfer, amount, order, &mut self.moment)?;
+        let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
         self.db.update_transfer(&transfer)?;
         self.db.save_payout(&payout)?;
         Ok(payout)
@@ -78,7 +90,7 @@ impl Work<'_, '_> {
         let mut payout = self.db.payout(merchant, payout)?;
         let mut intent = payout.intent.as_ref().map(|id| self.db.intent(merchant, id)).transpose()?;
         let mut transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
-        payout.cancel(Origin { intent: intent.as_mut(), transfer: transfer.as_mut() }, self.moment.now)?;
+        payout.cancel(Origin { intent: intent.as_mut(), transfer: transfer.as_mut() }, self.context.now)?;
         intent.iter().try_for_each(|intent| self.db.update_intent(intent))?;
         transfer.iter().try_for_each(|transfer| self.db.update_transfer(transfer))?;
         self.db.save_payout(&payout)?;
@@ -88,7 +100,7 @@ impl Work<'_, '_> {
     /// Rebinds the customer, and gives their held money another pass through the reconciler.
     pub fn approve(&mut self, customer_id: &str) -> Result<Binding> {
         let mut binding = self.binding(customer_id)?;
-        self.books.approve(&mut binding)?;
+        self.reconciler.approve(&mut binding)?;
         self.db.save_binding(&binding)?;
         self.release_all(customer_id, true)?;
         self.binding(customer_id)
@@ -96,7 +108,7 @@ impl Work<'_, '_> {
 
     pub fn revoke(&mut self, customer_id: &str) -> Result<Binding> {
         let mut binding = self.binding(customer_id)?;
-        self.books.revoke(&mut binding)?;
+        self.reconciler.revoke(&mut binding)?;
         self.db.save_binding(&binding)?;
         self.release_all(customer_id, false)?;
         Ok(binding)

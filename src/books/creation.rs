@@ -1,10 +1,10 @@
 //! Makes intents and payouts.
 
-use super::Work;
+use super::MerchantTx;
 use crate::{
     domain::{
-        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentRequest, Memo, Payout, Refusal,
-        payout::Order,
+        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentId, IntentRequest, Memo, Payout,
+        PayoutInstruction, Refusal, Time,
     },
     store::Result,
 };
@@ -12,14 +12,47 @@ use crate::{
 /// A generated reference is already taken once in 90,000 times, with a million stored.
 const REFERENCE_DRAWS: usize = 8;
 
-impl Work<'_, '_> {
+/// What the caller knows of an intent that its request does not say. A replay, for one, makes
+/// intents that existed long ago.
+#[derive(Default)]
+pub struct IntentOverrides {
+    pub request_id: Option<String>,
+    pub id: Option<IntentId>,
+    /// It need not be listed.
+    pub asset: Option<Asset>,
+    pub created_at: Option<Time>,
+    pub expires_at: Option<Time>,
+}
+
+impl MerchantTx<'_, '_> {
+    /// Checks the request, and stores its intent.
+    pub fn create_intent(&mut self, request: &IntentRequest, overrides: IntentOverrides) -> Result<Intent> {
+        let mut intent = self.draft_intent(request)?;
+        if let Some(id) = overrides.id {
+            if self.db.any_intent(&id)?.is_some() {
+                return Err(Refusal::invalid("invalid_field", format!("the id {:?} is used twice", id.as_str())).into());
+            }
+            intent.id = id;
+        }
+        intent.request_id = overrides.request_id;
+        intent.asset = overrides.asset.unwrap_or(intent.asset);
+        intent.created_at = overrides.created_at.unwrap_or(intent.created_at);
+        intent.expires_at = overrides.expires_at.unwrap_or(intent.expires_at);
+        self.db.insert_intent(&intent)?;
+        Ok(intent)
+    }
+
     /// Checks the request and builds its intent, which is not yet stored.
-    pub fn draft_intent(&mut self, request: &IntentRequest) -> Result<Intent> {
+    pub(crate) fn draft_intent(&mut self, request: &IntentRequest) -> Result<Intent> {
         if request.merchant_id.as_ref().is_some_and(|id| id.trim() != self.merchant.id.as_str()) {
             return Err(Refusal::invalid("merchant_mismatch", "merchant_id is not the merchant of this API key").into());
         }
-        let mut intent =
-            request.build(&self.merchant.id, &self.merchant.account, &self.books.rules.assets, &mut self.moment)?;
+        let mut intent = request.build(
+            &self.merchant.id,
+            &self.merchant.account,
+            &self.reconciler.rules.assets,
+            &mut self.context,
+        )?;
         if let Some(customer) = intent.customer_id.as_ref().filter(|_| self.merchant.bind_customers)
             && self
                 .db
@@ -36,13 +69,14 @@ impl Work<'_, '_> {
             if self.db.intents_by_reference(&intent.account, intent.memo.reference().as_slice())?.is_empty() {
                 return Ok(intent);
             }
-            intent.memo = Memo::generate(&mut self.moment);
+            intent.memo = Memo::generate(&mut self.context);
         }
         Err(Refusal::conflict("memo_in_use", "another payment to this account has that memo").into())
     }
 
-    pub fn create_payout(&mut self, asset: Asset, amount: Amount, order: Order) -> Result<Payout> {
-        let payout = Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, order, &mut self.moment)?;
+    pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
+        let payout =
+            Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, instruction, &mut self.context)?;
         self.db.save_payout(&payout)?;
         Ok(payout)
     }
@@ -59,9 +93,9 @@ impl Work<'_, '_> {
         if endpoint.url.is_none() {
             return Err(Refusal::conflict("no_webhook_url", "the endpoint has no URL").into());
         }
-        let event = Event { request_id, ..Event::ping(&self.merchant.id, endpoint.id, &mut self.moment) };
+        let event = Event { request_id, ..Event::ping(&self.merchant.id, endpoint.id, &mut self.context) };
         let id = event.id.clone();
-        self.books.events.push(event);
+        self.reconciler.events.push(event);
         Ok(id)
     }
 }

@@ -5,13 +5,14 @@ mod creation;
 mod expiry;
 mod receive;
 pub mod suggest;
-mod work;
+mod tx;
 
 use std::sync::Arc;
 
 pub use self::{
+    creation::IntentOverrides,
     receive::{Batch, Owners},
-    work::Work,
+    tx::{MerchantTx, Volumes},
 };
 use crate::{
     clock::Clock,
@@ -31,12 +32,13 @@ pub struct Bookkeeper {
 
 impl Bookkeeper {
     /// Runs `job` on one merchant's books, and commits it with the events that it raised.
-    pub async fn work<T: Send + 'static>(
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) async fn transact<T: Send + 'static>(
         &self,
         merchant: &MerchantId,
-        job: impl FnOnce(&mut Work) -> Result<T> + Send + 'static,
+        job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (merchant, rules, clock) = (merchant.clone(), self.rules.clone(), self.clock.clone());
-        self.store.write(move |db| Work::run(db, &merchant, &rules, &clock, job)).await
+        self.store.write(move |db| MerchantTx::run(db, &merchant, &rules, &clock, job)).await
     }
 }

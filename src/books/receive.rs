@@ -5,19 +5,18 @@ use std::{
     sync::Arc,
 };
 
-use super::{Bookkeeper, Work};
+use super::{Bookkeeper, MerchantTx};
 use crate::{
     domain::{
-        Account, Direction, Intent, MerchantId, Reader, Reference, Scope, Transfer, TransferStatus, WatchedAccount,
-        payout::Origin,
-        relay::{Contract, Emission, Says},
+        Account, Checkpoint, ContractEvent, ContractEventKind, Direction, Intent, MerchantId, Reference, Transfer,
+        TransferStatus, WatchScope, WatchedAccount, payout::Origin, relay::Contract,
     },
     metrics::Metrics,
     source::{Found, Watchlist},
     store::Result,
 };
 
-/// The accounts that a reader covers.
+/// The accounts that a checkpoint covers.
 #[derive(Default)]
 pub struct Owners(HashMap<Account, WatchedAccount>);
 
@@ -34,19 +33,19 @@ impl Owners {
 }
 
 pub struct Batch {
-    pub scope: Scope,
+    pub scope: WatchScope,
     /// For a contract's events.
     pub epoch: u32,
     pub owners: Arc<Owners>,
     /// In chain order. What is already stored is skipped.
     pub found: Found,
-    /// The reader as it is after this batch. Nothing is stored if its row has changed meanwhile.
-    pub advance: Option<Reader>,
+    /// The checkpoint as it is after this batch. Nothing is stored if its row has changed meanwhile.
+    pub advance: Option<Checkpoint>,
 }
 
 impl Bookkeeper {
-    /// Gives the saved reader, and how many transfers and contract events were new.
-    pub async fn commit(&self, batch: Batch) -> Result<(Option<Reader>, usize)> {
+    /// Gives the saved checkpoint, and how many transfers and contract events were new.
+    pub async fn commit(&self, batch: Batch) -> Result<(Option<Checkpoint>, usize)> {
         let (rules, clock) = (self.rules.clone(), self.clock.clone());
         let Batch { scope, epoch, owners, found, mut advance } = batch;
         let mut by_merchant: BTreeMap<MerchantId, Vec<Transfer>> = BTreeMap::new();
@@ -62,24 +61,24 @@ impl Bookkeeper {
         let job = move |db: &mut crate::store::Db| {
             let (mut outcomes, mut relayed) = (Vec::new(), 0);
             for (merchant, transfers) in by_merchant {
-                outcomes.extend(Work::run(db, &merchant, &rules, &clock, |work| work.receive(transfers))?);
+                outcomes.extend(MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.receive(transfers))?);
             }
-            let contract = rules.contracts.iter().find(|contract| scope == Scope::Contract(contract.id.clone()));
+            let contract = rules.contracts.iter().find(|contract| scope == WatchScope::Contract(contract.id.clone()));
             if let Some(contract) = contract.filter(|_| !found.emissions.is_empty()) {
-                relayed = Work::run(db, &contract.merchant, &rules, &clock, |work| {
-                    work.relay(contract, epoch, &found.emissions)
+                relayed = MerchantTx::run(db, &contract.merchant, &rules, &clock, |tx| {
+                    tx.relay(contract, epoch, &found.emissions)
                 })?;
             }
-            advance.iter_mut().try_for_each(|reader| db.advance_reader(reader))?;
+            advance.iter_mut().try_for_each(|checkpoint| db.advance_checkpoint(checkpoint))?;
             Ok((advance, outcomes, relayed))
         };
-        let (reader, outcomes, relayed) = self.store.write(job).await?;
+        let (checkpoint, outcomes, relayed) = self.store.write(job).await?;
         outcomes.iter().for_each(|outcome| self.metrics.count_transfer(outcome));
-        Ok((reader, outcomes.len() + relayed))
+        Ok((checkpoint, outcomes.len() + relayed))
     }
 }
 
-impl Work<'_, '_> {
+impl MerchantTx<'_, '_> {
     /// Gives the outcome of each transfer that was new.
     fn receive(&mut self, transfers: Vec<Transfer>) -> Result<Vec<&'static str>> {
         let mut transfers = self.unseen(transfers)?;
@@ -108,11 +107,11 @@ impl Work<'_, '_> {
         let mut positions: Vec<_> = transfers.iter().map(|transfer| transfer.movement.position).collect();
         positions.dedup();
         let stored = self.db.transfers_at(&self.merchant.id, &positions)?;
-        for stand_in in stored.iter().filter(|old| transfers.iter().any(|new| old.stands_in_for(new))) {
-            self.db.delete_unreadable(stand_in)?;
+        for placeholder in stored.iter().filter(|old| transfers.iter().any(|new| old.is_placeholder_for(new))) {
+            self.db.delete_unreadable(placeholder)?;
         }
         let mut ids: HashSet<_> = stored.iter().map(|transfer| transfer.id.clone()).collect();
-        transfers.retain(|new| ids.insert(new.id.clone()) && !stored.iter().any(|old| new.stands_in_for(old)));
+        transfers.retain(|new| ids.insert(new.id.clone()) && !stored.iter().any(|old| new.is_placeholder_for(old)));
         Ok(transfers)
     }
 
@@ -146,21 +145,23 @@ impl Work<'_, '_> {
         let intent = intent.and_then(|intent| {
             Some(intents.entry((intent.account.clone(), intent.memo.reference()?)).or_insert(intent))
         });
-        self.books.complete_payout(&mut payout, sent, Origin { intent, transfer: transfer.as_mut() });
+        self.reconciler.complete_payout(&mut payout, sent, Origin { intent, transfer: transfer.as_mut() });
         transfer.iter().try_for_each(|transfer| self.db.update_transfer(transfer))?;
         self.db.save_payout(&payout)
     }
 
     /// Gives how many of the contract's events were new.
-    fn relay(&mut self, contract: &Contract, epoch: u32, emissions: &[Emission]) -> Result<usize> {
+    fn relay(&mut self, contract: &Contract, epoch: u32, emissions: &[ContractEvent]) -> Result<usize> {
         let mut new = 0;
-        for emission in emissions {
-            let (key, subject) = (emission.key(epoch), emission.subject(contract, epoch));
-            let Some(approvals) = self.db.record_emission(&contract.id, &key, &subject, emission)? else { continue };
-            if matches!(emission.says, Says::Unreadable { .. }) {
+        for contract_event in emissions {
+            let (key, subject) = (contract_event.key(epoch), contract_event.subject(contract, epoch));
+            let Some(approvals) = self.db.record_contract_event(&contract.id, &key, &subject, contract_event)? else {
+                continue;
+            };
+            if matches!(contract_event.says, ContractEventKind::Unreadable { .. }) {
                 tracing::warn!(contract = %contract.id, event = key, "keeping a contract event that cannot be decoded");
             }
-            self.books.events.extend(emission.relay(contract, epoch, approvals, self.moment.now));
+            self.reconciler.events.extend(contract_event.relay(contract, epoch, approvals, self.context.now));
             new += 1;
         }
         Ok(new)

@@ -1,7 +1,7 @@
 //! Guesses which intent an unmatched transfer was meant for. A guess never credits anything.
 
 use crate::{
-    domain::{Intent, State, Transfer, reconcile::CLOCK_SKEW},
+    domain::{CLOCK_SKEW, Intent, State, Transfer},
     store::{Db, IntentFilter, Result, Window},
 };
 
@@ -24,7 +24,7 @@ named_enum! {
 /// Intents that `transfer` could be assigned to, the likeliest first.
 pub fn suggest(db: &mut Db, transfer: &Transfer) -> Result<Vec<(Likeness, Intent)>> {
     let movement = &transfer.movement;
-    if !transfer.is_loose() || !movement.is_readable() {
+    if !transfer.is_uncredited() || !movement.is_readable() {
         return Ok(Vec::new());
     }
     let reference = movement.reference();

@@ -30,8 +30,8 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
     let only: Option<Account> = args.account.map(|text| address("--account", &text)).transpose()?;
-    let (keeper, sources) = (existing_books(&settings).await?, Sources::new(&settings)?);
-    let mut accounts = keeper.store.read(|db| db.accounts()).await?;
+    let (bookkeeper, sources) = (existing_books(&settings).await?, Sources::new(&settings)?);
+    let mut accounts = bookkeeper.store.read(|db| db.accounts()).await?;
     accounts.retain(|account| only.as_ref().map_or(account.reader.is_some(), |only| *only == account.id));
     accounts.retain(|account| args.merchant.as_ref().is_none_or(|only| *only == account.merchant));
     ensure!(!accounts.is_empty(), "the database has no such account");
@@ -43,7 +43,7 @@ pub async fn run(args: Args) -> Result<()> {
         let bar = progress_bar("reading");
         let report = |difference: String| drop(bar.suspend(|| say!("  DIFFERENCE {difference}")));
         let auditor = Auditor {
-            keeper: &keeper,
+            bookkeeper: &bookkeeper,
             account,
             report: &report,
             progress: &|done, all| show_progress(&bar, done, all),

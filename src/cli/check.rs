@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::{
     clock::Clock,
     delivery::{Guard, guard::loggable},
-    domain::{Account, MerchantId, Position, Reader, Scope},
+    domain::{Account, Checkpoint, MerchantId, Position, WatchScope},
     service::{Sources, open_books},
     settings::Settings,
     source::{Provider, Providers, SourceError, Target},
@@ -44,7 +44,7 @@ pub async fn run(settings: Settings) -> Result<()> {
     let mut report = Report::default();
     report.ok(format_args!("settings: {} through {}", settings.rules.network, settings.source))?;
     settings.warnings.iter().try_for_each(|warning| report.note(warning))?;
-    let (mut merchants, readers) = stored(&settings, &mut report).await?;
+    let (mut merchants, checkpoints) = stored(&settings, &mut report).await?;
     for spec in &settings.merchants {
         let urls = merchants.remove(&spec.id).map(|(_, urls)| urls).unwrap_or_default();
         merchants
@@ -53,7 +53,7 @@ pub async fn run(settings: Settings) -> Result<()> {
 
     let sources = Sources::new(&settings)?;
     let probe = merchants.values().next().map(|(account, _)| Target::account(account));
-    let working = providers(&sources.payments, probe.as_ref(), &readers, &mut report).await?;
+    let working = providers(&sources.payments, probe.as_ref(), &checkpoints, &mut report).await?;
     if !settings.rules.contracts.is_empty() && settings.source != crate::source::SourceKind::Rpc {
         providers(&sources.contracts, None, &[], &mut report).await?;
     }
@@ -82,7 +82,7 @@ pub async fn run(settings: Settings) -> Result<()> {
     Ok(())
 }
 
-async fn stored(settings: &Settings, report: &mut Report) -> Result<(Merchants, Vec<Reader>)> {
+async fn stored(settings: &Settings, report: &mut Report) -> Result<(Merchants, Vec<Checkpoint>)> {
     if let Location::Sqlite(path) = &settings.database
         && !path.exists()
     {
@@ -108,7 +108,7 @@ async fn stored(settings: &Settings, report: &mut Report) -> Result<(Merchants, 
                     (merchant.account.clone(), own.filter_map(|endpoint| endpoint.url).collect()),
                 );
             }
-            Ok((merchants, db.readers()?))
+            Ok((merchants, db.checkpoints()?))
         };
         anyhow::Ok(open_books(settings).await?.store.read(job).await?)
     };
@@ -124,7 +124,7 @@ async fn stored(settings: &Settings, report: &mut Report) -> Result<(Merchants, 
 async fn providers(
     providers: &Providers,
     probe: Option<&Target>,
-    readers: &[Reader],
+    checkpoints: &[Checkpoint],
     report: &mut Report,
 ) -> Result<Option<Arc<Provider>>> {
     let mut working = None;
@@ -134,8 +134,10 @@ async fn providers(
             if let Some(target) = probe {
                 provider.page(target, Position::before(tip.latest.ledger), &tip).await?;
             }
-            for reader in readers.iter().filter(|reader| !matches!(reader.scope, Scope::Contract(_))) {
-                provider.check(reader, &tip, false).await?;
+            for checkpoint in
+                checkpoints.iter().filter(|checkpoint| !matches!(checkpoint.scope, WatchScope::Contract(_)))
+            {
+                provider.check(checkpoint, &tip, false).await?;
             }
             Ok(tip)
         };

@@ -90,7 +90,7 @@ fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
 
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
-    let (keeper, api_key) = (open_books(&settings).await?, generate_key());
+    let (bookkeeper, api_key) = (open_books(&settings).await?, generate_key());
     let lines = match args.action {
         Action::Add { id, account, options } => {
             let (account, change) = (address("--account", &account)?, options.check(settings.guard).await?);
@@ -105,7 +105,7 @@ pub async fn run(args: Args) -> Result<()> {
                 webhook_profile: change.webhook_profile.unwrap_or(profile::default().name()),
                 bind_customers: change.bind_customers.unwrap_or(false),
             };
-            let adding = Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+            let adding = Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
                 let (merchant, _) = directory.create(&spec)?;
                 let mut line = describe(directory.db, &merchant)?;
                 (line["api_key"], line["webhook_secret"]) =
@@ -118,21 +118,21 @@ pub async fn run(args: Args) -> Result<()> {
             let account = account.map(|text| address("--account", &text)).transpose()?;
             let change = MerchantChange { account, ..options.check(settings.guard).await? };
             vec![
-                Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+                Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
                     directory.change(&id, change).and_then(|merchant| describe(directory.db, &merchant))
                 })
                 .await?,
             ]
         }
         Action::List => {
-            keeper
+            bookkeeper
                 .store
                 .read(|db| db.merchants_after("", usize::MAX)?.iter().map(|merchant| describe(db, merchant)).collect())
                 .await?
         }
         Action::AddKey { id } => {
             vec![
-                Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+                Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
                     Ok(json!({ "key_id": directory.add_key(&id, &api_key)?.id, "api_key": api_key.expose() }))
                 })
                 .await?,
@@ -141,7 +141,7 @@ pub async fn run(args: Args) -> Result<()> {
         Action::RevokeKey { id, key_id } => {
             let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
             vec![
-                Directory::edit(&keeper.store, &keeper.clock, move |directory| {
+                Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
                     directory.revoke_key(&id, &key_id).map(|()| json!({ "key_id": key_id, "revoked": true }))
                 })
                 .await?,

@@ -17,7 +17,9 @@ use crate::{
     clock::Clock,
     domain::{Account, Asset, Assets, Network, Position, Rules},
     settings::{default_horizon, web_url},
-    source::{self, HttpWire, Provider, ProviderUrl, Providers, Request, Response, SourceKind, Target, Tip, Wire},
+    source::{
+        self, Provider, ProviderUrl, Providers, Request, ReqwestTransport, Response, SourceKind, Target, Tip, Transport,
+    },
     upkeep::rescan::Start,
 };
 
@@ -45,7 +47,7 @@ pub struct Args {
 
 /// Keeps a copy of each reply that passes through it.
 struct Tap {
-    wire: HttpWire,
+    transport: ReqwestTransport,
     replies: Mutex<Vec<Vec<u8>>>,
 }
 
@@ -55,7 +57,7 @@ impl Tap {
     }
 }
 
-impl Wire for Tap {
+impl Transport for Tap {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
         let keep = |reply: &source::Result<Response>| {
             self.replies
@@ -63,7 +65,7 @@ impl Wire for Tap {
                 .unwrap_or_else(PoisonError::into_inner)
                 .extend(reply.iter().map(|reply| reply.body.clone()));
         };
-        self.wire.fetch(request).inspect(keep).boxed()
+        self.transport.fetch(request).inspect(keep).boxed()
     }
 }
 
@@ -104,7 +106,7 @@ async fn connect(args: &Args, tap: &Arc<Tap>) -> Result<(Arc<Provider>, Tip)> {
 
 pub async fn run(args: Args) -> Result<()> {
     let account: Account = address("--account", &args.account)?;
-    let tap = Arc::new(Tap { wire: HttpWire::new()?, replies: Mutex::default() });
+    let tap = Arc::new(Tap { transport: ReqwestTransport::new()?, replies: Mutex::default() });
     let (provider, tip) = connect(&args, &tap).await?;
     let (after, is_held) = args.from.unwrap_or(Start::Ledger(tip.oldest)).locate(&provider, &tip).await?;
     if !is_held {

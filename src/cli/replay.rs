@@ -9,12 +9,12 @@ use super::{
     scenario::{self, Planned, Scenario},
 };
 use crate::{
-    books::{Batch, Bookkeeper, Owners, Work},
+    books::{Batch, Bookkeeper, IntentOverrides, MerchantTx, Owners},
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        Account, Asset, Assets, Delivery, Endpoint, EndpointId, Intent, IntentId, MerchantId, Movement, Network,
-        Refusal, Rules, Scope, Secret, Time, WatchedAccount,
+        Account, Asset, Assets, Delivery, Endpoint, EndpointId, IntentId, MerchantId, Movement, Network, Rules, Secret,
+        Time, WatchScope, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, files::Recording},
@@ -84,34 +84,34 @@ pub async fn run(args: Args) -> Result<()> {
     }
     playback.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
-    let books = Books::open(account, network, &planned).await?;
-    let endpoint = books.extra_endpoint(&args).await?;
+    let replay = Replay::open(account, network, &planned).await?;
+    let endpoint = replay.extra_endpoint(&args).await?;
     let place = args.intents.or(folder.map(|folder| folder.join(scenario::SCENARIO_FILE))).unwrap_or_default();
     for (plan, number) in planned.into_iter().zip(1..) {
-        let adding = books.keeper.work(&books.merchant, move |work| add_intent(work, plan, number));
+        let adding = replay.bookkeeper.transact(&replay.merchant, move |tx| add_intent(tx, plan, number));
         adding.await.with_context(|| format!("{}: intent {number}", place.display()))?;
     }
-    books.play(playback.movements, args.until.or(scenario.until).or(playback.ends_at)).await?;
+    replay.play(playback.movements, args.until.or(scenario.until).or(playback.ends_at)).await?;
 
-    books
+    replay
         .deliveries(EndpointId::default_endpoint())
         .await?
         .iter()
         .try_for_each(|delivery| say!("{}", delivery.body))?;
     match endpoint {
-        Some(endpoint) => send(books.deliveries(endpoint.id.clone()).await?, &endpoint).await,
+        Some(endpoint) => send(replay.deliveries(endpoint.id.clone()).await?, &endpoint).await,
         None => Ok(()),
     }
 }
 
 /// One merchant's books, in memory.
-struct Books {
-    keeper: Bookkeeper,
+struct Replay {
+    bookkeeper: Bookkeeper,
     merchant: MerchantId,
     account: Account,
 }
 
-impl Books {
+impl Replay {
     async fn open(account: Account, network: Network, planned: &[Planned]) -> Result<Self> {
         // Whatever the intents ask for is listed, and so goes by its bare code.
         let asked = planned.iter().filter_map(|plan| Asset::on_network(plan.request.asset.as_deref()?, &network).ok());
@@ -123,7 +123,7 @@ impl Books {
         }
         let store = Store::inline(Box::new(Sqlite::in_memory()?), &network).await?;
         let rules = Arc::new(Rules::new(network, Assets::new(listed).map_err(|why| anyhow!(why))?));
-        let keeper = Bookkeeper { store, clock: Clock::simulated(Time::EPOCH, 0), rules, metrics: Arc::default() };
+        let bookkeeper = Bookkeeper { store, clock: Clock::simulated(Time::EPOCH, 0), rules, metrics: Arc::default() };
         let merchant: MerchantId = address(
             "merchant_id",
             planned.iter().find_map(|plan| plan.request.merchant_id.as_deref()).unwrap_or("replay"),
@@ -138,8 +138,9 @@ impl Books {
             webhook_profile: profile::default().name(),
             bind_customers: false,
         };
-        Directory::edit(&keeper.store, &keeper.clock, move |directory| directory.adopt_settings(&[spec], &[])).await?;
-        Ok(Self { keeper, merchant, account })
+        Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.adopt_settings(&[spec], &[]))
+            .await?;
+        Ok(Self { bookkeeper, merchant, account })
     }
 
     async fn extra_endpoint(&self, args: &Args) -> Result<Option<Endpoint>> {
@@ -151,15 +152,16 @@ impl Books {
             ..EndpointChange::default()
         };
         Ok(Some(
-            self.keeper
-                .work(&self.merchant, |work| Endpoints::of(work.db, &work.merchant, &mut work.moment).create(change))
+            self.bookkeeper
+                .transact(&self.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(change))
                 .await?,
         ))
     }
 
     async fn play(&self, mut movements: Vec<Movement>, until: Option<Time>) -> Result<()> {
         let Some(until) = until else { return Ok(()) };
-        let (id, merchant, scope) = (self.account.clone(), self.merchant.clone(), Scope::Account(self.account.clone()));
+        let (id, merchant, scope) =
+            (self.account.clone(), self.merchant.clone(), WatchScope::Account(self.account.clone()));
         let owners: Arc<Owners> = Arc::new(
             [WatchedAccount { id, merchant, since: Time::EPOCH, epoch: 0, retired_at: None, reader: None }]
                 .into_iter()
@@ -169,7 +171,7 @@ impl Books {
         for ledger in movements.chunk_by(|a, b| a.closed_at == b.closed_at) {
             self.pass_time(ledger[0].closed_at).await?;
             let found = Found { movements: ledger.to_vec(), emissions: Vec::new() };
-            self.keeper
+            self.bookkeeper
                 .commit(Batch { scope: scope.clone(), epoch: 0, owners: owners.clone(), found, advance: None })
                 .await?;
         }
@@ -178,8 +180,8 @@ impl Books {
     }
 
     async fn pass_time(&self, to: Time) -> Result<()> {
-        self.keeper.clock.advance(to.since(self.keeper.clock.now()));
-        while self.keeper.expire_through(&self.merchant, &self.account, to).await? {}
+        self.bookkeeper.clock.advance(to.since(self.bookkeeper.clock.now()));
+        while self.bookkeeper.expire_through(&self.merchant, &self.account, to).await? {}
         Ok(())
     }
 
@@ -187,7 +189,7 @@ impl Books {
     async fn deliveries(&self, endpoint: EndpointId) -> Result<Vec<Delivery>> {
         let (merchant, filter) = (self.merchant.clone(), DeliveryFilter { status: None, endpoint: Some(endpoint) });
         let mut deliveries = self
-            .keeper
+            .bookkeeper
             .store
             .read(move |db| db.list_deliveries(&merchant, &filter, &Window::first(usize::MAX - 1)))
             .await?
@@ -197,30 +199,25 @@ impl Books {
     }
 }
 
-fn add_intent(work: &mut Work, mut plan: Planned, number: usize) -> store::Result<()> {
+fn add_intent(tx: &mut MerchantTx, mut plan: Planned, number: usize) -> store::Result<()> {
     // Any `CODE:ISSUER` will do here, also one whose code another intent has taken.
     let unlisted = plan.request.asset.as_deref().and_then(|text| text.parse::<Asset>().ok());
     plan.request.asset = plan.request.asset.filter(|_| unlisted.is_none());
-    let draft = work.draft_intent(&plan.request)?;
+    plan.request.webhook_url = None;
     let ttl = plan.request.ttl_secs.map(Duration::from_secs);
     if ttl.is_some() && plan.created_at.or(plan.expires_at).is_none() {
         tracing::warn!("intent {number} has ttl_secs but no created_at, so it has no deadline");
     }
-    let intent = Intent {
-        id: IntentId::unchecked(plan.id.unwrap_or_else(|| format!("intent-{number}"))),
-        asset: unlisted.unwrap_or(draft.asset.clone()),
-        webhook_url: None,
-        created_at: plan.created_at.unwrap_or(Time::EPOCH),
-        expires_at: plan
-            .expires_at
-            .or(plan.created_at.zip(ttl).map(|(created_at, ttl)| created_at + ttl))
-            .unwrap_or(Time::NEVER),
-        ..draft
+    let end_of_ttl = plan.created_at.zip(ttl).map(|(created_at, ttl)| created_at + ttl);
+    let overrides = IntentOverrides {
+        request_id: None,
+        id: Some(IntentId::unchecked(plan.id.unwrap_or_else(|| format!("intent-{number}")))),
+        asset: unlisted,
+        created_at: Some(plan.created_at.unwrap_or(Time::EPOCH)),
+        expires_at: Some(plan.expires_at.or(end_of_ttl).unwrap_or(Time::NEVER)),
     };
-    if work.db.any_intent(&intent.id)?.is_some() {
-        return Err(Refusal::invalid("invalid_field", format!("the id {:?} is used twice", intent.id.as_str())).into());
-    }
-    work.db.insert_intent(&intent)
+    tx.create_intent(&plan.request, overrides)?;
+    Ok(())
 }
 
 /// One after another, so the receiver sees them in the order printed.

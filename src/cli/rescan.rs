@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Config, address, existing_books, progress_bar, show_progress};
 use crate::{
-    domain::{Account, Scope},
+    domain::{Account, WatchScope},
     service::Sources,
     upkeep::rescan::{Rescan, Skipped, Start},
 };
@@ -27,25 +27,26 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
     let only: Option<Account> = args.account.map(|text| address("--account", &text)).transpose()?;
-    let (keeper, sources) = (existing_books(&settings).await?, Sources::new(&settings)?);
-    let mut readers = keeper.store.read(|db| db.readers()).await?;
+    let (bookkeeper, sources) = (existing_books(&settings).await?, Sources::new(&settings)?);
+    let mut checkpoints = bookkeeper.store.read(|db| db.checkpoints()).await?;
     if let Some(account) = only.clone() {
-        let scope = keeper
+        let scope = bookkeeper
             .store
             .read(move |db| db.account(&account))
             .await?
             .and_then(|account| account.reader)
             .context("that account is not watched")?;
-        readers.retain(|reader| reader.scope == scope);
+        checkpoints.retain(|checkpoint| checkpoint.scope == scope);
     }
-    ensure!(!readers.is_empty(), "nothing is watched yet");
+    ensure!(!checkpoints.is_empty(), "nothing is watched yet");
 
-    let rescan = Rescan { keeper: &keeper, from: args.from, only, accept_gap: args.accept_gap };
-    for reader in readers {
-        let (name, bar) = (reader.scope.abbreviated(), progress_bar(reader.scope.abbreviated()));
-        let providers = if matches!(reader.scope, Scope::Contract(_)) { &sources.contracts } else { &sources.payments };
+    let rescan = Rescan { bookkeeper: &bookkeeper, from: args.from, only, accept_gap: args.accept_gap };
+    for checkpoint in checkpoints {
+        let (name, bar) = (checkpoint.scope.abbreviated(), progress_bar(checkpoint.scope.abbreviated()));
+        let providers =
+            if matches!(checkpoint.scope, WatchScope::Contract(_)) { &sources.contracts } else { &sources.payments };
         let skipped = |skipped: &Skipped| bar.suspend(|| list(&name, skipped));
-        let done = rescan.run(reader, providers, &skipped, &|done, all| show_progress(&bar, done, all)).await;
+        let done = rescan.run(checkpoint, providers, &skipped, &|done, all| show_progress(&bar, done, all)).await;
         bar.finish_and_clear();
         let done = done?;
         say!("{name}: read {} transfers and events, of which {} were new", done.read, done.new)?;

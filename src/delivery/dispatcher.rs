@@ -1,4 +1,4 @@
-//! Starts a worker for each lane that has work, and wakes it when a commit adds more.
+//! Starts a worker for each destination that has work, and wakes it when a commit adds more.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -12,15 +12,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Queue, Sender,
-    lane::LaneWorker,
-    pace::{Allowance, MAX_LANES, Pools},
+    concurrency::{Allowance, MAX_DESTINATIONS, Pools},
+    worker::DestinationWorker,
 };
 use crate::{
-    domain::{Lane, MerchantId},
+    domain::{Destination, MerchantId},
     store::{Result, Signal},
 };
 
-const LANES_PER_READ: usize = 500;
+const DESTINATIONS_PER_READ: usize = 500;
 const SOON: Duration = Duration::from_secs(1);
 
 pub struct Dispatcher {
@@ -31,13 +31,13 @@ pub struct Dispatcher {
     stop: CancellationToken,
     all: Pools,
     merchants: HashMap<MerchantId, Active>,
-    workers: JoinSet<Lane>,
+    workers: JoinSet<Destination>,
     next_sweep: Instant,
 }
 
 struct Active {
     pools: Pools,
-    lanes: HashMap<Lane, Arc<Notify>>,
+    destinations: HashMap<Destination, Arc<Notify>>,
 }
 
 impl Dispatcher {
@@ -53,7 +53,7 @@ impl Dispatcher {
             tokio::select! {
                 () = self.stop.cancelled() => break,
                 signal = signals.recv() => match signal {
-                    Ok(Signal::Lane(lane)) => self.wake(lane),
+                    Ok(Signal::Lane(destination)) => self.wake(destination),
                     Ok(Signal::Readers) => {}
                     Ok(Signal::Anything) | Err(_) => self.next_sweep = Instant::now(),
                 },
@@ -70,13 +70,16 @@ impl Dispatcher {
         self.workers.join_all().await;
     }
 
-    /// Wakes every lane with work due before the next sweep.
+    /// Wakes every destination with work due before the next sweep.
     async fn sweep(&mut self) -> Result<()> {
         let (horizon, mut after) = (self.queue.clock.now() + self.sweep_every, None);
         loop {
-            let lanes = self.queue.lanes(after, LANES_PER_READ).await?;
-            after = lanes.get(LANES_PER_READ - 1).map(|(lane, _)| lane.clone());
-            lanes.into_iter().filter(|(_, due)| *due <= horizon).for_each(|(lane, _)| self.wake(lane));
+            let destinations = self.queue.destinations(after, DESTINATIONS_PER_READ).await?;
+            after = destinations.get(DESTINATIONS_PER_READ - 1).map(|(destination, _)| destination.clone());
+            destinations
+                .into_iter()
+                .filter(|(_, due)| *due <= horizon)
+                .for_each(|(destination, _)| self.wake(destination));
             if after.is_none() {
                 return Ok(());
             }
@@ -87,35 +90,36 @@ impl Dispatcher {
         self.next_sweep = self.next_sweep.min(Instant::now() + SOON);
     }
 
-    fn wake(&mut self, lane: Lane) {
-        let idle = || Active { pools: Pools::for_a_merchant(), lanes: HashMap::new() };
-        let active = self.merchants.entry(lane.merchant.clone()).or_insert_with(idle);
-        if let Some(wake) = active.lanes.get(&lane) {
+    fn wake(&mut self, destination: Destination) {
+        let idle = || Active { pools: Pools::for_a_merchant(), destinations: HashMap::new() };
+        let active = self.merchants.entry(destination.merchant.clone()).or_insert_with(idle);
+        if let Some(wake) = active.destinations.get(&destination) {
             return wake.notify_one();
         }
-        if active.lanes.len() >= MAX_LANES {
+        if active.destinations.len() >= MAX_DESTINATIONS {
             return self.sweep_soon();
         }
-        let worker = LaneWorker {
-            lane: lane.clone(),
+        let worker = DestinationWorker {
+            destination: destination.clone(),
             queue: self.queue.clone(),
             sender: self.sender.clone(),
             allowance: Allowance { merchant: active.pools.clone(), all: self.all.clone() },
-            wake: active.lanes.entry(lane.clone()).or_default().clone(),
+            wake: active.destinations.entry(destination.clone()).or_default().clone(),
             horizon: self.sweep_every,
             stop: self.stop.clone(),
         };
-        self.workers.spawn(worker.run().map(|()| lane));
+        self.workers.spawn(worker.run().map(|()| destination));
     }
 
-    fn retire(&mut self, lane: Lane) {
-        let Some(active) = self.merchants.get_mut(&lane.merchant) else { return };
-        let woken_too_late = active.lanes.remove(&lane).is_some_and(|wake| wake.notified().now_or_never().is_some());
-        if active.lanes.is_empty() {
-            self.merchants.remove(&lane.merchant);
+    fn retire(&mut self, destination: Destination) {
+        let Some(active) = self.merchants.get_mut(&destination.merchant) else { return };
+        let woken_too_late =
+            active.destinations.remove(&destination).is_some_and(|wake| wake.notified().now_or_never().is_some());
+        if active.destinations.is_empty() {
+            self.merchants.remove(&destination.merchant);
         }
         if woken_too_late {
-            self.wake(lane);
+            self.wake(destination);
         }
     }
 }

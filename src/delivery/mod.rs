@@ -4,16 +4,16 @@
 //! the truth: [`Queue`] claims them and records attempts, [`Sender`] makes the requests, and
 //! [`Dispatcher`] decides when and how many.
 
-mod chain;
+mod concurrency;
 mod dispatcher;
 pub mod guard;
-mod lane;
 mod lookup;
+mod order;
 pub mod outbox;
-mod pace;
 pub mod profile;
 mod queue;
 mod sender;
+mod worker;
 
 pub use dispatcher::Dispatcher;
 pub use guard::Guard;

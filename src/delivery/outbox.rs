@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use url::Url;
 
-use super::{chain, profile};
+use super::{order, profile};
 use crate::{
     domain::{
-        Delivery, DeliveryId, DeliveryStatus, Endpoint, Event, History, Lane, Merchant, Moment, Rules, Time,
+        Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, History, Merchant, Rules, Time, TxContext,
         event::Fields,
     },
     store::{Db, Result, StoredEvent},
@@ -20,7 +20,7 @@ pub fn publish(
     merchant: &mut Merchant,
     events: &[Event],
     rules: &Rules,
-    moment: &mut Moment,
+    context: &mut TxContext,
 ) -> Result<()> {
     if events.is_empty() {
         return Ok(());
@@ -30,7 +30,7 @@ pub fn publish(
     for event in events {
         merchant.event_count += 1;
         for endpoint in &endpoints {
-            deliveries.extend(delivery(event, merchant.event_count, endpoint, rules, moment)?);
+            deliveries.extend(delivery(event, merchant.event_count, endpoint, rules, context)?);
         }
         stored.push(StoredEvent {
             merchant: merchant.id.clone(),
@@ -49,8 +49,8 @@ pub fn publish(
     for delivery in &mut deliveries {
         let has_earlier = waiting.contains(&delivery.subject);
         match joined.insert((delivery.subject.clone(), delivery.endpoint.clone())) {
-            true => chain::join(db, delivery, has_earlier, moment.now)?,
-            false => chain::follow(delivery, moment.now),
+            true => order::join(db, delivery, has_earlier, context.now)?,
+            false => order::follow(delivery, context.now),
         }
     }
     db.insert_events(&stored)?;
@@ -64,7 +64,7 @@ fn delivery(
     seq: i64,
     endpoint: &Endpoint,
     rules: &Rules,
-    moment: &mut Moment,
+    context: &mut TxContext,
 ) -> Result<Option<Delivery>> {
     let own_url = event.webhook_url.as_ref().filter(|_| endpoint.id.is_default());
     let Some(url) = own_url.or(endpoint.url.as_ref()) else { return Ok(None) };
@@ -76,10 +76,10 @@ fn delivery(
     let origin =
         own_url.and_then(|url| Url::parse(url).ok()).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
     Ok(wanted.then(|| Delivery {
-        id: DeliveryId::unchecked(moment.id()),
+        id: DeliveryId::unchecked(context.id()),
         merchant: event.merchant.clone(),
         endpoint: endpoint.id.clone(),
-        lane: Lane { merchant: event.merchant.clone(), endpoint: endpoint.id.clone(), redrive: false, origin },
+        lane: Destination { merchant: event.merchant.clone(), endpoint: endpoint.id.clone(), redrive: false, origin },
         subject: event.subject.clone(),
         event_seq: seq,
         event_id: event.id.clone(),
@@ -92,12 +92,12 @@ fn delivery(
         url: url.clone(),
         status: DeliveryStatus::Pending,
         due_at: None,
-        retry_at: moment.now,
+        retry_at: context.now,
         leased_until: Time::EPOCH,
         tries: 0,
         attempts: 0,
         history: History::default(),
         verdict: None,
-        created_at: moment.now,
+        created_at: context.now,
     }))
 }

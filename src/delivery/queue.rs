@@ -7,12 +7,14 @@ use std::{
 };
 
 use super::{
-    Retries, chain, guard,
+    Retries, guard, order,
     profile::{self, Reaction},
 };
 use crate::{
     clock::Clock,
-    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, Lane, MerchantId, Moment, Time},
+    domain::{
+        Attempt, Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, MerchantId, Time, TxContext,
+    },
     metrics::Metrics,
     store::{Db, DeliveryFilter, Result, Store, Window},
 };
@@ -40,7 +42,7 @@ pub struct Claim {
     /// `None` if it has been deleted.
     pub endpoint: Option<Arc<Endpoint>>,
     pub deliveries: Vec<Delivery>,
-    /// When to claim again; `None` if the lane holds nothing more, or is paused.
+    /// When to claim again; `None` if the destination holds nothing more, or is paused.
     pub next_due: Option<Time>,
 }
 
@@ -72,16 +74,23 @@ pub struct Redelivered {
 }
 
 impl Queue {
-    /// Up to `most` lanes after `after` that hold pending work, each with its earliest due time.
-    pub async fn lanes(&self, mut after: Option<Lane>, most: usize) -> Result<Vec<(Lane, Time)>> {
+    /// Up to `most` destinations after `after` that hold pending work, each with its earliest due time.
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) async fn destinations(
+        &self,
+        mut after: Option<Destination>,
+        most: usize,
+    ) -> Result<Vec<(Destination, Time)>> {
         self.store
             .read(move |db| {
-                let mut lanes = Vec::new();
-                while let Some((lane, due)) = db.lane_after(after.as_ref())?.filter(|_| lanes.len() < most) {
-                    after = Some(lane.clone());
-                    lanes.push((lane, due));
+                let mut destinations = Vec::new();
+                while let Some((destination, due)) =
+                    db.destination_after(after.as_ref())?.filter(|_| destinations.len() < most)
+                {
+                    after = Some(destination.clone());
+                    destinations.push((destination, due));
                 }
-                Ok(lanes)
+                Ok(destinations)
             })
             .await
     }
@@ -92,22 +101,22 @@ impl Queue {
     /// leaves every attempt due. Replicas also take a lease.
     pub async fn claim(
         &self,
-        lane: &Lane,
+        destination: &Destination,
         wanted: usize,
         is_probe: bool,
         busy: Arc<HashSet<DeliveryId>>,
     ) -> Result<Claim> {
-        let (lane, clock) = (lane.clone(), self.clock.clone());
+        let (destination, clock) = (destination.clone(), self.clock.clone());
         let lease_term = self.store.is_shared().then_some(self.timeout + LEASE_SLACK);
         let job = move |db: &mut Db| {
             let now = clock.now();
-            let endpoint = db.find_endpoint(&lane.merchant, &lane.endpoint)?.map(Arc::new);
-            if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&lane)) {
+            let endpoint = db.find_endpoint(&destination.merchant, &destination.endpoint)?.map(Arc::new);
+            if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&destination)) {
                 return Ok(Claim::default());
             }
             let sought = if is_probe { PROBE_CHOICES } else { wanted };
             let in_the_way = if lease_term.is_some() { 0 } else { busy.len() };
-            let due = db.due_deliveries(&lane, now, is_probe, sought + in_the_way + 1)?;
+            let due = db.due_deliveries(&destination, now, is_probe, sought + in_the_way + 1)?;
             let free: Vec<_> = due.iter().filter(|id| !busy.contains(*id)).collect();
             let mut deliveries = db.deliveries(&free[..sought.min(free.len())])?;
             if is_probe {
@@ -120,19 +129,21 @@ impl Queue {
             }
             let next_due = match lease_term {
                 _ if free.len() > deliveries.len() => Some(now),
-                None => db.next_due(&lane, now)?,
+                None => db.next_due(&destination, now)?,
                 // What is due and was skipped is being claimed elsewhere, and its lease is worth seeing.
-                Some(_) => db.next_due(&lane, Time::EPOCH)?.map(|due| if due > now { due } else { now + LOOK_AGAIN }),
+                Some(_) => {
+                    db.next_due(&destination, Time::EPOCH)?.map(|due| if due > now { due } else { now + LOOK_AGAIN })
+                }
             };
             Ok(Claim { endpoint, deliveries, next_due })
         };
-        if lease_term.is_some() { self.store.write(job).await } else { self.store.glance(job).await }
+        if lease_term.is_some() { self.store.write(job).await } else { self.store.read_inline(job).await }
     }
 
     /// Records attempts, each of a different delivery of `merchant`, and moves their chains on.
     pub async fn record(&self, merchant: &MerchantId, outcomes: Arc<[Outcome]>) -> Result<()> {
-        let (merchant, retries, mut moment) = (merchant.clone(), self.retries.clone(), self.clock.moment());
-        let failed = self.store.write(move |db| record(db, &merchant, &outcomes, &retries, &mut moment)).await?;
+        let (merchant, retries, mut context) = (merchant.clone(), self.retries.clone(), self.clock.context());
+        let failed = self.store.write(move |db| record(db, &merchant, &outcomes, &retries, &mut context)).await?;
         self.report(&failed);
         Ok(())
     }
@@ -175,7 +186,7 @@ impl Queue {
                 // Newest first, so whatever remains of a chain still has its turn.
                 let mut page = db.list_deliveries(&merchant, &filter, &Window::first(BATCH))?;
                 for delivery in &mut page.items {
-                    chain::fail(delivery, "the endpoint was deleted".into());
+                    order::fail(delivery, "the endpoint was deleted".into());
                     db.update_delivery(delivery)?;
                 }
                 Ok(page)
@@ -195,7 +206,7 @@ fn record(
     merchant: &MerchantId,
     outcomes: &[Outcome],
     retries: &Retries,
-    moment: &mut Moment,
+    context: &mut TxContext,
 ) -> Result<Vec<Delivery>> {
     db.lock_merchant(merchant)?;
     let by_id: HashMap<_, _> = outcomes.iter().map(|outcome| (&outcome.delivery, outcome)).collect();
@@ -203,7 +214,7 @@ fn record(
     for mut delivery in db.lock_deliveries(&outcomes.iter().map(|outcome| &outcome.delivery).collect::<Vec<_>>())? {
         let Some(outcome) = by_id.get(&delivery.id) else { continue };
         let before = delivery.status;
-        let rest = apply(db, &mut delivery, outcome, retries, moment)?;
+        let rest = apply(db, &mut delivery, outcome, retries, context)?;
         db.update_delivery(&delivery)?;
         attempted.push((delivery, before, rest));
     }
@@ -214,12 +225,12 @@ fn record(
     for (delivery, before, rest) in attempted {
         if waiting.contains(&delivery.subject) {
             let overtaken = if delivery.status == DeliveryStatus::Delivered {
-                chain::supersede(db, &delivery)?
+                order::supersede(db, &delivery)?
             } else {
                 Vec::new()
             };
-            if rest.is_some() || (!overtaken.is_empty() && db.chain_holder((&delivery).into())?.is_none()) {
-                chain::pass_turn(db, &delivery, moment.now, rest.unwrap_or_default())?;
+            if rest.is_some() || (!overtaken.is_empty() && db.turn_holder((&delivery).into())?.is_none()) {
+                order::pass_turn(db, &delivery, context.now, rest.unwrap_or_default())?;
             }
             failed.extend(overtaken);
         }
@@ -237,7 +248,7 @@ fn apply(
     delivery: &mut Delivery,
     outcome: &Outcome,
     retries: &Retries,
-    moment: &mut Moment,
+    context: &mut TxContext,
 ) -> Result<Option<Duration>> {
     let Outcome { reply, started, took, .. } = outcome;
     let duration_ms = took.as_millis() as u64;
@@ -256,8 +267,8 @@ fn apply(
     let at_least = match reply.status.map(|status| profile.react(status, reply.retry_after)) {
         Some(Reaction::Retry { at_least }) => at_least,
         Some(Reaction::PauseEndpoint) if !delivery.has_own_url() => {
-            delivery.retry_at = moment.now;
-            return pause(db, delivery, moment.now).map(|()| Some(Duration::ZERO));
+            delivery.retry_at = context.now;
+            return pause(db, delivery, context.now).map(|()| Some(Duration::ZERO));
         }
         // One intent's URL being gone says nothing of the endpoint's other deliveries.
         Some(Reaction::GiveUp | Reaction::PauseEndpoint) => {
@@ -267,15 +278,15 @@ fn apply(
         None => Duration::ZERO,
     };
     if *started < delivery.retry_at {
-        delivery.retry_at = delivery.retry_at.max(moment.now + at_least);
+        delivery.retry_at = delivery.retry_at.max(context.now + at_least);
         return Ok(Some(at_least));
     }
     delivery.tries += 1;
     delivery.lane.redrive = profile.is_redrive(delivery.tries, retries);
     match retries.delay(profile, delivery.tries) {
         Some(delay) => {
-            let jitter = Duration::from_millis(moment.below(delay.as_millis() as u64 / 10));
-            delivery.retry_at = moment.now + (delay + jitter).max(at_least);
+            let jitter = Duration::from_millis(context.below(delay.as_millis() as u64 / 10));
+            delivery.retry_at = context.now + (delay + jitter).max(at_least);
         }
         None => delivery.status = DeliveryStatus::Failed,
     }
@@ -306,14 +317,14 @@ fn requeue(
             .iter()
             .find(|endpoint| endpoint.id == delivery.endpoint)
             .and_then(|endpoint| delivery.target(endpoint));
-        let is_stale = delivery.is_state && db.chain_has_newer_state((&delivery).into(), delivery.event_seq)?;
+        let is_stale = delivery.is_state && db.has_newer_state((&delivery).into(), delivery.event_seq)?;
         let Some(url) = url.filter(|_| !is_stale).map(str::to_owned) else {
             counts.skipped += 1;
             continue;
         };
         (delivery.status, delivery.verdict, delivery.url) = (DeliveryStatus::Pending, None, url);
         (delivery.tries, delivery.lane.redrive, delivery.leased_until) = (0, false, Time::EPOCH);
-        chain::join(db, &mut delivery, true, now)?;
+        order::join(db, &mut delivery, true, now)?;
         db.update_delivery(&delivery)?;
         counts.queued += 1;
     }

@@ -40,7 +40,7 @@ impl Sender {
             // A proxy would resolve names itself, out of the guard's sight.
             .no_proxy()
             .dns_resolver(guard)
-            .pool_max_idle_per_host(super::pace::MAX_WINDOW)
+            .pool_max_idle_per_host(super::concurrency::MAX_WINDOW)
             .pool_idle_timeout(Duration::from_secs(50))
             .build()?;
         Ok(Self { client, guard, timeout, clock, metrics })

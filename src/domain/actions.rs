@@ -1,13 +1,13 @@
 //! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
 
 use super::{
-    Amount, Binding, BindingStatus, Books, Event, Intent, Payer, Reason, Refusal, State, Transfer, TransferStatus,
+    Amount, Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
 };
 
-impl Books<'_> {
+impl Reconciler<'_> {
     /// Credits unmatched or dismissed money to an unsettled intent.
     pub fn assign(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
-        require_loose(transfer)?;
+        require_uncredited(transfer)?;
         if !transfer.refunded.is_zero() {
             return Err(Refusal::conflict("has_refund", "the transfer has a refund"));
         }
@@ -31,7 +31,7 @@ impl Books<'_> {
             let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
             // Dust was dismissed by the rules, not by the merchant.
             let is_wanted = transfer.status == TransferStatus::Unmatched
-                || (transfer.is_loose() && self.rules.is_dust(&transfer.movement));
+                || (transfer.is_uncredited() && self.rules.is_dust(&transfer.movement));
             if is_late && is_wanted && transfer.refunded.is_zero() {
                 self.add(transfer, intent);
             }
@@ -58,7 +58,7 @@ impl Books<'_> {
     }
 
     /// Binds the account under review. The caller then releases the held transfers and passes
-    /// each through [`Books::receive`] again.
+    /// each through [`Reconciler::receive`] again.
     pub fn approve(&mut self, binding: &mut Binding) -> Result<(), Refusal> {
         if binding.status != BindingStatus::PendingReview {
             return Err(Refusal::conflict(
@@ -100,8 +100,8 @@ pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
     intent.held -= u32::from(std::mem::take(&mut transfer.held));
 }
 
-pub(super) fn require_loose(transfer: &Transfer) -> Result<(), Refusal> {
-    if transfer.is_loose() { Ok(()) } else { Err(not_unmatched(transfer)) }
+pub(super) fn require_uncredited(transfer: &Transfer) -> Result<(), Refusal> {
+    if transfer.is_uncredited() { Ok(()) } else { Err(not_unmatched(transfer)) }
 }
 
 fn not_unmatched(transfer: &Transfer) -> Refusal {

@@ -19,7 +19,7 @@ named_enum! {
 
 /// Deliveries that share a fate, and so a limit on requests in flight.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Lane {
+pub struct Destination {
     pub merchant: MerchantId,
     pub endpoint: EndpointId,
     /// For the slow retries of a profile that limits those apart.
@@ -28,13 +28,13 @@ pub struct Lane {
     pub origin: String,
 }
 
-impl fmt::Display for Lane {
+impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} {} {}", self.merchant, self.endpoint, u8::from(self.redrive), self.origin)
     }
 }
 
-impl FromStr for Lane {
+impl FromStr for Destination {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -52,7 +52,7 @@ pub struct Delivery {
     pub id: DeliveryId,
     pub merchant: MerchantId,
     pub endpoint: EndpointId,
-    pub lane: Lane,
+    pub lane: Destination,
     pub subject: String,
     pub event_seq: i64,
     pub event_id: EventId,

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{
-    EndpointId, Lane, MerchantId, Refusal, Time,
+    Destination, EndpointId, MerchantId, Refusal, Time,
     event::{EventType, SESSION_EXPIRED, is_well_formed},
 };
 
@@ -85,9 +85,9 @@ impl Endpoint {
         }
     }
 
-    /// Whether a pause keeps the lane from sending. Its own URL being gone says nothing of intents' URLs.
-    pub fn holds(&self, lane: &Lane) -> bool {
-        self.paused && (!self.is_gone || lane.origin.is_empty())
+    /// Whether a pause keeps the destination from sending. Its own URL being gone says nothing of intents' URLs.
+    pub fn holds(&self, destination: &Destination) -> bool {
+        self.paused && (!self.is_gone || destination.origin.is_empty())
     }
 
     /// The old secret, while a rotation's overlap lasts.

@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use super::{
     Account, Address, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent, IntentId, Memo,
-    MerchantId, Moment, Payout, PayoutId, PayoutKind, PayoutStatus, Reason, Refusal, State, Status, Time, Transfer,
-    TransferId, ids, relay::ContractFields,
+    MerchantId, Payout, PayoutId, PayoutKind, PayoutStatus, Reason, Refusal, State, Status, Time, Transfer, TransferId,
+    TxContext, ids, relay::ContractFields,
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
@@ -262,13 +262,18 @@ impl Event {
         )
     }
 
-    pub fn ping(merchant: &MerchantId, endpoint: EndpointId, moment: &mut Moment) -> Self {
+    pub fn ping(merchant: &MerchantId, endpoint: EndpointId, context: &mut TxContext) -> Self {
         let fields = Fields::Ping(PingFields { source: "console", endpoint });
-        Self::new(merchant, EventType::Ping.as_str(), &moment.id(), "", moment.now, fields)
+        Self::new(merchant, EventType::Ping.as_str(), &context.id(), "", context.now, fields)
     }
 
     /// A merchant's own event. It may not pass for one of lumenhook's.
-    pub fn own(merchant: &MerchantId, name: &str, data: Box<RawValue>, moment: &mut Moment) -> Result<Self, Refusal> {
+    pub fn own(
+        merchant: &MerchantId,
+        name: &str,
+        data: Box<RawValue>,
+        context: &mut TxContext,
+    ) -> Result<Self, Refusal> {
         let name = name.trim();
         if name.parse::<EventType>().is_ok() || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
             return Err(Refusal::invalid(
@@ -289,7 +294,7 @@ impl Event {
                 format!("data is larger than {MAX_OWN_EVENT_BYTES} bytes"),
             ));
         }
-        Ok(Self::new(merchant, name, &moment.id(), "", moment.now, Fields::Own(data)))
+        Ok(Self::new(merchant, name, &context.id(), "", context.now, Fields::Own(data)))
     }
 
     pub fn kind(&self) -> Option<EventType> {

@@ -83,13 +83,13 @@ pub(super) fn derive(parts: &[&str]) -> String {
 
 /// The time and the randomness that one transaction may use.
 #[derive(Clone)]
-pub struct Moment {
+pub struct TxContext {
     pub now: Time,
     seed: [u8; 16],
     drawn: u32,
 }
 
-impl Moment {
+impl TxContext {
     pub fn new(now: Time, seed: [u8; 16]) -> Self {
         Self { now, seed, drawn: 0 }
     }

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Account, Address, Amount, Asset, Assets, IntentId, Memo, MemoType, MerchantId, Moment, Refusal, Time, bounded_text,
+    Account, Address, Amount, Asset, Assets, IntentId, Memo, MemoType, MerchantId, Refusal, Time, TxContext,
+    bounded_text,
 };
 
 const DEFAULT_TTL_SECS: u64 = 3600;
@@ -163,7 +164,7 @@ impl IntentRequest {
         merchant: &MerchantId,
         account: &Account,
         assets: &Assets,
-        moment: &mut Moment,
+        context: &mut TxContext,
     ) -> Result<Intent, Refusal> {
         let amount = self.amount.as_deref().ok_or_else(|| Refusal::invalid("invalid_amount", "amount is required"))?;
         let amount = Amount::price("amount", amount)?;
@@ -179,13 +180,13 @@ impl IntentRequest {
             ));
         }
         Ok(Intent {
-            id: IntentId::unchecked(moment.id()),
+            id: IntentId::unchecked(context.id()),
             merchant: merchant.clone(),
             account: account.clone(),
             asset: assets.resolve(self.asset.as_deref())?,
             amount,
             tolerance: self.tolerance(amount)?,
-            memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?.unwrap_or_else(|| Memo::generate(moment)),
+            memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?.unwrap_or_else(|| Memo::generate(context)),
             state: State::Pending,
             paid: Amount::ZERO,
             refunded: Amount::ZERO,
@@ -200,9 +201,9 @@ impl IntentRequest {
             metadata: metadata.map(str::to_owned),
             webhook_url: bounded_text("webhook_url", self.webhook_url.as_deref(), 2048)?,
             request_id: None,
-            created_at: moment.now,
-            updated_at: moment.now,
-            expires_at: moment.now + Duration::from_secs(ttl_secs),
+            created_at: context.now,
+            updated_at: context.now,
+            expires_at: context.now + Duration::from_secs(ttl_secs),
         })
     }
 

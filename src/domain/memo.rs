@@ -8,7 +8,7 @@ use base64::{
 };
 use serde_json::value::RawValue;
 
-use super::{Moment, Refusal};
+use super::{Refusal, TxContext};
 
 const MAX_TEXT_BYTES: usize = 28;
 
@@ -87,8 +87,8 @@ impl Memo {
     }
 
     /// Twelve digits: eleven at random, without a leading zero, and a Damm check digit.
-    pub fn generate(moment: &mut Moment) -> Self {
-        let body = 10_000_000_000 + moment.below(90_000_000_000);
+    pub fn generate(context: &mut TxContext) -> Self {
+        let body = 10_000_000_000 + context.below(90_000_000_000);
         Self::Id(body * 10 + u64::from(damm(body)))
     }
 

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Account, KeyId, MerchantId, Refusal, Scope, Secret, Time};
+use super::{Account, KeyId, MerchantId, Refusal, Secret, Time, WatchScope};
 
 #[derive(Clone, Debug)]
 pub struct Merchant {
@@ -58,5 +58,5 @@ pub struct WatchedAccount {
     /// Set once replaced: the last time it was seen with an open intent or payout.
     pub retired_at: Option<Time>,
     /// `None` once it is no longer watched.
-    pub reader: Option<Scope>,
+    pub reader: Option<WatchScope>,
 }

@@ -1,7 +1,7 @@
 //! The rules for money, as plain values and functions.
 //!
 //! Nothing here reads a clock, a database or a source of randomness: the caller loads what is
-//! known, passes it in with a [`Moment`], and saves what changed.
+//! known, passes it in with a [`TxContext`], and saves what changed.
 
 #[macro_use]
 pub(crate) mod names;
@@ -11,19 +11,22 @@ mod address;
 mod amount;
 mod asset;
 mod binding;
-mod delivery;
+pub(crate) mod checkpoint;
+pub(crate) mod contract_event;
+pub(crate) mod delivery;
 mod endpoint;
 pub mod event;
-mod ids;
+pub(crate) mod ids;
 mod intent;
 mod memo;
 mod merchant;
 mod network;
 pub mod payout;
-mod reader;
-pub mod reconcile;
+pub(crate) mod payout_instruction;
+pub(crate) mod reconciler;
 mod refusal;
 pub mod relay;
+pub(crate) mod rules;
 pub mod sep7;
 mod time;
 mod transfer;
@@ -32,17 +35,30 @@ pub use address::{Account, Address};
 pub use amount::Amount;
 pub use asset::{Asset, Assets};
 pub use binding::{Binding, BindingStatus, Payer};
-pub use delivery::{Attempt, Delivery, DeliveryStatus, History, Lane};
+pub use checkpoint::Fault;
+pub use delivery::{Attempt, Delivery, DeliveryStatus, History};
 pub use endpoint::{Algorithm, Endpoint, EventFilter, Secret};
 pub use event::Event;
-pub use ids::{BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId, Moment, PayoutId, TransferId};
+pub use ids::{BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId, PayoutId, TransferId};
 pub use intent::{Intent, IntentRequest, State, Status};
 pub use memo::{Memo, MemoType, Reference};
 pub use merchant::{ApiKey, Merchant, WatchedAccount};
 pub use network::{LedgerClose, Network, Position};
 pub use payout::{Payout, PayoutKind, PayoutStatus};
-pub use reader::{Fault, Reader, Scope};
-pub use reconcile::{Books, Rules};
 pub use refusal::{Refusal, RefusalKind, bounded_text};
+pub use rules::Rules;
 pub use time::Time;
 pub use transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus};
+
+pub(crate) use self::{
+    checkpoint::{Checkpoint, WatchScope},
+    contract_event::{ContractEvent, ContractEventKind},
+    delivery::Destination,
+    ids::TxContext,
+    payout_instruction::PayoutInstruction,
+    reconciler::Reconciler,
+    rules::CLOCK_SKEW,
+};
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::compat::{domain::*, reconcile};

@@ -1,9 +1,12 @@
 //! Payouts and refunds. lumenhook holds no key: it describes the payment, and waits to see it.
 
 use super::{
-    Account, Address, Amount, Asset, Books, Event, Intent, IntentId, Memo, MerchantId, Moment, Movement, PayoutId,
-    Reference, Refusal, Time, Transfer, TransferId, TransferStatus, actions,
+    Account, Address, Amount, Asset, Event, Intent, IntentId, Memo, MerchantId, Movement, PayoutId, PayoutInstruction,
+    Reconciler, Reference, Refusal, Time, Transfer, TransferId, TransferStatus, TxContext, actions,
 };
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::compat::payout::*;
 
 named_enum! {
     PayoutKind, "kind" {
@@ -46,15 +49,6 @@ pub struct Payout {
     pub updated_at: Time,
 }
 
-/// Where the merchant wants money sent.
-#[derive(Clone, Debug)]
-pub struct Order {
-    pub destination: Address,
-    pub memo: Option<Memo>,
-    pub reference_id: Option<String>,
-    pub request_id: Option<String>,
-}
-
 /// What an outgoing transfer must have in common with a payout to complete it.
 fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset, amount: Amount) -> Option<String> {
     Some(format!("{destination} {asset} {amount} {}", reference?))
@@ -66,41 +60,41 @@ impl Payout {
         account: &Account,
         asset: Asset,
         amount: Amount,
-        order: Order,
-        moment: &mut Moment,
+        instruction: PayoutInstruction,
+        context: &mut TxContext,
     ) -> Result<Self, Refusal> {
-        if order.destination.is_contract() {
+        if instruction.destination.is_contract() {
             return Err(Refusal::invalid(
                 "invalid_destination",
                 "destination is a contract, and a payment to one cannot carry a memo",
             ));
         }
-        if order.destination.unmux().0 == account.address() {
+        if instruction.destination.unmux().0 == account.address() {
             return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
         }
         // No earlier transfer can have a generated memo, so there the clocks may differ freely. A
         // merchant's own may well have been used just before. Ledger times are whole seconds.
-        let is_novel = order.memo.is_none() && order.destination.unmux().1.is_none();
-        let not_before = if is_novel { Time::EPOCH } else { Time::from_secs(moment.now.secs() - 1) };
+        let is_novel = instruction.memo.is_none() && instruction.destination.unmux().1.is_none();
+        let not_before = if is_novel { Time::EPOCH } else { Time::from_secs(context.now.secs() - 1) };
         Ok(Self {
             not_before,
-            id: PayoutId::unchecked(moment.id()),
+            id: PayoutId::unchecked(context.id()),
             merchant: merchant.clone(),
             account: account.clone(),
             kind: PayoutKind::Payout,
             status: PayoutStatus::Pending,
-            destination: order.destination,
+            destination: instruction.destination,
             asset,
             amount,
-            memo: order.memo.unwrap_or_else(|| Memo::generate(moment)),
-            reference_id: order.reference_id,
+            memo: instruction.memo.unwrap_or_else(|| Memo::generate(context)),
+            reference_id: instruction.reference_id,
             intent: None,
             transfer: None,
             sent_by: None,
             tx_hash: None,
-            request_id: order.request_id,
-            created_at: moment.now,
-            updated_at: moment.now,
+            request_id: instruction.request_id,
+            created_at: context.now,
+            updated_at: context.now,
         })
     }
 
@@ -109,8 +103,8 @@ impl Payout {
     pub fn refund_intent(
         intent: &mut Intent,
         amount: Option<Amount>,
-        order: Order,
-        moment: &mut Moment,
+        instruction: PayoutInstruction,
+        context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         if intent.state.is_open() {
             return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
@@ -118,10 +112,13 @@ impl Payout {
         let left = intent.paid - intent.refunded;
         let kept = if intent.state.is_settled() { intent.amount } else { Amount::ZERO };
         let amount = within(amount.unwrap_or(left - kept), left)?;
-        let order = Order { reference_id: order.reference_id.or_else(|| intent.reference_id.clone()), ..order };
-        let payout = Self::new(&intent.merchant, &intent.account, intent.asset.clone(), amount, order, moment)?;
+        let instruction = PayoutInstruction {
+            reference_id: instruction.reference_id.or_else(|| intent.reference_id.clone()),
+            ..instruction
+        };
+        let payout = Self::new(&intent.merchant, &intent.account, intent.asset.clone(), amount, instruction, context)?;
         intent.refunded += amount;
-        intent.updated_at = moment.now;
+        intent.updated_at = context.now;
         Ok(Self { kind: PayoutKind::Refund, intent: Some(intent.id.clone()), ..payout })
     }
 
@@ -129,16 +126,17 @@ impl Payout {
     pub fn refund_transfer(
         transfer: &mut Transfer,
         amount: Option<Amount>,
-        order: Order,
-        moment: &mut Moment,
+        instruction: PayoutInstruction,
+        context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         if transfer.status != TransferStatus::Refunded {
-            actions::require_loose(transfer)?;
+            actions::require_uncredited(transfer)?;
         }
         let movement = &transfer.movement;
         let left = movement.amount - transfer.refunded;
         let amount = within(amount.unwrap_or(left), left)?;
-        let payout = Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, order, moment)?;
+        let payout =
+            Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, instruction, context)?;
         set_refunded(transfer, transfer.refunded + amount);
         Ok(Self { kind: PayoutKind::Refund, transfer: Some(transfer.id.clone()), ..payout })
     }
@@ -183,7 +181,7 @@ impl Origin<'_> {
     }
 }
 
-impl Books<'_> {
+impl Reconciler<'_> {
     /// Completes `payout` with the outgoing transfer `sent`. A cancelled one counts as refunded
     /// again, even past what was received: the money has left, and the books say so.
     pub fn complete_payout(&mut self, payout: &mut Payout, sent: &Transfer, origin: Origin<'_>) {
@@ -223,7 +221,7 @@ fn within(amount: Amount, left: Amount) -> Result<Amount, Refusal> {
 /// A transfer is `refunded` for as long as its refunds cover all of it.
 fn set_refunded(transfer: &mut Transfer, refunded: Amount) {
     transfer.refunded = refunded;
-    if transfer.is_loose() && refunded >= transfer.movement.amount {
+    if transfer.is_uncredited() && refunded >= transfer.movement.amount {
         transfer.status = TransferStatus::Refunded;
     } else if transfer.status == TransferStatus::Refunded && refunded < transfer.movement.amount {
         transfer.status = TransferStatus::Unmatched;

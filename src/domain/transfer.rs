@@ -197,7 +197,7 @@ impl Transfer {
     }
 
     /// Whether this is an unreadable record, and `other` a reading of it.
-    pub fn stands_in_for(&self, other: &Self) -> bool {
+    pub(crate) fn is_placeholder_for(&self, other: &Self) -> bool {
         let (record, reading) = (&self.movement, &other.movement);
         !record.is_readable()
             && reading.is_readable()
@@ -206,7 +206,8 @@ impl Transfer {
     }
 
     /// Received, and credited to nothing.
-    pub fn is_loose(&self) -> bool {
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn is_uncredited(&self) -> bool {
         matches!(self.status, TransferStatus::Unmatched | TransferStatus::Dismissed)
     }
 }

@@ -135,9 +135,12 @@ async fn identify(app: &Arc<App>, mut request: Request) -> Result<Request> {
     }
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
     let key = match bearer(request.headers()).map(|key| ApiKey::hash(&key)) {
-        Some(hash) => {
-            app.keeper.store.glance(move |db| db.key_by_hash(&hash)).await?.filter(|key| key.revoked_at.is_none())
-        }
+        Some(hash) => app
+            .bookkeeper
+            .store
+            .read_inline(move |db| db.key_by_hash(&hash))
+            .await?
+            .filter(|key| key.revoked_at.is_none()),
         None => None,
     };
     let who = match (&key, request.extensions().get::<Peer>().map(|peer| peer.0.to_canonical())) {

@@ -1,6 +1,6 @@
 //! The HTTP server. Its handlers parse a request, call the rules and render the answer.
 
-mod api;
+pub(crate) mod api;
 mod error;
 mod gate;
 mod pages;
@@ -12,7 +12,6 @@ use std::sync::Arc;
 use axum::{Router, middleware};
 
 pub use self::{
-    api::openapi,
     error::ApiError,
     server::{bind, serve},
     state::App,

@@ -8,7 +8,7 @@ use super::{
     gate::{Caller, Limiter},
 };
 use crate::{
-    books::{Bookkeeper, Work},
+    books::{Bookkeeper, MerchantTx},
     delivery::{Guard, Queue, Sender},
     domain::{Secret, Time},
     settings::Settings,
@@ -18,6 +18,9 @@ use crate::{
 
 /// What handlers share.
 pub struct App {
+    pub(crate) bookkeeper: Bookkeeper,
+    /// The same, under its released name.
+    #[doc(hidden)]
     pub keeper: Bookkeeper,
     pub health: Arc<Health>,
     pub trustlines: Trustlines,
@@ -37,7 +40,7 @@ impl App {
     pub fn new(
         settings: &Settings,
         mut address: SocketAddr,
-        keeper: Bookkeeper,
+        bookkeeper: Bookkeeper,
         queue: Queue,
         sender: Sender,
         is_sandbox: bool,
@@ -46,7 +49,8 @@ impl App {
             address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
         Self {
-            keeper,
+            keeper: bookkeeper.clone(),
+            bookkeeper,
             health: Arc::default(),
             trustlines: Trustlines::default(),
             limiter: Limiter::new(settings.requests_per_sec),
@@ -62,7 +66,7 @@ impl App {
     }
 
     pub(super) fn now(&self) -> Time {
-        self.keeper.clock.now()
+        self.bookkeeper.clock.now()
     }
 
     /// Passes a webhook URL through the guard. Blank counts as absent.
@@ -78,7 +82,7 @@ impl App {
         job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         let app = self.clone();
-        Ok(self.keeper.store.read(move |db| job(&app, db)).await?)
+        Ok(self.bookkeeper.store.read(move |db| job(&app, db)).await?)
     }
 
     /// A change to the caller's books, recorded as `action` on `subject` under the caller's key.
@@ -87,19 +91,19 @@ impl App {
         caller: Caller,
         action: &'static str,
         subject: impl ToString,
-        job: impl FnOnce(&App, &mut Work) -> store::Result<T> + Send + 'static,
+        job: impl FnOnce(&App, &mut MerchantTx) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (app, merchant, subject) = (self.clone(), caller.merchant.clone(), subject.to_string());
-        let recorded = move |work: &mut Work| {
-            let outcome = job(&app, work)?;
-            caller.record(work, action, &subject).map(|()| outcome)
+        let recorded = move |tx: &mut MerchantTx| {
+            let outcome = job(&app, tx)?;
+            caller.record(tx, action, &subject).map(|()| outcome)
         };
-        Ok(self.keeper.work(&merchant, recorded).await?)
+        Ok(self.bookkeeper.transact(&merchant, recorded).await?)
     }
 }
 
 impl Caller {
-    pub(super) fn record(&self, work: &mut Work, action: &str, subject: &str) -> store::Result<()> {
-        work.db.record_action(&self.merchant, &self.key, action, subject, &mut work.moment)
+    pub(super) fn record(&self, tx: &mut MerchantTx, action: &str, subject: &str) -> store::Result<()> {
+        tx.db.record_action(&self.merchant, &self.key, action, subject, &mut tx.context)
     }
 }

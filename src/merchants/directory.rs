@@ -6,8 +6,8 @@ use crate::{
     clock::{Clock, random_bytes},
     delivery::profile,
     domain::{
-        Account, ApiKey, Endpoint, EndpointId, KeyId, Merchant, MerchantId, Moment, Reader, Refusal, Scope, Secret,
-        Time, WatchedAccount, reconcile::CLOCK_SKEW, relay::Contract,
+        Account, ApiKey, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, KeyId, Merchant, MerchantId, Refusal, Secret,
+        Time, TxContext, WatchScope, WatchedAccount, relay::Contract,
     },
     store::{Db, Result, Signal, Store},
 };
@@ -42,7 +42,7 @@ pub fn generate_key() -> Secret {
 /// Holds the directory's lock from start to commit.
 pub struct Directory<'a, 'db> {
     pub db: &'a mut Db<'db>,
-    pub moment: Moment,
+    pub context: TxContext,
 }
 
 impl Directory<'_, '_> {
@@ -52,11 +52,11 @@ impl Directory<'_, '_> {
         clock: &Clock,
         job: impl FnOnce(&mut Directory) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let moment = clock.moment();
+        let context = clock.context();
         store
             .write(move |db| {
                 db.lock_directory()?;
-                job(&mut Directory { db, moment })
+                job(&mut Directory { db, context })
             })
             .await
     }
@@ -127,12 +127,12 @@ impl Directory<'_, '_> {
         if key.from_settings {
             owner.require_editable()?;
         }
-        self.db.save_key(&ApiKey { revoked_at: Some(self.moment.now), ..key })?;
+        self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
         self.record(merchant, "key.revoke", id.as_str())
     }
 
     fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
-        self.db.record_action(merchant, &KeyId::unchecked("admin"), action, subject, &mut self.moment)
+        self.db.record_action(merchant, &KeyId::unchecked("admin"), action, subject, &mut self.context)
     }
 
     fn editable(&mut self, id: &MerchantId) -> Result<Merchant> {
@@ -158,11 +158,11 @@ impl Directory<'_, '_> {
 
     fn revoke_settings_keys(&mut self, merchant: &MerchantId, except: Option<&KeyId>) -> Result<()> {
         let mut old = self.db.keys(merchant)?.into_iter().filter(|key| key.from_settings && Some(&key.id) != except);
-        old.try_for_each(|key| self.db.save_key(&ApiKey { revoked_at: Some(self.moment.now), ..key }))
+        old.try_for_each(|key| self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key }))
     }
 
     fn save(&mut self, spec: &MerchantSpec, before: Option<Merchant>, from_settings: bool) -> Result<Merchant> {
-        let now = self.moment.now;
+        let now = self.context.now;
         if let Some(before) = before.as_ref().filter(|before| before.account != spec.account) {
             self.retire(&before.account)?;
         }
@@ -190,7 +190,7 @@ impl Directory<'_, '_> {
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<()> {
         profile::check_secret(profile::named(&endpoint.profile)?, &endpoint.secret)?;
-        self.db.save_endpoint(&Endpoint { updated_at: self.moment.now, ..endpoint })
+        self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })
     }
 
     fn store_key(&mut self, merchant: &MerchantId, key: &Secret, from_settings: bool) -> Result<ApiKey> {
@@ -201,13 +201,13 @@ impl Directory<'_, '_> {
             let stored = ApiKey { from_settings, ..stored };
             return self.db.save_key(&stored).map(|()| stored);
         }
-        let id = KeyId::unchecked(self.moment.id());
+        let id = KeyId::unchecked(self.context.id());
         let key = ApiKey {
             hash,
             id,
             merchant: merchant.clone(),
             from_settings,
-            created_at: self.moment.now,
+            created_at: self.context.now,
             revoked_at: None,
         };
         self.db.save_key(&key)?;
@@ -217,7 +217,7 @@ impl Directory<'_, '_> {
         Ok(key)
     }
 
-    /// Sees to it that the merchant's present account has a reader.
+    /// Sees to it that the merchant's present account has a checkpoint.
     fn watch(&mut self, merchant: &Merchant) -> Result<()> {
         let known = self.db.account(&merchant.account)?;
         if let Some(other) = known.as_ref().filter(|account| account.merchant != merchant.id) {
@@ -228,8 +228,8 @@ impl Directory<'_, '_> {
             Some(WatchedAccount { retired_at: None, .. }) => return Ok(()),
             Some(retired) => WatchedAccount { retired_at: None, ..retired },
             None => {
-                let (id, scope) = (merchant.account.clone(), Scope::Account(merchant.account.clone()));
-                let (since, epoch) = (self.start_reader(scope.clone())?, self.db.epoch()?);
+                let (id, scope) = (merchant.account.clone(), WatchScope::Account(merchant.account.clone()));
+                let (since, epoch) = (self.start_checkpoint(scope.clone())?, self.db.epoch()?);
                 WatchedAccount {
                     id,
                     merchant: merchant.id.clone(),
@@ -244,16 +244,16 @@ impl Directory<'_, '_> {
     }
 
     /// Gives the time from which it reads.
-    fn start_reader(&mut self, scope: Scope) -> Result<Time> {
-        let (now, epoch) = (self.moment.now, self.db.epoch()?);
-        self.db.insert_reader(&Reader::starting_at(scope, now - CLOCK_SKEW, epoch, now))?;
+    fn start_checkpoint(&mut self, scope: WatchScope) -> Result<Time> {
+        let (now, epoch) = (self.context.now, self.db.epoch()?);
+        self.db.insert_checkpoint(&Checkpoint::starting_at(scope, now - CLOCK_SKEW, epoch, now))?;
         self.db.signal(Signal::Readers);
         Ok(now - CLOCK_SKEW)
     }
 
     fn retire(&mut self, account: &Account) -> Result<()> {
         let account =
-            self.db.account(account)?.map(|account| WatchedAccount { retired_at: Some(self.moment.now), ..account });
+            self.db.account(account)?.map(|account| WatchedAccount { retired_at: Some(self.context.now), ..account });
         account.iter().try_for_each(|account| self.db.save_account(account))
     }
 
@@ -267,13 +267,15 @@ impl Directory<'_, '_> {
                 return Err(Refusal::invalid("merchant_not_found", why).into());
             }
         }
-        let mut missing: Vec<_> = contracts.iter().map(|contract| Scope::Contract(contract.id.clone())).collect();
-        for reader in self.db.readers()?.iter().filter(|reader| matches!(reader.scope, Scope::Contract(_))) {
-            match missing.iter().position(|scope| *scope == reader.scope) {
+        let mut missing: Vec<_> = contracts.iter().map(|contract| WatchScope::Contract(contract.id.clone())).collect();
+        for checkpoint in
+            self.db.checkpoints()?.iter().filter(|checkpoint| matches!(checkpoint.scope, WatchScope::Contract(_)))
+        {
+            match missing.iter().position(|scope| *scope == checkpoint.scope) {
                 Some(place) => drop(missing.remove(place)),
-                None => self.db.delete_reader(&reader.scope)?,
+                None => self.db.delete_checkpoint(&checkpoint.scope)?,
             }
         }
-        missing.into_iter().try_for_each(|scope| self.start_reader(scope).map(drop))
+        missing.into_iter().try_for_each(|scope| self.start_checkpoint(scope).map(drop))
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     delivery::profile,
-    domain::{Algorithm, Endpoint, EndpointId, EventFilter, Merchant, Moment, Refusal, Secret},
+    domain::{Algorithm, Endpoint, EndpointId, EventFilter, Merchant, Refusal, Secret, TxContext},
     store::{Db, Result, Signal},
 };
 
@@ -25,12 +25,12 @@ pub struct EndpointChange {
 pub struct Endpoints<'a, 'db> {
     db: &'a mut Db<'db>,
     merchant: &'a Merchant,
-    moment: &'a mut Moment,
+    context: &'a mut TxContext,
 }
 
 impl<'a, 'db> Endpoints<'a, 'db> {
-    pub fn of(db: &'a mut Db<'db>, merchant: &'a Merchant, moment: &'a mut Moment) -> Self {
-        Self { db, merchant, moment }
+    pub fn of(db: &'a mut Db<'db>, merchant: &'a Merchant, context: &'a mut TxContext) -> Self {
+        Self { db, merchant, context }
     }
 
     pub fn create(&mut self, change: EndpointChange) -> Result<Endpoint> {
@@ -44,9 +44,9 @@ impl<'a, 'db> Endpoints<'a, 'db> {
         if change.url.is_none() {
             return Err(Refusal::invalid("invalid_webhook_url", "url is required").into());
         }
-        let (id, secret) = (EndpointId::unchecked(self.moment.id()), profile::generate_secret());
+        let (id, secret) = (EndpointId::unchecked(self.context.id()), profile::generate_secret());
         self.apply(
-            Endpoint::new(self.merchant.id.clone(), id, profile::default().name(), secret, self.moment.now),
+            Endpoint::new(self.merchant.id.clone(), id, profile::default().name(), secret, self.context.now),
             change,
         )
     }
@@ -95,7 +95,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     }
 
     pub fn rotate_secret(&mut self, id: &EndpointId, overlap: Option<Duration>) -> Result<Endpoint> {
-        let (endpoint, now) = (self.editable_endpoint(id)?, self.moment.now);
+        let (endpoint, now) = (self.editable_endpoint(id)?, self.context.now);
         let profile = profile::named(&endpoint.profile)?;
         let overlap = overlap.unwrap_or(profile.default_overlap());
         if overlap > MAX_OVERLAP {
@@ -135,7 +135,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     }
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<Endpoint> {
-        let endpoint = Endpoint { updated_at: self.moment.now, ..endpoint };
+        let endpoint = Endpoint { updated_at: self.context.now, ..endpoint };
         self.db.save_endpoint(&endpoint).map(|()| endpoint)
     }
 }

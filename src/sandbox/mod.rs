@@ -1,7 +1,7 @@
 //! A simulated Stellar network, for `demo`, `sandbox`, the tests and the benchmark.
 //!
 //! A [`Chain`] holds ledgers. A [`Node`] shows one as Horizon and as RPC, over loopback or as a
-//! [`crate::source::Wire`], and can be given the [`Quirks`] of real servers.
+//! [`crate::source::Transport`], and can be given the [`Quirks`] of real servers.
 
 mod chain;
 mod envelope;

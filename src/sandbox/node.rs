@@ -20,7 +20,7 @@ use url::Url;
 use super::{Chain, Listening, chain::History, horizon, lock, rpc};
 use crate::{
     domain::{Account, Network, Position},
-    source::{self, Request, Response, Wire},
+    source::{self, Request, Response, Transport},
 };
 
 /// Horizon closes a stream after this long, or after `limit` records.
@@ -168,7 +168,7 @@ impl Node {
     }
 }
 
-impl Wire for Node {
+impl Transport for Node {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
         std::future::ready(Ok(self.answer(&request.url, request.body.as_deref()))).boxed()
     }

@@ -58,8 +58,8 @@ async fn pay(
     Path((id, way)): Path<(IntentId, Way)>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let just_now = Time::from_secs(app.keeper.clock.now().secs()) - Duration::from_millis(1);
-    let loading = app.keeper.store.write(move |db| {
+    let just_now = Time::from_secs(app.bookkeeper.clock.now().secs()) - Duration::from_millis(1);
+    let loading = app.bookkeeper.store.write(move |db| {
         if way == Way::Late {
             db.bring_deadline_forward(&id, just_now)?;
         }

@@ -70,17 +70,17 @@ impl Settings {
             ensure!(delays.len() <= 1000, "webhooks.retry_delays_ms has more than 1000 entries");
             retries.delays = Some(delays.iter().map(|millis| Duration::from_millis((*millis).into())).collect());
         }
-        let mut reader = Reader { folder, environment, warnings: Vec::new() };
+        let mut resolver = Resolver { folder, environment, warnings: Vec::new() };
         let (stellar, network) = (&file.stellar, &file.stellar.network);
         let guard = Guard { allow_private: file.webhooks.allow_private_targets, require_https: network.is_public() };
         if guard.allow_private && network.is_public() {
-            reader.warnings.push(
+            resolver.warnings.push(
                 "webhooks.allow_private_targets is on: any merchant can make lumenhook call into your network".into(),
             );
         }
         let settings = Self {
             listen: file.listen.trim().to_owned(),
-            database: reader.database(&file.database).context("database")?,
+            database: resolver.database(&file.database).context("database")?,
             public_url: file
                 .public_url
                 .as_deref()
@@ -88,22 +88,26 @@ impl Settings {
                 .transpose()
                 .context("public_url")?
                 .map(|url| url.as_str().trim_end_matches('/').to_owned()),
-            admin_secret: file.admin_secret.as_ref().map(|secret| reader.secret("admin_secret", secret)).transpose()?,
+            admin_secret: file
+                .admin_secret
+                .as_ref()
+                .map(|secret| resolver.secret("admin_secret", secret))
+                .transpose()?,
             rules: Arc::new(rules(&file)?),
             source: stellar.source,
             horizon_urls: match &stellar.horizon_urls {
-                Some(urls) => reader.providers("stellar.horizon_urls", urls)?,
+                Some(urls) => resolver.providers("stellar.horizon_urls", urls)?,
                 None => default_horizon(network).into_iter().collect(),
             },
-            rpc_urls: reader.providers("stellar.rpc_urls", &stellar.rpc_urls)?,
+            rpc_urls: resolver.providers("stellar.rpc_urls", &stellar.rpc_urls)?,
             poll: seconds("stellar.poll_interval_secs", stellar.poll_interval_secs, 1..=3600)?,
             guard,
             webhook_timeout: seconds("webhooks.timeout_secs", file.webhooks.timeout_secs, 1..=300)?,
             retries,
             sweep_every,
             requests_per_sec: file.limits.requests_per_sec,
-            merchants: reader.merchants(&file.merchants, guard)?,
-            warnings: reader.warnings,
+            merchants: resolver.merchants(&file.merchants, guard)?,
+            warnings: resolver.warnings,
         };
         ensure!(
             !settings.payment_urls().is_empty(),
@@ -192,13 +196,13 @@ fn rules(file: &File) -> Result<Rules> {
 }
 
 /// Reads the values that may stand elsewhere than in the file.
-struct Reader<'a> {
+struct Resolver<'a> {
     folder: &'a Path,
     environment: Environment<'a>,
     warnings: Vec<String>,
 }
 
-impl Reader<'_> {
+impl Resolver<'_> {
     fn text(&self, value: &file::Sourced) -> Result<String> {
         let text = match value {
             file::Sourced::Here(text) => text.clone(),

@@ -15,7 +15,7 @@ use super::{
         transaction::Transaction,
     },
 };
-use crate::domain::{Account, Amount, Movement, Network, Position, Scope, Time};
+use crate::domain::{Account, Amount, Movement, Network, Position, Time, WatchScope};
 
 #[derive(Default)]
 pub struct Recording {
@@ -112,7 +112,7 @@ impl Recording {
 
     pub fn play(&self, account: &Account, network: &Network) -> Playback {
         // The files may hold anyone's records, so they are read as the whole network's are.
-        let target = Target { scope: Scope::Network, accounts: Arc::new([account.clone()].into()) };
+        let target = Target { scope: WatchScope::Network, accounts: Arc::new([account.clone()].into()) };
         let mut playback = Playback { movements: Vec::new(), ends_at: None, warnings: Vec::new() };
         for (position, (json, hash)) in &self.records {
             let transaction = hash.as_ref().and_then(|hash| self.transactions.get(hash)).cloned();
@@ -132,13 +132,13 @@ impl Recording {
         let events: Vec<_> =
             self.events.values().filter(|event| !self.records.contains_key(&event.id.position())).cloned().collect();
         playback.ends_at = playback.ends_at.max(events.iter().map(|event| event.ledger_closed_at).max());
-        for sighting in events::sightings(&events, &target.accounts, network) {
-            playback.movements.extend(match self.envelopes.get(sighting.tx_hash()) {
-                Some(transaction) => sighting.movements(transaction.as_ref(), &target.accounts),
+        for operation in events::operations(&events, &target.accounts, network) {
+            playback.movements.extend(match self.envelopes.get(operation.tx_hash()) {
+                Some(transaction) => operation.movements(transaction.as_ref(), &target.accounts),
                 None => {
-                    let hash = sighting.tx_hash();
+                    let hash = operation.tx_hash();
                     playback.warnings.push(format!("transaction {hash:.64} is not in the files; RPC's events alone cannot tell a payment from a trade"));
-                    sighting.movements_from_events_alone(&target.accounts)
+                    operation.movements_from_events_alone(&target.accounts)
                 }
             });
         }

@@ -5,15 +5,19 @@ mod horizon;
 mod operation;
 mod provider;
 pub mod rpc;
-mod wire;
+pub(crate) mod transport;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+pub(crate) use self::transport::{ReqwestTransport, Transport};
 pub use self::{
     provider::{Provider, ProviderUrl, Providers, backoff},
-    wire::{HttpWire, Request, Response, Wire},
+    transport::{Request, Response},
 };
-use crate::domain::{Account, Asset, Fault, LedgerClose, Movement, Position, Scope, Time, relay::Emission};
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::compat::source::*;
+use crate::domain::{Account, Asset, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
 
 named_enum! {
     SourceKind, "source" {
@@ -28,13 +32,13 @@ pub type Watchlist = HashSet<Account>;
 /// What to read.
 #[derive(Clone)]
 pub struct Target {
-    pub scope: Scope,
+    pub scope: WatchScope,
     pub accounts: Arc<Watchlist>,
 }
 
 impl Target {
     pub fn account(account: &Account) -> Self {
-        Self { scope: Scope::Account(account.clone()), accounts: Arc::new([account.clone()].into()) }
+        Self { scope: WatchScope::Account(account.clone()), accounts: Arc::new([account.clone()].into()) }
     }
 }
 
@@ -50,7 +54,7 @@ pub struct Tip {
 #[derive(Debug, Default)]
 pub struct Found {
     pub movements: Vec<Movement>,
-    pub emissions: Vec<Emission>,
+    pub emissions: Vec<ContractEvent>,
 }
 
 impl Found {
@@ -108,7 +112,7 @@ pub enum SourceError {
     /// Horizon's own word. A bare 404 may be any proxy's, and proves nothing.
     #[error("HTTP 404")]
     NotFound,
-    #[error("the reply is larger than {} MiB", wire::MAX_REPLY_BYTES >> 20)]
+    #[error("the reply is larger than {} MiB", transport::MAX_REPLY_BYTES >> 20)]
     TooLarge,
     /// The provider works, but its chain cannot continue ours.
     #[error("{}", .0.explanation())]

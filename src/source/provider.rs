@@ -12,10 +12,10 @@ use futures_util::{
 use http::HeaderMap;
 use url::Url;
 
-use super::{AccountState, Page, Request, Result, SourceError, SourceKind, Target, Tip, Wire, horizon, rpc};
+use super::{AccountState, Page, Request, Result, SourceError, SourceKind, Target, Tip, Transport, horizon, rpc};
 use crate::{
     clock::Clock,
-    domain::{Account, Fault, LedgerClose, Position, Reader, Rules, Time},
+    domain::{Account, Checkpoint, Fault, LedgerClose, Position, Rules, Time},
 };
 
 /// For a small request, so that a hanging provider is soon passed over.
@@ -68,9 +68,9 @@ pub struct Provider {
     pub place: ProviderUrl,
     pub(super) rules: Arc<Rules>,
     pub(super) clock: Clock,
-    pub(super) proofs: rpc::Proofs,
-    wire: Arc<dyn Wire>,
-    rest: Mutex<Rest>,
+    pub(super) checks: rpc::NodeChecks,
+    transport: Arc<dyn Transport>,
+    rest: Mutex<Backoff>,
     /// Watchers share one reading of Horizon's root for this long.
     tip_lifetime: Duration,
     tip: tokio::sync::Mutex<Option<(Time, Tip)>>,
@@ -78,19 +78,19 @@ pub struct Provider {
 
 /// One back-off for every request to this URL, whichever watcher makes it.
 #[derive(Default)]
-struct Rest {
+struct Backoff {
     until: Time,
     failures: u32,
     why: String,
 }
 
 impl Provider {
-    fn rest(&self) -> MutexGuard<'_, Rest> {
+    fn rest(&self) -> MutexGuard<'_, Backoff> {
         self.rest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// How long it is still to be left alone.
-    pub fn resting_for(&self) -> Duration {
+    pub(crate) fn backoff_left(&self) -> Duration {
         self.rest().until.since(self.clock.now())
     }
 
@@ -104,7 +104,7 @@ impl Provider {
                 if let SourceError::Status { retry_after: Some(wait), .. } = error { *wait } else { Duration::ZERO };
             rest.until = rest.until.max(now + backoff(rest.failures).max(asked.min(MAX_REST)));
             rest.why = self.describe(error);
-            self.proofs.doubt();
+            self.checks.invalidate();
         }
         rest.why.clone()
     }
@@ -119,7 +119,7 @@ impl Provider {
     }
 
     fn request(&self, url: Url, body: Option<String>, timeout: Duration) -> Result<Request> {
-        match self.resting_for().is_zero() {
+        match self.backoff_left().is_zero() {
             true => Ok(Request { url, headers: self.place.headers.clone(), body, timeout }),
             false => Err(SourceError::Resting(self.rest().why.clone())),
         }
@@ -127,7 +127,7 @@ impl Provider {
 
     /// The body of a 200.
     pub(super) async fn fetch(&self, url: Url, body: Option<String>, timeout: Duration) -> Result<String> {
-        let response = self.wire.fetch(self.request(url, body, timeout)?).await?;
+        let response = self.transport.fetch(self.request(url, body, timeout)?).await?;
         match response.status {
             200 => Ok(String::from_utf8(response.body)
                 .unwrap_or_else(|broken| String::from_utf8_lossy(broken.as_bytes()).into_owned())),
@@ -140,7 +140,7 @@ impl Provider {
 
     pub(super) fn events(&self, url: Url) -> BoxStream<'static, Result<String>> {
         self.request(url, None, PATIENT)
-            .map_or_else(|resting| stream::iter([Err(resting)]).boxed(), |request| self.wire.stream(request))
+            .map_or_else(|resting| stream::iter([Err(resting)]).boxed(), |request| self.transport.stream(request))
     }
 
     /// Also checks the network's passphrase.
@@ -152,7 +152,7 @@ impl Provider {
         let now = self.clock.now();
         match *shared {
             Some((read_at, tip))
-                if read_at <= now && now < read_at + self.tip_lifetime && self.resting_for().is_zero() =>
+                if read_at <= now && now < read_at + self.tip_lifetime && self.backoff_left().is_zero() =>
             {
                 Ok(tip)
             }
@@ -161,10 +161,10 @@ impl Provider {
     }
 
     /// The close of `ledger`, or of the first one after it that the provider can tell about.
-    pub async fn witness(&self, ledger: u32) -> Result<Option<LedgerClose>> {
+    pub(crate) async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
         match self.kind {
             SourceKind::Horizon => horizon::ledger(self, ledger).await,
-            SourceKind::Rpc => rpc::witness(self, ledger).await,
+            SourceKind::Rpc => rpc::ledger_close(self, ledger).await,
         }
     }
 
@@ -185,14 +185,17 @@ impl Provider {
     ) -> impl Stream<Item = Result<Page, String>> + 'a {
         stream::try_unfold(Some(after), move |after| async move {
             let Some(after) = after else { return Ok(None) };
-            let page = self.persist(|| self.page(target, after, tip)).await?;
+            let page = self.with_retries(|| self.page(target, after, tip)).await?;
             let next = (!page.is_last).then_some(page.cursor);
             Ok(Some((page, next)))
         })
     }
 
     /// Tries up to five times, backing off in between.
-    pub async fn persist<T, F: Future<Output = Result<T>>>(&self, ask: impl Fn() -> F) -> Result<T, String> {
+    pub(crate) async fn with_retries<T, F: Future<Output = Result<T>>>(
+        &self,
+        ask: impl Fn() -> F,
+    ) -> Result<T, String> {
         let mut tries = 0;
         loop {
             tries += 1;
@@ -201,7 +204,7 @@ impl Provider {
                 Err(error) if tries == 5 || matches!(error, SourceError::Fault(_)) => break Err(self.describe(&error)),
                 Err(error) => tracing::warn!(error = self.failed(&error), "trying again"),
             }
-            tokio::time::sleep(self.resting_for() + Duration::from_millis(1)).await;
+            tokio::time::sleep(self.backoff_left() + Duration::from_millis(1)).await;
         }
         .inspect(|_| self.succeeded())
     }
@@ -228,7 +231,7 @@ impl Provider {
         let mut earliest_seen = tip.latest.at;
         while early.is_none_or(|early: u32| late.saturating_sub(early) > 4) && late > tip.oldest {
             let ledger = early.map_or(late.saturating_sub(step).max(tip.oldest), |early| early.midpoint(late));
-            match self.witness(ledger).await? {
+            match self.ledger_close(ledger).await? {
                 Some(close) if close.at < time => early = Some(ledger),
                 close => (late, earliest_seen) = (ledger, close.map_or(earliest_seen, |close| close.at)),
             }
@@ -239,23 +242,23 @@ impl Provider {
         Ok(early.map_or((Position::before(tip.oldest), starts_at), |early| (Position::end_of(early), None)))
     }
 
-    /// Checks that this provider's chain goes on from where `reader` stands. `is_continuous` says
-    /// that the caller has already seen it do so at the reader's last ledger.
-    pub async fn check(&self, reader: &Reader, tip: &Tip, is_continuous: bool) -> Result<()> {
-        if let Some(through) = reader.through() {
+    /// Checks that this provider's chain goes on from where `checkpoint` stands. `is_continuous` says
+    /// that the caller has already seen it do so at the checkpoint's last ledger.
+    pub async fn check(&self, checkpoint: &Checkpoint, tip: &Tip, is_continuous: bool) -> Result<()> {
+        if let Some(through) = checkpoint.through() {
             let oldest = tip.oldest_at.map(|at| LedgerClose { ledger: tip.oldest, at });
-            let was_reset = reader.fault == Some(Fault::Reset);
+            let was_reset = checkpoint.fault == Some(Fault::Reset);
             let is_doubtful =
                 was_reset || !is_continuous || tip.latest.ledger > through.ledger.saturating_add(UNSEEN_LEDGERS);
             let is_held = (tip.oldest..=tip.latest.ledger).contains(&through.ledger);
-            let witness = if is_doubtful && is_held { self.witness(through.ledger).await? } else { None };
+            let ledger_close = if is_doubtful && is_held { self.ledger_close(through.ledger).await? } else { None };
             let is_contradicted =
-                [Some(tip.latest), oldest, witness].into_iter().flatten().any(|close| close.contradicts(through));
-            if is_contradicted || (was_reset && witness != Some(through)) {
+                [Some(tip.latest), oldest, ledger_close].into_iter().flatten().any(|close| close.contradicts(through));
+            if is_contradicted || (was_reset && ledger_close != Some(through)) {
                 return Err(SourceError::Fault(Fault::Reset));
             }
         }
-        match reader.first_unread() < tip.oldest && tip.oldest > 2 {
+        match checkpoint.first_unread() < tip.oldest && tip.oldest > 2 {
             true => Err(SourceError::Fault(Fault::Gap)),
             false => Ok(()),
         }
@@ -270,7 +273,7 @@ impl Providers {
     pub fn new(
         kind: SourceKind,
         places: &[ProviderUrl],
-        wire: &Arc<dyn Wire>,
+        transport: &Arc<dyn Transport>,
         rules: &Arc<Rules>,
         clock: &Clock,
         poll: Duration,
@@ -280,8 +283,8 @@ impl Providers {
             place: place.clone(),
             rules: rules.clone(),
             clock: clock.clone(),
-            proofs: rpc::Proofs::default(),
-            wire: wire.clone(),
+            checks: rpc::NodeChecks::default(),
+            transport: transport.clone(),
             rest: Mutex::default(),
             tip_lifetime: poll / 2,
             tip: tokio::sync::Mutex::default(),

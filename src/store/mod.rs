@@ -19,6 +19,7 @@ use self::engine::{
     postgres, sqlite,
     workers::{self, Pool},
 };
+pub(crate) use self::tables::idempotency::IdempotencyRecord;
 pub use self::{
     engine::{
         copy::{TableCopied, copy_to_postgres},
@@ -30,15 +31,17 @@ pub use self::{
     },
     tables::{
         actions::Action,
-        deliveries::{Chain, DeliveryFilter},
+        deliveries::DeliveryFilter,
         events::StoredEvent,
-        idempotency::Remembered,
         intents::IntentFilter,
         payouts::PayoutFilter,
         transfers::{TransferFilter, Volume},
     },
 };
-use crate::domain::{Lane, Network, Refusal};
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::compat::store::*;
+use crate::domain::{Destination, Network, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -62,7 +65,7 @@ pub enum Error {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Signal {
     /// Something in this lane is due sooner than its worker may think.
-    Lane(Lane),
+    Lane(Destination),
     /// The readers, or their accounts, have changed.
     Readers,
     /// Anything may have changed.
@@ -93,8 +96,8 @@ pub struct Store {
 
 enum Engine {
     Threads {
-        /// A SQLite connection for [`Store::glance`].
-        nearby: Option<Box<Mutex<Sqlite>>>,
+        /// A SQLite connection for [`Store::read_inline`].
+        inline_reader: Option<Box<Mutex<Sqlite>>>,
         readers: Pool,
         writers: Pool,
     },
@@ -104,7 +107,7 @@ enum Engine {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Access {
-    Glance,
+    ReadInline,
     Read,
     Write,
 }
@@ -124,14 +127,14 @@ impl Store {
                     None,
                 )?;
                 (
-                    Engine::Threads { nearby: Some(Box::new(Sqlite::reader(path)?.into())), readers, writers },
+                    Engine::Threads { inline_reader: Some(Box::new(Sqlite::reader(path)?.into())), readers, writers },
                     Dialect::Sqlite,
                 )
             }
             Location::Postgres(url) => {
                 let writers = Pool::start("db-write", url.connections(postgres::WRITERS), Some(signals.clone()))?;
                 let readers = Pool::start("db-read", url.connections(postgres::READERS), None)?;
-                (Engine::Threads { nearby: None, readers, writers }, Dialect::Postgres)
+                (Engine::Threads { inline_reader: None, readers, writers }, Dialect::Postgres)
             }
         };
         Self { engine: Arc::new(engine), signals, dialect }.migrated(network).await
@@ -156,11 +159,11 @@ impl Store {
 
     /// A read of a few rows by index. SQLite answers that faster than another thread wakes up, so
     /// it runs in the caller when it can.
-    pub async fn glance<T: Send + 'static>(
+    pub(crate) async fn read_inline<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.run(Access::Glance, job).await
+        self.run(Access::ReadInline, job).await
     }
 
     /// Runs `job` and commits it, or rolls all of it back if it fails.
@@ -181,8 +184,8 @@ impl Store {
     fn dispatch(&self, access: Access, job: Box<dyn workers::Job>) -> Result<()> {
         match (&*self.engine, access) {
             (Engine::Threads { writers, .. }, Access::Write) => return writers.submit(job),
-            (Engine::Threads { nearby: Some(nearby), .. }, Access::Glance)
-                if let Ok(mut connection) = nearby.try_lock() =>
+            (Engine::Threads { inline_reader: Some(inline_reader), .. }, Access::ReadInline)
+                if let Ok(mut connection) = inline_reader.try_lock() =>
             {
                 workers::transact(&mut *connection, vec![job], None)
             }

@@ -39,7 +39,7 @@ pub struct Audit {
 }
 
 pub struct Auditor<'a> {
-    pub keeper: &'a Bookkeeper,
+    pub bookkeeper: &'a Bookkeeper,
     pub account: &'a WatchedAccount,
     /// Told each difference as it is found.
     pub report: &'a dyn Fn(String),
@@ -81,10 +81,14 @@ impl Auditor<'_> {
 
     async fn read_through(&self) -> anyhow::Result<Position> {
         let Some(scope) = self.account.reader.clone() else { return Ok(Position::MAX) };
-        let reader =
-            self.keeper.store.read(move |db| db.reader(&scope)).await?.filter(|reader| reader.cursor != Position::MAX);
-        let reader = reader.ok_or_else(|| anyhow!("the account {} has not been read yet", self.account.id))?;
-        Ok(reader.cursor.max(reader.through_ledger.map(Position::end_of).unwrap_or_default()))
+        let checkpoint = self
+            .bookkeeper
+            .store
+            .read(move |db| db.checkpoint(&scope))
+            .await?
+            .filter(|checkpoint| checkpoint.cursor != Position::MAX);
+        let checkpoint = checkpoint.ok_or_else(|| anyhow!("the account {} has not been read yet", self.account.id))?;
+        Ok(checkpoint.cursor.max(checkpoint.through_ledger.map(Position::end_of).unwrap_or_default()))
     }
 
     fn differs(&self, audit: &mut Audit, what: String) {
@@ -110,7 +114,7 @@ impl Auditor<'_> {
         while after < end {
             let merchant = self.account.merchant.clone();
             let mut stored = self
-                .keeper
+                .bookkeeper
                 .store
                 .read(move |db| db.transfers_between(&merchant, Position(after.0 + 1), end, BATCH))
                 .await?;
@@ -156,7 +160,7 @@ impl Auditor<'_> {
         let mut window = Window::first(BATCH);
         loop {
             let (account, part) = (self.account.clone(), window.clone());
-            let (wrong, next) = self.keeper.store.read(move |db| unbalanced_intents(db, &account, &part)).await?;
+            let (wrong, next) = self.bookkeeper.store.read(move |db| unbalanced_intents(db, &account, &part)).await?;
             wrong.into_iter().for_each(|what| self.differs(audit, what));
             window.after = next;
             if window.after.is_none() {

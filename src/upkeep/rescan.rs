@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use crate::{
     books::{Batch, Bookkeeper, Owners},
     domain::{
-        Account, Fault, Intent, Position, Reader, Reason, Scope, Time, Transfer, WatchedAccount, reconcile::CLOCK_SKEW,
+        Account, CLOCK_SKEW, Checkpoint, Fault, Intent, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
     },
     merchants::Directory,
     source::{Provider, Providers, SourceError, Target, Tip},
@@ -19,7 +19,7 @@ use crate::{
 const LONGEST_TTL: Duration = Duration::from_hours(30 * 24);
 
 /// How many of a merchant's unreadable records one rescan looks out for. Another run takes the next.
-const MAX_STAND_INS: usize = 1000;
+const MAX_PLACEHOLDERS: usize = 1000;
 
 /// A point in a chain's history.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ impl Start {
             Self::Ledger(ledger) => (Position::before(ledger.max(tip.oldest)), ledger >= tip.oldest || tip.oldest <= 2),
             Self::Time(time) => {
                 let (place, starts_at) =
-                    provider.persist(|| provider.locate(time, tip)).await.map_err(|why| anyhow!(why))?;
+                    provider.with_retries(|| provider.locate(time, tip)).await.map_err(|why| anyhow!(why))?;
                 (place, starts_at.is_none_or(|start| start <= time + CLOCK_SKEW))
             }
         })
@@ -54,8 +54,8 @@ impl Start {
 }
 
 pub struct Rescan<'a> {
-    pub keeper: &'a Bookkeeper,
-    /// Where the reader stands, if absent.
+    pub bookkeeper: &'a Bookkeeper,
+    /// Where the checkpoint stands, if absent.
     pub from: Option<Start>,
     pub only: Option<Account>,
     pub accept_gap: bool,
@@ -80,26 +80,26 @@ impl Rescan<'_> {
     /// the ledgers in all.
     pub async fn run(
         &self,
-        mut reader: Reader,
+        mut checkpoint: Checkpoint,
         providers: &Providers,
         announce: &dyn Fn(&Skipped) -> std::io::Result<()>,
         progress: &dyn Fn(u32, u32),
     ) -> anyhow::Result<Rescanned> {
-        let scope = reader.scope.clone();
-        let mut accounts = self.keeper.store.read(move |db| db.accounts_of(&scope)).await?;
-        let (provider, tip, fault) = examine(&reader, providers).await?;
+        let scope = checkpoint.scope.clone();
+        let mut accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
+        let (provider, tip, fault) = examine(&checkpoint, providers).await?;
         let mut report = Rescanned::default();
         if let Some(fault) = fault {
             if !self.accept_gap {
-                bail!("{}: {}", reader.scope, fault.explanation());
+                bail!("{}: {}", checkpoint.scope, fault.explanation());
             }
-            announce(&self.skip(&mut reader, &mut accounts, fault, &provider, &tip).await?)?;
-            reader = self.save(reader, accounts.clone()).await?;
+            announce(&self.skip(&mut checkpoint, &mut accounts, fault, &provider, &tip).await?)?;
+            checkpoint = self.save(checkpoint, accounts.clone()).await?;
         }
 
-        // Never from later than the reader stands: transfers must be stored in chain order.
-        let mut after = reader.resume().max(Position::before(tip.oldest));
-        if let Some(time) = reader.start_at {
+        // Never from later than the checkpoint stands: transfers must be stored in chain order.
+        let mut after = checkpoint.resume().max(Position::before(tip.oldest));
+        if let Some(time) = checkpoint.start_at {
             after = after.min(Start::Time(time).locate(&provider, &tip).await?.0);
         }
         if let Some(from) = self.from {
@@ -115,10 +115,10 @@ impl Rescan<'_> {
             accounts.iter_mut().for_each(|account| account.since = account.since.min(since));
         }
         accounts.retain(|account| self.only.as_ref().is_none_or(|only| *only == account.id));
-        let mut stand_ins = self.stand_ins(accounts.clone(), after).await?;
+        let mut placeholders = self.placeholders(accounts.clone(), after).await?;
         let owners: Arc<Owners> = Arc::new(accounts.into_iter().collect());
         let target = self.only.as_ref().map_or_else(
-            || Target { scope: reader.scope.clone(), accounts: Arc::new(owners.watchlist()) },
+            || Target { scope: checkpoint.scope.clone(), accounts: Arc::new(owners.watchlist()) },
             Target::account,
         );
 
@@ -126,37 +126,37 @@ impl Rescan<'_> {
         let mut pages = pin!(provider.pages(&target, after, &tip));
         while let Some(page) = pages.try_next().await.map_err(|why| anyhow!(why))? {
             for again in page.found.movements.iter().filter(|movement| !movement.is_readable()) {
-                stand_ins.retain(|stand_in| stand_in.id != again.id(stand_in.epoch));
+                placeholders.retain(|placeholder| placeholder.id != again.id(placeholder.epoch));
             }
             report.read += page.found.movements.len() + page.found.emissions.len();
             let batch = Batch {
-                scope: reader.scope.clone(),
-                epoch: reader.epoch,
+                scope: checkpoint.scope.clone(),
+                epoch: checkpoint.epoch,
                 owners: owners.clone(),
                 found: page.found,
                 advance: None,
             };
-            report.new += self.keeper.commit(batch).await?.1;
+            report.new += self.bookkeeper.commit(batch).await?.1;
             cursor = page.cursor;
             progress(cursor.ledger().saturating_sub(first), tip.latest.ledger.saturating_sub(first));
         }
         // What could now be read and moved no money has had nothing to replace its stand-in.
-        stand_ins.retain(|stand_in| stand_in.movement.position <= cursor);
-        self.keeper
+        placeholders.retain(|placeholder| placeholder.movement.position <= cursor);
+        self.bookkeeper
             .store
-            .write(move |db| stand_ins.iter().try_for_each(|stand_in| db.delete_unreadable(stand_in)))
+            .write(move |db| placeholders.iter().try_for_each(|placeholder| db.delete_unreadable(placeholder)))
             .await?;
-        if reader.fault.is_some() && target.scope == reader.scope {
+        if checkpoint.fault.is_some() && target.scope == checkpoint.scope {
             // This source had the history that the service's own lacks, and the gap is now filled.
-            (reader.cursor, reader.start_at, reader.fault) = (cursor, None, None);
-            reader.set_through(Some(tip.latest));
-            self.save(reader, Vec::new()).await?;
+            (checkpoint.cursor, checkpoint.start_at, checkpoint.fault) = (cursor, None, None);
+            checkpoint.set_through(Some(tip.latest));
+            self.save(checkpoint, Vec::new()).await?;
         }
         Ok(report)
     }
 
     /// The accounts' unreadable records after `after`.
-    async fn stand_ins(&self, accounts: Vec<WatchedAccount>, after: Position) -> store::Result<Vec<Transfer>> {
+    async fn placeholders(&self, accounts: Vec<WatchedAccount>, after: Position) -> store::Result<Vec<Transfer>> {
         let job = move |db: &mut Db| {
             let (filter, mut found) =
                 (TransferFilter { reason: Some(Reason::Unreadable), ..TransferFilter::default() }, Vec::new());
@@ -165,7 +165,7 @@ impl Rescan<'_> {
                     one.movement.account == account.id && one.epoch == account.epoch && one.movement.position > after
                 };
                 found.extend(
-                    db.list_transfers(&account.merchant, &filter, &Window::first(MAX_STAND_INS))?
+                    db.list_transfers(&account.merchant, &filter, &Window::first(MAX_PLACEHOLDERS))?
                         .items
                         .into_iter()
                         .filter(is_its),
@@ -173,46 +173,47 @@ impl Rescan<'_> {
             }
             Ok(found)
         };
-        self.keeper.store.read(job).await
+        self.bookkeeper.store.read(job).await
     }
 
-    /// Moves `reader` and `accounts` past the fault, without saving them.
+    /// Moves `checkpoint` and `accounts` past the fault, without saving them.
     async fn skip(
         &self,
-        reader: &mut Reader,
+        checkpoint: &mut Checkpoint,
         accounts: &mut [WatchedAccount],
         fault: Fault,
         provider: &Provider,
         tip: &Tip,
     ) -> anyhow::Result<Skipped> {
         let added = accounts.iter().map(|account| account.since).min();
-        let from = reader.start_at.into_iter().chain(reader.through_at).min().or(added).unwrap_or_default();
-        let (place, starts_at) = provider.persist(|| provider.locate(from, tip)).await.map_err(|why| anyhow!(why))?;
+        let from = checkpoint.start_at.into_iter().chain(checkpoint.through_at).min().or(added).unwrap_or_default();
+        let (place, starts_at) =
+            provider.with_retries(|| provider.locate(from, tip)).await.map_err(|why| anyhow!(why))?;
         let until = starts_at.unwrap_or(tip.latest.at);
         let mut intents = Vec::new();
         for account in accounts.iter() {
             intents.extend(self.open_between(account, from, until).await?);
         }
 
-        (reader.cursor, reader.start_at, reader.fault) = (place, None, None);
-        reader.set_through(None);
+        (checkpoint.cursor, checkpoint.start_at, checkpoint.fault) = (place, None, None);
+        checkpoint.set_through(None);
         if fault == Fault::Reset {
-            reader.epoch = self.keeper.store.read(|db| db.epoch()).await?.max(reader.epoch + 1);
-            accounts.iter_mut().for_each(|account| account.epoch = reader.epoch.max(account.epoch + 1));
+            checkpoint.epoch = self.bookkeeper.store.read(|db| db.epoch()).await?.max(checkpoint.epoch + 1);
+            accounts.iter_mut().for_each(|account| account.epoch = checkpoint.epoch.max(account.epoch + 1));
         }
         Ok(Skipped { fault, from, until, intents })
     }
 
-    async fn save(&self, mut reader: Reader, accounts: Vec<WatchedAccount>) -> anyhow::Result<Reader> {
-        let saving = Directory::edit(&self.keeper.store, &self.keeper.clock, move |directory| {
+    async fn save(&self, mut checkpoint: Checkpoint, accounts: Vec<WatchedAccount>) -> anyhow::Result<Checkpoint> {
+        let saving = Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, move |directory| {
             let db = &mut *directory.db;
-            // A stopped watcher may have noted its fault since the reader was loaded, and nothing else.
-            reader.version = db
-                .reader(&reader.scope)?
+            // A stopped watcher may have noted its fault since the checkpoint was loaded, and nothing else.
+            checkpoint.version = db
+                .checkpoint(&checkpoint.scope)?
                 .filter(|stored| stored.fault.is_some())
-                .map_or(reader.version, |stored| stored.version);
-            db.advance_reader(&mut reader)?;
-            let mut latest = db.epoch()?.max(reader.epoch);
+                .map_or(checkpoint.version, |stored| stored.version);
+            db.advance_checkpoint(&mut checkpoint)?;
+            let mut latest = db.epoch()?.max(checkpoint.epoch);
             for account in accounts {
                 latest = latest.max(account.epoch);
                 db.account(&account.id)?
@@ -220,7 +221,7 @@ impl Rescan<'_> {
             }
             db.set_epoch(latest)?;
             db.signal(Signal::Readers);
-            Ok(reader)
+            Ok(checkpoint)
         });
         saving.await.context("cannot move the cursor; run the command again")
     }
@@ -236,8 +237,11 @@ impl Rescan<'_> {
         let mut open = Vec::new();
         loop {
             let (merchant, part) = (account.merchant.clone(), window.clone());
-            let page =
-                self.keeper.store.read(move |db| db.list_intents(&merchant, &IntentFilter::default(), &part)).await?;
+            let page = self
+                .bookkeeper
+                .store
+                .read(move |db| db.list_intents(&merchant, &IntentFilter::default(), &part))
+                .await?;
             open.extend(page.items.into_iter().filter(was_open));
             window.after = page.next;
             if window.after.is_none() {
@@ -247,11 +251,14 @@ impl Rescan<'_> {
     }
 }
 
-/// A provider whose chain goes on from the reader, or else the best one and what is wrong with it.
-async fn examine(reader: &Reader, providers: &Providers) -> anyhow::Result<(Arc<Provider>, Tip, Option<Fault>)> {
+/// A provider whose chain goes on from the checkpoint, or else the best one and what is wrong with it.
+async fn examine(
+    checkpoint: &Checkpoint,
+    providers: &Providers,
+) -> anyhow::Result<(Arc<Provider>, Tip, Option<Fault>)> {
     let mut faulty = None;
     for (provider, tip) in providers.reachable().await.map_err(|why| anyhow!(why))? {
-        let fault = match (provider.check(reader, &tip, false).await, reader.start_at) {
+        let fault = match (provider.check(checkpoint, &tip, false).await, checkpoint.start_at) {
             (Err(SourceError::Fault(fault)), _) => fault,
             (Err(error), _) => bail!(provider.describe(&error)),
             (Ok(()), Some(time)) if !Start::Time(time).locate(&provider, &tip).await?.1 => Fault::Gap,
@@ -259,5 +266,5 @@ async fn examine(reader: &Reader, providers: &Providers) -> anyhow::Result<(Arc<
         };
         faulty.get_or_insert((provider, tip, Some(fault)));
     }
-    faulty.with_context(|| format!("no source is set for {}", Scope::abbreviated(&reader.scope)))
+    faulty.with_context(|| format!("no source is set for {}", WatchScope::abbreviated(&checkpoint.scope)))
 }

@@ -1,14 +1,14 @@
-//! Decides which reader covers which account.
+//! Decides which checkpoint covers which account.
 //!
-//! A few accounts get a reader each. Past that, one reader follows the whole network, so that
-//! requests do not grow with accounts. A reader only ever takes on accounts by going back to
+//! A few accounts get a checkpoint each. Past that, one checkpoint follows the whole network, so that
+//! requests do not grow with accounts. A checkpoint only ever takes on accounts by going back to
 //! where they stood, and reading twice is harmless, so no change here can lose a transfer.
 
 use std::time::Duration;
 
 use crate::{
     clock::Clock,
-    domain::{Fault, Reader, Scope, Time, WatchedAccount},
+    domain::{Checkpoint, Fault, Time, WatchScope, WatchedAccount},
     store::{Db, Result, Signal, Store},
 };
 
@@ -18,33 +18,35 @@ const FEW: usize = 3;
 const CLOSE_ENOUGH: Duration = Duration::from_secs(30);
 
 enum Change {
-    Split(Reader),
-    Merge { network: Option<Reader>, joining: Vec<Reader> },
+    Split(Checkpoint),
+    Merge { network: Option<Checkpoint>, joining: Vec<Checkpoint> },
 }
 
-fn needed(db: &mut Db, readers: Vec<Reader>) -> Result<Option<Change>> {
-    let network = readers.iter().find(|reader| reader.scope == Scope::Network).cloned();
+fn needed(db: &mut Db, checkpoints: Vec<Checkpoint>) -> Result<Option<Change>> {
+    let network = checkpoints.iter().find(|checkpoint| checkpoint.scope == WatchScope::Network).cloned();
     if db.count_watched(FEW + 1)? <= FEW {
         return Ok(network.map(Change::Split));
     }
-    // A reader that needs an operator stays apart: it would stop the others, or they would hide its fault.
-    let is_stuck = |reader: &Reader| matches!(reader.fault, Some(Fault::Gap | Fault::Reset));
-    let mut joining: Vec<_> =
-        readers.into_iter().filter(|reader| matches!(reader.scope, Scope::Account(_)) && !is_stuck(reader)).collect();
-    let mut closes: Vec<_> = joining.iter().chain(&network).filter_map(Reader::through).collect();
+    // A checkpoint that needs an operator stays apart: it would stop the others, or they would hide its fault.
+    let is_stuck = |checkpoint: &Checkpoint| matches!(checkpoint.fault, Some(Fault::Gap | Fault::Reset));
+    let mut joining: Vec<_> = checkpoints
+        .into_iter()
+        .filter(|checkpoint| matches!(checkpoint.scope, WatchScope::Account(_)) && !is_stuck(checkpoint))
+        .collect();
+    let mut closes: Vec<_> = joining.iter().chain(&network).filter_map(Checkpoint::through).collect();
     closes.sort();
     if network.as_ref().is_some_and(is_stuck) || closes.windows(2).any(|pair| pair[0].contradicts(pair[1])) {
         return Ok(None);
     }
     if joining.len() <= FEW {
-        let reached = network.as_ref().and_then(Reader::complete_until);
+        let reached = network.as_ref().and_then(Checkpoint::complete_until);
         let is_close = |(own, all): (Time, Time)| own.since(all).max(all.since(own)) <= CLOSE_ENOUGH;
-        joining.retain(|reader| reader.complete_until().zip(reached).is_some_and(is_close));
+        joining.retain(|checkpoint| checkpoint.complete_until().zip(reached).is_some_and(is_close));
     }
     Ok((!joining.is_empty()).then_some(Change::Merge { network, joining }))
 }
 
-/// Fits the readers to the accounts, if they do not fit already.
+/// Fits the checkpoints to the accounts, if they do not fit already.
 pub async fn replan(store: &Store, clock: &Clock) -> Result<()> {
     if !store.read(is_due).await? {
         return Ok(());
@@ -60,34 +62,34 @@ pub async fn replan(store: &Store, clock: &Clock) -> Result<()> {
 
 /// Whether [`plan`] has anything to do; it needs no lock.
 fn is_due(db: &mut Db) -> Result<bool> {
-    let readers = db.readers()?;
-    Ok(needed(db, readers)?.is_some())
+    let checkpoints = db.checkpoints()?;
+    Ok(needed(db, checkpoints)?.is_some())
 }
 
 /// The caller holds the directory's lock.
 pub fn plan(db: &mut Db, now: Time) -> Result<()> {
-    let readers = db.lock_readers()?;
-    let version = Reader::first_version(now);
-    match needed(db, readers)? {
+    let checkpoints = db.lock_checkpoints()?;
+    let version = Checkpoint::first_version(now);
+    match needed(db, checkpoints)? {
         None => return Ok(()),
         Some(Change::Split(network)) => {
-            for account in db.accounts_of(&Scope::Network)? {
-                let scope = Scope::Account(account.id.clone());
-                db.insert_reader(&Reader { scope: scope.clone(), version, ..network.clone() })?;
+            for account in db.accounts_of(&WatchScope::Network)? {
+                let scope = WatchScope::Account(account.id.clone());
+                db.insert_checkpoint(&Checkpoint { scope: scope.clone(), version, ..network.clone() })?;
                 db.save_account(&WatchedAccount { reader: Some(scope), ..account })?;
             }
-            db.delete_reader(&Scope::Network)?;
+            db.delete_checkpoint(&WatchScope::Network)?;
         }
         Some(Change::Merge { network, joining }) => {
             let is_new = network.is_none();
             let mut network =
-                network.unwrap_or_else(|| Reader { scope: Scope::Network, version, ..joining[0].clone() });
-            for reader in &joining {
-                network.absorb(reader);
-                db.move_accounts(&reader.scope, &Scope::Network)?;
-                db.delete_reader(&reader.scope)?;
+                network.unwrap_or_else(|| Checkpoint { scope: WatchScope::Network, version, ..joining[0].clone() });
+            for checkpoint in &joining {
+                network.absorb(checkpoint);
+                db.move_accounts(&checkpoint.scope, &WatchScope::Network)?;
+                db.delete_checkpoint(&checkpoint.scope)?;
             }
-            if is_new { db.insert_reader(&network)? } else { db.advance_reader(&mut network)? }
+            if is_new { db.insert_checkpoint(&network)? } else { db.advance_checkpoint(&mut network)? }
         }
     }
     db.signal(Signal::Readers);

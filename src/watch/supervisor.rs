@@ -1,4 +1,4 @@
-//! Keeps one watcher running for each reader, on one replica at a time.
+//! Keeps one watcher running for each checkpoint, on one replica at a time.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 use super::{Watcher, planner};
 use crate::{
     books::Bookkeeper,
-    domain::Scope,
+    domain::WatchScope,
     source::{Providers, SourceKind},
     store::{Result, Signal},
 };
 
 /// The lease only spares the providers duplicate requests. Should two replicas watch at once,
-/// the reader's version lets just one of them commit.
+/// the checkpoint's version lets just one of them commit.
 const LEASE: &str = "watchers";
 const LEASE_TERM: Duration = Duration::from_secs(3);
 const LEASE_RENEWAL: Duration = Duration::from_millis(700);
@@ -29,29 +29,29 @@ const RPC_POLL: Duration = Duration::from_secs(2);
 
 /// Each watcher's present trouble, for `/ready` to tell.
 #[derive(Default)]
-pub struct Health(Mutex<HashMap<Scope, String>>);
+pub struct Health(Mutex<HashMap<WatchScope, String>>);
 
 impl Health {
     /// Logs changes only, so that a long outage is not a long log.
-    pub(super) fn note(&self, scope: &Scope, trouble: Option<String>) {
+    pub(super) fn note(&self, scope: &WatchScope, trouble: Option<String>) {
         let mut troubles = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         match trouble {
             Some(error) if troubles.get(scope) != Some(&error) => {
-                tracing::warn!(reader = %scope, error, "cannot read on");
+                tracing::warn!(checkpoint = %scope, error, "cannot read on");
                 troubles.insert(scope.clone(), error);
             }
-            None if troubles.remove(scope).is_some() => tracing::info!(reader = %scope, "reading again"),
+            None if troubles.remove(scope).is_some() => tracing::info!(checkpoint = %scope, "reading again"),
             _ => {}
         }
     }
 
-    pub fn trouble(&self, scope: &Scope) -> Option<String> {
+    pub fn trouble(&self, scope: &WatchScope) -> Option<String> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).get(scope).cloned()
     }
 }
 
 pub struct Supervisor {
-    pub keeper: Bookkeeper,
+    pub bookkeeper: Bookkeeper,
     pub payments: Providers,
     pub contracts: Providers,
     pub poll: Duration,
@@ -62,13 +62,13 @@ pub struct Supervisor {
 
 /// What only the lease's holder runs. Dropping it stops all of it.
 struct Duties {
-    watched: HashSet<Scope>,
-    tasks: JoinSet<Option<Scope>>,
+    watched: HashSet<WatchScope>,
+    tasks: JoinSet<Option<WatchScope>>,
 }
 
 impl Supervisor {
     pub async fn run(self, stop: CancellationToken) {
-        let (store, holder) = (&self.keeper.store, self.keeper.clock.moment().id());
+        let (store, holder) = (&self.bookkeeper.store, self.bookkeeper.clock.context().id());
         let (mut signals, mut duties) = (store.subscribe(), None);
         let tick = if store.is_shared() { LEASE_RENEWAL } else { REPLAN };
         while !stop.is_cancelled() {
@@ -93,7 +93,7 @@ impl Supervisor {
     }
 
     async fn supervise(&self, holder: &str, duties: &mut Option<Duties>) -> Result<()> {
-        let (store, holder) = (&self.keeper.store, holder.to_owned());
+        let (store, holder) = (&self.bookkeeper.store, holder.to_owned());
         if store.is_shared() && !store.write(move |db| db.hold_lease(LEASE, &holder, LEASE_TERM)).await? {
             if duties.take().is_some() {
                 tracing::warn!("another replica has taken over watching");
@@ -106,24 +106,26 @@ impl Supervisor {
             tasks.spawn((self.chores)().map(|()| None));
             Duties { watched: HashSet::new(), tasks }
         });
-        planner::replan(store, &self.keeper.clock).await?;
-        for reader in store.read(|db| db.readers()).await? {
-            let providers = match &reader.scope {
+        planner::replan(store, &self.bookkeeper.clock).await?;
+        for checkpoint in store.read(|db| db.checkpoints()).await? {
+            let providers = match &checkpoint.scope {
                 // A replica with other settings may have added a contract that this one cannot read.
-                Scope::Contract(id) if !self.keeper.rules.contracts.iter().any(|contract| contract.id == *id) => {
+                WatchScope::Contract(id)
+                    if !self.bookkeeper.rules.contracts.iter().any(|contract| contract.id == *id) =>
+                {
                     continue;
                 }
-                Scope::Contract(_) => &self.contracts,
+                WatchScope::Contract(_) => &self.contracts,
                 _ => &self.payments,
             };
-            if duties.watched.insert(reader.scope.clone()) {
+            if duties.watched.insert(checkpoint.scope.clone()) {
                 let is_rpc = providers.0.iter().any(|provider| provider.kind == SourceKind::Rpc);
                 let poll = if is_rpc { self.poll.min(RPC_POLL) } else { self.poll };
-                let running = Watcher::new(self.keeper.clone(), providers.clone(), reader.scope.clone())
+                let running = Watcher::new(self.bookkeeper.clone(), providers.clone(), checkpoint.scope.clone())
                     .run(poll, self.health.clone());
                 duties.tasks.spawn(async move {
                     running.await;
-                    Some(reader.scope)
+                    Some(checkpoint.scope)
                 });
             }
         }

@@ -1,4 +1,4 @@
-//! Follows the chain for one reader.
+//! Follows the chain for one checkpoint.
 //!
 //! A round asks a provider for its latest ledger and then pages to the end, which proves that
 //! ledger read. Between rounds the event stream brings payments at once. Both go on from the one
@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Health;
 use crate::{
     books::{Batch, Bookkeeper, Owners},
-    domain::{Fault, Position, Reader, Scope, reconcile::CLOCK_SKEW},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, Position, WatchScope},
     source::{self, Found, Page, Provider, Providers, SourceError, Target, Tip, backoff},
     store::{self, Signal},
 };
@@ -37,10 +37,10 @@ pub enum Trouble {
     Gone,
 }
 
-/// A reader and its accounts, from one view of the database. The reader's version guards both.
+/// A checkpoint and its accounts, from one view of the database. The checkpoint's version guards both.
 #[derive(Clone)]
 struct Loaded {
-    reader: Reader,
+    checkpoint: Checkpoint,
     owners: Arc<Owners>,
     target: Target,
 }
@@ -52,9 +52,9 @@ struct Stream {
 }
 
 pub struct Watcher {
-    keeper: Bookkeeper,
+    bookkeeper: Bookkeeper,
     providers: Providers,
-    scope: Scope,
+    scope: WatchScope,
     loaded: Option<Loaded>,
     /// The provider of the last round that succeeded.
     current: Option<Arc<Provider>>,
@@ -64,9 +64,9 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(keeper: Bookkeeper, providers: Providers, scope: Scope) -> Self {
+    pub fn new(bookkeeper: Bookkeeper, providers: Providers, scope: WatchScope) -> Self {
         Self {
-            keeper,
+            bookkeeper,
             providers,
             scope,
             loaded: None,
@@ -77,16 +77,16 @@ impl Watcher {
         }
     }
 
-    /// Returns only when its reader has been removed.
+    /// Returns only when its checkpoint has been removed.
     pub async fn run(mut self, poll: Duration, health: Arc<Health>) {
-        let (mut signals, mut failures) = (self.keeper.store.subscribe(), 0_u32);
+        let (mut signals, mut failures) = (self.bookkeeper.store.subscribe(), 0_u32);
         loop {
             let outcome = self.round().await;
             failures = if outcome.is_ok() { 0 } else { failures.saturating_add(1) };
             // Each provider gets a try before the watcher itself backs off.
             let own_rest =
                 failures.checked_sub(self.providers.0.len() as u32).map_or(Duration::ZERO, |more| backoff(more + 1));
-            let soonest = self.providers.0.iter().map(|provider| provider.resting_for()).min().unwrap_or_default();
+            let soonest = self.providers.0.iter().map(|provider| provider.backoff_left()).min().unwrap_or_default();
             let pause = match &outcome {
                 Ok(()) => poll,
                 Err(Trouble::Gone) => return health.note(&self.scope, None),
@@ -95,7 +95,7 @@ impl Watcher {
                 Err(_) => own_rest.max(soonest),
             };
             if matches!(outcome, Err(Trouble::Source(_))) {
-                self.keeper.metrics.source_errors.inc();
+                self.bookkeeper.metrics.source_errors.inc();
             }
             let has_overdue = outcome.is_ok();
             if !matches!(outcome, Err(Trouble::Store(store::Error::Fenced))) {
@@ -105,7 +105,7 @@ impl Watcher {
                 .until_next_round(Instant::now() + pause + Duration::from_millis(1), has_overdue, &mut signals)
                 .await
             {
-                tracing::debug!(reader = %self.scope, %error, "cannot store what the stream brought");
+                tracing::debug!(checkpoint = %self.scope, %error, "cannot store what the stream brought");
                 self.forget();
                 tokio::time::sleep(backoff(1)).await;
             }
@@ -131,7 +131,7 @@ impl Watcher {
             None => self.load().await?,
         };
         let (provider, tip) = self.choose(&loaded).await?;
-        if !self.is_current(&provider) || loaded.reader.start_at.is_some() {
+        if !self.is_current(&provider) || loaded.checkpoint.start_at.is_some() {
             (self.current, self.stream) = (None, None);
         }
         match self.read(&provider, &tip, loaded).await? {
@@ -142,7 +142,7 @@ impl Watcher {
             }
             Err(error) => {
                 let why = provider.failed(&error);
-                let has_spare = self.providers.0.iter().any(|other| other.resting_for().is_zero());
+                let has_spare = self.providers.0.iter().any(|other| other.backoff_left().is_zero());
                 Err(match error {
                     SourceError::Fault(fault) if !has_spare => self.stop(fault).await,
                     _ => Trouble::Source(why),
@@ -157,13 +157,13 @@ impl Watcher {
 
     async fn load(&mut self) -> Result<Loaded, Trouble> {
         let scope = self.scope.clone();
-        let (reader, accounts) =
-            self.keeper.store.read(move |db| Ok((db.reader(&scope)?, db.accounts_of(&scope)?))).await?;
+        let (checkpoint, accounts) =
+            self.bookkeeper.store.read(move |db| Ok((db.checkpoint(&scope)?, db.accounts_of(&scope)?))).await?;
         let owners: Owners = accounts.into_iter().collect();
         let target = Target { scope: self.scope.clone(), accounts: Arc::new(owners.watchlist()) };
         Ok(self
             .loaded
-            .insert(Loaded { reader: reader.ok_or(Trouble::Gone)?, owners: Arc::new(owners), target })
+            .insert(Loaded { checkpoint: checkpoint.ok_or(Trouble::Gone)?, owners: Arc::new(owners), target })
             .clone())
     }
 
@@ -174,16 +174,16 @@ impl Watcher {
             let is_continuous = self.is_current(provider);
             let checked = async {
                 let tip = provider.tip().await?;
-                provider.check(&loaded.reader, &tip, is_continuous).await.map(|()| tip)
+                provider.check(&loaded.checkpoint, &tip, is_continuous).await.map(|()| tip)
             };
             match checked.await {
-                Ok(tip) if self.keeper.clock.now().since(tip.latest.at) <= FROZEN_AFTER => {
+                Ok(tip) if self.bookkeeper.clock.now().since(tip.latest.at) <= FROZEN_AFTER => {
                     return Ok((provider.clone(), tip));
                 }
                 Ok(tip) => {
                     best = best.filter(|(_, other)| other.latest >= tip.latest).or(Some((provider.clone(), tip)))
                 }
-                // A gap or a reset is this reader's own matter, and no reason to rest the provider.
+                // A gap or a reset is this checkpoint's own matter, and no reason to rest the provider.
                 Err(SourceError::Fault(found)) => fault = fault.or(Some(found)),
                 Err(error) => errors.push(provider.failed(&error)),
             }
@@ -197,22 +197,24 @@ impl Watcher {
 
     /// Stores the fault, so that every replica can tell why. A reset outlasts any other fault.
     async fn stop(&mut self, fault: Fault) -> Trouble {
-        let Some(mut reader) = self.loaded.take().map(|loaded| loaded.reader) else { return Trouble::Stopped(fault) };
-        if let Some(known) = reader.fault.filter(|known| [fault, Fault::Reset].contains(known)) {
+        let Some(mut checkpoint) = self.loaded.take().map(|loaded| loaded.checkpoint) else {
+            return Trouble::Stopped(fault);
+        };
+        if let Some(known) = checkpoint.fault.filter(|known| [fault, Fault::Reset].contains(known)) {
             return Trouble::Stopped(known);
         }
-        reader.fault = Some(fault);
-        self.keeper
+        checkpoint.fault = Some(fault);
+        self.bookkeeper
             .store
-            .write(move |db| db.advance_reader(&mut reader))
+            .write(move |db| db.advance_checkpoint(&mut checkpoint))
             .await
             .map_or_else(Trouble::Store, |()| Trouble::Stopped(fault))
     }
 
     /// The outer error is the store's, and the inner the provider's.
     async fn read(&mut self, provider: &Provider, tip: &Tip, loaded: Loaded) -> store::Result<source::Result<()>> {
-        let Loaded { mut reader, target, .. } = loaded;
-        let mut next = match starting_point(provider, tip, &mut reader).await {
+        let Loaded { mut checkpoint, target, .. } = loaded;
+        let mut next = match starting_point(provider, tip, &mut checkpoint).await {
             Ok(after) => gather(provider, &target, after, tip).await,
             Err(error) => Err(error),
         };
@@ -221,31 +223,31 @@ impl Watcher {
                 Ok(page) => page,
                 Err(error) => return Ok(Err(error)),
             };
-            (reader.cursor, reader.fault) = (page.cursor, None);
+            (checkpoint.cursor, checkpoint.fault) = (page.cursor, None);
             if page.is_last {
-                reader.set_through(reader.through().max(Some(tip.latest)));
+                checkpoint.set_through(checkpoint.through().max(Some(tip.latest)));
             }
             // The next pages travel while these commit.
             let following = OptionFuture::from((!page.is_last).then(|| gather(provider, &target, page.cursor, tip)));
-            let (saved, following) = tokio::join!(self.commit(page.found, reader), following);
-            (reader, next) = match (saved?, following) {
-                (reader, Some(following)) => (reader, following),
+            let (saved, following) = tokio::join!(self.commit(page.found, checkpoint), following);
+            (checkpoint, next) = match (saved?, following) {
+                (checkpoint, Some(following)) => (checkpoint, following),
                 (_, None) => return Ok(Ok(())),
             };
         }
     }
 
-    async fn commit(&mut self, found: Found, reader: Reader) -> store::Result<Reader> {
+    async fn commit(&mut self, found: Found, checkpoint: Checkpoint) -> store::Result<Checkpoint> {
         let loaded = self.loaded.as_mut().ok_or(store::Error::Fenced)?;
         let batch = Batch {
             scope: self.scope.clone(),
-            epoch: reader.epoch,
+            epoch: checkpoint.epoch,
             owners: loaded.owners.clone(),
             found,
-            advance: Some(reader),
+            advance: Some(checkpoint),
         };
-        loaded.reader = self.keeper.commit(batch).await?.0.ok_or(store::Error::Fenced)?;
-        Ok(loaded.reader.clone())
+        loaded.checkpoint = self.bookkeeper.commit(batch).await?.0.ok_or(store::Error::Fenced)?;
+        Ok(loaded.checkpoint.clone())
     }
 
     /// Takes payments from the stream, and expires what is overdue a batch at a time between them.
@@ -263,7 +265,7 @@ impl Watcher {
                 () = sleep_until(deadline) => return Ok(()),
                 Some(item) = OptionFuture::from(self.stream.as_mut().map(|stream| stream.pages.next())) => self.take(item).await?,
                 () = std::future::ready(()), if can_open && self.reopen_at <= Instant::now() => self.open_stream(deadline),
-                () = std::future::ready(()), if has_overdue => has_overdue = self.keeper.expire_overdue(&self.scope).await?,
+                () = std::future::ready(()), if has_overdue => has_overdue = self.bookkeeper.expire_overdue(&self.scope).await?,
                 () = sleep_until(self.reopen_at), if can_open => {}
                 signal = signals.recv() => {
                     if !matches!(signal, Ok(Signal::Lane(_))) && self.is_outdated().await? {
@@ -275,11 +277,11 @@ impl Watcher {
         }
     }
 
-    /// Whether someone else has changed the reader: the planner, `rescan`, or another replica.
+    /// Whether someone else has changed the checkpoint: the planner, `rescan`, or another replica.
     async fn is_outdated(&mut self) -> store::Result<bool> {
-        let (scope, known) = (self.scope.clone(), self.loaded.as_ref().map(|loaded| loaded.reader.version));
-        let stored = self.keeper.store.read(move |db| db.reader(&scope)).await?;
-        Ok(known.is_some() && stored.map(|reader| reader.version) != known)
+        let (scope, known) = (self.scope.clone(), self.loaded.as_ref().map(|loaded| loaded.checkpoint.version));
+        let stored = self.bookkeeper.store.read(move |db| db.checkpoint(&scope)).await?;
+        Ok(known.is_some() && stored.map(|checkpoint| checkpoint.version) != known)
     }
 
     fn open_stream(&mut self, next_round: Instant) {
@@ -287,7 +289,7 @@ impl Watcher {
             .current
             .as_ref()
             .zip(self.loaded.as_ref())
-            .and_then(|(provider, loaded)| provider.follow(&loaded.target, loaded.reader.cursor));
+            .and_then(|(provider, loaded)| provider.follow(&loaded.target, loaded.checkpoint.cursor));
         self.stream = pages.map(|pages| Stream { pages, opened_at: Instant::now(), has_delivered: false });
         self.reopen_at = next_round;
     }
@@ -299,12 +301,12 @@ impl Watcher {
         };
         let has_failed = match item {
             Some(Ok(page)) => {
-                if page.cursor > loaded.reader.cursor {
-                    (stream.has_delivered, loaded.reader.cursor) = (true, page.cursor);
+                if page.cursor > loaded.checkpoint.cursor {
+                    (stream.has_delivered, loaded.checkpoint.cursor) = (true, page.cursor);
                     // With nothing to store, the cursor can wait for the next round's commit.
                     if !page.found.is_empty() {
-                        let reader = loaded.reader.clone();
-                        self.commit(page.found, reader).await?;
+                        let checkpoint = loaded.checkpoint.clone();
+                        self.commit(page.found, checkpoint).await?;
                     }
                 }
                 return Ok(());
@@ -316,7 +318,7 @@ impl Watcher {
                     SourceError::Status { status: 429, .. } | SourceError::Status { retry_after: Some(_), .. }
                 );
                 let error = if is_limit { provider.failed(&error) } else { provider.describe(&error) };
-                tracing::debug!(reader = %self.scope, error, "the stream failed");
+                tracing::debug!(checkpoint = %self.scope, error, "the stream failed");
                 true
             }
             None => !stream.has_delivered && stream.opened_at.elapsed() < BRIEF_STREAM,
@@ -327,7 +329,7 @@ impl Watcher {
             u32::from(has_failed)
         };
         let own_rest = if has_failed { backoff(self.stream_failures) } else { Duration::ZERO };
-        (self.reopen_at, self.stream) = (Instant::now() + own_rest.max(provider.resting_for()), None);
+        (self.reopen_at, self.stream) = (Instant::now() + own_rest.max(provider.backoff_left()), None);
         Ok(())
     }
 }
@@ -352,23 +354,23 @@ async fn gather(provider: &Provider, target: &Target, after: Position, tip: &Tip
     Ok(gathered)
 }
 
-/// Where to page from. A reader that has a time to go back to is changed to stand there; that is
+/// Where to page from. A checkpoint that has a time to go back to is changed to stand there; that is
 /// stored with the first page.
-async fn starting_point(provider: &Provider, tip: &Tip, reader: &mut Reader) -> source::Result<Position> {
-    if let Some(time) = reader.start_at.take() {
+async fn starting_point(provider: &Provider, tip: &Tip, checkpoint: &mut Checkpoint) -> source::Result<Position> {
+    if let Some(time) = checkpoint.start_at.take() {
         let (place, history_starts_at) = provider.locate(time, tip).await?;
         // The minute before an account was added is a courtesy; from then on it is a promise.
         if history_starts_at.is_some_and(|start| start > time + CLOCK_SKEW) {
             return Err(SourceError::Fault(Fault::Gap));
         }
-        if place < reader.resume() {
-            reader.cursor = place;
-            reader.set_through(None);
+        if place < checkpoint.resume() {
+            checkpoint.cursor = place;
+            checkpoint.set_through(None);
         }
     }
     // Horizon goes on from its last record, which is safe even on a server that lags.
     Ok(match provider.kind {
-        source::SourceKind::Horizon => reader.cursor,
-        source::SourceKind::Rpc => reader.resume().max(Position::before(tip.oldest)),
+        source::SourceKind::Horizon => checkpoint.cursor,
+        source::SourceKind::Rpc => checkpoint.resume().max(Position::before(tip.oldest)),
     })
 }

@@ -6,11 +6,17 @@ use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
     delivery::{Retries, profile},
     domain::{
-        Asset, Assets, BindingStatus, Books, EndpointId, Event, Intent, IntentRequest, Memo, MerchantId, Moment,
-        Network, Payer, Payout, Position, Rules, Time, Transfer,
+        Asset, Assets, BindingStatus, EndpointId, Event, Intent, IntentRequest, Memo, MerchantId, Network, Payer,
+        Payout, Position, Rules, Time, Transfer,
         event::EventType,
-        payout::{Order, Origin},
-        relay::{Contract, ContractKind, Emission, Says},
+        payout::Origin,
+        relay::{Contract, ContractKind},
+    },
+    internals::{
+        domain::PayoutInstruction,
+        domain::Reconciler,
+        domain::TxContext,
+        domain::{ContractEvent, ContractEventKind},
     },
     sandbox::{Answer, Received, account, contract},
 };
@@ -137,13 +143,13 @@ fn retry_schedules_are_as_documented() {
 /// One of every event, raised by the real rules.
 fn every_event(rules: &Rules) -> Vec<Event> {
     let (now, merchant) = (Time::from_millis(1_800_000_000_250), MerchantId::unchecked("shop"));
-    let (mut books, mut moment, mut place) = (Books::new(rules, now), Moment::new(now, [7; 16]), 0);
+    let (mut reconciler, mut context, mut place) = (Reconciler::new(rules, now), TxContext::new(now, [7; 16]), 0);
     let request: IntentRequest =
         serde_json::from_str(r#"{"amount": "10", "asset": "USDC", "reference_id": "order-1"}"#).unwrap();
     let mut intents: Vec<_> = (0..5)
         .map(|_| Intent {
             request_id: Some("req-7".into()),
-            ..request.build(&merchant, &shop(), &rules.assets, &mut moment).unwrap()
+            ..request.build(&merchant, &shop(), &rules.assets, &mut context).unwrap()
         })
         .collect();
     let mut transfer = |amount: &str, from: &str| {
@@ -157,17 +163,18 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     };
     let mut payer =
         Payer { merchant: merchant.clone(), customer_id: "user-1".into(), binding: None, sender_is_taken: false };
-    books.receive(&mut transfer("7", "payer"), Some(&mut intents[0]), None);
-    books.receive(&mut transfer("3", "payer"), Some(&mut intents[0]), Some(&mut payer));
-    books.receive(&mut transfer("12.5", "payer"), Some(&mut intents[1]), None);
-    books.receive(&mut transfer("10", "stranger"), Some(&mut intents[2]), Some(&mut payer));
+    reconciler.receive(&mut transfer("7", "payer"), Some(&mut intents[0]), None);
+    reconciler.receive(&mut transfer("3", "payer"), Some(&mut intents[0]), Some(&mut payer));
+    reconciler.receive(&mut transfer("12.5", "payer"), Some(&mut intents[1]), None);
+    reconciler.receive(&mut transfer("10", "stranger"), Some(&mut intents[2]), Some(&mut payer));
     assert_eq!(payer.binding.as_ref().map(|binding| binding.status), Some(BindingStatus::PendingReview));
-    books.revoke(payer.binding.as_mut().unwrap()).unwrap();
-    books.expire(&mut intents[3], Time::NEVER);
-    books.cancel(&mut intents[4]).unwrap();
-    let order = Order { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
-    let mut refund = Payout::refund_intent(&mut intents[1], None, order, &mut moment).unwrap();
-    books.complete_payout(
+    reconciler.revoke(payer.binding.as_mut().unwrap()).unwrap();
+    reconciler.expire(&mut intents[3], Time::NEVER);
+    reconciler.cancel(&mut intents[4]).unwrap();
+    let instruction =
+        PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
+    let mut refund = Payout::refund_intent(&mut intents[1], None, instruction, &mut context).unwrap();
+    reconciler.complete_payout(
         &mut refund,
         &transfer("2.5", "shop"),
         Origin { intent: Some(&mut intents[1]), transfer: None },
@@ -183,21 +190,26 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         },
     );
     for says in [
-        Says::InvoicePaid { invoice: 42, payer: Some(signer.clone()), stroops: 1_000_000 },
-        Says::Proposed { settlement: 15, merchant: shop().address(), stroops: 5_000_000, approvals: Vec::new() },
-        Says::Approved { settlement: 15, weight: 2, approvals: vec![signer] },
-        Says::Executed { settlement: 15 },
-        Says::Unreadable { raw: "{}".into() },
+        ContractEventKind::InvoicePaid { invoice: 42, payer: Some(signer.clone()), stroops: 1_000_000 },
+        ContractEventKind::Proposed {
+            settlement: 15,
+            merchant: shop().address(),
+            stroops: 5_000_000,
+            approvals: Vec::new(),
+        },
+        ContractEventKind::Approved { settlement: 15, weight: 2, approvals: vec![signer] },
+        ContractEventKind::Executed { settlement: 15 },
+        ContractEventKind::Unreadable { raw: "{}".into() },
     ] {
-        books.events.extend(
-            Emission { position: Position(9), index: 0, tx_hash: "cd".repeat(32), closed_at: now, says }
+        reconciler.events.extend(
+            ContractEvent { position: Position(9), index: 0, tx_hash: "cd".repeat(32), closed_at: now, says }
                 .relay(&treasury, 0, 0, now),
         );
     }
-    books.events.push(Event::ping(&merchant, EndpointId::default_endpoint(), &mut moment));
+    reconciler.events.push(Event::ping(&merchant, EndpointId::default_endpoint(), &mut context));
     let data = serde_json::from_str(r#"{"z": 12600.0, "a": 1e400}"#).unwrap();
-    books.events.push(Event::own(&merchant, "purchase.invoice.stored", data, &mut moment).unwrap());
-    books.events
+    reconciler.events.push(Event::own(&merchant, "purchase.invoice.stored", data, &mut context).unwrap());
+    reconciler.events
 }
 
 #[test]

@@ -1,8 +1,9 @@
-//! Properties of amounts, references, the readers and the address guard. Every run uses one seed.
+//! Properties of amounts, references, the checkpoints and the address guard. Every run uses one seed.
 
 use lumenhook::{
     delivery::{Guard, guard::is_public},
-    domain::{Address, Amount, Asset, Memo, Moment, Network, Time},
+    domain::{Address, Amount, Asset, Memo, Network, Time},
+    internals::domain::TxContext,
     sandbox::account,
     source::files::Recording,
 };
@@ -43,7 +44,7 @@ proptest! {
 
     #[test]
     fn no_slip_turns_one_generated_reference_into_another(seed: [u8; 16], other: [u8; 16]) {
-        let [reference, other] = [seed, other].map(|seed| Memo::generate(&mut Moment::new(Time::EPOCH, seed)).reference().unwrap());
+        let [reference, other] = [seed, other].map(|seed| Memo::generate(&mut TxContext::new(Time::EPOCH, seed)).reference().unwrap());
         prop_assert_eq!(reference.as_number().unwrap().to_string().len(), 12);
         prop_assert!(passes_damm(reference.as_number().unwrap()) && !reference.is_one_slip_from(&other));
         for neighbour in reference.numeric_neighbours().iter().filter(|neighbour| neighbour.as_str().len() == reference.as_str().len()) {

@@ -73,11 +73,11 @@ async fn exercise(c: &Clockwork) {
     c.deliver("payment.underpaid").await;
     c.queue.redeliver(&c.merchant, None, Window::default()).await.unwrap();
     let (merchant, id) = (c.merchant.clone(), intent.id.clone());
-    c.keeper
-        .work(&c.merchant, move |work| work.accept(&short.id, true).and_then(|_| work.revoke("ada")))
+    c.bookkeeper
+        .transact(&c.merchant, move |tx| tx.accept(&short.id, true).and_then(|_| tx.revoke("ada")))
         .await
         .unwrap();
-    let lists = c.keeper.store.read(move |db| {
+    let lists = c.bookkeeper.store.read(move |db| {
         let (window, text) = (Window::first(10), Some("ab".repeat(32)));
         for filter in [
             IntentFilter { state: Some(State::Pending), ..Default::default() },
@@ -114,7 +114,7 @@ async fn exercise(c: &Clockwork) {
     });
     lists.await.unwrap();
     c.after(Time::DAY * 91, &[]).await;
-    housekeeping::tidy(&c.keeper).await.unwrap();
+    housekeeping::tidy(&c.bookkeeper).await.unwrap();
 }
 
 async fn sqlite_plans() -> BTreeMap<String, Vec<String>> {

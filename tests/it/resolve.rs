@@ -156,7 +156,7 @@ async fn a_customer_is_bound_to_one_account() {
     };
     let (first, other) =
         (w.intent(json!({ "customer_id": "ada" })).await, w.intent(json!({ "customer_id": "bo" })).await);
-    let (held, witness) =
+    let (held, ledger_close) =
         (w.intent(json!({ "customer_id": "ada", "ttl_secs": 4 })).await, w.intent(json!({ "ttl_secs": 4 })).await);
     w.chain.close(vec![
         from("home", &first, "10"),
@@ -164,7 +164,7 @@ async fn a_customer_is_bound_to_one_account() {
         from("work", &held, "10"),
         from("home", &other, "10"),
     ]);
-    w.story(&witness, &["expired"]).await;
+    w.story(&ledger_close, &["expired"]).await;
     w.story(&held, &[]).await;
     assert_eq!(
         w.transfers("unmatched").await,

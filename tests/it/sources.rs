@@ -178,7 +178,7 @@ async fn many_accounts_share_one_reader_and_a_newcomer_loses_nothing() {
     w.pay(&intent, "4");
     w.receiver.nth(1).await;
     let store = lumenhook::service::open_books(&w.settings()).await.unwrap().store;
-    until("the newcomer to join", async || (store.read(|db| db.readers()).await.unwrap().len() == 1).then_some(()))
+    until("the newcomer to join", async || (store.read(|db| db.checkpoints()).await.unwrap().len() == 1).then_some(()))
         .await;
     w.pay(&intent, "6");
     assert_has(&w.receiver.nth(2).await.unwrap().json(), json!({ "payment_id": id(&intent), "paid_amount": "10.00" }));
@@ -223,11 +223,11 @@ async fn newcomers_do_not_hide_a_reset_from_the_network_reader() {
             .succeeded();
         until("it to read", async || {
             (store
-                .read(|db| db.readers())
+                .read(|db| db.checkpoints())
                 .await
                 .unwrap()
                 .iter()
-                .filter(|reader| reader.complete_until().is_some())
+                .filter(|checkpoint| checkpoint.complete_until().is_some())
                 .count()
                 == n)
                 .then_some(())

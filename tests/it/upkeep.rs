@@ -5,10 +5,11 @@ use std::{sync::Arc, time::Duration};
 use lumenhook::{
     clock::Clock,
     delivery::{Outcome, Queue, Reply},
-    domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, Rules, Scope, Secret, Time},
+    domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, Rules, Secret, Time},
     internals::{
-        books::{Bookkeeper, Work},
-        merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
+        books::{Bookkeeper, MerchantTx},
+        domain::WatchScope,
+        merchants::{Directory, MerchantChange, MerchantSpec},
         upkeep::housekeeping,
         watch::Watcher,
     },
@@ -21,7 +22,7 @@ use crate::support::{auditor::Stored, *};
 
 /// The real parts, with no timers and no sockets.
 pub struct Clockwork {
-    pub keeper: Bookkeeper,
+    pub bookkeeper: Bookkeeper,
     pub queue: Queue,
     pub merchant: MerchantId,
     node: Arc<Node>,
@@ -42,7 +43,7 @@ impl Clockwork {
             timeout: Duration::ZERO,
             metrics: Arc::default(),
         };
-        let keeper = Bookkeeper {
+        let bookkeeper = Bookkeeper {
             store,
             clock,
             rules: Arc::new(Rules::new(network, Assets::new(vec![Asset::Native]).unwrap())),
@@ -59,16 +60,14 @@ impl Clockwork {
             webhook_profile: "standard",
             bind_customers: true,
         };
-        Directory::edit(&keeper.store, &keeper.clock, move |directory| directory.create(&spec)).await.unwrap();
-        Self { keeper, queue, merchant, node }
+        Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();
+        Self { bookkeeper, queue, merchant, node }
     }
 
     pub async fn intent(&self, body: &str) -> Intent {
         let request: IntentRequest = serde_json::from_str(body).unwrap();
-        let job = move |work: &mut Work| {
-            work.draft_intent(&request).and_then(|intent| work.db.insert_intent(&intent).map(|()| intent))
-        };
-        self.keeper.work(&self.merchant, job).await.unwrap()
+        let job = move |tx: &mut MerchantTx| tx.create_intent(&request, Default::default());
+        self.bookkeeper.transact(&self.merchant, job).await.unwrap()
     }
 
     /// Lets time pass, closes a ledger with these payments, and reads it.
@@ -79,7 +78,7 @@ impl Clockwork {
     }
 
     fn close(&self, time: Duration, payments: &[(&Intent, &str)]) {
-        self.keeper.clock.advance(time);
+        self.bookkeeper.clock.advance(time);
         self.node.chain.close(
             payments
                 .iter()
@@ -89,35 +88,44 @@ impl Clockwork {
     }
 
     async fn read(&self) {
-        let (place, wire) = (url::Url::parse("http://node/").unwrap().into(), self.node.clone() as _);
+        let (place, transport) = (url::Url::parse("http://node/").unwrap().into(), self.node.clone() as _);
         let providers = Providers::new(
             SourceKind::Horizon,
             &[place],
-            &wire,
-            &self.keeper.rules,
-            &self.keeper.clock,
+            &transport,
+            &self.bookkeeper.rules,
+            &self.bookkeeper.clock,
             Duration::ZERO,
         );
         for scope in self.scopes().await {
-            Watcher::new(self.keeper.clone(), providers.clone(), scope).round().await.unwrap();
+            Watcher::new(self.bookkeeper.clone(), providers.clone(), scope).round().await.unwrap();
         }
     }
 
     async fn expire(&self) {
         for scope in self.scopes().await {
-            while self.keeper.expire_overdue(&scope).await.unwrap() {}
+            while self.bookkeeper.expire_overdue(&scope).await.unwrap() {}
         }
     }
 
-    async fn scopes(&self) -> Vec<Scope> {
-        self.keeper.store.read(|db| db.readers()).await.unwrap().into_iter().map(|reader| reader.scope).collect()
+    async fn scopes(&self) -> Vec<WatchScope> {
+        self.bookkeeper
+            .store
+            .read(|db| db.checkpoints())
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|checkpoint| checkpoint.scope)
+            .collect()
     }
 
     /// Attempts all that is due, refusing events of one name, and gives the names in order.
     pub async fn deliver(&self, refused: &str) -> Vec<String> {
-        let (now, mut attempted) = (self.keeper.clock.now(), Vec::new());
-        while let Some((lane, _)) = self.queue.lanes(None, 9).await.unwrap().into_iter().find(|(_, due)| *due <= now) {
-            let delivery = self.queue.claim(&lane, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
+        let (now, mut attempted) = (self.bookkeeper.clock.now(), Vec::new());
+        while let Some((destination, _)) =
+            self.queue.destinations(None, 9).await.unwrap().into_iter().find(|(_, due)| *due <= now)
+        {
+            let delivery = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
             let reply = Reply { error: (delivery.event == refused).then(|| "refused".into()), ..Reply::default() };
             let outcome = Outcome {
                 delivery: delivery.id,
@@ -149,7 +157,7 @@ async fn after_ten_minutes_a_later_state_goes_right_behind_a_stuck_one_and_super
     }
     c.after(Duration::from_mins(1), &[]).await;
     assert_eq!(c.deliver("payment.underpaid").await, ["payment.underpaid", "payment.completed"]);
-    let stuck = Stored::load(&c.keeper.store).await.deliveries.pop().unwrap();
+    let stuck = Stored::load(&c.bookkeeper.store).await.deliveries.pop().unwrap();
     assert_eq!(
         (stuck.status.as_str(), stuck.last_error(), stuck.tries, stuck.attempts),
         ("failed", Some("superseded by payment.completed"), 3, 4)
@@ -179,8 +187,8 @@ async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
     assert_eq!(c.deliver("payment.completed").await.len(), 450);
     for (days, events) in [(89, 450), (2, 1)] {
         c.after(Time::DAY * days, &[]).await;
-        housekeeping::tidy(&c.keeper).await.unwrap();
-        let stored = Stored::load(&c.keeper.store).await;
+        housekeeping::tidy(&c.bookkeeper).await.unwrap();
+        let stored = Stored::load(&c.bookkeeper.store).await;
         assert_eq!(
             (stored.events.len(), stored.deliveries.len(), stored.intents.len(), stored.transfers.len()),
             (events, events, 450, 1)
@@ -194,13 +202,13 @@ async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_int
     c.intent(r#"{"amount": 10, "ttl_secs": 1728000}"#).await;
     let (merchant, change) =
         (c.merchant.clone(), MerchantChange { account: Some(account("newer")), ..Default::default() });
-    Directory::edit(&c.keeper.store, &c.keeper.clock, move |directory| directory.change(&merchant, change))
+    Directory::edit(&c.bookkeeper.store, &c.bookkeeper.clock, move |directory| directory.change(&merchant, change))
         .await
         .unwrap();
     for day in 1..=52 {
         c.after(Time::DAY, &[]).await;
-        housekeeping::tidy(&c.keeper).await.unwrap();
-        assert_eq!(c.scopes().await.contains(&Scope::Account(shop())), day <= 50, "day {day}");
+        housekeeping::tidy(&c.bookkeeper).await.unwrap();
+        assert_eq!(c.scopes().await.contains(&WatchScope::Account(shop())), day <= 50, "day {day}");
     }
 }
 

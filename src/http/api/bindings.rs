@@ -66,7 +66,7 @@ async fn approve_binding(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<BindingView>> {
-    app.act(caller, "binding.approve", id.clone(), move |_, work| Ok(Json(work.approve(id.trim())?.into()))).await
+    app.act(caller, "binding.approve", id.clone(), move |_, tx| Ok(Json(tx.approve(id.trim())?.into()))).await
 }
 
 /// Unbind a customer
@@ -79,5 +79,5 @@ async fn revoke_binding(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<BindingView>> {
-    app.act(caller, "binding.revoke", id.clone(), move |_, work| Ok(Json(work.revoke(id.trim())?.into()))).await
+    app.act(caller, "binding.revoke", id.clone(), move |_, tx| Ok(Json(tx.revoke(id.trim())?.into()))).await
 }

@@ -43,7 +43,7 @@ async fn record(app: State, caller: Caller, id: IntentId, is_session: bool) -> R
         customer_id: intent.customer_id,
         status: intent.state.status(),
         amount: if is_session { intent.amount } else { intent.paid },
-        currency: app.keeper.rules.assets.label(&intent.asset),
+        currency: app.bookkeeper.rules.assets.label(&intent.asset),
         tx_hash: intent.tx_hash,
         created_at: intent.created_at,
         expires_at: intent.expires_at,

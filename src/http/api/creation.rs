@@ -11,18 +11,18 @@ use serde::de::DeserializeOwned;
 
 use super::{ApiError, App, Caller, Result, extract::Body, gate::visible_header};
 use crate::{
-    books::Work,
+    books::MerchantTx,
     domain::{MerchantId, Refusal, Time},
-    store::{self, Db, Remembered},
+    store::{self, Db, IdempotencyRecord},
 };
 
 /// 201 for a new object, and 200 for one that an earlier request made.
 pub(super) type Created<T> = (StatusCode, Json<T>);
 
 /// A request's body, and what tells whether the request is a repeat.
-pub(super) struct Creation<T>(pub T, pub Once);
+pub(super) struct Creation<T>(pub T, pub IdempotencyKey);
 
-pub(super) struct Once {
+pub(super) struct IdempotencyKey {
     key: Option<String>,
     route: String,
     fingerprint: String,
@@ -35,14 +35,14 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Creation<T> {
         let key = visible_header(request.headers(), "Idempotency-Key", 255, "invalid_idempotency_key")?;
         let route = request.uri().path().trim_start_matches("/v1").to_owned();
         let Body { fields, fingerprint } = Body::from_request(request, state).await?;
-        Ok(Self(fields, Once { key, route, fingerprint }))
+        Ok(Self(fields, IdempotencyKey { key, route, fingerprint }))
     }
 }
 
-impl Once {
-    fn entry(&self, merchant: &MerchantId, object: &str, now: Time) -> Option<Remembered> {
+impl IdempotencyKey {
+    fn entry(&self, merchant: &MerchantId, object: &str, now: Time) -> Option<IdempotencyRecord> {
         let (key, route, fingerprint) = (self.key.clone()?, self.route.clone(), self.fingerprint.clone());
-        Some(Remembered {
+        Some(IdempotencyRecord {
             merchant: merchant.clone(),
             route,
             key,
@@ -55,7 +55,7 @@ impl Once {
     /// The id of what the same request made before.
     pub fn recall(&self, db: &mut Db, merchant: &MerchantId) -> store::Result<Option<String>> {
         let Some(entry) = self.entry(merchant, "", Time::EPOCH) else { return Ok(None) };
-        match db.recall(&entry)? {
+        match db.idempotency_record(merchant, &entry.route, &entry.key)? {
             Some(earlier) if earlier.fingerprint != self.fingerprint => {
                 Err(Refusal::conflict("idempotency_key_reused", "this Idempotency-Key was used with another body")
                     .into())
@@ -65,7 +65,7 @@ impl Once {
     }
 
     pub fn remember(&self, db: &mut Db, merchant: &MerchantId, object: &str, now: Time) -> store::Result<()> {
-        self.entry(merchant, object, now).map_or(Ok(()), |entry| db.remember(&entry))
+        self.entry(merchant, object, now).map_or(Ok(()), |entry| db.insert_idempotency_record(&entry))
     }
 }
 
@@ -74,19 +74,19 @@ impl App {
     pub(super) async fn create<T: Send + 'static>(
         self: &Arc<Self>,
         caller: Caller,
-        once: Once,
-        make: impl FnOnce(&App, &mut Work, &Caller) -> store::Result<(String, T)> + Send + 'static,
-        show: fn(&App, &mut Work, &str) -> store::Result<T>,
+        idempotency: IdempotencyKey,
+        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> store::Result<(String, T)> + Send + 'static,
+        show: fn(&App, &mut MerchantTx, &str) -> store::Result<T>,
     ) -> Result<Created<T>> {
         let (app, merchant) = (self.clone(), caller.merchant.clone());
-        let job = move |work: &mut Work| {
-            if let Some(id) = once.recall(work.db, &caller.merchant)? {
-                return Ok((StatusCode::OK, Json(show(&app, work, &id)?)));
+        let job = move |tx: &mut MerchantTx| {
+            if let Some(id) = idempotency.recall(tx.db, &caller.merchant)? {
+                return Ok((StatusCode::OK, Json(show(&app, tx, &id)?)));
             }
-            let (id, view) = make(&app, work, &caller)?;
-            once.remember(work.db, &caller.merchant, &id, work.moment.now)?;
+            let (id, view) = make(&app, tx, &caller)?;
+            idempotency.remember(tx.db, &caller.merchant, &id, tx.context.now)?;
             Ok((StatusCode::CREATED, Json(view)))
         };
-        Ok(self.keeper.work(&merchant, job).await?)
+        Ok(self.bookkeeper.transact(&merchant, job).await?)
     }
 }

@@ -132,8 +132,8 @@ async fn redeliver_failed(app: State, caller: Caller, body: Body<RedeliverReques
     }
     let (queue, merchant, only) = (app.queue.clone(), caller.merchant.clone(), endpoint_id.clone());
     let subject = endpoint_id.as_ref().map_or("all", EndpointId::as_str).to_owned();
-    app.act(caller, "delivery.redeliver_failed", subject, move |_, work| {
-        only.map(|id| work.db.endpoint(&work.merchant.id, &id)).transpose()
+    app.act(caller, "delivery.redeliver_failed", subject, move |_, tx| {
+        only.map(|id| tx.db.endpoint(&tx.merchant.id, &id)).transpose()
     })
     .await?;
     let window = Window { since, until, ..Window::default() };
@@ -200,13 +200,13 @@ async fn attempt_now(app: State, caller: Caller, id: DeliveryId, payment: Option
     let busy = || ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many redeliveries are in flight");
     let permit = app.manual_attempts.admit(&caller.merchant).ok_or_else(busy)?;
     let (delivery, endpoint) = app
-        .act(caller, "delivery.redeliver", id.clone(), move |_, work| {
-            let payment = payment.map(|payment| work.db.intent(&work.merchant.id, &payment)).transpose()?;
-            let delivery = work.db.delivery(&work.merchant.id, &id)?;
+        .act(caller, "delivery.redeliver", id.clone(), move |_, tx| {
+            let payment = payment.map(|payment| tx.db.intent(&tx.merchant.id, &payment)).transpose()?;
+            let delivery = tx.db.delivery(&tx.merchant.id, &id)?;
             if payment.is_some_and(|payment| payment.id.as_str() != delivery.subject) {
                 return Err(Refusal::not_found("delivery_not_found").into());
             }
-            work.db.find_endpoint(&delivery.merchant, &delivery.endpoint).map(|endpoint| (delivery, endpoint))
+            tx.db.find_endpoint(&delivery.merchant, &delivery.endpoint).map(|endpoint| (delivery, endpoint))
         })
         .await?;
     let attempt = async move {

@@ -13,7 +13,7 @@ use super::{
     extract::{self, Body, Nothing, Query},
 };
 use crate::{
-    books::Work,
+    books::MerchantTx,
     delivery::profile,
     domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, Secret, Time},
     merchants::{self, EndpointChange},
@@ -44,8 +44,8 @@ struct EndpointView {
     updated_at: Time,
 }
 
-fn endpoints<'a, 'db>(work: &'a mut Work<'_, 'db>) -> merchants::Endpoints<'a, 'db> {
-    merchants::Endpoints::of(work.db, &work.merchant, &mut work.moment)
+fn endpoints<'a, 'db>(tx: &'a mut MerchantTx<'_, 'db>) -> merchants::Endpoints<'a, 'db> {
+    merchants::Endpoints::of(tx.db, &tx.merchant, &mut tx.context)
 }
 
 fn view(endpoint: Endpoint) -> EndpointView {
@@ -88,18 +88,18 @@ impl EndpointRequest {
 async fn create_endpoint(
     app: State,
     caller: Caller,
-    Creation(request, once): Creation<EndpointRequest>,
+    Creation(request, idempotency): Creation<EndpointRequest>,
 ) -> Result<Created<EndpointView>> {
     let change = request.check(&app).await?;
     app.create(
         caller,
-        once,
-        |_, work, caller| {
-            let endpoint = endpoints(work).create(change)?;
-            caller.record(work, "endpoint.create", endpoint.id.as_str())?;
+        idempotency,
+        |_, tx, caller| {
+            let endpoint = endpoints(tx).create(change)?;
+            caller.record(tx, "endpoint.create", endpoint.id.as_str())?;
             Ok((endpoint.id.to_string(), view(endpoint)))
         },
-        |_, work, id| work.db.endpoint(&work.merchant.id, &EndpointId::unchecked(id)).map(view),
+        |_, tx, id| tx.db.endpoint(&tx.merchant.id, &EndpointId::unchecked(id)).map(view),
     )
     .await
 }
@@ -147,10 +147,8 @@ async fn update_endpoint(
     body: Body<EndpointRequest>,
 ) -> Result<Json<EndpointView>> {
     let change = body.fields.check(&app).await?;
-    app.act(caller, "endpoint.update", id.clone(), move |_, work| {
-        endpoints(work).change(&id, change).map(view).map(Json)
-    })
-    .await
+    app.act(caller, "endpoint.update", id.clone(), move |_, tx| endpoints(tx).change(&id, change).map(view).map(Json))
+        .await
 }
 
 /// Delete an endpoint
@@ -159,7 +157,7 @@ async fn update_endpoint(
 #[utoipa::path(delete, path = "/endpoints/{id}", responses((status = 204)))]
 async fn delete_endpoint(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<StatusCode> {
     let (queue, merchant, deleted) = (app.queue.clone(), caller.merchant.clone(), id.clone());
-    app.act(caller, "endpoint.delete", id.clone(), move |_, work| endpoints(work).delete(&id)).await?;
+    app.act(caller, "endpoint.delete", id.clone(), move |_, tx| endpoints(tx).delete(&id)).await?;
     super::to_the_end(async move { queue.abandon(&merchant, &deleted).await }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -179,8 +177,8 @@ fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
 /// Read an endpoint's secret
 #[utoipa::path(get, path = "/endpoints/{id}/secret", responses((status = 200, body = EndpointSecret)))]
 async fn get_secret(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<Json<EndpointSecret>> {
-    app.act(caller, "endpoint.read_secret", id.clone(), move |_, work| {
-        Ok(secret_of(&endpoints(work).reveal_secret(&id)?, work.moment.now))
+    app.act(caller, "endpoint.read_secret", id.clone(), move |_, tx| {
+        Ok(secret_of(&endpoints(tx).reveal_secret(&id)?, tx.context.now))
     })
     .await
 }
@@ -201,8 +199,8 @@ async fn rotate_secret(
     body: Body<RotateRequest>,
 ) -> Result<Json<EndpointSecret>> {
     let overlap = body.fields.overlap_secs.map(Duration::from_secs);
-    app.act(caller, "endpoint.rotate_secret", id.clone(), move |_, work| {
-        Ok(secret_of(&endpoints(work).rotate_secret(&id, overlap)?, work.moment.now))
+    app.act(caller, "endpoint.rotate_secret", id.clone(), move |_, tx| {
+        Ok(secret_of(&endpoints(tx).rotate_secret(&id, overlap)?, tx.context.now))
     })
     .await
 }
@@ -221,10 +219,8 @@ async fn ping_endpoint(
     _: Body<Nothing>,
 ) -> Result<Json<Pinged>> {
     let request_id = caller.request_id.clone();
-    app.act(caller, "endpoint.ping", id.clone(), move |_, work| {
-        Ok(Json(Pinged { event_id: work.ping(&id, request_id)? }))
-    })
-    .await
+    app.act(caller, "endpoint.ping", id.clone(), move |_, tx| Ok(Json(Pinged { event_id: tx.ping(&id, request_id)? })))
+        .await
 }
 
 /// Hold an endpoint's deliveries
@@ -235,10 +231,8 @@ async fn pause_endpoint(
     Path(id): Path<EndpointId>,
     _: Body<Nothing>,
 ) -> Result<Json<EndpointView>> {
-    app.act(caller, "endpoint.pause", id.clone(), move |_, work| {
-        endpoints(work).set_paused(&id, true).map(view).map(Json)
-    })
-    .await
+    app.act(caller, "endpoint.pause", id.clone(), move |_, tx| endpoints(tx).set_paused(&id, true).map(view).map(Json))
+        .await
 }
 
 /// Send what was held, and go on
@@ -249,8 +243,8 @@ async fn resume_endpoint(
     Path(id): Path<EndpointId>,
     _: Body<Nothing>,
 ) -> Result<Json<EndpointView>> {
-    app.act(caller, "endpoint.resume", id.clone(), move |_, work| {
-        endpoints(work).set_paused(&id, false).map(view).map(Json)
+    app.act(caller, "endpoint.resume", id.clone(), move |_, tx| {
+        endpoints(tx).set_paused(&id, false).map(view).map(Json)
     })
     .await
 }

@@ -89,7 +89,7 @@ async fn create_event(
     creation: Result<Creation<EventRequest>>,
 ) -> Result<Created<EventView>> {
     // An oversized event is the same mistake, whichever limit it passes.
-    let Creation(request, once) = creation.map_err(|error| match error.status {
+    let Creation(request, idempotency) = creation.map_err(|error| match error.status {
         StatusCode::PAYLOAD_TOO_LARGE => {
             ApiError::invalid("invalid_event_data", format!("the event's data is too large: {}", error.error))
         }
@@ -97,10 +97,10 @@ async fn create_event(
     })?;
     app.create(
         caller,
-        once,
-        move |_, work, caller| {
-            let event = Event::own(&work.merchant.id, &request.name, request.data, &mut work.moment)?;
-            let cursor = (work.merchant.event_count + 1).to_string();
+        idempotency,
+        move |_, tx, caller| {
+            let event = Event::own(&tx.merchant.id, &request.name, request.data, &mut tx.context)?;
+            let cursor = (tx.merchant.event_count + 1).to_string();
             let shown = EventView {
                 event_id: event.id.clone(),
                 name: event.name.clone(),
@@ -108,12 +108,12 @@ async fn create_event(
                 data: event.data(),
                 cursor,
             };
-            work.books.events.push(Event { request_id: caller.request_id.clone(), ..event });
+            tx.reconciler.events.push(Event { request_id: caller.request_id.clone(), ..event });
             Ok((shown.cursor.clone(), shown))
         },
-        |_, work, seq| {
+        |_, tx, seq| {
             let seq: i64 = seq.parse().unwrap_or_default();
-            let event = work.db.events_after(&work.merchant.id, seq - 1, 1)?.pop().filter(|event| event.seq == seq);
+            let event = tx.db.events_after(&tx.merchant.id, seq - 1, 1)?.pop().filter(|event| event.seq == seq);
             Ok(view(event.ok_or_else(|| Refusal::not_found("event_not_found"))?))
         },
     )

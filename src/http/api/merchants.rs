@@ -100,10 +100,10 @@ struct NewMerchant {
 async fn create_merchant(
     app: State,
     _: Admin,
-    Creation(request, once): Creation<MerchantRequest>,
+    Creation(request, idempotency): Creation<MerchantRequest>,
 ) -> Result<Created<NewMerchant>> {
     let spec = MerchantSpec {
-        id: request.id.unwrap_or_else(|| MerchantId::unchecked(app.keeper.clock.moment().id())),
+        id: request.id.unwrap_or_else(|| MerchantId::unchecked(app.bookkeeper.clock.context().id())),
         account: request.account,
         api_key: generate_key(),
         webhook_secret: request.webhook_secret.unwrap_or_else(profile::generate_secret),
@@ -111,10 +111,12 @@ async fn create_merchant(
         webhook_url: app.vet(request.webhook_url).await?,
         bind_customers: request.bind_customers.unwrap_or(false),
     };
-    let creating = Directory::edit(&app.keeper.store, &app.keeper.clock, move |directory| {
+    let creating = Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
         // No merchant exists yet to keep this key for, and none can have a blank id.
         let admin = MerchantId::unchecked("");
-        if let Some((id, key_id)) = once.recall(directory.db, &admin)?.as_ref().and_then(|made| made.split_once(' ')) {
+        if let Some((id, key_id)) =
+            idempotency.recall(directory.db, &admin)?.as_ref().and_then(|made| made.split_once(' '))
+        {
             let (merchant, key) = (
                 directory.db.merchant(&MerchantId::unchecked(id))?,
                 NewKey { key_id: KeyId::unchecked(key_id), api_key: None },
@@ -125,7 +127,7 @@ async fn create_merchant(
             ));
         }
         let (merchant, key) = directory.create(&spec)?;
-        once.remember(directory.db, &admin, &format!("{} {}", merchant.id, key.id), directory.moment.now)?;
+        idempotency.remember(directory.db, &admin, &format!("{} {}", merchant.id, key.id), directory.context.now)?;
         let (key, webhook_secret) = (
             NewKey { key_id: key.id, api_key: Some(spec.api_key.expose().into()) },
             Some(spec.webhook_secret.expose().into()),
@@ -187,7 +189,7 @@ async fn update_merchant(
     };
     let change = MerchantChange { account, webhook_url, webhook_profile, bind_customers };
     Ok(Json(
-        Directory::edit(&app.keeper.store, &app.keeper.clock, move |directory| {
+        Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
             directory.change(&MerchantId::unchecked(id), change).and_then(|merchant| view(directory.db, merchant))
         })
         .await?,
@@ -202,13 +204,13 @@ async fn create_key(
     Path(id): Path<String>,
     creation: Creation<Nothing>,
 ) -> Result<Created<NewKey>> {
-    let (id, key, once) = (MerchantId::unchecked(id), generate_key(), creation.1);
-    let creating = Directory::edit(&app.keeper.store, &app.keeper.clock, move |directory| {
-        if let Some(key_id) = once.recall(directory.db, &id)? {
+    let (id, key, idempotency) = (MerchantId::unchecked(id), generate_key(), creation.1);
+    let creating = Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
+        if let Some(key_id) = idempotency.recall(directory.db, &id)? {
             return Ok((StatusCode::OK, Json(NewKey { key_id: KeyId::unchecked(key_id), api_key: None })));
         }
         let key_id = directory.add_key(&id, &key)?.id;
-        once.remember(directory.db, &id, key_id.as_str(), directory.moment.now)?;
+        idempotency.remember(directory.db, &id, key_id.as_str(), directory.context.now)?;
         Ok((StatusCode::CREATED, Json(NewKey { key_id, api_key: Some(key.expose().into()) })))
     });
     Ok(creating.await?)
@@ -217,7 +219,7 @@ async fn create_key(
 /// Revoke a key, at once
 #[utoipa::path(delete, path = "/merchants/{id}/keys/{key_id}", responses((status = 204)))]
 async fn revoke_key(app: State, _: Admin, Path((id, key_id)): Path<(String, KeyId)>) -> Result<StatusCode> {
-    Directory::edit(&app.keeper.store, &app.keeper.clock, move |directory| {
+    Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
         directory.revoke_key(&MerchantId::unchecked(id), &key_id)
     })
     .await?;

@@ -11,22 +11,22 @@ use serde::Serialize;
 use utoipa_axum::routes;
 
 use super::{ApiError, App, Result, Routes, State};
-use crate::domain::Reader;
+use crate::domain::Checkpoint;
 
-/// How many lanes a scrape looks through for the oldest due delivery.
-const MAX_LANES: usize = 2000;
+/// How many destinations a scrape looks through for the oldest due delivery.
+const MAX_DESTINATIONS: usize = 2000;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(health)).routes(routes!(ready)).routes(routes!(metrics)).routes(routes!(openapi))
 }
 
 impl App {
-    pub(super) fn why_not_ready(&self, reader: &Reader) -> Option<String> {
-        let state = match (reader.fault, reader.complete_until().map(|at| self.now().since(at))) {
+    pub(super) fn why_not_ready(&self, checkpoint: &Checkpoint) -> Option<String> {
+        let state = match (checkpoint.fault, checkpoint.complete_until().map(|at| self.now().since(at))) {
             (Some(fault), _) => {
                 return Some(format!(
                     "the watcher of {} has stopped: {}",
-                    reader.scope.abbreviated(),
+                    checkpoint.scope.abbreviated(),
                     fault.explanation()
                 ));
             }
@@ -34,8 +34,8 @@ impl App {
             (None, Some(lag)) => format!("is behind: the last ledger it has read closed {} s ago", lag.as_secs()),
             (None, None) => "has not read through a ledger yet".into(),
         };
-        let trouble = self.health.trouble(&reader.scope).map(|trouble| format!(" ({trouble})")).unwrap_or_default();
-        Some(format!("the watcher of {} {state}{trouble}", reader.scope.abbreviated()))
+        let trouble = self.health.trouble(&checkpoint.scope).map(|trouble| format!(" ({trouble})")).unwrap_or_default();
+        Some(format!("the watcher of {} {state}{trouble}", checkpoint.scope.abbreviated()))
     }
 }
 
@@ -58,9 +58,9 @@ async fn health() -> Json<Healthy> {
 /// Answers 503, with the reason, if not. The API works meanwhile, so balancers use `/health`.
 #[utoipa::path(get, path = "/ready", responses((status = 200, body = Healthy)))]
 async fn ready(app: State) -> Result<Json<Healthy>> {
-    let mut readers = app.read(|_, db| db.readers()).await?;
-    readers.sort_by_key(|reader| reader.fault.is_none());
-    match readers.iter().find_map(|reader| app.why_not_ready(reader)) {
+    let mut checkpoints = app.read(|_, db| db.checkpoints()).await?;
+    checkpoints.sort_by_key(|checkpoint| checkpoint.fault.is_none());
+    match checkpoints.iter().find_map(|checkpoint| app.why_not_ready(checkpoint)) {
         Some(why) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", why)),
         None => Ok(HEALTHY),
     }
@@ -69,24 +69,28 @@ async fn ready(app: State) -> Result<Json<Healthy>> {
 /// Figures for Prometheus
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(app: State) -> impl IntoResponse {
-    let (metrics, lanes) = (&app.keeper.metrics, app.queue.lanes(None, MAX_LANES).await.unwrap_or_default());
+    let (metrics, destinations) =
+        (&app.bookkeeper.metrics, app.queue.destinations(None, MAX_DESTINATIONS).await.unwrap_or_default());
     let measuring = app.read(move |app, db| {
-        let (metrics, now, readers) = (&app.keeper.metrics, app.now(), db.readers()?);
-        let lags = readers.iter().filter_map(|reader| Some(now.since(reader.through_at.or(reader.start_at)?)));
+        let (metrics, now, checkpoints) = (&app.bookkeeper.metrics, app.now(), db.checkpoints()?);
+        let lags =
+            checkpoints.iter().filter_map(|checkpoint| Some(now.since(checkpoint.through_at.or(checkpoint.start_at)?)));
         metrics.watcher_lag.set(lags.max().unwrap_or_default().as_secs_f64());
-        metrics.watchers_stopped.set(readers.iter().filter(|reader| reader.fault.is_some()).count() as i64);
+        metrics.watchers_stopped.set(checkpoints.iter().filter(|checkpoint| checkpoint.fault.is_some()).count() as i64);
         metrics.queue_depth.set(db.queue_depth()?);
         let mut oldest = now;
-        for (lane, due) in lanes {
+        for (destination, due) in destinations {
             // What a merchant has paused is not late.
             if due < oldest
-                && db.find_endpoint(&lane.merchant, &lane.endpoint)?.is_none_or(|endpoint| !endpoint.holds(&lane))
+                && db
+                    .find_endpoint(&destination.merchant, &destination.endpoint)?
+                    .is_none_or(|endpoint| !endpoint.holds(&destination))
             {
                 oldest = due;
             }
         }
         metrics.oldest_due_age.set(now.since(oldest).as_secs_f64());
-        Ok(readers.iter().all(|reader| app.why_not_ready(reader).is_none()))
+        Ok(checkpoints.iter().all(|checkpoint| app.why_not_ready(checkpoint).is_none()))
     });
     metrics.ready.set(measuring.await.unwrap_or(false).into());
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.encode())

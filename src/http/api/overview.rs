@@ -49,15 +49,18 @@ struct DayVolume {
 #[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
 async fn get_overview(app: State, caller: Caller) -> Result<Json<Overview>> {
     app.read(move |app, db| {
-        let (rules, now, merchant) = (&app.keeper.rules, app.now(), db.merchant(&caller.merchant)?);
+        let (rules, now, merchant) = (&app.bookkeeper.rules, app.now(), db.merchant(&caller.merchant)?);
         let scope = db.account(&merchant.account)?.and_then(|account| account.reader);
-        let reader = scope.map(|scope| db.reader(&scope)).transpose()?.flatten();
+        let checkpoint = scope.map(|scope| db.checkpoint(&scope)).transpose()?.flatten();
         let volumes = db.volumes(&merchant.id, now.start_of_day() - Time::DAY * (DAYS - 1))?.into_iter();
         Ok(Json(Overview {
             network: rules.network.to_string(),
             assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
-            watcher_lag_secs: reader.as_ref().and_then(|reader| reader.through_at).map(|at| now.since(at).as_secs()),
-            watcher_ready: reader.is_some_and(|reader| app.why_not_ready(&reader).is_none()),
+            watcher_lag_secs: checkpoint
+                .as_ref()
+                .and_then(|checkpoint| checkpoint.through_at)
+                .map(|at| now.since(at).as_secs()),
+            watcher_ready: checkpoint.is_some_and(|checkpoint| app.why_not_ready(&checkpoint).is_none()),
             unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
             bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
             failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,

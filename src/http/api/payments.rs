@@ -15,6 +15,7 @@ use super::{
     transfers::TransferView,
 };
 use crate::{
+    books::IntentOverrides,
     domain::{
         self, Account, Address, Amount, Intent, IntentId, IntentRequest, Memo, MemoType, MerchantId, Status, Time, sep7,
     },
@@ -83,7 +84,7 @@ impl Payment {
     }
 
     fn new(app: &App, intent: Intent, transfers: Vec<TransferView>) -> Self {
-        let rules = &app.keeper.rules;
+        let rules = &app.bookkeeper.rules;
         Self {
             state: intent.state,
             status: intent.state.status(),
@@ -123,21 +124,21 @@ impl Payment {
 async fn create_payment(
     app: State,
     caller: Caller,
-    Creation(mut request, once): Creation<IntentRequest>,
+    Creation(mut request, idempotency): Creation<IntentRequest>,
 ) -> Result<Created<Payment>> {
     request.webhook_url = app.vet(request.webhook_url.take()).await?;
     app.create(
         caller,
-        once,
-        move |app, work, caller| {
-            let intent = Intent { request_id: caller.request_id.clone(), ..work.draft_intent(&request)? };
+        idempotency,
+        move |app, tx, caller| {
+            let overrides = IntentOverrides { request_id: caller.request_id.clone(), ..IntentOverrides::default() };
+            let intent = tx.create_intent(&request, overrides)?;
             app.trustlines.require(&intent.account, &intent.asset)?;
-            work.db.insert_intent(&intent)?;
             Ok((intent.id.to_string(), Payment::new(app, intent, Vec::new())))
         },
-        |app, work, id| {
-            let intent = work.db.intent(&work.merchant.id, &IntentId::unchecked(id))?;
-            Payment::load(app, work.db, intent)
+        |app, tx, id| {
+            let intent = tx.db.intent(&tx.merchant.id, &IntentId::unchecked(id))?;
+            Payment::load(app, tx.db, intent)
         },
     )
     .await
@@ -188,8 +189,8 @@ async fn cancel_payment(
     Path(id): Path<IntentId>,
     _: Body<Nothing>,
 ) -> Result<Json<Payment>> {
-    app.act(caller, "payment.cancel", id.clone(), move |app, work| {
-        work.cancel(&id).and_then(|intent| Payment::load(app, work.db, intent))
+    app.act(caller, "payment.cancel", id.clone(), move |app, tx| {
+        tx.cancel(&id).and_then(|intent| Payment::load(app, tx.db, intent))
     })
     .await
     .map(Json)
@@ -213,8 +214,8 @@ async fn accept_payment(
     body: Body<AcceptRequest>,
 ) -> Result<Json<Payment>> {
     let force = body.fields.force.unwrap_or(false);
-    app.act(caller, "payment.accept", id.clone(), move |app, work| {
-        work.accept(&id, force).and_then(|intent| Payment::load(app, work.db, intent))
+    app.act(caller, "payment.accept", id.clone(), move |app, tx| {
+        tx.accept(&id, force).and_then(|intent| Payment::load(app, tx.db, intent))
     })
     .await
     .map(Json)
@@ -230,5 +231,6 @@ async fn refund_payment(
     Path(id): Path<IntentId>,
     creation: Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
-    payouts::refund(&app, caller, creation, move |work, amount, order| work.refund_intent(&id, amount, order)).await
+    payouts::refund(&app, caller, creation, move |tx, amount, instruction| tx.refund_intent(&id, amount, instruction))
+        .await
 }

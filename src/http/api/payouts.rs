@@ -10,14 +10,14 @@ use utoipa_axum::routes;
 
 use super::{
     ApiError, App, Caller, Result, Routes, State,
-    creation::{Created, Creation, Once},
+    creation::{Created, Creation, IdempotencyKey},
     extract::{Body, Nothing, Query},
 };
 use crate::{
-    books::Work,
+    books::MerchantTx,
     domain::{
-        Account, Address, Amount, IntentId, Memo, MemoType, Payout, PayoutId, PayoutKind, PayoutStatus, Time,
-        TransferId, bounded_text, payout::Order, sep7,
+        Account, Address, Amount, IntentId, Memo, MemoType, Payout, PayoutId, PayoutInstruction, PayoutKind,
+        PayoutStatus, Time, TransferId, bounded_text, sep7,
     },
     store::{self, PayoutFilter},
 };
@@ -56,13 +56,13 @@ pub(super) struct PayoutView {
 impl PayoutView {
     fn new(app: &App, payout: Payout) -> Self {
         Self {
-            payment_uri: sep7::for_payout(&payout, &app.keeper.rules.network),
+            payment_uri: sep7::for_payout(&payout, &app.bookkeeper.rules.network),
             id: payout.id,
             kind: payout.kind,
             status: payout.status,
             destination: payout.destination,
             amount: payout.amount,
-            asset: app.keeper.rules.assets.label(&payout.asset),
+            asset: app.bookkeeper.rules.assets.label(&payout.asset),
             asset_issuer: payout.asset.issuer().cloned(),
             memo: payout.memo.value(),
             memo_type: payout.memo.kind(),
@@ -92,8 +92,8 @@ pub(super) struct RefundRequest {
 }
 
 impl RefundRequest {
-    fn check(self, caller: &Caller) -> Result<(Option<Amount>, Order)> {
-        let order = Order {
+    fn check(self, caller: &Caller) -> Result<(Option<Amount>, PayoutInstruction)> {
+        let instruction = PayoutInstruction {
             destination: self.destination.ok_or_else(|| {
                 ApiError::invalid("invalid_destination", "destination is required; it is never assumed")
             })?,
@@ -101,35 +101,35 @@ impl RefundRequest {
             reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
             request_id: caller.request_id.clone(),
         };
-        Ok((self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?, order))
+        Ok((self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?, instruction))
     }
 }
 
 pub(super) async fn refund(
     app: &Arc<App>,
     caller: Caller,
-    Creation(request, once): Creation<RefundRequest>,
-    make: impl FnOnce(&mut Work, Option<Amount>, Order) -> store::Result<Payout> + Send + 'static,
+    Creation(request, idempotency): Creation<RefundRequest>,
+    make: impl FnOnce(&mut MerchantTx, Option<Amount>, PayoutInstruction) -> store::Result<Payout> + Send + 'static,
 ) -> Result<Created<PayoutView>> {
-    let (amount, order) = request.check(&caller)?;
-    create(app, caller, once, move |work| make(work, amount, order)).await
+    let (amount, instruction) = request.check(&caller)?;
+    create(app, caller, idempotency, move |tx| make(tx, amount, instruction)).await
 }
 
 async fn create(
     app: &Arc<App>,
     caller: Caller,
-    once: Once,
-    make: impl FnOnce(&mut Work) -> store::Result<Payout> + Send + 'static,
+    idempotency: IdempotencyKey,
+    make: impl FnOnce(&mut MerchantTx) -> store::Result<Payout> + Send + 'static,
 ) -> Result<Created<PayoutView>> {
     app.create(
         caller,
-        once,
-        |app, work, caller| {
-            let payout = make(work)?;
-            caller.record(work, &format!("{}.create", payout.kind), payout.id.as_str())?;
+        idempotency,
+        |app, tx, caller| {
+            let payout = make(tx)?;
+            caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
             Ok((payout.id.to_string(), PayoutView::new(app, payout)))
         },
-        |app, work, id| Ok(PayoutView::new(app, work.db.payout(&work.merchant.id, &PayoutId::unchecked(id))?)),
+        |app, tx, id| Ok(PayoutView::new(app, tx.db.payout(&tx.merchant.id, &PayoutId::unchecked(id))?)),
     )
     .await
 }
@@ -157,13 +157,13 @@ struct PayoutRequest {
 async fn create_payout(
     app: State,
     caller: Caller,
-    Creation(request, once): Creation<PayoutRequest>,
+    Creation(request, idempotency): Creation<PayoutRequest>,
 ) -> Result<Created<PayoutView>> {
     let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id } = request;
-    let (amount, order) = RefundRequest { destination, amount, memo, memo_type, reference_id }.check(&caller)?;
+    let (amount, instruction) = RefundRequest { destination, amount, memo, memo_type, reference_id }.check(&caller)?;
     let amount = amount.ok_or_else(|| ApiError::invalid("invalid_amount", "amount is required"))?;
-    let asset = app.keeper.rules.assets.resolve(asset.as_deref())?;
-    create(&app, caller, once, move |work| work.create_payout(asset, amount, order)).await
+    let asset = app.bookkeeper.rules.assets.resolve(asset.as_deref())?;
+    create(&app, caller, idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
 }
 
 list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId });
@@ -194,8 +194,6 @@ async fn cancel_payout(
     Path(id): Path<PayoutId>,
     _: Body<Nothing>,
 ) -> Result<Json<PayoutView>> {
-    app.act(caller, "payout.cancel", id.clone(), move |app, work| {
-        Ok(Json(PayoutView::new(app, work.cancel_payout(&id)?)))
-    })
-    .await
+    app.act(caller, "payout.cancel", id.clone(), move |app, tx| Ok(Json(PayoutView::new(app, tx.cancel_payout(&id)?))))
+        .await
 }

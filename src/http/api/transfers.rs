@@ -86,7 +86,7 @@ impl TransferView {
             method: movement.method,
             amount: movement.is_readable().then_some(movement.amount),
             refunded_amount: transfer.refunded,
-            asset: movement.is_readable().then(|| app.keeper.rules.assets.label(&movement.asset)),
+            asset: movement.is_readable().then(|| app.bookkeeper.rules.assets.label(&movement.asset)),
             asset_issuer: movement.asset.issuer().cloned(),
             from: movement.sender,
             from_muxed_id: movement.sender_muxed_id.map(|id| id.to_string()),
@@ -196,9 +196,7 @@ async fn assign_transfer(
 ) -> Result<Json<TransferView>> {
     let AssignRequest { payment_id, force } = body.fields;
     let transfer = app
-        .act(caller, "transfer.assign", id.clone(), move |_, work| {
-            work.assign(&id, &payment_id, force.unwrap_or(false))
-        })
+        .act(caller, "transfer.assign", id.clone(), move |_, tx| tx.assign(&id, &payment_id, force.unwrap_or(false)))
         .await?;
     Ok(Json(TransferView::new(&app, transfer)))
 }
@@ -211,7 +209,7 @@ async fn dismiss_transfer(
     Path(id): Path<TransferId>,
     _: Body<Nothing>,
 ) -> Result<Json<TransferView>> {
-    let transfer = app.act(caller, "transfer.dismiss", id.clone(), move |_, work| work.dismiss(&id)).await?;
+    let transfer = app.act(caller, "transfer.dismiss", id.clone(), move |_, tx| tx.dismiss(&id)).await?;
     Ok(Json(TransferView::new(&app, transfer)))
 }
 
@@ -223,5 +221,6 @@ async fn refund_transfer(
     Path(id): Path<TransferId>,
     creation: Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
-    payouts::refund(&app, caller, creation, move |work, amount, order| work.refund_transfer(&id, amount, order)).await
+    payouts::refund(&app, caller, creation, move |tx, amount, instruction| tx.refund_transfer(&id, amount, instruction))
+        .await
 }

@@ -101,7 +101,7 @@ fn qr_code(link: &str) -> Option<String> {
 
 impl Shown {
     fn new(app: &App, intent: Intent) -> Self {
-        let (network, now) = (&app.keeper.rules.network, app.keeper.clock.now());
+        let (network, now) = (&app.bookkeeper.rules.network, app.bookkeeper.clock.now());
         let link = sep7::for_intent(&intent, network).unwrap_or_default();
         Self {
             phase: Phase::of(&intent, now),
@@ -131,7 +131,7 @@ impl Shown {
 }
 
 pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Response, ApiError> {
-    let payment = app.keeper.store.read(move |db| db.any_intent(&id)).await?.map(|intent| Shown::new(&app, intent));
+    let payment = app.bookkeeper.store.read(move |db| db.any_intent(&id)).await?.map(|intent| Shown::new(&app, intent));
     let status = if payment.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
     let html = Checkout { payment }.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
     Ok((status, super::page(html, "")).into_response())
@@ -144,10 +144,10 @@ pub async fn status(
     Path(id): Path<IntentId>,
 ) -> Result<Json<serde_json::Value>, ApiError> {
     let intent = app
-        .keeper
+        .bookkeeper
         .store
         .read(move |db| db.any_intent(&id))
         .await?
         .ok_or_else(|| Refusal::not_found("payment_not_found"))?;
-    Ok(Json(serde_json::json!({ "version": version(&intent, app.keeper.clock.now()) })))
+    Ok(Json(serde_json::json!({ "version": version(&intent, app.bookkeeper.clock.now()) })))
 }

@@ -14,7 +14,7 @@ use super::{
     AccountState, Found, Page, Provider, Result, SourceError, Target, Tip, Trustline,
     provider::{PATIENT, QUICK},
 };
-use crate::domain::{Account, Amount, Fault, LedgerClose, Position, Scope, Time};
+use crate::domain::{Account, Amount, Fault, LedgerClose, Position, Time, WatchScope};
 
 /// Horizon's most. A reply that is too large is asked for again with each smaller limit.
 const PAGE_LIMITS: [usize; 3] = [200, 20, 1];
@@ -39,9 +39,9 @@ fn url(provider: &Provider, path: &[&str]) -> Url {
     url
 }
 
-fn payments_url(provider: &Provider, scope: &Scope, after: Position, limit: usize) -> Url {
+fn payments_url(provider: &Provider, scope: &WatchScope, after: Position, limit: usize) -> Url {
     let mut url = match scope {
-        Scope::Account(account) => url(provider, &["accounts", account.as_str(), "payments"]),
+        WatchScope::Account(account) => url(provider, &["accounts", account.as_str(), "payments"]),
         _ => url(provider, &["payments"]),
     };
     let (cursor, limit) = (after.to_string(), limit.to_string());
@@ -104,7 +104,7 @@ pub(super) async fn page(provider: &Provider, target: &Target, after: Position, 
     let json = match (reply?, &target.scope) {
         (Some(json), _) => json,
         // An account without history is a 404, and simply has no payments.
-        (None, Scope::Account(_)) => return Ok(Page { found: Found::default(), cursor: after, is_last: true }),
+        (None, WatchScope::Account(_)) => return Ok(Page { found: Found::default(), cursor: after, is_last: true }),
         (None, _) => return Err(SourceError::NotFound),
     };
     let records = parse::<Collection<&RawValue>>(&json, "a page of payments")?.embedded.records;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    domain::{Account, Address, Amount, Asset, Memo, Method, Movement, Position, Scope, Time},
+    domain::{Account, Address, Amount, Asset, Memo, Method, Movement, Position, Time, WatchScope},
     source::{
         Target,
         operation::{Leg, Operation, tx_hash},
@@ -114,7 +114,7 @@ pub fn read(json: &str, target: &Target, supplement: &Supplement, fallback: (Pos
     };
     match decode(json, target, supplement, &mut reading) {
         Some(movements) => reading.movements = movements,
-        None => stand_in(json, target, fallback, &mut reading),
+        None => placeholder(json, target, fallback, &mut reading),
     }
     reading
 }
@@ -241,7 +241,7 @@ fn position(token: &str) -> Option<Position> {
     token.parse().ok().filter(|id| *id > 0).map(Position)
 }
 
-fn stand_in(json: &str, target: &Target, fallback: (Position, Time), reading: &mut Reading) {
+fn placeholder(json: &str, target: &Target, fallback: (Position, Time), reading: &mut Reading) {
     let loose: Value = serde_json::from_str(json).unwrap_or_default();
     let id = |field: &str| loose[field].as_str().map_or_else(|| position(&loose[field].to_string()), position);
     reading.position = id("paging_token").or_else(|| id("id"));
@@ -251,7 +251,7 @@ fn stand_in(json: &str, target: &Target, fallback: (Position, Time), reading: &m
     }
     let mut concerned: Vec<&Account> =
         json.split('"').filter(|text| text.len() == 56).filter_map(|text| target.accounts.get(text)).collect();
-    if let Scope::Account(account) = &target.scope {
+    if let WatchScope::Account(account) = &target.scope {
         concerned.push(account);
     }
     concerned.sort();
@@ -264,11 +264,11 @@ fn stand_in(json: &str, target: &Target, fallback: (Position, Time), reading: &m
     } else {
         json.bytes().fold(0_u32, |sum, byte| sum.wrapping_mul(31) ^ u32::from(byte)) | 1
     };
-    let stand_in = |account: &Account| Movement {
+    let placeholder = |account: &Account| Movement {
         ordinal,
         ..Movement::unreadable(account.clone(), position, hash.clone(), closed_at, json)
     };
-    reading.movements = concerned.into_iter().map(stand_in).collect();
+    reading.movements = concerned.into_iter().map(placeholder).collect();
 }
 
 /// The operation and the amount of an `account_credited` effect.

@@ -150,17 +150,17 @@ impl<'a> AssetEvent<'a> {
 }
 
 /// The events of one operation that concern watched accounts. Never empty.
-pub struct Sighting<'a>(Vec<AssetEvent<'a>>);
+pub struct OperationEvents<'a>(Vec<AssetEvent<'a>>);
 
 /// `events` are in chain order, and hold whole operations.
-pub fn sightings<'a>(events: &'a [Event], accounts: &Watchlist, network: &Network) -> Vec<Sighting<'a>> {
-    let sighting = |events: &'a [Event]| {
-        Sighting(events.iter().filter_map(|event| AssetEvent::read(event, accounts, network)).collect())
+pub fn operations<'a>(events: &'a [Event], accounts: &Watchlist, network: &Network) -> Vec<OperationEvents<'a>> {
+    let operation = |events: &'a [Event]| {
+        OperationEvents(events.iter().filter_map(|event| AssetEvent::read(event, accounts, network)).collect())
     };
-    events.chunk_by(|a, b| a.id.toid == b.id.toid).map(sighting).filter(|sighting| !sighting.0.is_empty()).collect()
+    events.chunk_by(|a, b| a.id.toid == b.id.toid).map(operation).filter(|operation| !operation.0.is_empty()).collect()
 }
 
-impl Sighting<'_> {
+impl OperationEvents<'_> {
     pub fn tx_hash(&self) -> &str {
         &self.0[0].event.tx_hash
     }
@@ -185,7 +185,7 @@ impl Sighting<'_> {
                     .movements(legs, accounts),
             )
         };
-        read().unwrap_or_else(|| self.stand_ins(accounts))
+        read().unwrap_or_else(|| self.placeholders(accounts))
     }
 
     /// For a recording that lacks the transaction. Every event is then taken for a payment.
@@ -194,7 +194,7 @@ impl Sighting<'_> {
             let (legs, memos): (Vec<_>, Vec<_>) = self.0.iter().map(AssetEvent::leg).collect::<Option<_>>()?;
             Some(self.operation(Method::Contract, memos.into_iter().flatten().last(), None)?.movements(legs, accounts))
         };
-        read().unwrap_or_else(|| self.stand_ins(accounts))
+        read().unwrap_or_else(|| self.placeholders(accounts))
     }
 
     fn operation(&self, method: Method, memo: Option<Memo>, inner_tx_hash: Option<String>) -> Option<Operation> {
@@ -209,11 +209,11 @@ impl Sighting<'_> {
         })
     }
 
-    fn stand_ins(&self, accounts: &Watchlist) -> Vec<Movement> {
+    fn placeholders(&self, accounts: &Watchlist) -> Vec<Movement> {
         let (event, raw) = (self.0[0].event, self.0.iter().map(|read| read.event.raw()).collect::<Vec<_>>().join("\n"));
         let concerned: std::collections::BTreeSet<_> =
             self.0.iter().flat_map(|event| event.concerned(accounts)).collect();
-        let stand_in = |account: &Account| {
+        let placeholder = |account: &Account| {
             Movement::unreadable(
                 account.clone(),
                 event.id.position(),
@@ -222,6 +222,6 @@ impl Sighting<'_> {
                 &raw,
             )
         };
-        concerned.into_iter().map(stand_in).collect()
+        concerned.into_iter().map(placeholder).collect()
     }
 }

@@ -27,7 +27,7 @@ use super::{
     AccountState, Found, Page, Provider, Result, SourceError, Target, Tip, Trustline,
     provider::{PATIENT, QUICK},
 };
-use crate::domain::{Account, Asset, Fault, LedgerClose, Position, Rules, Scope, Time};
+use crate::domain::{Account, Asset, Fault, LedgerClose, Position, Rules, Time, WatchScope};
 
 /// Events in one request. A reply that is too large is asked for again with a tenth as many.
 const PAGE_LIMIT: usize = 1000;
@@ -40,14 +40,14 @@ const PROBE_LEDGERS: u32 = 2000;
 
 /// What a node has already shown about itself.
 #[derive(Default)]
-pub(super) struct Proofs {
+pub(super) struct NodeChecks {
     network_until: AtomicI64,
     classic_events: AtomicBool,
 }
 
-impl Proofs {
+impl NodeChecks {
     /// After a failure, the same URL may be another node, or the same one set up anew.
-    pub fn doubt(&self) {
+    pub fn invalidate(&self) {
         self.network_until.store(0, Relaxed);
         self.classic_events.store(false, Relaxed);
     }
@@ -103,14 +103,14 @@ fn first_event_from(ledger: u32, filters: &Value) -> Value {
 
 pub(super) async fn tip(provider: &Provider) -> Result<Tip> {
     let now = provider.clock.now();
-    if provider.proofs.network_until.load(Relaxed) <= now.millis() {
+    if provider.checks.network_until.load(Relaxed) <= now.millis() {
         let network: Value = call(provider, "getNetwork", Value::Null, QUICK).await?;
         match network["passphrase"].as_str() {
             Some(passphrase) if passphrase == provider.rules.network.passphrase() => {}
             _ => return Err(SourceError::Fault(Fault::WrongNetwork)),
         }
-        provider.proofs.doubt();
-        provider.proofs.network_until.store((now + RECHECK_NETWORK).millis(), Relaxed);
+        provider.checks.invalidate();
+        provider.checks.network_until.store((now + RECHECK_NETWORK).millis(), Relaxed);
     }
     let mut range: Range = call(provider, "getHealth", Value::Null, QUICK).await?;
     if range.tip().is_none() {
@@ -125,7 +125,7 @@ async fn first_event(provider: &Provider, ledger: u32, filters: &Value) -> Resul
     Ok(reply.events.unwrap_or_default().pop())
 }
 
-pub(super) async fn witness(provider: &Provider, ledger: u32) -> Result<Option<LedgerClose>> {
+pub(super) async fn ledger_close(provider: &Provider, ledger: u32) -> Result<Option<LedgerClose>> {
     let event = first_event(provider, ledger, &json!([])).await?;
     Ok(event.map(|event| LedgerClose { ledger: Position(event.id.toid).ledger(), at: event.ledger_closed_at }))
 }
@@ -138,7 +138,7 @@ async fn require_classic_events(provider: &Provider, tip: &Tip) -> Result<()> {
     let fees = json!([{ "type": "contract", "contractIds": [native], "topics": [[encode(&symbol("fee")), "*"]] }]);
     let has_fee = async || Ok::<_, SourceError>(first_event(provider, from, &fees).await?.is_some());
     if has_fee().await? {
-        provider.proofs.classic_events.store(true, Relaxed);
+        provider.checks.classic_events.store(true, Relaxed);
         return Ok(());
     }
     // A miss counts only if there was a transaction to have a fee, and it came before the miss.
@@ -149,17 +149,17 @@ async fn require_classic_events(provider: &Provider, tip: &Tip) -> Result<()> {
         PATIENT,
     )
     .await;
-    let has_transaction =
-        listed.is_ok_and(|listed| listed["transactions"][0].is_object()) || witness(provider, from).await?.is_some();
+    let has_transaction = listed.is_ok_and(|listed| listed["transactions"][0].is_object())
+        || ledger_close(provider, from).await?.is_some();
     if has_transaction && !has_fee().await? { Err(SourceError::Fault(Fault::NoClassicEvents)) } else { Ok(()) }
 }
 
-fn filters(scope: &Scope, rules: &Rules) -> Value {
+fn filters(scope: &WatchScope, rules: &Rules) -> Value {
     let [transfer, mint, burn] = ["transfer", "mint", "burn"].map(|name| encode(&symbol(name)));
     let patterns = match scope {
-        Scope::Contract(contract) => return json!([{ "type": "contract", "contractIds": [contract] }]),
-        Scope::Network => [transfer, mint, burn].map(|name| json!([name, "**"])).into(),
-        Scope::Account(account) => {
+        WatchScope::Contract(contract) => return json!([{ "type": "contract", "contractIds": [contract] }]),
+        WatchScope::Network => [transfer, mint, burn].map(|name| json!([name, "**"])).into(),
+        WatchScope::Account(account) => {
             let own = encode(&address_value(account.as_str()));
             let mut patterns = vec![
                 json!([transfer, "*", own, "**"]),
@@ -181,7 +181,7 @@ fn filters(scope: &Scope, rules: &Rules) -> Value {
 }
 
 /// The events of whole operations after `after`, and the place up to which there are no others.
-async fn events_after(provider: &Provider, scope: &Scope, after: Position) -> Result<(Vec<Event>, Position)> {
+async fn events_after(provider: &Provider, scope: &WatchScope, after: Position) -> Result<(Vec<Event>, Position)> {
     // A cursor must be in a ledger that the node holds, which the end of the last one read need not be.
     let mut cursor = (after != Position::end_of(after.ledger())).then(|| EventId::after(after));
     let (mut events, mut limit, filters) = (Vec::<Event>::new(), PAGE_LIMIT, filters(scope, &provider.rules));
@@ -236,20 +236,20 @@ pub(super) async fn page(provider: &Provider, target: &Target, after: Position, 
         return Err(SourceError::Failed("getEvents is behind getHealth".into()));
     }
     if let Some(contract) =
-        provider.rules.contracts.iter().find(|contract| target.scope == Scope::Contract(contract.id.clone()))
+        provider.rules.contracts.iter().find(|contract| target.scope == WatchScope::Contract(contract.id.clone()))
     {
-        found.emissions = events.iter().filter_map(|event| contracts::emission(event, contract)).collect();
+        found.emissions = events.iter().filter_map(|event| contracts::contract_event(event, contract)).collect();
     } else {
-        if !provider.proofs.classic_events.load(Relaxed) {
+        if !provider.checks.classic_events.load(Relaxed) {
             require_classic_events(provider, tip).await?;
         }
-        let sightings = events::sightings(&events, &target.accounts, &provider.rules.network);
-        let by_transaction: Vec<_> = sightings.chunk_by(|a, b| a.tx_hash() == b.tx_hash()).collect();
-        let hashes: Vec<_> = by_transaction.iter().map(|sightings| sightings[0].tx_hash().to_owned()).collect();
+        let operations = events::operations(&events, &target.accounts, &provider.rules.network);
+        let by_transaction: Vec<_> = operations.chunk_by(|a, b| a.tx_hash() == b.tx_hash()).collect();
+        let hashes: Vec<_> = by_transaction.iter().map(|operations| operations[0].tx_hash().to_owned()).collect();
         let fetch = |hash: String| async move { transaction(provider, &hash).await };
         let mut transactions = stream::iter(hashes).map(fetch).buffered(TRANSACTIONS_AT_ONCE);
         let mut reached = after;
-        for sightings in by_transaction {
+        for operations in by_transaction {
             let transaction = match transactions.next().await.transpose() {
                 Ok(transaction) => transaction.flatten(),
                 Err(error) if reached == after => return Err(error),
@@ -259,9 +259,9 @@ pub(super) async fn page(provider: &Provider, target: &Target, after: Position, 
                     return Ok(Page { found, cursor: reached, is_last: false });
                 }
             };
-            for sighting in sightings {
-                found.movements.extend(sighting.movements(transaction.as_ref(), &target.accounts));
-                reached = sighting.position();
+            for operation in operations {
+                found.movements.extend(operation.movements(transaction.as_ref(), &target.accounts));
+                reached = operation.position();
             }
         }
     }

@@ -222,7 +222,7 @@ impl Connection for Postgres {
     fn commit(&mut self, signals: &HashSet<Signal>) -> Result<()> {
         for signal in signals {
             let payload = match signal {
-                Signal::Lane(lane) => lane.to_string(),
+                Signal::Lane(destination) => destination.to_string(),
                 Signal::Readers => "readers".into(),
                 Signal::Anything => String::new(),
             };

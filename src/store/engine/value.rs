@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use crate::domain::{
-    Account, Address, Algorithm, Amount, Asset, BindingId, BindingStatus, DeliveryId, DeliveryStatus, Direction,
-    EndpointId, EventFilter, EventId, Fault, History, IntentId, KeyId, Lane, Memo, MerchantId, Method, PayoutId,
-    PayoutKind, PayoutStatus, Position, Reason, Reference, Scope, Secret, State, Time, TransferId, TransferStatus,
+    Account, Address, Algorithm, Amount, Asset, BindingId, BindingStatus, DeliveryId, DeliveryStatus, Destination,
+    Direction, EndpointId, EventFilter, EventId, Fault, History, IntentId, KeyId, Memo, MerchantId, Method, PayoutId,
+    PayoutKind, PayoutStatus, Position, Reason, Reference, Secret, State, Time, TransferId, TransferStatus, WatchScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,7 +102,7 @@ named!(
     TransferStatus
 );
 // A muxed id fills all 64 bits, one more than a column's integer has.
-displayed!(u64, Amount, Asset, EventFilter, History, Lane, Memo, Scope);
+displayed!(u64, Amount, Asset, EventFilter, History, Destination, Memo, WatchScope);
 
 impl ToValue for str {
     fn to_value(&self) -> Value<'_> {

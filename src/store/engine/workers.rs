@@ -105,17 +105,17 @@ fn run_all(db: &mut Db, jobs: &mut [Box<dyn Job>]) -> Result<bool> {
 pub(in crate::store) struct Pool {
     queue: Option<Sender<Box<dyn Job>>>,
     threads: Vec<JoinHandle<()>>,
-    crew: Arc<Crew>,
+    state: Arc<PoolState>,
 }
 
 #[derive(Default)]
-struct Crew {
+struct PoolState {
     /// How many threads reached the database at their last try.
     connected: AtomicUsize,
     is_closing: AtomicBool,
 }
 
-impl Crew {
+impl PoolState {
     fn note(&self, was_connected: &mut bool, is_connected: bool) {
         match (std::mem::replace(was_connected, is_connected), is_connected) {
             (false, true) => self.connected.fetch_add(1, Relaxed),
@@ -132,15 +132,15 @@ impl Pool {
         listeners: Option<broadcast::Sender<Signal>>,
     ) -> Result<Self> {
         let (queue, jobs) = crossbeam_channel::bounded(MAX_WAITING);
-        let crew = Arc::new(Crew::default());
+        let state = Arc::new(PoolState::default());
         let spawn = |connection| {
-            let (jobs, listeners, crew) = (jobs.clone(), listeners.clone(), crew.clone());
+            let (jobs, listeners, state) = (jobs.clone(), listeners.clone(), state.clone());
             std::thread::Builder::new()
                 .name(name.into())
-                .spawn(move || work(connection, &jobs, listeners.as_ref(), &crew))
+                .spawn(move || work(connection, &jobs, listeners.as_ref(), &state))
         };
         let threads = connections.into_iter().map(spawn).collect::<Result<_, _>>();
-        Ok(Self { crew, queue: Some(queue), threads: threads.map_err(|error| Error::Unavailable(error.to_string()))? })
+        Ok(Self { state, queue: Some(queue), threads: threads.map_err(|error| Error::Unavailable(error.to_string()))? })
     }
 
     pub fn submit(&self, job: Box<dyn Job>) -> Result<()> {
@@ -152,7 +152,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.queue = None;
-        self.crew.is_closing.store(true, Relaxed);
+        self.state.is_closing.store(true, Relaxed);
         self.threads.iter().for_each(|thread| thread.thread().unpark());
         let others = self.threads.drain(..).filter(|thread| thread.thread().id() != std::thread::current().id());
         others.for_each(|thread| drop(thread.join()));
@@ -163,20 +163,20 @@ fn work(
     mut connection: Box<dyn Connection>,
     queue: &Receiver<Box<dyn Job>>,
     listeners: Option<&broadcast::Sender<Signal>>,
-    crew: &Crew,
+    state: &PoolState,
 ) {
     let mut is_connected = false;
     let sole_writer = listeners.filter(|_| connection.dialect() == Dialect::Sqlite);
     let mut next_check = Instant::now();
     loop {
         // A thread that cannot connect, as at a server's connection limit, leaves the jobs to those that can.
-        while !is_connected && !crew.is_closing.load(Relaxed) {
-            crew.note(&mut is_connected, transact(connection.as_mut(), Vec::new(), None).is_none());
+        while !is_connected && !state.is_closing.load(Relaxed) {
+            state.note(&mut is_connected, transact(connection.as_mut(), Vec::new(), None).is_none());
             if !is_connected {
                 // Time for the others, which may be connecting too, to tell how they fared.
                 std::thread::park_timeout(RECONNECT / 10);
             }
-            if is_connected || crew.connected.load(Relaxed) == 0 {
+            if is_connected || state.connected.load(Relaxed) == 0 {
                 break;
             }
             std::thread::park_timeout(RECONNECT);
@@ -195,8 +195,8 @@ fn work(
         let more = if sole_writer.is_some() { MAX_BATCH - 1 } else { 0 };
         let jobs = std::iter::once(first).chain(queue.try_iter().take(more)).collect();
         let unreachable = transact(connection.as_mut(), jobs, listeners);
-        crew.note(&mut is_connected, unreachable.is_none());
-        if let Some(unreachable) = unreachable.filter(|_| crew.connected.load(Relaxed) == 0) {
+        state.note(&mut is_connected, unreachable.is_none());
+        if let Some(unreachable) = unreachable.filter(|_| state.connected.load(Relaxed) == 0) {
             // Those that queued up meanwhile would each wait out the same timeout.
             queue.try_iter().take(queue.len()).for_each(|job| job.answer(Err(unreachable.clone())));
         }

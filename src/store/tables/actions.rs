@@ -1,6 +1,6 @@
 //! Queries on the record of who did what.
 
-use crate::domain::{KeyId, MerchantId, Moment, Time};
+use crate::domain::{KeyId, MerchantId, Time, TxContext};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
     engine::paging::{Listed, Search},
@@ -35,10 +35,10 @@ impl Db<'_> {
         key: &KeyId,
         action: &str,
         subject: &str,
-        moment: &mut Moment,
+        context: &mut TxContext,
     ) -> Result<()> {
         let (merchant, key_id, action, subject) = (merchant.clone(), key.clone(), action.into(), subject.into());
-        self.insert(&Action { merchant, id: moment.id(), key_id, action, subject, created_at: moment.now })
+        self.insert(&Action { merchant, id: context.id(), key_id, action, subject, created_at: context.now })
     }
 
     pub fn list_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::domain::{Delivery, DeliveryId, DeliveryStatus, EndpointId, Lane, MerchantId, Refusal, Time};
+use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, Refusal, Time};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
     engine::paging::{Listed, Search},
@@ -30,19 +30,19 @@ pub struct DeliveryFilter {
 
 /// The deliveries of one subject to one endpoint, which go in order.
 #[derive(Clone, Copy)]
-pub struct Chain<'a> {
+pub struct SubjectQueue<'a> {
     subject: &'a str,
     merchant: &'a MerchantId,
     endpoint: &'a EndpointId,
 }
 
-impl<'a> From<&'a Delivery> for Chain<'a> {
+impl<'a> From<&'a Delivery> for SubjectQueue<'a> {
     fn from(delivery: &'a Delivery) -> Self {
         Self { subject: &delivery.subject, merchant: &delivery.merchant, endpoint: &delivery.endpoint }
     }
 }
 
-const CHAIN: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
+const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
 
 impl Db<'_> {
     pub fn insert_deliveries(&mut self, deliveries: &[Delivery]) -> Result<()> {
@@ -104,18 +104,21 @@ impl Db<'_> {
         Ok(self.scalar("SELECT COUNT(*) FROM deliveries WHERE status = 'pending'", &[])?.unwrap_or(0))
     }
 
-    /// The first lane after `lane` that has work, and when its earliest is due. Stepping from one
-    /// lane to the next costs the same however many deliveries each holds.
-    pub fn lane_after(&mut self, lane: Option<&Lane>) -> Result<Option<(Lane, Time)>> {
+    /// The first destination after `destination` that has work, and when its earliest is due. Stepping from one
+    /// destination to the next costs the same however many deliveries each holds.
+    pub(crate) fn destination_after(
+        &mut self,
+        destination: Option<&Destination>,
+    ) -> Result<Option<(Destination, Time)>> {
         let sql =
             "SELECT lane, due_at FROM deliveries WHERE lane > ?1 AND due_at IS NOT NULL ORDER BY lane, due_at LIMIT 1";
-        Ok(self.all(sql, params![lane.map(Lane::to_string).unwrap_or_default()])?.pop())
+        Ok(self.all(sql, params![destination.map(Destination::to_string).unwrap_or_default()])?.pop())
     }
 
     /// The ids of up to `limit` due deliveries, less any that another replica is claiming.
     pub fn due_deliveries(
         &mut self,
-        lane: &Lane,
+        destination: &Destination,
         now: Time,
         newest_first: bool,
         limit: usize,
@@ -124,13 +127,13 @@ impl Db<'_> {
         let sql = format!(
             "SELECT id FROM deliveries WHERE lane = ?1 AND due_at <= ?2 ORDER BY due_at {order}, id {order} LIMIT ?3 {lock}"
         );
-        self.column(&sql, params![lane, now, limit])
+        self.column(&sql, params![destination, now, limit])
     }
 
-    pub fn next_due(&mut self, lane: &Lane, after: Time) -> Result<Option<Time>> {
+    pub fn next_due(&mut self, destination: &Destination, after: Time) -> Result<Option<Time>> {
         self.scalar(
             "SELECT due_at FROM deliveries WHERE lane = ?1 AND due_at > ?2 ORDER BY due_at LIMIT 1",
-            params![lane, after],
+            params![destination, after],
         )
     }
 
@@ -164,44 +167,47 @@ impl Db<'_> {
         Ok(waiting)
     }
 
-    fn pending_in(&mut self, chain: Chain<'_>, condition: &str, more: &[&dyn ToValue]) -> Result<Vec<Delivery>> {
-        let mut params = vec![chain.subject.to_value(), chain.merchant.to_value(), chain.endpoint.to_value()];
+    fn pending_in(&mut self, queue: SubjectQueue<'_>, condition: &str, more: &[&dyn ToValue]) -> Result<Vec<Delivery>> {
+        let mut params = vec![queue.subject.to_value(), queue.merchant.to_value(), queue.endpoint.to_value()];
         params.extend(more.iter().map(|value| value.to_value()));
-        self.select(&format!("{CHAIN} AND status = 'pending' {condition} {}", self.locking("FOR UPDATE")), &params)
+        self.select(
+            &format!("{SUBJECT_QUEUE} AND status = 'pending' {condition} {}", self.locking("FOR UPDATE")),
+            &params,
+        )
     }
 
     /// The earliest pending delivery.
-    pub fn chain_head(&mut self, chain: Chain<'_>) -> Result<Option<Delivery>> {
-        Ok(self.pending_in(chain, "ORDER BY event_seq LIMIT 1", &[])?.pop())
+    pub(crate) fn earliest_pending(&mut self, queue: SubjectQueue<'_>) -> Result<Option<Delivery>> {
+        Ok(self.pending_in(queue, "ORDER BY event_seq LIMIT 1", &[])?.pop())
     }
 
     /// The pending delivery that has the turn.
-    pub fn chain_holder(&mut self, chain: Chain<'_>) -> Result<Option<Delivery>> {
-        Ok(self.pending_in(chain, "AND COALESCE(due_at, 0) > 0 ORDER BY event_seq LIMIT 1", &[])?.pop())
+    pub(crate) fn turn_holder(&mut self, queue: SubjectQueue<'_>) -> Result<Option<Delivery>> {
+        Ok(self.pending_in(queue, "AND COALESCE(due_at, 0) > 0 ORDER BY event_seq LIMIT 1", &[])?.pop())
     }
 
     /// The first pending delivery after `seq` whose own schedule allows an attempt.
-    pub fn chain_follower(&mut self, chain: Chain<'_>, seq: i64, now: Time) -> Result<Option<Delivery>> {
+    pub(crate) fn ready_follower(&mut self, queue: SubjectQueue<'_>, seq: i64, now: Time) -> Result<Option<Delivery>> {
         Ok(self
-            .pending_in(chain, "AND event_seq > ?4 AND retry_at <= ?5 ORDER BY event_seq LIMIT 1", &[&seq, &now])?
+            .pending_in(queue, "AND event_seq > ?4 AND retry_at <= ?5 ORDER BY event_seq LIMIT 1", &[&seq, &now])?
             .pop())
     }
 
     /// The pending states before `seq`.
-    pub fn chain_states_before(&mut self, chain: Chain<'_>, seq: i64) -> Result<Vec<Delivery>> {
-        self.pending_in(chain, "AND event_seq < ?4 AND is_state = 1 ORDER BY event_seq", &[&seq])
+    pub(crate) fn pending_states_before(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<Vec<Delivery>> {
+        self.pending_in(queue, "AND event_seq < ?4 AND is_state = 1 ORDER BY event_seq", &[&seq])
     }
 
     /// When the first of the chain's pending deliveries wants an attempt.
-    pub fn chain_retry_at(&mut self, chain: Chain<'_>) -> Result<Option<Time>> {
-        let sql = format!("SELECT MIN(retry_at) FROM deliveries {CHAIN} AND status = 'pending'");
-        self.scalar(&sql, params![chain.subject, chain.merchant, chain.endpoint])
+    pub(crate) fn earliest_retry_at(&mut self, queue: SubjectQueue<'_>) -> Result<Option<Time>> {
+        let sql = format!("SELECT MIN(retry_at) FROM deliveries {SUBJECT_QUEUE} AND status = 'pending'");
+        self.scalar(&sql, params![queue.subject, queue.merchant, queue.endpoint])
     }
 
     /// Whether a state after `seq` has been delivered, or is on its way.
-    pub fn chain_has_newer_state(&mut self, chain: Chain<'_>, seq: i64) -> Result<bool> {
-        let clauses = format!("{CHAIN} AND event_seq > ?4 AND is_state = 1 AND (status || '') <> 'failed'");
-        Ok(self.count("deliveries", &clauses, params![chain.subject, chain.merchant, chain.endpoint, seq], 1)? > 0)
+    pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
+        let clauses = format!("{SUBJECT_QUEUE} AND event_seq > ?4 AND is_state = 1 AND (status || '') <> 'failed'");
+        Ok(self.count("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq], 1)? > 0)
     }
 
     /// Failed deliveries in the window, oldest first; the window's cursor is the last one seen.

@@ -2,6 +2,7 @@
 
 pub(crate) mod actions;
 mod bindings;
+mod checkpoints;
 pub(crate) mod deliveries;
 mod endpoints;
 pub(crate) mod events;
@@ -9,5 +10,4 @@ pub(crate) mod idempotency;
 pub(crate) mod intents;
 mod merchants;
 pub(crate) mod payouts;
-mod readers;
 pub(crate) mod transfers;

@@ -11,8 +11,9 @@ use std::{
 use fastrand::Rng;
 use futures_util::future::BoxFuture;
 use lumenhook::{
+    internals::source::Transport,
     sandbox::{Node, Quirks},
-    source::{self, Request, Response, SourceError, Wire},
+    source::{self, Request, Response, SourceError},
     store::{Connection, Dialect, Error, Result, Row, Signal, Sqlite, Value},
 };
 
@@ -77,7 +78,7 @@ pub struct Internet {
     pub fuse: Fuse,
 }
 
-impl Wire for Internet {
+impl Transport for Internet {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
         match self.fuse.trips() {
             true => Box::pin(std::future::ready(Err(SourceError::Failed("a simulated reset".into())))),

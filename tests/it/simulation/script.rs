@@ -73,7 +73,7 @@ struct Writer {
 impl Script {
     pub fn generate(seed: u64) -> Self {
         let mut writer = Writer { rng: Rng::with_seed(seed), merchants: 0, intents: Vec::new(), unsent: Vec::new() };
-        // More than three accounts share one reader, so some scripts cross that line midway.
+        // More than three accounts share one checkpoint, so some scripts cross that line midway.
         let (first, most) = (writer.rng.usize(1..=3), writer.rng.usize(1..=6));
         let mut steps: Vec<_> = (0..first).map(|_| writer.add_merchant()).collect();
         for _ in 0..writer.rng.usize(15..45) {

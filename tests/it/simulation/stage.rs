@@ -10,18 +10,18 @@ use fastrand::Rng;
 use lumenhook::{
     clock::Clock,
     delivery::{Outcome, Queue, Reply},
-    domain::{
-        Account, Asset, Assets, Intent, IntentId, Memo, MerchantId, Network, Position, Rules, Scope, Secret, Time,
-        Transfer, payout::Order,
-    },
+    domain::{Account, Asset, Assets, IntentId, Memo, MerchantId, Network, Position, Rules, Secret, Time, Transfer},
     internals::{
-        books::{Bookkeeper, Work},
+        books::{Bookkeeper, IntentOverrides, MerchantTx},
+        domain::PayoutInstruction,
+        domain::WatchScope,
         merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
+        source::Transport,
         upkeep::rescan::{Rescan, Start},
         watch::{Trouble, Watcher, planner},
     },
     sandbox::{Chain, Node, Op, Quirks, Tx},
-    source::{Providers, SourceKind, Wire},
+    source::{Providers, SourceKind},
     store::{self, Sqlite, Store, Window},
 };
 
@@ -44,13 +44,13 @@ type Finding<T = ()> = Result<T, String>;
 pub struct Stage {
     /// `None` for a calm run.
     chaos: Option<Rng>,
-    keeper: Bookkeeper,
+    bookkeeper: Bookkeeper,
     queue: Queue,
     chain: Chain,
     internet: Arc<Internet>,
     database: Fuse,
     providers: Providers,
-    watchers: BTreeMap<Scope, Watcher>,
+    watchers: BTreeMap<WatchScope, Watcher>,
     /// Watchers of an earlier life, which wake up with an outdated cursor as a frozen replica would.
     zombies: Vec<Watcher>,
     accounts: Vec<Account>,
@@ -105,7 +105,7 @@ impl Stage {
         };
         Self {
             chaos: chaos.map(|seed| Rng::with_seed(!seed)),
-            keeper: Bookkeeper { store, clock, rules, metrics: queue.metrics.clone() },
+            bookkeeper: Bookkeeper { store, clock, rules, metrics: queue.metrics.clone() },
             queue,
             internet: Arc::new(Internet { nodes: [Node::new(&chain), Node::new(&chain)], fuse: Fuse::default() }),
             chain,
@@ -131,10 +131,10 @@ impl Stage {
             Step::Create(planned) => {
                 let (id, request) =
                     (IntentId::unchecked(&planned.id), serde_json::from_str(&planned.body.to_string()).unwrap());
-                let job = move |work: &mut Work| {
-                    work.draft_intent(&request).and_then(|draft| work.db.insert_intent(&Intent { id, ..draft }))
+                let job = move |tx: &mut MerchantTx| {
+                    tx.create_intent(&request, IntentOverrides { id: Some(id), ..Default::default() })
                 };
-                tolerate(self.keeper.work(&merchant_id(planned.merchant), job).await)?;
+                tolerate(self.bookkeeper.transact(&merchant_id(planned.merchant), job).await)?;
             }
             Step::Ledger(transactions) => self.close(transactions),
             Step::EmptyLedgers(count) => (0..*count).for_each(|_| self.close(&[])),
@@ -157,13 +157,13 @@ impl Stage {
             webhook_profile: "stellargate",
             bind_customers: merchant != 1,
         };
-        Directory::edit(&self.keeper.store, &self.keeper.clock, move |directory| directory.create(&spec))
+        Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, move |directory| directory.create(&spec))
             .await
             .unwrap();
         if merchant == 0 {
-            self.keeper
-                .work(&id, |work| {
-                    Endpoints::of(work.db, &work.merchant, &mut work.moment)
+            self.bookkeeper
+                .transact(&id, |tx| {
+                    Endpoints::of(tx.db, &tx.merchant, &mut tx.context)
                         .create(EndpointChange { url, ..Default::default() })
                 })
                 .await
@@ -173,7 +173,7 @@ impl Stage {
 
     /// Closes a ledger, and notes what really moved.
     fn close(&mut self, transactions: &[(Tx, Option<String>)]) {
-        self.keeper.clock.advance(LEDGER_TIME);
+        self.bookkeeper.clock.advance(LEDGER_TIME);
         let hashes = self.chain.close(transactions.iter().map(|(tx, _)| tx.clone()).collect());
         for ((tx, intent), tx_hash) in transactions.iter().zip(hashes).filter(|((tx, _), _)| !tx.failed) {
             for (op, pay) in tx
@@ -210,46 +210,46 @@ impl Stage {
             self.facts.touched_by_hand.insert(planned.id.clone());
         }
         let (merchant, cancelled) = (merchant_id(planned.merchant), std::sync::mpsc::channel());
-        let job = move |work: &mut Work| {
+        let job = move |tx: &mut MerchantTx| {
             let (intent, customer) = (IntentId::unchecked(planned.id), planned.customer.unwrap_or("ada".into()));
-            let mut loose = work.db.transfers_between(&work.merchant.id, Position(0), Position::MAX, 1000)?;
-            loose.retain(Transfer::is_loose);
-            let mut payouts = work.db.list_payouts(&work.merchant.id, &Default::default(), &Window::first(1000))?.items;
+            let mut loose = tx.db.transfers_between(&tx.merchant.id, Position(0), Position::MAX, 1000)?;
+            loose.retain(Transfer::is_uncredited);
+            let mut payouts = tx.db.list_payouts(&tx.merchant.id, &Default::default(), &Window::first(1000))?.items;
             payouts.sort_by_key(|payout| payout.memo.value());
             let transfer = |number: usize| {
                 loose.get(number % loose.len().max(1)).map(|transfer| &transfer.id).ok_or(store::Error::Fenced)
             };
-            let order = |refund: &Refund| Order {
+            let instruction = |refund: &Refund| PayoutInstruction {
                 destination: refund.to.clone(),
                 memo: Some(Memo::Id(refund.memo)),
                 reference_id: None,
                 request_id: None,
             };
             match action {
-                Action::Assign(number) => work.assign(transfer(number)?, &intent, false).map(drop),
-                Action::Dismiss(number) => work.dismiss(transfer(number)?).map(drop),
+                Action::Assign(number) => tx.assign(transfer(number)?, &intent, false).map(drop),
+                Action::Dismiss(number) => tx.dismiss(transfer(number)?).map(drop),
                 Action::RefundTransfer(number, refund) => {
-                    work.refund_transfer(transfer(number)?, Some(refund.amount), order(&refund)).map(drop)
+                    tx.refund_transfer(transfer(number)?, Some(refund.amount), instruction(&refund)).map(drop)
                 }
                 Action::RefundIntent(refund) => {
-                    work.refund_intent(&intent, Some(refund.amount), order(&refund)).map(drop)
+                    tx.refund_intent(&intent, Some(refund.amount), instruction(&refund)).map(drop)
                 }
                 Action::CancelPayout(number) => {
-                    let payout = work
-                        .cancel_payout(&payouts.get(number % payouts.len().max(1)).ok_or(store::Error::Fenced)?.id)?;
+                    let payout =
+                        tx.cancel_payout(&payouts.get(number % payouts.len().max(1)).ok_or(store::Error::Fenced)?.id)?;
                     cancelled
                         .0
                         .send(payout.intent.map(|id| id.to_string()).or(payout.transfer.map(|id| id.to_string())))
                         .unwrap();
                     Ok(())
                 }
-                Action::Accept => work.accept(&intent, false).map(drop),
-                Action::Cancel => work.cancel(&intent).map(drop),
-                Action::Approve => work.approve(&customer).map(drop),
-                Action::Revoke => work.revoke(&customer).map(drop),
+                Action::Accept => tx.accept(&intent, false).map(drop),
+                Action::Cancel => tx.cancel(&intent).map(drop),
+                Action::Approve => tx.approve(&customer).map(drop),
+                Action::Revoke => tx.revoke(&customer).map(drop),
             }
         };
-        tolerate(self.keeper.work(&merchant, job).await)?;
+        tolerate(self.bookkeeper.transact(&merchant, job).await)?;
         self.facts.with_cancelled_refund.extend(cancelled.1.try_iter().flatten());
         Ok(())
     }
@@ -262,29 +262,35 @@ impl Stage {
 
     fn restart_on(&mut self, kind: SourceKind) {
         let places = ["http://first/", "http://second/"].map(|url| url::Url::parse(url).unwrap().into());
-        let wire: Arc<dyn Wire> = self.internet.clone();
-        self.providers =
-            Providers::new(kind, &places, &wire, &self.keeper.rules, &self.keeper.clock, Duration::from_secs(10));
+        let transport: Arc<dyn Transport> = self.internet.clone();
+        self.providers = Providers::new(
+            kind,
+            &places,
+            &transport,
+            &self.bookkeeper.rules,
+            &self.bookkeeper.clock,
+            Duration::from_secs(10),
+        );
         self.zombies.extend(std::mem::take(&mut self.watchers).into_values());
         self.zombies.drain(..self.zombies.len().saturating_sub(3));
     }
 
     /// One round of each watcher that `wanted` picks. Says whether they all got through.
     async fn watch(&mut self, mut wanted: impl FnMut() -> bool) -> Finding<bool> {
-        tolerate(planner::replan(&self.keeper.store, &self.keeper.clock).await)?;
+        tolerate(planner::replan(&self.bookkeeper.store, &self.bookkeeper.clock).await)?;
         let mut all_read = true;
-        for scope in tolerate(self.keeper.store.read(|db| db.readers()).await)?
+        for scope in tolerate(self.bookkeeper.store.read(|db| db.checkpoints()).await)?
             .into_iter()
             .flatten()
-            .map(|reader| reader.scope)
+            .map(|checkpoint| checkpoint.scope)
             .filter(|_| wanted())
         {
             let watcher = self
                 .watchers
                 .entry(scope.clone())
-                .or_insert_with(|| Watcher::new(self.keeper.clone(), self.providers.clone(), scope.clone()));
+                .or_insert_with(|| Watcher::new(self.bookkeeper.clone(), self.providers.clone(), scope.clone()));
             all_read &= judge(watcher.round().await)?;
-            while tolerate(self.keeper.expire_overdue(&scope).await)? == Some(true) {}
+            while tolerate(self.bookkeeper.expire_overdue(&scope).await)? == Some(true) {}
         }
         Ok(all_read)
     }
@@ -324,10 +330,11 @@ impl Stage {
 
     async fn rescan(&mut self, quirks: &Quirks, from: Time) -> Finding {
         self.heal(quirks);
-        let rescan = Rescan { keeper: &self.keeper, from: Some(Start::Time(from)), only: None, accept_gap: false };
-        for reader in self.keeper.store.read(|db| db.readers()).await.unwrap() {
+        let rescan =
+            Rescan { bookkeeper: &self.bookkeeper, from: Some(Start::Time(from)), only: None, accept_gap: false };
+        for checkpoint in self.bookkeeper.store.read(|db| db.checkpoints()).await.unwrap() {
             rescan
-                .run(reader, &self.providers, &|_| Ok(()), &|_, _| {})
+                .run(checkpoint, &self.providers, &|_| Ok(()), &|_, _| {})
                 .await
                 .map_err(|error| format!("liveness: rescan: {error:#}"))?;
         }
@@ -336,9 +343,12 @@ impl Stage {
 
     /// Attempts what is due, and gives the time when more is.
     async fn deliver(&mut self, rng: &mut Rng, refusals: u8) -> Finding<Option<Time>> {
-        let (now, lanes) = (self.keeper.clock.now(), tolerate(self.queue.lanes(None, 100).await)?.unwrap_or_default());
-        for (lane, _) in lanes.iter().filter(|(_, due)| *due <= now) {
-            let Some(mut claim) = tolerate(self.queue.claim(lane, 64, false, Arc::default()).await)? else { continue };
+        let (now, destinations) =
+            (self.bookkeeper.clock.now(), tolerate(self.queue.destinations(None, 100).await)?.unwrap_or_default());
+        for (destination, _) in destinations.iter().filter(|(_, due)| *due <= now) {
+            let Some(mut claim) = tolerate(self.queue.claim(destination, 64, false, Arc::default()).await)? else {
+                continue;
+            };
             // Requests that are in flight together arrive in any order.
             rng.shuffle(&mut claim.deliveries);
             let (mut outcomes, mut accepted) = (Vec::new(), Vec::new());
@@ -362,22 +372,22 @@ impl Stage {
                     reply,
                 });
             }
-            let was_recorded = tolerate(self.queue.record(&lane.merchant, outcomes.into()).await)?.is_some();
+            let was_recorded = tolerate(self.queue.record(&destination.merchant, outcomes.into()).await)?.is_some();
             self.facts.accepted.extend(accepted.into_iter().map(|(endpoint, body)| Accepted {
                 endpoint,
                 body,
                 was_recorded,
             }));
         }
-        Ok(lanes.iter().map(|(_, due)| *due).min())
+        Ok(destinations.iter().map(|(_, due)| *due).min())
     }
 
     async fn finish(mut self) -> Finding<BTreeSet<String>> {
         (0..20).for_each(|_| self.close(&[]));
         self.catch_up().await?;
-        self.facts.all_expired_before = (self.keeper.clock.now() - MARGIN).millis();
+        self.facts.all_expired_before = (self.bookkeeper.clock.now() - MARGIN).millis();
         // Only now, so that a rescan cannot cover for what the watchers missed.
-        let stored = Stored::load(&self.keeper.store).await.transfers.len();
+        let stored = Stored::load(&self.bookkeeper.store).await.transfers.len();
         if stored != self.facts.chain.len() {
             return Err(format!("stored once: the watchers stored {stored} of {} transfers", self.facts.chain.len()));
         }
@@ -386,9 +396,9 @@ impl Stage {
         let (mut rng, mut rounds) = (self.chaos.take().unwrap_or_else(|| Rng::with_seed(0)), 0..5000);
         while let Some(due) = self.deliver(&mut rng, self.refusals).await? {
             rounds.next().ok_or("liveness: the queue never drains")?;
-            self.keeper.clock.advance(due.since(self.keeper.clock.now()) * 2);
+            self.bookkeeper.clock.advance(due.since(self.bookkeeper.clock.now()) * 2);
         }
-        let stored = Stored::load(&self.keeper.store).await;
+        let stored = Stored::load(&self.bookkeeper.store).await;
         stored.audit(&self.facts).map(|()| stored.end_state())
     }
 }

@@ -1,4 +1,4 @@
-//! How many requests a lane may have in flight: by its own record, and out of shared pools.
+//! How many requests a destination may have in flight: by its own record, and out of shared pools.
 
 use std::{sync::Arc, time::Duration};
 
@@ -7,8 +7,8 @@ use tokio::{
     time::Instant,
 };
 
-/// Lanes of one merchant that are worked at once. Further ones wait for a sweep soon after.
-pub(super) const MAX_LANES: usize = 1024;
+/// Destinations of one merchant that are worked at once. Further ones wait for a sweep soon after.
+pub(super) const MAX_DESTINATIONS: usize = 1024;
 const FIRST_WINDOW: usize = 32;
 pub(super) const MAX_WINDOW: usize = 64;
 
@@ -17,9 +17,9 @@ const DOWN_AFTER: (u32, Duration) = (20, Duration::from_secs(2));
 /// The pause between probes is a twentieth of the outage so far, within these limits.
 const PROBE_PAUSE: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(10));
 
-/// A lane's window. Each success widens it by one, so it doubles with every round trip. While
+/// A destination's window. Each success widens it by one, so it doubles with every round trip. While
 /// the endpoint is down it is one probe at a time, and it widens again from there.
-pub(super) struct Pace {
+pub(super) struct ConcurrencyWindow {
     window: usize,
     widest: usize,
     failures: u32,
@@ -27,7 +27,7 @@ pub(super) struct Pace {
     next_probe: Option<Instant>,
 }
 
-impl Pace {
+impl ConcurrencyWindow {
     pub fn new(widest: usize) -> Self {
         Self { window: FIRST_WINDOW.min(widest), widest, failures: 0, failing_since: Instant::now(), next_probe: None }
     }
@@ -58,8 +58,8 @@ impl Pace {
     }
 }
 
-/// A lane's first request draws on one pool, its next few on another and the rest on a third, so
-/// lanes that hang cannot take what another lane needs to make progress.
+/// A destination's first request draws on one pool, its next few on another and the rest on a third, so
+/// destinations that hang cannot take what another destination needs to make progress.
 #[derive(Clone)]
 pub(super) struct Pools([Arc<Semaphore>; 3]);
 
@@ -69,7 +69,7 @@ impl Pools {
     }
 
     pub fn for_a_merchant() -> Self {
-        Self([MAX_LANES, 128, 192].map(Semaphore::new).map(Arc::new))
+        Self([MAX_DESTINATIONS, 128, 192].map(Semaphore::new).map(Arc::new))
     }
 
     fn pool(&self, in_flight: usize) -> Arc<Semaphore> {
@@ -94,7 +94,7 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
-    /// Leave for up to `wanted` more requests. A lane with none in flight waits for its first.
+    /// Leave for up to `wanted` more requests. A destination with none in flight waits for its first.
     pub async fn take(&self, in_flight: usize, wanted: usize) -> Vec<Permit> {
         let mut permits = Vec::new();
         if in_flight == 0

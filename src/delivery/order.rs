@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_mins(10);
 /// Places a new or requeued delivery, which the caller then saves. If others are pending and
 /// waiting to retry, the earliest gets an extra attempt at once.
 pub(super) fn join(db: &mut Db, delivery: &mut Delivery, may_have_others: bool, now: Time) -> Result<()> {
-    let holder = if may_have_others { db.chain_holder((&*delivery).into())? } else { None };
+    let holder = if may_have_others { db.turn_holder((&*delivery).into())? } else { None };
     let Some(mut holder) = holder else {
         (delivery.retry_at, delivery.due_at) = (now, Some(now));
         db.signal(Signal::Lane(delivery.lane.clone()));
@@ -46,7 +46,7 @@ pub(super) fn follow(delivery: &mut Delivery, now: Time) {
 /// Fails the earlier states that `delivered` has overtaken, and gives them.
 pub(super) fn supersede(db: &mut Db, delivered: &Delivery) -> Result<Vec<Delivery>> {
     let mut overtaken =
-        if delivered.is_state { db.chain_states_before(delivered.into(), delivered.event_seq)? } else { Vec::new() };
+        if delivered.is_state { db.pending_states_before(delivered.into(), delivered.event_seq)? } else { Vec::new() };
     for earlier in &mut overtaken {
         fail(earlier, format!("superseded by {}", delivered.event));
         db.update_delivery(earlier)?;
@@ -61,16 +61,16 @@ pub(super) fn fail(delivery: &mut Delivery, verdict: String) {
 /// Finds the next holder of the turn, which `last` has given up and been saved without. `rest`
 /// is how long the endpoint has asked to be left alone.
 pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, rest: Duration) -> Result<()> {
-    let Some(mut head) = db.chain_head(last.into())? else { return Ok(()) };
+    let Some(mut head) = db.earliest_pending(last.into())? else { return Ok(()) };
     let now = now + rest;
     if head.event_seq > last.event_seq || head.attempts == 0 {
         head.retry_at = now;
         return give_turn(db, &mut head, now);
     }
-    match db.chain_follower(last.into(), last.event_seq, now)?.filter(|_| rest.is_zero()) {
+    match db.ready_follower(last.into(), last.event_seq, now)?.filter(|_| rest.is_zero()) {
         Some(mut follower) => give_turn(db, &mut follower, now),
         None => {
-            let earliest = db.chain_retry_at(last.into())?.unwrap_or(head.retry_at);
+            let earliest = db.earliest_retry_at(last.into())?.unwrap_or(head.retry_at);
             give_turn(db, &mut head, earliest.max(now))
         }
     }

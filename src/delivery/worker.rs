@@ -1,4 +1,4 @@
-//! Works one lane: claims, sends and records, all at once and each in batches.
+//! Works one destination: claims, sends and records, all at once and each in batches.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -15,11 +15,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Outcome, Queue, Sender,
-    pace::{Allowance, MAX_WINDOW, Pace},
+    concurrency::{Allowance, ConcurrencyWindow, MAX_WINDOW},
 };
-use crate::domain::{DeliveryId, Lane, Time};
+use crate::domain::{DeliveryId, Destination, Time};
 
-/// Attempts whose results may wait for the database. Past this the lane sends nothing new.
+/// Attempts whose results may wait for the database. Past this the destination sends nothing new.
 const MAX_UNRECORDED: usize = 1024;
 /// With a backlog and a mostly full window, how long to let slots free up before claiming.
 const GATHER: Duration = Duration::from_millis(5);
@@ -27,8 +27,8 @@ const GATHER: Duration = Duration::from_millis(5);
 const SHARE_COMMIT: Duration = Duration::from_millis(30);
 const STORE_RETRY: Duration = Duration::from_millis(500);
 
-pub(super) struct LaneWorker {
-    pub lane: Lane,
+pub(super) struct DestinationWorker {
+    pub destination: Destination,
     pub queue: Queue,
     pub sender: Sender,
     pub allowance: Allowance,
@@ -39,27 +39,27 @@ pub(super) struct LaneWorker {
 }
 
 struct Progress {
-    pace: Pace,
+    window: ConcurrencyWindow,
     flying: JoinSet<Outcome>,
     /// In flight, or attempted and not yet recorded.
     busy: Arc<HashSet<DeliveryId>>,
     finished: Vec<Outcome>,
     recorded_at: Instant,
-    /// When the lane is next worth a look.
+    /// When the destination is next worth a look.
     claim_at: Option<Instant>,
     claimed_at: Instant,
 }
 
 impl Progress {
     fn room(&self) -> usize {
-        self.pace.window().saturating_sub(self.flying.len())
+        self.window.window().saturating_sub(self.flying.len())
     }
 
-    /// When to claim, as far as the lane itself can tell; `None` while it must wait for attempts.
+    /// When to claim, as far as the destination itself can tell; `None` while it must wait for attempts.
     fn next_claim(&self) -> Option<Instant> {
-        let gather = (self.room() * 2 < self.pace.window()).then(|| self.claimed_at + GATHER);
+        let gather = (self.room() * 2 < self.window.window()).then(|| self.claimed_at + GATHER);
         let at = self.claim_at.filter(|_| self.room() > 0 && self.busy.len() < MAX_UNRECORDED)?;
-        Some(at).max(gather).max(self.pace.next_probe())
+        Some(at).max(gather).max(self.window.next_probe())
     }
 
     fn next_record(&self) -> Option<Instant> {
@@ -69,20 +69,20 @@ impl Progress {
 
     fn land(&mut self, outcome: Outcome) {
         match outcome.reply.error {
-            None => self.pace.succeeded(),
-            Some(_) => self.pace.failed(outcome.took),
+            None => self.window.succeeded(),
+            Some(_) => self.window.failed(outcome.took),
         }
         self.finished.push(outcome);
     }
 }
 
-impl LaneWorker {
-    /// Returns once the lane is idle, or, when told to stop, once its attempts are recorded.
+impl DestinationWorker {
+    /// Returns once the destination is idle, or, when told to stop, once its attempts are recorded.
     pub async fn run(self) {
-        let widest = if self.lane.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
+        let widest = if self.destination.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
         let (flying, busy, now) = (JoinSet::new(), Arc::default(), Instant::now());
         let mut progress = Progress {
-            pace: Pace::new(widest),
+            window: ConcurrencyWindow::new(widest),
             flying,
             busy,
             finished: Vec::new(),
@@ -97,7 +97,7 @@ impl LaneWorker {
             }
             let next_record = progress.next_record().filter(|_| recording.is_none());
             let next_claim = progress.next_claim().filter(|_| !self.stop.is_cancelled());
-            let is_far = |at: Instant| at > Instant::now() + self.horizon && progress.pace.next_probe().is_none();
+            let is_far = |at: Instant| at > Instant::now() + self.horizon && progress.window.next_probe().is_none();
             if progress.busy.is_empty() && next_claim.is_none_or(is_far) {
                 return;
             }
@@ -126,15 +126,15 @@ impl LaneWorker {
         let taking = self.allowance.take(progress.flying.len(), progress.room());
         let permits = match progress.busy.is_empty() {
             true => self.stop.run_until_cancelled(taking).await,
-            // Results must not wait to be recorded while the lane waits for its share.
+            // Results must not wait to be recorded while the destination waits for its share.
             false => taking.now_or_never(),
         };
         progress.claimed_at = Instant::now();
         let Some(permits) = permits.filter(|permits| !permits.is_empty()) else {
             return progress.claim_at = Some(Instant::now() + GATHER * 20);
         };
-        let is_probe = progress.pace.next_probe().is_some();
-        let claim = match self.queue.claim(&self.lane, permits.len(), is_probe, progress.busy.clone()).await {
+        let is_probe = progress.window.next_probe().is_some();
+        let claim = match self.queue.claim(&self.destination, permits.len(), is_probe, progress.busy.clone()).await {
             Ok(claim) => claim,
             Err(error) => {
                 tracing::warn!(%error, "cannot read the delivery queue");
@@ -159,7 +159,7 @@ impl LaneWorker {
 
     /// Keeps trying, since forgetting a result would mean sending again.
     async fn record(&self, outcomes: Arc<[Outcome]>) -> Arc<[Outcome]> {
-        while let Err(error) = self.queue.record(&self.lane.merchant, outcomes.clone()).await {
+        while let Err(error) = self.queue.record(&self.destination.merchant, outcomes.clone()).await {
             tracing::warn!(%error, "cannot record delivery attempts yet");
             if self.stop.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
                 break;

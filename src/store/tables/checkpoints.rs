@@ -1,44 +1,45 @@
-//! Queries on readers, the accounts that they cover, and the lease on watching.
+//! Queries on checkpoints, the accounts that they cover, and the lease on watching.
 
 use std::time::Duration;
 
-use crate::domain::{Account, MerchantId, Reader, Scope, Time, WatchedAccount};
+use crate::domain::{Account, Checkpoint, MerchantId, Time, WatchScope, WatchedAccount};
 use crate::store::{Db, Error, Result};
 
-record!(Reader in "readers" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
+record!(Checkpoint in "readers" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
 record!(WatchedAccount in "accounts" { id, merchant, since, epoch, retired_at, reader });
 
 impl Db<'_> {
-    pub fn readers(&mut self) -> Result<Vec<Reader>> {
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn checkpoints(&mut self) -> Result<Vec<Checkpoint>> {
         self.select("ORDER BY scope", &[])
     }
 
     /// Also holds them still until this transaction ends.
-    pub fn lock_readers(&mut self) -> Result<Vec<Reader>> {
+    pub(crate) fn lock_checkpoints(&mut self) -> Result<Vec<Checkpoint>> {
         self.select(&format!("ORDER BY scope {}", self.locking("FOR UPDATE")), &[])
     }
 
-    pub fn reader(&mut self, scope: &Scope) -> Result<Option<Reader>> {
+    pub(crate) fn checkpoint(&mut self, scope: &WatchScope) -> Result<Option<Checkpoint>> {
         self.first("WHERE scope = ?1", params![scope])
     }
 
-    pub fn insert_reader(&mut self, reader: &Reader) -> Result<()> {
-        self.insert(reader)
+    pub(crate) fn insert_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.insert(checkpoint)
     }
 
-    /// Saves the reader and counts up its version, unless the stored one has another version.
-    pub fn advance_reader(&mut self, reader: &mut Reader) -> Result<()> {
-        let Reader { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version } = &*reader;
+    /// Saves the checkpoint and counts up its version, unless the stored one has another version.
+    pub(crate) fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
+        let Checkpoint { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version } = &*checkpoint;
         let changed = self.connection.change(
             "UPDATE readers SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7, epoch = ?8,
              version = version + 1 WHERE scope = ?1 AND version = ?2",
             params![scope, version, cursor, start_at, through_ledger, through_at, fault, epoch],
         )?;
-        reader.version += 1;
+        checkpoint.version += 1;
         if changed == 1 { Ok(()) } else { Err(Error::Fenced) }
     }
 
-    pub fn delete_reader(&mut self, scope: &Scope) -> Result<()> {
+    pub(crate) fn delete_checkpoint(&mut self, scope: &WatchScope) -> Result<()> {
         self.execute("DELETE FROM readers WHERE scope = ?1", params![scope])
     }
 
@@ -54,8 +55,8 @@ impl Db<'_> {
         self.select("ORDER BY id", &[])
     }
 
-    pub fn accounts_of(&mut self, reader: &Scope) -> Result<Vec<WatchedAccount>> {
-        self.select("WHERE reader = ?1", params![reader])
+    pub fn accounts_of(&mut self, checkpoint: &WatchScope) -> Result<Vec<WatchedAccount>> {
+        self.select("WHERE reader = ?1", params![checkpoint])
     }
 
     /// Those that have been replaced and are still watched.
@@ -67,22 +68,22 @@ impl Db<'_> {
         Ok(self.count("accounts", "WHERE reader IS NOT NULL", &[], most)? as usize)
     }
 
-    pub fn move_accounts(&mut self, from: &Scope, to: &Scope) -> Result<()> {
+    pub fn move_accounts(&mut self, from: &WatchScope, to: &WatchScope) -> Result<()> {
         self.execute("UPDATE accounts SET reader = ?2 WHERE reader = ?1", params![from, to])
     }
 
-    /// A reader's accounts that have an intent due by `margin` before the time it has read through,
-    /// and that time. One statement, so that an account is never paired with another reader's time.
+    /// A checkpoint's accounts that have an intent due by `margin` before the time it has read through,
+    /// and that time. One statement, so that an account is never paired with another checkpoint's time.
     pub fn accounts_with_overdue(
         &mut self,
-        reader: &Scope,
+        checkpoint: &WatchScope,
         margin: Duration,
     ) -> Result<Vec<(Account, MerchantId, Time)>> {
         self.all(
             "SELECT accounts.id, accounts.merchant, through_at FROM readers JOIN accounts ON accounts.reader = scope
              WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL
              AND (SELECT MIN(expiry_due) FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL) <= through_at - ?2",
-            params![reader, (Time::EPOCH + margin).millis()],
+            params![checkpoint, (Time::EPOCH + margin).millis()],
         )
     }
 

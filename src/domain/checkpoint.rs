@@ -1,4 +1,4 @@
-//! Readers: how far the chain has been read, for one account, one contract or the whole network.
+//! Checkpoints: how far the chain has been read, for one account, one contract or the whole network.
 
 use std::{fmt, str::FromStr};
 
@@ -8,15 +8,15 @@ use super::{Account, Address, LedgerClose, Position, Time};
 const BALANCER_LAG_LEDGERS: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Scope {
+pub enum WatchScope {
     Account(Account),
-    /// Every payment on the network, filtered down to the accounts that name this reader.
+    /// Every payment on the network, filtered down to the accounts that name this checkpoint.
     Network,
     Contract(Address),
 }
 
-impl Scope {
-    /// Enough to tell readers apart where anyone can look, as on `/ready`.
+impl WatchScope {
+    /// Enough to tell checkpoints apart where anyone can look, as on `/ready`.
     pub fn abbreviated(&self) -> String {
         let short = |address: &str| format!("{address:.4}…{}", address.get(52..).unwrap_or_default());
         match self {
@@ -27,7 +27,7 @@ impl Scope {
     }
 }
 
-impl fmt::Display for Scope {
+impl fmt::Display for WatchScope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Account(account) => account.as_str(),
@@ -37,7 +37,7 @@ impl fmt::Display for Scope {
     }
 }
 
-impl FromStr for Scope {
+impl FromStr for WatchScope {
     type Err = std::convert::Infallible;
 
     fn from_str(stored: &str) -> Result<Self, Self::Err> {
@@ -50,7 +50,7 @@ impl FromStr for Scope {
 }
 
 named_enum! {
-    /// Why a reader has stopped. While it has, nothing of its accounts expires.
+    /// Why a checkpoint has stopped. While it has, nothing of its accounts expires.
     Fault, "fault" {
         Gap = "gap",
         Reset = "reset",
@@ -80,8 +80,8 @@ impl Fault {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reader {
-    pub scope: Scope,
+pub struct Checkpoint {
+    pub scope: WatchScope,
     /// Everything up to here is stored. [`Position::MAX`] while only `start_at` is known.
     pub cursor: Position,
     /// Reading must first go back to this time, whose place on the chain is yet to be found.
@@ -90,14 +90,14 @@ pub struct Reader {
     pub through_ledger: Option<u32>,
     pub through_at: Option<Time>,
     pub fault: Option<Fault>,
-    /// How many network resets a contract's reader has passed. Accounts keep their own count.
+    /// How many network resets a contract's checkpoint has passed. Accounts keep their own count.
     pub epoch: u32,
     /// Changes with every write, so a writer that worked from an older row can be refused.
     pub version: i64,
 }
 
-impl Reader {
-    pub fn starting_at(scope: Scope, start_at: Time, epoch: u32, now: Time) -> Self {
+impl Checkpoint {
+    pub fn starting_at(scope: WatchScope, start_at: Time, epoch: u32, now: Time) -> Self {
         Self {
             scope,
             cursor: Position::MAX,
@@ -110,7 +110,7 @@ impl Reader {
         }
     }
 
-    /// From the clock, so that a reader made again never repeats a version of its forerunner.
+    /// From the clock, so that a checkpoint made again never repeats a version of its forerunner.
     pub fn first_version(now: Time) -> i64 {
         now.millis() << 10
     }
@@ -139,9 +139,9 @@ impl Reader {
         self.cursor.next_ledger().max(self.through_ledger.map_or(0, |ledger| ledger.saturating_add(1)))
     }
 
-    /// Takes on another reader's accounts, by going back to whichever of the two is behind.
+    /// Takes on another checkpoint's accounts, by going back to whichever of the two is behind.
     pub fn absorb(&mut self, other: &Self) {
-        let placed = [&*self, other].into_iter().filter(|reader| reader.cursor != Position::MAX);
+        let placed = [&*self, other].into_iter().filter(|checkpoint| checkpoint.cursor != Position::MAX);
         let through = placed.map(Self::through).min().flatten();
         self.cursor = self.resume().min(other.resume());
         self.start_at = self.start_at.into_iter().chain(other.start_at).min();

@@ -44,7 +44,7 @@ pub struct Response {
     pub body: Vec<u8>,
 }
 
-pub trait Wire: Send + Sync {
+pub trait Transport: Send + Sync {
     fn fetch(&self, request: Request) -> BoxFuture<'_, Result<Response>>;
 
     /// The data of each record on an event stream, until it closes or fails.
@@ -58,9 +58,9 @@ fn failed(error: reqwest::Error) -> SourceError {
     SourceError::Failed(crate::causes(&error.without_url()))
 }
 
-pub struct HttpWire(reqwest::Client);
+pub struct ReqwestTransport(reqwest::Client);
 
-impl HttpWire {
+impl ReqwestTransport {
     pub fn new() -> reqwest::Result<Self> {
         let builder = reqwest::Client::builder()
             .tls_backend_preconfigured(tls::trusting_system())
@@ -73,7 +73,7 @@ impl HttpWire {
     }
 }
 
-impl Wire for HttpWire {
+impl Transport for ReqwestTransport {
     fn fetch(&self, request: Request) -> BoxFuture<'_, Result<Response>> {
         let builder = match request.body {
             Some(json) => self.0.post(request.url).header(header::CONTENT_TYPE, "application/json").body(json),
@@ -99,7 +99,8 @@ impl Wire for HttpWire {
     /// and ignore `Retry-After`. Each connection starts from the stored cursor instead.
     fn stream(&self, request: Request) -> BoxStream<'static, Result<String>> {
         let unparsed = Arc::new(AtomicUsize::new(0));
-        let transport = Transport { client: self.0.clone(), request: Arc::new(request), unparsed: unparsed.clone() };
+        let transport =
+            StreamTransport { client: self.0.clone(), request: Arc::new(request), unparsed: unparsed.clone() };
         // The transport knows the real URL. The client only logs the one that it is given.
         let events = match ClientBuilder::for_url("http://provider/") {
             Ok(builder) => builder
@@ -141,14 +142,14 @@ fn record_in(item: Result<SSE, eventsource_client::Error>) -> Option<Result<Stri
 }
 
 #[derive(Clone)]
-struct Transport {
+struct StreamTransport {
     client: reqwest::Client,
     request: Arc<Request>,
     /// Bytes since the last whole event. The parser would buffer them without limit.
     unparsed: Arc<AtomicUsize>,
 }
 
-impl HttpTransport for Transport {
+impl HttpTransport for StreamTransport {
     fn request(&self, _: http::Request<Option<Bytes>>) -> ResponseFuture {
         let Request { url, headers, timeout, .. } = &*self.request;
         let sending =

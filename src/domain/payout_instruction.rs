@@ -1,0 +1,11 @@
+//! A merchant's word on where to send money.
+
+use super::{Address, Memo};
+
+#[derive(Clone, Debug)]
+pub struct PayoutInstruction {
+    pub destination: Address,
+    pub memo: Option<Memo>,
+    pub reference_id: Option<String>,
+    pub request_id: Option<String>,
+}

@@ -1,0 +1,43 @@
+//! The settings that decide what money does.
+
+use std::{collections::HashMap, time::Duration};
+
+use super::{
+    Amount, Asset, Assets, MerchantId, Movement, Network,
+    relay::{Contract, ContractKind},
+};
+
+/// How far this machine's clock may run ahead of the ledger's.
+pub const CLOCK_SKEW: Duration = Duration::from_secs(60);
+const DEFAULT_DUST: Amount = Amount::from_stroops(100_000);
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub network: Network,
+    pub assets: Assets,
+    pub dust_below: HashMap<Asset, Amount>,
+    pub expiry_margin: Duration,
+    pub contracts: Vec<Contract>,
+}
+
+impl Rules {
+    /// With the default dust, no margin and no contracts.
+    pub fn new(network: Network, assets: Assets) -> Self {
+        Self { network, assets, dust_below: HashMap::new(), expiry_margin: Duration::ZERO, contracts: Vec::new() }
+    }
+
+    pub(super) fn is_dust(&self, movement: &Movement) -> bool {
+        movement.is_readable()
+            && movement.amount < self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST)
+    }
+
+    /// How long after a deadline a ledger must close to prove it passed. Never nothing, since a
+    /// transfer that closes at the very deadline is on time.
+    pub fn margin(&self) -> Duration {
+        self.expiry_margin.max(Duration::from_millis(1))
+    }
+
+    pub fn has_invoice_contract(&self, merchant: &MerchantId) -> bool {
+        self.contracts.iter().any(|contract| contract.merchant == *merchant && contract.kind == ContractKind::Invoice)
+    }
+}
