@@ -9,6 +9,7 @@ mod tx;
 
 use std::sync::Arc;
 
+pub(crate) use self::receive::Committed;
 pub use self::{
     creation::IntentOverrides,
     receive::{Batch, Owners},

@@ -43,9 +43,23 @@ pub struct Batch {
     pub advance: Option<Checkpoint>,
 }
 
+/// What came of committing a [`Batch`].
+pub(crate) struct Committed {
+    /// As it was saved; `None` if the batch had none to advance.
+    pub checkpoint: Option<Checkpoint>,
+    /// How many transfers and contract events were not stored before.
+    pub new: usize,
+}
+
 impl Bookkeeper {
     /// Gives the saved checkpoint, and how many transfers and contract events were new.
     pub async fn commit(&self, batch: Batch) -> Result<(Option<Checkpoint>, usize)> {
+        let committed = self.commit_batch(batch).await?;
+        Ok((committed.checkpoint, committed.new))
+    }
+
+    /// Stores the batch with all that follows from it, or nothing.
+    pub(crate) async fn commit_batch(&self, batch: Batch) -> Result<Committed> {
         let (rules, clock) = (self.rules.clone(), self.clock.clone());
         let Batch { scope, epoch, owners, found, mut advance } = batch;
         let mut by_merchant: BTreeMap<MerchantId, Vec<Transfer>> = BTreeMap::new();
@@ -74,7 +88,7 @@ impl Bookkeeper {
         };
         let (checkpoint, outcomes, relayed) = self.store.write(job).await?;
         outcomes.iter().for_each(|outcome| self.metrics.count_transfer(outcome));
-        Ok((checkpoint, outcomes.len() + relayed))
+        Ok(Committed { checkpoint, new: outcomes.len() + relayed })
     }
 }
 
