@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{
+    local_client,
     sandbox::{Setup, World},
-    serve::local_client,
 };
 use crate::{
     domain::Memo,

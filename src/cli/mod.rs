@@ -9,9 +9,11 @@ macro_rules! say {
 }
 
 mod audit;
+mod backup;
 mod check;
-mod database;
+mod copy_to_postgres;
 mod demo;
+mod health;
 mod init;
 mod merchant;
 mod record;
@@ -26,9 +28,10 @@ use std::{
     path::PathBuf,
     process::ExitCode,
     str::FromStr,
+    time::Duration,
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing::level_filters::LevelFilter;
@@ -84,11 +87,11 @@ enum Command {
     /// Compare the chain with the store, transfer by transfer
     Audit(audit::Args),
     /// Copy the SQLite database to a file, also while the service runs
-    Backup(database::BackupArgs),
+    Backup(backup::Args),
     /// Copy the SQLite database into an empty PostgreSQL one, and verify the copy
-    CopyToPostgres(database::CopyArgs),
+    CopyToPostgres(copy_to_postgres::Args),
     /// Exit with 0 if the service answers /health, as a container's health check
-    Health(serve::HealthArgs),
+    Health(health::Args),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
 }
@@ -112,6 +115,18 @@ async fn existing_books(settings: &Settings) -> Result<Bookkeeper> {
         ensure!(path.exists(), "there is no database at {}; `lumenhook serve` makes it", path.display());
     }
     crate::service::open_books(settings).await
+}
+
+fn existing_file(database: &Location, otherwise: &str) -> Result<PathBuf> {
+    let Location::Sqlite(path) = database else { bail!("the database is PostgreSQL; {otherwise}") };
+    ensure!(path.exists(), "there is no database at {}", path.display());
+    Ok(path.clone())
+}
+
+/// For requests to a lumenhook on this machine.
+fn local_client() -> Result<reqwest::Client> {
+    let builder = reqwest::Client::builder().tls_backend_preconfigured(crate::tls::trusting_system());
+    Ok(builder.no_proxy().timeout(Duration::from_secs(10)).build()?)
 }
 
 /// Parses an address after clap has, because clap would repeat a secret key in its error.
@@ -157,9 +172,9 @@ async fn run(command: Command) -> Result<()> {
         Command::Record(args) => record::run(args).await,
         Command::Rescan(args) => rescan::run(args).await,
         Command::Audit(args) => audit::run(args).await,
-        Command::Backup(args) => database::backup(&args),
-        Command::CopyToPostgres(args) => database::copy_to_postgres(args).await,
-        Command::Health(args) => serve::health(args).await,
+        Command::Backup(args) => backup::run(&args),
+        Command::CopyToPostgres(args) => copy_to_postgres::run(args).await,
+        Command::Health(args) => health::run(args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "lumenhook", &mut script);

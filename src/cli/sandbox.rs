@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::serve::{local_client, stop_signal};
+use super::{local_client, serve::stop_signal};
 use crate::{
     clock::Clock,
     delivery::profile,

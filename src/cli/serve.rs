@@ -1,10 +1,7 @@
-//! `serve`, and `health`, which asks a running one.
+//! `serve`: the service, until a signal stops it.
 
-use std::time::Duration;
+use anyhow::Result;
 
-use anyhow::{Context, Result, ensure};
-
-use super::Config;
 use crate::{service::Service, settings::Settings};
 
 pub async fn run(settings: Settings) -> Result<()> {
@@ -41,27 +38,4 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
 #[cfg(not(unix))]
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
-}
-
-/// For requests to a lumenhook on this machine.
-pub fn local_client() -> Result<reqwest::Client> {
-    let builder = reqwest::Client::builder().tls_backend_preconfigured(crate::tls::trusting_system());
-    Ok(builder.no_proxy().timeout(Duration::from_secs(10)).build()?)
-}
-
-#[derive(clap::Args)]
-pub struct HealthArgs {
-    #[command(flatten)]
-    config: Config,
-}
-
-pub async fn health(args: HealthArgs) -> Result<()> {
-    let address = args.config.load()?.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
-    let response = local_client()?
-        .get(format!("http://{address}/health"))
-        .send()
-        .await
-        .with_context(|| format!("nothing answers on {address}"))?;
-    ensure!(response.status().is_success(), "{address} answers {}", response.status());
-    Ok(())
 }

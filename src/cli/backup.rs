@@ -1,0 +1,23 @@
+//! `backup`: a copy of the SQLite database.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Config, existing_file};
+use crate::store;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    config: Config,
+    /// The file to write; it must not exist
+    file: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (from, to) = (existing_file(&args.config.load()?.database, "back it up with pg_dump")?, args.file.display());
+    ensure!(!args.file.exists(), "{to} already exists, and was left as it is");
+    store::backup(&from, &args.file).with_context(|| format!("cannot copy {} to {to}", from.display()))?;
+    Ok(say!("Wrote {to} ({} bytes). It holds webhook secrets, so keep it private.", args.file.metadata()?.len())?)
+}
