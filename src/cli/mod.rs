@@ -20,7 +20,6 @@ mod record;
 mod replay;
 mod rescan;
 mod sandbox;
-mod scenario;
 mod serve;
 
 use std::{

@@ -4,10 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{
-    address,
-    scenario::{self, Planned, Scenario},
-};
+use super::address;
 use crate::{
     books::{Batch, Bookkeeper, IntentOverrides, MerchantTx, Owners},
     clock::Clock,
@@ -19,6 +16,7 @@ use crate::{
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, files::Recording},
     store::{self, DeliveryFilter, Sqlite, Store, Window},
+    upkeep::scenario::{self, Planned, Scenario},
 };
 
 const ANY_ADDRESS: Guard = Guard { allow_private: true, require_https: false };

@@ -3,3 +3,4 @@
 pub mod audit;
 pub mod housekeeping;
 pub mod rescan;
+pub(crate) mod scenario;
