@@ -133,6 +133,10 @@ fn address<T: FromStr<Err = String>>(flag: &str, text: &str) -> Result<T> {
     text.parse().map_err(|why| anyhow!("{flag}: {why}"))
 }
 
+fn optional_address<T: FromStr<Err = String>>(flag: &str, text: Option<&str>) -> Result<Option<T>> {
+    text.map(|text| address(flag, text)).transpose()
+}
+
 /// Counts ledgers on standard error, if that is a terminal.
 fn progress_bar(what: impl ToString) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} ledgers, {eta} left");

@@ -1,6 +1,7 @@
-//! Work on what is already stored: reading the chain again, auditing and pruning.
+//! Work beside the watchers: reading the chain again, auditing, pruning and replaying saved replies.
 
 pub mod audit;
 pub mod housekeeping;
+pub(crate) mod replay;
 pub mod rescan;
 pub(crate) mod scenario;

@@ -27,7 +27,7 @@ pub struct Scenario {
 }
 
 /// A creation body, and what only a replay can say about an intent.
-pub struct Planned {
+pub struct PlannedIntent {
     pub request: IntentRequest,
     pub id: Option<String>,
     pub created_at: Option<Time>,
@@ -45,11 +45,11 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| anyhow!("{error}"))
 }
 
-pub fn read_intents(path: &Path) -> Result<Vec<Planned>> {
+pub fn read_intents(path: &Path) -> Result<Vec<PlannedIntent>> {
     intents(&read(path)?).with_context(|| path.display().to_string())
 }
 
-fn intents(json: &str) -> Result<Vec<Planned>> {
+fn intents(json: &str) -> Result<Vec<PlannedIntent>> {
     let entries: Vec<BTreeMap<String, Box<RawValue>>> =
         parse(json).context("intents must be a JSON array of objects")?;
     let plan = |mut fields: BTreeMap<String, Box<RawValue>>| {
@@ -57,7 +57,7 @@ fn intents(json: &str) -> Result<Vec<Planned>> {
         let id = take("id").map(|id| parse(id.get()).unwrap_or_else(|_| id.get().to_owned()));
         let [created_at, expires_at] =
             ["created_at", "expires_at"].map(|name| take(name).map(|time| parse(time.get()).context(name)).transpose());
-        anyhow::Ok(Planned {
+        anyhow::Ok(PlannedIntent {
             id,
             created_at: created_at?,
             expires_at: expires_at?,
@@ -81,7 +81,7 @@ impl Scenario {
         serde_json::from_str(self.intents.as_ref()?.get()).ok()
     }
 
-    pub fn intents(&self, folder: &Path) -> Result<Vec<Planned>> {
+    pub fn intents(&self, folder: &Path) -> Result<Vec<PlannedIntent>> {
         match (self.intents_file(), &self.intents) {
             (Some(name), _) => read_intents(&folder.join(name)),
             (None, Some(json)) => intents(json.get()).with_context(|| folder.join(SCENARIO_FILE).display().to_string()),
