@@ -8,7 +8,7 @@ use crate::{
     books::Bookkeeper,
     domain::{MerchantId, Time, WatchScope, WatchedAccount},
     merchants::Directory,
-    store::{Result, Signal},
+    store::{Db, Result, Signal},
 };
 
 /// How long delivered events, their attempts and idempotency keys are kept.
@@ -33,50 +33,80 @@ pub async fn tidy_forever(bookkeeper: Bookkeeper) {
 /// Every transaction here is small, so payments never wait long behind one.
 pub async fn tidy(bookkeeper: &Bookkeeper) -> Result<()> {
     let cutoff = bookkeeper.clock.now() - RETENTION;
-    while bookkeeper.store.write(move |db| db.forget_keys(cutoff, BATCH)).await? == BATCH {}
-    let mut after = String::new();
-    loop {
-        let merchants = bookkeeper.store.read(move |db| db.merchants_after(&after, BATCH)).await?;
-        for merchant in merchants.iter().filter(|merchant| merchant.event_count > 0) {
-            prune_events(bookkeeper, &merchant.id, cutoff).await?;
-        }
-        let Some(last) = merchants.last() else { break };
-        after = last.id.to_string();
-    }
+    forget_idempotency_keys(bookkeeper, cutoff).await?;
+    prune_events(bookkeeper, cutoff).await?;
     review_retired_accounts(bookkeeper).await
 }
 
-async fn prune_events(bookkeeper: &Bookkeeper, merchant: &MerchantId, cutoff: Time) -> Result<()> {
+async fn forget_idempotency_keys(bookkeeper: &Bookkeeper, cutoff: Time) -> Result<()> {
+    loop {
+        let forgotten = bookkeeper.store.write(move |db| db.forget_keys(cutoff, BATCH)).await?;
+        if forgotten != BATCH {
+            return Ok(());
+        }
+    }
+}
+
+async fn prune_events(bookkeeper: &Bookkeeper, cutoff: Time) -> Result<()> {
+    let mut after = String::new();
+    loop {
+        let merchants = bookkeeper.store.read(move |db| db.merchants_after(&after, BATCH)).await?;
+        let Some(last) = merchants.last() else { return Ok(()) };
+        after = last.id.to_string();
+
+        for merchant in &merchants {
+            if merchant.event_count > 0 {
+                prune_events_of(bookkeeper, &merchant.id, cutoff).await?;
+            }
+        }
+    }
+}
+
+async fn prune_events_of(bookkeeper: &Bookkeeper, merchant: &MerchantId, cutoff: Time) -> Result<()> {
     let mut seq = 0;
     loop {
         let id = merchant.clone();
-        let mut old = bookkeeper.store.read(move |db| db.events_after(&id, seq, BATCH)).await?;
-        old.retain(|event| event.created_at < cutoff);
-        let Some(last) = old.last() else { return Ok(()) };
+        let mut events = bookkeeper.store.read(move |db| db.events_after(&id, seq, BATCH)).await?;
+        events.retain(|event| event.created_at < cutoff);
+        let Some(last) = events.last() else { return Ok(()) };
         seq = last.seq;
-        bookkeeper.transact(merchant, move |tx| old.iter().try_for_each(|event| tx.db.prune_event(event))).await?;
+
+        let pruning = bookkeeper.transact(merchant, move |tx| {
+            for event in &events {
+                tx.db.prune_event(event)?;
+            }
+            Ok(())
+        });
+        pruning.await?;
     }
 }
 
 async fn review_retired_accounts(bookkeeper: &Bookkeeper) -> Result<()> {
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, |directory| {
-        let (db, now) = (&mut *directory.db, directory.context.now);
-        for account in db.retired_accounts()? {
-            let (Some(retired_at), Some(scope)) = (account.retired_at, account.reader.clone()) else { continue };
-            let read_until = db.checkpoint(&scope)?.and_then(|checkpoint| checkpoint.complete_until());
-            if db.has_open_intent(&account.merchant, &account.id)?
-                || db.has_pending_payout(&account.merchant, &account.id)?
-            {
-                db.save_account(&WatchedAccount { retired_at: Some(now), ..account })?;
-            } else if read_until.is_some_and(|until| until > retired_at + AFTERCARE) {
-                db.save_account(&WatchedAccount { reader: None, ..account })?;
-                if scope != WatchScope::Network {
-                    db.delete_checkpoint(&scope)?;
-                }
-                db.signal(Signal::Readers);
-            }
+        for account in directory.db.retired_accounts()? {
+            review_retired_account(directory.db, account, directory.context.now)?;
         }
         Ok(())
     })
     .await
+}
+
+/// Starts the aftercare again while the account is in use, and stops watching once it has been read past its end.
+fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Result<()> {
+    let Some(retired_at) = account.retired_at else { return Ok(()) };
+    let Some(scope) = account.reader.clone() else { return Ok(()) };
+    let read_until = db.checkpoint(&scope)?.and_then(|checkpoint| checkpoint.complete_until());
+
+    let is_in_use =
+        db.has_open_intent(&account.merchant, &account.id)? || db.has_pending_payout(&account.merchant, &account.id)?;
+    if is_in_use {
+        db.save_account(&WatchedAccount { retired_at: Some(now), ..account })?;
+    } else if read_until.is_some_and(|until| until > retired_at + AFTERCARE) {
+        db.save_account(&WatchedAccount { reader: None, ..account })?;
+        if scope != WatchScope::Network {
+            db.delete_checkpoint(&scope)?;
+        }
+        db.signal(Signal::Readers);
+    }
+    Ok(())
 }

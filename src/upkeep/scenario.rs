@@ -2,11 +2,15 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::value::RawValue;
 
 use crate::domain::{Account, IntentRequest, Network, Time};
@@ -34,41 +38,59 @@ pub struct PlannedIntent {
     pub expires_at: Option<Time>,
 }
 
+/// An object whose values are kept as written, so that an amount loses no digit.
+type RawFields = BTreeMap<String, Box<RawValue>>;
+
+/// A file's text, without a byte order mark.
 pub fn read(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// An error names the field.
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str::<serde::de::IgnoredAny>(json).context("it is not valid JSON")?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| anyhow!("{error}"))
+    serde_json::from_str::<IgnoredAny>(json).context("it is not valid JSON")?;
+    let mut deserializer = serde_json::Deserializer::from_str(json);
+    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| anyhow!("{error}"))
 }
 
 pub fn read_intents(path: &Path) -> Result<Vec<PlannedIntent>> {
-    intents(&read(path)?).with_context(|| path.display().to_string())
+    parse_intents(&read(path)?).with_context(|| path.display().to_string())
 }
 
-fn intents(json: &str) -> Result<Vec<PlannedIntent>> {
-    let entries: Vec<BTreeMap<String, Box<RawValue>>> =
-        parse(json).context("intents must be a JSON array of objects")?;
-    let plan = |mut fields: BTreeMap<String, Box<RawValue>>| {
-        let mut take = |name: &str| fields.remove(name).filter(|json| json.get() != "null");
-        let id = take("id").map(|id| parse(id.get()).unwrap_or_else(|_| id.get().to_owned()));
-        let [created_at, expires_at] =
-            ["created_at", "expires_at"].map(|name| take(name).map(|time| parse(time.get()).context(name)).transpose());
-        anyhow::Ok(PlannedIntent {
-            id,
-            created_at: created_at?,
-            expires_at: expires_at?,
-            request: parse(&serde_json::to_string(&fields)?)?,
-        })
-    };
-    entries
-        .into_iter()
-        .zip(1..)
-        .map(|(fields, number)| plan(fields).with_context(|| format!("intent {number}")))
-        .collect()
+fn parse_intents(json: &str) -> Result<Vec<PlannedIntent>> {
+    let entries: Vec<RawFields> = parse(json).context("intents must be a JSON array of objects")?;
+    let mut intents = Vec::new();
+    for (fields, number) in entries.into_iter().zip(1..) {
+        let intent = parse_intent(fields).with_context(|| format!("intent {number}"))?;
+        intents.push(intent);
+    }
+    Ok(intents)
+}
+
+/// Takes out the fields that only a replay has. What is left is a creation body.
+fn parse_intent(mut fields: RawFields) -> Result<PlannedIntent> {
+    let id = take_id(&mut fields);
+    let created_at = take_time(&mut fields, "created_at")?;
+    let expires_at = take_time(&mut fields, "expires_at")?;
+    let request = parse(&serde_json::to_string(&fields)?)?;
+    Ok(PlannedIntent { request, id, created_at, expires_at })
+}
+
+fn take_field(fields: &mut RawFields, name: &str) -> Option<Box<RawValue>> {
+    fields.remove(name).filter(|json| json.get() != "null")
+}
+
+/// An id that is not a string, such as a number, is taken as written.
+fn take_id(fields: &mut RawFields) -> Option<String> {
+    let json = take_field(fields, "id")?;
+    Some(parse(json.get()).unwrap_or_else(|_| json.get().to_owned()))
+}
+
+fn take_time(fields: &mut RawFields, name: &'static str) -> Result<Option<Time>> {
+    let Some(json) = take_field(fields, name) else { return Ok(None) };
+    let time = parse(json.get()).context(name)?;
+    Ok(Some(time))
 }
 
 impl Scenario {
@@ -82,29 +104,36 @@ impl Scenario {
     }
 
     pub fn intents(&self, folder: &Path) -> Result<Vec<PlannedIntent>> {
-        match (self.intents_file(), &self.intents) {
-            (Some(name), _) => read_intents(&folder.join(name)),
-            (None, Some(json)) => intents(json.get()).with_context(|| folder.join(SCENARIO_FILE).display().to_string()),
-            (None, None) => Ok(Vec::new()),
+        if let Some(name) = self.intents_file() {
+            return read_intents(&folder.join(name));
         }
+        let Some(json) = &self.intents else { return Ok(Vec::new()) };
+        parse_intents(json.get()).with_context(|| folder.join(SCENARIO_FILE).display().to_string())
     }
 
     /// The saved replies in `folder`: every file but the scenario's own, expected output and notes.
     pub fn replies(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let is_reply = |path: &PathBuf| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let is_own = name == SCENARIO_FILE || self.intents_file().is_some_and(|file| folder.join(file) == *path);
-            path.is_file()
-                && !is_own
-                && !name.ends_with(".md")
-                && !["expected", "readme", "."].iter().any(|start| name.starts_with(start))
-        };
-        let mut files = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-        files.retain(is_reply);
+        let mut files = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if self.is_reply(folder, &path) {
+                files.push(path);
+            }
+        }
         files.sort();
+
         if files.is_empty() && self.until.is_none() {
             bail!("{} holds no saved replies", folder.display());
         }
         Ok(files)
+    }
+
+    fn is_reply(&self, folder: &Path, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_own = name == SCENARIO_FILE || self.intents_file().is_some_and(|file| folder.join(file) == path);
+        let is_note = name.ends_with(".md") || name.starts_with("readme");
+        let is_expected_output = name.starts_with("expected");
+        let is_hidden = name.starts_with('.');
+        path.is_file() && !is_own && !is_note && !is_expected_output && !is_hidden
     }
 }
