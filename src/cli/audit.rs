@@ -1,16 +1,21 @@
-//! `audit`.
+//! `audit`: compares the chain with the store, and prints the differences and the totals.
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{Config, address, existing_books, progress_bar, show_progress};
+use super::{Config, existing_books, optional_address, progress_bar, show_progress};
 use crate::{
-    domain::{Account, Assets, MerchantId, TransferStatus},
+    books::Bookkeeper,
+    domain::{Account, Assets, MerchantId, TransferStatus, WatchedAccount},
     service::Sources,
     upkeep::{
-        audit::{Audit, Auditor},
+        audit::{Audit, Auditor, Totals},
         rescan::Start,
     },
 };
+
+/// Whatever was received has one of these statuses.
+const RECEIVED_STATUSES: [TransferStatus; 4] =
+    [TransferStatus::Credited, TransferStatus::Unmatched, TransferStatus::Dismissed, TransferStatus::Refunded];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,53 +34,73 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
-    let only: Option<Account> = args.account.map(|text| address("--account", &text)).transpose()?;
-    let (bookkeeper, sources) = (existing_books(&settings).await?, Sources::new(&settings)?);
-    let mut accounts = bookkeeper.store.read(|db| db.accounts()).await?;
-    accounts.retain(|account| only.as_ref().map_or(account.reader.is_some(), |only| *only == account.id));
-    accounts.retain(|account| args.merchant.as_ref().is_none_or(|only| *only == account.merchant));
-    ensure!(!accounts.is_empty(), "the database has no such account");
+    let only: Option<Account> = optional_address("--account", args.account.as_deref())?;
+    let bookkeeper = existing_books(&settings).await?;
+    let sources = Sources::new(&settings)?;
+    let accounts = chosen_accounts(&bookkeeper, only, args.merchant).await?;
 
-    let (provider, tip) = sources.payments.reachable().await.map_err(|why| anyhow!(why))?.swap_remove(0);
+    let mut reachable = sources.payments.reachable().await.map_err(|why| anyhow!(why))?;
+    let (provider, tip) = reachable.swap_remove(0);
+
     let mut differences = 0;
     for account in &accounts {
         say!("{} ({})", account.id, account.merchant)?;
         let bar = progress_bar("reading");
-        let report = |difference: String| drop(bar.suspend(|| say!("  DIFFERENCE {difference}")));
-        let auditor = Auditor {
-            bookkeeper: &bookkeeper,
-            account,
-            report: &report,
-            progress: &|done, all| show_progress(&bar, done, all),
+        let report = |difference: String| {
+            bar.suspend(|| say!("  DIFFERENCE {difference}")).ok();
         };
-        let audit = auditor.run(&provider, &tip, args.from).await;
+        let progress = |done, all| show_progress(&bar, done, all);
+        let auditor = Auditor { bookkeeper: &bookkeeper, account, report: &report, progress: &progress };
+        let outcome = auditor.run(&provider, &tip, args.from).await;
         bar.finish_and_clear();
-        differences += summarise(&audit?, &settings.rules.assets)?;
+
+        let audit = outcome?;
+        print_summary(&audit, &settings.rules.assets)?;
+        differences += audit.differences;
     }
+
     ensure!(
         differences == 0,
         "found {differences} differences; `lumenhook rescan --from` adds transfers that are missing"
     );
-    Ok(say!("No differences.")?)
+    say!("No differences.")?;
+    Ok(())
 }
 
-fn summarise(audit: &Audit, assets: &Assets) -> Result<u64> {
+/// An account that is no longer watched is audited only when it is named.
+async fn chosen_accounts(
+    bookkeeper: &Bookkeeper,
+    only: Option<Account>,
+    merchant: Option<MerchantId>,
+) -> Result<Vec<WatchedAccount>> {
+    let mut accounts = bookkeeper.store.read(|db| db.accounts()).await?;
+    match only {
+        Some(only) => accounts.retain(|account| account.id == only),
+        None => accounts.retain(|account| account.reader.is_some()),
+    }
+    if let Some(merchant) = merchant {
+        accounts.retain(|account| account.merchant == merchant);
+    }
+    ensure!(!accounts.is_empty(), "the database has no such account");
+    Ok(accounts)
+}
+
+fn print_summary(audit: &Audit, assets: &Assets) -> Result<()> {
     say!("  {} transfers in ledgers {} to {}", audit.transfers, audit.first_ledger, audit.last_ledger)?;
     if audit.is_cut_short {
         say!("  The source's history starts there, so nothing earlier was compared. RPC keeps about a week.")?;
     }
     for (asset, totals) in &audit.totals {
-        let stored = |status| totals.stored.get(&status).copied().unwrap_or_default();
-        let parts =
-            [TransferStatus::Credited, TransferStatus::Unmatched, TransferStatus::Dismissed, TransferStatus::Refunded];
-        let sign = if totals.received == parts.map(stored).into_iter().sum() { "=" } else { "≠" };
-        let parts = parts.map(|status| format!("{status} {}", stored(status))).join(" + ");
-        say!(
-            "  {}: received {} {sign} {parts}; sent {}",
-            assets.label(asset),
-            totals.received,
-            stored(TransferStatus::Sent)
-        )?;
+        say!("  {}: {}", assets.label(asset), equation(totals))?;
     }
-    Ok(audit.differences)
+    Ok(())
+}
+
+/// What the chain shows as received, set against what the store made of it.
+fn equation(totals: &Totals) -> String {
+    let stored = |status| totals.stored.get(&status).copied().unwrap_or_default();
+    let is_balanced = totals.received == RECEIVED_STATUSES.into_iter().map(stored).sum();
+    let sign = if is_balanced { "=" } else { "≠" };
+    let terms = RECEIVED_STATUSES.map(|status| format!("{status} {}", stored(status)));
+    format!("received {} {sign} {}; sent {}", totals.received, terms.join(" + "), stored(TransferStatus::Sent))
 }

@@ -16,8 +16,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (from, to) = (existing_file(&args.config.load()?.database, "back it up with pg_dump")?, args.file.display());
+    let settings = args.config.load()?;
+    let from = existing_file(&settings.database, "back it up with pg_dump")?;
+    let to = args.file.display();
     ensure!(!args.file.exists(), "{to} already exists, and was left as it is");
+
     store::backup(&from, &args.file).with_context(|| format!("cannot copy {} to {to}", from.display()))?;
-    Ok(say!("Wrote {to} ({} bytes). It holds webhook secrets, so keep it private.", args.file.metadata()?.len())?)
+
+    let bytes = args.file.metadata()?.len();
+    say!("Wrote {to} ({bytes} bytes). It holds webhook secrets, so keep it private.")?;
+    Ok(())
 }

@@ -1,17 +1,19 @@
 //! `check`: everything that must be right before money flows, and what to do where it is not.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt::Display, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
+use tokio::{net::TcpStream, time::timeout};
 
 use crate::{
     clock::Clock,
     delivery::{Guard, guard::loggable},
     domain::{Account, Checkpoint, MerchantId, Position, WatchScope},
+    merchants::MerchantSpec,
     service::{Sources, open_books},
     settings::Settings,
-    source::{Provider, Providers, SourceError, Target},
-    store::Location,
+    source::{self, Provider, Providers, SourceError, SourceKind, Target, Tip},
+    store::{self, Db, Location},
 };
 
 const MAX_LAG: Duration = Duration::from_secs(30);
@@ -23,105 +25,132 @@ struct Report {
 }
 
 impl Report {
-    fn ok(&self, what: impl std::fmt::Display) -> Result<()> {
+    fn ok(&self, what: impl Display) -> Result<()> {
         Ok(say!("ok    {what}")?)
     }
 
-    fn note(&self, what: impl std::fmt::Display) -> Result<()> {
+    fn note(&self, what: impl Display) -> Result<()> {
         Ok(say!("note  {what}")?)
     }
 
-    fn fault(&mut self, what: impl std::fmt::Display, advice: &str) -> Result<()> {
+    fn fault(&mut self, what: impl Display, advice: &str) -> Result<()> {
         self.faults += 1;
         Ok(say!("FAULT {what}\n      {advice}")?)
     }
 }
 
-/// Each merchant's account and webhook URLs.
-type Merchants = BTreeMap<MerchantId, (Account, Vec<String>)>;
+/// What is checked of a merchant.
+struct Payee {
+    account: Account,
+    webhook_urls: Vec<String>,
+}
+
+/// What the service would run with.
+#[derive(Default)]
+struct Inventory {
+    merchants: BTreeMap<MerchantId, Payee>,
+    checkpoints: Vec<Checkpoint>,
+}
+
+impl Inventory {
+    async fn load(settings: &Settings) -> Result<Self> {
+        let bookkeeper = open_books(settings).await?;
+        Ok(bookkeeper.store.read(Self::read).await?)
+    }
+
+    fn read(db: &mut Db) -> store::Result<Self> {
+        let mut merchants = BTreeMap::new();
+        for merchant in db.merchants_after("", usize::MAX)? {
+            let mut endpoints = db.endpoints(&merchant.id)?;
+            if merchant.from_settings {
+                // The settings decide this endpoint's URL, and may have changed since it was stored.
+                endpoints.retain(|endpoint| !endpoint.id.is_default());
+            }
+            let webhook_urls = endpoints.into_iter().filter_map(|endpoint| endpoint.url).collect();
+            merchants.insert(merchant.id, Payee { account: merchant.account, webhook_urls });
+        }
+        Ok(Self { merchants, checkpoints: db.checkpoints()? })
+    }
+
+    fn add_from_settings(&mut self, spec: &MerchantSpec) {
+        let mut webhook_urls = Vec::new();
+        if let Some(url) = &spec.webhook_url {
+            webhook_urls.push(url.clone());
+        }
+        if let Some(stored) = self.merchants.remove(&spec.id) {
+            webhook_urls.extend(stored.webhook_urls);
+        }
+        self.merchants.insert(spec.id.clone(), Payee { account: spec.account.clone(), webhook_urls });
+    }
+}
 
 pub async fn run(settings: Settings) -> Result<()> {
     let mut report = Report::default();
     report.ok(format_args!("settings: {} through {}", settings.rules.network, settings.source))?;
-    settings.warnings.iter().try_for_each(|warning| report.note(warning))?;
-    let (mut merchants, checkpoints) = stored(&settings, &mut report).await?;
-    for spec in &settings.merchants {
-        let urls = merchants.remove(&spec.id).map(|(_, urls)| urls).unwrap_or_default();
-        merchants
-            .insert(spec.id.clone(), (spec.account.clone(), spec.webhook_url.iter().cloned().chain(urls).collect()));
+    for warning in &settings.warnings {
+        report.note(warning)?;
     }
 
-    let sources = Sources::new(&settings)?;
-    let probe = merchants.values().next().map(|(account, _)| Target::account(account));
-    let working = providers(&sources.payments, probe.as_ref(), &checkpoints, &mut report).await?;
-    if !settings.rules.contracts.is_empty() && settings.source != crate::source::SourceKind::Rpc {
-        providers(&sources.contracts, None, &[], &mut report).await?;
+    let mut inventory = check_database(&settings, &mut report).await?;
+    for spec in &settings.merchants {
+        inventory.add_from_settings(spec);
     }
+    let Inventory { merchants, checkpoints } = inventory;
+
+    let sources = Sources::new(&settings)?;
+    let probe = merchants.values().next().map(|payee| Target::account(&payee.account));
+    let working = check_providers(&sources.payments, probe.as_ref(), &checkpoints, &mut report).await?;
+    if !settings.rules.contracts.is_empty() && settings.source != SourceKind::Rpc {
+        check_providers(&sources.contracts, None, &[], &mut report).await?;
+    }
+
     if merchants.is_empty() {
         report.note("there is no merchant yet; add one to the settings, or with `lumenhook merchant add`")?;
     }
-    for (id, (account, urls)) in &merchants {
+    for (id, payee) in &merchants {
         if let Some(provider) = &working {
-            receiving(id, account, provider, &settings, &mut report).await?;
+            check_account(id, &payee.account, provider, &settings, &mut report).await?;
         }
-        if urls.is_empty() {
-            report
-                .note(format_args!("{id}: no webhook URL; events are only stored, unless a payment brings its own"))?;
-        }
-        for url in urls {
-            match reach(url, settings.guard).await {
-                Ok(()) => report.ok(format_args!("{id}: {} accepts connections", loggable(url)))?,
-                Err(why) => report.fault(
-                    format_args!("{id}: {}: {why}", loggable(url)),
-                    "Correct the URL, or start the receiver. Then try the endpoint's ping.",
-                )?,
-            }
-        }
+        check_webhook_urls(id, &payee.webhook_urls, settings.guard, &mut report).await?;
     }
+
     ensure!(report.faults == 0, "found {} faults", report.faults);
     Ok(())
 }
 
-async fn stored(settings: &Settings, report: &mut Report) -> Result<(Merchants, Vec<Checkpoint>)> {
+/// Gives what the database holds, which is nothing if it cannot be read.
+async fn check_database(settings: &Settings, report: &mut Report) -> Result<Inventory> {
     if let Location::Sqlite(path) = &settings.database
         && !path.exists()
     {
-        match path.parent().is_none_or(|folder| folder.as_os_str().is_empty() || folder.is_dir()) {
-            true => report.ok(format_args!("database: {} will be made at the first start", path.display()))?,
-            false => report.fault(
-                format_args!("database: the folder of {} does not exist", path.display()),
-                "Create it, or change `database`.",
-            )?,
-        }
-        return Ok(Default::default());
+        check_database_folder(path, report)?;
+        return Ok(Inventory::default());
     }
-    let reading = async {
-        let job = |db: &mut crate::store::Db| {
-            let mut merchants = Merchants::new();
-            for merchant in db.merchants_after("", usize::MAX)? {
-                let own = db
-                    .endpoints(&merchant.id)?
-                    .into_iter()
-                    .filter(|endpoint| !(merchant.from_settings && endpoint.id.is_default()));
-                merchants.insert(
-                    merchant.id.clone(),
-                    (merchant.account.clone(), own.filter_map(|endpoint| endpoint.url).collect()),
-                );
-            }
-            Ok((merchants, db.checkpoints()?))
-        };
-        anyhow::Ok(open_books(settings).await?.store.read(job).await?)
-    };
-    match reading.await {
-        Ok(found) => report.ok(format_args!("database: {}", settings.database)).map(|()| found),
-        Err(error) => report
-            .fault(format_args!("{error:#}"), "Check `database`, its permissions and its free space.")
-            .map(|()| Default::default()),
+
+    match Inventory::load(settings).await {
+        Ok(inventory) => {
+            report.ok(format_args!("database: {}", settings.database))?;
+            Ok(inventory)
+        }
+        Err(error) => {
+            report.fault(format_args!("{error:#}"), "Check `database`, its permissions and its free space.")?;
+            Ok(Inventory::default())
+        }
+    }
+}
+
+fn check_database_folder(database: &Path, report: &mut Report) -> Result<()> {
+    let folder_exists = database.parent().is_none_or(|folder| folder.as_os_str().is_empty() || folder.is_dir());
+    let path = database.display();
+    if folder_exists {
+        report.ok(format_args!("database: {path} will be made at the first start"))
+    } else {
+        report.fault(format_args!("database: the folder of {path} does not exist"), "Create it, or change `database`.")
     }
 }
 
 /// Gives the first that works.
-async fn providers(
+async fn check_providers(
     providers: &Providers,
     probe: Option<&Target>,
     checkpoints: &[Checkpoint],
@@ -129,43 +158,54 @@ async fn providers(
 ) -> Result<Option<Arc<Provider>>> {
     let mut working = None;
     for provider in &providers.0 {
-        let examination = async {
-            let tip = provider.tip().await?;
-            if let Some(target) = probe {
-                provider.page(target, Position::before(tip.latest.ledger), &tip).await?;
-            }
-            for checkpoint in
-                checkpoints.iter().filter(|checkpoint| !matches!(checkpoint.scope, WatchScope::Contract(_)))
-            {
-                provider.check(checkpoint, &tip, false).await?;
-            }
-            Ok(tip)
-        };
         let name = provider.place.name();
-        match examination.await.map(|tip| (tip, Clock::default().now().since(tip.latest.at))) {
-            Ok((tip, lag)) if lag > MAX_LAG => report.fault(
-                format_args!("{name}: its latest ledger, {}, closed {} s ago", tip.latest.ledger, lag.as_secs()),
-                "Nothing expires while the source lags. Use another provider, and check this machine's clock.",
-            )?,
-            Ok((tip, lag)) => {
-                report.ok(format_args!(
-                    "{name}: the right network, ledgers {} to {}, {} s behind",
-                    tip.oldest,
-                    tip.latest.ledger,
-                    lag.as_secs()
-                ))?;
-                working.get_or_insert_with(|| provider.clone());
+        let tip = match examine(provider, probe, checkpoints).await {
+            Ok(tip) => tip,
+            Err(SourceError::Fault(fault)) => {
+                report.fault(format_args!("{name}: {fault}"), fault.explanation())?;
+                continue;
             }
-            Err(SourceError::Fault(fault)) => report.fault(format_args!("{name}: {fault}"), fault.explanation())?,
             Err(error) => {
-                report.fault(provider.describe(&error), "Check the URL, any key, and this machine's way out to it.")?
+                report.fault(provider.describe(&error), "Check the URL, any key, and this machine's way out to it.")?;
+                continue;
             }
+        };
+
+        let latest = tip.latest.ledger;
+        let lag = Clock::default().now().since(tip.latest.at);
+        let lag_secs = lag.as_secs();
+        if lag > MAX_LAG {
+            report.fault(
+                format_args!("{name}: its latest ledger, {latest}, closed {lag_secs} s ago"),
+                "Nothing expires while the source lags. Use another provider, and check this machine's clock.",
+            )?;
+            continue;
+        }
+
+        let oldest = tip.oldest;
+        report.ok(format_args!("{name}: the right network, ledgers {oldest} to {latest}, {lag_secs} s behind"))?;
+        if working.is_none() {
+            working = Some(provider.clone());
         }
     }
     Ok(working)
 }
 
-async fn receiving(
+/// Asks what a watcher would: the tip, a page, and whether the history goes on from each checkpoint.
+async fn examine(provider: &Provider, probe: Option<&Target>, checkpoints: &[Checkpoint]) -> source::Result<Tip> {
+    let tip = provider.tip().await?;
+    if let Some(target) = probe {
+        provider.page(target, Position::before(tip.latest.ledger), &tip).await?;
+    }
+    for checkpoint in checkpoints {
+        if !matches!(checkpoint.scope, WatchScope::Contract(_)) {
+            provider.check(checkpoint, &tip, false).await?;
+        }
+    }
+    Ok(tip)
+}
+
+async fn check_account(
     id: &MerchantId,
     account: &Account,
     provider: &Provider,
@@ -181,6 +221,7 @@ async fn receiving(
             ));
         }
     };
+
     if !state.exists {
         let advice = if settings.rules.network.is_public() {
             "Send it at least 1 XLM."
@@ -189,6 +230,7 @@ async fn receiving(
         };
         return report.fault(format_args!("{id}: the account {account} does not exist"), advice);
     }
+
     for asset in settings.rules.assets.all() {
         match state.obstacle(account, asset) {
             None => report.ok(format_args!("{id}: {account} can receive {}", asset.code()))?,
@@ -198,19 +240,39 @@ async fn receiving(
             )?,
         }
     }
-    match state.requires_memo {
-        true => report.ok(format_args!("{id}: wallets will insist on a memo (SEP-29)")),
-        false => report.note(format_args!(
+
+    if state.requires_memo {
+        report.ok(format_args!("{id}: wallets will insist on a memo (SEP-29)"))
+    } else {
+        report.note(format_args!(
             "{id}: set the account's data entry config.memo_required to 1, and wallets will insist on a memo (SEP-29)"
-        )),
+        ))
     }
 }
 
+async fn check_webhook_urls(id: &MerchantId, urls: &[String], guard: Guard, report: &mut Report) -> Result<()> {
+    if urls.is_empty() {
+        report.note(format_args!("{id}: no webhook URL; events are only stored, unless a payment brings its own"))?;
+    }
+    for url in urls {
+        match connect(url, guard).await {
+            Ok(()) => report.ok(format_args!("{id}: {} accepts connections", loggable(url)))?,
+            Err(why) => report.fault(
+                format_args!("{id}: {}: {why}", loggable(url)),
+                "Correct the URL, or start the receiver. Then try the endpoint's ping.",
+            )?,
+        }
+    }
+    Ok(())
+}
+
 /// Connects and sends nothing, so the receiver sees no request.
-async fn reach(url: &str, guard: Guard) -> Result<()> {
+async fn connect(url: &str, guard: Guard) -> Result<()> {
     let url = guard.check(url)?;
     let addresses = url.socket_addrs(|| None)?;
-    addresses.iter().try_for_each(|address| guard.admit(address.ip()))?;
-    tokio::time::timeout(CONNECT_TIME, tokio::net::TcpStream::connect(addresses.as_slice())).await??;
+    for address in &addresses {
+        guard.admit(address.ip())?;
+    }
+    timeout(CONNECT_TIME, TcpStream::connect(addresses.as_slice())).await??;
     Ok(())
 }

@@ -11,12 +11,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let address = args.config.load()?.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
-    let response = local_client()?
-        .get(format!("http://{address}/health"))
-        .send()
-        .await
-        .with_context(|| format!("nothing answers on {address}"))?;
+    let settings = args.config.load()?;
+    // A service that listens on every address is asked on loopback.
+    let address = settings.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
+
+    let request = local_client()?.get(format!("http://{address}/health"));
+    let response = request.send().await.with_context(|| format!("nothing answers on {address}"))?;
     ensure!(response.status().is_success(), "{address} answers {}", response.status());
     Ok(())
 }

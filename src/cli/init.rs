@@ -1,10 +1,16 @@
 //! `init`: the example settings, with fresh secrets filled in.
 
-use std::io::{ErrorKind, Write};
+#[cfg(unix)]
+use std::os::unix::fs::OpenOptionsExt;
+use std::{
+    fs::OpenOptions,
+    io::{self, ErrorKind, Write},
+    path::Path,
+};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 
-use super::{Config, address};
+use super::{Config, address, optional_address};
 use crate::{
     delivery::profile::generate_secret,
     domain::{Account, Network},
@@ -26,31 +32,45 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let account: Option<Account> = args.account.as_deref().map(|text| address("--account", text)).transpose()?;
-    let (network, key): (Network, _) = (address("--network", &args.network)?, generate_key());
-    let horizon = |network: &Network| default_horizon(network).map(|place| place.name()).unwrap_or_default();
-    let text = EXAMPLE
-        .replace("api_key = \"…\"", &format!("api_key = {:?}", key.expose()))
+    let account: Option<Account> = optional_address("--account", args.account.as_deref())?;
+    let network: Network = address("--network", &args.network)?;
+    let text = filled_example(account.as_ref(), &network);
+
+    let path = args.config.config.display();
+    match write_private(&args.config.config, &text) {
+        Ok(()) => {}
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => bail!("{path} already exists, and was left as it is"),
+        Err(error) => bail!("cannot write {path}: {error}"),
+    }
+
+    let first_step = if account.is_some() { "Run" } else { "Put your account's address (G…) in it, then run" };
+    say!(
+        "Wrote {path}, with a fresh api_key, webhook_secret and admin_secret.\n\
+         {first_step} `lumenhook check` and `lumenhook serve`."
+    )?;
+    Ok(())
+}
+
+fn filled_example(account: Option<&Account>, network: &Network) -> String {
+    let account = account.map_or("G…", Account::as_str);
+    EXAMPLE
+        .replace("api_key = \"…\"", &format!("api_key = {:?}", generate_key().expose()))
         .replace("webhook_secret = \"…\"", &format!("webhook_secret = {:?}", generate_secret().expose()))
         .replace("# admin_secret = \"…\"", &format!("admin_secret = {:?}", generate_key().expose()))
-        .replace("account = \"G…\"", &format!("account = {:?}", account.as_ref().map_or("G…", Account::as_str)))
+        .replace("account = \"G…\"", &format!("account = {account:?}"))
         .replace("network = \"testnet\"", &format!("network = \"{network}\""))
-        .replace(&horizon(&Network::testnet()), &horizon(&network));
+        .replace(&horizon_name(&Network::testnet()), &horizon_name(network))
+}
 
-    let (path, mut options) = (args.config.config.display(), std::fs::OpenOptions::new());
+fn horizon_name(network: &Network) -> String {
+    default_horizon(network).map(|url| url.name()).unwrap_or_default()
+}
+
+/// Makes a new file that only its owner can read.
+fn write_private(path: &Path, text: &str) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true);
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let written = options
-        .write(true)
-        .create_new(true)
-        .open(&args.config.config)
-        .and_then(|mut file| file.write_all(text.as_bytes()));
-    written.map_err(|error| match error.kind() {
-        ErrorKind::AlreadyExists => anyhow!("{path} already exists, and was left as it is"),
-        _ => anyhow!("cannot write {path}: {error}"),
-    })?;
-    let first = if account.is_some() { "Run" } else { "Put your account's address (G…) in it, then run" };
-    Ok(say!(
-        "Wrote {path}, with a fresh api_key, webhook_secret and admin_secret.\n{first} `lumenhook check` and `lumenhook serve`."
-    )?)
+    options.mode(0o600);
+    options.open(path)?.write_all(text.as_bytes())
 }

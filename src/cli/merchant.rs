@@ -1,14 +1,16 @@
 //! `merchant`: what the admin routes do, from the command line. It prints JSON, a merchant a line.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Config, address};
+use super::{Config, address, optional_address};
 use crate::{
+    books::Bookkeeper,
     delivery::{Guard, profile},
-    domain::{EndpointId, KeyId, Merchant, MerchantId},
+    domain::{Account, EndpointId, KeyId, Merchant, MerchantId},
     merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
     service::open_books,
+    settings::Settings,
     store::{self, Db},
 };
 
@@ -63,20 +65,25 @@ struct Options {
 }
 
 impl Options {
-    async fn check(self, guard: Guard) -> Result<MerchantChange> {
+    async fn into_change(self, guard: Guard) -> Result<MerchantChange> {
         let webhook_url = match self.webhook_url.as_deref().map(str::trim) {
             None => None,
             Some("") => Some(None),
             Some(url) => Some(Some(guard.vet(url).await?)),
         };
-        let webhook_profile =
-            self.webhook_profile.as_deref().map(profile::named).transpose()?.map(|profile| profile.name());
-        Ok(MerchantChange { account: None, webhook_url, webhook_profile, bind_customers: self.bind_customers })
+        let profile = self.webhook_profile.as_deref().map(profile::named).transpose()?;
+        Ok(MerchantChange {
+            account: None,
+            webhook_url,
+            webhook_profile: profile.map(|profile| profile.name()),
+            bind_customers: self.bind_customers,
+        })
     }
 }
 
 fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
+    let key_ids: Vec<_> = db.keys(&merchant.id)?.into_iter().map(|key| key.id).collect();
     Ok(json!({
         "id": merchant.id,
         "account": merchant.account,
@@ -84,69 +91,90 @@ fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
         "webhook_profile": endpoint.profile,
         "bind_customers": merchant.bind_customers,
         "read_only": merchant.from_settings,
-        "key_ids": db.keys(&merchant.id)?.into_iter().map(|key| key.id).collect::<Vec<_>>(),
+        "key_ids": key_ids,
     }))
 }
 
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
-    let (bookkeeper, api_key) = (open_books(&settings).await?, generate_key());
+    let bookkeeper = open_books(&settings).await?;
+
     let lines = match args.action {
         Action::Add { id, account, options } => {
-            let (account, change) = (address("--account", &account)?, options.check(settings.guard).await?);
-            let clash = settings.merchants.iter().find(|listed| listed.id == id || listed.account == account);
-            anyhow::ensure!(clash.is_none(), "the settings file already has a merchant with that id or account");
-            let spec = MerchantSpec {
-                id,
-                account,
-                api_key,
-                webhook_secret: profile::generate_secret(),
-                webhook_url: change.webhook_url.flatten(),
-                webhook_profile: change.webhook_profile.unwrap_or(profile::default().name()),
-                bind_customers: change.bind_customers.unwrap_or(false),
-            };
-            let adding = Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-                let (merchant, _) = directory.create(&spec)?;
-                let mut line = describe(directory.db, &merchant)?;
-                (line["api_key"], line["webhook_secret"]) =
-                    (spec.api_key.expose().into(), spec.webhook_secret.expose().into());
-                Ok(vec![line])
-            });
-            adding.await?
+            let account = address("--account", &account)?;
+            let spec = new_merchant(id, account, options, &settings).await?;
+            vec![add(&bookkeeper, spec).await?]
         }
         Action::Update { id, account, options } => {
-            let account = account.map(|text| address("--account", &text)).transpose()?;
-            let change = MerchantChange { account, ..options.check(settings.guard).await? };
-            vec![
-                Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-                    directory.change(&id, change).and_then(|merchant| describe(directory.db, &merchant))
-                })
-                .await?,
-            ]
+            let account = optional_address("--account", account.as_deref())?;
+            let change = options.into_change(settings.guard).await?;
+            vec![update(&bookkeeper, id, MerchantChange { account, ..change }).await?]
         }
-        Action::List => {
-            bookkeeper
-                .store
-                .read(|db| db.merchants_after("", usize::MAX)?.iter().map(|merchant| describe(db, merchant)).collect())
-                .await?
-        }
-        Action::AddKey { id } => {
-            vec![
-                Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-                    Ok(json!({ "key_id": directory.add_key(&id, &api_key)?.id, "api_key": api_key.expose() }))
-                })
-                .await?,
-            ]
-        }
-        Action::RevokeKey { id, key_id } => {
-            let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
-            vec![
-                Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-                    directory.revoke_key(&id, &key_id).map(|()| json!({ "key_id": key_id, "revoked": true }))
-                })
-                .await?,
-            ]
-        }
+        Action::List => bookkeeper.store.read(list).await?,
+        Action::AddKey { id } => vec![add_key(&bookkeeper, id).await?],
+        Action::RevokeKey { id, key_id } => vec![revoke_key(&bookkeeper, id, &key_id).await?],
     };
-    Ok(lines.iter().try_for_each(|line| say!("{line}"))?)
+
+    for line in lines {
+        say!("{line}")?;
+    }
+    Ok(())
+}
+
+async fn new_merchant(id: MerchantId, account: Account, options: Options, settings: &Settings) -> Result<MerchantSpec> {
+    let change = options.into_change(settings.guard).await?;
+    let is_in_settings = settings.merchants.iter().any(|listed| listed.id == id || listed.account == account);
+    ensure!(!is_in_settings, "the settings file already has a merchant with that id or account");
+
+    Ok(MerchantSpec {
+        id,
+        account,
+        api_key: generate_key(),
+        webhook_secret: profile::generate_secret(),
+        webhook_url: change.webhook_url.flatten(),
+        webhook_profile: change.webhook_profile.unwrap_or(profile::default().name()),
+        bind_customers: change.bind_customers.unwrap_or(false),
+    })
+}
+
+async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec) -> store::Result<Value> {
+    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+        let (merchant, _key) = directory.create(&spec)?;
+        let mut line = describe(directory.db, &merchant)?;
+        line["api_key"] = spec.api_key.expose().into();
+        line["webhook_secret"] = spec.webhook_secret.expose().into();
+        Ok(line)
+    })
+    .await
+}
+
+async fn update(bookkeeper: &Bookkeeper, id: MerchantId, change: MerchantChange) -> store::Result<Value> {
+    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+        let merchant = directory.change(&id, change)?;
+        describe(directory.db, &merchant)
+    })
+    .await
+}
+
+fn list(db: &mut Db) -> store::Result<Vec<Value>> {
+    let merchants = db.merchants_after("", usize::MAX)?;
+    merchants.iter().map(|merchant| describe(db, merchant)).collect()
+}
+
+async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId) -> store::Result<Value> {
+    let api_key = generate_key();
+    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+        let added = directory.add_key(&id, &api_key)?;
+        Ok(json!({ "key_id": added.id, "api_key": api_key.expose() }))
+    })
+    .await
+}
+
+async fn revoke_key(bookkeeper: &Bookkeeper, id: MerchantId, key_id: &str) -> store::Result<Value> {
+    let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
+    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+        directory.revoke_key(&id, &key_id)?;
+        Ok(json!({ "key_id": key_id, "revoked": true }))
+    })
+    .await
 }

@@ -23,20 +23,23 @@ mod sandbox;
 mod serve;
 
 use std::{
-    io::{IsTerminal, Write},
+    io::{self, ErrorKind, IsTerminal, Write},
     path::PathBuf,
     process::ExitCode,
     str::FromStr,
+    thread,
     time::Duration,
 };
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::runtime;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
-use crate::{books::Bookkeeper, settings::Settings, store::Location};
+use crate::{books::Bookkeeper, service::open_books, settings::Settings, store::Location, tls};
 
 #[derive(Parser)]
 #[command(name = "lumenhook", version, about)]
@@ -92,7 +95,7 @@ enum Command {
     /// Exit with 0 if the service answers /health, as a container's health check
     Health(health::Args),
     /// Print a shell's completions
-    Completions { shell: clap_complete::Shell },
+    Completions { shell: Shell },
 }
 
 #[derive(clap::Args)]
@@ -113,9 +116,10 @@ async fn existing_books(settings: &Settings) -> Result<Bookkeeper> {
     if let Location::Sqlite(path) = &settings.database {
         ensure!(path.exists(), "there is no database at {}; `lumenhook serve` makes it", path.display());
     }
-    crate::service::open_books(settings).await
+    open_books(settings).await
 }
 
+/// The path of the SQLite database. `otherwise` is the advice for someone on PostgreSQL.
 fn existing_file(database: &Location, otherwise: &str) -> Result<PathBuf> {
     let Location::Sqlite(path) = database else { bail!("the database is PostgreSQL; {otherwise}") };
     ensure!(path.exists(), "there is no database at {}", path.display());
@@ -124,7 +128,7 @@ fn existing_file(database: &Location, otherwise: &str) -> Result<PathBuf> {
 
 /// For requests to a lumenhook on this machine.
 fn local_client() -> Result<reqwest::Client> {
-    let builder = reqwest::Client::builder().tls_backend_preconfigured(crate::tls::trusting_system());
+    let builder = reqwest::Client::builder().tls_backend_preconfigured(tls::trusting_system());
     Ok(builder.no_proxy().timeout(Duration::from_secs(10)).build()?)
 }
 
@@ -140,9 +144,8 @@ fn optional_address<T: FromStr<Err = String>>(flag: &str, text: Option<&str>) ->
 /// Counts ledgers on standard error, if that is a terminal.
 fn progress_bar(what: impl ToString) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} ledgers, {eta} left");
-    ProgressBar::new(0)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_message(what.to_string())
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(0).with_style(style).with_message(what.to_string())
 }
 
 fn show_progress(bar: &ProgressBar, done: u32, all: u32) {
@@ -153,13 +156,13 @@ fn show_progress(bar: &ProgressBar, done: u32, all: u32) {
 /// Only lumenhook's own lines are logged, at any level: a library's may hold a URL with its key.
 fn start_logging(format: LogFormat, level: LevelFilter) {
     // With internal errors on, a full disk under standard error would be a panic.
-    let layer =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
     let layer = match format {
-        LogFormat::Text => layer.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Text => layer.with_ansi(io::stderr().is_terminal()).boxed(),
         LogFormat::Json => layer.json().flatten_event(true).boxed(),
     };
-    let subscriber = tracing_subscriber::registry().with(layer).with(Targets::new().with_target("lumenhook", level));
+    let own_lines = Targets::new().with_target("lumenhook", level);
+    let subscriber = tracing_subscriber::registry().with(layer).with(own_lines);
     tracing::subscriber::set_global_default(subscriber).ok();
 }
 
@@ -178,11 +181,40 @@ async fn run(command: Command) -> Result<()> {
         Command::Backup(args) => backup::run(&args),
         Command::CopyToPostgres(args) => copy_to_postgres::run(args).await,
         Command::Health(args) => health::run(args).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "lumenhook", &mut script);
-            Ok(std::io::stdout().write_all(&script)?)
+        Command::Completions { shell } => print_completions(shell),
+    }
+}
+
+fn print_completions(shell: Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "lumenhook", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(())
+}
+
+fn run_to_end(command: Command) -> Result<()> {
+    // One core is left for the thread that writes to the database, which is the busiest.
+    let cores = thread::available_parallelism().map_or(1, |cores| cores.get());
+    let workers = (cores - 1).clamp(1, 4);
+    let runtime = runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+
+    let outcome = runtime.block_on(run(command));
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    outcome
+}
+
+fn report_failure(error: &anyhow::Error, format: LogFormat) {
+    let is_broken_pipe = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
+    if is_broken_pipe {
+        // Whoever read the output, such as `head`, has had enough.
+        return;
+    }
+    match format {
+        LogFormat::Text => {
+            writeln!(io::stderr(), "error: {error:#}").ok();
         }
+        LogFormat::Json => tracing::error!("{error:#}"),
     }
 }
 
@@ -190,23 +222,12 @@ pub fn main() -> ExitCode {
     let Cli { command, log_format, log_level } = Cli::parse();
     let usual_level = if matches!(command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
     start_logging(log_format, log_level.unwrap_or(usual_level));
-    // One core is left for the thread that writes to the database, which is the busiest.
-    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run(command));
-        // A name lookup that hangs must not hold up the exit.
-        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
-        outcome
-    });
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    match log_format {
-        // Whoever read the output, such as `head`, has had enough.
-        _ if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) => {}
-        LogFormat::Text => drop(writeln!(std::io::stderr(), "error: {error:#}")),
-        LogFormat::Json => tracing::error!("{error:#}"),
+
+    match run_to_end(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report_failure(&error, log_format);
+            ExitCode::FAILURE
+        }
     }
-    ExitCode::FAILURE
 }

@@ -1,14 +1,16 @@
 //! `record`: reads an account as the watcher would, and saves the replies, one on each line.
 
 use std::{
-    io::Write,
-    path::PathBuf,
+    fs::File,
+    io::{self, Write},
+    mem,
+    path::{Path, PathBuf},
     pin::pin,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{FutureExt, TryStreamExt, future::BoxFuture};
 use serde_json::Value;
 
@@ -52,50 +54,60 @@ struct Tap {
 }
 
 impl Tap {
-    fn take(&self) -> Vec<Vec<u8>> {
-        std::mem::take(&mut self.replies.lock().unwrap_or_else(PoisonError::into_inner))
+    fn replies(&self) -> MutexGuard<'_, Vec<Vec<u8>>> {
+        self.replies.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The replies since the last call that `replay` has a use for.
+    fn take_worth_saving(&self) -> Vec<Value> {
+        let bodies = mem::take(&mut *self.replies());
+        let replies = bodies.iter().filter_map(|body| serde_json::from_slice(body).ok());
+        replies.filter(is_worth_saving).collect()
     }
 }
 
 impl Transport for Tap {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
-        let keep = |reply: &source::Result<Response>| {
-            self.replies
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(reply.iter().map(|reply| reply.body.clone()));
-        };
-        self.transport.fetch(request).inspect(keep).boxed()
+        async move {
+            let response = self.transport.fetch(request).await?;
+            self.replies().push(response.body.clone());
+            Ok(response)
+        }
+        .boxed()
     }
 }
 
+/// Whether it holds payments, events or a transaction, from either kind of source.
 fn is_worth_saving(reply: &Value) -> bool {
     ["/_embedded/records/0", "/memo_type", "/result/events/0", "/result/envelopeXdr"]
         .iter()
         .any(|part| reply.pointer(part).is_some())
 }
 
-async fn connect(args: &Args, tap: &Arc<Tap>) -> Result<(Arc<Provider>, Tip)> {
-    let networks =
-        args.network.clone().map_or_else(|| vec![Network::testnet(), Network::public()], |network| vec![network]);
-    let place = match &args.url {
-        Some(url) => ProviderUrl::from(web_url(url).context("--url")?),
-        None => default_horizon(&networks[0])
-            .filter(|_| args.source == SourceKind::Horizon)
-            .context("there is no default source for that; give --url")?,
+fn source_url(args: &Args, network: &Network) -> Result<ProviderUrl> {
+    if let Some(url) = &args.url {
+        let url = web_url(url).context("--url")?;
+        return Ok(ProviderUrl::from(url));
+    }
+    match default_horizon(network) {
+        Some(url) if args.source == SourceKind::Horizon => Ok(url),
+        _ => bail!("there is no default source for that; give --url"),
+    }
+}
+
+/// Tries each network that the source may be on.
+async fn connect(args: &Args, transport: Arc<dyn Transport>) -> Result<(Arc<Provider>, Tip)> {
+    let networks = match &args.network {
+        Some(network) => vec![network.clone()],
+        None => vec![Network::testnet(), Network::public()],
     };
+    let urls = [source_url(args, &networks[0])?];
+
     let mut failure = String::new();
     for network in networks {
         let assets = Assets::new(vec![Asset::Native]).map_err(|why| anyhow!(why))?;
         let rules = Arc::new(Rules::new(network, assets));
-        let providers = Providers::new(
-            args.source,
-            std::slice::from_ref(&place),
-            &(tap.clone() as _),
-            &rules,
-            &Clock::default(),
-            Duration::ZERO,
-        );
+        let providers = Providers::new(args.source, &urls, &transport, &rules, &Clock::default(), Duration::ZERO);
         match providers.reachable().await {
             Ok(mut working) => return Ok(working.swap_remove(0)),
             Err(why) => failure = why,
@@ -104,37 +116,44 @@ async fn connect(args: &Args, tap: &Arc<Tap>) -> Result<(Arc<Provider>, Tip)> {
     Err(anyhow!(failure))
 }
 
+fn open_output(path: Option<&Path>) -> Result<Box<dyn Write>> {
+    let Some(path) = path else { return Ok(Box::new(io::stdout())) };
+    let file = File::create_new(path).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(Box::new(file))
+}
+
 pub async fn run(args: Args) -> Result<()> {
     let account: Account = address("--account", &args.account)?;
     let tap = Arc::new(Tap { transport: ReqwestTransport::new()?, replies: Mutex::default() });
-    let (provider, tip) = connect(&args, &tap).await?;
-    let (after, is_held) = args.from.unwrap_or(Start::Ledger(tip.oldest)).locate(&provider, &tip).await?;
+    let (provider, tip) = connect(&args, tap.clone()).await?;
+
+    let start = args.from.unwrap_or(Start::Ledger(tip.oldest));
+    let (after, is_held) = start.locate(&provider, &tip).await?;
     if !is_held {
         tracing::warn!("the source's history starts at ledger {}, and so does the recording", tip.oldest);
     }
-    tap.take();
+    // What was read to find the start is no part of the recording.
+    tap.replies().clear();
 
-    let mut output: Box<dyn Write> = match &args.output {
-        Some(path) => {
-            Box::new(std::fs::File::create_new(path).with_context(|| format!("cannot write {}", path.display()))?)
-        }
-        None => Box::new(std::io::stdout()),
-    };
-    let (target, bar, mut transfers) = (Target::account(&account), progress_bar("recording"), 0);
+    let mut output = open_output(args.output.as_deref())?;
+    let bar = progress_bar("recording");
+    let ledgers_until = |position: Position| position.ledger().saturating_sub(after.ledger());
+    let all_ledgers = ledgers_until(Position::end_of(tip.latest.ledger));
+
+    let target = Target::account(&account);
     let mut pages = pin!(provider.pages(&target, after, &tip));
+    let mut transfers = 0;
     while let Some(page) = pages.try_next().await.map_err(|why| anyhow!("{why}; the recording is incomplete"))? {
-        for reply in tap.take().iter().filter_map(|reply| serde_json::from_slice(reply).ok()).filter(is_worth_saving) {
-            bar.suspend(|| writeln!(output, "{}", provider.place.scrub(&reply.to_string())))?;
+        for reply in tap.take_worth_saving() {
+            let line = provider.place.scrub(&reply.to_string());
+            bar.suspend(|| writeln!(output, "{line}"))?;
         }
         transfers += page.found.movements.len();
-        let ledgers = |until: Position| until.ledger().saturating_sub(after.ledger());
-        show_progress(&bar, ledgers(page.cursor), ledgers(Position::end_of(tip.latest.ledger)));
+        show_progress(&bar, ledgers_until(page.cursor), all_ledgers);
     }
     bar.finish_and_clear();
-    Ok(writeln!(
-        std::io::stderr(),
-        "Recorded {transfers} transfers, through ledger {} at {}.",
-        tip.latest.ledger,
-        tip.latest.at
-    )?)
+
+    let latest = tip.latest;
+    writeln!(io::stderr(), "Recorded {transfers} transfers, through ledger {} at {}.", latest.ledger, latest.at)?;
+    Ok(())
 }

@@ -1,10 +1,13 @@
-//! `rescan`.
+//! `rescan`: reads the chain again, and prints what was new and what was skipped.
+
+use std::io;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Config, address, existing_books, progress_bar, show_progress};
+use super::{Config, existing_books, optional_address, progress_bar, show_progress};
 use crate::{
-    domain::{Account, WatchScope},
+    books::Bookkeeper,
+    domain::{Account, Checkpoint, WatchScope},
     service::Sources,
     upkeep::rescan::{Rescan, Skipped, Start},
 };
@@ -26,42 +29,50 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
-    let only: Option<Account> = args.account.map(|text| address("--account", &text)).transpose()?;
-    let (bookkeeper, sources) = (existing_books(&settings).await?, Sources::new(&settings)?);
-    let mut checkpoints = bookkeeper.store.read(|db| db.checkpoints()).await?;
-    if let Some(account) = only.clone() {
-        let scope = bookkeeper
-            .store
-            .read(move |db| db.account(&account))
-            .await?
-            .and_then(|account| account.reader)
-            .context("that account is not watched")?;
-        checkpoints.retain(|checkpoint| checkpoint.scope == scope);
-    }
-    ensure!(!checkpoints.is_empty(), "nothing is watched yet");
+    let only: Option<Account> = optional_address("--account", args.account.as_deref())?;
+    let bookkeeper = existing_books(&settings).await?;
+    let sources = Sources::new(&settings)?;
+    let checkpoints = chosen_checkpoints(&bookkeeper, only.clone()).await?;
 
     let rescan = Rescan { bookkeeper: &bookkeeper, from: args.from, only, accept_gap: args.accept_gap };
     for checkpoint in checkpoints {
-        let (name, bar) = (checkpoint.scope.abbreviated(), progress_bar(checkpoint.scope.abbreviated()));
-        let providers =
-            if matches!(checkpoint.scope, WatchScope::Contract(_)) { &sources.contracts } else { &sources.payments };
-        let skipped = |skipped: &Skipped| bar.suspend(|| list(&name, skipped));
-        let done = rescan.run(checkpoint, providers, &skipped, &|done, all| show_progress(&bar, done, all)).await;
+        let name = checkpoint.scope.abbreviated();
+        let is_contract = matches!(checkpoint.scope, WatchScope::Contract(_));
+        let providers = if is_contract { &sources.contracts } else { &sources.payments };
+
+        let bar = progress_bar(&name);
+        let announce = |skipped: &Skipped| bar.suspend(|| print_skipped(&name, skipped));
+        let progress = |done, all| show_progress(&bar, done, all);
+        let outcome = rescan.run(checkpoint, providers, &announce, &progress).await;
         bar.finish_and_clear();
-        let done = done?;
-        say!("{name}: read {} transfers and events, of which {} were new", done.read, done.new)?;
+
+        let rescanned = outcome?;
+        say!("{name}: read {} transfers and events, of which {} were new", rescanned.read, rescanned.new)?;
     }
     Ok(())
 }
 
-fn list(name: &str, skipped: &Skipped) -> std::io::Result<()> {
+async fn chosen_checkpoints(bookkeeper: &Bookkeeper, only: Option<Account>) -> Result<Vec<Checkpoint>> {
+    let mut checkpoints = bookkeeper.store.read(|db| db.checkpoints()).await?;
+    if let Some(account) = only {
+        let watched = bookkeeper.store.read(move |db| db.account(&account)).await?;
+        let scope = watched.and_then(|account| account.reader).context("that account is not watched")?;
+        checkpoints.retain(|checkpoint| checkpoint.scope == scope);
+    }
+    ensure!(!checkpoints.is_empty(), "nothing is watched yet");
+    Ok(checkpoints)
+}
+
+fn print_skipped(name: &str, skipped: &Skipped) -> io::Result<()> {
     let Skipped { fault, from, until, intents } = skipped;
     say!(
         "{name}: skipping a {fault} from {from} to {until}. {} payments were open, and may have been paid unseen:",
         intents.len()
     )?;
-    intents.iter().try_for_each(|intent| {
-        let (asset, memo) = (intent.asset.code(), intent.memo.value());
-        say!("  {}  {}  {} {asset}  memo {memo:?}  {}", intent.id, intent.merchant, intent.amount, intent.state)
-    })
+    for intent in intents {
+        let asset = intent.asset.code();
+        let memo = intent.memo.value();
+        say!("  {}  {}  {} {asset}  memo {memo:?}  {}", intent.id, intent.merchant, intent.amount, intent.state)?;
+    }
+    Ok(())
 }

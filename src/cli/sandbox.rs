@@ -1,9 +1,10 @@
 //! `sandbox`: the real service on a simulated network, with a payer and an outage at your command.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{local_client, serve::stop_signal};
@@ -71,14 +72,39 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(listen: impl ToString, webhook_url: String) -> Self {
-        let profile = profile::default().name().into();
         Self {
             listen: listen.to_string(),
             webhook_url,
-            profile,
+            profile: profile::default().name().into(),
             api_key: generate_key(),
             secret: profile::generate_secret(),
         }
+    }
+
+    fn settings(&self, shop: &Account, horizon_url: &str, folder: &Path) -> Result<Settings> {
+        let dollar = format!("USDC:{}", account("issuer"));
+        let settings = json!({
+            "listen": self.listen,
+            "stellar": {
+                "network": PASSPHRASE,
+                "horizon_urls": [horizon_url],
+                "assets": ["XLM", dollar],
+                "poll_interval_secs": 1,
+                "expiry_margin_secs": 1,
+            },
+            "webhooks": { "allow_private_targets": true },
+            "merchants": [{
+                "id": "my-shop",
+                "account": shop,
+                "api_key": self.api_key.expose(),
+                "bind_customers": true,
+                "webhook_secret": self.secret.expose(),
+                "webhook_url": self.webhook_url,
+                "webhook_profile": self.profile,
+            }],
+        });
+        let no_environment = |_: &str| None;
+        Settings::parse(&toml::to_string(&settings)?, folder, &no_environment)
     }
 }
 
@@ -86,27 +112,25 @@ impl Setup {
 pub struct World {
     pub node: Arc<Node>,
     pub shop: Account,
-    _parts: (Listening, AbortOnDropHandle<()>, tempfile::TempDir),
+    _horizon: Listening,
+    _closing_ledgers: AbortOnDropHandle<()>,
+    _folder: TempDir,
 }
 
 impl World {
     pub async fn start(setup: &Setup) -> Result<(Self, Service)> {
         let network: Network = PASSPHRASE.parse().map_err(anyhow::Error::msg)?;
-        let (node, shop, folder) =
-            (Node::new(&Chain::new(network, Clock::default())), account("shop"), tempfile::tempdir()?);
-        let (horizon, dollar) = (node.listen().await?, format!("USDC:{}", account("issuer")));
-        let settings = serde_json::json!({
-            "listen": setup.listen,
-            "stellar": { "network": PASSPHRASE, "horizon_urls": [horizon.url], "assets": ["XLM", dollar], "poll_interval_secs": 1, "expiry_margin_secs": 1 },
-            "webhooks": { "allow_private_targets": true },
-            "merchants": [{
-                "id": "my-shop", "account": shop, "api_key": setup.api_key.expose(), "bind_customers": true,
-                "webhook_secret": setup.secret.expose(), "webhook_url": setup.webhook_url, "webhook_profile": setup.profile,
-            }],
-        });
-        let settings = Settings::parse(&toml::to_string(&settings)?, folder.path(), &|_| None)?;
+        let node = Node::new(&Chain::new(network, Clock::default()));
+        let shop = account("shop");
+        let folder = tempfile::tempdir()?;
+        let horizon = node.listen().await?;
+
+        let settings = setup.settings(&shop, &horizon.url, folder.path())?;
         let service = Service::start(settings, Some(routes(node.clone()))).await?;
-        Ok((Self { _parts: (horizon, node.chain.keep_closing(LEDGER_TIME), folder), node, shop }, service))
+
+        let closing_ledgers = node.chain.keep_closing(LEDGER_TIME);
+        let world = Self { node, shop, _horizon: horizon, _closing_ledgers: closing_ledgers, _folder: folder };
+        Ok((world, service))
     }
 }
 
@@ -115,58 +139,88 @@ pub async fn run(args: Args) -> Result<()> {
         args.listen.ip().is_loopback(),
         "--listen must be a loopback address: anyone who reaches a sandbox can pay in it"
     );
-    match args.action {
+    match &args.action {
         Some(Action::Pay { payment_id, way }) => {
-            return command(args.listen, &format!("pay/{}/{way}", payment_id.trim())).await;
+            send_command(args.listen, &format!("pay/{}/{way}", payment_id.trim())).await
         }
-        Some(Action::Horizon { state }) => return command(args.listen, &format!("horizon/{state}")).await,
-        None => {}
+        Some(Action::Horizon { state }) => send_command(args.listen, &format!("horizon/{state}")).await,
+        None => stay_up(args).await,
     }
-    let (told_to_stop, receiver) = (stop_signal()?, Receiver::start().await?);
-    let fresh = Setup::new(args.listen, args.forward_to.clone().unwrap_or(receiver.url.clone()));
-    let (api_key, secret) =
-        (args.api_key.map_or(fresh.api_key, Secret::new), args.secret.map_or(fresh.secret, Secret::new));
-    let setup = Setup { profile: args.profile, api_key, secret, ..fresh };
-    let (_world, service) = World::start(&setup).await?;
-
-    let (address, key, secret) = (service.address, setup.api_key.expose(), setup.secret.expose());
-    let (webhooks, listen) = (
-        args.forward_to.as_deref().unwrap_or("printed below"),
-        if address.port() == 3000 { String::new() } else { format!(" --listen {address}") },
-    );
-    say!(
-        "The sandbox is up on a simulated network. Nothing is kept after Ctrl-C.\n\n  \
-         API key         {key}\n  Webhook secret  {secret}\n  Webhooks        {webhooks} ({})\n  \
-         Console         http://{address}/console\n  API reference   http://{address}/docs\n\n\
-         Make a payment:\n\n  curl http://{address}/v1/payments -H 'Authorization: Bearer {key}' -d '{{\"amount\": \"10\"}}'\n\n\
-         Then open its checkout_url, or run:\n\n  lumenhook sandbox{listen} pay PAYMENT_ID [exact|short|over|late|twice|no-memo]\n  \
-         lumenhook sandbox{listen} horizon down|up\n",
-        setup.profile
-    )?;
-    let printing = async {
-        let mut number = 0;
-        while let Some(webhook) = receiver.nth(number).await {
-            say!("→ {}", webhook.body).ok();
-            number += 1;
-        }
-    };
-    service
-        .run_until(async {
-            tokio::select! { () = told_to_stop => {}, () = printing => {} }
-        })
-        .await
 }
 
-async fn command(address: SocketAddr, path: &str) -> Result<()> {
-    let response = local_client()?
-        .post(format!("http://{address}/sandbox/{path}"))
-        .send()
-        .await
-        .with_context(|| format!("no sandbox answers on {address}"))?;
+async fn stay_up(args: Args) -> Result<()> {
+    let told_to_stop = stop_signal()?;
+    let receiver = Receiver::start().await?;
+
+    let webhook_url = args.forward_to.as_ref().unwrap_or(&receiver.url);
+    let mut setup = Setup::new(args.listen, webhook_url.clone());
+    setup.profile = args.profile;
+    if let Some(api_key) = args.api_key {
+        setup.api_key = Secret::new(api_key);
+    }
+    if let Some(secret) = args.secret {
+        setup.secret = Secret::new(secret);
+    }
+
+    let (_world, service) = World::start(&setup).await?;
+    print_welcome(service.address, &setup, args.forward_to.as_deref())?;
+
+    let printing_until_stopped = async {
+        tokio::select! {
+            () = told_to_stop => {}
+            () = print_webhooks(&receiver) => {}
+        }
+    };
+    service.run_until(printing_until_stopped).await
+}
+
+fn print_welcome(address: SocketAddr, setup: &Setup, forward_to: Option<&str>) -> Result<()> {
+    let key = setup.api_key.expose();
+    let secret = setup.secret.expose();
+    let profile = &setup.profile;
+    let webhooks = forward_to.unwrap_or("printed below");
+    let listen = if address.port() == 3000 { String::new() } else { format!(" --listen {address}") };
+    say!(
+        r#"The sandbox is up on a simulated network. Nothing is kept after Ctrl-C.
+
+  API key         {key}
+  Webhook secret  {secret}
+  Webhooks        {webhooks} ({profile})
+  Console         http://{address}/console
+  API reference   http://{address}/docs
+
+Make a payment:
+
+  curl http://{address}/v1/payments -H 'Authorization: Bearer {key}' -d '{{"amount": "10"}}'
+
+Then open its checkout_url, or run:
+
+  lumenhook sandbox{listen} pay PAYMENT_ID [exact|short|over|late|twice|no-memo]
+  lumenhook sandbox{listen} horizon down|up
+"#
+    )?;
+    Ok(())
+}
+
+async fn print_webhooks(receiver: &Receiver) {
+    let mut number = 0;
+    while let Some(webhook) = receiver.nth(number).await {
+        say!("→ {}", webhook.body).ok();
+        number += 1;
+    }
+}
+
+async fn send_command(address: SocketAddr, path: &str) -> Result<()> {
+    let request = local_client()?.post(format!("http://{address}/sandbox/{path}"));
+    let response = request.send().await.with_context(|| format!("no sandbox answers on {address}"))?;
     let reply: Value = response.json().await.unwrap_or_default();
-    match (reply["done"].as_str(), reply["code"].as_str()) {
-        (Some(done), _) => Ok(say!("{done}")?),
-        (_, Some("not_found") | None) => bail!("what answers on {address} is not a sandbox"),
-        _ => bail!("{}", reply["error"].as_str().unwrap_or_default()),
+
+    if let Some(done) = reply["done"].as_str() {
+        say!("{done}")?;
+        return Ok(());
+    }
+    match reply["code"].as_str() {
+        Some("not_found") | None => bail!("what answers on {address} is not a sandbox"),
+        Some(_) => bail!("{}", reply["error"].as_str().unwrap_or_default()),
     }
 }

@@ -1,6 +1,8 @@
 //! `serve`: the service, until a signal stops it.
 
 use anyhow::Result;
+#[cfg(unix)]
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{service::Service, settings::Settings};
 
@@ -8,12 +10,17 @@ pub async fn run(settings: Settings) -> Result<()> {
     let told_to_stop = stop_signal()?;
     // Every request in flight, in or out, holds a socket.
     rlimit::increase_nofile_limit(65_536).ok();
-    settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let providers: Vec<_> = settings.payment_urls().iter().map(|place| place.name()).collect();
-    let (network, source, database) =
-        (settings.rules.network.to_string(), settings.source.as_str(), settings.database.to_string());
+    for warning in &settings.warnings {
+        tracing::warn!("{warning}");
+    }
+
+    let network = settings.rules.network.to_string();
+    let source = settings.source.as_str();
+    let providers: Vec<_> = settings.payment_urls().iter().map(|url| url.name()).collect();
+    let database = settings.database.to_string();
     let service = Service::start(settings, None).await?;
     tracing::info!(address = %service.address, network, source, providers = providers.join(" "), database, "listening");
+
     service.run_until(told_to_stop).await?;
     tracing::info!("stopped");
     Ok(())
@@ -22,11 +29,13 @@ pub async fn run(settings: Settings) -> Result<()> {
 /// Listens from the moment it is called, so a signal during start-up is not fatal.
 #[cfg(unix)]
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
     const SIGXFSZ: i32 = 25;
     // A file that reaches its size limit is then a failed write, like a full disk, and not death.
-    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Tokio's handler stays installed after the listener is dropped.
+    let _file_too_large = signal(SignalKind::from_raw(SIGXFSZ))?;
+
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -37,5 +46,7 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
 
 #[cfg(not(unix))]
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    Ok(async {
+        tokio::signal::ctrl_c().await.ok();
+    })
 }
