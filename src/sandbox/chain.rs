@@ -11,7 +11,7 @@ use stellar_xdr::ScVal;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{envelope, lock, rpc::RenderedEvent};
+use super::{envelope, horizon::TransactionRecords, lock, rpc::TransactionEvents};
 use crate::{
     clock::Clock,
     domain::{Account, Address, Amount, Asset, Memo, Network, Position, Time},
@@ -36,6 +36,25 @@ pub struct Pay {
     pub to: Address,
     pub asset: Asset,
     pub amount: Amount,
+}
+
+/// What a payment is to its asset: the issuer makes it by paying, and destroys it by being paid.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum AssetChange {
+    Mint,
+    Burn,
+    Transfer,
+}
+
+impl AssetChange {
+    pub fn of(asset: &Asset, from: &Address, to: &Address) -> Self {
+        let is_issuer = |party: &Address| asset.issuer().is_some_and(|issuer| issuer.address() == *party);
+        match (is_issuer(from), is_issuer(to)) {
+            (true, false) => Self::Mint,
+            (false, true) => Self::Burn,
+            _ => Self::Transfer,
+        }
+    }
 }
 
 /// An event that a contract publishes.
@@ -78,10 +97,21 @@ impl Op {
 
     /// The account that signs for it. A contract wallet has someone else submit its calls.
     pub(super) fn source(&self) -> Address {
-        match (self, self.pays().first()) {
-            (Self::Call(..), _) | (_, None) => account("relayer").address(),
-            (_, Some(pay)) => pay.from.clone(),
+        match self.pays().first() {
+            Some(pay) if !matches!(self, Self::Call(..)) => pay.from.clone(),
+            _ => account("relayer").address(),
         }
+    }
+
+    /// Whether Horizon's `/payments` lists it.
+    fn is_listed(&self) -> bool {
+        !matches!(self, Self::Trade(_)) && !self.pays().is_empty()
+    }
+
+    /// Whoever pays or is paid, without muxed ids.
+    fn parties(&self) -> BTreeSet<String> {
+        let addresses = self.pays().iter().flat_map(|pay| [&pay.from, &pay.to]);
+        addresses.map(|address| address.unmux().0.to_string()).collect()
     }
 }
 
@@ -107,8 +137,22 @@ pub(super) struct Applied {
     pub closed_at: Time,
     pub signed: envelope::Signed,
     /// Each source's view, rendered when first asked for.
-    pub records: OnceLock<Vec<String>>,
-    pub events: OnceLock<Vec<RenderedEvent>>,
+    pub records: OnceLock<TransactionRecords>,
+    pub events: OnceLock<TransactionEvents>,
+}
+
+/// An operation that Horizon's `/payments` lists.
+#[derive(Clone)]
+pub(super) struct ListedPayment {
+    pub position: Position,
+    pub applied: Arc<Applied>,
+    pub op_index: usize,
+}
+
+impl ListedPayment {
+    pub fn op(&self) -> &Op {
+        &self.applied.tx.ops[self.op_index]
+    }
 }
 
 #[derive(Default)]
@@ -117,8 +161,8 @@ pub(super) struct History {
     closes: Vec<Time>,
     pub transactions: Vec<Arc<Applied>>,
     pub by_hash: HashMap<String, Arc<Applied>>,
-    /// What `/payments` lists for each party, and under "" for the network.
-    pub payments: HashMap<String, Vec<(Position, Arc<Applied>)>>,
+    pub payments: Vec<ListedPayment>,
+    payments_by_party: HashMap<String, Vec<ListedPayment>>,
 }
 
 impl History {
@@ -127,9 +171,42 @@ impl History {
     }
 
     pub fn closed_at(&self, ledger: u32) -> Time {
-        match ledger.checked_sub(self.first) {
-            Some(place) => self.closes[(place as usize).min(self.closes.len() - 1)],
-            None => self.closes[0] - PREHISTORY_SPACING * (self.first - ledger),
+        if ledger < self.first {
+            return self.closes[0] - PREHISTORY_SPACING * (self.first - ledger);
+        }
+        let index = ledger.min(self.latest()) - self.first;
+        self.closes[index as usize]
+    }
+
+    pub fn payments_of(&self, party: &str) -> &[ListedPayment] {
+        self.payments_by_party.get(party).map(Vec::as_slice).unwrap_or_default()
+    }
+
+    pub fn transactions_between(&self, after: Position, through: Position) -> &[Arc<Applied>] {
+        let start = self.transactions.partition_point(|applied| applied.position <= after);
+        let end = self.transactions.partition_point(|applied| applied.position <= through);
+        &self.transactions[start..end]
+    }
+
+    fn add(&mut self, applied: Arc<Applied>) {
+        if !applied.tx.failed {
+            self.list_payments(&applied);
+        }
+        self.by_hash.insert(applied.signed.hash.clone(), applied.clone());
+        self.transactions.push(applied);
+    }
+
+    fn list_payments(&mut self, applied: &Arc<Applied>) {
+        for (op_index, op) in applied.tx.ops.iter().enumerate() {
+            if !op.is_listed() {
+                continue;
+            }
+            let position = Position(applied.position.0 + 1 + op_index as i64);
+            let payment = ListedPayment { position, applied: applied.clone(), op_index };
+            for party in op.parties() {
+                self.payments_by_party.entry(party).or_default().push(payment.clone());
+            }
+            self.payments.push(payment);
         }
     }
 }
@@ -171,38 +248,24 @@ impl Chain {
 
     /// Closes a ledger, and gives the hashes of its transactions.
     pub fn close(&self, transactions: Vec<Tx>) -> Vec<String> {
-        let (mut history, closed_at) = (self.history(), self.now());
+        let mut history = self.history();
+        let closed_at = self.now();
         history.closes.push(closed_at);
         let ledger = i64::from(history.latest());
+
         let mut hashes = Vec::new();
         for (tx, number) in transactions.into_iter().zip(1..) {
-            let position = Position(ledger << 32 | number << 12);
-            let signed = envelope::sign(&tx, position.0 ^ closed_at.secs(), &self.network);
+            let position = Position((ledger << 32) | (number << 12));
+            // With the time mixed in, the same position has another hash after a reset.
+            let sequence = position.0 ^ closed_at.secs();
+            let signed = envelope::sign(&tx, sequence, &self.network);
             hashes.push(signed.hash.clone());
-            let applied = Arc::new(Applied {
-                tx,
-                position,
-                closed_at,
-                signed,
-                records: OnceLock::new(),
-                events: OnceLock::new(),
-            });
-            for (op, place) in applied
-                .tx
-                .ops
-                .iter()
-                .zip(1..)
-                .filter(|(op, _)| !applied.tx.failed && !matches!(op, Op::Trade(_)) && !op.pays().is_empty())
-            {
-                let parties =
-                    op.pays().iter().flat_map(|pay| [&pay.from, &pay.to]).map(|party| party.unmux().0.to_string());
-                for party in parties.chain([String::new()]).collect::<BTreeSet<_>>() {
-                    history.payments.entry(party).or_default().push((Position(position.0 + place), applied.clone()));
-                }
-            }
-            history.by_hash.insert(applied.signed.hash.clone(), applied.clone());
-            history.transactions.push(applied);
+
+            let applied =
+                Applied { tx, position, closed_at, signed, records: OnceLock::new(), events: OnceLock::new() };
+            history.add(Arc::new(applied));
         }
+
         self.changed.send_replace(());
         hashes
     }

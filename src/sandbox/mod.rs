@@ -15,9 +15,15 @@ pub use chain::{Chain, Emit, Op, Pay, Tx, account, contract};
 pub use node::{Node, Quirks, Streams};
 pub use receiver::{Answer, Received, Receiver};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    io,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
+use axum::Router;
 use tokio_util::task::AbortOnDropHandle;
+
+use crate::http;
 
 /// A server on a loopback port of the system's choosing. Dropping it stops it, connections and all.
 pub struct Listening {
@@ -26,13 +32,11 @@ pub struct Listening {
 }
 
 impl Listening {
-    pub async fn start(router: axum::Router) -> std::io::Result<Self> {
-        let listener = crate::http::bind("127.0.0.1:0").await.map_err(std::io::Error::other)?;
+    pub async fn start(router: Router) -> io::Result<Self> {
+        let listener = http::bind("127.0.0.1:0").await.map_err(io::Error::other)?;
         let url = format!("http://{}", listener.local_addr()?);
-        Ok(Self {
-            url,
-            _task: AbortOnDropHandle::new(tokio::spawn(crate::http::serve(listener, router, Default::default()))),
-        })
+        let task = tokio::spawn(http::serve(listener, router, Default::default()));
+        Ok(Self { url, _task: AbortOnDropHandle::new(task) })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     convert::Infallible,
+    future, io,
     sync::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -10,21 +11,35 @@ use std::{
 };
 
 use axum::{
+    Router,
     body::Body,
     http::{HeaderMap, StatusCode, Uri, header},
-    response::IntoResponse,
+    response::{IntoResponse, Response as HttpResponse},
 };
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
 use url::Url;
 
-use super::{Chain, Listening, chain::History, horizon, lock, rpc};
+use super::{
+    Chain, Listening,
+    chain::History,
+    horizon::{self, PaymentsQuery},
+    lock, rpc,
+};
 use crate::{
-    domain::{Account, Network, Position},
+    domain::{Account, Network},
     source::{self, Request, Response, Transport},
 };
 
 /// Horizon closes a stream after this long, or after `limit` records.
 const STREAM_TIME: Duration = Duration::from_secs(55);
+
+const OPEN_FRAME: &str = "retry: 1000\nevent: open\ndata: \"hello\"\n\n";
+const CLOSE_FRAME: &str = "retry: 10\nevent: close\ndata: \"byebye\"\n\n";
+const ERROR_FRAME: &str = "event: error\ndata: Unexpected stream error\n\n";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Streams {
@@ -68,11 +83,33 @@ pub struct Quirks {
 
 impl Quirks {
     pub(super) fn latest(&self, history: &History) -> u32 {
-        self.frozen_at.unwrap_or(u32::MAX).min(history.latest())
+        match self.frozen_at {
+            Some(frozen_at) => frozen_at.min(history.latest()),
+            None => history.latest(),
+        }
+    }
+
+    pub(super) fn latest_in_pages(&self, history: &History) -> u32 {
+        self.latest(history) - self.page_lag
     }
 
     pub(super) fn oldest(&self) -> u32 {
         self.oldest.max(2)
+    }
+
+    pub(super) fn claimed_network<'a>(&'a self, chain: &'a Chain) -> &'a Network {
+        self.network.as_ref().unwrap_or(&chain.network)
+    }
+
+    /// The status that every request is refused with just now.
+    fn refusal(&self) -> Option<u16> {
+        if self.down.is_some() {
+            self.down
+        } else if self.allowance == Some(0) {
+            Some(StatusCode::TOO_MANY_REQUESTS.as_u16())
+        } else {
+            None
+        }
     }
 }
 
@@ -106,70 +143,120 @@ impl Node {
         self.requests.fetch_add(1, Relaxed);
         let quirks = self.quirks();
         lock(&self.quirks).allowance = quirks.allowance.map(|left| left.saturating_sub(1));
-        let reply = match (quirks.down.or((quirks.allowance == Some(0)).then_some(429)), body) {
-            (Some(status), _) => Err(status),
-            (None, Some(body)) => Ok(rpc::answer(&self.chain, &quirks, body)),
-            (None, None) => horizon::answer(&self.chain, &quirks, url),
+
+        if let Some(status) = quirks.refusal() {
+            return failure(status, &quirks);
+        }
+        let reply = match body {
+            Some(body) => Ok(rpc::answer(&self.chain, &quirks, body)),
+            None => horizon::answer(&self.chain, &quirks, url),
         };
-        let (status, body) = reply.map_or_else(|status| (status, horizon::problem(status)), |body| (200, body));
-        Response { status, retry_after: quirks.retry_after.filter(|_| status != 200), body: body.into_bytes() }
+        match reply {
+            Ok(body) => Response { status: 200, retry_after: None, body: body.into_bytes() },
+            Err(status) => failure(status.as_u16(), &quirks),
+        }
     }
 
-    pub async fn listen(self: &Arc<Self>) -> std::io::Result<Listening> {
+    pub async fn listen(self: &Arc<Self>) -> io::Result<Listening> {
         let node = self.clone();
-        Listening::start(
-            axum::Router::new()
-                .fallback(async move |uri: Uri, headers: HeaderMap, body: String| node.handle(&uri, &headers, &body)),
-        )
-        .await
+        let handler = async move |uri: Uri, headers: HeaderMap, body: String| node.handle(&uri, &headers, &body);
+        Listening::start(Router::new().fallback(handler)).await
     }
 
-    fn handle(self: Arc<Self>, uri: &Uri, headers: &HeaderMap, body: &str) -> axum::response::Response {
+    fn handle(self: Arc<Self>, uri: &Uri, headers: &HeaderMap, body: &str) -> HttpResponse {
         let Ok(url) = Url::parse(&format!("http://node{uri}")) else { return StatusCode::BAD_REQUEST.into_response() };
+
         let wants_stream = headers.get(header::ACCEPT).is_some_and(|accept| accept == "text/event-stream");
-        if let Some(query) = horizon::PaymentsQuery::of(&url).filter(|_| wants_stream && self.quirks().down.is_none()) {
+        if wants_stream
+            && self.quirks().down.is_none()
+            && let Some(query) = PaymentsQuery::of(&url)
+        {
             self.requests.fetch_add(1, Relaxed);
             return ([(header::CONTENT_TYPE, "text/event-stream; charset=utf-8")], self.stream(query)).into_response();
         }
-        let Response { status, retry_after, body } = self.answer(&url, Some(body).filter(|body| !body.is_empty()));
-        let retry_after = retry_after.map(|wait| [(header::RETRY_AFTER, wait.as_secs())]);
-        (
-            StatusCode::from_u16(status).unwrap_or_default(),
-            [(header::CONTENT_TYPE, "application/json")],
-            retry_after,
-            body,
-        )
-            .into_response()
+
+        let body = if body.is_empty() { None } else { Some(body) };
+        let response = self.answer(&url, body);
+        let status = StatusCode::from_u16(response.status).unwrap_or_default();
+        let retry_after = response.retry_after.map(|wait| [(header::RETRY_AFTER, wait.as_secs())]);
+        (status, [(header::CONTENT_TYPE, "application/json")], retry_after, response.body).into_response()
     }
 
-    fn stream(self: Arc<Self>, query: horizon::PaymentsQuery) -> Body {
-        let (changes, ends) = (self.chain.changed.subscribe(), tokio::time::Instant::now() + STREAM_TIME);
-        let frames = stream::unfold(Some((self, query, changes)), move |state| async move {
-            let (node, mut query, mut changes) = state?;
-            loop {
-                let quirks = Quirks { overlap: 0, ..node.quirks() };
-                if quirks.down.is_some() || quirks.streams == Streams::Failing {
-                    return Some(("event: error\ndata: Unexpected stream error\n\n".to_owned(), None));
-                }
-                let records =
-                    if quirks.streams == Streams::Silent { Vec::new() } else { query.records(&node.chain, &quirks) };
-                if let Some((last, _)) = records.last() {
-                    (query.cursor, query.limit) = (*last, query.limit - records.len());
-                    let frame = |(id, record): &(Position, String)| format!("id: {id}\ndata: {record}\n\n");
-                    return Some((records.iter().map(frame).collect(), Some((node, query, changes))));
-                }
-                if query.limit == 0 || tokio::time::timeout_at(ends, changes.changed()).await.is_err() {
-                    return Some(("retry: 10\nevent: close\ndata: \"byebye\"\n\n".to_owned(), None));
-                }
-            }
+    fn stream(self: Arc<Self>, query: PaymentsQuery) -> Body {
+        let changes = self.chain.changed.subscribe();
+        let open = OpenStream { node: self, query, changes, ends_at: Instant::now() + STREAM_TIME, has_ended: false };
+        let frames = stream::unfold(open, |mut open| async move {
+            let frames = open.next_frames().await?;
+            Some((frames, open))
         });
-        let opening = stream::iter(["retry: 1000\nevent: open\ndata: \"hello\"\n\n".to_owned()]);
+
+        let opening = stream::iter([OPEN_FRAME.to_owned()]);
         Body::from_stream(opening.chain(frames).map(Ok::<_, Infallible>))
+    }
+}
+
+fn failure(status: u16, quirks: &Quirks) -> Response {
+    // A node can be down with 200, as behind a proxy that answers for it.
+    let retry_after = if status == 200 { None } else { quirks.retry_after };
+    Response { status, retry_after, body: horizon::problem(status).into_bytes() }
+}
+
+/// One client's stream of payments.
+struct OpenStream {
+    node: Arc<Node>,
+    /// What is left to send: the cursor goes up and the limit down.
+    query: PaymentsQuery,
+    changes: watch::Receiver<()>,
+    ends_at: Instant,
+    has_ended: bool,
+}
+
+impl OpenStream {
+    /// Waits until there is something to send. `None` after the last frame.
+    async fn next_frames(&mut self) -> Option<String> {
+        if self.has_ended {
+            return None;
+        }
+        loop {
+            let quirks = Quirks { overlap: 0, ..self.node.quirks() };
+            if quirks.down.is_some() || quirks.streams == Streams::Failing {
+                return self.end_with(ERROR_FRAME);
+            }
+            if let Some(frames) = self.take_new_records(&quirks) {
+                return Some(frames);
+            }
+            if self.query.limit == 0 {
+                return self.end_with(CLOSE_FRAME);
+            }
+
+            let waited = timeout_at(self.ends_at, self.changes.changed()).await;
+            if waited.is_err() {
+                return self.end_with(CLOSE_FRAME);
+            }
+        }
+    }
+
+    fn take_new_records(&mut self, quirks: &Quirks) -> Option<String> {
+        if quirks.streams == Streams::Silent {
+            return None;
+        }
+        let records = self.query.records(&self.node.chain, quirks);
+        let last = records.last()?;
+        self.query.cursor = last.position;
+        self.query.limit -= records.len();
+
+        let frames = records.iter().map(|record| format!("id: {}\ndata: {}\n\n", record.position, record.json));
+        Some(frames.collect())
+    }
+
+    fn end_with(&mut self, frame: &str) -> Option<String> {
+        self.has_ended = true;
+        Some(frame.to_owned())
     }
 }
 
 impl Transport for Node {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
-        std::future::ready(Ok(self.answer(&request.url, request.body.as_deref()))).boxed()
+        future::ready(Ok(self.answer(&request.url, request.body.as_deref()))).boxed()
     }
 }

@@ -1,11 +1,15 @@
 //! A merchant's endpoint that keeps what it is sent.
 
 use std::{
+    io,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode, Uri},
+};
 use tokio::sync::watch;
 
 use super::{Listening, lock};
@@ -33,8 +37,9 @@ impl Received {
 
     /// In the `stellargate` profile.
     pub fn is_signed_with(&self, secret: &Secret) -> bool {
-        self.header("x-stellargate-signature")
-            == hex_signature(secret, &[self.header("x-stellargate-timestamp"), ".", &self.body])
+        let timestamp = self.header("x-stellargate-timestamp");
+        let expected = hex_signature(secret, &[timestamp, ".", &self.body]);
+        self.header("x-stellargate-signature") == expected
     }
 }
 
@@ -57,20 +62,26 @@ pub struct Receiver {
 
 impl Receiver {
     /// It answers 200 at once, until given a script.
-    pub async fn start() -> std::io::Result<Self> {
+    pub async fn start() -> io::Result<Self> {
         let (log, received) = watch::channel(Vec::new());
         let script: Arc<Mutex<Script>> = Arc::new(Mutex::new(Box::new(|_| Answer::default())));
-        let answering = script.clone();
+
+        let shared_script = script.clone();
         let handle = async move |uri: Uri, headers: HeaderMap, body: String| {
-            let request = Received { at: Instant::now(), path: uri.path().into(), headers, body, status: 0 };
-            let answer = lock(&answering)(&request);
-            log.send_modify(|log| log.push(Received { status: answer.status.as_u16(), ..request }));
+            // The script sees the request before it has a status.
+            let mut request = Received { at: Instant::now(), path: uri.path().into(), headers, body, status: 0 };
+            let answer = lock(&shared_script)(&request);
+            request.status = answer.status.as_u16();
+            log.send_modify(|log| log.push(request));
+
             if !answer.after.is_zero() {
                 tokio::time::sleep(answer.after).await;
             }
-            (answer.status, answer.headers, if answer.status.is_success() { "" } else { "no" })
+            let body = if answer.status.is_success() { "" } else { "no" };
+            (answer.status, answer.headers, body)
         };
-        let listening = Listening::start(axum::Router::new().fallback(handle)).await?;
+
+        let listening = Listening::start(Router::new().fallback(handle)).await?;
         Ok(Self { url: listening.url.clone(), received, script, _listening: listening })
     }
 
@@ -80,6 +91,8 @@ impl Receiver {
 
     /// The request with this number, from 0, once it has come.
     pub async fn nth(&self, number: usize) -> Option<Received> {
-        self.received.clone().wait_for(|log| log.len() > number).await.ok()?.get(number).cloned()
+        let mut received = self.received.clone();
+        let log = received.wait_for(|log| log.len() > number).await.ok()?;
+        log.get(number).cloned()
     }
 }

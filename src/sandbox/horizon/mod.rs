@@ -2,110 +2,174 @@
 
 mod records;
 
-use serde_json::json;
+use axum::http::StatusCode;
+use serde_json::{Value, json};
 use url::Url;
 
-use self::records::{LINKS, asset_fields, joined, record_text, transaction};
-use super::{Chain, Pay, Quirks, account};
+use self::records::LINKS;
+pub(super) use self::records::TransactionRecords;
+use super::{
+    Chain, Quirks, account,
+    chain::{History, ListedPayment},
+};
 use crate::domain::{Asset, Position};
 
+const DEFAULT_LIMIT: usize = 10;
+const MAX_LIMIT: usize = 200;
+
+/// The body of a reply that is an error.
 pub(super) fn problem(status: u16) -> String {
-    let name =
-        axum::http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()).unwrap_or_default();
-    json!({ "type": format!("https://stellar.org/horizon-errors/{}", name.to_lowercase().replace(' ', "_")), "title": name, "status": status }).to_string()
+    let reason = StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
+    let title = reason.unwrap_or_default();
+    let kind = format!("https://stellar.org/horizon-errors/{}", title.to_lowercase().replace(' ', "_"));
+    json!({ "type": kind, "title": title, "status": status }).to_string()
+}
+
+pub(super) struct PaymentRecord {
+    pub position: Position,
+    pub json: String,
 }
 
 pub(super) struct PaymentsQuery {
-    /// Empty for the whole network.
-    party: String,
+    /// `None` for the whole network.
+    account: Option<String>,
     pub cursor: Position,
     pub limit: usize,
     joins: bool,
 }
 
 impl PaymentsQuery {
+    /// `None` unless the URL is a valid request for payments.
     pub fn of(url: &Url) -> Option<Self> {
-        let party = match url.path_segments()?.collect::<Vec<_>>()[..] {
-            [.., "accounts", account, "payments"] => account,
-            [.., "payments"] => "",
+        let segments: Vec<_> = url.path_segments()?.collect();
+        let account = match segments[..] {
+            [.., "accounts", account, "payments"] if !account.is_empty() => Some(account.to_owned()),
+            [.., "payments"] => None,
             _ => return None,
         };
-        let given = |name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value);
-        let cursor = Position(given("cursor").map_or(Ok(0), |cursor| cursor.parse()).ok()?);
-        let limit =
-            given("limit").map_or(Ok(10), |limit| limit.parse()).ok().filter(|limit| (1..=200).contains(limit))?;
-        Some(Self { party: party.into(), cursor, limit, joins: given("join").is_some() })
+
+        let cursor = match parameter(url, "cursor") {
+            Some(cursor) => cursor.parse().ok()?,
+            None => 0,
+        };
+        let limit = match parameter(url, "limit") {
+            Some(limit) => limit.parse().ok()?,
+            None => DEFAULT_LIMIT,
+        };
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return None;
+        }
+        Some(Self { account, cursor: Position(cursor), limit, joins: parameter(url, "join").is_some() })
     }
 
     /// Like Horizon, it silently moves a cursor that is too old up to the oldest ledger it holds.
-    pub fn records(&self, chain: &Chain, quirks: &Quirks) -> Vec<(Position, String)> {
+    pub fn records(&self, chain: &Chain, quirks: &Quirks) -> Vec<PaymentRecord> {
         let history = chain.history();
-        let listed = history.payments.get(&self.party).map_or(&[][..], Vec::as_slice);
-        let up_to = |place: Position| listed.partition_point(|(position, _)| *position <= place);
-        let first = up_to(self.cursor).saturating_sub(quirks.overlap).max(up_to(Position::before(quirks.oldest())));
-        let held =
-            listed.get(first..up_to(Position::end_of(quirks.latest(&history) - quirks.page_lag))).unwrap_or_default();
-        let limit = quirks.page_cap.map_or(self.limit, |cap| self.limit.min(cap + quirks.overlap));
-        held.iter()
-            .take(limit)
-            .map(|(position, applied)| {
-                (*position, record_text(applied, *position, self.joins && !quirks.no_join, quirks))
-            })
-            .collect()
+        let listed = match &self.account {
+            Some(account) => history.payments_of(account),
+            None => &history.payments,
+        };
+
+        let count_through = |position: Position| listed.partition_point(|payment| payment.position <= position);
+        let first_asked = count_through(self.cursor).saturating_sub(quirks.overlap);
+        let first_held = count_through(Position::before(quirks.oldest()));
+        let end = count_through(Position::end_of(quirks.latest_in_pages(&history)));
+        let held = listed.get(first_asked.max(first_held)..end).unwrap_or_default();
+
+        let limit = match quirks.page_cap {
+            Some(cap) => self.limit.min(cap + quirks.overlap),
+            None => self.limit,
+        };
+        let joins = self.joins && !quirks.no_join;
+        let render = |payment: &ListedPayment| PaymentRecord {
+            position: payment.position,
+            json: records::payment(payment, joins, quirks),
+        };
+        held.iter().take(limit).map(render).collect()
     }
 }
 
-/// An error is its status.
-pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String, u16> {
+fn parameter(url: &Url, name: &str) -> Option<String> {
+    let (_, value) = url.query_pairs().find(|(key, _)| key == name)?;
+    Some(value.into_owned())
+}
+
+pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String, StatusCode> {
     if let Some(query) = PaymentsQuery::of(url) {
-        if !query.party.is_empty() && !chain.history().payments.contains_key(&query.party) {
-            return Err(404);
-        }
-        let records = query.records(chain, quirks);
-        let link = |cursor: Position| json!({ "href": format!("{LINKS}{}?cursor={cursor}&limit={}&order=asc", url.path(), query.limit) });
-        let links =
-            json!({ "self": link(query.cursor), "next": link(records.last().map_or(query.cursor, |(last, _)| *last)) });
-        let records: Vec<_> = records.into_iter().map(|(_, record)| record).collect();
-        return Ok(format!(r#"{{"_links":{links},"_embedded":{{"records":[{}]}}}}"#, records.join(",")));
+        return get_payments(chain, quirks, &query, url.path());
     }
+
     let history = chain.history();
-    let (oldest, latest) = (quirks.oldest(), quirks.latest(&history));
-    let reply = match url.path_segments().ok_or(404_u16)?.collect::<Vec<_>>()[..] {
-        [.., "ledgers", ledger] => match ledger.parse::<u32>().map_err(|_| 400_u16)? {
-            ledger if ledger < oldest => return Err(410),
-            ledger if ledger > latest => return Err(404),
-            ledger => json!({ "sequence": ledger, "closed_at": history.closed_at(ledger) }),
-        },
-        [.., "transactions", hash] => transaction(history.by_hash.get(hash).ok_or(404_u16)?),
-        [.., "operations", id, "effects"] => {
-            let listed =
-                history.payments.get("").into_iter().flatten().find(|(position, _)| position.to_string() == id);
-            let pay =
-                listed.and_then(|(position, applied)| applied.tx.ops.get(position.operation_index()?)?.pays().first());
-            let credit = |pay: &Pay| json!({ "paging_token": format!("{id}-2"), "type": "account_credited", "type_i": 2, "account": pay.to.unmux().0, "amount": pay.amount.to_fixed() });
-            json!({ "_embedded": { "records": pay.map(credit).as_slice() } })
-        }
-        [.., "accounts", id] => {
-            let mut balances = vec![json!({ "asset_type": "native", "balance": "100.0000000" })];
-            if !quirks.without_trustlines.iter().any(|account| account.as_str() == id) {
-                let line = json!({ "balance": "0.0000000", "limit": "922337203685.4775807", "is_authorized": true });
-                balances.extend(issued_assets(chain).map(|asset| joined([line.clone(), asset_fields(&asset, "")])));
-            }
-            json!({ "id": id, "account_id": id, "balances": balances, "data": { "config.memo_required": "MQ==" } })
-        }
-        _ => json!({
-            "history_latest_ledger": latest,
-            "history_latest_ledger_closed_at": history.closed_at(latest),
-            "history_elder_ledger": oldest,
-            "network_passphrase": quirks.network.as_ref().unwrap_or(&chain.network).passphrase(),
-        }),
+    let segments: Vec<_> = url.path_segments().ok_or(StatusCode::NOT_FOUND)?.collect();
+    let reply = match segments[..] {
+        [.., "ledgers", sequence] => get_ledger(&history, quirks, sequence)?,
+        [.., "transactions", hash] => get_transaction(&history, hash)?,
+        [.., "operations", id, "effects"] => get_effects(&history, id),
+        [.., "accounts", id] => get_account(chain, quirks, id),
+        _ => get_root(chain, &history, quirks),
     };
     Ok(reply.to_string())
 }
 
-/// What every account trusts: Circle's assets, or the sandbox's own dollar where there are none.
-pub(super) fn issued_assets(chain: &Chain) -> impl Iterator<Item = Asset> {
-    ["USDC", "EURC"]
-        .into_iter()
-        .filter_map(|code| chain.network.circle_asset(code).or_else(|| Asset::issued(code, account("issuer")).ok()))
+fn get_payments(chain: &Chain, quirks: &Quirks, query: &PaymentsQuery, path: &str) -> Result<String, StatusCode> {
+    if let Some(account) = &query.account
+        && chain.history().payments_of(account).is_empty()
+    {
+        return Err(StatusCode::NOT_FOUND);
+    }
+
+    let records = query.records(chain, quirks);
+    let next = records.last().map_or(query.cursor, |last| last.position);
+    let href = |cursor: Position| format!("{LINKS}{path}?cursor={cursor}&limit={}&order=asc", query.limit);
+    let links = json!({ "self": { "href": href(query.cursor) }, "next": { "href": href(next) } });
+
+    let records: Vec<_> = records.into_iter().map(|record| record.json).collect();
+    Ok(format!(r#"{{"_links":{links},"_embedded":{{"records":[{}]}}}}"#, records.join(",")))
+}
+
+fn get_ledger(history: &History, quirks: &Quirks, sequence: &str) -> Result<Value, StatusCode> {
+    let ledger: u32 = sequence.parse().map_err(|_| StatusCode::BAD_REQUEST)?;
+    if ledger < quirks.oldest() {
+        return Err(StatusCode::GONE);
+    }
+    if ledger > quirks.latest(history) {
+        return Err(StatusCode::NOT_FOUND);
+    }
+    Ok(json!({ "sequence": ledger, "closed_at": history.closed_at(ledger) }))
+}
+
+fn get_transaction(history: &History, hash: &str) -> Result<Value, StatusCode> {
+    let applied = history.by_hash.get(hash).ok_or(StatusCode::NOT_FOUND)?;
+    Ok(records::transaction(applied))
+}
+
+fn get_effects(history: &History, operation_id: &str) -> Value {
+    let payment = history.payments.iter().find(|payment| payment.position.to_string() == operation_id);
+    let effects = match payment.and_then(|payment| payment.op().pays().first()) {
+        Some(pay) => vec![records::credit_effect(operation_id, pay)],
+        None => Vec::new(),
+    };
+    json!({ "_embedded": { "records": effects } })
+}
+
+fn get_account(chain: &Chain, quirks: &Quirks, id: &str) -> Value {
+    let lacks_trustlines = quirks.without_trustlines.iter().any(|account| account.as_str() == id);
+    let trusted = if lacks_trustlines { Vec::new() } else { issued_assets(chain) };
+    records::account_details(id, &trusted)
+}
+
+fn get_root(chain: &Chain, history: &History, quirks: &Quirks) -> Value {
+    let latest = quirks.latest(history);
+    json!({
+        "history_latest_ledger": latest,
+        "history_latest_ledger_closed_at": history.closed_at(latest),
+        "history_elder_ledger": quirks.oldest(),
+        "network_passphrase": quirks.claimed_network(chain).passphrase(),
+    })
+}
+
+/// What every account trusts: Circle's assets, or the sandbox's own where there are none.
+fn issued_assets(chain: &Chain) -> Vec<Asset> {
+    let asset = |code| chain.network.circle_asset(code).or_else(|| Asset::issued(code, account("issuer")).ok());
+    ["USDC", "EURC"].into_iter().filter_map(asset).collect()
 }

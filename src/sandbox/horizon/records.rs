@@ -4,125 +4,164 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    domain::{Address, Asset, Memo, Position},
-    sandbox::{Op, Pay, Quirks, account, chain::Applied},
+    domain::{Address, Asset, Memo},
+    sandbox::{
+        Op, Pay, Quirks, account,
+        chain::{Applied, AssetChange, ListedPayment},
+    },
 };
 
 pub(super) const LINKS: &str = "https://horizon.example";
 
-pub(super) fn joined(parts: impl IntoIterator<Item = Value>) -> Value {
-    parts
-        .into_iter()
-        .flat_map(|part| if let Value::Object(fields) = part { fields } else { Map::new() })
-        .collect::<Map<_, _>>()
-        .into()
+pub(in crate::sandbox) struct TransactionRecords {
+    operations: Vec<String>,
+    transaction: String,
 }
 
-pub(super) fn asset_fields(asset: &Asset, prefix: &str) -> Value {
-    let name = |field: &str| format!("{prefix}asset_{field}");
-    match asset {
-        Asset::Native => json!({ name("type"): "native" }),
-        Asset::Issued { code, issuer } => {
-            json!({ name("type"): if code.len() <= 4 { "credit_alphanum4" } else { "credit_alphanum12" }, name("code"): code, name("issuer"): issuer })
+/// A record of `/payments`, as JSON text. With `joins`, it holds its transaction.
+pub(super) fn payment(payment: &ListedPayment, joins: bool, quirks: &Quirks) -> String {
+    let records = payment.applied.records.get_or_init(|| render(&payment.applied));
+    let record = &records.operations[payment.op_index];
+
+    let mut text = match payment.op() {
+        Op::Garbled(_) if !quirks.reads_everything => record.replace(r#""amount":"#, r#""amount":{},"quantity":"#),
+        Op::Call(..) if quirks.call_padding > 0 => {
+            let padding = "A".repeat(quirks.call_padding);
+            let parameters = format!(r#""parameters":[{{"type":"Bytes","value":"{padding}"}}]"#);
+            record.replacen(r#""parameters":[]"#, &parameters, 1)
         }
-    }
-}
-
-fn party(name: &str, address: &Address) -> Value {
-    match address.unmux() {
-        (plain, None) => json!({ name: plain }),
-        (plain, Some(0)) => json!({ name: plain, format!("{name}_muxed"): address }),
-        (plain, Some(id)) => {
-            json!({ name: plain, format!("{name}_muxed"): address, format!("{name}_muxed_id"): id.to_string() })
-        }
-    }
-}
-
-fn balance_change(pay: &Pay) -> Value {
-    let is_issuer = |party: &Address| pay.asset.issuer().is_some_and(|issuer| issuer.address() == *party);
-    let (to, muxed_id) = pay.to.unmux();
-    let parties = match (is_issuer(&pay.from), is_issuer(&to)) {
-        (true, false) => json!({ "type": "mint", "to": to }),
-        (false, true) => json!({ "type": "burn", "from": pay.from }),
-        _ => json!({ "type": "transfer", "from": pay.from, "to": to }),
+        _ => record.clone(),
     };
-    let muxed = muxed_id.map(|id| json!({ "destination_muxed_id": id.to_string() }));
-    joined([
-        asset_fields(&pay.asset, ""),
-        parties,
-        json!({ "amount": pay.amount.to_fixed() }),
-        muxed.unwrap_or_default(),
-    ])
-}
-
-fn details(op: &Op) -> (&'static str, u32, Value) {
-    let paid = |pay: &Pay, more: Value| {
-        joined([
-            asset_fields(&pay.asset, ""),
-            party("from", &pay.from),
-            party("to", &pay.to),
-            json!({ "amount": pay.amount.to_fixed() }),
-            more,
-        ])
-    };
-    let path = |bound: &str, amount: &str| {
-        joined([
-            asset_fields(&Asset::Native, "source_"),
-            json!({ "path": [], "source_amount": "1.0000000", bound: amount }),
-        ])
-    };
-    match op {
-        Op::Payment(pay) | Op::Garbled(pay) | Op::Trade(pay) => ("payment", 1, paid(pay, Value::Null)),
-        Op::PathReceive(pay) => ("path_payment_strict_receive", 2, paid(pay, path("source_max", "2.0000000"))),
-        Op::PathSend(pay) => ("path_payment_strict_send", 13, paid(pay, path("destination_min", "0.0000001"))),
-        Op::Create(pay) => (
-            "create_account",
-            0,
-            joined([
-                party("funder", &pay.from),
-                json!({ "account": pay.to, "starting_balance": pay.amount.to_fixed() }),
-            ]),
-        ),
-        Op::Merge(pay) => ("account_merge", 8, joined([party("account", &pay.from), party("into", &pay.to)])),
-        Op::Call(moves, _) => {
-            let changes: Vec<_> = moves.iter().map(balance_change).collect();
-            let function = "HostFunctionTypeHostFunctionTypeInvokeContract";
-            (
-                "invoke_host_function",
-                24,
-                json!({ "function": function, "parameters": [], "address": "", "salt": "", "asset_balance_changes": changes }),
-            )
-        }
+    if joins {
+        // The transaction goes in before the record's closing brace.
+        text.pop();
+        text.extend([r#","transaction":"#, &records.transaction, "}"]);
     }
+    text
 }
 
-fn record(applied: &Applied, op: &Op, id: i64) -> Value {
-    let (kind, type_i, details) = details(op);
-    let (hash, link) = (&applied.signed.hash, |path: String| json!({ "href": format!("{LINKS}/{path}") }));
+fn render(applied: &Applied) -> TransactionRecords {
+    let ids = applied.position.0 + 1..;
+    let operations = applied.tx.ops.iter().zip(ids).map(|(op, id)| operation(applied, op, id).to_string());
+    TransactionRecords { operations: operations.collect(), transaction: transaction(applied).to_string() }
+}
+
+fn operation(applied: &Applied, op: &Op, id: i64) -> Value {
+    let hash = &applied.signed.hash;
     let common = json!({
         "_links": {
-            "self": link(format!("operations/{id}")),
-            "transaction": link(format!("transactions/{hash}")),
-            "effects": link(format!("operations/{id}/effects")),
-            "succeeds": link(format!("effects?order=desc&cursor={id}")),
-            "precedes": link(format!("effects?order=asc&cursor={id}")),
+            "self": link(&format!("operations/{id}")),
+            "transaction": link(&format!("transactions/{hash}")),
+            "effects": link(&format!("operations/{id}/effects")),
+            "succeeds": link(&format!("effects?order=desc&cursor={id}")),
+            "precedes": link(&format!("effects?order=asc&cursor={id}")),
         },
         "id": id.to_string(),
         "paging_token": id.to_string(),
         "transaction_successful": true,
-        "type": kind,
-        "type_i": type_i,
         "created_at": applied.closed_at,
         "transaction_hash": hash,
     });
-    joined([common, party("source_account", &op.source()), details])
+    merged([common, party_fields("source_account", &op.source()), operation_fields(op)])
+}
+
+/// The fields that depend on the operation's type.
+fn operation_fields(op: &Op) -> Value {
+    match op {
+        Op::Payment(pay) | Op::Garbled(pay) | Op::Trade(pay) => {
+            merged([json!({ "type": "payment", "type_i": 1 }), payment_fields(pay)])
+        }
+        Op::PathReceive(pay) => merged([
+            json!({ "type": "path_payment_strict_receive", "type_i": 2, "source_max": "2.0000000" }),
+            payment_fields(pay),
+            path_fields(),
+        ]),
+        Op::PathSend(pay) => merged([
+            json!({ "type": "path_payment_strict_send", "type_i": 13, "destination_min": "0.0000001" }),
+            payment_fields(pay),
+            path_fields(),
+        ]),
+        Op::Create(pay) => merged([
+            json!({ "type": "create_account", "type_i": 0 }),
+            party_fields("funder", &pay.from),
+            json!({ "account": pay.to, "starting_balance": pay.amount.to_fixed() }),
+        ]),
+        Op::Merge(pay) => merged([
+            json!({ "type": "account_merge", "type_i": 8 }),
+            party_fields("account", &pay.from),
+            party_fields("into", &pay.to),
+        ]),
+        Op::Call(moves, _) => {
+            let changes: Vec<_> = moves.iter().map(balance_change).collect();
+            json!({
+                "type": "invoke_host_function",
+                "type_i": 24,
+                "function": "HostFunctionTypeHostFunctionTypeInvokeContract",
+                "parameters": [],
+                "address": "",
+                "salt": "",
+                "asset_balance_changes": changes,
+            })
+        }
+    }
+}
+
+fn payment_fields(pay: &Pay) -> Value {
+    merged([
+        asset_fields(&pay.asset),
+        party_fields("from", &pay.from),
+        party_fields("to", &pay.to),
+        json!({ "amount": pay.amount.to_fixed() }),
+    ])
+}
+
+/// Every path payment spends 1 XLM.
+fn path_fields() -> Value {
+    json!({ "source_asset_type": "native", "source_amount": "1.0000000", "path": [] })
+}
+
+fn asset_fields(asset: &Asset) -> Value {
+    match asset {
+        Asset::Native => json!({ "asset_type": "native" }),
+        Asset::Issued { code, issuer } => {
+            let kind = if code.len() <= 4 { "credit_alphanum4" } else { "credit_alphanum12" };
+            json!({ "asset_type": kind, "asset_code": code, "asset_issuer": issuer })
+        }
+    }
+}
+
+fn party_fields(name: &str, address: &Address) -> Value {
+    let (plain, muxed_id) = address.unmux();
+    let mut fields = json!({ name: plain });
+    if let Some(id) = muxed_id {
+        fields[format!("{name}_muxed")] = json!(address);
+        // Horizon leaves out an id of zero.
+        if id != 0 {
+            fields[format!("{name}_muxed_id")] = json!(id.to_string());
+        }
+    }
+    fields
+}
+
+fn balance_change(pay: &Pay) -> Value {
+    let (to, muxed_id) = pay.to.unmux();
+    let mut change = match AssetChange::of(&pay.asset, &pay.from, &to) {
+        AssetChange::Mint => json!({ "type": "mint", "to": to }),
+        AssetChange::Burn => json!({ "type": "burn", "from": pay.from }),
+        AssetChange::Transfer => json!({ "type": "transfer", "from": pay.from, "to": to }),
+    };
+    change["amount"] = json!(pay.amount.to_fixed());
+    if let Some(id) = muxed_id {
+        change["destination_muxed_id"] = json!(id.to_string());
+    }
+    merged([asset_fields(&pay.asset), change])
 }
 
 pub(super) fn transaction(applied: &Applied) -> Value {
-    let (tx, signed) = (&applied.tx, &applied.signed);
+    let Applied { tx, signed, .. } = applied;
     let source = tx.ops.first().map(|op| op.source().unmux().0);
-    let common = json!({
-        "_links": { "self": { "href": format!("{LINKS}/transactions/{}", signed.hash) } },
+    let mut record = json!({
+        "_links": { "self": link(&format!("transactions/{}", signed.hash)) },
         "id": signed.hash,
         "paging_token": applied.position.to_string(),
         "successful": !tx.failed,
@@ -130,7 +169,7 @@ pub(super) fn transaction(applied: &Applied) -> Value {
         "ledger": applied.position.ledger(),
         "created_at": applied.closed_at,
         "source_account": source,
-        "source_account_sequence": (applied.position.0 ^ applied.closed_at.secs()).to_string(),
+        "source_account_sequence": signed.sequence.to_string(),
         "fee_account": if tx.fee_bump { Some(account("sponsor").address()) } else { source },
         "fee_charged": "100",
         "max_fee": "100",
@@ -141,37 +180,53 @@ pub(super) fn transaction(applied: &Applied) -> Value {
         "memo_type": tx.memo.as_ref().map_or("none", |memo| memo.kind().as_str()),
         "signatures": [STANDARD.encode([0; 64])],
     });
-    let memo = match &tx.memo {
-        Some(Memo::Text(text)) => json!({ "memo": text.replace('\0', ""), "memo_bytes": STANDARD.encode(text) }),
-        memo => memo.as_ref().map(|memo| json!({ "memo": memo.value() })).unwrap_or_default(),
-    };
-    let bump = signed.inner_hash.as_ref().map(|inner| {
-        json!({ "fee_bump_transaction": { "hash": signed.hash, "signatures": [] }, "inner_transaction": { "hash": inner, "signatures": [], "max_fee": "100" } })
-    });
-    joined([common, memo, bump.unwrap_or_default()])
+
+    match &tx.memo {
+        Some(Memo::Text(text)) => {
+            record["memo"] = json!(text.replace('\0', ""));
+            record["memo_bytes"] = json!(STANDARD.encode(text));
+        }
+        Some(memo) => record["memo"] = json!(memo.value()),
+        None => {}
+    }
+    if let Some(inner_hash) = &signed.inner_hash {
+        record["fee_bump_transaction"] = json!({ "hash": signed.hash, "signatures": [] });
+        record["inner_transaction"] = json!({ "hash": inner_hash, "signatures": [], "max_fee": "100" });
+    }
+    record
 }
 
-pub(super) fn record_text(applied: &Applied, position: Position, joins: bool, quirks: &Quirks) -> String {
-    // The operations' records, and last of all their transaction.
-    let texts = applied.records.get_or_init(|| {
-        let records = applied.tx.ops.iter().zip(applied.position.0 + 1..).map(|(op, id)| record(applied, op, id));
-        records.chain([transaction(applied)]).map(|json| json.to_string()).collect()
-    });
-    let place = position.operation_index().unwrap_or_default();
-    let mut text = match &applied.tx.ops[place] {
-        Op::Garbled(_) if !quirks.reads_everything => {
-            texts[place].replace(r#""amount":"#, r#""amount":{},"quantity":"#)
-        }
-        Op::Call(..) if quirks.call_padding > 0 => texts[place].replacen(
-            r#""parameters":[]"#,
-            &format!(r#""parameters":[{{"type":"Bytes","value":"{}"}}]"#, "A".repeat(quirks.call_padding)),
-            1,
-        ),
-        _ => texts[place].clone(),
-    };
-    if joins {
-        text.pop();
-        text.extend([r#","transaction":"#, &texts[texts.len() - 1], "}"]);
+pub(super) fn credit_effect(operation_id: &str, pay: &Pay) -> Value {
+    let (recipient, _) = pay.to.unmux();
+    json!({
+        "paging_token": format!("{operation_id}-2"),
+        "type": "account_credited",
+        "type_i": 2,
+        "account": recipient,
+        "amount": pay.amount.to_fixed(),
+    })
+}
+
+pub(super) fn account_details(id: &str, trusted: &[Asset]) -> Value {
+    let mut balances = vec![json!({ "asset_type": "native", "balance": "100.0000000" })];
+    for asset in trusted {
+        let trustline = json!({ "balance": "0.0000000", "limit": "922337203685.4775807", "is_authorized": true });
+        balances.push(merged([trustline, asset_fields(asset)]));
     }
-    text
+    json!({ "id": id, "account_id": id, "balances": balances, "data": { "config.memo_required": "MQ==" } })
+}
+
+fn link(path: &str) -> Value {
+    json!({ "href": format!("{LINKS}/{path}") })
+}
+
+/// One object with the fields of all.
+fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
+    let mut all = Map::new();
+    for object in objects {
+        if let Value::Object(fields) = object {
+            all.extend(fields);
+        }
+    }
+    Value::Object(all)
 }

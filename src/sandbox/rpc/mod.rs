@@ -2,108 +2,186 @@
 
 mod records;
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-pub(super) use self::records::RenderedEvent;
-use self::records::{events, get_transaction, ledger_entry};
-use super::{Chain, Quirks, chain::History};
+use self::records::RenderedEvent;
+pub(super) use self::records::TransactionEvents;
+use super::{
+    Chain, Quirks,
+    chain::{Applied, History},
+};
 use crate::domain::{Network, Position};
 
 /// How many ledgers one `getEvents` scans.
 const SCAN_WINDOW: u32 = 10_000;
+const DEFAULT_LIMIT: u64 = 100;
+/// JSON-RPC's error code.
+const INVALID_REQUEST: i32 = -32600;
 
-fn matches(filter: &Value, event: &RenderedEvent) -> bool {
-    let any = |field: &str, fits: &dyn Fn(&Value) -> bool| {
-        filter[field].as_array().is_none_or(|options| options.iter().any(fits))
-    };
-    let fits_topics = |pattern: &Value| {
-        let pattern = pattern.as_array().map_or(&[][..], Vec::as_slice);
-        let fixed = pattern.strip_suffix(&[json!("**")]).unwrap_or(pattern);
-        let fits_count =
-            event.topics.len() == fixed.len() || (event.topics.len() > fixed.len() && fixed.len() < pattern.len());
-        fits_count && fixed.iter().zip(&event.topics).all(|(wanted, topic)| wanted == "*" || wanted == topic)
-    };
-    any("contractIds", &|id| *id == event.contract) && any("topics", &fits_topics)
-}
+/// The members of a JSON object, without its braces. They are text because events are rendered only once.
+struct Members(String);
 
-/// The members of the result, but for the range that every result has.
-fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Value) -> Result<String, String> {
-    let (oldest, latest) = (quirks.oldest(), quirks.latest(history) - quirks.page_lag);
-    let cursor = params["pagination"]["cursor"].as_str().unwrap_or_default();
-    let from_cursor = cursor.split('-').next().and_then(|toid| toid.parse().ok()).map(|toid| Position(toid).ledger());
-    let start = from_cursor
-        .or_else(|| params["startLedger"].as_u64()?.try_into().ok())
-        .filter(|start| (oldest..=latest).contains(start));
-    let start = start.ok_or_else(|| format!("startLedger must be within the ledger range: {oldest} - {latest}"))?;
-    let end = Position::end_of(latest.min(start + SCAN_WINDOW - 1));
-    let limit =
-        (params["pagination"]["limit"].as_u64().unwrap_or(100) as usize).min(quirks.page_cap.unwrap_or(usize::MAX));
-    let filters = params["filters"].as_array().map_or(&[][..], Vec::as_slice);
-
-    let up_to = |place: Position| history.transactions.partition_point(|applied| applied.position <= place);
-    let ledgers = history.transactions[up_to(Position::before(start))..up_to(end)]
-        .chunk_by(|a, b| a.position.ledger() == b.position.ledger());
-    let in_order = ledgers.flat_map(|ledger| {
-        let rendered = move || ledger.iter().map(|applied| events(applied, network));
-        rendered().flat_map(|events| &events[..1]).chain(rendered().flat_map(|events| &events[1..]))
-    });
-    let is_wanted = |event: &&RenderedEvent| {
-        event.id.as_str() > cursor
-            && !(event.is_classic && quirks.no_classic_events)
-            && (filters.is_empty() || filters.iter().any(|filter| matches(filter, event)))
-    };
-    let found: Vec<_> = in_order.filter(is_wanted).take(limit).collect();
-    let cursor = found
-        .last()
-        .filter(|_| found.len() == limit)
-        .map_or_else(|| format!("{:019}-{}", end.0, u32::MAX), |last| last.id.clone());
-    Ok(format!(
-        r#""events":[{}],"cursor":"{cursor}""#,
-        found.iter().map(|event| event.json.as_str()).collect::<Vec<_>>().join(",")
-    ))
+impl Members {
+    fn of(object: &Value) -> Self {
+        let text = object.to_string();
+        Self(text[1..text.len() - 1].to_owned())
+    }
 }
 
 pub(super) fn answer(chain: &Chain, quirks: &Quirks, request: &str) -> String {
     let request: Value = serde_json::from_str(request).unwrap_or_default();
-    let (history, params, id) = (chain.history(), &request["params"], &request["id"]);
-    let members = |object: Value| {
-        object
-            .to_string()
-            .strip_prefix('{')
-            .and_then(|text| text.strip_suffix('}'))
-            .map(str::to_owned)
-            .ok_or_else(String::new)
-    };
-    let result = match request["method"].as_str().unwrap_or_default() {
-        "getEvents" => get_events(&history, &chain.network, quirks, params),
-        "getTransaction" => members(get_transaction(&history, quirks, &params["hash"])),
-        "getTransactions" => {
-            let start = Position::before(params["startLedger"].as_u64().unwrap_or_default() as u32);
-            let first = history.transactions.iter().find(|applied| {
-                applied.position > start && applied.position.ledger() <= quirks.latest(&history) - quirks.page_lag
-            });
-            members(
-                json!({ "transactions": first.map(|applied| get_transaction(&history, quirks, &json!(applied.signed.hash))).as_slice() }),
-            )
+    let id = &request["id"];
+    let method = request["method"].as_str().unwrap_or_default();
+    let history = chain.history();
+
+    match call(chain, &history, quirks, method, &request["params"]) {
+        Ok(Members(result)) => {
+            let Members(range) = ledger_range(&history, quirks);
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result},{range}}}}}"#)
         }
-        "getLedgerEntries" => {
-            let keys = params["keys"].as_array().into_iter().flatten();
-            members(json!({ "entries": keys.filter_map(|key| ledger_entry(key, quirks)).collect::<Vec<_>>() }))
-        }
-        "getHealth" => members(json!({ "status": "healthy" })),
-        "getNetwork" => {
-            members(json!({ "passphrase": quirks.network.as_ref().unwrap_or(&chain.network).passphrase() }))
-        }
-        _ => Err("method not found".into()),
-    };
-    let (oldest, latest) = (quirks.oldest(), quirks.latest(&history));
-    let [oldest_at, latest_at] = [oldest, latest].map(|ledger| history.closed_at(ledger).secs());
-    match result {
-        Ok(members) => format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"result":{{{members},"latestLedger":{latest},"oldestLedger":{oldest},"latestLedgerCloseTime":"{latest_at}","oldestLedgerCloseTime":"{oldest_at}"}}}}"#
-        ),
         Err(message) => {
-            json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32600, "message": message } }).to_string()
+            let error = json!({ "code": INVALID_REQUEST, "message": message });
+            json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string()
         }
     }
+}
+
+fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params: &Value) -> Result<Members, String> {
+    let result = match method {
+        "getEvents" => return get_events(history, &chain.network, quirks, params),
+        "getTransaction" => get_transaction(history, quirks, &params["hash"]),
+        "getTransactions" => get_transactions(history, quirks, params),
+        "getLedgerEntries" => get_ledger_entries(quirks, params),
+        "getHealth" => json!({ "status": "healthy" }),
+        "getNetwork" => json!({ "passphrase": quirks.claimed_network(chain).passphrase() }),
+        _ => return Err("method not found".into()),
+    };
+    Ok(Members::of(&result))
+}
+
+/// What every result ends with.
+fn ledger_range(history: &History, quirks: &Quirks) -> Members {
+    let latest = quirks.latest(history);
+    let oldest = quirks.oldest();
+    let ledgers = format!(r#""latestLedger":{latest},"oldestLedger":{oldest}"#);
+
+    let latest_at = history.closed_at(latest).secs();
+    let oldest_at = history.closed_at(oldest).secs();
+    Members(format!(r#"{ledgers},"latestLedgerCloseTime":"{latest_at}","oldestLedgerCloseTime":"{oldest_at}""#))
+}
+
+fn get_transaction(history: &History, quirks: &Quirks, hash: &Value) -> Value {
+    match hash.as_str().and_then(|hash| history.by_hash.get(hash)) {
+        Some(applied) if applied.position.ledger() <= quirks.latest(history) => records::transaction(applied, quirks),
+        _ => json!({ "status": "NOT_FOUND", "txHash": hash }),
+    }
+}
+
+/// Gives one transaction at most, whatever the limit.
+fn get_transactions(history: &History, quirks: &Quirks, params: &Value) -> Value {
+    let start = Position::before(params["startLedger"].as_u64().unwrap_or_default() as u32);
+    let first = history
+        .transactions
+        .iter()
+        .find(|applied| applied.position > start && applied.position.ledger() <= quirks.latest_in_pages(history));
+    let transactions = match first {
+        Some(applied) => vec![records::transaction(applied, quirks)],
+        None => Vec::new(),
+    };
+    json!({ "transactions": transactions })
+}
+
+fn get_ledger_entries(quirks: &Quirks, params: &Value) -> Value {
+    let keys = items(&params["keys"]);
+    let entries: Vec<_> = keys.iter().filter_map(|key| records::ledger_entry(key, quirks)).collect();
+    json!({ "entries": entries })
+}
+
+fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Value) -> Result<Members, String> {
+    let oldest = quirks.oldest();
+    let latest = quirks.latest_in_pages(history);
+    let cursor = params["pagination"]["cursor"].as_str();
+    let start = match start_ledger(cursor, params) {
+        Some(start) if (oldest..=latest).contains(&start) => start,
+        _ => return Err(format!("startLedger must be within the ledger range: {oldest} - {latest}")),
+    };
+    let end = Position::end_of(latest.min(start + SCAN_WINDOW - 1));
+
+    let mut limit = params["pagination"]["limit"].as_u64().unwrap_or(DEFAULT_LIMIT) as usize;
+    if let Some(cap) = quirks.page_cap {
+        limit = limit.min(cap);
+    }
+
+    let filters = items(&params["filters"]);
+    let scanned = history.transactions_between(Position::before(start), end);
+    let found: Vec<_> = events_in_order(scanned, network)
+        .filter(|event| cursor.is_none_or(|cursor| event.id.as_str() > cursor))
+        .filter(|event| !(event.is_classic && quirks.no_classic_events))
+        .filter(|event| filters.is_empty() || filters.iter().any(|filter| fits_filter(event, filter)))
+        .take(limit)
+        .collect();
+
+    let next_cursor = match found.last() {
+        Some(last) if found.len() == limit => last.id.clone(),
+        _ => format!("{:019}-{}", end.0, u32::MAX),
+    };
+    let events: Vec<_> = found.iter().map(|event| event.json.as_str()).collect();
+    Ok(Members(format!(r#""events":[{}],"cursor":"{next_cursor}""#, events.join(","))))
+}
+
+fn start_ledger(cursor: Option<&str>, params: &Value) -> Option<u32> {
+    if let Some(position) = cursor.and_then(cursor_position) {
+        return Some(position.ledger());
+    }
+    params["startLedger"].as_u64()?.try_into().ok()
+}
+
+fn cursor_position(cursor: &str) -> Option<Position> {
+    let toid = cursor.split('-').next()?;
+    toid.parse().ok().map(Position)
+}
+
+/// Within a ledger, all the fees come before the first operation's events.
+fn events_in_order<'a>(
+    transactions: &'a [Arc<Applied>],
+    network: &'a Network,
+) -> impl Iterator<Item = &'a RenderedEvent> {
+    let ledgers = transactions.chunk_by(|a, b| a.position.ledger() == b.position.ledger());
+    ledgers.flat_map(move |ledger| {
+        let fees = ledger.iter().map(move |applied| &records::events(applied, network).fee);
+        let operations = ledger.iter().flat_map(move |applied| &records::events(applied, network).operations);
+        fees.chain(operations)
+    })
+}
+
+/// A field that the filter leaves out fits every event.
+fn fits_filter(event: &RenderedEvent, filter: &Value) -> bool {
+    if let Some(ids) = filter["contractIds"].as_array()
+        && !ids.iter().any(|id| *id == event.contract)
+    {
+        return false;
+    }
+    match filter["topics"].as_array() {
+        Some(patterns) => patterns.iter().any(|pattern| fits_pattern(&event.topics, items(pattern))),
+        None => true,
+    }
+}
+
+/// `*` stands for any one topic, and a last `**` for any number of them.
+fn fits_pattern(topics: &[String], pattern: &[Value]) -> bool {
+    match pattern {
+        [fixed @ .., last] if last == "**" => starts_with(topics, fixed),
+        _ => topics.len() == pattern.len() && starts_with(topics, pattern),
+    }
+}
+
+fn starts_with(topics: &[String], pattern: &[Value]) -> bool {
+    topics.len() >= pattern.len() && pattern.iter().zip(topics).all(|(wanted, topic)| wanted == "*" || wanted == topic)
+}
+
+/// Empty for anything but an array.
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map(Vec::as_slice).unwrap_or_default()
 }
