@@ -15,7 +15,7 @@ use lumenhook::{
     },
 };
 
-use crate::{support::*, upkeep::Clockwork};
+use crate::support::{clockwork::Clockwork, *};
 
 type Plans = Arc<Mutex<BTreeMap<String, Vec<String>>>>;
 

@@ -1,146 +1,19 @@
 //! What takes minutes or months, on a virtual clock: superseding, pruning and letting go of an account.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use lumenhook::{
-    clock::Clock,
-    delivery::{Outcome, Queue, Reply},
-    domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, Rules, Secret, Time},
+    domain::Time,
     internals::{
-        books::{Bookkeeper, MerchantTx},
         domain::WatchScope,
-        merchants::{Directory, MerchantChange, MerchantSpec},
+        merchants::{Directory, MerchantChange},
         upkeep::housekeeping,
-        watch::Watcher,
     },
-    sandbox::{Chain, Node, Op, Tx, account},
-    source::{Providers, SourceKind},
-    store::{Connection, Sqlite, Store},
+    sandbox::account,
+    store::Sqlite,
 };
 
-use crate::support::{auditor::Stored, *};
-
-/// The real parts, with no timers and no sockets.
-pub struct Clockwork {
-    pub bookkeeper: Bookkeeper,
-    pub queue: Queue,
-    pub merchant: MerchantId,
-    node: Arc<Node>,
-}
-
-impl Clockwork {
-    pub async fn on(connection: Box<dyn Connection>) -> Self {
-        let (clock, network, merchant) =
-            (Clock::simulated(Time::from_secs(1_800_000_000), 1), Network::testnet(), MerchantId::unchecked("shop"));
-        let (store, node) = (
-            Store::inline(connection, &network).await.unwrap(),
-            Node::new(&Chain::new(network.clone(), clock.clone())),
-        );
-        let queue = Queue {
-            store: store.clone(),
-            clock: clock.clone(),
-            retries: Arc::default(),
-            timeout: Duration::ZERO,
-            metrics: Arc::default(),
-        };
-        let bookkeeper = Bookkeeper {
-            store,
-            clock,
-            rules: Arc::new(Rules::new(network, Assets::new(vec![Asset::Native]).unwrap())),
-            metrics: Arc::default(),
-        };
-        let (api_key, webhook_secret, webhook_url) =
-            (Secret::new(KEY), Secret::new(SECRET), Some("https://shop.example/".into()));
-        let spec = MerchantSpec {
-            id: merchant.clone(),
-            account: shop(),
-            api_key,
-            webhook_secret,
-            webhook_url,
-            webhook_profile: "standard",
-            bind_customers: true,
-        };
-        Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();
-        Self { bookkeeper, queue, merchant, node }
-    }
-
-    pub async fn intent(&self, body: &str) -> Intent {
-        let request: IntentRequest = serde_json::from_str(body).unwrap();
-        let job = move |tx: &mut MerchantTx| tx.create_intent(&request, Default::default());
-        self.bookkeeper.transact(&self.merchant, job).await.unwrap()
-    }
-
-    /// Lets time pass, closes a ledger with these payments, and reads it.
-    pub async fn after(&self, time: Duration, payments: &[(&Intent, &str)]) {
-        self.close(time, payments);
-        self.read().await;
-        self.expire().await;
-    }
-
-    fn close(&self, time: Duration, payments: &[(&Intent, &str)]) {
-        self.bookkeeper.clock.advance(time);
-        self.node.chain.close(
-            payments
-                .iter()
-                .map(|(intent, amount)| Tx::new(Op::Payment(lumens(amount)), Some(intent.memo.clone())))
-                .collect(),
-        );
-    }
-
-    async fn read(&self) {
-        let (place, transport) = (url::Url::parse("http://node/").unwrap().into(), self.node.clone() as _);
-        let providers = Providers::new(
-            SourceKind::Horizon,
-            &[place],
-            &transport,
-            &self.bookkeeper.rules,
-            &self.bookkeeper.clock,
-            Duration::ZERO,
-        );
-        for scope in self.scopes().await {
-            Watcher::new(self.bookkeeper.clone(), providers.clone(), scope).round().await.unwrap();
-        }
-    }
-
-    async fn expire(&self) {
-        for scope in self.scopes().await {
-            while self.bookkeeper.expire_overdue(&scope).await.unwrap() {}
-        }
-    }
-
-    async fn scopes(&self) -> Vec<WatchScope> {
-        self.bookkeeper
-            .store
-            .read(|db| db.checkpoints())
-            .await
-            .unwrap()
-            .into_iter()
-            .map(|checkpoint| checkpoint.scope)
-            .collect()
-    }
-
-    /// Attempts all that is due, refusing events of one name, and gives the names in order.
-    pub async fn deliver(&self, refused: &str) -> Vec<String> {
-        let (now, mut attempted) = (self.bookkeeper.clock.now(), Vec::new());
-        while let Some((destination, _)) =
-            self.queue.destinations(None, 9).await.unwrap().into_iter().find(|(_, due)| *due <= now)
-        {
-            let delivery = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
-            let reply = Reply { error: (delivery.event == refused).then(|| "refused".into()), ..Reply::default() };
-            let outcome = Outcome {
-                delivery: delivery.id,
-                lease: Some(delivery.leased_until),
-                url: delivery.url,
-                started: now,
-                took: Duration::ZERO,
-                reply,
-            };
-            self.queue.record(&self.merchant, Arc::new([outcome])).await.unwrap();
-            attempted.push(delivery.event);
-        }
-        attempted
-    }
-}
+use crate::support::{auditor::Stored, clockwork::Clockwork, shop};
 
 async fn clockwork() -> Clockwork {
     Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await

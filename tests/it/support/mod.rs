@@ -1,6 +1,7 @@
 //! What the tests share. The benchmark uses it too.
 
 pub mod auditor;
+pub mod clockwork;
 pub mod postgres;
 mod process;
 mod world;
