@@ -9,7 +9,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use futures_util::future::BoxFuture;
+use futures_util::future::{self, BoxFuture};
 use lumenhook::{
     internals::source::Transport,
     sandbox::{Node, Quirks},
@@ -17,14 +17,19 @@ use lumenhook::{
     store::{Connection, Dialect, Error, Result, Row, Signal, Sqlite, Value},
 };
 
+use super::dice::Dice;
+
 /// Counts steps down, and trips once, at zero.
 #[derive(Clone, Default)]
 pub struct Fuse(Arc<AtomicI64>);
 
 impl Fuse {
-    /// Zero never trips.
-    pub fn set(&self, steps: i64) {
+    pub fn trip_after(&self, steps: i64) {
         self.0.store(steps, Relaxed);
+    }
+
+    pub fn disarm(&self) {
+        self.0.store(0, Relaxed);
     }
 
     fn trips(&self) -> bool {
@@ -33,11 +38,17 @@ impl Fuse {
 }
 
 /// Fails at any statement, before a commit, or just after one, as a crash before the answer would.
-pub struct FaultyDatabase(pub Sqlite, pub Fuse);
+pub struct FaultyDatabase {
+    pub sqlite: Sqlite,
+    pub fuse: Fuse,
+}
 
 impl FaultyDatabase {
     fn step(&mut self) -> Result<&mut Sqlite> {
-        if self.1.trips() { Err(Error::Unavailable("a simulated failure".into())) } else { Ok(&mut self.0) }
+        if self.fuse.trips() {
+            return Err(Error::Unavailable("a simulated failure".into()));
+        }
+        Ok(&mut self.sqlite)
     }
 }
 
@@ -52,11 +63,12 @@ impl Connection for FaultyDatabase {
 
     fn commit(&mut self, signals: &HashSet<Signal>) -> Result<()> {
         self.step()?.commit(signals)?;
-        self.step().map(drop)
+        self.step()?;
+        Ok(())
     }
 
     fn rollback(&mut self) {
-        self.0.rollback();
+        self.sqlite.rollback();
     }
 
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
@@ -68,11 +80,13 @@ impl Connection for FaultyDatabase {
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.0.script(sql)
+        self.sqlite.script(sql)
     }
 }
 
-/// Two providers, `http://first/` and `http://second/`, and a connection that can break.
+pub const PROVIDER_URLS: [&str; 2] = ["http://first/", "http://second/"];
+
+/// The providers at [`PROVIDER_URLS`], and a connection that can break.
 pub struct Internet {
     pub nodes: [Arc<Node>; 2],
     pub fuse: Fuse,
@@ -80,23 +94,40 @@ pub struct Internet {
 
 impl Transport for Internet {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
-        match self.fuse.trips() {
-            true => Box::pin(std::future::ready(Err(SourceError::Failed("a simulated reset".into())))),
-            false => self.nodes[usize::from(request.url.host_str() == Some("second"))].fetch(request),
+        if self.fuse.trips() {
+            return Box::pin(future::ready(Err(SourceError::Failed("a simulated reset".into()))));
+        }
+        let [first, second] = &self.nodes;
+        match request.url.host_str() {
+            Some("second") => second.fetch(request),
+            _ => first.fetch(request),
         }
     }
 }
 
+/// How a provider behaves from now on. `latest` is the chain's last ledger.
 pub fn misbehaviour(rng: &mut Rng, latest: u32) -> Quirks {
-    let mut sometimes = |one_in: u8| rng.u8(0..one_in) == 0;
-    Quirks {
-        down: sometimes(4).then_some(503).or(sometimes(12).then_some(429)),
-        frozen_at: sometimes(4).then_some(latest),
-        // One ledger is five seconds, which the expiry margin of ten covers.
-        page_lag: sometimes(3).into(),
-        no_join: sometimes(6),
-        overlap: if sometimes(3) { 2 } else { 0 },
-        page_cap: sometimes(2).then(|| rng.usize(1..4)),
-        ..Quirks::default()
+    let mut quirks = Quirks::default();
+    let is_unavailable = rng.one_in(4);
+    let is_throttling = rng.one_in(12);
+    if is_unavailable {
+        quirks.down = Some(503);
+    } else if is_throttling {
+        quirks.down = Some(429);
     }
+    if rng.one_in(4) {
+        quirks.frozen_at = Some(latest);
+    }
+    if rng.one_in(3) {
+        // One ledger is five seconds, which the expiry margin of ten covers.
+        quirks.page_lag = 1;
+    }
+    quirks.no_join = rng.one_in(6);
+    if rng.one_in(3) {
+        quirks.overlap = 2;
+    }
+    if rng.one_in(2) {
+        quirks.page_cap = Some(rng.usize(1..4));
+    }
+    quirks
 }

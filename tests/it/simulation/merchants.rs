@@ -1,0 +1,138 @@
+//! Carries out what the script's merchants do: signing up, creating intents, and acting by hand.
+
+use std::sync::mpsc::{self, Sender};
+
+use lumenhook::{
+    domain::{IntentId, Memo, MerchantId, Payout, Position, Secret, Transfer},
+    internals::{
+        books::{IntentOverrides, MerchantTx},
+        domain::PayoutInstruction,
+        merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
+    },
+    store::{self, Window},
+};
+
+use super::{
+    script::{Action, Planned, Refund, account_of},
+    stage::{Finding, Stage, tolerate},
+};
+use crate::support::SECRET;
+
+const WEBHOOK_URL: &str = "https://shop.example/";
+pub const WITH_TWO_ENDPOINTS: usize = 0;
+const WITHOUT_BINDINGS: usize = 1;
+
+pub fn merchant_id(merchant: usize) -> MerchantId {
+    MerchantId::unchecked(format!("m{merchant}"))
+}
+
+impl Stage {
+    pub async fn add_merchant(&mut self, merchant: usize) {
+        self.accounts.push(account_of(merchant));
+        let spec = MerchantSpec {
+            id: merchant_id(merchant),
+            account: account_of(merchant),
+            api_key: generate_key(),
+            webhook_secret: Secret::new(SECRET),
+            webhook_url: Some(WEBHOOK_URL.into()),
+            webhook_profile: "stellargate",
+            bind_customers: merchant != WITHOUT_BINDINGS,
+        };
+        let bookkeeper = &self.bookkeeper;
+        Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();
+
+        if merchant == WITH_TWO_ENDPOINTS {
+            let endpoint = EndpointChange { url: Some(WEBHOOK_URL.into()), ..Default::default() };
+            let job = |tx: &mut MerchantTx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(endpoint);
+            bookkeeper.transact(&merchant_id(merchant), job).await.unwrap();
+        }
+    }
+
+    pub async fn create_intent(&mut self, planned: &Planned) -> Finding {
+        let request = serde_json::from_str(&planned.body.to_string()).unwrap();
+        let overrides = IntentOverrides { id: Some(IntentId::unchecked(&planned.id)), ..Default::default() };
+        let job = move |tx: &mut MerchantTx| tx.create_intent(&request, overrides);
+        tolerate(self.bookkeeper.transact(&merchant_id(planned.merchant), job).await)?;
+        Ok(())
+    }
+
+    pub async fn act(&mut self, planned: Planned, action: Action) -> Finding {
+        if matches!(action, Action::Assign { .. } | Action::Accept) {
+            self.facts.touched_by_hand.insert(planned.id.clone());
+        }
+
+        // Told from inside the transaction, since a commit can take effect and still report a failure.
+        let (cancelled, cancellations) = mpsc::channel();
+        let merchant = merchant_id(planned.merchant);
+        let job = move |tx: &mut MerchantTx| apply(tx, &planned, action, &cancelled);
+        tolerate(self.bookkeeper.transact(&merchant, job).await)?;
+
+        for payout in cancellations.try_iter() {
+            if let Some(intent) = payout.intent {
+                self.facts.with_cancelled_refund.insert(intent.to_string());
+            } else if let Some(transfer) = payout.transfer {
+                self.facts.with_cancelled_refund.insert(transfer.to_string());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sender<Payout>) -> store::Result<()> {
+    let intent = IntentId::unchecked(&planned.id);
+    let customer = planned.customer.as_deref().unwrap_or("ada");
+
+    let mut uncredited = tx.db.transfers_between(&tx.merchant.id, Position(0), Position::MAX, 1000)?;
+    uncredited.retain(Transfer::is_uncredited);
+    let mut payouts = tx.db.list_payouts(&tx.merchant.id, &Default::default(), &Window::first(1000))?.items;
+    payouts.sort_by_key(|payout| payout.memo.value());
+
+    match action {
+        Action::Assign { which } => {
+            tx.assign(&choose(&uncredited, which)?.id, &intent, false)?;
+        }
+        Action::Dismiss { which } => {
+            tx.dismiss(&choose(&uncredited, which)?.id)?;
+        }
+        Action::RefundTransfer { which, refund } => {
+            tx.refund_transfer(&choose(&uncredited, which)?.id, Some(refund.amount), instruction(&refund))?;
+        }
+        Action::RefundIntent(refund) => {
+            tx.refund_intent(&intent, Some(refund.amount), instruction(&refund))?;
+        }
+        Action::CancelPayout { which } => {
+            let payout = tx.cancel_payout(&choose(&payouts, which)?.id)?;
+            cancelled.send(payout).unwrap();
+        }
+        Action::Accept => {
+            tx.accept(&intent, false)?;
+        }
+        Action::Cancel => {
+            tx.cancel(&intent)?;
+        }
+        Action::Approve => {
+            tx.approve(customer)?;
+        }
+        Action::Revoke => {
+            tx.revoke(customer)?;
+        }
+    }
+    Ok(())
+}
+
+/// With nothing to choose from, the transaction is given up, by an error that the stage tolerates.
+fn choose<T>(options: &[T], which: usize) -> store::Result<&T> {
+    if options.is_empty() {
+        return Err(store::Error::Fenced);
+    }
+    Ok(&options[which % options.len()])
+}
+
+fn instruction(refund: &Refund) -> PayoutInstruction {
+    PayoutInstruction {
+        destination: refund.to.clone(),
+        memo: Some(Memo::Id(refund.memo)),
+        reference_id: None,
+        request_id: None,
+    }
+}
