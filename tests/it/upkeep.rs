@@ -73,8 +73,8 @@ async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
 async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_intent() {
     let c = clockwork().await;
     c.intent(r#"{"amount": 10, "ttl_secs": 1728000}"#).await;
-    let (merchant, change) =
-        (c.merchant.clone(), MerchantChange { account: Some(account("newer")), ..Default::default() });
+    let merchant = c.merchant.clone();
+    let change = MerchantChange { account: Some(account("newer")), ..Default::default() };
     Directory::edit(&c.bookkeeper.store, &c.bookkeeper.clock, move |directory| directory.change(&merchant, change))
         .await
         .unwrap();

@@ -10,12 +10,14 @@ use lumenhook::{
         books::{Bookkeeper, MerchantTx},
         domain::WatchScope,
         merchants::{Directory, MerchantSpec},
+        source::Transport,
         watch::Watcher,
     },
     sandbox::{Chain, Node, Op, Tx},
     source::{Providers, SourceKind},
     store::{Connection, Store},
 };
+use url::Url;
 
 use super::{KEY, SECRET, lumens, shop};
 
@@ -29,12 +31,10 @@ pub struct Clockwork {
 
 impl Clockwork {
     pub async fn on(connection: Box<dyn Connection>) -> Self {
-        let (clock, network, merchant) =
-            (Clock::simulated(Time::from_secs(1_800_000_000), 1), Network::testnet(), MerchantId::unchecked("shop"));
-        let (store, node) = (
-            Store::inline(connection, &network).await.unwrap(),
-            Node::new(&Chain::new(network.clone(), clock.clone())),
-        );
+        let clock = Clock::simulated(Time::from_secs(1_800_000_000), 1);
+        let network = Network::testnet();
+        let node = Node::new(&Chain::new(network.clone(), clock.clone()));
+        let store = Store::inline(connection, &network).await.unwrap();
         let queue = Queue {
             store: store.clone(),
             clock: clock.clone(),
@@ -48,14 +48,14 @@ impl Clockwork {
             rules: Arc::new(Rules::new(network, Assets::new(vec![Asset::Native]).unwrap())),
             metrics: Arc::default(),
         };
-        let (api_key, webhook_secret, webhook_url) =
-            (Secret::new(KEY), Secret::new(SECRET), Some("https://shop.example/".into()));
+
+        let merchant = MerchantId::unchecked("shop");
         let spec = MerchantSpec {
             id: merchant.clone(),
             account: shop(),
-            api_key,
-            webhook_secret,
-            webhook_url,
+            api_key: Secret::new(KEY),
+            webhook_secret: Secret::new(SECRET),
+            webhook_url: Some("https://shop.example/".into()),
             webhook_profile: "standard",
             bind_customers: true,
         };
@@ -78,19 +78,19 @@ impl Clockwork {
 
     pub fn close(&self, time: Duration, payments: &[(&Intent, &str)]) {
         self.bookkeeper.clock.advance(time);
-        self.node.chain.close(
-            payments
-                .iter()
-                .map(|(intent, amount)| Tx::new(Op::Payment(lumens(amount)), Some(intent.memo.clone())))
-                .collect(),
-        );
+        let mut transactions = Vec::new();
+        for (intent, amount) in payments {
+            transactions.push(Tx::new(Op::Payment(lumens(amount)), Some(intent.memo.clone())));
+        }
+        self.node.chain.close(transactions);
     }
 
     pub async fn read(&self) {
-        let (place, transport) = (url::Url::parse("http://node/").unwrap().into(), self.node.clone() as _);
+        let url = Url::parse("http://node/").unwrap();
+        let transport: Arc<dyn Transport> = self.node.clone();
         let providers = Providers::new(
             SourceKind::Horizon,
-            &[place],
+            &[url.into()],
             &transport,
             &self.bookkeeper.rules,
             &self.bookkeeper.clock,
@@ -108,22 +108,19 @@ impl Clockwork {
     }
 
     pub async fn scopes(&self) -> Vec<WatchScope> {
-        self.bookkeeper
-            .store
-            .read(|db| db.checkpoints())
-            .await
-            .unwrap()
-            .into_iter()
-            .map(|checkpoint| checkpoint.scope)
-            .collect()
+        let checkpoints = self.bookkeeper.store.read(|db| db.checkpoints()).await.unwrap();
+        checkpoints.into_iter().map(|checkpoint| checkpoint.scope).collect()
     }
 
     /// Attempts all that is due, refusing events of one name, and gives the names in order.
     pub async fn deliver(&self, refused: &str) -> Vec<String> {
-        let (now, mut attempted) = (self.bookkeeper.clock.now(), Vec::new());
-        while let Some((destination, _)) =
-            self.queue.destinations(None, 9).await.unwrap().into_iter().find(|(_, due)| *due <= now)
-        {
+        let now = self.bookkeeper.clock.now();
+        let mut attempted = Vec::new();
+        loop {
+            let destinations = self.queue.destinations(None, 9).await.unwrap();
+            let Some((destination, _)) = destinations.into_iter().find(|(_, due)| *due <= now) else {
+                return attempted;
+            };
             let delivery = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
             let reply = Reply { error: (delivery.event == refused).then(|| "refused".into()), ..Reply::default() };
             let outcome = Outcome {
@@ -137,6 +134,5 @@ impl Clockwork {
             self.queue.record(&self.merchant, Arc::new([outcome])).await.unwrap();
             attempted.push(delivery.event);
         }
-        attempted
     }
 }
