@@ -8,6 +8,7 @@ mod crashes;
 mod deliver;
 mod endpoints;
 mod fixtures;
+mod layout;
 mod pages;
 mod profiles;
 mod properties;
