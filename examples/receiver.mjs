@@ -63,7 +63,9 @@ async function receive(request, response) {
 }
 
 await mkdir("inbox", { recursive: true });
-const server = createServer((request, response) => receive(request, response).catch(() => response.writeHead(500).end()));
+const server = createServer((request, response) =>
+  receive(request, response).catch(() => response.writeHead(500).end()),
+);
 server.listen(Number(process.argv[2] ?? 4000), "127.0.0.1", () => {
   const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
   console.log(`listening on http://127.0.0.1:${port}`);

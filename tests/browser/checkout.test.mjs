@@ -10,8 +10,16 @@ async function scan(page) {
 }
 
 test("a payment in two parts shows live, and ends at the shop", async (t) => {
-  const [shop, page] = [await sandbox(t), await openPage(t, { deviceScaleFactor: 2, permissions: ["clipboard-read", "clipboard-write"] })];
-  const payment = await shop.api("payments", { amount: "10", asset: "USDC", description: "<script>alert(1)</script>", return_url: `${shop.url}/health` });
+  const [shop, page] = [
+    await sandbox(t),
+    await openPage(t, { deviceScaleFactor: 2, permissions: ["clipboard-read", "clipboard-write"] }),
+  ];
+  const payment = await shop.api("payments", {
+    amount: "10",
+    asset: "USDC",
+    description: "<script>alert(1)</script>",
+    return_url: `${shop.url}/health`,
+  });
   await page.goto(payment.checkout_url);
   await page.getByText("<script>alert(1)</script>").waitFor();
   await page.getByText(/\d\d:\d\d left/).waitFor();
@@ -42,7 +50,10 @@ test("while Horizon is down a passed deadline is only being checked", async (t) 
 });
 
 test("it works on a phone without JavaScript", async (t) => {
-  const [shop, page] = [await sandbox(t), await openPage(t, { javaScriptEnabled: false, viewport: { width: 360, height: 740 } })];
+  const [shop, page] = [
+    await sandbox(t),
+    await openPage(t, { javaScriptEnabled: false, viewport: { width: 360, height: 740 } }),
+  ];
   const payment = await shop.api("payments", { amount: "922337203685.4775807" });
   await page.goto(payment.checkout_url);
   assert.equal(await page.getByRole("link", { name: "Open in wallet" }).getAttribute("href"), payment.payment_uri);

@@ -24,7 +24,9 @@ export async function start(t, program, args, options = {}) {
   t.after(() => child.kill());
   let output = "";
   child.stdout.on("data", (chunk) => (output += chunk));
-  const [, url] = await until(`${program} to listen`, () => output.match(/(?:Console +|listening on )(http:\/\/[\d.:]+)/));
+  const [, url] = await until(`${program} to listen`, () =>
+    output.match(/(?:Console +|listening on )(http:\/\/[\d.:]+)/),
+  );
   return { url, output: () => output };
 }
 
@@ -33,24 +35,39 @@ export async function sandbox(t, ...args) {
   const [, key] = output().match(/API key +(\S+)/);
   const api = async (path, body) => {
     const method = body ? "POST" : "GET";
-    const response = await fetch(`${url}/v1/${path}`, { method, headers: { Authorization: `Bearer ${key}` }, body: body && JSON.stringify(body) });
+    const response = await fetch(`${url}/v1/${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${key}` },
+      body: body && JSON.stringify(body),
+    });
     assert.ok(response.ok, `${path}: ${response.status}`);
     return response.json();
   };
-  const command = (...words) => execFileSync(BINARY, ["sandbox", "--listen", new URL(url).host, ...words], { encoding: "utf8" });
+  const command = (...words) =>
+    execFileSync(BINARY, ["sandbox", "--listen", new URL(url).host, ...words], { encoding: "utf8" });
   return { url, key, api, command };
 }
 
 /** Any script error, dialog or breach of the content security policy fails the test. */
 export async function openPage(t, options = {}) {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  const args = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+  const args = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+  ];
   const browser = await chromium.launch({ executablePath, args, chromiumSandbox: false });
   const [page, problems] = [await browser.newPage(options), []];
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", (dialog) => problems.push(`a dialog: ${dialog.message()}`));
-  page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()));
+  page.on(
+    "console",
+    (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()),
+  );
   t.after(async () => {
     await browser.close();
     assert.deepEqual(problems, []);

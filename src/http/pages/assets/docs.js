@@ -42,13 +42,19 @@ const TONES = { get: "info", post: "good", patch: "warn", delete: "bad" };
  */
 function resolve(schema) {
   const options = schema.oneOf?.filter((option) => option.type !== "null");
-  const target = schema.$ref ? api.components.schemas[schema.$ref.split("/").pop() ?? ""] : options?.length === 1 && options[0];
+  const target = schema.$ref
+    ? api.components.schemas[schema.$ref.split("/").pop() ?? ""]
+    : options?.length === 1 && options[0];
   return target ? { ...resolve(target), ...(schema.description && { description: schema.description }) } : schema;
 }
 
 /** @param {string} text With `code` in backticks. */
 function prose(text = "") {
-  return h("p", { class: "muted" }, text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part)));
+  return h(
+    "p",
+    { class: "muted" },
+    text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part)),
+  );
 }
 
 /**
@@ -59,7 +65,8 @@ function prose(text = "") {
 function property(name, given, note) {
   const schema = resolve(given);
   const inner = fields(schema.items ?? schema);
-  const kind = schema.enum?.join(" · ") ?? schema.format?.match(/date-time/)?.[0] ?? [schema.type ?? "object"].flat()[0];
+  const kind =
+    schema.enum?.join(" · ") ?? schema.format?.match(/date-time/)?.[0] ?? [schema.type ?? "object"].flat()[0];
   return h(
     "div",
     { class: "property" },
@@ -79,9 +86,13 @@ function property(name, given, note) {
 function fields(given, isInput = false) {
   const { properties = {}, required = [], allOf = [], oneOf = [] } = resolve(given);
   return [
-    ...Object.entries(properties).map(([name, schema]) => property(name, schema, isInput && required.includes(name) && "required")),
+    ...Object.entries(properties).map(([name, schema]) =>
+      property(name, schema, isInput && required.includes(name) && "required"),
+    ),
     ...allOf.flatMap((part) => fields(part, isInput)),
-    ...oneOf.filter((option) => option.type !== "null").map((option) => property(option.$ref?.split("/").pop() ?? "object", option, "one of")),
+    ...oneOf
+      .filter((option) => option.type !== "null")
+      .map((option) => property(option.$ref?.split("/").pop() ?? "object", option, "one of")),
   ];
 }
 
@@ -99,17 +110,27 @@ function body(title, payload, isInput) {
 function route({ path, method, operation }) {
   const { summary, description, parameters = [], requestBody, responses, security = [] } = operation;
   const [status = ""] = "201" in responses ? ["201"] : Object.keys(responses);
-  const credential = security.map((scheme) => ("adminSecret" in scheme ? "X-Admin-Secret" : "Authorization: Bearer KEY"));
+  const credential = security.map((scheme) =>
+    "adminSecret" in scheme ? "X-Admin-Secret" : "Authorization: Bearer KEY",
+  );
   return h(
     "details",
     { class: "operation" },
-    h("summary", {}, h("span", { class: `badge ${TONES[method]}` }, method.toUpperCase()), h("code", {}, path), h("span", { class: "muted" }, summary)),
+    h(
+      "summary",
+      {},
+      h("span", { class: `badge ${TONES[method]}` }, method.toUpperCase()),
+      h("code", {}, path),
+      h("span", { class: "muted" }, summary),
+    ),
     h(
       "div",
       {},
       prose([description, ...credential.map((header) => `Needs \`${header}\`.`)].join(" ")),
       parameters.length > 0 && h("h3", {}, "Parameters"),
-      parameters.map((parameter) => property(parameter.name, { ...parameter.schema, description: parameter.description }, parameter.in)),
+      parameters.map((parameter) =>
+        property(parameter.name, { ...parameter.schema, description: parameter.description }, parameter.in),
+      ),
       body("Body", requestBody, Boolean(operation.tags)),
       body(`Answer: ${status}`, responses[status], false),
     ),
@@ -117,12 +138,22 @@ function route({ path, method, operation }) {
 }
 
 const routes = Object.entries({ ...api.paths, ...api.webhooks }).flatMap(([path, methods]) =>
-  Object.entries(methods).map(([method, operation]) => ({ path, method, operation, tag: operation.tags?.[0] ?? "webhooks" })),
+  Object.entries(methods).map(([method, operation]) => ({
+    path,
+    method,
+    operation,
+    tag: operation.tags?.[0] ?? "webhooks",
+  })),
 );
 const tags = [...new Set([...SECTIONS, ...routes.map(({ tag }) => tag)])];
 
 document.body.replaceChildren(
-  h("nav", {}, brand(), tags.map((tag) => h("a", { href: `#${tag}` }, tag))),
+  h(
+    "nav",
+    {},
+    brand(),
+    tags.map((tag) => h("a", { href: `#${tag}` }, tag)),
+  ),
   h(
     "main",
     {},

@@ -42,7 +42,12 @@ export function svg(tag, attributes, ...children) {
 }
 
 export function brand() {
-  return h("span", { class: "brand" }, h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 }), "lumenhook");
+  return h(
+    "span",
+    { class: "brand" },
+    h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 }),
+    "lumenhook",
+  );
 }
 
 /**

@@ -11,10 +11,25 @@ import { address, badge, heading, pagedTable, tabs, when } from "./widgets.js";
 function actionsOn(binding) {
   const path = `customers/${encodeURIComponent(binding.customer_id)}/binding`;
   const approve = () =>
-    ask({ title: "Approve the new account", intro: `${binding.customer_id} is bound to it, and the held money is credited.`, confirm: "Approve", submit: () => post(`${path}/approve`).then(() => "Approved") });
+    ask({
+      title: "Approve the new account",
+      intro: `${binding.customer_id} is bound to it, and the held money is credited.`,
+      confirm: "Approve",
+      submit: () => post(`${path}/approve`).then(() => "Approved"),
+    });
   const revoke = () =>
-    ask({ title: "Revoke the binding", intro: "Any held money stays unmatched, and the customer's next payment binds afresh.", confirm: "Revoke", submit: () => post(`${path}/revoke`).then(() => "Revoked") });
-  return h("div", { class: "actions" }, binding.status === "pending_review" && action("Approve", approve), binding.status !== "revoked" && action("Revoke", revoke));
+    ask({
+      title: "Revoke the binding",
+      intro: "Any held money stays unmatched, and the customer's next payment binds afresh.",
+      confirm: "Revoke",
+      submit: () => post(`${path}/revoke`).then(() => "Revoked"),
+    });
+  return h(
+    "div",
+    { class: "actions" },
+    binding.status === "pending_review" && action("Approve", approve),
+    binding.status !== "revoked" && action("Revoke", revoke),
+  );
 }
 
 /** @type {import("./widgets.js").Columns<Binding>} */
@@ -32,7 +47,16 @@ export async function bindingsPage({ query }) {
   const status = query.get("status") ?? "pending_review";
   return [
     heading("Reviews", "A customer who pays from a new account cannot pay again until you decide."),
-    tabs("reviews", "status", status, [["pending_review", "In review"], ["active", "Active"], ["revoked", "Revoked"]]),
-    await pagedTable("bindings", { status }, COLUMNS, status === "pending_review" ? "Nobody is waiting for a review." : "No bindings here."),
+    tabs("reviews", "status", status, [
+      ["pending_review", "In review"],
+      ["active", "Active"],
+      ["revoked", "Revoked"],
+    ]),
+    await pagedTable(
+      "bindings",
+      { status },
+      COLUMNS,
+      status === "pending_review" ? "Nobody is waiting for a review." : "No bindings here.",
+    ),
   ];
 }

@@ -46,7 +46,11 @@ export function action(label, act, style = "small") {
 function input({ name, label, hint, value, required, options, checkbox }) {
   if (checkbox) return h("label", { class: "check" }, h("input", { type: "checkbox", name }), label);
   const control = options
-    ? h("select", { name }, options.map(([option, text]) => h("option", { value: option, selected: option === value }, text)))
+    ? h(
+        "select",
+        { name },
+        options.map(([option, text]) => h("option", { value: option, selected: option === value }, text)),
+      )
     : h("input", { name, value, required, autocomplete: "off", spellcheck: "false" });
   return h("label", {}, label, control, hint && h("small", {}, hint));
 }
@@ -84,7 +88,10 @@ export function tell(title, ...content) {
  *   Gets the fields that were filled in, and an idempotency key. It may give words to show.
  */
 export function ask({ title, intro, fields = [], confirm, submit }) {
-  const [problem, button] = [h("p", { class: "notice bad", role: "alert", hidden: true }), h("button", { class: "primary" }, confirm)];
+  const [problem, button] = [
+    h("p", { class: "notice bad", role: "alert", hidden: true }),
+    h("button", { class: "primary" }, confirm),
+  ];
   const lead = typeof intro === "string" ? h("p", { class: "muted" }, intro) : intro;
   const { dialog, form } = open(title, [lead, fields.map(input), problem], [button]);
   const once = crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -92,7 +99,9 @@ export function ask({ title, intro, fields = [], confirm, submit }) {
     event.preventDefault();
     button.disabled = true;
     try {
-      const filled = [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]).filter(([, value]) => value);
+      const filled = [...new FormData(form)]
+        .map(([name, value]) => [name, String(value).trim()])
+        .filter(([, value]) => value);
       const said = await submit(Object.fromEntries(filled), once);
       dialog.close();
       if (said) toast(said);

@@ -30,7 +30,13 @@ let drawings = 0;
 
 /** @param {string} [problem] */
 function signIn(problem) {
-  const key = h("input", { type: "password", name: "key", required: true, autocomplete: "current-password", pattern: "[ -~]+" });
+  const key = h("input", {
+    type: "password",
+    name: "key",
+    required: true,
+    autocomplete: "current-password",
+    pattern: "[ -~]+",
+  });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     session.start(key.value.trim());
@@ -55,7 +61,12 @@ function signIn(problem) {
 function sidebar(current, overview) {
   const links = PAGES.map(([name, label, , count]) => {
     const waiting = count?.(overview);
-    return h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, label, Boolean(waiting) && h("span", { class: "badge warn" }, waiting));
+    return h(
+      "a",
+      { href: `#/${name}`, "aria-current": name === current && "page" },
+      label,
+      Boolean(waiting) && h("span", { class: "badge warn" }, waiting),
+    );
   });
   const signOut = () => {
     session.end();
@@ -81,7 +92,9 @@ async function draw() {
     const overview = await get("overview");
     const page = PAGES.find(([known]) => known === name)?.[2] ?? overviewPage;
     const place = { id: id && encodeURIComponent(id), query: new URLSearchParams(search), overview };
-    const content = await page(place).catch((error) => [h("p", { class: "notice bad", role: "alert" }, messageOf(error))]);
+    const content = await page(place).catch((error) => [
+      h("p", { class: "notice bad", role: "alert" }, messageOf(error)),
+    ]);
     if (drawing !== drawings) return;
     const main = h("main", { tabindex: -1 }, ...content);
     document.querySelectorAll("body > main, .shell").forEach((old) => old.remove());

@@ -13,7 +13,9 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric",
 
 /** @param {string[]} amounts Added exactly, as stroops. */
 function sum(amounts) {
-  const stroops = amounts.map((amount) => amount.split(".")).map(([whole, part = ""]) => BigInt(whole + part.padEnd(7, "0")));
+  const stroops = amounts
+    .map((amount) => amount.split("."))
+    .map(([whole, part = ""]) => BigInt(whole + part.padEnd(7, "0")));
   const digits = String(stroops.reduce((total, one) => total + one, 0n)).padStart(8, "0");
   return `${digits.slice(0, -7)}.${digits.slice(-7).replace(/0{1,5}$/, "")}`;
 }
@@ -32,7 +34,11 @@ function chart(volume, asset) {
   const bars = amounts.map((amount, place) => {
     const height = Math.max(2, (Number(amount) / (most || 1)) * (base - top));
     const box = { x: `${((place + 0.15) * 100) / DAYS}%`, width: `${70 / DAYS}%`, y: base - height, height, rx: 2 };
-    return svg("rect", { ...box, class: Number(amount) === 0 && "zero" }, svg("title", {}, `${DAY.format(days[place])}: ${amount} ${asset}`));
+    return svg(
+      "rect",
+      { ...box, class: Number(amount) === 0 && "zero" },
+      svg("title", {}, `${DAY.format(days[place])}: ${amount} ${asset}`),
+    );
   });
   return svg(
     "svg",
@@ -53,7 +59,13 @@ function chart(volume, asset) {
  */
 function attention(label, count, href) {
   const figure = h("span", { class: "figure" }, count >= 1000 ? "1,000+" : count);
-  return h("a", { class: "card tile", href }, h("span", { class: "muted" }, label), figure, count ? badge("needs attention", "warn") : badge("all clear"));
+  return h(
+    "a",
+    { class: "card tile", href },
+    h("span", { class: "muted" }, label),
+    figure,
+    count ? badge("needs attention", "warn") : badge("all clear"),
+  );
 }
 
 /** @param {Place} place */
@@ -81,7 +93,17 @@ export async function overviewPage({ query, overview }) {
     h(
       "section",
       { class: "card" },
-      h("header", {}, h("div", {}, h("span", { class: "muted" }, `Credited in the last ${DAYS} days`), total), tabs("", "asset", asset, overview.assets.map((code) => [code, code]))),
+      h(
+        "header",
+        {},
+        h("div", {}, h("span", { class: "muted" }, `Credited in the last ${DAYS} days`), total),
+        tabs(
+          "",
+          "asset",
+          asset,
+          overview.assets.map((code) => [code, code]),
+        ),
+      ),
       chart(volume, asset),
     ),
     h(

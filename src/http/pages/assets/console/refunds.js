@@ -11,8 +11,16 @@ import { address, badge, copyable, facts, heading, money, pagedTable, when } fro
 function showHowToSend(payout) {
   tell(
     "Send it from your wallet",
-    h("p", { class: "muted" }, "lumenhook holds no key. It completes this when it sees the payment leave your account."),
-    facts([["Amount", money(payout.amount, payout.asset)], ["To", copyable(payout.destination)], ["Memo", copyable(payout.memo)]]),
+    h(
+      "p",
+      { class: "muted" },
+      "lumenhook holds no key. It completes this when it sees the payment leave your account.",
+    ),
+    facts([
+      ["Amount", money(payout.amount, payout.asset)],
+      ["To", copyable(payout.destination)],
+      ["Memo", copyable(payout.memo)],
+    ]),
     h("a", { class: "button primary wide", href: payout.payment_uri }, "Open in wallet"),
   );
 }
@@ -38,12 +46,23 @@ export function askRefund(path, blankAmount) {
 /** @param {Payout} payout */
 function actionsOn(payout) {
   const cancel = () => post(`payouts/${payout.id}/cancel`).then(() => "Cancelled");
-  return payout.status === "pending" && h("div", { class: "actions" }, action("Send", () => showHowToSend(payout)), action("Cancel", cancel));
+  return (
+    payout.status === "pending" &&
+    h(
+      "div",
+      { class: "actions" },
+      action("Send", () => showHowToSend(payout)),
+      action("Cancel", cancel),
+    )
+  );
 }
 
 /** @type {import("./widgets.js").Columns<Payout>} */
 const COLUMNS = [
-  ["Amount", (payout) => [money(payout.amount, payout.asset), h("small", {}, payout.kind === "refund" ? "Refund" : "Payout")]],
+  [
+    "Amount",
+    (payout) => [money(payout.amount, payout.asset), h("small", {}, payout.kind === "refund" ? "Refund" : "Payout")],
+  ],
   ["Status", (payout) => badge(payout.status)],
   ["To", (payout) => address(payout.destination)],
   ["Memo", (payout) => h("code", {}, payout.memo)],
@@ -52,5 +71,8 @@ const COLUMNS = [
 ];
 
 export async function refundsPage() {
-  return [heading("Refunds and payouts", "Each is pending until your own wallet has sent it."), await pagedTable("payouts", {}, COLUMNS, "No refunds or payouts yet.")];
+  return [
+    heading("Refunds and payouts", "Each is pending until your own wallet has sent it."),
+    await pagedTable("payouts", {}, COLUMNS, "No refunds or payouts yet."),
+  ];
 }

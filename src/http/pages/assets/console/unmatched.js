@@ -27,14 +27,37 @@ async function askAssign(transfer) {
     field.focus();
   };
   const choices = suggestions.map(({ why, payment }) =>
-    h("button", { type: "button", class: "suggestion", click: () => choose(payment.id) }, h("span", {}, money(payment.amount, payment.asset), " · ", payment.description ?? payment.reference_id ?? payment.memo), badge(why, "info")),
+    h(
+      "button",
+      { type: "button", class: "suggestion", click: () => choose(payment.id) },
+      h(
+        "span",
+        {},
+        money(payment.amount, payment.asset),
+        " · ",
+        payment.description ?? payment.reference_id ?? payment.memo,
+      ),
+      badge(why, "info"),
+    ),
   );
   const form = ask({
     title: "Assign to a payment",
-    intro: h("div", {}, h("p", { class: "muted" }, money(transfer.amount, transfer.asset), " is credited to it. ", choices.length ? "These look likely:" : "No payment looks likely."), choices),
+    intro: h(
+      "div",
+      {},
+      h(
+        "p",
+        { class: "muted" },
+        money(transfer.amount, transfer.asset),
+        " is credited to it. ",
+        choices.length ? "These look likely:" : "No payment looks likely.",
+      ),
+      choices,
+    ),
     fields: [{ name: "payment_id", label: "Payment id", required: true }, FORCE],
     confirm: "Assign",
-    submit: ({ payment_id, force }) => post(`transfers/${transfer.id}/assign`, { payment_id, force: Boolean(force) }).then(() => "Assigned"),
+    submit: ({ payment_id, force }) =>
+      post(`transfers/${transfer.id}/assign`, { payment_id, force: Boolean(force) }).then(() => "Assigned"),
   });
 }
 
@@ -60,7 +83,13 @@ async function exportAll() {
 /** @type {import("./widgets.js").Columns<Transfer>} */
 const COLUMNS = [
   ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
-  ["Reason", ({ reason, payment_id }) => [badge(words(reason ?? ""), "warn"), payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment"))]],
+  [
+    "Reason",
+    ({ reason, payment_id }) => [
+      badge(words(reason ?? ""), "warn"),
+      payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment")),
+    ],
+  ],
   ["Memo", memoOf],
   ["From", (transfer) => address(transfer.from)],
   ["Received", (transfer) => when(transfer.closed_at)],
@@ -71,8 +100,21 @@ const COLUMNS = [
 export async function unmatchedPage({ query }) {
   const status = query.get("status") ?? "unmatched";
   return [
-    heading("Unmatched", "Money that arrived, and that no payment could take.", action("Export all transfers", exportAll, "")),
-    tabs("unmatched", "status", status, [["unmatched", "Inbox"], ["dismissed", "Dismissed"], ["refunded", "Refunded"]]),
-    await pagedTable("transfers", { status }, COLUMNS, status === "unmatched" ? "Every stroop is accounted for." : "Nothing here."),
+    heading(
+      "Unmatched",
+      "Money that arrived, and that no payment could take.",
+      action("Export all transfers", exportAll, ""),
+    ),
+    tabs("unmatched", "status", status, [
+      ["unmatched", "Inbox"],
+      ["dismissed", "Dismissed"],
+      ["refunded", "Refunded"],
+    ]),
+    await pagedTable(
+      "transfers",
+      { status },
+      COLUMNS,
+      status === "unmatched" ? "Every stroop is accounted for." : "Nothing here.",
+    ),
   ];
 }

@@ -13,13 +13,21 @@ const TONES = {
   bad: ["failed"],
   info: ["pending"],
 };
-const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+const TIME = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23",
+});
 
 /** @param {string} name */
 export const words = (name) => name.replaceAll("_", " ");
 
 /** @param {string} status */
-export const toneOf = (status) => Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? "muted";
+export const toneOf = (status) =>
+  Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? "muted";
 
 /**
  * @param {string} status
@@ -44,7 +52,13 @@ export const address = (full) => full && h("code", { class: "nowrap", title: ful
 export function money(amount, asset) {
   const [code, issuer] = (asset ?? "").split(":");
   const grouped = amount?.replace(/\B(?=(\d{3})+\.)/g, ",") ?? "Unknown";
-  return h("span", { class: "money", title: asset }, grouped, " ", h("span", {}, issuer ? `${code}:${abbreviate(issuer)}` : code));
+  return h(
+    "span",
+    { class: "money", title: asset },
+    grouped,
+    " ",
+    h("span", {}, issuer ? `${code}:${abbreviate(issuer)}` : code),
+  );
 }
 
 /** @param {string} text */
@@ -60,12 +74,21 @@ export function copyable(text) {
  * @param {Child[]} actions
  */
 export function heading(title, subtitle, ...actions) {
-  return h("header", {}, h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "muted" }, subtitle)), h("div", { class: "actions" }, ...actions));
+  return h(
+    "header",
+    {},
+    h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "muted" }, subtitle)),
+    h("div", { class: "actions" }, ...actions),
+  );
 }
 
 /** @param {[label: string, value: Child][]} pairs Those without a value are left out. */
 export function facts(pairs) {
-  return h("dl", { class: "facts" }, pairs.flatMap(([label, value]) => (value ? [h("dt", {}, label), h("dd", {}, value)] : [])));
+  return h(
+    "dl",
+    { class: "facts" },
+    pairs.flatMap(([label, value]) => (value ? [h("dt", {}, label), h("dd", {}, value)] : [])),
+  );
 }
 
 /**
@@ -76,7 +99,11 @@ export function facts(pairs) {
  */
 export function tabs(page, name, current, options) {
   const link = (/** @type {[string, string]} */ [value, label]) =>
-    h("a", { href: `#/${page}?${new URLSearchParams({ [name]: value })}`, "aria-current": value === current && "true" }, label);
+    h(
+      "a",
+      { href: `#/${page}?${new URLSearchParams({ [name]: value })}`, "aria-current": value === current && "true" },
+      label,
+    );
   return h("div", { class: "tabs" }, options.map(link));
 }
 
@@ -91,7 +118,13 @@ export function tabs(page, name, current, options) {
  * @param {Item[]} items
  */
 function rows(columns, items) {
-  return items.map((item) => h("tr", {}, columns.map(([label, cell]) => h("td", { "data-label": label }, cell(item)))));
+  return items.map((item) =>
+    h(
+      "tr",
+      {},
+      columns.map(([label, cell]) => h("td", { "data-label": label }, cell(item))),
+    ),
+  );
 }
 
 /**
@@ -102,7 +135,20 @@ function rows(columns, items) {
  */
 export function table(columns, items, ifEmpty) {
   if (!items.length) return h("p", { class: "empty" }, ifEmpty);
-  return h("table", {}, h("thead", {}, h("tr", {}, columns.map(([label]) => h("th", {}, label)))), h("tbody", {}, rows(columns, items)));
+  return h(
+    "table",
+    {},
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        columns.map(([label]) => h("th", {}, label)),
+      ),
+    ),
+    h("tbody", {}, rows(columns, items)),
+  );
 }
 
 /**
@@ -129,6 +175,13 @@ export async function pagedTable(plural, query, columns, ifEmpty) {
 /** @param {{ at: string, tone: string, title: Child, detail?: Child }[]} entries */
 export function timeline(entries) {
   const item = (/** @type {typeof entries[number]} */ { at, tone, title, detail }) =>
-    h("li", {}, h("span", { class: `dot ${tone}` }), h("strong", {}, title), when(at), detail && h("p", { class: "muted" }, detail));
+    h(
+      "li",
+      {},
+      h("span", { class: `dot ${tone}` }),
+      h("strong", {}, title),
+      when(at),
+      detail && h("p", { class: "muted" }, detail),
+    );
   return h("ol", { class: "timeline" }, entries.map(item));
 }
