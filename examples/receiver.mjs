@@ -49,9 +49,18 @@ async function keep(eventId, body) {
  * @param {import("node:http").ServerResponse} response
  */
 async function receive(request, response) {
-  if (!(Number(request.headers["content-length"]) <= MAX_BODY_BYTES)) return response.writeHead(413).end();
+  // A missing length is not a number, and so does not fit either.
+  const fits = Number(request.headers["content-length"]) <= MAX_BODY_BYTES;
+  if (!fits) {
+    response.writeHead(413).end();
+    return;
+  }
   const body = Buffer.concat(await request.toArray());
-  if (!isGenuine(request.headers, body)) return response.writeHead(401).end();
+  if (!isGenuine(request.headers, body)) {
+    response.writeHead(401).end();
+    return;
+  }
+
   const event = JSON.parse(body.toString());
   const isNew = await keep(event.event_id, body);
   response.writeHead(204).end();
@@ -63,9 +72,13 @@ async function receive(request, response) {
 }
 
 await mkdir("inbox", { recursive: true });
-const server = createServer((request, response) =>
-  receive(request, response).catch(() => response.writeHead(500).end()),
-);
+const server = createServer(async (request, response) => {
+  try {
+    await receive(request, response);
+  } catch {
+    response.writeHead(500).end();
+  }
+});
 server.listen(Number(process.argv[2] ?? 4000), "127.0.0.1", () => {
   const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
   console.log(`listening on http://127.0.0.1:${port}`);

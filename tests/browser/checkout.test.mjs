@@ -5,15 +5,14 @@ import { PNG } from "pngjs";
 import { openPage, sandbox } from "./rig.mjs";
 
 async function scan(page) {
-  const { data, width, height } = PNG.sync.read(await page.getByRole("img", { name: /QR code/ }).screenshot());
+  const screenshot = await page.getByRole("img", { name: /QR code/ }).screenshot();
+  const { data, width, height } = PNG.sync.read(screenshot);
   return jsQR(new Uint8ClampedArray(data), width, height)?.data;
 }
 
 test("a payment in two parts shows live, and ends at the shop", async (t) => {
-  const [shop, page] = [
-    await sandbox(t),
-    await openPage(t, { deviceScaleFactor: 2, permissions: ["clipboard-read", "clipboard-write"] }),
-  ];
+  const shop = await sandbox(t);
+  const page = await openPage(t, { deviceScaleFactor: 2, permissions: ["clipboard-read", "clipboard-write"] });
   const payment = await shop.api("payments", {
     amount: "10",
     asset: "USDC",
@@ -32,15 +31,18 @@ test("a payment in two parts shows live, and ends at the shop", async (t) => {
 
   await page.getByRole("button", { name: "Pay short" }).click();
   await page.getByRole("heading", { name: "Still to pay 5.00 USDC" }).waitFor();
-  assert.equal(await scan(page), (await shop.api(`payments/${payment.id}`)).payment_uri);
+  const underpaid = await shop.api(`payments/${payment.id}`);
+  assert.equal(await scan(page), underpaid.payment_uri);
   await page.getByRole("button", { name: "Pay exactly" }).click();
   await page.getByRole("heading", { name: "Paid" }).waitFor();
   await page.waitForURL(`${shop.url}/health`);
 });
 
 test("while Horizon is down a passed deadline is only being checked", async (t) => {
-  const [shop, page] = [await sandbox(t), await openPage(t)];
-  await page.goto((await shop.api("payments", { amount: "10" })).checkout_url);
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  const payment = await shop.api("payments", { amount: "10" });
+  await page.goto(payment.checkout_url);
   await page.getByRole("button", { name: "Take Horizon down" }).click();
   await page.getByText("Horizon is down.").waitFor();
   await page.getByRole("button", { name: "Pay late" }).click();
@@ -50,10 +52,8 @@ test("while Horizon is down a passed deadline is only being checked", async (t) 
 });
 
 test("it works on a phone without JavaScript", async (t) => {
-  const [shop, page] = [
-    await sandbox(t),
-    await openPage(t, { javaScriptEnabled: false, viewport: { width: 360, height: 740 } }),
-  ];
+  const shop = await sandbox(t);
+  const page = await openPage(t, { javaScriptEnabled: false, viewport: { width: 360, height: 740 } });
   const payment = await shop.api("payments", { amount: "922337203685.4775807" });
   await page.goto(payment.checkout_url);
   assert.equal(await page.getByRole("link", { name: "Open in wallet" }).getAttribute("href"), payment.payment_uri);

@@ -8,7 +8,8 @@ const go = (page, name) => page.getByRole("navigation").getByRole("link", { name
 const inDialog = (page, name) => page.getByRole("dialog").getByRole("button", { name }).click();
 
 test("a wrong key is turned away, and a payment link is made and found again", async (t) => {
-  const [shop, page] = [await sandbox(t), await openPage(t)];
+  const shop = await sandbox(t);
+  const page = await openPage(t);
   await page.goto(`${shop.url}/console`);
   await page.getByLabel("API key").fill("wrong");
   await page.keyboard.press("Enter");
@@ -33,12 +34,11 @@ test("a wrong key is turned away, and a payment link is made and found again", a
 });
 
 test("a stranger's memo stays text, and unmatched money is assigned and refunded", async (t) => {
-  const [shop, page] = [await sandbox(t), await openPage(t)];
+  const shop = await sandbox(t);
+  const page = await openPage(t);
   const memo = "<script>alert(1)</script>";
-  const [paidTwice, forgotten] = [
-    await shop.api("payments", { amount: "3", memo }),
-    await shop.api("payments", { amount: "8", description: "Tea" }),
-  ];
+  const paidTwice = await shop.api("payments", { amount: "3", memo });
+  const forgotten = await shop.api("payments", { amount: "8", description: "Tea" });
   shop.command("pay", paidTwice.id, "twice");
   shop.command("pay", forgotten.id, "no-memo");
   await until("both", async () => (await shop.api("overview")).unmatched_transfers === 2);
@@ -52,30 +52,22 @@ test("a stranger's memo stays text, and unmatched money is assigned and refunded
   assert.equal((await shop.api(`payments/${forgotten.id}`)).status, "completed");
 
   await page.getByRole("row").filter({ hasText: memo }).getByRole("button", { name: "Refund" }).click();
-  await page.getByLabel("Destination address").fill((await shop.api("transfers")).transfers[0].from);
+  const { transfers } = await shop.api("transfers");
+  await page.getByLabel("Destination address").fill(transfers[0].from);
   await inDialog(page, "Create refund");
-  assert.match(
-    await page.getByRole("link", { name: "Open in wallet" }).getAttribute("href"),
-    /^web\+stellar:pay\?.*amount=3\.00/,
-  );
+  const walletLink = await page.getByRole("link", { name: "Open in wallet" }).getAttribute("href");
+  assert.match(walletLink, /^web\+stellar:pay\?.*amount=3\.00/);
   assert.equal(await page.locator("main script").count(), 0);
 });
 
 test("a failed webhook shows why, and is redelivered", async (t) => {
   let status = 400;
-  const receiver = createServer((_, response) => response.writeHead(status).end("<b>no thanks</b>")).listen(
-    0,
-    "127.0.0.1",
-  );
+  const receiver = createServer((_, response) => response.writeHead(status).end("<b>no thanks</b>"));
+  receiver.listen(0, "127.0.0.1");
   t.after(() => receiver.close().closeAllConnections());
   await once(receiver, "listening");
-  const shop = await sandbox(
-    t,
-    "--profile",
-    "envelope",
-    "--forward-to",
-    `http://127.0.0.1:${receiver.address().port}/`,
-  );
+  const receiverUrl = `http://127.0.0.1:${receiver.address().port}/`;
+  const shop = await sandbox(t, "--profile", "envelope", "--forward-to", receiverUrl);
   const page = await openPage(t);
   await signIn(page, shop);
   await go(page, "Endpoints");
@@ -91,7 +83,8 @@ test("a failed webhook shows why, and is redelivered", async (t) => {
 });
 
 test("the API reference lists routes and webhooks", async (t) => {
-  const [shop, page] = [await sandbox(t), await openPage(t)];
+  const shop = await sandbox(t);
+  const page = await openPage(t);
   await page.goto(`${shop.url}/docs`);
   await page.getByText("Create a payment", { exact: true }).click();
   await page.getByText("From 1 second to 30 days").waitFor();

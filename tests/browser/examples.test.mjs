@@ -5,31 +5,37 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ROOT, SECRET, sandbox, start, until } from "./rig.mjs";
 
-for (const [program, file] of [
-  ["node", "receiver.mjs"],
-  ["python3", "receiver.py"],
-]) {
+const RECEIVERS = [
+  { program: "node", file: "receiver.mjs" },
+  { program: "python3", file: "receiver.py" },
+];
+
+for (const { program, file } of RECEIVERS) {
   test(`${file} verifies, and ships each order once`, async (t) => {
     const cwd = await mkdtemp(join(tmpdir(), "receiver-"));
-    const receiver = await start(t, program, [join(ROOT, "examples", file), "0"], {
-      cwd,
-      env: { ...process.env, WEBHOOK_SECRET: SECRET },
-    });
+    const env = { ...process.env, WEBHOOK_SECRET: SECRET };
+    const receiver = await start(t, program, [join(ROOT, "examples", file), "0"], { cwd, env });
     t.after(() => rm(cwd, { recursive: true }));
     const shop = await sandbox(t, "--forward-to", receiver.url);
     const ship = async (order) => {
-      shop.command("pay", (await shop.api("payments", { amount: "2", reference_id: order })).id);
+      const payment = await shop.api("payments", { amount: "2", reference_id: order });
+      shop.command("pay", payment.id);
       await until(order, () => receiver.output().includes(`ship ${order}: 2.00 XLM`));
     };
 
     await ship("first");
-    const [{ id }] = (await shop.api("deliveries")).deliveries;
+    const { deliveries } = await shop.api("deliveries");
+    const { id } = deliveries[0];
     const again = await fetch(`${shop.url}/v1/deliveries/${id}/redeliver`, {
       method: "POST",
       headers: { Authorization: `Bearer ${shop.key}` },
     });
-    const forged = await fetch(receiver.url, { method: "POST", body: (await shop.api(`deliveries/${id}`)).body });
-    assert.deepEqual([again.status, forged.status], [200, 401]);
+    assert.equal(again.status, 200);
+
+    const { body } = await shop.api(`deliveries/${id}`);
+    const forged = await fetch(receiver.url, { method: "POST", body });
+    assert.equal(forged.status, 401);
+
     await ship("second");
     assert.equal(receiver.output().match(/^ship /gm).length, 2);
   });

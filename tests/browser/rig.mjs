@@ -9,11 +9,15 @@ import { chromium } from "playwright-core";
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const SECRET = "whsec_bHVtZW5ob29rLXRlc3Qtc2VjcmV0LTAxMjM0NTY3";
 const BINARY = process.env.LUMENHOOK ?? resolve(ROOT, "target/debug/lumenhook");
+const PATIENCE_MS = 60_000;
+const LISTENING = /(?:Console +|listening on )(http:\/\/[\d.:]+)/;
 
 export async function until(what, probe) {
-  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await sleep(50)) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (Date.now() < deadline) {
     const found = await probe();
     if (found) return found;
+    await sleep(50);
   }
   assert.fail(`still waiting for ${what}`);
 }
@@ -23,10 +27,10 @@ export async function start(t, program, args, options = {}) {
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"], ...options });
   t.after(() => child.kill());
   let output = "";
-  child.stdout.on("data", (chunk) => (output += chunk));
-  const [, url] = await until(`${program} to listen`, () =>
-    output.match(/(?:Console +|listening on )(http:\/\/[\d.:]+)/),
-  );
+  child.stdout.on("data", (chunk) => {
+    output += chunk;
+  });
+  const [, url] = await until(`${program} to listen`, () => output.match(LISTENING));
   return { url, output: () => output };
 }
 
@@ -60,14 +64,15 @@ export async function openPage(t, options = {}) {
     "--disable-sync",
   ];
   const browser = await chromium.launch({ executablePath, args, chromiumSandbox: false });
-  const [page, problems] = [await browser.newPage(options), []];
-  page.setDefaultTimeout(60_000);
+  const page = await browser.newPage(options);
+  page.setDefaultTimeout(PATIENCE_MS);
+
+  const problems = [];
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", (dialog) => problems.push(`a dialog: ${dialog.message()}`));
-  page.on(
-    "console",
-    (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()),
-  );
+  page.on("console", (message) => {
+    if (/Content Security Policy|Trusted/.test(message.text())) problems.push(message.text());
+  });
   t.after(async () => {
     await browser.close();
     assert.deepEqual(problems, []);

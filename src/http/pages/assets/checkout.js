@@ -3,13 +3,17 @@
 import { copy } from "./dom.js";
 
 const POLL_MS = 1500;
+/** A merchant can still settle a closed payment, but nobody is waiting for that. */
+const CLOSED_POLL_MS = 15_000;
+const TIMEOUT_MS = 10_000;
 const CLOSED = ["paid", "expired", "cancelled"];
 
 let main = /** @type {HTMLElement} */ (document.querySelector("main"));
 /** On this device's own stopwatch, since its clock may be wrong. */
 let deadline = 0;
 
-function enliven() {
+/** Starts the parts of a freshly rendered `main` that need a script. */
+function activate() {
   deadline = performance.now() + Number(main.dataset.millisLeft);
   for (const button of main.querySelectorAll("button")) {
     button.hidden = false;
@@ -22,42 +26,69 @@ function enliven() {
   tick();
 }
 
+/** @param {number} number */
+function twoDigits(number) {
+  return String(number).padStart(2, "0");
+}
+
+/** @param {number} totalSeconds */
+function formatDuration(totalSeconds) {
+  const hours = Math.floor(totalSeconds / 3600);
+  const minutes = Math.floor(totalSeconds / 60) % 60;
+  const seconds = totalSeconds % 60;
+  if (hours >= 48) return `${Math.floor(hours / 24)} days`;
+  if (hours > 0) return `${hours}:${twoDigits(minutes)}:${twoDigits(seconds)}`;
+  return `${minutes}:${twoDigits(seconds)}`;
+}
+
 function tick() {
   const countdown = document.getElementById("countdown");
   if (!countdown) return;
   const seconds = Math.max(0, Math.ceil((deadline - performance.now()) / 1000));
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  const two = (/** @type {number} */ number) => String(number).padStart(2, "0");
-  const clock = hours ? `${hours}:${two(minutes)}:${two(seconds % 60)}` : `${minutes}:${two(seconds % 60)}`;
-  countdown.textContent = hours >= 48 ? `${Math.floor(hours / 24)} days left` : `${clock} left`;
+  countdown.textContent = `${formatDuration(seconds)} left`;
 }
 
-async function refresh() {
-  const status = await fetch(`${location.pathname}/status`, { signal: AbortSignal.timeout(10_000) });
-  if (!status.ok || (await status.json()).version === main.dataset.version) return;
-  const html = await (await fetch(location.pathname, { signal: AbortSignal.timeout(10_000) })).text();
-  const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
+async function hasChanged() {
+  const response = await fetch(`${location.pathname}/status`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (!response.ok) return false;
+  const status = await response.json();
+  return status.version !== main.dataset.version;
+}
+
+async function redraw() {
+  const response = await fetch(location.pathname, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.querySelector("main");
   if (!fresh) return;
+
   main.replaceWith(fresh);
   main = fresh;
-  enliven();
-  document.getElementById("announcer")?.replaceChildren(main.querySelector("[data-announce]")?.textContent ?? "");
+  activate();
+
+  const news = main.querySelector("[data-announce]")?.textContent ?? "";
+  document.getElementById("announcer")?.replaceChildren(news);
 }
 
 async function poll() {
-  // A failed request is no news; the next one may get through.
-  await refresh().catch(() => {});
-  // A merchant can still settle a closed payment, but nobody is waiting for that.
-  setTimeout(poll, CLOSED.includes(main.dataset.phase ?? "") ? POLL_MS * 10 : POLL_MS);
+  try {
+    if (await hasChanged()) await redraw();
+  } catch {
+    // A failed request is no news; the next one may get through.
+  }
+  const isClosed = CLOSED.includes(main.dataset.phase ?? "");
+  setTimeout(poll, isClosed ? CLOSED_POLL_MS : POLL_MS);
 }
 
-document.querySelector("form")?.addEventListener("submit", async (event) => {
+/** @param {SubmitEvent} event */
+async function pressSandboxButton(event) {
   event.preventDefault();
   const { formAction } = /** @type {HTMLButtonElement} */ (event.submitter);
-  const reply = await (await fetch(formAction, { method: "POST" })).json();
+  const response = await fetch(formAction, { method: "POST" });
+  const reply = await response.json();
   document.querySelector("output")?.replaceChildren(reply.done ?? reply.error);
-});
+}
 
-enliven();
+document.querySelector("form")?.addEventListener("submit", pressSandboxButton);
+activate();
 setInterval(tick, 250);
 setTimeout(poll, POLL_MS);

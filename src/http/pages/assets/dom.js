@@ -12,12 +12,20 @@
  */
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value === true) element.setAttribute(name, "");
-    else if (value || value === 0 || value === "") element.setAttribute(name, String(value));
+    if (typeof value === "function") {
+      element.addEventListener(name, value);
+    } else if (value === true) {
+      element.setAttribute(name, "");
+    } else if (typeof value === "string" || typeof value === "number") {
+      element.setAttribute(name, String(value));
+    }
   }
   for (const child of children.flat()) {
-    if (child || child === 0) element.append(child instanceof Node ? child : String(child));
+    if (child instanceof Node) {
+      element.append(child);
+    } else if (child || child === 0) {
+      element.append(String(child));
+    }
   }
   return element;
 }
@@ -42,12 +50,8 @@ export function svg(tag, attributes, ...children) {
 }
 
 export function brand() {
-  return h(
-    "span",
-    { class: "brand" },
-    h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 }),
-    "lumenhook",
-  );
+  const icon = h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 });
+  return h("span", { class: "brand" }, icon, "lumenhook");
 }
 
 /**
@@ -59,7 +63,9 @@ export async function copy(button, text) {
   try {
     await navigator.clipboard.writeText(text);
     button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
+    setTimeout(() => {
+      button.textContent = "Copy";
+    }, 1500);
   } catch {
     getSelection()?.selectAllChildren(button.previousElementSibling ?? button);
   }

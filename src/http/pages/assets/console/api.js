@@ -11,22 +11,40 @@ export const session = {
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
+/** @param {Query} query Empty values are left out. */
+function searchParams(query) {
+  const params = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value) params.set(name, String(value));
+  }
+  return params;
+}
+
+/** @param {Response} response */
+async function errorIn(response) {
+  try {
+    const { error } = await response.json();
+    return new Error(error);
+  } catch {
+    return new Error(`the service answered ${response.status}`);
+  }
+}
+
 /**
  * @param {string} method
  * @param {string} path
- * @param {{ query?: Query, body?: object, once?: string }} options `once` is an idempotency key.
+ * @param {{ query?: Query, body?: object, idempotencyKey?: string }} options
  */
-export async function request(method, path, { query = {}, body, once } = {}) {
-  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  const response = await fetch(`v1/${path}?${new URLSearchParams(given)}`, {
-    method,
-    headers: { Authorization: `Bearer ${session.key()}`, ...(once && { "Idempotency-Key": once }) },
-    body: body && JSON.stringify(body),
-  });
+export async function request(method, path, { query = {}, body, idempotencyKey } = {}) {
+  /** @type {Record<string, string>} */
+  const headers = { Authorization: `Bearer ${session.key()}` };
+  if (idempotencyKey) headers["Idempotency-Key"] = idempotencyKey;
+
+  const url = `v1/${path}?${searchParams(query)}`;
+  const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) });
   if (response.ok) return response;
   if (response.status === 401) session.end();
-  const { error } = await response.json().catch(() => ({ error: `the service answered ${response.status}` }));
-  throw new Error(error);
+  throw await errorIn(response);
 }
 
 /**
@@ -34,15 +52,17 @@ export async function request(method, path, { query = {}, body, once } = {}) {
  * @param {Query} [query]
  */
 export async function get(path, query) {
-  return (await request("GET", path, { query })).json();
+  const response = await request("GET", path, { query });
+  return response.json();
 }
 
 /**
  * @param {string} path
  * @param {object} [body]
- * @param {string} [once]
+ * @param {string} [idempotencyKey]
  */
-export async function post(path, body, once) {
-  const text = await (await request("POST", path, { body, once })).text();
-  return text && JSON.parse(text);
+export async function post(path, body, idempotencyKey) {
+  const response = await request("POST", path, { body, idempotencyKey });
+  const text = await response.text();
+  return text ? JSON.parse(text) : undefined;
 }

@@ -14,7 +14,8 @@ export function messageOf(error) {
 /** @param {string} text */
 export function toast(text) {
   document.querySelector(".toast")?.remove();
-  const note = document.body.appendChild(h("div", { class: "toast", role: "status" }, text));
+  const note = h("div", { class: "toast", role: "status" }, text);
+  document.body.append(note);
   setTimeout(() => note.remove(), 4000);
 }
 
@@ -33,26 +34,45 @@ export function action(label, act, style = "small") {
   const button = h("button", { type: "button", class: style }, label);
   button.addEventListener("click", async () => {
     button.disabled = true;
-    const said = await Promise.resolve().then(act).catch(messageOf);
+    let outcome;
+    try {
+      outcome = await act();
+    } catch (error) {
+      outcome = messageOf(error);
+    }
     button.disabled = false;
-    if (typeof said !== "string") return;
-    toast(said);
-    refresh();
+
+    if (typeof outcome === "string") {
+      toast(outcome);
+      refresh();
+    }
   });
   return button;
 }
 
 /** @param {Field} field */
-function input({ name, label, hint, value, required, options, checkbox }) {
+function control({ name, value, required, options }) {
+  if (!options) return h("input", { name, value, required, autocomplete: "off", spellcheck: "false" });
+  const choices = options.map(([option, text]) => h("option", { value: option, selected: option === value }, text));
+  return h("select", { name }, choices);
+}
+
+/** @param {Field} field */
+function labelledControl(field) {
+  const { name, label, hint, checkbox } = field;
   if (checkbox) return h("label", { class: "check" }, h("input", { type: "checkbox", name }), label);
-  const control = options
-    ? h(
-        "select",
-        { name },
-        options.map(([option, text]) => h("option", { value: option, selected: option === value }, text)),
-      )
-    : h("input", { name, value, required, autocomplete: "off", spellcheck: "false" });
-  return h("label", {}, label, control, hint && h("small", {}, hint));
+  return h("label", {}, label, control(field), hint && h("small", {}, hint));
+}
+
+/** @param {HTMLFormElement} form */
+function filledValues(form) {
+  /** @type {Record<string, string>} */
+  const values = {};
+  for (const [name, value] of new FormData(form)) {
+    const text = String(value).trim();
+    if (text) values[name] = text;
+  }
+  return values;
 }
 
 /**
@@ -64,7 +84,8 @@ function open(title, content, buttons) {
   const close = h("button", { type: "button", click: () => dialog.close() }, buttons.length ? "Cancel" : "Close");
   const form = h("form", {}, h("h2", {}, title), ...content, h("div", { class: "actions" }, close, buttons));
   /** @type {HTMLDialogElement} */
-  const dialog = document.body.appendChild(h("dialog", { "aria-label": title, close: () => dialog.remove() }, form));
+  const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() }, form);
+  document.body.append(dialog);
   dialog.showModal();
   return { dialog, form };
 }
@@ -84,30 +105,28 @@ export function tell(title, ...content) {
  * @param {Child} [options.intro]
  * @param {Field[]} [options.fields]
  * @param {string} options.confirm
- * @param {(values: Record<string, string>, once: string) => Promise<string | void>} options.submit
+ * @param {(values: Record<string, string>, idempotencyKey: string) => Promise<string | void>} options.submit
  *   Gets the fields that were filled in, and an idempotency key. It may give words to show.
  */
 export function ask({ title, intro, fields = [], confirm, submit }) {
-  const [problem, button] = [
-    h("p", { class: "notice bad", role: "alert", hidden: true }),
-    h("button", { class: "primary" }, confirm),
-  ];
+  const problem = h("p", { class: "notice bad", role: "alert", hidden: true });
+  const button = h("button", { class: "primary" }, confirm);
   const lead = typeof intro === "string" ? h("p", { class: "muted" }, intro) : intro;
-  const { dialog, form } = open(title, [lead, fields.map(input), problem], [button]);
-  const once = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const { dialog, form } = open(title, [lead, fields.map(labelledControl), problem], [button]);
+
+  const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     button.disabled = true;
     try {
-      const filled = [...new FormData(form)]
-        .map(([name, value]) => [name, String(value).trim()])
-        .filter(([, value]) => value);
-      const said = await submit(Object.fromEntries(filled), once);
+      const message = await submit(filledValues(form), idempotencyKey);
       dialog.close();
-      if (said) toast(said);
+      if (message) toast(message);
       refresh();
     } catch (error) {
-      [problem.textContent, problem.hidden, button.disabled] = [messageOf(error), false, false];
+      problem.textContent = messageOf(error);
+      problem.hidden = false;
+      button.disabled = false;
     }
   });
   return form;

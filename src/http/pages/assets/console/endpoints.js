@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { get, post, request } from "./api.js";
 import { action, ask, tell } from "./dialogs.js";
-import { badge, copyable, facts, heading, when } from "./widgets.js";
+import { badge, buttonRow, card, copyable, facts, heading, note, when } from "./widgets.js";
 
 /** @import { Endpoint } from "./types.js" */
 
@@ -11,11 +11,8 @@ const PROFILES = ["standard", "stellargate", "coinland", "comebackhere", "envelo
 
 /** @param {{ secret: string, previous_secret_expires_at: string | null }} answer */
 function showSecret({ secret, previous_secret_expires_at: until }) {
-  tell(
-    "Signing secret",
-    copyable(secret),
-    until && h("p", { class: "muted" }, "The secret before it still signs until ", when(until), "."),
-  );
+  const overlap = until && note("The secret before it still signs until ", when(until), ".");
+  tell("Signing secret", copyable(secret), overlap);
 }
 
 function askNew() {
@@ -32,81 +29,105 @@ function askNew() {
       { name: "events", label: "Events", hint: "Such as payment.*, payout.completed. Blank sends all." },
     ],
     confirm: "Add endpoint",
-    submit: (values, once) =>
-      post("endpoints", { ...values, events: values.events?.split(/[\s,]+/).filter(Boolean) }, once).then(
-        () => "Endpoint added",
-      ),
+    async submit(values, idempotencyKey) {
+      const events = values.events?.split(/[\s,]+/).filter(Boolean);
+      await post("endpoints", { ...values, events }, idempotencyKey);
+      return "Endpoint added";
+    },
   });
 }
 
+/** @param {string} path */
+function askRotate(path) {
+  ask({
+    title: "Rotate the secret",
+    fields: [
+      {
+        name: "overlap",
+        label: "The old secret signs for",
+        options: [
+          ["", "The profile's default"],
+          ["0", "No longer: it has leaked"],
+          ["3600", "1 hour"],
+          ["86400", "1 day"],
+        ],
+      },
+    ],
+    confirm: "Rotate",
+    async submit({ overlap }) {
+      const body = overlap ? { overlap_secs: Number(overlap) } : {};
+      showSecret(await post(`${path}/rotate-secret`, body));
+    },
+  });
+}
+
+/** @param {string} path */
+function askDelete(path) {
+  ask({
+    title: "Delete the endpoint",
+    intro: "Webhooks still waiting for it will fail.",
+    confirm: "Delete",
+    async submit() {
+      await request("DELETE", path);
+      return "Deleted";
+    },
+  });
+}
+
+/** @param {string} path */
+async function revealSecret(path) {
+  showSecret(await get(`${path}/secret`));
+}
+
+/** @param {string} path */
+async function ping(path) {
+  await post(`${path}/ping`);
+  return "Ping queued. See Deliveries for how it went.";
+}
+
+/** @param {string} path */
+async function pause(path) {
+  await post(`${path}/pause`);
+  return "Paused. Webhooks are held, not lost.";
+}
+
+/** @param {string} path */
+async function resume(path) {
+  await post(`${path}/resume`);
+  return "Resumed";
+}
+
 /** @param {Endpoint} endpoint */
-function card(endpoint) {
+function actionsOn(endpoint) {
   const path = `endpoints/${endpoint.id}`;
-  const rotate = () =>
-    ask({
-      title: "Rotate the secret",
-      fields: [
-        {
-          name: "overlap",
-          label: "The old secret signs for",
-          options: [
-            ["", "The profile's default"],
-            ["0", "No longer: it has leaked"],
-            ["3600", "1 hour"],
-            ["86400", "1 day"],
-          ],
-        },
-      ],
-      confirm: "Rotate",
-      submit: ({ overlap }) =>
-        post(`${path}/rotate-secret`, overlap ? { overlap_secs: Number(overlap) } : {}).then(showSecret),
-    });
-  const remove = () =>
-    ask({
-      title: "Delete the endpoint",
-      intro: "Webhooks still waiting for it will fail.",
-      confirm: "Delete",
-      submit: () => request("DELETE", path).then(() => "Deleted"),
-    });
-  return h(
-    "section",
-    { class: "card" },
-    h(
-      "header",
-      {},
-      h("h2", {}, h("code", {}, endpoint.url ?? "Payments' own URLs")),
-      badge(endpoint.paused ? "paused" : "active"),
-    ),
-    facts([
-      ["Profile", endpoint.profile],
-      ["Events", endpoint.events?.join(", ") ?? "All"],
-      ["Id", h("code", {}, endpoint.id)],
-    ]),
-    h(
-      "div",
-      { class: "actions" },
-      action("Show secret", () => get(`${path}/secret`).then(showSecret)),
-      action("Rotate secret", rotate),
-      action("Send ping", () => post(`${path}/ping`).then(() => "Ping queued. See Deliveries for how it went.")),
-      endpoint.paused
-        ? action("Resume", () => post(`${path}/resume`).then(() => "Resumed"))
-        : action("Pause", () => post(`${path}/pause`).then(() => "Paused. Webhooks are held, not lost.")),
-      endpoint.id !== "default" && action("Delete", remove),
-    ),
+  return buttonRow(
+    action("Show secret", () => revealSecret(path)),
+    action("Rotate secret", () => askRotate(path)),
+    action("Send ping", () => ping(path)),
+    endpoint.paused ? action("Resume", () => resume(path)) : action("Pause", () => pause(path)),
+    endpoint.id !== "default" && action("Delete", () => askDelete(path)),
   );
+}
+
+/** @param {Endpoint} endpoint */
+function endpointCard(endpoint) {
+  const title = h("h2", {}, h("code", {}, endpoint.url ?? "Payments' own URLs"));
+  const status = badge(endpoint.paused ? "paused" : "active");
+  const details = facts([
+    ["Profile", endpoint.profile],
+    ["Events", endpoint.events?.join(", ") ?? "All"],
+    ["Id", h("code", {}, endpoint.id)],
+  ]);
+  return card(h("header", {}, title, status), details, actionsOn(endpoint));
 }
 
 export async function endpointsPage() {
   /** @type {{ endpoints: Endpoint[] }} */
   const { endpoints } = await get("endpoints");
+  const addButton = action("Add endpoint", askNew, "primary");
+  const ifEmpty = h("p", { class: "empty" }, "No endpoints yet. Events are stored all the same.");
   return [
-    heading(
-      "Endpoints",
-      "Each gets its own copy of every event, signed with its own secret.",
-      action("Add endpoint", askNew, "primary"),
-    ),
-    endpoints.length
-      ? endpoints.map(card)
-      : h("p", { class: "empty" }, "No endpoints yet. Events are stored all the same."),
+    heading("Endpoints", "Each gets its own copy of every event, signed with its own secret.", addButton),
+    endpoints.length > 0 ? endpoints.map(endpointCard) : ifEmpty,
   ];
 }

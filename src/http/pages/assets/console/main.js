@@ -14,19 +14,32 @@ import { unmatchedPage } from "./unmatched.js";
 /** @import { Child } from "../dom.js" */
 /** @import { Overview, Place } from "./types.js" */
 
-/** @type {[name: string, label: string, draw: (place: Place) => Promise<Child[]>, count?: (overview: Overview) => number][]} */
+/**
+ * @typedef {object} Page
+ * @property {string} name Its part of the address.
+ * @property {string} label
+ * @property {(place: Place) => Promise<Child[]>} draw
+ * @property {(overview: Overview) => number} [waiting] How many things on it need attention.
+ */
+
+/** @type {Page[]} */
 const PAGES = [
-  ["", "Overview", overviewPage],
-  ["payments", "Payments", paymentsPage],
-  ["unmatched", "Unmatched", unmatchedPage, (overview) => overview.unmatched_transfers],
-  ["refunds", "Refunds", refundsPage],
-  ["reviews", "Reviews", bindingsPage, (overview) => overview.bindings_in_review],
-  ["endpoints", "Endpoints", endpointsPage],
-  ["deliveries", "Deliveries", deliveriesPage, (overview) => overview.failed_deliveries],
+  { name: "", label: "Overview", draw: overviewPage },
+  { name: "payments", label: "Payments", draw: paymentsPage },
+  { name: "unmatched", label: "Unmatched", draw: unmatchedPage, waiting: (overview) => overview.unmatched_transfers },
+  { name: "refunds", label: "Refunds", draw: refundsPage },
+  { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },
+  { name: "endpoints", label: "Endpoints", draw: endpointsPage },
+  { name: "deliveries", label: "Deliveries", draw: deliveriesPage, waiting: (overview) => overview.failed_deliveries },
 ];
 
 /** Counts drawings, so that a slow one cannot replace a later one. */
 let drawings = 0;
+
+/** @param {string} message */
+function errorNotice(message) {
+  return h("p", { class: "notice bad", role: "alert" }, message);
+}
 
 /** @param {string} [problem] */
 function signIn(problem) {
@@ -47,11 +60,27 @@ function signIn(problem) {
     { class: "card", submit },
     h("h1", {}, "Sign in"),
     h("label", {}, "API key", key, h("small", {}, "It is forgotten when you close this tab.")),
-    problem && h("p", { class: "notice bad", role: "alert" }, problem),
+    problem && errorNotice(problem),
     h("button", { class: "primary wide" }, "Sign in"),
   );
   document.body.replaceChildren(h("main", { class: "gate" }, brand(), form));
   key.focus();
+}
+
+function signOut() {
+  session.end();
+  draw();
+}
+
+/**
+ * @param {Page} page
+ * @param {string} current
+ * @param {Overview} overview
+ */
+function navLink(page, current, overview) {
+  const waiting = page.waiting?.(overview) ?? 0;
+  const count = waiting > 0 && h("span", { class: "badge warn" }, waiting);
+  return h("a", { href: `#/${page.name}`, "aria-current": page.name === current && "page" }, page.label, count);
 }
 
 /**
@@ -59,20 +88,9 @@ function signIn(problem) {
  * @param {Overview} overview
  */
 function sidebar(current, overview) {
-  const links = PAGES.map(([name, label, , count]) => {
-    const waiting = count?.(overview);
-    return h(
-      "a",
-      { href: `#/${name}`, "aria-current": name === current && "page" },
-      label,
-      Boolean(waiting) && h("span", { class: "badge warn" }, waiting),
-    );
-  });
-  const signOut = () => {
-    session.end();
-    draw();
-  };
-  const who = h("span", {}, h("strong", {}, overview.merchant_id), h("small", {}, overview.network.split(";")[0]));
+  const links = PAGES.map((page) => navLink(page, current, overview));
+  const [networkName] = overview.network.split(";");
+  const who = h("span", {}, h("strong", {}, overview.merchant_id), h("small", {}, networkName));
   return h(
     "aside",
     {},
@@ -82,24 +100,54 @@ function sidebar(current, overview) {
   );
 }
 
-async function draw() {
-  const drawing = ++drawings;
-  if (!session.key()) return signIn();
-  const [path = "", search] = location.hash.slice(2).split("?");
+/** Reads an address of the form `#/name/id?query`. */
+function readAddress() {
+  const [path = "", search] = location.hash.slice("#/".length).split("?");
   const [name = "", id] = path.split("/");
+  return { name, id: id && encodeURIComponent(id), query: new URLSearchParams(search) };
+}
+
+/**
+ * @param {string} name
+ * @param {Place} place
+ */
+async function contentOf(name, place) {
+  const drawPage = PAGES.find((page) => page.name === name)?.draw ?? overviewPage;
+  try {
+    return await drawPage(place);
+  } catch (error) {
+    return [errorNotice(messageOf(error))];
+  }
+}
+
+/**
+ * Replaces the page, and leaves any dialog or toast where it is.
+ * @param {HTMLElement} aside
+ * @param {Child[]} content
+ */
+function show(aside, content) {
+  for (const old of document.querySelectorAll("body > main, .shell")) {
+    old.remove();
+  }
+  const main = h("main", { tabindex: -1 }, ...content);
+  document.body.prepend(h("div", { class: "shell" }, aside, main));
+  if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
+}
+
+async function draw() {
+  drawings += 1;
+  const drawing = drawings;
+  if (!session.key()) {
+    signIn();
+    return;
+  }
+
+  const { name, id, query } = readAddress();
   try {
     /** @type {Overview} */
     const overview = await get("overview");
-    const page = PAGES.find(([known]) => known === name)?.[2] ?? overviewPage;
-    const place = { id: id && encodeURIComponent(id), query: new URLSearchParams(search), overview };
-    const content = await page(place).catch((error) => [
-      h("p", { class: "notice bad", role: "alert" }, messageOf(error)),
-    ]);
-    if (drawing !== drawings) return;
-    const main = h("main", { tabindex: -1 }, ...content);
-    document.querySelectorAll("body > main, .shell").forEach((old) => old.remove());
-    document.body.prepend(h("div", { class: "shell" }, sidebar(name, overview), main));
-    if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
+    const content = await contentOf(name, { id, query, overview });
+    if (drawing === drawings) show(sidebar(name, overview), content);
   } catch (error) {
     signIn(session.key() ? messageOf(error) : "That is not a valid API key.");
   }

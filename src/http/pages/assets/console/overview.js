@@ -3,21 +3,50 @@
 import { h, svg } from "../dom.js";
 import { get } from "./api.js";
 import { PAYMENT_COLUMNS, newLinkButton } from "./payments.js";
-import { badge, heading, money, table, tabs } from "./widgets.js";
+import { badge, card, heading, money, table, tabs } from "./widgets.js";
 
 /** @import { Overview, Place } from "./types.js" */
 
 const DAYS = 30;
 const DAY_MS = 86_400_000;
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+const DECIMALS = 7;
+
+/** Where the tallest bar ends, and where all bars start, in pixels from the top of the chart. */
+const CHART_TOP = 24;
+const CHART_BASE = 164;
 
 /** @param {string[]} amounts Added exactly, as stroops. */
 function sum(amounts) {
-  const stroops = amounts
-    .map((amount) => amount.split("."))
-    .map(([whole, part = ""]) => BigInt(whole + part.padEnd(7, "0")));
-  const digits = String(stroops.reduce((total, one) => total + one, 0n)).padStart(8, "0");
-  return `${digits.slice(0, -7)}.${digits.slice(-7).replace(/0{1,5}$/, "")}`;
+  let stroops = 0n;
+  for (const amount of amounts) {
+    const [whole, fraction = ""] = amount.split(".");
+    stroops += BigInt(whole + fraction.padEnd(DECIMALS, "0"));
+  }
+
+  const digits = String(stroops).padStart(DECIMALS + 1, "0");
+  const whole = digits.slice(0, -DECIMALS);
+  // At least two decimals stay.
+  const fraction = digits.slice(-DECIMALS).replace(/0{1,5}$/, "");
+  return `${whole}.${fraction}`;
+}
+
+/**
+ * @param {number} index Of its day, from the left.
+ * @param {number} share Of the tallest bar, from 0 to 1.
+ * @param {string} tooltip
+ */
+function bar(index, share, tooltip) {
+  const height = Math.max(2, share * (CHART_BASE - CHART_TOP));
+  const attributes = {
+    x: `${((index + 0.15) * 100) / DAYS}%`,
+    width: `${70 / DAYS}%`,
+    y: CHART_BASE - height,
+    height,
+    rx: 2,
+    class: share === 0 && "zero",
+  };
+  return svg("rect", attributes, svg("title", {}, tooltip));
 }
 
 /**
@@ -26,30 +55,27 @@ function sum(amounts) {
  * @param {string} asset
  */
 function chart(volume, asset) {
-  const [top, base] = [24, 164];
   const today = Math.floor(Date.now() / DAY_MS) * DAY_MS;
-  const days = Array.from({ length: DAYS }, (_, place) => today - (DAYS - 1 - place) * DAY_MS);
-  const amounts = days.map((day) => volume.find((entry) => Date.parse(entry.day) === day)?.amount ?? "0.00");
+  const days = Array.from({ length: DAYS }, (_, index) => today - (DAYS - 1 - index) * DAY_MS);
+  const amountByDay = new Map(volume.map((entry) => [Date.parse(entry.day), entry.amount]));
+  const amounts = days.map((day) => amountByDay.get(day) ?? "0.00");
   const most = Math.max(...amounts.map(Number));
-  const bars = amounts.map((amount, place) => {
-    const height = Math.max(2, (Number(amount) / (most || 1)) * (base - top));
-    const box = { x: `${((place + 0.15) * 100) / DAYS}%`, width: `${70 / DAYS}%`, y: base - height, height, rx: 2 };
-    return svg(
-      "rect",
-      { ...box, class: Number(amount) === 0 && "zero" },
-      svg("title", {}, `${DAY.format(days[place])}: ${amount} ${asset}`),
-    );
+
+  const bars = amounts.map((amount, index) => {
+    const share = most > 0 ? Number(amount) / most : 0;
+    return bar(index, share, `${DAY.format(days[index])}: ${amount} ${asset}`);
   });
-  return svg(
-    "svg",
-    { class: "chart", role: "img", "aria-label": `${asset} received on each of the last ${DAYS} days` },
-    [top, (top + base) / 2].map((y) => svg("line", { x1: 0, x2: "100%", y1: y, y2: y })),
-    most > 0 && svg("text", { x: 0, y: top - 8 }, `${most.toLocaleString()} ${asset}`),
-    bars,
-    svg("text", { x: 0, y: base + 20 }, DAY.format(days[0])),
-    svg("text", { x: "50%", y: base + 20, "text-anchor": "middle" }, DAY.format(days[DAYS / 2])),
-    svg("text", { x: "100%", y: base + 20, "text-anchor": "end" }, "Today"),
+  const gridLines = [CHART_TOP, (CHART_TOP + CHART_BASE) / 2].map((y) =>
+    svg("line", { x1: 0, x2: "100%", y1: y, y2: y }),
   );
+  const scale = most > 0 && svg("text", { x: 0, y: CHART_TOP - 8 }, `${most.toLocaleString()} ${asset}`);
+  const dates = [
+    svg("text", { x: 0, y: CHART_BASE + 20 }, DAY.format(days[0])),
+    svg("text", { x: "50%", y: CHART_BASE + 20, "text-anchor": "middle" }, DAY.format(days[DAYS / 2])),
+    svg("text", { x: "100%", y: CHART_BASE + 20, "text-anchor": "end" }, "Today"),
+  ];
+  const description = `${asset} received on each of the last ${DAYS} days`;
+  return svg("svg", { class: "chart", role: "img", "aria-label": description }, gridLines, scale, bars, dates);
 }
 
 /**
@@ -57,60 +83,66 @@ function chart(volume, asset) {
  * @param {number} count
  * @param {string} href
  */
-function attention(label, count, href) {
+function attentionTile(label, count, href) {
   const figure = h("span", { class: "figure" }, count >= 1000 ? "1,000+" : count);
+  const verdict = count > 0 ? badge("needs attention", "warn") : badge("all clear");
+  return h("a", { class: "card tile", href }, h("span", { class: "muted" }, label), figure, verdict);
+}
+
+/** @param {number | null} seconds */
+function formatLag(seconds) {
+  if (seconds === null) return "–";
+  if (seconds < 120) return `${seconds} s`;
+  return `${Math.round(seconds / 60)} min`;
+}
+
+/** @param {Overview} overview */
+function lagTile(overview) {
+  const figure = h("span", { class: "figure" }, formatLag(overview.watcher_lag_secs));
+  const verdict = overview.watcher_ready ? badge("up to date", "good") : badge("behind", "bad");
+  return h("div", { class: "card tile" }, h("span", { class: "muted" }, "Watcher lag"), figure, verdict);
+}
+
+/** @param {Overview} overview */
+function tiles(overview) {
   return h(
-    "a",
-    { class: "card tile", href },
-    h("span", { class: "muted" }, label),
-    figure,
-    count ? badge("needs attention", "warn") : badge("all clear"),
+    "div",
+    { class: "tiles" },
+    attentionTile("Unmatched transfers", overview.unmatched_transfers, "#/unmatched"),
+    attentionTile("Failed webhooks", overview.failed_deliveries, "#/deliveries?status=failed"),
+    attentionTile("Customers in review", overview.bindings_in_review, "#/reviews"),
+    lagTile(overview),
   );
+}
+
+/**
+ * @param {Overview} overview
+ * @param {string} asset
+ */
+function volumeCard(overview, asset) {
+  const volume = overview.volume.filter((entry) => entry.asset === asset);
+  const total = sum(volume.map((entry) => entry.amount));
+  const label = h("span", { class: "muted" }, `Credited in the last ${DAYS} days`);
+  const figure = h("div", { class: "figure" }, money(total, asset));
+  /** @type {[value: string, label: string][]} */
+  const assets = overview.assets.map((code) => [code, code]);
+  const header = h("header", {}, h("div", {}, label, figure), tabs("", "asset", asset, assets));
+  return card(header, chart(volume, asset));
+}
+
+async function latestPaymentsCard() {
+  const { payments } = await get("payments", { limit: 6 });
+  const header = h("header", {}, h("h2", {}, "Latest payments"), h("a", { href: "#/payments" }, "View all"));
+  return card(header, table(PAYMENT_COLUMNS, payments, "No payments yet. Make a payment link to take the first."));
 }
 
 /** @param {Place} place */
 export async function overviewPage({ query, overview }) {
   const asset = query.get("asset") ?? overview.assets[0] ?? "";
-  const volume = overview.volume.filter((entry) => entry.asset === asset);
-  const [lag, { payments }] = [overview.watcher_lag_secs, await get("payments", { limit: 6 })];
-  const total = h("div", { class: "figure" }, money(sum(volume.map((entry) => entry.amount)), asset));
   return [
     heading("Overview", null, newLinkButton(overview)),
-    h(
-      "div",
-      { class: "tiles" },
-      attention("Unmatched transfers", overview.unmatched_transfers, "#/unmatched"),
-      attention("Failed webhooks", overview.failed_deliveries, "#/deliveries?status=failed"),
-      attention("Customers in review", overview.bindings_in_review, "#/reviews"),
-      h(
-        "div",
-        { class: "card tile" },
-        h("span", { class: "muted" }, "Watcher lag"),
-        h("span", { class: "figure" }, lag === null ? "–" : lag < 120 ? `${lag} s` : `${Math.round(lag / 60)} min`),
-        overview.watcher_ready ? badge("up to date", "good") : badge("behind", "bad"),
-      ),
-    ),
-    h(
-      "section",
-      { class: "card" },
-      h(
-        "header",
-        {},
-        h("div", {}, h("span", { class: "muted" }, `Credited in the last ${DAYS} days`), total),
-        tabs(
-          "",
-          "asset",
-          asset,
-          overview.assets.map((code) => [code, code]),
-        ),
-      ),
-      chart(volume, asset),
-    ),
-    h(
-      "section",
-      { class: "card" },
-      h("header", {}, h("h2", {}, "Latest payments"), h("a", { href: "#/payments" }, "View all")),
-      table(PAYMENT_COLUMNS, payments, "No payments yet. Make a payment link to take the first."),
-    ),
+    tiles(overview),
+    volumeCard(overview, asset),
+    await latestPaymentsCard(),
   ];
 }

@@ -9,6 +9,7 @@ import { FORCE, memoOf } from "./unmatched.js";
 import {
   address,
   badge,
+  card,
   copyable,
   facts,
   heading,
@@ -22,9 +23,23 @@ import {
   words,
 } from "./widgets.js";
 
-/** @import { Delivery, Overview, Payment, Place, Transfer } from "./types.js" */
+/** @import { Delivery, Overview, Payment, PaymentEvent, Place, Transfer } from "./types.js" */
+/** @import { Columns } from "./widgets.js" */
 
-/** @type {import("./widgets.js").Columns<Payment>} */
+/** @type {[value: string, label: string][]} */
+const TABS = [
+  ["", "All"],
+  ["pending", "Pending"],
+  ["underpaid", "Underpaid"],
+  ["completed", "Completed"],
+  ["expired", "Expired"],
+  ["cancelled", "Cancelled"],
+];
+
+const TX_HASH = /^[0-9a-f]{64}$/i;
+const PAYMENT_ID = /^[0-9a-f-]{36}$/i;
+
+/** @type {Columns<Payment>} */
 export const PAYMENT_COLUMNS = [
   ["Amount", (payment) => h("a", { href: `#/payments/${payment.id}` }, money(payment.amount, payment.asset))],
   ["Status", (payment) => badge(payment.state)],
@@ -35,61 +50,85 @@ export const PAYMENT_COLUMNS = [
 ];
 
 /** @param {Overview} overview */
-export function newLinkButton(overview) {
-  const open = () =>
-    ask({
-      title: "New payment link",
-      fields: [
-        { name: "amount", label: "Amount", required: true },
-        { name: "asset", label: "Asset", options: overview.assets.map((code) => [code, code]) },
-        { name: "description", label: "Description", hint: "Optional. The payer sees it." },
-        { name: "reference_id", label: "Order id", hint: "Optional. It comes back in each webhook." },
-        {
-          name: "ttl_secs",
-          label: "Expires after",
-          value: "86400",
-          options: [
-            ["900", "15 minutes"],
-            ["3600", "1 hour"],
-            ["86400", "1 day"],
-            ["604800", "1 week"],
-          ],
-        },
-      ],
-      confirm: "Create link",
-      async submit(values, once) {
-        /** @type {Payment} */
-        const payment = await post("payments", { ...values, ttl_secs: Number(values.ttl_secs) }, once);
-        location.hash = `#/payments/${payment.id}`;
-        tell(
-          "Your payment link",
-          copyable(payment.checkout_url),
-          h("a", { href: payment.checkout_url, target: "_blank" }, "Open the checkout page"),
-        );
+function askNewLink(overview) {
+  ask({
+    title: "New payment link",
+    fields: [
+      { name: "amount", label: "Amount", required: true },
+      { name: "asset", label: "Asset", options: overview.assets.map((code) => [code, code]) },
+      { name: "description", label: "Description", hint: "Optional. The payer sees it." },
+      { name: "reference_id", label: "Order id", hint: "Optional. It comes back in each webhook." },
+      {
+        name: "ttl_secs",
+        label: "Expires after",
+        value: "86400",
+        options: [
+          ["900", "15 minutes"],
+          ["3600", "1 hour"],
+          ["86400", "1 day"],
+          ["604800", "1 week"],
+        ],
       },
-    });
-  return action("New payment link", open, "primary");
+    ],
+    confirm: "Create link",
+    async submit(values, idempotencyKey) {
+      /** @type {Payment} */
+      const payment = await post("payments", { ...values, ttl_secs: Number(values.ttl_secs) }, idempotencyKey);
+      location.hash = `#/payments/${payment.id}`;
+      const link = h("a", { href: payment.checkout_url, target: "_blank" }, "Open the checkout page");
+      tell("Your payment link", copyable(payment.checkout_url), link);
+    },
+  });
+}
+
+/** @param {Overview} overview */
+export function newLinkButton(overview) {
+  return action("New payment link", () => askNewLink(overview), "primary");
 }
 
 /**
+ * @param {string} field
  * @param {string} text
  * @returns {Promise<Payment[]>}
  */
-async function search(text) {
-  const listed = ["memo", "reference_id", "customer_id"].map(
-    async (name) => (await get("payments", { [name]: text })).payments,
-  );
-  /** @type {Transfer[]} */
-  const transfers = /^[0-9a-f]{64}$/i.test(text) ? (await get("transfers", { tx_hash: text })).transfers : [];
-  const ids = /^[0-9a-f-]{36}$/i.test(text) ? [text] : transfers.flatMap((transfer) => transfer.payment_id ?? []);
-  const found = (await Promise.all([...listed, ...ids.map((id) => get(`payments/${id}`).catch(() => []))])).flat();
-  return [...new Map(found.map((payment) => [payment.id, payment])).values()];
+async function findByField(field, text) {
+  const { payments } = await get("payments", { [field]: text });
+  return payments;
 }
 
-/** @param {Place} place */
-export async function paymentsPage({ id, query, overview }) {
-  if (id) return paymentPage(id);
-  const [status, text] = [query.get("status") ?? "", query.get("q")?.trim()];
+/**
+ * @param {string} id
+ * @returns {Promise<Payment[]>}
+ */
+async function findById(id) {
+  try {
+    return [await get(`payments/${id}`)];
+  } catch {
+    return [];
+  }
+}
+
+/** @param {string} text A payment's id, a transaction's hash, or neither. */
+async function idsNamedBy(text) {
+  if (PAYMENT_ID.test(text)) return [text];
+  if (!TX_HASH.test(text)) return [];
+  /** @type {{ transfers: Transfer[] }} */
+  const { transfers } = await get("transfers", { tx_hash: text });
+  return transfers.map((transfer) => transfer.payment_id).filter((id) => id !== null);
+}
+
+/** @param {string} text */
+async function search(text) {
+  const byField = ["memo", "reference_id", "customer_id"].map((field) => findByField(field, text));
+  const ids = await idsNamedBy(text);
+  const results = await Promise.all([...byField, ...ids.map(findById)]);
+
+  const distinct = new Map(results.flat().map((payment) => [payment.id, payment]));
+  return [...distinct.values()];
+}
+
+/** @param {string | undefined} text */
+function searchForm(text) {
   const box = h("input", {
     type: "search",
     value: text,
@@ -100,78 +139,101 @@ export async function paymentsPage({ id, query, overview }) {
     event.preventDefault();
     location.hash = `#/payments?${new URLSearchParams({ q: box.value })}`;
   };
-  const statuses = tabs("payments", "status", status, [
-    ["", "All"],
-    ["pending", "Pending"],
-    ["underpaid", "Underpaid"],
-    ["completed", "Completed"],
-    ["expired", "Expired"],
-    ["cancelled", "Cancelled"],
-  ]);
-  return [
-    heading("Payments", null, newLinkButton(overview)),
-    h("div", { class: "filters" }, statuses, h("form", { submit }, box)),
-    text
-      ? table(PAYMENT_COLUMNS, await search(text), "No payment matches that exactly.")
-      : await pagedTable("payments", { status }, PAYMENT_COLUMNS, "No payments here."),
-  ];
+  return h("form", { submit }, box);
+}
+
+/** @param {Place} place */
+export async function paymentsPage({ id, query, overview }) {
+  if (id) return paymentPage(id);
+
+  const status = query.get("status") ?? "";
+  const text = query.get("q")?.trim();
+  const filters = h("div", { class: "filters" }, tabs("payments", "status", status, TABS), searchForm(text));
+  const list = text
+    ? table(PAYMENT_COLUMNS, await search(text), "No payment matches that exactly.")
+    : await pagedTable("payments", { status }, PAYMENT_COLUMNS, "No payments here.");
+  return [heading("Payments", null, newLinkButton(overview)), filters, list];
+}
+
+/**
+ * @param {Transfer} transfer
+ * @param {PaymentEvent[]} events
+ */
+function transferEntry(transfer, events) {
+  // A ledger's time is whole seconds, so a transfer is placed by the event that it raised.
+  const raised = events.find((event) => event.data.tx_hash === transfer.tx_hash);
+  const reason = transfer.reason && `: ${words(transfer.reason)}`;
+  return {
+    at: raised?.timestamp ?? transfer.closed_at,
+    tone: toneOf(transfer.status),
+    title: [money(transfer.amount, transfer.asset), ` ${transfer.status}`, reason],
+    detail: [transfer.from && "From ", address(transfer.from), " with memo ", memoOf(transfer)],
+  };
+}
+
+/** @param {PaymentEvent} event */
+function eventEntry(event) {
+  return { at: event.timestamp, tone: "info", title: ["Event ", h("code", {}, event.type)] };
 }
 
 /** @param {Payment} payment */
 async function history(payment) {
-  /** @type {[{ events: { type: string, timestamp: string, data: { tx_hash?: string } }[] }, { deliveries: Delivery[] }]} */
+  /** @type {[{ events: PaymentEvent[] }, { deliveries: Delivery[] }]} */
   const [{ events }, { deliveries }] = await Promise.all([
     get("events", { payment_id: payment.id, limit: 100 }),
     get(`payments/${payment.id}/webhooks`),
   ]);
-  const transfers = payment.transfers.map((transfer) => ({
-    // A ledger's time is whole seconds, so a transfer is placed by the event that it raised.
-    at: events.find((event) => event.data.tx_hash === transfer.tx_hash)?.timestamp ?? transfer.closed_at,
-    tone: toneOf(transfer.status),
-    title: [
-      money(transfer.amount, transfer.asset),
-      ` ${transfer.status}`,
-      transfer.reason && `: ${words(transfer.reason)}`,
-    ],
-    detail: [transfer.from && "From ", address(transfer.from), " with memo ", memoOf(transfer)],
-  }));
   const entries = [
     { at: payment.created_at, tone: "muted", title: "Payment created" },
-    ...transfers,
-    ...events.map((event) => ({ at: event.timestamp, tone: "info", title: ["Event ", h("code", {}, event.type)] })),
+    ...payment.transfers.map((transfer) => transferEntry(transfer, events)),
+    ...events.map(eventEntry),
     ...deliveries.flatMap((delivery) => delivery.history.map((attempt) => attemptEntry(delivery, attempt))),
   ];
-  return timeline(entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)).reverse());
+  entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  return timeline(entries.reverse());
+}
+
+/** @param {Payment} payment */
+function askAccept(payment) {
+  ask({
+    title: "Accept this payment",
+    intro: "It settles with what it has received, late transfers included, and your webhook is told that it is paid.",
+    fields: payment.reference_id ? [FORCE] : [],
+    confirm: "Accept",
+    async submit({ force }) {
+      await post(`payments/${payment.id}/accept`, { force: Boolean(force) });
+      return "Accepted";
+    },
+  });
+}
+
+/** @param {Payment} payment */
+function askCancel(payment) {
+  ask({
+    title: "Cancel this payment",
+    intro: "Money sent for it from now on will be unmatched.",
+    confirm: "Cancel payment",
+    async submit() {
+      await post(`payments/${payment.id}/cancel`);
+      return "Cancelled";
+    },
+  });
+}
+
+/** @param {Payment} payment */
+function askRefundPayment(payment) {
+  askRefund(`payments/${payment.id}`, "Blank refunds the excess, or everything if the payment did not settle.");
 }
 
 /** @param {Payment} payment */
 function actionsOn(payment) {
-  const [path, isOpen] = [`payments/${payment.id}`, ["pending", "underpaid"].includes(payment.state)];
-  const accept = () =>
-    ask({
-      title: "Accept this payment",
-      intro: "It settles with what it has received, late transfers included, and your webhook is told that it is paid.",
-      fields: payment.reference_id ? [FORCE] : [],
-      confirm: "Accept",
-      submit: ({ force }) => post(`${path}/accept`, { force: Boolean(force) }).then(() => "Accepted"),
-    });
-  const cancel = () =>
-    ask({
-      title: "Cancel this payment",
-      intro: "Money sent for it from now on will be unmatched.",
-      confirm: "Cancel payment",
-      submit: () => post(`${path}/cancel`).then(() => "Cancelled"),
-    });
+  const isOpen = ["pending", "underpaid"].includes(payment.state);
+  const canAccept = payment.status !== "completed" && payment.transfers.length > 0;
+  const canRefund = !isOpen && Boolean(payment.paid_amount);
   return [
-    payment.status !== "completed" && payment.transfers.length > 0 && action("Accept", accept, ""),
-    !isOpen &&
-      payment.paid_amount &&
-      action(
-        "Refund",
-        () => askRefund(path, "Blank refunds the excess, or everything if the payment did not settle."),
-        "",
-      ),
-    isOpen && action("Cancel", cancel, ""),
+    canAccept && action("Accept", () => askAccept(payment), ""),
+    canRefund && action("Refund", () => askRefundPayment(payment), ""),
+    isOpen && action("Cancel", () => askCancel(payment), ""),
     h("a", { class: "button", href: payment.checkout_url, target: "_blank" }, "Checkout page"),
   ];
 }
@@ -190,14 +252,11 @@ async function paymentPage(id) {
     ["Deadline", when(payment.expires_at)],
     ["Id", copyable(payment.id)],
   ]);
+  const timelineCard = card(h("h2", {}, "Timeline"), await history(payment));
+  const detailsCard = card(h("h2", {}, "Details"), details);
   return [
     h("a", { href: "#/payments" }, "← Payments"),
     heading([money(payment.amount, payment.asset), badge(payment.state)], payment.description, actionsOn(payment)),
-    h(
-      "div",
-      { class: "columns" },
-      h("section", { class: "card" }, h("h2", {}, "Timeline"), await history(payment)),
-      h("section", { class: "card" }, h("h2", {}, "Details"), details),
-    ),
+    h("div", { class: "columns" }, timelineCard, detailsCard),
   ];
 }

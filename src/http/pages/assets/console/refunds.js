@@ -3,19 +3,16 @@
 import { h } from "../dom.js";
 import { post } from "./api.js";
 import { action, ask, tell } from "./dialogs.js";
-import { address, badge, copyable, facts, heading, money, pagedTable, when } from "./widgets.js";
+import { address, badge, buttonRow, copyable, facts, heading, money, note, pagedTable, when } from "./widgets.js";
 
 /** @import { Payout } from "./types.js" */
+/** @import { Columns } from "./widgets.js" */
 
 /** @param {Payout} payout */
 function showHowToSend(payout) {
   tell(
     "Send it from your wallet",
-    h(
-      "p",
-      { class: "muted" },
-      "lumenhook holds no key. It completes this when it sees the payment leave your account.",
-    ),
+    note("lumenhook holds no key. It completes this when it sees the payment leave your account."),
     facts([
       ["Amount", money(payout.amount, payout.asset)],
       ["To", copyable(payout.destination)],
@@ -39,30 +36,36 @@ export function askRefund(path, blankAmount) {
       { name: "memo", label: "Memo", hint: "An exchange needs its own. Blank generates one." },
     ],
     confirm: "Create refund",
-    submit: (values, once) => post(`${path}/refunds`, values, once).then(showHowToSend),
+    async submit(values, idempotencyKey) {
+      showHowToSend(await post(`${path}/refunds`, values, idempotencyKey));
+    },
   });
 }
 
 /** @param {Payout} payout */
+async function cancel(payout) {
+  await post(`payouts/${payout.id}/cancel`);
+  return "Cancelled";
+}
+
+/** @param {Payout} payout */
 function actionsOn(payout) {
-  const cancel = () => post(`payouts/${payout.id}/cancel`).then(() => "Cancelled");
-  return (
-    payout.status === "pending" &&
-    h(
-      "div",
-      { class: "actions" },
-      action("Send", () => showHowToSend(payout)),
-      action("Cancel", cancel),
-    )
+  if (payout.status !== "pending") return null;
+  return buttonRow(
+    action("Send", () => showHowToSend(payout)),
+    action("Cancel", () => cancel(payout)),
   );
 }
 
-/** @type {import("./widgets.js").Columns<Payout>} */
+/** @param {Payout} payout */
+function amountCell(payout) {
+  const kind = payout.kind === "refund" ? "Refund" : "Payout";
+  return [money(payout.amount, payout.asset), h("small", {}, kind)];
+}
+
+/** @type {Columns<Payout>} */
 const COLUMNS = [
-  [
-    "Amount",
-    (payout) => [money(payout.amount, payout.asset), h("small", {}, payout.kind === "refund" ? "Refund" : "Payout")],
-  ],
+  ["Amount", amountCell],
   ["Status", (payout) => badge(payout.status)],
   ["To", (payout) => address(payout.destination)],
   ["Memo", (payout) => h("code", {}, payout.memo)],

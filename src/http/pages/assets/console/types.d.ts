@@ -34,6 +34,17 @@ export interface Payment {
   transfers: Transfer[];
 }
 
+export interface PaymentEvent {
+  type: string;
+  timestamp: string;
+  data: { tx_hash?: string };
+}
+
+export interface Suggestion {
+  why: string;
+  payment: Payment;
+}
+
 export interface Payout {
   id: string;
   kind: string;

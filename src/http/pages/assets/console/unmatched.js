@@ -4,9 +4,17 @@ import { h } from "../dom.js";
 import { get, post, request } from "./api.js";
 import { action, ask } from "./dialogs.js";
 import { askRefund } from "./refunds.js";
-import { address, badge, heading, money, pagedTable, tabs, when, words } from "./widgets.js";
+import { address, badge, buttonRow, heading, money, note, pagedTable, tabs, when, words } from "./widgets.js";
 
-/** @import { Field, Payment, Place, Transfer } from "./types.js" */
+/** @import { Field, Place, Suggestion, Transfer } from "./types.js" */
+/** @import { Columns } from "./widgets.js" */
+
+/** @type {[value: string, label: string][]} */
+const TABS = [
+  ["unmatched", "Inbox"],
+  ["dismissed", "Dismissed"],
+  ["refunded", "Refunded"],
+];
 
 /** @type {Field} */
 export const FORCE = { name: "force", label: "Even if another payment for the same order has settled", checkbox: true };
@@ -17,79 +25,80 @@ export function memoOf(transfer) {
   return reference ? h("code", { class: "stranger" }, reference) : h("span", { class: "muted" }, "None");
 }
 
+/**
+ * @param {Suggestion} suggestion
+ * @param {(paymentId: string) => void} choose
+ */
+function suggestionButton({ why, payment }, choose) {
+  const name = payment.description ?? payment.reference_id ?? payment.memo;
+  const label = h("span", {}, money(payment.amount, payment.asset), " · ", name);
+  return h(
+    "button",
+    { type: "button", class: "suggestion", click: () => choose(payment.id) },
+    label,
+    badge(why, "info"),
+  );
+}
+
 /** @param {Transfer} transfer */
 async function askAssign(transfer) {
-  /** @type {{ suggestions: { why: string, payment: Payment }[] }} */
+  /** @type {{ suggestions: Suggestion[] }} */
   const { suggestions } = await get(`transfers/${transfer.id}/suggestions`);
   const choose = (/** @type {string} */ id) => {
     const field = /** @type {HTMLInputElement} */ (form.elements.namedItem("payment_id"));
     field.value = id;
     field.focus();
   };
-  const choices = suggestions.map(({ why, payment }) =>
-    h(
-      "button",
-      { type: "button", class: "suggestion", click: () => choose(payment.id) },
-      h(
-        "span",
-        {},
-        money(payment.amount, payment.asset),
-        " · ",
-        payment.description ?? payment.reference_id ?? payment.memo,
-      ),
-      badge(why, "info"),
-    ),
-  );
+  const choices = suggestions.map((suggestion) => suggestionButton(suggestion, choose));
+  const verdict = choices.length > 0 ? "These look likely:" : "No payment looks likely.";
+  const lead = note(money(transfer.amount, transfer.asset), " is credited to it. ", verdict);
+
   const form = ask({
     title: "Assign to a payment",
-    intro: h(
-      "div",
-      {},
-      h(
-        "p",
-        { class: "muted" },
-        money(transfer.amount, transfer.asset),
-        " is credited to it. ",
-        choices.length ? "These look likely:" : "No payment looks likely.",
-      ),
-      choices,
-    ),
+    intro: h("div", {}, lead, choices),
     fields: [{ name: "payment_id", label: "Payment id", required: true }, FORCE],
     confirm: "Assign",
-    submit: ({ payment_id, force }) =>
-      post(`transfers/${transfer.id}/assign`, { payment_id, force: Boolean(force) }).then(() => "Assigned"),
+    async submit({ payment_id, force }) {
+      await post(`transfers/${transfer.id}/assign`, { payment_id, force: Boolean(force) });
+      return "Assigned";
+    },
   });
 }
 
 /** @param {Transfer} transfer */
+async function dismiss(transfer) {
+  await post(`transfers/${transfer.id}/dismiss`);
+  return "Dismissed";
+}
+
+/** @param {Transfer} transfer */
 function actionsOn(transfer) {
-  const path = `transfers/${transfer.id}`;
-  const isUsable = transfer.amount !== null && transfer.status !== "refunded";
-  return h(
-    "div",
-    { class: "actions" },
-    isUsable && transfer.refunded_amount === "0.00" && action("Assign", () => askAssign(transfer)),
-    isUsable && action("Refund", () => askRefund(path, "Blank refunds all that remains.")),
-    transfer.status === "unmatched" && action("Dismiss", () => post(`${path}/dismiss`).then(() => "Dismissed")),
+  const canRefund = transfer.amount !== null && transfer.status !== "refunded";
+  const canAssign = canRefund && transfer.refunded_amount === "0.00";
+  return buttonRow(
+    canAssign && action("Assign", () => askAssign(transfer)),
+    canRefund && action("Refund", () => askRefund(`transfers/${transfer.id}`, "Blank refunds all that remains.")),
+    transfer.status === "unmatched" && action("Dismiss", () => dismiss(transfer)),
   );
 }
 
+/** @param {Transfer} transfer */
+function reasonCell({ reason, payment_id }) {
+  const link = payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment"));
+  return [badge(words(reason ?? ""), "warn"), link];
+}
+
 async function exportAll() {
-  const href = URL.createObjectURL(await (await request("GET", "transfers", { query: { format: "csv" } })).blob());
+  const response = await request("GET", "transfers", { query: { format: "csv" } });
+  const href = URL.createObjectURL(await response.blob());
   h("a", { href, download: "transfers.csv" }).click();
   URL.revokeObjectURL(href);
 }
 
-/** @type {import("./widgets.js").Columns<Transfer>} */
+/** @type {Columns<Transfer>} */
 const COLUMNS = [
   ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
-  [
-    "Reason",
-    ({ reason, payment_id }) => [
-      badge(words(reason ?? ""), "warn"),
-      payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment")),
-    ],
-  ],
+  ["Reason", reasonCell],
   ["Memo", memoOf],
   ["From", (transfer) => address(transfer.from)],
   ["Received", (transfer) => when(transfer.closed_at)],
@@ -99,22 +108,11 @@ const COLUMNS = [
 /** @param {Place} place */
 export async function unmatchedPage({ query }) {
   const status = query.get("status") ?? "unmatched";
+  const exportButton = action("Export all transfers", exportAll, "");
+  const ifEmpty = status === "unmatched" ? "Every stroop is accounted for." : "Nothing here.";
   return [
-    heading(
-      "Unmatched",
-      "Money that arrived, and that no payment could take.",
-      action("Export all transfers", exportAll, ""),
-    ),
-    tabs("unmatched", "status", status, [
-      ["unmatched", "Inbox"],
-      ["dismissed", "Dismissed"],
-      ["refunded", "Refunded"],
-    ]),
-    await pagedTable(
-      "transfers",
-      { status },
-      COLUMNS,
-      status === "unmatched" ? "Every stroop is accounted for." : "Nothing here.",
-    ),
+    heading("Unmatched", "Money that arrived, and that no payment could take.", exportButton),
+    tabs("unmatched", "status", status, TABS),
+    await pagedTable("transfers", { status }, COLUMNS, ifEmpty),
   ];
 }

@@ -6,6 +6,7 @@ import { action } from "./dialogs.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Query } from "./api.js" */
+/** @typedef {{ at: string, tone: string, title: Child, detail?: Child }} TimelineEntry */
 
 const TONES = {
   good: ["completed", "overpaid", "credited", "delivered", "active"],
@@ -26,14 +27,27 @@ const TIME = new Intl.DateTimeFormat(undefined, {
 export const words = (name) => name.replaceAll("_", " ");
 
 /** @param {string} status */
-export const toneOf = (status) =>
-  Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? "muted";
+export function toneOf(status) {
+  for (const [tone, statuses] of Object.entries(TONES)) {
+    if (statuses.includes(status)) return tone;
+  }
+  return "muted";
+}
 
 /**
  * @param {string} status
  * @param {string} [tone]
  */
 export const badge = (status, tone = toneOf(status)) => h("span", { class: `badge ${tone}` }, words(status));
+
+/** @param {Child[]} content */
+export const note = (...content) => h("p", { class: "muted" }, ...content);
+
+/** @param {Child[]} buttons */
+export const buttonRow = (...buttons) => h("div", { class: "actions" }, ...buttons);
+
+/** @param {Child[]} content */
+export const card = (...content) => h("section", { class: "card" }, ...content);
 
 /** @param {string} time */
 export const when = (time) => h("time", { datetime: time, title: time }, TIME.format(new Date(time)));
@@ -52,13 +66,8 @@ export const address = (full) => full && h("code", { class: "nowrap", title: ful
 export function money(amount, asset) {
   const [code, issuer] = (asset ?? "").split(":");
   const grouped = amount?.replace(/\B(?=(\d{3})+\.)/g, ",") ?? "Unknown";
-  return h(
-    "span",
-    { class: "money", title: asset },
-    grouped,
-    " ",
-    h("span", {}, issuer ? `${code}:${abbreviate(issuer)}` : code),
-  );
+  const unit = issuer ? `${code}:${abbreviate(issuer)}` : code;
+  return h("span", { class: "money", title: asset }, grouped, " ", h("span", {}, unit));
 }
 
 /** @param {string} text */
@@ -74,21 +83,17 @@ export function copyable(text) {
  * @param {Child[]} actions
  */
 export function heading(title, subtitle, ...actions) {
-  return h(
-    "header",
-    {},
-    h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "muted" }, subtitle)),
-    h("div", { class: "actions" }, ...actions),
-  );
+  const text = h("div", {}, h("h1", {}, title), subtitle && note(subtitle));
+  return h("header", {}, text, buttonRow(...actions));
 }
 
 /** @param {[label: string, value: Child][]} pairs Those without a value are left out. */
 export function facts(pairs) {
-  return h(
-    "dl",
-    { class: "facts" },
-    pairs.flatMap(([label, value]) => (value ? [h("dt", {}, label), h("dd", {}, value)] : [])),
-  );
+  const list = h("dl", { class: "facts" });
+  for (const [label, value] of pairs) {
+    if (value) list.append(h("dt", {}, label), h("dd", {}, value));
+  }
+  return list;
 }
 
 /**
@@ -98,13 +103,12 @@ export function facts(pairs) {
  * @param {[value: string, label: string][]} options
  */
 export function tabs(page, name, current, options) {
-  const link = (/** @type {[string, string]} */ [value, label]) =>
-    h(
-      "a",
-      { href: `#/${page}?${new URLSearchParams({ [name]: value })}`, "aria-current": value === current && "true" },
-      label,
-    );
-  return h("div", { class: "tabs" }, options.map(link));
+  const bar = h("div", { class: "tabs" });
+  for (const [value, label] of options) {
+    const href = `#/${page}?${new URLSearchParams({ [name]: value })}`;
+    bar.append(h("a", { href, "aria-current": value === current && "true" }, label));
+  }
+  return bar;
 }
 
 /**
@@ -118,13 +122,10 @@ export function tabs(page, name, current, options) {
  * @param {Item[]} items
  */
 function rows(columns, items) {
-  return items.map((item) =>
-    h(
-      "tr",
-      {},
-      columns.map(([label, cell]) => h("td", { "data-label": label }, cell(item))),
-    ),
-  );
+  return items.map((item) => {
+    const cells = columns.map(([label, cell]) => h("td", { "data-label": label }, cell(item)));
+    return h("tr", {}, cells);
+  });
 }
 
 /**
@@ -135,20 +136,9 @@ function rows(columns, items) {
  */
 export function table(columns, items, ifEmpty) {
   if (!items.length) return h("p", { class: "empty" }, ifEmpty);
-  return h(
-    "table",
-    {},
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        columns.map(([label]) => h("th", {}, label)),
-      ),
-    ),
-    h("tbody", {}, rows(columns, items)),
-  );
+  const labels = columns.map(([label]) => h("th", {}, label));
+  const head = h("thead", {}, h("tr", {}, labels));
+  return h("table", {}, head, h("tbody", {}, rows(columns, items)));
 }
 
 /**
@@ -172,16 +162,13 @@ export async function pagedTable(plural, query, columns, ifEmpty) {
   return h("div", {}, shown, more);
 }
 
-/** @param {{ at: string, tone: string, title: Child, detail?: Child }[]} entries */
+/** @param {TimelineEntry} entry */
+function timelineItem({ at, tone, title, detail }) {
+  const dot = h("span", { class: `dot ${tone}` });
+  return h("li", {}, dot, h("strong", {}, title), when(at), detail && note(detail));
+}
+
+/** @param {TimelineEntry[]} entries */
 export function timeline(entries) {
-  const item = (/** @type {typeof entries[number]} */ { at, tone, title, detail }) =>
-    h(
-      "li",
-      {},
-      h("span", { class: `dot ${tone}` }),
-      h("strong", {}, title),
-      when(at),
-      detail && h("p", { class: "muted" }, detail),
-    );
-  return h("ol", { class: "timeline" }, entries.map(item));
+  return h("ol", { class: "timeline" }, entries.map(timelineItem));
 }
