@@ -21,7 +21,8 @@ pub async fn payments(count: usize) {
 /// From the kill of the watching replica to the webhook for a payment made just after it.
 pub async fn takeover() {
     let cluster = Cluster::start();
-    let (mut w, mut times) = (world(&cluster).await, Vec::new());
+    let mut w = world(&cluster).await;
+    let mut times = Vec::new();
     w.start().await;
     for (number, intent) in intents(&w, 7).await.iter().enumerate() {
         let standby = Process::start(w.command(&["serve"])).await;

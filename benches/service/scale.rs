@@ -47,7 +47,8 @@ async fn responsiveness(w: &World, label: &str) {
 
 /// Before and after a million open intents, and 100,000 deliveries that wait on a dead endpoint.
 pub async fn crowded() {
-    let (mut w, dead) = (World::on_sqlite().await, Receiver::start().await.unwrap());
+    let mut w = World::on_sqlite().await;
+    let dead = Receiver::start().await.unwrap();
     w.config["webhooks"] = json!({ "allow_private_targets": true });
     dead.script(|_| answer(503));
     w.start().await;
@@ -55,7 +56,8 @@ pub async fn crowded() {
     responsiveness(&w, "small").await;
     w.stop().await;
 
-    let (bookkeeper, shop) = (open_books(&w.settings()).await.unwrap(), MerchantId::unchecked("shop"));
+    let bookkeeper = open_books(&w.settings()).await.unwrap();
+    let shop = MerchantId::unchecked("shop");
     let url = Some(dead.url.clone());
     bookkeeper
         .transact(&shop, |tx| {
@@ -97,7 +99,14 @@ pub async fn accounts() {
     const OURS_PER_LEDGER: usize = 50;
     for source in ["horizon", "rpc"] {
         let mut w = World::on_sqlite().await;
-        let crowd = (0..9998).map(|n| json!({ "id": format!("m{n}"), "account": account(&format!("m{n}")), "api_key": format!("{n:040}"), "webhook_secret": SECRET }));
+        let crowd = (0..9998).map(|n| {
+            json!({
+                "id": format!("m{n}"),
+                "account": account(&format!("m{n}")),
+                "api_key": format!("{n:040}"),
+                "webhook_secret": SECRET,
+            })
+        });
         w.config["merchants"].as_array_mut().unwrap().extend(crowd);
         w.config["stellar"]["source"] = source.into();
         w.start().await;
@@ -120,7 +129,10 @@ pub async fn accounts() {
         }
         w.pay(&last, "10");
         warm_up(&w);
-        let everything = json!({ "method": "getEvents", "params": { "startLedger": 2_000_000, "filters": [{ "contractIds": [] }] } });
+        let everything = json!({
+            "method": "getEvents",
+            "params": { "startLedger": 2_000_000, "filters": [{ "contractIds": [] }] },
+        });
         w.node.answer(&"http://node/".parse().unwrap(), Some(&everything.to_string()));
         w.node.change(|quirks| quirks.call_padding = 14_000);
 

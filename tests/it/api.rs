@@ -11,18 +11,26 @@ use crate::support::*;
 #[tokio::test]
 async fn a_creation_gives_the_payer_all_they_need() {
     let w = World::started().await;
-    let body = "\u{feff}{\"amount\": 922337203685.4775807, \"asset\": \" usdc \", \"memo\": \"a b&c\", \"metadata\": {\"n\": 1.10}, \"tolerance\": 1e-2}\r\n";
+    let body = "\u{feff}{\"amount\": 922337203685.4775807, \"asset\": \" usdc \", \"memo\": \"a b&c\", \
+                \"metadata\": {\"n\": 1.10}, \"tolerance\": 1e-2}\r\n";
     let reply = w.request(Method::POST, "/payments").body(body).reply().await;
     assert_eq!((reply.status, reply.text.contains(r#"{"n": 1.10}"#)), (201, true));
     let link = format!(
-        "web+stellar:pay?destination={}&amount=922337203685.4775807&asset_code=USDC&asset_issuer={}&memo=a%20b%26c&memo_type=MEMO_TEXT\
+        "web+stellar:pay?destination={}&amount=922337203685.4775807&asset_code=USDC&asset_issuer={}\
+         &memo=a%20b%26c&memo_type=MEMO_TEXT\
          &network_passphrase=Test%20SDF%20Network%20%3B%20September%202015",
         shop(),
         usdc().issuer().unwrap()
     );
     assert_has(
         &reply.json(),
-        json!({ "payment_uri": link, "tolerance": "0.01", "paid_amount": null, "muxed_address": null, "status": "pending" }),
+        json!({
+            "payment_uri": link,
+            "tolerance": "0.01",
+            "paid_amount": null,
+            "muxed_address": null,
+            "status": "pending",
+        }),
     );
     assert_eq!(w.get(&format!("/v1/payments/{}", id(&reply.json()).to_uppercase())).await, reply.json());
 }
@@ -124,7 +132,8 @@ async fn merchants_are_kept_apart() {
     let w = World::started().await;
     let intent = w.intent(json!({})).await;
     w.pay(&intent, "10");
-    let (delivery, transfer) = (w.delivery("delivered").await, w.get("/v1/transfers").await["transfers"][0].clone());
+    let delivery = w.delivery("delivered").await;
+    let transfer = w.get("/v1/transfers").await["transfers"][0].clone();
     let paths = [
         format!("/payments/{}", id(&intent)),
         format!("/payments/{}/webhooks", id(&intent)),
@@ -154,7 +163,8 @@ async fn paging_lists_each_once_and_filters_combine() {
     let made = join_all((0..25).map(|number| w.intent(json!({ "customer_id": format!("c{}", number % 2) })))).await;
     w.pay(&made[0], "11");
     w.story(&made[0], &["overpaid 11.00"]).await;
-    let (mut listed, mut cursor) = (Vec::new(), json!(""));
+    let mut listed = Vec::new();
+    let mut cursor = json!("");
     while !cursor.is_null() {
         let page = w.get(&format!("/v1/payments?limit=5&cursor={}", text(&cursor))).await;
         assert_eq!(list(&page["payments"]).len(), 5);

@@ -58,7 +58,8 @@ async fn the_audit_catches_a_removed_and_an_altered_transfer() {
 async fn after_a_restore_the_same_events_repeat_and_nothing_settles_twice() {
     let mut w = World::on_sqlite().await;
     w.start().await;
-    let (intent, lapsed) = (w.intent(json!({})).await, w.intent(json!({ "ttl_secs": 3 })).await);
+    let intent = w.intent(json!({})).await;
+    let lapsed = w.intent(json!({ "ttl_secs": 3 })).await;
     w.pay(&intent, "4");
     w.story(&intent, &["underpaid 4.00"]).await;
     w.run(&["backup", "copy.db"]).await.succeeded();
@@ -96,7 +97,8 @@ async fn what_record_saves_from_either_source_replays_alike() {
     let intent = json!({ "memo": "7", "memo_type": "id", "asset": "XLM", "destination_address": shop() });
     w.chain.close(vec![payment(&intent, "4"), Tx::new(Op::Merge(lumens("6")), memo(&intent))]);
     std::fs::write(w.folder().join("intents.json"), "\u{feff}[{\"amount\": 10, \"memo\": 7}]\r\n").unwrap();
-    let (account, mut outputs) = (shop().to_string(), Vec::new());
+    let account = shop().to_string();
+    let mut outputs = Vec::new();
     for source in ["horizon", "rpc"] {
         w.run(&[
             "record",

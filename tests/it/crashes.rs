@@ -47,7 +47,9 @@ pub async fn audit(w: &World, mut facts: Facts) {
 #[tokio::test(flavor = "multi_thread")]
 async fn killed_again_and_again_under_load() {
     let kills = std::env::var("KILLS").map_or(USUAL_KILLS, |kills| kills.parse().unwrap());
-    let (mut w, mut facts, mut rng) = (World::new().await, Facts::default(), fastrand::Rng::with_seed(1));
+    let mut w = World::new().await;
+    let mut facts = Facts::default();
+    let mut rng = fastrand::Rng::with_seed(1);
     w.config["webhooks"]["timeout_secs"] = 2.into();
     w.start().await;
     let mut half_paid = Vec::new();
@@ -65,7 +67,8 @@ async fn killed_again_and_again_under_load() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_full_disk_refuses_writes_and_loses_nothing() {
-    let (mut w, mut facts) = (World::on_sqlite().await, Facts::default());
+    let mut w = World::on_sqlite().await;
+    let mut facts = Facts::default();
     w.start().await;
     let intents = futures_util::future::join_all((0..20).map(|_| w.intent(json!({})))).await;
     let process = w.process.as_ref().unwrap();

@@ -26,8 +26,10 @@ fn attempts(receiver: &Receiver) -> Vec<String> {
 
 #[tokio::test]
 async fn only_2xx_succeeds_and_every_attempt_is_recorded() {
-    let (w, elsewhere) = (World::started().await, Receiver::start().await.unwrap());
-    let (mut statuses, location) = ([500, 404, 307, 204].into_iter(), elsewhere.url.parse().unwrap());
+    let w = World::started().await;
+    let elsewhere = Receiver::start().await.unwrap();
+    let mut statuses = [500, 404, 307, 204].into_iter();
+    let location = elsewhere.url.parse().unwrap();
     let headers: reqwest::header::HeaderMap = [(reqwest::header::LOCATION, location)].into_iter().collect();
     w.receiver.script(move |_| Answer { headers: headers.clone(), ..answer(statuses.next().unwrap()) });
     w.pay(&w.intent(json!({})).await, "10");
@@ -98,7 +100,8 @@ async fn a_later_event_gives_a_waiting_one_an_extra_attempt_and_follows_it() {
 
 #[tokio::test]
 async fn a_hanging_endpoint_holds_a_bounded_number_of_requests_and_nobody_else() {
-    let (mut w, stuck) = (World::new().await, Receiver::start().await.unwrap());
+    let mut w = World::new().await;
+    let stuck = Receiver::start().await.unwrap();
     w.config["webhooks"]["timeout_secs"] = 300.into();
     stuck.script(|_| hang());
     w.start().await;

@@ -105,7 +105,8 @@ async fn one_call_recovers_from_an_outage_without_sending_an_older_state_after_a
     w.config["merchants"][0]["webhook_url"] = "".into();
     w.start().await;
     let (path, old) = register(&w, json!({ "secret": SECRET })).await;
-    let (lost, overtaken) = (w.intent(json!({})).await, w.intent(json!({})).await);
+    let lost = w.intent(json!({})).await;
+    let overtaken = w.intent(json!({})).await;
     let lucky = id(&overtaken).to_owned();
     old.script(move |request| {
         answer(if request.body.contains(&lucky) && request.body.contains("payment.completed") { 200 } else { 500 })
@@ -136,7 +137,8 @@ async fn a_follower_of_the_feed_misses_nothing_while_others_write() {
     let w = World::started().await;
     let writers = (0..60)
         .map(async |number| w.post("/v1/events", json!({ "type": "a.b", "data": { "number": number } })).await.ok());
-    let (mut numbers, mut cursor) = (Vec::new(), String::new());
+    let mut numbers = Vec::new();
+    let mut cursor = String::new();
     let follower = until("sixty events", async || {
         for event in list(&w.get(&format!("/v1/events?limit=7&cursor={cursor}")).await["events"]) {
             numbers.push(event["data"]["number"].as_u64().unwrap());

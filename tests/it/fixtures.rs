@@ -180,13 +180,26 @@ fn write(scenario: &Scenario) {
     };
     file("rpc/replies.jsonl", calls.map(call).collect());
 
-    let intent = json!({ "id": "order-1", "amount": "10", "asset": scenario.asset, "memo": REFERENCE, "created_at": start, "expires_at": start + Duration::from_mins(10) });
+    let intent = json!({
+        "id": "order-1",
+        "amount": "10",
+        "asset": scenario.asset,
+        "memo": REFERENCE,
+        "created_at": start,
+        "expires_at": start + Duration::from_mins(10),
+    });
     let until = start + Duration::from_hours(1);
     file(
         "scenario.json",
         format!(
             "{:#}\n",
-            json!({ "description": scenario.description, "network": "testnet", "account": shop(), "intents": [intent], "until": until })
+            json!({
+                "description": scenario.description,
+                "network": "testnet",
+                "account": shop(),
+                "intents": [intent],
+                "until": until,
+            })
         ),
     );
 }

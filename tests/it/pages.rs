@@ -8,7 +8,13 @@ use crate::support::*;
 #[tokio::test]
 async fn the_checkout_page_shows_instructions_as_text_and_nothing_private() {
     let w = World::started().await;
-    let private = json!({ "description": "<script>alert(1)</script>", "metadata": { "note": "private-1" }, "customer_id": "private-2", "reference_id": "private-3", "return_url": "https://shop.example/done" });
+    let private = json!({
+        "description": "<script>alert(1)</script>",
+        "metadata": { "note": "private-1" },
+        "customer_id": "private-2",
+        "reference_id": "private-3",
+        "return_url": "https://shop.example/done",
+    });
     let intent = w.intent(private).await;
     let page = async || w.anonymous(Method::GET, &format!("/pay/{}", id(&intent))).reply().await;
     w.pay(&intent, "4");

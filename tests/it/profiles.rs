@@ -34,7 +34,8 @@ async fn speaking(mut endpoint: Value) -> (World, String) {
     let mut w = World::new().await;
     w.config["merchants"][0]["webhook_url"] = "".into();
     w.start().await;
-    (endpoint["url"], endpoint["secret"]) = (w.receiver.url.clone().into(), SECRET.into());
+    endpoint["url"] = w.receiver.url.clone().into();
+    endpoint["secret"] = SECRET.into();
     let path = format!("/v1/endpoints/{}", id(&w.post("/v1/endpoints", endpoint).await.ok()));
     (w, path)
 }
@@ -142,8 +143,11 @@ fn retry_schedules_are_as_documented() {
 
 /// One of every event, raised by the real rules.
 fn every_event(rules: &Rules) -> Vec<Event> {
-    let (now, merchant) = (Time::from_millis(1_800_000_000_250), MerchantId::unchecked("shop"));
-    let (mut reconciler, mut context, mut place) = (Reconciler::new(rules, now), TxContext::new(now, [7; 16]), 0);
+    let now = Time::from_millis(1_800_000_000_250);
+    let merchant = MerchantId::unchecked("shop");
+    let mut reconciler = Reconciler::new(rules, now);
+    let mut context = TxContext::new(now, [7; 16]);
+    let mut place = 0;
     let request: IntentRequest =
         serde_json::from_str(r#"{"amount": "10", "asset": "USDC", "reference_id": "order-1"}"#).unwrap();
     let mut intents: Vec<_> = (0..5)
@@ -156,9 +160,11 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         place += 1;
         let mut movement =
             lumenhook::domain::Movement::unreadable(shop(), Position(place), Some("ab".repeat(32)), now, "");
-        (movement.method, movement.asset, movement.amount) =
-            (lumenhook::domain::Method::Payment, usdc(), amount.parse().unwrap());
-        (movement.sender, movement.memo) = (Some(account(from).address()), Some(Memo::Text("thanks".into())));
+        movement.method = lumenhook::domain::Method::Payment;
+        movement.asset = usdc();
+        movement.amount = amount.parse().unwrap();
+        movement.sender = Some(account(from).address());
+        movement.memo = Some(Memo::Text("thanks".into()));
         Transfer::new(merchant.clone(), 0, movement)
     };
     let mut payer =
@@ -180,15 +186,13 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         Origin { intent: Some(&mut intents[1]), transfer: None },
     );
 
-    let (signer, treasury) = (
-        account("signer").address(),
-        Contract {
-            id: contract("treasury"),
-            merchant: merchant.clone(),
-            kind: ContractKind::Treasury,
-            token: "USDC".into(),
-        },
-    );
+    let signer = account("signer").address();
+    let treasury = Contract {
+        id: contract("treasury"),
+        merchant: merchant.clone(),
+        kind: ContractKind::Treasury,
+        token: "USDC".into(),
+    };
     for says in [
         ContractEventKind::InvoicePaid { invoice: 42, payer: Some(signer.clone()), stroops: 1_000_000 },
         ContractEventKind::Proposed {

@@ -72,13 +72,15 @@ async fn exercise(c: &Clockwork) {
     c.after(Duration::from_mins(11), &[]).await;
     c.deliver("payment.underpaid").await;
     c.queue.redeliver(&c.merchant, None, Window::default()).await.unwrap();
-    let (merchant, id) = (c.merchant.clone(), intent.id.clone());
+    let merchant = c.merchant.clone();
+    let id = intent.id.clone();
     c.bookkeeper
         .transact(&c.merchant, move |tx| tx.accept(&short.id, true).and_then(|_| tx.revoke("ada")))
         .await
         .unwrap();
     let lists = c.bookkeeper.store.read(move |db| {
-        let (window, text) = (Window::first(10), Some("ab".repeat(32)));
+        let window = Window::first(10);
+        let text = Some("ab".repeat(32));
         for filter in [
             IntentFilter { state: Some(State::Pending), ..Default::default() },
             IntentFilter { reference_id: text.clone(), ..Default::default() },
@@ -160,15 +162,17 @@ async fn every_query_finds_its_rows_by_index() {
 /// One merchant has every tenth row, and 9,000 others have one each.
 const LOPSIDED: &str = "
     CREATE TEMP VIEW seed AS
-    SELECT n, CAST(n AS TEXT) AS key, CASE WHEN n % 10 = 0 THEN 'large' ELSE 'm' || n END AS merchant FROM generate_series(1, 10000) n;
-    INSERT INTO intents (id, merchant, account, asset, amount, tolerance, memo, reference, state, paid, refunded, sequence, held,
-        created_at, updated_at, expires_at)
+    SELECT n, CAST(n AS TEXT) AS key, CASE WHEN n % 10 = 0 THEN 'large' ELSE 'm' || n END AS merchant
+    FROM generate_series(1, 10000) n;
+    INSERT INTO intents (id, merchant, account, asset, amount, tolerance, memo, reference, state, paid, refunded,
+        sequence, held, created_at, updated_at, expires_at)
     SELECT key, merchant, merchant, '', '', '', '', key, 'completed', '', '', 1, 0, n, n, n FROM seed;
-    INSERT INTO transfers (merchant, position, id, epoch, status, intent, refunded, held, ordinal, account, direction, method,
-        sender, recipient, asset, amount, tx_hash, tx_key, closed_at)
+    INSERT INTO transfers (merchant, position, id, epoch, status, intent, refunded, held, ordinal, account,
+        direction, method, sender, recipient, asset, amount, tx_hash, tx_key, closed_at)
     SELECT merchant, n, key, 0, 'credited', key, '', 0, 0, merchant, 'in', '', key, '', '', '', key, n, n FROM seed;
     INSERT INTO deliveries
-    SELECT key, merchant, '', merchant, key, n, key, '', 1, key, NULL, '', '', 'delivered', NULL, 0, 0, 0, 0, NULL, n, '', '' FROM seed;
+    SELECT key, merchant, '', merchant, key, n, key, '', 1, key, NULL, '', '', 'delivered',
+        NULL, 0, 0, 0, 0, NULL, n, '', '' FROM seed;
     ANALYZE";
 
 /// With as many keys in its list as PostgreSQL gets at once.
@@ -182,7 +186,8 @@ fn widened(sql: &str) -> String {
 fn postgres_plan(connection: &mut dyn Connection, sql: &str) -> String {
     let count = (1..).take_while(|number| sql.contains(&format!("?{number}"))).count();
     connection.script(&format!("PREPARE it AS {}", sql.replace('?', "$"))).unwrap();
-    let (explain, mut plan) = (format!("EXPLAIN EXECUTE it ({})", vec!["NULL"; count].join(", ")), String::new());
+    let explain = format!("EXPLAIN EXECUTE it ({})", vec!["NULL"; count].join(", "));
+    let mut plan = String::new();
     connection.query(&explain, &[], &mut |row| row.get(0).map(|step| plan += &format!("{step:?}\n"))).unwrap();
     connection.script("DEALLOCATE it").unwrap();
     plan
@@ -196,7 +201,8 @@ async fn postgres_finds_a_large_merchants_rows_by_their_key() {
     Store::open(&Location::Postgres(url.clone().into()), &Network::testnet()).await.unwrap();
     let statements = sqlite_plans().await.into_keys().map(|sql| widened(&sql));
     let explain = move || {
-        let (mut connection, mut faults) = (url.connection(), String::new());
+        let mut connection = url.connection();
+        let mut faults = String::new();
         connection.begin(true).and_then(|()| connection.script(LOPSIDED)).unwrap();
         let is_seeded =
             |sql: &String| [" intents", " transfers", " deliveries"].iter().any(|table| sql.contains(table));

@@ -13,7 +13,8 @@ use crate::{
 
 async fn replicas(cluster: &Cluster, count: usize) -> (World, Vec<Process>) {
     let mut w = World::on_sqlite().await;
-    (w.config["database"], w.config["webhooks"]["timeout_secs"]) = (cluster.database().await.into(), 2.into());
+    w.config["database"] = cluster.database().await.into();
+    w.config["webhooks"]["timeout_secs"] = 2.into();
     let commands: Vec<_> = (0..count).map(|_| w.command(&["serve"])).collect();
     (w, join_all(commands.into_iter().map(Process::start)).await)
 }
@@ -33,7 +34,8 @@ async fn watching(replicas: &mut Vec<Process>) -> Process {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs on the PATH"]
 async fn a_kill_a_freeze_and_a_database_restart_lose_nothing() {
-    let (cluster, mut facts) = (Cluster::start(), Facts::default());
+    let cluster = Cluster::start();
+    let mut facts = Facts::default();
     let (w, mut replicas) = replicas(&cluster, 3).await;
     let intents = join_all(
         (0..120).map(async |number| post(&w, &replicas[number % 3], "/payments", json!({ "amount": "12" })).await.ok()),
@@ -111,12 +113,14 @@ async fn idempotency_refund_caps_and_revocation_hold_across_replicas() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL's programs on the PATH"]
 async fn a_sqlite_database_is_copied_whole_and_carries_on() {
-    let (cluster, mut w) = (Cluster::start(), World::on_sqlite().await);
+    let cluster = Cluster::start();
+    let mut w = World::on_sqlite().await;
     w.start().await;
     let intents = join_all((0..600).map(|_| w.intent(json!({})))).await;
     w.pay(&intents[0], "4");
     w.delivery("delivered").await;
-    let (url, before) = (cluster.database().await, w.get("/payments?limit=100").await["payments"].clone());
+    let url = cluster.database().await;
+    let before = w.get("/payments?limit=100").await["payments"].clone();
     w.run(&["copy-to-postgres", &url]).await.failed_with(&["stop the service"]);
     w.stop().await;
     assert!(w.run(&["copy-to-postgres", &url]).await.succeeded().contains("600 rows, amounts add up to 6000.00"));

@@ -50,11 +50,9 @@ async fn racing_assignments_credit_once() {
 #[tokio::test]
 async fn suggestions_name_a_slip_or_the_same_amount_and_credit_nothing() {
     let w = World::started().await;
-    let (slipped, same, _) = (
-        w.intent(json!({ "memo": 123_456 })).await,
-        w.intent(json!({ "amount": "7" })).await,
-        w.intent(json!({})).await,
-    );
+    let slipped = w.intent(json!({ "memo": 123_456 })).await;
+    let same = w.intent(json!({ "amount": "7" })).await;
+    w.intent(json!({})).await;
     let transfer = stray(&w, "7", Some(Memo::Id(124_356))).await;
     let found = w.get(&format!("{transfer}/suggestions")).await;
     let found: Vec<_> =
@@ -66,7 +64,8 @@ async fn suggestions_name_a_slip_or_the_same_amount_and_credit_nothing() {
 #[tokio::test]
 async fn a_closed_intent_can_be_settled_by_hand_but_never_reopens() {
     let w = World::started().await;
-    let (lapsed, dropped) = (w.intent(json!({ "ttl_secs": 1 })).await, w.intent(json!({})).await);
+    let lapsed = w.intent(json!({ "ttl_secs": 1 })).await;
+    let dropped = w.intent(json!({})).await;
     act(&w, &dropped, "cancel", NOTHING).await.ok();
     act(&w, &dropped, "cancel", NOTHING).await.refused(409, "payment_closed");
     assign(&w, &stray(&w, "4", None).await, &dropped).await.ok();
@@ -89,7 +88,8 @@ async fn a_closed_intent_can_be_settled_by_hand_but_never_reopens() {
 async fn tolerance_is_exact_and_an_order_does_not_settle_twice_unless_forced() {
     let w = World::started().await;
     let fields = json!({ "tolerance": "0.02", "reference_id": "order-1" });
-    let (near, short) = (w.intent(fields.clone()).await, w.intent(fields).await);
+    let near = w.intent(fields.clone()).await;
+    let short = w.intent(fields).await;
     w.chain.close(vec![payment(&near, "9.98"), payment(&short, "9.9799999")]);
     w.story(&near, &["completed 9.98"]).await;
     act(&w, &short, "accept", NOTHING).await.refused(409, "reference_already_settled");
@@ -100,7 +100,8 @@ async fn tolerance_is_exact_and_an_order_does_not_settle_twice_unless_forced() {
 #[tokio::test]
 async fn racing_refunds_never_exceed_what_was_received() {
     let w = World::started().await;
-    let (intent, to) = (w.intent(json!({})).await, json!({ "destination": payer() }));
+    let intent = w.intent(json!({})).await;
+    let to = json!({ "destination": payer() });
     act(&w, &intent, "refunds", to.clone()).await.refused(409, "payment_open");
     w.pay(&intent, "12.5");
     w.story(&intent, &["overpaid 12.50"]).await;
@@ -119,7 +120,8 @@ async fn racing_refunds_never_exceed_what_was_received() {
 #[tokio::test]
 async fn a_cancelled_refund_frees_its_transfer_and_still_completes_if_sent() {
     let w = World::started().await;
-    let (transfer, intent) = (stray(&w, "5", None).await, w.intent(json!({})).await);
+    let transfer = stray(&w, "5", None).await;
+    let intent = w.intent(json!({})).await;
     let refund = w.post(&format!("{transfer}/refunds"), json!({ "destination": payer() })).await.ok();
     assert!(text(&refund["payment_uri"]).starts_with(&format!("web+stellar:pay?destination={}&amount=5.00", payer())));
     assert_eq!(assign(&w, &transfer, &intent).await.status, 409);
@@ -134,7 +136,8 @@ async fn a_cancelled_refund_frees_its_transfer_and_still_completes_if_sent() {
 async fn a_transfer_completes_only_the_oldest_payout_that_it_fits() {
     let w = World::started().await;
     let body = json!({ "destination": payer(), "amount": "3", "memo": "Wages" });
-    let (older, newer) = (w.post("/v1/payouts", body.clone()).await.ok(), w.post("/v1/payouts", body).await.ok());
+    let older = w.post("/v1/payouts", body.clone()).await.ok();
+    let newer = w.post("/v1/payouts", body).await.ok();
     let otherwise_spelled = Tx { memo: Some(Memo::Text("WAGES ".into())), ..sending(&older, payer()) };
     w.chain.close(vec![
         sending(&older, account("stranger").address()),
@@ -154,17 +157,17 @@ async fn a_customer_is_bound_to_one_account() {
     let from = |name: &str, intent: &Value, amount: &str| {
         Tx::new(Op::Payment(Pay { from: account(name).address(), ..lumens(amount) }), memo(intent))
     };
-    let (first, other) =
-        (w.intent(json!({ "customer_id": "ada" })).await, w.intent(json!({ "customer_id": "bo" })).await);
-    let (held, ledger_close) =
-        (w.intent(json!({ "customer_id": "ada", "ttl_secs": 4 })).await, w.intent(json!({ "ttl_secs": 4 })).await);
+    let first = w.intent(json!({ "customer_id": "ada" })).await;
+    let other = w.intent(json!({ "customer_id": "bo" })).await;
+    let held = w.intent(json!({ "customer_id": "ada", "ttl_secs": 4 })).await;
+    let unpaid = w.intent(json!({ "ttl_secs": 4 })).await;
     w.chain.close(vec![
         from("home", &first, "10"),
         from("work", &held, "1"),
         from("work", &held, "10"),
         from("home", &other, "10"),
     ]);
-    w.story(&ledger_close, &["expired"]).await;
+    w.story(&unpaid, &["expired"]).await;
     w.story(&held, &[]).await;
     assert_eq!(
         w.transfers("unmatched").await,
@@ -219,7 +222,8 @@ async fn transfers_are_found_by_each_filter_and_exported_without_formulas() {
 #[tokio::test]
 async fn a_cancelled_refund_that_is_sent_after_an_assignment_counts_against_the_intent() {
     let w = World::started().await;
-    let (transfer, intent) = (stray(&w, "10", None).await, w.intent(json!({})).await);
+    let transfer = stray(&w, "10", None).await;
+    let intent = w.intent(json!({})).await;
     let refund = w.post(&format!("{transfer}/refunds"), json!({ "destination": payer() })).await.ok();
     w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), NOTHING).await.ok();
     assign(&w, &transfer, &intent).await.ok();

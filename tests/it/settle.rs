@@ -11,8 +11,8 @@ use crate::support::*;
 #[tokio::test]
 async fn each_credited_transfer_is_one_transition() {
     let w = World::started().await;
-    let (topped, over) =
-        (w.intent(json!({ "reference_id": "order-1" })).await, w.intent(json!({ "asset": "usdc" })).await);
+    let topped = w.intent(json!({ "reference_id": "order-1" })).await;
+    let over = w.intent(json!({ "asset": "usdc" })).await;
     let hashes = w.chain.close(vec![
         payment(&topped, "7"),
         payment(&topped, "2.9999999"),
@@ -23,7 +23,13 @@ async fn each_credited_transfer_is_one_transition() {
     let story = w.story(&topped, &["underpaid 7.00", "underpaid 9.9999999", "completed 10.00"]).await;
     assert_has(
         &story[0],
-        json!({ "status": "underpaid", "delta": "3.00", "sequence": 1, "tx_hash": hashes[0], "reference_id": "order-1" }),
+        json!({
+            "status": "underpaid",
+            "delta": "3.00",
+            "sequence": 1,
+            "tx_hash": hashes[0],
+            "reference_id": "order-1",
+        }),
     );
     assert_has(&story[2], json!({ "status": "completed", "sequence": 3, "tx_hash": hashes[2], "asset_issuer": null }));
     assert!(story[2].get("delta").is_none() && story[2].get("manual").is_none());
@@ -43,7 +49,8 @@ async fn each_credited_transfer_is_one_transition() {
 #[tokio::test]
 async fn a_reference_matches_in_three_forms_and_a_muxed_id_decides_alone() {
     let w = World::started().await;
-    let (intent, decoy) = (w.intent(json!({ "amount": "3" })).await, w.intent(json!({})).await);
+    let intent = w.intent(json!({ "amount": "3" })).await;
+    let decoy = w.intent(json!({})).await;
     let muxed = Pay { to: text(&intent["muxed_address"]).parse().unwrap(), ..lumens("1") };
     w.chain.close(vec![
         payment(&intent, "1"),
@@ -86,11 +93,9 @@ async fn a_new_intent_does_not_claim_money_already_stored() {
 #[tokio::test]
 async fn other_money_is_kept_with_its_reason() {
     let w = World::started().await;
-    let (paid, lapsed, dollars) = (
-        w.intent(json!({})).await,
-        w.intent(json!({ "ttl_secs": 1 })).await,
-        w.intent(json!({ "asset": "USDC" })).await,
-    );
+    let paid = w.intent(json!({})).await;
+    let lapsed = w.intent(json!({ "ttl_secs": 1 })).await;
+    let dollars = w.intent(json!({ "asset": "USDC" })).await;
     w.pay(&paid, "10");
     w.story(&lapsed, &["expired"]).await;
     let counterfeit = Asset::issued("USDC", account("forger")).unwrap();

@@ -82,8 +82,13 @@ async fn a_node_without_classic_events_is_not_ready_and_loses_nothing() {
 
 #[tokio::test]
 async fn a_contracts_events_are_relayed_once_and_in_order() {
-    let (mut w, treasury, invoices) = (World::new().await, contract("treasury"), contract("invoices"));
-    w.config["contracts"] = json!([{ "merchant": "shop", "id": treasury, "kind": "treasury" }, { "merchant": "shop", "id": invoices, "kind": "invoice" }]);
+    let mut w = World::new().await;
+    let treasury = contract("treasury");
+    let invoices = contract("invoices");
+    w.config["contracts"] = json!([
+        { "merchant": "shop", "id": treasury, "kind": "treasury" },
+        { "merchant": "shop", "id": invoices, "kind": "invoice" },
+    ]);
     w.start().await;
     let signers = ["ada", "bo"].map(account);
     let settlement = |emitter: &Address, name: &str, approvals: usize| {
@@ -136,7 +141,10 @@ async fn a_spare_provider_takes_over_and_hands_back_and_no_key_reaches_the_log()
     let mut w = World::new().await;
     let spare = Node::new(&w.chain);
     let listening = spare.listen().await.unwrap();
-    let first = json!({ "url": format!("{}/key-in-the-path/?key=key-in-the-query", w.source.url), "headers": { "X-Key": { "env": "PROVIDER_KEY" } } });
+    let first = json!({
+        "url": format!("{}/key-in-the-path/?key=key-in-the-query", w.source.url),
+        "headers": { "X-Key": { "env": "PROVIDER_KEY" } },
+    });
     w.config["stellar"]["horizon_urls"] = json!([first, listening.url]);
     w.env = vec![("PROVIDER_KEY", "key-in-a-header".into()), ("LUMENHOOK_LOG_LEVEL", "trace".into())];
     w.start().await;
@@ -156,7 +164,14 @@ async fn many_accounts_share_one_reader_and_a_newcomer_loses_nothing() {
     let early = w.intent(json!({})).await;
     w.stop().await;
     w.pay(&early, "10");
-    let crowd = (0..300).map(|n| json!({ "id": format!("m{n}"), "account": account(&format!("m{n}")), "api_key": format!("{n:040}"), "webhook_secret": SECRET }));
+    let crowd = (0..300).map(|n| {
+        json!({
+            "id": format!("m{n}"),
+            "account": account(&format!("m{n}")),
+            "api_key": format!("{n:040}"),
+            "webhook_secret": SECRET,
+        })
+    });
     w.config["merchants"].as_array_mut().unwrap().extend(crowd);
     let before = w.node.requests();
     w.start().await;
@@ -192,7 +207,9 @@ async fn a_request_limit_slows_a_backlog_but_never_stalls_it() {
         w.start().await;
         let intent = w.intent(json!({})).await;
         w.node.change(|quirks| {
-            (quirks.allowance, quirks.no_join, quirks.streams) = (Some(0), true, lumenhook::sandbox::Streams::Silent)
+            quirks.allowance = Some(0);
+            quirks.no_join = true;
+            quirks.streams = lumenhook::sandbox::Streams::Silent;
         });
         w.chain.close(
             vec![Tx::new(Op::Payment(lumens("0.0000001")), None); 70]
@@ -211,7 +228,14 @@ async fn a_request_limit_slows_a_backlog_but_never_stalls_it() {
 #[tokio::test]
 async fn newcomers_do_not_hide_a_reset_from_the_network_reader() {
     let mut w = World::new().await;
-    let merchant = |n: u32| json!({ "id": format!("m{n}"), "account": account(&format!("m{n}")), "api_key": format!("{n:040}"), "webhook_secret": SECRET });
+    let merchant = |n: u32| {
+        json!({
+            "id": format!("m{n}"),
+            "account": account(&format!("m{n}")),
+            "api_key": format!("{n:040}"),
+            "webhook_secret": SECRET,
+        })
+    };
     w.config["merchants"].as_array_mut().unwrap().extend((0..3).map(merchant));
     w.start().await;
     w.chain.reset(1000);

@@ -43,7 +43,8 @@ async fn paging_finds_what_a_silent_or_failing_stream_misses() {
 async fn nothing_expires_while_the_source_is_down_or_frozen_or_the_service_is() {
     async fn paid_in_time_during(outage: &str) {
         let mut w = World::started().await;
-        let (paid, unpaid) = (w.intent(json!({ "ttl_secs": 5 })).await, w.intent(json!({ "ttl_secs": 5 })).await);
+        let paid = w.intent(json!({ "ttl_secs": 5 })).await;
+        let unpaid = w.intent(json!({ "ttl_secs": 5 })).await;
         match outage {
             "down" => w.node.change(|quirks| quirks.down = Some(504)),
             "frozen" => w.node.change(|quirks| quirks.frozen_at = Some(w.chain.latest())),
@@ -53,7 +54,9 @@ async fn nothing_expires_while_the_source_is_down_or_frozen_or_the_service_is() 
         w.pay(&paid, "10");
         outlast(&w, &unpaid).await;
         match w.process {
-            Some(_) => drop(w.story(&unpaid, &[]).await),
+            Some(_) => {
+                w.story(&unpaid, &[]).await;
+            }
             None => w.launch().await,
         }
         assert!(outage != "down" || w.node.requests() - before < 60, "it spins");
@@ -128,13 +131,17 @@ async fn after_an_accepted_reset_a_reused_operation_id_is_a_new_transfer() {
     w.pay(&intent, "4");
     let ledger = w.chain.latest();
     w.story(&intent, &["underpaid 4.00"]).await;
-    (0..3).for_each(|_| drop(w.chain.close(Vec::new())));
+    for _ in 0..3 {
+        w.chain.close(Vec::new());
+    }
     w.stop().await;
 
     tokio::time::sleep(Duration::from_millis(1100)).await;
     w.chain.reset(ledger - 1);
     w.pay(&intent, "6");
-    (0..50).for_each(|_| drop(w.chain.close(Vec::new())));
+    for _ in 0..50 {
+        w.chain.close(Vec::new());
+    }
     w.node.change(|quirks| quirks.oldest = ledger - 30);
     w.ticker = Some(w.chain.keep_closing(Duration::from_millis(500)));
     w.launch().await;

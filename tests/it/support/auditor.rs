@@ -70,7 +70,8 @@ macro_rules! check {
 impl Stored {
     pub async fn load(store: &Store) -> Self {
         let loading = store.read(|db| {
-            let (mut stored, all) = (Self::default(), Window::first(10_000_000));
+            let mut stored = Self::default();
+            let all = Window::first(10_000_000);
             for merchant in db.merchants_after("", 1000)?.into_iter().map(|merchant| merchant.id) {
                 stored.intents.extend(db.list_intents(&merchant, &Default::default(), &all)?.items);
                 stored.transfers.extend(db.list_transfers(&merchant, &Default::default(), &all)?.items);
@@ -142,7 +143,8 @@ impl Stored {
                 .sum()
         };
         for intent in &self.intents {
-            let (id, own) = (intent.id.as_str(), credited.remove(&Some(intent.id.as_str())).unwrap_or_default());
+            let id = intent.id.as_str();
+            let own = credited.remove(&Some(intent.id.as_str())).unwrap_or_default();
             let [price, slack, paid, refunded] =
                 [intent.amount, intent.tolerance, intent.paid, intent.refunded].map(|amount| amount.stroops());
             check!(
@@ -174,8 +176,9 @@ impl Stored {
         }
         check!(credited.is_empty(), "money: credited to no known intent: {:?}", credited.keys());
         for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() != "sent") {
-            let (id, amount, refunded) =
-                (transfer.id.as_str(), transfer.movement.amount.stroops(), transfer.refunded.stroops());
+            let id = transfer.id.as_str();
+            let amount = transfer.movement.amount.stroops();
+            let refunded = transfer.refunded.stroops();
             check!(
                 transfer.reason.is_some() == (transfer.status.as_str() != "credited"),
                 "money: {id} is neither credited nor explained"
@@ -199,7 +202,8 @@ impl Stored {
             .map(|truth| ((truth.tx_hash.as_str(), truth.account.as_str()), truth))
             .collect();
         for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() != "sent") {
-            let (movement, reason) = (&transfer.movement, transfer.reason.map_or("", |reason| reason.as_str()));
+            let movement = &transfer.movement;
+            let reason = transfer.reason.map_or("", |reason| reason.as_str());
             let truth = meant[&(movement.tx_hash.as_deref().unwrap_or_default(), movement.account.as_str())];
             let intent = truth.intent.as_ref().and_then(|id| intents.get(id.as_str()));
             let is_owed =
@@ -214,7 +218,7 @@ impl Stored {
                     truth.intent.as_deref().unwrap_or_default()
                 );
             }
-            let credited_to = transfer.intent.as_ref().filter(|_| reason.is_empty()).map(|id| id.as_str());
+            let credited_to = if reason.is_empty() { transfer.intent.as_ref().map(|id| id.as_str()) } else { None };
             if credited_to.is_some_and(|id| !facts.touched_by_hand.contains(id)) {
                 check!(
                     is_owed && credited_to == truth.intent.as_deref(),
@@ -247,7 +251,8 @@ impl Stored {
                 feed[0].merchant
             );
         }
-        let (mut stories, mut reported) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        let mut stories = HashMap::<_, Vec<_>>::new();
+        let mut reported = HashSet::new();
         for event in &self.events {
             let data: Value = serde_json::from_str(&event.data).unwrap();
             reported.insert(text(&data["transfer_id"]).to_owned());
@@ -259,7 +264,8 @@ impl Stored {
             }
         }
         for intent in &self.intents {
-            let (id, story) = (&intent.id, stories.remove(intent.id.as_str()).unwrap_or_default());
+            let id = &intent.id;
+            let story = stories.remove(intent.id.as_str()).unwrap_or_default();
             check!(
                 story.iter().filter(|(state, _)| ["completed", "overpaid"].contains(state)).count() <= 1,
                 "settled once: {id} has {story:?}"
@@ -307,11 +313,12 @@ impl Stored {
                 );
             }
         }
-        let (mut seen, mut newest) = (HashSet::new(), HashMap::new());
+        let mut seen = HashSet::new();
+        let mut newest = HashMap::new();
         for hook in &facts.accepted {
             let Some(sequence) = hook.body["sequence"].as_u64() else { continue };
-            let (id, is_first) =
-                (text(&hook.body["payment_id"]), seen.insert((&hook.endpoint, text(&hook.body["event_id"]))));
+            let id = text(&hook.body["payment_id"]);
+            let is_first = seen.insert((&hook.endpoint, text(&hook.body["event_id"])));
             let newest = newest.entry((&hook.endpoint, id)).or_insert(0);
             check!(!is_first || sequence > *newest, "in order: event {sequence} of {id} came after event {newest}");
             *newest = if hook.was_recorded { sequence.max(*newest) } else { *newest };

@@ -26,7 +26,8 @@ impl Cluster {
             "initdb --no-sync -U postgres -A trust -E UTF8 data && cd data &&
              openssl req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.crt -subj /CN=test \
                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE && chmod 600 server.key &&
-             printf '%s\\n' 'port = {port}' 'ssl = on' \"listen_addresses = '127.0.0.1'\" \"unix_socket_directories = ''\" >> postgresql.conf"
+             printf '%s\\n' 'port = {port}' 'ssl = on' \"listen_addresses = '127.0.0.1'\" \
+               \"unix_socket_directories = ''\" >> postgresql.conf"
         ));
         cluster.control("start");
         cluster

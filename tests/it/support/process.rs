@@ -78,10 +78,13 @@ pub struct Process {
 impl Process {
     pub async fn start(mut command: Command) -> Self {
         let mut child = command.args(["--log-format", "json"]).stderr(Stdio::piped()).spawn().unwrap();
-        let (lines, log) = (BufReader::new(child.stderr.take().unwrap()).lines(), Arc::new(Mutex::new(String::new())));
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        let log = Arc::new(Mutex::new(String::new()));
         let mut process = Self { child, log: log.clone(), url: String::new() };
         std::thread::spawn(move || {
-            lines.map_while(Result::ok).for_each(|line| log.lock().unwrap().extend([&line, "\n"]))
+            for line in lines.map_while(Result::ok) {
+                log.lock().unwrap().extend([&line, "\n"]);
+            }
         });
         let address = until("the service to listen", async || {
             assert!(process.child.try_wait().unwrap().is_none(), "it exited: {}", process.log());
@@ -123,7 +126,9 @@ impl Drop for Process {
         self.child.kill().ok();
         self.child.wait().ok();
         if std::thread::panicking() {
-            self.log().lines().rev().take(20).for_each(|line| eprintln!("{line}"));
+            for line in self.log().lines().rev().take(20) {
+                eprintln!("{line}");
+            }
         }
     }
 }

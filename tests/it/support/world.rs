@@ -96,17 +96,29 @@ impl World {
 
     pub async fn on_sqlite() -> Self {
         let chain = Chain::new(Network::testnet(), Clock::default());
-        let (node, receiver) = (Node::new(&chain), Receiver::start().await.unwrap());
+        let node = Node::new(&chain);
+        let receiver = Receiver::start().await.unwrap();
         let source = node.listen().await.unwrap();
         let config = json!({
             "listen": "127.0.0.1:0",
             "database": "lumenhook.db",
             "admin_secret": ADMIN,
-            "stellar": { "horizon_urls": [source.url], "rpc_urls": [source.url], "poll_interval_secs": 1, "expiry_margin_secs": 1 },
+            "stellar": {
+                "horizon_urls": [source.url],
+                "rpc_urls": [source.url],
+                "poll_interval_secs": 1,
+                "expiry_margin_secs": 1,
+            },
             "webhooks": { "allow_private_targets": true, "retry_delays_ms": vec![100; 300] },
             "limits": { "requests_per_sec": 1_000_000 },
             "merchants": [
-                { "id": "shop", "account": shop(), "api_key": KEY, "webhook_secret": SECRET, "webhook_url": format!("{}/hook", receiver.url) },
+                {
+                    "id": "shop",
+                    "account": shop(),
+                    "api_key": KEY,
+                    "webhook_secret": SECRET,
+                    "webhook_url": format!("{}/hook", receiver.url),
+                },
                 { "id": "other", "account": account("other"), "api_key": OTHER_KEY, "webhook_secret": SECRET },
             ],
         });
