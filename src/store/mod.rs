@@ -16,8 +16,8 @@ use std::{
 use tokio::sync::broadcast;
 
 use self::engine::{
+    pool::{self, Pool},
     postgres, sqlite,
-    workers::{self, Pool},
 };
 pub(crate) use self::tables::idempotency::IdempotencyRecord;
 pub use self::{
@@ -176,23 +176,23 @@ impl Store {
         access: Access,
         job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (job, answer) = workers::job(job);
+        let (job, answer) = pool::job(job);
         self.dispatch(access, job)?;
         answer.await.unwrap_or_else(|_| Err(Error::Broken("the job panicked".into())))
     }
 
-    fn dispatch(&self, access: Access, job: Box<dyn workers::Job>) -> Result<()> {
+    fn dispatch(&self, access: Access, job: Box<dyn pool::Job>) -> Result<()> {
         match (&*self.engine, access) {
             (Engine::Threads { writers, .. }, Access::Write) => return writers.submit(job),
             (Engine::Threads { inline_reader: Some(inline_reader), .. }, Access::ReadInline)
                 if let Ok(mut connection) = inline_reader.try_lock() =>
             {
-                workers::transact(&mut *connection, vec![job], None)
+                pool::transact(&mut *connection, vec![job], None)
             }
             (Engine::Threads { readers, .. }, _) => return readers.submit(job),
             (Engine::Inline(connection), _) => {
                 let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
-                workers::transact(connection.as_mut(), vec![job], (access == Access::Write).then_some(&self.signals))
+                pool::transact(connection.as_mut(), vec![job], (access == Access::Write).then_some(&self.signals))
             }
         };
         Ok(())
