@@ -30,12 +30,8 @@ pub use self::{
         value::Value,
     },
     tables::{
-        actions::Action,
-        deliveries::DeliveryFilter,
-        events::StoredEvent,
-        intents::IntentFilter,
-        payouts::PayoutFilter,
-        transfers::{TransferFilter, Volume},
+        actions::Action, deliveries::DeliveryFilter, events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter,
+        transfers::TransferFilter, volumes::Volume,
     },
 };
 #[cfg(not(test))]

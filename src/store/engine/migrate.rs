@@ -1,4 +1,4 @@
-//! The schema's version, and the facts that hold for a whole database.
+//! Brings the schema up to date, and ties the database to one network.
 
 use crate::domain::Network;
 use crate::store::{Db, Error, Result};
@@ -51,38 +51,6 @@ impl Db<'_> {
                 network.passphrase()
             ))),
         }
-    }
-
-    /// Held by every change to merchants, accounts and the set of readers. Locks are taken in
-    /// the order: this one, merchants by id, readers.
-    pub fn lock_directory(&mut self) -> Result<()> {
-        let sql = format!("SELECT value FROM meta WHERE name = 'network' {}", self.locking("FOR UPDATE"));
-        self.scalar::<String>(&sql, &[]).map(drop)
-    }
-
-    /// How many network resets the operator has accepted.
-    pub fn epoch(&mut self) -> Result<u32> {
-        self.meta_number("epoch")
-    }
-
-    pub fn set_epoch(&mut self, epoch: u32) -> Result<()> {
-        self.set_meta("epoch", &epoch.to_string())
-    }
-
-    fn meta(&mut self, name: &str) -> Result<Option<String>> {
-        self.scalar("SELECT value FROM meta WHERE name = ?1", params![name])
-    }
-
-    fn meta_number(&mut self, name: &str) -> Result<u32> {
-        self.meta(name)?
-            .map_or(Ok(0), |text| text.parse().map_err(|_| Error::Broken(format!("its {name} is not a number"))))
-    }
-
-    fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
-        self.execute(
-            "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            params![name, value],
-        )
     }
 }
 

@@ -1,6 +1,6 @@
-//! Queries on the event feed, and on the contract events that feed it.
+//! Queries on the event feed.
 
-use crate::domain::{Address, ContractEvent, ContractEventKind, EventId, MerchantId, Time};
+use crate::domain::{EventId, MerchantId, Time};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
@@ -46,27 +46,5 @@ impl Db<'_> {
             self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params![event.merchant, event.seq])?;
         }
         Ok(())
-    }
-
-    /// Records a contract's event. Gives `None` if it was seen before, and otherwise the most
-    /// approvals that its subject has shown until now.
-    pub(crate) fn record_contract_event(
-        &mut self,
-        contract: &Address,
-        key: &str,
-        subject: &str,
-        contract_event: &ContractEvent,
-    ) -> Result<Option<usize>> {
-        let before: u32 =
-            self.scalar("SELECT MAX(approvals) FROM emissions WHERE subject = ?1", params![subject])?.unwrap_or(0);
-        let raw = if let ContractEventKind::Unreadable { raw } = &contract_event.says { Some(raw) } else { None };
-        // A reading that succeeds takes the place of one that did not.
-        let changed = self.connection.change(
-            "INSERT INTO emissions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (contract, id)
-             DO UPDATE SET subject = excluded.subject, approvals = excluded.approvals, raw = NULL
-             WHERE emissions.raw IS NOT NULL AND excluded.raw IS NULL",
-            params![contract, key, subject, contract_event.approvals().len(), raw],
-        )?;
-        Ok((changed > 0).then_some(before as usize))
     }
 }

@@ -1,10 +1,9 @@
-//! Queries on merchants and their keys.
+//! Queries on merchants.
 
-use crate::domain::{ApiKey, Merchant, MerchantId, Refusal};
+use crate::domain::{Merchant, MerchantId, Refusal};
 use crate::store::{Db, Result};
 
 record!(Merchant in "merchants" { id, account, bind_customers, from_settings, event_count, created_at });
-record!(ApiKey in "api_keys" { hash, id, merchant, from_settings, created_at, revoked_at });
 
 impl Db<'_> {
     pub fn save_merchant(&mut self, merchant: &Merchant) -> Result<()> {
@@ -32,19 +31,5 @@ impl Db<'_> {
     /// In the order of their ids.
     pub fn merchants_after(&mut self, id: &str, limit: usize) -> Result<Vec<Merchant>> {
         self.select("WHERE id > ?1 ORDER BY id LIMIT ?2", params![id, limit])
-    }
-
-    pub fn save_key(&mut self, key: &ApiKey) -> Result<()> {
-        self.upsert("hash", key)
-    }
-
-    /// Revoked or not.
-    pub fn key_by_hash(&mut self, hash: &str) -> Result<Option<ApiKey>> {
-        self.first("WHERE hash = ?1", params![hash])
-    }
-
-    /// Those in force, oldest first.
-    pub fn keys(&mut self, merchant: &MerchantId) -> Result<Vec<ApiKey>> {
-        self.select("WHERE merchant = ?1 AND revoked_at IS NULL ORDER BY id", params![merchant])
     }
 }

@@ -1,8 +1,7 @@
-//! Queries on transfers, and the daily totals kept beside them.
+//! Queries on transfers.
 
 use crate::domain::{
-    Address, Amount, Asset, IntentId, MerchantId, Movement, Position, Reason, Refusal, Time, Transfer, TransferId,
-    TransferStatus,
+    Address, Amount, IntentId, MerchantId, Movement, Position, Reason, Refusal, Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
@@ -48,17 +47,6 @@ pub struct TransferFilter {
     /// The outer or the inner hash, in lower case.
     pub tx_hash: Option<String>,
 }
-
-/// What a merchant was credited in one asset on one day.
-pub struct Volume {
-    pub merchant: MerchantId,
-    pub day: Time,
-    pub asset: Asset,
-    pub amount: Amount,
-    pub transfers: i64,
-}
-
-record!(Volume in "volumes" { merchant, day, asset, amount, transfers });
 
 impl Db<'_> {
     pub fn insert_transfers(&mut self, transfers: &[Transfer]) -> Result<()> {
@@ -150,18 +138,5 @@ impl Db<'_> {
 
     pub fn count_unmatched(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {
         self.count("transfers", "WHERE merchant = ?1 AND status = 'unmatched'", params![merchant], most)
-    }
-
-    pub fn add_volume(&mut self, mut volume: Volume) -> Result<()> {
-        let key = "WHERE merchant = ?1 AND day = ?2 AND asset = ?3";
-        if let Some(before) = self.first::<Volume>(key, params![volume.merchant, volume.day, volume.asset])? {
-            volume.amount += before.amount;
-            volume.transfers += before.transfers;
-        }
-        self.upsert("merchant, day, asset", &volume)
-    }
-
-    pub fn volumes(&mut self, merchant: &MerchantId, since: Time) -> Result<Vec<Volume>> {
-        self.select("WHERE merchant = ?1 AND day >= ?2 ORDER BY day, asset", params![merchant, since])
     }
 }

@@ -1,0 +1,54 @@
+//! Queries on watched accounts. The `reader` column holds the scope of the checkpoint that covers an account.
+
+use std::time::Duration;
+
+use crate::domain::{Account, MerchantId, Time, WatchScope, WatchedAccount};
+use crate::store::{Db, Result};
+
+record!(WatchedAccount in "accounts" { id, merchant, since, epoch, retired_at, reader });
+
+impl Db<'_> {
+    pub fn save_account(&mut self, account: &WatchedAccount) -> Result<()> {
+        self.upsert("id", account)
+    }
+
+    pub fn account(&mut self, id: &Account) -> Result<Option<WatchedAccount>> {
+        self.first("WHERE id = ?1", params![id])
+    }
+
+    pub fn accounts(&mut self) -> Result<Vec<WatchedAccount>> {
+        self.select("ORDER BY id", &[])
+    }
+
+    pub fn accounts_of(&mut self, checkpoint: &WatchScope) -> Result<Vec<WatchedAccount>> {
+        self.select("WHERE reader = ?1", params![checkpoint])
+    }
+
+    /// Those that have been replaced and are still watched.
+    pub fn retired_accounts(&mut self) -> Result<Vec<WatchedAccount>> {
+        self.select("WHERE retired_at IS NOT NULL AND (reader || '') <> ''", &[])
+    }
+
+    pub fn count_watched(&mut self, most: usize) -> Result<usize> {
+        Ok(self.count("accounts", "WHERE reader IS NOT NULL", &[], most)? as usize)
+    }
+
+    pub fn move_accounts(&mut self, from: &WatchScope, to: &WatchScope) -> Result<()> {
+        self.execute("UPDATE accounts SET reader = ?2 WHERE reader = ?1", params![from, to])
+    }
+
+    /// A checkpoint's accounts that have an intent due by `margin` before the time it has read through,
+    /// and that time. One statement, so that an account is never paired with another checkpoint's time.
+    pub fn accounts_with_overdue(
+        &mut self,
+        checkpoint: &WatchScope,
+        margin: Duration,
+    ) -> Result<Vec<(Account, MerchantId, Time)>> {
+        self.all(
+            "SELECT accounts.id, accounts.merchant, through_at FROM readers JOIN accounts ON accounts.reader = scope
+             WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL
+             AND (SELECT MIN(expiry_due) FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL) <= through_at - ?2",
+            params![checkpoint, (Time::EPOCH + margin).millis()],
+        )
+    }
+}

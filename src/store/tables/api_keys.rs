@@ -1,0 +1,22 @@
+//! Queries on API keys.
+
+use crate::domain::{ApiKey, MerchantId};
+use crate::store::{Db, Result};
+
+record!(ApiKey in "api_keys" { hash, id, merchant, from_settings, created_at, revoked_at });
+
+impl Db<'_> {
+    pub fn save_key(&mut self, key: &ApiKey) -> Result<()> {
+        self.upsert("hash", key)
+    }
+
+    /// Revoked or not.
+    pub fn key_by_hash(&mut self, hash: &str) -> Result<Option<ApiKey>> {
+        self.first("WHERE hash = ?1", params![hash])
+    }
+
+    /// Those in force, oldest first.
+    pub fn keys(&mut self, merchant: &MerchantId) -> Result<Vec<ApiKey>> {
+        self.select("WHERE merchant = ?1 AND revoked_at IS NULL ORDER BY id", params![merchant])
+    }
+}
