@@ -10,4 +10,5 @@ pub(super) mod pool;
 pub(super) mod postgres;
 pub(super) mod sql;
 pub(super) mod sqlite;
+pub(super) mod transaction;
 pub(super) mod value;

@@ -1,28 +1,28 @@
-//! PostgreSQL: connections that come back by themselves, and signals between replicas.
+//! PostgreSQL: connections that come back by themselves.
+
+mod notifications;
+mod url;
 
 use std::{
     collections::{HashMap, HashSet},
-    fmt,
-    str::FromStr,
     time::Duration,
 };
 
 use bytes::BytesMut;
-use futures_util::{StreamExt, future::join_all, stream};
-use tokio::{runtime::Runtime, sync::broadcast, time::timeout};
+use futures_util::future::join_all;
+use tokio::{runtime::Runtime, time::timeout};
 use tokio_postgres::{
-    AsyncMessage, Client, Config, Statement,
-    config::Host,
+    Client, Statement,
     types::{IsNull, ToSql, Type, to_sql_checked},
 };
-use tokio_postgres_rustls::MakeRustlsConnect;
 
+use self::notifications::CHANNEL;
+pub(in crate::store) use self::notifications::listen;
+pub use self::url::PostgresUrl;
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
-use crate::tls;
 
 pub(in crate::store) const WRITERS: usize = 5;
 pub(in crate::store) const READERS: usize = 3;
-const CHANNEL: &str = "lumenhook";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The longest that one exchange with the server may take.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -36,66 +36,6 @@ const SESSION: &str = "
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
     SET jit = off; SET plan_cache_mode = force_generic_plan; SET client_min_messages = warning";
-
-/// A `postgres://` URL. It prints without its password.
-#[derive(Clone)]
-pub struct PostgresUrl {
-    config: Config,
-    tls: MakeRustlsConnect,
-    shown: String,
-}
-
-impl FromStr for PostgresUrl {
-    type Err = String;
-
-    /// `sslmode` and `sslrootcert` mean what they do to libpq, except that `verify-ca` checks
-    /// the host name too.
-    fn from_str(text: &str) -> Result<Self, String> {
-        // As in libpq, a `?` before the `@` is part of the password.
-        let (text, host_at) = (text.trim(), text.trim().find('@').unwrap_or(0));
-        let (base, query) =
-            text[host_at..].find('?').map_or((text, ""), |at| (&text[..host_at + at], &text[host_at + at + 1..]));
-        let (mut mode, mut root, mut others) = ("prefer", None, String::new());
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => {
-                    root = Some(percent_encoding::percent_decode_str(value).decode_utf8_lossy())
-                }
-                _ => others.extend(["&", pair]),
-            }
-        }
-        let verifies = mode.starts_with("verify-") || root.is_some();
-        let mode = if verifies && mode != "disable" { "require" } else { mode };
-        let mut config =
-            Config::from_str(&format!("{base}?sslmode={mode}{others}")).map_err(|error| crate::causes(&error))?;
-        config.application_name("lumenhook");
-        let tls = match root.as_deref() {
-            Some(file) if file != "system" => tls::trusting_file(file)?,
-            _ if verifies => tls::trusting_system(),
-            _ => tls::encrypting_only(),
-        };
-        if base.matches('@').count() > 1 {
-            return Err("write any @ in the password as %40".into());
-        }
-        let host = if let Some(Host::Tcp(name)) = config.get_hosts().first() { name } else { "" };
-        let (port, name) = (config.get_ports().first().unwrap_or(&5432), config.get_dbname().unwrap_or_default());
-        let shown = format!("postgres://{host}:{port}/{name}");
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls), shown })
-    }
-}
-
-impl fmt::Display for PostgresUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.shown)
-    }
-}
-
-impl fmt::Debug for PostgresUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
 
 impl PostgresUrl {
     /// It connects when it is first used. It blocks, so it belongs on a thread of its own.
@@ -292,40 +232,4 @@ impl ToSql for Value<'_> {
     }
 
     to_sql_checked!();
-}
-
-/// Never returns. Whenever it connects it signals that anything may have been missed.
-pub(in crate::store) async fn listen(url: &PostgresUrl, listeners: &broadcast::Sender<Signal>) {
-    loop {
-        if let Err(error) = relay_notifications(url, listeners).await {
-            tracing::debug!(%error, "not listening to other replicas");
-        }
-        tokio::time::sleep(Duration::from_millis(500)).await;
-    }
-}
-
-async fn relay_notifications(url: &PostgresUrl, listeners: &broadcast::Sender<Signal>) -> Result<()> {
-    let (client, mut connection) = within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())).await?;
-    let relay = async {
-        let mut messages = stream::poll_fn(|context| connection.poll_message(context));
-        while let Some(message) = messages.next().await {
-            if let AsyncMessage::Notification(note) = message? {
-                let fallback = if note.payload() == "readers" { Signal::Readers } else { Signal::Anything };
-                listeners.send(note.payload().parse().map_or(fallback, Signal::Lane)).ok();
-            }
-        }
-        Ok(())
-    };
-    let keep_alive = async {
-        within(TIMEOUT, client.batch_execute(&format!("LISTEN {CHANNEL}"))).await?;
-        listeners.send(Signal::Anything).ok();
-        loop {
-            tokio::time::sleep(TIMEOUT).await;
-            within(TIMEOUT, client.batch_execute("SELECT 1")).await?;
-        }
-    };
-    tokio::select! {
-        ended = relay => ended,
-        ended = keep_alive => ended,
-    }
 }
