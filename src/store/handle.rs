@@ -1,15 +1,25 @@
 //! The handle that the rest of the service holds: it opens a database, and sends each job to a connection.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use tokio::sync::broadcast;
 
 use super::{
     Connection, Db, Dialect, Error, Location, PostgresUrl, Result, Signal, Sqlite,
-    engine::{pool::Pool, postgres, transaction},
+    engine::{
+        pool::Pool,
+        postgres,
+        transaction::{self, Job, Mode},
+    },
 };
 use crate::domain::Network;
 
+const SIGNAL_BACKLOG: usize = 4096;
+
+/// An open database. Clones share its connections.
 #[derive(Clone)]
 pub struct Store {
     engine: Arc<Engine>,
@@ -18,55 +28,50 @@ pub struct Store {
 }
 
 enum Engine {
-    Threads {
-        /// A SQLite connection for [`Store::read_inline`].
-        inline_reader: Option<Box<Mutex<Sqlite>>>,
-        readers: Pool,
-        writers: Pool,
-    },
+    Threads(Threads),
     /// Jobs run in the caller, one at a time and in a repeatable order.
     Inline(Mutex<Box<dyn Connection>>),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+struct Threads {
+    /// A SQLite connection for [`Store::read_inline`].
+    inline_reader: Option<Box<Mutex<Sqlite>>>,
+    readers: Pool,
+    writers: Pool,
+}
+
+#[derive(Clone, Copy)]
 enum Access {
     ReadInline,
     Read,
     Write,
 }
 
-const SIGNAL_BACKLOG: usize = 4096;
-
 impl Store {
     /// Opens the database, creating or upgrading its schema, and checks that it is `network`'s.
     pub async fn open(location: &Location, network: &Network) -> Result<Self> {
         let signals = broadcast::Sender::new(SIGNAL_BACKLOG);
-        let (engine, dialect) = match location {
-            Location::Sqlite(path) => {
-                let writers = Pool::start("db-write", vec![Box::new(Sqlite::writer(path)?)], Some(signals.clone()))?;
-                let readers = Pool::start(
-                    "db-read",
-                    vec![Box::new(Sqlite::reader(path)?), Box::new(Sqlite::reader(path)?)],
-                    None,
-                )?;
-                (
-                    Engine::Threads { inline_reader: Some(Box::new(Sqlite::reader(path)?.into())), readers, writers },
-                    Dialect::Sqlite,
-                )
-            }
-            Location::Postgres(url) => {
-                let writers = Pool::start("db-write", url.connections(postgres::WRITERS), Some(signals.clone()))?;
-                let readers = Pool::start("db-read", url.connections(postgres::READERS), None)?;
-                (Engine::Threads { inline_reader: None, readers, writers }, Dialect::Postgres)
-            }
+        let threads = match location {
+            Location::Sqlite(path) => Threads::on_sqlite(path, &signals)?,
+            Location::Postgres(url) => Threads::on_postgres(url, &signals)?,
         };
-        Self { engine: Arc::new(engine), signals, dialect }.migrated(network).await
+        let dialect = match location {
+            Location::Sqlite(_) => Dialect::Sqlite,
+            Location::Postgres(_) => Dialect::Postgres,
+        };
+
+        let store = Self { engine: Arc::new(Engine::Threads(threads)), signals, dialect };
+        store.migrated(network).await
     }
 
     /// A store on one given connection, with no threads: for `replay` and for simulation.
     pub async fn inline(connection: Box<dyn Connection>, network: &Network) -> Result<Self> {
-        let (signals, dialect) = (broadcast::Sender::new(SIGNAL_BACKLOG), connection.dialect());
-        Self { engine: Arc::new(Engine::Inline(Mutex::new(connection))), signals, dialect }.migrated(network).await
+        let signals = broadcast::Sender::new(SIGNAL_BACKLOG);
+        let dialect = connection.dialect();
+        let engine = Engine::Inline(Mutex::new(connection));
+
+        let store = Self { engine: Arc::new(engine), signals, dialect };
+        store.migrated(network).await
     }
 
     async fn migrated(self, network: &Network) -> Result<Self> {
@@ -104,25 +109,19 @@ impl Store {
         answer.await.unwrap_or_else(|_| Err(Error::Broken("the job panicked".into())))
     }
 
-    fn dispatch(&self, access: Access, job: Box<dyn transaction::Job>) -> Result<()> {
-        match (&*self.engine, access) {
-            (Engine::Threads { writers, .. }, Access::Write) => return writers.submit(job),
-            (Engine::Threads { inline_reader: Some(inline_reader), .. }, Access::ReadInline)
-                if let Ok(mut connection) = inline_reader.try_lock() =>
-            {
-                transaction::transact(&mut *connection, vec![job], None)
-            }
-            (Engine::Threads { readers, .. }, _) => return readers.submit(job),
-            (Engine::Inline(connection), _) => {
+    fn dispatch(&self, access: Access, job: Box<dyn Job>) -> Result<()> {
+        match &*self.engine {
+            Engine::Threads(threads) => threads.dispatch(access, job),
+            Engine::Inline(connection) => {
+                let mode = match access {
+                    Access::Write => Mode::Write { listeners: self.signals.clone() },
+                    Access::Read | Access::ReadInline => Mode::Read,
+                };
                 let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
-                transaction::transact(
-                    connection.as_mut(),
-                    vec![job],
-                    (access == Access::Write).then_some(&self.signals),
-                )
+                transaction::transact(connection.as_mut(), vec![job], &mode);
+                Ok(())
             }
-        };
-        Ok(())
+        }
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Signal> {
@@ -137,5 +136,46 @@ impl Store {
     /// Passes on the signals of other replicas, for as long as it is polled.
     pub async fn listen(&self, url: &PostgresUrl) {
         postgres::listen(url, &self.signals).await;
+    }
+}
+
+impl Threads {
+    fn on_sqlite(path: &Path, signals: &broadcast::Sender<Signal>) -> Result<Self> {
+        // The writer comes first, because it creates the file.
+        let writer = Box::new(Sqlite::writer(path)?);
+        let writers = Pool::start("db-write", vec![writer], Mode::Write { listeners: signals.clone() })?;
+
+        let first_reader = Box::new(Sqlite::reader(path)?);
+        let second_reader = Box::new(Sqlite::reader(path)?);
+        let readers = Pool::start("db-read", vec![first_reader, second_reader], Mode::Read)?;
+
+        let inline_reader = Box::new(Mutex::new(Sqlite::reader(path)?));
+        Ok(Self { inline_reader: Some(inline_reader), readers, writers })
+    }
+
+    fn on_postgres(url: &PostgresUrl, signals: &broadcast::Sender<Signal>) -> Result<Self> {
+        let write = Mode::Write { listeners: signals.clone() };
+        let writers = Pool::start("db-write", url.connections(postgres::WRITERS), write)?;
+        let readers = Pool::start("db-read", url.connections(postgres::READERS), Mode::Read)?;
+        Ok(Self { inline_reader: None, readers, writers })
+    }
+
+    fn dispatch(&self, access: Access, job: Box<dyn Job>) -> Result<()> {
+        match access {
+            Access::Write => self.writers.submit(job),
+            Access::Read => self.readers.submit(job),
+            Access::ReadInline => self.read_inline(job),
+        }
+    }
+
+    /// Leaves the job to the pool if there is no inline connection, or another caller has it.
+    fn read_inline(&self, job: Box<dyn Job>) -> Result<()> {
+        if let Some(inline_reader) = &self.inline_reader
+            && let Ok(mut connection) = inline_reader.try_lock()
+        {
+            transaction::transact(&mut *connection, vec![job], &Mode::Read);
+            return Ok(());
+        }
+        self.readers.submit(job)
     }
 }

@@ -3,13 +3,34 @@
 //! A caller hands [`Store::write`] or [`Store::read`] a closure over a [`Db`], whose methods are
 //! the queries, one file for each table. The closure runs in a transaction on a worker thread,
 //! and a write answers only once it is synced to disk.
+//!
+//! `handle.rs` is the way in, `tables/` holds the queries, and `engine/` is what they are built on.
+//!
+//! # Why it is hand-written
+//!
+//! Two things depend on owning this layer, and no crate gives both:
+//!
+//! - **Group commit.** SQLite's one writer takes every job that is waiting and runs each under a
+//!   savepoint of one transaction, so that they share one sync.
+//! - **Fault injection.** Every statement passes through the small [`Connection`] trait, which
+//!   the simulator wraps to fail at any statement or commit that its seed picks.
+//!
+//! # PostgreSQL statements are pipelined
+//!
+//! A statement whose answer nobody needs is held back, and sent together with the next query or
+//! the commit. Many writes then cost one round trip. In return, a write that fails may be reported
+//! by a later call in the same job. The whole job is rolled back either way.
 
 #[macro_use]
 mod engine;
 mod handle;
 pub(crate) mod tables;
 
-use std::path::{Path, PathBuf};
+use std::{
+    fmt,
+    fs::File,
+    path::{Path, PathBuf},
+};
 
 use self::engine::sqlite;
 pub(crate) use self::tables::idempotency::IdempotencyRecord;
@@ -46,7 +67,7 @@ pub enum Error {
     /// A broken constraint, or stored data that makes no sense.
     #[error("database error: {0}")]
     Broken(String),
-    /// A reader's row changed after it was loaded, so work based on it was rolled back.
+    /// A checkpoint's row changed after it was loaded, so work based on it was rolled back.
     #[error("the cursor was moved by someone else")]
     Fenced,
 }
@@ -54,9 +75,9 @@ pub enum Error {
 /// Told after a commit, to shorten a wait. The rows are the truth: a lost signal only costs time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Signal {
-    /// Something in this lane is due sooner than its worker may think.
+    /// A delivery to this destination is due sooner than its worker may think.
     Lane(Destination),
-    /// The readers, or their accounts, have changed.
+    /// The checkpoints, or their accounts, have changed.
     Readers,
     /// Anything may have changed.
     Anything,
@@ -68,8 +89,8 @@ pub enum Location {
     Postgres(Box<PostgresUrl>),
 }
 
-impl std::fmt::Display for Location {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sqlite(path) => path.display().fmt(f),
             Self::Postgres(url) => url.fmt(f),
@@ -83,6 +104,6 @@ pub fn backup(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// Claims a SQLite file for one `serve`, until the returned file is dropped or the process ends.
-pub fn lock_for_serving(path: &Path) -> Result<std::fs::File> {
+pub fn lock_for_serving(path: &Path) -> Result<File> {
     sqlite::lock_for_serving(path)
 }

@@ -1,10 +1,15 @@
 //! Moves a SQLite database into an empty PostgreSQL one.
 
-use std::{collections::HashSet, hash::Hasher, path::Path};
+use std::{
+    collections::HashSet,
+    hash::{DefaultHasher, Hasher},
+    path::Path,
+};
 
 use crate::domain::{Amount, Network};
 use crate::store::{
-    Connection, Db, Error, PostgresUrl, Result, Row, Sqlite, Value, engine::sql::placeholders, engine::value::FromValue,
+    Connection, Db, Error, PostgresUrl, Result, Row, Sqlite, Value,
+    engine::{sql::placeholders, value::FromValue},
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
@@ -40,16 +45,17 @@ pub struct TableCopied {
 }
 
 impl TableCopied {
-    fn add(&mut self, columns: &[String], row: &dyn Row) -> Result<Vec<Value<'static>>> {
-        let values = (0..columns.len()).map(|column| Ok(row.get(column)?.into_owned())).collect::<Result<Vec<_>>>()?;
+    fn add_row(&mut self, columns: &[String], values: &[Value<'_>]) {
+        self.rows += 1;
+
         if let Some(place) = columns.iter().position(|name| name == "amount") {
-            *self.amounts.get_or_insert_default() += Amount::from_value(values[place].clone()).unwrap_or_default();
+            let amount = Amount::from_value(values[place].clone()).unwrap_or_default();
+            *self.amounts.get_or_insert_default() += amount;
         }
-        let mut hasher = std::hash::DefaultHasher::new();
+
+        let mut hasher = DefaultHasher::new();
         hasher.write(format!("{values:?}").as_bytes());
         self.checksum = self.checksum.wrapping_add(hasher.finish());
-        self.rows += 1;
-        Ok(values)
     }
 }
 
@@ -60,51 +66,96 @@ pub fn copy_to_postgres(
     network: &Network,
     copied: &mut dyn FnMut(&TableCopied),
 ) -> Result<()> {
-    let (mut source, mut signals) = (Sqlite::writer(from)?, HashSet::new());
+    let mut signals = HashSet::new();
+
+    // A write transaction, so that nobody changes the source while it is copied.
+    let mut source = Sqlite::writer(from)?;
     source.begin(true)?;
     Db { connection: &mut source, signals: &mut signals }.migrate(network)?;
+
     let mut target = to.connection();
     target.begin(true)?;
     let mut db = Db { connection: target.as_mut(), signals: &mut signals };
     db.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
     db.migrate(network)?;
-    if db.count("merchants", "", &[], 1)? > 0 {
+    if db.exists("merchants", "", &[])? {
         return Err(Error::Broken("the PostgreSQL database already holds lumenhook's data; it must be empty".into()));
     }
     db.execute("DELETE FROM meta", &[])?;
+
     for table in TABLES {
-        copied(&copy_table(&mut source, &mut db, table)?);
+        let summary = copy_table(&mut source, &mut db, table)?;
+        copied(&summary);
         db.connection.script(&format!("ANALYZE {table}"))?;
     }
     target.commit(&signals)
 }
 
 fn copy_table(source: &mut Sqlite, target: &mut Db, name: &'static str) -> Result<TableCopied> {
-    let columns: Vec<String> = Db { connection: source, signals: &mut HashSet::new() }
-        .column("SELECT name FROM pragma_table_info(?1)", params![name])?;
-    let select = format!("SELECT {} FROM {name}", columns.join(", "));
-    let insert = format!("INSERT INTO {name} ({}) VALUES ({})", columns.join(", "), placeholders(1, columns.len()));
-    let (mut sent, mut found) =
-        (TableCopied { name, ..Default::default() }, TableCopied { name, ..Default::default() });
-    source.query(&select, &[], &mut |row| {
-        let values = sent.add(&columns, row)?;
-        match (sent.rows as usize).is_multiple_of(ROWS_AT_ONCE) {
-            true => target.connection.change(&insert, &values).map(drop),
-            false => target.execute(&insert, &values),
-        }
-    })?;
-    target.connection.script(&format!("DECLARE {name}_copy CURSOR FOR {select}"))?;
-    loop {
-        let before = found.rows;
-        target.connection.query(&format!("FETCH {ROWS_AT_ONCE} FROM {name}_copy"), &[], &mut |row| {
-            found.add(&columns, row).map(drop)
-        })?;
-        if found.rows == before {
-            break;
-        }
-    }
+    let table = Table::describe(source, name)?;
+    let sent = table.send(source, target)?;
+    let found = table.read_back(target)?;
     if sent != found {
         return Err(Error::Broken(format!("the copy differs, and was rolled back: sent {sent:?}, found {found:?}")));
     }
     Ok(sent)
+}
+
+struct Table {
+    name: &'static str,
+    columns: Vec<String>,
+}
+
+impl Table {
+    fn describe(source: &mut Sqlite, name: &'static str) -> Result<Self> {
+        let mut db = Db { connection: source, signals: &mut HashSet::new() };
+        let columns = db.column("SELECT name FROM pragma_table_info(?1)", params![name])?;
+        Ok(Self { name, columns })
+    }
+
+    fn send(&self, source: &mut Sqlite, target: &mut Db) -> Result<TableCopied> {
+        let name = self.name;
+        let columns = self.columns.join(", ");
+        let insert = format!("INSERT INTO {name} ({columns}) VALUES ({})", placeholders(1, self.columns.len()));
+
+        let mut sent = TableCopied { name, ..Default::default() };
+        source.query(&self.select_all(), &[], &mut |row| {
+            let values = self.values_of(row)?;
+            sent.add_row(&self.columns, &values);
+            if (sent.rows as usize).is_multiple_of(ROWS_AT_ONCE) {
+                // Unlike `execute`, this sends what has been held back, which keeps memory bounded.
+                target.connection.change(&insert, &values)?;
+            } else {
+                target.execute(&insert, &values)?;
+            }
+            Ok(())
+        })?;
+        Ok(sent)
+    }
+
+    fn read_back(&self, target: &mut Db) -> Result<TableCopied> {
+        let name = self.name;
+        target.connection.script(&format!("DECLARE {name}_copy CURSOR FOR {}", self.select_all()))?;
+        let fetch = format!("FETCH {ROWS_AT_ONCE} FROM {name}_copy");
+
+        let mut found = TableCopied { name, ..Default::default() };
+        loop {
+            let rows_before = found.rows;
+            target.connection.query(&fetch, &[], &mut |row| {
+                found.add_row(&self.columns, &self.values_of(row)?);
+                Ok(())
+            })?;
+            if found.rows == rows_before {
+                return Ok(found);
+            }
+        }
+    }
+
+    fn select_all(&self) -> String {
+        format!("SELECT {} FROM {}", self.columns.join(", "), self.name)
+    }
+
+    fn values_of<'a>(&self, row: &'a dyn Row) -> Result<Vec<Value<'a>>> {
+        (0..self.columns.len()).map(|column| row.get(column)).collect()
+    }
 }

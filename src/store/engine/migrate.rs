@@ -1,7 +1,9 @@
 //! Brings the schema up to date, and ties the database to one network.
 
+use std::borrow::Cow;
+
 use crate::domain::Network;
-use crate::store::{Db, Error, Result};
+use crate::store::{Db, Dialect, Error, Result};
 
 /// A released migration is never edited; a change is a new file at the end of this list.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
@@ -23,26 +25,35 @@ impl Db<'_> {
         if self.is_postgres() {
             self.connection.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))?;
         }
-        self.connection
-            .script("CREATE TABLE IF NOT EXISTS meta (name TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL)")?;
-        let (version, known) = (self.meta_number("schema_version")? as usize, MIGRATIONS.len());
-        let Some(missing) = MIGRATIONS.get(version..) else {
+        self.upgrade_schema()?;
+        self.claim_for_network(network)
+    }
+
+    fn upgrade_schema(&mut self) -> Result<()> {
+        let create_meta = "CREATE TABLE IF NOT EXISTS meta (name TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL)";
+        self.connection.script(create_meta)?;
+
+        let version = self.meta_number("schema_version")? as usize;
+        let known = MIGRATIONS.len();
+        if version > known {
             return Err(Error::Broken(format!(
                 "its schema version is {version}, newer than the {known} that this lumenhook knows; upgrade lumenhook"
             )));
-        };
-        for migration in missing {
-            let sql = match self.is_postgres() {
-                // Text sorts by its bytes, as in SQLite, so that pages come in the same order.
-                true => migration.replace(" WITHOUT ROWID", "").replace(" TEXT", " TEXT COLLATE \"C\""),
-                false => (*migration).to_owned(),
-            };
+        }
+
+        for migration in &MIGRATIONS[version..] {
+            let sql = in_dialect(migration, self.connection.dialect());
             self.connection.script(&sql)?;
             self.set_meta("schema_version", &known.to_string())?;
         }
         if self.is_postgres() && version == 0 {
             self.connection.script(PLAN_FOR_THE_LARGEST_MERCHANT)?;
         }
+        Ok(())
+    }
+
+    /// A new database becomes `network`'s, and any other must be so already.
+    fn claim_for_network(&mut self, network: &Network) -> Result<()> {
         match self.meta("network")? {
             None => self.set_meta("network", network.passphrase()),
             Some(stored) if stored == network.passphrase() => Ok(()),
@@ -51,6 +62,14 @@ impl Db<'_> {
                 network.passphrase()
             ))),
         }
+    }
+}
+
+fn in_dialect(migration: &str, dialect: Dialect) -> Cow<'_, str> {
+    match dialect {
+        Dialect::Sqlite => migration.into(),
+        // Text sorts by its bytes, as in SQLite, so that pages come in the same order.
+        Dialect::Postgres => migration.replace(" WITHOUT ROWID", "").replace(" TEXT", " TEXT COLLATE \"C\"").into(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What every query is built on: the pool, the two databases, values and migrations.
+//! What every query is built on: the pool, transactions, the two databases, values and migrations.
 
 #[macro_use]
 pub(super) mod record;

@@ -1,17 +1,30 @@
 //! Lists, newest first, whose cost does not depend on how much is stored.
 
-use std::{fmt, str::FromStr};
+use std::{cmp::Reverse, fmt, slice, str::FromStr};
 
 use crate::domain::{MerchantId, Time};
-use crate::store::{Db, Result, Value, engine::record::Record, engine::value::ToValue};
+use crate::store::{
+    Db, Result, Value,
+    engine::{record::Record, sql::placeholders, value::ToValue},
+};
 
 /// A place in a list: the time and id of the last item seen.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cursor(pub(in crate::store) Time, pub(in crate::store) String);
+pub struct Cursor {
+    pub(in crate::store) time: Time,
+    pub(in crate::store) id: String,
+}
+
+impl Cursor {
+    /// The place that sorts below every item of that time.
+    pub(in crate::store) fn start_of(time: Time) -> Self {
+        Self { time, id: String::new() }
+    }
+}
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}_{}", self.0.millis(), self.1)
+        write!(f, "{}_{}", self.time.millis(), self.id)
     }
 }
 
@@ -19,10 +32,10 @@ impl FromStr for Cursor {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text.trim().split_once('_').and_then(|(millis, id)| Some((millis.parse().ok()?, id)));
-        parts
-            .map(|(millis, id)| Self(Time::from_millis(millis), id.to_owned()))
-            .ok_or("is not a next_cursor that this list gave")
+        const INVALID: &str = "is not a next_cursor that this list gave";
+        let (millis, id) = text.trim().split_once('_').ok_or(INVALID)?;
+        let millis = millis.parse().map_err(|_| INVALID)?;
+        Ok(Self { time: Time::from_millis(millis), id: id.to_owned() })
     }
 }
 
@@ -39,6 +52,15 @@ impl Window {
     pub fn first(limit: usize) -> Self {
         Self { limit, ..Self::default() }
     }
+
+    /// An open end is given as the furthest time, so that one statement serves every window.
+    pub(in crate::store) fn start(&self) -> Time {
+        self.since.unwrap_or(Time::EPOCH)
+    }
+
+    pub(in crate::store) fn end(&self) -> Time {
+        self.until.unwrap_or(Time::NEVER)
+    }
 }
 
 pub struct Page<T> {
@@ -47,6 +69,7 @@ pub struct Page<T> {
 }
 
 pub(in crate::store) trait Listed: Record {
+    /// The column that the list is ordered by.
     const TIME: &'static str = "created_at";
 
     fn cursor(&self) -> Cursor;
@@ -57,28 +80,61 @@ pub(in crate::store) trait Listed: Record {
 #[derive(Default)]
 pub(in crate::store) struct Search {
     /// Alternatives, each a prefix of some index. Their results are merged.
-    paths: Vec<Vec<(&'static str, Value<'static>)>>,
-    sieves: Vec<(&'static str, Vec<Value<'static>>)>,
+    paths: Vec<Vec<Equals>>,
+    sieves: Vec<OneOf>,
+}
+
+struct Equals {
+    column: &'static str,
+    value: Value<'static>,
+}
+
+struct OneOf {
+    column: &'static str,
+    values: Vec<Value<'static>>,
 }
 
 impl Search {
+    /// All of the merchant's rows.
+    pub fn unfiltered() -> Self {
+        Self::default().or_through(&[])
+    }
+
+    /// Does nothing if there is no value.
     pub fn by(self, column: &'static str, value: &Option<impl ToValue>) -> Self {
-        if value.is_some() { self.by_any(column, value.as_slice()) } else { self }
+        match value {
+            Some(value) => self.by_any(column, &[value]),
+            None => self,
+        }
     }
 
     pub fn by_any(mut self, column: &'static str, values: &[impl ToValue]) -> Self {
         let values = values.iter().map(|value| value.to_value().into_owned());
-        match self.paths.is_empty() {
-            true => self.paths = values.map(|value| vec![(column, value)]).collect(),
-            false => self.sieves.push((column, values.collect())),
+        if self.paths.is_empty() {
+            self.paths = values.map(|value| vec![Equals { column, value }]).collect();
+        } else {
+            self.sieves.push(OneOf { column, values: values.collect() });
         }
         self
     }
 
     /// Adds an alternative way in, through an index on several columns or on another one.
-    pub fn or_through(mut self, path: &[(&'static str, &dyn ToValue)]) -> Self {
-        self.paths.push(path.iter().map(|(column, value)| (*column, value.to_value().into_owned())).collect());
+    pub fn or_through(mut self, columns: &[(&'static str, &dyn ToValue)]) -> Self {
+        let mut path = Vec::new();
+        for &(column, value) in columns {
+            path.push(Equals { column, value: value.to_value().into_owned() });
+        }
+        self.paths.push(path);
         self
+    }
+}
+
+/// The status that a filter asks for, or else all of them. A list's index has the status before the
+/// time, so a list of every status is a merge of one list for each.
+pub(in crate::store) fn one_or_all<'a, T>(wanted: &'a Option<T>, all: &'a [T]) -> &'a [T] {
+    match wanted {
+        Some(one) => slice::from_ref(one),
+        None => all,
     }
 }
 
@@ -89,34 +145,47 @@ impl Db<'_> {
         search: &Search,
         window: &Window,
     ) -> Result<Page<T>> {
-        let until = Cursor(window.until.unwrap_or(Time::NEVER), String::new());
-        let Cursor(before_time, before_id) = window.after.clone().map_or(until.clone(), |after| after.min(until));
-        let (since, time, fetched) = (window.since.unwrap_or(Time::EPOCH), T::TIME, window.limit + 1);
-        let mut items = Vec::new();
+        let mut items: Vec<T> = Vec::new();
         for path in &search.paths {
-            let mut params = vec![
-                merchant.to_value(),
-                since.to_value(),
-                before_time.to_value(),
-                before_id.to_value(),
-                fetched.to_value(),
-            ];
-            let mut clauses = format!("WHERE merchant = ?1 AND {time} >= ?2 AND ({time}, id) < (?3, ?4)");
-            for (column, value) in path {
-                params.push(value.to_value());
-                clauses += &format!(" AND {column} = ?{}", params.len());
-            }
-            for (column, values) in &search.sieves {
-                // As an expression, the column cannot lure the planner to another index.
-                clauses +=
-                    &format!(" AND ({column} || '') IN ({})", super::sql::placeholders(params.len() + 1, values.len()));
-                params.extend(values.iter().map(Value::to_value));
-            }
-            items.extend(self.select::<T>(&format!("{clauses} ORDER BY {time} DESC, id DESC LIMIT ?5"), &params)?);
+            items.extend(self.list_through(merchant, path, &search.sieves, window)?);
         }
-        items.sort_by_cached_key(|item| std::cmp::Reverse(item.cursor()));
+        items.sort_by_cached_key(|item| Reverse(item.cursor()));
+
         let has_more = items.len() > window.limit;
         items.truncate(window.limit);
-        Ok(Page { next: items.last().filter(|_| has_more).map(T::cursor), items })
+        let next = if has_more { items.last().map(T::cursor) } else { None };
+        Ok(Page { items, next })
+    }
+
+    /// Reads one row more than the window's limit, which shows whether another page follows.
+    fn list_through<T: Listed>(
+        &mut self,
+        merchant: &MerchantId,
+        path: &[Equals],
+        sieves: &[OneOf],
+        window: &Window,
+    ) -> Result<Vec<T>> {
+        let start = window.start();
+        let end = Cursor::start_of(window.end());
+        let before = match &window.after {
+            Some(last_seen) => last_seen.min(&end),
+            None => &end,
+        };
+        let limit = window.limit + 1;
+
+        let time = T::TIME;
+        let mut clauses = format!("WHERE merchant = ?1 AND {time} >= ?2 AND ({time}, id) < (?3, ?4)");
+        let mut params =
+            vec![merchant.to_value(), start.to_value(), before.time.to_value(), before.id.to_value(), limit.to_value()];
+        for Equals { column, value } in path {
+            params.push(value.to_value());
+            clauses += &format!(" AND {column} = ?{}", params.len());
+        }
+        for OneOf { column, values } in sieves {
+            let allowed = placeholders(params.len() + 1, values.len());
+            clauses += &format!(" AND ({column} || '') IN ({allowed})");
+            params.extend(values.iter().map(Value::to_value));
+        }
+        self.select(&format!("{clauses} ORDER BY {time} DESC, id DESC LIMIT ?5"), &params)
     }
 }

@@ -5,14 +5,13 @@ use std::{
         Arc,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
-    thread::JoinHandle,
+    thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use tokio::sync::broadcast;
 
-use super::transaction::{Job, transact};
+use super::transaction::{Database, Job, Mode, transact};
 use crate::store::{Connection, Dialect, Error, Result, Signal};
 
 /// Jobs that may wait for a thread. Past this, callers are refused at once.
@@ -22,9 +21,12 @@ const MAX_BATCH: usize = 256;
 /// How often the SQLite writer looks for commits by other processes, such as `lumenhook merchant`.
 const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
 const RECONNECT: Duration = Duration::from_secs(1);
+/// Time for the other threads, which may be connecting too, to tell how they fared.
+const WAIT_FOR_OTHERS: Duration = Duration::from_millis(100);
 
 /// Threads that take jobs from one queue. Dropping it lets them finish, and waits for them.
 pub(in crate::store) struct Pool {
+    /// `None` once the pool is closing.
     queue: Option<Sender<Box<dyn Job>>>,
     threads: Vec<JoinHandle<()>>,
     state: Arc<PoolState>,
@@ -38,36 +40,37 @@ struct PoolState {
 }
 
 impl PoolState {
-    fn note(&self, was_connected: &mut bool, is_connected: bool) {
-        match (std::mem::replace(was_connected, is_connected), is_connected) {
-            (false, true) => self.connected.fetch_add(1, Relaxed),
-            (true, false) => self.connected.fetch_sub(1, Relaxed),
-            _ => return,
-        };
+    fn is_any_connected(&self) -> bool {
+        self.connected.load(Relaxed) > 0
     }
 }
 
 impl Pool {
-    pub fn start(
-        name: &str,
-        connections: Vec<Box<dyn Connection>>,
-        listeners: Option<broadcast::Sender<Signal>>,
-    ) -> Result<Self> {
+    /// Starts a thread for each connection.
+    pub fn start(name: &str, connections: Vec<Box<dyn Connection>>, mode: Mode) -> Result<Self> {
         let (queue, jobs) = crossbeam_channel::bounded(MAX_WAITING);
         let state = Arc::new(PoolState::default());
-        let spawn = |connection| {
-            let (jobs, listeners, state) = (jobs.clone(), listeners.clone(), state.clone());
-            std::thread::Builder::new()
-                .name(name.into())
-                .spawn(move || work(connection, &jobs, listeners.as_ref(), &state))
-        };
-        let threads = connections.into_iter().map(spawn).collect::<Result<_, _>>();
-        Ok(Self { state, queue: Some(queue), threads: threads.map_err(|error| Error::Unavailable(error.to_string()))? })
+
+        let mut threads = Vec::new();
+        for connection in connections {
+            let worker = Worker {
+                connection,
+                queue: jobs.clone(),
+                mode: mode.clone(),
+                pool: state.clone(),
+                is_connected: false,
+                next_outside_check: Instant::now(),
+            };
+            let thread = thread::Builder::new().name(name.into()).spawn(move || worker.run())?;
+            threads.push(thread);
+        }
+        Ok(Self { queue: Some(queue), threads, state })
     }
 
     pub fn submit(&self, job: Box<dyn Job>) -> Result<()> {
-        let queued = self.queue.as_ref().and_then(|queue| queue.try_send(job).ok());
-        queued.ok_or_else(|| Error::Unavailable(format!("more than {MAX_WAITING} jobs are waiting for it")))
+        let full = || Error::Unavailable(format!("more than {MAX_WAITING} jobs are waiting for it"));
+        let queue = self.queue.as_ref().ok_or_else(full)?;
+        queue.try_send(job).map_err(|_| full())
     }
 }
 
@@ -75,52 +78,113 @@ impl Drop for Pool {
     fn drop(&mut self) {
         self.queue = None;
         self.state.is_closing.store(true, Relaxed);
-        self.threads.iter().for_each(|thread| thread.thread().unpark());
-        let others = self.threads.drain(..).filter(|thread| thread.thread().id() != std::thread::current().id());
-        others.for_each(|thread| drop(thread.join()));
+        for handle in &self.threads {
+            handle.thread().unpark();
+        }
+
+        // A job may hold the last handle on the store, and a thread cannot wait for itself.
+        let this_thread = thread::current().id();
+        for handle in self.threads.drain(..) {
+            if handle.thread().id() != this_thread {
+                handle.join().ok();
+            }
+        }
     }
 }
 
-fn work(
-    mut connection: Box<dyn Connection>,
-    queue: &Receiver<Box<dyn Job>>,
-    listeners: Option<&broadcast::Sender<Signal>>,
-    state: &PoolState,
-) {
-    let mut is_connected = false;
-    let sole_writer = listeners.filter(|_| connection.dialect() == Dialect::Sqlite);
-    let mut next_check = Instant::now();
-    loop {
-        // A thread that cannot connect, as at a server's connection limit, leaves the jobs to those that can.
-        while !is_connected && !state.is_closing.load(Relaxed) {
-            state.note(&mut is_connected, transact(connection.as_mut(), Vec::new(), None).is_none());
-            if !is_connected {
-                // Time for the others, which may be connecting too, to tell how they fared.
-                std::thread::park_timeout(RECONNECT / 10);
+/// One thread of a pool.
+struct Worker {
+    connection: Box<dyn Connection>,
+    queue: Receiver<Box<dyn Job>>,
+    mode: Mode,
+    pool: Arc<PoolState>,
+    is_connected: bool,
+    next_outside_check: Instant,
+}
+
+impl Worker {
+    fn run(mut self) {
+        loop {
+            self.connect();
+            let jobs = match self.next_jobs() {
+                Ok(jobs) => jobs,
+                Err(RecvTimeoutError::Timeout) => continue,
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+
+            let database = transact(self.connection.as_mut(), jobs, &self.mode);
+            self.note_connection(&database);
+            if let Database::Unreachable(error) = database
+                && !self.pool.is_any_connected()
+            {
+                self.fail_waiting_jobs(&error);
             }
-            if is_connected || state.connected.load(Relaxed) == 0 {
-                break;
-            }
-            std::thread::park_timeout(RECONNECT);
         }
-        if let Some(listeners) = sole_writer.filter(|_| Instant::now() >= next_check) {
-            next_check = Instant::now() + OUTSIDE_CHECK;
-            if connection.changed_elsewhere() {
-                listeners.send(Signal::Anything).ok();
+    }
+
+    /// A thread that cannot connect, as at a server's connection limit, stays here and leaves the jobs to
+    /// those that can. If none can, it goes on unconnected, so that callers get an error and do not hang.
+    fn connect(&mut self) {
+        while !self.is_connected && !self.pool.is_closing.load(Relaxed) {
+            let database = transact(self.connection.as_mut(), Vec::new(), &Mode::Read);
+            self.note_connection(&database);
+            if self.is_connected {
+                return;
             }
+
+            thread::park_timeout(WAIT_FOR_OTHERS);
+            if !self.pool.is_any_connected() {
+                return;
+            }
+            thread::park_timeout(RECONNECT);
         }
-        let first = match sole_writer.map_or_else(|| Ok(queue.recv()?), |_| queue.recv_deadline(next_check)) {
-            Ok(job) => job,
-            Err(RecvTimeoutError::Timeout) => continue,
-            Err(RecvTimeoutError::Disconnected) => return,
-        };
-        let more = if sole_writer.is_some() { MAX_BATCH - 1 } else { 0 };
-        let jobs = std::iter::once(first).chain(queue.try_iter().take(more)).collect();
-        let unreachable = transact(connection.as_mut(), jobs, listeners);
-        state.note(&mut is_connected, unreachable.is_none());
-        if let Some(unreachable) = unreachable.filter(|_| state.connected.load(Relaxed) == 0) {
-            // Those that queued up meanwhile would each wait out the same timeout.
-            queue.try_iter().take(queue.len()).for_each(|job| job.answer(Err(unreachable.clone())));
+    }
+
+    fn note_connection(&mut self, database: &Database) {
+        let is_connected = matches!(database, Database::Reached);
+        if is_connected == self.is_connected {
+            return;
+        }
+        self.is_connected = is_connected;
+        if is_connected {
+            self.pool.connected.fetch_add(1, Relaxed);
+        } else {
+            self.pool.connected.fetch_sub(1, Relaxed);
+        }
+    }
+
+    /// Waits for a job. SQLite's one writer takes those behind it too, which is the group commit,
+    /// and times out when its next look for outside commits is due.
+    fn next_jobs(&mut self) -> Result<Vec<Box<dyn Job>>, RecvTimeoutError> {
+        let is_sqlite_writer = matches!(self.mode, Mode::Write { .. }) && self.connection.dialect() == Dialect::Sqlite;
+        if !is_sqlite_writer {
+            return Ok(vec![self.queue.recv()?]);
+        }
+
+        self.signal_outside_commits();
+        let mut jobs = vec![self.queue.recv_deadline(self.next_outside_check)?];
+        jobs.extend(self.queue.try_iter().take(MAX_BATCH - 1));
+        Ok(jobs)
+    }
+
+    fn signal_outside_commits(&mut self) {
+        let now = Instant::now();
+        if now < self.next_outside_check {
+            return;
+        }
+        self.next_outside_check = now + OUTSIDE_CHECK;
+        if let Mode::Write { listeners } = &self.mode
+            && self.connection.changed_elsewhere()
+        {
+            listeners.send(Signal::Anything).ok();
+        }
+    }
+
+    /// The jobs that queued up during a failed try would each wait out the same timeout.
+    fn fail_waiting_jobs(&self, error: &Error) {
+        let waiting = self.queue.len();
+        for job in self.queue.try_iter().take(waiting) {
+            job.answer(Err(error.clone()));
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Maps a struct to a table, naming each column once.
 
+use std::any::type_name;
+
 use crate::store::{Error, Result, Row, Value, engine::value::FromValue};
 
 /// Anything that can be read from a result row.
@@ -14,7 +16,13 @@ pub trait Record: FromRow {
     /// Columns that only exist to be indexed, each with a leading comma.
     const DERIVED: &'static str;
 
-    /// For `COLUMNS`, then `DERIVED`.
+    /// `COLUMNS`, then `DERIVED`.
+    fn written_columns() -> impl Iterator<Item = &'static str> {
+        let names = Self::COLUMNS.split(',').chain(Self::DERIVED.split(','));
+        names.map(str::trim_ascii_start).filter(|name| !name.is_empty())
+    }
+
+    /// A value for each of the written columns.
     fn values(&self) -> Vec<Value<'_>>;
 }
 
@@ -33,7 +41,7 @@ impl<'a> Columns<'a> {
         let value = self.row.get(self.taken)?;
         self.taken += 1;
         T::from_value(value)
-            .ok_or_else(|| Error::Broken(format!("column {} holds no {}", self.taken, std::any::type_name::<T>())))
+            .ok_or_else(|| Error::Broken(format!("column {} holds no {}", self.taken, type_name::<T>())))
     }
 }
 
@@ -57,6 +65,9 @@ macro_rules! params {
 }
 
 /// Implements [`Record`] for a struct whose fields are named as the table's columns.
+///
+/// - `with field: Type { … }` keeps the fields of a nested struct as columns of the same table.
+/// - `derived { column: function }` adds columns that are computed from the record, and never read back.
 macro_rules! record {
     (
         $name:ident in $table:literal { $first:ident $(, $field:ident)* $(,)? }

@@ -1,6 +1,6 @@
 //! The small interface that each database implements, and the helpers that queries are built on.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, slice};
 
 use crate::store::{
     Result, Signal, Value,
@@ -31,7 +31,8 @@ pub trait Connection: Send {
 
     /// May be put off until the next query or the commit, which then report its failure.
     fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
-        self.change(sql, params).map(drop)
+        self.change(sql, params)?;
+        Ok(())
     }
 
     /// Runs at once, and gives the number of rows changed.
@@ -56,7 +57,19 @@ pub struct Db<'a> {
 
 /// `?first, ?first+1, …`
 pub(in crate::store) fn placeholders(first: usize, count: usize) -> String {
-    (first..first + count).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ")
+    let placeholders: Vec<_> = (first..first + count).map(|number| format!("?{number}")).collect();
+    placeholders.join(", ")
+}
+
+fn select_sql<T: Record>(clauses: &str) -> String {
+    format!("SELECT {} FROM {} {clauses}", T::COLUMNS, T::TABLE)
+}
+
+fn insert_sql<T: Record>(row_count: usize, on_conflict: &str) -> String {
+    let width = T::written_columns().count();
+    let rows: Vec<_> = (0..row_count).map(|row| placeholders(row * width + 1, width)).collect();
+    let values = rows.join("), (");
+    format!("INSERT INTO {} ({}{}) VALUES ({values}) {on_conflict}", T::TABLE, T::COLUMNS, T::DERIVED)
 }
 
 impl Db<'_> {
@@ -90,22 +103,27 @@ impl Db<'_> {
 
     pub(in crate::store) fn all<T: FromRow>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.connection.query(sql, params, &mut |row| T::from_row(&mut Columns::new(row)).map(|row| rows.push(row)))?;
+        self.connection.query(sql, params, &mut |row| {
+            rows.push(T::from_row(&mut Columns::new(row))?);
+            Ok(())
+        })?;
         Ok(rows)
     }
 
     pub(in crate::store) fn column<T: FromValue>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
-        Ok(self.all::<(T,)>(sql, params)?.into_iter().map(|(value,)| value).collect())
+        let rows: Vec<(T,)> = self.all(sql, params)?;
+        Ok(rows.into_iter().map(|(value,)| value).collect())
     }
 
     /// The first column of the first row; `None` if there is no row, or it is null.
     pub(in crate::store) fn scalar<T: FromValue>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Option<T>> {
-        Ok(self.column::<Option<T>>(sql, params)?.into_iter().next().flatten())
+        let values: Vec<Option<T>> = self.column(sql, params)?;
+        Ok(values.into_iter().next().flatten())
     }
 
     /// The records that `clauses`, everything from `WHERE` on, selects.
     pub(in crate::store) fn select<T: Record>(&mut self, clauses: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
-        self.all(&format!("SELECT {} FROM {} {clauses}", T::COLUMNS, T::TABLE), params)
+        self.all(&select_sql::<T>(clauses), params)
     }
 
     pub(in crate::store) fn first<T: Record>(&mut self, clauses: &str, params: &[Value<'_>]) -> Result<Option<T>> {
@@ -113,6 +131,7 @@ impl Db<'_> {
     }
 
     /// Calls `run` with `sql`, whose `(…)` is filled with a few of `keys` at a time.
+    /// The keys are bound after `params`.
     pub(in crate::store) fn for_keys<K: ToValue>(
         &mut self,
         sql: &str,
@@ -123,8 +142,9 @@ impl Db<'_> {
         while !keys.is_empty() {
             let size = self.rows_at_once(keys.len());
             let sql = sql.replace('…', &placeholders(params.len() + 1, size));
-            while let Some((some, rest)) = keys.split_at_checked(size) {
-                let params: Vec<_> = params.iter().map(Value::to_value).chain(some.iter().map(K::to_value)).collect();
+            while let Some((chunk, rest)) = keys.split_at_checked(size) {
+                let shared = params.iter().map(Value::to_value);
+                let params: Vec<_> = shared.chain(chunk.iter().map(K::to_value)).collect();
                 run(self, &sql, &params)?;
                 keys = rest;
             }
@@ -139,7 +159,10 @@ impl Db<'_> {
         keys: &[K],
     ) -> Result<Vec<T>> {
         let mut rows = Vec::with_capacity(keys.len());
-        self.for_keys(sql, params, keys, |db, sql, params| db.all(sql, params).map(|some| rows.extend(some)))?;
+        self.for_keys(sql, params, keys, |db, sql, params| {
+            rows.extend(db.all(sql, params)?);
+            Ok(())
+        })?;
         Ok(rows)
     }
 
@@ -149,30 +172,23 @@ impl Db<'_> {
         params: &[Value<'_>],
         keys: &[K],
     ) -> Result<Vec<T>> {
-        self.all_in(&format!("SELECT {} FROM {} {clauses}", T::COLUMNS, T::TABLE), params, keys)
+        self.all_in(&select_sql::<T>(clauses), params, keys)
     }
 
     pub(in crate::store) fn insert<T: Record>(&mut self, record: &T) -> Result<()> {
-        self.insert_all(std::slice::from_ref(record), "")
+        self.insert_all(slice::from_ref(record), "")
     }
 
     pub(in crate::store) fn insert_all<T: Record>(&mut self, mut records: &[T], on_conflict: &str) -> Result<()> {
-        let width = T::COLUMNS.matches(',').count() + 1 + T::DERIVED.matches(',').count();
         while !records.is_empty() {
             let size = self.rows_at_once(records.len());
-            let rows: Vec<_> = (0..size).map(|row| placeholders(row * width + 1, width)).collect();
-            let sql = format!(
-                "INSERT INTO {} ({}{}) VALUES ({}) {on_conflict}",
-                T::TABLE,
-                T::COLUMNS,
-                T::DERIVED,
-                rows.join("), (")
-            );
-            while let Some((some, rest)) = records.split_at_checked(size) {
-                match some {
-                    [one] => self.execute(&sql, &one.values())?,
-                    _ => self.execute(&sql, &some.iter().flat_map(T::values).collect::<Vec<_>>())?,
-                }
+            let sql = insert_sql::<T>(size, on_conflict);
+            while let Some((chunk, rest)) = records.split_at_checked(size) {
+                let values = match chunk {
+                    [one] => one.values(),
+                    _ => chunk.iter().flat_map(T::values).collect(),
+                };
+                self.execute(&sql, &values)?;
                 records = rest;
             }
         }
@@ -181,15 +197,15 @@ impl Db<'_> {
 
     /// Inserts the record, or overwrites the one with the same `key` columns.
     pub(in crate::store) fn upsert<T: Record>(&mut self, key: &str, record: &T) -> Result<()> {
-        let columns = T::COLUMNS.split(", ").chain(T::DERIVED.split(", ").skip(1));
-        let changes: Vec<_> = columns
-            .filter(|name| !key.split(", ").any(|key| key == *name))
-            .map(|name| format!("{name} = excluded.{name}"))
-            .collect();
-        self.insert_all(
-            std::slice::from_ref(record),
-            &format!("ON CONFLICT ({key}) DO UPDATE SET {}", changes.join(", ")),
-        )
+        let mut changes = Vec::new();
+        for column in T::written_columns() {
+            let is_key = key.split(", ").any(|key_column| key_column == column);
+            if !is_key {
+                changes.push(format!("{column} = excluded.{column}"));
+            }
+        }
+        let on_conflict = format!("ON CONFLICT ({key}) DO UPDATE SET {}", changes.join(", "));
+        self.insert_all(slice::from_ref(record), &on_conflict)
     }
 
     /// How many rows `clauses` selects from `table`, counting no further than `most`.
@@ -202,5 +218,10 @@ impl Db<'_> {
     ) -> Result<i64> {
         let sql = format!("SELECT COUNT(*) FROM (SELECT 1 FROM {table} {clauses} LIMIT {most}) AS counted");
         Ok(self.scalar(&sql, params)?.unwrap_or(0))
+    }
+
+    /// Whether `clauses` selects any row from `table`.
+    pub(in crate::store) fn exists(&mut self, table: &str, clauses: &str, params: &[Value<'_>]) -> Result<bool> {
+        Ok(self.count(table, clauses, params, 1)? > 0)
     }
 }

@@ -1,13 +1,16 @@
 //! SQLite: a write-ahead log, synced at every commit.
 
+#[cfg(unix)]
+use std::os::unix::fs::OpenOptionsExt;
 use std::{
     collections::HashSet,
-    fs::{File, OpenOptions, TryLockError},
+    fs::{self, File, OpenOptions, TryLockError},
+    io,
     path::Path,
     time::Duration,
 };
 
-use rusqlite::{ErrorCode, OpenFlags, types::ValueRef};
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags, config::DbConfig, types::ValueRef};
 
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
 
@@ -29,6 +32,7 @@ const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA cache_size = -500;
 
 pub struct Sqlite {
     connection: rusqlite::Connection,
+    /// As it was at the last look for commits by other processes.
     data_version: Option<i64>,
 }
 
@@ -49,26 +53,24 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
         Self::Unavailable(error.to_string())
     }
 }
 
 /// The database holds webhook secrets, so only its owner may read it.
-fn private() -> OpenOptions {
+fn owner_only() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.mode(0o600);
     options.write(true);
     options
 }
 
 fn open_existing(path: &Path) -> Result<rusqlite::Connection> {
-    let connection = rusqlite::Connection::open_with_flags(
-        path,
-        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-    )?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = rusqlite::Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
 }
@@ -77,29 +79,29 @@ impl Sqlite {
     pub fn writer(path: &Path) -> Result<Self> {
         // Closing any handle on an open database would drop the process's locks on it.
         if !path.exists() {
-            private().create(true).truncate(false).open(path)?;
+            owner_only().create(true).truncate(false).open(path)?;
         }
-        Self::with(open_existing(path)?, WRITER_SETTINGS)
+        Self::configured(open_existing(path)?, WRITER_SETTINGS)
     }
 
     pub fn reader(path: &Path) -> Result<Self> {
-        Self::with(open_existing(path)?, READER_SETTINGS)
+        Self::configured(open_existing(path)?, READER_SETTINGS)
     }
 
     pub fn in_memory() -> Result<Self> {
-        Self::with(rusqlite::Connection::open_in_memory()?, WRITER_SETTINGS)
+        Self::configured(rusqlite::Connection::open_in_memory()?, WRITER_SETTINGS)
     }
 
-    fn with(connection: rusqlite::Connection, settings: &str) -> Result<Self> {
+    fn configured(connection: rusqlite::Connection, settings: &str) -> Result<Self> {
         connection.execute_batch(settings)?;
         // Without this, SQLite prepares a statement anew whenever a bound value might suit a
         // partial index or a LIMIT differently.
-        connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(128);
         Ok(Self { connection, data_version: None })
     }
 
-    fn bound(&self, sql: &str, params: &[Value<'_>]) -> Result<rusqlite::CachedStatement<'_>> {
+    fn bound(&self, sql: &str, params: &[Value<'_>]) -> Result<CachedStatement<'_>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         for (place, value) in params.iter().enumerate() {
             let value = match value {
@@ -119,7 +121,8 @@ impl Row for rusqlite::Row<'_> {
             ValueRef::Null => Ok(Value::Null),
             ValueRef::Integer(number) => Ok(Value::Int(number)),
             other => {
-                other.as_str().map(|text| Value::Text(text.into())).map_err(|error| Error::Broken(error.to_string()))
+                let text = other.as_str().map_err(|error| Error::Broken(error.to_string()))?;
+                Ok(Value::Text(text.into()))
             }
         }
     }
@@ -144,7 +147,8 @@ impl Connection for Sqlite {
     }
 
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        Ok(self.bound(sql, params)?.raw_execute()? as u64)
+        let changed = self.bound(sql, params)?.raw_execute()?;
+        Ok(changed as u64)
     }
 
     fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
@@ -162,31 +166,43 @@ impl Connection for Sqlite {
 
     fn changed_elsewhere(&mut self) -> bool {
         let version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0)).ok();
-        std::mem::replace(&mut self.data_version, version).is_some_and(|before| Some(before) != version)
+        let has_changed = self.data_version.is_some() && self.data_version != version;
+        self.data_version = version;
+        has_changed
     }
 }
 
 /// The copy appears under its name only once it is whole, checked and synced.
 pub(in crate::store) fn backup(from: &Path, to: &Path) -> Result<()> {
-    let unfinished = to.with_added_extension("partial");
     let source = open_existing(from)?;
-    let write = || -> Result<()> {
-        drop(private().create(true).truncate(true).open(&unfinished)?);
-        source.execute("VACUUM INTO ?1", [unfinished.to_string_lossy()])?;
-        let verdict: String = open_existing(&unfinished)?.pragma_query_value(None, "quick_check", |row| row.get(0))?;
-        if verdict != "ok" {
-            return Err(Error::Broken(format!("the copy fails its check: {verdict}")));
-        }
-        private().open(&unfinished)?.sync_all()?;
-        Ok(std::fs::rename(&unfinished, to)?)
-    };
-    write().inspect_err(|_| drop(std::fs::remove_file(&unfinished)))
+    let unfinished = to.with_added_extension("partial");
+
+    let outcome = write_backup(&source, &unfinished, to);
+    if outcome.is_err() {
+        fs::remove_file(&unfinished).ok();
+    }
+    outcome
+}
+
+fn write_backup(source: &rusqlite::Connection, unfinished: &Path, to: &Path) -> Result<()> {
+    // SQLite fills a file that is empty, so the copy is never readable by others.
+    owner_only().create(true).truncate(true).open(unfinished)?;
+    source.execute("VACUUM INTO ?1", [unfinished.to_string_lossy()])?;
+
+    let verdict: String = open_existing(unfinished)?.pragma_query_value(None, "quick_check", |row| row.get(0))?;
+    if verdict != "ok" {
+        return Err(Error::Broken(format!("the copy fails its check: {verdict}")));
+    }
+
+    owner_only().open(unfinished)?.sync_all()?;
+    fs::rename(unfinished, to)?;
+    Ok(())
 }
 
 pub(in crate::store) fn lock_for_serving(path: &Path) -> Result<File> {
     // Through any symbolic link, so that two names for one file meet at one lock.
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let file = private().create(true).truncate(false).open(path.with_added_extension("lock"))?;
+    let file = owner_only().create(true).truncate(false).open(path.with_added_extension("lock"))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => {

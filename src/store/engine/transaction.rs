@@ -9,79 +9,133 @@ use tokio::sync::{broadcast, oneshot};
 
 use crate::store::{Connection, Db, Error, Result, Signal};
 
+/// A caller's closure, together with the way back to the caller.
 pub(in crate::store) trait Job: Send {
-    /// Says whether to keep what the job did.
-    fn run(&mut self, db: &mut Db) -> bool;
-    fn answer(self: Box<Self>, committed: Result<()>);
+    fn run(&mut self, db: &mut Db) -> Changes;
+
+    /// Called once the transaction has ended. An error is the transaction's, not the job's own.
+    fn answer(self: Box<Self>, transaction: Result<()>);
+}
+
+/// What is to become of what a job did.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::store) enum Changes {
+    Keep,
+    Discard,
+}
+
+#[derive(Clone)]
+pub(in crate::store) enum Mode {
+    Read,
+    Write {
+        /// They get the jobs' signals after the commit.
+        listeners: broadcast::Sender<Signal>,
+    },
+}
+
+/// Whether a transaction could begin at all.
+pub(in crate::store) enum Database {
+    Reached,
+    Unreachable(Error),
 }
 
 struct Task<F, T> {
-    work: Option<F>,
+    closure: Option<F>,
+    /// Stays `None` if the closure never ran, or panicked.
     outcome: Option<Result<T>>,
     caller: oneshot::Sender<Result<T>>,
 }
 
 impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Task<F, T> {
-    fn run(&mut self, db: &mut Db) -> bool {
-        self.outcome = self.work.take().and_then(|work| catch_unwind(AssertUnwindSafe(|| work(db))).ok());
-        matches!(self.outcome, Some(Ok(_)))
+    fn run(&mut self, db: &mut Db) -> Changes {
+        if let Some(closure) = self.closure.take() {
+            self.outcome = catch_unwind(AssertUnwindSafe(|| closure(db))).ok();
+        }
+        match self.outcome {
+            Some(Ok(_)) => Changes::Keep,
+            Some(Err(_)) | None => Changes::Discard,
+        }
     }
 
-    fn answer(self: Box<Self>, committed: Result<()>) {
-        let answer = match (self.outcome, committed) {
+    fn answer(self: Box<Self>, transaction: Result<()>) {
+        let answer = match (self.outcome, transaction) {
             (Some(Err(own @ (Error::Unavailable(_) | Error::Broken(_)))), _) => Err(own),
             // A refusal may rest on another job of the batch, so it too falls with the commit.
             (_, Err(shared)) => Err(shared),
             (Some(outcome), Ok(())) => outcome,
+            // The closure panicked, which the caller learns from the closed channel.
             (None, Ok(())) => return,
         };
         self.caller.send(answer).ok();
     }
 }
 
+/// Gives the job, and where its answer will arrive.
 pub(in crate::store) fn job<T: Send + 'static>(
-    work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+    closure: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
 ) -> (Box<dyn Job>, oneshot::Receiver<Result<T>>) {
     let (caller, answer) = oneshot::channel();
-    (Box::new(Task { work: Some(work), outcome: None, caller }), answer)
+    let task = Task { closure: Some(closure), outcome: None, caller };
+    (Box::new(task), answer)
 }
 
-/// Runs `jobs` in one transaction and answers them once it has ended. It writes if it is given
-/// somewhere to send signals. Gives the reason if the database could not even be reached.
+/// Runs `jobs` in one transaction, and answers them once it has ended.
 pub(in crate::store) fn transact(
     connection: &mut dyn Connection,
     mut jobs: Vec<Box<dyn Job>>,
-    listeners: Option<&broadcast::Sender<Signal>>,
-) -> Option<Error> {
+    mode: &Mode,
+) -> Database {
+    let writes = matches!(mode, Mode::Write { .. });
+    if let Err(error) = connection.begin(writes) {
+        connection.rollback();
+        answer_all(jobs, Err(error.clone()));
+        return Database::Unreachable(error);
+    }
+
+    let outcome = run_and_end(connection, &mut jobs, mode);
+    if outcome.is_err() {
+        connection.rollback();
+    }
+    answer_all(jobs, outcome);
+    Database::Reached
+}
+
+/// After an error, the transaction is still to be rolled back.
+fn run_and_end(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>], mode: &Mode) -> Result<()> {
     let mut signals = HashSet::new();
-    let began = connection.begin(listeners.is_some());
-    let outcome = began.clone().and_then(|()| {
-        let keep = run_all(&mut Db { connection, signals: &mut signals }, &mut jobs)?;
-        if keep { connection.commit(&signals).map(|()| true) } else { Ok(false) }
-    });
-    match (&outcome, listeners) {
-        (Ok(true), Some(listeners)) => signals.into_iter().for_each(|signal| drop(listeners.send(signal))),
-        (Ok(true), None) => {}
-        _ => connection.rollback(),
+    let mut db = Db { connection, signals: &mut signals };
+    if let [only] = jobs {
+        if only.run(&mut db) == Changes::Discard {
+            connection.rollback();
+            return Ok(());
+        }
+    } else {
+        for job in jobs {
+            run_under_savepoint(&mut db, job.as_mut())?;
+        }
     }
-    for job in jobs {
-        job.answer(outcome.clone().map(drop));
+
+    connection.commit(&signals)?;
+    if let Mode::Write { listeners } = mode {
+        for signal in signals {
+            listeners.send(signal).ok();
+        }
     }
-    began.err()
+    Ok(())
 }
 
 /// Jobs that share a transaction each get a savepoint, so that one's failure is its own.
-fn run_all(db: &mut Db, jobs: &mut [Box<dyn Job>]) -> Result<bool> {
-    if let [only] = jobs {
-        return Ok(only.run(db));
+fn run_under_savepoint(db: &mut Db, job: &mut dyn Job) -> Result<()> {
+    db.execute("SAVEPOINT job", &[])?;
+    if job.run(db) == Changes::Discard {
+        db.execute("ROLLBACK TO job", &[])
+            .map_err(|_| Error::Unavailable("another write in the same commit failed".into()))?;
     }
+    db.execute("RELEASE job", &[])
+}
+
+fn answer_all(jobs: Vec<Box<dyn Job>>, transaction: Result<()>) {
     for job in jobs {
-        db.execute("SAVEPOINT job", &[])?;
-        if !job.run(db) {
-            let lost = |_| Error::Unavailable("another write in the same commit failed".into());
-            db.execute("ROLLBACK TO job", &[]).map_err(lost)?;
-        }
-        db.execute("RELEASE job", &[])?;
+        job.answer(transaction.clone());
     }
-    Ok(true)
 }

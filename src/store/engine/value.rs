@@ -1,6 +1,6 @@
 //! How domain types are kept in columns, which are only ever integers or text.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, time::Duration};
 
 use crate::domain::{
     Account, Address, Algorithm, Amount, Asset, BindingId, BindingStatus, DeliveryId, DeliveryStatus, Destination,
@@ -24,8 +24,18 @@ impl Value<'_> {
         }
     }
 
+    fn int(&self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(*number),
+            _ => None,
+        }
+    }
+
     fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
     }
 }
 
@@ -38,6 +48,7 @@ pub trait FromValue: Sized {
     fn from_value(value: Value<'_>) -> Option<Self>;
 }
 
+/// Each line is a type, how it is written to a column, and how it is read from one.
 macro_rules! column {
     ($($kind:ty: |$this:ident| $to:expr, |$value:ident| $from:expr;)+) => {$(
         impl ToValue for $kind {
@@ -56,11 +67,11 @@ macro_rules! column {
 }
 
 column! {
-    i64: |number| Value::Int(*number), |value| if let Value::Int(number) = value { Some(number) } else { None };
-    u32: |number| Value::Int((*number).into()), |value| i64::from_value(value)?.try_into().ok();
-    bool: |flag| Value::Int((*flag).into()), |value| Some(i64::from_value(value)? != 0);
-    Time: |time| Value::Int(time.millis()), |value| i64::from_value(value).map(Time::from_millis);
-    Position: |position| Value::Int(position.0), |value| i64::from_value(value).map(Position);
+    i64: |number| Value::Int(*number), |value| value.int();
+    u32: |number| Value::Int((*number).into()), |value| value.int()?.try_into().ok();
+    bool: |flag| Value::Int((*flag).into()), |value| Some(value.int()? != 0);
+    Time: |time| Value::Int(time.millis()), |value| value.int().map(Time::from_millis);
+    Position: |position| Value::Int(position.0), |value| value.int().map(Position);
     String: |text| text.as_str().to_value(), |value| value.text().map(str::to_owned);
     Secret: |secret| secret.expose().to_value(), |value| value.text().map(Secret::new);
 }
@@ -72,12 +83,14 @@ macro_rules! wrapped {
     };
 }
 
+/// Enums, kept by the names of their variants.
 macro_rules! named {
     ($($kind:ty),+) => {
         column! { $($kind: |this| this.as_str().to_value(), |value| value.text()?.parse().ok();)+ }
     };
 }
 
+/// Kept as the text that they print and parse.
 macro_rules! displayed {
     ($($kind:ty),+) => {
         column! { $($kind: |this| Value::Text(this.to_string().into()), |value| value.text()?.parse().ok();)+ }
@@ -116,9 +129,20 @@ impl ToValue for usize {
     }
 }
 
+/// In milliseconds, as times are, so that a statement can add the two.
+impl ToValue for Duration {
+    fn to_value(&self) -> Value<'_> {
+        Value::Int(i64::try_from(self.as_millis()).unwrap_or(i64::MAX))
+    }
+}
+
 impl ToValue for Value<'_> {
     fn to_value(&self) -> Value<'_> {
-        self.text().map_or_else(|| self.clone(), str::to_value)
+        match self {
+            Self::Null => Value::Null,
+            Self::Int(number) => Value::Int(*number),
+            Self::Text(text) => Value::Text(Cow::Borrowed(text)),
+        }
     }
 }
 
@@ -136,6 +160,10 @@ impl<T: ToValue> ToValue for Option<T> {
 
 impl<T: FromValue> FromValue for Option<T> {
     fn from_value(value: Value<'_>) -> Option<Self> {
-        if value == Value::Null { Some(None) } else { T::from_value(value).map(Some) }
+        if value == Value::Null {
+            return Some(None);
+        }
+        let present = T::from_value(value)?;
+        Some(Some(present))
     }
 }

@@ -20,8 +20,8 @@ impl Db<'_> {
         self.select("ORDER BY id", &[])
     }
 
-    pub fn accounts_of(&mut self, checkpoint: &WatchScope) -> Result<Vec<WatchedAccount>> {
-        self.select("WHERE reader = ?1", params![checkpoint])
+    pub fn accounts_of(&mut self, scope: &WatchScope) -> Result<Vec<WatchedAccount>> {
+        self.select("WHERE reader = ?1", params![scope])
     }
 
     /// Those that have been replaced and are still watched.
@@ -41,14 +41,15 @@ impl Db<'_> {
     /// and that time. One statement, so that an account is never paired with another checkpoint's time.
     pub fn accounts_with_overdue(
         &mut self,
-        checkpoint: &WatchScope,
+        scope: &WatchScope,
         margin: Duration,
     ) -> Result<Vec<(Account, MerchantId, Time)>> {
         self.all(
             "SELECT accounts.id, accounts.merchant, through_at FROM readers JOIN accounts ON accounts.reader = scope
              WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL
-             AND (SELECT MIN(expiry_due) FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL) <= through_at - ?2",
-            params![checkpoint, (Time::EPOCH + margin).millis()],
+             AND (SELECT MIN(expiry_due) FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL)
+                 <= through_at - ?2",
+            params![scope, margin],
         )
     }
 }

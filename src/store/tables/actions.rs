@@ -24,7 +24,7 @@ record!(Action in "actions" { merchant, id, key_id, action, subject, created_at 
 
 impl Listed for Action {
     fn cursor(&self) -> Cursor {
-        Cursor(self.created_at, self.id.clone())
+        Cursor { time: self.created_at, id: self.id.clone() }
     }
 }
 
@@ -37,11 +37,17 @@ impl Db<'_> {
         subject: &str,
         context: &mut TxContext,
     ) -> Result<()> {
-        let (merchant, key_id, action, subject) = (merchant.clone(), key.clone(), action.into(), subject.into());
-        self.insert(&Action { merchant, id: context.id(), key_id, action, subject, created_at: context.now })
+        self.insert(&Action {
+            merchant: merchant.clone(),
+            id: context.id(),
+            key_id: key.clone(),
+            action: action.into(),
+            subject: subject.into(),
+            created_at: context.now,
+        })
     }
 
     pub fn list_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {
-        self.list(merchant, &Search::default().or_through(&[]), window)
+        self.list(merchant, &Search::unfiltered(), window)
     }
 }

@@ -3,14 +3,14 @@
 use crate::domain::{Address, Binding, BindingStatus, MerchantId};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search},
+    engine::paging::{Listed, Search, one_or_all},
 };
 
 record!(Binding in "bindings" { id, merchant, customer_id, status, account, candidate, cause, created_at, updated_at });
 
 impl Listed for Binding {
     fn cursor(&self) -> Cursor {
-        Cursor(self.created_at, self.id.to_string())
+        Cursor { time: self.created_at, id: self.id.to_string() }
     }
 }
 
@@ -25,7 +25,7 @@ impl Db<'_> {
 
     pub fn is_bound_to_another(&mut self, merchant: &MerchantId, account: &Address, customer_id: &str) -> Result<bool> {
         let clauses = "WHERE merchant = ?1 AND account = ?2 AND customer_id <> ?3";
-        Ok(self.count("bindings", clauses, params![merchant, account, customer_id], 1)? > 0)
+        self.exists("bindings", clauses, params![merchant, account, customer_id])
     }
 
     pub fn list_bindings(
@@ -34,7 +34,7 @@ impl Db<'_> {
         status: Option<BindingStatus>,
         window: &Window,
     ) -> Result<Page<Binding>> {
-        let statuses = if status.is_some() { status.as_slice() } else { BindingStatus::ALL };
+        let statuses = one_or_all(&status, BindingStatus::ALL);
         self.list(merchant, &Search::default().by_any("status", statuses), window)
     }
 

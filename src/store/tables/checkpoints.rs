@@ -28,12 +28,15 @@ impl Db<'_> {
     pub(crate) fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
         let Checkpoint { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version } = &*checkpoint;
         let changed = self.connection.change(
-            "UPDATE readers SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7, epoch = ?8,
-             version = version + 1 WHERE scope = ?1 AND version = ?2",
+            "UPDATE readers SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7,
+             epoch = ?8, version = version + 1 WHERE scope = ?1 AND version = ?2",
             params![scope, version, cursor, start_at, through_ledger, through_at, fault, epoch],
         )?;
         checkpoint.version += 1;
-        if changed == 1 { Ok(()) } else { Err(Error::Fenced) }
+        if changed != 1 {
+            return Err(Error::Fenced);
+        }
+        Ok(())
     }
 
     pub(crate) fn delete_checkpoint(&mut self, scope: &WatchScope) -> Result<()> {

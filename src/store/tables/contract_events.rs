@@ -13,9 +13,13 @@ impl Db<'_> {
         subject: &str,
         contract_event: &ContractEvent,
     ) -> Result<Option<usize>> {
-        let before: u32 =
-            self.scalar("SELECT MAX(approvals) FROM emissions WHERE subject = ?1", params![subject])?.unwrap_or(0);
-        let raw = if let ContractEventKind::Unreadable { raw } = &contract_event.says { Some(raw) } else { None };
+        let most_approvals = "SELECT MAX(approvals) FROM emissions WHERE subject = ?1";
+        let approvals_before: u32 = self.scalar(most_approvals, params![subject])?.unwrap_or(0);
+
+        let raw = match &contract_event.says {
+            ContractEventKind::Unreadable { raw } => Some(raw),
+            _ => None,
+        };
         // A reading that succeeds takes the place of one that did not.
         let changed = self.connection.change(
             "INSERT INTO emissions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (contract, id)
@@ -23,6 +27,9 @@ impl Db<'_> {
              WHERE emissions.raw IS NOT NULL AND excluded.raw IS NULL",
             params![contract, key, subject, contract_event.approvals().len(), raw],
         )?;
-        Ok((changed > 0).then_some(before as usize))
+        if changed == 0 {
+            return Ok(None);
+        }
+        Ok(Some(approvals_before as usize))
     }
 }

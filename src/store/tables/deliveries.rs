@@ -1,24 +1,24 @@
-//! Queries on the delivery queue.
+//! Queries on the delivery queue. The `lane` column holds a delivery's destination.
 
 use std::collections::HashSet;
 
 use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, Refusal, Time};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search},
+    engine::paging::{Listed, Search, one_or_all},
     engine::value::{FromValue, ToValue},
 };
 
 record! {
     Delivery in "deliveries" {
-        id, merchant, endpoint, lane, subject, event_seq, event_id, event, is_state, idempotency_key, request_id, profile,
-        url, status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history, body,
+        id, merchant, endpoint, lane, subject, event_seq, event_id, event, is_state, idempotency_key, request_id,
+        profile, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history, body,
     }
 }
 
 impl Listed for Delivery {
     fn cursor(&self) -> Cursor {
-        Cursor(self.created_at, self.id.to_string())
+        Cursor { time: self.created_at, id: self.id.to_string() }
     }
 }
 
@@ -42,6 +42,7 @@ impl<'a> From<&'a Delivery> for SubjectQueue<'a> {
     }
 }
 
+/// Selects one [`SubjectQueue`].
 const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
 
 impl Db<'_> {
@@ -54,15 +55,17 @@ impl Db<'_> {
             id, lane, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, history, ..
         } = delivery;
         self.execute(
-            "UPDATE deliveries SET lane = ?2, url = ?3, status = ?4, due_at = ?5, retry_at = ?6, leased_until = ?7, tries = ?8,
-             attempts = ?9, verdict = ?10, history = ?11 WHERE id = ?1",
+            "UPDATE deliveries SET lane = ?2, url = ?3, status = ?4, due_at = ?5, retry_at = ?6, leased_until = ?7,
+             tries = ?8, attempts = ?9, verdict = ?10, history = ?11 WHERE id = ?1",
             params![id, lane, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, history],
         )
     }
 
     pub fn delivery(&mut self, merchant: &MerchantId, id: &DeliveryId) -> Result<Delivery> {
-        let own = self.deliveries(&[id])?.pop().filter(|delivery| delivery.merchant == *merchant);
-        Ok(own.ok_or_else(|| Refusal::not_found("delivery_not_found"))?)
+        match self.deliveries(&[id])?.pop() {
+            Some(delivery) if delivery.merchant == *merchant => Ok(delivery),
+            _ => Err(Refusal::not_found("delivery_not_found").into()),
+        }
     }
 
     pub fn deliveries(&mut self, ids: &[&DeliveryId]) -> Result<Vec<Delivery>> {
@@ -74,10 +77,12 @@ impl Db<'_> {
         self.select_in(&format!("WHERE id IN (…) {}", self.locking("FOR UPDATE")), &[], ids)
     }
 
-    /// Oldest first.
+    /// The latest `limit`, oldest first.
     pub fn deliveries_about(&mut self, merchant: &MerchantId, subject: &str, limit: usize) -> Result<Vec<Delivery>> {
         let clauses = "WHERE subject = ?1 AND (merchant || '') = ?2 ORDER BY event_seq DESC, id DESC LIMIT ?3";
-        Ok(self.select(clauses, params![subject, merchant, limit])?.into_iter().rev().collect())
+        let mut deliveries = self.select(clauses, params![subject, merchant, limit])?;
+        deliveries.reverse();
+        Ok(deliveries)
     }
 
     pub fn list_deliveries(
@@ -86,13 +91,15 @@ impl Db<'_> {
         filter: &DeliveryFilter,
         window: &Window,
     ) -> Result<Page<Delivery>> {
-        let statuses = if filter.status.is_some() { filter.status.as_slice() } else { DeliveryStatus::ALL };
-        let search = match &filter.endpoint {
-            None => Search::default().by_any("status", statuses),
-            Some(endpoint) => statuses.iter().fold(Search::default(), |search, status| {
-                search.or_through(&[("endpoint", endpoint), ("status", status)])
-            }),
-        };
+        let statuses = one_or_all(&filter.status, DeliveryStatus::ALL);
+        let mut search = Search::default();
+        if let Some(endpoint) = &filter.endpoint {
+            for status in statuses {
+                search = search.or_through(&[("endpoint", endpoint), ("status", status)]);
+            }
+        } else {
+            search = search.by_any("status", statuses);
+        }
         self.list(merchant, &search, window)
     }
 
@@ -112,7 +119,9 @@ impl Db<'_> {
     ) -> Result<Option<(Destination, Time)>> {
         let sql =
             "SELECT lane, due_at FROM deliveries WHERE lane > ?1 AND due_at IS NOT NULL ORDER BY lane, due_at LIMIT 1";
-        Ok(self.all(sql, params![destination.map(Destination::to_string).unwrap_or_default()])?.pop())
+        // Every destination sorts after the empty text, so one statement also finds the first.
+        let after = destination.map(Destination::to_string).unwrap_or_default();
+        Ok(self.all(sql, params![after])?.pop())
     }
 
     /// The ids of up to `limit` due deliveries, less any that another replica is claiming.
@@ -123,9 +132,11 @@ impl Db<'_> {
         newest_first: bool,
         limit: usize,
     ) -> Result<Vec<DeliveryId>> {
-        let (order, lock) = (if newest_first { "DESC" } else { "" }, self.locking("FOR UPDATE SKIP LOCKED"));
+        let order = if newest_first { "DESC" } else { "" };
+        let lock = self.locking("FOR UPDATE SKIP LOCKED");
         let sql = format!(
-            "SELECT id FROM deliveries WHERE lane = ?1 AND due_at <= ?2 ORDER BY due_at {order}, id {order} LIMIT ?3 {lock}"
+            "SELECT id FROM deliveries WHERE lane = ?1 AND due_at <= ?2
+             ORDER BY due_at {order}, id {order} LIMIT ?3 {lock}"
         );
         self.column(&sql, params![destination, now, limit])
     }
@@ -139,41 +150,35 @@ impl Db<'_> {
 
     /// Hides the deliveries from other replicas. They are due again when the lease runs out.
     pub fn lease_deliveries(&mut self, ids: &[&DeliveryId], until: Time) -> Result<()> {
-        self.for_keys(
-            "UPDATE deliveries SET due_at = ?1, leased_until = ?1 WHERE id IN (…)",
-            params![until],
-            ids,
-            Self::execute,
-        )
+        let sql = "UPDATE deliveries SET due_at = ?1, leased_until = ?1 WHERE id IN (…)";
+        self.for_keys(sql, params![until], ids, Self::execute)
     }
 
     /// At least those of the subjects that have a pending delivery. Most have none, and this spares
-    /// them the chain's own queries. It stops reading early, so a long chain costs no more than a short one.
+    /// them the queries on their queues. It stops reading early, so a long queue costs no more than a short one.
     pub fn maybe_waiting(&mut self, subjects: &[&str]) -> Result<HashSet<String>> {
+        let sql = "SELECT subject FROM deliveries WHERE status = 'pending' AND subject IN (…)";
         let mut waiting = HashSet::new();
-        self.for_keys(
-            "SELECT subject FROM deliveries WHERE status = 'pending' AND subject IN (…)",
-            &[],
-            subjects,
-            |db, sql, keys| {
-                let found: Vec<String> = db.column(&format!("{sql} ORDER BY subject LIMIT {}", keys.len()), keys)?;
-                match found.len() < keys.len() {
-                    true => waiting.extend(found),
-                    false => waiting.extend(keys.iter().cloned().filter_map(String::from_value)),
-                }
-                Ok(())
-            },
-        )?;
+        self.for_keys(sql, &[], subjects, |db, sql, asked| {
+            let limit = asked.len();
+            let found: Vec<String> = db.column(&format!("{sql} ORDER BY subject LIMIT {limit}"), asked)?;
+            if found.len() < limit {
+                waiting.extend(found);
+            } else {
+                // The limit may have hidden some, so all of these count as waiting.
+                waiting.extend(asked.iter().cloned().filter_map(String::from_value));
+            }
+            Ok(())
+        })?;
         Ok(waiting)
     }
 
+    /// Locks and gives the queue's pending deliveries. `more` holds the parameters of `condition`, from `?4` on.
     fn pending_in(&mut self, queue: SubjectQueue<'_>, condition: &str, more: &[&dyn ToValue]) -> Result<Vec<Delivery>> {
         let mut params = vec![queue.subject.to_value(), queue.merchant.to_value(), queue.endpoint.to_value()];
         params.extend(more.iter().map(|value| value.to_value()));
-        self.select(
-            &format!("{SUBJECT_QUEUE} AND status = 'pending' {condition} {}", self.locking("FOR UPDATE")),
-            &params,
-        )
+        let lock = self.locking("FOR UPDATE");
+        self.select(&format!("{SUBJECT_QUEUE} AND status = 'pending' {condition} {lock}"), &params)
     }
 
     /// The earliest pending delivery.
@@ -188,9 +193,8 @@ impl Db<'_> {
 
     /// The first pending delivery after `seq` whose own schedule allows an attempt.
     pub(crate) fn ready_follower(&mut self, queue: SubjectQueue<'_>, seq: i64, now: Time) -> Result<Option<Delivery>> {
-        Ok(self
-            .pending_in(queue, "AND event_seq > ?4 AND retry_at <= ?5 ORDER BY event_seq LIMIT 1", &[&seq, &now])?
-            .pop())
+        let condition = "AND event_seq > ?4 AND retry_at <= ?5 ORDER BY event_seq LIMIT 1";
+        Ok(self.pending_in(queue, condition, &[&seq, &now])?.pop())
     }
 
     /// The pending states before `seq`.
@@ -198,7 +202,7 @@ impl Db<'_> {
         self.pending_in(queue, "AND event_seq < ?4 AND is_state = 1 ORDER BY event_seq", &[&seq])
     }
 
-    /// When the first of the chain's pending deliveries wants an attempt.
+    /// When the first of the queue's pending deliveries wants an attempt.
     pub(crate) fn earliest_retry_at(&mut self, queue: SubjectQueue<'_>) -> Result<Option<Time>> {
         let sql = format!("SELECT MIN(retry_at) FROM deliveries {SUBJECT_QUEUE} AND status = 'pending'");
         self.scalar(&sql, params![queue.subject, queue.merchant, queue.endpoint])
@@ -207,17 +211,19 @@ impl Db<'_> {
     /// Whether a state after `seq` has been delivered, or is on its way.
     pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
         let clauses = format!("{SUBJECT_QUEUE} AND event_seq > ?4 AND is_state = 1 AND (status || '') <> 'failed'");
-        Ok(self.count("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq], 1)? > 0)
+        self.exists("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
     }
 
     /// Failed deliveries in the window, oldest first; the window's cursor is the last one seen.
     pub fn failed_deliveries(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Delivery>> {
-        let Cursor(time, id) =
-            window.after.clone().unwrap_or(Cursor(window.since.unwrap_or(Time::EPOCH), String::new()));
+        let after = window.after.clone().unwrap_or_else(|| Cursor::start_of(window.start()));
         let clauses = "WHERE merchant = ?1 AND status = 'failed' AND (created_at, id) > (?2, ?3) AND created_at < ?4
                        ORDER BY created_at, id LIMIT ?5";
         let items: Vec<Delivery> =
-            self.select(clauses, params![merchant, time, id, window.until.unwrap_or(Time::NEVER), window.limit])?;
-        Ok(Page { next: items.last().filter(|_| items.len() == window.limit).map(Delivery::cursor), items })
+            self.select(clauses, params![merchant, after.time, after.id, window.end(), window.limit])?;
+
+        let is_full = items.len() == window.limit;
+        let next = if is_full { items.last().map(Delivery::cursor) } else { None };
+        Ok(Page { items, next })
     }
 }

@@ -5,8 +5,8 @@ use crate::store::{Db, Result};
 
 record! {
     Endpoint in "endpoints" {
-        merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone, created_at,
-        updated_at,
+        merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone,
+        created_at, updated_at,
     }
 }
 
@@ -24,7 +24,8 @@ impl Db<'_> {
     }
 
     pub fn endpoint(&mut self, merchant: &MerchantId, id: &EndpointId) -> Result<Endpoint> {
-        Ok(self.find_endpoint(merchant, id)?.ok_or_else(|| Refusal::not_found("endpoint_not_found"))?)
+        let endpoint = self.find_endpoint(merchant, id)?;
+        endpoint.ok_or_else(|| Refusal::not_found("endpoint_not_found").into())
     }
 
     /// The default endpoint first, then the others as they were made.

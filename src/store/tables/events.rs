@@ -39,12 +39,14 @@ impl Db<'_> {
 
     /// Deletes an event with its deliveries, unless one of them is still pending or has failed.
     pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
-        let its = "WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3";
+        let of_event = "WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3";
         let params = params![event.subject, event.merchant, event.seq];
-        if self.count("deliveries", &format!("{its} AND (status || '') <> 'delivered'"), params, 1)? == 0 {
-            self.execute(&format!("DELETE FROM deliveries {its}"), params)?;
-            self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params![event.merchant, event.seq])?;
+        let undelivered = format!("{of_event} AND (status || '') <> 'delivered'");
+        if self.exists("deliveries", &undelivered, params)? {
+            return Ok(());
         }
-        Ok(())
+
+        self.execute(&format!("DELETE FROM deliveries {of_event}"), params)?;
+        self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params![event.merchant, event.seq])
     }
 }

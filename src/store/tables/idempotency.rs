@@ -19,8 +19,8 @@ pub struct IdempotencyRecord {
 record!(IdempotencyRecord in "idempotency" { merchant, route, key, fingerprint, object, created_at });
 
 impl Db<'_> {
-    pub(crate) fn insert_idempotency_record(&mut self, creation: &IdempotencyRecord) -> Result<()> {
-        self.insert(creation)
+    pub(crate) fn insert_idempotency_record(&mut self, record: &IdempotencyRecord) -> Result<()> {
+        self.insert(record)
     }
 
     pub(crate) fn idempotency_record(

@@ -21,7 +21,7 @@ fn reference(intent: &Intent) -> Option<Reference> {
 
 impl Listed for Intent {
     fn cursor(&self) -> Cursor {
-        Cursor(self.created_at, self.id.to_string())
+        Cursor { time: self.created_at, id: self.id.to_string() }
     }
 }
 
@@ -34,6 +34,14 @@ pub struct IntentFilter {
     pub reference: Option<Reference>,
 }
 
+impl IntentFilter {
+    fn allows(&self, state: State) -> bool {
+        let state_fits = self.state.is_none_or(|wanted| wanted == state);
+        let status_fits = self.status.is_none_or(|wanted| wanted == state.status());
+        state_fits && status_fits
+    }
+}
+
 impl Db<'_> {
     pub fn insert_intent(&mut self, intent: &Intent) -> Result<()> {
         self.insert(intent)
@@ -42,8 +50,8 @@ impl Db<'_> {
     pub fn update_intent(&mut self, intent: &Intent) -> Result<()> {
         let Intent { id, state, paid, refunded, sequence, held, tx_hash, payer, updated_at, .. } = intent;
         self.execute(
-            "UPDATE intents SET state = ?2, paid = ?3, refunded = ?4, sequence = ?5, held = ?6, tx_hash = ?7, payer = ?8,
-             updated_at = ?9, expiry_due = ?10 WHERE id = ?1",
+            "UPDATE intents SET state = ?2, paid = ?3, refunded = ?4, sequence = ?5, held = ?6, tx_hash = ?7,
+             payer = ?8, updated_at = ?9, expiry_due = ?10 WHERE id = ?1",
             params![id, state, paid, refunded, sequence, held, tx_hash, payer, updated_at, intent.expiry_due()],
         )
     }
@@ -62,8 +70,10 @@ impl Db<'_> {
     }
 
     pub fn intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Intent> {
-        let own = self.any_intent(id)?.filter(|intent| intent.merchant == *merchant);
-        Ok(own.ok_or_else(|| Refusal::not_found("payment_not_found"))?)
+        match self.any_intent(id)? {
+            Some(intent) if intent.merchant == *merchant => Ok(intent),
+            _ => Err(Refusal::not_found("payment_not_found").into()),
+        }
     }
 
     pub fn intents_by_reference(&mut self, account: &Account, references: &[Reference]) -> Result<Vec<Intent>> {
@@ -80,7 +90,7 @@ impl Db<'_> {
 
     pub fn has_open_intent(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
         let clauses = "WHERE merchant = ?1 AND state IN ('pending', 'underpaid') AND (account || '') = ?2";
-        Ok(self.count("intents", clauses, params![merchant, account], 1)? > 0)
+        self.exists("intents", clauses, params![merchant, account])
     }
 
     /// Another intent for the same order that has settled.
@@ -98,10 +108,7 @@ impl Db<'_> {
         filter: &IntentFilter,
         window: &Window,
     ) -> Result<Page<Intent>> {
-        let wanted = |state: &State| {
-            filter.state.is_none_or(|only| only == *state) && filter.status.is_none_or(|only| only == state.status())
-        };
-        let states: Vec<_> = State::ALL.iter().copied().filter(wanted).collect();
+        let states: Vec<_> = State::ALL.iter().copied().filter(|state| filter.allows(*state)).collect();
         if states.is_empty() {
             return Ok(Page { items: Vec::new(), next: None });
         }

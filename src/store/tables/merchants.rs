@@ -15,20 +15,22 @@ impl Db<'_> {
     }
 
     pub fn merchant(&mut self, id: &MerchantId) -> Result<Merchant> {
-        Ok(self.first("WHERE id = ?1", params![id])?.ok_or_else(|| Refusal::not_found("merchant_not_found"))?)
+        let merchant = self.first("WHERE id = ?1", params![id])?;
+        merchant.ok_or_else(|| Refusal::not_found("merchant_not_found").into())
     }
 
     /// Every write to a merchant's data starts here, which puts those writes in one order on
     /// all replicas. That is what keeps refund caps, idempotency keys and the feed exact.
     pub fn lock_merchant(&mut self, id: &MerchantId) -> Result<Merchant> {
-        Ok(self.try_lock_merchant(id)?.ok_or_else(|| Refusal::not_found("merchant_not_found"))?)
+        let merchant = self.try_lock_merchant(id)?;
+        merchant.ok_or_else(|| Refusal::not_found("merchant_not_found").into())
     }
 
     pub fn try_lock_merchant(&mut self, id: &MerchantId) -> Result<Option<Merchant>> {
         self.first(&format!("WHERE id = ?1 {}", self.locking("FOR NO KEY UPDATE")), params![id])
     }
 
-    /// In the order of their ids.
+    /// In the order of their ids. Every id comes after the empty one.
     pub fn merchants_after(&mut self, id: &str, limit: usize) -> Result<Vec<Merchant>> {
         self.select("WHERE id > ?1 ORDER BY id LIMIT ?2", params![id, limit])
     }

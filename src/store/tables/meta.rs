@@ -3,11 +3,12 @@
 use crate::store::{Db, Error, Result};
 
 impl Db<'_> {
-    /// Held by every change to merchants, accounts and the set of readers. Locks are taken in
-    /// the order: this one, merchants by id, readers.
+    /// Held by every change to merchants, accounts and the set of checkpoints. Locks are taken in
+    /// the order: this one, merchants by id, checkpoints.
     pub fn lock_directory(&mut self) -> Result<()> {
         let sql = format!("SELECT value FROM meta WHERE name = 'network' {}", self.locking("FOR UPDATE"));
-        self.scalar::<String>(&sql, &[]).map(drop)
+        self.scalar::<String>(&sql, &[])?;
+        Ok(())
     }
 
     /// How many network resets the operator has accepted.
@@ -23,9 +24,12 @@ impl Db<'_> {
         self.scalar("SELECT value FROM meta WHERE name = ?1", params![name])
     }
 
+    /// Zero if it has never been set.
     pub(in crate::store) fn meta_number(&mut self, name: &str) -> Result<u32> {
-        self.meta(name)?
-            .map_or(Ok(0), |text| text.parse().map_err(|_| Error::Broken(format!("its {name} is not a number"))))
+        let Some(text) = self.meta(name)? else {
+            return Ok(0);
+        };
+        text.parse().map_err(|_| Error::Broken(format!("its {name} is not a number")))
     }
 
     pub(in crate::store) fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {

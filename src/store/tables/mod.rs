@@ -1,4 +1,11 @@
 //! The queries, a file for each table. Each is written once, for both databases.
+//!
+//! Some conditions are written `(column || '') = ?`. That means the same as `column = ?`, but no
+//! index covers an expression, so the planner cannot choose an index on that column. It is left
+//! with the one that the query is written for: by subject, say, where one by merchant would read
+//! all of a large merchant's rows. The `query_plans` tests check these choices.
+//!
+//! In `IN (…)`, the `…` is filled in with placeholders for a list of keys.
 
 mod accounts;
 pub(crate) mod actions;

@@ -3,7 +3,7 @@
 use crate::domain::{Account, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search},
+    engine::paging::{Listed, Search, one_or_all},
 };
 
 record! {
@@ -16,7 +16,7 @@ record! {
 
 impl Listed for Payout {
     fn cursor(&self) -> Cursor {
-        Cursor(self.created_at, self.id.to_string())
+        Cursor { time: self.created_at, id: self.id.to_string() }
     }
 }
 
@@ -33,24 +33,23 @@ impl Db<'_> {
     }
 
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
-        let own = self.first::<Payout>("WHERE id = ?1", params![id])?.filter(|payout| payout.merchant == *merchant);
-        Ok(own.ok_or_else(|| Refusal::not_found("payout_not_found"))?)
+        match self.first::<Payout>("WHERE id = ?1", params![id])? {
+            Some(payout) if payout.merchant == *merchant => Ok(payout),
+            _ => Err(Refusal::not_found("payout_not_found").into()),
+        }
     }
 
     /// The payout that an outgoing movement completes: the oldest pending one that it fits, or
     /// else the oldest cancelled one.
     pub fn payout_awaiting(&mut self, merchant: &MerchantId, sent: &Movement) -> Result<Option<Payout>> {
-        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND not_before <= ?3 ORDER BY status = 'cancelled', created_at, id LIMIT 1";
+        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND not_before <= ?3
+                       ORDER BY status = 'cancelled', created_at, id LIMIT 1";
         self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at])
     }
 
     pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
-        Ok(self.count(
-            "payouts",
-            "WHERE merchant = ?1 AND status = 'pending' AND account = ?2",
-            params![merchant, account],
-            1,
-        )? > 0)
+        let clauses = "WHERE merchant = ?1 AND status = 'pending' AND account = ?2";
+        self.exists("payouts", clauses, params![merchant, account])
     }
 
     pub fn list_payouts(
@@ -59,11 +58,8 @@ impl Db<'_> {
         filter: &PayoutFilter,
         window: &Window,
     ) -> Result<Page<Payout>> {
-        let statuses = if filter.status.is_some() { filter.status.as_slice() } else { PayoutStatus::ALL };
-        self.list(
-            merchant,
-            &Search::default().by("intent", &filter.intent).by_any("status", statuses).by("kind", &filter.kind),
-            window,
-        )
+        let statuses = one_or_all(&filter.status, PayoutStatus::ALL);
+        let search = Search::default().by("intent", &filter.intent).by_any("status", statuses).by("kind", &filter.kind);
+        self.list(merchant, &search, window)
     }
 }

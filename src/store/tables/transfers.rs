@@ -5,18 +5,20 @@ use crate::domain::{
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search},
+    engine::paging::{Listed, Search, one_or_all},
 };
 
 record! {
     Transfer in "transfers" { id, merchant, epoch, status, reason, intent, refunded, held }
     with movement: Movement {
-        position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount, memo,
-        tx_hash, inner_tx_hash, closed_at, raw,
+        position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount,
+        memo, tx_hash, inner_tx_hash, closed_at, raw,
     }
     derived { tx_key: tx_key, inner_tx_key: inner_tx_key }
 }
 
+/// The start of a hash as a number, which makes a far smaller index than the whole hash would.
+/// Two hashes may share a key, so a search compares the hash as well.
 fn hash_key(hash: &str) -> Option<i64> {
     i64::from_str_radix(hash.get(..11)?, 16).ok()
 }
@@ -33,7 +35,7 @@ impl Listed for Transfer {
     const TIME: &'static str = "closed_at";
 
     fn cursor(&self) -> Cursor {
-        Cursor(self.movement.closed_at, self.id.to_string())
+        Cursor { time: self.movement.closed_at, id: self.id.to_string() }
     }
 }
 
@@ -62,7 +64,7 @@ impl Db<'_> {
         )
     }
 
-    /// Removes a stand-in once its record has been read. Nothing else is ever deleted.
+    /// Removes a placeholder once its record has been read. Nothing else is ever deleted.
     pub fn delete_unreadable(&mut self, transfer: &Transfer) -> Result<()> {
         self.execute(
             "DELETE FROM transfers WHERE merchant = ?1 AND position = ?2 AND id = ?3 AND method = 'unknown'",
@@ -71,14 +73,16 @@ impl Db<'_> {
     }
 
     pub fn transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Transfer> {
-        let found =
-            self.first("WHERE merchant = ?1 AND position = ?2 AND id = ?3", params![merchant, id.position(), id])?;
-        Ok(found.ok_or_else(|| Refusal::not_found("transfer_not_found"))?)
+        let clauses = "WHERE merchant = ?1 AND position = ?2 AND id = ?3";
+        let transfer = self.first(clauses, params![merchant, id.position(), id])?;
+        transfer.ok_or_else(|| Refusal::not_found("transfer_not_found").into())
     }
 
     pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<Transfer>> {
+        let (Some(first), Some(last)) = (positions.iter().min(), positions.iter().max()) else {
+            return Ok(Vec::new());
+        };
         // Nearly always the whole stretch is new, which one look shows.
-        let (Some(first), Some(last)) = (positions.iter().min(), positions.iter().max()) else { return Ok(Vec::new()) };
         if self.transfers_between(merchant, *first, *last, 1)?.is_empty() {
             return Ok(Vec::new());
         }
@@ -122,13 +126,16 @@ impl Db<'_> {
     ) -> Result<Page<Transfer>> {
         let mut search = Search::default();
         if let Some(hash) = &filter.tx_hash {
+            let key = hash_key(hash);
             search = search
-                .or_through(&[("tx_key", &hash_key(hash)), ("tx_hash", hash)])
-                .or_through(&[("inner_tx_key", &hash_key(hash)), ("inner_tx_hash", hash)]);
+                .or_through(&[("tx_key", &key), ("tx_hash", hash)])
+                .or_through(&[("inner_tx_key", &key), ("inner_tx_hash", hash)]);
         }
-        let statuses = if filter.status.is_some() { filter.status.as_slice() } else { TransferStatus::ALL };
         search = search.by("intent", &filter.intent).by("sender", &filter.sender).by("reason", &filter.reason);
-        // Many payments have one amount, while few transfers have a status other than credited.
+
+        // The first filter picks the index. Many payments have one amount, while few transfers have a
+        // status other than credited.
+        let statuses = one_or_all(&filter.status, TransferStatus::ALL);
         search = match filter.status {
             None | Some(TransferStatus::Credited) => search.by("amount", &filter.amount).by_any("status", statuses),
             Some(_) => search.by_any("status", statuses).by("amount", &filter.amount),

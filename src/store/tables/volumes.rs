@@ -15,6 +15,7 @@ pub struct Volume {
 record!(Volume in "volumes" { merchant, day, asset, amount, transfers });
 
 impl Db<'_> {
+    /// Adds `volume` to what is stored for its day and asset.
     pub fn add_volume(&mut self, mut volume: Volume) -> Result<()> {
         let key = "WHERE merchant = ?1 AND day = ?2 AND asset = ?3";
         if let Some(before) = self.first::<Volume>(key, params![volume.merchant, volume.day, volume.asset])? {

@@ -5,33 +5,46 @@ mod url;
 
 use std::{
     collections::{HashMap, HashSet},
+    mem,
     time::Duration,
 };
 
 use bytes::BytesMut;
-use futures_util::future::join_all;
-use tokio::{runtime::Runtime, time::timeout};
+use futures_util::{
+    future::{join_all, maybe_done},
+    poll,
+};
+use tokio::{
+    runtime::{self, Runtime},
+    time::timeout,
+};
 use tokio_postgres::{
     Client, Statement,
+    error::SqlState,
     types::{IsNull, ToSql, Type, to_sql_checked},
 };
 
-use self::notifications::CHANNEL;
 pub(in crate::store) use self::notifications::listen;
+use self::notifications::{CHANNEL, payload_of};
 pub use self::url::PostgresUrl;
-use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
+use crate::{
+    causes,
+    store::{Connection, Dialect, Error, Result, Row, Signal, Value},
+};
 
 pub(in crate::store) const WRITERS: usize = 5;
 pub(in crate::store) const READERS: usize = 3;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The longest that one exchange with the server may take.
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// Migrations run as scripts, and building an index on a large table takes a while.
+const SCRIPT_TIMEOUT: Duration = Duration::from_hours(1);
 
 /// - A replica that freezes in mid-transaction loses its locks after three seconds.
 /// - Every commit is synced, whatever the server's default.
 /// - Every query has an index to use, also while statistics still say that its table is empty.
 ///   As on SQLite, `ORDER BY` picks the index that has that order.
-const SESSION: &str = "
+const SESSION_SETTINGS: &str = "
     SET idle_in_transaction_session_timeout = '3s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
@@ -52,19 +65,24 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // A server's detail can quote a whole row, secrets included, so only its message is kept.
         match error.as_db_error() {
-            Some(refusal) if matches!(refusal.code().code().get(..2), Some("22" | "23" | "42")) => {
-                Self::Broken(refusal.message().into())
-            }
-            Some(refusal) => Self::Unavailable(refusal.message().into()),
-            None => Self::Unavailable(crate::causes(&error)),
+            Some(failure) if is_permanent(failure.code()) => Self::Broken(failure.message().into()),
+            Some(failure) => Self::Unavailable(failure.message().into()),
+            None => Self::Unavailable(causes(&error)),
         }
     }
 }
 
+/// The classes of error that trying again cannot mend: bad data (22), a broken constraint (23), a bad statement (42).
+fn is_permanent(state: &SqlState) -> bool {
+    let class = state.code().get(..2);
+    matches!(class, Some("22" | "23" | "42"))
+}
+
 async fn within<T>(limit: Duration, exchange: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-    Ok(timeout(limit, exchange)
-        .await
-        .map_err(|_| Error::Unavailable(format!("no answer in {} s", limit.as_secs())))??)
+    match timeout(limit, exchange).await {
+        Ok(answer) => Ok(answer?),
+        Err(_) => Err(Error::Unavailable(format!("no answer in {} s", limit.as_secs()))),
+    }
 }
 
 struct Postgres {
@@ -76,17 +94,23 @@ struct Session {
     client: Client,
     statements: HashMap<String, Statement>,
     /// Sent together with the next statement that needs an answer.
-    deferred: Vec<(Statement, Vec<Value<'static>>)>,
+    deferred: Vec<Deferred>,
     runtime: Runtime,
+}
+
+struct Deferred {
+    statement: Statement,
+    params: Vec<Value<'static>>,
 }
 
 impl Session {
     fn open(url: &PostgresUrl) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let client = runtime.block_on(within(CONNECT_TIMEOUT, async {
             let (client, connection) = url.config.connect(url.tls.clone()).await?;
             tokio::spawn(connection);
-            client.batch_execute(SESSION).await.map(|()| client)
+            client.batch_execute(SESSION_SETTINGS).await?;
+            Ok(client)
         }))?;
         Ok(Self { client, statements: HashMap::new(), deferred: Vec::new(), runtime })
     }
@@ -95,7 +119,8 @@ impl Session {
         if let Some(statement) = self.statements.get(sql) {
             return Ok(statement.clone());
         }
-        let statement = self.exchange(TIMEOUT, async |client| client.prepare(&sql.replace('?', "$")).await)?;
+        let native_sql = sql.replace('?', "$");
+        let statement = self.exchange(TIMEOUT, async |client| client.prepare(&native_sql).await)?;
         self.statements.insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
@@ -107,29 +132,37 @@ impl Session {
         limit: Duration,
         last: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T> {
-        let (deferred, client) = (std::mem::take(&mut self.deferred), &self.client);
-        self.runtime.block_on(within(limit, async {
-            let mut earlier: Vec<_> = deferred
-                .iter()
-                .map(|(sql, params)| Box::pin(futures_util::future::maybe_done(client.execute_raw(sql, params))))
-                .collect();
-            for request in &mut earlier {
-                let _ = futures_util::poll!(request);
+        let deferred = mem::take(&mut self.deferred);
+        let client = &self.client;
+        let pipeline = async {
+            let mut requests = Vec::with_capacity(deferred.len());
+            for Deferred { statement, params } in &deferred {
+                let mut request = Box::pin(maybe_done(client.execute_raw(statement, params)));
+                // The first poll sends it. `maybe_done` keeps the answer, whenever that comes.
+                let _ = poll!(&mut request);
+                requests.push(request);
             }
-            let (answer, _) = tokio::join!(last(client), join_all(earlier.iter_mut()));
-            earlier
-                .iter_mut()
-                .filter_map(|request| request.as_mut().take_output())
-                .try_for_each(|outcome| outcome.map(drop))?;
+            let (answer, _) = tokio::join!(last(client), join_all(&mut requests));
+
+            // The first failure is the cause: the server turns down all that follows it.
+            for request in &mut requests {
+                if let Some(Err(error)) = request.as_mut().take_output() {
+                    return Err(error);
+                }
+            }
             answer
-        }))
+        };
+        self.runtime.block_on(within(limit, pipeline))
     }
 }
 
 impl Postgres {
     /// A session that timed out or broke is given up, which rolls back its transaction.
-    fn with<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
-        let outcome = work(self.session.as_mut().ok_or_else(|| Error::Unavailable("the connection was lost".into()))?);
+    fn in_session<T>(&mut self, step: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let Some(session) = &mut self.session else {
+            return Err(Error::Unavailable("the connection was lost".into()));
+        };
+        let outcome = step(session);
         if matches!(outcome, Err(Error::Unavailable(_))) {
             self.session = None;
         }
@@ -137,7 +170,7 @@ impl Postgres {
     }
 
     fn command(&mut self, limit: Duration, sql: &str) -> Result<()> {
-        self.with(|session| session.exchange(limit, async |client| client.batch_execute(sql).await))
+        self.in_session(|session| session.exchange(limit, async |client| client.batch_execute(sql).await))
     }
 }
 
@@ -152,40 +185,41 @@ impl Connection for Postgres {
         } else {
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         };
-        // The server may have restarted since this connection was last used.
-        self.command(CONNECT_TIMEOUT, begin).or_else(|_| {
-            self.session = Some(Session::open(&self.url)?);
-            self.command(CONNECT_TIMEOUT, begin)
-        })
+        if self.command(CONNECT_TIMEOUT, begin).is_ok() {
+            return Ok(());
+        }
+
+        // There is no session yet, or the server has restarted since this one was last used.
+        self.session = Some(Session::open(&self.url)?);
+        self.command(CONNECT_TIMEOUT, begin)
     }
 
     fn commit(&mut self, signals: &HashSet<Signal>) -> Result<()> {
         for signal in signals {
-            let payload = match signal {
-                Signal::Lane(destination) => destination.to_string(),
-                Signal::Readers => "readers".into(),
-                Signal::Anything => String::new(),
-            };
+            let payload = payload_of(signal);
             self.execute("SELECT pg_notify(?1, ?2)", params![CHANNEL, payload])?;
         }
         self.command(TIMEOUT, "COMMIT")
     }
 
     fn rollback(&mut self) {
-        self.session.iter_mut().for_each(|session| session.deferred.clear());
+        if let Some(session) = &mut self.session {
+            session.deferred.clear();
+        }
         self.command(CONNECT_TIMEOUT, "ROLLBACK").ok();
     }
 
     fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
-        self.with(|session| {
+        self.in_session(|session| {
             let statement = session.prepared(sql)?;
-            session.deferred.push((statement, params.iter().cloned().map(Value::into_owned).collect()));
+            let params = params.iter().cloned().map(Value::into_owned).collect();
+            session.deferred.push(Deferred { statement, params });
             Ok(())
         })
     }
 
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        self.with(|session| {
+        self.in_session(|session| {
             let statement = session.prepared(sql)?;
             session.exchange(TIMEOUT, async |client| client.execute_raw(&statement, params).await)
         })
@@ -193,16 +227,18 @@ impl Connection for Postgres {
 
     fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
         let params: Vec<_> = params.iter().map(|value| value as &(dyn ToSql + Sync)).collect();
-        let rows = self.with(|session| {
+        let rows = self.in_session(|session| {
             let statement = session.prepared(sql)?;
             session.exchange(TIMEOUT, async |client| client.query(&statement, &params).await)
         })?;
-        rows.iter().try_for_each(|row| each(row))
+        for row in &rows {
+            each(row)?;
+        }
+        Ok(())
     }
 
-    /// Migrations run as scripts, and building an index on a large table takes a while.
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.command(Duration::from_hours(1), sql)
+        self.command(SCRIPT_TIMEOUT, sql)
     }
 }
 

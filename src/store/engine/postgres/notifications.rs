@@ -3,13 +3,31 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use tokio::sync::broadcast;
-use tokio_postgres::AsyncMessage;
+use tokio::{sync::broadcast, time::sleep};
+use tokio_postgres::{AsyncMessage, Client};
 
 use super::{CONNECT_TIMEOUT, PostgresUrl, TIMEOUT, within};
 use crate::store::{Result, Signal};
 
 pub(super) const CHANNEL: &str = "lumenhook";
+const CHECKPOINTS_CHANGED: &str = "readers";
+const RECONNECT: Duration = Duration::from_millis(500);
+
+pub(super) fn payload_of(signal: &Signal) -> String {
+    match signal {
+        Signal::Lane(destination) => destination.to_string(),
+        Signal::Readers => CHECKPOINTS_CHANGED.into(),
+        Signal::Anything => String::new(),
+    }
+}
+
+fn signal_of(payload: &str) -> Signal {
+    match payload.parse() {
+        Ok(destination) => Signal::Lane(destination),
+        Err(_) if payload == CHECKPOINTS_CHANGED => Signal::Readers,
+        Err(_) => Signal::Anything,
+    }
+}
 
 /// Never returns. Whenever it connects it signals that anything may have been missed.
 pub(in crate::store) async fn listen(url: &PostgresUrl, listeners: &broadcast::Sender<Signal>) {
@@ -17,32 +35,35 @@ pub(in crate::store) async fn listen(url: &PostgresUrl, listeners: &broadcast::S
         if let Err(error) = relay_notifications(url, listeners).await {
             tracing::debug!(%error, "not listening to other replicas");
         }
-        tokio::time::sleep(Duration::from_millis(500)).await;
+        sleep(RECONNECT).await;
     }
 }
 
 async fn relay_notifications(url: &PostgresUrl, listeners: &broadcast::Sender<Signal>) -> Result<()> {
     let (client, mut connection) = within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())).await?;
+
+    // Polling the connection for messages also carries the client's statements, so both run together.
     let relay = async {
         let mut messages = stream::poll_fn(|context| connection.poll_message(context));
         while let Some(message) = messages.next().await {
-            if let AsyncMessage::Notification(note) = message? {
-                let fallback = if note.payload() == "readers" { Signal::Readers } else { Signal::Anything };
-                listeners.send(note.payload().parse().map_or(fallback, Signal::Lane)).ok();
+            if let AsyncMessage::Notification(notification) = message? {
+                listeners.send(signal_of(notification.payload())).ok();
             }
         }
         Ok(())
     };
-    let keep_alive = async {
-        within(TIMEOUT, client.batch_execute(&format!("LISTEN {CHANNEL}"))).await?;
-        listeners.send(Signal::Anything).ok();
-        loop {
-            tokio::time::sleep(TIMEOUT).await;
-            within(TIMEOUT, client.batch_execute("SELECT 1")).await?;
-        }
-    };
     tokio::select! {
         ended = relay => ended,
-        ended = keep_alive => ended,
+        ended = subscribe_and_ping(&client, listeners) => ended,
+    }
+}
+
+/// Returns only with an error. Without the pings, a dead connection would look like a quiet one.
+async fn subscribe_and_ping(client: &Client, listeners: &broadcast::Sender<Signal>) -> Result<()> {
+    within(TIMEOUT, client.batch_execute(&format!("LISTEN {CHANNEL}"))).await?;
+    listeners.send(Signal::Anything).ok();
+    loop {
+        sleep(TIMEOUT).await;
+        within(TIMEOUT, client.batch_execute("SELECT 1")).await?;
     }
 }

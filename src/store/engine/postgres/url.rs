@@ -2,10 +2,14 @@
 
 use std::{fmt, str::FromStr};
 
+use percent_encoding::percent_decode_str;
+use rustls::ClientConfig;
 use tokio_postgres::{Config, config::Host};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::tls;
+use crate::{causes, tls};
+
+const DEFAULT_PORT: u16 = 5432;
 
 /// A `postgres://` URL. It prints without its password.
 #[derive(Clone)]
@@ -21,37 +25,19 @@ impl FromStr for PostgresUrl {
     /// `sslmode` and `sslrootcert` mean what they do to libpq, except that `verify-ca` checks
     /// the host name too.
     fn from_str(text: &str) -> Result<Self, String> {
-        // As in libpq, a `?` before the `@` is part of the password.
-        let (text, host_at) = (text.trim(), text.trim().find('@').unwrap_or(0));
-        let (base, query) =
-            text[host_at..].find('?').map_or((text, ""), |at| (&text[..host_at + at], &text[host_at + at + 1..]));
-        let (mut mode, mut root, mut others) = ("prefer", None, String::new());
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => {
-                    root = Some(percent_encoding::percent_decode_str(value).decode_utf8_lossy())
-                }
-                _ => others.extend(["&", pair]),
-            }
-        }
-        let verifies = mode.starts_with("verify-") || root.is_some();
-        let mode = if verifies && mode != "disable" { "require" } else { mode };
-        let mut config =
-            Config::from_str(&format!("{base}?sslmode={mode}{others}")).map_err(|error| crate::causes(&error))?;
+        let (base, query) = split_at_query(text.trim());
+        let options = Options::parse(query);
+
+        let driver_url = format!("{base}?{}", options.driver_query());
+        let mut config = Config::from_str(&driver_url).map_err(|error| causes(&error))?;
         config.application_name("lumenhook");
-        let tls = match root.as_deref() {
-            Some(file) if file != "system" => tls::trusting_file(file)?,
-            _ if verifies => tls::trusting_system(),
-            _ => tls::encrypting_only(),
-        };
+        let tls = MakeRustlsConnect::new(options.tls_config()?);
+
         if base.matches('@').count() > 1 {
             return Err("write any @ in the password as %40".into());
         }
-        let host = if let Some(Host::Tcp(name)) = config.get_hosts().first() { name } else { "" };
-        let (port, name) = (config.get_ports().first().unwrap_or(&5432), config.get_dbname().unwrap_or_default());
-        let shown = format!("postgres://{host}:{port}/{name}");
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls), shown })
+        let shown = without_credentials(&config);
+        Ok(Self { config, tls, shown })
     }
 }
 
@@ -64,5 +50,109 @@ impl fmt::Display for PostgresUrl {
 impl fmt::Debug for PostgresUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+/// What stands before the `?`, and after it. As in libpq, a `?` before the `@` is part of the password.
+fn split_at_query(url: &str) -> (&str, &str) {
+    let host_start = url.find('@').unwrap_or(0);
+    let Some(offset) = url[host_start..].find('?') else {
+        return (url, "");
+    };
+    let question_mark = host_start + offset;
+    (&url[..question_mark], &url[question_mark + 1..])
+}
+
+fn without_credentials(config: &Config) -> String {
+    let host = match config.get_hosts().first() {
+        Some(Host::Tcp(name)) => name.as_str(),
+        _ => "",
+    };
+    let port = config.get_ports().first().unwrap_or(&DEFAULT_PORT);
+    let database = config.get_dbname().unwrap_or_default();
+    format!("postgres://{host}:{port}/{database}")
+}
+
+/// A URL's query. The driver knows neither `sslrootcert` nor the `verify-` modes, so they are handled here.
+struct Options<'a> {
+    ssl_mode: &'a str,
+    ssl_root_cert: Option<String>,
+    /// The remaining `name=value` pairs, as written.
+    others: Vec<&'a str>,
+}
+
+impl<'a> Options<'a> {
+    fn parse(query: &'a str) -> Self {
+        let mut options = Self { ssl_mode: "prefer", ssl_root_cert: None, others: Vec::new() };
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            match pair.split_once('=') {
+                Some(("sslmode", mode)) => options.ssl_mode = mode,
+                Some(("sslrootcert", encoded)) => {
+                    let path = percent_decode_str(encoded).decode_utf8_lossy();
+                    options.ssl_root_cert = Some(path.into_owned());
+                }
+                _ => options.others.push(pair),
+            }
+        }
+        options
+    }
+
+    fn verifies_server(&self) -> bool {
+        self.ssl_mode.starts_with("verify-") || self.ssl_root_cert.is_some()
+    }
+
+    fn driver_query(&self) -> String {
+        let needs_tls = self.verifies_server() && self.ssl_mode != "disable";
+        let mode = if needs_tls { "require" } else { self.ssl_mode };
+
+        let mut query = format!("sslmode={mode}");
+        for pair in &self.others {
+            query.push('&');
+            query.push_str(pair);
+        }
+        query
+    }
+
+    fn tls_config(&self) -> Result<ClientConfig, String> {
+        match self.ssl_root_cert.as_deref() {
+            Some(file) if file != "system" => tls::trusting_file(file),
+            _ if self.verifies_server() => Ok(tls::trusting_system()),
+            _ => Ok(tls::encrypting_only()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_postgres::config::SslMode;
+
+    use super::*;
+
+    #[test]
+    fn a_url_prints_without_its_credentials() {
+        let cases = [
+            ("postgres://user:secret@db/shop", "postgres://db:5432/shop"),
+            (" postgresql://user:se?cret@db:6000/shop?connect_timeout=1 ", "postgres://db:6000/shop"),
+            ("postgres://db", "postgres://db:5432/"),
+        ];
+        for (text, shown) in cases {
+            assert_eq!(text.parse::<PostgresUrl>().unwrap().to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn verifying_the_server_requires_tls() {
+        let cases = [
+            ("", SslMode::Prefer),
+            ("?sslmode=require", SslMode::Require),
+            ("?sslmode=verify-ca", SslMode::Require),
+            ("?sslmode=verify-full", SslMode::Require),
+            ("?sslrootcert=system", SslMode::Require),
+            ("?sslmode=disable&sslrootcert=system", SslMode::Disable),
+        ];
+        for (query, mode) in cases {
+            let url: PostgresUrl = format!("postgres://user@db/shop{query}").parse().unwrap();
+            assert_eq!(url.config.get_ssl_mode(), mode, "{query}");
+        }
     }
 }
