@@ -2,62 +2,116 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     Environment,
-    file::{File, Sourced},
+    file::{File, Merchant, Sourced},
 };
 use crate::delivery::{Profile, Retries, profile::comebackhere::ComeBackHere};
 
 const DEFAULT_SWEEP_SECS: u32 = 30;
 
-/// Gives the longest that the queue may sleep, which only a variable sets. A blank variable is unset.
-pub fn apply(file: &mut File, retries: &mut Retries, environment: Environment) -> Result<Duration> {
-    let text = |name: &str| environment(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    let number = |name: &str, allowed: RangeInclusive<u32>| {
-        let parse = |value: String| value.parse().ok().filter(|number| allowed.contains(number));
-        let wanted = || format!("{name} must be a whole number from {} to {}", allowed.start(), allowed.end());
-        text(name).map(|value| parse(value).with_context(wanted)).transpose()
-    };
+pub struct Variables<'a> {
+    environment: Environment<'a>,
+}
 
-    let (url, secret, signing_secret) = (text("WEBHOOK_URL"), text("WEBHOOK_SECRET"), text("WEBHOOK_SIGNING_SECRET"));
-    ensure!(
-        secret.is_none() || signing_secret.is_none() || secret == signing_secret,
-        "WEBHOOK_SECRET and WEBHOOK_SIGNING_SECRET differ; set only one"
-    );
-    match file.merchants.first_mut() {
-        Some(first) => {
-            if signing_secret.is_some() {
-                first.webhook_profile.get_or_insert_with(|| ComeBackHere.name().into());
-            }
-            first.webhook_url = url.or(first.webhook_url.take());
-            first.webhook_secret = secret.or(signing_secret).map(Sourced::Here).or(first.webhook_secret.take());
+impl<'a> Variables<'a> {
+    pub fn new(environment: Environment<'a>) -> Self {
+        Self { environment }
+    }
+
+    pub fn override_file(&self, file: &mut File) -> Result<()> {
+        self.override_first_merchant(&mut file.merchants)?;
+        if let Some(allowed) = self.flag("WEBHOOK_ALLOW_PRIVATE_TARGETS")? {
+            file.webhooks.allow_private_targets = allowed;
         }
-        None => ensure!(
-            url.or(secret).or(signing_secret).is_none(),
-            "WEBHOOK_URL and WEBHOOK_SECRET are the first merchant's, and the file has no [[merchants]]"
-        ),
+        if let Some(secs) = self.number("WEBHOOK_TIMEOUT_SECS", 1..=300)? {
+            file.webhooks.timeout_secs = secs.into();
+        }
+        Ok(())
     }
 
-    if let Some(allowed) = text("WEBHOOK_ALLOW_PRIVATE_TARGETS") {
-        file.webhooks.allow_private_targets = match allowed.to_ascii_lowercase().as_str() {
-            "true" | "1" | "yes" | "on" => true,
-            "false" | "0" | "no" | "off" => false,
-            _ => bail!("WEBHOOK_ALLOW_PRIVATE_TARGETS must be true or false"),
+    fn override_first_merchant(&self, merchants: &mut [Merchant]) -> Result<()> {
+        let url = self.text("WEBHOOK_URL");
+        let secret = self.text("WEBHOOK_SECRET");
+        let signing_secret = self.text("WEBHOOK_SIGNING_SECRET");
+        if let (Some(secret), Some(signing_secret)) = (&secret, &signing_secret) {
+            ensure!(secret == signing_secret, "WEBHOOK_SECRET and WEBHOOK_SIGNING_SECRET differ; set only one");
+        }
+
+        let Some(merchant) = merchants.first_mut() else {
+            ensure!(
+                url.is_none() && secret.is_none() && signing_secret.is_none(),
+                "WEBHOOK_URL and WEBHOOK_SECRET are the first merchant's, and the file has no [[merchants]]"
+            );
+            return Ok(());
         };
+
+        if signing_secret.is_some() && merchant.webhook_profile.is_none() {
+            merchant.webhook_profile = Some(ComeBackHere.name().into());
+        }
+        if let Some(url) = url {
+            merchant.webhook_url = Some(url);
+        }
+        if let Some(secret) = secret.or(signing_secret) {
+            merchant.webhook_secret = Some(Sourced::Here(secret));
+        }
+        Ok(())
     }
-    let secs = |secs: u32| Duration::from_secs(secs.into());
-    file.webhooks.timeout_secs = number("WEBHOOK_TIMEOUT_SECS", 1..=300)?.map_or(file.webhooks.timeout_secs, u64::from);
-    retries.quick_attempts =
-        number("WEBHOOK_RETRY_ATTEMPTS", 0..=1000)?.map_or(retries.quick_attempts, |attempts| attempts.max(1));
-    retries.quick_delay = number("WEBHOOK_RETRY_DELAY_MS", 0..=86_400_000)?
-        .map_or(retries.quick_delay, |millis| Duration::from_millis(millis.into()));
-    retries.max_attempts =
-        number("WEBHOOK_REDRIVE_MAX_ATTEMPTS", 1..=1000)?.unwrap_or(retries.max_attempts.max(retries.quick_attempts));
-    retries.first_later_delay =
-        number("WEBHOOK_REDRIVE_GRACE_SECS", 0..=86_400)?.map_or(retries.first_later_delay, secs);
-    retries.redrive_concurrency =
-        number("WEBHOOK_REDRIVE_CONCURRENCY", 1..=1000)?.map_or(retries.redrive_concurrency, |most| most as usize);
-    Ok(secs(number("WEBHOOK_REDRIVE_INTERVAL_SECS", 1..=86_400)?.unwrap_or(DEFAULT_SWEEP_SECS)))
+
+    pub fn retries(&self) -> Result<Retries> {
+        let mut retries = Retries::default();
+        if let Some(attempts) = self.number("WEBHOOK_RETRY_ATTEMPTS", 0..=1000)? {
+            retries.quick_attempts = attempts.max(1);
+        }
+        if let Some(millis) = self.number("WEBHOOK_RETRY_DELAY_MS", 0..=86_400_000)? {
+            retries.quick_delay = Duration::from_millis(millis.into());
+        }
+        retries.max_attempts = match self.number("WEBHOOK_REDRIVE_MAX_ATTEMPTS", 1..=1000)? {
+            Some(attempts) => attempts,
+            None => retries.max_attempts.max(retries.quick_attempts),
+        };
+        if let Some(secs) = self.number("WEBHOOK_REDRIVE_GRACE_SECS", 0..=86_400)? {
+            retries.first_later_delay = Duration::from_secs(secs.into());
+        }
+        if let Some(most) = self.number("WEBHOOK_REDRIVE_CONCURRENCY", 1..=1000)? {
+            retries.redrive_concurrency = most as usize;
+        }
+        Ok(retries)
+    }
+
+    /// The longest that the queue may sleep, which only a variable sets.
+    pub fn sweep_every(&self) -> Result<Duration> {
+        let secs = self.number("WEBHOOK_REDRIVE_INTERVAL_SECS", 1..=86_400)?.unwrap_or(DEFAULT_SWEEP_SECS);
+        Ok(Duration::from_secs(secs.into()))
+    }
+
+    /// A blank variable is unset.
+    fn text(&self, name: &str) -> Option<String> {
+        let value = (self.environment)(name)?;
+        let text = value.trim();
+        if text.is_empty() { None } else { Some(text.to_owned()) }
+    }
+
+    fn number(&self, name: &str, allowed: RangeInclusive<u32>) -> Result<Option<u32>> {
+        let Some(text) = self.text(name) else {
+            return Ok(None);
+        };
+        match text.parse() {
+            Ok(number) if allowed.contains(&number) => Ok(Some(number)),
+            _ => bail!("{name} must be a whole number from {} to {}", allowed.start(), allowed.end()),
+        }
+    }
+
+    fn flag(&self, name: &str) -> Result<Option<bool>> {
+        let Some(text) = self.text(name) else {
+            return Ok(None);
+        };
+        match text.to_ascii_lowercase().as_str() {
+            "true" | "1" | "yes" | "on" => Ok(Some(true)),
+            "false" | "0" | "no" | "off" => Ok(Some(false)),
+            _ => bail!("{name} must be true or false"),
+        }
+    }
 }

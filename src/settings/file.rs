@@ -129,17 +129,32 @@ pub enum Sourced {
 
 impl Sourced {
     fn from_toml(value: &toml::Value) -> Result<Self, &'static str> {
-        let only = |key: &str| Some(value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str()?.to_owned());
-        let here = value.as_str().map(|text| Self::Here(text.to_owned()));
-        here.or_else(|| only("env").map(Self::Env))
-            .or_else(|| only("file").map(Self::File))
-            .ok_or(r#"write "text", { env = "NAME" } or { file = "path" }"#)
+        if let Some(text) = value.as_str() {
+            return Ok(Self::Here(text.to_owned()));
+        }
+        if let Some(name) = sole_entry(value, "env") {
+            return Ok(Self::Env(name.to_owned()));
+        }
+        if let Some(path) = sole_entry(value, "file") {
+            return Ok(Self::File(path.to_owned()));
+        }
+        Err(r#"write "text", { env = "NAME" } or { file = "path" }"#)
     }
+}
+
+/// The text in a table that is `{ key = "text" }` and no more.
+fn sole_entry<'a>(value: &'a toml::Value, key: &str) -> Option<&'a str> {
+    let table = value.as_table()?;
+    if table.len() != 1 {
+        return None;
+    }
+    table.get(key)?.as_str()
 }
 
 impl<'de> Deserialize<'de> for Sourced {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_toml(&toml::Value::deserialize(deserializer)?).map_err(D::Error::custom)
+        let value = toml::Value::deserialize(deserializer)?;
+        Self::from_toml(&value).map_err(D::Error::custom)
     }
 }
 
@@ -158,9 +173,11 @@ impl<'de> Deserialize<'de> for Provider {
             #[serde(default)]
             headers: BTreeMap<String, Sourced>,
         }
+
         let value = toml::Value::deserialize(deserializer)?;
         if value.get("url").is_none() {
-            return Ok(Self { url: Sourced::from_toml(&value).map_err(D::Error::custom)?, headers: BTreeMap::new() });
+            let url = Sourced::from_toml(&value).map_err(D::Error::custom)?;
+            return Ok(Self { url, headers: BTreeMap::new() });
         }
         let Table { url, headers } =
             value.try_into().map_err(|error: toml::de::Error| D::Error::custom(error.message()))?;
@@ -171,18 +188,30 @@ impl<'de> Deserialize<'de> for Provider {
 impl File {
     /// An error names the line and the key, but never shows the line: it may hold a secret.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let explain = |error: &toml::de::Error, key: String| {
-            let line =
-                error.span().map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
-            // serde quotes a string that stands where something else should, such as a lone URL.
-            let message = match error.message().split_once("string \"").zip(error.message().rsplit_once(", expected")) {
-                Some((_, (_, wanted))) => format!("found a string, expected{wanted}"),
-                None => error.message().replace("unknown field", "unknown setting"),
-            };
-            anyhow!("line {line}: {key}{}", message.trim())
-        };
-        let document = toml::Deserializer::parse(text).map_err(|error| explain(&error, String::new()))?;
-        serde_path_to_error::deserialize(document)
-            .map_err(|error| explain(error.inner(), format!("{}: ", error.path())))
+        let document = toml::Deserializer::parse(text)
+            .map_err(|error| anyhow!("line {}: {}", line_of(&error, text), describe(&error)))?;
+        serde_path_to_error::deserialize(document).map_err(|error| {
+            let key = error.path();
+            let cause = error.inner();
+            anyhow!("line {}: {key}: {}", line_of(cause, text), describe(cause))
+        })
     }
+}
+
+fn line_of(error: &toml::de::Error, text: &str) -> usize {
+    let offset = error.span().map_or(0, |span| span.start);
+    let lines_before = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    lines_before + 1
+}
+
+/// serde quotes a string that stands where something else should, such as a lone URL. That string
+/// may be a secret, and the error offers nothing but its prose, so the quote is cut out of that.
+fn describe(error: &toml::de::Error) -> String {
+    let message = error.message();
+    let quotes_a_string = message.contains("string \"");
+    let description = match message.rsplit_once(", expected") {
+        Some((_, wanted)) if quotes_a_string => format!("found a string, expected{wanted}"),
+        _ => message.replace("unknown field", "unknown setting"),
+    };
+    description.trim().to_owned()
 }

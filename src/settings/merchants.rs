@@ -4,44 +4,64 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{file, secrets::Resolver};
+use super::{file::Merchant, secrets::Resolver};
 use crate::{
     delivery::{Guard, profile},
     merchants::MerchantSpec,
 };
 
-impl Resolver<'_> {
-    pub fn merchants(&mut self, entries: &[file::Merchant], guard: Guard) -> Result<Vec<MerchantSpec>> {
-        let (mut ids, mut accounts, mut keys) = (HashSet::new(), HashSet::new(), HashSet::new());
-        let mut specs = Vec::new();
-        for entry in entries {
-            let key = |name: &str| format!("the merchant {}: {name}", entry.id);
-            let secret = entry.webhook_secret.as_ref().with_context(|| key("webhook_secret is missing"))?;
-            let (api_key, webhook_secret) =
-                (self.secret(&key("api_key"), &entry.api_key)?, self.secret(&key("webhook_secret"), secret)?);
-            let profile = entry
-                .webhook_profile
-                .as_deref()
-                .map_or(Ok(profile::default()), profile::named)
-                .with_context(|| key("webhook_profile"))?;
-            profile::check_secret(profile, &webhook_secret).with_context(|| key("webhook_secret"))?;
-            let url = entry.webhook_url.as_deref().filter(|url| !url.trim().is_empty());
-            let webhook_url =
-                url.map(|url| guard.check(url).map(String::from)).transpose().with_context(|| key("webhook_url"))?;
-            ensure!(ids.insert(&entry.id), key("the id is used twice"));
-            ensure!(accounts.insert(&entry.account), key("the account is another merchant's too"));
-            ensure!(keys.insert(api_key.expose().to_owned()), key("the api_key is another merchant's too"));
-            let (id, account, bind_customers) = (entry.id.clone(), entry.account.clone(), entry.bind_customers);
-            specs.push(MerchantSpec {
-                id,
-                account,
-                api_key,
-                webhook_secret,
-                webhook_url,
-                webhook_profile: profile.name(),
-                bind_customers,
-            });
-        }
-        Ok(specs)
+pub fn read(entries: &[Merchant], guard: Guard, resolver: &mut Resolver) -> Result<Vec<MerchantSpec>> {
+    let mut ids = HashSet::new();
+    let mut accounts = HashSet::new();
+    let mut api_keys = HashSet::new();
+
+    let mut specs = Vec::new();
+    for entry in entries {
+        let spec = read_entry(entry, guard, resolver)?;
+
+        let is_new_id = ids.insert(&entry.id);
+        ensure!(is_new_id, about(entry, "the id is used twice"));
+        let is_new_account = accounts.insert(&entry.account);
+        ensure!(is_new_account, about(entry, "the account is another merchant's too"));
+        let is_new_key = api_keys.insert(spec.api_key.expose().to_owned());
+        ensure!(is_new_key, about(entry, "the api_key is another merchant's too"));
+
+        specs.push(spec);
     }
+    Ok(specs)
+}
+
+fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result<MerchantSpec> {
+    let webhook_secret = entry.webhook_secret.as_ref().with_context(|| about(entry, "webhook_secret is missing"))?;
+    let api_key = resolver.secret(&about(entry, "api_key"), &entry.api_key)?;
+    let webhook_secret = resolver.secret(&about(entry, "webhook_secret"), webhook_secret)?;
+
+    let profile = match &entry.webhook_profile {
+        Some(name) => profile::named(name).with_context(|| about(entry, "webhook_profile"))?,
+        None => profile::default(),
+    };
+    profile::check_secret(profile, &webhook_secret).with_context(|| about(entry, "webhook_secret"))?;
+
+    let webhook_url = match &entry.webhook_url {
+        Some(text) if !text.trim().is_empty() => {
+            let url = guard.check(text).with_context(|| about(entry, "webhook_url"))?;
+            Some(String::from(url))
+        }
+        _ => None,
+    };
+
+    Ok(MerchantSpec {
+        id: entry.id.clone(),
+        account: entry.account.clone(),
+        api_key,
+        webhook_secret,
+        webhook_url,
+        webhook_profile: profile.name(),
+        bind_customers: entry.bind_customers,
+    })
+}
+
+/// Says which merchant a key or a complaint belongs to.
+fn about(entry: &Merchant, text: &str) -> String {
+    format!("the merchant {}: {text}", entry.id)
 }

@@ -1,9 +1,13 @@
 //! The Horizon and RPC servers to read from.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use http::{HeaderName, HeaderValue};
 use url::Url;
 
-use super::{file, secrets::Resolver};
+use super::{
+    file::{Provider, Stellar},
+    secrets::Resolver,
+};
 use crate::{domain::Network, source::ProviderUrl};
 
 pub fn default_horizon(network: &Network) -> Option<ProviderUrl> {
@@ -22,22 +26,37 @@ pub fn web_url(text: &str) -> Result<Url> {
     Ok(url)
 }
 
-impl Resolver<'_> {
-    pub fn providers(&self, key: &str, entries: &[file::Provider]) -> Result<Vec<ProviderUrl>> {
-        let provider = |entry: &file::Provider| {
-            let mut place = ProviderUrl::from(web_url(&self.text(&entry.url)?)?);
-            for (name, value) in &entry.headers {
-                let mut value =
-                    http::HeaderValue::try_from(self.text(value)?).with_context(|| format!("the header {name}"))?;
-                value.set_sensitive(true);
-                place.headers.insert(http::HeaderName::try_from(name)?, value);
-            }
-            anyhow::Ok(place)
-        };
-        entries
-            .iter()
-            .zip(1..)
-            .map(|(entry, number)| provider(entry).with_context(|| format!("{key}, entry {number}")))
-            .collect()
+pub fn horizon(stellar: &Stellar, resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
+    if let Some(entries) = &stellar.horizon_urls {
+        return read_list("stellar.horizon_urls", entries, resolver);
     }
+    match default_horizon(&stellar.network) {
+        Some(provider) => Ok(vec![provider]),
+        None => Ok(Vec::new()),
+    }
+}
+
+pub fn rpc(stellar: &Stellar, resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
+    read_list("stellar.rpc_urls", &stellar.rpc_urls, resolver)
+}
+
+fn read_list(key: &str, entries: &[Provider], resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
+    let mut providers = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let provider = read_entry(entry, resolver).with_context(|| format!("{key}, entry {}", index + 1))?;
+        providers.push(provider);
+    }
+    Ok(providers)
+}
+
+fn read_entry(entry: &Provider, resolver: &Resolver) -> Result<ProviderUrl> {
+    let url = resolver.text(&entry.url)?;
+    let mut provider = ProviderUrl::from(web_url(&url)?);
+    for (name, value) in &entry.headers {
+        let text = resolver.text(value)?;
+        let mut value = HeaderValue::try_from(text).with_context(|| format!("the header {name}"))?;
+        value.set_sensitive(true);
+        provider.headers.insert(HeaderName::try_from(name)?, value);
+    }
+    Ok(provider)
 }

@@ -5,43 +5,58 @@ use std::collections::HashMap;
 use anyhow::{Result, anyhow, ensure};
 
 use super::{
-    file::{File, Stellar},
+    file::{self, File, Stellar},
     seconds,
 };
 use crate::domain::{Amount, Asset, Assets, Rules, relay::Contract};
 
-pub fn rules(file: &File) -> Result<Rules> {
-    let Stellar { network, assets, dust_below, expiry_margin_secs, .. } = &file.stellar;
-    let listed = match assets {
-        Some(assets) => assets.iter().map(|text| Asset::on_network(text, network)).collect(),
-        None => Ok([Asset::Native].into_iter().chain(network.circle_asset("USDC")).collect()),
-    };
-    let assets = listed.and_then(Assets::new).map_err(|why| anyhow!("stellar.assets: {why}"))?;
-    let dust = |(name, amount): (&String, &toml::Value)| {
-        let asset = assets.resolve(Some(name)).or_else(|_| Asset::on_network(name, network))?;
-        let amount: Amount = amount
-            .as_str()
-            .map_or_else(|| amount.to_string().parse(), str::parse)
-            .map_err(|why| format!("{name:.12} {why}"))?;
-        Ok((asset, amount))
-    };
-    let dust_below = dust_below
-        .iter()
-        .map(dust)
-        .collect::<Result<HashMap<_, _>, String>>()
-        .map_err(|why| anyhow!("stellar.dust_below: {why}"))?;
+pub fn read(file: &File) -> Result<Rules> {
+    let stellar = &file.stellar;
+    let assets = assets(stellar).map_err(|why| anyhow!("stellar.assets: {why}"))?;
+    let dust_below = dust_below(stellar, &assets).map_err(|why| anyhow!("stellar.dust_below: {why}"))?;
+    let contracts = contracts(&file.contracts)?;
+    let expiry_margin = seconds("stellar.expiry_margin_secs", stellar.expiry_margin_secs, 0..=86_400)?;
+    Ok(Rules { network: stellar.network.clone(), assets, dust_below, expiry_margin, contracts })
+}
 
+fn assets(stellar: &Stellar) -> Result<Assets, String> {
+    let mut assets = Vec::new();
+    if let Some(names) = &stellar.assets {
+        for name in names {
+            assets.push(Asset::on_network(name, &stellar.network)?);
+        }
+    } else {
+        assets.push(Asset::Native);
+        if let Some(usdc) = stellar.network.circle_asset("USDC") {
+            assets.push(usdc);
+        }
+    }
+    Assets::new(assets)
+}
+
+fn dust_below(stellar: &Stellar, accepted: &Assets) -> Result<HashMap<Asset, Amount>, String> {
+    let mut thresholds = HashMap::new();
+    for (name, value) in &stellar.dust_below {
+        let asset = accepted.resolve(Some(name)).or_else(|_| Asset::on_network(name, &stellar.network))?;
+        // An amount may be written as text or as a number.
+        let text = match value {
+            toml::Value::String(text) => text.clone(),
+            number => number.to_string(),
+        };
+        let amount = text.parse::<Amount>().map_err(|why| format!("{name:.12} {why}"))?;
+        thresholds.insert(asset, amount);
+    }
+    Ok(thresholds)
+}
+
+fn contracts(entries: &[file::Contract]) -> Result<Vec<Contract>> {
     let mut contracts: Vec<Contract> = Vec::new();
-    for entry in &file.contracts {
+    for entry in entries {
         ensure!(entry.id.is_contract(), "contracts: the id {} is not a contract address (C…)", entry.id);
         for other in &contracts {
             ensure!(other.id != entry.id, "contracts: {} is listed twice", entry.id);
-            ensure!(
-                (&other.merchant, other.kind) != (&entry.merchant, entry.kind),
-                "contracts: the merchant {} has two of kind {}",
-                entry.merchant,
-                entry.kind
-            );
+            let has_same_role = other.merchant == entry.merchant && other.kind == entry.kind;
+            ensure!(!has_same_role, "contracts: the merchant {} has two of kind {}", entry.merchant, entry.kind);
         }
         contracts.push(Contract {
             id: entry.id.clone(),
@@ -50,6 +65,5 @@ pub fn rules(file: &File) -> Result<Rules> {
             token: entry.token.trim().to_owned(),
         });
     }
-    let expiry_margin = seconds("stellar.expiry_margin_secs", *expiry_margin_secs, 0..=86_400)?;
-    Ok(Rules { network: network.clone(), assets, dust_below, expiry_margin, contracts })
+    Ok(contracts)
 }
