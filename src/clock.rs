@@ -8,43 +8,58 @@ use std::{
     time::Duration,
 };
 
+use jiff::Timestamp;
+
 use crate::domain::{Time, TxContext};
 
 /// The system's clock, unless made with [`Clock::simulated`].
 #[derive(Clone, Default)]
-pub struct Clock(Option<Arc<Simulated>>);
+pub struct Clock {
+    simulated: Option<Arc<Simulated>>,
+}
 
 struct Simulated {
     millis: AtomicI64,
     seed: u64,
-    contexts: AtomicU64,
+    contexts_made: AtomicU64,
+}
+
+impl Simulated {
+    /// The run's seed followed by a count: different at each call, and the same in every run.
+    fn next_seed(&self) -> [u8; 16] {
+        let count = self.contexts_made.fetch_add(1, Relaxed);
+        let seed = (u128::from(self.seed) << 64) | u128::from(count);
+        seed.to_be_bytes()
+    }
 }
 
 impl Clock {
     /// A clock that moves only when told to, and whose randomness follows from `seed`.
     pub fn simulated(start: Time, seed: u64) -> Self {
-        Self(Some(Arc::new(Simulated { millis: start.millis().into(), seed, contexts: 0.into() })))
+        let simulated = Simulated { millis: AtomicI64::new(start.millis()), seed, contexts_made: AtomicU64::new(0) };
+        Self { simulated: Some(Arc::new(simulated)) }
     }
 
     /// Moves a simulated clock.
     pub fn advance(&self, by: Duration) {
-        if let Some(simulated) = &self.0 {
-            simulated.millis.store((self.now() + by).millis(), Relaxed);
+        if let Some(simulated) = &self.simulated {
+            let later = self.now() + by;
+            simulated.millis.store(later.millis(), Relaxed);
         }
     }
 
     pub fn now(&self) -> Time {
-        Time::from_millis(match &self.0 {
+        let millis = match &self.simulated {
             Some(simulated) => simulated.millis.load(Relaxed),
-            None => jiff::Timestamp::now().as_millisecond(),
-        })
+            None => Timestamp::now().as_millisecond(),
+        };
+        Time::from_millis(millis)
     }
 
+    /// The time and the randomness for one transaction.
     pub(crate) fn context(&self) -> TxContext {
-        let seed = match &self.0 {
-            Some(simulated) => {
-                (u128::from(simulated.seed) << 64 | u128::from(simulated.contexts.fetch_add(1, Relaxed))).to_be_bytes()
-            }
+        let seed = match &self.simulated {
+            Some(simulated) => simulated.next_seed(),
             None => random_bytes(),
         };
         TxContext::new(self.now(), seed)

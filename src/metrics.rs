@@ -3,8 +3,9 @@
 use std::sync::atomic::AtomicU64;
 
 use prometheus_client::{
+    encoding::text,
     metrics::{counter::Counter, family::Family, gauge::Gauge},
-    registry::Registry,
+    registry::{Metric, Registry},
 };
 
 use crate::domain::{Reason, Transfer, TransferStatus};
@@ -12,7 +13,38 @@ use crate::domain::{Reason, Transfer, TransferStatus};
 type ByOutcome = Family<[(&'static str, &'static str); 1], Counter>;
 type Seconds = Gauge<f64, AtomicU64>;
 
-const ATTEMPT_OUTCOMES: [&str; 5] = ["delivered", "http_3xx", "http_4xx", "http_5xx", "no_answer"];
+#[derive(Clone, Copy)]
+enum AttemptOutcome {
+    Delivered,
+    Redirected,
+    ClientError,
+    ServerError,
+    NoAnswer,
+}
+
+impl AttemptOutcome {
+    const ALL: [Self; 5] = [Self::Delivered, Self::Redirected, Self::ClientError, Self::ServerError, Self::NoAnswer];
+
+    fn of(status: Option<u16>) -> Self {
+        match status {
+            Some(..300) => Self::Delivered,
+            Some(300..400) => Self::Redirected,
+            Some(400..500) => Self::ClientError,
+            Some(500..) => Self::ServerError,
+            None => Self::NoAnswer,
+        }
+    }
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Delivered => "delivered",
+            Self::Redirected => "http_3xx",
+            Self::ClientError => "http_4xx",
+            Self::ServerError => "http_5xx",
+            Self::NoAnswer => "no_answer",
+        }
+    }
+}
 
 /// Counters count this process's own work. Gauges are set from the database at each scrape.
 pub struct Metrics {
@@ -28,10 +60,14 @@ pub struct Metrics {
     pub oldest_due_age: Seconds,
 }
 
-fn add<M: prometheus_client::registry::Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
     let metric = M::default();
     registry.register(name, help, metric.clone());
     metric
+}
+
+fn increase(counters: &ByOutcome, outcome: &'static str, by: u64) {
+    counters.get_or_create(&[("outcome", outcome)]).inc_by(by);
 }
 
 impl Default for Metrics {
@@ -57,39 +93,44 @@ impl Default for Metrics {
             ),
             registry,
         };
-        // A series that starts at zero lets a rate see its first increase.
-        let statuses =
-            [TransferStatus::Credited, TransferStatus::Dismissed, TransferStatus::Sent].map(TransferStatus::as_str);
-        for outcome in statuses.into_iter().chain(Reason::ALL.iter().map(|reason| reason.as_str())) {
-            metrics.transfers.get_or_create(&[("outcome", outcome)]).inc_by(0);
-        }
-        for outcome in ATTEMPT_OUTCOMES {
-            metrics.attempts.get_or_create(&[("outcome", outcome)]).inc_by(0);
-        }
+        metrics.start_series_at_zero();
         metrics
     }
 }
 
 impl Metrics {
+    /// A series that starts at zero lets a rate see its first increase.
+    fn start_series_at_zero(&self) {
+        for status in [TransferStatus::Credited, TransferStatus::Dismissed, TransferStatus::Sent] {
+            increase(&self.transfers, status.as_str(), 0);
+        }
+        for reason in Reason::ALL {
+            increase(&self.transfers, reason.as_str(), 0);
+        }
+        for outcome in AttemptOutcome::ALL {
+            increase(&self.attempts, outcome.label(), 0);
+        }
+    }
+
+    /// The label that a transfer is counted under.
     pub fn outcome_of(transfer: &Transfer) -> &'static str {
-        transfer
-            .reason
-            .filter(|_| transfer.status == TransferStatus::Unmatched)
-            .map_or(transfer.status.as_str(), Reason::as_str)
+        match transfer.reason {
+            Some(reason) if transfer.status == TransferStatus::Unmatched => reason.as_str(),
+            _ => transfer.status.as_str(),
+        }
     }
 
     pub fn count_transfer(&self, outcome: &'static str) {
-        self.transfers.get_or_create(&[("outcome", outcome)]).inc();
+        increase(&self.transfers, outcome, 1);
     }
 
     pub fn count_attempt(&self, status: Option<u16>) {
-        let place = status.map_or(4, |status| usize::from(status / 100).clamp(2, 5) - 2);
-        self.attempts.get_or_create(&[("outcome", ATTEMPT_OUTCOMES[place])]).inc();
+        increase(&self.attempts, AttemptOutcome::of(status).label(), 1);
     }
 
     pub fn encode(&self) -> String {
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).ok();
-        text
+        let mut page = String::new();
+        text::encode(&mut page, &self.registry).ok();
+        page
     }
 }

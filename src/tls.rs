@@ -1,6 +1,9 @@
 //! TLS settings for outgoing connections.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    fmt::Display,
+    sync::{Arc, LazyLock},
+};
 
 use rustls::{
     ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, WantsVerifier,
@@ -28,11 +31,13 @@ pub fn trusting_system() -> ClientConfig {
     builder().dangerous().with_custom_certificate_verifier(Arc::new(Trust::System)).with_no_client_auth()
 }
 
+/// Trusts only the certificates in a PEM file.
 pub fn trusting_file(path: &str) -> Result<ClientConfig, String> {
-    let unreadable = |error: &dyn std::fmt::Display| format!("cannot read the certificates in {path}: {error}");
+    let unreadable = |error: &dyn Display| format!("cannot read the certificates in {path}: {error}");
     let mut roots = RootCertStore::empty();
     for certificate in CertificateDer::pem_file_iter(path).map_err(|error| unreadable(&error))? {
-        roots.add(certificate.map_err(|error| unreadable(&error))?).map_err(|error| unreadable(&error))?;
+        let certificate = certificate.map_err(|error| unreadable(&error))?;
+        roots.add(certificate).map_err(|error| unreadable(&error))?;
     }
     Ok(builder().with_root_certificates(roots).with_no_client_auth())
 }
@@ -59,7 +64,8 @@ impl ServerCertVerifier for Trust {
     ) -> Result<ServerCertVerified, Error> {
         match self {
             Self::System => {
-                SYSTEM.as_ref().map_err(Error::clone)?.verify_server_cert(certificate, intermediates, name, ocsp, now)
+                let verifier = SYSTEM.as_ref().map_err(Error::clone)?;
+                verifier.verify_server_cert(certificate, intermediates, name, ocsp, now)
             }
             Self::Anyone => Ok(ServerCertVerified::assertion()),
         }
