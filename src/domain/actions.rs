@@ -1,7 +1,8 @@
 //! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
 
 use super::{
-    Amount, Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
+    Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
+    event::Trigger,
 };
 
 impl Reconciler<'_> {
@@ -16,10 +17,12 @@ impl Reconciler<'_> {
         }
         require_unsettled(intent)?;
         if transfer.movement.asset != intent.asset {
-            let [sent, asked] = [&transfer.movement.asset, &intent.asset].map(|asset| self.rules.assets.label(asset));
+            let sent = self.rules.assets.label(&transfer.movement.asset);
+            let asked = self.rules.assets.label(&intent.asset);
             return Err(Refusal::conflict("wrong_asset", format!("the transfer is in {sent}, the payment in {asked}")));
         }
-        self.credit(transfer, intent, true);
+
+        self.credit(transfer, intent, Trigger::Manual);
         Ok(())
     }
 
@@ -27,21 +30,30 @@ impl Reconciler<'_> {
     /// what it then has.
     pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
         require_unsettled(intent)?;
+
         for transfer in transfers {
-            let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
-            // Dust was dismissed by the rules, not by the merchant.
-            let is_wanted = transfer.status == TransferStatus::Unmatched
-                || (transfer.is_uncredited() && self.rules.is_dust(&transfer.movement));
-            if is_late && is_wanted && transfer.refunded.is_zero() {
-                self.add(transfer, intent);
+            if self.is_acceptable(transfer) {
+                self.add_money(transfer, intent);
             }
         }
-        if intent.paid == Amount::ZERO {
+        if intent.paid.is_zero() {
             return Err(Refusal::conflict("nothing_received", "the payment has received nothing to accept"));
         }
+
         let state = if intent.paid > intent.amount { State::Overpaid } else { State::Completed };
-        self.transition(intent, state, "accept", true);
+        self.transition(intent, state, "accept", Trigger::Manual);
         Ok(())
+    }
+
+    fn is_acceptable(&self, transfer: &Transfer) -> bool {
+        let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
+        let is_wanted = match transfer.status {
+            TransferStatus::Unmatched => true,
+            // Dust was dismissed by the rules, not by the merchant.
+            TransferStatus::Dismissed => self.rules.is_dust(&transfer.movement),
+            TransferStatus::Credited | TransferStatus::Refunded | TransferStatus::Sent => false,
+        };
+        is_late && is_wanted && transfer.refunded.is_zero()
     }
 
     /// After an assignment or an acceptance, binds as a transfer that settled would have.
@@ -53,7 +65,7 @@ impl Reconciler<'_> {
         if !intent.state.is_open() {
             return Err(Refusal::conflict("payment_closed", format!("the payment is already {}", intent.state)));
         }
-        self.transition(intent, State::Cancelled, "cancel", false);
+        self.transition(intent, State::Cancelled, "cancel", Trigger::Ordinary);
         Ok(())
     }
 
@@ -61,10 +73,8 @@ impl Reconciler<'_> {
     /// each through [`Reconciler::receive`] again.
     pub fn approve(&mut self, binding: &mut Binding) -> Result<(), Refusal> {
         if binding.status != BindingStatus::PendingReview {
-            return Err(Refusal::conflict(
-                "not_in_review",
-                format!("the binding is {}, not in review", binding.status),
-            ));
+            let why = format!("the binding is {}, not in review", binding.status);
+            return Err(Refusal::conflict("not_in_review", why));
         }
         binding.account = binding.candidate.take();
         self.end_review(binding, BindingStatus::Active);
@@ -76,13 +86,15 @@ impl Reconciler<'_> {
         if binding.status == BindingStatus::Revoked {
             return Err(Refusal::conflict("binding_revoked", "the binding is already revoked"));
         }
-        (binding.account, binding.candidate) = (None, None);
+        binding.account = None;
+        binding.candidate = None;
         self.end_review(binding, BindingStatus::Revoked);
         Ok(())
     }
 
     fn end_review(&mut self, binding: &mut Binding, status: BindingStatus) {
-        (binding.status, binding.updated_at) = (status, self.now);
+        binding.status = status;
+        binding.updated_at = self.now;
         self.events.push(Event::binding(binding));
     }
 }
@@ -97,7 +109,10 @@ pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
 
 /// Ends a transfer's wait for a review, so that `intent`, the one it names, can expire again.
 pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
-    intent.held -= u32::from(std::mem::take(&mut transfer.held));
+    if transfer.held {
+        transfer.held = false;
+        intent.held -= 1;
+    }
 }
 
 pub(super) fn require_uncredited(transfer: &Transfer) -> Result<(), Refusal> {

@@ -14,18 +14,27 @@ text_type! {
     Address
 }
 
+/// An address that has passed its checksum.
+struct Decoded {
+    /// Trimmed, and in upper case.
+    text: String,
+    key: Strkey,
+}
+
 /// No message repeats the text: it may be a secret key, mistyped or not.
-fn decode(text: &str) -> Result<(String, Strkey), String> {
+fn decode(text: &str) -> Result<Decoded, String> {
     let text = text.trim().to_ascii_uppercase();
     if text.starts_with('S') && text.len() >= 50 {
-        return Err(
-            "this looks like a secret key (S…), which lumenhook never needs; give the public address (G…)".into()
-        );
+        let why = "this looks like a secret key (S…), which lumenhook never needs; give the public address (G…)";
+        return Err(why.into());
     }
-    match (Strkey::from_string(&text), text.len()) {
-        (Ok(key), _) => Ok((text, key)),
-        (Err(_), 56 | 69) => Err("the address has a wrong checksum; look for a mistyped character".into()),
-        (Err(_), _) => Err(format!("a Stellar address has 56 characters (69 if muxed), not {}", text.chars().count())),
+
+    if let Ok(key) = Strkey::from_string(&text) {
+        return Ok(Decoded { text, key });
+    }
+    match text.len() {
+        56 | 69 => Err("the address has a wrong checksum; look for a mistyped character".into()),
+        _ => Err(format!("a Stellar address has 56 characters (69 if muxed), not {}", text.chars().count())),
     }
 }
 
@@ -33,8 +42,9 @@ impl FromStr for Account {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match decode(text)? {
-            (text, Strkey::PublicKeyEd25519(_)) => Ok(Self(text)),
+        let Decoded { text, key } = decode(text)?;
+        match key {
+            Strkey::PublicKeyEd25519(_) => Ok(Self(text)),
             _ => Err("this must be a plain account address (G…), not a muxed or contract address".into()),
         }
     }
@@ -44,10 +54,9 @@ impl FromStr for Address {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match decode(text)? {
-            (text, Strkey::PublicKeyEd25519(_) | Strkey::MuxedAccountEd25519(_) | Strkey::Contract(_)) => {
-                Ok(Self(text))
-            }
+        let Decoded { text, key } = decode(text)?;
+        match key {
+            Strkey::PublicKeyEd25519(_) | Strkey::MuxedAccountEd25519(_) | Strkey::Contract(_) => Ok(Self(text)),
             _ => Err("this must be an account (G…), a muxed account (M…) or a contract (C…)".into()),
         }
     }
@@ -77,10 +86,13 @@ impl Account {
 impl Address {
     /// The address without its muxed id, and that id.
     pub fn unmux(&self) -> (Self, Option<u64>) {
-        match self.0.starts_with('M').then(|| ed25519::MuxedAccount::from_string(&self.0)) {
-            Some(Ok(muxed)) => (Account::from_key(muxed.ed25519).address(), Some(muxed.id)),
-            _ => (self.clone(), None),
+        if self.0.starts_with('M')
+            && let Ok(muxed) = ed25519::MuxedAccount::from_string(&self.0)
+        {
+            let account = Account::from_key(muxed.ed25519);
+            return (account.address(), Some(muxed.id));
         }
+        (self.clone(), None)
     }
 
     pub fn is_contract(&self) -> bool {

@@ -34,44 +34,55 @@ impl Amount {
 
     /// `None` for zero: the API shows "nothing paid" as null.
     pub fn nonzero(self) -> Option<Self> {
-        (!self.is_zero()).then_some(self)
+        if self.is_zero() { None } else { Some(self) }
     }
 
     /// Reads a JSON string, or a JSON number from its digits, so that no float is involved.
     pub fn from_json(json: &RawValue) -> Result<Self, String> {
         let json = json.get();
-        match serde_json::from_str::<String>(json) {
-            Ok(text) => text.parse(),
-            Err(_) if json.starts_with(|c: char| c.is_ascii_digit()) && json.contains(['e', 'E']) => {
-                let (digits, exponent) = json.split_once(['e', 'E']).unwrap_or_default();
-                let exact = Decimal::from_str_exact(digits)
-                    .and_then(|digits| Decimal::from_scientific(&format!("{digits}e{exponent}")));
-                Self::from_decimal(exact.map_err(|_| "is out of range")?)
-            }
-            Err(_) => json.parse(),
+        if let Ok(text) = serde_json::from_str::<String>(json) {
+            return text.parse();
         }
+
+        let is_unsigned_number = json.starts_with(|c: char| c.is_ascii_digit());
+        if is_unsigned_number && let Some((digits, exponent)) = json.split_once(['e', 'E']) {
+            return Self::from_scientific(digits, exponent);
+        }
+        json.parse()
     }
 
     /// Reads a field that must be more than zero and fit one operation.
     pub fn price(field: &str, json: &RawValue) -> Result<Self, Refusal> {
         let refuse = |why: &str| Refusal::invalid("invalid_amount", format!("{field} {why}"));
-        match Self::from_json(json).map_err(|why| refuse(&why))? {
-            Self::ZERO => Err(refuse("must be more than zero")),
-            amount if amount > Self::MAX_PRICE => Err(refuse(&format!("must be at most {}", Self::MAX_PRICE))),
-            amount => Ok(amount),
+        let amount = Self::from_json(json).map_err(|why| refuse(&why))?;
+        if amount.is_zero() {
+            return Err(refuse("must be more than zero"));
         }
+        if amount > Self::MAX_PRICE {
+            return Err(refuse(&format!("must be at most {}", Self::MAX_PRICE)));
+        }
+        Ok(amount)
     }
 
     /// With all seven decimals, as Horizon writes amounts.
     pub fn to_fixed(self) -> String {
-        let (sign, stroops) = (if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs());
+        let sign = if self.0 < 0 { "-" } else { "" };
+        let stroops = self.0.unsigned_abs();
         format!("{sign}{}.{:07}", stroops / STROOPS_PER_UNIT, stroops % STROOPS_PER_UNIT)
+    }
+
+    fn from_scientific(digits: &str, exponent: &str) -> Result<Self, String> {
+        let out_of_range = |_| "is out of range";
+        // `Decimal::from_scientific` alone would round digits that do not fit.
+        let digits = Decimal::from_str_exact(digits).map_err(out_of_range)?;
+        let decimal = Decimal::from_scientific(&format!("{digits}e{exponent}")).map_err(out_of_range)?;
+        Self::from_decimal(decimal)
     }
 
     fn from_decimal(decimal: Decimal) -> Result<Self, String> {
         let decimal = decimal.normalize();
-        let missing = DECIMALS.checked_sub(decimal.scale()).ok_or("has more than seven decimals")?;
-        Ok(Self(decimal.mantissa() * 10_i128.pow(missing)))
+        let missing_decimals = DECIMALS.checked_sub(decimal.scale()).ok_or("has more than seven decimals")?;
+        Ok(Self(decimal.mantissa() * 10_i128.pow(missing_decimals)))
     }
 }
 
@@ -90,15 +101,18 @@ impl FromStr for Amount {
         if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
             return Err("must be a decimal number such as \"10.50\"".into());
         }
-        Self::from_decimal(Decimal::from_str_exact(text).map_err(|_| "has too many digits")?)
+
+        let decimal = Decimal::from_str_exact(text).map_err(|_| "has too many digits")?;
+        Self::from_decimal(decimal)
     }
 }
 
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fixed = self.to_fixed();
-        let two_decimals = fixed.len() - 5;
-        f.pad(&fixed[..fixed.trim_end_matches('0').len().max(two_decimals)])
+        let len_with_two_decimals = fixed.len() - 5;
+        let len_without_zeros = fixed.trim_end_matches('0').len();
+        f.pad(&fixed[..len_without_zeros.max(len_with_two_decimals)])
     }
 }
 

@@ -33,9 +33,16 @@ impl Asset {
         }
     }
 
+    fn has_code(&self, code: &str) -> bool {
+        self.code().eq_ignore_ascii_case(code)
+    }
+
     /// Like `parse`, but a bare `USDC` or `EURC` is Circle's on `network`.
     pub fn on_network(text: &str, network: &Network) -> Result<Self, String> {
-        network.circle_asset(text.trim()).map_or_else(|| text.parse(), Ok)
+        match network.circle_asset(text.trim()) {
+            Some(asset) => Ok(asset),
+            None => text.parse(),
+        }
     }
 }
 
@@ -53,13 +60,14 @@ impl FromStr for Asset {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        match text.split_once(':') {
-            Some((code, issuer)) => {
-                Self::issued(code.trim(), issuer.parse().map_err(|why| format!("the issuer of {code:.12}: {why}"))?)
-            }
-            None if text.eq_ignore_ascii_case("XLM") || text.eq_ignore_ascii_case("native") => Ok(Self::Native),
-            None => Err(format!("{text:.12} needs its issuer; write CODE:ISSUER")),
+        if let Some((code, issuer)) = text.split_once(':') {
+            let issuer = issuer.parse().map_err(|why| format!("the issuer of {code:.12}: {why}"))?;
+            return Self::issued(code.trim(), issuer);
         }
+        if text.eq_ignore_ascii_case("XLM") || text.eq_ignore_ascii_case("native") {
+            return Ok(Self::Native);
+        }
+        Err(format!("{text:.12} needs its issuer; write CODE:ISSUER"))
     }
 }
 
@@ -69,18 +77,18 @@ pub struct Assets(Vec<Asset>);
 
 impl Assets {
     pub fn new(assets: Vec<Asset>) -> Result<Self, String> {
+        if assets.is_empty() {
+            return Err("list at least one asset".into());
+        }
         for (place, asset) in assets.iter().enumerate() {
-            if assets[..place].iter().any(|other| other.code().eq_ignore_ascii_case(asset.code())) {
+            if assets[..place].iter().any(|earlier| earlier.has_code(asset.code())) {
                 return Err(format!("the code {} is listed twice", asset.code()));
             }
-            if asset.issuer().is_some() && asset.code().eq_ignore_ascii_case("XLM") {
+            if asset.issuer().is_some() && asset.has_code("XLM") {
                 return Err("an issued asset coded XLM would read as lumens, and cannot be listed".into());
             }
         }
-        match assets.is_empty() {
-            true => Err("list at least one asset".into()),
-            false => Ok(Self(assets)),
-        }
+        Ok(Self(assets))
     }
 
     pub fn all(&self) -> &[Asset] {
@@ -90,18 +98,23 @@ impl Assets {
     /// The listed asset that a request names, by code or in full. Absent or blank is the first.
     pub fn resolve(&self, text: Option<&str>) -> Result<Asset, Refusal> {
         let text = text.unwrap_or_default().trim();
-        let full = text.parse::<Asset>().ok();
-        let named = |asset: &&Asset| match &full {
-            Some(full) => full.issuer() == asset.issuer() && full.code().eq_ignore_ascii_case(asset.code()),
-            None => text.is_empty() || text.eq_ignore_ascii_case(asset.code()),
-        };
-        self.0.iter().find(named).cloned().ok_or_else(|| {
-            let codes: Vec<_> = self.0.iter().map(Asset::code).collect();
-            Refusal::invalid(
-                "unsupported_asset",
-                format!("asset {text:.16?} is not accepted; use one of {}", codes.join(", ")),
-            )
-        })
+        if let Some(asset) = self.find(text) {
+            return Ok(asset.clone());
+        }
+
+        let codes: Vec<_> = self.0.iter().map(Asset::code).collect();
+        let why = format!("asset {text:.16?} is not accepted; use one of {}", codes.join(", "));
+        Err(Refusal::invalid("unsupported_asset", why))
+    }
+
+    fn find(&self, text: &str) -> Option<&Asset> {
+        if text.is_empty() {
+            return self.0.first();
+        }
+        match text.parse::<Asset>() {
+            Ok(full) => self.0.iter().find(|asset| asset.has_code(full.code()) && asset.issuer() == full.issuer()),
+            Err(_) => self.0.iter().find(|asset| asset.has_code(text)),
+        }
     }
 
     /// The bare code for a listed asset, and `CODE:ISSUER` for any other, so that a counterfeit

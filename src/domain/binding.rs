@@ -37,8 +37,10 @@ pub struct Payer {
 }
 
 impl Payer {
+    /// Whether money from `sender` needs the merchant's review.
     pub(super) fn is_suspect(&self, sender: &Address) -> bool {
-        match self.binding.as_ref().and_then(|binding| binding.account.as_ref()) {
+        let bound_account = self.binding.as_ref().and_then(|binding| binding.account.as_ref());
+        match bound_account {
             Some(bound) => bound != sender,
             None => self.sender_is_taken,
         }
@@ -49,7 +51,7 @@ impl Payer {
     }
 
     /// Moves the binding to `status` because of `cause`, making one if there is none.
-    pub(super) fn turn(&mut self, status: BindingStatus, cause: &str, now: Time) -> &mut Binding {
+    pub(super) fn set_status(&mut self, status: BindingStatus, cause: &str, now: Time) -> &mut Binding {
         let binding = self.binding.get_or_insert_with(|| Binding {
             id: BindingId::unchecked(ids::derive(&["binding", self.merchant.as_str(), &self.customer_id])),
             merchant: self.merchant.clone(),
@@ -61,7 +63,9 @@ impl Payer {
             created_at: now,
             updated_at: now,
         });
-        (binding.status, binding.cause, binding.updated_at) = (status, cause.to_owned(), now);
+        binding.status = status;
+        binding.cause = cause.to_owned();
+        binding.updated_at = now;
         binding
     }
 }

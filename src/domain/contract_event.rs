@@ -77,66 +77,62 @@ impl ContractEvent {
 
     /// The event to relay. `approvals_before` is the longest list that the settlement has shown.
     pub fn relay(&self, contract: &Contract, epoch: u32, approvals_before: usize, now: Time) -> Option<Event> {
-        let (tx_hash, key) = (self.tx_hash.clone(), self.key(epoch));
-        let (name, fields) = match &self.says {
-            ContractEventKind::PartlyApproved { .. } => return None,
-            ContractEventKind::InvoicePaid { invoice, payer, stroops } => {
-                let (invoice_id, amount_usdc) = (invoice.to_string(), stroops.to_string());
-                (
-                    EventType::InvoicePaid,
-                    ContractFields::InvoicePaid {
-                        invoice_id,
-                        payer_address: payer.clone(),
-                        amount_usdc,
-                        tx_hash: Some(tx_hash),
-                    },
-                )
-            }
-            ContractEventKind::Proposed { settlement, merchant, stroops, .. } => {
-                let (settlement_id, amount, token) =
-                    (settlement.to_string(), stroops.to_string(), contract.token.clone());
-                (
-                    EventType::SettlementProposed,
-                    ContractFields::Proposed {
-                        settlement_id,
-                        merchant_address: merchant.clone(),
-                        amount,
-                        token,
-                        tx_hash,
-                    },
-                )
-            }
-            ContractEventKind::Approved { settlement, weight, approvals } => {
-                let signer = approvals.last().filter(|_| approvals.len() > approvals_before).cloned();
-                (
-                    EventType::SettlementApproved,
-                    ContractFields::Approved {
-                        settlement_id: settlement.to_string(),
-                        signer,
-                        approval_weight: *weight,
-                        tx_hash,
-                    },
-                )
-            }
-            ContractEventKind::Executed { settlement } => (
-                EventType::SettlementExecuted,
-                ContractFields::Executed { settlement_id: settlement.to_string(), tx_hash },
-            ),
-            ContractEventKind::Unreadable { raw } => {
-                let (contract_id, contract_event_id) = (contract.id.clone(), key.clone());
-                (
-                    EventType::ContractUnreadable,
-                    ContractFields::Unreadable { contract_id, contract_event_id, raw: raw.clone(), tx_hash },
-                )
-            }
-        };
-        Some(Event::new(
-            &contract.merchant,
-            name.as_str(),
-            &self.subject(contract, epoch),
-            &key,
-            now,
-            Fields::Contract(fields),
-        ))
+        let key = self.key(epoch);
+        let fields = self.fields(contract, &key, approvals_before)?;
+        let name = event_type(&fields).as_str();
+        let subject = self.subject(contract, epoch);
+        Some(Event::new(&contract.merchant, name, &subject, &key, now, Fields::Contract(fields)))
     }
+
+    /// `None` for an event that is not relayed.
+    fn fields(&self, contract: &Contract, key: &str, approvals_before: usize) -> Option<ContractFields> {
+        let tx_hash = self.tx_hash.clone();
+        let fields = match &self.says {
+            ContractEventKind::PartlyApproved { .. } => return None,
+            ContractEventKind::InvoicePaid { invoice, payer, stroops } => ContractFields::InvoicePaid {
+                invoice_id: invoice.to_string(),
+                payer_address: payer.clone(),
+                amount_usdc: stroops.to_string(),
+                tx_hash: Some(tx_hash),
+            },
+            ContractEventKind::Proposed { settlement, merchant, stroops, .. } => ContractFields::Proposed {
+                settlement_id: settlement.to_string(),
+                merchant_address: merchant.clone(),
+                amount: stroops.to_string(),
+                token: contract.token.clone(),
+                tx_hash,
+            },
+            ContractEventKind::Approved { settlement, weight, approvals } => ContractFields::Approved {
+                settlement_id: settlement.to_string(),
+                signer: new_signer(approvals, approvals_before),
+                approval_weight: *weight,
+                tx_hash,
+            },
+            ContractEventKind::Executed { settlement } => {
+                ContractFields::Executed { settlement_id: settlement.to_string(), tx_hash }
+            }
+            ContractEventKind::Unreadable { raw } => ContractFields::Unreadable {
+                contract_id: contract.id.clone(),
+                contract_event_id: key.to_owned(),
+                raw: raw.clone(),
+                tx_hash,
+            },
+        };
+        Some(fields)
+    }
+}
+
+fn event_type(fields: &ContractFields) -> EventType {
+    match fields {
+        ContractFields::InvoicePaid { .. } => EventType::InvoicePaid,
+        ContractFields::Proposed { .. } => EventType::SettlementProposed,
+        ContractFields::Approved { .. } => EventType::SettlementApproved,
+        ContractFields::Executed { .. } => EventType::SettlementExecuted,
+        ContractFields::Unreadable { .. } => EventType::ContractUnreadable,
+    }
+}
+
+/// The event does not name its signer. A new one is last in the list; one who approves again leaves it as it was.
+fn new_signer(approvals: &[Address], approvals_before: usize) -> Option<Address> {
+    if approvals.len() > approvals_before { approvals.last().cloned() } else { None }
 }

@@ -28,9 +28,18 @@ pub struct Destination {
     pub origin: String,
 }
 
+impl Destination {
+    /// Whether it is for intents' own URLs, not the endpoint's.
+    pub(super) fn is_intent_url(&self) -> bool {
+        !self.origin.is_empty()
+    }
+}
+
+/// The stored form.
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {} {}", self.merchant, self.endpoint, u8::from(self.redrive), self.origin)
+        let redrive = if self.redrive { "1" } else { "0" };
+        write!(f, "{} {} {redrive} {}", self.merchant, self.endpoint, self.origin)
     }
 }
 
@@ -38,14 +47,20 @@ impl FromStr for Destination {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let [merchant, endpoint, redrive, origin] =
-            text.splitn(4, ' ').collect::<Vec<_>>().try_into().map_err(|_| "not a lane")?;
-        let (merchant, endpoint) = (MerchantId::unchecked(merchant), EndpointId::unchecked(endpoint));
-        Ok(Self { merchant, endpoint, redrive: redrive == "1", origin: origin.to_owned() })
+        let parts: Vec<_> = text.splitn(4, ' ').collect();
+        let [merchant, endpoint, redrive, origin] = parts[..] else {
+            return Err("not a lane");
+        };
+        Ok(Self {
+            merchant: MerchantId::unchecked(merchant),
+            endpoint: EndpointId::unchecked(endpoint),
+            redrive: redrive == "1",
+            origin: origin.to_owned(),
+        })
     }
 }
 
-/// The pending deliveries of one subject and endpoint form a chain, in the order of `event_seq`.
+/// The pending deliveries of one subject and endpoint form a queue, in the order of `event_seq`.
 /// Exactly one of them has the turn, which `due_at` marks; the others wait behind it.
 #[derive(Clone, Debug)]
 pub struct Delivery {
@@ -87,7 +102,7 @@ pub struct Delivery {
 impl Delivery {
     /// Goes to an intent's own URL, not the endpoint's.
     pub fn has_own_url(&self) -> bool {
-        !self.lane.origin.is_empty()
+        self.lane.is_intent_url()
     }
 
     /// Where an attempt would go now.
@@ -96,7 +111,11 @@ impl Delivery {
     }
 
     pub fn last_error(&self) -> Option<&str> {
-        self.verdict.as_deref().or_else(|| self.history.0.last()?.error.as_deref())
+        if let Some(verdict) = &self.verdict {
+            return Some(verdict);
+        }
+        let last_attempt = self.history.0.last()?;
+        last_attempt.error.as_deref()
     }
 
     pub fn note(&mut self, attempt: Attempt) {
@@ -124,7 +143,8 @@ pub struct History(pub Vec<Attempt>);
 
 impl fmt::Display for History {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&serde_json::to_string(&self.0).map_err(|_| fmt::Error)?)
+        let json = serde_json::to_string(&self.0).map_err(|_| fmt::Error)?;
+        f.write_str(&json)
     }
 }
 

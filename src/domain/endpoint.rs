@@ -1,6 +1,7 @@
 //! Endpoints: where a merchant's webhooks go, and how they are signed.
 
 use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Deserializer, de};
 
 use super::{Destination, EndpointId, EventFilter, MerchantId, Time};
 
@@ -19,7 +20,8 @@ pub struct Secret(SecretString);
 
 impl Secret {
     pub fn new(text: impl Into<String>) -> Self {
-        Self(text.into().into())
+        let text: String = text.into();
+        Self(SecretString::from(text))
     }
 
     pub fn expose(&self) -> &str {
@@ -28,10 +30,10 @@ impl Secret {
 }
 
 /// Unlike a derived implementation, this one never quotes the value in an error.
-impl<'de> serde::Deserialize<'de> for Secret {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)
-            .map_err(|_| serde::de::Error::custom("a secret must be a quoted string"))?;
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text =
+            String::deserialize(deserializer).map_err(|_| de::Error::custom("a secret must be a quoted string"))?;
         Ok(Self::new(text.trim()))
     }
 }
@@ -80,11 +82,14 @@ impl Endpoint {
 
     /// Whether a pause keeps the destination from sending. Its own URL being gone says nothing of intents' URLs.
     pub fn holds(&self, destination: &Destination) -> bool {
-        self.paused && (!self.is_gone || destination.origin.is_empty())
+        if self.is_gone && destination.is_intent_url() {
+            return false;
+        }
+        self.paused
     }
 
     /// The old secret, while a rotation's overlap lasts.
     pub fn overlapping_secret(&self, now: Time) -> Option<&Secret> {
-        self.old_secret.as_ref().filter(|_| now < self.overlap_until)
+        if now < self.overlap_until { self.old_secret.as_ref() } else { None }
     }
 }

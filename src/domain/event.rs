@@ -48,7 +48,7 @@ pub struct Event {
     pub subject: String,
     pub at: Time,
     pub fields: Fields,
-    /// The named intent's stand-in for the default endpoint's URL.
+    /// The named intent's own URL, which replaces the default endpoint's.
     pub webhook_url: Option<String>,
     pub request_id: Option<String>,
 }
@@ -147,7 +147,17 @@ pub struct PingFields {
     pub endpoint: EndpointId,
 }
 
+/// Whether a `payment.*` event is marked `manual`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trigger {
+    /// A transfer, a deadline or a cancellation.
+    Ordinary,
+    /// The merchant assigned or accepted money.
+    Manual,
+}
+
 impl Event {
+    /// `cause` tells apart the events of one name and subject, and so goes into the id.
     pub(super) fn new(merchant: &MerchantId, name: &str, subject: &str, cause: &str, at: Time, fields: Fields) -> Self {
         Self {
             id: EventId::unchecked(ids::derive(&[merchant.as_str(), name, subject, cause])),
@@ -161,7 +171,8 @@ impl Event {
         }
     }
 
-    fn naming(mut self, intent: Option<&Intent>) -> Self {
+    /// Orders the event with the others of `intent`, and sends it where they go.
+    fn about(mut self, intent: Option<&Intent>) -> Self {
         if let Some(intent) = intent {
             self.subject = intent.id.to_string();
             self.webhook_url.clone_from(&intent.webhook_url);
@@ -171,14 +182,19 @@ impl Event {
     }
 
     /// The intent's arrival in its present state; `None` for `pending`, which nothing announces.
-    pub(super) fn payment(intent: &Intent, cause: &str, manual: bool, assets: &Assets) -> Option<Self> {
-        let (name, delta) = match intent.state {
+    pub(super) fn payment(intent: &Intent, cause: &str, trigger: Trigger, assets: &Assets) -> Option<Self> {
+        let name = match intent.state {
             State::Pending => return None,
-            State::Underpaid => (EventType::PaymentUnderpaid, Some(intent.amount - intent.paid)),
-            State::Completed => (EventType::PaymentCompleted, None),
-            State::Overpaid => (EventType::PaymentOverpaid, Some(intent.paid - intent.amount)),
-            State::Expired => (EventType::PaymentExpired, None),
-            State::Cancelled => (EventType::PaymentCancelled, None),
+            State::Underpaid => EventType::PaymentUnderpaid,
+            State::Completed => EventType::PaymentCompleted,
+            State::Overpaid => EventType::PaymentOverpaid,
+            State::Expired => EventType::PaymentExpired,
+            State::Cancelled => EventType::PaymentCancelled,
+        };
+        let delta = match intent.state {
+            State::Underpaid => Some(intent.amount - intent.paid),
+            State::Overpaid => Some(intent.paid - intent.amount),
+            _ => None,
         };
         let fields = Fields::Payment(PaymentFields {
             payment_id: intent.id.clone(),
@@ -192,14 +208,13 @@ impl Event {
             asset_issuer: intent.asset.issuer().cloned(),
             status: intent.state.status(),
             delta,
-            manual,
+            manual: trigger == Trigger::Manual,
             payer: intent.payer.clone(),
             numeric_reference: intent.numeric_reference(),
         });
-        Some(
-            Self::new(&intent.merchant, name.as_str(), intent.id.as_str(), cause, intent.updated_at, fields)
-                .naming(Some(intent)),
-        )
+
+        let event = Self::new(&intent.merchant, name.as_str(), intent.id.as_str(), cause, intent.updated_at, fields);
+        Some(event.about(Some(intent)))
     }
 
     pub(super) fn unmatched(
@@ -210,20 +225,23 @@ impl Event {
         at: Time,
     ) -> Self {
         let movement = &transfer.movement;
+        let is_readable = movement.is_readable();
         let fields = Fields::Unmatched(UnmatchedFields {
             transfer_id: transfer.id.clone(),
             merchant_id: transfer.merchant.clone(),
             reason,
-            amount: movement.is_readable().then_some(movement.amount),
-            asset: movement.is_readable().then(|| assets.label(&movement.asset)),
+            amount: if is_readable { Some(movement.amount) } else { None },
+            asset: if is_readable { Some(assets.label(&movement.asset)) } else { None },
             asset_issuer: movement.asset.issuer().cloned(),
             from: movement.sender.clone(),
             memo: movement.memo.as_ref().map(Memo::value),
             tx_hash: movement.tx_hash.clone(),
             payment_id: transfer.intent.clone(),
         });
-        let (name, subject) = (EventType::TransferUnmatched, format!("transfer {}", transfer.id));
-        Self::new(&transfer.merchant, name.as_str(), &subject, reason.as_str(), at, fields).naming(intent)
+
+        let name = EventType::TransferUnmatched.as_str();
+        let subject = format!("transfer {}", transfer.id);
+        Self::new(&transfer.merchant, name, &subject, reason.as_str(), at, fields).about(intent)
     }
 
     pub(super) fn payout(payout: &Payout, intent: Option<&Intent>) -> Self {
@@ -235,10 +253,14 @@ impl Event {
             payment_id: payout.intent.clone(),
             tx_hash: payout.tx_hash.clone(),
         });
+
         let name = EventType::PayoutCompleted.as_str();
-        let event =
-            Self::new(&payout.merchant, name, payout.id.as_str(), "sent", payout.updated_at, fields).naming(intent);
-        Self { request_id: payout.request_id.clone().or(event.request_id), ..event }
+        let subject = payout.id.as_str();
+        let mut event = Self::new(&payout.merchant, name, subject, "sent", payout.updated_at, fields).about(intent);
+        if payout.request_id.is_some() {
+            event.request_id.clone_from(&payout.request_id);
+        }
+        event
     }
 
     pub(super) fn binding(binding: &Binding) -> Self {
@@ -252,14 +274,7 @@ impl Event {
             customer_id: binding.customer_id.clone(),
             status: binding.status,
         });
-        Self::new(
-            &binding.merchant,
-            name.as_str(),
-            binding.id.as_str(),
-            binding.cause.as_str(),
-            binding.updated_at,
-            fields,
-        )
+        Self::new(&binding.merchant, name.as_str(), binding.id.as_str(), &binding.cause, binding.updated_at, fields)
     }
 
     pub fn ping(merchant: &MerchantId, endpoint: EndpointId, context: &mut TxContext) -> Self {
@@ -276,10 +291,8 @@ impl Event {
     ) -> Result<Self, Refusal> {
         let name = name.trim();
         if name.parse::<EventType>().is_ok() || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
-            return Err(Refusal::invalid(
-                "reserved_event_type",
-                format!("type {name:?} is one that lumenhook itself sends"),
-            ));
+            let why = format!("type {name:?} is one that lumenhook itself sends");
+            return Err(Refusal::invalid("reserved_event_type", why));
         }
         if !is_well_formed(name) {
             let why = format!("type {name:.80?} must be 1 to 100 letters, digits, dots, dashes and underscores");
@@ -289,10 +302,8 @@ impl Event {
             return Err(Refusal::invalid("invalid_event_data", "data must be a JSON object"));
         }
         if data.get().len() > MAX_OWN_EVENT_BYTES {
-            return Err(Refusal::invalid(
-                "invalid_event_data",
-                format!("data is larger than {MAX_OWN_EVENT_BYTES} bytes"),
-            ));
+            let why = format!("data is larger than {MAX_OWN_EVENT_BYTES} bytes");
+            return Err(Refusal::invalid("invalid_event_data", why));
         }
         Ok(Self::new(merchant, name, &context.id(), "", context.now, Fields::Own(data)))
     }
@@ -316,5 +327,6 @@ impl Event {
 }
 
 pub(super) fn is_well_formed(name: &str) -> bool {
-    (1..=100).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    (1..=100).contains(&name.len()) && name.bytes().all(is_allowed)
 }

@@ -1,6 +1,6 @@
 //! Which events an endpoint is sent.
 
-use std::{fmt, str::FromStr};
+use std::{convert::Infallible, fmt, str::FromStr};
 
 use super::{
     Refusal,
@@ -8,6 +8,9 @@ use super::{
 };
 
 const MAX_FILTER_ENTRIES: usize = 100;
+
+/// An unknown name that starts with one of these, or its plural, is a mistake and not a merchant's own event.
+const RESERVED_FAMILIES: [&str; 5] = ["payment", "transfer", "payout", "binding", "settlement"];
 
 /// The events that an endpoint wants: names, or prefixes that end in `*`. Empty means all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,26 +21,24 @@ impl EventFilter {
     /// dot or an underscore. Any other unknown name is refused, since it would silently filter out everything.
     pub fn new(entries: &[String]) -> Result<Self, Refusal> {
         if entries.len() > MAX_FILTER_ENTRIES {
-            return Err(Refusal::invalid(
-                "invalid_event_type",
-                format!("events has more than {MAX_FILTER_ENTRIES} entries"),
-            ));
+            let why = format!("events has more than {MAX_FILTER_ENTRIES} entries");
+            return Err(Refusal::invalid("invalid_event_type", why));
         }
-        let known: Vec<_> = EventType::ALL.iter().map(|name| name.as_str()).chain([SESSION_EXPIRED]).collect();
-        let check = |entry: &String| {
+
+        let mut known: Vec<_> = EventType::ALL.iter().map(|name| name.as_str()).collect();
+        known.push(SESSION_EXPIRED);
+
+        let mut checked = Vec::new();
+        for entry in entries {
             let entry = entry.trim().to_ascii_lowercase();
-            let family = entry.split_once(['.', '_']).map(|(family, _)| family.trim_end_matches('s'));
-            let is_own = is_well_formed(entry.strip_suffix('*').unwrap_or(&entry))
-                && family.is_some_and(|family| {
-                    !["payment", "transfer", "payout", "binding", "settlement"].contains(&family)
-                });
-            if is_own || known.iter().any(|name| matches(&entry, name)) {
-                return Ok(entry);
+            let is_known = known.iter().any(|name| matches(&entry, name));
+            if !is_known && !is_merchants_own(&entry) {
+                let why = format!("unknown event {entry:.80?}; use {}, or a dotted name of your own", known.join(", "));
+                return Err(Refusal::invalid("invalid_event_type", why));
             }
-            let why = format!("unknown event {entry:.80?}; use {}, or a dotted name of your own", known.join(", "));
-            Err(Refusal::invalid("invalid_event_type", why))
-        };
-        entries.iter().map(check).collect::<Result<_, _>>().map(Self)
+            checked.push(entry);
+        }
+        Ok(Self(checked))
     }
 
     pub fn entries(&self) -> &[String] {
@@ -47,6 +48,15 @@ impl EventFilter {
     pub fn admits(&self, name: &str) -> bool {
         self.0.is_empty() || self.0.iter().any(|entry| matches(entry, name))
     }
+}
+
+fn is_merchants_own(entry: &str) -> bool {
+    let Some((family, _)) = entry.split_once(['.', '_']) else {
+        return false;
+    };
+    let is_reserved = RESERVED_FAMILIES.contains(&family.trim_end_matches('s'));
+    let name = entry.strip_suffix('*').unwrap_or(entry);
+    !is_reserved && is_well_formed(name)
 }
 
 fn matches(entry: &str, name: &str) -> bool {
@@ -63,7 +73,7 @@ impl fmt::Display for EventFilter {
 }
 
 impl FromStr for EventFilter {
-    type Err = std::convert::Infallible;
+    type Err = Infallible;
 
     fn from_str(stored: &str) -> Result<Self, Self::Err> {
         Ok(Self(stored.split_whitespace().map(str::to_owned).collect()))

@@ -28,7 +28,8 @@ macro_rules! looked_up {
     ($($name:ident),+) => {$(
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer).map(|text| Self(text.trim().to_ascii_lowercase()))
+                let text = String::deserialize(deserializer)?;
+                Ok(Self(text.trim().to_ascii_lowercase()))
             }
         }
     )+};
@@ -53,10 +54,10 @@ impl FromStr for MerchantId {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-        match (1..=64).contains(&text.len()) && text.bytes().all(allowed) {
-            true => Ok(Self(text.to_owned())),
-            false => Err("a merchant id is 1 to 64 letters, digits, dots, dashes and underscores".into()),
+        if !(1..=64).contains(&text.len()) || !text.bytes().all(allowed) {
+            return Err("a merchant id is 1 to 64 letters, digits, dots, dashes and underscores".into());
         }
+        Ok(Self(text.to_owned()))
     }
 }
 
@@ -69,13 +70,22 @@ impl TransferId {
     }
 
     pub fn position(&self) -> Option<Position> {
-        self.0.split('-').find(|part| !part.starts_with('r'))?.parse().ok().map(Position)
+        let is_epoch_prefix = |part: &str| part.starts_with('r');
+        let operation_id = self.0.split('-').find(|part| !is_epoch_prefix(part))?;
+        operation_id.parse().ok().map(Position)
     }
 }
 
 /// A UUID that depends on `parts` alone.
 pub(super) fn derive(parts: &[&str]) -> String {
-    let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update(part);
+        // Ends the part, so that "ab", "c" differs from "a", "bc".
+        hash.update([0]);
+    }
+    let digest = hash.finalize();
+
     let mut bytes = [0; 16];
     bytes.copy_from_slice(&digest[..16]);
     Builder::from_custom_bytes(bytes).into_uuid().to_string()
@@ -100,11 +110,14 @@ impl TxContext {
         Sha256::new().chain_update(self.seed).chain_update(self.drawn.to_be_bytes()).finalize().into()
     }
 
+    /// A number from zero up to, and not including, `bound`.
     pub fn below(&mut self, bound: u64) -> u64 {
-        self.draw().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes)) % bound.max(1)
+        let mut bytes = [0; 8];
+        bytes.copy_from_slice(&self.draw()[..8]);
+        u64::from_be_bytes(bytes) % bound.max(1)
     }
 
-    /// A version 7 UUID. Those of one moment sort in the order they were drawn.
+    /// A version 7 UUID. Those of one transaction sort in the order they were drawn.
     pub fn id(&mut self) -> String {
         let mut bytes = [0; 10];
         bytes.copy_from_slice(&self.draw()[..10]);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use url::Url;
 
 use super::{
     Account, Address, Amount, Asset, Assets, IntentId, Memo, MemoType, MerchantId, Refusal, Time, TxContext,
@@ -106,12 +107,13 @@ impl Intent {
 
     /// What the payer still has to send; `None` once closed.
     pub fn due(&self) -> Option<Amount> {
-        self.state.is_open().then(|| self.amount - self.paid)
+        if self.state.is_open() { Some(self.amount - self.paid) } else { None }
     }
 
     /// The deadline, for as long as passing it would expire the intent.
     pub fn expiry_due(&self) -> Option<Time> {
-        (self.state.is_open() && self.held == 0).then_some(self.expires_at)
+        let can_expire = self.state.is_open() && self.held == 0;
+        if can_expire { Some(self.expires_at) } else { None }
     }
 
     pub fn numeric_reference(&self) -> Option<u64> {
@@ -166,19 +168,9 @@ impl IntentRequest {
         assets: &Assets,
         context: &mut TxContext,
     ) -> Result<Intent, Refusal> {
-        let amount = self.amount.as_deref().ok_or_else(|| Refusal::invalid("invalid_amount", "amount is required"))?;
-        let amount = Amount::price("amount", amount)?;
-        let ttl_secs = self.ttl_secs.unwrap_or(DEFAULT_TTL_SECS);
-        if !(1..=MAX_TTL_SECS).contains(&ttl_secs) {
-            return Err(Refusal::invalid("invalid_ttl", format!("ttl_secs must be from 1 to {MAX_TTL_SECS}")));
-        }
-        let metadata = self.metadata.as_deref().map(RawValue::get);
-        if metadata.is_some_and(|json| json.len() > MAX_METADATA_BYTES) {
-            return Err(Refusal::invalid(
-                "invalid_field",
-                format!("metadata is larger than {MAX_METADATA_BYTES} bytes"),
-            ));
-        }
+        let amount = self.amount()?;
+        let ttl = self.ttl()?;
+        let metadata = self.metadata()?;
         Ok(Intent {
             id: IntentId::unchecked(context.id()),
             merchant: merchant.clone(),
@@ -186,7 +178,7 @@ impl IntentRequest {
             asset: assets.resolve(self.asset.as_deref())?,
             amount,
             tolerance: self.tolerance(amount)?,
-            memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?.unwrap_or_else(|| Memo::generate(context)),
+            memo: self.memo(context)?,
             state: State::Pending,
             paid: Amount::ZERO,
             refunded: Amount::ZERO,
@@ -198,29 +190,63 @@ impl IntentRequest {
             customer_id: bounded_text("customer_id", self.customer_id.as_deref(), 255)?,
             description: bounded_text("description", self.description.as_deref(), 1000)?,
             return_url: self.return_url()?,
-            metadata: metadata.map(str::to_owned),
+            metadata,
             webhook_url: bounded_text("webhook_url", self.webhook_url.as_deref(), 2048)?,
             request_id: None,
             created_at: context.now,
             updated_at: context.now,
-            expires_at: context.now + Duration::from_secs(ttl_secs),
+            expires_at: context.now + ttl,
         })
     }
 
-    fn tolerance(&self, amount: Amount) -> Result<Amount, Refusal> {
-        let refuse = |why: &str| Refusal::invalid("invalid_tolerance", format!("tolerance {why}"));
-        match self.tolerance.as_deref().map_or(Ok(Amount::ZERO), Amount::from_json) {
-            Ok(tolerance) if tolerance < amount => Ok(tolerance),
-            Ok(_) => Err(refuse("must be less than amount")),
-            Err(why) => Err(refuse(&why)),
+    fn amount(&self) -> Result<Amount, Refusal> {
+        let Some(json) = &self.amount else {
+            return Err(Refusal::invalid("invalid_amount", "amount is required"));
+        };
+        Amount::price("amount", json)
+    }
+
+    fn ttl(&self) -> Result<Duration, Refusal> {
+        let ttl_secs = self.ttl_secs.unwrap_or(DEFAULT_TTL_SECS);
+        if !(1..=MAX_TTL_SECS).contains(&ttl_secs) {
+            return Err(Refusal::invalid("invalid_ttl", format!("ttl_secs must be from 1 to {MAX_TTL_SECS}")));
         }
+        Ok(Duration::from_secs(ttl_secs))
+    }
+
+    fn metadata(&self) -> Result<Option<String>, Refusal> {
+        let Some(json) = &self.metadata else {
+            return Ok(None);
+        };
+        if json.get().len() > MAX_METADATA_BYTES {
+            let why = format!("metadata is larger than {MAX_METADATA_BYTES} bytes");
+            return Err(Refusal::invalid("invalid_field", why));
+        }
+        Ok(Some(json.get().to_owned()))
+    }
+
+    fn tolerance(&self, amount: Amount) -> Result<Amount, Refusal> {
+        let Some(json) = &self.tolerance else {
+            return Ok(Amount::ZERO);
+        };
+        let refuse = |why: &str| Refusal::invalid("invalid_tolerance", format!("tolerance {why}"));
+        let tolerance = Amount::from_json(json).map_err(|why| refuse(&why))?;
+        if tolerance >= amount {
+            return Err(refuse("must be less than amount"));
+        }
+        Ok(tolerance)
+    }
+
+    fn memo(&self, context: &mut TxContext) -> Result<Memo, Refusal> {
+        let merchants_own = Memo::from_request(self.memo.as_deref(), self.memo_type)?;
+        Ok(merchants_own.unwrap_or_else(|| Memo::generate(context)))
     }
 
     fn return_url(&self) -> Result<Option<String>, Refusal> {
         let Some(text) = bounded_text("return_url", self.return_url.as_deref(), 2048)? else {
             return Ok(None);
         };
-        match url::Url::parse(&text) {
+        match Url::parse(&text) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url.into())),
             _ => Err(Refusal::invalid("invalid_return_url", "return_url must be an http or https URL")),
         }

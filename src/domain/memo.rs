@@ -46,38 +46,73 @@ impl Reference {
 
     /// Whether one wrong, missing or extra character, or one swap of neighbours, lies between them.
     pub fn is_one_slip_from(&self, other: &Self) -> bool {
-        let spelled = |reference: &Self| reference.0.chars().skip_while(|c| *c != ':').collect::<Vec<_>>();
-        let (a, b) = (spelled(self), spelled(other));
-        let same = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-        match (&a[same..], &b[same..]) {
-            ([], []) => false,
-            ([x, y, a @ ..], [v, w, b @ ..]) if (x, y, a) == (w, v, b) => true,
-            (a, b) => a.get(1..) == b.get(1..) || a.get(1..) == Some(b) || b.get(1..) == Some(a),
+        let ours = self.characters();
+        let theirs = other.characters();
+        if ours == theirs {
+            return false;
         }
+
+        // The slip, if there is only one, is where the two first differ.
+        let in_common = ours.iter().zip(&theirs).take_while(|(our, their)| our == their).count();
+        let ours = &ours[in_common..];
+        let theirs = &theirs[in_common..];
+
+        let one_is_wrong = ours.get(1..) == theirs.get(1..);
+        let one_is_extra = ours.get(1..) == Some(theirs);
+        let one_is_missing = theirs.get(1..) == Some(ours);
+        one_is_wrong || one_is_extra || one_is_missing || differ_by_first_two_swapped(ours, theirs)
+    }
+
+    /// Without the name of its kind, so that a number with a stray letter is still near that number.
+    fn characters(&self) -> Vec<char> {
+        self.0.chars().skip_while(|c| *c != ':').collect()
     }
 
     /// Every number that is one slip from this one.
     pub fn numeric_neighbours(&self) -> Vec<Self> {
-        let Some(digits) = self.as_number().map(|number| number.to_string()) else {
+        let Some(number) = self.as_number() else {
             return Vec::new();
         };
-        let mut spellings = Vec::new();
-        for place in 0..=digits.len() {
-            let (head, tail) = digits.split_at(place);
-            let rest = tail.get(1..).unwrap_or_default();
-            spellings.push(format!("{head}{rest}"));
-            spellings
-                .extend((0..10).flat_map(|digit| [format!("{head}{digit}{tail}"), format!("{head}{digit}{rest}")]));
-            if let (Some(first), Some(second)) = (tail.get(..1), tail.get(1..2)) {
-                spellings.push(format!("{head}{second}{first}{}", &tail[2..]));
+
+        let mut neighbours = Vec::new();
+        for spelling in misspellings(&number.to_string()) {
+            if let Ok(neighbour) = spelling.parse() {
+                neighbours.push(Self::number(neighbour));
             }
         }
-        let mut neighbours: Vec<_> = spellings.iter().filter_map(|text| text.parse().ok()).map(Self::number).collect();
         neighbours.sort();
         neighbours.dedup();
         neighbours.retain(|neighbour| neighbour != self);
         neighbours
     }
+}
+
+fn differ_by_first_two_swapped(a: &[char], b: &[char]) -> bool {
+    a.len() >= 2 && b.len() >= 2 && a[0] == b[1] && a[1] == b[0] && a[2..] == b[2..]
+}
+
+/// `digits` with each possible slip. Some come out alike, or unchanged.
+fn misspellings(digits: &str) -> Vec<String> {
+    let mut spellings = Vec::new();
+    for place in 0..=digits.len() {
+        let (head, tail) = digits.split_at(place);
+        let after_next = tail.get(1..).unwrap_or_default();
+
+        let one_missing = format!("{head}{after_next}");
+        spellings.push(one_missing);
+
+        for digit in 0..10 {
+            let one_extra = format!("{head}{digit}{tail}");
+            let one_wrong = format!("{head}{digit}{after_next}");
+            spellings.extend([one_extra, one_wrong]);
+        }
+
+        if tail.len() >= 2 {
+            let two_swapped = format!("{head}{}{}{}", &tail[1..2], &tail[..1], &tail[2..]);
+            spellings.push(two_swapped);
+        }
+    }
+    spellings
 }
 
 impl Memo {
@@ -95,37 +130,39 @@ impl Memo {
     /// A memo that a merchant brings: a JSON string or number, and perhaps its type.
     pub fn from_request(json: Option<&RawValue>, kind: Option<MemoType>) -> Result<Option<Self>, Refusal> {
         let refuse = |why: String| Refusal::invalid("invalid_memo", why);
-        let (text, natural) = match json.map(|json| (json.get(), serde_json::from_str::<String>(json.get()))) {
-            None if matches!(kind, Some(MemoType::Hash | MemoType::Return)) => {
+        let Some(json) = json else {
+            if matches!(kind, Some(MemoType::Hash | MemoType::Return)) {
                 return Err(refuse("a hash memo_type needs a memo".into()));
             }
-            None => return Ok(None),
-            Some((_, Ok(text))) => (text, MemoType::Text),
-            Some((number, Err(_))) if decimal_u64(number).is_some() => (number.to_owned(), MemoType::Id),
-            Some(_) => return Err(refuse("memo must be text, or a whole number that fits 64 bits".into())),
+            return Ok(None);
         };
-        match Self::parse(kind.unwrap_or(natural), text.trim()).map_err(refuse)? {
-            Self::Text(text) if text.is_empty() || text.contains(char::is_control) => {
-                Err(refuse("memo must not be blank or hold control characters".into()))
-            }
-            Self::Text(text) if text.len() > MAX_TEXT_BYTES => {
-                Err(refuse(format!("memo has {} bytes; Stellar allows {MAX_TEXT_BYTES}", text.len())))
-            }
-            memo => Ok(Some(memo)),
+
+        let memo = Self::from_json(json.get(), kind).map_err(refuse)?;
+        if let Self::Text(text) = &memo {
+            check_text(text).map_err(refuse)?;
         }
+        Ok(Some(memo))
+    }
+
+    /// Unless `kind` says otherwise, a string is a text memo and a number an id memo.
+    fn from_json(json: &str, kind: Option<MemoType>) -> Result<Self, String> {
+        if let Ok(text) = serde_json::from_str::<String>(json) {
+            return Self::parse(kind.unwrap_or(MemoType::Text), text.trim());
+        }
+        if decimal_u64(json).is_some() {
+            return Self::parse(kind.unwrap_or(MemoType::Id), json);
+        }
+        Err("memo must be text, or a whole number that fits 64 bits".into())
     }
 
     pub fn parse(kind: MemoType, text: &str) -> Result<Self, String> {
-        let hash = || {
-            let bytes = hex::decode(text).or_else(|_| STANDARD_NO_PAD.decode(text.trim_end_matches('=')));
-            bytes.ok().and_then(|bytes| bytes.try_into().ok()).ok_or("a hash memo is 32 bytes, in hex or base64")
-        };
-        Ok(match kind {
+        let memo = match kind {
             MemoType::Text => Self::from_bytes(text.as_bytes()),
             MemoType::Id => Self::Id(decimal_u64(text).ok_or("an id memo is a whole number that fits 64 bits")?),
-            MemoType::Hash => Self::Hash(hash()?),
-            MemoType::Return => Self::Return(hash()?),
-        })
+            MemoType::Hash => Self::Hash(parse_hash(text)?),
+            MemoType::Return => Self::Return(parse_hash(text)?),
+        };
+        Ok(memo)
     }
 
     pub fn kind(&self) -> MemoType {
@@ -151,12 +188,7 @@ impl Memo {
         match self {
             Self::Id(id) => Some(Reference::number(*id)),
             Self::Hash(hash) | Self::Return(hash) => Some(Reference(format!("hash:{}", hex::encode(hash)))),
-            Self::Text(text) => match (text.trim(), decimal_u64(text.trim())) {
-                ("", _) => None,
-                (_, Some(number)) => Some(Reference::number(number)),
-                // Through upper case, so that ß meets SS and both sigmas meet.
-                (text, None) => Some(Reference(format!("text:{}", text.to_uppercase().to_lowercase()))),
-            },
+            Self::Text(text) => text_reference(text.trim()),
         }
     }
 }
@@ -177,8 +209,44 @@ impl FromStr for Memo {
     }
 }
 
+fn text_reference(text: &str) -> Option<Reference> {
+    if text.is_empty() {
+        return None;
+    }
+    if let Some(number) = decimal_u64(text) {
+        return Some(Reference::number(number));
+    }
+    // Through upper case, so that ß meets SS and both sigmas meet.
+    let folded = text.to_uppercase().to_lowercase();
+    Some(Reference(format!("text:{folded}")))
+}
+
+/// Whether a payer could type `text` into a wallet.
+fn check_text(text: &str) -> Result<(), String> {
+    if text.is_empty() || text.contains(char::is_control) {
+        return Err("memo must not be blank or hold control characters".into());
+    }
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(format!("memo has {} bytes; Stellar allows {MAX_TEXT_BYTES}", text.len()));
+    }
+    Ok(())
+}
+
+fn parse_hash(text: &str) -> Result<[u8; 32], &'static str> {
+    const NOT_A_HASH: &str = "a hash memo is 32 bytes, in hex or base64";
+    let bytes = match hex::decode(text) {
+        Ok(bytes) => bytes,
+        Err(_) => STANDARD_NO_PAD.decode(text.trim_end_matches('=')).map_err(|_| NOT_A_HASH)?,
+    };
+    bytes.try_into().map_err(|_| NOT_A_HASH)
+}
+
+/// Digits only: `parse` alone would also take a leading `+`.
 fn decimal_u64(text: &str) -> Option<u64> {
-    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
+    if !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    text.parse().ok()
 }
 
 /// The Damm check digit, which catches any one wrong digit and any swap of neighbours.
@@ -195,5 +263,11 @@ fn damm(number: u64) -> u8 {
         b"9438617205",
         b"2581436790",
     ];
-    number.to_string().bytes().fold(0, |row, digit| QUASIGROUP[usize::from(row)][usize::from(digit - b'0')] - b'0')
+
+    let mut check_digit = 0;
+    for digit in number.to_string().bytes() {
+        let row = QUASIGROUP[usize::from(check_digit)];
+        check_digit = row[usize::from(digit - b'0')] - b'0';
+    }
+    check_digit
 }

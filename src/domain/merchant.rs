@@ -19,13 +19,11 @@ pub struct Merchant {
 
 impl Merchant {
     pub fn require_editable(&self) -> Result<(), Refusal> {
-        match self.from_settings {
-            true => Err(Refusal::conflict(
-                "read_only",
-                format!("the merchant {} is defined in the settings file; change it there", self.id),
-            )),
-            false => Ok(()),
+        if self.from_settings {
+            let why = format!("the merchant {} is defined in the settings file; change it there", self.id);
+            return Err(Refusal::conflict("read_only", why));
         }
+        Ok(())
     }
 }
 
@@ -57,6 +55,6 @@ pub struct WatchedAccount {
     pub epoch: u32,
     /// Set once replaced: the last time it was seen with an open intent or payout.
     pub retired_at: Option<Time>,
-    /// `None` once it is no longer watched.
+    /// The scope of the checkpoint that it is read under; `None` once it is no longer watched.
     pub reader: Option<WatchScope>,
 }

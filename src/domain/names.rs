@@ -16,7 +16,8 @@ macro_rules! deserialize_from_text {
     ($name:ident) => {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                let text = String::deserialize(deserializer)?;
+                text.parse().map_err(serde::de::Error::custom)
             }
         }
     };
@@ -61,8 +62,13 @@ macro_rules! named_enum {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                let known = Self::ALL.iter().find(|name| name.as_str().eq_ignore_ascii_case(text.trim()));
-                known.copied().ok_or_else(|| format!("unknown {} {text:.80?}; use one of {}", $what, [$($text),+].join(", ")))
+                for name in Self::ALL {
+                    if name.as_str().eq_ignore_ascii_case(text.trim()) {
+                        return Ok(*name);
+                    }
+                }
+                let known = [$($text),+].join(", ");
+                Err(format!("unknown {} {text:.80?}; use one of {known}", $what))
             }
         }
 

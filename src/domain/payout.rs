@@ -51,7 +51,8 @@ pub struct Payout {
 
 /// What an outgoing transfer must have in common with a payout to complete it.
 fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset, amount: Amount) -> Option<String> {
-    Some(format!("{destination} {asset} {amount} {}", reference?))
+    let reference = reference?;
+    Some(format!("{destination} {asset} {amount} {reference}"))
 }
 
 impl Payout {
@@ -64,20 +65,20 @@ impl Payout {
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         if instruction.destination.is_contract() {
-            return Err(Refusal::invalid(
-                "invalid_destination",
-                "destination is a contract, and a payment to one cannot carry a memo",
-            ));
+            let why = "destination is a contract, and a payment to one cannot carry a memo";
+            return Err(Refusal::invalid("invalid_destination", why));
         }
-        if instruction.destination.unmux().0 == account.address() {
+        let (recipient, muxed_id) = instruction.destination.unmux();
+        if recipient == account.address() {
             return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
         }
+
         // No earlier transfer can have a generated memo, so there the clocks may differ freely. A
         // merchant's own may well have been used just before. Ledger times are whole seconds.
-        let is_novel = instruction.memo.is_none() && instruction.destination.unmux().1.is_none();
-        let not_before = if is_novel { Time::EPOCH } else { Time::from_secs(context.now.secs() - 1) };
+        let has_generated_reference = instruction.memo.is_none() && muxed_id.is_none();
+        let not_before = if has_generated_reference { Time::EPOCH } else { Time::from_secs(context.now.secs() - 1) };
+
         Ok(Self {
-            not_before,
             id: PayoutId::unchecked(context.id()),
             merchant: merchant.clone(),
             account: account.clone(),
@@ -93,6 +94,7 @@ impl Payout {
             sent_by: None,
             tx_hash: None,
             request_id: instruction.request_id,
+            not_before,
             created_at: context.now,
             updated_at: context.now,
         })
@@ -103,20 +105,23 @@ impl Payout {
     pub fn refund_intent(
         intent: &mut Intent,
         amount: Option<Amount>,
-        instruction: PayoutInstruction,
+        mut instruction: PayoutInstruction,
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         if intent.state.is_open() {
             return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
         }
+
         let left = intent.paid - intent.refunded;
         let kept = if intent.state.is_settled() { intent.amount } else { Amount::ZERO };
-        let amount = within(amount.unwrap_or(left - kept), left)?;
-        let instruction = PayoutInstruction {
-            reference_id: instruction.reference_id.or_else(|| intent.reference_id.clone()),
-            ..instruction
-        };
+        let amount = amount.unwrap_or(left - kept);
+        require_refundable(amount, left)?;
+
+        if instruction.reference_id.is_none() {
+            instruction.reference_id.clone_from(&intent.reference_id);
+        }
         let payout = Self::new(&intent.merchant, &intent.account, intent.asset.clone(), amount, instruction, context)?;
+
         intent.refunded += amount;
         intent.updated_at = context.now;
         Ok(Self { kind: PayoutKind::Refund, intent: Some(intent.id.clone()), ..payout })
@@ -132,20 +137,29 @@ impl Payout {
         if transfer.status != TransferStatus::Refunded {
             actions::require_uncredited(transfer)?;
         }
+
         let movement = &transfer.movement;
         let left = movement.amount - transfer.refunded;
-        let amount = within(amount.unwrap_or(left), left)?;
+        let amount = amount.unwrap_or(left);
+        require_refundable(amount, left)?;
+
         let payout =
             Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, instruction, context)?;
         set_refunded(transfer, transfer.refunded + amount);
         Ok(Self { kind: PayoutKind::Refund, transfer: Some(transfer.id.clone()), ..payout })
     }
 
-    /// `None` once completed. As for incoming money, a muxed id decides alone.
+    /// `None` once completed. As for incoming money, the memo is ignored where there is a muxed id.
     pub fn match_key(&self) -> Option<String> {
+        if self.status == PayoutStatus::Completed {
+            return None;
+        }
         let (destination, muxed_id) = self.destination.unmux();
-        let reference = muxed_id.map(Reference::number).or_else(|| self.memo.reference());
-        match_key(&destination, reference, &self.asset, self.amount).filter(|_| self.status != PayoutStatus::Completed)
+        let reference = match muxed_id {
+            Some(id) => Some(Reference::number(id)),
+            None => self.memo.reference(),
+        };
+        match_key(&destination, reference, &self.asset, self.amount)
     }
 
     pub fn match_key_of(movement: &Movement) -> Option<String> {
@@ -157,7 +171,8 @@ impl Payout {
         if self.status != PayoutStatus::Pending {
             return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", self.status)));
         }
-        (self.status, self.updated_at) = (PayoutStatus::Cancelled, now);
+        self.status = PayoutStatus::Cancelled;
+        self.updated_at = now;
         origin.add_refunded(Amount::ZERO - self.amount, now);
         Ok(())
     }
@@ -186,17 +201,21 @@ impl Reconciler<'_> {
     /// again, even past what was received: the money has left, and the books say so.
     pub fn complete_payout(&mut self, payout: &mut Payout, sent: &Transfer, origin: Origin<'_>) {
         let was_cancelled = payout.status == PayoutStatus::Cancelled;
-        (payout.status, payout.updated_at) = (PayoutStatus::Completed, self.now);
+
+        payout.status = PayoutStatus::Completed;
+        payout.updated_at = self.now;
         payout.sent_by = Some(sent.id.clone());
         payout.tx_hash.clone_from(&sent.movement.tx_hash);
         self.events.push(Event::payout(payout, origin.intent.as_deref()));
+
         if was_cancelled {
             origin.add_refunded(payout.amount, self.now);
         }
     }
 }
 
-fn within(amount: Amount, left: Amount) -> Result<Amount, Refusal> {
+/// Whether one refund can be of `amount`, when `left` has been received and not yet refunded.
+fn require_refundable(amount: Amount, left: Amount) -> Result<(), Refusal> {
     if amount > left {
         let left = left.max(Amount::ZERO);
         return Err(Refusal::conflict("refund_exceeds_received", format!("only {left} is left to refund")));
@@ -210,20 +229,19 @@ fn within(amount: Amount, left: Amount) -> Result<Amount, Refusal> {
         return Err(Refusal::conflict("nothing_to_refund", why));
     }
     if amount > Amount::MAX_PRICE {
-        return Err(Refusal::invalid(
-            "invalid_amount",
-            format!("one refund is at most {}; give an amount", Amount::MAX_PRICE),
-        ));
+        let why = format!("one refund is at most {}; give an amount", Amount::MAX_PRICE);
+        return Err(Refusal::invalid("invalid_amount", why));
     }
-    Ok(amount)
+    Ok(())
 }
 
 /// A transfer is `refunded` for as long as its refunds cover all of it.
 fn set_refunded(transfer: &mut Transfer, refunded: Amount) {
     transfer.refunded = refunded;
-    if transfer.is_uncredited() && refunded >= transfer.movement.amount {
+    let is_covered = refunded >= transfer.movement.amount;
+    if transfer.is_uncredited() && is_covered {
         transfer.status = TransferStatus::Refunded;
-    } else if transfer.status == TransferStatus::Refunded && refunded < transfer.movement.amount {
+    } else if transfer.status == TransferStatus::Refunded && !is_covered {
         transfer.status = TransferStatus::Unmatched;
     }
 }

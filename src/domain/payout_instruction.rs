@@ -1,4 +1,4 @@
-//! A merchant's word on where to send money.
+//! Where a merchant wants a payout or a refund sent.
 
 use super::{Address, Memo};
 

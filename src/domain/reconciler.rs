@@ -2,6 +2,7 @@
 
 use super::{
     BindingStatus, CLOCK_SKEW, Event, Intent, Movement, Payer, Reason, Rules, State, Time, Transfer, TransferStatus,
+    event::Trigger,
 };
 
 /// Applies the rules to what the caller has loaded, and collects the events that follow.
@@ -20,23 +21,28 @@ impl<'a> Reconciler<'a> {
     /// the reason why not. `payer` is present when the intent's customer is subject to binding.
     pub fn receive(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>, payer: Option<&mut Payer>) {
         let movement = &transfer.movement;
-        let Some(intent) = intent.filter(|intent| movement.closed_at >= intent.created_at - CLOCK_SKEW) else {
-            let reason = match movement.reference() {
-                _ if !movement.is_readable() => Reason::Unreadable,
-                None => Reason::NoReference,
-                Some(_) => Reason::UnknownReference,
-            };
-            return self.leave_unmatched(transfer, reason, None);
+        let intent = match intent {
+            Some(intent) if !predates(movement, intent) => intent,
+            _ => {
+                let reason = reason_without_intent(movement);
+                self.leave_unmatched(transfer, reason, None);
+                return;
+            }
         };
+
         // This transfer is itself proof of a ledger read, so the order of events does not depend
         // on whether the watcher happened to check deadlines just before it.
         self.expire(intent, movement.closed_at);
-        let suspect = payer.as_ref().zip(movement.payer()).is_some_and(|(payer, sender)| payer.is_suspect(&sender));
-        match (objection(intent, movement), payer) {
-            (Some(reason), _) => self.leave_unmatched(transfer, reason, Some(intent)),
-            (None, Some(payer)) if suspect => self.hold(transfer, intent, payer),
-            (None, payer) => {
-                self.credit(transfer, intent, false);
+
+        if let Some(reason) = reason_against(intent, movement) {
+            self.leave_unmatched(transfer, reason, Some(intent));
+            return;
+        }
+
+        match payer {
+            Some(payer) if needs_review(payer, movement) => self.hold(transfer, intent, payer),
+            payer => {
+                self.credit(transfer, intent, Trigger::Ordinary);
                 self.bind(intent, payer, transfer.id.as_str());
             }
         }
@@ -44,21 +50,30 @@ impl<'a> Reconciler<'a> {
 
     /// Expires `intent` if reading through a ledger that closed at `read_through` proves it late.
     pub fn expire(&mut self, intent: &mut Intent, read_through: Time) {
-        if intent.expiry_due().is_some_and(|deadline| deadline <= read_through - self.rules.margin()) {
-            self.transition(intent, State::Expired, "deadline", false);
+        let Some(deadline) = intent.expiry_due() else {
+            return;
+        };
+        if deadline <= read_through - self.rules.margin() {
+            self.transition(intent, State::Expired, "deadline", Trigger::Ordinary);
         }
     }
 
-    pub(super) fn transition(&mut self, intent: &mut Intent, state: State, cause: &str, manual: bool) {
+    /// Puts `intent` in `state`, and raises the event that says so. The event's id is derived from `cause`.
+    pub(super) fn transition(&mut self, intent: &mut Intent, state: State, cause: &str, trigger: Trigger) {
         intent.state = state;
         intent.sequence += 1;
         intent.updated_at = self.now;
-        self.events.extend(Event::payment(intent, cause, manual, &self.rules.assets));
+        if let Some(event) = Event::payment(intent, cause, trigger, &self.rules.assets) {
+            self.events.push(event);
+        }
     }
 
-    /// Adds the money and nothing else.
-    pub(super) fn add(&self, transfer: &mut Transfer, intent: &mut Intent) {
-        (transfer.status, transfer.reason, transfer.intent) = (TransferStatus::Credited, None, Some(intent.id.clone()));
+    /// Adds the transfer to what `intent` has been paid, and leaves the intent's state as it is.
+    pub(super) fn add_money(&self, transfer: &mut Transfer, intent: &mut Intent) {
+        transfer.status = TransferStatus::Credited;
+        transfer.reason = None;
+        transfer.intent = Some(intent.id.clone());
+
         intent.paid += transfer.movement.amount;
         intent.updated_at = self.now;
         if !transfer.movement.amount.is_zero() {
@@ -67,59 +82,98 @@ impl<'a> Reconciler<'a> {
         }
     }
 
-    pub(super) fn credit(&mut self, transfer: &mut Transfer, intent: &mut Intent, manual: bool) {
-        self.add(transfer, intent);
+    /// Adds the money, and moves `intent` to the state that its new total amounts to.
+    pub(super) fn credit(&mut self, transfer: &mut Transfer, intent: &mut Intent, trigger: Trigger) {
+        self.add_money(transfer, intent);
         let state = intent.state_at(intent.paid);
-        let is_news = state != intent.state || (state == State::Underpaid && !self.rules.is_dust(&transfer.movement));
+
         // Money that leaves a closed intent short does not reopen it.
-        if is_news && (intent.state.is_open() || state.is_settled()) {
-            self.transition(intent, state, transfer.id.as_str(), manual);
+        if !intent.state.is_open() && !state.is_settled() {
+            return;
+        }
+
+        let is_top_up = state == State::Underpaid && !self.rules.is_dust(&transfer.movement);
+        if state != intent.state || is_top_up {
+            self.transition(intent, state, transfer.id.as_str(), trigger);
         }
     }
 
     /// Binds a customer who has no binding in force to whoever settled the intent.
     pub(super) fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
-        let Some(payer) = payer else { return };
-        if intent.state.is_settled()
-            && !payer.sender_is_taken
-            && matches!(payer.status(), None | Some(BindingStatus::Revoked))
-        {
-            let binding = payer.turn(BindingStatus::Active, cause, self.now);
+        let Some(payer) = payer else {
+            return;
+        };
+        let is_unbound = matches!(payer.status(), None | Some(BindingStatus::Revoked));
+        if intent.state.is_settled() && is_unbound && !payer.sender_is_taken {
+            let binding = payer.set_status(BindingStatus::Active, cause, self.now);
             binding.account.clone_from(&intent.payer);
             self.events.push(Event::binding(binding));
         }
     }
 
+    /// Keeps money from a suspect account out of `intent`. Only money that would settle the intent
+    /// waits for a review, so that a stranger's small payment cannot lock a customer out.
     fn hold(&mut self, transfer: &mut Transfer, intent: &mut Intent, payer: &mut Payer) {
-        transfer.held = intent.state_at(intent.paid + transfer.movement.amount).is_settled();
-        intent.held += u32::from(transfer.held);
+        let would_settle = intent.state_at(intent.paid + transfer.movement.amount).is_settled();
+        transfer.held = would_settle;
+        if would_settle {
+            intent.held += 1;
+        }
         self.leave_unmatched(transfer, Reason::PayerInReview, Some(intent));
-        if transfer.held && payer.status() != Some(BindingStatus::PendingReview) {
-            let binding = payer.turn(BindingStatus::PendingReview, transfer.id.as_str(), self.now);
+
+        let is_in_review = payer.status() == Some(BindingStatus::PendingReview);
+        if would_settle && !is_in_review {
+            let binding = payer.set_status(BindingStatus::PendingReview, transfer.id.as_str(), self.now);
             binding.candidate = transfer.movement.payer();
             self.events.push(Event::binding(binding));
         }
     }
 
     fn leave_unmatched(&mut self, transfer: &mut Transfer, reason: Reason, intent: Option<&Intent>) {
-        let is_news = transfer.reason.replace(reason) != Some(reason);
+        // A held transfer is received a second time when its review ends.
+        let is_new_reason = transfer.reason != Some(reason);
+        transfer.reason = Some(reason);
         transfer.intent = intent.map(|intent| intent.id.clone());
+
         if self.rules.is_dust(&transfer.movement) && !transfer.held {
             transfer.status = TransferStatus::Dismissed;
-        } else if is_news {
+        } else if is_new_reason {
             self.events.push(Event::unmatched(transfer, reason, intent, &self.rules.assets, self.now));
         }
     }
 }
 
+/// Whether the money was sent before `intent` was made, and so cannot have been meant for it.
+fn predates(movement: &Movement, intent: &Intent) -> bool {
+    movement.closed_at < intent.created_at - CLOCK_SKEW
+}
+
+/// Why a movement names no intent.
+fn reason_without_intent(movement: &Movement) -> Reason {
+    if !movement.is_readable() {
+        return Reason::Unreadable;
+    }
+    match movement.reference() {
+        Some(_) => Reason::UnknownReference,
+        None => Reason::NoReference,
+    }
+}
+
 /// Why `intent` cannot take a movement that names it.
-fn objection(intent: &Intent, movement: &Movement) -> Option<Reason> {
+fn reason_against(intent: &Intent, movement: &Movement) -> Option<Reason> {
+    if movement.asset != intent.asset {
+        return Some(Reason::WrongAsset);
+    }
+    let is_late = movement.closed_at > intent.expires_at;
     match intent.state {
-        _ if movement.asset != intent.asset => Some(Reason::WrongAsset),
         State::Completed | State::Overpaid => Some(Reason::AlreadySettled),
         State::Cancelled => Some(Reason::Cancelled),
-        _ if movement.closed_at > intent.expires_at => Some(Reason::AfterExpiry),
+        State::Pending | State::Underpaid | State::Expired if is_late => Some(Reason::AfterExpiry),
         State::Expired => Some(Reason::FoundLate),
         State::Pending | State::Underpaid => None,
     }
+}
+
+fn needs_review(payer: &Payer, movement: &Movement) -> bool {
+    movement.payer().is_some_and(|sender| payer.is_suspect(&sender))
 }

@@ -36,9 +36,10 @@ impl Refusal {
 
 /// Trims an optional text field and holds it to `max_chars`. Blank counts as absent.
 pub fn bounded_text(field: &str, text: Option<&str>, max_chars: usize) -> Result<Option<String>, Refusal> {
-    let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else {
+    let text = text.unwrap_or_default().trim();
+    if text.is_empty() {
         return Ok(None);
-    };
+    }
     if text.chars().count() > max_chars {
         return Err(Refusal::invalid("invalid_field", format!("{field} is longer than {max_chars} characters")));
     }

@@ -27,8 +27,8 @@ impl Rules {
     }
 
     pub(super) fn is_dust(&self, movement: &Movement) -> bool {
-        movement.is_readable()
-            && movement.amount < self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST)
+        let threshold = self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST);
+        movement.is_readable() && movement.amount < threshold
     }
 
     /// How long after a deadline a ledger must close to prove it passed. Never nothing, since a

@@ -8,28 +8,37 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 
 /// For what is still due; `None` once the intent is closed.
 pub fn for_intent(intent: &Intent, network: &Network) -> Option<String> {
-    Some(link(intent.account.as_str(), intent.due()?, &intent.asset, &intent.memo, network))
+    let due = intent.due()?;
+    Some(link(intent.account.as_str(), due, &intent.asset, &intent.memo, network))
 }
 
 /// For the merchant's own wallet; `None` unless the payout is pending.
 pub fn for_payout(payout: &Payout, network: &Network) -> Option<String> {
-    (payout.status == PayoutStatus::Pending)
-        .then(|| link(payout.destination.as_str(), payout.amount, &payout.asset, &payout.memo, network))
+    if payout.status != PayoutStatus::Pending {
+        return None;
+    }
+    Some(link(payout.destination.as_str(), payout.amount, &payout.asset, &payout.memo, network))
 }
 
 fn link(destination: &str, amount: Amount, asset: &Asset, memo: &Memo, network: &Network) -> String {
     let mut link = format!("web+stellar:pay?destination={destination}&amount={amount}");
-    let mut add =
-        |name: &str, value: &str| link.extend(["&", name, "="].into_iter().chain(utf8_percent_encode(value, ESCAPED)));
     if let Asset::Issued { code, issuer } = asset {
-        add("asset_code", code);
-        add("asset_issuer", issuer.as_str());
+        add_parameter(&mut link, "asset_code", code);
+        add_parameter(&mut link, "asset_issuer", issuer.as_str());
     }
-    add("memo", &memo.value());
-    add("memo_type", &format!("MEMO_{}", memo.kind().as_str().to_ascii_uppercase()));
+
+    let memo_type = format!("MEMO_{}", memo.kind().as_str().to_ascii_uppercase());
+    add_parameter(&mut link, "memo", &memo.value());
+    add_parameter(&mut link, "memo_type", &memo_type);
+
     // A link that names no network is for the public one.
     if !network.is_public() {
-        add("network_passphrase", network.passphrase());
+        add_parameter(&mut link, "network_passphrase", network.passphrase());
     }
     link
+}
+
+fn add_parameter(link: &mut String, name: &str, value: &str) {
+    link.extend(["&", name, "="]);
+    link.extend(utf8_percent_encode(value, ESCAPED));
 }

@@ -33,12 +33,13 @@ impl Time {
 
     /// Zero if `earlier` is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
+        let millis = self.0.saturating_sub(earlier.0).max(0);
+        Duration::from_millis(millis.unsigned_abs())
     }
 
     /// Midnight UTC of the same day.
     pub fn start_of_day(self) -> Self {
-        Self(self.0 - self.0.rem_euclid(span(Self::DAY)))
+        Self(self.0 - self.0.rem_euclid(millis_in(Self::DAY)))
     }
 
     /// Always with three decimals, as JavaScript writes times.
@@ -51,7 +52,7 @@ impl Time {
     }
 }
 
-fn span(duration: Duration) -> i64 {
+fn millis_in(duration: Duration) -> i64 {
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
 }
 
@@ -59,7 +60,7 @@ impl ops::Add<Duration> for Time {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(span(duration)))
+        Self(self.0.saturating_add(millis_in(duration)))
     }
 }
 
@@ -67,7 +68,7 @@ impl ops::Sub<Duration> for Time {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self(self.0.saturating_sub(span(duration)))
+        Self(self.0.saturating_sub(millis_in(duration)))
     }
 }
 
@@ -84,15 +85,19 @@ impl FromStr for Time {
     /// RFC 3339 with any offset, or a bare date, which is its midnight in UTC.
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let zoneless = |civil: civil::DateTime| match text.contains(':') {
-            true => Err(format!("the time {text:?} has no zone; end it with Z for UTC")),
-            false => TimeZone::UTC.to_timestamp(civil).map_err(|error| error.to_string()),
+        if let Ok(timestamp) = text.parse::<Timestamp>() {
+            return Ok(Self(timestamp.as_millisecond()));
+        }
+
+        let Ok(zoneless) = text.parse::<civil::DateTime>() else {
+            return Err(format!("{text:.60?} is not a time like 2026-01-31T12:00:00Z (in a URL, write + as %2B)"));
         };
-        let timestamp = text.parse::<Timestamp>().or_else(|_| {
-            let unknown = format!("{text:.60?} is not a time like 2026-01-31T12:00:00Z (in a URL, write + as %2B)");
-            text.parse().map_or(Err(unknown), zoneless)
-        })?;
-        Ok(Self(timestamp.as_millisecond()))
+        let has_time_of_day = text.contains(':');
+        if has_time_of_day {
+            return Err(format!("the time {text:?} has no zone; end it with Z for UTC"));
+        }
+        let midnight = TimeZone::UTC.to_timestamp(zoneless).map_err(|error| error.to_string())?;
+        Ok(Self(midnight.as_millisecond()))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Transfers: what the chain says happened, and what lumenhook made of it.
 
+use std::collections::HashMap;
+
 use sha2::{Digest, Sha256};
 
 use super::{Account, Address, Amount, Asset, IntentId, Memo, MerchantId, Position, Reference, Time, TransferId};
@@ -79,7 +81,7 @@ pub struct Movement {
 }
 
 impl Movement {
-    /// Stands in for a record that concerns `account` and could not be read. It moves nothing.
+    /// A placeholder for a record that concerns `account` and could not be read. It moves nothing.
     pub fn unreadable(
         account: Account,
         position: Position,
@@ -87,6 +89,7 @@ impl Movement {
         closed_at: Time,
         raw: &str,
     ) -> Self {
+        let kept = &raw[..raw.floor_char_boundary(MAX_RAW_BYTES)];
         Self {
             position,
             ordinal: 0,
@@ -103,7 +106,7 @@ impl Movement {
             tx_hash,
             inner_tx_hash: None,
             closed_at,
-            raw: Some(raw[..raw.floor_char_boundary(MAX_RAW_BYTES)].replace('\0', "")),
+            raw: Some(kept.replace('\0', "")),
         }
     }
 
@@ -111,21 +114,27 @@ impl Movement {
         self.method != Method::Unknown
     }
 
-    /// A muxed id, where present, decides alone.
+    /// Where there is a muxed id, the memo is ignored.
     pub fn reference(&self) -> Option<Reference> {
-        self.muxed_id.map(Reference::number).or_else(|| self.memo.as_ref()?.reference())
+        match self.muxed_id {
+            Some(id) => Some(Reference::number(id)),
+            None => self.memo.as_ref()?.reference(),
+        }
     }
 
     /// Who paid. Minted money comes from its issuer.
     pub fn payer(&self) -> Option<Address> {
-        self.sender.clone().or_else(|| self.asset.issuer().map(Account::address))
+        match &self.sender {
+            Some(sender) => Some(sender.clone()),
+            None => self.asset.issuer().map(Account::address),
+        }
     }
 
     /// Numbers the movements of one contract call, given in the order they happened. Horizon and
     /// RPC index a call's events differently, but agree on the order of those with one account,
     /// direction, recipient and asset.
     pub fn number_in_call(movements: &mut [Self]) {
-        let mut counts = std::collections::HashMap::new();
+        let mut counts = HashMap::new();
         for movement in movements {
             let count = counts.entry(movement.series()).or_insert(0);
             movement.ordinal = *count;
@@ -133,6 +142,7 @@ impl Movement {
         }
     }
 
+    /// The same for movements with one account, direction, recipient and asset.
     fn series(&self) -> String {
         let digest = Sha256::digest(format!("{} {} {} {}", self.account, self.direction, self.recipient, self.asset));
         hex::encode(&digest[..10])
@@ -198,11 +208,12 @@ impl Transfer {
 
     /// Whether this is an unreadable record, and `other` a reading of it.
     pub(crate) fn is_placeholder_for(&self, other: &Self) -> bool {
-        let (record, reading) = (&self.movement, &other.movement);
-        !record.is_readable()
-            && reading.is_readable()
-            && (self.epoch, record.position, record.ordinal, &record.account)
-                == (other.epoch, reading.position, 0, &reading.account)
+        let record = &self.movement;
+        let reading = &other.movement;
+        let is_same_operation = self.epoch == other.epoch && record.position == reading.position;
+        // An unreadable record has an ordinal only if its position could not be read either.
+        let is_same_record = is_same_operation && record.account == reading.account && record.ordinal == 0;
+        is_same_record && !record.is_readable() && reading.is_readable()
     }
 
     /// Received, and credited to nothing.
