@@ -132,3 +132,6 @@ fn require_unsettled(intent: &Intent) -> Result<(), Refusal> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod cases;

@@ -151,3 +151,91 @@ impl Sum for Amount {
         amounts.fold(Self::ZERO, ops::Add::add)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Amount;
+    use crate::domain::testing::json;
+
+    #[test]
+    fn a_price_is_read_exactly() {
+        struct Case {
+            name: &'static str,
+            json: &'static str,
+            stroops: Result<i128, &'static str>,
+        }
+
+        let cases = [
+            Case { name: "a string", json: r#""10.50""#, stroops: Ok(105_000_000) },
+            Case { name: "spaces around it", json: r#"" 1 ""#, stroops: Ok(10_000_000) },
+            Case { name: "one stroop", json: r#""0.0000001""#, stroops: Ok(1) },
+            Case { name: "zeros past the seventh decimal", json: r#""1.000000000""#, stroops: Ok(10_000_000) },
+            Case {
+                name: "a number that no float holds",
+                json: "922337203685.4775807",
+                stroops: Ok(9_223_372_036_854_775_807),
+            },
+            Case { name: "a number with an exponent", json: "1.5e-6", stroops: Ok(15) },
+            Case {
+                name: "too much",
+                json: "922337203685.4775808",
+                stroops: Err("amount must be at most 922337203685.4775807"),
+            },
+            Case { name: "a huge exponent", json: "1e99", stroops: Err("amount is out of range") },
+            Case {
+                name: "less than a stroop",
+                json: "0.00000001",
+                stroops: Err("amount has more than seven decimals"),
+            },
+            Case { name: "zero", json: "0", stroops: Err("amount must be more than zero") },
+            Case { name: "a negative number", json: "-1", stroops: Err("amount must not be negative") },
+            Case {
+                name: "a comma",
+                json: r#""1,50""#,
+                stroops: Err("amount has a comma, which could mean decimals or thousands; write it like 1234.50"),
+            },
+            Case {
+                name: "not a number",
+                json: "true",
+                stroops: Err(r#"amount must be a decimal number such as "10.50""#),
+            },
+        ];
+
+        for case in cases {
+            match Amount::price("amount", &json(case.json)) {
+                Ok(price) => assert_eq!(Ok(price.stroops()), case.stroops, "{}", case.name),
+                Err(refusal) => assert_eq!(Err(refusal.message.as_str()), case.stroops, "{}", case.name),
+            }
+        }
+    }
+
+    #[test]
+    fn an_amount_is_written_with_two_to_seven_decimals() {
+        struct Case {
+            name: &'static str,
+            stroops: i64,
+            shown: &'static str,
+            fixed: &'static str,
+        }
+
+        let cases = [
+            Case { name: "zero", stroops: 0, shown: "0.00", fixed: "0.0000000" },
+            Case { name: "whole units", stroops: 100_000_000, shown: "10.00", fixed: "10.0000000" },
+            Case { name: "one decimal", stroops: 125_000_000, shown: "12.50", fixed: "12.5000000" },
+            Case { name: "three decimals", stroops: 1_230_000, shown: "0.123", fixed: "0.1230000" },
+            Case { name: "one stroop", stroops: 1, shown: "0.0000001", fixed: "0.0000001" },
+            Case { name: "less than zero", stroops: -5_000_000, shown: "-0.50", fixed: "-0.5000000" },
+        ];
+
+        for case in cases {
+            let amount = Amount::from_stroops(case.stroops);
+            assert_eq!(amount.to_string(), case.shown, "{}", case.name);
+            assert_eq!(amount.to_fixed(), case.fixed, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_sum_may_pass_the_largest_price() {
+        assert_eq!((Amount::MAX_PRICE + Amount::MAX_PRICE).to_string(), "1844674407370.9551614");
+    }
+}

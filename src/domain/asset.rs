@@ -123,3 +123,98 @@ impl Assets {
         if self.0.contains(asset) { asset.code().to_owned() } else { asset.to_string() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Asset, Assets};
+    use crate::domain::testing::{account, code, counterfeit_usdc, rules, usdc};
+
+    #[test]
+    fn a_request_names_a_listed_asset() {
+        struct Case {
+            name: &'static str,
+            text: String,
+            asset: Result<Asset, &'static str>,
+        }
+
+        let cases = [
+            Case { name: "blank is the first listed", text: " ".into(), asset: Ok(usdc()) },
+            Case { name: "a code in any case", text: "usdc".into(), asset: Ok(usdc()) },
+            Case { name: "a code and its issuer", text: format!("USDC:{}", account("circle")), asset: Ok(usdc()) },
+            Case { name: "lumens by code", text: "xlm".into(), asset: Ok(Asset::Native) },
+            Case { name: "lumens as Horizon names them", text: "native".into(), asset: Ok(Asset::Native) },
+            Case {
+                name: "another issuer",
+                text: format!("USDC:{}", account("forger")),
+                asset: Err("unsupported_asset"),
+            },
+            Case { name: "an issued XLM", text: format!("XLM:{}", account("forger")), asset: Err("unsupported_asset") },
+            Case { name: "an unlisted code", text: "EURC".into(), asset: Err("unsupported_asset") },
+        ];
+
+        for case in cases {
+            assert_eq!(code(rules().assets.resolve(Some(&case.text))), case.asset, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn an_asset_is_refused() {
+        struct Case {
+            name: &'static str,
+            text: String,
+            why: &'static str,
+        }
+
+        let cases = [
+            Case { name: "without its issuer", text: "USDC".into(), why: "USDC needs its issuer; write CODE:ISSUER" },
+            Case {
+                name: "with a long code",
+                text: format!("ABCDEFGHIJKLM:{}", account("circle")),
+                why: "an asset code is 1 to 12 letters and digits",
+            },
+            Case {
+                name: "with a short issuer",
+                text: "USDC:GABC".into(),
+                why: "the issuer of USDC: a Stellar address has 56 characters (69 if muxed), not 4",
+            },
+        ];
+
+        for case in cases {
+            assert_eq!(case.text.parse::<Asset>().expect_err(case.name), case.why, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_list_of_assets_is_refused() {
+        struct Case {
+            name: &'static str,
+            assets: Vec<Asset>,
+            why: &'static str,
+        }
+
+        let cases = [
+            Case { name: "when empty", assets: vec![], why: "list at least one asset" },
+            Case {
+                name: "with one code from two issuers",
+                assets: vec![usdc(), counterfeit_usdc()],
+                why: "the code USDC is listed twice",
+            },
+            Case {
+                name: "with an issued XLM",
+                assets: vec![Asset::issued("xlm", account("forger")).unwrap()],
+                why: "an issued asset coded XLM would read as lumens, and cannot be listed",
+            },
+        ];
+
+        for case in cases {
+            assert_eq!(Assets::new(case.assets).expect_err(case.name), case.why, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_counterfeit_never_reads_as_the_real_thing() {
+        let assets = rules().assets;
+        assert_eq!(assets.label(&usdc()), "USDC");
+        assert_eq!(assets.label(&counterfeit_usdc()), format!("USDC:{}", account("forger")));
+    }
+}

@@ -136,3 +136,6 @@ fn event_type(fields: &ContractFields) -> EventType {
 fn new_signer(approvals: &[Address], approvals_before: usize) -> Option<Address> {
     if approvals.len() > approvals_before { approvals.last().cloned() } else { None }
 }
+
+#[cfg(test)]
+mod cases;

@@ -79,3 +79,71 @@ impl FromStr for EventFilter {
         Ok(Self(stored.split_whitespace().map(str::to_owned).collect()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::EventFilter;
+    use crate::domain::{Refusal, testing::code};
+
+    fn filter(entries: &[&str]) -> Result<EventFilter, Refusal> {
+        let entries: Vec<_> = entries.iter().map(ToString::to_string).collect();
+        EventFilter::new(&entries)
+    }
+
+    #[test]
+    fn a_filter_admits_names_and_prefixes() {
+        struct Case {
+            name: &'static str,
+            entries: &'static [&'static str],
+            event: &'static str,
+            admits: bool,
+        }
+
+        let cases = [
+            Case { name: "no entries admit all", entries: &[], event: "payment.expired", admits: true },
+            Case { name: "a star admits all", entries: &["*"], event: "payment.expired", admits: true },
+            Case {
+                name: "any one entry will do",
+                entries: &["test.ping", "payment.expired"],
+                event: "payment.expired",
+                admits: true,
+            },
+            Case { name: "another name", entries: &["payment.completed"], event: "payment.expired", admits: false },
+            Case { name: "case and spaces", entries: &[" Payment.Expired "], event: "payment.expired", admits: true },
+            Case { name: "a prefix", entries: &["payment.*"], event: "payment.expired", admits: true },
+            Case { name: "another prefix", entries: &["payout.*"], event: "payment.expired", admits: false },
+            Case {
+                name: "a profile's own name",
+                entries: &["session.expired"],
+                event: "session.expired",
+                admits: true,
+            },
+            Case { name: "a merchant's own events", entries: &["purchase.*"], event: "Purchase.Stored", admits: true },
+        ];
+
+        for case in cases {
+            assert_eq!(filter(case.entries).expect(case.name).admits(case.event), case.admits, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_likely_mistake_is_refused() {
+        struct Case {
+            name: &'static str,
+            entries: &'static [&'static str],
+        }
+
+        let cases = [
+            Case { name: "a misspelled name", entries: &["payment.complete"] },
+            Case { name: "a plural family", entries: &["payments.*"] },
+            Case { name: "a bare word", entries: &["completed"] },
+            Case { name: "a space within", entries: &["my shop.opened"] },
+            Case { name: "a star within", entries: &["purchase.*.stored"] },
+            Case { name: "too many entries", entries: &["test.ping"; 101] },
+        ];
+
+        for case in cases {
+            assert_eq!(code(filter(case.entries)), Err("invalid_event_type"), "{}", case.name);
+        }
+    }
+}

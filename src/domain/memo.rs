@@ -271,3 +271,6 @@ fn damm(number: u64) -> u8 {
     }
     check_digit
 }
+
+#[cfg(test)]
+mod cases;

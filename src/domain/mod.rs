@@ -29,6 +29,8 @@ mod refusal;
 pub mod relay;
 pub(crate) mod rules;
 pub mod sep7;
+#[cfg(test)]
+mod testing;
 mod time;
 mod transfer;
 

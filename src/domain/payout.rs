@@ -245,3 +245,6 @@ fn set_refunded(transfer: &mut Transfer, refunded: Amount) {
         transfer.status = TransferStatus::Unmatched;
     }
 }
+
+#[cfg(test)]
+mod cases;

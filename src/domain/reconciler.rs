@@ -177,3 +177,6 @@ fn reason_against(intent: &Intent, movement: &Movement) -> Option<Reason> {
 fn needs_review(payer: &Payer, movement: &Movement) -> bool {
     movement.payer().is_some_and(|sender| payer.is_suspect(&sender))
 }
+
+#[cfg(test)]
+mod cases;

@@ -1,0 +1,131 @@
+//! What the tables of cases are built from. Times are seconds since the intent was made.
+
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+
+use super::{
+    Account, Amount, Asset, Assets, Direction, Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement,
+    Network, Payer, Position, Refusal, Rules, Time, Transfer, TxContext, event::Fields,
+};
+
+pub const DEADLINE: i64 = 3600;
+pub const MARGIN: i64 = 10;
+
+pub fn time(secs: i64) -> Time {
+    Time::from_secs(1_800_000_000 + secs)
+}
+
+pub fn amount(text: &str) -> Amount {
+    text.parse().unwrap()
+}
+
+pub fn json(text: &str) -> Box<RawValue> {
+    serde_json::from_str(text).unwrap()
+}
+
+pub fn context() -> TxContext {
+    TxContext::new(time(0), [7; 16])
+}
+
+pub fn merchant() -> MerchantId {
+    MerchantId::unchecked("shop")
+}
+
+/// A valid account, spelled from a short name.
+pub fn account(name: &str) -> Account {
+    let mut key = [0; 32];
+    key[..name.len()].copy_from_slice(name.as_bytes());
+    Account::from_key(key)
+}
+
+pub fn usdc() -> Asset {
+    Asset::issued("USDC", account("circle")).unwrap()
+}
+
+pub fn counterfeit_usdc() -> Asset {
+    Asset::issued("USDC", account("forger")).unwrap()
+}
+
+/// USDC and XLM, with dust below 0.01.
+pub fn rules() -> Rules {
+    let assets = Assets::new(vec![usdc(), Asset::Native]).unwrap();
+    Rules { expiry_margin: Duration::from_secs(MARGIN.unsigned_abs()), ..Rules::new(Network::testnet(), assets) }
+}
+
+/// A pending intent for 10 USDC, with the reference 42, due at [`DEADLINE`].
+pub fn intent() -> Intent {
+    let body = format!(r#"{{"amount": "10", "memo": 42, "ttl_secs": {DEADLINE}}}"#);
+    let request: IntentRequest = serde_json::from_str(&body).unwrap();
+    request.build(&merchant(), &account("shop"), &rules().assets, &mut context()).unwrap()
+}
+
+/// A punctual payment of USDC from Alice, with the reference of [`intent`].
+pub fn payment(units: &str) -> Movement {
+    Movement {
+        position: Position(1),
+        ordinal: 0,
+        account: account("shop"),
+        direction: Direction::In,
+        method: Method::Payment,
+        sender: Some(account("alice").address()),
+        sender_muxed_id: None,
+        recipient: account("shop").address(),
+        muxed_id: None,
+        asset: usdc(),
+        amount: amount(units),
+        memo: Some(Memo::Id(42)),
+        tx_hash: Some("hash".into()),
+        inner_tx_hash: None,
+        closed_at: time(5),
+        raw: None,
+    }
+}
+
+pub fn payment_at(units: &str, secs: i64) -> Movement {
+    Movement { closed_at: time(secs), ..payment(units) }
+}
+
+pub fn payment_from(units: &str, sender: &str) -> Movement {
+    Movement { sender: Some(account(sender).address()), ..payment(units) }
+}
+
+pub fn unreadable() -> Movement {
+    Movement::unreadable(account("shop"), Position(1), None, time(5), "{}")
+}
+
+pub fn transfer(movement: Movement) -> Transfer {
+    Transfer::new(merchant(), 0, movement)
+}
+
+/// A customer who has never paid.
+pub fn new_customer() -> Payer {
+    Payer { merchant: merchant(), customer_id: "customer".into(), binding: None, sender_is_taken: false }
+}
+
+/// A result with only its refusal's code.
+pub fn code<T>(result: Result<T, Refusal>) -> Result<T, &'static str> {
+    result.map_err(|refusal| refusal.code)
+}
+
+/// Each event's name, followed by its `delta`, `manual` or `reason`.
+pub fn summaries(events: &[Event]) -> Vec<String> {
+    events.iter().map(summary).collect()
+}
+
+fn summary(event: &Event) -> String {
+    let mut words = vec![event.name.clone()];
+    match &event.fields {
+        Fields::Payment(fields) => {
+            if let Some(delta) = fields.delta {
+                words.push(format!("by {delta}"));
+            }
+            if fields.manual {
+                words.push("manual".into());
+            }
+        }
+        Fields::Unmatched(fields) => words.push(fields.reason.to_string()),
+        _ => {}
+    }
+    words.join(" ")
+}
