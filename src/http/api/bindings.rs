@@ -7,7 +7,8 @@ use utoipa_axum::routes;
 
 use super::{
     Caller, Result, Routes, State,
-    extract::{Body, Nothing, Query},
+    body::{Body, Nothing},
+    query::Query,
 };
 use crate::domain::{Address, Binding, BindingId, BindingStatus, Refusal, Time};
 

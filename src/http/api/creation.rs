@@ -9,7 +9,7 @@ use axum::{
 };
 use serde::de::DeserializeOwned;
 
-use super::{ApiError, App, Caller, Result, extract::Body, gate::visible_header};
+use super::{ApiError, App, Caller, Result, body::Body, gate::visible_header};
 use crate::{
     books::MerchantTx,
     domain::{MerchantId, Refusal, Time},

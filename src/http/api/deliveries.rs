@@ -12,7 +12,8 @@ use utoipa_axum::routes;
 
 use super::{
     ApiError, Caller, Result, Routes, State,
-    extract::{Body, Nothing, Query},
+    body::{Body, Nothing},
+    query::Query,
 };
 use crate::{
     delivery::{Outcome, Redelivered},

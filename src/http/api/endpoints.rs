@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
     App, Caller, Result, Routes, State,
+    body::{self, Body, Nothing},
     creation::{Created, Creation},
-    extract::{self, Body, Nothing, Query},
+    paging::{self, Paging},
+    query::Query,
 };
 use crate::{
     books::MerchantTx,
@@ -62,7 +64,7 @@ struct EndpointRequest {
     /// `stellargate` (the default), `standard`, `coinland`, `comebackhere` or `envelope`.
     profile: Option<String>,
     /// Names, or prefixes such as `payment.*`. Null or empty for all events.
-    #[serde(default, deserialize_with = "extract::nullable")]
+    #[serde(default, deserialize_with = "body::nullable")]
     events: Option<Option<Vec<String>>>,
     /// Generated if absent.
     #[schema(value_type = Option<String>)]
@@ -104,27 +106,17 @@ async fn create_endpoint(
     .await
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(super) struct Paging {
-    /// From 1 to 100. The default is 50.
-    pub limit: Option<usize>,
-    /// The `next_cursor` of the page before.
-    pub cursor: Option<String>,
-}
-
 list_of!(Endpoints { endpoints: EndpointView });
 
 /// List endpoints
 ///
 /// The endpoint `default` is listed if the merchant has a `webhook_url`, or if it is paused.
 #[utoipa::path(get, path = "/endpoints", params(Paging), responses((status = 200, body = Endpoints)))]
-async fn list_endpoints(app: State, caller: Caller, Query(paging): Query<Paging>) -> Result<Json<Endpoints>> {
-    let limit = extract::limit(paging.limit)?;
+async fn list_endpoints(app: State, caller: Caller, Query(query): Query<Paging>) -> Result<Json<Endpoints>> {
+    let limit = paging::limit(query.limit)?;
     let mut endpoints = app.read(move |_, db| db.endpoints(&caller.merchant)).await?;
     let place = |id: &EndpointId| (!id.is_default(), id.clone());
-    let after = paging.cursor.map(|id| place(&EndpointId::unchecked(id)));
+    let after = query.cursor.map(|id| place(&EndpointId::unchecked(id)));
     endpoints.retain(|endpoint| (endpoint.url.is_some() || endpoint.paused) && Some(place(&endpoint.id)) > after);
     let next = endpoints.get(limit).and(endpoints.get(limit - 1)).map(|last| last.id.clone());
     Ok(Endpoints::new(endpoints.into_iter().take(limit).map(view).collect(), next))

@@ -9,7 +9,8 @@ use utoipa_axum::routes;
 use super::{
     ApiError, Caller, Result, Routes, State,
     creation::{Created, Creation},
-    extract::{self, Query},
+    paging,
+    query::Query,
 };
 use crate::{
     domain::{Event, EventId, IntentId, Refusal, Time, event::Flat},
@@ -57,8 +58,8 @@ list_of!(Events { events: EventView });
 /// An event never appears behind a cursor that has been given out.
 #[utoipa::path(get, path = "/events", params(EventQuery), responses((status = 200, body = Events)))]
 async fn list_events(app: State, caller: Caller, Query(query): Query<EventQuery>) -> Result<Json<Events>> {
-    let limit = extract::limit(query.limit)?;
-    let after = query.cursor.map_or(Ok(0), |cursor| cursor.trim().parse()).map_err(|_| extract::bad_cursor())?;
+    let limit = paging::limit(query.limit)?;
+    let after = query.cursor.map_or(Ok(0), |cursor| cursor.trim().parse()).map_err(|_| paging::bad_cursor())?;
     let events = app
         .read(move |_, db| match query.payment_id {
             Some(payment) => db.events_about(&caller.merchant, payment.as_str(), after, limit + 1),

@@ -7,10 +7,12 @@ use utoipa_axum::routes;
 
 use super::{
     Result, Routes, State,
+    body::{self, Body},
     creation::{Created, Creation},
-    endpoints::Paging,
-    extract::{self, Body, Nothing, Query},
     gate::Admin,
+    keys::NewKey,
+    paging::{self, Paging},
+    query::Query,
 };
 use crate::{
     delivery::profile,
@@ -20,11 +22,7 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(create_merchant, list_merchants))
-        .routes(routes!(get_merchant, update_merchant))
-        .routes(routes!(create_key))
-        .routes(routes!(revoke_key))
+    Routes::new().routes(routes!(create_merchant, list_merchants)).routes(routes!(get_merchant, update_merchant))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -76,13 +74,6 @@ struct MerchantRequest {
     #[schema(value_type = Option<String>)]
     webhook_secret: Option<Secret>,
     bind_customers: Option<bool>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct NewKey {
-    key_id: KeyId,
-    /// Shown this once. Null when the request is a repeat.
-    api_key: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -141,10 +132,10 @@ list_of!(Merchants { merchants: MerchantView });
 
 /// List merchants, by id
 #[utoipa::path(get, path = "/merchants", params(Paging), responses((status = 200, body = Merchants)))]
-async fn list_merchants(app: State, _: Admin, Query(paging): Query<Paging>) -> Result<Json<Merchants>> {
-    let limit = extract::limit(paging.limit)?;
+async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Result<Json<Merchants>> {
+    let limit = paging::limit(query.limit)?;
     app.read(move |_, db| {
-        let merchants = db.merchants_after(&paging.cursor.unwrap_or_default(), limit + 1)?;
+        let merchants = db.merchants_after(&query.cursor.unwrap_or_default(), limit + 1)?;
         let next = merchants.get(limit).and(merchants.get(limit - 1)).map(|last| last.id.clone());
         Ok(Merchants::new(
             merchants.into_iter().take(limit).map(|merchant| view(db, merchant)).collect::<store::Result<_>>()?,
@@ -167,7 +158,7 @@ struct MerchantUpdate {
     /// The old one stays watched until 30 days after its last open payment or payout.
     account: Option<Account>,
     /// Null removes it.
-    #[serde(default, deserialize_with = "extract::nullable")]
+    #[serde(default, deserialize_with = "body::nullable")]
     webhook_url: Option<Option<String>>,
     webhook_profile: Option<String>,
     bind_customers: Option<bool>,
@@ -194,34 +185,4 @@ async fn update_merchant(
         })
         .await?,
     ))
-}
-
-/// Give a merchant another key
-#[utoipa::path(post, path = "/merchants/{id}/keys", responses((status = 201, body = NewKey)))]
-async fn create_key(
-    app: State,
-    _: Admin,
-    Path(id): Path<String>,
-    creation: Creation<Nothing>,
-) -> Result<Created<NewKey>> {
-    let (id, key, idempotency) = (MerchantId::unchecked(id), generate_key(), creation.1);
-    let creating = Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
-        if let Some(key_id) = idempotency.recall(directory.db, &id)? {
-            return Ok((StatusCode::OK, Json(NewKey { key_id: KeyId::unchecked(key_id), api_key: None })));
-        }
-        let key_id = directory.add_key(&id, &key)?.id;
-        idempotency.remember(directory.db, &id, key_id.as_str(), directory.context.now)?;
-        Ok((StatusCode::CREATED, Json(NewKey { key_id, api_key: Some(key.expose().into()) })))
-    });
-    Ok(creating.await?)
-}
-
-/// Revoke a key, at once
-#[utoipa::path(delete, path = "/merchants/{id}/keys/{key_id}", responses((status = 204)))]
-async fn revoke_key(app: State, _: Admin, Path((id, key_id)): Path<(String, KeyId)>) -> Result<StatusCode> {
-    Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
-        directory.revoke_key(&MerchantId::unchecked(id), &key_id)
-    })
-    .await?;
-    Ok(StatusCode::NO_CONTENT)
 }

@@ -1,21 +1,24 @@
 //! The HTTP API: a file for each resource, and no rules of its own.
 
 #[macro_use]
-mod extract;
+mod paging;
 
 mod bindings;
+mod body;
 mod coinland;
 mod creation;
 mod deliveries;
 mod endpoints;
 mod events;
 mod export;
+mod keys;
 mod merchants;
 mod openapi;
 mod operations;
 mod overview;
 mod payments;
 mod payouts;
+mod query;
 mod transfers;
 
 use std::sync::Arc;
@@ -49,6 +52,7 @@ fn documented_routes() -> Routes {
         events::routes,
         overview::routes,
         merchants::routes,
+        keys::routes,
     ];
     let v1 = resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()));
     Routes::new().nest("/v1", v1).merge(coinland::routes()).merge(operations::routes())

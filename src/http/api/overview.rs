@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Caller, Result, Routes, State, extract::Query};
+use super::{Caller, Result, Routes, State, query::Query};
 use crate::{
     domain::{Account, Amount, DeliveryStatus, MerchantId, Time},
     store::Action,

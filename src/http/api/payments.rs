@@ -8,10 +8,11 @@ use utoipa_axum::routes;
 
 use super::{
     App, Caller, Result, Routes, State,
+    body::{Body, Nothing},
     creation::{Created, Creation},
     deliveries,
-    extract::{Body, Nothing, Query},
     payouts::{self, PayoutView, RefundRequest},
+    query::Query,
     transfers::TransferView,
 };
 use crate::{

@@ -10,8 +10,9 @@ use utoipa_axum::routes;
 
 use super::{
     ApiError, App, Caller, Result, Routes, State,
+    body::{Body, Nothing},
     creation::{Created, Creation, IdempotencyKey},
-    extract::{Body, Nothing, Query},
+    query::Query,
 };
 use crate::{
     books::MerchantTx,

@@ -11,11 +11,12 @@ use utoipa_axum::routes;
 
 use super::{
     App, Caller, Result, Routes, State,
+    body::{Body, Nothing},
     creation::{Created, Creation},
     export,
-    extract::{Body, Nothing, Query},
     payments::Payment,
     payouts::{self, PayoutView, RefundRequest},
+    query::Query,
 };
 use crate::{
     books::suggest::{Likeness, suggest},

@@ -1,10 +1,10 @@
-//! Reads bodies and queries, and says exactly what is wrong with them.
+//! Reads a JSON body, and says exactly what is wrong with it.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use axum::{
-    extract::{FromRequest, FromRequestParts, Request},
-    http::{StatusCode, Uri, request::Parts},
+    extract::{FromRequest, Request},
+    http::StatusCode,
 };
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -12,15 +12,12 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::{ApiError, Result};
-use crate::{domain::Time, store::Window};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 /// A body that is too large is still read this far, so that its sender gets to see the refusal.
 const MAX_DISCARDED_BYTES: usize = 16 << 20;
 const BODY_TIME: Duration = Duration::from_secs(10);
 const MAX_DEPTH: usize = 32;
-const MAX_LIMIT: usize = 100;
-const DEFAULT_LIMIT: usize = 50;
 
 /// A JSON object, whatever the `Content-Type`. No body at all reads as `{}`.
 pub(super) struct Body<T> {
@@ -147,97 +144,4 @@ pub(super) fn nullable<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'
     field: D,
 ) -> Result<Option<Option<T>>, D::Error> {
     serde::Deserialize::deserialize(field).map(Some)
-}
-
-/// Query parameters. A blank one counts as absent.
-pub(super) struct Query<T>(pub T);
-
-impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let given: Vec<_> = parts
-            .uri
-            .query()
-            .unwrap_or_default()
-            .split('&')
-            .filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()))
-            .collect();
-        let uri = Uri::try_from(format!("/?{}", given.join("&"))).unwrap_or_default();
-        let query = axum::extract::Query::try_from_uri(&uri).map_err(|rejection| {
-            let text = rejection.body_text();
-            ApiError::invalid(
-                "invalid_query",
-                format!("{:.500}", text.split_once(": ").map_or(text.as_str(), |(_, cause)| cause)),
-            )
-        })?;
-        Ok(Self(query.0))
-    }
-}
-
-pub(super) fn limit(limit: Option<usize>) -> Result<usize> {
-    let allowed = Some(limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
-    allowed.ok_or_else(|| ApiError::invalid("invalid_query", format!("limit must be from 1 to {MAX_LIMIT}")))
-}
-
-pub(super) fn bad_cursor() -> ApiError {
-    ApiError::invalid("invalid_cursor", "cursor is not one that this list gave")
-}
-
-pub(super) fn window(
-    size: Option<usize>,
-    cursor: Option<&str>,
-    since: Option<Time>,
-    until: Option<Time>,
-) -> Result<Window> {
-    Ok(Window {
-        since,
-        until,
-        after: cursor.map(str::parse).transpose().map_err(|_| bad_cursor())?,
-        limit: limit(size)?,
-    })
-}
-
-/// The query of a list: its own filters, and the paging and times that all lists share.
-macro_rules! list_query {
-    ($name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty),* $(,)? }) => {
-        #[derive(serde::Deserialize, utoipa::IntoParams)]
-        #[serde(deny_unknown_fields)]
-        #[into_params(parameter_in = Query)]
-        struct $name {
-            $($(#[$meta])* $field: Option<$kind>,)*
-            /// From this time on.
-            since: Option<$crate::domain::Time>,
-            /// Up to, but not including, this time.
-            until: Option<$crate::domain::Time>,
-            /// From 1 to 100. The default is 50.
-            limit: Option<usize>,
-            /// The `next_cursor` of the page before.
-            cursor: Option<String>,
-        }
-
-        impl $name {
-            fn window(&self) -> $crate::http::Result<$crate::store::Window> {
-                $crate::http::api::extract::window(self.limit, self.cursor.as_deref(), self.since, self.until)
-            }
-        }
-    };
-}
-
-/// The answer of a list: `{"<plural>": […], "next_cursor": …}`.
-macro_rules! list_of {
-    ($name:ident { $plural:ident: $item:ident }) => {
-        #[derive(serde::Serialize, utoipa::ToSchema)]
-        pub(super) struct $name {
-            $plural: Vec<$item>,
-            /// Null at the end.
-            next_cursor: Option<String>,
-        }
-
-        impl $name {
-            fn new($plural: Vec<$item>, next: Option<impl ToString>) -> axum::Json<Self> {
-                axum::Json(Self { $plural, next_cursor: next.map(|next| next.to_string()) })
-            }
-        }
-    };
 }
