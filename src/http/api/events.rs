@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 use super::{
     ApiError, Caller, Result, Routes, State,
     creation::{Created, Creation},
-    paging,
+    paging::{self, Page},
     query::Query,
 };
 use crate::{
@@ -59,15 +59,14 @@ list_of!(Events { events: EventView });
 #[utoipa::path(get, path = "/events", params(EventQuery), responses((status = 200, body = Events)))]
 async fn list_events(app: State, caller: Caller, Query(query): Query<EventQuery>) -> Result<Json<Events>> {
     let limit = paging::limit(query.limit)?;
-    let after = query.cursor.map_or(Ok(0), |cursor| cursor.trim().parse()).map_err(|_| paging::bad_cursor())?;
-    let events = app
-        .read(move |_, db| match query.payment_id {
-            Some(payment) => db.events_about(&caller.merchant, payment.as_str(), after, limit + 1),
-            None => db.events_after(&caller.merchant, after, limit + 1),
-        })
-        .await?;
-    let next = events.get(limit).and(events.get(limit - 1)).map(|last| last.seq);
-    Ok(Events::new(events.into_iter().take(limit).map(view).collect(), next))
+    let after = paging::cursor(query.cursor.as_deref())?.unwrap_or(0);
+
+    let reading = app.read(move |_, db| match query.payment_id {
+        Some(payment) => db.events_about(&caller.merchant, payment.as_str(), after, limit + 1),
+        None => db.events_after(&caller.merchant, after, limit + 1),
+    });
+    let page = Page::cut(reading.await?, limit, |event| event.seq.to_string());
+    Ok(Events::new(page.items.into_iter().map(view).collect(), page.next_cursor))
 }
 
 #[derive(Deserialize, ToSchema)]

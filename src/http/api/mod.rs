@@ -11,6 +11,7 @@ mod deliveries;
 mod endpoints;
 mod events;
 mod export;
+mod field_names;
 mod keys;
 mod merchants;
 mod openapi;

@@ -1,10 +1,11 @@
 //! What all lists share: `limit`, `cursor`, and the shape of the answer.
 
+use std::str::FromStr;
+
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{ApiError, Result};
-use crate::{domain::Time, store::Window};
 
 const MAX_LIMIT: usize = 100;
 const DEFAULT_LIMIT: usize = 50;
@@ -20,26 +21,34 @@ pub(super) struct Paging {
 }
 
 pub(super) fn limit(limit: Option<usize>) -> Result<usize> {
-    let allowed = Some(limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
-    allowed.ok_or_else(|| ApiError::invalid("invalid_query", format!("limit must be from 1 to {MAX_LIMIT}")))
+    let limit = limit.unwrap_or(DEFAULT_LIMIT);
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(ApiError::invalid("invalid_query", format!("limit must be from 1 to {MAX_LIMIT}")));
+    }
+    Ok(limit)
 }
 
-pub(super) fn bad_cursor() -> ApiError {
-    ApiError::invalid("invalid_cursor", "cursor is not one that this list gave")
+pub(super) fn cursor<T: FromStr>(cursor: Option<&str>) -> Result<Option<T>> {
+    let Some(cursor) = cursor else { return Ok(None) };
+    match cursor.trim().parse() {
+        Ok(place) => Ok(Some(place)),
+        Err(_) => Err(ApiError::invalid("invalid_cursor", "cursor is not one that this list gave")),
+    }
 }
 
-pub(super) fn window(
-    size: Option<usize>,
-    cursor: Option<&str>,
-    since: Option<Time>,
-    until: Option<Time>,
-) -> Result<Window> {
-    Ok(Window {
-        since,
-        until,
-        after: cursor.map(str::parse).transpose().map_err(|_| bad_cursor())?,
-        limit: limit(size)?,
-    })
+pub(super) struct Page<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// Keeps the first `limit` items. Fetch at least one more, which shows whether the list goes on.
+    pub fn cut(mut items: Vec<T>, limit: usize, cursor_of: fn(&T) -> String) -> Self {
+        let has_more = items.len() > limit;
+        items.truncate(limit);
+        let next_cursor = if has_more { items.last().map(cursor_of) } else { None };
+        Self { items, next_cursor }
+    }
 }
 
 /// The query of a list: its own filters, and the paging and times that all lists share.
@@ -62,7 +71,9 @@ macro_rules! list_query {
 
         impl $name {
             fn window(&self) -> $crate::http::Result<$crate::store::Window> {
-                $crate::http::api::paging::window(self.limit, self.cursor.as_deref(), self.since, self.until)
+                let after = $crate::http::api::paging::cursor(self.cursor.as_deref())?;
+                let limit = $crate::http::api::paging::limit(self.limit)?;
+                Ok($crate::store::Window { since: self.since, until: self.until, after, limit })
             }
         }
     };
