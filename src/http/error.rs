@@ -8,7 +8,7 @@ use axum::{
 use serde::Serialize;
 
 use crate::{
-    domain::{Refusal, RefusalKind},
+    domain::{Refusal, RefusalKind, event},
     store,
 };
 
@@ -38,6 +38,21 @@ impl ApiError {
     pub fn plain(status: StatusCode) -> Self {
         let reason = status.canonical_reason().unwrap_or("error").to_lowercase();
         Self::new(status, &reason.replace(' ', "_"), reason)
+    }
+
+    /// The whole answer, for a connection that hyper is not serving.
+    pub(super) fn to_raw_response(&self) -> String {
+        let body = event::json(self);
+        format!(
+            "HTTP/1.1 {status}\r\n\
+             content-type: application/json\r\n\
+             content-length: {length}\r\n\
+             connection: close\r\n\
+             \r\n\
+             {body}",
+            status = self.status,
+            length = body.get().len(),
+        )
     }
 }
 
@@ -71,13 +86,16 @@ impl From<store::Error> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let advice = match self.status {
-            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
-            _ => None,
-        };
-        let mut response = (self.status, Json(self)).into_response();
-        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        let status = self.status;
+        let mut response = (status, Json(self)).into_response();
+
+        let headers = response.headers_mut();
+        if status == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
         response
     }
 }

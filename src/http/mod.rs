@@ -3,6 +3,7 @@
 pub(crate) mod api;
 mod error;
 mod gate;
+mod malformed;
 mod pages;
 mod server;
 mod state;
