@@ -3,13 +3,18 @@
 mod actions;
 mod creation;
 mod expiry;
+mod idempotency;
+mod own_events;
 mod receive;
 pub mod suggest;
 mod tx;
 
 use std::sync::Arc;
 
-pub(crate) use self::receive::Committed;
+pub(crate) use self::{
+    idempotency::{IdempotencyKey, IdempotencyScope},
+    receive::Committed,
+};
 pub use self::{
     creation::IntentOverrides,
     receive::{Batch, Owners},

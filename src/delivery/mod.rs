@@ -4,10 +4,12 @@
 //! the truth: [`Queue`] claims them and records attempts, [`Sender`] makes the requests, and
 //! [`Dispatcher`] decides when and how many.
 
+mod backlog;
 mod concurrency;
 mod dispatcher;
 pub mod guard;
 mod lookup;
+mod manual;
 mod order;
 pub mod outbox;
 pub mod profile;
@@ -15,8 +17,10 @@ mod queue;
 mod sender;
 mod worker;
 
+pub(crate) use backlog::Backlog;
 pub use dispatcher::Dispatcher;
 pub use guard::Guard;
+pub(crate) use manual::{ManualAttempt, ManualLimit, ManualResult};
 pub use profile::{Profile, Retries};
 pub use queue::{Claim, Outcome, Queue, Redelivered, Reply};
 pub use sender::Sender;

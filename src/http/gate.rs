@@ -15,14 +15,20 @@ use axum::{
 };
 use governor::{DefaultKeyedRateLimiter, Quota};
 use subtle::ConstantTimeEq;
+use tokio::time::{sleep, timeout};
 
 use super::{ApiError, App, Result, State};
-use crate::domain::{ApiKey, KeyId, MerchantId, Secret};
+use crate::{
+    domain::{ApiKey, KeyId, MerchantId, Secret},
+    merchants,
+};
 
 /// For a whole request, on top of one webhook attempt, which a redelivery waits for.
 const REQUEST_TIME: Duration = Duration::from_secs(20);
 const MAX_REQUEST_ID_BYTES: usize = 200;
 const REQUEST_ID: &str = "x-request-id";
+/// The first 64 bits of an IPv6 address.
+const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
 
 /// The address that a connection comes from.
 #[derive(Clone, Copy)]
@@ -40,14 +46,8 @@ impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let refusal = || {
-            ApiError::new(
-                StatusCode::UNAUTHORIZED,
-                "unauthorized",
-                "missing or wrong API key; send Authorization: Bearer KEY",
-            )
-        };
-        parts.extensions.remove().ok_or_else(refusal)
+        let caller = parts.extensions.remove::<Self>();
+        caller.ok_or_else(|| unauthorized("missing or wrong API key; send Authorization: Bearer KEY"))
     }
 }
 
@@ -58,34 +58,68 @@ impl FromRequestParts<Arc<App>> for Admin {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let refusal = |why| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why);
-        let secret =
-            app.admin_secret.as_ref().ok_or_else(|| refusal("the admin routes are closed: admin_secret is not set"))?;
-        let given =
-            parts.headers.get("x-admin-secret").map(|value| Secret::new(String::from_utf8_lossy(value.as_bytes())));
-        let matches =
-            given.is_some_and(|given| ApiKey::hash(&given).as_bytes().ct_eq(ApiKey::hash(secret).as_bytes()).into());
-        matches.then_some(Self).ok_or_else(|| refusal("missing or wrong X-Admin-Secret"))
+        let Some(secret) = &app.admin_secret else {
+            return Err(unauthorized("the admin routes are closed: admin_secret is not set"));
+        };
+        match parts.headers.get("x-admin-secret") {
+            Some(given) if is_secret(given, secret) => Ok(Self),
+            _ => Err(unauthorized("missing or wrong X-Admin-Secret")),
+        }
     }
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Who {
-    Key(KeyId),
-    Address(IpAddr),
+/// Compares hashes in constant time, so that timing tells nothing of the secret or its length.
+fn is_secret(given: &HeaderValue, secret: &Secret) -> bool {
+    let given = Secret::new(String::from_utf8_lossy(given.as_bytes()));
+    let given_hash = ApiKey::hash(&given);
+    let secret_hash = ApiKey::hash(secret);
+    given_hash.as_bytes().ct_eq(secret_hash.as_bytes()).into()
 }
 
-pub struct Limiter(DefaultKeyedRateLimiter<Who>);
+fn unauthorized(why: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why)
+}
+
+/// Whose allowance a request is counted against.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Client {
+    Key(KeyId),
+    Address(IpAddr),
+    Unknown,
+}
+
+impl Client {
+    fn of(key: Option<&ApiKey>, peer: Option<&Peer>) -> Self {
+        if let Some(key) = key {
+            return Self::Key(key.id.clone());
+        }
+        let Some(Peer(address)) = peer else { return Self::Unknown };
+        match address.to_canonical() {
+            // One machine commands a whole /64.
+            IpAddr::V6(address) => Self::Address(IpAddr::V6(address & IPV6_NETWORK)),
+            address => Self::Address(address),
+        }
+    }
+}
+
+pub struct Limiter(DefaultKeyedRateLimiter<Client>);
 
 impl Limiter {
     pub(super) fn new(per_second: NonZeroU32) -> Self {
         Self(DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)))
     }
 
+    fn count(&self, client: &Client) -> Result<()> {
+        match self.0.check_key(client) {
+            Ok(()) => Ok(()),
+            Err(_) => Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests")),
+        }
+    }
+
     /// Never returns.
     pub async fn forget_idle_callers(&self) {
         loop {
-            tokio::time::sleep(Duration::from_secs(10)).await;
+            sleep(Duration::from_secs(10)).await;
             self.0.retain_recent();
             self.0.shrink_to_fit();
         }
@@ -93,65 +127,69 @@ impl Limiter {
 }
 
 pub(super) async fn admit(app: State, request: Request, next: Next) -> Response {
-    let (started, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
+    let started = Instant::now();
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let request_id = request.headers().get(REQUEST_ID).cloned();
-    let handling = async { Ok(next.run(identify(&app, request).await?).await) };
-    let too_slow = |_| {
-        Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "timeout",
-            "the request took too long, and may yet take effect",
-        ))
+
+    let response = match timeout(REQUEST_TIME + app.queue.timeout, handle(&app, request, next)).await {
+        Ok(response) => response,
+        Err(_) => {
+            let why = "the request took too long, and may yet take effect";
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "timeout", why).into_response()
+        }
     };
-    let outcome: Result<Response> =
-        tokio::time::timeout(REQUEST_TIME + app.queue.timeout, handling).await.unwrap_or_else(too_slow);
-    let mut response = in_our_shape(outcome.into_response());
+    let mut response = in_our_shape(response);
 
     let headers = response.headers_mut();
-    headers.extend(request_id.map(|id| (header::HeaderName::from_static(REQUEST_ID), id)));
+    if let Some(id) = request_id {
+        headers.append(REQUEST_ID, id);
+    }
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
-    tracing::debug!(%method, path = uri.path(), status = response.status().as_u16(), took = ?started.elapsed(), "request");
+
+    let status = response.status().as_u16();
+    tracing::debug!(%method, path = uri.path(), status, took = ?started.elapsed(), "request");
     response
+}
+
+async fn handle(app: &App, request: Request, next: Next) -> Response {
+    match identify(app, request).await {
+        Ok(request) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    }
 }
 
 /// The router's own errors, such as an unknown path or method, come as bare statuses or text.
 fn in_our_shape(response: Response) -> Response {
-    let is_ours =
-        response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| !kind.as_bytes().starts_with(b"text/plain"));
-    if is_ours || response.status().as_u16() < 400 {
+    let content_type = response.headers().get(header::CONTENT_TYPE);
+    let is_ours = content_type.is_some_and(|kind| !kind.as_bytes().starts_with(b"text/plain"));
+    if is_ours || response.status() < StatusCode::BAD_REQUEST {
         return response;
     }
+
     let mut shaped = ApiError::plain(response.status()).into_response();
-    shaped.headers_mut().extend(response.headers().get(header::ALLOW).map(|methods| (header::ALLOW, methods.clone())));
+    if let Some(methods) = response.headers().get(header::ALLOW) {
+        shaped.headers_mut().insert(header::ALLOW, methods.clone());
+    }
     shaped
 }
 
-/// A key is looked up for every request, so revoking it takes effect at once on every replica.
-async fn identify(app: &Arc<App>, mut request: Request) -> Result<Request> {
+/// Counts the request against its rate limit, and attaches a [`Caller`] if its key is good.
+async fn identify(app: &App, mut request: Request) -> Result<Request> {
     // A balancer's probes are never refused.
     if matches!(request.uri().path(), "/health" | "/ready") {
         return Ok(request);
     }
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
-    let key = match bearer(request.headers()).map(|key| ApiKey::hash(&key)) {
-        Some(hash) => app
-            .bookkeeper
-            .store
-            .read_inline(move |db| db.key_by_hash(&hash))
-            .await?
-            .filter(|key| key.revoked_at.is_none()),
+    let key = match bearer(request.headers()) {
+        Some(key) => merchants::authenticate(&app.bookkeeper.store, &key).await?,
         None => None,
     };
-    let who = match (&key, request.extensions().get::<Peer>().map(|peer| peer.0.to_canonical())) {
-        (Some(key), _) => Who::Key(key.id.clone()),
-        // One machine commands a whole /64.
-        (None, Some(IpAddr::V6(address))) => Who::Address(Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into()),
-        (None, address) => Who::Address(address.unwrap_or(Ipv6Addr::UNSPECIFIED.into())),
-    };
-    if app.limiter.0.check_key(&who).is_err() {
-        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests"));
-    }
+
+    let client = Client::of(key.as_ref(), request.extensions().get::<Peer>());
+    app.limiter.count(&client)?;
+
     if let Some(key) = key {
         request.extensions_mut().insert(Caller { merchant: key.merchant, key: key.id, request_id });
     }
@@ -159,20 +197,24 @@ async fn identify(app: &Arc<App>, mut request: Request) -> Result<Request> {
 }
 
 fn bearer(headers: &HeaderMap) -> Option<Secret> {
-    let (scheme, key) =
-        std::str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| Secret::new(key.trim()))
+    let value = headers.get(header::AUTHORIZATION)?;
+    let text = str::from_utf8(value.as_bytes()).ok()?;
+    let (scheme, key) = text.trim().split_once(' ')?;
+    if !scheme.eq_ignore_ascii_case("bearer") {
+        return None;
+    }
+    Some(Secret::new(key.trim()))
 }
 
 /// A header whose value is stored or sent on, and so must be plain. Blank counts as absent.
 pub(super) fn visible_header(headers: &HeaderMap, name: &str, max_bytes: usize, code: &str) -> Result<Option<String>> {
-    let Some(value) = headers.get(name).filter(|value| !value.is_empty()) else { return Ok(None) };
-    let plain = value.to_str().ok().filter(|text| text.len() <= max_bytes && !text.contains(char::is_control));
-    let refusal = || {
-        ApiError::invalid(
-            code,
-            format!("{name} must be at most {max_bytes} printable ASCII characters, without line breaks"),
-        )
-    };
-    Ok(Some(plain.ok_or_else(refusal)?.to_owned()))
+    let Some(value) = headers.get(name) else { return Ok(None) };
+    match value.to_str() {
+        Ok("") => Ok(None),
+        Ok(text) if text.len() <= max_bytes && !text.contains(char::is_control) => Ok(Some(text.to_owned())),
+        _ => {
+            let why = format!("{name} must be at most {max_bytes} printable ASCII characters, without line breaks");
+            Err(ApiError::invalid(code, why))
+        }
+    }
 }

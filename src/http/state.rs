@@ -1,19 +1,22 @@
 //! What the handlers share, and their ways into the store and the books.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+};
 
 use super::{
     Result,
-    api::ManualAttempts,
     gate::{Caller, Limiter},
 };
 use crate::{
     books::{Bookkeeper, MerchantTx},
-    delivery::{Guard, Queue, Sender},
+    delivery::{Guard, ManualLimit, Queue, Sender},
     domain::{Secret, Time},
+    merchants::Directory,
     settings::Settings,
     store::{self, Db},
-    watch::{Health, Trustlines},
+    watch::{Health, Readiness, Trustlines},
 };
 
 /// What handlers share.
@@ -29,11 +32,10 @@ pub struct App {
     pub(super) queue: Queue,
     pub(super) sender: Sender,
     pub(super) guard: Guard,
-    pub(super) manual_attempts: ManualAttempts,
+    pub(super) manual_limit: ManualLimit,
     pub(super) public_url: String,
     pub(super) admin_secret: Option<Secret>,
-    /// How old the last ledger read may be for the service to count as ready.
-    pub(super) max_lag: Duration,
+    pub(super) readiness: Readiness,
 }
 
 impl App {
@@ -46,7 +48,7 @@ impl App {
         is_sandbox: bool,
     ) -> Self {
         if address.ip().is_unspecified() {
-            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         Self {
             keeper: bookkeeper.clone(),
@@ -58,10 +60,10 @@ impl App {
             queue,
             sender,
             guard: settings.guard,
-            manual_attempts: ManualAttempts::default(),
+            manual_limit: ManualLimit::default(),
             public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
             admin_secret: settings.admin_secret.clone(),
-            max_lag: settings.poll * 3 + Duration::from_secs(10),
+            readiness: Readiness::new(settings.poll),
         }
     }
 
@@ -71,9 +73,9 @@ impl App {
 
     /// Passes a webhook URL through the guard. Blank counts as absent.
     pub(super) async fn vet(&self, url: Option<String>) -> Result<Option<String>> {
-        match url.filter(|url| !url.trim().is_empty()) {
-            Some(url) => Ok(Some(self.guard.vet(&url).await?)),
-            None => Ok(None),
+        match url {
+            Some(url) if !url.trim().is_empty() => Ok(Some(self.guard.vet(&url).await?)),
+            _ => Ok(None),
         }
     }
 
@@ -93,12 +95,23 @@ impl App {
         subject: impl ToString,
         job: impl FnOnce(&App, &mut MerchantTx) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (app, merchant, subject) = (self.clone(), caller.merchant.clone(), subject.to_string());
+        let app = self.clone();
+        let merchant = caller.merchant.clone();
+        let subject = subject.to_string();
         let recorded = move |tx: &mut MerchantTx| {
             let outcome = job(&app, tx)?;
-            caller.record(tx, action, &subject).map(|()| outcome)
+            caller.record(tx, action, &subject)?;
+            Ok(outcome)
         };
         Ok(self.bookkeeper.transact(&merchant, recorded).await?)
+    }
+
+    /// The admin's change to merchants or their keys, in one commit.
+    pub(super) async fn edit_directory<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Directory) -> store::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        Ok(Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, job).await?)
     }
 }
 

@@ -56,7 +56,8 @@ async fn list_bindings(app: State, caller: Caller, Query(query): Query<BindingQu
 #[utoipa::path(get, path = "/customers/{id}/binding", responses((status = 200, body = BindingView)))]
 pub(super) async fn get_binding(app: State, caller: Caller, Path(id): Path<String>) -> Result<Json<BindingView>> {
     let binding = app.read(move |_, db| db.binding(&caller.merchant, id.trim())).await?;
-    Ok(Json(binding.ok_or_else(|| Refusal::not_found("binding_not_found"))?.into()))
+    let binding = binding.ok_or_else(|| Refusal::not_found("binding_not_found"))?;
+    Ok(Json(binding.into()))
 }
 
 /// Bind the account under review, and credit the held money
@@ -67,7 +68,8 @@ async fn approve_binding(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<BindingView>> {
-    app.act(caller, "binding.approve", id.clone(), move |_, tx| Ok(Json(tx.approve(id.trim())?.into()))).await
+    let binding = app.act(caller, "binding.approve", id.clone(), move |_, tx| tx.approve(id.trim())).await?;
+    Ok(Json(binding.into()))
 }
 
 /// Unbind a customer
@@ -80,5 +82,6 @@ async fn revoke_binding(
     Path(id): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<BindingView>> {
-    app.act(caller, "binding.revoke", id.clone(), move |_, tx| Ok(Json(tx.revoke(id.trim())?.into()))).await
+    let binding = app.act(caller, "binding.revoke", id.clone(), move |_, tx| tx.revoke(id.trim())).await?;
+    Ok(Json(binding.into()))
 }

@@ -6,10 +6,10 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    Caller, Result, Routes, State,
+    App, Caller, Result, Routes, State,
     bindings::{self, BindingView},
 };
-use crate::domain::{Amount, IntentId, Status, Time};
+use crate::domain::{Amount, Intent, IntentId, Status, Time};
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(coinland_payment)).routes(routes!(coinland_session)).routes(routes!(coinland_binding))
@@ -33,33 +33,41 @@ struct CoinlandRecord {
     expires_at: Time,
 }
 
-async fn record(app: State, caller: Caller, id: IntentId, is_session: bool) -> Result<Json<CoinlandRecord>> {
-    let intent = app.read(move |_, db| db.intent(&caller.merchant, &id)).await?;
-    Ok(Json(CoinlandRecord {
-        session_id: intent.id.clone(),
-        payment_id: (!is_session || !intent.paid.is_zero()).then(|| intent.id.clone()),
-        id: intent.id,
-        reference_id: intent.reference_id,
-        customer_id: intent.customer_id,
-        status: intent.state.status(),
-        amount: if is_session { intent.amount } else { intent.paid },
-        currency: app.bookkeeper.rules.assets.label(&intent.asset),
-        tx_hash: intent.tx_hash,
-        created_at: intent.created_at,
-        expires_at: intent.expires_at,
-    }))
+impl CoinlandRecord {
+    fn payment(app: &App, intent: Intent) -> Self {
+        Self {
+            session_id: intent.id.clone(),
+            payment_id: Some(intent.id.clone()),
+            id: intent.id,
+            reference_id: intent.reference_id,
+            customer_id: intent.customer_id,
+            status: intent.state.status(),
+            amount: intent.paid,
+            currency: app.bookkeeper.rules.assets.label(&intent.asset),
+            tx_hash: intent.tx_hash,
+            created_at: intent.created_at,
+            expires_at: intent.expires_at,
+        }
+    }
+
+    fn session(app: &App, intent: Intent) -> Self {
+        let payment_id = if intent.paid.is_zero() { None } else { Some(intent.id.clone()) };
+        Self { payment_id, amount: intent.amount, ..Self::payment(app, intent) }
+    }
 }
 
 /// Read what a payment has received
 #[utoipa::path(get, path = "/api/pay/v1/payments/{id}", responses((status = 200, body = CoinlandRecord)))]
 async fn coinland_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<CoinlandRecord>> {
-    record(app, caller, id, false).await
+    let intent = app.read(move |_, db| db.intent(&caller.merchant, &id)).await?;
+    Ok(Json(CoinlandRecord::payment(&app, intent)))
 }
 
 /// Read a session
 #[utoipa::path(get, path = "/api/pay/v1/sessions/{id}", responses((status = 200, body = CoinlandRecord)))]
 async fn coinland_session(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<CoinlandRecord>> {
-    record(app, caller, id, true).await
+    let intent = app.read(move |_, db| db.intent(&caller.merchant, &id)).await?;
+    Ok(Json(CoinlandRecord::session(&app, intent)))
 }
 
 /// Read a customer's binding

@@ -1,10 +1,5 @@
 //! Deliveries: their records, and sending them again.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
-
 use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,15 +9,14 @@ use super::{
     ApiError, Caller, Result, Routes, State,
     body::{Body, Nothing},
     query::Query,
+    to_the_end,
 };
 use crate::{
-    delivery::{Outcome, Redelivered},
-    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, EndpointId, EventId, IntentId, MerchantId, Refusal, Time},
+    delivery::{ManualAttempt, ManualResult, Redelivered},
+    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, EndpointId, EventId, IntentId, Time},
     store::{DeliveryFilter, Window},
 };
 
-/// Redeliveries by hand that one merchant may have in flight.
-const MAX_MANUAL_ATTEMPTS: usize = 16;
 /// How many of its deliveries a payment shows.
 const MAX_PER_PAYMENT: usize = 1000;
 
@@ -99,7 +93,8 @@ list_of!(Deliveries { deliveries: DeliveryView });
 /// List deliveries, newest first
 #[utoipa::path(get, path = "/deliveries", params(DeliveryQuery), responses((status = 200, body = Deliveries)))]
 async fn list_deliveries(app: State, caller: Caller, Query(query): Query<DeliveryQuery>) -> Result<Json<Deliveries>> {
-    let (window, filter) = (query.window()?, DeliveryFilter { status: query.status, endpoint: query.endpoint_id });
+    let window = query.window()?;
+    let filter = DeliveryFilter { status: query.status, endpoint: query.endpoint_id };
     let page = app.read(move |_, db| db.list_deliveries(&caller.merchant, &filter, &window)).await?;
     Ok(Deliveries::new(page.items.into_iter().map(view).collect(), page.next))
 }
@@ -125,20 +120,33 @@ struct RedeliverRequest {
 /// Queue failed deliveries afresh
 ///
 /// They go to the endpoint's current URL. An older state is never sent after a newer one.
-#[utoipa::path(post, path = "/deliveries/redeliver", request_body = Option<RedeliverRequest>, responses((status = 200, body = Redelivered)))]
+#[utoipa::path(
+    post,
+    path = "/deliveries/redeliver",
+    request_body = Option<RedeliverRequest>,
+    responses((status = 200, body = Redelivered))
+)]
 async fn redeliver_failed(app: State, caller: Caller, body: Body<RedeliverRequest>) -> Result<Json<Redelivered>> {
     let RedeliverRequest { endpoint_id, since, until, status } = body.fields;
     if status.is_some_and(|status| status != DeliveryStatus::Failed) {
         return Err(ApiError::invalid("invalid_field", "status: only failed deliveries are queued afresh"));
     }
-    let (queue, merchant, only) = (app.queue.clone(), caller.merchant.clone(), endpoint_id.clone());
+
+    let merchant = caller.merchant.clone();
     let subject = endpoint_id.as_ref().map_or("all", EndpointId::as_str).to_owned();
+    let named_endpoint = endpoint_id.clone();
     app.act(caller, "delivery.redeliver_failed", subject, move |_, tx| {
-        only.map(|id| tx.db.endpoint(&tx.merchant.id, &id)).transpose()
+        if let Some(id) = named_endpoint {
+            // Refuses an endpoint that does not exist.
+            tx.db.endpoint(&tx.merchant.id, &id)?;
+        }
+        Ok(())
     })
     .await?;
+
     let window = Window { since, until, ..Window::default() };
-    super::to_the_end(async move { queue.redeliver(&merchant, endpoint_id, window).await }).await.map(Json)
+    let redelivered = to_the_end(async move { app.queue.redeliver(&merchant, endpoint_id, window).await }).await?;
+    Ok(Json(redelivered))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -153,11 +161,8 @@ struct PaymentWebhooks {
 async fn list_payment_webhooks(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<PaymentWebhooks>> {
     app.read(move |_, db| {
         let payment_id = db.intent(&caller.merchant, &id)?.id;
-        let deliveries = db
-            .deliveries_about(&caller.merchant, payment_id.as_str(), MAX_PER_PAYMENT)?
-            .into_iter()
-            .map(view)
-            .collect();
+        let deliveries = db.deliveries_about(&caller.merchant, payment_id.as_str(), MAX_PER_PAYMENT)?;
+        let deliveries = deliveries.into_iter().map(view).collect();
         Ok(Json(PaymentWebhooks { payment_id, deliveries }))
     })
     .await
@@ -184,38 +189,21 @@ async fn redeliver(app: State, caller: Caller, Path(id): Path<DeliveryId>, _: Bo
     attempt_now(app, caller, id, None).await
 }
 
-/// Each merchant's attempts by hand that are in flight, counted by the holders of its token.
-#[derive(Default)]
-pub struct ManualAttempts(Mutex<HashMap<MerchantId, Arc<()>>>);
-
-impl ManualAttempts {
-    fn admit(&self, merchant: &MerchantId) -> Option<Arc<()>> {
-        let mut tokens = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        tokens.retain(|_, token| Arc::strong_count(token) > 1);
-        let token = tokens.entry(merchant.clone()).or_default();
-        (Arc::strong_count(token) <= MAX_MANUAL_ATTEMPTS).then(|| token.clone())
-    }
-}
-
 async fn attempt_now(app: State, caller: Caller, id: DeliveryId, payment: Option<IntentId>) -> Result<()> {
-    let busy = || ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many redeliveries are in flight");
-    let permit = app.manual_attempts.admit(&caller.merchant).ok_or_else(busy)?;
-    let (delivery, endpoint) = app
-        .act(caller, "delivery.redeliver", id.clone(), move |_, tx| {
-            let payment = payment.map(|payment| tx.db.intent(&tx.merchant.id, &payment)).transpose()?;
-            let delivery = tx.db.delivery(&tx.merchant.id, &id)?;
-            if payment.is_some_and(|payment| payment.id.as_str() != delivery.subject) {
-                return Err(Refusal::not_found("delivery_not_found").into());
-            }
-            tx.db.find_endpoint(&delivery.merchant, &delivery.endpoint).map(|endpoint| (delivery, endpoint))
-        })
-        .await?;
-    let attempt = async move {
-        let (_permit, merchant) = (permit, delivery.merchant.clone());
-        let outcome = Outcome { lease: None, ..app.sender.attempt(delivery, endpoint.as_ref()).await };
-        let succeeded = outcome.reply.error.is_none();
-        app.queue.record(&merchant, Arc::new([outcome])).await.map(|()| succeeded)
+    let Some(permit) = app.manual_limit.try_acquire(&caller.merchant) else {
+        let why = "too many redeliveries are in flight";
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", why));
     };
-    let failed = || ApiError::new(StatusCode::BAD_GATEWAY, "webhook_delivery_failed", "webhook delivery failed");
-    super::to_the_end(attempt).await?.then_some(()).ok_or_else(failed)
+    let loading = app.act(caller, "delivery.redeliver", id.clone(), move |_, tx| {
+        ManualAttempt::load(tx.db, &tx.merchant.id, &id, payment.as_ref())
+    });
+    let attempt = loading.await?;
+
+    let result = to_the_end(async move { attempt.run(&app.sender, &app.queue, permit).await }).await?;
+    match result {
+        ManualResult::Delivered => Ok(()),
+        ManualResult::Failed => {
+            Err(ApiError::new(StatusCode::BAD_GATEWAY, "webhook_delivery_failed", "webhook delivery failed"))
+        }
+    }
 }

@@ -10,15 +10,17 @@ use utoipa_axum::routes;
 use super::{
     App, Caller, Result, Routes, State,
     body::{self, Body, Nothing},
-    creation::{Created, Creation},
-    paging::{self, Paging},
+    creation::{Created, Creation, NewObject},
+    paging::{self, Page, Paging},
     query::Query,
+    to_the_end,
 };
 use crate::{
     books::MerchantTx,
     delivery::profile,
     domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, Secret, Time},
     merchants::{self, EndpointChange},
+    store,
 };
 
 pub(super) fn routes() -> Routes {
@@ -52,7 +54,8 @@ fn endpoints<'a, 'db>(tx: &'a mut MerchantTx<'_, 'db>) -> merchants::Endpoints<'
 
 fn view(endpoint: Endpoint) -> EndpointView {
     let Endpoint { id, url, profile, filter, algorithm, paused, created_at, updated_at, .. } = endpoint;
-    let events = Some(filter.entries().to_vec()).filter(|entries| !entries.is_empty());
+    let entries = filter.entries();
+    let events = if entries.is_empty() { None } else { Some(entries.to_vec()) };
     EndpointView { id, url, profile, events, algorithm, paused, created_at, updated_at }
 }
 
@@ -75,35 +78,48 @@ struct EndpointRequest {
 
 impl EndpointRequest {
     async fn check(self, app: &App) -> Result<EndpointChange> {
-        Ok(EndpointChange {
-            profile: self.profile.as_deref().map(profile::named).transpose()?.map(|profile| profile.name()),
-            filter: self.events.map(|events| EventFilter::new(&events.unwrap_or_default())).transpose()?,
-            secret: self.secret,
-            algorithm: self.algorithm,
-            url: app.vet(self.url).await?,
-        })
+        let profile = profile_name(self.profile.as_deref())?;
+        let filter = match self.events {
+            Some(events) => Some(EventFilter::new(&events.unwrap_or_default())?),
+            None => None,
+        };
+        let url = app.vet(self.url).await?;
+        Ok(EndpointChange { url, profile, filter, secret: self.secret, algorithm: self.algorithm })
+    }
+}
+
+/// Refuses a profile that does not exist.
+pub(super) fn profile_name(given: Option<&str>) -> Result<Option<&'static str>> {
+    match given {
+        Some(name) => Ok(Some(profile::named(name)?.name())),
+        None => Ok(None),
     }
 }
 
 /// Register an endpoint
-#[utoipa::path(post, path = "/endpoints", request_body = EndpointRequest, responses((status = 201, body = EndpointView)))]
+#[utoipa::path(
+    post,
+    path = "/endpoints",
+    request_body = EndpointRequest,
+    responses((status = 201, body = EndpointView))
+)]
 async fn create_endpoint(
     app: State,
     caller: Caller,
     Creation(request, idempotency): Creation<EndpointRequest>,
 ) -> Result<Created<EndpointView>> {
     let change = request.check(&app).await?;
-    app.create(
-        caller,
-        idempotency,
-        |_, tx, caller| {
-            let endpoint = endpoints(tx).create(change)?;
-            caller.record(tx, "endpoint.create", endpoint.id.as_str())?;
-            Ok((endpoint.id.to_string(), view(endpoint)))
-        },
-        |_, tx, id| tx.db.endpoint(&tx.merchant.id, &EndpointId::unchecked(id)).map(view),
-    )
-    .await
+    let make = |_: &App, tx: &mut MerchantTx, caller: &Caller| {
+        let endpoint = endpoints(tx).create(change)?;
+        caller.record(tx, "endpoint.create", endpoint.id.as_str())?;
+        Ok(NewObject { id: endpoint.id.to_string(), view: view(endpoint) })
+    };
+    app.create(caller, idempotency, make, show_again).await
+}
+
+fn show_again(_: &App, tx: &mut MerchantTx, id: &str) -> store::Result<EndpointView> {
+    let endpoint = tx.db.endpoint(&tx.merchant.id, &EndpointId::unchecked(id))?;
+    Ok(view(endpoint))
 }
 
 list_of!(Endpoints { endpoints: EndpointView });
@@ -115,23 +131,40 @@ list_of!(Endpoints { endpoints: EndpointView });
 async fn list_endpoints(app: State, caller: Caller, Query(query): Query<Paging>) -> Result<Json<Endpoints>> {
     let limit = paging::limit(query.limit)?;
     let mut endpoints = app.read(move |_, db| db.endpoints(&caller.merchant)).await?;
-    let place = |id: &EndpointId| (!id.is_default(), id.clone());
-    let after = query.cursor.map(|id| place(&EndpointId::unchecked(id)));
-    endpoints.retain(|endpoint| (endpoint.url.is_some() || endpoint.paused) && Some(place(&endpoint.id)) > after);
-    let next = endpoints.get(limit).and(endpoints.get(limit - 1)).map(|last| last.id.clone());
-    Ok(Endpoints::new(endpoints.into_iter().take(limit).map(view).collect(), next))
+    endpoints.retain(|endpoint| endpoint.url.is_some() || endpoint.paused);
+    if let Some(cursor) = query.cursor {
+        let last_seen = EndpointId::unchecked(cursor);
+        endpoints.retain(|endpoint| is_listed_after(&endpoint.id, &last_seen));
+    }
+
+    let page = Page::cut(endpoints, limit, |endpoint| endpoint.id.to_string());
+    Ok(Endpoints::new(page.items.into_iter().map(view).collect(), page.next_cursor))
+}
+
+/// `default` comes first, and the others follow by id.
+fn is_listed_after(id: &EndpointId, other: &EndpointId) -> bool {
+    if id.is_default() {
+        return false;
+    }
+    other.is_default() || id > other
 }
 
 /// Read an endpoint
 #[utoipa::path(get, path = "/endpoints/{id}", responses((status = 200, body = EndpointView)))]
 async fn get_endpoint(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<Json<EndpointView>> {
-    app.read(move |_, db| db.endpoint(&caller.merchant, &id).map(view).map(Json)).await
+    let endpoint = app.read(move |_, db| db.endpoint(&caller.merchant, &id)).await?;
+    Ok(Json(view(endpoint)))
 }
 
 /// Change an endpoint
 ///
 /// Deliveries already queued keep their bodies, and go to the new URL.
-#[utoipa::path(patch, path = "/endpoints/{id}", request_body = EndpointRequest, responses((status = 200, body = EndpointView)))]
+#[utoipa::path(
+    patch,
+    path = "/endpoints/{id}",
+    request_body = EndpointRequest,
+    responses((status = 200, body = EndpointView))
+)]
 async fn update_endpoint(
     app: State,
     caller: Caller,
@@ -139,8 +172,8 @@ async fn update_endpoint(
     body: Body<EndpointRequest>,
 ) -> Result<Json<EndpointView>> {
     let change = body.fields.check(&app).await?;
-    app.act(caller, "endpoint.update", id.clone(), move |_, tx| endpoints(tx).change(&id, change).map(view).map(Json))
-        .await
+    let updating = app.act(caller, "endpoint.update", id.clone(), move |_, tx| endpoints(tx).change(&id, change));
+    Ok(Json(view(updating.await?)))
 }
 
 /// Delete an endpoint
@@ -148,9 +181,10 @@ async fn update_endpoint(
 /// Its pending deliveries fail.
 #[utoipa::path(delete, path = "/endpoints/{id}", responses((status = 204)))]
 async fn delete_endpoint(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<StatusCode> {
-    let (queue, merchant, deleted) = (app.queue.clone(), caller.merchant.clone(), id.clone());
+    let merchant = caller.merchant.clone();
+    let deleted = id.clone();
     app.act(caller, "endpoint.delete", id.clone(), move |_, tx| endpoints(tx).delete(&id)).await?;
-    super::to_the_end(async move { queue.abandon(&merchant, &deleted).await }).await?;
+    to_the_end(async move { app.queue.abandon(&merchant, &deleted).await }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -162,7 +196,8 @@ struct EndpointSecret {
 }
 
 fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
-    let previous_secret_expires_at = endpoint.overlapping_secret(now).map(|_| endpoint.overlap_until);
+    let previous_still_signs = endpoint.overlapping_secret(now).is_some();
+    let previous_secret_expires_at = previous_still_signs.then_some(endpoint.overlap_until);
     Json(EndpointSecret { secret: endpoint.secret.expose().to_owned(), previous_secret_expires_at })
 }
 
@@ -170,7 +205,8 @@ fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
 #[utoipa::path(get, path = "/endpoints/{id}/secret", responses((status = 200, body = EndpointSecret)))]
 async fn get_secret(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<Json<EndpointSecret>> {
     app.act(caller, "endpoint.read_secret", id.clone(), move |_, tx| {
-        Ok(secret_of(&endpoints(tx).reveal_secret(&id)?, tx.context.now))
+        let endpoint = endpoints(tx).reveal_secret(&id)?;
+        Ok(secret_of(&endpoint, tx.context.now))
     })
     .await
 }
@@ -183,7 +219,12 @@ struct RotateRequest {
 }
 
 /// Replace an endpoint's secret
-#[utoipa::path(post, path = "/endpoints/{id}/rotate-secret", request_body = Option<RotateRequest>, responses((status = 200, body = EndpointSecret)))]
+#[utoipa::path(
+    post,
+    path = "/endpoints/{id}/rotate-secret",
+    request_body = Option<RotateRequest>,
+    responses((status = 200, body = EndpointSecret))
+)]
 async fn rotate_secret(
     app: State,
     caller: Caller,
@@ -192,7 +233,8 @@ async fn rotate_secret(
 ) -> Result<Json<EndpointSecret>> {
     let overlap = body.fields.overlap_secs.map(Duration::from_secs);
     app.act(caller, "endpoint.rotate_secret", id.clone(), move |_, tx| {
-        Ok(secret_of(&endpoints(tx).rotate_secret(&id, overlap)?, tx.context.now))
+        let endpoint = endpoints(tx).rotate_secret(&id, overlap)?;
+        Ok(secret_of(&endpoint, tx.context.now))
     })
     .await
 }
@@ -211,8 +253,8 @@ async fn ping_endpoint(
     _: Body<Nothing>,
 ) -> Result<Json<Pinged>> {
     let request_id = caller.request_id.clone();
-    app.act(caller, "endpoint.ping", id.clone(), move |_, tx| Ok(Json(Pinged { event_id: tx.ping(&id, request_id)? })))
-        .await
+    let event_id = app.act(caller, "endpoint.ping", id.clone(), move |_, tx| tx.ping(&id, request_id)).await?;
+    Ok(Json(Pinged { event_id }))
 }
 
 /// Hold an endpoint's deliveries
@@ -223,8 +265,8 @@ async fn pause_endpoint(
     Path(id): Path<EndpointId>,
     _: Body<Nothing>,
 ) -> Result<Json<EndpointView>> {
-    app.act(caller, "endpoint.pause", id.clone(), move |_, tx| endpoints(tx).set_paused(&id, true).map(view).map(Json))
-        .await
+    let pausing = app.act(caller, "endpoint.pause", id.clone(), move |_, tx| endpoints(tx).set_paused(&id, true));
+    Ok(Json(view(pausing.await?)))
 }
 
 /// Send what was held, and go on
@@ -235,8 +277,6 @@ async fn resume_endpoint(
     Path(id): Path<EndpointId>,
     _: Body<Nothing>,
 ) -> Result<Json<EndpointView>> {
-    app.act(caller, "endpoint.resume", id.clone(), move |_, tx| {
-        endpoints(tx).set_paused(&id, false).map(view).map(Json)
-    })
-    .await
+    let resuming = app.act(caller, "endpoint.resume", id.clone(), move |_, tx| endpoints(tx).set_paused(&id, false));
+    Ok(Json(view(resuming.await?)))
 }

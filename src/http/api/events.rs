@@ -7,14 +7,15 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, Caller, Result, Routes, State,
-    creation::{Created, Creation},
+    ApiError, App, Caller, Result, Routes, State,
+    creation::{Created, Creation, NewObject},
     paging::{self, Page},
     query::Query,
 };
 use crate::{
-    domain::{Event, EventId, IntentId, Refusal, Time, event::Flat},
-    store::StoredEvent,
+    books::MerchantTx,
+    domain::{EventId, IntentId, Time, event::Flat},
+    store::{self, StoredEvent},
 };
 
 pub(super) fn routes() -> Routes {
@@ -88,34 +89,30 @@ async fn create_event(
     caller: Caller,
     creation: Result<Creation<EventRequest>>,
 ) -> Result<Created<EventView>> {
-    // An oversized event is the same mistake, whichever limit it passes.
-    let Creation(request, idempotency) = creation.map_err(|error| match error.status {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            ApiError::invalid("invalid_event_data", format!("the event's data is too large: {}", error.error))
-        }
-        _ => error,
-    })?;
-    app.create(
-        caller,
-        idempotency,
-        move |_, tx, caller| {
-            let event = Event::own(&tx.merchant.id, &request.name, request.data, &mut tx.context)?;
-            let cursor = (tx.merchant.event_count + 1).to_string();
-            let shown = EventView {
-                event_id: event.id.clone(),
-                name: event.name.clone(),
-                timestamp: event.at,
-                data: event.data(),
-                cursor,
-            };
-            tx.reconciler.events.push(Event { request_id: caller.request_id.clone(), ..event });
-            Ok((shown.cursor.clone(), shown))
-        },
-        |_, tx, seq| {
-            let seq: i64 = seq.parse().unwrap_or_default();
-            let event = tx.db.events_after(&tx.merchant.id, seq - 1, 1)?.pop().filter(|event| event.seq == seq);
-            Ok(view(event.ok_or_else(|| Refusal::not_found("event_not_found"))?))
-        },
-    )
-    .await
+    let Creation(request, idempotency) = creation.map_err(oversized_as_invalid_data)?;
+    let make = move |_: &App, tx: &mut MerchantTx, caller: &Caller| {
+        let event = tx.raise_own_event(&request.name, request.data, caller.request_id.clone())?;
+        let view = EventView {
+            event_id: event.id,
+            name: event.name,
+            timestamp: event.at,
+            data: event.data,
+            cursor: event.seq.to_string(),
+        };
+        Ok(NewObject { id: event.seq.to_string(), view })
+    };
+    app.create(caller, idempotency, make, show_again).await
+}
+
+fn show_again(_: &App, tx: &mut MerchantTx, seq: &str) -> store::Result<EventView> {
+    let event = tx.event_numbered(seq.parse().unwrap_or_default())?;
+    Ok(view(event))
+}
+
+/// An oversized event is the same mistake, whichever limit it passes.
+fn oversized_as_invalid_data(error: ApiError) -> ApiError {
+    if error.status != StatusCode::PAYLOAD_TOO_LARGE {
+        return error;
+    }
+    ApiError::invalid("invalid_event_data", format!("the event's data is too large: {}", error.error))
 }

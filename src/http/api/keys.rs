@@ -12,8 +12,9 @@ use super::{
     gate::Admin,
 };
 use crate::{
+    books::IdempotencyScope,
     domain::{KeyId, MerchantId},
-    merchants::{Directory, generate_key},
+    merchants::generate_key,
 };
 
 pub(super) fn routes() -> Routes {
@@ -33,26 +34,29 @@ async fn create_key(
     app: State,
     _: Admin,
     Path(id): Path<String>,
-    creation: Creation<Nothing>,
+    Creation(_nothing, idempotency): Creation<Nothing>,
 ) -> Result<Created<NewKey>> {
-    let (id, key, idempotency) = (MerchantId::unchecked(id), generate_key(), creation.1);
-    let creating = Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
-        if let Some(key_id) = idempotency.recall(directory.db, &id)? {
-            return Ok((StatusCode::OK, Json(NewKey { key_id: KeyId::unchecked(key_id), api_key: None })));
+    let merchant = MerchantId::unchecked(id);
+    let key = generate_key();
+    app.edit_directory(move |directory| {
+        let scope = IdempotencyScope::Merchant(&merchant);
+        if let Some(key_id) = idempotency.recall(directory.db, scope)? {
+            let repeated = NewKey { key_id: KeyId::unchecked(key_id), api_key: None };
+            return Ok((StatusCode::OK, Json(repeated)));
         }
-        let key_id = directory.add_key(&id, &key)?.id;
-        idempotency.remember(directory.db, &id, key_id.as_str(), directory.context.now)?;
-        Ok((StatusCode::CREATED, Json(NewKey { key_id, api_key: Some(key.expose().into()) })))
-    });
-    Ok(creating.await?)
+
+        let key_id = directory.add_key(&merchant, &key)?.id;
+        idempotency.remember(directory.db, scope, key_id.as_str(), directory.context.now)?;
+        let created = NewKey { key_id, api_key: Some(key.expose().into()) };
+        Ok((StatusCode::CREATED, Json(created)))
+    })
+    .await
 }
 
 /// Revoke a key, at once
 #[utoipa::path(delete, path = "/merchants/{id}/keys/{key_id}", responses((status = 204)))]
 async fn revoke_key(app: State, _: Admin, Path((id, key_id)): Path<(String, KeyId)>) -> Result<StatusCode> {
-    Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
-        directory.revoke_key(&MerchantId::unchecked(id), &key_id)
-    })
-    .await?;
+    let merchant = MerchantId::unchecked(id);
+    app.edit_directory(move |directory| directory.revoke_key(&merchant, &key_id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

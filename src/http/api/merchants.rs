@@ -6,15 +6,17 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    Result, Routes, State,
+    App, Result, Routes, State,
     body::{self, Body},
     creation::{Created, Creation},
+    endpoints::profile_name,
     gate::Admin,
     keys::NewKey,
-    paging::{self, Paging},
+    paging::{self, Page, Paging},
     query::Query,
 };
 use crate::{
+    books::{IdempotencyKey, IdempotencyScope},
     delivery::profile,
     domain::{Account, EndpointId, KeyId, Merchant, MerchantId, Secret, Time},
     merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
@@ -47,18 +49,16 @@ struct Key {
 
 fn view(db: &mut Db, merchant: Merchant) -> store::Result<MerchantView> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
-    let keys =
-        db.keys(&merchant.id)?.into_iter().map(|key| Key { key_id: key.id, created_at: key.created_at }).collect();
-    let Merchant { id, account, bind_customers, from_settings: read_only, created_at, .. } = merchant;
+    let keys = db.keys(&merchant.id)?;
     Ok(MerchantView {
-        id,
-        account,
+        id: merchant.id,
+        account: merchant.account,
         webhook_url: endpoint.url,
         webhook_profile: endpoint.profile,
-        bind_customers,
-        read_only,
-        keys,
-        created_at,
+        bind_customers: merchant.bind_customers,
+        read_only: merchant.from_settings,
+        keys: keys.into_iter().map(|key| Key { key_id: key.id, created_at: key.created_at }).collect(),
+        created_at: merchant.created_at,
     })
 }
 
@@ -76,6 +76,22 @@ struct MerchantRequest {
     bind_customers: Option<bool>,
 }
 
+impl MerchantRequest {
+    async fn check(self, app: &App) -> Result<MerchantSpec> {
+        let webhook_profile = profile_name(self.webhook_profile.as_deref())?;
+        let webhook_url = app.vet(self.webhook_url).await?;
+        Ok(MerchantSpec {
+            id: self.id.unwrap_or_else(|| MerchantId::unchecked(app.bookkeeper.clock.context().id())),
+            account: self.account,
+            api_key: generate_key(),
+            webhook_secret: self.webhook_secret.unwrap_or_else(profile::generate_secret),
+            webhook_profile: webhook_profile.unwrap_or(profile::default().name()),
+            webhook_url,
+            bind_customers: self.bind_customers.unwrap_or(false),
+        })
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 struct NewMerchant {
     #[serde(flatten)]
@@ -87,45 +103,51 @@ struct NewMerchant {
 }
 
 /// Create a merchant, with its first key
-#[utoipa::path(post, path = "/merchants", request_body = MerchantRequest, responses((status = 201, body = NewMerchant)))]
+#[utoipa::path(
+    post,
+    path = "/merchants",
+    request_body = MerchantRequest,
+    responses((status = 201, body = NewMerchant))
+)]
 async fn create_merchant(
     app: State,
     _: Admin,
     Creation(request, idempotency): Creation<MerchantRequest>,
 ) -> Result<Created<NewMerchant>> {
-    let spec = MerchantSpec {
-        id: request.id.unwrap_or_else(|| MerchantId::unchecked(app.bookkeeper.clock.context().id())),
-        account: request.account,
-        api_key: generate_key(),
-        webhook_secret: request.webhook_secret.unwrap_or_else(profile::generate_secret),
-        webhook_profile: request.webhook_profile.as_deref().map_or(Ok(profile::default()), profile::named)?.name(),
-        webhook_url: app.vet(request.webhook_url).await?,
-        bind_customers: request.bind_customers.unwrap_or(false),
-    };
-    let creating = Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
-        // No merchant exists yet to keep this key for, and none can have a blank id.
-        let admin = MerchantId::unchecked("");
-        if let Some((id, key_id)) =
-            idempotency.recall(directory.db, &admin)?.as_ref().and_then(|made| made.split_once(' '))
-        {
-            let (merchant, key) = (
-                directory.db.merchant(&MerchantId::unchecked(id))?,
-                NewKey { key_id: KeyId::unchecked(key_id), api_key: None },
-            );
-            return Ok((
-                StatusCode::OK,
-                Json(NewMerchant { merchant: view(directory.db, merchant)?, key, webhook_secret: None }),
-            ));
+    let spec = request.check(&app).await?;
+    app.edit_directory(move |directory| {
+        if let Some(repeated) = recall(directory.db, &idempotency)? {
+            return Ok((StatusCode::OK, Json(repeated)));
         }
-        let (merchant, key) = directory.create(&spec)?;
-        idempotency.remember(directory.db, &admin, &format!("{} {}", merchant.id, key.id), directory.context.now)?;
-        let (key, webhook_secret) = (
-            NewKey { key_id: key.id, api_key: Some(spec.api_key.expose().into()) },
-            Some(spec.webhook_secret.expose().into()),
-        );
-        Ok((StatusCode::CREATED, Json(NewMerchant { merchant: view(directory.db, merchant)?, key, webhook_secret })))
-    });
-    Ok(creating.await?)
+        let created = create(directory, &spec, &idempotency)?;
+        Ok((StatusCode::CREATED, Json(created)))
+    })
+    .await
+}
+
+fn create(directory: &mut Directory, spec: &MerchantSpec, idempotency: &IdempotencyKey) -> store::Result<NewMerchant> {
+    let (merchant, key) = directory.create(spec)?;
+    let both_ids = format!("{} {}", merchant.id, key.id);
+    idempotency.remember(directory.db, IdempotencyScope::Admin, &both_ids, directory.context.now)?;
+
+    Ok(NewMerchant {
+        merchant: view(directory.db, merchant)?,
+        key: NewKey { key_id: key.id, api_key: Some(spec.api_key.expose().into()) },
+        webhook_secret: Some(spec.webhook_secret.expose().into()),
+    })
+}
+
+/// What the same request made before, without its secrets.
+fn recall(db: &mut Db, idempotency: &IdempotencyKey) -> store::Result<Option<NewMerchant>> {
+    let Some(both_ids) = idempotency.recall(db, IdempotencyScope::Admin)? else { return Ok(None) };
+    let Some((merchant_id, key_id)) = both_ids.split_once(' ') else { return Ok(None) };
+
+    let merchant = db.merchant(&MerchantId::unchecked(merchant_id))?;
+    Ok(Some(NewMerchant {
+        merchant: view(db, merchant)?,
+        key: NewKey { key_id: KeyId::unchecked(key_id), api_key: None },
+        webhook_secret: None,
+    }))
 }
 
 list_of!(Merchants { merchants: MerchantView });
@@ -134,13 +156,16 @@ list_of!(Merchants { merchants: MerchantView });
 #[utoipa::path(get, path = "/merchants", params(Paging), responses((status = 200, body = Merchants)))]
 async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Result<Json<Merchants>> {
     let limit = paging::limit(query.limit)?;
+    let after = query.cursor.unwrap_or_default();
     app.read(move |_, db| {
-        let merchants = db.merchants_after(&query.cursor.unwrap_or_default(), limit + 1)?;
-        let next = merchants.get(limit).and(merchants.get(limit - 1)).map(|last| last.id.clone());
-        Ok(Merchants::new(
-            merchants.into_iter().take(limit).map(|merchant| view(db, merchant)).collect::<store::Result<_>>()?,
-            next,
-        ))
+        let merchants = db.merchants_after(&after, limit + 1)?;
+        let page = Page::cut(merchants, limit, |merchant| merchant.id.to_string());
+
+        let mut views = Vec::new();
+        for merchant in page.items {
+            views.push(view(db, merchant)?);
+        }
+        Ok(Merchants::new(views, page.next_cursor))
     })
     .await
 }
@@ -148,8 +173,11 @@ async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Re
 /// Read a merchant
 #[utoipa::path(get, path = "/merchants/{id}", responses((status = 200, body = MerchantView)))]
 async fn get_merchant(app: State, _: Admin, Path(id): Path<String>) -> Result<Json<MerchantView>> {
-    app.read(move |_, db| db.merchant(&MerchantId::unchecked(id)).and_then(|merchant| view(db, merchant)).map(Json))
-        .await
+    app.read(move |_, db| {
+        let merchant = db.merchant(&MerchantId::unchecked(id))?;
+        Ok(Json(view(db, merchant)?))
+    })
+    .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -165,7 +193,12 @@ struct MerchantUpdate {
 }
 
 /// Change a merchant
-#[utoipa::path(patch, path = "/merchants/{id}", request_body = MerchantUpdate, responses((status = 200, body = MerchantView)))]
+#[utoipa::path(
+    patch,
+    path = "/merchants/{id}",
+    request_body = MerchantUpdate,
+    responses((status = 200, body = MerchantView))
+)]
 async fn update_merchant(
     app: State,
     _: Admin,
@@ -173,16 +206,16 @@ async fn update_merchant(
     body: Body<MerchantUpdate>,
 ) -> Result<Json<MerchantView>> {
     let MerchantUpdate { account, webhook_url, webhook_profile, bind_customers } = body.fields;
-    let webhook_profile = webhook_profile.as_deref().map(profile::named).transpose()?.map(|profile| profile.name());
+    let webhook_profile = profile_name(webhook_profile.as_deref())?;
     let webhook_url = match webhook_url {
         Some(url) => Some(app.vet(url).await?),
         None => None,
     };
     let change = MerchantChange { account, webhook_url, webhook_profile, bind_customers };
-    Ok(Json(
-        Directory::edit(&app.bookkeeper.store, &app.bookkeeper.clock, move |directory| {
-            directory.change(&MerchantId::unchecked(id), change).and_then(|merchant| view(directory.db, merchant))
-        })
-        .await?,
-    ))
+
+    app.edit_directory(move |directory| {
+        let merchant = directory.change(&MerchantId::unchecked(id), change)?;
+        Ok(Json(view(directory.db, merchant)?))
+    })
+    .await
 }

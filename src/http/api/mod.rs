@@ -27,7 +27,6 @@ use std::sync::Arc;
 use axum::Router;
 use utoipa_axum::router::OpenApiRouter;
 
-pub(super) use self::deliveries::ManualAttempts;
 pub use self::openapi::document as openapi;
 use super::{
     ApiError, App, Result, State,
@@ -55,10 +54,14 @@ fn documented_routes() -> Routes {
         merchants::routes,
         keys::routes,
     ];
-    let v1 = resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()));
+    let mut v1 = Routes::new();
+    for routes in resources {
+        v1 = v1.merge(routes());
+    }
     Routes::new().nest("/v1", v1).merge(coinland::routes()).merge(operations::routes())
 }
 
 pub(super) fn routes() -> Router<Arc<App>> {
+    // The `/payments` routes also answer without `/v1`.
     Router::from(documented_routes()).merge(Router::from(payments::routes()))
 }

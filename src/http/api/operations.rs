@@ -8,38 +8,23 @@ use axum::{
     response::IntoResponse,
 };
 use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{ApiError, App, Result, Routes, State};
-use crate::domain::Checkpoint;
+use crate::{
+    delivery::Backlog,
+    store::{self, Db},
+    watch::worst_lag,
+};
 
-/// How many destinations a scrape looks through for the oldest due delivery.
-const MAX_DESTINATIONS: usize = 2000;
+const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(health)).routes(routes!(ready)).routes(routes!(metrics)).routes(routes!(openapi))
 }
 
-impl App {
-    pub(super) fn why_not_ready(&self, checkpoint: &Checkpoint) -> Option<String> {
-        let state = match (checkpoint.fault, checkpoint.complete_until().map(|at| self.now().since(at))) {
-            (Some(fault), _) => {
-                return Some(format!(
-                    "the watcher of {} has stopped: {}",
-                    checkpoint.scope.abbreviated(),
-                    fault.explanation()
-                ));
-            }
-            (None, Some(lag)) if lag <= self.max_lag => return None,
-            (None, Some(lag)) => format!("is behind: the last ledger it has read closed {} s ago", lag.as_secs()),
-            (None, None) => "has not read through a ledger yet".into(),
-        };
-        let trouble = self.health.trouble(&checkpoint.scope).map(|trouble| format!(" ({trouble})")).unwrap_or_default();
-        Some(format!("the watcher of {} {state}{trouble}", checkpoint.scope.abbreviated()))
-    }
-}
-
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, ToSchema)]
 struct Healthy {
     status: &'static str,
     version: &'static str,
@@ -58,42 +43,47 @@ async fn health() -> Json<Healthy> {
 /// Answers 503, with the reason, if not. The API works meanwhile, so balancers use `/health`.
 #[utoipa::path(get, path = "/ready", responses((status = 200, body = Healthy)))]
 async fn ready(app: State) -> Result<Json<Healthy>> {
-    let mut checkpoints = app.read(|_, db| db.checkpoints()).await?;
-    checkpoints.sort_by_key(|checkpoint| checkpoint.fault.is_none());
-    match checkpoints.iter().find_map(|checkpoint| app.why_not_ready(checkpoint)) {
+    let checkpoints = app.read(|_, db| db.checkpoints()).await?;
+    match app.readiness.why_not_ready(&checkpoints, app.now(), |scope| app.health.trouble(scope)) {
         Some(why) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", why)),
         None => Ok(HEALTHY),
     }
 }
 
 /// Figures for Prometheus
-#[utoipa::path(get, path = "/metrics", responses((status = 200, body = String, content_type = "application/openmetrics-text")))]
+#[utoipa::path(
+    get,
+    path = "/metrics",
+    responses((status = 200, body = String, content_type = "application/openmetrics-text"))
+)]
 async fn metrics(app: State) -> impl IntoResponse {
-    let (metrics, destinations) =
-        (&app.bookkeeper.metrics, app.queue.destinations(None, MAX_DESTINATIONS).await.unwrap_or_default());
-    let measuring = app.read(move |app, db| {
-        let (metrics, now, checkpoints) = (&app.bookkeeper.metrics, app.now(), db.checkpoints()?);
-        let lags =
-            checkpoints.iter().filter_map(|checkpoint| Some(now.since(checkpoint.through_at.or(checkpoint.start_at)?)));
-        metrics.watcher_lag.set(lags.max().unwrap_or_default().as_secs_f64());
-        metrics.watchers_stopped.set(checkpoints.iter().filter(|checkpoint| checkpoint.fault.is_some()).count() as i64);
-        metrics.queue_depth.set(db.queue_depth()?);
-        let mut oldest = now;
-        for (destination, due) in destinations {
-            // What a merchant has paused is not late.
-            if due < oldest
-                && db
-                    .find_endpoint(&destination.merchant, &destination.endpoint)?
-                    .is_none_or(|endpoint| !endpoint.holds(&destination))
-            {
-                oldest = due;
-            }
-        }
-        metrics.oldest_due_age.set(now.since(oldest).as_secs_f64());
-        Ok(checkpoints.iter().all(|checkpoint| app.why_not_ready(checkpoint).is_none()))
-    });
-    metrics.ready.set(measuring.await.unwrap_or(false).into());
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.encode())
+    // A monitor gets its figures even when the database is out of reach.
+    let backlog = Backlog::read(&app.queue).await.unwrap_or_default();
+    let measured = app.read(move |app, db| update_gauges(app, db, &backlog)).await;
+
+    let metrics = &app.bookkeeper.metrics;
+    if measured.is_err() {
+        metrics.ready.set(0);
+    }
+    ([(header::CONTENT_TYPE, OPENMETRICS)], metrics.encode())
+}
+
+fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()> {
+    let metrics = &app.bookkeeper.metrics;
+    let now = app.now();
+
+    let checkpoints = db.checkpoints()?;
+    let stopped = checkpoints.iter().filter(|checkpoint| checkpoint.fault.is_some()).count();
+    metrics.watcher_lag.set(worst_lag(&checkpoints, now).as_secs_f64());
+    metrics.watchers_stopped.set(stopped as i64);
+
+    metrics.queue_depth.set(db.queue_depth()?);
+    let oldest_due = backlog.oldest_due(db, now)?;
+    metrics.oldest_due_age.set(now.since(oldest_due).as_secs_f64());
+
+    let is_ready = checkpoints.iter().all(|checkpoint| app.readiness.is_ready(checkpoint, now));
+    metrics.ready.set(is_ready.into());
+    Ok(())
 }
 
 /// This description of the API

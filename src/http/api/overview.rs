@@ -5,10 +5,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Caller, Result, Routes, State, query::Query};
+use super::{App, Caller, Result, Routes, State, query::Query};
 use crate::{
-    domain::{Account, Amount, DeliveryStatus, MerchantId, Time},
-    store::Action,
+    domain::{Account, Amount, Checkpoint, DeliveryStatus, MerchantId, Time},
+    store::{self, Action, Db},
 };
 
 const DAYS: u32 = 30;
@@ -48,36 +48,43 @@ struct DayVolume {
 /// Read recent volume, and what needs attention
 #[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
 async fn get_overview(app: State, caller: Caller) -> Result<Json<Overview>> {
-    app.read(move |app, db| {
-        let (rules, now, merchant) = (&app.bookkeeper.rules, app.now(), db.merchant(&caller.merchant)?);
-        let scope = db.account(&merchant.account)?.and_then(|account| account.reader);
-        let checkpoint = scope.map(|scope| db.checkpoint(&scope)).transpose()?.flatten();
-        let volumes = db.volumes(&merchant.id, now.start_of_day() - Time::DAY * (DAYS - 1))?.into_iter();
-        Ok(Json(Overview {
-            network: rules.network.to_string(),
-            assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
-            watcher_lag_secs: checkpoint
-                .as_ref()
-                .and_then(|checkpoint| checkpoint.through_at)
-                .map(|at| now.since(at).as_secs()),
-            watcher_ready: checkpoint.is_some_and(|checkpoint| app.why_not_ready(&checkpoint).is_none()),
-            unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
-            bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
-            failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,
-            pending_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Pending, MAX_COUNT)?,
-            volume: volumes
-                .map(|one| DayVolume {
-                    day: one.day,
-                    asset: rules.assets.label(&one.asset),
-                    amount: one.amount,
-                    transfers: one.transfers,
-                })
-                .collect(),
-            merchant_id: merchant.id,
-            account: merchant.account,
-        }))
+    let overview = app.read(move |app, db| load(app, db, &caller.merchant)).await?;
+    Ok(Json(overview))
+}
+
+fn load(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Overview> {
+    let rules = &app.bookkeeper.rules;
+    let now = app.now();
+    let merchant = db.merchant(merchant)?;
+    let checkpoint = checkpoint_of(db, &merchant.account)?;
+    let read_through = checkpoint.as_ref().and_then(|checkpoint| checkpoint.through_at);
+
+    let first_day = now.start_of_day() - Time::DAY * (DAYS - 1);
+    let mut volume = Vec::new();
+    for row in db.volumes(&merchant.id, first_day)? {
+        let asset = rules.assets.label(&row.asset);
+        volume.push(DayVolume { day: row.day, asset, amount: row.amount, transfers: row.transfers });
+    }
+
+    Ok(Overview {
+        network: rules.network.to_string(),
+        assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
+        watcher_lag_secs: read_through.map(|at| now.since(at).as_secs()),
+        watcher_ready: checkpoint.is_some_and(|checkpoint| app.readiness.is_ready(&checkpoint, now)),
+        unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
+        bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
+        failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,
+        pending_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Pending, MAX_COUNT)?,
+        volume,
+        merchant_id: merchant.id,
+        account: merchant.account,
     })
-    .await
+}
+
+fn checkpoint_of(db: &mut Db, account: &Account) -> store::Result<Option<Checkpoint>> {
+    let Some(account) = db.account(account)? else { return Ok(None) };
+    let Some(scope) = account.reader else { return Ok(None) };
+    db.checkpoint(&scope)
 }
 
 list_query!(ActionQuery {});

@@ -9,16 +9,17 @@ use utoipa_axum::routes;
 use super::{
     App, Caller, Result, Routes, State,
     body::{Body, Nothing},
-    creation::{Created, Creation},
+    creation::{Created, Creation, NewObject},
     deliveries,
-    payouts::{self, PayoutView, RefundRequest},
+    payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
     transfers::TransferView,
 };
 use crate::{
-    books::IntentOverrides,
+    books::{IntentOverrides, MerchantTx},
     domain::{
-        self, Account, Address, Amount, Intent, IntentId, IntentRequest, Memo, MemoType, MerchantId, Status, Time, sep7,
+        self, Account, Address, Amount, Intent, IntentId, IntentRequest, Memo, MemoType, MerchantId, Status, Time,
+        Transfer, sep7,
     },
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
@@ -80,8 +81,10 @@ impl Payment {
     pub fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
         let filter = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
         let mut transfers = db.list_transfers(&intent.merchant, &filter, &Window::first(MAX_TRANSFERS_SHOWN))?.items;
-        transfers.sort_by_key(domain::Transfer::chain_order);
-        Ok(Self::new(app, intent, transfers.into_iter().map(|transfer| TransferView::new(app, transfer)).collect()))
+        transfers.sort_by_key(Transfer::chain_order);
+
+        let transfers = transfers.into_iter().map(|transfer| TransferView::new(app, transfer)).collect();
+        Ok(Self::new(app, intent, transfers))
     }
 
     fn new(app: &App, intent: Intent, transfers: Vec<TransferView>) -> Self {
@@ -127,22 +130,19 @@ async fn create_payment(
     caller: Caller,
     Creation(mut request, idempotency): Creation<IntentRequest>,
 ) -> Result<Created<Payment>> {
-    request.webhook_url = app.vet(request.webhook_url.take()).await?;
-    app.create(
-        caller,
-        idempotency,
-        move |app, tx, caller| {
-            let overrides = IntentOverrides { request_id: caller.request_id.clone(), ..IntentOverrides::default() };
-            let intent = tx.create_intent(&request, overrides)?;
-            app.trustlines.require(&intent.account, &intent.asset)?;
-            Ok((intent.id.to_string(), Payment::new(app, intent, Vec::new())))
-        },
-        |app, tx, id| {
-            let intent = tx.db.intent(&tx.merchant.id, &IntentId::unchecked(id))?;
-            Payment::load(app, tx.db, intent)
-        },
-    )
-    .await
+    request.webhook_url = app.vet(request.webhook_url).await?;
+    let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
+        let overrides = IntentOverrides { request_id: caller.request_id.clone(), ..IntentOverrides::default() };
+        let intent = tx.create_intent(&request, overrides)?;
+        app.trustlines.require(&intent.account, &intent.asset)?;
+        Ok(NewObject { id: intent.id.to_string(), view: Payment::new(app, intent, Vec::new()) })
+    };
+    app.create(caller, idempotency, make, show_again).await
+}
+
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<Payment> {
+    let intent = tx.db.intent(&tx.merchant.id, &IntentId::unchecked(id))?;
+    Payment::load(app, tx.db, intent)
 }
 
 list_query!(PaymentQuery {
@@ -158,18 +158,21 @@ list_of!(Payments { payments: Payment });
 /// List payments, newest first
 #[utoipa::path(get, path = "/payments", params(PaymentQuery), responses((status = 200, body = Payments)))]
 async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQuery>) -> Result<Json<Payments>> {
-    let (window, trimmed) = (query.window()?, |text: Option<String>| text.map(|text| text.trim().to_owned()));
+    let window = query.window()?;
     let filter = IntentFilter {
         status: query.status,
         state: query.state,
-        reference_id: trimmed(query.reference_id),
-        customer_id: trimmed(query.customer_id),
+        reference_id: query.reference_id.map(|id| id.trim().to_owned()),
+        customer_id: query.customer_id.map(|id| id.trim().to_owned()),
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
     app.read(move |app, db| {
         let page = db.list_intents(&caller.merchant, &filter, &window)?;
-        let payments = page.items.into_iter().map(|intent| Payment::load(app, db, intent));
-        Ok(Payments::new(payments.collect::<store::Result<_>>()?, page.next))
+        let mut payments = Vec::new();
+        for intent in page.items {
+            payments.push(Payment::load(app, db, intent)?);
+        }
+        Ok(Payments::new(payments, page.next))
     })
     .await
 }
@@ -177,9 +180,11 @@ async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQu
 /// Read a payment
 #[utoipa::path(get, path = "/payments/{id}", responses((status = 200, body = Payment)))]
 async fn get_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<Payment>> {
-    app.read(move |app, db| db.intent(&caller.merchant, &id).and_then(|intent| Payment::load(app, db, intent)))
-        .await
-        .map(Json)
+    app.read(move |app, db| {
+        let intent = db.intent(&caller.merchant, &id)?;
+        Ok(Json(Payment::load(app, db, intent)?))
+    })
+    .await
 }
 
 /// Cancel an open payment
@@ -191,10 +196,10 @@ async fn cancel_payment(
     _: Body<Nothing>,
 ) -> Result<Json<Payment>> {
     app.act(caller, "payment.cancel", id.clone(), move |app, tx| {
-        tx.cancel(&id).and_then(|intent| Payment::load(app, tx.db, intent))
+        let intent = tx.cancel(&id)?;
+        Ok(Json(Payment::load(app, tx.db, intent)?))
     })
     .await
-    .map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -207,7 +212,12 @@ struct AcceptRequest {
 /// Settle a payment with what it has
 ///
 /// Its late transfers are credited first.
-#[utoipa::path(post, path = "/payments/{id}/accept", request_body = Option<AcceptRequest>, responses((status = 200, body = Payment)))]
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/accept",
+    request_body = Option<AcceptRequest>,
+    responses((status = 200, body = Payment))
+)]
 async fn accept_payment(
     app: State,
     caller: Caller,
@@ -216,22 +226,27 @@ async fn accept_payment(
 ) -> Result<Json<Payment>> {
     let force = body.fields.force.unwrap_or(false);
     app.act(caller, "payment.accept", id.clone(), move |app, tx| {
-        tx.accept(&id, force).and_then(|intent| Payment::load(app, tx.db, intent))
+        let intent = tx.accept(&id, force)?;
+        Ok(Json(Payment::load(app, tx.db, intent)?))
     })
     .await
-    .map(Json)
 }
 
 /// Refund a closed payment
 ///
 /// By default what remains of the excess, or of everything if the payment did not settle.
-#[utoipa::path(post, path = "/payments/{id}/refunds", request_body = RefundRequest, responses((status = 201, body = PayoutView)))]
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/refunds",
+    request_body = RefundRequest,
+    responses((status = 201, body = PayoutView))
+)]
 async fn refund_payment(
     app: State,
     caller: Caller,
     Path(id): Path<IntentId>,
-    creation: Creation<RefundRequest>,
+    Creation(request, idempotency): Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
-    payouts::refund(&app, caller, creation, move |tx, amount, instruction| tx.refund_intent(&id, amount, instruction))
-        .await
+    let Terms { amount, instruction } = request.check(&caller)?;
+    payouts::create(&app, caller, idempotency, move |tx| tx.refund_intent(&id, amount, instruction)).await
 }

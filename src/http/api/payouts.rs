@@ -11,11 +11,11 @@ use utoipa_axum::routes;
 use super::{
     ApiError, App, Caller, Result, Routes, State,
     body::{Body, Nothing},
-    creation::{Created, Creation, IdempotencyKey},
+    creation::{Created, Creation, NewObject},
     query::Query,
 };
 use crate::{
-    books::MerchantTx,
+    books::{IdempotencyKey, MerchantTx},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Payout, PayoutId, PayoutInstruction, PayoutKind,
         PayoutStatus, Time, TransferId, bounded_text, sep7,
@@ -92,47 +92,45 @@ pub(super) struct RefundRequest {
     reference_id: Option<String>,
 }
 
+/// What a request for a refund or a payout asks for, once checked.
+pub(super) struct Terms {
+    pub amount: Option<Amount>,
+    pub instruction: PayoutInstruction,
+}
+
 impl RefundRequest {
-    fn check(self, caller: &Caller) -> Result<(Option<Amount>, PayoutInstruction)> {
+    pub fn check(self, caller: &Caller) -> Result<Terms> {
+        let Some(destination) = self.destination else {
+            return Err(ApiError::invalid("invalid_destination", "destination is required; it is never assumed"));
+        };
         let instruction = PayoutInstruction {
-            destination: self.destination.ok_or_else(|| {
-                ApiError::invalid("invalid_destination", "destination is required; it is never assumed")
-            })?,
+            destination,
             memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?,
             reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
             request_id: caller.request_id.clone(),
         };
-        Ok((self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?, instruction))
+        let amount = self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?;
+        Ok(Terms { amount, instruction })
     }
 }
 
-pub(super) async fn refund(
-    app: &Arc<App>,
-    caller: Caller,
-    Creation(request, idempotency): Creation<RefundRequest>,
-    make: impl FnOnce(&mut MerchantTx, Option<Amount>, PayoutInstruction) -> store::Result<Payout> + Send + 'static,
-) -> Result<Created<PayoutView>> {
-    let (amount, instruction) = request.check(&caller)?;
-    create(app, caller, idempotency, move |tx| make(tx, amount, instruction)).await
-}
-
-async fn create(
+pub(super) async fn create(
     app: &Arc<App>,
     caller: Caller,
     idempotency: IdempotencyKey,
-    make: impl FnOnce(&mut MerchantTx) -> store::Result<Payout> + Send + 'static,
+    make_payout: impl FnOnce(&mut MerchantTx) -> store::Result<Payout> + Send + 'static,
 ) -> Result<Created<PayoutView>> {
-    app.create(
-        caller,
-        idempotency,
-        |app, tx, caller| {
-            let payout = make(tx)?;
-            caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
-            Ok((payout.id.to_string(), PayoutView::new(app, payout)))
-        },
-        |app, tx, id| Ok(PayoutView::new(app, tx.db.payout(&tx.merchant.id, &PayoutId::unchecked(id))?)),
-    )
-    .await
+    let make = |app: &App, tx: &mut MerchantTx, caller: &Caller| {
+        let payout = make_payout(tx)?;
+        caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
+        Ok(NewObject { id: payout.id.to_string(), view: PayoutView::new(app, payout) })
+    };
+    app.create(caller, idempotency, make, show_again).await
+}
+
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<PayoutView> {
+    let payout = tx.db.payout(&tx.merchant.id, &PayoutId::unchecked(id))?;
+    Ok(PayoutView::new(app, payout))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -161,7 +159,8 @@ async fn create_payout(
     Creation(request, idempotency): Creation<PayoutRequest>,
 ) -> Result<Created<PayoutView>> {
     let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id } = request;
-    let (amount, instruction) = RefundRequest { destination, amount, memo, memo_type, reference_id }.check(&caller)?;
+    let shared_fields = RefundRequest { destination, amount, memo, memo_type, reference_id };
+    let Terms { amount, instruction } = shared_fields.check(&caller)?;
     let amount = amount.ok_or_else(|| ApiError::invalid("invalid_amount", "amount is required"))?;
     let asset = app.bookkeeper.rules.assets.resolve(asset.as_deref())?;
     create(&app, caller, idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
@@ -173,16 +172,18 @@ list_of!(Payouts { payouts: PayoutView });
 /// List payouts and refunds, newest first
 #[utoipa::path(get, path = "/payouts", params(PayoutQuery), responses((status = 200, body = Payouts)))]
 async fn list_payouts(app: State, caller: Caller, Query(query): Query<PayoutQuery>) -> Result<Json<Payouts>> {
-    let (window, filter) =
-        (query.window()?, PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id });
+    let window = query.window()?;
+    let filter = PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id };
     let page = app.read(move |_, db| db.list_payouts(&caller.merchant, &filter, &window)).await?;
-    Ok(Payouts::new(page.items.into_iter().map(|payout| PayoutView::new(&app, payout)).collect(), page.next))
+    let payouts = page.items.into_iter().map(|payout| PayoutView::new(&app, payout)).collect();
+    Ok(Payouts::new(payouts, page.next))
 }
 
 /// Read a payout
 #[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutView)))]
 async fn get_payout(app: State, caller: Caller, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
-    app.read(move |app, db| Ok(Json(PayoutView::new(app, db.payout(&caller.merchant, &id)?)))).await
+    let payout = app.read(move |_, db| db.payout(&caller.merchant, &id)).await?;
+    Ok(Json(PayoutView::new(&app, payout)))
 }
 
 /// Cancel a pending payout
@@ -195,6 +196,6 @@ async fn cancel_payout(
     Path(id): Path<PayoutId>,
     _: Body<Nothing>,
 ) -> Result<Json<PayoutView>> {
-    app.act(caller, "payout.cancel", id.clone(), move |app, tx| Ok(Json(PayoutView::new(app, tx.cancel_payout(&id)?))))
-        .await
+    let payout = app.act(caller, "payout.cancel", id.clone(), move |_, tx| tx.cancel_payout(&id)).await?;
+    Ok(Json(PayoutView::new(&app, payout)))
 }

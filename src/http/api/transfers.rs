@@ -15,7 +15,7 @@ use super::{
     creation::{Created, Creation},
     export,
     payments::Payment,
-    payouts::{self, PayoutView, RefundRequest},
+    payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
         Account, Address, Amount, Direction, IntentId, Memo, MemoType, Method, Reason, Time, Transfer, TransferId,
         TransferStatus,
     },
-    store::{self, TransferFilter},
+    store::TransferFilter,
 };
 
 /// How much of an unreadable record a list shows. Reading the one transfer shows all that is kept.
@@ -78,6 +78,7 @@ pub(super) struct TransferView {
 impl TransferView {
     pub fn new(app: &App, transfer: Transfer) -> Self {
         let movement = transfer.movement;
+        let is_readable = movement.is_readable();
         Self {
             id: transfer.id,
             status: transfer.status,
@@ -85,9 +86,9 @@ impl TransferView {
             payment_id: transfer.intent,
             direction: movement.direction,
             method: movement.method,
-            amount: movement.is_readable().then_some(movement.amount),
+            amount: is_readable.then_some(movement.amount),
             refunded_amount: transfer.refunded,
-            asset: movement.is_readable().then(|| app.bookkeeper.rules.assets.label(&movement.asset)),
+            asset: is_readable.then(|| app.bookkeeper.rules.assets.label(&movement.asset)),
             asset_issuer: movement.asset.issuer().cloned(),
             from: movement.sender,
             from_muxed_id: movement.sender_muxed_id.map(|id| id.to_string()),
@@ -129,14 +130,19 @@ list_query!(TransferQuery {
 list_of!(Transfers { transfers: TransferView });
 
 /// List or export transfers, newest first
-#[utoipa::path(get, path = "/transfers", params(TransferQuery), responses((status = 200, content((Transfers = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/transfers",
+    params(TransferQuery),
+    responses((status = 200, content((Transfers = "application/json"), (String = "text/csv"))))
+)]
 async fn list_transfers(app: State, caller: Caller, Query(query): Query<TransferQuery>) -> Result<Response> {
     let window = query.window()?;
     let filter = TransferFilter {
         status: query.status,
         reason: query.reason,
         intent: query.payment_id,
-        sender: query.from.map(|sender| sender.unmux().0),
+        sender: query.from.map(without_muxed_id),
         amount: query.amount,
         tx_hash: query.tx_hash.map(|hash| hash.trim().to_ascii_lowercase()),
     };
@@ -144,8 +150,13 @@ async fn list_transfers(app: State, caller: Caller, Query(query): Query<Transfer
         return export::transfers(app.0, caller.merchant, filter, window).await;
     }
     let page = app.read(move |_, db| db.list_transfers(&caller.merchant, &filter, &window)).await?;
-    Ok(Transfers::new(page.items.into_iter().map(|transfer| TransferView::new(&app, transfer)).collect(), page.next)
-        .into_response())
+    let transfers = page.items.into_iter().map(|transfer| TransferView::new(&app, transfer)).collect();
+    Ok(Transfers::new(transfers, page.next).into_response())
+}
+
+fn without_muxed_id(address: Address) -> Address {
+    let (plain, _muxed_id) = address.unmux();
+    plain
 }
 
 /// Read a transfer
@@ -171,10 +182,11 @@ struct Suggestions {
 async fn suggest_payments(app: State, caller: Caller, Path(id): Path<TransferId>) -> Result<Json<Suggestions>> {
     app.read(move |app, db| {
         let transfer = db.transfer(&caller.merchant, &id)?;
-        let suggestions = suggest(db, &transfer)?
-            .into_iter()
-            .map(|(why, intent)| Ok(Suggestion { why, payment: Payment::load(app, db, intent)? }));
-        Ok(Json(Suggestions { suggestions: suggestions.collect::<store::Result<_>>()? }))
+        let mut suggestions = Vec::new();
+        for (why, intent) in suggest(db, &transfer)? {
+            suggestions.push(Suggestion { why, payment: Payment::load(app, db, intent)? });
+        }
+        Ok(Json(Suggestions { suggestions }))
     })
     .await
 }
@@ -188,17 +200,21 @@ struct AssignRequest {
 }
 
 /// Credit an unmatched or dismissed transfer to a payment
-#[utoipa::path(post, path = "/transfers/{id}/assign", request_body = AssignRequest, responses((status = 200, body = TransferView)))]
+#[utoipa::path(
+    post,
+    path = "/transfers/{id}/assign",
+    request_body = AssignRequest,
+    responses((status = 200, body = TransferView))
+)]
 async fn assign_transfer(
     app: State,
     caller: Caller,
     Path(id): Path<TransferId>,
     body: Body<AssignRequest>,
 ) -> Result<Json<TransferView>> {
-    let AssignRequest { payment_id, force } = body.fields;
-    let transfer = app
-        .act(caller, "transfer.assign", id.clone(), move |_, tx| tx.assign(&id, &payment_id, force.unwrap_or(false)))
-        .await?;
+    let payment = body.fields.payment_id;
+    let force = body.fields.force.unwrap_or(false);
+    let transfer = app.act(caller, "transfer.assign", id.clone(), move |_, tx| tx.assign(&id, &payment, force)).await?;
     Ok(Json(TransferView::new(&app, transfer)))
 }
 
@@ -215,13 +231,18 @@ async fn dismiss_transfer(
 }
 
 /// Refund an unmatched or dismissed transfer
-#[utoipa::path(post, path = "/transfers/{id}/refunds", request_body = RefundRequest, responses((status = 201, body = PayoutView)))]
+#[utoipa::path(
+    post,
+    path = "/transfers/{id}/refunds",
+    request_body = RefundRequest,
+    responses((status = 201, body = PayoutView))
+)]
 async fn refund_transfer(
     app: State,
     caller: Caller,
     Path(id): Path<TransferId>,
-    creation: Creation<RefundRequest>,
+    Creation(request, idempotency): Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
-    payouts::refund(&app, caller, creation, move |tx, amount, instruction| tx.refund_transfer(&id, amount, instruction))
-        .await
+    let Terms { amount, instruction } = request.check(&caller)?;
+    payouts::create(&app, caller, idempotency, move |tx| tx.refund_transfer(&id, amount, instruction)).await
 }

@@ -1,0 +1,50 @@
+//! Events that a merchant raises itself, to send them through the queue.
+
+use serde_json::value::RawValue;
+
+use super::MerchantTx;
+use crate::{
+    domain::{Event, EventId, Refusal, Time},
+    store::{Result, StoredEvent},
+};
+
+/// An event as the feed will show it, once its transaction has committed.
+pub(crate) struct RaisedEvent {
+    pub id: EventId,
+    pub name: String,
+    pub at: Time,
+    pub data: Box<RawValue>,
+    /// Its number in the merchant's feed.
+    pub seq: i64,
+}
+
+impl MerchantTx<'_, '_> {
+    /// It must be the transaction's first event, which is how its number is known before it is stored.
+    pub(crate) fn raise_own_event(
+        &mut self,
+        name: &str,
+        data: Box<RawValue>,
+        request_id: Option<String>,
+    ) -> Result<RaisedEvent> {
+        let mut event = Event::own(&self.merchant.id, name, data, &mut self.context)?;
+        event.request_id = request_id;
+
+        let raised = RaisedEvent {
+            id: event.id.clone(),
+            name: event.name.clone(),
+            at: event.at,
+            data: event.data(),
+            seq: self.merchant.event_count + 1,
+        };
+        self.reconciler.events.push(event);
+        Ok(raised)
+    }
+
+    pub(crate) fn event_numbered(&mut self, seq: i64) -> Result<StoredEvent> {
+        let mut following = self.db.events_after(&self.merchant.id, seq - 1, 1)?;
+        match following.pop() {
+            Some(event) if event.seq == seq => Ok(event),
+            _ => Err(Refusal::not_found("event_not_found").into()),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Redelivery by hand: one attempt, made at once, while the merchant waits for its result.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{Queue, Sender};
+use crate::{
+    domain::{Delivery, DeliveryId, Endpoint, IntentId, MerchantId, Refusal},
+    store::{Db, Result},
+};
+
+/// These attempts bypass the dispatcher's limits, so they have one of their own.
+const MAX_IN_FLIGHT_PER_MERCHANT: usize = 16;
+
+/// Bounds each merchant's attempts in flight.
+#[derive(Default)]
+pub(crate) struct ManualLimit(Mutex<HashMap<MerchantId, Arc<Semaphore>>>);
+
+impl ManualLimit {
+    /// `None` if the merchant is at its limit.
+    pub fn try_acquire(&self, merchant: &MerchantId) -> Option<OwnedSemaphorePermit> {
+        let mut semaphores = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // Forgets the merchants that have nothing in flight.
+        semaphores.retain(|_, semaphore| semaphore.available_permits() < MAX_IN_FLIGHT_PER_MERCHANT);
+
+        let new_semaphore = || Arc::new(Semaphore::new(MAX_IN_FLIGHT_PER_MERCHANT));
+        let semaphore = semaphores.entry(merchant.clone()).or_insert_with(new_semaphore);
+        semaphore.clone().try_acquire_owned().ok()
+    }
+}
+
+pub(crate) struct ManualAttempt {
+    delivery: Delivery,
+    /// `None` if it has been deleted.
+    endpoint: Option<Endpoint>,
+}
+
+pub(crate) enum ManualResult {
+    Delivered,
+    Failed,
+}
+
+impl ManualAttempt {
+    /// If a `payment` is given, the delivery must be about it.
+    pub fn load(db: &mut Db, merchant: &MerchantId, id: &DeliveryId, payment: Option<&IntentId>) -> Result<Self> {
+        let payment = match payment {
+            Some(payment) => Some(db.intent(merchant, payment)?),
+            None => None,
+        };
+        let delivery = db.delivery(merchant, id)?;
+        if payment.is_some_and(|payment| payment.id.as_str() != delivery.subject) {
+            return Err(Refusal::not_found("delivery_not_found").into());
+        }
+
+        let endpoint = db.find_endpoint(&delivery.merchant, &delivery.endpoint)?;
+        Ok(Self { delivery, endpoint })
+    }
+
+    /// Sends the delivery and records the attempt. The permit is held until both are done.
+    pub async fn run(self, sender: &Sender, queue: &Queue, _permit: OwnedSemaphorePermit) -> Result<ManualResult> {
+        let merchant = self.delivery.merchant.clone();
+        let mut outcome = sender.attempt(self.delivery, self.endpoint.as_ref()).await;
+        // Whatever lease the delivery has belongs to a worker, and not to this attempt.
+        outcome.lease = None;
+
+        let result = if outcome.reply.error.is_none() { ManualResult::Delivered } else { ManualResult::Failed };
+        queue.record(&merchant, Arc::new([outcome])).await?;
+        Ok(result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_merchant_has_its_own_limit() {
+        let limit = ManualLimit::default();
+        let busy = MerchantId::unchecked("busy");
+        let mut permits = Vec::new();
+        for _ in 0..MAX_IN_FLIGHT_PER_MERCHANT {
+            permits.push(limit.try_acquire(&busy).unwrap());
+        }
+
+        assert!(limit.try_acquire(&busy).is_none());
+        assert!(limit.try_acquire(&MerchantId::unchecked("other")).is_some());
+
+        permits.pop();
+        assert!(limit.try_acquire(&busy).is_some());
+    }
+}
