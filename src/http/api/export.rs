@@ -7,7 +7,9 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
+use csv::{QuoteStyle, Terminator, WriterBuilder};
 use futures_util::{StreamExt, stream};
+use serde_json::Value;
 
 use super::{App, Result, transfers::TransferView};
 use crate::{
@@ -38,6 +40,30 @@ const COLUMNS: [&str; 19] = [
     "ledger",
 ];
 
+struct Export {
+    app: Arc<App>,
+    merchant: MerchantId,
+    filter: TransferFilter,
+}
+
+struct CsvPage {
+    bytes: Vec<u8>,
+    /// `None` after the last page.
+    next: Option<Window>,
+}
+
+impl Export {
+    async fn read(self: &Arc<Self>, window: Window) -> Result<CsvPage> {
+        let export = self.clone();
+        let wanted = window.clone();
+        let page = self.app.read(move |_, db| db.list_transfers(&export.merchant, &export.filter, &wanted)).await?;
+
+        let rows = page.items.into_iter().map(|transfer| cells(&TransferView::new(&self.app, transfer)));
+        let next = page.next.map(|cursor| Window { after: Some(cursor), ..window });
+        Ok(CsvPage { bytes: to_csv(rows), next })
+    }
+}
+
 /// A failure after the first page cuts the connection, so a short file never looks whole.
 pub(super) async fn transfers(
     app: Arc<App>,
@@ -45,21 +71,20 @@ pub(super) async fn transfers(
     filter: TransferFilter,
     window: Window,
 ) -> Result<Response> {
-    let page = move |window: Window| {
-        let (app, merchant, filter) = (app.clone(), merchant.clone(), filter.clone());
+    let export = Arc::new(Export { app, merchant, filter });
+    let first = export.read(Window { limit: ROWS_AT_ONCE, ..window }).await?;
+    let heading = to_csv([COLUMNS.map(str::to_owned)]);
+
+    let start = stream::iter([Ok::<_, String>(heading), Ok(first.bytes)]);
+    let rest = stream::try_unfold(first.next, move |next| {
+        let export = export.clone();
         async move {
-            let part = window.clone();
-            let page = app.read(move |_, db| db.list_transfers(&merchant, &filter, &part)).await?;
-            let rows = page.items.into_iter().map(|transfer| cells(&TransferView::new(&app, transfer)));
-            Result::<_>::Ok((csv(rows), page.next.map(|next| Window { after: Some(next), ..window })))
+            let Some(window) = next else { return Ok(None) };
+            let page = export.read(window).await.map_err(|failure| failure.error)?;
+            Ok(Some((page.bytes, page.next)))
         }
-    };
-    let (first, next) = page(Window { limit: ROWS_AT_ONCE, ..window }).await?;
-    let rest = stream::try_unfold(next, move |window| {
-        let reading = window.map(&page);
-        async move { futures_util::future::OptionFuture::from(reading).await.transpose().map_err(|error| error.error) }
     });
-    let start = stream::iter([Ok(csv([COLUMNS.map(str::to_owned)])), Ok(first)]);
+
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"transfers.csv\""),
@@ -70,8 +95,8 @@ pub(super) async fn transfers(
 fn cells(transfer: &TransferView) -> [String; COLUMNS.len()] {
     let fields = serde_json::to_value(transfer).unwrap_or_default();
     COLUMNS.map(|name| match &fields[name] {
-        serde_json::Value::Null => String::new(),
-        serde_json::Value::String(text) => defuse(text),
+        Value::Null => String::new(),
+        Value::String(text) => defuse(text),
         number => number.to_string(),
     })
 }
@@ -85,11 +110,12 @@ fn defuse(text: &str) -> String {
 }
 
 /// Every cell is quoted, so a memo cannot start a new one where the separator is a semicolon.
-fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Vec<u8> {
-    let mut writer = csv::WriterBuilder::new()
-        .quote_style(csv::QuoteStyle::Always)
-        .terminator(csv::Terminator::CRLF)
-        .from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row)).ok();
+fn to_csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Vec<u8> {
+    let mut writer =
+        WriterBuilder::new().quote_style(QuoteStyle::Always).terminator(Terminator::CRLF).from_writer(Vec::new());
+    for row in rows {
+        // Rows of one length, written to memory, cannot fail.
+        writer.write_record(row).ok();
+    }
     writer.into_inner().unwrap_or_default()
 }

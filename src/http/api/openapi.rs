@@ -28,16 +28,38 @@ use crate::{
 )]
 struct Common;
 
-const WEBHOOKS: [(&str, &str, &str); 5] = [
-    (
-        "stellargate",
-        "StellarGateWebhook",
-        "X-StellarGate-Signature is the hex HMAC-SHA256 of `{X-StellarGate-Timestamp}.{body}`.",
-    ),
-    ("standard", "StandardWebhook", "Standard Webhooks 1.0: webhook-id, webhook-timestamp and webhook-signature."),
-    ("coinland", "CoinlandWebhook", "x-pay-signature is `t={time},v1={hex HMAC-SHA256 of \"{time}.{body}\"}`."),
-    ("comebackhere", "ComeBackHereWebhook", "X-COMEBACKHERE-Signature is the hex HMAC-SHA256 of the body."),
-    ("envelope", "EnvelopeWebhook", "X-Webhook-Signature is the hex HMAC of the body, with the endpoint's algorithm."),
+struct Webhook {
+    profile: &'static str,
+    schema: &'static str,
+    signature: &'static str,
+}
+
+const WEBHOOKS: [Webhook; 5] = [
+    Webhook {
+        profile: "stellargate",
+        schema: "StellarGateWebhook",
+        signature: "X-StellarGate-Signature is the hex HMAC-SHA256 of `{X-StellarGate-Timestamp}.{body}`.",
+    },
+    Webhook {
+        profile: "standard",
+        schema: "StandardWebhook",
+        signature: "Standard Webhooks 1.0: webhook-id, webhook-timestamp and webhook-signature.",
+    },
+    Webhook {
+        profile: "coinland",
+        schema: "CoinlandWebhook",
+        signature: "x-pay-signature is `t={time},v1={hex HMAC-SHA256 of \"{time}.{body}\"}`.",
+    },
+    Webhook {
+        profile: "comebackhere",
+        schema: "ComeBackHereWebhook",
+        signature: "X-COMEBACKHERE-Signature is the hex HMAC-SHA256 of the body.",
+    },
+    Webhook {
+        profile: "envelope",
+        schema: "EnvelopeWebhook",
+        signature: "X-Webhook-Signature is the hex HMAC of the body, with the endpoint's algorithm.",
+    },
 ];
 
 fn json_of(schema: &str) -> Value {
@@ -48,14 +70,19 @@ pub fn document() -> String {
     let mut description = Common::openapi();
     description.merge(super::documented_routes().into_openapi());
     let mut document = json!(description);
+
     document["components"]["securitySchemes"] = json!({
         "apiKey": { "type": "http", "scheme": "bearer" },
         "adminSecret": { "type": "apiKey", "in": "header", "name": "X-Admin-Secret" },
     });
-    for (path, methods) in document["paths"].as_object_mut().into_iter().flatten() {
-        methods.as_object_mut().into_iter().flatten().for_each(|(_, operation)| complete(path, operation));
+    if let Some(paths) = document["paths"].as_object_mut() {
+        for (path, methods) in paths {
+            for operation in members(methods) {
+                complete(path, operation);
+            }
+        }
     }
-    for (profile, schema, signature) in WEBHOOKS {
+    for Webhook { profile, schema, signature } in WEBHOOKS {
         document["webhooks"][profile]["post"] = json!({
             "summary": format!("A webhook in the {profile} profile"),
             "description": signature,
@@ -66,39 +93,72 @@ pub fn document() -> String {
     format!("{document:#}\n")
 }
 
-fn complete(path: &str, operation: &mut Value) {
-    let (tag, scheme) = match path.split('/').collect::<Vec<_>>()[..] {
-        [_, "v1", "merchants", ..] => ("merchants", Some("adminSecret")),
-        [_, "v1", "customers", ..] => ("bindings", Some("apiKey")),
-        [_, "v1", "actions"] => ("overview", Some("apiKey")),
-        [_, "v1", resource, ..] => (resource, Some("apiKey")),
-        [_, "api", ..] => ("coinland", Some("apiKey")),
-        _ => ("operations", None),
-    };
-    operation["tags"] = json!([tag]);
-    operation["security"] = scheme.into_iter().map(|scheme| json!({ scheme: [] })).collect();
-
-    let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    let mut parameters: Vec<_> = in_path
-        .map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }))
-        .collect();
-    parameters.extend(
-        operation["parameters"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|parameter| parameter["in"] == "query")
-            .cloned(),
-    );
-    let responses = &mut operation["responses"];
-    for (status, response) in responses.as_object_mut().into_iter().flatten() {
-        response["description"] = json!(if status == "201" { "Created." } else { "Done." });
+/// The values of a JSON object.
+fn members(object: &mut Value) -> Vec<&mut Value> {
+    match object {
+        Value::Object(members) => members.values_mut().collect(),
+        _ => Vec::new(),
     }
-    if let Some(created) = responses.get("201") {
-        responses["200"] = json!({ "description": "Made by an earlier request with this Idempotency-Key.", "content": created["content"] });
-        let description = "A repeat gives the same object with 200, and another body gives 409.";
-        parameters.push(json!({ "name": "Idempotency-Key", "in": "header", "description": description, "schema": { "type": "string", "maxLength": 255 } }));
+}
+
+/// Adds what follows from an operation's path and statuses, so that no handler has to declare it.
+fn complete(path: &str, operation: &mut Value) {
+    let segments: Vec<_> = path.split('/').skip(1).collect();
+    operation["tags"] = json!([tag(&segments)]);
+    operation["security"] = security(&segments);
+
+    let mut parameters = path_parameters(&segments);
+    if let Some(declared) = operation["parameters"].as_array() {
+        let in_query = declared.iter().filter(|parameter| parameter["in"] == "query");
+        parameters.extend(in_query.cloned());
+    }
+    let is_creation = operation["responses"].get("201").is_some();
+    if is_creation {
+        parameters.push(json!({
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "A repeat gives the same object with 200, and another body gives 409.",
+            "schema": { "type": "string", "maxLength": 255 },
+        }));
+    }
+    operation["parameters"] = parameters.into();
+
+    complete_responses(&mut operation["responses"]);
+}
+
+fn tag<'a>(segments: &[&'a str]) -> &'a str {
+    match segments {
+        ["v1", "customers", ..] => "bindings",
+        ["v1", "actions"] => "overview",
+        ["v1", resource, ..] => resource,
+        ["api", ..] => "coinland",
+        _ => "operations",
+    }
+}
+
+fn security(segments: &[&str]) -> Value {
+    match segments {
+        ["v1", "merchants", ..] => json!([{ "adminSecret": [] }]),
+        ["v1" | "api", ..] => json!([{ "apiKey": [] }]),
+        _ => json!([]),
+    }
+}
+
+fn path_parameters(segments: &[&str]) -> Vec<Value> {
+    let names = segments.iter().filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    names.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } })).collect()
+}
+
+fn complete_responses(responses: &mut Value) {
+    for response in members(responses) {
+        response["description"] = json!("Done.");
+    }
+    if let Some(created) = responses.get_mut("201") {
+        created["description"] = json!("Created.");
+        responses["200"] = json!({
+            "description": "Made by an earlier request with this Idempotency-Key.",
+            "content": created["content"],
+        });
     }
     responses["default"] = json!({ "description": "An error.", "content": json_of("Error") });
-    operation["parameters"] = parameters.into();
 }

@@ -10,9 +10,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use qrcode::{EcLevel, QrCode, render::svg};
+use serde_json::{Value, json};
 
+use super::{POLICY, page};
 use crate::{
-    domain::{self, Account, Address, Amount, Intent, IntentId, MerchantId, Refusal, Time, sep7},
+    domain::{self, Account, Address, Amount, Intent, IntentId, MerchantId, Network, Refusal, Time, sep7},
     http::{ApiError, App},
 };
 
@@ -58,7 +60,7 @@ fn version(intent: &Intent, now: Time) -> String {
 
 /// All that the template can show. The intent itself stays out of its reach, and with it the
 /// metadata, the customer, the webhook URL and the senders.
-struct Shown {
+struct PaymentView {
     id: IntentId,
     merchant: MerchantId,
     description: Option<String>,
@@ -87,21 +89,36 @@ struct Shown {
 #[derive(Template)]
 #[template(path = "checkout.html")]
 struct Checkout {
-    payment: Option<Shown>,
+    payment: Option<PaymentView>,
 }
 
 fn qr_code(link: &str) -> Option<String> {
-    let image = QrCode::with_error_correction_level(link, EcLevel::L)
-        .ok()?
-        .render::<svg::Color>()
-        .module_dimensions(1, 1)
-        .build();
-    image.find("<svg").map(|start| image[start..].to_owned())
+    let code = QrCode::with_error_correction_level(link, EcLevel::L).ok()?;
+    let document = code.render::<svg::Color>().module_dimensions(1, 1).build();
+    let element_start = document.find("<svg")?;
+    Some(document[element_start..].to_owned())
 }
 
-impl Shown {
+/// Like `2026-01-31 12:00:00 UTC`.
+fn readable_time(time: Time) -> String {
+    let whole_seconds = Time::from_secs(time.secs());
+    whole_seconds.to_string().replace('T', " ").replace('Z', " UTC")
+}
+
+/// `None` for the public network. A network known only by its passphrase is named by the part before the `;`.
+fn test_network_name(network: &Network) -> Option<String> {
+    if network.is_public() {
+        return None;
+    }
+    let full_name = network.to_string();
+    let name = full_name.split(';').next().unwrap_or_default();
+    Some(name.trim().to_owned())
+}
+
+impl PaymentView {
     fn new(app: &App, intent: Intent) -> Self {
-        let (network, now) = (&app.bookkeeper.rules.network, app.bookkeeper.clock.now());
+        let network = &app.bookkeeper.rules.network;
+        let now = app.now();
         let link = sep7::for_intent(&intent, network).unwrap_or_default();
         Self {
             phase: Phase::of(&intent, now),
@@ -116,10 +133,9 @@ impl Shown {
             muxed: intent.muxed_address(),
             qr: qr_code(&link).unwrap_or_default(),
             link,
-            deadline: Time::from_secs(intent.expires_at.secs()).to_string().replace('T', " ").replace('Z', " UTC"),
+            deadline: readable_time(intent.expires_at),
             millis_left: intent.expires_at.since(now).as_millis(),
-            network: (!network.is_public())
-                .then(|| network.to_string().split(';').next().unwrap_or_default().trim().to_owned()),
+            network: test_network_name(network),
             id: intent.id,
             merchant: intent.merchant,
             description: intent.description,
@@ -131,23 +147,18 @@ impl Shown {
 }
 
 pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Response, ApiError> {
-    let payment = app.bookkeeper.store.read(move |db| db.any_intent(&id)).await?.map(|intent| Shown::new(&app, intent));
+    let intent = app.read(move |_, db| db.any_intent(&id)).await?;
+    let payment = intent.map(|intent| PaymentView::new(&app, intent));
+
     let status = if payment.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
     let html = Checkout { payment }.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
-    Ok((status, super::page(html, "")).into_response())
+    Ok((status, page(html, POLICY)).into_response())
 }
 
 /// The page asks this, and fetches itself again when the answer has changed. Any replica can
 /// answer, with no connection to keep.
-pub async fn status(
-    State(app): State<Arc<App>>,
-    Path(id): Path<IntentId>,
-) -> Result<Json<serde_json::Value>, ApiError> {
-    let intent = app
-        .bookkeeper
-        .store
-        .read(move |db| db.any_intent(&id))
-        .await?
-        .ok_or_else(|| Refusal::not_found("payment_not_found"))?;
-    Ok(Json(serde_json::json!({ "version": version(&intent, app.bookkeeper.clock.now()) })))
+pub async fn status(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Json<Value>, ApiError> {
+    let intent = app.read(move |_, db| db.any_intent(&id)).await?;
+    let intent = intent.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+    Ok(Json(json!({ "version": version(&intent, app.now()) })))
 }

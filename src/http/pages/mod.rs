@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
+    body::Body,
     extract::Path,
     http::{StatusCode, header},
     response::{Html, IntoResponse, Redirect, Response},
@@ -21,7 +22,7 @@ use super::App;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// For pages whose scripts build them: the browser itself refuses to take text for markup.
-const NO_MARKUP_FROM_TEXT: &str = "; require-trusted-types-for 'script'";
+const NO_MARKUP_FROM_TEXT: &str = "require-trusted-types-for 'script'";
 
 macro_rules! assets {
     ($($name:literal),+ $(,)?) => {
@@ -55,19 +56,20 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/pay/{id}", get(checkout::show))
         .route("/pay/{id}/status", get(checkout::status))
-        .route("/console", get(async || page(include_str!("console.html"), NO_MARKUP_FROM_TEXT)))
+        .route("/console", get(async || scripted_page(include_str!("console.html"))))
         .route("/console/", get(async || Redirect::permanent("../console")))
-        .route("/docs", get(async || page(include_str!("docs.html"), NO_MARKUP_FROM_TEXT)))
+        .route("/docs", get(async || scripted_page(include_str!("docs.html"))))
         .route("/assets/{*name}", get(asset))
         .route("/", get(async || Redirect::temporary("console")))
 }
 
-fn page(html: impl Into<axum::body::Body>, stricter: &str) -> Response {
+fn scripted_page(html: &'static str) -> Response {
+    page(html, &format!("{POLICY}; {NO_MARKUP_FROM_TEXT}"))
+}
+
+fn page(html: impl Into<Body>, policy: &str) -> Response {
     // A checkout page's address is all that guards it, so it goes to no other site.
-    let headers = [
-        (header::CONTENT_SECURITY_POLICY, format!("{POLICY}{stricter}")),
-        (header::REFERRER_POLICY, "no-referrer".into()),
-    ];
+    let headers = [(header::CONTENT_SECURITY_POLICY, policy), (header::REFERRER_POLICY, "no-referrer")];
     (headers, Html(html.into())).into_response()
 }
 
