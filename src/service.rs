@@ -1,19 +1,20 @@
 //! Puts the parts together: the API, the watchers and the queue, which live and die as one.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{fs::File, mem, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use futures_util::FutureExt;
-use tokio::task::JoinSet;
+use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     books::Bookkeeper,
     clock::Clock,
     delivery::{Dispatcher, Queue, Sender},
+    domain::Account,
     http::{self, App},
-    merchants::Directory,
+    merchants::{Directory, MerchantSpec},
     settings::Settings,
     source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
@@ -58,76 +59,65 @@ pub struct Service {
     /// Each gives its name when it ends.
     tasks: JoinSet<&'static str>,
     stop: CancellationToken,
-    _lock: Option<std::fs::File>,
+    _lock: Option<File>,
 }
 
 impl Service {
     /// `sandbox` adds the routes that only `lumenhook sandbox` has.
     pub async fn start(mut settings: Settings, sandbox: Option<Router<Arc<App>>>) -> Result<Self> {
-        let _lock = match &settings.database {
-            Location::Sqlite(path) => {
-                Some(store::lock_for_serving(path).with_context(|| format!("cannot open {}", path.display()))?)
-            }
-            Location::Postgres(_) => None,
-        };
+        let lock = lock_database(&settings.database)?;
         let listener =
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
         let address = listener.local_addr()?;
-        let (bookkeeper, Sources { payments, contracts }) = (open_books(&settings).await?, Sources::new(&settings)?);
-        let accounts: Vec<_> = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();
-        let specs = std::mem::take(&mut settings.merchants);
-        let rules = settings.rules.clone();
-        Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-            directory.adopt_settings(&specs, &rules.contracts)
-        })
-        .await
-        .context("cannot store the settings' merchants")?;
+        let bookkeeper = open_books(&settings).await?;
+        let sources = Sources::new(&settings)?;
 
-        let Bookkeeper { store, clock, metrics, .. } = bookkeeper.clone();
-        let sender = Sender::new(settings.guard, settings.webhook_timeout, clock.clone(), metrics.clone())?;
+        let accounts = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();
+        let merchants = mem::take(&mut settings.merchants);
+        adopt_settings(&bookkeeper, merchants).await.context("cannot store the settings' merchants")?;
+
+        let sender = Sender::new(
+            settings.guard,
+            settings.webhook_timeout,
+            bookkeeper.clock.clone(),
+            bookkeeper.metrics.clone(),
+        )?;
         let queue = Queue {
-            store: store.clone(),
-            clock,
+            store: bookkeeper.store.clone(),
+            clock: bookkeeper.clock.clone(),
             retries: Arc::new(settings.retries.clone()),
             timeout: settings.webhook_timeout,
-            metrics,
+            metrics: bookkeeper.metrics.clone(),
         };
-        let app = Arc::new(App::new(
-            &settings,
-            address,
-            bookkeeper.clone(),
-            queue.clone(),
-            sender.clone(),
-            sandbox.is_some(),
-        ));
+        let is_sandbox = sandbox.is_some();
+        let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), is_sandbox));
         let supervisor = Supervisor {
             bookkeeper: bookkeeper.clone(),
             chores: Box::new(move || housekeeping::tidy_forever(bookkeeper.clone()).boxed()),
-            payments: payments.clone(),
-            contracts,
+            payments: sources.payments.clone(),
+            contracts: sources.contracts,
             poll: settings.poll,
             health: app.health.clone(),
         };
 
-        let (mut tasks, stop) = (JoinSet::new(), CancellationToken::new());
-        tasks.spawn(supervisor.run(stop.clone()).map(|()| "watchers"));
-        tasks
-            .spawn(Dispatcher::new(queue, sender, settings.sweep_every, stop.clone()).run().map(|()| "delivery queue"));
-        tasks.spawn(http::serve(listener, http::router(app.clone(), sandbox), stop.clone()).map(|()| "HTTP server"));
-        let chores = async move {
-            let listening = async {
-                if let Location::Postgres(url) = &settings.database {
-                    store.listen(url).await;
-                }
-            };
-            tokio::join!(
-                listening,
-                app.trustlines.run(&payments, &settings.rules, &accounts),
-                app.limiter.forget_idle_callers()
-            );
-        };
-        tasks.spawn(stop.clone().run_until_cancelled_owned(chores).map(|_| "background chores"));
-        Ok(Self { address, tasks, stop, _lock })
+        let stop = CancellationToken::new();
+        let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());
+        let router = http::router(app.clone(), sandbox);
+        let chores = background_chores(app, settings, sources.payments, accounts);
+
+        let mut service = Self { address, tasks: JoinSet::new(), stop: stop.clone(), _lock: lock };
+        service.spawn("watchers", supervisor.run(stop.clone()));
+        service.spawn("delivery queue", dispatcher.run());
+        service.spawn("HTTP server", http::serve(listener, router, stop.clone()));
+        service.spawn("background chores", stop.run_until_cancelled_owned(chores));
+        Ok(service)
+    }
+
+    fn spawn(&mut self, name: &'static str, task: impl Future + Send + 'static) {
+        self.tasks.spawn(async move {
+            task.await;
+            name
+        });
     }
 
     /// Runs until `told_to_stop`, then drains. If any part ends by itself, so does the whole, with
@@ -140,11 +130,40 @@ impl Service {
                 Err(error) => anyhow!("a background task died: {error}"),
             }),
         };
+
         self.stop.cancel();
-        if tokio::time::timeout(DRAIN, async { while self.tasks.join_next().await.is_some() {} }).await.is_err() {
+        let all_ended = async { while self.tasks.join_next().await.is_some() {} };
+        let drained = timeout(DRAIN, all_ended).await;
+        if drained.is_err() {
             tracing::warn!("stopping with webhooks still in flight; they will be sent again");
         }
         self.tasks.shutdown().await;
         outcome
     }
+}
+
+/// Only one process may serve a SQLite file. Replicas share a PostgreSQL database.
+fn lock_database(database: &Location) -> Result<Option<File>> {
+    let Location::Sqlite(path) = database else { return Ok(None) };
+    let lock = store::lock_for_serving(path).with_context(|| format!("cannot open {}", path.display()))?;
+    Ok(Some(lock))
+}
+
+async fn adopt_settings(bookkeeper: &Bookkeeper, merchants: Vec<MerchantSpec>) -> store::Result<()> {
+    let rules = bookkeeper.rules.clone();
+    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+        directory.adopt_settings(&merchants, &rules.contracts)
+    })
+    .await
+}
+
+/// What every replica does on the side. Never returns.
+async fn background_chores(app: Arc<App>, settings: Settings, providers: Providers, accounts: Vec<Account>) {
+    let hear_other_replicas = async {
+        if let Location::Postgres(url) = &settings.database {
+            app.bookkeeper.store.listen(url).await;
+        }
+    };
+    let check_trustlines = app.trustlines.run(&providers, &settings.rules, &accounts);
+    tokio::join!(hear_other_replicas, check_trustlines, app.limiter.forget_idle_callers());
 }
