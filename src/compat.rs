@@ -7,13 +7,14 @@ use crate::{
     clock::Clock,
     delivery::Queue,
     domain::{
-        Address, Checkpoint, ContractEvent, Delivery, Destination, LedgerClose, Time, Transfer, TxContext, WatchScope,
+        Address, Checkpoint, ContractEvent, Delivery, Destination, LedgerClose, Position, Time, Transfer, TxContext,
+        WatchScope,
     },
     merchants::{Directory, MerchantSpec},
-    source::Provider,
+    source::{Provider, Tip},
     store::{Db, IdempotencyRecord, Result, Store, tables::deliveries::SubjectQueue},
     upkeep::housekeeping,
-    watch::planner,
+    watch::{continuity, planner},
 };
 
 pub mod api {
@@ -134,6 +135,14 @@ impl Provider {
 
     pub async fn witness(&self, ledger: u32) -> crate::source::Result<Option<LedgerClose>> {
         self.ledger_close(ledger).await
+    }
+
+    pub async fn locate(&self, time: Time, tip: &Tip) -> crate::source::Result<(Position, Option<Time>)> {
+        self.find_time(time, tip).await.map(|located| (located.place, located.history_starts_at))
+    }
+
+    pub async fn check(&self, reader: &Checkpoint, tip: &Tip, is_continuous: bool) -> crate::source::Result<()> {
+        continuity::check(self, reader, tip, is_continuous).await
     }
 
     pub async fn persist<T, F>(&self, ask: impl Fn() -> F) -> Result<T, String>

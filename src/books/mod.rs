@@ -11,14 +11,14 @@ mod tx;
 
 use std::sync::Arc;
 
-pub(crate) use self::{
-    idempotency::{IdempotencyKey, IdempotencyScope},
-    receive::Committed,
-};
 pub use self::{
     creation::IntentOverrides,
     receive::{Batch, Owners},
     tx::{MerchantTx, Volumes},
+};
+pub(crate) use self::{
+    idempotency::{IdempotencyKey, IdempotencyScope},
+    receive::Committed,
 };
 use crate::{
     clock::Clock,

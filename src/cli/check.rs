@@ -14,6 +14,7 @@ use crate::{
     settings::Settings,
     source::{self, Provider, Providers, SourceError, SourceKind, Target, Tip},
     store::{self, Db, Location},
+    watch::continuity,
 };
 
 const MAX_LAG: Duration = Duration::from_secs(30);
@@ -199,7 +200,7 @@ async fn examine(provider: &Provider, probe: Option<&Target>, checkpoints: &[Che
     }
     for checkpoint in checkpoints {
         if !matches!(checkpoint.scope, WatchScope::Contract(_)) {
-            provider.check(checkpoint, &tip, false).await?;
+            continuity::check(provider, checkpoint, &tip, false).await?;
         }
     }
     Ok(tip)

@@ -6,6 +6,8 @@ use super::{Account, Address, LedgerClose, Position, Time};
 
 /// How far behind its root's ledger another server behind the same balancer may be.
 const BALANCER_LAG_LEDGERS: u32 = 3;
+/// How the cursor is stored before its place is known. It is later than any place, so any other is behind it.
+const UNPLACED: Position = Position::MAX;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum WatchScope {
@@ -63,11 +65,12 @@ impl Fault {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Gap => {
-                "there is a gap: the source's history starts after the last ledger read. Use a source with longer history, \
-                 or skip the gap with `lumenhook rescan --accept-gap`"
+                "there is a gap: the source's history starts after the last ledger read. \
+                 Use a source with longer history, or skip the gap with `lumenhook rescan --accept-gap`"
             }
             Self::Reset => {
-                "the network has been reset: its ledgers contradict those already read. Go on with `lumenhook rescan --accept-gap`"
+                "the network has been reset: its ledgers contradict those already read. \
+                 Go on with `lumenhook rescan --accept-gap`"
             }
             Self::WrongNetwork => {
                 "the source has another network's passphrase. Correct stellar.network or the source's URL"
@@ -100,7 +103,7 @@ impl Checkpoint {
     pub fn starting_at(scope: WatchScope, start_at: Time, epoch: u32, now: Time) -> Self {
         Self {
             scope,
-            cursor: Position::MAX,
+            cursor: UNPLACED,
             start_at: Some(start_at),
             through_ledger: None,
             through_at: None,
@@ -120,31 +123,99 @@ impl Checkpoint {
     }
 
     pub fn set_through(&mut self, through: Option<LedgerClose>) {
-        (self.through_ledger, self.through_at) = through.map(|close| (close.ledger, close.at)).unzip();
+        self.through_ledger = through.map(|close| close.ledger);
+        self.through_at = through.map(|close| close.at);
+    }
+
+    /// The cursor, unless only `start_at` is known.
+    pub(crate) fn place(&self) -> Option<Position> {
+        (self.cursor != UNPLACED).then_some(self.cursor)
     }
 
     /// The time up to which its accounts' books are complete.
     pub fn complete_until(&self) -> Option<Time> {
-        self.through_at.filter(|_| self.start_at.is_none() && self.fault.is_none())
+        if self.start_at.is_some() || self.fault.is_some() {
+            return None;
+        }
+        self.through_at
     }
 
     /// Where any source can take over. A quiet account's cursor is its last payment, long ago.
     pub fn resume(&self) -> Position {
-        let proven = self.through_ledger.map(|ledger| Position::end_of(ledger.saturating_sub(BALANCER_LAG_LEDGERS)));
-        self.cursor.max(proven.unwrap_or_default())
+        let Some(ledger) = self.through_ledger else { return self.cursor };
+        let proven = Position::end_of(ledger.saturating_sub(BALANCER_LAG_LEDGERS));
+        self.cursor.max(proven)
     }
 
     /// The first ledger that is not known to be wholly read.
     pub fn first_unread(&self) -> u32 {
-        self.cursor.next_ledger().max(self.through_ledger.map_or(0, |ledger| ledger.saturating_add(1)))
+        let after_cursor = self.cursor.next_ledger();
+        match self.through_ledger {
+            Some(ledger) => after_cursor.max(ledger.saturating_add(1)),
+            None => after_cursor,
+        }
     }
 
     /// Takes on another checkpoint's accounts, by going back to whichever of the two is behind.
     pub fn absorb(&mut self, other: &Self) {
-        let placed = [&*self, other].into_iter().filter(|checkpoint| checkpoint.cursor != Position::MAX);
-        let through = placed.map(Self::through).min().flatten();
+        let through = match (self.place(), other.place()) {
+            // `None` is the lesser: if either has proved nothing, neither has the two together.
+            (Some(_), Some(_)) => self.through().min(other.through()),
+            (Some(_), None) => self.through(),
+            (None, _) => other.through(),
+        };
         self.cursor = self.resume().min(other.resume());
-        self.start_at = self.start_at.into_iter().chain(other.start_at).min();
+        self.start_at = [self.start_at, other.start_at].into_iter().flatten().min();
         self.set_through(through);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A checkpoint whose cursor is at the end of one ledger, and that has read through another.
+    fn at(cursor: u32, through: Option<u32>) -> Checkpoint {
+        let mut checkpoint = Checkpoint { cursor: Position::end_of(cursor), start_at: None, ..new(0) };
+        checkpoint
+            .set_through(through.map(|ledger| LedgerClose { ledger, at: Time::from_secs(i64::from(ledger) * 5) }));
+        checkpoint
+    }
+
+    fn new(start_secs: i64) -> Checkpoint {
+        Checkpoint::starting_at(WatchScope::Network, Time::from_secs(start_secs), 0, Time::EPOCH)
+    }
+
+    #[test]
+    fn reading_resumes_at_the_cursor_or_shortly_before_the_proof() {
+        let cases = [
+            // (name, checkpoint, resumes after ledger, first unread ledger)
+            ("nothing is proved", at(100, None), 100, 101),
+            ("a quiet account", at(100, Some(900)), 897, 901),
+            ("a payment just before the proof", at(899, Some(900)), 899, 901),
+            ("the stream is ahead of the proof", at(905, Some(900)), 905, 906),
+        ];
+        for (name, checkpoint, resumes_after, first_unread) in cases {
+            assert_eq!(checkpoint.resume(), Position::end_of(resumes_after), "{name}");
+            assert_eq!(checkpoint.first_unread(), first_unread, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_merge_goes_back_to_whichever_is_behind() {
+        let also_from = |secs, checkpoint| Checkpoint { start_at: Some(Time::from_secs(secs)), ..checkpoint };
+        let cases = [
+            // (name, one, other, merged)
+            ("both have proof", at(900, Some(900)), at(100, Some(800)), at(797, Some(800))),
+            ("one has no proof", at(900, Some(900)), at(850, None), at(850, None)),
+            ("one has not started", at(900, Some(900)), new(40), also_from(40, at(900, Some(900)))),
+            ("neither has started", new(70), new(40), new(40)),
+        ];
+        for (name, one, other, expected) in cases {
+            for (mut merged, joining) in [(one.clone(), &other), (other.clone(), &one)] {
+                merged.absorb(joining);
+                assert_eq!(merged, expected, "{name}");
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Networks, and places on their chains.
 
-use std::{fmt, str::FromStr};
+use std::{cmp::Ordering, fmt, str::FromStr};
 
 use super::{Account, Asset, Time};
 
@@ -36,9 +36,10 @@ impl Network {
     }
 
     pub fn circle_asset(&self, code: &str) -> Option<Asset> {
-        let (_, code, issuer) =
-            CIRCLE_ISSUERS.iter().find(|known| known.0 == self.0 && known.1.eq_ignore_ascii_case(code))?;
-        Asset::issued(code, Account::unchecked(*issuer)).ok()
+        let is_wanted =
+            |(passphrase, known, _): &(&str, &str, &str)| *passphrase == self.0 && known.eq_ignore_ascii_case(code);
+        let (_, code, issuer) = CIRCLE_ISSUERS.into_iter().find(is_wanted)?;
+        Asset::issued(code, Account::unchecked(issuer)).ok()
     }
 }
 
@@ -118,9 +119,9 @@ impl LedgerClose {
     /// Whether the two cannot be on one chain, where time never runs backwards.
     pub fn contradicts(self, other: Self) -> bool {
         match self.ledger.cmp(&other.ledger) {
-            std::cmp::Ordering::Less => self.at > other.at,
-            std::cmp::Ordering::Equal => self.at != other.at,
-            std::cmp::Ordering::Greater => self.at < other.at,
+            Ordering::Less => self.at > other.at,
+            Ordering::Equal => self.at != other.at,
+            Ordering::Greater => self.at < other.at,
         }
     }
 }

@@ -1,23 +1,34 @@
 //! Horizon, RPC and saved files, each yielding the same movements in chain order.
 
+mod account;
+mod backoff;
+mod chain_source;
+mod client;
 pub mod files;
 mod horizon;
+mod locate;
 mod operation;
 mod provider;
+mod provider_url;
 pub mod rpc;
+mod sse;
 pub(crate) mod transport;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+pub(crate) use self::chain_source::{ChainSource, PageStream};
 pub(crate) use self::transport::{ReqwestTransport, Transport};
 pub use self::{
-    provider::{Provider, ProviderUrl, Providers, backoff},
+    account::{AccountState, Trustline},
+    backoff::backoff,
+    provider::{Provider, Providers},
+    provider_url::ProviderUrl,
     transport::{Request, Response},
 };
 #[cfg(not(test))]
 #[doc(hidden)]
 pub use crate::compat::source::*;
-use crate::domain::{Account, Asset, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
+use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
 
 named_enum! {
     SourceKind, "source" {
@@ -51,6 +62,22 @@ pub struct Tip {
     pub oldest_at: Option<Time>,
 }
 
+impl Tip {
+    /// A network's first ledgers have nothing before them to miss.
+    pub(crate) fn holds_whole_history(&self) -> bool {
+        self.oldest <= 2
+    }
+
+    pub(crate) fn holds(&self, ledger: u32) -> bool {
+        (self.oldest..=self.latest.ledger).contains(&ledger)
+    }
+
+    /// After every operation of the latest ledger.
+    pub(crate) fn end(&self) -> Position {
+        Position::end_of(self.latest.ledger)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Found {
     pub movements: Vec<Movement>,
@@ -73,36 +100,6 @@ pub struct Page {
     pub is_last: bool,
 }
 
-/// What an account can receive.
-#[derive(Clone, Debug, Default)]
-pub struct AccountState {
-    pub exists: bool,
-    pub trustlines: Vec<Trustline>,
-    /// SEP-29: wallets refuse to pay it without a memo.
-    pub requires_memo: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Trustline {
-    pub asset: Asset,
-    pub is_authorized: bool,
-    pub is_full: bool,
-}
-
-impl AccountState {
-    /// Why a payment of `asset` to `account` would fail, if it would. Lumens can create the account.
-    pub fn obstacle(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
-        if asset.issuer().is_none_or(|issuer| issuer == account) {
-            return None;
-        }
-        match self.trustlines.iter().find(|line| line.asset == *asset) {
-            None => Some("has no trustline"),
-            Some(line) if !line.is_authorized => Some("is not authorized by the issuer"),
-            Some(line) => line.is_full.then_some("is at its trustline's limit"),
-        }
-    }
-}
-
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SourceError {
     #[error("{0}")]
@@ -123,6 +120,22 @@ pub enum SourceError {
 }
 
 impl SourceError {
+    fn was_sent(&self) -> bool {
+        !matches!(self, Self::Resting(_))
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Status { retry_after, .. } => *retry_after,
+            _ => None,
+        }
+    }
+
+    /// Whether the provider wants fewer requests, of any kind.
+    pub(crate) fn is_request_limit(&self) -> bool {
+        matches!(self, Self::Status { status: 429, .. }) || self.retry_after().is_some()
+    }
+
     fn unexpected(what: &str, error: impl std::fmt::Display) -> Self {
         Self::Failed(format!("the reply is not {what}: {:.200}", error.to_string()))
     }

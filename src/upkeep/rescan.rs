@@ -2,7 +2,7 @@
 
 use std::{pin::pin, str::FromStr, sync::Arc, time::Duration};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, Error, bail};
 use futures_util::TryStreamExt;
 
 use crate::{
@@ -11,8 +11,9 @@ use crate::{
         Account, CLOCK_SKEW, Checkpoint, Fault, Intent, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
     },
     merchants::Directory,
-    source::{Provider, Providers, SourceError, Target, Tip},
+    source::{Page, Provider, Providers, SourceError, Target, Tip},
     store::{self, Db, IntentFilter, Signal, TransferFilter, Window},
+    watch::continuity,
 };
 
 /// No intent lives longer than this, so none made earlier was open during a gap.
@@ -42,14 +43,17 @@ impl FromStr for Start {
 impl Start {
     /// The place just before it, and whether the provider's history reaches back that far.
     pub async fn locate(self, provider: &Provider, tip: &Tip) -> anyhow::Result<(Position, bool)> {
-        Ok(match self {
-            Self::Ledger(ledger) => (Position::before(ledger.max(tip.oldest)), ledger >= tip.oldest || tip.oldest <= 2),
-            Self::Time(time) => {
-                let (place, starts_at) =
-                    provider.with_retries(|| provider.locate(time, tip)).await.map_err(|why| anyhow!(why))?;
-                (place, starts_at.is_none_or(|start| start <= time + CLOCK_SKEW))
+        match self {
+            Self::Ledger(ledger) => {
+                let is_held = ledger >= tip.oldest || tip.holds_whole_history();
+                Ok((Position::before(ledger.max(tip.oldest)), is_held))
             }
-        })
+            Self::Time(time) => {
+                let located = provider.with_retries(|| provider.find_time(time, tip)).await.map_err(Error::msg)?;
+                let is_held = located.history_starts_at.is_none_or(|start| start <= time + CLOCK_SKEW);
+                Ok((located.place, is_held))
+            }
+        }
     }
 }
 
@@ -87,8 +91,7 @@ impl Rescan<'_> {
     ) -> anyhow::Result<Rescanned> {
         let scope = checkpoint.scope.clone();
         let mut accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
-        let (provider, tip, fault) = examine(&checkpoint, providers).await?;
-        let mut report = Rescanned::default();
+        let Examined { provider, tip, fault } = examine(&checkpoint, providers).await?;
         if let Some(fault) = fault {
             if !self.accept_gap {
                 bail!("{}: {}", checkpoint.scope, fault.explanation());
@@ -97,83 +100,103 @@ impl Rescan<'_> {
             checkpoint = self.save(checkpoint, accounts.clone()).await?;
         }
 
-        // Never from later than the checkpoint stands: transfers must be stored in chain order.
-        let mut after = checkpoint.resume().max(Position::before(tip.oldest));
-        if let Some(time) = checkpoint.start_at {
-            after = after.min(Start::Time(time).locate(&provider, &tip).await?.0);
-        }
-        if let Some(from) = self.from {
-            let (place, is_held) = from.locate(&provider, &tip).await?;
-            if !is_held && !self.accept_gap {
-                bail!(
-                    "the source's history starts at ledger {}, after --from; start there, or add --accept-gap",
-                    tip.oldest
-                );
-            }
-            after = after.min(place);
-            let since = if let Start::Time(time) = from { time } else { Time::EPOCH };
-            accounts.iter_mut().for_each(|account| account.since = account.since.min(since));
-        }
-        accounts.retain(|account| self.only.as_ref().is_none_or(|only| *only == account.id));
+        let after = self.first_place(&checkpoint, &provider, &tip).await?;
+        let accounts = self.accounts_to_read(accounts);
         let mut placeholders = self.placeholders(accounts.clone(), after).await?;
         let owners: Arc<Owners> = Arc::new(accounts.into_iter().collect());
-        let target = self.only.as_ref().map_or_else(
-            || Target { scope: checkpoint.scope.clone(), accounts: Arc::new(owners.watchlist()) },
-            Target::account,
-        );
+        let target = match &self.only {
+            Some(account) => Target::account(account),
+            None => Target { scope: checkpoint.scope.clone(), accounts: Arc::new(owners.watchlist()) },
+        };
 
-        let (first, mut cursor) = (after.ledger(), after);
+        let mut report = Rescanned::default();
+        let mut cursor = after;
         let mut pages = pin!(provider.pages(&target, after, &tip));
-        while let Some(page) = pages.try_next().await.map_err(|why| anyhow!(why))? {
-            for again in page.found.movements.iter().filter(|movement| !movement.is_readable()) {
-                placeholders.retain(|placeholder| placeholder.id != again.id(placeholder.epoch));
+        while let Some(Page { found, cursor: reached, .. }) = pages.try_next().await.map_err(Error::msg)? {
+            for still_unreadable in found.movements.iter().filter(|movement| !movement.is_readable()) {
+                placeholders.retain(|placeholder| placeholder.id != still_unreadable.id(placeholder.epoch));
             }
-            report.read += page.found.movements.len() + page.found.emissions.len();
-            let batch = Batch {
-                scope: checkpoint.scope.clone(),
-                epoch: checkpoint.epoch,
-                owners: owners.clone(),
-                found: page.found,
-                advance: None,
-            };
-            report.new += self.bookkeeper.commit(batch).await?.1;
-            cursor = page.cursor;
-            progress(cursor.ledger().saturating_sub(first), tip.latest.ledger.saturating_sub(first));
+            report.read += found.movements.len() + found.emissions.len();
+            let scope = checkpoint.scope.clone();
+            let batch = Batch { scope, epoch: checkpoint.epoch, owners: owners.clone(), found, advance: None };
+            report.new += self.bookkeeper.commit_batch(batch).await?.new;
+            cursor = reached;
+            progress(cursor.ledger().saturating_sub(after.ledger()), tip.latest.ledger.saturating_sub(after.ledger()));
         }
-        // What could now be read and moved no money has had nothing to replace its stand-in.
+
+        // What could now be read and moved no money has had nothing to replace its placeholder.
         placeholders.retain(|placeholder| placeholder.movement.position <= cursor);
-        self.bookkeeper
-            .store
-            .write(move |db| placeholders.iter().try_for_each(|placeholder| db.delete_unreadable(placeholder)))
-            .await?;
+        self.delete(placeholders).await?;
+
         if checkpoint.fault.is_some() && target.scope == checkpoint.scope {
             // This source had the history that the service's own lacks, and the gap is now filled.
-            (checkpoint.cursor, checkpoint.start_at, checkpoint.fault) = (cursor, None, None);
+            restart_at(&mut checkpoint, cursor);
             checkpoint.set_through(Some(tip.latest));
             self.save(checkpoint, Vec::new()).await?;
         }
         Ok(report)
     }
 
+    /// Never later than the checkpoint stands: transfers must be stored in chain order.
+    async fn first_place(&self, checkpoint: &Checkpoint, provider: &Provider, tip: &Tip) -> anyhow::Result<Position> {
+        let mut after = checkpoint.resume().max(Position::before(tip.oldest));
+        if let Some(time) = checkpoint.start_at {
+            let (place, _) = Start::Time(time).locate(provider, tip).await?;
+            after = after.min(place);
+        }
+        if let Some(from) = self.from {
+            let (place, is_held) = from.locate(provider, tip).await?;
+            if !is_held && !self.accept_gap {
+                let oldest = tip.oldest;
+                bail!("the source's history starts at ledger {oldest}, after --from; start there, or add --accept-gap");
+            }
+            after = after.min(place);
+        }
+        Ok(after)
+    }
+
+    /// With `--from`, what came before an account was added counts too.
+    fn accounts_to_read(&self, mut accounts: Vec<WatchedAccount>) -> Vec<WatchedAccount> {
+        if let Some(only) = &self.only {
+            accounts.retain(|account| account.id == *only);
+        }
+        for account in &mut accounts {
+            match self.from {
+                Some(Start::Time(time)) => account.since = account.since.min(time),
+                Some(Start::Ledger(_)) => account.since = Time::EPOCH,
+                None => {}
+            }
+        }
+        accounts
+    }
+
     /// The accounts' unreadable records after `after`.
     async fn placeholders(&self, accounts: Vec<WatchedAccount>, after: Position) -> store::Result<Vec<Transfer>> {
         let job = move |db: &mut Db| {
-            let (filter, mut found) =
-                (TransferFilter { reason: Some(Reason::Unreadable), ..TransferFilter::default() }, Vec::new());
+            let filter = TransferFilter { reason: Some(Reason::Unreadable), ..TransferFilter::default() };
+            let mut placeholders = Vec::new();
             for account in accounts {
-                let is_its = |one: &Transfer| {
-                    one.movement.account == account.id && one.epoch == account.epoch && one.movement.position > after
-                };
-                found.extend(
-                    db.list_transfers(&account.merchant, &filter, &Window::first(MAX_PLACEHOLDERS))?
-                        .items
-                        .into_iter()
-                        .filter(is_its),
-                );
+                let page = db.list_transfers(&account.merchant, &filter, &Window::first(MAX_PLACEHOLDERS))?;
+                for transfer in page.items {
+                    let is_its_own = transfer.movement.account == account.id && transfer.epoch == account.epoch;
+                    if is_its_own && transfer.movement.position > after {
+                        placeholders.push(transfer);
+                    }
+                }
             }
-            Ok(found)
+            Ok(placeholders)
         };
         self.bookkeeper.store.read(job).await
+    }
+
+    async fn delete(&self, placeholders: Vec<Transfer>) -> store::Result<()> {
+        let job = move |db: &mut Db| {
+            for placeholder in &placeholders {
+                db.delete_unreadable(placeholder)?;
+            }
+            Ok(())
+        };
+        self.bookkeeper.store.write(job).await
     }
 
     /// Moves `checkpoint` and `accounts` past the fault, without saving them.
@@ -186,20 +209,22 @@ impl Rescan<'_> {
         tip: &Tip,
     ) -> anyhow::Result<Skipped> {
         let added = accounts.iter().map(|account| account.since).min();
-        let from = checkpoint.start_at.into_iter().chain(checkpoint.through_at).min().or(added).unwrap_or_default();
-        let (place, starts_at) =
-            provider.with_retries(|| provider.locate(from, tip)).await.map_err(|why| anyhow!(why))?;
-        let until = starts_at.unwrap_or(tip.latest.at);
+        let read_until = [checkpoint.start_at, checkpoint.through_at].into_iter().flatten().min();
+        let from = read_until.or(added).unwrap_or_default();
+        let located = provider.with_retries(|| provider.find_time(from, tip)).await.map_err(Error::msg)?;
+        let until = located.history_starts_at.unwrap_or(tip.latest.at);
         let mut intents = Vec::new();
         for account in accounts.iter() {
             intents.extend(self.open_between(account, from, until).await?);
         }
 
-        (checkpoint.cursor, checkpoint.start_at, checkpoint.fault) = (place, None, None);
-        checkpoint.set_through(None);
+        restart_at(checkpoint, located.place);
         if fault == Fault::Reset {
-            checkpoint.epoch = self.bookkeeper.store.read(|db| db.epoch()).await?.max(checkpoint.epoch + 1);
-            accounts.iter_mut().for_each(|account| account.epoch = checkpoint.epoch.max(account.epoch + 1));
+            let latest_epoch = self.bookkeeper.store.read(|db| db.epoch()).await?;
+            checkpoint.epoch = latest_epoch.max(checkpoint.epoch + 1);
+            for account in accounts {
+                account.epoch = checkpoint.epoch.max(account.epoch + 1);
+            }
         }
         Ok(Skipped { fault, from, until, intents })
     }
@@ -208,18 +233,21 @@ impl Rescan<'_> {
         let saving = Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, move |directory| {
             let db = &mut *directory.db;
             // A stopped watcher may have noted its fault since the checkpoint was loaded, and nothing else.
-            checkpoint.version = db
-                .checkpoint(&checkpoint.scope)?
-                .filter(|stored| stored.fault.is_some())
-                .map_or(checkpoint.version, |stored| stored.version);
-            db.advance_checkpoint(&mut checkpoint)?;
-            let mut latest = db.epoch()?.max(checkpoint.epoch);
-            for account in accounts {
-                latest = latest.max(account.epoch);
-                db.account(&account.id)?
-                    .map_or(Ok(()), |stored| db.save_account(&WatchedAccount { epoch: account.epoch, ..stored }))?;
+            if let Some(stored) = db.checkpoint(&checkpoint.scope)?
+                && stored.fault.is_some()
+            {
+                checkpoint.version = stored.version;
             }
-            db.set_epoch(latest)?;
+            db.advance_checkpoint(&mut checkpoint)?;
+
+            let mut latest_epoch = db.epoch()?.max(checkpoint.epoch);
+            for account in accounts {
+                latest_epoch = latest_epoch.max(account.epoch);
+                if let Some(stored) = db.account(&account.id)? {
+                    db.save_account(&WatchedAccount { epoch: account.epoch, ..stored })?;
+                }
+            }
+            db.set_epoch(latest_epoch)?;
             db.signal(Signal::Readers);
             Ok(checkpoint)
         });
@@ -236,7 +264,8 @@ impl Rescan<'_> {
         };
         let mut open = Vec::new();
         loop {
-            let (merchant, part) = (account.merchant.clone(), window.clone());
+            let merchant = account.merchant.clone();
+            let part = window.clone();
             let page = self
                 .bookkeeper
                 .store
@@ -251,20 +280,40 @@ impl Rescan<'_> {
     }
 }
 
+fn restart_at(checkpoint: &mut Checkpoint, place: Position) {
+    checkpoint.cursor = place;
+    checkpoint.start_at = None;
+    checkpoint.fault = None;
+    checkpoint.set_through(None);
+}
+
+struct Examined {
+    provider: Arc<Provider>,
+    tip: Tip,
+    fault: Option<Fault>,
+}
+
 /// A provider whose chain goes on from the checkpoint, or else the best one and what is wrong with it.
-async fn examine(
-    checkpoint: &Checkpoint,
-    providers: &Providers,
-) -> anyhow::Result<(Arc<Provider>, Tip, Option<Fault>)> {
-    let mut faulty = None;
-    for (provider, tip) in providers.reachable().await.map_err(|why| anyhow!(why))? {
-        let fault = match (provider.check(checkpoint, &tip, false).await, checkpoint.start_at) {
-            (Err(SourceError::Fault(fault)), _) => fault,
-            (Err(error), _) => bail!(provider.describe(&error)),
-            (Ok(()), Some(time)) if !Start::Time(time).locate(&provider, &tip).await?.1 => Fault::Gap,
-            (Ok(()), _) => return Ok((provider, tip, None)),
-        };
-        faulty.get_or_insert((provider, tip, Some(fault)));
+async fn examine(checkpoint: &Checkpoint, providers: &Providers) -> anyhow::Result<Examined> {
+    let mut first_faulty = None;
+    for (provider, tip) in providers.reachable().await.map_err(Error::msg)? {
+        let fault = fault_of(checkpoint, &provider, &tip).await?;
+        let examined = Examined { provider, tip, fault };
+        if fault.is_none() {
+            return Ok(examined);
+        }
+        first_faulty.get_or_insert(examined);
     }
-    faulty.with_context(|| format!("no source is set for {}", WatchScope::abbreviated(&checkpoint.scope)))
+    first_faulty.with_context(|| format!("no source is set for {}", checkpoint.scope.abbreviated()))
+}
+
+async fn fault_of(checkpoint: &Checkpoint, provider: &Provider, tip: &Tip) -> anyhow::Result<Option<Fault>> {
+    match continuity::check(provider, checkpoint, tip, false).await {
+        Ok(()) => {}
+        Err(SourceError::Fault(fault)) => return Ok(Some(fault)),
+        Err(error) => bail!(provider.describe(&error)),
+    }
+    let Some(start_at) = checkpoint.start_at else { return Ok(None) };
+    let (_, is_held) = Start::Time(start_at).locate(provider, tip).await?;
+    Ok(if is_held { None } else { Some(Fault::Gap) })
 }

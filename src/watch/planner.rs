@@ -18,8 +18,12 @@ const FEW: usize = 3;
 const CLOSE_ENOUGH: Duration = Duration::from_secs(30);
 
 enum Change {
+    /// Each of the network checkpoint's accounts gets its own again.
     Split(Checkpoint),
-    Merge { network: Option<Checkpoint>, joining: Vec<Checkpoint> },
+    Merge {
+        network: Option<Checkpoint>,
+        joining: Vec<Checkpoint>,
+    },
 }
 
 fn needed(db: &mut Db, checkpoints: Vec<Checkpoint>) -> Result<Option<Change>> {
@@ -27,23 +31,44 @@ fn needed(db: &mut Db, checkpoints: Vec<Checkpoint>) -> Result<Option<Change>> {
     if db.count_watched(FEW + 1)? <= FEW {
         return Ok(network.map(Change::Split));
     }
-    // A checkpoint that needs an operator stays apart: it would stop the others, or they would hide its fault.
-    let is_stuck = |checkpoint: &Checkpoint| matches!(checkpoint.fault, Some(Fault::Gap | Fault::Reset));
-    let mut joining: Vec<_> = checkpoints
-        .into_iter()
-        .filter(|checkpoint| matches!(checkpoint.scope, WatchScope::Account(_)) && !is_stuck(checkpoint))
-        .collect();
-    let mut closes: Vec<_> = joining.iter().chain(&network).filter_map(Checkpoint::through).collect();
-    closes.sort();
-    if network.as_ref().is_some_and(is_stuck) || closes.windows(2).any(|pair| pair[0].contradicts(pair[1])) {
+    let joining = ready_to_join(checkpoints, network.as_ref());
+    if joining.is_empty() {
         return Ok(None);
     }
-    if joining.len() <= FEW {
-        let reached = network.as_ref().and_then(Checkpoint::complete_until);
-        let is_close = |(own, all): (Time, Time)| own.since(all).max(all.since(own)) <= CLOSE_ENOUGH;
-        joining.retain(|checkpoint| checkpoint.complete_until().zip(reached).is_some_and(is_close));
+    Ok(Some(Change::Merge { network, joining }))
+}
+
+fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>) -> Vec<Checkpoint> {
+    if network.is_some_and(needs_an_operator) {
+        return Vec::new();
     }
-    Ok((!joining.is_empty()).then_some(Change::Merge { network, joining }))
+    checkpoints.retain(|own| matches!(own.scope, WatchScope::Account(_)) && !needs_an_operator(own));
+    if !are_on_one_chain(checkpoints.iter().chain(network)) {
+        return Vec::new();
+    }
+    // Too many to catch up alone all join at once.
+    if checkpoints.len() <= FEW {
+        checkpoints.retain(|own| network.is_some_and(|network| are_close(own, network)));
+    }
+    checkpoints
+}
+
+/// Such a checkpoint stays apart: it would stop the others, or they would hide its fault.
+fn needs_an_operator(checkpoint: &Checkpoint) -> bool {
+    matches!(checkpoint.fault, Some(Fault::Gap | Fault::Reset))
+}
+
+fn are_on_one_chain<'a>(checkpoints: impl Iterator<Item = &'a Checkpoint>) -> bool {
+    let mut closes: Vec<_> = checkpoints.filter_map(Checkpoint::through).collect();
+    closes.sort();
+    !closes.windows(2).any(|pair| pair[0].contradicts(pair[1]))
+}
+
+fn are_close(one: &Checkpoint, other: &Checkpoint) -> bool {
+    match (one.complete_until(), other.complete_until()) {
+        (Some(one), Some(other)) => one.max(other).since(one.min(other)) <= CLOSE_ENOUGH,
+        _ => false,
+    }
 }
 
 /// Fits the checkpoints to the accounts, if they do not fit already.
@@ -72,26 +97,35 @@ pub fn plan(db: &mut Db, now: Time) -> Result<()> {
     let version = Checkpoint::first_version(now);
     match needed(db, checkpoints)? {
         None => return Ok(()),
-        Some(Change::Split(network)) => {
-            for account in db.accounts_of(&WatchScope::Network)? {
-                let scope = WatchScope::Account(account.id.clone());
-                db.insert_checkpoint(&Checkpoint { scope: scope.clone(), version, ..network.clone() })?;
-                db.save_account(&WatchedAccount { reader: Some(scope), ..account })?;
-            }
-            db.delete_checkpoint(&WatchScope::Network)?;
+        Some(Change::Split(network)) => split(db, &network, version)?,
+        Some(Change::Merge { network: Some(mut network), joining }) => {
+            merge(db, &mut network, &joining)?;
+            db.advance_checkpoint(&mut network)?;
         }
-        Some(Change::Merge { network, joining }) => {
-            let is_new = network.is_none();
-            let mut network =
-                network.unwrap_or_else(|| Checkpoint { scope: WatchScope::Network, version, ..joining[0].clone() });
-            for checkpoint in &joining {
-                network.absorb(checkpoint);
-                db.move_accounts(&checkpoint.scope, &WatchScope::Network)?;
-                db.delete_checkpoint(&checkpoint.scope)?;
-            }
-            if is_new { db.insert_checkpoint(&network)? } else { db.advance_checkpoint(&mut network)? }
+        Some(Change::Merge { network: None, joining }) => {
+            let mut network = Checkpoint { scope: WatchScope::Network, version, ..joining[0].clone() };
+            merge(db, &mut network, &joining)?;
+            db.insert_checkpoint(&network)?;
         }
     }
     db.signal(Signal::Readers);
+    Ok(())
+}
+
+fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {
+    for account in db.accounts_of(&WatchScope::Network)? {
+        let scope = WatchScope::Account(account.id.clone());
+        db.insert_checkpoint(&Checkpoint { scope: scope.clone(), version, ..network.clone() })?;
+        db.save_account(&WatchedAccount { reader: Some(scope), ..account })?;
+    }
+    db.delete_checkpoint(&WatchScope::Network)
+}
+
+fn merge(db: &mut Db, network: &mut Checkpoint, joining: &[Checkpoint]) -> Result<()> {
+    for checkpoint in joining {
+        network.absorb(checkpoint);
+        db.move_accounts(&checkpoint.scope, &WatchScope::Network)?;
+        db.delete_checkpoint(&checkpoint.scope)?;
+    }
     Ok(())
 }

@@ -1,22 +1,13 @@
 //! Keeps one watcher running for each checkpoint, on one replica at a time.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::future::BoxFuture;
 use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Watcher, planner};
-use crate::{
-    books::Bookkeeper,
-    domain::WatchScope,
-    source::{Providers, SourceKind},
-    store::{Result, Signal},
-};
+use super::{Health, Watcher, planner, watcher::checkpoints_may_have_changed};
+use crate::{books::Bookkeeper, domain::WatchScope, source::Providers, store::Result};
 
 /// The lease only spares the providers duplicate requests. Should two replicas watch at once,
 /// the checkpoint's version lets just one of them commit.
@@ -24,31 +15,6 @@ const LEASE: &str = "watchers";
 const LEASE_TERM: Duration = Duration::from_secs(3);
 const LEASE_RENEWAL: Duration = Duration::from_millis(700);
 const REPLAN: Duration = Duration::from_secs(5);
-/// RPC has no stream, so it is polled at least this often.
-const RPC_POLL: Duration = Duration::from_secs(2);
-
-/// Each watcher's present trouble, for `/ready` to tell.
-#[derive(Default)]
-pub struct Health(Mutex<HashMap<WatchScope, String>>);
-
-impl Health {
-    /// Logs changes only, so that a long outage is not a long log.
-    pub(super) fn note(&self, scope: &WatchScope, trouble: Option<String>) {
-        let mut troubles = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match trouble {
-            Some(error) if troubles.get(scope) != Some(&error) => {
-                tracing::warn!(checkpoint = %scope, error, "cannot read on");
-                troubles.insert(scope.clone(), error);
-            }
-            None if troubles.remove(scope).is_some() => tracing::info!(checkpoint = %scope, "reading again"),
-            _ => {}
-        }
-    }
-
-    pub fn trouble(&self, scope: &WatchScope) -> Option<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(scope).cloned()
-    }
-}
 
 pub struct Supervisor {
     pub bookkeeper: Bookkeeper,
@@ -61,74 +27,110 @@ pub struct Supervisor {
 }
 
 /// What only the lease's holder runs. Dropping it stops all of it.
+#[derive(Default)]
 struct Duties {
     watched: HashSet<WatchScope>,
-    tasks: JoinSet<Option<WatchScope>>,
+    tasks: JoinSet<Ended>,
+}
+
+enum Ended {
+    Watcher(WatchScope),
+    Chores,
+}
+
+impl Duties {
+    /// Waits for a task to end, and passes on its panic if it had one.
+    async fn one_has_ended(&mut self) {
+        let Some(ended) = self.tasks.join_next().await else { return std::future::pending().await };
+        if let Ended::Watcher(scope) = ended.unwrap_or_else(crate::rethrow) {
+            self.watched.remove(&scope);
+        }
+    }
+
+    fn have_begun(&self) -> bool {
+        !self.tasks.is_empty()
+    }
 }
 
 impl Supervisor {
     pub async fn run(self, stop: CancellationToken) {
-        let (store, holder) = (&self.bookkeeper.store, self.bookkeeper.clock.context().id());
-        let (mut signals, mut duties) = (store.subscribe(), None);
+        let store = &self.bookkeeper.store;
+        let holder = self.bookkeeper.clock.context().id();
         let tick = if store.is_shared() { LEASE_RENEWAL } else { REPLAN };
-        while !stop.is_cancelled() {
-            if let Some(Err(error)) = stop.run_until_cancelled(self.supervise(&holder, &mut duties)).await {
+        let mut signals = store.subscribe();
+        let mut duties = Duties::default();
+
+        while let Some(outcome) = stop.run_until_cancelled(self.supervise(&holder, &mut duties)).await {
+            if let Err(error) = outcome {
                 tracing::debug!(%error, "cannot look after the watchers");
             }
-            let changed = async { while matches!(signals.recv().await, Ok(Signal::Lane(_))) {} };
-            let ended = async { duties.as_mut()?.tasks.join_next().await };
             tokio::select! {
                 () = stop.cancelled() => {}
                 () = sleep(tick) => {}
-                () = changed => {}
-                Some(ended) = ended => {
-                    let scope = ended.unwrap_or_else(crate::rethrow);
-                    duties.iter_mut().for_each(|duties| duties.watched.retain(|other| Some(other) != scope.as_ref()));
-                }
+                () = checkpoints_may_have_changed(&mut signals) => {}
+                () = duties.one_has_ended() => {}
             }
         }
-        if duties.take().is_some() && store.is_shared() {
+
+        let holds_lease = store.is_shared() && duties.have_begun();
+        drop(duties);
+        if holds_lease {
+            // If this fails, the lease runs out by itself.
             store.write(move |db| db.release_lease(LEASE, &holder)).await.ok();
         }
     }
 
-    async fn supervise(&self, holder: &str, duties: &mut Option<Duties>) -> Result<()> {
-        let (store, holder) = (&self.bookkeeper.store, holder.to_owned());
-        if store.is_shared() && !store.write(move |db| db.hold_lease(LEASE, &holder, LEASE_TERM)).await? {
-            if duties.take().is_some() {
+    async fn supervise(&self, holder: &str, duties: &mut Duties) -> Result<()> {
+        if !self.hold_lease(holder).await? {
+            if duties.have_begun() {
                 tracing::warn!("another replica has taken over watching");
+                *duties = Duties::default();
             }
             return Ok(());
         }
-        let duties = duties.get_or_insert_with(|| {
+        if !duties.have_begun() {
             tracing::info!("this process is watching the chain");
-            let mut tasks = JoinSet::new();
-            tasks.spawn((self.chores)().map(|()| None));
-            Duties { watched: HashSet::new(), tasks }
-        });
+            let chores = (self.chores)();
+            duties.tasks.spawn(async move {
+                chores.await;
+                Ended::Chores
+            });
+        }
+
+        let store = &self.bookkeeper.store;
         planner::replan(store, &self.bookkeeper.clock).await?;
         for checkpoint in store.read(|db| db.checkpoints()).await? {
-            let providers = match &checkpoint.scope {
-                // A replica with other settings may have added a contract that this one cannot read.
-                WatchScope::Contract(id)
-                    if !self.bookkeeper.rules.contracts.iter().any(|contract| contract.id == *id) =>
-                {
-                    continue;
-                }
-                WatchScope::Contract(_) => &self.contracts,
-                _ => &self.payments,
-            };
-            if duties.watched.insert(checkpoint.scope.clone()) {
-                let is_rpc = providers.0.iter().any(|provider| provider.kind == SourceKind::Rpc);
-                let poll = if is_rpc { self.poll.min(RPC_POLL) } else { self.poll };
-                let running = Watcher::new(self.bookkeeper.clone(), providers.clone(), checkpoint.scope.clone())
-                    .run(poll, self.health.clone());
-                duties.tasks.spawn(async move {
-                    running.await;
-                    Some(checkpoint.scope)
-                });
+            if !duties.watched.contains(&checkpoint.scope) {
+                self.start_watcher(checkpoint.scope, duties);
             }
         }
         Ok(())
+    }
+
+    async fn hold_lease(&self, holder: &str) -> Result<bool> {
+        let store = &self.bookkeeper.store;
+        if !store.is_shared() {
+            return Ok(true);
+        }
+        let holder = holder.to_owned();
+        store.write(move |db| db.hold_lease(LEASE, &holder, LEASE_TERM)).await
+    }
+
+    fn start_watcher(&self, scope: WatchScope, duties: &mut Duties) {
+        let Some(providers) = self.providers_for(&scope) else { return };
+        let watcher = Watcher::new(self.bookkeeper.clone(), providers.clone(), scope.clone());
+        let running = watcher.run(providers.poll_interval(self.poll), self.health.clone());
+        duties.watched.insert(scope.clone());
+        duties.tasks.spawn(async move {
+            running.await;
+            Ended::Watcher(scope)
+        });
+    }
+
+    /// `None` for a contract that a replica with other settings has added, and this one cannot read.
+    fn providers_for(&self, scope: &WatchScope) -> Option<&Providers> {
+        let WatchScope::Contract(id) = scope else { return Some(&self.payments) };
+        let is_known = self.bookkeeper.rules.contracts.iter().any(|contract| contract.id == *id);
+        is_known.then_some(&self.contracts)
     }
 }

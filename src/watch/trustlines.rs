@@ -36,9 +36,28 @@ pub struct Trustlines {
 
 #[derive(Default)]
 struct Entry {
-    /// `None` inside if the last look failed.
-    looked: Option<(Instant, Option<AccountState>)>,
+    last_look: Option<Look>,
     wanted_since: Option<Instant>,
+}
+
+struct Look {
+    at: Instant,
+    /// `None` if no provider could tell.
+    state: Option<AccountState>,
+}
+
+impl Entry {
+    fn known_obstacle(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
+        let look = self.last_look.as_ref()?;
+        if look.at.elapsed() >= KNOWN_FOR {
+            return None;
+        }
+        look.state.as_ref()?.obstacle(account, asset)
+    }
+
+    fn is_older_than(&self, age: Duration) -> bool {
+        self.last_look.as_ref().is_none_or(|look| look.at.elapsed() > age)
+    }
 }
 
 impl Trustlines {
@@ -48,65 +67,70 @@ impl Trustlines {
 
     /// Refuses if `account` is known to be unable to receive `asset`.
     pub fn require(&self, account: &Account, asset: &Asset) -> Result<(), Refusal> {
+        let Some(obstacle) = self.consult(account, asset) else { return Ok(()) };
+        let why = format!("the account {account} cannot receive {}: it {obstacle}", asset.code());
+        Err(Refusal::invalid("trustline_missing", why))
+    }
+
+    /// Gives the obstacle that is known, and asks for a fresh look if one is due.
+    fn consult(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
         if *asset == Asset::Native {
-            return Ok(());
+            return None;
         }
         let mut accounts = self.accounts();
         let entry = accounts.entry(account.clone()).or_default();
-        let looked = entry.looked.as_ref().filter(|(at, _)| at.elapsed() < KNOWN_FOR);
-        let obstacle = looked.and_then(|(_, state)| state.as_ref()?.obstacle(account, asset));
-        if looked.is_none_or(|(at, _)| at.elapsed() > if obstacle.is_some() { RECHECK_OBSTACLE } else { RECHECK }) {
+        let obstacle = entry.known_obstacle(account, asset);
+        let recheck = if obstacle.is_some() { RECHECK_OBSTACLE } else { RECHECK };
+        if entry.is_older_than(recheck) {
             entry.wanted_since.get_or_insert_with(Instant::now);
             self.wanted.notify_one();
         }
-        obstacle.map_or(Ok(()), |why| {
-            Err(Refusal::invalid(
-                "trustline_missing",
-                format!("the account {account} cannot receive {}: it {why}", asset.code()),
-            ))
-        })
+        obstacle
     }
 
     /// Never returns. `first` are the accounts to know about before anyone asks.
     pub async fn run(&self, providers: &Providers, rules: &Rules, first: &[Account]) {
-        let issued = rules.assets.all().iter().filter(|asset| asset.issuer().is_some());
         loop {
-            for (account, asset) in
-                first.iter().take(ALWAYS_KNOWN).flat_map(|account| issued.clone().map(move |asset| (account, asset)))
-            {
-                self.require(account, asset).ok();
+            for account in first.iter().take(ALWAYS_KNOWN) {
+                for asset in rules.assets.all() {
+                    self.consult(account, asset);
+                }
             }
             let round_ends = Instant::now() + KNOWN_FOR / 2;
             while Instant::now() < round_ends {
-                match self.longest_wanted() {
-                    Some(account) => self.look(providers, account).await,
-                    None => drop(timeout(KNOWN_FOR / 4, self.wanted.notified()).await),
+                if let Some(account) = self.longest_wanted() {
+                    self.look(providers, account).await;
+                    sleep(BETWEEN_REQUESTS).await;
+                } else {
+                    timeout(KNOWN_FOR / 4, self.wanted.notified()).await.ok();
                 }
             }
         }
     }
 
     fn longest_wanted(&self) -> Option<Account> {
-        self.accounts()
-            .iter()
-            .filter_map(|(account, entry)| Some((entry.wanted_since?, account)))
-            .min()
-            .map(|(_, account)| account.clone())
+        let accounts = self.accounts();
+        let wanted = accounts.iter().filter_map(|(account, entry)| Some((entry.wanted_since?, account)));
+        let (_, account) = wanted.min()?;
+        Some(account.clone())
     }
 
     async fn look(&self, providers: &Providers, account: Account) {
-        let mut state = None;
-        for provider in &providers.0 {
-            match provider.account(&account).await {
-                Ok(found) => state = Some(found),
-                Err(error @ SourceError::Status { status: 429, .. }) => drop(provider.failed(&error)),
-                Err(error) => tracing::debug!(%account, error = provider.describe(&error), "cannot read trustlines"),
-            }
-            if state.is_some() {
-                break;
-            }
-        }
-        self.accounts().insert(account, Entry { looked: Some((Instant::now(), state)), wanted_since: None });
-        sleep(BETWEEN_REQUESTS).await;
+        let state = ask(providers, &account).await;
+        let look = Look { at: Instant::now(), state };
+        self.accounts().insert(account, Entry { last_look: Some(look), wanted_since: None });
     }
+}
+
+async fn ask(providers: &Providers, account: &Account) -> Option<AccountState> {
+    for provider in &providers.0 {
+        match provider.account(account).await {
+            Ok(state) => return Some(state),
+            Err(error @ SourceError::Status { status: 429, .. }) => {
+                provider.failed(&error);
+            }
+            Err(error) => tracing::debug!(%account, error = provider.describe(&error), "cannot read trustlines"),
+        }
+    }
+    None
 }

@@ -6,8 +6,9 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::placeholder::{self, Neighbour};
 use crate::{
-    domain::{Account, Address, Amount, Asset, Memo, Method, Movement, Position, Time, WatchScope},
+    domain::{Address, Amount, Asset, Memo, Method, Movement, Position, Time},
     source::{
         Target,
         operation::{Leg, Operation, tx_hash},
@@ -91,6 +92,7 @@ pub struct Supplement {
     pub merged: Option<Amount>,
 }
 
+#[derive(Default)]
 pub struct Reading {
     /// `None` if not even that could be read.
     pub position: Option<Position>,
@@ -102,100 +104,162 @@ pub struct Reading {
     pub lacks_amount: bool,
 }
 
-/// Never fails: a record that cannot be read becomes a stand-in for each account that it
-/// concerns. `fallback` places and dates one that does not say where or when it is.
-pub fn read(json: &str, target: &Target, supplement: &Supplement, fallback: (Position, Time)) -> Reading {
-    let mut reading = Reading {
-        position: None,
-        closed_at: None,
-        movements: Vec::new(),
-        lacks_transaction: None,
-        lacks_amount: false,
-    };
+/// Never fails: a record that cannot be read becomes a placeholder for each account that it concerns.
+pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Neighbour) -> Reading {
+    let mut reading = Reading::default();
     match decode(json, target, supplement, &mut reading) {
         Some(movements) => reading.movements = movements,
-        None => placeholder(json, target, fallback, &mut reading),
+        None => placeholder::keep(json, target, neighbour, &mut reading),
     }
     reading
 }
 
+/// Here and below, `None` means that the record cannot be read.
 fn decode(json: &str, target: &Target, supplement: &Supplement, reading: &mut Reading) -> Option<Vec<Movement>> {
     let mut record: Record = serde_json::from_str(json).ok()?;
-    let (position, closed_at) = (position(record.paging_token)?, record.created_at.parse().ok()?);
-    (reading.position, reading.closed_at) = (Some(position), Some(closed_at));
+    let position = position(record.paging_token)?;
+    let closed_at = record.created_at.parse().ok()?;
+    reading.position = Some(position);
+    reading.closed_at = Some(closed_at);
     if let Some(json) = &supplement.transaction {
         record.transaction = Some(serde_json::from_str(json).ok()?);
     }
-    let transaction = record.transaction.as_ref();
-    if record.transaction_successful == Some(false)
-        || transaction.is_some_and(|transaction| transaction.successful == Some(false))
-    {
+
+    if record.has_failed() {
         return Some(Vec::new());
     }
-    let method = match record.kind {
-        "payment" => Method::Payment,
-        "path_payment" | "path_payment_strict_receive" | "path_payment_strict_send" => Method::PathPayment,
-        "create_account" => Method::CreateAccount,
-        "account_merge" => Method::AccountMerge,
-        "invoke_host_function" => Method::Contract,
-        _ if record.type_i.is_some_and(|number| (3..=LAST_KNOWN_TYPE).contains(&number)) => return Some(Vec::new()),
-        _ => return None,
+    let Some(method) = record.method() else {
+        return record.is_of_known_type().then(Vec::new);
     };
-    let is_watched = |party: Option<&str>| party.is_some_and(|party| target.accounts.contains(party));
     let legs = if method == Method::Contract {
-        let changes = record.asset_balance_changes.iter().flatten().filter(|change| change.kind != "clawback");
-        changes
-            .filter(|change| is_watched(change.from) || is_watched(change.to))
-            .map(Change::leg)
-            .collect::<Option<_>>()?
+        record.contract_legs(target)?
     } else {
-        let ((from, from_muxed), (to, to_muxed)) = record.parties(method)?;
-        if !is_watched(Some(from)) && !is_watched(Some(to)) {
+        let parties = record.parties(method)?;
+        if !parties.include_any_of(target) {
             return Some(Vec::new());
         }
-        let (asset, amount) = match method {
-            Method::AccountMerge => {
-                let in_result = || merged_amount(&transaction?.result_xdr.as_ref()?.0, position.operation_index()?);
-                let amount = supplement.merged.or_else(in_result);
-                reading.lacks_amount = amount.is_none();
-                (Asset::Native, amount?)
-            }
-            Method::CreateAccount => (Asset::Native, record.amount?.parse().ok()?),
-            _ => (asset(record.asset_type, record.asset_code, record.asset_issuer)?, record.amount?.parse().ok()?),
+        let amount = if method == Method::AccountMerge {
+            let merged = supplement.merged.or_else(|| record.merged_amount(position));
+            reading.lacks_amount = merged.is_none();
+            merged?
+        } else {
+            record.amount?.parse().ok()?
         };
-        // The muxed address is read, not the id beside it, which Horizon leaves out when it is 0.
-        let (sender, recipient) = (from_muxed.unwrap_or(from).parse().ok()?, to_muxed.unwrap_or(to).parse().ok()?);
-        vec![Leg { sender: Some(sender), recipient: Some(recipient), muxed_id: None, asset, amount }]
+        vec![parties.leg(record.asset(method)?, amount)?]
     };
     if legs.is_empty() {
         return Some(Vec::new());
     }
-    let operation = Operation {
+
+    let mut operation = Operation {
         position,
         closed_at,
         method,
         tx_hash: tx_hash(record.transaction_hash)?,
-        inner_tx_hash: transaction.and_then(|transaction| tx_hash(transaction.inner_transaction.as_ref()?.hash)),
-        memo: transaction.map_or(Some(None), Transaction::memo)?,
+        inner_tx_hash: None,
+        memo: None,
     };
+    if let Some(transaction) = &record.transaction {
+        operation.inner_tx_hash = transaction.inner_transaction.as_ref().and_then(|inner| tx_hash(inner.hash));
+        if transaction.memo_type != "none" {
+            operation.memo = Some(transaction.memo()?);
+        }
+    }
     let movements = operation.movements(legs, &target.accounts);
-    reading.lacks_transaction = (transaction.is_none() && !movements.is_empty()).then_some(operation.tx_hash);
+    if record.transaction.is_none() && !movements.is_empty() {
+        reading.lacks_transaction = Some(operation.tx_hash);
+    }
     Some(movements)
 }
 
-type Party<'a> = (&'a str, Option<&'a str>);
+struct Party<'a> {
+    plain: &'a str,
+    muxed: Option<&'a str>,
+}
+
+impl<'a> Party<'a> {
+    fn new(plain: Option<&'a str>, muxed: Option<&'a str>) -> Option<Self> {
+        Some(Self { plain: plain?, muxed })
+    }
+
+    /// The muxed address is read, not the id beside it, which Horizon leaves out when it is 0.
+    fn address(&self) -> Option<Address> {
+        self.muxed.unwrap_or(self.plain).parse().ok()
+    }
+}
+
+struct Parties<'a> {
+    sender: Party<'a>,
+    recipient: Party<'a>,
+}
+
+impl Parties<'_> {
+    fn include_any_of(&self, target: &Target) -> bool {
+        target.accounts.contains(self.sender.plain) || target.accounts.contains(self.recipient.plain)
+    }
+
+    fn leg(&self, asset: Asset, amount: Amount) -> Option<Leg> {
+        let sender = self.sender.address()?;
+        let recipient = self.recipient.address()?;
+        Some(Leg { sender: Some(sender), recipient: Some(recipient), muxed_id: None, asset, amount })
+    }
+}
 
 impl<'a> Record<'a> {
-    /// The sender and the recipient, each plain and, if so given, muxed.
-    fn parties(&self, method: Method) -> Option<(Party<'a>, Party<'a>)> {
-        let (from, to, account) =
-            ((self.from, self.from_muxed), (self.to, self.to_muxed), (self.account, self.account_muxed));
-        let (sender, recipient) = match method {
-            Method::CreateAccount => (from, account),
-            Method::AccountMerge => (account, to),
-            _ => (from, to),
-        };
-        Some(((sender.0?, sender.1), (recipient.0?, recipient.1)))
+    fn has_failed(&self) -> bool {
+        let joined = self.transaction.as_ref().and_then(|transaction| transaction.successful);
+        self.transaction_successful == Some(false) || joined == Some(false)
+    }
+
+    /// `None` for any operation that is no way to pay.
+    fn method(&self) -> Option<Method> {
+        match self.kind {
+            "payment" => Some(Method::Payment),
+            "path_payment" | "path_payment_strict_receive" | "path_payment_strict_send" => Some(Method::PathPayment),
+            "create_account" => Some(Method::CreateAccount),
+            "account_merge" => Some(Method::AccountMerge),
+            "invoke_host_function" => Some(Method::Contract),
+            _ => None,
+        }
+    }
+
+    fn is_of_known_type(&self) -> bool {
+        self.type_i.is_some_and(|number| (3..=LAST_KNOWN_TYPE).contains(&number))
+    }
+
+    fn parties(&self, method: Method) -> Option<Parties<'a>> {
+        let from = Party::new(self.from, self.from_muxed);
+        let to = Party::new(self.to, self.to_muxed);
+        let account = Party::new(self.account, self.account_muxed);
+        Some(match method {
+            Method::CreateAccount => Parties { sender: from?, recipient: account? },
+            Method::AccountMerge => Parties { sender: account?, recipient: to? },
+            _ => Parties { sender: from?, recipient: to? },
+        })
+    }
+
+    fn asset(&self, method: Method) -> Option<Asset> {
+        match method {
+            Method::CreateAccount | Method::AccountMerge => Some(Asset::Native),
+            _ => asset(self.asset_type, self.asset_code, self.asset_issuer),
+        }
+    }
+
+    /// A merge's record has no amount, but its transaction's result has.
+    fn merged_amount(&self, position: Position) -> Option<Amount> {
+        let result = self.transaction.as_ref()?.result_xdr.as_ref()?;
+        merged_amount(&result.0, position.operation_index()?)
+    }
+
+    fn contract_legs(&self, target: &Target) -> Option<Vec<Leg>> {
+        let is_watched = |party: Option<&str>| party.is_some_and(|party| target.accounts.contains(party));
+        let mut legs = Vec::new();
+        for change in self.asset_balance_changes.as_deref().unwrap_or_default() {
+            if change.kind != "clawback" && (is_watched(change.from) || is_watched(change.to)) {
+                legs.push(change.leg()?);
+            }
+        }
+        Some(legs)
     }
 }
 
@@ -220,13 +284,13 @@ impl Change<'_> {
 }
 
 impl Transaction<'_> {
-    /// The outer `None` is a memo that cannot be read; the inner one is no memo.
-    fn memo(&self) -> Option<Option<Memo>> {
-        match (self.memo_type, &self.memo_bytes) {
-            ("none", _) => Some(None),
-            ("text", Some(bytes)) => Some(Some(Memo::from_bytes(&STANDARD.decode(bytes).ok()?))),
-            (kind, _) => Memo::parse(kind.parse().ok()?, self.memo.as_deref().unwrap_or_default()).ok().map(Some),
+    fn memo(&self) -> Option<Memo> {
+        if self.memo_type == "text"
+            && let Some(bytes) = &self.memo_bytes
+        {
+            return Some(Memo::from_bytes(&STANDARD.decode(bytes).ok()?));
         }
+        Memo::parse(self.memo_type.parse().ok()?, self.memo.as_deref().unwrap_or_default()).ok()
     }
 }
 
@@ -237,42 +301,20 @@ pub fn asset(kind: Option<&str>, code: Option<&str>, issuer: Option<&str>) -> Op
     }
 }
 
-fn position(token: &str) -> Option<Position> {
+pub(super) fn position(token: &str) -> Option<Position> {
     token.parse().ok().filter(|id| *id > 0).map(Position)
 }
 
-fn placeholder(json: &str, target: &Target, fallback: (Position, Time), reading: &mut Reading) {
-    let loose: Value = serde_json::from_str(json).unwrap_or_default();
-    let id = |field: &str| loose[field].as_str().map_or_else(|| position(&loose[field].to_string()), position);
-    reading.position = id("paging_token").or_else(|| id("id"));
-    reading.closed_at = loose["created_at"].as_str().and_then(|time| time.parse().ok());
-    if loose["transaction_successful"] == false {
-        return;
-    }
-    let mut concerned: Vec<&Account> =
-        json.split('"').filter(|text| text.len() == 56).filter_map(|text| target.accounts.get(text)).collect();
-    if let WatchScope::Account(account) = &target.scope {
-        concerned.push(account);
-    }
-    concerned.sort();
-    concerned.dedup();
-    let hash = loose["transaction_hash"].as_str().and_then(tx_hash);
-    let (position, closed_at) = (reading.position.unwrap_or(fallback.0), reading.closed_at.unwrap_or(fallback.1));
-    // A record without a place borrows its neighbour's, so its text is what tells it apart.
-    let ordinal = if reading.position.is_some() {
-        0
-    } else {
-        json.bytes().fold(0_u32, |sum, byte| sum.wrapping_mul(31) ^ u32::from(byte)) | 1
-    };
-    let placeholder = |account: &Account| Movement {
-        ordinal,
-        ..Movement::unreadable(account.clone(), position, hash.clone(), closed_at, json)
-    };
-    reading.movements = concerned.into_iter().map(placeholder).collect();
+/// An `account_credited` effect.
+pub struct Credit {
+    pub operation: Position,
+    pub amount: Amount,
 }
 
-/// The operation and the amount of an `account_credited` effect.
-pub fn credit_in(effect: &Value) -> Option<(Position, Amount)> {
+pub fn credit_in(effect: &Value) -> Option<Credit> {
+    if effect["type"] != "account_credited" {
+        return None;
+    }
     let operation = effect["paging_token"].as_str()?.split('-').next()?;
-    (effect["type"] == "account_credited").then_some((position(operation)?, effect["amount"].as_str()?.parse().ok()?))
+    Some(Credit { operation: position(operation)?, amount: effect["amount"].as_str()?.parse().ok()? })
 }

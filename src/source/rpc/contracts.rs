@@ -7,7 +7,7 @@ use super::{
     xdr::{address_in, field, name_in},
 };
 use crate::domain::{
-    ContractEvent, ContractEventKind,
+    Address, ContractEvent, ContractEventKind,
     relay::{Contract, ContractKind},
 };
 
@@ -16,20 +16,14 @@ pub fn contract_event(event: &Event, contract: &Contract) -> Option<ContractEven
     if event.contract_id != contract.id.as_str() || !event.succeeded() {
         return None;
     }
-    let name = event.topic(0);
-    let read: fn(u64, &ScVal) -> Option<ContractEventKind> = match (contract.kind, name.as_ref().map(name_in)) {
-        (ContractKind::Invoice, Some(Some("invoice_paid"))) => invoice_paid,
-        (ContractKind::Treasury, Some(Some("settlement_proposed"))) => proposed,
-        (ContractKind::Treasury, Some(Some("settlement_approved"))) => approved,
-        (ContractKind::Treasury, Some(Some("settlement_partial_approved"))) => partly_approved,
-        (ContractKind::Treasury, Some(Some("settlement_executed"))) => {
-            |settlement, _| Some(ContractEventKind::Executed { settlement })
+    let kind = match event.topic(0) {
+        Some(name) => {
+            let read = reader_of(contract.kind, name_in(&name)?)?;
+            subject_and_data(event).and_then(|(id, data)| read(id, &data))
         }
-        (_, None) => |_, _| None,
-        (_, Some(_)) => return None,
+        None => None,
     };
-    let says = event.topic(1).and_then(|id| read(id.try_into().ok()?, &event.value()?));
-    let says = says.unwrap_or_else(|| ContractEventKind::Unreadable { raw: event.raw() });
+    let says = kind.unwrap_or_else(|| ContractEventKind::Unreadable { raw: event.raw() });
     Some(ContractEvent {
         position: event.id.position(),
         index: event.id.index,
@@ -37,6 +31,25 @@ pub fn contract_event(event: &Event, contract: &Contract) -> Option<ContractEven
         closed_at: event.ledger_closed_at,
         says,
     })
+}
+
+/// Reads an event from the id of its invoice or settlement, and its data.
+type Read = fn(u64, &ScVal) -> Option<ContractEventKind>;
+
+fn reader_of(kind: ContractKind, name: &str) -> Option<Read> {
+    match (kind, name) {
+        (ContractKind::Invoice, "invoice_paid") => Some(invoice_paid),
+        (ContractKind::Treasury, "settlement_proposed") => Some(proposed),
+        (ContractKind::Treasury, "settlement_approved") => Some(approved),
+        (ContractKind::Treasury, "settlement_partial_approved") => Some(partly_approved),
+        (ContractKind::Treasury, "settlement_executed") => Some(executed),
+        _ => None,
+    }
+}
+
+fn subject_and_data(event: &Event) -> Option<(u64, ScVal)> {
+    let id = event.topic(1)?.try_into().ok()?;
+    Some((id, event.value()?))
 }
 
 fn stroops(data: &ScVal, name: &str) -> Option<i128> {
@@ -47,7 +60,7 @@ fn list<'a>(data: &'a ScVal, name: &str) -> Option<&'a [ScVal]> {
     if let ScVal::Vec(Some(items)) = field(data, name)? { Some(items.as_slice()) } else { None }
 }
 
-fn approvals(data: &ScVal) -> Option<Vec<crate::domain::Address>> {
+fn approvals(data: &ScVal) -> Option<Vec<Address>> {
     list(data, "approvals")?.iter().map(address_in).collect()
 }
 
@@ -74,4 +87,8 @@ fn approved(settlement: u64, data: &ScVal) -> Option<ContractEventKind> {
 
 fn partly_approved(settlement: u64, data: &ScVal) -> Option<ContractEventKind> {
     Some(ContractEventKind::PartlyApproved { settlement, approvals: approvals(data).unwrap_or_default() })
+}
+
+fn executed(settlement: u64, _: &ScVal) -> Option<ContractEventKind> {
+    Some(ContractEventKind::Executed { settlement })
 }

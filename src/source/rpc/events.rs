@@ -1,5 +1,7 @@
 //! Reads the asset events of `getEvents`.
 
+use std::{collections::BTreeSet, fmt, str::FromStr};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stellar_xdr::ScVal;
@@ -45,6 +47,11 @@ impl EventId {
         Position(self.toid.saturating_add(1))
     }
 
+    /// A reply's cursor is of this form when its page was not full.
+    pub fn ends_a_ledger(self) -> bool {
+        self.index == u32::MAX
+    }
+
     /// Past the last event that the operation at `position` can have. RPC adds one to a cursor's
     /// index, so this stops short of the largest.
     pub fn after(position: Position) -> Self {
@@ -52,20 +59,19 @@ impl EventId {
     }
 }
 
-impl std::fmt::Display for EventId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for EventId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:019}-{:010}", self.toid, self.index)
     }
 }
 
-impl std::str::FromStr for EventId {
+impl FromStr for EventId {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text
-            .split_once('-')
-            .and_then(|(toid, index)| Some(Self { toid: toid.parse().ok()?, index: index.parse().ok()? }));
-        parts.ok_or("an event id is two numbers with a dash between")
+        const MALFORMED: &str = "an event id is two numbers with a dash between";
+        let (toid, index) = text.split_once('-').ok_or(MALFORMED)?;
+        Ok(Self { toid: toid.parse().map_err(|_| MALFORMED)?, index: index.parse().map_err(|_| MALFORMED)? })
     }
 }
 
@@ -97,55 +103,82 @@ struct AssetEvent<'a> {
     asset: Asset,
 }
 
+/// What an event's data says.
+struct EventData {
+    amount: Amount,
+    /// A classic operation's id memo looks just the same.
+    muxed_id: Option<u64>,
+    memo: Option<Memo>,
+}
+
 impl<'a> AssetEvent<'a> {
     fn read(event: &'a Event, accounts: &Watchlist, network: &Network) -> Option<Self> {
-        let party = |place| address_in(&event.topic(place)?);
-        let (sender, recipient, last) = match name_in(&event.topic(0)?)? {
-            "transfer" => (Some(party(1)?), Some(party(2)?), 3),
-            "mint" => (None, Some(party(1)?), 2),
-            "burn" => (Some(party(1)?), None, 2),
-            _ => return None,
-        };
-        let is_watched =
-            |party: &Option<Address>| party.as_ref().is_some_and(|party| accounts.contains(party.as_str()));
-        if !event.succeeded() || (last == 3 && !is_watched(&sender) && !is_watched(&recipient)) {
+        if !event.succeeded() {
             return None;
         }
-        let ScVal::String(asset) = event.topic(last)? else { return None };
-        let read = Self { event, sender, recipient, asset: asset.to_utf8_string().ok()?.parse().ok()? };
-        let is_wanted = read.concerned(accounts).next().is_some();
-        (is_wanted && event.contract_id == asset_contract(&read.asset, network)).then_some(read)
+        let party = |place| address_in(&event.topic(place)?);
+        let mut sender = None;
+        let mut recipient = None;
+        let asset_topic = match name_in(&event.topic(0)?)? {
+            "transfer" => {
+                let parties = [party(1)?, party(2)?];
+                // Most of a network's events end here, before their asset is decoded.
+                if !parties.iter().any(|party| accounts.contains(party.as_str())) {
+                    return None;
+                }
+                [sender, recipient] = parties.map(Some);
+                event.topic(3)?
+            }
+            "mint" => {
+                recipient = Some(party(1)?);
+                event.topic(2)?
+            }
+            "burn" => {
+                sender = Some(party(1)?);
+                event.topic(2)?
+            }
+            _ => return None,
+        };
+
+        let ScVal::String(asset) = asset_topic else { return None };
+        let asset = asset.to_utf8_string().ok()?.parse().ok()?;
+        let read = Self { event, sender, recipient, asset };
+        if read.concerned(accounts).is_empty() {
+            return None;
+        }
+        let is_genuine = event.contract_id == asset_contract(&read.asset, network);
+        is_genuine.then_some(read)
     }
 
     /// An issuer that pays or is paid is in no topic but the asset's.
-    fn concerned<'w>(&self, accounts: &'w Watchlist) -> impl Iterator<Item = &'w Account> {
-        let issuer = self.asset.issuer().map_or("", Account::as_str);
-        [&self.sender, &self.recipient]
-            .into_iter()
-            .filter_map(move |party| accounts.get(party.as_ref().map_or(issuer, Address::as_str)))
+    fn concerned<'w>(&self, accounts: &'w Watchlist) -> Vec<&'w Account> {
+        let watched = |party: &Option<Address>| match party {
+            Some(party) => accounts.get(party.as_str()),
+            None => accounts.get(self.asset.issuer()?),
+        };
+        [&self.sender, &self.recipient].into_iter().filter_map(watched).collect()
     }
 
-    /// Also gives the memo of a classic operation, unless that was a number.
-    fn leg(&self) -> Option<(Leg, Option<Memo>)> {
+    fn data(&self) -> Option<EventData> {
         let value = self.event.value()?;
         let stroops = i128::try_from(field(&value, "amount").unwrap_or(&value).clone()).ok()?;
-        let amount = Amount::from_stroops(stroops.try_into().ok().filter(|stroops| *stroops >= 0)?);
-        let (muxed_id, memo) = match field(&value, "to_muxed_id") {
-            Some(ScVal::U64(id)) => (Some(*id), None),
-            Some(ScVal::String(text)) => (None, Some(Memo::from_bytes(text.as_slice()))),
-            Some(ScVal::Bytes(hash)) => (None, Some(Memo::Hash(hash.as_slice().try_into().ok()?))),
-            _ => (None, None),
-        };
-        Some((
-            Leg {
-                sender: self.sender.clone(),
-                recipient: self.recipient.clone(),
-                muxed_id,
-                asset: self.asset.clone(),
-                amount,
-            },
-            memo,
-        ))
+        if stroops < 0 {
+            return None;
+        }
+        let mut data = EventData { amount: Amount::from_stroops(stroops.try_into().ok()?), muxed_id: None, memo: None };
+        match field(&value, "to_muxed_id") {
+            Some(ScVal::U64(id)) => data.muxed_id = Some(*id),
+            Some(ScVal::String(text)) => data.memo = Some(Memo::from_bytes(text.as_slice())),
+            Some(ScVal::Bytes(hash)) => data.memo = Some(Memo::Hash(hash.as_slice().try_into().ok()?)),
+            _ => {}
+        }
+        Some(data)
+    }
+
+    fn leg(&self) -> Option<Leg> {
+        let EventData { amount, muxed_id, .. } = self.data()?;
+        let asset = self.asset.clone();
+        Some(Leg { sender: self.sender.clone(), recipient: self.recipient.clone(), muxed_id, asset, amount })
     }
 }
 
@@ -154,10 +187,14 @@ pub struct OperationEvents<'a>(Vec<AssetEvent<'a>>);
 
 /// `events` are in chain order, and hold whole operations.
 pub fn operations<'a>(events: &'a [Event], accounts: &Watchlist, network: &Network) -> Vec<OperationEvents<'a>> {
-    let operation = |events: &'a [Event]| {
-        OperationEvents(events.iter().filter_map(|event| AssetEvent::read(event, accounts, network)).collect())
-    };
-    events.chunk_by(|a, b| a.id.toid == b.id.toid).map(operation).filter(|operation| !operation.0.is_empty()).collect()
+    let mut operations = Vec::new();
+    for of_one in events.chunk_by(|a, b| a.id.toid == b.id.toid) {
+        let wanted: Vec<_> = of_one.iter().filter_map(|event| AssetEvent::read(event, accounts, network)).collect();
+        if !wanted.is_empty() {
+            operations.push(OperationEvents(wanted));
+        }
+    }
+    operations
 }
 
 impl OperationEvents<'_> {
@@ -171,30 +208,33 @@ impl OperationEvents<'_> {
 
     /// `transaction` is `None` if it could not be decoded.
     pub fn movements(&self, transaction: Option<&Transaction>, accounts: &Watchlist) -> Vec<Movement> {
-        let read = || {
-            let transaction = transaction?;
-            let (method, legs) = match transaction.effect(self.position().operation_index()?)? {
-                Effect::Pays(method, leg) => (method, vec![*leg]),
-                Effect::CallsContract => {
-                    (Method::Contract, self.0.iter().map(|event| Some(event.leg()?.0)).collect::<Option<_>>()?)
-                }
-                Effect::Other => return Some(Vec::new()),
-            };
-            Some(
-                self.operation(method, transaction.memo.clone(), transaction.inner_hash.clone())?
-                    .movements(legs, accounts),
-            )
-        };
-        read().unwrap_or_else(|| self.placeholders(accounts))
+        let read = transaction.and_then(|transaction| self.read_with(transaction, accounts));
+        read.unwrap_or_else(|| self.placeholders(accounts))
     }
 
     /// For a recording that lacks the transaction. Every event is then taken for a payment.
     pub fn movements_from_events_alone(&self, accounts: &Watchlist) -> Vec<Movement> {
-        let read = || {
-            let (legs, memos): (Vec<_>, Vec<_>) = self.0.iter().map(AssetEvent::leg).collect::<Option<_>>()?;
-            Some(self.operation(Method::Contract, memos.into_iter().flatten().last(), None)?.movements(legs, accounts))
+        self.read_alone(accounts).unwrap_or_else(|| self.placeholders(accounts))
+    }
+
+    fn read_with(&self, transaction: &Transaction, accounts: &Watchlist) -> Option<Vec<Movement>> {
+        let (method, legs) = match transaction.effect(self.position().operation_index()?)? {
+            Effect::Pays(method, leg) => (method, vec![*leg]),
+            Effect::CallsContract => (Method::Contract, self.legs()?),
+            Effect::Other => return Some(Vec::new()),
         };
-        read().unwrap_or_else(|| self.placeholders(accounts))
+        let operation = self.operation(method, transaction.memo.clone(), transaction.inner_hash.clone())?;
+        Some(operation.movements(legs, accounts))
+    }
+
+    fn read_alone(&self, accounts: &Watchlist) -> Option<Vec<Movement>> {
+        let memo = self.0.iter().rev().find_map(|event| event.data()?.memo);
+        let operation = self.operation(Method::Contract, memo, None)?;
+        Some(operation.movements(self.legs()?, accounts))
+    }
+
+    fn legs(&self) -> Option<Vec<Leg>> {
+        self.0.iter().map(AssetEvent::leg).collect()
     }
 
     fn operation(&self, method: Method, memo: Option<Memo>, inner_tx_hash: Option<String>) -> Option<Operation> {
@@ -210,18 +250,22 @@ impl OperationEvents<'_> {
     }
 
     fn placeholders(&self, accounts: &Watchlist) -> Vec<Movement> {
-        let (event, raw) = (self.0[0].event, self.0.iter().map(|read| read.event.raw()).collect::<Vec<_>>().join("\n"));
-        let concerned: std::collections::BTreeSet<_> =
-            self.0.iter().flat_map(|event| event.concerned(accounts)).collect();
-        let placeholder = |account: &Account| {
-            Movement::unreadable(
+        let first = self.0[0].event;
+        let raw: Vec<_> = self.0.iter().map(|read| read.event.raw()).collect();
+        let raw = raw.join("\n");
+        let concerned: BTreeSet<_> = self.0.iter().flat_map(|event| event.concerned(accounts)).collect();
+
+        let mut placeholders = Vec::new();
+        for account in concerned {
+            let hash = tx_hash(&first.tx_hash);
+            placeholders.push(Movement::unreadable(
                 account.clone(),
-                event.id.position(),
-                tx_hash(&event.tx_hash),
-                event.ledger_closed_at,
+                self.position(),
+                hash,
+                first.ledger_closed_at,
                 &raw,
-            )
-        };
-        concerned.into_iter().map(placeholder).collect()
+            ));
+        }
+        placeholders
     }
 }

@@ -32,37 +32,45 @@ pub(in crate::source) enum Effect {
     Other,
 }
 
-fn results(result_xdr: &str) -> Option<(Vec<OperationResult>, Option<String>)> {
-    match decode::<TransactionResult>(result_xdr)?.result {
-        TransactionResultResult::TxSuccess(results) => Some((results.into(), None)),
-        TransactionResultResult::TxFeeBumpInnerSuccess(inner) => match inner.result.result {
-            InnerTransactionResultResult::TxSuccess(results) => {
-                Some((results.into(), Some(hex::encode(inner.transaction_hash.0))))
+/// What a successful transaction's result says.
+struct Results {
+    operations: Vec<OperationResult>,
+    inner_hash: Option<String>,
+}
+
+impl Results {
+    fn decode(result_xdr: &str) -> Option<Self> {
+        match decode::<TransactionResult>(result_xdr)?.result {
+            TransactionResultResult::TxSuccess(results) => Some(Self { operations: results.into(), inner_hash: None }),
+            TransactionResultResult::TxFeeBumpInnerSuccess(inner) => {
+                let InnerTransactionResultResult::TxSuccess(results) = inner.result.result else { return None };
+                Some(Self { operations: results.into(), inner_hash: Some(hex::encode(inner.transaction_hash.0)) })
             }
             _ => None,
-        },
-        _ => None,
+        }
     }
 }
 
 /// What a merge or a path payment delivered, which its envelope cannot know.
 fn delivered(result: &OperationResult) -> Option<i64> {
+    let OperationResult::OpInner(result) = result else { return None };
     match result {
-        OperationResult::OpInner(OperationResultTr::AccountMerge(AccountMergeResult::Success(balance))) => {
-            Some(*balance)
+        OperationResultTr::AccountMerge(AccountMergeResult::Success(balance)) => Some(*balance),
+        OperationResultTr::PathPaymentStrictSend(PathPaymentStrictSendResult::Success(path)) => Some(path.last.amount),
+        OperationResultTr::PathPaymentStrictReceive(PathPaymentStrictReceiveResult::Success(path)) => {
+            Some(path.last.amount)
         }
-        OperationResult::OpInner(OperationResultTr::PathPaymentStrictSend(PathPaymentStrictSendResult::Success(
-            path,
-        ))) => Some(path.last.amount),
-        OperationResult::OpInner(OperationResultTr::PathPaymentStrictReceive(
-            PathPaymentStrictReceiveResult::Success(path),
-        )) => Some(path.last.amount),
         _ => None,
     }
 }
 
+fn amount_of(stroops: i64) -> Option<Amount> {
+    (stroops >= 0).then_some(Amount::from_stroops(stroops))
+}
+
 pub fn merged_amount(result_xdr: &str, operation: usize) -> Option<Amount> {
-    delivered(results(result_xdr)?.0.get(operation)?).filter(|stroops| *stroops >= 0).map(Amount::from_stroops)
+    let results = Results::decode(result_xdr)?;
+    amount_of(delivered(results.operations.get(operation)?)?)
 }
 
 impl Transaction {
@@ -84,7 +92,7 @@ impl Transaction {
             XdrMemo::Hash(hash) => Some(Memo::Hash(hash.0)),
             XdrMemo::Return(hash) => Some(Memo::Return(hash.0)),
         };
-        let (results, inner_hash) = results(result_xdr)?;
+        let Results { operations: results, inner_hash } = Results::decode(result_xdr)?;
         Some(Self { source, operations: operations.into(), results, memo, inner_hash })
     }
 
@@ -109,9 +117,14 @@ impl Transaction {
             _ => return Some(Effect::Other),
         };
         let sender = Address::unchecked(operation.source_account.as_ref().unwrap_or(&self.source).to_string());
-        let (recipient, amount) = (Some(Address::unchecked(recipient)), Amount::from_stroops(stroops));
-        (stroops >= 0).then(|| {
-            Effect::Pays(method, Box::new(Leg { sender: Some(sender), recipient, muxed_id: None, asset, amount }))
-        })
+        let recipient = Address::unchecked(recipient);
+        let leg = Leg {
+            sender: Some(sender),
+            recipient: Some(recipient),
+            muxed_id: None,
+            asset,
+            amount: amount_of(stroops)?,
+        };
+        Some(Effect::Pays(method, Box::new(leg)))
     }
 }

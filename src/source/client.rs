@@ -1,0 +1,90 @@
+//! Requests to one URL, which share one back-off.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use url::Url;
+
+use super::{ProviderUrl, Request, Result, SourceError, Transport, backoff::Backoff};
+use crate::clock::Clock;
+
+/// For a small request, so that a hanging provider is soon passed over.
+pub(super) const QUICK: Duration = Duration::from_secs(6);
+pub(super) const PATIENT: Duration = Duration::from_secs(30);
+
+pub(super) struct Client {
+    pub place: ProviderUrl,
+    pub clock: Clock,
+    transport: Arc<dyn Transport>,
+    backoff: Mutex<Backoff>,
+}
+
+impl Client {
+    pub fn new(place: ProviderUrl, transport: Arc<dyn Transport>, clock: Clock) -> Self {
+        Self { place, clock, transport, backoff: Mutex::default() }
+    }
+
+    fn backoff(&self) -> MutexGuard<'_, Backoff> {
+        self.backoff.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn backoff_left(&self) -> Duration {
+        self.backoff().left(self.clock.now())
+    }
+
+    /// Backs off, and gives the error in words that are safe to log.
+    pub fn failed(&self, error: &SourceError) -> String {
+        let mut backoff = self.backoff();
+        if error.was_sent() {
+            backoff.fail(self.clock.now(), error.retry_after());
+            backoff.why = self.describe(error);
+        }
+        backoff.why.clone()
+    }
+
+    pub fn succeeded(&self) {
+        self.backoff().succeed();
+    }
+
+    pub fn describe(&self, error: &SourceError) -> String {
+        let scrubbed = self.place.scrub(&error.to_string());
+        format!("{}: {}", self.place.name(), scrubbed.replace(char::is_control, " "))
+    }
+
+    fn request(&self, url: Url, body: Option<String>, timeout: Duration) -> Result<Request> {
+        if !self.backoff_left().is_zero() {
+            return Err(SourceError::Resting(self.backoff().why.clone()));
+        }
+        Ok(Request { url, headers: self.place.headers.clone(), body, timeout })
+    }
+
+    /// The body of a 200. With a `body` the request is a POST.
+    pub async fn fetch(&self, url: Url, body: Option<String>, timeout: Duration) -> Result<String> {
+        let request = self.request(url, body, timeout)?;
+        let response = self.transport.fetch(request).await?;
+        let text = match String::from_utf8(response.body) {
+            Ok(text) => text,
+            // One damaged memo must not make its whole page unreadable.
+            Err(damaged) => String::from_utf8_lossy(damaged.as_bytes()).into_owned(),
+        };
+        match response.status {
+            200 => Ok(text),
+            404 if text.contains("horizon-errors/not_found") => Err(SourceError::NotFound),
+            status => Err(SourceError::Status { status, retry_after: response.retry_after }),
+        }
+    }
+
+    /// The data of each record on an event stream.
+    pub fn events(&self, url: Url) -> BoxStream<'static, Result<String>> {
+        match self.request(url, None, PATIENT) {
+            Ok(request) => self.transport.stream(request),
+            Err(backing_off) => stream::iter([Err(backing_off)]).boxed(),
+        }
+    }
+}

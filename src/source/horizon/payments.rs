@@ -1,0 +1,169 @@
+//! Horizon's `/payments`, as pages and as a stream.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+use url::Url;
+
+use super::{
+    Horizon, parse,
+    placeholder::Neighbour,
+    record::{self, Reading, Supplement},
+};
+use crate::{
+    domain::{Amount, Position, WatchScope},
+    source::{
+        Found, Page, PageStream, Result, SourceError, Target, Tip,
+        client::{PATIENT, QUICK},
+    },
+};
+
+/// Horizon's most.
+const PAGE_LIMIT: usize = 200;
+/// A reply that is too large is asked for again with each of these.
+const SMALLER_LIMITS: [usize; 2] = [20, 1];
+
+#[derive(Deserialize)]
+struct Collection<T> {
+    #[serde(rename = "_embedded")]
+    embedded: Embedded<T>,
+}
+
+#[derive(Deserialize)]
+struct Embedded<T> {
+    records: Vec<T>,
+}
+
+/// What a run of records came to.
+struct Records {
+    found: Found,
+    cursor: Position,
+    /// Every record was read, and had a place.
+    are_whole: bool,
+}
+
+impl Horizon {
+    fn payments_url(&self, scope: &WatchScope, after: Position, limit: usize) -> Url {
+        let mut url = match scope {
+            WatchScope::Account(account) => self.url(&["accounts", account.as_str(), "payments"]),
+            _ => self.url(&["payments"]),
+        };
+        url.query_pairs_mut()
+            .append_pair("cursor", &after.to_string())
+            .append_pair("limit", &limit.to_string())
+            .append_pair("order", "asc")
+            .append_pair("join", "transactions");
+        url
+    }
+
+    async fn fetch_page(&self, scope: &WatchScope, after: Position) -> Result<Option<String>> {
+        for limit in [PAGE_LIMIT].into_iter().chain(SMALLER_LIMITS) {
+            match self.get(self.payments_url(scope, after, limit), PATIENT).await {
+                Err(SourceError::TooLarge) => continue,
+                reply => return reply,
+            }
+        }
+        Err(SourceError::TooLarge)
+    }
+
+    pub(super) async fn page_of_payments(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
+        let Some(json) = self.fetch_page(&target.scope, after).await? else {
+            return match target.scope {
+                // An account without history is a 404, and simply has no payments.
+                WatchScope::Account(_) => Ok(Page { found: Found::default(), cursor: after, is_last: true }),
+                _ => Err(SourceError::NotFound),
+            };
+        };
+        let page: Collection<&RawValue> = parse(&json, "a page of payments")?;
+        let texts: Vec<_> = page.embedded.records.into_iter().map(RawValue::get).collect();
+
+        let Records { found, cursor, .. } = self.read_records(target, &texts, after).await?;
+        if cursor == after && texts.len() >= PAGE_LIMIT {
+            return Err(SourceError::unexpected("a page of payments", "none of its records lies after the cursor"));
+        }
+        // A short page is not taken for the end: a provider may cap pages below what was asked for.
+        Ok(Page { found, cursor, is_last: cursor == after || cursor > tip.end() })
+    }
+
+    pub(super) fn stream_of_payments(self: Arc<Self>, target: Target, after: Position) -> PageStream {
+        let events = self.client.events(self.payments_url(&target.scope, after, PAGE_LIMIT));
+        let pages = events.ready_chunks(PAGE_LIMIT).then(move |arrived| {
+            let horizon = self.clone();
+            let target = target.clone();
+            async move { stream::iter(horizon.read_arrivals(&target, arrived, after).await) }
+        });
+        pages.flatten().boxed()
+    }
+
+    /// The records that arrived together, as one page, and then the failure that followed them, if any.
+    async fn read_arrivals(&self, target: &Target, arrived: Vec<Result<String>>, after: Position) -> Vec<Result<Page>> {
+        let texts: Vec<_> = arrived.iter().map_while(|event| event.as_deref().ok()).collect();
+        let page = match self.read_records(target, &texts, after).await {
+            Ok(Records { found, cursor, are_whole: true }) => Ok(Page { found, cursor, is_last: false }),
+            // It may be a frame cut short rather than a strange record. Paging will tell.
+            Ok(_) => Err(SourceError::Failed("an event that is no record".into())),
+            Err(error) => Err(error),
+        };
+        match arrived.into_iter().find_map(Result::err) {
+            Some(failure) => vec![page, Err(failure)],
+            None => vec![page],
+        }
+    }
+
+    async fn read_records(&self, target: &Target, texts: &[&str], after: Position) -> Result<Records> {
+        let mut records = Records { found: Found::default(), cursor: after, are_whole: true };
+        let mut neighbour = Neighbour { position: after, closed_at: self.client.clock.now() };
+        for json in texts {
+            let reading = match self.read_record(target, json, neighbour).await {
+                Ok(reading) => reading,
+                Err(error) if records.cursor == after => return Err(error),
+                // Under a request limit, a page that had to succeed as a whole might never.
+                Err(error) => {
+                    self.client.failed(&error);
+                    records.are_whole = false;
+                    break;
+                }
+            };
+            match reading.position {
+                Some(position) if position <= records.cursor => continue,
+                Some(position) => records.cursor = position,
+                None => records.are_whole = false,
+            }
+            neighbour.position = records.cursor;
+            neighbour.closed_at = reading.closed_at.unwrap_or(neighbour.closed_at);
+            records.found.movements.extend(reading.movements);
+        }
+        Ok(records)
+    }
+
+    /// Reads a record, and fetches what it does not say itself.
+    async fn read_record(&self, target: &Target, json: &str, neighbour: Neighbour) -> Result<Reading> {
+        let mut supplement = Supplement::default();
+        let mut reading = record::read(json, target, &supplement, neighbour);
+        if reading.lacks_amount
+            && let Some(merge) = reading.position
+        {
+            supplement.merged = Some(self.merged_amount(merge).await?);
+            reading = record::read(json, target, &supplement, neighbour);
+        }
+        if let Some(hash) = &reading.lacks_transaction {
+            let url = self.url(&["transactions", hash]);
+            supplement.transaction = Some(self.client.fetch(url, None, PATIENT).await?);
+            reading = record::read(json, target, &supplement, neighbour);
+        }
+        Ok(reading)
+    }
+
+    async fn merged_amount(&self, merge: Position) -> Result<Amount> {
+        let url = self.url(&["operations", &merge.to_string(), "effects"]);
+        let json = self.client.fetch(url, None, QUICK).await?;
+        let effects: Collection<Value> = parse(&json, "a page of effects")?;
+        match effects.embedded.records.iter().find_map(record::credit_in) {
+            Some(credit) => Ok(credit.amount),
+            // A lagging server answers with no effects at all, which means "ask again" and never zero.
+            None => Err(SourceError::Failed(format!("it does not have the effects of operation {merge} yet"))),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Each watcher's present trouble, for `/ready` and the log to tell.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use crate::domain::WatchScope;
+
+/// It logs changes only, so that a long outage is not a long log.
+#[derive(Default)]
+pub struct Health(Mutex<HashMap<WatchScope, String>>);
+
+impl Health {
+    fn troubles(&self) -> MutexGuard<'_, HashMap<WatchScope, String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn report(&self, scope: &WatchScope, error: String) {
+        let before = self.troubles().insert(scope.clone(), error.clone());
+        if before.as_ref() != Some(&error) {
+            tracing::warn!(reader = %scope, error, "cannot read on");
+        }
+    }
+
+    pub(super) fn clear(&self, scope: &WatchScope) {
+        let before = self.troubles().remove(scope);
+        if before.is_some() {
+            tracing::info!(reader = %scope, "reading again");
+        }
+    }
+
+    pub fn trouble(&self, scope: &WatchScope) -> Option<String> {
+        self.troubles().get(scope).cloned()
+    }
+}
