@@ -9,6 +9,13 @@ use crate::{
     store::Result,
 };
 
+/// What becomes of a transfer that was held for a binding's review, once the hold ends.
+#[derive(Clone, Copy, PartialEq)]
+enum AfterHold {
+    Reconcile,
+    LeaveUncredited,
+}
+
 impl MerchantTx<'_, '_> {
     pub fn assign(&mut self, transfer: &TransferId, intent: &IntentId, force: bool) -> Result<Transfer> {
         let mut transfer = self.released(transfer)?;
@@ -22,20 +29,24 @@ impl MerchantTx<'_, '_> {
 
     pub fn accept(&mut self, intent: &IntentId, force: bool) -> Result<Intent> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        let mut loose = self.db.transfers_of(&self.merchant.id, &[&intent.id])?;
-        loose.retain(Transfer::is_uncredited);
-        self.reconciler.accept(&mut intent, &mut loose)?;
-        for transfer in loose.iter().filter(|transfer| transfer.status == TransferStatus::Credited) {
-            self.count_if_credited(transfer);
-            self.db.update_transfer(transfer)?;
+        let mut transfers = self.db.transfers_of(&self.merchant.id, &[&intent.id])?;
+        transfers.retain(Transfer::is_uncredited);
+
+        self.reconciler.accept(&mut intent, &mut transfers)?;
+
+        for transfer in &transfers {
+            if transfer.status == TransferStatus::Credited {
+                self.count_if_credited(transfer);
+                self.db.update_transfer(transfer)?;
+            }
         }
         self.settle_by_hand(&mut intent, force)?;
         Ok(intent)
     }
 
-    /// The last step of both: an order must not ship twice, and its payer may have to be bound.
+    /// The last step of `assign` and `accept`: an order must not ship twice, and its payer may have to be bound.
     fn settle_by_hand(&mut self, intent: &mut Intent, force: bool) -> Result<()> {
-        if let Some(other) = self.db.settled_sibling(intent)?.filter(|_| !force) {
+        if !force && let Some(other) = self.db.settled_sibling(intent)? {
             let why = format!("payment {other} has the same reference_id and has settled; send force to go ahead");
             return Err(Refusal::conflict("reference_already_settled", why).into());
         }
@@ -86,13 +97,21 @@ impl MerchantTx<'_, '_> {
     }
 
     pub fn cancel_payout(&mut self, payout: &PayoutId) -> Result<Payout> {
-        let merchant = &self.merchant.id;
-        let mut payout = self.db.payout(merchant, payout)?;
-        let mut intent = payout.intent.as_ref().map(|id| self.db.intent(merchant, id)).transpose()?;
-        let mut transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
+        let mut payout = self.db.payout(&self.merchant.id, payout)?;
+        let mut intent = match &payout.intent {
+            Some(id) => Some(self.db.intent(&self.merchant.id, id)?),
+            None => None,
+        };
+        let mut transfer = self.transfer_refunded_by(&payout)?;
+
         payout.cancel(Origin { intent: intent.as_mut(), transfer: transfer.as_mut() }, self.context.now)?;
-        intent.iter().try_for_each(|intent| self.db.update_intent(intent))?;
-        transfer.iter().try_for_each(|transfer| self.db.update_transfer(transfer))?;
+
+        if let Some(intent) = &intent {
+            self.db.update_intent(intent)?;
+        }
+        if let Some(transfer) = &transfer {
+            self.db.update_transfer(transfer)?;
+        }
         self.db.save_payout(&payout)?;
         Ok(payout)
     }
@@ -102,7 +121,7 @@ impl MerchantTx<'_, '_> {
         let mut binding = self.binding(customer_id)?;
         self.reconciler.approve(&mut binding)?;
         self.db.save_binding(&binding)?;
-        self.release_all(customer_id, true)?;
+        self.release_all(customer_id, AfterHold::Reconcile)?;
         self.binding(customer_id)
     }
 
@@ -110,17 +129,18 @@ impl MerchantTx<'_, '_> {
         let mut binding = self.binding(customer_id)?;
         self.reconciler.revoke(&mut binding)?;
         self.db.save_binding(&binding)?;
-        self.release_all(customer_id, false)?;
+        self.release_all(customer_id, AfterHold::LeaveUncredited)?;
         Ok(binding)
     }
 
     fn binding(&mut self, customer_id: &str) -> Result<Binding> {
-        Ok(self.db.binding(&self.merchant.id, customer_id)?.ok_or_else(|| Refusal::not_found("binding_not_found"))?)
+        let binding = self.db.binding(&self.merchant.id, customer_id)?;
+        binding.ok_or_else(|| Refusal::not_found("binding_not_found").into())
     }
 
-    fn release_all(&mut self, customer_id: &str, reconcile: bool) -> Result<()> {
+    fn release_all(&mut self, customer_id: &str, after: AfterHold) -> Result<()> {
         for mut transfer in self.db.held_transfers(&self.merchant.id, customer_id)? {
-            self.release(&mut transfer, reconcile)?;
+            self.release(&mut transfer, after)?;
             self.db.update_transfer(&transfer)?;
         }
         Ok(())
@@ -129,15 +149,18 @@ impl MerchantTx<'_, '_> {
     /// Loads a transfer that the merchant is about to dispose of, which ends any hold on it.
     fn released(&mut self, id: &TransferId) -> Result<Transfer> {
         let mut transfer = self.db.transfer(&self.merchant.id, id)?;
-        self.release(&mut transfer, false)?;
+        self.release(&mut transfer, AfterHold::LeaveUncredited)?;
         Ok(transfer)
     }
 
-    fn release(&mut self, transfer: &mut Transfer, reconcile: bool) -> Result<()> {
-        let Some(named) = transfer.intent.as_ref().filter(|_| transfer.held) else { return Ok(()) };
+    fn release(&mut self, transfer: &mut Transfer, after: AfterHold) -> Result<()> {
+        if !transfer.held {
+            return Ok(());
+        }
+        let Some(named) = &transfer.intent else { return Ok(()) };
         let mut intent = self.db.intent(&self.merchant.id, named)?;
         actions::release(transfer, &mut intent);
-        if reconcile {
+        if after == AfterHold::Reconcile {
             self.reconcile(transfer, Some(&mut intent))?;
         }
         self.db.update_intent(&intent)

@@ -30,7 +30,8 @@ impl MerchantTx<'_, '_> {
         let mut intent = self.draft_intent(request)?;
         if let Some(id) = overrides.id {
             if self.db.any_intent(&id)?.is_some() {
-                return Err(Refusal::invalid("invalid_field", format!("the id {:?} is used twice", id.as_str())).into());
+                let why = format!("the id {:?} is used twice", id.as_str());
+                return Err(Refusal::invalid("invalid_field", why).into());
             }
             intent.id = id;
         }
@@ -53,25 +54,35 @@ impl MerchantTx<'_, '_> {
             &self.reconciler.rules.assets,
             &mut self.context,
         )?;
-        if let Some(customer) = intent.customer_id.as_ref().filter(|_| self.merchant.bind_customers)
-            && self
-                .db
-                .binding(&self.merchant.id, customer)?
-                .is_some_and(|binding| binding.status == BindingStatus::PendingReview)
-        {
-            return Err(Refusal::conflict(
-                "customer_in_review",
-                "the customer's binding is in review; approve or revoke it first",
-            )
-            .into());
+        if self.customer_is_in_review(&intent)? {
+            let why = "the customer's binding is in review; approve or revoke it first";
+            return Err(Refusal::conflict("customer_in_review", why).into());
         }
-        for _ in 0..if request.memo.is_some() { 1 } else { REFERENCE_DRAWS } {
-            if self.db.intents_by_reference(&intent.account, intent.memo.reference().as_slice())?.is_empty() {
+
+        // A generated memo that is taken is drawn again. The merchant's own gets one chance.
+        let chances = if request.memo.is_some() { 1 } else { REFERENCE_DRAWS };
+        for _ in 0..chances {
+            if self.memo_is_free(&intent)? {
                 return Ok(intent);
             }
             intent.memo = Memo::generate(&mut self.context);
         }
         Err(Refusal::conflict("memo_in_use", "another payment to this account has that memo").into())
+    }
+
+    fn customer_is_in_review(&mut self, intent: &Intent) -> Result<bool> {
+        if !self.merchant.bind_customers {
+            return Ok(false);
+        }
+        let Some(customer) = &intent.customer_id else { return Ok(false) };
+        let binding = self.db.binding(&self.merchant.id, customer)?;
+        Ok(binding.is_some_and(|binding| binding.status == BindingStatus::PendingReview))
+    }
+
+    fn memo_is_free(&mut self, intent: &Intent) -> Result<bool> {
+        let reference = intent.memo.reference();
+        let holders = self.db.intents_by_reference(&intent.account, reference.as_slice())?;
+        Ok(holders.is_empty())
     }
 
     pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
@@ -84,15 +95,13 @@ impl MerchantTx<'_, '_> {
     pub fn ping(&mut self, id: &EndpointId, request_id: Option<String>) -> Result<EventId> {
         let endpoint = self.db.endpoint(&self.merchant.id, id)?;
         if !endpoint.secret_seen {
-            return Err(Refusal::conflict(
-                "webhook_secret_unseen",
-                "read the endpoint's secret first: without it a ping cannot be verified",
-            )
-            .into());
+            let why = "read the endpoint's secret first: without it a ping cannot be verified";
+            return Err(Refusal::conflict("webhook_secret_unseen", why).into());
         }
         if endpoint.url.is_none() {
             return Err(Refusal::conflict("no_webhook_url", "the endpoint has no URL").into());
         }
+
         let event = Event { request_id, ..Event::ping(&self.merchant.id, endpoint.id, &mut self.context) };
         let id = event.id.clone();
         self.reconciler.events.push(event);

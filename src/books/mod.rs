@@ -44,7 +44,9 @@ impl Bookkeeper {
         merchant: &MerchantId,
         job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (merchant, rules, clock) = (merchant.clone(), self.rules.clone(), self.clock.clone());
+        let merchant = merchant.clone();
+        let rules = self.rules.clone();
+        let clock = self.clock.clone();
         self.store.write(move |db| MerchantTx::run(db, &merchant, &rules, &clock, job)).await
     }
 }

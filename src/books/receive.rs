@@ -7,13 +7,14 @@ use std::{
 
 use super::{Bookkeeper, MerchantTx};
 use crate::{
+    clock::Clock,
     domain::{
-        Account, Checkpoint, ContractEvent, ContractEventKind, Direction, Intent, MerchantId, Reference, Transfer,
-        TransferStatus, WatchScope, WatchedAccount, payout::Origin, relay::Contract,
+        Account, Checkpoint, ContractEvent, ContractEventKind, Direction, Intent, MerchantId, Movement, Payout,
+        Reference, Rules, Transfer, TransferStatus, WatchScope, WatchedAccount, payout::Origin, relay::Contract,
     },
     metrics::Metrics,
     source::{Found, Watchlist},
-    store::Result,
+    store::{Db, Result},
 };
 
 /// The accounts that a checkpoint covers.
@@ -29,6 +30,20 @@ impl FromIterator<WatchedAccount> for Owners {
 impl Owners {
     pub fn watchlist(&self) -> Watchlist {
         self.0.keys().cloned().collect()
+    }
+
+    /// Makes each movement a transfer of its account's merchant, unless the account was not watched at the time.
+    fn transfers_by_merchant(&self, movements: Vec<Movement>) -> BTreeMap<MerchantId, Vec<Transfer>> {
+        let mut by_merchant: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for movement in movements {
+            let Some(owner) = self.0.get(&movement.account) else { continue };
+            if movement.closed_at < owner.since {
+                continue;
+            }
+            let transfer = Transfer::new(owner.merchant.clone(), owner.epoch, movement);
+            by_merchant.entry(owner.merchant.clone()).or_default().push(transfer);
+        }
+        by_merchant
     }
 }
 
@@ -60,116 +75,188 @@ impl Bookkeeper {
 
     /// Stores the batch with all that follows from it, or nothing.
     pub(crate) async fn commit_batch(&self, batch: Batch) -> Result<Committed> {
-        let (rules, clock) = (self.rules.clone(), self.clock.clone());
-        let Batch { scope, epoch, owners, found, mut advance } = batch;
-        let mut by_merchant: BTreeMap<MerchantId, Vec<Transfer>> = BTreeMap::new();
-        for movement in found.movements {
-            if let Some(owner) = owners.0.get(&movement.account).filter(|owner| movement.closed_at >= owner.since) {
-                by_merchant.entry(owner.merchant.clone()).or_default().push(Transfer::new(
-                    owner.merchant.clone(),
-                    owner.epoch,
-                    movement,
-                ));
-            }
-        }
-        let job = move |db: &mut crate::store::Db| {
-            let (mut outcomes, mut relayed) = (Vec::new(), 0);
-            for (merchant, transfers) in by_merchant {
-                outcomes.extend(MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.receive(transfers))?);
-            }
-            let contract = rules.contracts.iter().find(|contract| scope == WatchScope::Contract(contract.id.clone()));
-            if let Some(contract) = contract.filter(|_| !found.emissions.is_empty()) {
-                relayed = MerchantTx::run(db, &contract.merchant, &rules, &clock, |tx| {
-                    tx.relay(contract, epoch, &found.emissions)
-                })?;
-            }
-            advance.iter_mut().try_for_each(|checkpoint| db.advance_checkpoint(checkpoint))?;
-            Ok((advance, outcomes, relayed))
+        let changes = Changes {
+            transfers: batch.owners.transfers_by_merchant(batch.found.movements),
+            contract_events: batch.found.emissions,
+            scope: batch.scope,
+            epoch: batch.epoch,
+            checkpoint: batch.advance,
         };
-        let (checkpoint, outcomes, relayed) = self.store.write(job).await?;
-        outcomes.iter().for_each(|outcome| self.metrics.count_transfer(outcome));
-        Ok(Committed { checkpoint, new: outcomes.len() + relayed })
+        let rules = self.rules.clone();
+        let clock = self.clock.clone();
+        let saved = self.store.write(move |db| changes.save(db, &rules, &clock)).await?;
+
+        // Only now, so that a transaction that was rolled back counts nothing.
+        for outcome in &saved.transfer_outcomes {
+            self.metrics.count_transfer(outcome);
+        }
+        let new = saved.transfer_outcomes.len() + saved.new_contract_events;
+        Ok(Committed { checkpoint: saved.checkpoint, new })
+    }
+}
+
+/// A batch, sorted by merchant before the transaction starts.
+struct Changes {
+    transfers: BTreeMap<MerchantId, Vec<Transfer>>,
+    contract_events: Vec<ContractEvent>,
+    scope: WatchScope,
+    epoch: u32,
+    checkpoint: Option<Checkpoint>,
+}
+
+struct Saved {
+    checkpoint: Option<Checkpoint>,
+    /// The metrics label of each transfer that was new.
+    transfer_outcomes: Vec<&'static str>,
+    new_contract_events: usize,
+}
+
+impl Changes {
+    fn save(mut self, db: &mut Db, rules: &Rules, clock: &Clock) -> Result<Saved> {
+        let mut transfer_outcomes = Vec::new();
+        for (merchant, transfers) in self.transfers {
+            let new = MerchantTx::run(db, &merchant, rules, clock, |tx| tx.receive(transfers))?;
+            transfer_outcomes.extend(new.iter().map(Metrics::outcome_of));
+        }
+
+        let mut new_contract_events = 0;
+        if !self.contract_events.is_empty()
+            && let Some(contract) = watched_contract(rules, &self.scope)
+        {
+            new_contract_events = MerchantTx::run(db, &contract.merchant, rules, clock, |tx| {
+                tx.relay(contract, self.epoch, &self.contract_events)
+            })?;
+        }
+
+        if let Some(checkpoint) = &mut self.checkpoint {
+            db.advance_checkpoint(checkpoint)?;
+        }
+        Ok(Saved { checkpoint: self.checkpoint, transfer_outcomes, new_contract_events })
+    }
+}
+
+fn watched_contract<'a>(rules: &'a Rules, scope: &WatchScope) -> Option<&'a Contract> {
+    let WatchScope::Contract(id) = scope else { return None };
+    rules.contracts.iter().find(|contract| contract.id == *id)
+}
+
+/// The intents that a batch touches. Each is loaded once and saved once, so no change to it is lost.
+#[derive(Default)]
+struct LoadedIntents(BTreeMap<(Account, Reference), Intent>);
+
+impl LoadedIntents {
+    fn named_by(&mut self, movement: &Movement) -> Option<&mut Intent> {
+        let reference = movement.reference()?;
+        self.0.get_mut(&(movement.account.clone(), reference))
+    }
+
+    /// Gives the copy to change, which is the one already here if there is one.
+    fn add(&mut self, intent: Intent) -> Option<&mut Intent> {
+        let key = (intent.account.clone(), intent.memo.reference()?);
+        Some(self.0.entry(key).or_insert(intent))
     }
 }
 
 impl MerchantTx<'_, '_> {
-    /// Gives the outcome of each transfer that was new.
-    fn receive(&mut self, transfers: Vec<Transfer>) -> Result<Vec<&'static str>> {
-        let mut transfers = self.unseen(transfers)?;
+    /// Accounts for the transfers that are new, stores them, and gives them.
+    fn receive(&mut self, transfers: Vec<Transfer>) -> Result<Vec<Transfer>> {
+        let mut positions: Vec<_> = transfers.iter().map(|transfer| transfer.movement.position).collect();
+        positions.dedup();
+        let stored = self.db.transfers_at(&self.merchant.id, &positions)?;
+        self.delete_replaced_placeholders(&stored, &transfers)?;
+        let mut transfers = only_new(transfers, &stored);
+
         let mut intents = self.intents_named_by(&transfers)?;
         for transfer in &mut transfers {
-            let movement = &transfer.movement;
-            match movement.direction {
+            match transfer.movement.direction {
                 Direction::In => {
-                    let key = movement.reference().map(|reference| (movement.account.clone(), reference));
-                    self.reconcile(transfer, key.and_then(|key| intents.get_mut(&key)))?;
+                    let intent = intents.named_by(&transfer.movement);
+                    self.reconcile(transfer, intent)?;
                 }
                 Direction::Out => self.complete_payout(transfer, &mut intents)?,
             }
             if !transfer.movement.is_readable() {
-                tracing::warn!(merchant = %transfer.merchant, transfer = %transfer.id, "keeping a record that cannot be read");
+                tracing::warn!(
+                    merchant = %transfer.merchant,
+                    transfer = %transfer.id,
+                    "keeping a record that cannot be read"
+                );
             }
         }
-        intents.values().try_for_each(|intent| self.db.update_intent(intent))?;
-        self.db.insert_transfers(&transfers)?;
-        Ok(transfers.iter().map(Metrics::outcome_of).collect())
-    }
 
-    /// The transfers that are not stored yet. One that could be read replaces the stand-in for
-    /// its record, and a stand-in never joins a reading.
-    fn unseen(&mut self, mut transfers: Vec<Transfer>) -> Result<Vec<Transfer>> {
-        let mut positions: Vec<_> = transfers.iter().map(|transfer| transfer.movement.position).collect();
-        positions.dedup();
-        let stored = self.db.transfers_at(&self.merchant.id, &positions)?;
-        for placeholder in stored.iter().filter(|old| transfers.iter().any(|new| old.is_placeholder_for(new))) {
-            self.db.delete_unreadable(placeholder)?;
+        for intent in intents.0.values() {
+            self.db.update_intent(intent)?;
         }
-        let mut ids: HashSet<_> = stored.iter().map(|transfer| transfer.id.clone()).collect();
-        transfers.retain(|new| ids.insert(new.id.clone()) && !stored.iter().any(|old| new.is_placeholder_for(old)));
+        self.db.insert_transfers(&transfers)?;
         Ok(transfers)
     }
 
-    fn intents_named_by(&mut self, transfers: &[Transfer]) -> Result<BTreeMap<(Account, Reference), Intent>> {
-        let mut references: BTreeMap<&Account, Vec<Reference>> = BTreeMap::new();
-        for movement in
-            transfers.iter().map(|transfer| &transfer.movement).filter(|movement| movement.direction == Direction::In)
-        {
-            references.entry(&movement.account).or_default().extend(movement.reference());
+    /// A record that could not be read is stored as a placeholder, until a readable copy of it arrives.
+    fn delete_replaced_placeholders(&mut self, stored: &[Transfer], arrived: &[Transfer]) -> Result<()> {
+        for old in stored {
+            let is_replaced = arrived.iter().any(|new| old.is_placeholder_for(new));
+            if is_replaced {
+                self.db.delete_unreadable(old)?;
+            }
         }
-        let mut intents = BTreeMap::new();
-        for (account, references) in references {
+        Ok(())
+    }
+
+    fn intents_named_by(&mut self, transfers: &[Transfer]) -> Result<LoadedIntents> {
+        let mut references_by_account: BTreeMap<&Account, Vec<Reference>> = BTreeMap::new();
+        for Transfer { movement, .. } in transfers {
+            if movement.direction == Direction::In
+                && let Some(reference) = movement.reference()
+            {
+                references_by_account.entry(&movement.account).or_default().push(reference);
+            }
+        }
+
+        let mut intents = LoadedIntents::default();
+        for (account, references) in references_by_account {
             for intent in self.db.intents_by_reference(account, &references)? {
-                intents.extend(intent.memo.reference().map(|reference| ((account.clone(), reference), intent)));
+                intents.add(intent);
             }
         }
         Ok(intents)
     }
 
-    /// A refund's intent joins `intents`, or is the copy already there, so no change to it is lost.
-    fn complete_payout(&mut self, sent: &Transfer, intents: &mut BTreeMap<(Account, Reference), Intent>) -> Result<()> {
-        let merchant = &self.merchant.id;
-        let Some(mut payout) = self.db.payout_awaiting(merchant, &sent.movement)? else { return Ok(()) };
-        let mut transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
-        // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
-        let credited_to = transfer
-            .as_ref()
-            .filter(|transfer| transfer.status == TransferStatus::Credited)
-            .and_then(|transfer| transfer.intent.as_ref());
-        let intent = payout.intent.as_ref().or(credited_to).map(|id| self.db.intent(merchant, id)).transpose()?;
-        let intent = intent.and_then(|intent| {
-            Some(intents.entry((intent.account.clone(), intent.memo.reference()?)).or_insert(intent))
-        });
+    /// Completes the payout that an outgoing transfer pays, if there is one.
+    fn complete_payout(&mut self, sent: &Transfer, intents: &mut LoadedIntents) -> Result<()> {
+        let Some(mut payout) = self.db.payout_awaiting(&self.merchant.id, &sent.movement)? else { return Ok(()) };
+        let mut transfer = self.transfer_refunded_by(&payout)?;
+        let intent = match self.intent_bearing(&payout, transfer.as_ref())? {
+            Some(intent) => intents.add(intent),
+            None => None,
+        };
+
         self.reconciler.complete_payout(&mut payout, sent, Origin { intent, transfer: transfer.as_mut() });
-        transfer.iter().try_for_each(|transfer| self.db.update_transfer(transfer))?;
+
+        if let Some(transfer) = &transfer {
+            self.db.update_transfer(transfer)?;
+        }
         self.db.save_payout(&payout)
     }
 
+    /// The intent whose money a refund returns.
+    fn intent_bearing(&mut self, payout: &Payout, refunded: Option<&Transfer>) -> Result<Option<Intent>> {
+        // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
+        let credited_to = match refunded {
+            Some(transfer) if transfer.status == TransferStatus::Credited => transfer.intent.as_ref(),
+            _ => None,
+        };
+        let Some(id) = payout.intent.as_ref().or(credited_to) else { return Ok(None) };
+        self.db.intent(&self.merchant.id, id).map(Some)
+    }
+
     /// Gives how many of the contract's events were new.
-    fn relay(&mut self, contract: &Contract, epoch: u32, emissions: &[ContractEvent]) -> Result<usize> {
+    fn relay(&mut self, contract: &Contract, epoch: u32, contract_events: &[ContractEvent]) -> Result<usize> {
         let mut new = 0;
-        for contract_event in emissions {
-            let (key, subject) = (contract_event.key(epoch), contract_event.subject(contract, epoch));
+        for contract_event in contract_events {
+            let key = contract_event.key(epoch);
+            let subject = contract_event.subject(contract, epoch);
             let Some(approvals) = self.db.record_contract_event(&contract.id, &key, &subject, contract_event)? else {
+                // It was stored before.
                 continue;
             };
             if matches!(contract_event.says, ContractEventKind::Unreadable { .. }) {
@@ -180,4 +267,27 @@ impl MerchantTx<'_, '_> {
         }
         Ok(new)
     }
+}
+
+/// The guard against a double credit. Sources repeat themselves (a stream and a page overlap, a rescan reads old
+/// ledgers), and whatever passes here is credited. `stored` is what the database holds at the same positions.
+fn only_new(arrived: Vec<Transfer>, stored: &[Transfer]) -> Vec<Transfer> {
+    let mut known_ids: HashSet<_> = stored.iter().map(|transfer| transfer.id.clone()).collect();
+    let mut new = Vec::with_capacity(arrived.len());
+    for transfer in arrived {
+        let already_stored = known_ids.contains(&transfer.id);
+        if already_stored {
+            continue;
+        }
+        // A second copy in the same batch counts as stored too.
+        known_ids.insert(transfer.id.clone());
+
+        // An unreadable copy of a stored transfer has another id, but is the same money.
+        let already_readable = stored.iter().any(|old| transfer.is_placeholder_for(old));
+        if already_readable {
+            continue;
+        }
+        new.push(transfer);
+    }
+    new
 }

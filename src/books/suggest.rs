@@ -1,7 +1,9 @@
 //! Guesses which intent an unmatched transfer was meant for. A guess never credits anything.
 
+use std::cmp::Ordering;
+
 use crate::{
-    domain::{CLOCK_SKEW, Intent, State, Transfer},
+    domain::{CLOCK_SKEW, Intent, Movement, Reference, State, Transfer},
     store::{Db, IntentFilter, Result, Window},
 };
 
@@ -27,31 +29,171 @@ pub fn suggest(db: &mut Db, transfer: &Transfer) -> Result<Vec<(Likeness, Intent
     if !transfer.is_uncredited() || !movement.is_readable() {
         return Ok(Vec::new());
     }
+
     let reference = movement.reference();
-    let spellings: Vec<_> =
-        reference.iter().flat_map(|own| own.numeric_neighbours().into_iter().chain([own.clone()])).collect();
-    let mut candidates = db.intents_by_reference(&movement.account, &spellings)?;
-    for state in [State::Pending, State::Underpaid, State::Expired] {
-        let window = Window { until: Some(movement.closed_at + CLOCK_SKEW), ..Window::first(CANDIDATES) };
-        candidates.extend(
-            db.list_intents(
-                &transfer.merchant,
-                &IntentFilter { state: Some(state), ..IntentFilter::default() },
-                &window,
-            )?
-            .items,
-        );
+    let mut found = Vec::new();
+    for intent in candidates(db, transfer, reference.as_ref())? {
+        if let Some(likeness) = likeness(movement, reference.as_ref(), &intent) {
+            found.push((likeness, intent));
+        }
     }
-    let likeness = |intent: &Intent| match reference.as_ref().zip(intent.memo.reference()) {
-        _ if intent.state.is_settled() || intent.asset != movement.asset || !intent.refunded.is_zero() => None,
-        Some((sent, asked)) if *sent == asked => Some(Likeness::SameReference),
-        Some((sent, asked)) if sent.is_one_slip_from(&asked) => Some(Likeness::SimilarReference),
-        _ => (intent.amount - intent.paid == movement.amount && movement.closed_at <= intent.expires_at)
-            .then_some(Likeness::SameAmount),
-    };
-    let mut found: Vec<_> = candidates.into_iter().filter_map(|intent| Some((likeness(&intent)?, intent))).collect();
-    found.sort_by(|(a, first), (b, second)| (a, second.created_at, &first.id).cmp(&(b, first.created_at, &second.id)));
-    found.dedup_by(|(_, first), (_, second)| first.id == second.id);
+
+    found.sort_by(|(a_likeness, a), (b_likeness, b)| a_likeness.cmp(b_likeness).then_with(|| newest_first(a, b)));
+    found.dedup_by(|(_, a), (_, b)| a.id == b.id);
     found.truncate(MAX_SUGGESTIONS);
     Ok(found)
+}
+
+fn newest_first(a: &Intent, b: &Intent) -> Ordering {
+    b.created_at.cmp(&a.created_at).then_with(|| a.id.cmp(&b.id))
+}
+
+/// The intents worth comparing: those of any age with a reference near the transfer's, and the latest unsettled
+/// ones. An intent may be among both.
+fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -> Result<Vec<Intent>> {
+    let mut spellings = Vec::new();
+    if let Some(reference) = reference {
+        spellings.extend(reference.numeric_neighbours());
+        spellings.push(reference.clone());
+    }
+    let mut candidates = db.intents_by_reference(&transfer.movement.account, &spellings)?;
+
+    let window = Window { until: Some(transfer.movement.closed_at + CLOCK_SKEW), ..Window::first(CANDIDATES) };
+    for state in [State::Pending, State::Underpaid, State::Expired] {
+        let filter = IntentFilter { state: Some(state), ..IntentFilter::default() };
+        let page = db.list_intents(&transfer.merchant, &filter, &window)?;
+        candidates.extend(page.items);
+    }
+    Ok(candidates)
+}
+
+/// Why the movement, whose reference is `sent`, may have been meant for `intent`.
+fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> Option<Likeness> {
+    let could_take_it = !intent.state.is_settled() && intent.asset == movement.asset && intent.refunded.is_zero();
+    if !could_take_it {
+        return None;
+    }
+
+    if let Some(sent) = sent
+        && let Some(asked) = intent.memo.reference()
+    {
+        if *sent == asked {
+            return Some(Likeness::SameReference);
+        }
+        if sent.is_one_slip_from(&asked) {
+            return Some(Likeness::SimilarReference);
+        }
+    }
+
+    let pays_what_was_due = movement.amount == intent.amount - intent.paid;
+    let came_in_time = movement.closed_at <= intent.expires_at;
+    (pays_what_was_due && came_in_time).then_some(Likeness::SameAmount)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::{Likeness::*, *};
+    use crate::domain::{Account, Amount, Asset, Direction, IntentId, Memo, MerchantId, Method, Position, Time};
+
+    const ACCOUNT: &str = "GAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAWHF";
+    const DEADLINE: Time = Time::from_secs(3600);
+
+    fn account() -> Account {
+        ACCOUNT.parse().unwrap()
+    }
+
+    fn amount(text: &str) -> Amount {
+        text.parse().unwrap()
+    }
+
+    /// Asks for 10 XLM with the memo 123456.
+    fn intent(state: State) -> Intent {
+        Intent {
+            id: IntentId::unchecked("intent"),
+            merchant: MerchantId::unchecked("shop"),
+            account: account(),
+            asset: Asset::Native,
+            amount: amount("10"),
+            tolerance: Amount::ZERO,
+            memo: Memo::Id(123_456),
+            state,
+            paid: Amount::ZERO,
+            refunded: Amount::ZERO,
+            sequence: 0,
+            held: 0,
+            tx_hash: None,
+            payer: None,
+            reference_id: None,
+            customer_id: None,
+            description: None,
+            return_url: None,
+            metadata: None,
+            webhook_url: None,
+            request_id: None,
+            created_at: Time::EPOCH,
+            updated_at: Time::EPOCH,
+            expires_at: DEADLINE,
+        }
+    }
+
+    /// A payment in XLM at the very deadline.
+    fn pays(xlm: &str, memo: &str) -> Movement {
+        Movement {
+            position: Position(1),
+            ordinal: 0,
+            account: account(),
+            direction: Direction::In,
+            method: Method::Payment,
+            sender: None,
+            sender_muxed_id: None,
+            recipient: account().address(),
+            muxed_id: None,
+            asset: Asset::Native,
+            amount: amount(xlm),
+            memo: Some(Memo::Text(memo.into())),
+            tx_hash: None,
+            inner_tx_hash: None,
+            closed_at: DEADLINE,
+            raw: None,
+        }
+    }
+
+    fn late(movement: Movement) -> Movement {
+        Movement { closed_at: DEADLINE + Duration::from_secs(1), ..movement }
+    }
+
+    #[test]
+    fn a_transfer_resembles_an_intent_by_reference_or_else_by_amount() {
+        let pending = intent(State::Pending);
+        let expired = intent(State::Expired);
+        let completed = intent(State::Completed);
+        let paid_4 = Intent { paid: amount("4"), ..intent(State::Underpaid) };
+        let refunded = Intent { refunded: amount("4"), ..paid_4.clone() };
+        let in_usdc = Intent { asset: format!("USDC:{ACCOUNT}").parse().unwrap(), ..pending.clone() };
+
+        let cases = [
+            ("the same reference, however late", late(pays("3", "123456")), &expired, Some(SameReference)),
+            ("a wrong digit", pays("3", "123956"), &pending, Some(SimilarReference)),
+            ("a missing digit", pays("3", "12356"), &pending, Some(SimilarReference)),
+            ("an extra digit", pays("3", "1234567"), &pending, Some(SimilarReference)),
+            ("swapped neighbours", pays("3", "124356"), &pending, Some(SimilarReference)),
+            ("two slips", pays("3", "923459"), &pending, None),
+            ("the reference counts before the amount", pays("10", "123956"), &pending, Some(SimilarReference)),
+            ("the amount, with no memo", pays("10", ""), &pending, Some(SameAmount)),
+            ("the amount, with another memo", pays("10", "thanks"), &pending, Some(SameAmount)),
+            ("the amount, in time for what has since expired", pays("10", ""), &expired, Some(SameAmount)),
+            ("the amount, too late", late(pays("10", "")), &expired, None),
+            ("nearly the amount", pays("9.9999999", ""), &pending, None),
+            ("what was still due", pays("6", ""), &paid_4, Some(SameAmount)),
+            ("the price, when less was due", pays("10", ""), &paid_4, None),
+            ("a settled intent", pays("10", "123456"), &completed, None),
+            ("a refunded intent", pays("6", "123456"), &refunded, None),
+            ("another asset", pays("10", "123456"), &in_usdc, None),
+        ];
+        for (name, movement, intent, expected) in cases {
+            assert_eq!(likeness(&movement, movement.reference().as_ref(), intent), expected, "{name}");
+        }
+    }
 }

@@ -6,8 +6,8 @@ use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Amount, Asset, Intent, Merchant, MerchantId, Payer, Reconciler, Rules, Time, Transfer, TransferStatus,
-        TxContext,
+        Address, Amount, Asset, Intent, Merchant, MerchantId, Payer, Payout, Reconciler, Rules, Time, Transfer,
+        TransferStatus, TxContext,
     },
     store::{Db, Result, Volume},
 };
@@ -36,9 +36,11 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let merchant = db.lock_merchant(merchant)?;
         // Read under the lock, so that a merchant's times never run against its order of events.
         let context = clock.context();
-        let mut tx =
-            Self { db, merchant, reconciler: Reconciler::new(rules, context.now), context, volumes: Volumes::new() };
+        let reconciler = Reconciler::new(rules, context.now);
+        let mut tx = Self { db, merchant, reconciler, context, volumes: Volumes::new() };
+
         let outcome = job(&mut tx)?;
+
         for ((day, asset), (amount, transfers)) in tx.volumes {
             tx.db.add_volume(Volume { merchant: tx.merchant.id.clone(), day, asset, amount, transfers })?;
         }
@@ -48,13 +50,20 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
 
     /// Call once for a transfer that may just have been credited.
     pub(super) fn count_if_credited(&mut self, transfer: &Transfer) {
-        if transfer.status == TransferStatus::Credited {
-            let movement = &transfer.movement;
-            let (amount, count) =
-                self.volumes.entry((movement.closed_at.start_of_day(), movement.asset.clone())).or_default();
-            *amount += movement.amount;
-            *count += 1;
+        if transfer.status != TransferStatus::Credited {
+            return;
         }
+        let movement = &transfer.movement;
+        let day = movement.closed_at.start_of_day();
+        let (amount, count) = self.volumes.entry((day, movement.asset.clone())).or_default();
+        *amount += movement.amount;
+        *count += 1;
+    }
+
+    /// `None` unless the payout is the refund of one transfer.
+    pub(super) fn transfer_refunded_by(&mut self, payout: &Payout) -> Result<Option<Transfer>> {
+        let Some(id) = &payout.transfer else { return Ok(None) };
+        self.db.transfer(&self.merchant.id, id).map(Some)
     }
 
     /// Lends `decide` what is known of the customer who pays `intent` from `sender`, if they are
@@ -65,20 +74,24 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         sender: Option<Address>,
         decide: impl FnOnce(&mut Reconciler, &mut Intent, Option<&mut Payer>),
     ) -> Result<()> {
-        let customer = intent.customer_id.clone().filter(|_| self.merchant.bind_customers);
-        let Some((customer_id, sender)) = customer.zip(sender) else {
+        let customer = if self.merchant.bind_customers { intent.customer_id.clone() } else { None };
+        let (Some(customer_id), Some(sender)) = (customer, sender) else {
             decide(&mut self.reconciler, intent, None);
             return Ok(());
         };
+
         let merchant = self.merchant.id.clone();
         let before = self.db.binding(&merchant, &customer_id)?;
         let sender_is_taken = self.db.is_bound_to_another(&merchant, &sender, &customer_id)?;
         let mut payer = Payer { merchant, customer_id, binding: before.clone(), sender_is_taken };
         decide(&mut self.reconciler, intent, Some(&mut payer));
-        payer
-            .binding
-            .filter(|binding| before.as_ref() != Some(binding))
-            .map_or(Ok(()), |binding| self.db.save_binding(&binding))
+
+        if payer.binding != before
+            && let Some(binding) = &payer.binding
+        {
+            self.db.save_binding(binding)?;
+        }
+        Ok(())
     }
 
     /// Passes an incoming transfer through the reconciler. The caller saves it and the intent.
