@@ -2,7 +2,9 @@
 //!
 //! [`outbox`] writes deliveries in the commit that raised their events. From there the rows are
 //! the truth: [`Queue`] claims them and records attempts, [`Sender`] makes the requests, and
-//! [`Dispatcher`] decides when and how many.
+//! [`Dispatcher`] runs a worker for each destination, which decides when and how many.
+//!
+//! Start with `queue/mod.rs`, which explains the terms and follows a delivery through its life.
 
 mod backlog;
 mod concurrency;

@@ -1,8 +1,10 @@
-//! Order within a chain: the pending deliveries of one subject to one endpoint.
+//! Keeps order within a `SubjectQueue`: the pending deliveries about one subject to one endpoint.
 //!
-//! Exactly one of them has the turn, and only that one has a `due_at`, so the dispatcher needs
-//! to know nothing of order. The turn rests with the earliest. It passes down the chain only
-//! right after a failure, and only to deliveries that have run out of patience.
+//! Exactly one of them has *the turn*. Only that one has a `due_at`, so claims and workers need to know nothing of
+//! order. The turn belongs to the earliest, the *head*, with one exception that keeps a delivery which always fails
+//! from holding back the rest: right after the head has failed, each *follower* that has waited out its
+//! [`PATIENCE`] gets an attempt. A follower that gets through *supersedes* the earlier states, which then fail, so
+//! that a merchant never hears an old state after a newer one.
 
 use std::time::Duration;
 
@@ -14,66 +16,89 @@ use crate::{
 /// How long a delivery waits for an earlier one before it is tried right behind it.
 const PATIENCE: Duration = Duration::from_mins(10);
 
-/// Places a new or requeued delivery, which the caller then saves. If others are pending and
-/// waiting to retry, the earliest gets an extra attempt at once.
-pub(super) fn join(db: &mut Db, delivery: &mut Delivery, may_have_others: bool, now: Time) -> Result<()> {
-    let holder = if may_have_others { db.turn_holder((&*delivery).into())? } else { None };
-    let Some(mut holder) = holder else {
-        (delivery.retry_at, delivery.due_at) = (now, Some(now));
-        db.signal(Signal::Lane(delivery.lane.clone()));
+/// Places a new or requeued delivery, which the caller then saves. If an earlier one is waiting to retry, that one
+/// gets an extra attempt at once.
+pub(super) fn join(db: &mut Db, delivery: &mut Delivery, now: Time) -> Result<()> {
+    let Some(mut holder) = db.turn_holder((&*delivery).into())? else {
+        lead(db, delivery, now);
         return Ok(());
     };
-    follow(delivery, now);
-    let is_idle = holder.due_at > Some(now) && holder.leased_until <= now;
-    if delivery.event_seq < holder.event_seq {
-        // A requeued delivery waits for a later one only while that is being attempted.
-        delivery.retry_at = now;
-        if is_idle {
-            (holder.due_at, delivery.due_at) = (None, Some(now));
-            db.signal(Signal::Lane(delivery.lane.clone()));
-            db.update_delivery(&holder)?;
+    let holder_is_idle = holder.due_at > Some(now) && holder.leased_until <= now;
+
+    let is_behind_holder = delivery.event_seq >= holder.event_seq;
+    if is_behind_holder {
+        follow(delivery, now);
+        if holder_is_idle {
+            give_turn(db, &mut holder, now)?;
         }
-    } else if is_idle {
-        give_turn(db, &mut holder, now)?;
+    } else if holder_is_idle {
+        // A requeued delivery takes the turn back from a later one...
+        lead(db, delivery, now);
+        holder.due_at = None;
+        db.update_delivery(&holder)?;
+    } else {
+        // ...or waits, but only while that one is being attempted.
+        delivery.retry_at = now;
+        delivery.due_at = None;
     }
     Ok(())
 }
 
-pub(super) fn follow(delivery: &mut Delivery, now: Time) {
-    (delivery.retry_at, delivery.due_at) = (now + PATIENCE, None);
+/// Places a delivery that has nothing ahead of it: it has the turn, and is due at once. The caller saves it.
+pub(super) fn lead(db: &mut Db, delivery: &mut Delivery, now: Time) {
+    delivery.retry_at = now;
+    delivery.due_at = Some(now);
+    db.signal(Signal::Lane(delivery.lane.clone()));
 }
 
-/// Fails the earlier states that `delivered` has overtaken, and gives them.
-pub(super) fn supersede(db: &mut Db, delivered: &Delivery) -> Result<Vec<Delivery>> {
-    let mut overtaken =
-        if delivered.is_state { db.pending_states_before(delivered.into(), delivered.event_seq)? } else { Vec::new() };
-    for earlier in &mut overtaken {
-        fail(earlier, format!("superseded by {}", delivered.event));
+/// Places a delivery behind an earlier one. The caller saves it.
+pub(super) fn follow(delivery: &mut Delivery, now: Time) {
+    delivery.retry_at = now + PATIENCE;
+    delivery.due_at = None;
+}
+
+/// If `delivery` is a state that has been delivered, fails the earlier states that are still pending, and gives them.
+pub(super) fn supersede(db: &mut Db, delivery: &Delivery) -> Result<Vec<Delivery>> {
+    if delivery.status != DeliveryStatus::Delivered || !delivery.is_state {
+        return Ok(Vec::new());
+    }
+    let mut superseded = db.pending_states_before(delivery.into(), delivery.event_seq)?;
+    for earlier in &mut superseded {
+        fail(earlier, format!("superseded by {}", delivery.event));
         db.update_delivery(earlier)?;
     }
-    Ok(overtaken)
+    Ok(superseded)
 }
 
+/// Fails a delivery for a reason other than an attempt of its own.
 pub(super) fn fail(delivery: &mut Delivery, verdict: String) {
-    (delivery.status, delivery.due_at, delivery.verdict) = (DeliveryStatus::Failed, None, Some(verdict));
+    delivery.status = DeliveryStatus::Failed;
+    delivery.due_at = None;
+    delivery.verdict = Some(verdict);
 }
 
-/// Finds the next holder of the turn, which `last` has given up and been saved without. `rest`
-/// is how long the endpoint has asked to be left alone.
-pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, rest: Duration) -> Result<()> {
+/// Finds the next holder of the turn, which `last` has given up and been saved without. `cooldown` is how long the
+/// endpoint has asked to be left alone.
+pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Duration) -> Result<()> {
     let Some(mut head) = db.earliest_pending(last.into())? else { return Ok(()) };
-    let now = now + rest;
-    if head.event_seq > last.event_seq || head.attempts == 0 {
-        head.retry_at = now;
-        return give_turn(db, &mut head, now);
+    let soonest = now + cooldown;
+
+    let head_was_only_waiting = head.event_seq > last.event_seq || head.attempts == 0;
+    if head_was_only_waiting {
+        head.retry_at = soonest;
+        return give_turn(db, &mut head, soonest);
     }
-    match db.ready_follower(last.into(), last.event_seq, now)?.filter(|_| rest.is_zero()) {
-        Some(mut follower) => give_turn(db, &mut follower, now),
-        None => {
-            let earliest = db.earliest_retry_at(last.into())?.unwrap_or(head.retry_at);
-            give_turn(db, &mut head, earliest.max(now))
-        }
+
+    // The head has failed and will be retried. Meanwhile the next follower that is out of patience may try.
+    if cooldown.is_zero()
+        && let Some(mut follower) = db.ready_follower(last.into(), last.event_seq, soonest)?
+    {
+        return give_turn(db, &mut follower, soonest);
     }
+
+    // The next round starts with the head, as soon as any of them wants an attempt.
+    let next_round = db.earliest_retry_at(last.into())?.unwrap_or(head.retry_at);
+    give_turn(db, &mut head, next_round.max(soonest))
 }
 
 fn give_turn(db: &mut Db, delivery: &mut Delivery, at: Time) -> Result<()> {

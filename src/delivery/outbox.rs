@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use url::Url;
 
-use super::{order, profile};
+use super::{order, profile, queue::NOT_LEASED};
 use crate::{
     domain::{
         Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, History, Merchant, Rules, Time, TxContext,
@@ -26,11 +26,14 @@ pub fn publish(
         return Ok(());
     }
     let endpoints = db.endpoints(&merchant.id)?;
-    let (mut stored, mut deliveries) = (Vec::with_capacity(events.len()), Vec::with_capacity(events.len()));
+    let mut stored = Vec::with_capacity(events.len());
+    let mut deliveries = Vec::with_capacity(events.len());
     for event in events {
         merchant.event_count += 1;
         for endpoint in &endpoints {
-            deliveries.extend(delivery(event, merchant.event_count, endpoint, rules, context)?);
+            if let Some(delivery) = delivery(event, merchant.event_count, endpoint, rules, context)? {
+                deliveries.push(delivery);
+            }
         }
         stored.push(StoredEvent {
             merchant: merchant.id.clone(),
@@ -43,19 +46,30 @@ pub fn publish(
         });
     }
 
-    let subjects: Vec<_> = deliveries.iter().map(|delivery| delivery.subject.as_str()).collect();
-    let waiting = db.maybe_waiting(&subjects)?;
-    let mut joined = HashSet::new();
-    for delivery in &mut deliveries {
-        let has_earlier = waiting.contains(&delivery.subject);
-        match joined.insert((delivery.subject.clone(), delivery.endpoint.clone())) {
-            true => order::join(db, delivery, has_earlier, context.now)?,
-            false => order::follow(delivery, context.now),
-        }
-    }
+    place_in_subject_queues(db, &mut deliveries, context.now)?;
     db.insert_events(&stored)?;
     db.insert_deliveries(&deliveries)?;
     db.set_event_count(merchant)
+}
+
+/// Decides which of the new deliveries have the turn, and which wait behind an earlier one.
+fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], now: Time) -> Result<()> {
+    let subjects: Vec<_> = deliveries.iter().map(|delivery| delivery.subject.as_str()).collect();
+    let waiting = db.maybe_waiting(&subjects)?;
+
+    // The database cannot see these deliveries yet, so the order among them is kept here.
+    let mut joined = HashSet::new();
+    for delivery in deliveries {
+        let is_first_of_its_queue = joined.insert((delivery.subject.clone(), delivery.endpoint.clone()));
+        if !is_first_of_its_queue {
+            order::follow(delivery, now);
+        } else if waiting.contains(&delivery.subject) {
+            order::join(db, delivery, now)?;
+        } else {
+            order::lead(db, delivery, now);
+        }
+    }
+    Ok(())
 }
 
 /// `None` if the endpoint does not want the event, or has nowhere to send it.
@@ -66,16 +80,20 @@ fn delivery(
     rules: &Rules,
     context: &mut TxContext,
 ) -> Result<Option<Delivery>> {
-    let own_url = event.webhook_url.as_ref().filter(|_| endpoint.id.is_default());
+    let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
     let Some(url) = own_url.or(endpoint.url.as_ref()) else { return Ok(None) };
+
     let message = profile::named(&endpoint.profile)?.message(event, rules);
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint == endpoint.id,
         _ => endpoint.filter.admits(&event.name) || endpoint.filter.admits(&message.name),
     };
-    let origin =
-        own_url.and_then(|url| Url::parse(url).ok()).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    Ok(wanted.then(|| Delivery {
+    if !wanted {
+        return Ok(None);
+    }
+
+    let origin = own_url.and_then(|url| origin_of(url)).unwrap_or_default();
+    Ok(Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
         merchant: event.merchant.clone(),
         endpoint: endpoint.id.clone(),
@@ -93,11 +111,16 @@ fn delivery(
         status: DeliveryStatus::Pending,
         due_at: None,
         retry_at: context.now,
-        leased_until: Time::EPOCH,
+        leased_until: NOT_LEASED,
         tries: 0,
         attempts: 0,
         history: History::default(),
         verdict: None,
         created_at: context.now,
     }))
+}
+
+fn origin_of(url: &str) -> Option<String> {
+    let url = Url::parse(url).ok()?;
+    Some(url.origin().ascii_serialization())
 }

@@ -1,7 +1,35 @@
-use super::*;
+//! Finds the deliveries that are due, and keeps each from being sent twice at once.
+//!
+//! With one process, the worker's own set of `busy` deliveries is all the exclusion needed, so a claim writes
+//! nothing and a crash leaves every attempt due. Replicas that share a database also take a *lease*: the claim
+//! moves `due_at` past the end of the attempt, which hides the delivery from the others until then.
+
+use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
+
+use super::Queue;
+use crate::{
+    domain::{Delivery, DeliveryId, Destination, Endpoint, Time},
+    store::{Db, Result},
+};
+
+/// A lease outlasts the attempt by this much, which leaves time to record it.
+const LEASE_SLACK: Duration = Duration::from_secs(4);
+/// How soon to look again at a delivery that another replica is in the middle of claiming.
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
+/// A probe is the least tried of this many due deliveries.
+const PROBE_CHOICES: usize = 8;
+
+#[derive(Default)]
+pub struct Claim {
+    /// `None` if it has been deleted.
+    pub endpoint: Option<Arc<Endpoint>>,
+    pub deliveries: Vec<Delivery>,
+    /// When to claim again; `None` if the destination holds nothing more, or is paused.
+    pub next_due: Option<Time>,
+}
 
 impl Queue {
-    /// Up to `most` destinations after `after` that hold pending work, each with its earliest due time.
+    /// Up to `most` destinations after `after` that hold pending deliveries, each with its earliest due time.
     #[cfg_attr(feature = "internals", visibility::make(pub))]
     pub(crate) async fn destinations(
         &self,
@@ -11,9 +39,8 @@ impl Queue {
         self.store
             .read(move |db| {
                 let mut destinations = Vec::new();
-                while let Some((destination, due)) =
-                    db.destination_after(after.as_ref())?.filter(|_| destinations.len() < most)
-                {
+                while destinations.len() < most {
+                    let Some((destination, due)) = db.destination_after(after.as_ref())? else { break };
                     after = Some(destination.clone());
                     destinations.push((destination, due));
                 }
@@ -22,10 +49,8 @@ impl Queue {
             .await
     }
 
-    /// Takes up to `wanted` due deliveries that are not `busy`, or one as a probe.
-    ///
-    /// With one process, `busy` is all the exclusion needed, so a claim writes nothing and a crash
-    /// leaves every attempt due. Replicas also take a lease.
+    /// Takes up to `wanted` due deliveries that are not `busy`. A probe, which asks whether an endpoint that was
+    /// down is back, takes only one.
     pub async fn claim(
         &self,
         destination: &Destination,
@@ -33,37 +58,83 @@ impl Queue {
         is_probe: bool,
         busy: Arc<HashSet<DeliveryId>>,
     ) -> Result<Claim> {
-        let (destination, clock) = (destination.clone(), self.clock.clone());
-        let lease_term = self.store.is_shared().then_some(self.timeout + LEASE_SLACK);
-        let job = move |db: &mut Db| {
-            let now = clock.now();
-            let endpoint = db.find_endpoint(&destination.merchant, &destination.endpoint)?.map(Arc::new);
-            if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&destination)) {
-                return Ok(Claim::default());
-            }
-            let sought = if is_probe { PROBE_CHOICES } else { wanted };
-            let in_the_way = if lease_term.is_some() { 0 } else { busy.len() };
-            let due = db.due_deliveries(&destination, now, is_probe, sought + in_the_way + 1)?;
-            let free: Vec<_> = due.iter().filter(|id| !busy.contains(*id)).collect();
-            let mut deliveries = db.deliveries(&free[..sought.min(free.len())])?;
-            if is_probe {
-                deliveries.sort_by_key(|delivery| (delivery.attempts, std::cmp::Reverse(delivery.created_at)));
-                deliveries.truncate(1);
-            }
-            if let Some(term) = lease_term {
-                db.lease_deliveries(&deliveries.iter().map(|delivery| &delivery.id).collect::<Vec<_>>(), now + term)?;
-                deliveries.iter_mut().for_each(|delivery| delivery.leased_until = now + term);
-            }
-            let next_due = match lease_term {
-                _ if free.len() > deliveries.len() => Some(now),
-                None => db.next_due(&destination, now)?,
-                // What is due and was skipped is being claimed elsewhere, and its lease is worth seeing.
-                Some(_) => {
-                    db.next_due(&destination, Time::EPOCH)?.map(|due| if due > now { due } else { now + LOOK_AGAIN })
-                }
-            };
-            Ok(Claim { endpoint, deliveries, next_due })
+        let needs_lease = self.store.is_shared();
+        let request = ClaimRequest {
+            destination: destination.clone(),
+            wanted,
+            is_probe,
+            busy,
+            lease_term: needs_lease.then_some(self.timeout + LEASE_SLACK),
         };
-        if lease_term.is_some() { self.store.write(job).await } else { self.store.read_inline(job).await }
+        let clock = self.clock.clone();
+        let job = move |db: &mut Db| request.run(db, clock.now());
+        if needs_lease { self.store.write(job).await } else { self.store.read_inline(job).await }
     }
+}
+
+struct ClaimRequest {
+    destination: Destination,
+    wanted: usize,
+    is_probe: bool,
+    busy: Arc<HashSet<DeliveryId>>,
+    /// `None` where no replica shares the database.
+    lease_term: Option<Duration>,
+}
+
+impl ClaimRequest {
+    fn run(&self, db: &mut Db, now: Time) -> Result<Claim> {
+        let endpoint = db.find_endpoint(&self.destination.merchant, &self.destination.endpoint)?;
+        let is_paused = endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&self.destination));
+        if is_paused {
+            return Ok(Claim::default());
+        }
+
+        let sought = if self.is_probe { PROBE_CHOICES } else { self.wanted };
+        let free = self.due_and_free(db, sought, now)?;
+        let chosen: Vec<_> = free.iter().take(sought).collect();
+        let mut deliveries = db.deliveries(&chosen)?;
+        if self.is_probe {
+            deliveries.sort_by_key(|delivery| (delivery.attempts, Reverse(delivery.created_at)));
+            deliveries.truncate(1);
+        }
+        if let Some(term) = self.lease_term {
+            lease(db, &mut deliveries, now + term)?;
+        }
+
+        let more_are_due = free.len() > deliveries.len();
+        let next_due = if more_are_due { Some(now) } else { self.next_due(db, now)? };
+        Ok(Claim { endpoint: endpoint.map(Arc::new), deliveries, next_due })
+    }
+
+    /// Due deliveries that are not busy: at least one more than `sought` if there are so many, which shows a backlog.
+    fn due_and_free(&self, db: &mut Db, sought: usize, now: Time) -> Result<Vec<DeliveryId>> {
+        // Without a lease to hide them, the busy ones are still due, and the query must reach past them.
+        let in_the_way = if self.lease_term.is_some() { 0 } else { self.busy.len() };
+        let newest_first = self.is_probe;
+        let mut due = db.due_deliveries(&self.destination, now, newest_first, sought + in_the_way + 1)?;
+        due.retain(|id| !self.busy.contains(id));
+        Ok(due)
+    }
+
+    /// When to claim again, after a claim that took all it could.
+    fn next_due(&self, db: &mut Db, now: Time) -> Result<Option<Time>> {
+        if self.lease_term.is_none() {
+            return db.next_due(&self.destination, now);
+        }
+        let Some(earliest) = db.next_due(&self.destination, Time::EPOCH)? else { return Ok(None) };
+        if earliest > now {
+            return Ok(Some(earliest));
+        }
+        // What is due and was skipped is being claimed elsewhere, and its lease is worth seeing.
+        Ok(Some(now + LOOK_AGAIN))
+    }
+}
+
+fn lease(db: &mut Db, deliveries: &mut [Delivery], until: Time) -> Result<()> {
+    let ids: Vec<_> = deliveries.iter().map(|delivery| &delivery.id).collect();
+    db.lease_deliveries(&ids, until)?;
+    for delivery in deliveries {
+        delivery.leased_until = until;
+    }
+    Ok(())
 }

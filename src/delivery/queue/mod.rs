@@ -1,36 +1,49 @@
-//! The queue's transactions: claim what is due, record what happened, queue again what failed.
+//! The delivery queue, which is the `deliveries` table and the transactions that change it.
+//!
+//! A row is one event on its way to one endpoint. Rows are grouped in two ways:
+//!
+//! - A [`SubjectQueue`] keeps *order*. It is the pending deliveries about one subject (an intent, say) to one
+//!   endpoint. Exactly one of them has *the turn*, which means that its `due_at` is set. The others have no
+//!   `due_at`, so no claim finds them. [`order`] moves the turn.
+//! - A [`Destination`] limits *load*. It is all the deliveries that go to one place, and so succeed or fail
+//!   together: an endpoint's URL, or one origin of the URLs that intents bring. A profile's slow retries
+//!   (`redrive`) may form a destination of their own. Each has one worker, and `Delivery::lane` names it.
+//!
+//! In a delivery's life:
+//!
+//! 1. [`outbox`](super::outbox) inserts it as pending, and it gets the turn or waits for it.
+//! 2. Once its `due_at` has come, its destination's worker takes it ([`claim`]) and sends it.
+//! 3. [`attempt`] decides what the reply means: delivered, to be retried, or failed for good.
+//! 4. [`record`] saves that and passes the turn on, perhaps to the same delivery for its retry.
+//! 5. If it has failed, the merchant may have it queued again ([`redeliver`]).
+//!
+//! [`SubjectQueue`]: crate::store::tables::deliveries::SubjectQueue
+//! [`Destination`]: crate::domain::Destination
 
 mod attempt;
 mod claim;
 mod record;
 mod redeliver;
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use super::{
-    Retries, guard, order,
-    profile::{self, Reaction},
+pub use self::{
+    attempt::{Outcome, Reply},
+    claim::Claim,
+    redeliver::Redelivered,
 };
+use super::{Retries, guard, order};
 use crate::{
     clock::Clock,
-    domain::{
-        Attempt, Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, MerchantId, Time, TxContext,
-    },
+    domain::{Delivery, DeliveryStatus, EndpointId, MerchantId, Time},
     metrics::Metrics,
-    store::{Db, DeliveryFilter, Result, Store, Window},
+    store::{Db, DeliveryFilter, Page, Result, Store, Window},
 };
 
 /// How many deliveries one transaction of a bulk change handles.
 const BATCH: usize = 200;
-/// A lease outlasts the attempt by this much, which leaves time to record it.
-const LEASE_SLACK: Duration = Duration::from_secs(4);
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
-/// A probe is the least tried of this many due deliveries.
-const PROBE_CHOICES: usize = 8;
+/// The `leased_until` of a delivery that no replica has claimed.
+pub(super) const NOT_LEASED: Time = Time::EPOCH;
 
 #[derive(Clone)]
 pub struct Queue {
@@ -42,71 +55,45 @@ pub struct Queue {
     pub metrics: Arc<Metrics>,
 }
 
-#[derive(Default)]
-pub struct Claim {
-    /// `None` if it has been deleted.
-    pub endpoint: Option<Arc<Endpoint>>,
-    pub deliveries: Vec<Delivery>,
-    /// When to claim again; `None` if the destination holds nothing more, or is paused.
-    pub next_due: Option<Time>,
-}
-
-/// What came of one request.
-#[derive(Clone, Debug, Default)]
-pub struct Reply {
-    pub status: Option<u16>,
-    pub retry_after: Option<Duration>,
-    /// `None` for 2xx.
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    pub delivery: DeliveryId,
-    /// The lease of the claim; `None` for an attempt that a merchant asked for by hand.
-    pub lease: Option<Time>,
-    pub url: String,
-    pub started: Time,
-    pub took: Duration,
-    pub reply: Reply,
-}
-
-#[derive(Debug, Default, serde::Serialize, utoipa::ToSchema)]
-pub struct Redelivered {
-    pub queued: u64,
-    /// Left failed: a newer state of the subject is delivered or on its way, or the endpoint is gone.
-    pub skipped: u64,
-}
-
 impl Queue {
-    fn report(&self, failed: &[Delivery]) {
-        self.metrics.deliveries_failed.inc_by(failed.len() as u64);
-        for delivery in failed {
-            let (key, url, error) = (&delivery.idempotency_key, guard::loggable(&delivery.url), delivery.last_error());
-            tracing::error!(key, url, error, merchant = %delivery.merchant, delivery = %delivery.id, "[webhook] delivery failed");
-        }
-    }
-
     /// Fails what was still pending for an endpoint that has been deleted.
     pub async fn abandon(&self, merchant: &MerchantId, endpoint: &EndpointId) -> Result<()> {
         loop {
             let merchant = merchant.clone();
-            let filter = DeliveryFilter { status: Some(DeliveryStatus::Pending), endpoint: Some(endpoint.clone()) };
-            let job = move |db: &mut Db| {
-                db.lock_merchant(&merchant)?;
-                // Newest first, so whatever remains of a chain still has its turn.
-                let mut page = db.list_deliveries(&merchant, &filter, &Window::first(BATCH))?;
-                for delivery in &mut page.items {
-                    order::fail(delivery, "the endpoint was deleted".into());
-                    db.update_delivery(delivery)?;
-                }
-                Ok(page)
-            };
-            let page = self.store.write(job).await?;
-            self.report(&page.items);
+            let endpoint = endpoint.clone();
+            let page = self.store.write(move |db| abandon_batch(db, &merchant, endpoint)).await?;
+            self.report_failed(&page.items);
             if page.next.is_none() {
                 return Ok(());
             }
         }
     }
+
+    /// Counts and logs deliveries that have failed for good, once that is committed.
+    fn report_failed(&self, failed: &[Delivery]) {
+        self.metrics.deliveries_failed.inc_by(failed.len() as u64);
+        for delivery in failed {
+            tracing::error!(
+                key = &delivery.idempotency_key,
+                url = guard::loggable(&delivery.url),
+                error = delivery.last_error(),
+                merchant = %delivery.merchant,
+                delivery = %delivery.id,
+                "[webhook] delivery failed"
+            );
+        }
+    }
+}
+
+fn abandon_batch(db: &mut Db, merchant: &MerchantId, endpoint: EndpointId) -> Result<Page<Delivery>> {
+    db.lock_merchant(merchant)?;
+    let filter = DeliveryFilter { status: Some(DeliveryStatus::Pending), endpoint: Some(endpoint) };
+
+    // Newest first, so whatever remains of a subject queue still has its turn.
+    let mut page = db.list_deliveries(merchant, &filter, &Window::first(BATCH))?;
+    for delivery in &mut page.items {
+        order::fail(delivery, "the endpoint was deleted".into());
+        db.update_delivery(delivery)?;
+    }
+    Ok(page)
 }

@@ -1,54 +1,115 @@
-use super::*;
+//! Saves what attempts did to their deliveries, and passes the turn on in their subject queues.
 
-use super::attempt::apply;
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use super::{
+    Outcome, Queue,
+    attempt::{self, NextStep},
+};
+use crate::{
+    delivery::{Retries, order},
+    domain::{Delivery, DeliveryStatus, Endpoint, MerchantId, Time, TxContext},
+    store::{Db, Result},
+};
 
 impl Queue {
-    /// Records attempts, each of a different delivery of `merchant`, and moves their chains on.
+    /// Records attempts in one commit. Each is of a different delivery of `merchant`.
     pub async fn record(&self, merchant: &MerchantId, outcomes: Arc<[Outcome]>) -> Result<()> {
-        let (merchant, retries, mut context) = (merchant.clone(), self.retries.clone(), self.clock.context());
-        let failed = self.store.write(move |db| record(db, &merchant, &outcomes, &retries, &mut context)).await?;
-        self.report(&failed);
+        let merchant = merchant.clone();
+        let retries = self.retries.clone();
+        let mut context = self.clock.context();
+        let job = move |db: &mut Db| {
+            db.lock_merchant(&merchant)?;
+            let attempted = save_attempts(db, &outcomes, &retries, &mut context)?;
+            advance_subject_queues(db, attempted, context.now)
+        };
+
+        let failed = self.store.write(job).await?;
+        self.report_failed(&failed);
         Ok(())
     }
 }
 
-/// Gives the deliveries that have failed for good.
-fn record(
+/// A delivery, as it was saved after its attempt.
+struct Attempted {
+    delivery: Delivery,
+    next_step: NextStep,
+    /// This attempt is what made it fail for good.
+    has_just_failed: bool,
+}
+
+fn save_attempts(
     db: &mut Db,
-    merchant: &MerchantId,
     outcomes: &[Outcome],
     retries: &Retries,
     context: &mut TxContext,
-) -> Result<Vec<Delivery>> {
-    db.lock_merchant(merchant)?;
-    let by_id: HashMap<_, _> = outcomes.iter().map(|outcome| (&outcome.delivery, outcome)).collect();
-    let mut attempted = Vec::with_capacity(outcomes.len());
-    for mut delivery in db.lock_deliveries(&outcomes.iter().map(|outcome| &outcome.delivery).collect::<Vec<_>>())? {
-        let Some(outcome) = by_id.get(&delivery.id) else { continue };
-        let before = delivery.status;
-        let rest = apply(db, &mut delivery, outcome, retries, context)?;
-        db.update_delivery(&delivery)?;
-        attempted.push((delivery, before, rest));
-    }
+) -> Result<Vec<Attempted>> {
+    let ids: Vec<_> = outcomes.iter().map(|outcome| &outcome.delivery).collect();
+    let outcome_of: HashMap<_, _> = outcomes.iter().map(|outcome| (&outcome.delivery, outcome)).collect();
 
-    let subjects: Vec<_> = attempted.iter().map(|(delivery, ..)| delivery.subject.as_str()).collect();
-    let waiting = db.maybe_waiting(&subjects)?;
-    let mut failed = Vec::new();
-    for (delivery, before, rest) in attempted {
-        if waiting.contains(&delivery.subject) {
-            let overtaken = if delivery.status == DeliveryStatus::Delivered {
-                order::supersede(db, &delivery)?
-            } else {
-                Vec::new()
-            };
-            if rest.is_some() || (!overtaken.is_empty() && db.turn_holder((&delivery).into())?.is_none()) {
-                order::pass_turn(db, &delivery, context.now, rest.unwrap_or_default())?;
-            }
-            failed.extend(overtaken);
+    let mut attempted = Vec::with_capacity(outcomes.len());
+    for mut delivery in db.lock_deliveries(&ids)? {
+        let Some(outcome) = outcome_of.get(&delivery.id) else { continue };
+        let was_pending = delivery.status == DeliveryStatus::Pending;
+
+        let next_step = attempt::apply(&mut delivery, outcome, retries, context)?;
+        if next_step == NextStep::PauseEndpointAndPassTurn {
+            pause_endpoint(db, &delivery, context.now)?;
         }
-        if (before, delivery.status) == (DeliveryStatus::Pending, DeliveryStatus::Failed) {
+        db.update_delivery(&delivery)?;
+
+        let has_just_failed = was_pending && delivery.status == DeliveryStatus::Failed;
+        attempted.push(Attempted { delivery, next_step, has_just_failed });
+    }
+    Ok(attempted)
+}
+
+fn pause_endpoint(db: &mut Db, delivery: &Delivery, now: Time) -> Result<()> {
+    let Some(endpoint) = db.find_endpoint(&delivery.merchant, &delivery.endpoint)? else { return Ok(()) };
+    if endpoint.paused {
+        return Ok(());
+    }
+    tracing::warn!(
+        merchant = %endpoint.merchant,
+        endpoint = %endpoint.id,
+        "pausing an endpoint that answered 410 Gone"
+    );
+    db.save_endpoint(&Endpoint { paused: true, is_gone: true, updated_at: now, ..endpoint })
+}
+
+/// Gives the deliveries that have failed for good, by their own attempt or by being superseded.
+fn advance_subject_queues(db: &mut Db, attempted: Vec<Attempted>, now: Time) -> Result<Vec<Delivery>> {
+    // Most subjects have nothing pending by now, and one query spares them all the rest.
+    let subjects: Vec<_> = attempted.iter().map(|attempted| attempted.delivery.subject.as_str()).collect();
+    let waiting = db.maybe_waiting(&subjects)?;
+
+    let mut failed = Vec::new();
+    for Attempted { delivery, next_step, has_just_failed } in attempted {
+        if waiting.contains(&delivery.subject) {
+            let superseded = advance_subject_queue(db, &delivery, next_step, now)?;
+            failed.extend(superseded);
+        }
+        if has_just_failed {
             failed.push(delivery);
         }
     }
     Ok(failed)
+}
+
+/// Gives the earlier deliveries that `delivery` has superseded.
+fn advance_subject_queue(db: &mut Db, delivery: &Delivery, next_step: NextStep, now: Time) -> Result<Vec<Delivery>> {
+    let superseded = order::supersede(db, delivery)?;
+
+    match next_step {
+        NextStep::PassTurn { cooldown } => order::pass_turn(db, delivery, now, cooldown)?,
+        NextStep::PauseEndpointAndPassTurn => order::pass_turn(db, delivery, now, Duration::ZERO)?,
+        NextStep::Nothing => {
+            // A success out of turn may have superseded the very delivery that had the turn.
+            let turn_is_lost = !superseded.is_empty() && db.turn_holder(delivery.into())?.is_none();
+            if turn_is_lost {
+                order::pass_turn(db, delivery, now, Duration::ZERO)?;
+            }
+        }
+    }
+    Ok(superseded)
 }
