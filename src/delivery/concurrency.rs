@@ -7,33 +7,44 @@ use tokio::{
     time::Instant,
 };
 
-/// Destinations of one merchant that are worked at once. Further ones wait for a sweep soon after.
+/// Destinations of one merchant that are served at once. Further ones wait for a sweep soon after.
 pub(super) const MAX_DESTINATIONS: usize = 1024;
 const FIRST_WINDOW: usize = 32;
 pub(super) const MAX_WINDOW: usize = 64;
 
-/// An endpoint is taken to be down once this many attempts in a row have failed, over this long.
-const DOWN_AFTER: (u32, Duration) = (20, Duration::from_secs(2));
-/// The pause between probes is a twentieth of the outage so far, within these limits.
-const PROBE_PAUSE: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(10));
+/// An endpoint is taken to be down once this many attempts in a row have failed...
+const DOWN_AFTER_FAILURES: u32 = 20;
+/// ...over at least this long.
+const DOWN_AFTER_OUTAGE: Duration = Duration::from_secs(2);
+const MIN_PROBE_PAUSE: Duration = Duration::from_millis(50);
+const MAX_PROBE_PAUSE: Duration = Duration::from_secs(10);
 
-/// A destination's window. Each success widens it by one, so it doubles with every round trip. While
-/// the endpoint is down it is one probe at a time, and it widens again from there.
+/// How many requests a destination has earned. Each success widens it by one, so it doubles with every round trip.
+/// While the endpoint is down it is one *probe* at a time, and it widens again from there.
 pub(super) struct ConcurrencyWindow {
-    window: usize,
+    width: usize,
     widest: usize,
-    failures: u32,
-    failing_since: Instant,
+    outage: Option<Outage>,
     next_probe: Option<Instant>,
+}
+
+/// The failures since the last success.
+struct Outage {
+    since: Instant,
+    failures: u32,
 }
 
 impl ConcurrencyWindow {
     pub fn new(widest: usize) -> Self {
-        Self { window: FIRST_WINDOW.min(widest), widest, failures: 0, failing_since: Instant::now(), next_probe: None }
+        Self { width: FIRST_WINDOW.min(widest), widest, outage: None, next_probe: None }
     }
 
-    pub fn window(&self) -> usize {
-        self.window
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.next_probe.is_some()
     }
 
     /// Set while the endpoint is down.
@@ -42,18 +53,22 @@ impl ConcurrencyWindow {
     }
 
     pub fn succeeded(&mut self) {
-        (self.window, self.failures, self.next_probe) = ((self.window + 1).min(self.widest), 0, None);
+        self.width = (self.width + 1).min(self.widest);
+        self.outage = None;
+        self.next_probe = None;
     }
 
-    pub fn failed(&mut self, took: Duration) {
-        let now = Instant::now();
-        if self.failures == 0 {
-            self.failing_since = now.checked_sub(took).unwrap_or(now);
-        }
-        self.failures = self.failures.saturating_add(1);
-        let outage = now - self.failing_since;
-        if self.failures >= DOWN_AFTER.0 && outage >= DOWN_AFTER.1 {
-            (self.window, self.next_probe) = (1, Some(now + (outage / 20).clamp(PROBE_PAUSE.0, PROBE_PAUSE.1)));
+    pub fn failed(&mut self, took: Duration, now: Instant) {
+        let started = now.checked_sub(took).unwrap_or(now);
+        let outage = self.outage.get_or_insert(Outage { since: started, failures: 0 });
+        outage.failures = outage.failures.saturating_add(1);
+
+        let lasted = now - outage.since;
+        if outage.failures >= DOWN_AFTER_FAILURES && lasted >= DOWN_AFTER_OUTAGE {
+            // The longer the outage, the less a late discovery of its end matters.
+            let pause = (lasted / 20).clamp(MIN_PROBE_PAUSE, MAX_PROBE_PAUSE);
+            self.width = 1;
+            self.next_probe = Some(now + pause);
         }
     }
 }
@@ -61,50 +76,151 @@ impl ConcurrencyWindow {
 /// A destination's first request draws on one pool, its next few on another and the rest on a third, so
 /// destinations that hang cannot take what another destination needs to make progress.
 #[derive(Clone)]
-pub(super) struct Pools([Arc<Semaphore>; 3]);
+pub(super) struct Pools {
+    first: Arc<Semaphore>,
+    next_few: Arc<Semaphore>,
+    rest: Arc<Semaphore>,
+}
 
 impl Pools {
     pub fn for_all() -> Self {
-        Self([8192, 1024, 1024].map(Semaphore::new).map(Arc::new))
+        Self { first: pool_of(8192), next_few: pool_of(1024), rest: pool_of(1024) }
     }
 
     pub fn for_a_merchant() -> Self {
-        Self([MAX_DESTINATIONS, 128, 192].map(Semaphore::new).map(Arc::new))
+        Self { first: pool_of(MAX_DESTINATIONS), next_few: pool_of(128), rest: pool_of(192) }
     }
 
-    fn pool(&self, in_flight: usize) -> Arc<Semaphore> {
-        let [first, next_few, rest] = &self.0;
-        Arc::clone(match in_flight {
-            0 => first,
-            1..8 => next_few,
-            _ => rest,
-        })
+    async fn take_first(&self) -> Option<OwnedSemaphorePermit> {
+        self.first.clone().acquire_owned().await.ok()
     }
 
     fn try_take(&self, in_flight: usize) -> Option<OwnedSemaphorePermit> {
-        self.pool(in_flight).try_acquire_owned().ok()
+        let pool = match in_flight {
+            0 => &self.first,
+            1..8 => &self.next_few,
+            _ => &self.rest,
+        };
+        pool.clone().try_acquire_owned().ok()
     }
 }
 
-pub(super) type Permit = [OwnedSemaphorePermit; 2];
+fn pool_of(permits: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(permits))
+}
 
+/// Leave for one request, which returns to both pools when it is dropped.
+pub(super) struct Permit {
+    _of_merchant: OwnedSemaphorePermit,
+    _of_all: OwnedSemaphorePermit,
+}
+
+/// The pools that a destination draws on: its merchant's, and the whole process's.
 pub(super) struct Allowance {
     pub merchant: Pools,
     pub all: Pools,
 }
 
 impl Allowance {
-    /// Leave for up to `wanted` more requests. A destination with none in flight waits for its first.
+    /// Permits for up to `wanted` more requests. A destination with none in flight waits for its first.
     pub async fn take(&self, in_flight: usize, wanted: usize) -> Vec<Permit> {
         let mut permits = Vec::new();
         if in_flight == 0
-            && let (Ok(own), Ok(shared)) =
-                (self.merchant.pool(0).acquire_owned().await, self.all.pool(0).acquire_owned().await)
+            && let Some(first) = self.take_first().await
         {
-            permits.push([own, shared]);
+            permits.push(first);
         }
-        let places = in_flight + permits.len()..in_flight + wanted;
-        permits.extend(places.map_while(|place| Some([self.merchant.try_take(place)?, self.all.try_take(place)?])));
+        while permits.len() < wanted {
+            let Some(permit) = self.try_take(in_flight + permits.len()) else { break };
+            permits.push(permit);
+        }
         permits
+    }
+
+    async fn take_first(&self) -> Option<Permit> {
+        Some(Permit { _of_merchant: self.merchant.take_first().await?, _of_all: self.all.take_first().await? })
+    }
+
+    fn try_take(&self, in_flight: usize) -> Option<Permit> {
+        Some(Permit { _of_merchant: self.merchant.try_take(in_flight)?, _of_all: self.all.try_take(in_flight)? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    enum Step {
+        Succeed(u32),
+        /// So many attempts fail at once.
+        Fail(u32),
+        /// So many attempts, started together, fail after so many milliseconds.
+        TimeOut(u32, u64),
+        WaitMs(u64),
+    }
+    use Step::*;
+
+    #[derive(Debug, PartialEq)]
+    enum State {
+        Up { width: usize },
+        Down { probe_in_ms: u128 },
+    }
+    use State::*;
+
+    fn state_after(widest: usize, steps: &[Step]) -> State {
+        // Only differences matter, so any instant will do for the start.
+        let mut now = Instant::now();
+        let mut window = ConcurrencyWindow::new(widest);
+        for step in steps {
+            match *step {
+                Succeed(times) => {
+                    for _ in 0..times {
+                        window.succeeded();
+                    }
+                }
+                Fail(times) => {
+                    for _ in 0..times {
+                        window.failed(Duration::ZERO, now);
+                    }
+                }
+                TimeOut(times, millis) => {
+                    let took = Duration::from_millis(millis);
+                    now += took;
+                    for _ in 0..times {
+                        window.failed(took, now);
+                    }
+                }
+                WaitMs(millis) => now += Duration::from_millis(millis),
+            }
+        }
+        let Some(next_probe) = window.next_probe() else { return Up { width: window.width() } };
+        assert_eq!(window.width(), 1, "probes go one at a time");
+        Down { probe_in_ms: (next_probe - now).as_millis() }
+    }
+
+    #[test]
+    fn the_window_follows_the_endpoints_record() {
+        let cases: &[(&str, &[Step], State)] = &[
+            ("at the start", &[], Up { width: 32 }),
+            ("each success adds one", &[Succeed(5)], Up { width: 37 }),
+            ("up to the widest", &[Succeed(100)], Up { width: 64 }),
+            ("many failures, too briefly", &[Fail(50), WaitMs(1999), Fail(50)], Up { width: 32 }),
+            ("too few failures, for long", &[Fail(18), WaitMs(60_000), Fail(1)], Up { width: 32 }),
+            ("20 failures over 2 s", &[Fail(19), WaitMs(2000), Fail(1)], Down { probe_in_ms: 100 }),
+            ("an outage starts when its first attempt did", &[TimeOut(20, 10_000)], Down { probe_in_ms: 500 }),
+            ("probes slow down", &[Fail(20), WaitMs(60_000), Fail(1)], Down { probe_in_ms: 3000 }),
+            ("to one in 10 s", &[Fail(20), WaitMs(3_600_000), Fail(1)], Down { probe_in_ms: 10_000 }),
+            ("a success restarts the count", &[Fail(19), WaitMs(2000), Succeed(1), Fail(20)], Up { width: 33 }),
+            ("recovery widens from one", &[TimeOut(20, 10_000), Succeed(1)], Up { width: 2 }),
+        ];
+        for (name, steps, expected) in cases {
+            assert_eq!(state_after(MAX_WINDOW, steps), *expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_narrow_limit_holds_from_the_start() {
+        assert_eq!(state_after(4, &[]), Up { width: 4 });
+        assert_eq!(state_after(4, &[Succeed(10)]), Up { width: 4 });
     }
 }

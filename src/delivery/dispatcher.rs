@@ -1,4 +1,7 @@
-//! Starts a worker for each destination that has work, and wakes it when a commit adds more.
+//! Starts a worker for each destination that has deliveries due, and wakes it when a commit adds more.
+//!
+//! A commit's signal only shortens the wait. The *sweep*, a regular look at the whole queue, finds whatever no
+//! signal announced: retries that have come due, and what a crash or another replica left.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -17,6 +20,7 @@ use super::{
 };
 use crate::{
     domain::{Destination, MerchantId},
+    rethrow,
     store::{Result, Signal},
 };
 
@@ -30,20 +34,36 @@ pub struct Dispatcher {
     sweep_every: Duration,
     stop: CancellationToken,
     all: Pools,
-    merchants: HashMap<MerchantId, Active>,
+    merchants: HashMap<MerchantId, ActiveMerchant>,
     workers: JoinSet<Destination>,
     next_sweep: Instant,
 }
 
-struct Active {
+/// A merchant that has workers running.
+struct ActiveMerchant {
     pools: Pools,
+    /// How to wake each of them.
     destinations: HashMap<Destination, Arc<Notify>>,
+}
+
+impl ActiveMerchant {
+    fn new() -> Self {
+        Self { pools: Pools::for_a_merchant(), destinations: HashMap::new() }
+    }
 }
 
 impl Dispatcher {
     pub fn new(queue: Queue, sender: Sender, sweep_every: Duration, stop: CancellationToken) -> Self {
-        let (merchants, workers) = (HashMap::new(), JoinSet::new());
-        Self { queue, sender, sweep_every, stop, all: Pools::for_all(), merchants, workers, next_sweep: Instant::now() }
+        Self {
+            queue,
+            sender,
+            sweep_every,
+            stop,
+            all: Pools::for_all(),
+            merchants: HashMap::new(),
+            workers: JoinSet::new(),
+            next_sweep: Instant::now(),
+        }
     }
 
     /// Runs until told to stop, and then until the attempts in flight are recorded.
@@ -57,7 +77,7 @@ impl Dispatcher {
                     Ok(Signal::Readers) => {}
                     Ok(Signal::Anything) | Err(_) => self.next_sweep = Instant::now(),
                 },
-                Some(ended) = self.workers.join_next() => self.retire(ended.unwrap_or_else(crate::rethrow)),
+                Some(ended) = self.workers.join_next() => self.retire(ended.unwrap_or_else(rethrow)),
                 () = sleep_until(self.next_sweep) => {
                     self.next_sweep = Instant::now() + self.sweep_every;
                     if let Err(error) = self.sweep().await {
@@ -70,17 +90,21 @@ impl Dispatcher {
         self.workers.join_all().await;
     }
 
-    /// Wakes every destination with work due before the next sweep.
+    /// Wakes every destination with a delivery due before the next sweep.
     async fn sweep(&mut self) -> Result<()> {
-        let (horizon, mut after) = (self.queue.clock.now() + self.sweep_every, None);
+        let horizon = self.queue.clock.now() + self.sweep_every;
+        let mut after = None;
         loop {
-            let destinations = self.queue.destinations(after, DESTINATIONS_PER_READ).await?;
-            after = destinations.get(DESTINATIONS_PER_READ - 1).map(|(destination, _)| destination.clone());
-            destinations
-                .into_iter()
-                .filter(|(_, due)| *due <= horizon)
-                .for_each(|(destination, _)| self.wake(destination));
-            if after.is_none() {
+            let page = self.queue.destinations(after, DESTINATIONS_PER_READ).await?;
+            let is_last_page = page.len() < DESTINATIONS_PER_READ;
+            after = page.last().map(|(destination, _)| destination.clone());
+
+            for (destination, due) in page {
+                if due <= horizon {
+                    self.wake(destination);
+                }
+            }
+            if is_last_page {
                 return Ok(());
             }
         }
@@ -90,34 +114,45 @@ impl Dispatcher {
         self.next_sweep = self.next_sweep.min(Instant::now() + SOON);
     }
 
+    /// Wakes the destination's worker, or starts one.
     fn wake(&mut self, destination: Destination) {
-        let idle = || Active { pools: Pools::for_a_merchant(), destinations: HashMap::new() };
-        let active = self.merchants.entry(destination.merchant.clone()).or_insert_with(idle);
+        let active = self.merchants.entry(destination.merchant.clone()).or_insert_with(ActiveMerchant::new);
         if let Some(wake) = active.destinations.get(&destination) {
-            return wake.notify_one();
+            wake.notify_one();
+            return;
         }
         if active.destinations.len() >= MAX_DESTINATIONS {
-            return self.sweep_soon();
+            self.sweep_soon();
+            return;
         }
+
+        let wake = Arc::new(Notify::new());
+        active.destinations.insert(destination.clone(), wake.clone());
         let worker = DestinationWorker {
             destination: destination.clone(),
             queue: self.queue.clone(),
             sender: self.sender.clone(),
             allowance: Allowance { merchant: active.pools.clone(), all: self.all.clone() },
-            wake: active.destinations.entry(destination.clone()).or_default().clone(),
+            wake,
             horizon: self.sweep_every,
             stop: self.stop.clone(),
         };
-        self.workers.spawn(worker.run().map(|()| destination));
+        self.workers.spawn(async move {
+            worker.run().await;
+            destination
+        });
     }
 
+    /// Forgets a worker that has returned.
     fn retire(&mut self, destination: Destination) {
         let Some(active) = self.merchants.get_mut(&destination.merchant) else { return };
-        let woken_too_late =
-            active.destinations.remove(&destination).is_some_and(|wake| wake.notified().now_or_never().is_some());
+        let wake = active.destinations.remove(&destination);
         if active.destinations.is_empty() {
             self.merchants.remove(&destination.merchant);
         }
+
+        // A notification that came after the worker's last look is still waiting in `wake`.
+        let woken_too_late = wake.is_some_and(|wake| wake.notified().now_or_never().is_some());
         if woken_too_late {
             self.wake(destination);
         }

@@ -1,6 +1,15 @@
-//! Works one destination: claims, sends and records, all at once and each in batches.
+//! The task that serves one [`Destination`]: the deliveries that go to one place, and so share a limit on requests.
+//!
+//! A delivery passes three stages, which overlap and each work in batches:
+//!
+//! 1. *Claim* as many due deliveries as the [`ConcurrencyWindow`] and the shared [`Allowance`] have room for.
+//! 2. *Send* each in a task of its own.
+//! 3. *Record* the finished attempts, many to a commit and one commit at a time.
+//!
+//! From its claim until it is recorded a delivery is *busy*, and is not claimed again. The worker knows nothing of
+//! order, since the queue shows it only deliveries that have the turn.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, mem, sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
@@ -8,16 +17,19 @@ use futures_util::{
 };
 use tokio::{
     sync::Notify,
-    task::JoinSet,
+    task::{JoinError, JoinSet},
     time::{Instant, sleep, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Outcome, Queue, Sender,
-    concurrency::{Allowance, ConcurrencyWindow, MAX_WINDOW},
+    Claim, Outcome, Queue, Sender,
+    concurrency::{Allowance, ConcurrencyWindow, MAX_WINDOW, Permit},
 };
-use crate::domain::{DeliveryId, Destination, Time};
+use crate::{
+    domain::{DeliveryId, Destination, Time},
+    rethrow,
+};
 
 /// Attempts whose results may wait for the database. Past this the destination sends nothing new.
 const MAX_UNRECORDED: usize = 1024;
@@ -25,6 +37,8 @@ const MAX_UNRECORDED: usize = 1024;
 const GATHER: Duration = Duration::from_millis(5);
 /// With a backlog, how long results wait for others to share their commit.
 const SHARE_COMMIT: Duration = Duration::from_millis(30);
+/// How long to wait when other destinations hold all the permits.
+const PERMIT_RETRY: Duration = Duration::from_millis(100);
 const STORE_RETRY: Duration = Duration::from_millis(500);
 
 pub(super) struct DestinationWorker {
@@ -32,140 +46,214 @@ pub(super) struct DestinationWorker {
     pub queue: Queue,
     pub sender: Sender,
     pub allowance: Allowance,
+    /// Notified when a commit has made one of the destination's deliveries due.
     pub wake: Arc<Notify>,
-    /// Work further off than this is left for the dispatcher's sweep to find.
+    /// A delivery further off than this is left for the dispatcher's sweep to find.
     pub horizon: Duration,
     pub stop: CancellationToken,
-}
-
-struct Progress {
-    window: ConcurrencyWindow,
-    flying: JoinSet<Outcome>,
-    /// In flight, or attempted and not yet recorded.
-    busy: Arc<HashSet<DeliveryId>>,
-    finished: Vec<Outcome>,
-    recorded_at: Instant,
-    /// When the destination is next worth a look.
-    claim_at: Option<Instant>,
-    claimed_at: Instant,
-}
-
-impl Progress {
-    fn room(&self) -> usize {
-        self.window.window().saturating_sub(self.flying.len())
-    }
-
-    /// When to claim, as far as the destination itself can tell; `None` while it must wait for attempts.
-    fn next_claim(&self) -> Option<Instant> {
-        let gather = (self.room() * 2 < self.window.window()).then(|| self.claimed_at + GATHER);
-        let at = self.claim_at.filter(|_| self.room() > 0 && self.busy.len() < MAX_UNRECORDED)?;
-        Some(at).max(gather).max(self.window.next_probe())
-    }
-
-    fn next_record(&self) -> Option<Instant> {
-        let has_backlog = !self.flying.is_empty() || self.claim_at.is_some_and(|at| at <= Instant::now());
-        (!self.finished.is_empty()).then(|| self.recorded_at + if has_backlog { SHARE_COMMIT } else { Duration::ZERO })
-    }
-
-    fn land(&mut self, outcome: Outcome) {
-        match outcome.reply.error {
-            None => self.window.succeeded(),
-            Some(_) => self.window.failed(outcome.took),
-        }
-        self.finished.push(outcome);
-    }
 }
 
 impl DestinationWorker {
     /// Returns once the destination is idle, or, when told to stop, once its attempts are recorded.
     pub async fn run(self) {
         let widest = if self.destination.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
-        let (flying, busy, now) = (JoinSet::new(), Arc::default(), Instant::now());
-        let mut progress = Progress {
-            window: ConcurrencyWindow::new(widest),
-            flying,
-            busy,
-            finished: Vec::new(),
-            recorded_at: now,
-            claim_at: Some(now),
-            claimed_at: now,
-        };
+        let mut progress = Progress::new(widest);
         let mut recording: Option<BoxFuture<'_, Arc<[Outcome]>>> = None;
+
         loop {
-            while let Some(landed) = progress.flying.try_join_next() {
-                progress.land(landed.unwrap_or_else(crate::rethrow));
+            while let Some(joined) = progress.in_flight.try_join_next() {
+                progress.finish(joined);
             }
-            let next_record = progress.next_record().filter(|_| recording.is_none());
-            let next_claim = progress.next_claim().filter(|_| !self.stop.is_cancelled());
-            let is_far = |at: Instant| at > Instant::now() + self.horizon && progress.window.next_probe().is_none();
-            if progress.busy.is_empty() && next_claim.is_none_or(is_far) {
+
+            let next_record = if recording.is_some() { None } else { progress.next_record() };
+            let next_claim = if self.stop.is_cancelled() { None } else { progress.next_claim() };
+            if self.is_done(&progress, next_claim) {
                 return;
             }
+
+            // A branch whose `OptionFuture` is empty is left out of this round.
             tokio::select! {
                 biased;
                 Some(recorded) = OptionFuture::from(recording.as_mut()) => {
                     recording = None;
-                    for outcome in recorded.iter() {
-                        Arc::make_mut(&mut progress.busy).remove(&outcome.delivery);
-                    }
-                    progress.claim_at = Some(Instant::now());
+                    progress.release(&recorded);
                 }
                 Some(()) = OptionFuture::from(next_record.map(reach)) => {
-                    progress.recorded_at = Instant::now();
-                    recording = Some(self.record(std::mem::take(&mut progress.finished).into()).boxed());
+                    let outcomes = progress.take_finished();
+                    recording = Some(self.record(outcomes).boxed());
                 }
-                () = self.wake.notified() => progress.claim_at = Some(Instant::now()),
-                Some(()) = OptionFuture::from(next_claim.map(reach)) => self.launch(&mut progress).await,
-                Some(landed) = progress.flying.join_next() => progress.land(landed.unwrap_or_else(crate::rethrow)),
+                () = self.wake.notified() => progress.claim_after(Duration::ZERO),
+                Some(()) = OptionFuture::from(next_claim.map(reach)) => self.claim_and_send(&mut progress).await,
+                Some(joined) = progress.in_flight.join_next() => progress.finish(joined),
                 () = self.stop.cancelled(), if !self.stop.is_cancelled() => {}
             }
         }
     }
 
-    async fn launch(&self, progress: &mut Progress) {
-        let taking = self.allowance.take(progress.flying.len(), progress.room());
-        let permits = match progress.busy.is_empty() {
-            true => self.stop.run_until_cancelled(taking).await,
-            // Results must not wait to be recorded while the destination waits for its share.
-            false => taking.now_or_never(),
-        };
+    fn is_done(&self, progress: &Progress, next_claim: Option<Instant>) -> bool {
+        if !progress.busy.is_empty() {
+            return false;
+        }
+        let Some(next_claim) = next_claim else { return true };
+
+        // A new worker would not know that the endpoint is down, and would open with a full window.
+        let is_far_off = next_claim > Instant::now() + self.horizon;
+        is_far_off && !progress.window.is_down()
+    }
+
+    async fn claim_and_send(&self, progress: &mut Progress) {
+        let permits = self.take_permits(progress).await;
         progress.claimed_at = Instant::now();
-        let Some(permits) = permits.filter(|permits| !permits.is_empty()) else {
-            return progress.claim_at = Some(Instant::now() + GATHER * 20);
-        };
-        let is_probe = progress.window.next_probe().is_some();
-        let claim = match self.queue.claim(&self.destination, permits.len(), is_probe, progress.busy.clone()).await {
-            Ok(claim) => claim,
+        if permits.is_empty() {
+            progress.claim_after(PERMIT_RETRY);
+            return;
+        }
+
+        let is_probe = progress.window.is_down();
+        match self.queue.claim(&self.destination, permits.len(), is_probe, progress.busy.clone()).await {
+            Ok(claim) => self.send(claim, permits, progress),
             Err(error) => {
                 tracing::warn!(%error, "cannot read the delivery queue");
-                return progress.claim_at = Some(Instant::now() + STORE_RETRY);
+                progress.claim_after(STORE_RETRY);
             }
-        };
+        }
+    }
+
+    async fn take_permits(&self, progress: &mut Progress) -> Vec<Permit> {
+        let taking = self.allowance.take(progress.in_flight.len(), progress.room());
+        if progress.busy.is_empty() {
+            self.stop.run_until_cancelled(taking).await.unwrap_or_default()
+        } else {
+            // Results must not wait to be recorded while the destination waits for its share.
+            taking.now_or_never().unwrap_or_default()
+        }
+    }
+
+    /// Starts an attempt for each claimed delivery, and notes when to claim again.
+    fn send(&self, claim: Claim, permits: Vec<Permit>, progress: &mut Progress) {
         let now = self.queue.clock.now();
-        progress.claim_at = claim.next_due.map(|due| Instant::now() + due.since(now).min(Time::DAY));
+        match claim.next_due {
+            Some(due) => progress.claim_after(due.since(now).min(Time::DAY)),
+            None => progress.claim_at = None,
+        }
+
         for (delivery, permit) in claim.deliveries.into_iter().zip(permits) {
             // A replica that was frozen past its lease must not send what another has taken over.
-            if self.queue.store.is_shared() && delivery.leased_until < now + self.queue.timeout {
+            let lease_is_too_short = self.queue.store.is_shared() && delivery.leased_until < now + self.queue.timeout;
+            if lease_is_too_short {
                 continue;
             }
-            let (sender, endpoint) = (self.sender.clone(), claim.endpoint.clone());
+
+            let sender = self.sender.clone();
+            let endpoint = claim.endpoint.clone();
             Arc::make_mut(&mut progress.busy).insert(delivery.id.clone());
-            progress.flying.spawn(async move {
+            progress.in_flight.spawn(async move {
                 let _permit = permit;
                 sender.attempt(delivery, endpoint.as_deref()).await
             });
         }
     }
 
-    /// Keeps trying, since forgetting a result would mean sending again.
+    /// Keeps trying, since forgetting a result would mean sending again. Hands the outcomes back when it is done.
     async fn record(&self, outcomes: Arc<[Outcome]>) -> Arc<[Outcome]> {
         while let Err(error) = self.queue.record(&self.destination.merchant, outcomes.clone()).await {
             tracing::warn!(%error, "cannot record delivery attempts yet");
-            if self.stop.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
+            let was_stopped = self.stop.run_until_cancelled(sleep(STORE_RETRY)).await.is_none();
+            if was_stopped {
                 break;
             }
         }
         outcomes
+    }
+}
+
+/// Which stage a worker's deliveries are in, and when it should next claim and record.
+struct Progress {
+    window: ConcurrencyWindow,
+    in_flight: JoinSet<Outcome>,
+    /// Attempts that have ended, and wait for the next commit.
+    finished: Vec<Outcome>,
+    /// In flight, finished, or being recorded.
+    busy: Arc<HashSet<DeliveryId>>,
+    /// When the queue is next worth a look; `None` if it holds nothing more for the destination.
+    claim_at: Option<Instant>,
+    claimed_at: Instant,
+    recorded_at: Instant,
+}
+
+impl Progress {
+    fn new(widest: usize) -> Self {
+        let now = Instant::now();
+        Self {
+            window: ConcurrencyWindow::new(widest),
+            in_flight: JoinSet::new(),
+            finished: Vec::new(),
+            busy: Arc::default(),
+            claim_at: Some(now),
+            claimed_at: now,
+            recorded_at: now,
+        }
+    }
+
+    /// How many more requests the window allows.
+    fn room(&self) -> usize {
+        self.window.width().saturating_sub(self.in_flight.len())
+    }
+
+    fn claim_after(&mut self, wait: Duration) {
+        self.claim_at = Some(Instant::now() + wait);
+    }
+
+    /// When to claim; `None` if there is nothing to claim, or attempts must end or be recorded first.
+    fn next_claim(&self) -> Option<Instant> {
+        if self.room() == 0 || self.busy.len() >= MAX_UNRECORDED {
+            return None;
+        }
+        let mut at = self.claim_at?;
+
+        let is_mostly_full = self.room() * 2 < self.window.width();
+        if is_mostly_full {
+            at = at.max(self.claimed_at + GATHER);
+        }
+        if let Some(next_probe) = self.window.next_probe() {
+            at = at.max(next_probe);
+        }
+        Some(at)
+    }
+
+    /// When to record; `None` if no attempt has finished.
+    fn next_record(&self) -> Option<Instant> {
+        if self.finished.is_empty() {
+            return None;
+        }
+        let more_are_due = self.claim_at.is_some_and(|at| at <= Instant::now());
+        let has_backlog = more_are_due || !self.in_flight.is_empty();
+        let wait = if has_backlog { SHARE_COMMIT } else { Duration::ZERO };
+        Some(self.recorded_at + wait)
+    }
+
+    fn finish(&mut self, joined: Result<Outcome, JoinError>) {
+        let outcome = joined.unwrap_or_else(rethrow);
+        if outcome.reply.error.is_none() {
+            self.window.succeeded();
+        } else {
+            self.window.failed(outcome.took, Instant::now());
+        }
+        self.finished.push(outcome);
+    }
+
+    fn take_finished(&mut self) -> Arc<[Outcome]> {
+        self.recorded_at = Instant::now();
+        mem::take(&mut self.finished).into()
+    }
+
+    /// Ends the deliveries' time as busy. Recording them has passed turns on, so more may be due.
+    fn release(&mut self, recorded: &[Outcome]) {
+        let busy = Arc::make_mut(&mut self.busy);
+        for outcome in recorded {
+            busy.remove(&outcome.delivery);
+        }
+        self.claim_after(Duration::ZERO);
     }
 }
 
