@@ -13,15 +13,26 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
+use tokio::task::spawn_blocking;
 
 type Found = Result<Vec<SocketAddr>, String>;
-type InFlight = HashMap<String, Shared<BoxFuture<'static, Found>>>;
+type SharedLookup = Shared<BoxFuture<'static, Found>>;
+type InFlight = HashMap<String, SharedLookup>;
 
-/// The number is how many names may be in flight for a new lookup to start.
 #[derive(Clone, Copy)]
 pub(super) enum Urgency {
-    CanBeSkipped = 32,
-    Needed = 256,
+    CanBeSkipped,
+    Needed,
+}
+
+impl Urgency {
+    /// With this many names in flight, no new lookup starts.
+    fn max_in_flight(self) -> usize {
+        match self {
+            Self::CanBeSkipped => 32,
+            Self::Needed => 256,
+        }
+    }
 }
 
 fn in_flight() -> MutexGuard<'static, InFlight> {
@@ -30,20 +41,29 @@ fn in_flight() -> MutexGuard<'static, InFlight> {
 }
 
 pub(super) async fn lookup(name: &str, urgency: Urgency) -> Found {
-    let start = |name: String| {
-        let resolving = tokio::task::spawn_blocking(move || {
-            let found = (name.as_str(), 0).to_socket_addrs().map(Vec::from_iter).map_err(|error| error.to_string());
-            in_flight().remove(&name);
-            found
-        });
-        resolving.map(|outcome| outcome.map_err(|error| error.to_string())?).boxed().shared()
-    };
-    let shared = {
-        let mut names = in_flight();
-        if names.len() >= urgency as usize && !names.contains_key(name) {
-            return Err("too many names are being looked up".into());
-        }
-        names.entry(name.to_owned()).or_insert_with_key(|name| start(name.clone())).clone()
-    };
-    shared.await
+    join_or_start(name, urgency)?.await
+}
+
+fn join_or_start(name: &str, urgency: Urgency) -> Result<SharedLookup, String> {
+    let mut names = in_flight();
+    if let Some(running) = names.get(name) {
+        return Ok(running.clone());
+    }
+    if names.len() >= urgency.max_in_flight() {
+        return Err("too many names are being looked up".into());
+    }
+
+    let started = start(name.to_owned());
+    names.insert(name.to_owned(), started.clone());
+    Ok(started)
+}
+
+fn start(name: String) -> SharedLookup {
+    let thread = spawn_blocking(move || {
+        let addresses = (name.as_str(), 0).to_socket_addrs();
+        in_flight().remove(&name);
+        addresses.map(Vec::from_iter).map_err(|error| error.to_string())
+    });
+    let found = async move { thread.await.unwrap_or_else(|error| Err(error.to_string())) };
+    found.boxed().shared()
 }

@@ -5,10 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use reqwest::{Client, Response, header, redirect};
+use reqwest::{Client, Response, StatusCode, header, redirect};
+use tokio::time::timeout;
 
-use super::{Guard, Outcome, Reply, profile};
+use super::{Guard, Outcome, Reply, concurrency::MAX_WINDOW, profile};
 use crate::{
+    USER_AGENT, causes,
     clock::Clock,
     domain::{Delivery, Endpoint},
     metrics::Metrics,
@@ -35,12 +37,12 @@ impl Sender {
     pub fn new(guard: Guard, timeout: Duration, clock: Clock, metrics: Arc<Metrics>) -> reqwest::Result<Self> {
         let client = Client::builder()
             .tls_backend_preconfigured(tls::trusting_system())
-            .user_agent(crate::USER_AGENT)
+            .user_agent(USER_AGENT)
             .redirect(redirect::Policy::none())
             // A proxy would resolve names itself, out of the guard's sight.
             .no_proxy()
             .dns_resolver(guard)
-            .pool_max_idle_per_host(super::concurrency::MAX_WINDOW)
+            .pool_max_idle_per_host(MAX_WINDOW)
             .pool_idle_timeout(Duration::from_secs(50))
             .build()?;
         Ok(Self { client, guard, timeout, clock, metrics })
@@ -48,15 +50,18 @@ impl Sender {
 
     /// Sends to the endpoint's current URL, signed with its current secret.
     pub async fn attempt(&self, delivery: Delivery, endpoint: Option<&Endpoint>) -> Outcome {
-        let (started, stopwatch) = (self.clock.now(), Instant::now());
-        let target = endpoint.and_then(|endpoint| Some((endpoint, delivery.target(endpoint)?)));
-        let reply = match target {
-            Some((endpoint, url)) => self.post(&delivery, endpoint, url).await,
-            None => Err("the endpoint was deleted, or has no URL".into()),
+        let started = self.clock.now();
+        let stopwatch = Instant::now();
+
+        let target = endpoint.and_then(|endpoint| delivery.target(endpoint));
+        let answer = match (endpoint, target) {
+            (Some(endpoint), Some(url)) => self.post(&delivery, endpoint, url).await,
+            _ => Err("the endpoint was deleted, or has no URL".into()),
         };
-        let reply = reply.unwrap_or_else(|error| Reply { error: Some(error), ..Reply::default() });
+        let reply = answer.unwrap_or_else(|error| Reply { error: Some(error), ..Reply::default() });
         self.metrics.count_attempt(reply.status);
-        let url = target.map_or(delivery.url.as_str(), |(_, url)| url).to_owned();
+
+        let url = target.unwrap_or(&delivery.url).to_owned();
         Outcome {
             delivery: delivery.id,
             lease: Some(delivery.leased_until),
@@ -67,34 +72,46 @@ impl Sender {
         }
     }
 
+    /// Fails if no answer came. An answer of any status is a [`Reply`].
     async fn post(&self, delivery: &Delivery, endpoint: &Endpoint, url: &str) -> Result<Reply, String> {
         let url = self.guard.check(url).map_err(|refusal| refusal.message)?;
         let profile = profile::named(&delivery.profile).map_err(|refusal| refusal.message)?;
+
         let mut request =
             self.client.post(url).header(header::CONTENT_TYPE, "application/json").body(delivery.body.clone());
         for (name, value) in profile.headers(delivery, endpoint, self.clock.now()) {
             request = request.header(name, value);
         }
-        let response = tokio::time::timeout(self.timeout, request.send())
+        let response = timeout(self.timeout, request.send())
             .await
             .map_err(|_| format!("timed out: no answer in {} s", self.timeout.as_secs()))?
-            .map_err(|error| crate::causes(&error.without_url()))?;
+            .map_err(|error| causes(&error.without_url()))?;
 
-        let (status, retry_after) = (response.status(), retry_after(response.headers(), self.clock.now()));
-        let mut start = Vec::new();
-        tokio::time::timeout(REPLY_TIME, read_start(response, &mut start)).await.ok();
-        let error = (!status.is_success()).then(|| {
-            let text = String::from_utf8_lossy(&start).replace(char::is_control, " ");
-            format!("HTTP {}: {:.EXCERPT_CHARS$}", status.as_u16(), text.trim()).trim_end_matches([':', ' ']).to_owned()
-        });
+        let status = response.status();
+        let retry_after = retry_after(response.headers(), self.clock.now());
+        let body = read_start(response).await;
+        let error = if status.is_success() { None } else { Some(describe_failure(status, &body)) };
         Ok(Reply { status: Some(status.as_u16()), retry_after, error })
     }
 }
 
-async fn read_start(mut response: Response, start: &mut Vec<u8>) {
-    while start.len() < MAX_REPLY_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
-    {
-        start.extend(chunk.iter().take(MAX_REPLY_BYTES - start.len()));
-    }
+/// As much of the body as arrives within the limits.
+async fn read_start(mut response: Response) -> Vec<u8> {
+    let mut start = Vec::new();
+    let reading = async {
+        while start.len() < MAX_REPLY_BYTES {
+            let Ok(Some(chunk)) = response.chunk().await else { break };
+            let room = MAX_REPLY_BYTES - start.len();
+            start.extend(chunk.iter().take(room));
+        }
+    };
+    // The status has decided the attempt, so a slow body is no failure.
+    let _ = timeout(REPLY_TIME, reading).await;
+    start
+}
+
+fn describe_failure(status: StatusCode, body: &[u8]) -> String {
+    let text = String::from_utf8_lossy(body).replace(char::is_control, " ");
+    let description = format!("HTTP {}: {:.EXCERPT_CHARS$}", status.as_u16(), text.trim());
+    description.trim_end_matches([':', ' ']).to_owned()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{Headers, Message, Profile, Retries, both_secrets, hex_signature};
+use super::{Headers, Message, Profile, Retries, both_secrets, hex_signature, scheduled};
 use crate::domain::{
     Delivery, Endpoint, Event, EventId, Rules, Time,
     event::{EventType, Fields, SESSION_EXPIRED},
@@ -29,11 +29,32 @@ pub struct Body<'a> {
     data: Option<&'a RawValue>,
 }
 
-/// Those of the event's flat fields that are `wanted`.
-fn hint(fields: &Fields, wanted: &[&str]) -> Map<String, Value> {
-    let Ok(Value::Object(mut all)) = serde_json::to_value(fields) else { return Map::new() };
-    all.retain(|name, _| wanted.contains(&name.as_str()));
-    all
+/// The names of the flat fields that a hint repeats.
+fn hinted_names(fields: &Fields) -> &'static [&'static str] {
+    match fields {
+        Fields::Payment(_) => &["payment_id", "reference_id", "status"],
+        Fields::Unmatched(_) => &["transfer_id", "payment_id", "reason"],
+        Fields::Payout(_) => &["payout_id", "reference_id", "kind", "status"],
+        Fields::Binding(_) => &["binding_id", "customer_id", "status"],
+        Fields::Contract(_) => &["invoice_id", "settlement_id", "contract_id", "tx_hash"],
+        Fields::Ping(_) => &["source"],
+        Fields::Own(_) => &[],
+    }
+}
+
+fn hint(event_name: &str, fields: &Fields) -> Map<String, Value> {
+    let Ok(Value::Object(mut hint)) = serde_json::to_value(fields) else { return Map::new() };
+    let wanted = hinted_names(fields);
+    hint.retain(|name, _| wanted.contains(&name.as_str()));
+
+    // An intent is both the session and the payment, but an expired session has no payment.
+    if let Some(intent) = hint.get("payment_id").cloned() {
+        if event_name == SESSION_EXPIRED {
+            hint.remove("payment_id");
+        }
+        hint.insert("session_id".to_owned(), intent);
+    }
+    hint
 }
 
 impl Profile for Coinland {
@@ -47,35 +68,27 @@ impl Profile for Coinland {
             Some(EventType::PaymentExpired) => SESSION_EXPIRED,
             _ => &event.name,
         };
-        let (wanted, data): (&[&str], _) = match &event.fields {
-            Fields::Payment(_) => (&["payment_id", "reference_id", "status"], None),
-            Fields::Unmatched(_) => (&["transfer_id", "payment_id", "reason"], None),
-            Fields::Payout(_) => (&["payout_id", "reference_id", "kind", "status"], None),
-            Fields::Binding(_) => (&["binding_id", "customer_id", "status"], None),
-            Fields::Contract(_) => (&["invoice_id", "settlement_id", "contract_id", "tx_hash"], None),
-            Fields::Ping(_) => (&["source"], None),
-            Fields::Own(data) => (&[], Some(&**data)),
+        let hint = hint(name, &event.fields);
+        let data = match &event.fields {
+            Fields::Own(data) => Some(&**data),
+            _ => None,
         };
-        let mut hint = hint(&event.fields, wanted);
-        // An intent is both the session and the payment, but an expired session has no payment.
-        let intent = if name == SESSION_EXPIRED { hint.remove("payment_id") } else { hint.get("payment_id").cloned() };
-        hint.extend(intent.map(|id| ("session_id".to_owned(), id)));
         Message::new(name, &event.id, &Body { event_id: &event.id, name, hint, data })
     }
 
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
         let timestamp = now.secs().to_string();
-        let signatures =
-            both_secrets(endpoint, now).map(|secret| hex_signature(secret, &[&timestamp, ".", &delivery.body]));
-        vec![(
-            "x-pay-signature",
-            signatures.fold(format!("t={timestamp}"), |header, signature| format!("{header},v1={signature}")),
-        )]
+        let mut parts = vec![format!("t={timestamp}")];
+        for secret in both_secrets(endpoint, now) {
+            let signature = hex_signature(secret, &[&timestamp, ".", &delivery.body]);
+            parts.push(format!("v1={signature}"));
+        }
+        vec![("x-pay-signature", parts.join(","))]
     }
 
     /// From 10 s, doubling: 13 waits that add up to 22.8 hours, and about 24 with jitter.
     fn delay(&self, tries: u32, _: &Retries) -> Option<Duration> {
-        (1..=13).contains(&tries).then(|| Duration::from_secs(5 << tries))
+        scheduled(&[10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 20_480, 40_960], tries)
     }
 
     fn default_overlap(&self) -> Duration {

@@ -41,6 +41,22 @@ fn as_invoice(event: &Event, rules: &Rules) -> Option<ContractFields> {
     })
 }
 
+fn invoice_id(fields: &ContractFields) -> Option<&str> {
+    match fields {
+        ContractFields::InvoicePaid { invoice_id, .. } => Some(invoice_id),
+        _ => None,
+    }
+}
+
+fn settlement_id(fields: &ContractFields) -> Option<&str> {
+    match fields {
+        ContractFields::Proposed { settlement_id, .. }
+        | ContractFields::Approved { settlement_id, .. }
+        | ContractFields::Executed { settlement_id, .. } => Some(settlement_id),
+        ContractFields::InvoicePaid { .. } | ContractFields::Unreadable { .. } => None,
+    }
+}
+
 impl Profile for ComeBackHere {
     fn name(&self) -> &'static str {
         "comebackhere"
@@ -48,28 +64,24 @@ impl Profile for ComeBackHere {
 
     fn message(&self, event: &Event, rules: &Rules) -> Message {
         let invoice = as_invoice(event, rules);
-        let (name, documented) = match (&invoice, &event.fields) {
-            (Some(fields), _) => (EventType::InvoicePaid.as_str(), Some(fields)),
-            (None, Fields::Contract(fields)) => (event.name.as_str(), Some(fields)),
-            (None, _) => (event.name.as_str(), None),
+        let name = if invoice.is_some() { EventType::InvoicePaid.as_str() } else { event.name.as_str() };
+        let contract_fields = match &event.fields {
+            Fields::Contract(fields) => Some(fields),
+            _ => invoice.as_ref(),
         };
-        let (invoice_id, settlement_id) = match documented {
-            Some(ContractFields::InvoicePaid { invoice_id, .. }) => (Some(invoice_id.as_str()), None),
-            Some(
-                ContractFields::Proposed { settlement_id, .. }
-                | ContractFields::Approved { settlement_id, .. }
-                | ContractFields::Executed { settlement_id, .. },
-            ) => (None, Some(settlement_id.as_str())),
-            Some(ContractFields::Unreadable { .. }) | None => (None, None),
+        let data = match contract_fields {
+            Some(fields) => json(fields),
+            None => event.data(),
         };
-        let key = format!("{name}:{}", invoice_id.or(settlement_id).unwrap_or(event.id.as_str()));
-        let data = documented.map_or_else(|| event.data(), json);
+
+        let invoice_id = contract_fields.and_then(invoice_id);
+        let settlement_id = contract_fields.and_then(settlement_id);
+        let subject = invoice_id.or(settlement_id).unwrap_or(event.id.as_str());
+        let key = format!("{name}:{subject}");
+
         let timestamp = event.at.with_millis();
-        Message::new(
-            name,
-            &key,
-            &Body { event_type: name, idempotency_key: &key, timestamp, invoice_id, settlement_id, data: &data },
-        )
+        let body = Body { event_type: name, idempotency_key: &key, timestamp, invoice_id, settlement_id, data: &data };
+        Message::new(name, &key, &body)
     }
 
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
@@ -77,7 +89,9 @@ impl Profile for ComeBackHere {
             ("x-comebackhere-signature", hex_signature(sole_secret(endpoint, now), &[&delivery.body])),
             ("x-idempotency-key", delivery.idempotency_key.clone()),
         ];
-        headers.extend(delivery.request_id.clone().map(|id| ("x-request-id", id)));
+        if let Some(request_id) = &delivery.request_id {
+            headers.push(("x-request-id", request_id.clone()));
+        }
         headers
     }
 

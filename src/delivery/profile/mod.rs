@@ -6,14 +6,19 @@ pub mod envelope;
 pub mod standard;
 pub mod stellargate;
 
-use std::time::Duration;
+use std::{iter, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Serialize;
 use sha2::Sha256;
 
-use crate::domain::{Delivery, Endpoint, Event, Refusal, Rules, Secret, Time, event::json};
+use crate::{
+    clock::random_bytes,
+    domain::{Delivery, Endpoint, Event, Refusal, Rules, Secret, Time, event::json},
+};
+
+const MAX_SECRET_BYTES: usize = 512;
 
 /// The first is the default.
 pub const PROFILES: &[&dyn Profile] = &[
@@ -114,7 +119,7 @@ impl Default for Retries {
 impl Retries {
     pub fn delay(&self, profile: &dyn Profile, tries: u32) -> Option<Duration> {
         match &self.delays {
-            Some(delays) => delays.get(tries.checked_sub(1)? as usize).copied(),
+            Some(delays) => delay_after(delays, tries),
             None => profile.delay(tries, self),
         }
     }
@@ -125,40 +130,60 @@ pub fn default() -> &'static dyn Profile {
 }
 
 pub fn named(name: &str) -> Result<&'static dyn Profile, Refusal> {
-    PROFILES.iter().copied().find(|profile| profile.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        let names: Vec<_> = PROFILES.iter().map(|profile| profile.name()).collect();
-        Refusal::invalid("invalid_profile", format!("unknown profile {name:.40?}; use one of {}", names.join(", ")))
-    })
+    for &profile in PROFILES {
+        if profile.name().eq_ignore_ascii_case(name.trim()) {
+            return Ok(profile);
+        }
+    }
+    let names: Vec<_> = PROFILES.iter().map(|profile| profile.name()).collect();
+    Err(Refusal::invalid("invalid_profile", format!("unknown profile {name:.40?}; use one of {}", names.join(", "))))
+}
+
+/// Whether the profile's header has room for only one signature.
+pub(crate) fn signs_with_one_secret(profile: &dyn Profile) -> bool {
+    profile.default_overlap().is_zero()
 }
 
 /// Changes the endpoint's profile, if one is given. An overlap in which both secrets signed ends
 /// where only one can, since the receiver may already have the new one alone.
 pub fn switch(endpoint: &mut Endpoint, to: Option<&str>) -> Result<(), Refusal> {
-    let (old, new) = (named(&endpoint.profile)?, named(to.unwrap_or(&endpoint.profile))?);
-    endpoint.old_secret.take_if(|_| new.default_overlap().is_zero() && !old.default_overlap().is_zero());
+    let old = named(&endpoint.profile)?;
+    let new = named(to.unwrap_or(&endpoint.profile))?;
+    if signs_with_one_secret(new) && !signs_with_one_secret(old) {
+        endpoint.old_secret = None;
+    }
     endpoint.profile = new.name().into();
     Ok(())
 }
 
 /// In the form that Standard Webhooks asks for, which suits every profile.
 pub fn generate_secret() -> Secret {
-    Secret::new(format!("whsec_{}", STANDARD.encode(crate::clock::random_bytes::<30>())))
+    Secret::new(format!("whsec_{}", STANDARD.encode(random_bytes::<30>())))
 }
 
 pub fn check_secret(profile: &dyn Profile, secret: &Secret) -> Result<(), Refusal> {
+    let refuse = |why: &str| Err(Refusal::invalid("invalid_secret", format!("the secret {why}")));
     let text = secret.expose();
-    let objection = match text.len() {
-        0 => Some("is empty"),
-        513.. => Some("is longer than 512 bytes"),
-        _ if text.contains(char::is_control) => Some("holds a control character"),
-        _ => profile.objection_to(secret),
-    };
-    objection.map_or(Ok(()), |why| Err(Refusal::invalid("invalid_secret", format!("the secret {why}"))))
+    if text.is_empty() {
+        return refuse("is empty");
+    }
+    if text.len() > MAX_SECRET_BYTES {
+        return refuse(&format!("is longer than {MAX_SECRET_BYTES} bytes"));
+    }
+    if text.contains(char::is_control) {
+        return refuse("holds a control character");
+    }
+    match profile.objection_to(secret) {
+        Some(why) => refuse(why),
+        None => Ok(()),
+    }
 }
 
 fn hmac<M: Mac + KeyInit>(key: &[u8], parts: &[&str]) -> Vec<u8> {
     let mut mac = M::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts.iter().for_each(|part| mac.update(part.as_bytes()));
+    for part in parts {
+        mac.update(part.as_bytes());
+    }
     mac.finalize().into_bytes().to_vec()
 }
 
@@ -169,14 +194,117 @@ pub fn hex_signature(secret: &Secret, parts: &[&str]) -> String {
 
 /// For a header with room for several signatures: the new secret, then the old while it lasts.
 fn both_secrets(endpoint: &Endpoint, now: Time) -> impl Iterator<Item = &Secret> {
-    std::iter::once(&endpoint.secret).chain(endpoint.overlapping_secret(now))
+    iter::once(&endpoint.secret).chain(endpoint.overlapping_secret(now))
 }
 
 /// For a header with room for one: the old secret until the overlap ends.
-fn sole_secret(endpoint: &Endpoint, now: Time) -> &Secret {
+pub(crate) fn sole_secret(endpoint: &Endpoint, now: Time) -> &Secret {
     endpoint.overlapping_secret(now).unwrap_or(&endpoint.secret)
 }
 
+/// The wait after the `tries`-th attempt, from a schedule in seconds.
 fn scheduled(secs: &[u64], tries: u32) -> Option<Duration> {
-    secs.get(tries.checked_sub(1)? as usize).copied().map(Duration::from_secs)
+    delay_after(secs, tries).map(Duration::from_secs)
+}
+
+/// Tries count from one.
+fn delay_after<T: Copy>(delays: &[T], tries: u32) -> Option<T> {
+    let index = tries.checked_sub(1)?;
+    delays.get(index as usize).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Reaction::*, *};
+
+    const MINUTE: u64 = 60;
+    const HOUR: u64 = 60 * MINUTE;
+
+    /// Every wait between two attempts, in seconds and before jitter.
+    fn schedule(profile: &dyn Profile, retries: &Retries) -> Vec<u64> {
+        (1..).map_while(|tries| retries.delay(profile, tries)).map(|delay| delay.as_secs()).collect()
+    }
+
+    fn retry_in(secs: u64) -> Reaction {
+        Retry { at_least: Duration::from_secs(secs) }
+    }
+
+    #[test]
+    fn each_profile_has_its_published_schedule() {
+        let cases: [(&str, &[u64]); PROFILES.len()] = [
+            ("stellargate", &[5, 5, MINUTE, 2 * MINUTE, 4 * MINUTE, 8 * MINUTE, 16 * MINUTE]),
+            ("standard", &[5, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 20 * HOUR, 24 * HOUR]),
+            ("coinland", &[10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 20_480, 40_960]),
+            ("comebackhere", &[1, 2, 4, 8]),
+            ("envelope", &[MINUTE, 5 * MINUTE, 15 * MINUTE, 15 * MINUTE]),
+        ];
+        for (name, expected) in cases {
+            assert_eq!(schedule(named(name).unwrap(), &Retries::default()), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_operators_delays_replace_every_schedule() {
+        let delays = vec![Duration::from_secs(1), Duration::from_secs(7)];
+        let retries = Retries { delays: Some(delays), ..Retries::default() };
+        for &profile in PROFILES {
+            assert_eq!(schedule(profile, &retries), [1, 7], "{}", profile.name());
+            assert!(!profile.is_redrive(5, &retries), "{}", profile.name());
+        }
+    }
+
+    #[test]
+    fn the_operator_shapes_the_stellargate_schedule() {
+        let usual = Retries::default;
+        let cases: [(&str, Retries, &[u64]); 3] = [
+            ("one attempt in all", Retries { max_attempts: 1, ..usual() }, &[]),
+            ("one quick attempt", Retries { quick_attempts: 1, max_attempts: 4, ..usual() }, &[60, 120, 240]),
+            (
+                "doubling stops at a day",
+                Retries { first_later_delay: Duration::from_hours(10), ..usual() },
+                &[5, 5, 10 * HOUR, 20 * HOUR, 24 * HOUR, 24 * HOUR, 24 * HOUR],
+            ),
+        ];
+        for (name, retries, expected) in cases {
+            assert_eq!(schedule(&stellargate::StellarGate, &retries), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_stellargate_limits_its_slow_retries_apart() {
+        for &profile in PROFILES {
+            let first_redrive = (1..20).find(|&tries| profile.is_redrive(tries, &Retries::default()));
+            let expected = if profile.name() == "stellargate" { Some(3) } else { None };
+            assert_eq!(first_redrive, expected, "{}", profile.name());
+        }
+    }
+
+    #[test]
+    fn each_profile_reacts_to_a_failure_in_its_own_way() {
+        let cases = [
+            // The profile, the status, Retry-After in seconds, and the reaction.
+            ("stellargate", 400, None, retry_in(0)),
+            ("stellargate", 410, None, retry_in(0)),
+            ("stellargate", 429, Some(90), retry_in(0)),
+            ("standard", 400, None, retry_in(0)),
+            ("standard", 410, None, PauseEndpoint),
+            ("standard", 429, Some(90), retry_in(90)),
+            ("standard", 503, Some(100 * HOUR), retry_in(24 * HOUR)),
+            ("coinland", 400, None, retry_in(0)),
+            ("coinland", 410, None, retry_in(0)),
+            ("coinland", 429, Some(90), retry_in(0)),
+            ("comebackhere", 400, None, retry_in(0)),
+            ("comebackhere", 410, None, retry_in(0)),
+            ("comebackhere", 429, Some(90), retry_in(0)),
+            ("envelope", 302, None, retry_in(0)),
+            ("envelope", 400, None, GiveUp),
+            ("envelope", 429, Some(90), GiveUp),
+            ("envelope", 499, None, GiveUp),
+            ("envelope", 500, Some(90), retry_in(0)),
+        ];
+        for (name, status, retry_after, expected) in cases {
+            let reaction = named(name).unwrap().react(status, retry_after.map(Duration::from_secs));
+            assert_eq!(reaction, expected, "{name}, {status}");
+        }
+    }
 }

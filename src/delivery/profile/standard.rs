@@ -15,6 +15,7 @@ use super::{Headers, Message, Profile, Reaction, Retries, both_secrets, hmac, sc
 use crate::domain::{Delivery, Endpoint, Event, Rules, Secret, Time, event::Flat};
 
 const HOUR: u64 = 3600;
+const MIN_KEY_BYTES: usize = 24;
 
 pub struct Standard;
 
@@ -29,7 +30,8 @@ pub struct Body<'a> {
 }
 
 fn key(secret: &Secret) -> Option<Vec<u8>> {
-    STANDARD_NO_PAD.decode(secret.expose().strip_prefix("whsec_")?.trim_end_matches('=')).ok()
+    let encoded = secret.expose().strip_prefix("whsec_")?;
+    STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')).ok()
 }
 
 impl Profile for Standard {
@@ -42,11 +44,14 @@ impl Profile for Standard {
     }
 
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
-        let (id, timestamp) = (delivery.event_id.to_string(), now.secs().to_string());
-        let sign = |key: Vec<u8>| {
-            format!("v1,{}", STANDARD.encode(hmac::<Hmac<Sha256>>(&key, &[&id, ".", &timestamp, ".", &delivery.body])))
-        };
-        let signatures: Vec<_> = both_secrets(endpoint, now).filter_map(key).map(sign).collect();
+        let id = delivery.event_id.to_string();
+        let timestamp = now.secs().to_string();
+
+        let mut signatures = Vec::new();
+        for key in both_secrets(endpoint, now).filter_map(key) {
+            let mac = hmac::<Hmac<Sha256>>(&key, &[&id, ".", &timestamp, ".", &delivery.body]);
+            signatures.push(format!("v1,{}", STANDARD.encode(mac)));
+        }
         vec![("webhook-signature", signatures.join(" ")), ("webhook-id", id), ("webhook-timestamp", timestamp)]
     }
 
@@ -66,8 +71,9 @@ impl Profile for Standard {
     }
 
     fn objection_to(&self, secret: &Secret) -> Option<&'static str> {
-        key(secret)
-            .is_none_or(|key| key.len() < 24)
-            .then_some("of the standard profile must be whsec_ and then at least 24 bytes in base64")
+        match key(secret) {
+            Some(key) if key.len() >= MIN_KEY_BYTES => None,
+            _ => Some("of the standard profile must be whsec_ and then at least 24 bytes in base64"),
+        }
     }
 }

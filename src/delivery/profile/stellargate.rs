@@ -29,11 +29,12 @@ impl Profile for StellarGate {
     }
 
     fn message(&self, event: &Event, _: &Rules) -> Message {
-        let (fields, data) = match &event.fields {
-            Fields::Own(data) => (None, Some(&**data)),
-            fields => (Some(fields), None),
-        };
-        Message::new(&event.name, &event.id, &Body { event: &event.name, event_id: &event.id, fields, data })
+        let mut body = Body { event: &event.name, event_id: &event.id, fields: None, data: None };
+        match &event.fields {
+            Fields::Own(data) => body.data = Some(data),
+            fields => body.fields = Some(fields),
+        }
+        Message::new(&event.name, &event.id, &body)
     }
 
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
@@ -47,11 +48,15 @@ impl Profile for StellarGate {
 
     /// A few quick attempts, then later ones whose delay doubles up to a day.
     fn delay(&self, tries: u32, retries: &Retries) -> Option<Duration> {
-        let delay = match tries.checked_sub(retries.quick_attempts) {
-            None => retries.quick_delay,
-            Some(doublings) => retries.first_later_delay.saturating_mul(2_u32.saturating_pow(doublings)).min(Time::DAY),
-        };
-        (tries < retries.max_attempts).then_some(delay)
+        if tries >= retries.max_attempts {
+            return None;
+        }
+        if tries < retries.quick_attempts {
+            return Some(retries.quick_delay);
+        }
+        let doublings = tries - retries.quick_attempts;
+        let delay = retries.first_later_delay.saturating_mul(2_u32.saturating_pow(doublings));
+        Some(delay.min(Time::DAY))
     }
 
     fn is_redrive(&self, tries: u32, retries: &Retries) -> bool {
