@@ -39,6 +39,14 @@ pub fn generate_key() -> Secret {
     Secret::new(format!("lh_{}", hex::encode(random_bytes::<24>())))
 }
 
+/// Who defines a merchant or a key, and so who may change it.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Settings,
+    /// The admin routes, or the command.
+    Admin,
+}
+
 /// Holds the directory's lock from start to commit.
 pub struct Directory<'a, 'db> {
     pub db: &'a mut Db<'db>,
@@ -81,15 +89,19 @@ impl Directory<'_, '_> {
         if self.db.try_lock_merchant(&spec.id)?.is_some() {
             return Err(Refusal::conflict("merchant_exists", format!("a merchant {} already exists", spec.id)).into());
         }
-        let merchant = self.save(spec, None, false)?;
+        let merchant = self.save(spec, None, Source::Admin)?;
         self.record(&spec.id, "merchant.create", spec.id.as_str())?;
-        Ok((merchant, self.store_key(&spec.id, &spec.api_key, false)?))
+        let key = self.store_key(&spec.id, &spec.api_key, Source::Admin)?;
+        Ok((merchant, key))
     }
 
     pub fn change(&mut self, id: &MerchantId, change: MerchantChange) -> Result<Merchant> {
         let mut merchant = self.editable(id)?;
-        if let Some(account) = change.account.filter(|account| *account != merchant.account) {
-            self.retire(&std::mem::replace(&mut merchant.account, account))?;
+        if let Some(account) = change.account
+            && account != merchant.account
+        {
+            self.retire(&merchant.account)?;
+            merchant.account = account;
         }
         merchant.bind_customers = change.bind_customers.unwrap_or(merchant.bind_customers);
         self.db.save_merchant(&merchant)?;
@@ -106,24 +118,20 @@ impl Directory<'_, '_> {
     pub fn add_key(&mut self, merchant: &MerchantId, key: &Secret) -> Result<ApiKey> {
         self.editable(merchant)?;
         if self.db.keys(merchant)?.len() >= MAX_KEYS {
-            return Err(Refusal::conflict(
-                "too_many_keys",
-                format!("a merchant has at most {MAX_KEYS} keys; revoke one first"),
-            )
-            .into());
+            let why = format!("a merchant has at most {MAX_KEYS} keys; revoke one first");
+            return Err(Refusal::conflict("too_many_keys", why).into());
         }
-        let key = self.store_key(merchant, key, false)?;
-        self.record(merchant, "key.create", key.id.as_str()).map(|()| key)
+        let key = self.store_key(merchant, key, Source::Admin)?;
+        self.record(merchant, "key.create", key.id.as_str())?;
+        Ok(key)
     }
 
     pub fn revoke_key(&mut self, merchant: &MerchantId, id: &KeyId) -> Result<()> {
         let owner = self.db.lock_merchant(merchant)?;
-        let key = self
-            .db
-            .keys(merchant)?
-            .into_iter()
-            .find(|key| key.id == *id)
-            .ok_or_else(|| Refusal::not_found("key_not_found"))?;
+        let keys = self.db.keys(merchant)?;
+        let Some(key) = keys.into_iter().find(|key| key.id == *id) else {
+            return Err(Refusal::not_found("key_not_found").into());
+        };
         if key.from_settings {
             owner.require_editable()?;
         }
@@ -143,8 +151,8 @@ impl Directory<'_, '_> {
 
     fn adopt(&mut self, spec: &MerchantSpec) -> Result<()> {
         let before = self.db.try_lock_merchant(&spec.id)?;
-        self.save(spec, before, true)?;
-        let kept = self.store_key(&spec.id, &spec.api_key, true)?;
+        self.save(spec, before, Source::Settings)?;
+        let kept = self.store_key(&spec.id, &spec.api_key, Source::Settings)?;
         self.revoke_settings_keys(&spec.id, Some(&kept.id))
     }
 
@@ -157,35 +165,51 @@ impl Directory<'_, '_> {
     }
 
     fn revoke_settings_keys(&mut self, merchant: &MerchantId, except: Option<&KeyId>) -> Result<()> {
-        let mut old = self.db.keys(merchant)?.into_iter().filter(|key| key.from_settings && Some(&key.id) != except);
-        old.try_for_each(|key| self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key }))
+        for key in self.db.keys(merchant)? {
+            if key.from_settings && Some(&key.id) != except {
+                self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
+            }
+        }
+        Ok(())
     }
 
-    fn save(&mut self, spec: &MerchantSpec, before: Option<Merchant>, from_settings: bool) -> Result<Merchant> {
-        let now = self.context.now;
-        if let Some(before) = before.as_ref().filter(|before| before.account != spec.account) {
-            self.retire(&before.account)?;
+    fn save(&mut self, spec: &MerchantSpec, before: Option<Merchant>, source: Source) -> Result<Merchant> {
+        let mut merchant = Merchant {
+            id: spec.id.clone(),
+            account: spec.account.clone(),
+            bind_customers: spec.bind_customers,
+            from_settings: source == Source::Settings,
+            event_count: 0,
+            created_at: self.context.now,
+        };
+        if let Some(before) = before {
+            merchant.event_count = before.event_count;
+            merchant.created_at = before.created_at;
+            if before.account != spec.account {
+                self.retire(&before.account)?;
+            }
         }
-        let (event_count, created_at) = before.map_or((0, now), |before| (before.event_count, before.created_at));
-        let (id, account) = (spec.id.clone(), spec.account.clone());
-        let merchant =
-            Merchant { id, account, bind_customers: spec.bind_customers, from_settings, event_count, created_at };
+
         self.db.save_merchant(&merchant)?;
         self.watch(&merchant)?;
-
-        let (id, secret) = (EndpointId::default_endpoint(), spec.webhook_secret.clone());
-        let fresh = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, secret, now);
-        let Endpoint { paused, is_gone, created_at, .. } =
-            self.db.find_endpoint(&spec.id, &fresh.id)?.unwrap_or_else(|| fresh.clone());
-        self.save_endpoint(Endpoint {
-            url: spec.webhook_url.clone(),
-            secret_seen: true,
-            paused,
-            is_gone,
-            created_at,
-            ..fresh
-        })?;
+        self.save_default_endpoint(spec)?;
         Ok(merchant)
+    }
+
+    /// Makes the endpoint afresh from the spec. Only a pause, and its age, outlive that.
+    fn save_default_endpoint(&mut self, spec: &MerchantSpec) -> Result<()> {
+        let id = EndpointId::default_endpoint();
+        let secret = spec.webhook_secret.clone();
+        let mut endpoint = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, secret, self.context.now);
+        endpoint.url = spec.webhook_url.clone();
+        endpoint.secret_seen = true;
+
+        if let Some(before) = self.db.find_endpoint(&spec.id, &endpoint.id)? {
+            endpoint.paused = before.paused;
+            endpoint.is_gone = before.is_gone;
+            endpoint.created_at = before.created_at;
+        }
+        self.save_endpoint(endpoint)
     }
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<()> {
@@ -193,14 +217,18 @@ impl Directory<'_, '_> {
         self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })
     }
 
-    fn store_key(&mut self, merchant: &MerchantId, key: &Secret, from_settings: bool) -> Result<ApiKey> {
+    fn store_key(&mut self, merchant: &MerchantId, key: &Secret, source: Source) -> Result<ApiKey> {
         let hash = ApiKey::hash(key);
-        if let Some(stored) =
-            self.db.key_by_hash(&hash)?.filter(|key| key.merchant == *merchant && key.revoked_at.is_none())
+        let from_settings = source == Source::Settings;
+        if let Some(mut stored) = self.db.key_by_hash(&hash)?
+            && stored.merchant == *merchant
+            && stored.revoked_at.is_none()
         {
-            let stored = ApiKey { from_settings, ..stored };
-            return self.db.save_key(&stored).map(|()| stored);
+            stored.from_settings = from_settings;
+            self.db.save_key(&stored)?;
+            return Ok(stored);
         }
+
         let id = KeyId::unchecked(self.context.id());
         let key = ApiKey {
             hash,
@@ -211,6 +239,7 @@ impl Directory<'_, '_> {
             revoked_at: None,
         };
         self.db.save_key(&key)?;
+
         // A key means new intents, so an account that was retired with its merchant is needed again.
         let merchant = self.db.merchant(merchant)?;
         self.watch(&merchant)?;
@@ -220,43 +249,53 @@ impl Directory<'_, '_> {
     /// Sees to it that the merchant's present account has a checkpoint.
     fn watch(&mut self, merchant: &Merchant) -> Result<()> {
         let known = self.db.account(&merchant.account)?;
-        if let Some(other) = known.as_ref().filter(|account| account.merchant != merchant.id) {
+        if let Some(other) = &known
+            && other.merchant != merchant.id
+        {
             let why = format!("the account {} belongs to the merchant {}", other.id, other.merchant);
             return Err(Refusal::conflict("account_in_use", why).into());
         }
-        let account = match known.filter(|account| account.reader.is_some()) {
-            Some(WatchedAccount { retired_at: None, .. }) => return Ok(()),
-            Some(retired) => WatchedAccount { retired_at: None, ..retired },
-            None => {
-                let (id, scope) = (merchant.account.clone(), WatchScope::Account(merchant.account.clone()));
-                let (since, epoch) = (self.start_checkpoint(scope.clone())?, self.db.epoch()?);
-                WatchedAccount {
-                    id,
-                    merchant: merchant.id.clone(),
-                    since,
-                    epoch,
-                    retired_at: None,
-                    reader: Some(scope),
-                }
+
+        if let Some(mut account) = known
+            && account.reader.is_some()
+        {
+            // Its checkpoint is still there, so at most its retirement has to be undone.
+            if account.retired_at.is_some() {
+                account.retired_at = None;
+                self.db.save_account(&account)?;
             }
-        };
-        self.db.save_account(&account)
+            return Ok(());
+        }
+
+        let scope = WatchScope::Account(merchant.account.clone());
+        let since = self.start_checkpoint(scope.clone())?;
+        let epoch = self.db.epoch()?;
+        self.db.save_account(&WatchedAccount {
+            id: merchant.account.clone(),
+            merchant: merchant.id.clone(),
+            since,
+            epoch,
+            retired_at: None,
+            reader: Some(scope),
+        })
     }
 
     /// Gives the time from which it reads.
     fn start_checkpoint(&mut self, scope: WatchScope) -> Result<Time> {
-        let (now, epoch) = (self.context.now, self.db.epoch()?);
-        self.db.insert_checkpoint(&Checkpoint::starting_at(scope, now - CLOCK_SKEW, epoch, now))?;
+        let now = self.context.now;
+        let since = now - CLOCK_SKEW;
+        let epoch = self.db.epoch()?;
+        self.db.insert_checkpoint(&Checkpoint::starting_at(scope, since, epoch, now))?;
         self.db.signal(Signal::Readers);
-        Ok(now - CLOCK_SKEW)
+        Ok(since)
     }
 
     fn retire(&mut self, account: &Account) -> Result<()> {
-        let account =
-            self.db.account(account)?.map(|account| WatchedAccount { retired_at: Some(self.context.now), ..account });
-        account.iter().try_for_each(|account| self.db.save_account(account))
+        let Some(account) = self.db.account(account)? else { return Ok(()) };
+        self.db.save_account(&WatchedAccount { retired_at: Some(self.context.now), ..account })
     }
 
+    /// Sees to it that these contracts, and no others, have a checkpoint.
     fn watch_contracts(&mut self, contracts: &[Contract]) -> Result<()> {
         for contract in contracts {
             if self.db.try_lock_merchant(&contract.merchant)?.is_none() {
@@ -267,15 +306,22 @@ impl Directory<'_, '_> {
                 return Err(Refusal::invalid("merchant_not_found", why).into());
             }
         }
+
         let mut missing: Vec<_> = contracts.iter().map(|contract| WatchScope::Contract(contract.id.clone())).collect();
-        for checkpoint in
-            self.db.checkpoints()?.iter().filter(|checkpoint| matches!(checkpoint.scope, WatchScope::Contract(_)))
-        {
-            match missing.iter().position(|scope| *scope == checkpoint.scope) {
-                Some(place) => drop(missing.remove(place)),
-                None => self.db.delete_checkpoint(&checkpoint.scope)?,
+        for Checkpoint { scope, .. } in self.db.checkpoints()? {
+            if !matches!(scope, WatchScope::Contract(_)) {
+                continue;
+            }
+            if let Some(place) = missing.iter().position(|listed| *listed == scope) {
+                missing.remove(place);
+            } else {
+                self.db.delete_checkpoint(&scope)?;
             }
         }
-        missing.into_iter().try_for_each(|scope| self.start_checkpoint(scope).map(drop))
+
+        for scope in missing {
+            self.start_checkpoint(scope)?;
+        }
+        Ok(())
     }
 }

@@ -35,20 +35,17 @@ impl<'a, 'db> Endpoints<'a, 'db> {
 
     pub fn create(&mut self, change: EndpointChange) -> Result<Endpoint> {
         if self.db.endpoints(&self.merchant.id)?.len() > MAX_ENDPOINTS {
-            return Err(Refusal::conflict(
-                "too_many_endpoints",
-                format!("a merchant has at most {MAX_ENDPOINTS} endpoints"),
-            )
-            .into());
+            let why = format!("a merchant has at most {MAX_ENDPOINTS} endpoints");
+            return Err(Refusal::conflict("too_many_endpoints", why).into());
         }
         if change.url.is_none() {
             return Err(Refusal::invalid("invalid_webhook_url", "url is required").into());
         }
-        let (id, secret) = (EndpointId::unchecked(self.context.id()), profile::generate_secret());
-        self.apply(
-            Endpoint::new(self.merchant.id.clone(), id, profile::default().name(), secret, self.context.now),
-            change,
-        )
+
+        let id = EndpointId::unchecked(self.context.id());
+        let secret = profile::generate_secret();
+        let endpoint = Endpoint::new(self.merchant.id.clone(), id, profile::default().name(), secret, self.context.now);
+        self.apply(endpoint, change)
     }
 
     pub fn change(&mut self, id: &EndpointId, change: EndpointChange) -> Result<Endpoint> {
@@ -62,15 +59,16 @@ impl<'a, 'db> Endpoints<'a, 'db> {
         endpoint.filter = change.filter.unwrap_or(endpoint.filter);
         endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);
         if let Some(secret) = change.secret {
-            (endpoint.secret, endpoint.old_secret, endpoint.secret_seen) = (secret, None, true);
+            endpoint.secret = secret;
+            endpoint.old_secret = None;
+            endpoint.secret_seen = true;
         }
+
         let profile = profile::named(&endpoint.profile)?;
-        if !profile.has_algorithms() && change.algorithm.is_some_and(|algorithm| algorithm != Algorithm::Sha256) {
-            return Err(Refusal::invalid(
-                "invalid_algorithm",
-                format!("the {} profile's algorithm is always sha256", profile.name()),
-            )
-            .into());
+        let wants_another_algorithm = change.algorithm.is_some_and(|algorithm| algorithm != Algorithm::Sha256);
+        if wants_another_algorithm && !profile.has_algorithms() {
+            let why = format!("the {} profile's algorithm is always sha256", profile.name());
+            return Err(Refusal::invalid("invalid_algorithm", why).into());
         }
         profile::check_secret(profile, &endpoint.secret)?;
         self.save_endpoint(endpoint)
@@ -80,37 +78,35 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     pub fn delete(&mut self, id: &EndpointId) -> Result<()> {
         let endpoint = self.editable_endpoint(id)?;
         if id.is_default() {
-            return Err(Refusal::conflict(
-                "default_endpoint",
-                "the default endpoint signs for intents' own URLs; pause it, or clear the merchant's webhook_url",
-            )
-            .into());
+            let why = "the default endpoint signs for intents' own URLs; pause it, or clear the merchant's webhook_url";
+            return Err(Refusal::conflict("default_endpoint", why).into());
         }
         self.db.delete_endpoint(&endpoint)
     }
 
     pub fn reveal_secret(&mut self, id: &EndpointId) -> Result<Endpoint> {
         let endpoint = Endpoint { secret_seen: true, ..self.db.endpoint(&self.merchant.id, id)? };
-        self.db.save_endpoint(&endpoint).map(|()| endpoint)
+        self.db.save_endpoint(&endpoint)?;
+        Ok(endpoint)
     }
 
     pub fn rotate_secret(&mut self, id: &EndpointId, overlap: Option<Duration>) -> Result<Endpoint> {
-        let (endpoint, now) = (self.editable_endpoint(id)?, self.context.now);
+        let now = self.context.now;
+        let endpoint = self.editable_endpoint(id)?;
         let profile = profile::named(&endpoint.profile)?;
         let overlap = overlap.unwrap_or(profile.default_overlap());
         if overlap > MAX_OVERLAP {
-            return Err(Refusal::invalid(
-                "invalid_overlap",
-                format!("overlap_secs is at most {}", MAX_OVERLAP.as_secs()),
-            )
-            .into());
+            let why = format!("overlap_secs is at most {}", MAX_OVERLAP.as_secs());
+            return Err(Refusal::invalid("invalid_overlap", why).into());
         }
+
         // With room for one signature, the secret that receivers hold may still be the one before.
-        let in_use = endpoint
-            .overlapping_secret(now)
-            .filter(|_| profile.default_overlap().is_zero())
-            .unwrap_or(&endpoint.secret);
-        let old_secret = (!overlap.is_zero()).then(|| in_use.clone());
+        let in_use = if profile::signs_with_one_secret(profile) {
+            profile::sole_secret(&endpoint, now)
+        } else {
+            &endpoint.secret
+        };
+        let old_secret = if overlap.is_zero() { None } else { Some(in_use.clone()) };
         self.save_endpoint(Endpoint {
             secret: profile::generate_secret(),
             old_secret,
@@ -136,6 +132,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<Endpoint> {
         let endpoint = Endpoint { updated_at: self.context.now, ..endpoint };
-        self.db.save_endpoint(&endpoint).map(|()| endpoint)
+        self.db.save_endpoint(&endpoint)?;
+        Ok(endpoint)
     }
 }
