@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub mod api {
-    pub use crate::http::{ApiError, App, api::openapi, router, serve};
+    pub use crate::http::{ApiError, App, api::openapi::document as openapi, router, serve};
 }
 
 pub mod domain {
@@ -169,6 +169,10 @@ impl Bookkeeper {
     ) -> Result<T> {
         Directory::edit(&self.store, &self.clock, |directory| ingest::directory::Directory::around(directory, job))
             .await
+    }
+
+    pub async fn commit(&self, batch: ingest::Batch) -> Result<(Option<Checkpoint>, usize)> {
+        self.commit_batch(batch).await.map(|committed| (committed.checkpoint, committed.new))
     }
 
     pub async fn replan(&self) -> Result<()> {

@@ -11,14 +11,11 @@ mod tx;
 
 use std::sync::Arc;
 
+pub(crate) use self::idempotency::{IdempotencyKey, IdempotencyScope};
 pub use self::{
     creation::IntentOverrides,
     receive::{Batch, Owners},
     tx::{MerchantTx, Volumes},
-};
-pub(crate) use self::{
-    idempotency::{IdempotencyKey, IdempotencyScope},
-    receive::Committed,
 };
 use crate::{
     clock::Clock,

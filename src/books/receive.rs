@@ -67,12 +67,6 @@ pub(crate) struct Committed {
 }
 
 impl Bookkeeper {
-    /// Gives the saved checkpoint, and how many transfers and contract events were new.
-    pub async fn commit(&self, batch: Batch) -> Result<(Option<Checkpoint>, usize)> {
-        let committed = self.commit_batch(batch).await?;
-        Ok((committed.checkpoint, committed.new))
-    }
-
     /// Stores the batch with all that follows from it, or nothing.
     pub(crate) async fn commit_batch(&self, batch: Batch) -> Result<Committed> {
         let changes = Changes {

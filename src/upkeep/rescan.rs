@@ -7,9 +7,7 @@ use futures_util::TryStreamExt;
 
 use crate::{
     books::{Batch, Bookkeeper, Owners},
-    domain::{
-        Account, CLOCK_SKEW, Checkpoint, Fault, Intent, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
-    },
+    domain::{Account, CLOCK_SKEW, Checkpoint, Fault, Intent, Position, Reason, Time, Transfer, WatchedAccount},
     merchants::Directory,
     source::{Page, Provider, Providers, SourceError, Target, Tip},
     store::{self, Db, IntentFilter, Signal, TransferFilter, Window},

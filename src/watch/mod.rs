@@ -18,8 +18,3 @@ mod watcher;
 
 pub(crate) use self::readiness::{Readiness, worst_lag};
 pub use self::{health::Health, round::Trouble, supervisor::Supervisor, trustlines::Trustlines, watcher::Watcher};
-pub use self::{
-    supervisor::{Health, Supervisor},
-    trustlines::Trustlines,
-    watcher::{Trouble, Watcher},
-};

@@ -16,7 +16,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("books", &["store", "delivery::outbox", "source::Found", "source::Watchlist"]),
     ("merchants", &["store", "delivery::profile", "delivery::Profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
-    ("upkeep", &["store", "source", "books", "merchants", "delivery"]),
+    ("upkeep", &["store", "source", "books", "merchants", "delivery", "watch::continuity"]),
     (
         "settings",
         &[

@@ -14,7 +14,7 @@ mod export;
 mod field_names;
 mod keys;
 mod merchants;
-mod openapi;
+pub(crate) mod openapi;
 mod operations;
 mod overview;
 mod payments;
@@ -27,7 +27,6 @@ use std::sync::Arc;
 use axum::Router;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::openapi::document as openapi;
 use super::{
     ApiError, App, Result, State,
     gate::{self, Caller},

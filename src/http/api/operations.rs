@@ -89,6 +89,6 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
 /// This description of the API
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
 async fn openapi() -> impl IntoResponse {
-    static DOCUMENT: LazyLock<String> = LazyLock::new(super::openapi);
+    static DOCUMENT: LazyLock<String> = LazyLock::new(super::openapi::document);
     ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
 }
