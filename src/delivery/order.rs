@@ -4,7 +4,7 @@
 //! order. The turn belongs to the earliest, the *head*, with one exception that keeps a delivery which always fails
 //! from holding back the rest: right after the head has failed, each *follower* that has waited out its
 //! [`PATIENCE`] gets an attempt. A follower that gets through *supersedes* the earlier states, which then fail, so
-//! that a merchant never hears an old state after a newer one.
+//! that the queue never sends an old state after a newer one. Only a redelivery by hand can.
 
 use std::time::Duration;
 
@@ -23,15 +23,16 @@ pub(super) fn join(db: &mut Db, delivery: &mut Delivery, now: Time) -> Result<()
         lead(db, delivery, now);
         return Ok(());
     };
-    let holder_is_idle = holder.due_at > Some(now) && holder.leased_until <= now;
+    // A holder that is already due may be in flight, with no lease to show it.
+    let holder_awaits_retry = holder.due_at > Some(now) && holder.leased_until <= now;
 
     let is_behind_holder = delivery.event_seq >= holder.event_seq;
     if is_behind_holder {
         follow(delivery, now);
-        if holder_is_idle {
+        if holder_awaits_retry {
             give_turn(db, &mut holder, now)?;
         }
-    } else if holder_is_idle {
+    } else if holder_awaits_retry {
         // A requeued delivery takes the turn back from a later one...
         lead(db, delivery, now);
         holder.due_at = None;
@@ -83,8 +84,10 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
     let Some(mut head) = db.earliest_pending(last.into())? else { return Ok(()) };
     let soonest = now + cooldown;
 
-    let head_was_only_waiting = head.event_seq > last.event_seq || head.attempts == 0;
-    if head_was_only_waiting {
+    let last_was_the_head = head.event_seq > last.event_seq;
+    // It waited behind one that has since been superseded, or has been given up.
+    let head_is_untried = head.attempts == 0;
+    if last_was_the_head || head_is_untried {
         head.retry_at = soonest;
         return give_turn(db, &mut head, soonest);
     }

@@ -57,17 +57,17 @@ impl DestinationWorker {
     /// Returns once the destination is idle, or, when told to stop, once its attempts are recorded.
     pub async fn run(self) {
         let widest = if self.destination.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
-        let mut progress = Progress::new(widest);
+        let mut pipeline = Pipeline::new(widest);
         let mut recording: Option<BoxFuture<'_, Arc<[Outcome]>>> = None;
 
         loop {
-            while let Some(joined) = progress.in_flight.try_join_next() {
-                progress.finish(joined);
+            while let Some(joined) = pipeline.in_flight.try_join_next() {
+                pipeline.finish(joined);
             }
 
-            let next_record = if recording.is_some() { None } else { progress.next_record() };
-            let next_claim = if self.stop.is_cancelled() { None } else { progress.next_claim() };
-            if self.is_done(&progress, next_claim) {
+            let next_record = if recording.is_some() { None } else { pipeline.next_record() };
+            let next_claim = if self.stop.is_cancelled() { None } else { pipeline.next_claim() };
+            if self.is_done(&pipeline, next_claim) {
                 return;
             }
 
@@ -76,52 +76,52 @@ impl DestinationWorker {
                 biased;
                 Some(recorded) = OptionFuture::from(recording.as_mut()) => {
                     recording = None;
-                    progress.release(&recorded);
+                    pipeline.release(&recorded);
                 }
                 Some(()) = OptionFuture::from(next_record.map(reach)) => {
-                    let outcomes = progress.take_finished();
+                    let outcomes = pipeline.take_finished();
                     recording = Some(self.record(outcomes).boxed());
                 }
-                () = self.wake.notified() => progress.claim_after(Duration::ZERO),
-                Some(()) = OptionFuture::from(next_claim.map(reach)) => self.claim_and_send(&mut progress).await,
-                Some(joined) = progress.in_flight.join_next() => progress.finish(joined),
+                () = self.wake.notified() => pipeline.claim_after(Duration::ZERO),
+                Some(()) = OptionFuture::from(next_claim.map(reach)) => self.claim_and_send(&mut pipeline).await,
+                Some(joined) = pipeline.in_flight.join_next() => pipeline.finish(joined),
                 () = self.stop.cancelled(), if !self.stop.is_cancelled() => {}
             }
         }
     }
 
-    fn is_done(&self, progress: &Progress, next_claim: Option<Instant>) -> bool {
-        if !progress.busy.is_empty() {
+    fn is_done(&self, pipeline: &Pipeline, next_claim: Option<Instant>) -> bool {
+        if !pipeline.busy.is_empty() {
             return false;
         }
         let Some(next_claim) = next_claim else { return true };
 
         // A new worker would not know that the endpoint is down, and would open with a full window.
         let is_far_off = next_claim > Instant::now() + self.horizon;
-        is_far_off && !progress.window.is_down()
+        is_far_off && !pipeline.window.is_down()
     }
 
-    async fn claim_and_send(&self, progress: &mut Progress) {
-        let permits = self.take_permits(progress).await;
-        progress.claimed_at = Instant::now();
+    async fn claim_and_send(&self, pipeline: &mut Pipeline) {
+        let permits = self.take_permits(pipeline).await;
+        pipeline.claimed_at = Instant::now();
         if permits.is_empty() {
-            progress.claim_after(PERMIT_RETRY);
+            pipeline.claim_after(PERMIT_RETRY);
             return;
         }
 
-        let is_probe = progress.window.is_down();
-        match self.queue.claim(&self.destination, permits.len(), is_probe, progress.busy.clone()).await {
-            Ok(claim) => self.send(claim, permits, progress),
+        let is_probe = pipeline.window.is_down();
+        match self.queue.claim(&self.destination, permits.len(), is_probe, pipeline.busy.clone()).await {
+            Ok(claim) => self.send(claim, permits, pipeline),
             Err(error) => {
                 tracing::warn!(%error, "cannot read the delivery queue");
-                progress.claim_after(STORE_RETRY);
+                pipeline.claim_after(STORE_RETRY);
             }
         }
     }
 
-    async fn take_permits(&self, progress: &mut Progress) -> Vec<Permit> {
-        let taking = self.allowance.take(progress.in_flight.len(), progress.room());
-        if progress.busy.is_empty() {
+    async fn take_permits(&self, pipeline: &mut Pipeline) -> Vec<Permit> {
+        let taking = self.allowance.take(pipeline.in_flight.len(), pipeline.room());
+        if pipeline.busy.is_empty() {
             self.stop.run_until_cancelled(taking).await.unwrap_or_default()
         } else {
             // Results must not wait to be recorded while the destination waits for its share.
@@ -130,11 +130,11 @@ impl DestinationWorker {
     }
 
     /// Starts an attempt for each claimed delivery, and notes when to claim again.
-    fn send(&self, claim: Claim, permits: Vec<Permit>, progress: &mut Progress) {
+    fn send(&self, claim: Claim, permits: Vec<Permit>, pipeline: &mut Pipeline) {
         let now = self.queue.clock.now();
         match claim.next_due {
-            Some(due) => progress.claim_after(due.since(now).min(Time::DAY)),
-            None => progress.claim_at = None,
+            Some(due) => pipeline.claim_after(due.since(now).min(Time::DAY)),
+            None => pipeline.claim_at = None,
         }
 
         for (delivery, permit) in claim.deliveries.into_iter().zip(permits) {
@@ -146,8 +146,8 @@ impl DestinationWorker {
 
             let sender = self.sender.clone();
             let endpoint = claim.endpoint.clone();
-            Arc::make_mut(&mut progress.busy).insert(delivery.id.clone());
-            progress.in_flight.spawn(async move {
+            Arc::make_mut(&mut pipeline.busy).insert(delivery.id.clone());
+            pipeline.in_flight.spawn(async move {
                 let _permit = permit;
                 sender.attempt(delivery, endpoint.as_deref()).await
             });
@@ -168,7 +168,7 @@ impl DestinationWorker {
 }
 
 /// Which stage a worker's deliveries are in, and when it should next claim and record.
-struct Progress {
+struct Pipeline {
     window: ConcurrencyWindow,
     in_flight: JoinSet<Outcome>,
     /// Attempts that have ended, and wait for the next commit.
@@ -181,7 +181,7 @@ struct Progress {
     recorded_at: Instant,
 }
 
-impl Progress {
+impl Pipeline {
     fn new(widest: usize) -> Self {
         let now = Instant::now();
         Self {

@@ -90,8 +90,9 @@ pub struct Delivery {
     pub retry_at: Time,
     /// Until when a replica has claimed it.
     pub leased_until: Time,
-    /// Attempts that counted against the retry budget, and all attempts.
+    /// The attempts that counted against the retry budget.
     pub tries: u32,
+    /// All attempts, extra ones and those by hand included.
     pub attempts: u32,
     pub history: History,
     /// Why it failed, when no attempt of its own is the reason.

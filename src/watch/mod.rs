@@ -3,6 +3,11 @@
 //! A *checkpoint* is a stored place on the chain, and a [`Watcher`] is the task that moves it. The
 //! [`planner`] decides which checkpoint covers which account, and the [`Supervisor`] keeps a watcher
 //! running for each. Start with `watcher.rs`.
+//!
+//! A checkpoint holds two places:
+//!
+//! - Its *cursor* is the last record that reading has passed. A quiet account's cursor is long ago.
+//! - Its *through* is the last ledger that is proved to be wholly read. Expiry and `/ready` go by that.
 
 pub mod continuity;
 mod failover;

@@ -46,7 +46,7 @@ fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>)
     if !are_on_one_chain(checkpoints.iter().chain(network)) {
         return Vec::new();
     }
-    // Too many to catch up alone all join at once.
+    // A few newcomers each catch up alone first. More than that would cost too many requests, and join now.
     if checkpoints.len() <= FEW {
         checkpoints.retain(|own| network.is_some_and(|network| are_close(own, network)));
     }

@@ -10,7 +10,7 @@ const POLLS_OF_LAG: u32 = 3;
 const LEDGER_SLACK: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Progress {
+enum Standing {
     UpToDate,
     Behind(Duration),
     NothingRead,
@@ -28,7 +28,7 @@ impl Readiness {
     }
 
     pub fn is_ready(&self, checkpoint: &Checkpoint, now: Time) -> bool {
-        self.progress(checkpoint, now) == Progress::UpToDate
+        self.standing(checkpoint, now) == Standing::UpToDate
     }
 
     /// `None` if every watcher is ready. `trouble_of` gives a watcher's present error, if it has one.
@@ -43,11 +43,11 @@ impl Readiness {
         let checkpoint = stopped.or_else(|| checkpoints.iter().find(|checkpoint| !self.is_ready(checkpoint, now)))?;
 
         let watcher = format!("the watcher of {}", checkpoint.scope.abbreviated());
-        let state = match self.progress(checkpoint, now) {
-            Progress::UpToDate => return None,
-            Progress::Stopped(fault) => return Some(format!("{watcher} has stopped: {}", fault.explanation())),
-            Progress::Behind(lag) => format!("is behind: the last ledger it has read closed {} s ago", lag.as_secs()),
-            Progress::NothingRead => "has not read through a ledger yet".to_owned(),
+        let state = match self.standing(checkpoint, now) {
+            Standing::UpToDate => return None,
+            Standing::Stopped(fault) => return Some(format!("{watcher} has stopped: {}", fault.explanation())),
+            Standing::Behind(lag) => format!("is behind: the last ledger it has read closed {} s ago", lag.as_secs()),
+            Standing::NothingRead => "has not read through a ledger yet".to_owned(),
         };
         match trouble_of(&checkpoint.scope) {
             Some(trouble) => Some(format!("{watcher} {state} ({trouble})")),
@@ -55,13 +55,13 @@ impl Readiness {
         }
     }
 
-    fn progress(&self, checkpoint: &Checkpoint, now: Time) -> Progress {
+    fn standing(&self, checkpoint: &Checkpoint, now: Time) -> Standing {
         if let Some(fault) = checkpoint.fault {
-            return Progress::Stopped(fault);
+            return Standing::Stopped(fault);
         }
-        let Some(complete_until) = checkpoint.complete_until() else { return Progress::NothingRead };
+        let Some(complete_until) = checkpoint.complete_until() else { return Standing::NothingRead };
         let lag = now.since(complete_until);
-        if lag <= self.max_lag { Progress::UpToDate } else { Progress::Behind(lag) }
+        if lag <= self.max_lag { Standing::UpToDate } else { Standing::Behind(lag) }
     }
 }
 
@@ -96,15 +96,15 @@ mod tests {
     fn a_watcher_is_ready_within_three_polls_and_ten_seconds() {
         let going_back = Checkpoint { start_at: Some(NOW), ..lagging(0) };
         let cases = [
-            ("at the tip", lagging(0), Progress::UpToDate),
-            ("at the limit", lagging(25), Progress::UpToDate),
-            ("past the limit", lagging(26), Progress::Behind(Duration::from_secs(26))),
-            ("new", unread(), Progress::NothingRead),
-            ("going back for older history", going_back, Progress::NothingRead),
-            ("stopped at the tip", stopped(), Progress::Stopped(Fault::Gap)),
+            ("at the tip", lagging(0), Standing::UpToDate),
+            ("at the limit", lagging(25), Standing::UpToDate),
+            ("past the limit", lagging(26), Standing::Behind(Duration::from_secs(26))),
+            ("new", unread(), Standing::NothingRead),
+            ("going back for older history", going_back, Standing::NothingRead),
+            ("stopped at the tip", stopped(), Standing::Stopped(Fault::Gap)),
         ];
         for (case, checkpoint, expected) in cases {
-            assert_eq!(Readiness::new(POLL).progress(&checkpoint, NOW), expected, "{case}");
+            assert_eq!(Readiness::new(POLL).standing(&checkpoint, NOW), expected, "{case}");
         }
     }
 

@@ -64,7 +64,7 @@ pub(super) async fn page_to_the_end(
 async fn go_back_to_start(provider: &Provider, tip: &Tip, checkpoint: &mut Checkpoint) -> source::Result<()> {
     let Some(start_at) = checkpoint.start_at.take() else { return Ok(()) };
     let located = provider.find_time(start_at, tip).await?;
-    // The minute before an account was added is a courtesy; from then on it is a promise.
+    // `start_at` is a minute before the account was added. Only what is missing after that minute is a gap.
     if located.history_starts_at.is_some_and(|history| history > start_at + CLOCK_SKEW) {
         return Err(SourceError::Fault(Fault::Gap));
     }

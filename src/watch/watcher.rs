@@ -122,6 +122,7 @@ impl Watcher {
             Err(PagingError::Provider(error)) => error,
         };
         let why = provider.failed(&error);
+        // This one is backing off now, so any that is not is another.
         let has_spare = self.failover.providers.shortest_backoff().is_zero();
         match error {
             SourceError::Fault(fault) if !has_spare => Err(stop(progress, fault).await),
@@ -150,10 +151,11 @@ impl Watcher {
         let providers = &self.failover.providers;
         // Each provider gets a try before the watcher itself backs off.
         let own_backoff = match failures.checked_sub(providers.0.len() as u32) {
-            Some(more) => backoff(more + 1),
+            Some(failures_past_providers) => backoff(failures_past_providers + 1),
             None => Duration::ZERO,
         };
         match trouble {
+            // Nothing is broken, and the wait only keeps two writers from racing for ever.
             Trouble::Store(store::Error::Fenced) => backoff(failures) / 4,
             Trouble::Stopped(_) => poll.max(providers.shortest_backoff()),
             _ => own_backoff.max(providers.shortest_backoff()),
@@ -169,6 +171,7 @@ impl Watcher {
     ) -> store::Result<()> {
         loop {
             let wake = if may_have_overdue {
+                // A batch is expired only while nothing else is ready.
                 let waiting = self.wait(next_round, signals).now_or_never();
                 let Some(wake) = waiting else {
                     may_have_overdue = self.bookkeeper.expire_overdue(&self.scope).await?;

@@ -121,11 +121,12 @@ impl ClaimRequest {
         if self.lease_term.is_none() {
             return db.next_due(&self.destination, now);
         }
+        // Overdue rows count too: this claim skipped them because another replica has locked them.
         let Some(earliest) = db.next_due(&self.destination, Time::EPOCH)? else { return Ok(None) };
         if earliest > now {
             return Ok(Some(earliest));
         }
-        // What is due and was skipped is being claimed elsewhere, and its lease is worth seeing.
+        // Look again to learn when that replica's lease ends, in case it dies.
         Ok(Some(now + LOOK_AGAIN))
     }
 }
