@@ -2,10 +2,10 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicI64, AtomicU64, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
@@ -20,6 +20,7 @@ pub struct Clock {
 
 struct Simulated {
     millis: AtomicI64,
+    elapsed_millis: AtomicU64,
     seed: u64,
     contexts_made: AtomicU64,
 }
@@ -36,7 +37,12 @@ impl Simulated {
 impl Clock {
     /// A clock that moves only when told to, and whose randomness follows from `seed`.
     pub fn simulated(start: Time, seed: u64) -> Self {
-        let simulated = Simulated { millis: AtomicI64::new(start.millis()), seed, contexts_made: AtomicU64::new(0) };
+        let simulated = Simulated {
+            millis: AtomicI64::new(start.millis()),
+            elapsed_millis: AtomicU64::new(0),
+            seed,
+            contexts_made: AtomicU64::new(0),
+        };
         Self { simulated: Some(Arc::new(simulated)) }
     }
 
@@ -45,6 +51,24 @@ impl Clock {
         if let Some(simulated) = &self.simulated {
             let later = self.now() + by;
             simulated.millis.store(later.millis(), Relaxed);
+            simulated.elapsed_millis.fetch_add(by.as_millis() as u64, Relaxed);
+        }
+    }
+
+    /// Sets a simulated wall clock, as an administrator or NTP might. No time passes.
+    #[cfg(feature = "internals")]
+    pub fn set_wall_clock(&self, to: Time) {
+        if let Some(simulated) = &self.simulated {
+            simulated.millis.store(to.millis(), Relaxed);
+        }
+    }
+
+    /// The time since some fixed moment. Unlike [`Clock::now`] it never jumps, so waits are measured by it.
+    pub(crate) fn monotonic(&self) -> Duration {
+        static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+        match &self.simulated {
+            Some(simulated) => Duration::from_millis(simulated.elapsed_millis.load(Relaxed)),
+            None => ORIGIN.elapsed(),
         }
     }
 
