@@ -6,6 +6,7 @@ mod expiry;
 mod idempotency;
 mod own_events;
 mod receive;
+mod relay;
 pub mod suggest;
 mod tx;
 

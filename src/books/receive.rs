@@ -9,8 +9,8 @@ use super::{Bookkeeper, MerchantTx};
 use crate::{
     clock::Clock,
     domain::{
-        Account, Checkpoint, ContractEvent, ContractEventKind, Direction, Intent, MerchantId, Movement, Payout,
-        Reference, Rules, Transfer, TransferStatus, WatchScope, WatchedAccount, payout::Origin, relay::Contract,
+        Account, Checkpoint, ContractEvent, Direction, Intent, MerchantId, Movement, Payout, Reference, Rules,
+        Transfer, TransferStatus, WatchScope, WatchedAccount, payout::Origin, relay::Contract,
     },
     metrics::Metrics,
     source::{Found, Watchlist},
@@ -241,25 +241,6 @@ impl MerchantTx<'_, '_> {
         };
         let Some(id) = payout.intent.as_ref().or(credited_to) else { return Ok(None) };
         self.db.intent(&self.merchant.id, id).map(Some)
-    }
-
-    /// Gives how many of the contract's events were new.
-    fn relay(&mut self, contract: &Contract, epoch: u32, contract_events: &[ContractEvent]) -> Result<usize> {
-        let mut new = 0;
-        for contract_event in contract_events {
-            let key = contract_event.key(epoch);
-            let subject = contract_event.subject(contract, epoch);
-            let Some(approvals) = self.db.record_contract_event(&contract.id, &key, &subject, contract_event)? else {
-                // It was stored before.
-                continue;
-            };
-            if matches!(contract_event.says, ContractEventKind::Unreadable { .. }) {
-                tracing::warn!(contract = %contract.id, event = key, "keeping a contract event that cannot be decoded");
-            }
-            self.reconciler.events.extend(contract_event.relay(contract, epoch, approvals, self.context.now));
-            new += 1;
-        }
-        Ok(new)
     }
 }
 
