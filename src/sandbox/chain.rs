@@ -185,7 +185,7 @@ impl History {
     pub fn transactions_between(&self, after: Position, through: Position) -> &[Arc<Applied>] {
         let start = self.transactions.partition_point(|applied| applied.position <= after);
         let end = self.transactions.partition_point(|applied| applied.position <= through);
-        &self.transactions[start..end]
+        self.transactions.get(start..end).unwrap_or_default()
     }
 
     fn add(&mut self, applied: Arc<Applied>) {

@@ -25,7 +25,7 @@ use url::Url;
 
 use super::{
     Chain, Listening,
-    chain::History,
+    chain::{Applied, History},
     horizon::{self, PaymentsQuery},
     lock, rpc,
 };
@@ -36,6 +36,8 @@ use crate::{
 
 /// Horizon closes a stream after this long, or after `limit` records.
 const STREAM_TIME: Duration = Duration::from_secs(55);
+
+const USUAL_PROTOCOL: u32 = 29;
 
 const OPEN_FRAME: &str = "retry: 1000\nevent: open\ndata: \"hello\"\n\n";
 const CLOSE_FRAME: &str = "retry: 10\nevent: close\ndata: \"byebye\"\n\n";
@@ -64,6 +66,12 @@ pub struct Quirks {
     pub page_lag: u32,
     /// Holds nothing before this ledger.
     pub oldest: u32,
+    /// Holds only this many ledgers, so that its oldest moves with its latest.
+    pub retention: Option<u32>,
+    /// RPC gives up on a search of more ledgers than this, unless each filter names its contracts.
+    pub scan_limit: Option<u32>,
+    /// The protocol that it says the network runs, if not 29.
+    pub protocol: Option<u32>,
     /// Gives at most this many records or events at once, whatever is asked.
     pub page_cap: Option<usize>,
     /// Starts Horizon's pages this many records before the cursor.
@@ -90,11 +98,26 @@ impl Quirks {
     }
 
     pub(super) fn latest_in_pages(&self, history: &History) -> u32 {
-        self.latest(history) - self.page_lag
+        self.latest(history).saturating_sub(self.page_lag)
     }
 
-    pub(super) fn oldest(&self) -> u32 {
-        self.oldest.max(2)
+    pub(super) fn oldest(&self, history: &History) -> u32 {
+        let oldest_retained = match self.retention {
+            Some(retention) => (self.latest(history) + 1).saturating_sub(retention),
+            None => 0,
+        };
+        self.oldest.max(oldest_retained).max(2)
+    }
+
+    /// The transaction with this hash, if it lies within this node's history.
+    pub(super) fn find_transaction<'a>(&self, history: &'a History, hash: &str) -> Option<&'a Applied> {
+        let applied = history.by_hash.get(hash)?;
+        let held = self.oldest(history)..=self.latest(history);
+        if held.contains(&applied.position.ledger()) { Some(applied.as_ref()) } else { None }
+    }
+
+    pub(super) fn protocol(&self) -> u32 {
+        self.protocol.unwrap_or(USUAL_PROTOCOL)
     }
 
     pub(super) fn claimed_network<'a>(&'a self, chain: &'a Chain) -> &'a Network {

@@ -72,7 +72,7 @@ impl PaymentsQuery {
 
         let count_through = |position: Position| listed.partition_point(|payment| payment.position <= position);
         let first_asked = count_through(self.cursor).saturating_sub(quirks.overlap);
-        let first_held = count_through(Position::before(quirks.oldest()));
+        let first_held = count_through(Position::before(quirks.oldest(&history)));
         let end = count_through(Position::end_of(quirks.latest_in_pages(&history)));
         let held = listed.get(first_asked.max(first_held)..end).unwrap_or_default();
 
@@ -103,7 +103,7 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
     let segments: Vec<_> = url.path_segments().ok_or(StatusCode::NOT_FOUND)?.collect();
     let reply = match segments[..] {
         [.., "ledgers", sequence] => get_ledger(&history, quirks, sequence)?,
-        [.., "transactions", hash] => get_transaction(&history, hash)?,
+        [.., "transactions", hash] => get_transaction(&history, quirks, hash)?,
         [.., "operations", id, "effects"] => get_effects(&history, id),
         [.., "accounts", id] => get_account(chain, quirks, id),
         _ => get_root(chain, &history, quirks),
@@ -129,7 +129,7 @@ fn get_payments(chain: &Chain, quirks: &Quirks, query: &PaymentsQuery, path: &st
 
 fn get_ledger(history: &History, quirks: &Quirks, sequence: &str) -> Result<Value, StatusCode> {
     let ledger: u32 = sequence.parse().map_err(|_| StatusCode::BAD_REQUEST)?;
-    if ledger < quirks.oldest() {
+    if ledger < quirks.oldest(history) {
         return Err(StatusCode::GONE);
     }
     if ledger > quirks.latest(history) {
@@ -138,8 +138,8 @@ fn get_ledger(history: &History, quirks: &Quirks, sequence: &str) -> Result<Valu
     Ok(json!({ "sequence": ledger, "closed_at": history.closed_at(ledger) }))
 }
 
-fn get_transaction(history: &History, hash: &str) -> Result<Value, StatusCode> {
-    let applied = history.by_hash.get(hash).ok_or(StatusCode::NOT_FOUND)?;
+fn get_transaction(history: &History, quirks: &Quirks, hash: &str) -> Result<Value, StatusCode> {
+    let applied = quirks.find_transaction(history, hash).ok_or(StatusCode::NOT_FOUND)?;
     Ok(records::transaction(applied))
 }
 
@@ -163,8 +163,9 @@ fn get_root(chain: &Chain, history: &History, quirks: &Quirks) -> Value {
     json!({
         "history_latest_ledger": latest,
         "history_latest_ledger_closed_at": history.closed_at(latest),
-        "history_elder_ledger": quirks.oldest(),
+        "history_elder_ledger": quirks.oldest(history),
         "network_passphrase": quirks.claimed_network(chain).passphrase(),
+        "current_protocol_version": quirks.protocol(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 mod records;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -17,8 +17,22 @@ use crate::domain::{Network, Position};
 /// How many ledgers one `getEvents` scans.
 const SCAN_WINDOW: u32 = 10_000;
 const DEFAULT_LIMIT: u64 = 100;
-/// JSON-RPC's error code.
+
+// JSON-RPC's error codes.
 const INVALID_REQUEST: i32 = -32600;
+const INVALID_PARAMS: i32 = -32602;
+const TOOK_TOO_LONG: i32 = -32001;
+
+struct Refusal {
+    code: i32,
+    message: String,
+}
+
+impl Refusal {
+    fn new(code: i32, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
 
 /// The members of a JSON object, without its braces. They are text because events are rendered only once.
 struct Members(String);
@@ -41,22 +55,25 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, request: &str) -> String {
             let Members(range) = ledger_range(&history, quirks);
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result},{range}}}}}"#)
         }
-        Err(message) => {
-            let error = json!({ "code": INVALID_REQUEST, "message": message });
+        Err(Refusal { code, message }) => {
+            let error = json!({ "code": code, "message": message });
             json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string()
         }
     }
 }
 
-fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params: &Value) -> Result<Members, String> {
+fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params: &Value) -> Result<Members, Refusal> {
     let result = match method {
         "getEvents" => return get_events(history, &chain.network, quirks, params),
         "getTransaction" => get_transaction(history, quirks, &params["hash"]),
         "getTransactions" => get_transactions(history, quirks, params),
         "getLedgerEntries" => get_ledger_entries(quirks, params),
         "getHealth" => json!({ "status": "healthy" }),
-        "getNetwork" => json!({ "passphrase": quirks.claimed_network(chain).passphrase() }),
-        _ => return Err("method not found".into()),
+        "getNetwork" => json!({
+            "passphrase": quirks.claimed_network(chain).passphrase(),
+            "protocolVersion": quirks.protocol(),
+        }),
+        _ => return Err(Refusal::new(INVALID_REQUEST, "method not found")),
     };
     Ok(Members::of(&result))
 }
@@ -64,7 +81,7 @@ fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params:
 /// What every result ends with.
 fn ledger_range(history: &History, quirks: &Quirks) -> Members {
     let latest = quirks.latest(history);
-    let oldest = quirks.oldest();
+    let oldest = quirks.oldest(history);
     let ledgers = format!(r#""latestLedger":{latest},"oldestLedger":{oldest}"#);
 
     let latest_at = history.closed_at(latest).secs();
@@ -73,9 +90,9 @@ fn ledger_range(history: &History, quirks: &Quirks) -> Members {
 }
 
 fn get_transaction(history: &History, quirks: &Quirks, hash: &Value) -> Value {
-    match hash.as_str().and_then(|hash| history.by_hash.get(hash)) {
-        Some(applied) if applied.position.ledger() <= quirks.latest(history) => records::transaction(applied, quirks),
-        _ => json!({ "status": "NOT_FOUND", "txHash": hash }),
+    match hash.as_str().and_then(|hash| quirks.find_transaction(history, hash)) {
+        Some(applied) => records::transaction(applied, quirks),
+        None => json!({ "status": "NOT_FOUND", "txHash": hash }),
     }
 }
 
@@ -99,23 +116,22 @@ fn get_ledger_entries(quirks: &Quirks, params: &Value) -> Value {
     json!({ "entries": entries })
 }
 
-fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Value) -> Result<Members, String> {
-    let oldest = quirks.oldest();
-    let latest = quirks.latest_in_pages(history);
+fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Value) -> Result<Members, Refusal> {
     let cursor = params["pagination"]["cursor"].as_str();
-    let start = match start_ledger(cursor, params) {
-        Some(start) if (oldest..=latest).contains(&start) => start,
-        _ => return Err(format!("startLedger must be within the ledger range: {oldest} - {latest}")),
-    };
-    let end = Position::end_of(latest.min(start + SCAN_WINDOW - 1));
+    let filters = items(&params["filters"]);
+    let ledgers = ledgers_to_scan(history, quirks, cursor, params)?;
+    let is_indexed = !filters.is_empty() && filters.iter().all(|filter| !items(&filter["contractIds"]).is_empty());
+    if !is_indexed && quirks.scan_limit.is_some_and(|limit| ledgers.len() > limit as usize) {
+        return Err(Refusal::new(TOOK_TOO_LONG, "request exceeded processing limit threshold"));
+    }
+    let end = Position::end_of(ledgers.end.saturating_sub(1));
 
     let mut limit = params["pagination"]["limit"].as_u64().unwrap_or(DEFAULT_LIMIT) as usize;
     if let Some(cap) = quirks.page_cap {
         limit = limit.min(cap);
     }
 
-    let filters = items(&params["filters"]);
-    let scanned = history.transactions_between(Position::before(start), end);
+    let scanned = history.transactions_between(Position::before(ledgers.start), end);
     let found: Vec<_> = events_in_order(scanned, network)
         .filter(|event| cursor.is_none_or(|cursor| event.id.as_str() > cursor))
         .filter(|event| !(event.is_classic && quirks.no_classic_events))
@@ -129,6 +145,28 @@ fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Va
     };
     let events: Vec<_> = found.iter().map(|event| event.json.as_str()).collect();
     Ok(Members(format!(r#""events":[{}],"cursor":"{next_cursor}""#, events.join(","))))
+}
+
+/// Empty if `endLedger` is not after the start.
+fn ledgers_to_scan(
+    history: &History,
+    quirks: &Quirks,
+    cursor: Option<&str>,
+    params: &Value,
+) -> Result<Range<u32>, Refusal> {
+    let asked_end = params["endLedger"].as_u64().and_then(|end| u32::try_from(end).ok());
+    if cursor.is_some() && asked_end.is_some() {
+        return Err(Refusal::new(INVALID_PARAMS, "ledger ranges and cursor cannot both be set"));
+    }
+
+    let oldest = quirks.oldest(history);
+    let latest = quirks.latest_in_pages(history);
+    let Some(start) = start_ledger(cursor, params).filter(|start| (oldest..=latest).contains(start)) else {
+        let message = format!("startLedger must be within the ledger range: {oldest} - {latest}");
+        return Err(Refusal::new(INVALID_REQUEST, message));
+    };
+    let furthest_end = (latest + 1).min(start + SCAN_WINDOW);
+    Ok(start..asked_end.unwrap_or(furthest_end).min(furthest_end))
 }
 
 fn start_ledger(cursor: Option<&str>, params: &Value) -> Option<u32> {
