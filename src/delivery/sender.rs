@@ -41,6 +41,8 @@ impl Sender {
             .redirect(redirect::Policy::none())
             // A proxy would resolve names itself, out of the guard's sight.
             .no_proxy()
+            // Little of a reply is read, so there is nothing to gain from compressing it.
+            .no_gzip()
             .dns_resolver(guard)
             .pool_max_idle_per_host(MAX_WINDOW)
             .pool_idle_timeout(Duration::from_secs(50))

@@ -85,6 +85,8 @@ impl Connection {
     async fn open(self) -> Result<http::Response<ByteStream>, TransportError> {
         let Request { url, headers, timeout, .. } = &*self.request;
         let builder = self.client.get(url.clone()).headers(headers.clone());
+        // A proxy that compresses a stream holds its events back.
+        let builder = builder.header(header::ACCEPT_ENCODING, "identity");
         let sending = builder.header(header::ACCEPT, "text/event-stream").send();
         let sent = tokio::time::timeout(*timeout, sending).await.map_err(TransportError::new)?;
         let response = sent.map_err(|error| TransportError::new(failed(error)))?;
