@@ -103,6 +103,17 @@ impl Store {
 }
 
 #[doc(hidden)]
+impl Checkpoint {
+    pub fn resume(&self) -> Position {
+        self.cursor
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.merge(other, planner::Plan::default().rewind);
+    }
+}
+
+#[doc(hidden)]
 impl Clock {
     pub fn moment(&self) -> TxContext {
         self.context()
@@ -142,7 +153,7 @@ impl Provider {
     }
 
     pub async fn check(&self, reader: &Checkpoint, tip: &Tip, is_continuous: bool) -> crate::source::Result<()> {
-        continuity::check(self, reader, tip, is_continuous).await
+        continuity::check_by_ledgers(self, reader, tip, is_continuous).await
     }
 
     pub async fn persist<T, F>(&self, ask: impl Fn() -> F) -> Result<T, String>
@@ -350,7 +361,7 @@ pub mod ingest {
                 job: impl FnOnce(&mut Directory) -> Result<T>,
             ) -> Result<T> {
                 let outcome = job(&mut Directory { db: directory.db, moment: directory.context.clone() })?;
-                planner::plan(directory.db, directory.context.now)?;
+                planner::Plan::default().apply(directory.db, directory.context.now)?;
                 Ok(outcome)
             }
 

@@ -8,11 +8,11 @@ use tokio::{net::TcpStream, time::timeout};
 use crate::{
     clock::Clock,
     delivery::{Guard, guard::loggable},
-    domain::{Account, Checkpoint, MerchantId, Position, WatchScope},
+    domain::{Account, Checkpoint, Fault, MerchantId, Position, WatchScope},
     merchants::MerchantSpec,
     service::{Sources, open_books},
     settings::Settings,
-    source::{self, Provider, Providers, SourceError, SourceKind, Target, Tip},
+    source::{self, KNOWN_PROTOCOL, Provider, Providers, SourceError, SourceKind, Target, Tip},
     store::{self, Db, Location},
     watch::continuity,
 };
@@ -185,6 +185,14 @@ async fn check_providers(
 
         let oldest = tip.oldest;
         report.ok(format_args!("{name}: the right network, ledgers {oldest} to {latest}, {lag_secs} s behind"))?;
+        if let Ok(Some(protocol)) = provider.source.protocol().await
+            && protocol > KNOWN_PROTOCOL
+        {
+            report.note(format_args!(
+                "{name}: the network runs protocol {protocol}, newer than the {KNOWN_PROTOCOL} that this build knows; \
+                 upgrade lumenhook, or new kinds of transaction may be kept as unreadable"
+            ))?;
+        }
         if working.is_none() {
             working = Some(provider.clone());
         }
@@ -200,7 +208,13 @@ async fn examine(provider: &Provider, probe: Option<&Target>, checkpoints: &[Che
     }
     for checkpoint in checkpoints {
         if !matches!(checkpoint.scope, WatchScope::Contract(_)) {
-            continuity::check(provider, checkpoint, &tip, false).await?;
+            match continuity::check_by_ledgers(provider, checkpoint, &tip, false).await {
+                Err(SourceError::Fault(Fault::Reset)) if checkpoint.fault != Some(Fault::Reset) => {
+                    let why = "its ledgers contradict those already read; `serve` finds out which is wrong";
+                    return Err(SourceError::Failed(why.into()));
+                }
+                checked => checked?,
+            }
         }
     }
     Ok(tip)

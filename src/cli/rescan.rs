@@ -35,10 +35,21 @@ pub async fn run(args: Args) -> Result<()> {
     let checkpoints = chosen_checkpoints(&bookkeeper, only.clone()).await?;
 
     let rescan = Rescan { bookkeeper: &bookkeeper, from: args.from, only, accept_gap: args.accept_gap };
+    let providers_of = |checkpoint: &Checkpoint| match checkpoint.scope {
+        WatchScope::Contract(_) => &sources.contracts,
+        _ => &sources.payments,
+    };
+    if args.accept_gap {
+        let mut is_any_missing = false;
+        for checkpoint in &checkpoints {
+            is_any_missing = is_any_missing || rescan.is_history_missing(checkpoint, providers_of(checkpoint)).await?;
+        }
+        ensure!(is_any_missing, "nothing is missing, so there is no gap to accept; run it without --accept-gap");
+    }
+
     for checkpoint in checkpoints {
         let name = checkpoint.scope.abbreviated();
-        let is_contract = matches!(checkpoint.scope, WatchScope::Contract(_));
-        let providers = if is_contract { &sources.contracts } else { &sources.payments };
+        let providers = providers_of(&checkpoint);
 
         let bar = progress_bar(&name);
         let announce = |skipped: &Skipped| bar.suspend(|| print_skipped(&name, skipped));

@@ -1,11 +1,9 @@
 //! Checkpoints: how far the chain has been read, for one account, one contract or the whole network.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, time::Duration};
 
 use super::{Account, Address, LedgerClose, Position, Time};
 
-/// How far behind its root's ledger another server behind the same balancer may be.
-const BALANCER_LAG_LEDGERS: u32 = 3;
 /// How the cursor is stored before its place is known. It is later than any place, so any other is behind it.
 const UNPLACED: Position = Position::MAX;
 
@@ -140,11 +138,12 @@ impl Checkpoint {
         self.through_at
     }
 
-    /// Where any source can take over. A quiet account's cursor is its last payment, long ago.
-    pub fn resume(&self) -> Position {
-        let Some(ledger) = self.through_ledger else { return self.cursor };
-        let proven = Position::end_of(ledger.saturating_sub(BALANCER_LAG_LEDGERS));
-        self.cursor.max(proven)
+    /// Goes on from `place`, with nothing proved and no fault.
+    pub(crate) fn restart_at(&mut self, place: Position) {
+        self.cursor = place;
+        self.start_at = None;
+        self.fault = None;
+        self.set_through(None);
     }
 
     /// The first ledger that is not known to be wholly read.
@@ -156,18 +155,35 @@ impl Checkpoint {
         }
     }
 
-    /// Takes on another checkpoint's accounts, by going back to whichever of the two is behind.
-    pub fn absorb(&mut self, other: &Self) {
+    /// Takes on another checkpoint's accounts, by going back `rewind` before whichever of the two is behind.
+    pub(crate) fn merge(&mut self, other: &Self, rewind: Duration) {
+        let ours = self.needs(rewind);
+        let theirs = other.needs(rewind);
         let through = match (self.place(), other.place()) {
-            // `None` is the lesser: if either has proved nothing, neither has the two together.
+            // `None` is the lesser: if either has proved nothing, the two together have not.
             (Some(_), Some(_)) => self.through().min(other.through()),
             (Some(_), None) => self.through(),
             (None, _) => other.through(),
         };
-        self.cursor = self.resume().min(other.resume());
-        self.start_at = [self.start_at, other.start_at].into_iter().flatten().min();
+        self.cursor = ours.after.min(theirs.after);
+        self.start_at = [ours.from, theirs.from].into_iter().flatten().min();
         self.set_through(through);
     }
+
+    fn needs(&self, rewind: Duration) -> Needs {
+        let Some(through) = self.through() else { return Needs { after: self.cursor, from: self.start_at } };
+        let margin_start = through.at - rewind;
+        // A quiet account's cursor is long ago, and nobody else should have to go back there.
+        let is_quiet = self.cursor < Position::end_of(through.ledger);
+        let after = if is_quiet { UNPLACED } else { self.cursor };
+        Needs { after, from: Some(self.start_at.map_or(margin_start, |start| start.min(margin_start))) }
+    }
+}
+
+/// What must be read for a checkpoint's accounts: all after a place, and all from a time.
+struct Needs {
+    after: Position,
+    from: Option<Time>,
 }
 
 #[cfg(test)]
@@ -187,33 +203,33 @@ mod tests {
     }
 
     #[test]
-    fn reading_resumes_at_the_cursor_or_shortly_before_the_proof() {
+    fn the_first_unread_ledger_follows_the_cursor_or_the_proof() {
         let cases = [
-            // (name, checkpoint, resumes after ledger, first unread ledger)
-            ("nothing is proved", at(100, None), 100, 101),
-            ("a quiet account", at(100, Some(900)), 897, 901),
-            ("a payment just before the proof", at(899, Some(900)), 899, 901),
-            ("the stream is ahead of the proof", at(905, Some(900)), 905, 906),
+            ("nothing is proved", at(100, None), 101),
+            ("a quiet account", at(100, Some(900)), 901),
+            ("the cursor is ahead of the proof", at(905, Some(900)), 906),
         ];
-        for (name, checkpoint, resumes_after, first_unread) in cases {
-            assert_eq!(checkpoint.resume(), Position::end_of(resumes_after), "{name}");
+        for (name, checkpoint, first_unread) in cases {
             assert_eq!(checkpoint.first_unread(), first_unread, "{name}");
         }
     }
 
+    /// Ledger n closes at second 5n, and the rewind is 40 s.
     #[test]
-    fn a_merge_goes_back_to_whichever_is_behind() {
-        let also_from = |secs, checkpoint| Checkpoint { start_at: Some(Time::from_secs(secs)), ..checkpoint };
+    fn a_merge_goes_back_before_whichever_is_behind() {
+        let from = |secs, checkpoint| Checkpoint { start_at: Some(Time::from_secs(secs)), ..checkpoint };
+        let unplaced = |checkpoint| Checkpoint { cursor: UNPLACED, ..checkpoint };
         let cases = [
             // (name, one, other, merged)
-            ("both have proof", at(900, Some(900)), at(100, Some(800)), at(797, Some(800))),
-            ("one has no proof", at(900, Some(900)), at(850, None), at(850, None)),
-            ("one has not started", at(900, Some(900)), new(40), also_from(40, at(900, Some(900)))),
+            ("both have proof", at(900, Some(900)), at(100, Some(800)), from(3960, at(900, Some(800)))),
+            ("both are quiet", at(50, Some(900)), at(100, Some(800)), from(3960, unplaced(at(0, Some(800))))),
+            ("one has no proof", at(900, Some(900)), at(850, None), from(4460, at(850, None))),
+            ("one has not started", at(900, Some(900)), new(40), from(40, at(900, Some(900)))),
             ("neither has started", new(70), new(40), new(40)),
         ];
         for (name, one, other, expected) in cases {
             for (mut merged, joining) in [(one.clone(), &other), (other.clone(), &one)] {
-                merged.absorb(joining);
+                merged.merge(joining, Duration::from_secs(40));
                 assert_eq!(merged, expected, "{name}");
             }
         }

@@ -96,6 +96,20 @@ impl Position {
         Self(self.0.saturating_add(1)).ledger()
     }
 
+    pub(crate) fn ends_a_ledger(self) -> bool {
+        self == Self::end_of(self.ledger())
+    }
+
+    /// The place of the operation's transaction, which is just before its first operation.
+    pub(crate) fn of_transaction(self) -> Self {
+        Self(self.0 & !0xFFF)
+    }
+
+    /// The transaction's place in its ledger, from 1.
+    pub(crate) fn transaction_index(self) -> u32 {
+        (self.0 >> 12 & 0xF_FFFF) as u32
+    }
+
     /// The operation's place in its transaction, from 0.
     pub fn operation_index(self) -> Option<usize> {
         ((self.0 & 0xFFF) as usize).checked_sub(1)

@@ -37,6 +37,12 @@ impl Rules {
         self.expiry_margin.max(Duration::from_millis(1))
     }
 
+    /// How far back to go when another provider or checkpoint takes over. What was read so far may
+    /// have come from a server that lagged by the margin, and the proof is a ledger or two older.
+    pub(crate) fn rewind(&self) -> Duration {
+        self.expiry_margin + Duration::from_secs(15)
+    }
+
     pub fn has_invoice_contract(&self, merchant: &MerchantId) -> bool {
         self.contracts.iter().any(|contract| contract.merchant == *merchant && contract.kind == ContractKind::Invoice)
     }

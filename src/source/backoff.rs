@@ -1,13 +1,17 @@
-//! How long a server that has failed is left alone.
+//! How long a server that has failed is left alone. All times here are readings of the monotonic clock.
 
 use std::time::Duration;
-
-use crate::domain::Time;
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// The longest `Retry-After` that is obeyed.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
+
+/// A benched provider is probed after this long, doubling with each probe up to the longest.
+const FIRST_PROBE: Duration = Duration::from_secs(15);
+const LONGEST_PROBE: Duration = Duration::from_mins(10);
+/// After this long without a failure, earlier ones no longer put its probes off.
+const FORGIVEN_AFTER: Duration = Duration::from_hours(1);
 
 /// A quarter of a second, doubling to ten.
 pub fn backoff(failures: u32) -> Duration {
@@ -18,18 +22,23 @@ pub fn backoff(failures: u32) -> Duration {
 /// One back-off for every request to a URL, whichever watcher makes it.
 #[derive(Default)]
 pub(super) struct Backoff {
-    until: Time,
+    until: Duration,
     failures: u32,
     /// The last failure, in words that are safe to log.
     pub why: String,
+    /// It has failed, and has not succeeded since. Meanwhile any other provider is preferred.
+    is_benched: bool,
+    failed_at: Duration,
+    probes: u32,
+    probed_at: Duration,
 }
 
 impl Backoff {
-    pub fn left(&self, now: Time) -> Duration {
-        self.until.since(now)
+    pub fn left(&self, now: Duration) -> Duration {
+        self.until.saturating_sub(now)
     }
 
-    pub fn fail(&mut self, now: Time, retry_after: Option<Duration>) {
+    pub fn fail(&mut self, now: Duration, retry_after: Option<Duration>) {
         // Requests that were in flight together have failed once, not once each.
         if self.until <= now {
             self.failures = self.failures.saturating_add(1);
@@ -37,16 +46,56 @@ impl Backoff {
         let asked = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
         let wait = backoff(self.failures).max(asked);
         self.until = self.until.max(now + wait);
+
+        if now.saturating_sub(self.failed_at) > FORGIVEN_AFTER {
+            self.probes = 0;
+        }
+        self.is_benched = true;
+        self.failed_at = now;
     }
 
     pub fn succeed(&mut self) {
         self.failures = 0;
+        self.is_benched = false;
+    }
+
+    /// When it last failed, for as long as it is benched.
+    pub fn benched_at(&self) -> Option<Duration> {
+        self.is_benched.then_some(self.failed_at)
+    }
+
+    /// Whether a probe is due. Of several callers, only the first is told so.
+    pub fn claim_probe(&mut self, now: Duration) -> bool {
+        let wait = FIRST_PROBE.saturating_mul(2_u32.saturating_pow(self.probes)).min(LONGEST_PROBE);
+        let due = self.until.max(self.failed_at.max(self.probed_at) + wait);
+        if !self.is_benched || now < due {
+            return false;
+        }
+        self.probes = self.probes.saturating_add(1);
+        self.probed_at = now;
+        true
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_provider_that_keeps_failing_is_probed_ever_more_rarely() {
+        let mut backoff = Backoff::default();
+        backoff.fail(Duration::ZERO, None);
+        let mut probed_at = Vec::new();
+        for now in (0..1600).map(Duration::from_secs) {
+            if backoff.claim_probe(now) {
+                probed_at.push(now.as_secs());
+                // It passes the probe, and fails again at once.
+                backoff.succeed();
+                backoff.fail(now, None);
+            }
+        }
+        assert_eq!(probed_at, [15, 45, 105, 225, 465, 945, 1545]);
+    }
 
     #[test]
     fn the_wait_doubles_up_to_ten_seconds() {

@@ -6,9 +6,16 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
 use super::{AccountState, Page, Result, Target, Tip};
-use crate::domain::{Account, Checkpoint, LedgerClose, Position};
+use crate::domain::{Account, Checkpoint, LedgerClose, Position, WatchScope};
 
 pub(crate) type PageStream = BoxStream<'static, Result<Page>>;
+
+/// How a watcher spends its share of the provider's request limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cadence {
+    pub between_rounds: Duration,
+    pub streams: bool,
+}
 
 /// One server, in its own protocol. Whatever the protocol, the same money gives the same movements.
 #[async_trait]
@@ -19,23 +26,48 @@ pub(crate) trait ChainSource: Send + Sync {
     /// The close of `ledger`, or of the first one after it that the server can tell about.
     async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>>;
 
-    /// What follows `after`. `tip` was read from this server before.
+    /// Checks by another question that the server has the latest ledger that `tip` names.
+    async fn confirm(&self, tip: &Tip) -> Result<()>;
+
+    /// What follows `after`. `tip` was read from this server before, and the page's cursor never
+    /// passes it. An account that the server has never seen is [`SourceError::NotFound`].
+    ///
+    /// [`SourceError::NotFound`]: super::SourceError::NotFound
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page>;
 
     async fn account(&self, account: &Account) -> Result<AccountState>;
 
-    /// Where to page from, so that nothing after `checkpoint` is missed.
-    fn resume_point(&self, checkpoint: &Checkpoint, tip: &Tip) -> Position;
+    async fn has_transaction(&self, hash: &str) -> Result<bool>;
+
+    /// The version of Stellar's protocol that the network runs, if the server says.
+    async fn protocol(&self) -> Result<Option<u32>>;
 
     /// Pages as they happen, until the server closes the stream. `None` if it has no streams.
     fn follow(self: Arc<Self>, _target: &Target, _after: Position) -> Option<PageStream> {
         None
     }
 
-    /// The time between rounds, when the settings ask for `poll`.
-    fn poll_interval(&self, poll: Duration) -> Duration {
-        poll
+    /// Whether this kind of server left the checkpoint's cursor, and so can simply go on from it.
+    fn is_own_cursor(&self, checkpoint: &Checkpoint) -> bool;
+
+    /// Where to take over from someone else's `cursor`, so that all after `margin_start` is read again.
+    fn takeover_point(&self, cursor: Position, margin_start: Position) -> Position;
+
+    /// How many of its oldest ledgers may be gone by the time that they are asked for.
+    fn vanishing_ledgers(&self) -> u32 {
+        0
     }
+
+    /// How many accounts are read one by one, before they share a checkpoint.
+    fn most_own_checkpoints(&self) -> usize;
+
+    /// Whether it costs less to read so many ledgers for each account than for the whole network.
+    fn is_cheaper_by_account(&self, _accounts: usize, _ledgers: u32) -> bool {
+        false
+    }
+
+    /// For one of `watchers` that use this server, when the settings ask for `poll`.
+    fn cadence(&self, scope: &WatchScope, watchers: usize, poll: Duration) -> Cadence;
 
     /// Called after a failure: the same URL may now be another server, or one set up anew.
     fn invalidate(&self) {}

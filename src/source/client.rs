@@ -30,19 +30,19 @@ impl Client {
         Self { place, clock, transport, backoff: Mutex::default() }
     }
 
-    fn backoff(&self) -> MutexGuard<'_, Backoff> {
+    pub fn backoff(&self) -> MutexGuard<'_, Backoff> {
         self.backoff.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn backoff_left(&self) -> Duration {
-        self.backoff().left(self.clock.now())
+        self.backoff().left(self.clock.monotonic())
     }
 
     /// Backs off, and gives the error in words that are safe to log.
     pub fn failed(&self, error: &SourceError) -> String {
         let mut backoff = self.backoff();
         if error.was_sent() {
-            backoff.fail(self.clock.now(), error.retry_after());
+            backoff.fail(self.clock.monotonic(), error.retry_after());
             backoff.why = self.describe(error);
         }
         backoff.why.clone()

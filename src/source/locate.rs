@@ -1,13 +1,17 @@
 //! Finds a time on the chain. Ledgers are not evenly spaced, so that takes reading, not arithmetic.
 
-use super::{Provider, Result, Tip};
-use crate::domain::{Position, Time};
+use super::{
+    Provider, Result, Tip,
+    plausibility::{check_one_chain, contradiction},
+};
+use crate::domain::{LedgerClose, Position, Time};
 
 /// The search first looks this many ledgers back, and then four times as far each time.
 const FIRST_STEP: u32 = 16;
 /// Reading this many ledgers too many is cheaper than another question.
 const CLOSE_ENOUGH: u32 = 4;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Located {
     /// Shortly before the time.
     pub place: Position,
@@ -21,9 +25,32 @@ impl Located {
     }
 }
 
+/// Watchers that start together look for the same time, and one search serves them all.
+pub(super) struct LastLocated {
+    time: Time,
+    latest: LedgerClose,
+    oldest: u32,
+    located: Located,
+}
+
 impl Provider {
     pub(crate) async fn find_time(&self, time: Time, tip: &Tip) -> Result<Located> {
+        let mut last = self.last_located.lock().await;
+        if let Some(last) = &*last
+            && last.time == time
+            && last.latest == tip.latest
+            && last.oldest == tip.oldest
+        {
+            return Ok(last.located);
+        }
+        let located = self.search(time, tip).await?;
+        *last = Some(LastLocated { time, latest: tip.latest, oldest: tip.oldest, located });
+        Ok(located)
+    }
+
+    async fn search(&self, time: Time, tip: &Tip) -> Result<Located> {
         if tip.latest.at < time {
+            self.source.confirm(tip).await?;
             return Ok(Located::within_history(tip.latest.ledger));
         }
 
@@ -33,12 +60,12 @@ impl Provider {
         let mut step = FIRST_STEP;
         let mut early = loop {
             if late <= tip.oldest {
-                return Ok(start_of_history(time, tip, earliest_seen));
+                return self.start_of_history(time, tip, earliest_seen).await;
             }
             let ledger = late.saturating_sub(step).max(tip.oldest);
-            match self.ledger_close(ledger).await? {
-                Some(close) if close.at < time => break ledger,
-                Some(close) => earliest_seen = close.at,
+            match self.close_time(ledger, tip).await? {
+                Some(at) if at < time => break ledger,
+                Some(at) => earliest_seen = at,
                 None => {}
             }
             late = ledger;
@@ -48,17 +75,48 @@ impl Provider {
         // Then halve what lies between.
         while late - early > CLOSE_ENOUGH {
             let middle = early.midpoint(late);
-            match self.ledger_close(middle).await? {
-                Some(close) if close.at < time => early = middle,
+            match self.close_time(middle, tip).await? {
+                Some(at) if at < time => early = middle,
                 _ => late = middle,
             }
         }
-        Ok(Located::within_history(early))
-    }
-}
 
-fn start_of_history(time: Time, tip: &Tip, earliest_seen: Time) -> Located {
-    let starts_at = tip.oldest_at.unwrap_or(earliest_seen);
-    let is_cut_short = starts_at > time && !tip.holds_whole_history();
-    Located { place: Position::before(tip.oldest), history_starts_at: is_cut_short.then_some(starts_at) }
+        // All before this ledger will be skipped, so one answer is not enough.
+        match self.close_time(early, tip).await? {
+            Some(at) if at < time => Ok(Located::within_history(early)),
+            _ => Err(contradiction(format_args!("it gave two close times for ledger {early}"))),
+        }
+    }
+
+    /// `None` if the provider cannot tell, as of a ledger that has just left its history.
+    async fn close_time(&self, ledger: u32, tip: &Tip) -> Result<Option<Time>> {
+        let close = match self.ledger_close(ledger).await {
+            Err(error) if error.is_before_history() => None,
+            close => close?,
+        };
+        let Some(close) = close else { return Ok(None) };
+        check_one_chain(close, Some(tip.latest))?;
+        Ok(Some(close.at))
+    }
+
+    async fn start_of_history(&self, time: Time, tip: &Tip, earliest_seen: Time) -> Result<Located> {
+        // Here too all before will be skipped. A real oldest ledger only ever moves forwards.
+        let again = self.tip().await?;
+        if again.oldest < tip.oldest {
+            return Err(contradiction("its history now starts earlier than it has just said"));
+        }
+        let starts_at = tip.oldest_at.unwrap_or(earliest_seen);
+        let is_cut_short = starts_at > time && !tip.holds_whole_history();
+        Ok(Located { place: Position::before(tip.oldest), history_starts_at: is_cut_short.then_some(starts_at) })
+    }
+
+    /// The earliest place that will still be in the provider's history when it is asked for.
+    pub(crate) async fn earliest_lasting_place(&self) -> Result<Position> {
+        let tip = self.tip().await?;
+        if tip.holds_whole_history() {
+            return Ok(Position::before(tip.oldest));
+        }
+        let first = tip.oldest.saturating_add(self.source.vanishing_ledgers());
+        Ok(Position::before(first.min(tip.latest.ledger)))
+    }
 }

@@ -8,22 +8,28 @@ pub mod files;
 mod horizon;
 mod locate;
 mod operation;
+pub(crate) mod plausibility;
 mod provider;
 mod provider_url;
+mod providers;
 pub mod rpc;
 mod sse;
 pub(crate) mod transport;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-pub(crate) use self::chain_source::{ChainSource, PageStream};
 pub(crate) use self::transport::{ReqwestTransport, Transport};
 pub use self::{
     account::{AccountState, Trustline},
     backoff::backoff,
-    provider::{Provider, Providers},
+    provider::Provider,
     provider_url::ProviderUrl,
+    providers::Providers,
     transport::{Request, Response},
+};
+pub(crate) use self::{
+    chain_source::{Cadence, ChainSource, PageStream},
+    provider::TipReading,
 };
 #[cfg(not(test))]
 #[doc(hidden)]
@@ -36,6 +42,9 @@ named_enum! {
         Rpc = "rpc",
     }
 }
+
+/// The latest version of Stellar's protocol whose transactions this build can decode.
+pub(crate) const KNOWN_PROTOCOL: u32 = 30;
 
 /// The accounts whose movements are wanted.
 pub type Watchlist = HashSet<Account>;
@@ -129,6 +138,11 @@ impl SourceError {
             Self::Status { retry_after, .. } => *retry_after,
             _ => None,
         }
+    }
+
+    /// Whether it was asked for a ledger that it no longer holds.
+    fn is_before_history(&self) -> bool {
+        matches!(self, Self::Status { status: 410, .. })
     }
 
     /// Whether the provider wants fewer requests, of any kind.

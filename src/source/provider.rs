@@ -1,47 +1,117 @@
 //! One Horizon or RPC server, as the rest of the service sees it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use futures_util::{
     Stream,
     stream::{self, BoxStream},
 };
+use tokio::sync::Mutex;
 
 use super::{
-    AccountState, ChainSource, Page, ProviderUrl, Result, SourceError, SourceKind, Target, Tip, Transport,
-    client::Client, horizon::Horizon, rpc::Rpc,
+    AccountState, Cadence, ChainSource, Found, Page, ProviderUrl, Result, SourceError, SourceKind, Target, Tip,
+    client::Client, locate::LastLocated, plausibility,
 };
-use crate::{
-    clock::Clock,
-    domain::{Account, Checkpoint, LedgerClose, Position, Rules},
-};
+use crate::domain::{Account, LedgerClose, Position, Time, WatchScope};
 
 /// How often a command asks before it gives up.
 const COMMAND_TRIES: u32 = 5;
-/// A command avoids a provider whose latest ledger is this much older than another's.
-const FAR_BEHIND: Duration = Duration::from_secs(30);
+/// Watchers start their rounds together, and share a reading of the tip for this long at most.
+const LONGEST_SHARING: Duration = Duration::from_secs(2);
 
 pub struct Provider {
     pub kind: SourceKind,
     pub place: ProviderUrl,
+    pub(crate) source: Arc<dyn ChainSource>,
     client: Arc<Client>,
-    source: Arc<dyn ChainSource>,
+    watchers: AtomicUsize,
+    tip_lifetime: Duration,
+    last_tip: Mutex<Option<TipReading>>,
+    pub(super) last_located: Mutex<Option<LastLocated>>,
+}
+
+/// One answer to the question for the tip.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TipReading {
+    pub tip: Tip,
+    /// Counts up for each provider. Two watchers may share a reading, but none takes one for two witnesses.
+    pub serial: u64,
+    /// By the monotonic clock.
+    pub asked_at: Duration,
 }
 
 impl Provider {
+    pub(super) fn new(kind: SourceKind, client: Arc<Client>, source: Arc<dyn ChainSource>, poll: Duration) -> Self {
+        Self {
+            kind,
+            place: client.place.clone(),
+            source,
+            client,
+            watchers: AtomicUsize::new(1),
+            tip_lifetime: (poll / 2).min(LONGEST_SHARING),
+            last_tip: Mutex::default(),
+            last_located: Mutex::default(),
+        }
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.client.clock.now()
+    }
+
     /// Also checks the network's passphrase.
     pub async fn tip(&self) -> Result<Tip> {
-        self.source.tip().await
+        let tip = self.source.tip().await?;
+        plausibility::check_tip(&tip, self.now())?;
+        Ok(tip)
+    }
+
+    /// A recent reading of the tip that is newer than the one `seen`. It is asked for only if there is none.
+    pub(crate) async fn shared_tip(&self, seen: Option<u64>) -> Result<TipReading> {
+        let mut last = self.last_tip.lock().await;
+        let now = self.client.clock.monotonic();
+        if let Some(reading) = *last {
+            let is_recent = now < reading.asked_at + self.tip_lifetime;
+            let is_new = seen.is_none_or(|seen| reading.serial > seen);
+            if is_recent && is_new && self.benched_at().is_none() {
+                return Ok(reading);
+            }
+        }
+        let serial = last.map_or(0, |reading| reading.serial + 1);
+        let reading = TipReading { tip: self.tip().await?, serial, asked_at: now };
+        *last = Some(reading);
+        Ok(reading)
     }
 
     /// The close of `ledger`, or of the first one after it that the provider can tell about.
     pub(crate) async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
-        self.source.ledger_close(ledger).await
+        let close = self.source.ledger_close(ledger).await?;
+        if let Some(close) = close {
+            plausibility::check_not_in_future(close, self.now())?;
+        }
+        Ok(close)
     }
 
-    /// What follows `after`. `tip` must have been read from this provider before.
+    /// What follows `after`. `tip` must have been read from this provider before. An account that
+    /// the provider does not know has no payments.
     pub async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
-        self.source.page(target, after, tip).await
+        let page = self.page_if_listed(target, after, tip).await?;
+        Ok(page.unwrap_or(Page { found: Found::default(), cursor: after, is_last: true }))
+    }
+
+    /// `None` for an account that the provider does not know.
+    pub(crate) async fn page_if_listed(&self, target: &Target, after: Position, tip: &Tip) -> Result<Option<Page>> {
+        let page = match self.source.page(target, after, tip).await {
+            Err(SourceError::NotFound) if matches!(target.scope, WatchScope::Account(_)) => return Ok(None),
+            page => page?,
+        };
+        plausibility::check_times(&page.found, Some(tip.latest), self.now())?;
+        Ok(Some(page))
     }
 
     /// Pages as they happen, from `after` until the server closes the stream. RPC has none.
@@ -53,8 +123,22 @@ impl Provider {
         self.source.account(account).await
     }
 
-    pub(crate) fn resume_point(&self, checkpoint: &Checkpoint, tip: &Tip) -> Position {
-        self.source.resume_point(checkpoint, tip)
+    pub(super) fn share_among(&self, watchers: usize) {
+        self.watchers.store(watchers, Relaxed);
+    }
+
+    pub(crate) fn cadence(&self, scope: &WatchScope, poll: Duration) -> Cadence {
+        self.source.cadence(scope, self.watchers.load(Relaxed), poll)
+    }
+
+    /// When it last failed, if it has not succeeded since.
+    pub(crate) fn benched_at(&self) -> Option<Duration> {
+        self.client.backoff().benched_at()
+    }
+
+    /// Whether it is benched, and the caller is now to find out whether it works again.
+    pub(crate) fn claim_probe(&self) -> bool {
+        self.client.backoff().claim_probe(self.client.clock.monotonic())
     }
 
     /// How long it is still to be left alone.
@@ -116,62 +200,5 @@ impl Provider {
             tracing::warn!(error = why, "trying again");
             tokio::time::sleep(self.backoff_left() + Duration::from_millis(1)).await;
         }
-    }
-}
-
-/// Providers of one kind, in order of preference.
-#[derive(Clone)]
-pub struct Providers(pub Vec<Arc<Provider>>);
-
-impl Providers {
-    pub fn new(
-        kind: SourceKind,
-        places: &[ProviderUrl],
-        transport: &Arc<dyn Transport>,
-        rules: &Arc<Rules>,
-        clock: &Clock,
-        poll: Duration,
-    ) -> Self {
-        let mut providers = Vec::new();
-        for place in places {
-            let client = Arc::new(Client::new(place.clone(), transport.clone(), clock.clone()));
-            let source: Arc<dyn ChainSource> = match kind {
-                SourceKind::Horizon => Arc::new(Horizon::new(client.clone(), rules.clone(), poll / 2)),
-                SourceKind::Rpc => Arc::new(Rpc::new(client.clone(), rules.clone())),
-            };
-            providers.push(Arc::new(Provider { kind, place: place.clone(), client, source }));
-        }
-        Self(providers)
-    }
-
-    /// The time between rounds, when the settings ask for `poll`.
-    pub(crate) fn poll_interval(&self, poll: Duration) -> Duration {
-        self.0.first().map_or(poll, |provider| provider.source.poll_interval(poll))
-    }
-
-    /// How long until any of them may be asked again.
-    pub(crate) fn shortest_backoff(&self) -> Duration {
-        self.0.iter().map(|provider| provider.backoff_left()).min().unwrap_or_default()
-    }
-
-    /// For a command: those that answer, the longest history first.
-    pub async fn reachable(&self) -> Result<Vec<(Arc<Provider>, Tip)>, String> {
-        let mut working = Vec::new();
-        let mut errors = Vec::new();
-        for provider in &self.0 {
-            match provider.tip().await {
-                Ok(tip) => working.push((provider.clone(), tip)),
-                Err(error) => errors.push(provider.describe(&error)),
-            }
-        }
-
-        let Some(newest) = working.iter().map(|(_, tip)| tip.latest.at).max() else {
-            return Err(format!("no source answers: {}", errors.join("; ")));
-        };
-        working.sort_by_key(|(_, tip)| {
-            let is_far_behind = newest.since(tip.latest.at) > FAR_BEHIND;
-            (is_far_behind, tip.oldest)
-        });
-        Ok(working)
     }
 }

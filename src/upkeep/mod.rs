@@ -5,3 +5,5 @@ pub mod housekeeping;
 pub(crate) mod replay;
 pub mod rescan;
 pub(crate) mod scenario;
+mod skip;
+mod start;

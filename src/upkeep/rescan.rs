@@ -1,59 +1,22 @@
 //! Reads the chain again from a given point, and steps over a gap or a reset when told to.
 
-use std::{pin::pin, str::FromStr, sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc};
 
-use anyhow::{Context, Error, bail};
+use anyhow::{Error, bail};
 use futures_util::TryStreamExt;
 
+use super::skip::{self, Examined, Skipper};
+pub use super::{skip::Skipped, start::Start};
 use crate::{
     books::{Batch, Bookkeeper, Owners},
-    domain::{Account, CLOCK_SKEW, Checkpoint, Fault, Intent, Position, Reason, Time, Transfer, WatchedAccount},
-    merchants::Directory,
-    source::{Page, Provider, Providers, SourceError, Target, Tip},
-    store::{self, Db, IntentFilter, Signal, TransferFilter, Window},
-    watch::continuity,
+    domain::{Account, Checkpoint, Fault, Position, Reason, Time, Transfer, WatchScope, WatchedAccount},
+    source::{Page, Provider, Providers, Target, Tip},
+    store::{self, Db, TransferFilter, Window},
+    watch::continuity::Continuation,
 };
-
-/// No intent lives longer than this, so none made earlier was open during a gap.
-const LONGEST_TTL: Duration = Duration::from_hours(30 * 24);
 
 /// How many of a merchant's unreadable records one rescan looks out for. Another run takes the next.
 const MAX_PLACEHOLDERS: usize = 1000;
-
-/// A point in a chain's history.
-#[derive(Clone, Copy, Debug)]
-pub enum Start {
-    Ledger(u32),
-    Time(Time),
-}
-
-impl FromStr for Start {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().parse::<i64>() {
-            Ok(number @ 0..) => Ok(Self::Ledger(u32::try_from(number).unwrap_or(Position(number).ledger()))),
-            _ => text.parse().map(Self::Time).map_err(|why| format!("{why}, nor a ledger number")),
-        }
-    }
-}
-
-impl Start {
-    /// The place just before it, and whether the provider's history reaches back that far.
-    pub async fn locate(self, provider: &Provider, tip: &Tip) -> anyhow::Result<(Position, bool)> {
-        match self {
-            Self::Ledger(ledger) => {
-                let is_held = ledger >= tip.oldest || tip.holds_whole_history();
-                Ok((Position::before(ledger.max(tip.oldest)), is_held))
-            }
-            Self::Time(time) => {
-                let located = provider.with_retries(|| provider.find_time(time, tip)).await.map_err(Error::msg)?;
-                let is_held = located.history_starts_at.is_none_or(|start| start <= time + CLOCK_SKEW);
-                Ok((located.place, is_held))
-            }
-        }
-    }
-}
 
 pub struct Rescan<'a> {
     pub bookkeeper: &'a Bookkeeper,
@@ -69,15 +32,29 @@ pub struct Rescanned {
     pub new: usize,
 }
 
-/// A stretch of time that will never be read, and the intents that could have been paid in it.
-pub struct Skipped {
-    pub fault: Fault,
-    pub from: Time,
-    pub until: Time,
-    pub intents: Vec<Intent>,
+/// One checkpoint's rescan in progress.
+struct Rereading<'a> {
+    provider: &'a Provider,
+    tip: &'a Tip,
+    checkpoint: &'a Checkpoint,
+    after: Position,
+    owners: Arc<Owners>,
+    placeholders: Vec<Transfer>,
+    report: Rescanned,
 }
 
 impl Rescan<'_> {
+    /// Whether there is anything for `--accept-gap` to accept.
+    pub async fn is_history_missing(&self, checkpoint: &Checkpoint, providers: &Providers) -> anyhow::Result<bool> {
+        let Examined { provider, tip, continuation } = skip::examine(self.bookkeeper, checkpoint, providers).await?;
+        if matches!(continuation, Continuation::Blocked(_)) {
+            return Ok(true);
+        }
+        let Some(from) = self.from else { return Ok(false) };
+        let (_, is_held) = from.locate(&provider, &tip).await?;
+        Ok(!is_held)
+    }
+
     /// `announce` is told of a gap before it is skipped. `progress` is told the ledgers done and
     /// the ledgers in all.
     pub async fn run(
@@ -89,35 +66,81 @@ impl Rescan<'_> {
     ) -> anyhow::Result<Rescanned> {
         let scope = checkpoint.scope.clone();
         let mut accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
-        let Examined { provider, tip, fault } = examine(&checkpoint, providers).await?;
-        if let Some(fault) = fault {
-            if !self.accept_gap {
-                bail!("{}: {}", checkpoint.scope, fault.explanation());
+        let Examined { provider, tip, continuation } = skip::examine(self.bookkeeper, &checkpoint, providers).await?;
+        let skipper = Skipper { bookkeeper: self.bookkeeper };
+        // A stopped watcher is left where this source has brought it, and not on the edge of a history.
+        let mut moves_checkpoint = checkpoint.fault.is_some();
+        match continuation {
+            Continuation::From(next) => checkpoint = next,
+            Continuation::NotYet(_) => bail!("{}: the source has not reached the start of watching", checkpoint.scope),
+            Continuation::Blocked(fault @ (Fault::Gap | Fault::Reset)) if self.accept_gap => {
+                announce(&skipper.skip(&mut checkpoint, &mut accounts, fault, &provider, &tip).await?)?;
+                checkpoint = skipper.save(checkpoint, accounts.clone()).await?;
+                moves_checkpoint = true;
             }
-            announce(&self.skip(&mut checkpoint, &mut accounts, fault, &provider, &tip).await?)?;
-            checkpoint = self.save(checkpoint, accounts.clone()).await?;
+            Continuation::Blocked(fault) => bail!("{}: {}", checkpoint.scope, fault.explanation()),
         }
 
         let after = self.first_place(&checkpoint, &provider, &tip).await?;
         let accounts = self.accounts_to_read(accounts);
-        let mut placeholders = self.placeholders(accounts.clone(), after).await?;
-        let owners: Arc<Owners> = Arc::new(accounts.into_iter().collect());
-        let target = match &self.only {
-            Some(account) => Target::account(account),
-            None => Target { scope: checkpoint.scope.clone(), accounts: Arc::new(owners.watchlist()) },
+        let mut rereading = Rereading {
+            provider: &provider,
+            tip: &tip,
+            checkpoint: &checkpoint,
+            after,
+            placeholders: self.placeholders(accounts.clone(), after).await?,
+            owners: Arc::new(accounts.into_iter().collect()),
+            report: Rescanned::default(),
         };
+        let mut reached = Position::MAX;
+        for target in self.targets(&rereading) {
+            reached = reached.min(self.read(&mut rereading, &target, progress).await?);
+        }
 
-        let mut report = Rescanned::default();
+        let Rereading { report, .. } = rereading;
+        let covers_checkpoint = self.only.is_none() || checkpoint.scope != WatchScope::Network;
+        if moves_checkpoint && covers_checkpoint {
+            self.hand_back(checkpoint, reached, &provider, &tip).await?;
+        }
+        Ok(report)
+    }
+
+    /// The accounts one by one, or the checkpoint's whole scope, whichever costs less.
+    fn targets(&self, rereading: &Rereading) -> Vec<Target> {
+        let accounts = rereading.owners.watchlist();
+        let scope = rereading.checkpoint.scope.clone();
+        let ledgers = rereading.tip.latest.ledger.saturating_sub(rereading.after.ledger());
+        let is_cheaper = rereading.provider.source.is_cheaper_by_account(accounts.len(), ledgers);
+        if scope != WatchScope::Network || (self.only.is_none() && !is_cheaper) || accounts.is_empty() {
+            return vec![Target { scope, accounts: Arc::new(accounts) }];
+        }
+        let mut accounts: Vec<_> = accounts.iter().collect();
+        accounts.sort();
+        accounts.into_iter().map(Target::account).collect()
+    }
+
+    /// Gives the place reached.
+    async fn read(
+        &self,
+        rereading: &mut Rereading<'_>,
+        target: &Target,
+        progress: &dyn Fn(u32, u32),
+    ) -> anyhow::Result<Position> {
+        let Rereading { provider, tip, checkpoint, after, .. } = *rereading;
+        let is_its_own = |placeholder: &mut Transfer| target.accounts.contains(&placeholder.movement.account);
+        let mut placeholders: Vec<_> = rereading.placeholders.extract_if(.., is_its_own).collect();
+
         let mut cursor = after;
-        let mut pages = pin!(provider.pages(&target, after, &tip));
+        let mut pages = pin!(provider.pages(target, after, tip));
         while let Some(Page { found, cursor: reached, .. }) = pages.try_next().await.map_err(Error::msg)? {
             for still_unreadable in found.movements.iter().filter(|movement| !movement.is_readable()) {
                 placeholders.retain(|placeholder| placeholder.id != still_unreadable.id(placeholder.epoch));
             }
-            report.read += found.movements.len() + found.emissions.len();
+            rereading.report.read += found.movements.len() + found.emissions.len();
             let scope = checkpoint.scope.clone();
-            let batch = Batch { scope, epoch: checkpoint.epoch, owners: owners.clone(), found, advance: None };
-            report.new += self.bookkeeper.commit_batch(batch).await?.new;
+            let batch =
+                Batch { scope, epoch: checkpoint.epoch, owners: rereading.owners.clone(), found, advance: None };
+            rereading.report.new += self.bookkeeper.commit_batch(batch).await?.new;
             cursor = reached;
             progress(cursor.ledger().saturating_sub(after.ledger()), tip.latest.ledger.saturating_sub(after.ledger()));
         }
@@ -125,32 +148,37 @@ impl Rescan<'_> {
         // What could now be read and moved no money has had nothing to replace its placeholder.
         placeholders.retain(|placeholder| placeholder.movement.position <= cursor);
         self.delete(placeholders).await?;
+        Ok(cursor)
+    }
 
-        if checkpoint.fault.is_some() && target.scope == checkpoint.scope {
-            // This source had the history that the service's own lacks, and the gap is now filled.
-            restart_at(&mut checkpoint, cursor);
-            checkpoint.set_through(Some(tip.latest));
-            self.save(checkpoint, Vec::new()).await?;
+    /// Puts the checkpoint shortly before the tip, where any source has history. It proves nothing:
+    /// the watcher reads the last stretch again, and finds its own two witnesses.
+    async fn hand_back(
+        &self,
+        mut checkpoint: Checkpoint,
+        reached: Position,
+        provider: &Provider,
+        tip: &Tip,
+    ) -> anyhow::Result<()> {
+        provider.with_retries(|| provider.source.confirm(tip)).await.map_err(Error::msg)?;
+        let (recent, _) = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(provider, tip).await?;
+        checkpoint.restart_at(recent.max(reached));
+        match (Skipper { bookkeeper: self.bookkeeper }).save(checkpoint, Vec::new()).await {
+            // A running watcher has gone on by itself.
+            Err(error) if matches!(error.downcast_ref(), Some(store::Error::Fenced)) => Ok(()),
+            saved => saved.and(Ok(())),
         }
-        Ok(report)
     }
 
     /// Never later than the checkpoint stands: transfers must be stored in chain order.
     async fn first_place(&self, checkpoint: &Checkpoint, provider: &Provider, tip: &Tip) -> anyhow::Result<Position> {
-        let mut after = checkpoint.resume().max(Position::before(tip.oldest));
-        if let Some(time) = checkpoint.start_at {
-            let (place, _) = Start::Time(time).locate(provider, tip).await?;
-            after = after.min(place);
+        let Some(from) = self.from else { return Ok(checkpoint.cursor) };
+        let (place, is_held) = from.locate(provider, tip).await?;
+        if !is_held && !self.accept_gap {
+            let oldest = tip.oldest;
+            bail!("the source's history starts at ledger {oldest}, after --from; start there, or add --accept-gap");
         }
-        if let Some(from) = self.from {
-            let (place, is_held) = from.locate(provider, tip).await?;
-            if !is_held && !self.accept_gap {
-                let oldest = tip.oldest;
-                bail!("the source's history starts at ledger {oldest}, after --from; start there, or add --accept-gap");
-            }
-            after = after.min(place);
-        }
-        Ok(after)
+        Ok(place.min(checkpoint.cursor))
     }
 
     /// With `--from`, what came before an account was added counts too.
@@ -196,122 +224,4 @@ impl Rescan<'_> {
         };
         self.bookkeeper.store.write(job).await
     }
-
-    /// Moves `checkpoint` and `accounts` past the fault, without saving them.
-    async fn skip(
-        &self,
-        checkpoint: &mut Checkpoint,
-        accounts: &mut [WatchedAccount],
-        fault: Fault,
-        provider: &Provider,
-        tip: &Tip,
-    ) -> anyhow::Result<Skipped> {
-        let added = accounts.iter().map(|account| account.since).min();
-        let read_until = [checkpoint.start_at, checkpoint.through_at].into_iter().flatten().min();
-        let from = read_until.or(added).unwrap_or_default();
-        let located = provider.with_retries(|| provider.find_time(from, tip)).await.map_err(Error::msg)?;
-        let until = located.history_starts_at.unwrap_or(tip.latest.at);
-        let mut intents = Vec::new();
-        for account in accounts.iter() {
-            intents.extend(self.open_between(account, from, until).await?);
-        }
-
-        restart_at(checkpoint, located.place);
-        if fault == Fault::Reset {
-            let latest_epoch = self.bookkeeper.store.read(|db| db.epoch()).await?;
-            checkpoint.epoch = latest_epoch.max(checkpoint.epoch + 1);
-            for account in accounts {
-                account.epoch = checkpoint.epoch.max(account.epoch + 1);
-            }
-        }
-        Ok(Skipped { fault, from, until, intents })
-    }
-
-    async fn save(&self, mut checkpoint: Checkpoint, accounts: Vec<WatchedAccount>) -> anyhow::Result<Checkpoint> {
-        let saving = Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, move |directory| {
-            let db = &mut *directory.db;
-            // A stopped watcher may have noted its fault since the checkpoint was loaded, and nothing else.
-            if let Some(stored) = db.checkpoint(&checkpoint.scope)?
-                && stored.fault.is_some()
-            {
-                checkpoint.version = stored.version;
-            }
-            db.advance_checkpoint(&mut checkpoint)?;
-
-            let mut latest_epoch = db.epoch()?.max(checkpoint.epoch);
-            for account in accounts {
-                latest_epoch = latest_epoch.max(account.epoch);
-                if let Some(stored) = db.account(&account.id)? {
-                    db.save_account(&WatchedAccount { epoch: account.epoch, ..stored })?;
-                }
-            }
-            db.set_epoch(latest_epoch)?;
-            db.signal(Signal::Readers);
-            Ok(checkpoint)
-        });
-        saving.await.context("cannot move the cursor; run the command again")
-    }
-
-    async fn open_between(&self, account: &WatchedAccount, from: Time, until: Time) -> anyhow::Result<Vec<Intent>> {
-        let mut window =
-            Window { since: Some(from - LONGEST_TTL), until: Some(until + CLOCK_SKEW), after: None, limit: 1000 };
-        let was_open = |intent: &Intent| {
-            intent.account == account.id
-                && intent.expires_at >= from
-                && (intent.state.is_open() || intent.updated_at > from + CLOCK_SKEW)
-        };
-        let mut open = Vec::new();
-        loop {
-            let merchant = account.merchant.clone();
-            let part = window.clone();
-            let page = self
-                .bookkeeper
-                .store
-                .read(move |db| db.list_intents(&merchant, &IntentFilter::default(), &part))
-                .await?;
-            open.extend(page.items.into_iter().filter(was_open));
-            window.after = page.next;
-            if window.after.is_none() {
-                return Ok(open);
-            }
-        }
-    }
-}
-
-fn restart_at(checkpoint: &mut Checkpoint, place: Position) {
-    checkpoint.cursor = place;
-    checkpoint.start_at = None;
-    checkpoint.fault = None;
-    checkpoint.set_through(None);
-}
-
-struct Examined {
-    provider: Arc<Provider>,
-    tip: Tip,
-    fault: Option<Fault>,
-}
-
-/// A provider whose chain goes on from the checkpoint, or else the best one and what is wrong with it.
-async fn examine(checkpoint: &Checkpoint, providers: &Providers) -> anyhow::Result<Examined> {
-    let mut first_faulty = None;
-    for (provider, tip) in providers.reachable().await.map_err(Error::msg)? {
-        let fault = fault_of(checkpoint, &provider, &tip).await?;
-        let examined = Examined { provider, tip, fault };
-        if fault.is_none() {
-            return Ok(examined);
-        }
-        first_faulty.get_or_insert(examined);
-    }
-    first_faulty.with_context(|| format!("no source is set for {}", checkpoint.scope.abbreviated()))
-}
-
-async fn fault_of(checkpoint: &Checkpoint, provider: &Provider, tip: &Tip) -> anyhow::Result<Option<Fault>> {
-    match continuity::check(provider, checkpoint, tip, false).await {
-        Ok(()) => {}
-        Err(SourceError::Fault(fault)) => return Ok(Some(fault)),
-        Err(error) => bail!(provider.describe(&error)),
-    }
-    let Some(start_at) = checkpoint.start_at else { return Ok(None) };
-    let (_, is_held) = Start::Time(start_at).locate(provider, tip).await?;
-    Ok(if is_held { None } else { Some(Fault::Gap) })
 }

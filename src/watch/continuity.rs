@@ -1,119 +1,301 @@
-//! Whether a provider's chain goes on from a checkpoint, or there is a gap or a reset between them.
+//! Whether a provider's chain goes on from a checkpoint.
+//!
+//! Where the two do not fit, either may be wrong. The provider's tip must first hold up under another
+//! question. Then the stored transfers decide: if the provider still has them, it is our chain, and the
+//! checkpoint was damaged by some wrong reply and is repaired. Only if they are gone was there a reset.
 
+use std::time::Duration;
+
+pub use super::round::ReadError;
+use super::{
+    evidence::{self, Evidence},
+    starting_point,
+};
 use crate::{
-    domain::{Checkpoint, Fault, LedgerClose},
-    source::{Provider, Result, SourceError, Tip},
+    books::Bookkeeper,
+    domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Position, Time},
+    source::{self, Provider, SourceError, Tip, plausibility::NEAR_LEDGERS},
 };
 
-/// The tip of a chain this many ledgers on no longer shows whether it is the same chain.
-const UNSEEN_LEDGERS: u32 = 30;
+/// A gap, a reset or a wrong network is believed only when so many rounds in a row have found it.
+pub const ROUNDS_TO_BELIEVE: u32 = 3;
+/// How many stored transactions the provider is asked for.
+const TRANSACTIONS_ASKED: usize = 3;
+/// Two close times this near each other are one ledger's, once told wrongly. No new chain would come so close.
+const SLIP: Duration = Duration::from_mins(10);
+/// How much earlier than a wrong proof a repair starts. The proof's time may have been wrong too.
+const REPAIR_REWIND: Duration = Duration::from_hours(1);
 
-/// `is_familiar` says that this provider brought the checkpoint to where it stands, which spares a request.
-pub async fn check(provider: &Provider, checkpoint: &Checkpoint, tip: &Tip, is_familiar: bool) -> Result<()> {
-    let their_close = match ledger_to_compare(checkpoint, tip, is_familiar) {
-        Some(ledger) => provider.ledger_close(ledger).await?,
-        None => None,
+/// What a watcher has had to do with a provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Acquaintance {
+    /// The last round read from it, and succeeded.
+    Current,
+    /// It was the last to be read from, but something has failed since.
+    LastUsed,
+    /// Another provider was the last to be read from.
+    Replacement,
+    /// The checkpoint comes from the database, so who read it last is not known.
+    Unknown,
+}
+
+pub enum Continuation {
+    /// Paging goes on from this checkpoint, which may have been placed, rewound or repaired.
+    From(Checkpoint),
+    /// The provider's chain has not reached the time at which reading starts.
+    NotYet(Checkpoint),
+    Blocked(Fault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Misfit {
+    /// The provider's ledgers and our proof cannot be on one chain.
+    Contradiction,
+    CursorPastTip,
+    Gap,
+}
+
+pub async fn examine(
+    bookkeeper: &Bookkeeper,
+    provider: &Provider,
+    tip: &Tip,
+    checkpoint: &Checkpoint,
+    acquaintance: Acquaintance,
+) -> Result<Continuation, ReadError> {
+    let now = bookkeeper.clock.now();
+    let their_close = close_of_our_ledger(provider, checkpoint, tip, acquaintance == Acquaintance::Current).await?;
+    let misfit = match misfit_between(checkpoint, tip, their_close, now) {
+        None => return Ok(starting_point::find(provider, tip, checkpoint, acquaintance, &bookkeeper.rules).await?),
+        Some(Misfit::Gap) => return Ok(Continuation::Blocked(Fault::Gap)),
+        Some(misfit) => misfit,
     };
-    match fault_between(checkpoint, tip, their_close) {
-        Some(fault) => Err(SourceError::Fault(fault)),
-        None => Ok(()),
+
+    provider.source.confirm(tip).await?;
+    let scope = checkpoint.scope.clone();
+    let evidence = bookkeeper.store.read(move |db| evidence::of_scope(db, &scope)).await?;
+    let inquiry = Inquiry { provider, tip, checkpoint, their_close, evidence, now };
+    if misfit == Misfit::Contradiction && !inquiry.is_our_chain().await? {
+        return Ok(Continuation::Blocked(Fault::Reset));
+    }
+    Ok(inquiry.repair(bookkeeper.rules.rewind()).await?)
+}
+
+/// The comparison of ledgers alone, which suspects a reset but cannot prove one.
+pub async fn check_by_ledgers(
+    provider: &Provider,
+    checkpoint: &Checkpoint,
+    tip: &Tip,
+    is_current: bool,
+) -> source::Result<()> {
+    let their_close = close_of_our_ledger(provider, checkpoint, tip, is_current).await?;
+    match misfit_between(checkpoint, tip, their_close, tip.latest.at) {
+        Some(Misfit::Contradiction) => Err(SourceError::Fault(Fault::Reset)),
+        Some(Misfit::Gap) => Err(SourceError::Fault(Fault::Gap)),
+        Some(Misfit::CursorPastTip) | None => Ok(()),
     }
 }
 
-/// The last ledger read, if it is worth asking the provider when that closed.
-fn ledger_to_compare(checkpoint: &Checkpoint, tip: &Tip, is_familiar: bool) -> Option<u32> {
-    let ledger = checkpoint.through()?.ledger;
-    let has_moved_far = tip.latest.ledger > ledger.saturating_add(UNSEEN_LEDGERS);
-    let is_in_doubt = !is_familiar || has_moved_far || checkpoint.fault == Some(Fault::Reset);
-    (is_in_doubt && tip.holds(ledger)).then_some(ledger)
+/// The provider's word on the last ledger read. It is not asked while it has been with us all along.
+async fn close_of_our_ledger(
+    provider: &Provider,
+    checkpoint: &Checkpoint,
+    tip: &Tip,
+    is_current: bool,
+) -> source::Result<Option<LedgerClose>> {
+    let Some(LedgerClose { ledger, .. }) = checkpoint.through() else { return Ok(None) };
+    let has_moved_far = tip.latest.ledger > ledger.saturating_add(NEAR_LEDGERS);
+    let is_in_doubt = !is_current || has_moved_far || checkpoint.fault == Some(Fault::Reset);
+    if !is_in_doubt || !tip.holds(ledger) {
+        return Ok(None);
+    }
+    provider.ledger_close(ledger).await
 }
 
-/// `their_close` is the provider's word on the last ledger read.
-fn fault_between(checkpoint: &Checkpoint, tip: &Tip, their_close: Option<LedgerClose>) -> Option<Fault> {
+fn misfit_between(checkpoint: &Checkpoint, tip: &Tip, their_close: Option<LedgerClose>, now: Time) -> Option<Misfit> {
     if let Some(through) = checkpoint.through() {
-        let oldest = tip.oldest_at.map(|at| LedgerClose { ledger: tip.oldest, at });
-        let mut their_closes = [Some(tip.latest), oldest, their_close].into_iter().flatten();
-        if their_closes.any(|close| close.contradicts(through)) {
-            return Some(Fault::Reset);
+        let mut their_closes = [Some(tip.latest), oldest_close(tip), their_close].into_iter().flatten();
+        let is_contradicted = their_closes.any(|close| close.contradicts(through));
+        // A new chain outgrows the old one in time, so a stored reset ends only on evidence.
+        let is_still_reset = checkpoint.fault == Some(Fault::Reset) && their_close != Some(through);
+        let is_in_future = through.at > now + CLOCK_SKEW && is_fresh(tip, now);
+        if is_contradicted || is_still_reset || is_in_future {
+            return Some(Misfit::Contradiction);
         }
-        // A new chain outgrows the old one in time, so only the very ledger that we read ends a reset.
-        if checkpoint.fault == Some(Fault::Reset) && their_close != Some(through) {
-            return Some(Fault::Reset);
-        }
+    }
+    // A provider that is merely behind has a tip before our cursor too, but an old one.
+    if is_fresh(tip, now) && checkpoint.place().is_some_and(|cursor| is_past(cursor, tip)) {
+        return Some(Misfit::CursorPastTip);
     }
     if checkpoint.first_unread() < tip.oldest && !tip.holds_whole_history() {
-        return Some(Fault::Gap);
+        return Some(Misfit::Gap);
     }
     None
+}
+
+fn oldest_close(tip: &Tip) -> Option<LedgerClose> {
+    tip.oldest_at.map(|at| LedgerClose { ledger: tip.oldest, at })
+}
+
+/// Whether the tip and this machine's clock vouch for each other.
+pub(super) fn is_fresh(tip: &Tip, now: Time) -> bool {
+    now.since(tip.latest.at) <= CLOCK_SKEW
+}
+
+fn is_past(place: Position, tip: &Tip) -> bool {
+    place.ledger() > tip.latest.ledger.saturating_add(NEAR_LEDGERS)
+}
+
+/// All that is known about a misfit.
+struct Inquiry<'a> {
+    provider: &'a Provider,
+    tip: &'a Tip,
+    checkpoint: &'a Checkpoint,
+    their_close: Option<LedgerClose>,
+    evidence: Evidence,
+    now: Time,
+}
+
+impl Inquiry<'_> {
+    async fn is_our_chain(&self) -> source::Result<bool> {
+        let mut is_any_gone = false;
+        for movement in self.evidence.movements.iter().take(TRANSACTIONS_ASKED) {
+            let Some(hash) = &movement.tx_hash else { continue };
+            if self.provider.source.has_transaction(hash).await? {
+                return Ok(true);
+            }
+            let should_have_it =
+                movement.position.ledger() >= self.tip.oldest && movement.closed_at <= self.tip.latest.at;
+            if should_have_it {
+                is_any_gone = true;
+            }
+        }
+        if is_any_gone {
+            return Ok(false);
+        }
+        self.is_our_chain_by_ledgers().await
+    }
+
+    /// With no transfer to ask for, the question is whether its chain was there when we read ours.
+    async fn is_our_chain_by_ledgers(&self) -> source::Result<bool> {
+        let Some(through) = self.checkpoint.through() else { return Ok(true) };
+        if through.at > self.now + CLOCK_SKEW {
+            return Ok(true);
+        }
+        if let Some(close) = self.their_close {
+            return Ok(close.at.max(through.at).since(close.at.min(through.at)) <= SLIP);
+        }
+        if let Some(oldest) = oldest_close(self.tip)
+            && self.tip.holds(through.ledger)
+        {
+            return Ok(!oldest.contradicts(through));
+        }
+        let Some(cursor) = self.checkpoint.place().filter(|cursor| self.tip.holds(cursor.ledger())) else {
+            return Ok(false);
+        };
+        let close = self.provider.ledger_close(cursor.ledger()).await?;
+        Ok(close.is_some_and(|close| close.at <= through.at))
+    }
+
+    /// Goes back to before the damage. Reading twice is harmless.
+    async fn repair(&self, rewind: Duration) -> source::Result<Continuation> {
+        let proved = [self.checkpoint.through_at, self.their_close.map(|close| close.at), Some(self.now)];
+        let proved_until = proved.into_iter().flatten().min().unwrap_or(self.now);
+        let mut start = proved_until - rewind - REPAIR_REWIND;
+        if let Some(jump) = self.time_of_jump() {
+            start = start.min(jump - rewind);
+        }
+        if let Some(start_at) = self.checkpoint.start_at {
+            start = start.min(start_at);
+        }
+
+        let located = self.provider.find_time(start, self.tip).await?;
+        let mut place = located.place;
+        if let Some(history) = located.history_starts_at {
+            if history > proved_until + CLOCK_SKEW {
+                return Ok(Continuation::Blocked(Fault::Gap));
+            }
+            place = self.provider.earliest_lasting_place().await?;
+        }
+        if self.tip.holds(self.checkpoint.cursor.ledger()) {
+            place = place.min(self.checkpoint.cursor);
+        }
+
+        let ledger = place.next_ledger();
+        tracing::warn!(reader = %self.checkpoint.scope, ledger, "the stored place was wrong; reading again from here");
+        let mut repaired = self.checkpoint.clone();
+        repaired.restart_at(place);
+        Ok(Continuation::From(repaired))
+    }
+
+    /// For a cursor past the tip, a time at or before the reply that put it there.
+    fn time_of_jump(&self) -> Option<Time> {
+        let cursor = self.checkpoint.place()?;
+        if !is_past(cursor, self.tip) {
+            return None;
+        }
+        let misplaced = self.evidence.movements.iter().filter(|movement| is_past(movement.position, self.tip));
+        let jumped_at = misplaced.map(|movement| movement.closed_at).min();
+        // A contract has no account to date from, and is read again from as far back as there is.
+        Some(jumped_at.or(self.evidence.since).unwrap_or(Time::EPOCH))
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{Position, Time, WatchScope};
+    use crate::domain::WatchScope;
 
     fn close(ledger: u32, secs: i64) -> LedgerClose {
         LedgerClose { ledger, at: Time::from_secs(secs) }
     }
 
+    #[derive(Clone, Copy)]
     struct Case {
-        name: &'static str,
+        cursor: u32,
+        through: LedgerClose,
         stored_fault: Option<Fault>,
         latest: LedgerClose,
         oldest: u32,
         their_close: Option<LedgerClose>,
-        expected: Option<Fault>,
     }
 
-    /// In each case we have read through ledger 1000, which closed at second 5000.
+    /// The time is second 5055 in each case.
     #[test]
-    fn a_provider_continues_our_chain_or_does_not() {
+    fn a_provider_fits_the_checkpoint_or_does_not() {
+        use Misfit::{Contradiction, CursorPastTip, Gap};
         let usual = Case {
-            name: "",
+            cursor: 700,
+            through: close(1000, 5000),
             stored_fault: None,
             latest: close(1010, 5050),
             oldest: 500,
             their_close: None,
-            expected: None,
         };
+        let reset = Case { stored_fault: Some(Fault::Reset), ..usual };
         let cases = [
-            Case { name: "it has moved on", ..usual },
-            Case { name: "it is frozen at our ledger", latest: close(1000, 5000), ..usual },
-            Case { name: "it lags", latest: close(900, 4500), ..usual },
-            Case { name: "its history starts at our next ledger", oldest: 1001, ..usual },
-            Case { name: "its history starts one later", oldest: 1002, expected: Some(Fault::Gap), ..usual },
-            Case {
-                name: "an earlier ledger closed later",
-                latest: close(900, 5050),
-                expected: Some(Fault::Reset),
-                ..usual
-            },
-            Case {
-                name: "our ledger closed at another time",
-                their_close: Some(close(1000, 5001)),
-                expected: Some(Fault::Reset),
-                ..usual
-            },
-            Case {
-                name: "a reset stays without proof",
-                stored_fault: Some(Fault::Reset),
-                expected: Some(Fault::Reset),
-                ..usual
-            },
-            Case {
-                name: "our very ledger ends a reset",
-                stored_fault: Some(Fault::Reset),
-                their_close: Some(close(1000, 5000)),
-                ..usual
-            },
+            ("it has moved on", usual, None),
+            ("it is frozen at our ledger", Case { latest: close(1000, 5000), ..usual }, None),
+            ("it lags behind our cursor", Case { cursor: 1000, latest: close(900, 4500), ..usual }, None),
+            ("its history starts at our next ledger", Case { oldest: 1001, ..usual }, None),
+            ("its history starts one later", Case { oldest: 1002, ..usual }, Some(Gap)),
+            ("an earlier ledger closed later", Case { latest: close(900, 5050), ..usual }, Some(Contradiction)),
+            (
+                "our ledger has another time",
+                Case { their_close: Some(close(1000, 5001)), ..usual },
+                Some(Contradiction),
+            ),
+            ("our proof is of the future", Case { through: close(9000, 99_000), ..usual }, Some(Contradiction)),
+            ("our cursor is far past its tip", Case { cursor: 9000, ..usual }, Some(CursorPastTip)),
+            ("a stored reset stays without evidence", reset, Some(Contradiction)),
+            ("our very ledger ends a reset", Case { their_close: Some(close(1000, 5000)), ..reset }, None),
         ];
-        for case in cases {
+        for (name, case, expected) in cases {
             let mut checkpoint = Checkpoint::starting_at(WatchScope::Network, Time::EPOCH, 0, Time::EPOCH);
-            checkpoint.cursor = Position::end_of(700);
+            checkpoint.restart_at(Position::end_of(case.cursor));
             checkpoint.fault = case.stored_fault;
-            checkpoint.set_through(Some(close(1000, 5000)));
+            checkpoint.set_through(Some(case.through));
             let tip = Tip { latest: case.latest, oldest: case.oldest, oldest_at: None };
-            assert_eq!(fault_between(&checkpoint, &tip, case.their_close), case.expected, "{}", case.name);
+            assert_eq!(misfit_between(&checkpoint, &tip, case.their_close, Time::from_secs(5055)), expected, "{name}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The event stream, which brings payments at once between rounds.
 //!
-//! It is only ever a short cut. Whatever it misses, the next round's paging finds.
+//! It is only ever a short cut, and never moves the stored cursor. The next round pages over the same
+//! records, and finds whatever the stream has missed.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,6 +21,8 @@ pub(super) struct LiveStream {
     /// Connections in a row that failed before they brought anything.
     failures: u32,
     reopen_at: Instant,
+    /// The last record that it brought. After a failure it starts from the stored cursor again.
+    reached: Option<Position>,
 }
 
 struct Connection {
@@ -30,11 +33,22 @@ struct Connection {
 
 impl LiveStream {
     pub fn new() -> Self {
-        Self { connection: None, failures: 0, reopen_at: Instant::now() }
+        Self { connection: None, failures: 0, reopen_at: Instant::now(), reached: None }
     }
 
     pub fn close(&mut self) {
         self.connection = None;
+        self.reached = None;
+    }
+
+    /// Gives up a connection that has failed, or whose records cannot be right.
+    pub fn fail(&mut self, provider: &Provider, target: &Target, error: &SourceError) {
+        // Only a request limit concerns the provider as a whole: its paging may work without its streams.
+        if error.is_request_limit() {
+            provider.failed(error);
+        }
+        tracing::debug!(reader = %target.scope, error = provider.describe(error), "the stream failed");
+        self.reopen_after_failure(provider);
     }
 
     /// Waits for records past `cursor`, connecting as often as it takes. With a provider that has
@@ -42,19 +56,17 @@ impl LiveStream {
     pub async fn next_page(&mut self, provider: &Arc<Provider>, target: &Target, cursor: Position) -> Page {
         loop {
             let Some(connection) = &mut self.connection else {
-                self.open(provider, target, cursor).await;
+                self.open(provider, target, cursor.max(self.reached.unwrap_or(cursor))).await;
                 continue;
             };
             match connection.pages.next().await {
-                Some(Ok(page)) if page.cursor > cursor => {
+                Some(Ok(page)) if page.cursor <= cursor => {}
+                Some(Ok(page)) => {
                     connection.has_delivered = true;
+                    self.reached = Some(page.cursor);
                     return page;
                 }
-                Some(Ok(_already_paged)) => {}
-                Some(Err(error)) => {
-                    report(provider, target, &error);
-                    self.reopen_after_failure(provider);
-                }
+                Some(Err(error)) => self.fail(provider, target, &error),
                 None if connection.has_delivered || connection.opened_at.elapsed() >= BRIEF_STREAM => {
                     self.failures = 0;
                     self.reopen_in(provider.backoff_left());
@@ -77,6 +89,7 @@ impl LiveStream {
             self.failures = 0;
         }
         self.failures = self.failures.saturating_add(1);
+        self.reached = None;
         self.reopen_in(backoff(self.failures).max(provider.backoff_left()));
     }
 
@@ -84,12 +97,4 @@ impl LiveStream {
         self.connection = None;
         self.reopen_at = Instant::now() + wait;
     }
-}
-
-/// Only a request limit concerns the provider as a whole: its paging may work without its streams.
-fn report(provider: &Provider, target: &Target, error: &SourceError) {
-    if error.is_request_limit() {
-        provider.failed(error);
-    }
-    tracing::debug!(reader = %target.scope, error = provider.describe(error), "the stream failed");
 }

@@ -9,14 +9,19 @@
 //! - Its *cursor* is the last record that reading has passed. A quiet account's cursor is long ago.
 //! - Its *through* is the last ledger that is proved to be wholly read. Expiry and `/ready` go by that.
 
+mod by_account;
+mod clock_repair;
 pub mod continuity;
+mod evidence;
 mod failover;
 mod health;
 mod live_stream;
 pub mod planner;
 mod progress;
+mod proof;
 mod readiness;
 mod round;
+mod starting_point;
 mod supervisor;
 mod trustlines;
 mod watcher;

@@ -8,14 +8,61 @@ use std::time::Duration;
 
 use crate::{
     clock::Clock,
-    domain::{Checkpoint, Fault, Time, WatchScope, WatchedAccount},
+    domain::{Checkpoint, Fault, Rules, Time, WatchScope, WatchedAccount},
+    source::Providers,
     store::{Db, Result, Signal, Store},
 };
 
-/// About as many streams as a public Horizon's request limit carries.
-const FEW: usize = 3;
 /// A newcomer first catches up alone, and joins when this close, so it sets nobody far back.
 const CLOSE_ENOUGH: Duration = Duration::from_secs(30);
+
+/// What the source and the settings mean for the checkpoints.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// Up to this many accounts have a checkpoint each.
+    few: usize,
+    pub(crate) rewind: Duration,
+}
+
+/// For Horizon, at the default settings.
+impl Default for Plan {
+    fn default() -> Self {
+        Self { few: 10, rewind: Duration::from_secs(25) }
+    }
+}
+
+impl Plan {
+    pub fn new(providers: &Providers, rules: &Rules) -> Self {
+        Self { few: providers.most_own_checkpoints().unwrap_or(Self::default().few), rewind: rules.rewind() }
+    }
+
+    /// The caller holds the directory's lock.
+    pub fn apply(self, db: &mut Db, now: Time) -> Result<()> {
+        let checkpoints = db.lock_checkpoints()?;
+        let version = Checkpoint::first_version(now);
+        match needed(db, checkpoints, self.few)? {
+            None => return Ok(()),
+            Some(Change::Split(network)) => split(db, &network, version)?,
+            Some(Change::Merge { network: Some(mut network), joining }) => {
+                merge(db, &mut network, &joining, self.rewind)?;
+                db.advance_checkpoint(&mut network)?;
+            }
+            Some(Change::Merge { network: None, joining }) => {
+                let mut network = Checkpoint { scope: WatchScope::Network, version, ..joining[0].clone() };
+                merge(db, &mut network, &joining, self.rewind)?;
+                db.insert_checkpoint(&network)?;
+            }
+        }
+        db.signal(Signal::Readers);
+        Ok(())
+    }
+
+    /// Whether there is anything to do; it needs no lock.
+    fn is_due(self, db: &mut Db) -> Result<bool> {
+        let checkpoints = db.checkpoints()?;
+        Ok(needed(db, checkpoints, self.few)?.is_some())
+    }
+}
 
 enum Change {
     /// Each of the network checkpoint's accounts gets its own again.
@@ -26,19 +73,19 @@ enum Change {
     },
 }
 
-fn needed(db: &mut Db, checkpoints: Vec<Checkpoint>) -> Result<Option<Change>> {
+fn needed(db: &mut Db, checkpoints: Vec<Checkpoint>, few: usize) -> Result<Option<Change>> {
     let network = checkpoints.iter().find(|checkpoint| checkpoint.scope == WatchScope::Network).cloned();
-    if db.count_watched(FEW + 1)? <= FEW {
+    if db.count_watched(few + 1)? <= few {
         return Ok(network.map(Change::Split));
     }
-    let joining = ready_to_join(checkpoints, network.as_ref());
+    let joining = ready_to_join(checkpoints, network.as_ref(), few);
     if joining.is_empty() {
         return Ok(None);
     }
     Ok(Some(Change::Merge { network, joining }))
 }
 
-fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>) -> Vec<Checkpoint> {
+fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>, few: usize) -> Vec<Checkpoint> {
     if network.is_some_and(needs_an_operator) {
         return Vec::new();
     }
@@ -47,7 +94,7 @@ fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>)
         return Vec::new();
     }
     // A few newcomers each catch up alone first. More than that would cost too many requests, and join now.
-    if checkpoints.len() <= FEW {
+    if checkpoints.len() <= few {
         checkpoints.retain(|own| network.is_some_and(|network| are_close(own, network)));
     }
     checkpoints
@@ -71,45 +118,24 @@ fn are_close(one: &Checkpoint, other: &Checkpoint) -> bool {
     }
 }
 
-/// Fits the checkpoints to the accounts, if they do not fit already.
+/// [`replan_for`] the default plan.
 pub async fn replan(store: &Store, clock: &Clock) -> Result<()> {
-    if !store.read(is_due).await? {
+    replan_for(store, clock, &Plan::default()).await
+}
+
+/// Fits the checkpoints to the accounts, if they do not fit already.
+pub async fn replan_for(store: &Store, clock: &Clock, plan: &Plan) -> Result<()> {
+    let plan = *plan;
+    if !store.read(move |db| plan.is_due(db)).await? {
         return Ok(());
     }
     let now = clock.now();
     store
         .write(move |db| {
             db.lock_directory()?;
-            plan(db, now)
+            plan.apply(db, now)
         })
         .await
-}
-
-/// Whether [`plan`] has anything to do; it needs no lock.
-fn is_due(db: &mut Db) -> Result<bool> {
-    let checkpoints = db.checkpoints()?;
-    Ok(needed(db, checkpoints)?.is_some())
-}
-
-/// The caller holds the directory's lock.
-pub fn plan(db: &mut Db, now: Time) -> Result<()> {
-    let checkpoints = db.lock_checkpoints()?;
-    let version = Checkpoint::first_version(now);
-    match needed(db, checkpoints)? {
-        None => return Ok(()),
-        Some(Change::Split(network)) => split(db, &network, version)?,
-        Some(Change::Merge { network: Some(mut network), joining }) => {
-            merge(db, &mut network, &joining)?;
-            db.advance_checkpoint(&mut network)?;
-        }
-        Some(Change::Merge { network: None, joining }) => {
-            let mut network = Checkpoint { scope: WatchScope::Network, version, ..joining[0].clone() };
-            merge(db, &mut network, &joining)?;
-            db.insert_checkpoint(&network)?;
-        }
-    }
-    db.signal(Signal::Readers);
-    Ok(())
 }
 
 fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {
@@ -121,9 +147,9 @@ fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {
     db.delete_checkpoint(&WatchScope::Network)
 }
 
-fn merge(db: &mut Db, network: &mut Checkpoint, joining: &[Checkpoint]) -> Result<()> {
+fn merge(db: &mut Db, network: &mut Checkpoint, joining: &[Checkpoint], rewind: Duration) -> Result<()> {
     for checkpoint in joining {
-        network.absorb(checkpoint);
+        network.merge(checkpoint, rewind);
         db.move_accounts(&checkpoint.scope, &WatchScope::Network)?;
         db.delete_checkpoint(&checkpoint.scope)?;
     }

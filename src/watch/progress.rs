@@ -2,20 +2,29 @@
 
 use std::sync::Arc;
 
+use super::{
+    by_account::CatchUp,
+    proof::Pass,
+    round::{Known, Listings},
+};
 use crate::{
     books::{Batch, Bookkeeper, Owners},
-    domain::{Checkpoint, WatchScope},
+    domain::{Checkpoint, Time, WatchScope},
     source::{Found, Target},
     store::Result,
 };
 
 /// A checkpoint and its accounts, from one view of the database. The checkpoint's version guards
-/// both: if anyone else has changed either, the next commit is refused.
+/// both: if anyone else has changed either, the next commit is refused, and all of this is dropped.
 pub(super) struct Progress {
     pub bookkeeper: Bookkeeper,
     pub checkpoint: Checkpoint,
     pub target: Target,
+    pub last_pass: Option<Pass>,
+    pub catch_up: Option<CatchUp>,
     owners: Arc<Owners>,
+    latest_since: Option<Time>,
+    listings: Arc<Listings>,
 }
 
 impl Progress {
@@ -24,9 +33,51 @@ impl Progress {
         let wanted = scope.clone();
         let loading = bookkeeper.store.read(move |db| Ok((db.checkpoint(&wanted)?, db.accounts_of(&wanted)?)));
         let (Some(checkpoint), accounts) = loading.await? else { return Ok(None) };
+        let latest_since = accounts.iter().map(|account| account.since).max();
         let owners: Owners = accounts.into_iter().collect();
-        let target = Target { scope: scope.clone(), accounts: Arc::new(owners.watchlist()) };
-        Ok(Some(Self { bookkeeper: bookkeeper.clone(), checkpoint, target, owners: Arc::new(owners) }))
+        Ok(Some(Self {
+            bookkeeper: bookkeeper.clone(),
+            checkpoint,
+            target: Target { scope: scope.clone(), accounts: Arc::new(owners.watchlist()) },
+            last_pass: None,
+            catch_up: None,
+            owners: Arc::new(owners),
+            latest_since,
+            listings: Arc::default(),
+        }))
+    }
+
+    /// The latest time from which anything of it is to be read.
+    pub fn latest_start(&self) -> Option<Time> {
+        self.latest_since.max(self.checkpoint.start_at)
+    }
+
+    pub fn known(&self) -> Known {
+        Known {
+            bookkeeper: self.bookkeeper.clone(),
+            through: self.checkpoint.through(),
+            listings: self.listings.clone(),
+        }
+    }
+
+    /// Stores the checkpoint as a continuity check has left it, if that differs.
+    pub async fn move_to(&mut self, next: Checkpoint) -> Result<()> {
+        if next == self.checkpoint {
+            return Ok(());
+        }
+        if next.cursor != self.checkpoint.cursor {
+            self.catch_up = None;
+        }
+        // Passes that were made before the proof was given up cannot stand for it.
+        if next.through().is_none() {
+            self.last_pass = None;
+        }
+        self.commit(Found::default(), next).await
+    }
+
+    /// Stores what was found, and leaves the cursor where it is.
+    pub async fn commit_in_place(&mut self, found: Found) -> Result<()> {
+        self.commit(found, self.checkpoint.clone()).await
     }
 
     /// Stores what was found together with `next`, the checkpoint after it.

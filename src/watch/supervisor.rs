@@ -6,8 +6,17 @@ use futures_util::future::BoxFuture;
 use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Health, Watcher, planner, watcher::checkpoints_may_have_changed};
-use crate::{books::Bookkeeper, domain::WatchScope, source::Providers, store::Result};
+use super::{
+    Health, Watcher,
+    planner::{self, Plan},
+    watcher::checkpoints_may_have_changed,
+};
+use crate::{
+    books::Bookkeeper,
+    domain::{Checkpoint, WatchScope},
+    source::Providers,
+    store::Result,
+};
 
 /// The lease only spares the providers duplicate requests. Should two replicas watch at once,
 /// the checkpoint's version lets just one of them commit.
@@ -98,13 +107,24 @@ impl Supervisor {
         }
 
         let store = &self.bookkeeper.store;
-        planner::replan(store, &self.bookkeeper.clock).await?;
-        for checkpoint in store.read(|db| db.checkpoints()).await? {
+        let plan = Plan::new(&self.payments, &self.bookkeeper.rules);
+        planner::replan_for(store, &self.bookkeeper.clock, &plan).await?;
+        let checkpoints = store.read(|db| db.checkpoints()).await?;
+        self.divide_request_limits(&checkpoints);
+        for checkpoint in checkpoints {
             if !duties.watched.contains(&checkpoint.scope) {
                 self.start_watcher(checkpoint.scope, duties);
             }
         }
         Ok(())
+    }
+
+    /// With RPC as the source, payments and contracts have the same providers.
+    fn divide_request_limits(&self, checkpoints: &[Checkpoint]) {
+        let used: Vec<_> = checkpoints.iter().filter_map(|checkpoint| self.providers_for(&checkpoint.scope)).collect();
+        for providers in [&self.payments, &self.contracts] {
+            providers.share_among(used.iter().filter(|other| other.are_the_same_as(providers)).count());
+        }
     }
 
     async fn hold_lease(&self, holder: &str) -> Result<bool> {
@@ -119,7 +139,7 @@ impl Supervisor {
     fn start_watcher(&self, scope: WatchScope, duties: &mut Duties) {
         let Some(providers) = self.providers_for(&scope) else { return };
         let watcher = Watcher::new(self.bookkeeper.clone(), providers.clone(), scope.clone());
-        let running = watcher.run(providers.poll_interval(self.poll), self.health.clone());
+        let running = watcher.run(self.poll, self.health.clone());
         duties.watched.insert(scope.clone());
         duties.tasks.spawn(async move {
             running.await;

@@ -1,10 +1,10 @@
 //! The task that moves one checkpoint along the chain.
 //!
 //! It works in rounds. A round picks a provider (`failover.rs`), asks for its latest ledger, checks
-//! that its chain continues ours (`continuity.rs`), and pages to the end (`round.rs`). That proves
-//! the ledger read, and only such proof lets an intent expire. Between rounds the event stream
-//! brings payments at once (`live_stream.rs`). Both go on from the stored cursor, which moves only
-//! in the commit that stores what it has passed (`progress.rs`).
+//! that its chain continues ours (`continuity.rs`), and pages to the end (`round.rs`). Two such passes
+//! prove a ledger read (`proof.rs`), and only that proof lets an intent expire. The cursor moves only
+//! in the commit that stores what it has passed (`progress.rs`). Between rounds the event stream brings
+//! payments at once (`live_stream.rs`).
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,20 +16,25 @@ use tokio::{
 
 use super::{
     Health, Trouble,
-    failover::{Chosen, Failover, NoProvider},
+    continuity::{Acquaintance, ROUNDS_TO_BELIEVE},
+    failover::{Choice, Chosen, Failover},
     live_stream::LiveStream,
     progress::Progress,
-    round::{self, PagingError},
+    round::{self, ReadError},
 };
 use crate::{
     books::Bookkeeper,
     domain::{Fault, WatchScope},
-    source::{Found, Page, Providers, SourceError, backoff},
+    source::{Cadence, Found, Page, Providers, SourceError, backoff, plausibility},
     store::{self, Signal},
 };
 
-/// Timers may fire a little early by the wall clock, which would meet the end of a back-off.
+/// Timers may fire a little early, which would meet the end of a back-off.
 const TIMER_SLACK: Duration = Duration::from_millis(1);
+/// The most passes in one round. A second gives the first its witness, and a third settles a disagreement.
+const MOST_PASSES: usize = 3;
+/// The longest time between the rounds that find out whether a fault lasts.
+const SECOND_LOOK: Duration = Duration::from_secs(2);
 
 pub struct Watcher {
     bookkeeper: Bookkeeper,
@@ -38,6 +43,15 @@ pub struct Watcher {
     /// `None` when the checkpoint has to be read from the database again.
     progress: Option<Progress>,
     stream: LiveStream,
+    is_streaming: bool,
+    suspicion: Option<Suspicion>,
+}
+
+/// A fault that the latest rounds have found.
+#[derive(Clone, Copy)]
+struct Suspicion {
+    fault: Fault,
+    rounds: u32,
 }
 
 /// What ends a wait between rounds.
@@ -49,8 +63,15 @@ enum Wake {
 
 impl Watcher {
     pub fn new(bookkeeper: Bookkeeper, providers: Providers, scope: WatchScope) -> Self {
-        let failover = Failover { providers, current: None };
-        Self { bookkeeper, scope, failover, progress: None, stream: LiveStream::new() }
+        Self {
+            bookkeeper,
+            scope,
+            failover: Failover::new(providers),
+            progress: None,
+            stream: LiveStream::new(),
+            is_streaming: false,
+            suspicion: None,
+        }
     }
 
     /// Returns only when its checkpoint has been removed.
@@ -63,7 +84,7 @@ impl Watcher {
                 Ok(()) => {
                     failures = 0;
                     health.clear(&self.scope);
-                    poll
+                    self.after_good_round(poll)
                 }
                 Err(Trouble::Gone) => {
                     health.clear(&self.scope);
@@ -85,55 +106,107 @@ impl Watcher {
         }
     }
 
+    /// Gives the time until the next round.
+    fn after_good_round(&mut self, poll: Duration) -> Duration {
+        let (Some(provider), Some(progress)) = (self.failover.current(), &self.progress) else { return poll };
+        let Cadence { between_rounds, streams } = provider.cadence(&self.scope, poll);
+        self.failover.probe_benched(&progress.target, progress.checkpoint.cursor);
+        self.is_streaming = streams;
+        if !streams {
+            self.stream.close();
+        }
+        // All watchers start their rounds on the same beat, so that one reading of the tip serves them.
+        let into_beat = self.bookkeeper.clock.monotonic().as_micros() % between_rounds.as_micros().max(1);
+        between_rounds.saturating_sub(Duration::from_micros(into_beat as u64))
+    }
+
     /// Reads and stores everything through some provider's latest ledger.
     pub async fn round(&mut self) -> Result<(), Trouble> {
         let mut progress = match self.progress.take() {
             Some(progress) => progress,
             None => Progress::load(&self.bookkeeper, &self.scope).await?.ok_or(Trouble::Gone)?,
         };
-        let outcome = self.read(&mut progress).await;
+        let outcome = self.passes(&mut progress).await;
         match outcome {
             Err(Trouble::Store(_) | Trouble::Stopped(_)) => self.start_afresh(),
             _ => self.progress = Some(progress),
         }
+        if outcome.is_err() {
+            self.failover.set_working(false);
+            self.stream.close();
+        }
         outcome
     }
 
-    async fn read(&mut self, progress: &mut Progress) -> Result<(), Trouble> {
-        let clock = &self.bookkeeper.clock;
-        let Chosen { provider, tip } = match self.failover.choose(&progress.checkpoint, || clock.now()).await {
-            Ok(chosen) => chosen,
-            Err(NoProvider::Fault(fault)) => return Err(stop(progress, fault).await),
-            Err(NoProvider::AllFailed(why)) => return Err(Trouble::Source(why)),
+    async fn passes(&mut self, progress: &mut Progress) -> Result<(), Trouble> {
+        for _ in 0..MOST_PASSES {
+            let needs_another = self.pass(progress).await?;
+            if !needs_another {
+                break;
+            }
+        }
+        self.suspicion = None;
+        Ok(())
+    }
+
+    /// Says whether another pass is needed at once.
+    async fn pass(&mut self, progress: &mut Progress) -> Result<bool, Trouble> {
+        let Chosen { provider, reading, checkpoint } = match self.failover.choose(progress).await? {
+            Choice::Provider(chosen) => chosen,
+            Choice::Fault(fault) => return Err(self.suspect(progress, fault).await),
+            Choice::AllFailed(why) => {
+                self.suspicion = None;
+                return Err(Trouble::Source(why));
+            }
+            Choice::NotYet(checkpoint) => {
+                progress.move_to(checkpoint).await?;
+                let why = "the source's latest ledger closed before watching began; it is behind, \
+                           or this machine's clock is ahead";
+                return Err(Trouble::Source(why.into()));
+            }
         };
-        let is_going_back = progress.checkpoint.start_at.is_some();
-        if is_going_back || !self.failover.is_current(&provider) {
-            self.failover.current = None;
+        let is_going_back = checkpoint.cursor < progress.checkpoint.cursor;
+        if is_going_back || self.failover.acquaintance(&provider) != Acquaintance::Current {
             self.stream.close();
         }
+        progress.move_to(checkpoint).await?;
+        self.failover.start_using(&provider);
 
-        let error = match round::page_to_the_end(progress, &provider, &tip).await {
-            Ok(()) => {
+        let error = match round::pass(progress, &provider, &reading).await {
+            Ok(needs_another) => {
                 provider.succeeded();
-                self.failover.current = Some(provider);
-                return Ok(());
+                self.failover.set_working(true);
+                return Ok(needs_another);
             }
-            Err(PagingError::Store(error)) => return Err(Trouble::Store(error)),
-            Err(PagingError::Provider(error)) => error,
+            Err(ReadError::Store(error)) => return Err(Trouble::Store(error)),
+            Err(ReadError::Provider(error)) => error,
         };
         let why = provider.failed(&error);
         // This one is backing off now, so any that is not is another.
         let has_spare = self.failover.providers.shortest_backoff().is_zero();
         match error {
-            SourceError::Fault(fault) if !has_spare => Err(stop(progress, fault).await),
+            SourceError::Fault(fault) if !has_spare => Err(self.suspect(progress, fault).await),
             _ => Err(Trouble::Source(why)),
         }
+    }
+
+    /// Stops the watcher for a fault that has lasted. Until then it is a failed request.
+    async fn suspect(&mut self, progress: &mut Progress, fault: Fault) -> Trouble {
+        let rounds = match self.suspicion {
+            Some(suspicion) if suspicion.fault == fault => suspicion.rounds.saturating_add(1),
+            _ => 1,
+        };
+        self.suspicion = Some(Suspicion { fault, rounds });
+        if rounds < ROUNDS_TO_BELIEVE && progress.checkpoint.fault.is_none() {
+            return Trouble::Source("the source does not fit what is stored; asking again".into());
+        }
+        stop(progress, fault).await
     }
 
     /// Forgets all that is not in the database.
     fn start_afresh(&mut self) {
         self.progress = None;
-        self.failover.current = None;
+        self.failover.set_working(false);
         self.stream.close();
     }
 
@@ -158,6 +231,7 @@ impl Watcher {
             // Nothing is broken, and the wait only keeps two writers from racing for ever.
             Trouble::Store(store::Error::Fenced) => backoff(failures) / 4,
             Trouble::Stopped(_) => poll.max(providers.shortest_backoff()),
+            _ if self.suspicion.is_some() => poll.min(SECOND_LOOK).max(providers.shortest_backoff()),
             _ => own_backoff.max(providers.shortest_backoff()),
         }
     }
@@ -208,19 +282,25 @@ impl Watcher {
 
     /// `None` at once if there is no provider to stream from.
     async fn next_streamed(&mut self) -> Option<Page> {
-        let provider = self.failover.current.as_ref()?;
+        if !self.is_streaming {
+            return None;
+        }
+        let provider = self.failover.current()?;
         let progress = self.progress.as_ref()?;
         Some(self.stream.next_page(provider, &progress.target, progress.checkpoint.cursor).await)
     }
 
     async fn store_streamed(&mut self, page: Page) -> store::Result<()> {
-        let Some(progress) = &mut self.progress else { return Ok(()) };
-        progress.checkpoint.cursor = page.cursor;
-        // With nothing to store, the cursor can wait for the next round's commit.
+        let (Some(provider), Some(progress)) = (self.failover.current(), &mut self.progress) else { return Ok(()) };
+        let through = progress.checkpoint.through();
+        if let Err(error) = plausibility::check_times(&page.found, through, self.bookkeeper.clock.now()) {
+            self.stream.fail(provider, &progress.target, &error);
+            return Ok(());
+        }
         if page.found.is_empty() {
             return Ok(());
         }
-        progress.commit(page.found, progress.checkpoint.clone()).await
+        progress.commit_in_place(page.found).await
     }
 }
 

@@ -1,34 +1,36 @@
 //! Horizon: paging for proof, and an event stream for speed.
 
 mod account;
+mod cadence;
+mod consistency;
 mod payments;
 pub(super) mod placeholder;
 pub(super) mod record;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use tokio::sync::Mutex;
 use url::Url;
 
 use super::{
-    AccountState, ChainSource, Page, PageStream, Result, SourceError, Target, Tip,
+    AccountState, Cadence, ChainSource, Page, PageStream, Result, SourceError, Target, Tip,
     client::{Client, QUICK},
+    plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Position, Rules, Time};
+use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Position, Rules, Time, WatchScope};
 
 pub(super) struct Horizon {
     client: Arc<Client>,
     rules: Arc<Rules>,
-    /// Watchers share one reading of the root for this long.
-    tip_lifetime: Duration,
-    shared_tip: Mutex<Option<SharedTip>>,
-}
-
-struct SharedTip {
-    tip: Tip,
-    read_at: Time,
+    /// As the root last gave it.
+    latest_ledger: AtomicU32,
 }
 
 #[derive(Deserialize)]
@@ -37,16 +39,18 @@ struct Root {
     history_latest_ledger_closed_at: Time,
     history_elder_ledger: u32,
     network_passphrase: String,
+    current_protocol_version: Option<u32>,
 }
 
 #[derive(Deserialize)]
 struct Ledger {
+    sequence: Option<u32>,
     closed_at: Time,
 }
 
 impl Horizon {
-    pub fn new(client: Arc<Client>, rules: Arc<Rules>, tip_lifetime: Duration) -> Self {
-        Self { client, rules, tip_lifetime, shared_tip: Mutex::default() }
+    pub fn new(client: Arc<Client>, rules: Arc<Rules>) -> Self {
+        Self { client, rules, latest_ledger: AtomicU32::new(0) }
     }
 
     /// Built from tokens, never from a reply's links, which name the host that the server thinks it has.
@@ -67,41 +71,60 @@ impl Horizon {
         }
     }
 
-    async fn read_root(&self) -> Result<Tip> {
+    async fn root(&self) -> Result<Root> {
         let json = self.client.fetch(self.client.place.url.clone(), None, QUICK).await?;
-        let root: Root = parse(&json, "Horizon's root")?;
-        if root.network_passphrase != self.rules.network.passphrase() {
-            return Err(SourceError::Fault(Fault::WrongNetwork));
+        parse(&json, "Horizon's root")
+    }
+
+    /// Refuses a record from far past the latest ledger. The network may simply have moved on, so
+    /// the root is asked once more before that.
+    async fn require_near_tip(&self, record: Position) -> Result<()> {
+        let is_near = |latest: u32| record.ledger() <= latest.saturating_add(NEAR_LEDGERS);
+        if is_near(self.latest_ledger.load(Relaxed)) {
+            return Ok(());
         }
-        if root.history_latest_ledger == 0 {
-            return Err(SourceError::Failed("it has not ingested any ledger yet".into()));
+        let latest = self.tip().await?.latest.ledger;
+        if is_near(latest) {
+            return Ok(());
         }
-        let latest = LedgerClose { ledger: root.history_latest_ledger, at: root.history_latest_ledger_closed_at };
-        Ok(Tip { latest, oldest: root.history_elder_ledger, oldest_at: None })
+        Err(contradiction(format_args!("it has a record in ledger {}, but its latest is {latest}", record.ledger())))
     }
 }
 
 #[async_trait]
 impl ChainSource for Horizon {
     async fn tip(&self) -> Result<Tip> {
-        let mut shared = self.shared_tip.lock().await;
-        let now = self.client.clock.now();
-        if let Some(SharedTip { tip, read_at }) = *shared {
-            let is_recent = read_at <= now && now < read_at + self.tip_lifetime;
-            if is_recent && self.client.backoff_left().is_zero() {
-                return Ok(tip);
-            }
+        let root = self.root().await?;
+        if root.network_passphrase != self.rules.network.passphrase() {
+            return Err(SourceError::Fault(Fault::WrongNetwork));
         }
-        let tip = self.read_root().await?;
-        *shared = Some(SharedTip { tip, read_at: now });
-        Ok(tip)
+        if root.history_latest_ledger == 0 {
+            return Err(SourceError::Failed("it has not ingested any ledger yet".into()));
+        }
+        self.latest_ledger.store(root.history_latest_ledger, Relaxed);
+        let latest = LedgerClose { ledger: root.history_latest_ledger, at: root.history_latest_ledger_closed_at };
+        Ok(Tip { latest, oldest: root.history_elder_ledger, oldest_at: None })
     }
 
     async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
         let url = self.url(&["ledgers", &ledger.to_string()]);
         let Some(json) = self.get(url, QUICK).await? else { return Ok(None) };
         let found: Ledger = parse(&json, "a ledger")?;
+        if found.sequence.is_some_and(|sequence| sequence != ledger) {
+            return Err(contradiction(format_args!("it is not about ledger {ledger}")));
+        }
         Ok(Some(LedgerClose { ledger, at: found.closed_at }))
+    }
+
+    async fn confirm(&self, tip: &Tip) -> Result<()> {
+        // The server that answers may be a little behind the one that gave the root.
+        let a_little_earlier = tip.latest.ledger.saturating_sub(NEAR_LEDGERS).max(tip.oldest);
+        for ledger in [tip.latest.ledger, a_little_earlier] {
+            if let Some(close) = self.ledger_close(ledger).await? {
+                return check_one_chain(close, Some(tip.latest));
+            }
+        }
+        Err(contradiction(format_args!("it does not have ledger {}, which it calls its latest", tip.latest.ledger)))
     }
 
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
@@ -115,13 +138,38 @@ impl ChainSource for Horizon {
         }
     }
 
-    /// Horizon goes on from its last record, which is safe even on a server that lags.
-    fn resume_point(&self, checkpoint: &Checkpoint, _: &Tip) -> Position {
-        checkpoint.cursor
+    async fn has_transaction(&self, hash: &str) -> Result<bool> {
+        Ok(self.get(self.url(&["transactions", hash]), QUICK).await?.is_some())
+    }
+
+    async fn protocol(&self) -> Result<Option<u32>> {
+        Ok(self.root().await?.current_protocol_version)
     }
 
     fn follow(self: Arc<Self>, target: &Target, after: Position) -> Option<PageStream> {
         Some(self.stream_of_payments(target.clone(), after))
+    }
+
+    /// Horizon goes on from its last record, which is safe even on a server that lags.
+    fn is_own_cursor(&self, checkpoint: &Checkpoint) -> bool {
+        !checkpoint.cursor.ends_a_ledger()
+    }
+
+    /// An old cursor costs nothing here: what follows it is found by index.
+    fn takeover_point(&self, cursor: Position, margin_start: Position) -> Position {
+        cursor.min(margin_start)
+    }
+
+    fn most_own_checkpoints(&self) -> usize {
+        cadence::MOST_OWN_CHECKPOINTS
+    }
+
+    fn is_cheaper_by_account(&self, accounts: usize, ledgers: u32) -> bool {
+        cadence::is_cheaper_by_account(accounts, ledgers)
+    }
+
+    fn cadence(&self, scope: &WatchScope, watchers: usize, poll: Duration) -> Cadence {
+        cadence::of(scope, watchers, poll)
     }
 }
 

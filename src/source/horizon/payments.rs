@@ -17,6 +17,7 @@ use crate::{
     source::{
         Found, Page, PageStream, Result, SourceError, Target, Tip,
         client::{PATIENT, QUICK},
+        plausibility::contradiction,
     },
 };
 
@@ -39,7 +40,8 @@ struct Embedded<T> {
 /// What a run of records came to.
 struct Records {
     found: Found,
-    cursor: Position,
+    /// Of each record that has one, in order.
+    places: Vec<Position>,
     /// Every record was read, and had a place.
     are_whole: bool,
 }
@@ -69,22 +71,20 @@ impl Horizon {
     }
 
     pub(super) async fn page_of_payments(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
-        let Some(json) = self.fetch_page(&target.scope, after).await? else {
-            return match target.scope {
-                // An account without history is a 404, and simply has no payments.
-                WatchScope::Account(_) => Ok(Page { found: Found::default(), cursor: after, is_last: true }),
-                _ => Err(SourceError::NotFound),
-            };
-        };
+        let json = self.fetch_page(&target.scope, after).await?.ok_or(SourceError::NotFound)?;
         let page: Collection<&RawValue> = parse(&json, "a page of payments")?;
         let texts: Vec<_> = page.embedded.records.into_iter().map(RawValue::get).collect();
 
-        let Records { found, cursor, .. } = self.read_records(target, &texts, after).await?;
-        if cursor == after && texts.len() >= PAGE_LIMIT {
-            return Err(SourceError::unexpected("a page of payments", "none of its records lies after the cursor"));
+        let Records { found, places, .. } = self.read_records(target, &texts, after).await?;
+        if places.is_empty() && texts.len() >= PAGE_LIMIT {
+            return Err(SourceError::unexpected("a page of payments", "none of its records has a paging_token"));
         }
+        // A record that is newer than the tip is stored, but only the root vouches for a cursor.
+        let within_tip = places.partition_point(|place| *place <= tip.end());
+        let cursor = places[..within_tip].last().copied().unwrap_or(after);
         // A short page is not taken for the end: a provider may cap pages below what was asked for.
-        Ok(Page { found, cursor, is_last: cursor == after || cursor > tip.end() })
+        let is_last = places.is_empty() || within_tip < places.len();
+        Ok(Page { found, cursor, is_last })
     }
 
     pub(super) fn stream_of_payments(self: Arc<Self>, target: Target, after: Position) -> PageStream {
@@ -101,7 +101,9 @@ impl Horizon {
     async fn read_arrivals(&self, target: &Target, arrived: Vec<Result<String>>, after: Position) -> Vec<Result<Page>> {
         let texts: Vec<_> = arrived.iter().map_while(|event| event.as_deref().ok()).collect();
         let page = match self.read_records(target, &texts, after).await {
-            Ok(Records { found, cursor, are_whole: true }) => Ok(Page { found, cursor, is_last: false }),
+            Ok(Records { found, places, are_whole: true }) => {
+                Ok(Page { found, cursor: places.last().copied().unwrap_or(after), is_last: false })
+            }
             // It may be a frame cut short rather than a strange record. Paging will tell.
             Ok(_) => Err(SourceError::Failed("an event that is no record".into())),
             Err(error) => Err(error),
@@ -113,12 +115,12 @@ impl Horizon {
     }
 
     async fn read_records(&self, target: &Target, texts: &[&str], after: Position) -> Result<Records> {
-        let mut records = Records { found: Found::default(), cursor: after, are_whole: true };
+        let mut records = Records { found: Found::default(), places: Vec::new(), are_whole: true };
         let mut neighbour = Neighbour { position: after, closed_at: self.client.clock.now() };
         for json in texts {
             let reading = match self.read_record(target, json, neighbour).await {
                 Ok(reading) => reading,
-                Err(error) if records.cursor == after => return Err(error),
+                Err(error) if records.places.is_empty() => return Err(error),
                 // Under a request limit, a page that had to succeed as a whole might never.
                 Err(error) => {
                     self.client.failed(&error);
@@ -127,13 +129,18 @@ impl Horizon {
                 }
             };
             match reading.position {
-                Some(position) if position <= records.cursor => continue,
-                Some(position) => records.cursor = position,
+                Some(position) => {
+                    check_place(&reading, position, neighbour.position)?;
+                    records.places.push(position);
+                    neighbour.position = position;
+                }
                 None => records.are_whole = false,
             }
-            neighbour.position = records.cursor;
             neighbour.closed_at = reading.closed_at.unwrap_or(neighbour.closed_at);
             records.found.movements.extend(reading.movements);
+        }
+        if let Some(last) = records.places.last() {
+            self.require_near_tip(*last).await?;
         }
         Ok(records)
     }
@@ -165,5 +172,16 @@ impl Horizon {
             // A lagging server answers with no effects at all, which means "ask again" and never zero.
             None => Err(SourceError::Failed(format!("it does not have the effects of operation {merge} yet"))),
         }
+    }
+}
+
+/// `before` is the place of the record before, or else the cursor.
+fn check_place(reading: &Reading, position: Position, before: Position) -> Result<()> {
+    if position <= before {
+        return Err(contradiction(format_args!("record {position} does not come after {before}")));
+    }
+    match reading.disagreement {
+        Some(field) => Err(contradiction(format_args!("record {position} disagrees with its {field}"))),
+        None => Ok(()),
     }
 }

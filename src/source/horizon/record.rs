@@ -4,9 +4,12 @@ use std::borrow::Cow;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-use super::placeholder::{self, Neighbour};
+use super::{
+    consistency::Repeats,
+    placeholder::{self, Neighbour},
+};
 use crate::{
     domain::{Address, Amount, Asset, Memo, Method, Movement, Position, Time},
     source::{
@@ -21,6 +24,8 @@ const LAST_KNOWN_TYPE: u32 = 26;
 
 #[derive(Deserialize)]
 struct Record<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
     paging_token: &'a str,
     transaction_successful: Option<bool>,
     #[serde(rename = "type")]
@@ -65,6 +70,12 @@ struct Change<'a> {
 
 #[derive(Deserialize)]
 struct Transaction<'a> {
+    #[serde(borrow)]
+    ledger: Option<&'a RawValue>,
+    #[serde(borrow)]
+    paging_token: Option<&'a RawValue>,
+    #[serde(borrow)]
+    created_at: Option<&'a RawValue>,
     successful: Option<bool>,
     memo_type: &'a str,
     /// Text has lost its invalid bytes here; `memo_bytes` has them all.
@@ -102,6 +113,8 @@ pub struct Reading {
     pub lacks_transaction: Option<String>,
     /// A merge whose amount was not there, so the record stands as unreadable.
     pub lacks_amount: bool,
+    /// A field that disagrees with the record's token or time.
+    pub disagreement: Option<&'static str>,
 }
 
 /// Never fails: a record that cannot be read becomes a placeholder for each account that it concerns.
@@ -124,6 +137,8 @@ fn decode(json: &str, target: &Target, supplement: &Supplement, reading: &mut Re
     if let Some(json) = &supplement.transaction {
         record.transaction = Some(serde_json::from_str(json).ok()?);
     }
+
+    reading.disagreement = record.repeats().disagreement(position, closed_at);
 
     if record.has_failed() {
         return Some(Vec::new());
@@ -206,6 +221,16 @@ impl Parties<'_> {
 }
 
 impl<'a> Record<'a> {
+    fn repeats(&self) -> Repeats<'a> {
+        let Some(transaction) = &self.transaction else { return Repeats { id: self.id, ..Repeats::default() } };
+        Repeats {
+            id: self.id,
+            ledger: transaction.ledger,
+            transaction_token: transaction.paging_token,
+            transaction_time: transaction.created_at,
+        }
+    }
+
     fn has_failed(&self) -> bool {
         let joined = self.transaction.as_ref().and_then(|transaction| transaction.successful);
         self.transaction_successful == Some(false) || joined == Some(false)

@@ -11,7 +11,7 @@ use super::{
     xdr::{address_in, asset_contract, decode, field, name_in},
 };
 use crate::{
-    domain::{Account, Address, Amount, Asset, Memo, Method, Movement, Network, Position, Time},
+    domain::{Account, Address, Amount, Asset, LedgerClose, Memo, Method, Movement, Network, Position, Time},
     source::{
         Watchlist,
         operation::{Leg, Operation, tx_hash},
@@ -27,6 +27,13 @@ pub struct Event {
     pub tx_hash: String,
     pub ledger_closed_at: Time,
     in_successful_contract_call: Option<bool>,
+    /// These three repeat the id.
+    #[serde(skip_serializing)]
+    ledger: Option<u32>,
+    #[serde(skip_serializing)]
+    transaction_index: Option<u32>,
+    #[serde(skip_serializing)]
+    operation_index: Option<u32>,
     /// Left loose, so that one strange event cannot make its whole page unreadable.
     #[serde(default)]
     topic: Value,
@@ -45,6 +52,10 @@ impl EventId {
     /// RPC counts a transaction's operations from 0, and Horizon from 1.
     pub fn position(self) -> Position {
         Position(self.toid.saturating_add(1))
+    }
+
+    pub fn ledger(self) -> u32 {
+        Position(self.toid).ledger()
     }
 
     /// A reply's cursor is of this form when its page was not full.
@@ -78,6 +89,18 @@ impl FromStr for EventId {
 serde_as_text!(EventId);
 
 impl Event {
+    pub fn close(&self) -> LedgerClose {
+        LedgerClose { ledger: self.id.ledger(), at: self.ledger_closed_at }
+    }
+
+    pub fn agrees_with_its_id(&self) -> bool {
+        let toid = Position(self.id.toid);
+        let operation = toid.0 - toid.of_transaction().0;
+        self.ledger.is_none_or(|ledger| ledger == toid.ledger())
+            && self.transaction_index.is_none_or(|index| index == toid.transaction_index())
+            && self.operation_index.is_none_or(|index| i64::from(index) == operation)
+    }
+
     pub fn succeeded(&self) -> bool {
         self.in_successful_contract_call != Some(false)
     }

@@ -3,24 +3,49 @@
 use serde_json::{Value, json};
 
 use super::xdr::{address_value, asset_topic, encode, symbol};
-use crate::domain::{Account, Rules, WatchScope};
+use crate::{
+    domain::{Account, Rules, WatchScope},
+    source::{Target, Watchlist},
+};
 
 const PATTERNS_PER_FILTER: usize = 5;
+/// In five filters, which is the most that a request may have.
+const MOST_PATTERNS: usize = 25;
 
-pub(super) fn for_scope(scope: &WatchScope, rules: &Rules) -> Value {
-    let patterns = match scope {
-        WatchScope::Contract(contract) => return json!([{ "type": "contract", "contractIds": [contract] }]),
-        WatchScope::Network => ["transfer", "mint", "burn"].map(|name| json!([topic(name), "**"])).into(),
-        WatchScope::Account(account) => [as_party(account), as_issuer(account, rules)].concat(),
-    };
+pub(super) fn for_target(target: &Target, rules: &Rules) -> Value {
+    if let WatchScope::Contract(contract) = &target.scope {
+        return json!([{ "type": "contract", "contractIds": [contract] }]);
+    }
+    let patterns = naming(&target.accounts, rules).unwrap_or_else(of_everyone);
     patterns.chunks(PATTERNS_PER_FILTER).map(|topics| json!({ "type": "contract", "topics": topics })).collect()
+}
+
+/// Patterns that find these accounts' money and nobody else's. `None` if they do not fit a request.
+fn naming(accounts: &Watchlist, rules: &Rules) -> Option<Vec<Value>> {
+    if accounts.is_empty() || accounts.len() > MOST_PATTERNS {
+        return None;
+    }
+    let mut accounts: Vec<_> = accounts.iter().collect();
+    accounts.sort();
+    for as_party in [as_party_by_event, as_party_in_any_event] {
+        let of_account = |account: &&Account| [as_party(account), as_issuer(account, rules)].concat();
+        let patterns: Vec<_> = accounts.iter().flat_map(of_account).collect();
+        if patterns.len() <= MOST_PATTERNS {
+            return Some(patterns);
+        }
+    }
+    None
+}
+
+fn of_everyone() -> Vec<Value> {
+    ["transfer", "mint", "burn"].map(|name| json!([topic(name), "**"])).into()
 }
 
 fn topic(name: &str) -> String {
     encode(&symbol(name))
 }
 
-fn as_party(account: &Account) -> Vec<Value> {
+fn as_party_by_event(account: &Account) -> Vec<Value> {
     let own = encode(&address_value(account.as_str()));
     vec![
         json!([topic("transfer"), "*", own, "**"]),
@@ -28,6 +53,12 @@ fn as_party(account: &Account) -> Vec<Value> {
         json!([topic("mint"), own, "**"]),
         json!([topic("burn"), own, "**"]),
     ]
+}
+
+/// Half as many patterns, but more work for the node, whose index is on the first topic.
+fn as_party_in_any_event(account: &Account) -> Vec<Value> {
+    let own = encode(&address_value(account.as_str()));
+    vec![json!([topic("transfer"), "*", own, "**"]), json!(["*", own, "**"])]
 }
 
 /// An issuer that pays or is paid is in no topic but the asset's.

@@ -7,6 +7,7 @@ mod filters;
 mod node_checks;
 mod search;
 pub(super) mod transaction;
+mod window;
 pub mod xdr;
 
 use std::{sync::Arc, time::Duration};
@@ -16,21 +17,37 @@ use futures_util::{StreamExt, stream};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use self::{node_checks::NodeChecks, search::Stretch, transaction::Transaction};
+use self::{
+    events::{Event, OperationEvents},
+    node_checks::NodeChecks,
+    search::Stretch,
+    transaction::Transaction,
+    window::Window,
+};
 use super::{
-    AccountState, ChainSource, Found, Page, Result, SourceError, Target, Tip,
+    AccountState, Cadence, ChainSource, Found, Page, Result, SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
+    plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
 use crate::domain::{Account, Checkpoint, LedgerClose, Position, Rules, Time, WatchScope, relay::Contract};
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
-/// RPC has no stream, so it is polled at least this often.
-const LONGEST_POLL: Duration = Duration::from_secs(2);
+/// A round costs each watcher one search, and all of them one `getHealth`. At one request in this
+/// time, that is 1,800 an hour.
+const PER_REQUEST: Duration = Duration::from_secs(2);
+/// A shorter `poll_interval_secs` than this is the operator's wish to spend more.
+const DEFAULT_POLL: Duration = Duration::from_secs(10);
+/// A node drops its oldest ledger as each new one closes. This many last half a minute.
+const VANISHING_LEDGERS: u32 = 6;
+
+const OUT_OF_TIME: i64 = -32001;
+const INVALID_PARAMETERS: i64 = -32602;
 
 pub(super) struct Rpc {
     client: Arc<Client>,
     rules: Arc<Rules>,
     checks: NodeChecks,
+    window: Window,
 }
 
 #[derive(Deserialize)]
@@ -64,14 +81,37 @@ impl Range {
 struct TransactionReply {
     envelope_xdr: Option<String>,
     result_xdr: Option<String>,
+    ledger: Option<u32>,
+    application_order: Option<u32>,
+    /// Seconds, as text.
+    #[serde(default)]
+    created_at: Value,
+}
+
+impl TransactionReply {
+    /// Whether it puts the transaction where and when its event did.
+    fn agrees_with(&self, event: &Pointer) -> bool {
+        let closed_at = self.created_at.as_str().and_then(|secs| secs.parse().ok()).map(Time::from_secs);
+        self.ledger.is_none_or(|ledger| ledger == event.position.ledger())
+            && self.application_order.is_none_or(|order| order == event.position.transaction_index())
+            && closed_at.is_none_or(|closed_at| closed_at == event.closed_at)
+    }
+}
+
+/// What an event says of its transaction.
+struct Pointer {
+    hash: String,
+    position: Position,
+    closed_at: Time,
 }
 
 impl Rpc {
     pub fn new(client: Arc<Client>, rules: Arc<Rules>) -> Self {
-        Self { client, rules, checks: NodeChecks::default() }
+        Self { client, rules, checks: NodeChecks::default(), window: Window::default() }
     }
 
     async fn call<T: DeserializeOwned>(&self, method: &str, params: Value, timeout: Duration) -> Result<T> {
+        let start_ledger = params["startLedger"].as_u64();
         let mut request = json!({ "jsonrpc": "2.0", "id": 1, "method": method });
         if !params.is_null() {
             request["params"] = params;
@@ -80,18 +120,32 @@ impl Rpc {
         let reply: Reply<T> =
             serde_json::from_str(&json).map_err(|error| SourceError::unexpected(&format!("one of {method}"), error))?;
 
-        // No error proves a gap, not even "out of range". The next round compares with `getHealth`.
-        let message = reply.error["message"].as_str().unwrap_or("no result");
-        reply.result.ok_or_else(|| SourceError::Failed(format!("{method}: {message:.300}")))
+        reply.result.ok_or_else(|| refusal(method, start_ledger, &reply.error))
     }
 
     /// `None` if it cannot be decoded.
-    async fn transaction(&self, hash: String) -> Result<Option<Transaction>> {
+    async fn transaction(&self, event: Pointer) -> Result<Option<Transaction>> {
+        let hash = &event.hash;
         let reply: TransactionReply = self.call("getTransaction", json!({ "hash": hash }), PATIENT).await?;
-        match (reply.envelope_xdr, reply.result_xdr) {
-            (Some(envelope), Some(result)) => Ok(Transaction::decode(&envelope, &result)),
-            _ => Err(SourceError::Failed(format!("it does not have transaction {hash:.64} yet"))),
+        let (Some(envelope), Some(result)) = (&reply.envelope_xdr, &reply.result_xdr) else {
+            return Err(SourceError::Failed(format!("it does not have transaction {hash:.64} yet")));
+        };
+        if !reply.agrees_with(&event) {
+            return Err(contradiction(format_args!("transaction {hash:.64} is not where its event is")));
         }
+        Ok(Transaction::decode(envelope, result))
+    }
+
+    /// The range that comes with a search, which tells close times in every version.
+    async fn range_of_search(&self, ledger: u32) -> Result<Tip> {
+        let params = json!({
+            "startLedger": ledger,
+            "endLedger": ledger.saturating_add(1),
+            "filters": [],
+            "pagination": { "limit": 1 },
+        });
+        let range: Range = self.call("getEvents", params, QUICK).await?;
+        range.tip().ok_or_else(|| SourceError::Failed("it tells no close times; RPC 23 or later is needed".into()))
     }
 
     fn contract_of(&self, scope: &WatchScope) -> Option<&Contract> {
@@ -102,9 +156,11 @@ impl Rpc {
     /// Events only point at their transactions, and the money is read from those.
     async fn page_of_payments(&self, target: &Target, after: Position, stretch: Stretch, tip: &Tip) -> Result<Page> {
         let operations = events::operations(&stretch.events, &target.accounts, &self.rules.network);
-        let by_transaction: Vec<_> = operations.chunk_by(|a, b| a.tx_hash() == b.tx_hash()).collect();
-        let hashes: Vec<_> = by_transaction.iter().map(|operations| operations[0].tx_hash().to_owned()).collect();
-        let mut transactions = stream::iter(hashes).map(|hash| self.transaction(hash)).buffered(TRANSACTIONS_AT_ONCE);
+        let by_transaction: Vec<_> =
+            operations.chunk_by(|a, b| a.position().of_transaction() == b.position().of_transaction()).collect();
+        let pointers = pointers_of(&by_transaction, &stretch.events)?;
+        let mut transactions =
+            stream::iter(pointers).map(|event| self.transaction(event)).buffered(TRANSACTIONS_AT_ONCE);
 
         let mut found = Found::default();
         let mut reached = after;
@@ -138,18 +194,26 @@ impl ChainSource for Rpc {
             return Ok(tip);
         }
         // Before version 27.1, only other methods tell close times.
-        let params = search::first_event_params(health.latest_ledger, &json!([]));
-        let range: Range = self.call("getEvents", params, QUICK).await?;
-        range.tip().ok_or_else(|| SourceError::Failed("it tells no close times; RPC 23 or later is needed".into()))
+        self.range_of_search(health.latest_ledger).await
     }
 
     async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
-        let event = self.first_event(ledger, &json!([])).await?;
-        Ok(event.map(|event| LedgerClose { ledger: Position(event.id.toid).ledger(), at: event.ledger_closed_at }))
+        self.first_close_from(ledger).await
+    }
+
+    async fn confirm(&self, tip: &Tip) -> Result<()> {
+        // The server that answers may be a little behind the one that gave the tip.
+        let lasting = tip.oldest.saturating_add(VANISHING_LEDGERS).min(tip.latest.ledger);
+        let a_little_earlier = tip.latest.ledger.saturating_sub(NEAR_LEDGERS).max(lasting);
+        let again = self.range_of_search(a_little_earlier).await?;
+        if again.latest.ledger.abs_diff(tip.latest.ledger) > NEAR_LEDGERS {
+            return Err(contradiction("it names two latest ledgers that are far apart"));
+        }
+        check_one_chain(again.latest, Some(tip.latest))
     }
 
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
-        let stretch = self.events_after(&target.scope, after, tip).await?;
+        let stretch = self.events_after(target, after, tip).await?;
         let Some(contract) = self.contract_of(&target.scope) else {
             self.require_classic_events(tip).await?;
             return self.page_of_payments(target, after, stretch, tip).await;
@@ -163,16 +227,78 @@ impl ChainSource for Rpc {
         self.account_state(account).await
     }
 
-    /// A cursor must lie in a ledger that the node holds.
-    fn resume_point(&self, checkpoint: &Checkpoint, tip: &Tip) -> Position {
-        checkpoint.resume().max(Position::before(tip.oldest))
+    async fn has_transaction(&self, hash: &str) -> Result<bool> {
+        let reply: TransactionReply = self.call("getTransaction", json!({ "hash": hash }), PATIENT).await?;
+        Ok(reply.envelope_xdr.is_some())
     }
 
-    fn poll_interval(&self, poll: Duration) -> Duration {
-        poll.min(LONGEST_POLL)
+    async fn protocol(&self) -> Result<Option<u32>> {
+        let network: Value = self.call("getNetwork", Value::Null, QUICK).await?;
+        Ok(network["protocolVersion"].as_u64().and_then(|version| version.try_into().ok()))
+    }
+
+    /// A search moves the cursor through every ledger that it covers, with events or without.
+    fn is_own_cursor(&self, checkpoint: &Checkpoint) -> bool {
+        checkpoint.cursor.ends_a_ledger() && checkpoint.through_ledger <= Some(checkpoint.cursor.ledger())
+    }
+
+    /// A quiet account's cursor from Horizon is long ago, and every ledger since would have to be searched.
+    fn takeover_point(&self, _: Position, margin_start: Position) -> Position {
+        margin_start
+    }
+
+    fn vanishing_ledgers(&self) -> u32 {
+        VANISHING_LEDGERS
+    }
+
+    /// One search serves any number of accounts.
+    fn most_own_checkpoints(&self) -> usize {
+        1
+    }
+
+    fn cadence(&self, _: &WatchScope, watchers: usize, poll: Duration) -> Cadence {
+        let requests = u32::try_from(watchers + 1).unwrap_or(u32::MAX);
+        // `/ready` allows three polls of lag, and proof takes two rounds.
+        let longest = if poll < DEFAULT_POLL { poll } else { poll * 3 / 2 };
+        Cadence { between_rounds: (PER_REQUEST * requests).min(longest), streams: false }
     }
 
     fn invalidate(&self) {
         self.checks.invalidate();
     }
+}
+
+/// For each transaction, what its first event says of it.
+fn pointers_of(by_transaction: &[&[OperationEvents]], events: &[Event]) -> Result<Vec<Pointer>> {
+    let mut pointers = Vec::new();
+    for operations in by_transaction {
+        let position = operations[0].position();
+        let hash = operations[0].tx_hash().to_owned();
+        if operations.iter().any(|operation| operation.tx_hash() != hash) {
+            return Err(contradiction(format_args!("the events of transaction {hash:.64} name several hashes")));
+        }
+        let first = &events[events.partition_point(|event| event.id.position() < position)];
+        pointers.push(Pointer { hash, position, closed_at: first.ledger_closed_at });
+    }
+    Ok(pointers)
+}
+
+/// The errors that a caller can act on are given as the HTTP statuses that mean the same.
+/// None of them proves a gap: the next round compares with `getHealth`.
+fn refusal(method: &str, start_ledger: Option<u64>, error: &Value) -> SourceError {
+    let message = error["message"].as_str().unwrap_or("no result");
+    let is_too_old = start_ledger.zip(oldest_named_in(message)).is_some_and(|(start, oldest)| start < oldest);
+    let status = match error["code"].as_i64() {
+        Some(OUT_OF_TIME) => 504,
+        Some(INVALID_PARAMETERS) if message.contains("limit") => 400,
+        _ if is_too_old => 410,
+        _ => return SourceError::Failed(format!("{method}: {message:.300}")),
+    };
+    SourceError::Status { status, retry_after: None }
+}
+
+/// One code stands for a ledger too old, one too new and a failed read. Only the words tell them apart.
+fn oldest_named_in(message: &str) -> Option<u64> {
+    let (_, range) = message.split_once("ledger range: ")?;
+    range.split_whitespace().next()?.parse().ok()
 }

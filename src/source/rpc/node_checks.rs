@@ -12,14 +12,16 @@ use super::{
     xdr::{asset_contract, encode, symbol},
 };
 use crate::{
-    domain::{Asset, Fault, Time},
+    domain::{Asset, Fault},
     source::{
         ChainSource, Result, SourceError, Tip,
         client::{PATIENT, QUICK},
+        plausibility::NEAR_LEDGERS,
     },
 };
 
-const RECHECK: Duration = Duration::from_secs(30);
+/// Any failure has them made again too.
+const RECHECK: Duration = Duration::from_mins(5);
 /// How many ledgers back to look for a fee event.
 const PROBE_LEDGERS: u32 = 2000;
 
@@ -28,7 +30,8 @@ pub(super) struct NodeChecks(Mutex<Shown>);
 
 #[derive(Default)]
 struct Shown {
-    our_network_until: Option<Time>,
+    /// By the monotonic clock.
+    our_network_until: Option<Duration>,
     has_classic_events: bool,
 }
 
@@ -44,7 +47,7 @@ impl NodeChecks {
 
 impl Rpc {
     pub(super) async fn require_our_network(&self) -> Result<()> {
-        let now = self.client.clock.now();
+        let now = self.client.clock.monotonic();
         if self.checks.shown().our_network_until.is_some_and(|until| now < until) {
             return Ok(());
         }
@@ -62,7 +65,8 @@ impl Rpc {
         if self.checks.shown().has_classic_events {
             return Ok(());
         }
-        let from = tip.latest.ledger.saturating_sub(PROBE_LEDGERS).max(tip.oldest);
+        let lasting = tip.oldest.saturating_add(self.vanishing_ledgers()).min(tip.latest.ledger);
+        let from = tip.latest.ledger.saturating_sub(PROBE_LEDGERS).max(lasting);
         if self.has_fee_event(from).await? {
             self.checks.shown().has_classic_events = true;
             return Ok(());
@@ -77,7 +81,7 @@ impl Rpc {
     async fn has_fee_event(&self, from: u32) -> Result<bool> {
         let lumens = asset_contract(&Asset::Native, &self.rules.network);
         let fees = json!([{ "type": "contract", "contractIds": [lumens], "topics": [[encode(&symbol("fee")), "*"]] }]);
-        Ok(self.first_event(from, &fees).await?.is_some())
+        Ok(self.first_event_within(from, PROBE_LEDGERS + NEAR_LEDGERS, &fees).await?.is_some())
     }
 
     async fn has_any_transaction(&self, from: u32) -> Result<bool> {

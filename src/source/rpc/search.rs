@@ -1,4 +1,4 @@
-//! Pages through `getEvents`.
+//! Pages through `getEvents`, a window of ledgers at a time, and checks each reply against its request.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,19 +9,30 @@ use super::{
     filters,
 };
 use crate::{
-    domain::{Position, WatchScope},
-    source::{Result, SourceError, Tip, client::PATIENT},
+    domain::{LedgerClose, Position},
+    source::{
+        Result, SourceError, Target, Tip,
+        client::PATIENT,
+        plausibility::{check_one_chain, contradiction},
+    },
 };
 
 /// Events in one request. A reply that is too large is asked for again with a tenth as many.
 const PAGE_LIMIT: usize = 1000;
+/// Far from the tip, a full page is followed by a search from the start of its last ledger, because
+/// a request with a cursor can have no end. Larger pages repeat less.
+const FAR_PAGE_LIMIT: usize = 10_000;
 /// A transaction's events are limited to a few dozen KiB, which is a few hundred of them.
 const MAX_OPERATION_EVENTS: usize = 20_000;
+/// How many ledgers a search for just one event covers at most.
+const GLIMPSE_LEDGERS: u32 = 256;
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct EventsReply {
     events: Option<Vec<Event>>,
     cursor: EventId,
+    latest_ledger: Option<u32>,
 }
 
 /// The events of whole operations, up to a place before which there are no others.
@@ -30,64 +41,159 @@ pub(super) struct Stretch {
     pub end: Position,
 }
 
-pub(super) fn first_event_params(ledger: u32, filters: &Value) -> Value {
-    json!({ "startLedger": ledger, "filters": filters, "pagination": { "limit": 1 } })
+#[derive(Clone, Copy)]
+enum Span {
+    Ledgers {
+        first: u32,
+        count: u32,
+    },
+    /// From there to the node's latest ledger, or 10,000 ledgers on.
+    After(EventId),
+}
+
+/// A reply that fits its request.
+struct Searched {
+    events: Vec<Event>,
+    cursor: EventId,
+}
+
+impl Span {
+    fn params(self, filters: &Value, limit: usize) -> Value {
+        let mut params = json!({ "filters": filters, "pagination": { "limit": limit } });
+        match self {
+            Self::Ledgers { first, count } => {
+                params["startLedger"] = json!(first);
+                params["endLedger"] = json!(first.saturating_add(count));
+            }
+            Self::After(cursor) => params["pagination"]["cursor"] = json!(cursor),
+        }
+        params
+    }
+
+    fn contains(self, id: EventId) -> bool {
+        match self {
+            Self::Ledgers { first, count } => (first..first.saturating_add(count)).contains(&id.ledger()),
+            Self::After(cursor) => id > cursor,
+        }
+    }
+
+    fn check(self, reply: EventsReply, limit: usize) -> Result<Searched> {
+        let EventsReply { events, cursor, latest_ledger } = reply;
+        let events = events.unwrap_or_default();
+        if !self.contains(cursor) || latest_ledger.is_some_and(|latest| cursor.ledger() > latest) {
+            return Err(contradiction(format_args!("its cursor {cursor} is outside the ledgers searched")));
+        }
+
+        let mut previous: Option<&Event> = None;
+        for event in &events {
+            let is_in_order = previous.is_none_or(|previous| previous.id < event.id);
+            if !is_in_order || !self.contains(event.id) || event.id > cursor {
+                return Err(contradiction(format_args!("event {} is out of place", event.id)));
+            }
+            if !event.agrees_with_its_id() {
+                return Err(contradiction(format_args!("event {} disagrees with its id", event.id)));
+            }
+            check_one_chain(event.close(), previous.map(Event::close))?;
+            previous = Some(event);
+        }
+
+        // A cursor is the end of what was searched, or else the last event of a page that was full.
+        let is_last_event = previous.is_some_and(|last| last.id == cursor);
+        let is_end = cursor.ends_a_ledger() && events.len() < limit;
+        if !is_last_event && !is_end {
+            return Err(contradiction(format_args!("its cursor {cursor} skips ahead of its events")));
+        }
+        Ok(Searched { events, cursor })
+    }
 }
 
 impl Rpc {
+    /// The first event at or soon after `ledger`.
     pub(super) async fn first_event(&self, ledger: u32, filters: &Value) -> Result<Option<Event>> {
-        let reply: EventsReply = self.call("getEvents", first_event_params(ledger, filters), PATIENT).await?;
-        Ok(reply.events.unwrap_or_default().pop())
+        self.first_event_within(ledger, GLIMPSE_LEDGERS, filters).await
     }
 
-    pub(super) async fn events_after(&self, scope: &WatchScope, after: Position, tip: &Tip) -> Result<Stretch> {
+    pub(super) async fn first_event_within(&self, first: u32, count: u32, filters: &Value) -> Result<Option<Event>> {
+        Ok(self.request(Span::Ledgers { first, count }, filters, 1).await?.events.pop())
+    }
+
+    /// Narrows the search for as long as the node runs out of time, and the page while it is too large.
+    async fn request(&self, mut span: Span, filters: &Value, mut limit: usize) -> Result<Searched> {
+        loop {
+            let error = match self.call("getEvents", span.params(filters, limit), PATIENT).await {
+                Ok(reply) => return span.check(reply, limit),
+                Err(error) => error,
+            };
+            match (&error, &mut span) {
+                (SourceError::TooLarge, _) if limit > 1 => limit /= 10,
+                // Its operator may have set a lower limit than the usual.
+                (SourceError::Status { status: 400, .. }, _) if limit > PAGE_LIMIT => limit = PAGE_LIMIT,
+                (SourceError::Status { status: 504, .. }, Span::Ledgers { count, .. }) if *count > 1 => {
+                    self.window.timed_out(*count);
+                    *count = self.window.ledgers().min(*count - 1);
+                }
+                _ => return Err(error),
+            }
+        }
+    }
+
+    pub(super) async fn events_after(&self, target: &Target, after: Position, tip: &Tip) -> Result<Stretch> {
         if after >= tip.end() {
             return Ok(Stretch { events: Vec::new(), end: after });
         }
-        let stretch = self.search(&filters::for_scope(scope, &self.rules), after).await?;
-        if stretch.end <= after {
-            return Err(SourceError::Failed("getEvents is behind getHealth".into()));
-        }
+        let mut stretch = self.search(&filters::for_target(target, &self.rules), after, tip).await?;
+        // Only the tip vouches for a cursor. What lies past it is the next round's.
+        stretch.end = stretch.end.min(tip.end());
+        stretch.events.retain(|event| event.id.position() <= stretch.end);
         Ok(stretch)
     }
 
-    async fn search(&self, filters: &Value, after: Position) -> Result<Stretch> {
-        // A cursor must be in a ledger that the node holds, which the end of the last one read need not be.
-        let is_between_ledgers = after == Position::end_of(after.ledger());
-        let mut cursor = if is_between_ledgers { None } else { Some(EventId::after(after)) };
+    async fn search(&self, filters: &Value, after: Position, tip: &Tip) -> Result<Stretch> {
+        let first = after.next_ledger();
+        let to_tip = tip.latest.ledger - first + 1;
+        let count = to_tip.min(self.window.ledgers());
+        let is_far = to_tip > count;
+        let limit = if is_far { FAR_PAGE_LIMIT } else { PAGE_LIMIT };
+        let mut span = if is_far || after.ends_a_ledger() {
+            Span::Ledgers { first, count }
+        } else {
+            Span::After(EventId::after(after))
+        };
+
         let mut events: Vec<Event> = Vec::new();
-        let mut limit = PAGE_LIMIT;
-
         while events.len() < MAX_OPERATION_EVENTS {
-            let mut params = json!({ "filters": filters, "pagination": { "limit": limit } });
-            match cursor {
-                Some(cursor) => params["pagination"]["cursor"] = json!(cursor),
-                None => params["startLedger"] = json!(after.next_ledger()),
-            }
-            let reply: EventsReply = match self.call("getEvents", params, PATIENT).await {
-                Err(SourceError::TooLarge) if limit > 1 => {
-                    limit /= 10;
-                    continue;
-                }
-                reply => reply?,
-            };
-            if cursor.is_some_and(|asked| reply.cursor <= asked) {
-                return Err(SourceError::Failed("getEvents gave a cursor that does not move on".into()));
-            }
-            cursor = Some(reply.cursor);
-            events.extend(reply.events.unwrap_or_default().into_iter().filter(|event| event.id.position() > after));
-
-            if reply.cursor.ends_a_ledger() {
-                return Ok(Stretch { events, end: Position(reply.cursor.toid) });
+            let searched = self.request(span, filters, limit).await;
+            let Searched { events: more, cursor } = self.adapt_window(searched, span, first, to_tip)?;
+            events.extend(more.into_iter().filter(|event| event.id.position() > after));
+            if cursor.ends_a_ledger() {
+                return Ok(Stretch { events, end: Position::end_of(cursor.ledger()) });
             }
             // A full page may end inside an operation, which then waits for the next.
-            let whole = events.partition_point(|event| event.id.toid < reply.cursor.toid);
+            let whole = events.partition_point(|event| event.id.toid < cursor.toid);
             if let Some(last) = events[..whole].last() {
                 let end = last.id.position();
                 events.truncate(whole);
                 return Ok(Stretch { events, end });
             }
+            span = Span::After(cursor);
         }
         Err(SourceError::Failed(format!("one operation has more than {MAX_OPERATION_EVENTS} events")))
+    }
+
+    fn adapt_window(&self, searched: Result<Searched>, span: Span, first: u32, to_tip: u32) -> Result<Searched> {
+        match (&searched, span) {
+            (Ok(Searched { cursor, .. }), Span::Ledgers { .. }) if cursor.ends_a_ledger() => {
+                self.window.succeeded(cursor.ledger() - first + 1);
+            }
+            // A search from a cursor cannot be narrowed. With a smaller window, the next one has an end.
+            (Err(SourceError::Status { status: 504, .. }), Span::After(_)) => self.window.timed_out(to_tip),
+            _ => {}
+        }
+        searched
+    }
+
+    pub(super) async fn first_close_from(&self, ledger: u32) -> Result<Option<LedgerClose>> {
+        let event = self.first_event(ledger, &json!([])).await?;
+        Ok(event.as_ref().map(Event::close))
     }
 }

@@ -1,0 +1,86 @@
+//! The providers of one kind that the settings list.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    ChainSource, Provider, ProviderUrl, SourceKind, Tip, Transport, client::Client, horizon::Horizon, rpc::Rpc,
+};
+use crate::{clock::Clock, domain::Rules};
+
+/// A command avoids a provider whose latest ledger is this much older than another's.
+const FAR_BEHIND: Duration = Duration::from_secs(30);
+
+/// Providers of one kind, in order of preference.
+#[derive(Clone)]
+pub struct Providers(pub Vec<Arc<Provider>>);
+
+impl Providers {
+    pub fn new(
+        kind: SourceKind,
+        places: &[ProviderUrl],
+        transport: &Arc<dyn Transport>,
+        rules: &Arc<Rules>,
+        clock: &Clock,
+        poll: Duration,
+    ) -> Self {
+        let mut providers = Vec::new();
+        for place in places {
+            let client = Arc::new(Client::new(place.clone(), transport.clone(), clock.clone()));
+            let source: Arc<dyn ChainSource> = match kind {
+                SourceKind::Horizon => Arc::new(Horizon::new(client.clone(), rules.clone())),
+                SourceKind::Rpc => Arc::new(Rpc::new(client.clone(), rules.clone())),
+            };
+            providers.push(Arc::new(Provider::new(kind, client, source, poll)));
+        }
+        Self(providers)
+    }
+
+    /// How many accounts are read one by one, before they share a checkpoint.
+    pub(crate) fn most_own_checkpoints(&self) -> Option<usize> {
+        self.0.first().map(|provider| provider.source.most_own_checkpoints())
+    }
+
+    pub(crate) fn are_the_same_as(&self, other: &Self) -> bool {
+        self.0.iter().map(Arc::as_ptr).eq(other.0.iter().map(Arc::as_ptr))
+    }
+
+    /// Tells them how many watchers divide their request limits.
+    pub(crate) fn share_among(&self, watchers: usize) {
+        for provider in &self.0 {
+            provider.share_among(watchers);
+        }
+    }
+
+    /// Those that work, in order of preference. Then those that have failed, the latest failure last.
+    pub(crate) fn best_first(&self) -> Vec<Arc<Provider>> {
+        let mut providers = self.0.clone();
+        providers.sort_by_cached_key(|provider| provider.benched_at());
+        providers
+    }
+
+    /// How long until any of them may be asked again.
+    pub(crate) fn shortest_backoff(&self) -> Duration {
+        self.0.iter().map(|provider| provider.backoff_left()).min().unwrap_or_default()
+    }
+
+    /// For a command: those that answer, the longest history first.
+    pub async fn reachable(&self) -> Result<Vec<(Arc<Provider>, Tip)>, String> {
+        let mut working = Vec::new();
+        let mut errors = Vec::new();
+        for provider in &self.0 {
+            match provider.tip().await {
+                Ok(tip) => working.push((provider.clone(), tip)),
+                Err(error) => errors.push(provider.describe(&error)),
+            }
+        }
+
+        let Some(newest) = working.iter().map(|(_, tip)| tip.latest.at).max() else {
+            return Err(format!("no source answers: {}", errors.join("; ")));
+        };
+        working.sort_by_key(|(_, tip)| {
+            let is_far_behind = newest.since(tip.latest.at) > FAR_BEHIND;
+            (is_far_behind, tip.oldest)
+        });
+        Ok(working)
+    }
+}

@@ -1,0 +1,56 @@
+//! Mends accounts that were added while this machine's clock was ahead.
+//!
+//! Such an account is watched from a time that is still to come, and its payments until then would be dropped.
+
+use std::time::Duration;
+
+use super::{continuity, progress::Progress, round::ReadError};
+use crate::{
+    domain::{CLOCK_SKEW, Time, WatchedAccount},
+    source::{Provider, Tip},
+    store::{Db, Signal},
+};
+
+/// How far to go back when nothing tells when the account was really added.
+const BLIND_REWIND: Duration = Duration::from_hours(1);
+
+/// Says whether anything was changed, in which case `progress` is out of date.
+pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) -> Result<bool, ReadError> {
+    let now = progress.bookkeeper.clock.now();
+    let starts_in_future = progress.latest_start().is_some_and(|start| start > now);
+    // If the chain does not bear the clock out, it is the clock that has gone wrong now.
+    if !starts_in_future || !continuity::is_fresh(tip, now) {
+        return Ok(false);
+    }
+
+    let since = really_added_at(progress, provider, tip).await?.unwrap_or(now - BLIND_REWIND).min(now) - CLOCK_SKEW;
+    let mut checkpoint = progress.checkpoint.clone();
+    tracing::warn!(reader = %checkpoint.scope, %since, "its start lay in the future; reading from this time");
+    checkpoint.start_at = Some(checkpoint.start_at.map_or(since, |start| start.min(since)));
+
+    let job = move |db: &mut Db| {
+        db.lock_directory()?;
+        for account in db.accounts_of(&checkpoint.scope)? {
+            if account.since > now {
+                db.save_account(&WatchedAccount { since, ..account })?;
+            }
+        }
+        db.advance_checkpoint(&mut checkpoint)?;
+        db.signal(Signal::Readers);
+        Ok(())
+    };
+    progress.bookkeeper.store.write(job).await?;
+    Ok(true)
+}
+
+/// A checkpoint that waits for its start has noted where the chain stood at its first round.
+async fn really_added_at(progress: &Progress, provider: &Provider, tip: &Tip) -> Result<Option<Time>, ReadError> {
+    let checkpoint = &progress.checkpoint;
+    let Some(cursor) = checkpoint.place() else { return Ok(None) };
+    if checkpoint.start_at.is_none() || !tip.holds(cursor.ledger()) {
+        return Ok(None);
+    }
+    let close = provider.ledger_close(cursor.ledger()).await?;
+    // RPC may tell only of a later ledger, which says too little.
+    Ok(close.filter(|close| close.ledger == cursor.ledger()).map(|close| close.at))
+}

@@ -1,0 +1,35 @@
+//! What the books already hold of a checkpoint's accounts, to check a provider's word against.
+
+use crate::{
+    domain::{Movement, Time, WatchScope, WatchedAccount},
+    store::{Db, Result, TransferFilter, Window},
+};
+
+/// How many of a merchant's latest transfers are looked through.
+const LATEST: usize = 50;
+/// How many accounts of a shared checkpoint are looked at.
+const MOST_ACCOUNTS: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// Some of their latest transfers on the present chain, newest first.
+    pub movements: Vec<Movement>,
+    /// When the first of them began to be watched.
+    pub since: Option<Time>,
+}
+
+pub(super) fn of_scope(db: &mut Db, scope: &WatchScope) -> Result<Evidence> {
+    let accounts = db.accounts_of(scope)?;
+    let mut evidence = Evidence { since: accounts.iter().map(|account| account.since).min(), ..Evidence::default() };
+    for account in accounts.iter().take(MOST_ACCOUNTS) {
+        evidence.movements.extend(latest_movements(db, account)?);
+    }
+    evidence.movements.sort_by_key(|movement| std::cmp::Reverse(movement.closed_at));
+    Ok(evidence)
+}
+
+pub(super) fn latest_movements(db: &mut Db, account: &WatchedAccount) -> Result<Vec<Movement>> {
+    let mut transfers = db.list_transfers(&account.merchant, &TransferFilter::default(), &Window::first(LATEST))?.items;
+    transfers.retain(|transfer| transfer.movement.account == account.id && transfer.epoch == account.epoch);
+    Ok(transfers.into_iter().map(|transfer| transfer.movement).collect())
+}

@@ -1,0 +1,68 @@
+//! Where paging starts, on a provider whose chain goes on from the checkpoint.
+
+use super::continuity::{Acquaintance, Continuation};
+use crate::{
+    domain::{CLOCK_SKEW, Checkpoint, Fault, Position, Rules, Time},
+    source::{Provider, Result, Tip},
+};
+
+pub(super) async fn find(
+    provider: &Provider,
+    tip: &Tip,
+    checkpoint: &Checkpoint,
+    acquaintance: Acquaintance,
+    rules: &Rules,
+) -> Result<Continuation> {
+    let mut next = checkpoint.clone();
+    // Only a page can show that a node has classic events again.
+    if next.fault != Some(Fault::NoClassicEvents) {
+        next.fault = None;
+    }
+
+    let is_takeover = match acquaintance {
+        Acquaintance::Current | Acquaintance::LastUsed => false,
+        Acquaintance::Replacement => true,
+        Acquaintance::Unknown => !provider.source.is_own_cursor(checkpoint),
+    };
+    if is_takeover && let Some(through) = checkpoint.through() {
+        take_over(provider, tip, &mut next, through.at - rules.rewind()).await?;
+    }
+
+    match checkpoint.start_at {
+        None => Ok(Continuation::From(next)),
+        Some(start_at) if start_at > tip.latest.at => wait_for_start(provider, tip, next).await,
+        Some(start_at) => go_back_to(provider, tip, next, start_at).await,
+    }
+}
+
+/// Whoever read before may have lagged by the margin, so that much is read again.
+async fn take_over(provider: &Provider, tip: &Tip, checkpoint: &mut Checkpoint, margin_start: Time) -> Result<()> {
+    let located = provider.find_time(margin_start, tip).await?;
+    checkpoint.cursor = provider.source.takeover_point(checkpoint.cursor, located.place);
+    Ok(())
+}
+
+/// Either the provider is behind or this machine's clock is ahead. The cursor notes where the chain
+/// stands, which is how a corrected clock later finds the time at which the account was really added.
+async fn wait_for_start(provider: &Provider, tip: &Tip, mut checkpoint: Checkpoint) -> Result<Continuation> {
+    if checkpoint.place().is_none() {
+        provider.source.confirm(tip).await?;
+        checkpoint.cursor = Position::end_of(tip.latest.ledger);
+    }
+    Ok(Continuation::NotYet(checkpoint))
+}
+
+async fn go_back_to(
+    provider: &Provider,
+    tip: &Tip,
+    mut checkpoint: Checkpoint,
+    start_at: Time,
+) -> Result<Continuation> {
+    let located = provider.find_time(start_at, tip).await?;
+    // `start_at` is a minute before the account was added. Only what is missing after that minute is a gap.
+    if located.history_starts_at.is_some_and(|history| history > start_at + CLOCK_SKEW) {
+        return Ok(Continuation::Blocked(Fault::Gap));
+    }
+    checkpoint.restart_at(located.place.min(checkpoint.cursor));
+    Ok(Continuation::From(checkpoint))
+}
