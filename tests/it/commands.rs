@@ -8,10 +8,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn sql(w: &World, statements: &str) {
-    rusqlite::Connection::open(w.folder().join("lumenhook.db")).unwrap().execute_batch(statements).unwrap();
-}
-
 #[tokio::test]
 async fn the_demo_shows_four_verified_outcomes_and_leaves_nothing_behind() {
     let folder = tempfile::tempdir().unwrap();
@@ -24,8 +20,7 @@ async fn the_demo_shows_four_verified_outcomes_and_leaves_nothing_behind() {
 
 #[tokio::test]
 async fn the_audit_catches_a_removed_and_an_altered_transfer() {
-    let mut w = World::on_sqlite().await;
-    w.start().await;
+    let w = World::started().await;
     let intent = w.intent(json!({})).await;
     w.chain.close(
         ["2", "3", "0.001"]
@@ -42,11 +37,11 @@ async fn the_audit_catches_a_removed_and_an_altered_transfer() {
             .contains("XLM: received 15.001 = credited 10.00 + unmatched 5.00 + dismissed 0.001 + refunded 0.00")
     );
 
-    sql(&w, "DELETE FROM transfers WHERE amount = '2.00'");
+    w.sql("DELETE FROM transfers WHERE amount = '2.00'").await;
     w.run(&["audit"]).await.failed_with(&["on the chain but not in the store: 2.00 XLM", "≠"]);
     w.run(&["rescan", "--from", "2000000"]).await.succeeded();
     w.run(&["audit"]).await.succeeded();
-    sql(&w, "UPDATE transfers SET amount = '9.00' WHERE amount = '10.00'");
+    w.sql("UPDATE transfers SET amount = '9.00' WHERE amount = '10.00'").await;
     w.run(&["audit"]).await.failed_with(&[
         "the store has 9.00 XLM",
         "its credited transfers add up to 9.00",
@@ -81,7 +76,7 @@ async fn after_a_restore_the_same_events_repeat_and_nothing_settles_twice() {
 
 #[tokio::test]
 async fn check_says_what_to_do_about_each_fault() {
-    let mut w = World::on_sqlite().await;
+    let mut w = World::new().await;
     assert!(w.run(&["check"]).await.succeeded().contains("can receive USDC"));
     assert!(!w.folder().join("lumenhook.db").exists() && accepted(&w.receiver).is_empty());
     w.node.change(|quirks| quirks.without_trustlines = vec![shop()]);
@@ -178,22 +173,28 @@ async fn replay_names_the_file_that_it_cannot_use() {
 }
 
 #[tokio::test]
-async fn serve_says_why_it_cannot_start() {
+async fn serve_refuses_a_sqlite_file_that_is_in_use() {
     let mut w = World::on_sqlite().await;
     w.start().await;
     w.run(&["serve"]).await.failed_with(&["lumenhook.db", "already running"]);
     w.stop().await;
 
-    w.config["listen"] = w.receiver.url[7..].into();
-    w.run(&["serve"]).await.failed_with(&[&w.receiver.url[7..], "in use"]);
-    w.config["listen"] = "127.0.0.1:0".into();
     let holder = rusqlite::Connection::open(w.folder().join("lumenhook.db")).unwrap();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     w.run(&["serve"]).await.failed_with(&["locked"]);
-    drop(holder);
+}
+
+#[tokio::test]
+async fn serve_says_why_it_cannot_start() {
+    let mut w = World::started().await;
+    w.stop().await;
+
+    w.config["listen"] = w.receiver.url[7..].into();
+    w.run(&["serve"]).await.failed_with(&[&w.receiver.url[7..], "in use"]);
+    w.config["listen"] = "127.0.0.1:0".into();
     w.config["stellar"]["network"] = "Another ; network".into();
     w.run(&["serve"]).await.failed_with(&["belongs to the network"]);
-    sql(&w, "UPDATE meta SET value = '99' WHERE name = 'schema_version'");
+    w.sql("UPDATE meta SET value = '99' WHERE name = 'schema_version'").await;
     w.run(&["serve"]).await.failed_with(&["99", "newer"]);
 }
 

@@ -13,13 +13,16 @@ use lumenhook::{
     store::Sqlite,
 };
 
-use crate::support::{auditor::Stored, clockwork::Clockwork, shop};
+use crate::support::{auditor::Stored, clockwork::Clockwork, postgres::InlinePostgres, postgres_if_asked, shop};
 
 async fn clockwork() -> Clockwork {
-    Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await
+    match postgres_if_asked().await {
+        Some(url) => Clockwork::on(Box::new(InlinePostgres::connect(&url))).await,
+        None => Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await,
+    }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn after_ten_minutes_a_later_state_goes_right_behind_a_stuck_one_and_supersedes_it() {
     let c = clockwork().await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
@@ -37,7 +40,7 @@ async fn after_ten_minutes_a_later_state_goes_right_behind_a_stuck_one_and_super
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn news_of_unmatched_money_never_supersedes_a_completion() {
     let c = clockwork().await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
@@ -48,7 +51,7 @@ async fn news_of_unmatched_money_never_supersedes_a_completion() {
     assert_eq!(c.deliver("").await, ["payment.completed"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
     let c = clockwork().await;
     let mut intents = Vec::new();
@@ -69,7 +72,7 @@ async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_intent() {
     let c = clockwork().await;
     c.intent(r#"{"amount": 10, "ttl_secs": 1728000}"#).await;
@@ -85,7 +88,7 @@ async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_int
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
     let c = clockwork().await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
@@ -99,7 +102,7 @@ async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
     assert_eq!(c.deliver("").await, ["payment.completed", "transfer.unmatched"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_intent_waits_for_the_ledger_while_an_older_one_expires() {
     let c = clockwork().await;
     c.intent(r#"{"amount": 10, "ttl_secs": 5}"#).await;

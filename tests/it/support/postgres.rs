@@ -1,9 +1,13 @@
-//! A PostgreSQL server of a test's own, with TLS, that it can restart.
+//! A PostgreSQL server of a test's own, with TLS, that it can restart, and a connection for async tests.
 
 use std::{
+    collections::HashSet,
     os::unix::{fs::MetadataExt, process::CommandExt},
     process::Command,
 };
+
+use lumenhook::store::{Connection, Dialect, PostgresUrl, Result, Row, Signal, Value};
+use tokio::task::block_in_place;
 
 /// `nobody`. PostgreSQL refuses to run as root.
 const UNPRIVILEGED: u32 = 65_534;
@@ -58,5 +62,59 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         self.control("stop");
+    }
+}
+
+/// A connection for an inline store. The real one blocks on a runtime of its own, which async code
+/// may only do in `block_in_place`, so the test needs the `multi_thread` flavor.
+pub struct InlinePostgres(Option<Box<dyn Connection>>);
+
+impl InlinePostgres {
+    pub fn connect(url: &str) -> Self {
+        Self(Some(url.parse::<PostgresUrl>().unwrap().connection()))
+    }
+
+    fn blocking<T>(&mut self, call: impl FnOnce(&mut dyn Connection) -> T) -> T {
+        block_in_place(|| call(self.0.as_deref_mut().unwrap()))
+    }
+}
+
+impl Connection for InlinePostgres {
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
+    fn begin(&mut self, writes: bool) -> Result<()> {
+        self.blocking(|connection| connection.begin(writes))
+    }
+
+    fn commit(&mut self, signals: &HashSet<Signal>) -> Result<()> {
+        self.blocking(|connection| connection.commit(signals))
+    }
+
+    fn rollback(&mut self) {
+        self.blocking(|connection| connection.rollback());
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.blocking(|connection| connection.execute(sql, params))
+    }
+
+    fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        self.blocking(|connection| connection.change(sql, params))
+    }
+
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+        self.blocking(|connection| connection.query(sql, params, each))
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.blocking(|connection| connection.script(sql))
+    }
+}
+
+impl Drop for InlinePostgres {
+    fn drop(&mut self) {
+        block_in_place(|| self.0 = None);
     }
 }

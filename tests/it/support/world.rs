@@ -62,10 +62,21 @@ pub fn accepted(receiver: &Receiver) -> Vec<Received> {
     receiver.received.borrow().iter().filter(|request| request.status < 300).cloned().collect()
 }
 
-/// Makes a database on the server at `url`, which has no query, and gives its URL.
-pub async fn new_postgres_database(url: &str) -> String {
+async fn connect_to_postgres(url: &str) -> tokio_postgres::Client {
     let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);
+    client
+}
+
+/// The URL of a new database on the server that `LUMENHOOK_TEST_POSTGRES` names, if it names one.
+pub async fn postgres_if_asked() -> Option<String> {
+    let server = std::env::var("LUMENHOOK_TEST_POSTGRES").ok()?;
+    Some(new_postgres_database(&server).await)
+}
+
+/// Makes a database on the server at `url`, which has no query, and gives its URL.
+pub async fn new_postgres_database(url: &str) -> String {
+    let client = connect_to_postgres(url).await;
     let name = format!("lumenhook_{}", hex::encode(random_bytes::<8>()));
     client.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
     format!("{}/{name}", url.rsplit_once('/').unwrap().0)
@@ -88,8 +99,8 @@ pub struct World {
 impl World {
     pub async fn new() -> Self {
         let mut world = Self::on_sqlite().await;
-        if let Ok(server) = std::env::var("LUMENHOOK_TEST_POSTGRES") {
-            world.config["database"] = new_postgres_database(&server).await.into();
+        if let Some(url) = postgres_if_asked().await {
+            world.config["database"] = url.into();
         }
         world
     }
@@ -151,6 +162,16 @@ impl World {
         Settings::parse(&toml::to_string(&self.config).unwrap(), self.folder(), &|_| None).unwrap()
     }
 
+    /// Runs statements on the service's database, of either kind.
+    pub async fn sql(&self, statements: &str) {
+        let database = text(&self.config["database"]);
+        if database.starts_with("postgres://") {
+            connect_to_postgres(database).await.batch_execute(statements).await.unwrap();
+        } else {
+            rusqlite::Connection::open(self.folder().join(database)).unwrap().execute_batch(statements).unwrap();
+        }
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
         std::fs::write(self.folder().join("config.toml"), toml::to_string(&self.config).unwrap()).unwrap();
         let mut command = command(self.folder(), args);
@@ -184,6 +205,11 @@ impl World {
 
     pub async fn stop(&mut self) -> String {
         self.process.take().unwrap().stop().await
+    }
+
+    /// What the running service has logged.
+    pub fn log(&self) -> String {
+        self.process.as_ref().unwrap().log()
     }
 
     pub fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
