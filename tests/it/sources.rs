@@ -164,15 +164,7 @@ async fn many_accounts_share_one_reader_and_a_newcomer_loses_nothing() {
     let early = w.intent(json!({})).await;
     w.stop().await;
     w.pay(&early, "10");
-    let crowd = (0..300).map(|n| {
-        json!({
-            "id": format!("m{n}"),
-            "account": account(&format!("m{n}")),
-            "api_key": format!("{n:040}"),
-            "webhook_secret": SECRET,
-        })
-    });
-    w.config["merchants"].as_array_mut().unwrap().extend(crowd);
+    w.add_merchants(300);
     let before = w.node.requests();
     w.start().await;
     w.story(&early, &["completed 10.00"]).await;
@@ -228,35 +220,19 @@ async fn a_request_limit_slows_a_backlog_but_never_stalls_it() {
 #[tokio::test]
 async fn newcomers_do_not_hide_a_reset_from_the_network_reader() {
     let mut w = World::new().await;
-    let merchant = |n: u32| {
-        json!({
-            "id": format!("m{n}"),
-            "account": account(&format!("m{n}")),
-            "api_key": format!("{n:040}"),
-            "webhook_secret": SECRET,
-        })
-    };
-    w.config["merchants"].as_array_mut().unwrap().extend((0..3).map(merchant));
+    w.add_merchants(9);
     w.start().await;
     w.chain.reset(1000);
     until("the reason", async || w.ready(503).await.contains("reset").then_some(())).await;
-    let store = lumenhook::service::open_books(&w.settings()).await.unwrap().store;
-    for n in 1..=4 {
-        w.run(&["merchant", "add", &format!("late{n}"), "--account", account(&format!("late{n}")).as_str()])
-            .await
-            .succeeded();
-        until("it to read", async || {
-            (store
-                .read(|db| db.checkpoints())
-                .await
-                .unwrap()
-                .iter()
-                .filter(|checkpoint| checkpoint.complete_until().is_some())
-                .count()
-                == n)
-                .then_some(())
-        })
-        .await;
+    // Enough of them to share a checkpoint.
+    let newcomers = 11;
+    for number in 0..newcomers {
+        let name = format!("late{number}");
+        w.run(&["merchant", "add", &name, "--account", account(&name).as_str()]).await.succeeded();
     }
+    w.checkpoints_are("read for each newcomer", |checkpoints| {
+        checkpoints.iter().filter(|checkpoint| checkpoint.complete_until().is_some()).count() == newcomers
+    })
+    .await;
     assert!(w.ready(503).await.contains("reset"));
 }

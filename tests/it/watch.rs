@@ -3,19 +3,12 @@
 use std::time::Duration;
 
 use lumenhook::{
-    domain::{Network, Time},
+    domain::Network,
     sandbox::{Op, Streams, Tx},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
-
-/// Until the chain has a ledger that closed well past the intent's deadline and margin.
-async fn outlast(w: &World, intent: &Value) {
-    let deadline: Time = text(&intent["expires_at"]).parse().unwrap();
-    tokio::time::sleep((deadline + Duration::from_secs(3)).since(lumenhook::clock::Clock::default().now())).await;
-    w.chain.close(Vec::new());
-}
 
 #[tokio::test]
 async fn the_stream_alone_brings_payments_and_is_reopened_when_it_closes() {
@@ -52,7 +45,7 @@ async fn nothing_expires_while_the_source_is_down_or_frozen_or_the_service_is() 
         }
         let before = w.node.requests();
         w.pay(&paid, "10");
-        outlast(&w, &unpaid).await;
+        w.outlast(&unpaid).await;
         match w.process {
             Some(_) => {
                 w.story(&unpaid, &[]).await;
@@ -71,7 +64,7 @@ async fn nothing_expires_while_the_source_is_down_or_frozen_or_the_service_is() 
 async fn retry_after_stops_every_request() {
     let mut w = World::started().await;
     w.node.change(|quirks| (quirks.down, quirks.retry_after) = (Some(429), Some(Duration::from_secs(600))));
-    until("the refusal", async || w.process.as_ref().unwrap().log().contains("HTTP 429").then_some(())).await;
+    until("the refusal", async || w.log().contains("HTTP 429").then_some(())).await;
     tokio::time::sleep(Duration::from_secs(1)).await;
     let before = w.node.requests();
     tokio::time::sleep(Duration::from_secs(3)).await;
@@ -108,7 +101,7 @@ async fn a_gap_stops_the_watcher_until_it_is_accepted() {
     let intent = w.intent(json!({ "ttl_secs": 2 })).await;
     w.stop().await;
     w.pay(&intent, "10");
-    outlast(&w, &intent).await;
+    w.outlast(&intent).await;
     w.node.change(|quirks| quirks.oldest = w.chain.latest());
     w.launch().await;
     until("the reason", async || w.ready(503).await.contains("gap").then_some(())).await;

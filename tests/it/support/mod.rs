@@ -4,6 +4,8 @@ pub mod auditor;
 pub mod clockwork;
 pub mod postgres;
 mod process;
+pub mod proxy;
+pub mod staging;
 mod world;
 
 pub use process::*;
