@@ -22,7 +22,7 @@ pub fn pay_all(w: &World, intents: &[Value], amount: &str, facts: &mut Facts) {
         stroops: lumens(amount).amount.stroops(),
         asset: "XLM".into(),
         intent: Some(id(intent).into()),
-        was_garbled: false,
+        ..Truth::default()
     }));
 }
 

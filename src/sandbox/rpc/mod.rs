@@ -52,7 +52,11 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, request: &str) -> String {
 
     match call(chain, &history, quirks, method, &request["params"]) {
         Ok(Members(result)) => {
-            let Members(range) = ledger_range(&history, quirks);
+            let latest = match method {
+                "getEvents" => quirks.latest_in_pages(&history),
+                _ => quirks.latest(&history),
+            };
+            let Members(range) = ledger_range(&history, quirks, latest);
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result},{range}}}}}"#)
         }
         Err(Refusal { code, message }) => {
@@ -79,8 +83,7 @@ fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params:
 }
 
 /// What every result ends with.
-fn ledger_range(history: &History, quirks: &Quirks) -> Members {
-    let latest = quirks.latest(history);
+fn ledger_range(history: &History, quirks: &Quirks, latest: u32) -> Members {
     let oldest = quirks.oldest(history);
     let ledgers = format!(r#""latestLedger":{latest},"oldestLedger":{oldest}"#);
 

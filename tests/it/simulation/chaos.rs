@@ -1,11 +1,8 @@
-//! Faults: a database that fails when told to, and providers that misbehave.
+//! Honest faults: connections that break, and providers that are down, frozen or behind.
 
-use std::{
-    collections::HashSet,
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering::Relaxed},
 };
 
 use fastrand::Rng;
@@ -14,10 +11,9 @@ use lumenhook::{
     internals::source::Transport,
     sandbox::{Node, Quirks},
     source::{self, Request, Response, SourceError},
-    store::{Connection, Dialect, Error, Result, Row, Signal, Sqlite, Value},
 };
 
-use super::dice::Dice;
+use super::{dice::Dice, lies::Liar};
 
 /// Counts steps down, and trips once, at zero.
 #[derive(Clone, Default)]
@@ -32,64 +28,18 @@ impl Fuse {
         self.0.store(0, Relaxed);
     }
 
-    fn trips(&self) -> bool {
+    pub fn trips(&self) -> bool {
         self.0.fetch_sub(1, Relaxed) == 1
-    }
-}
-
-/// Fails at any statement, before a commit, or just after one, as a crash before the answer would.
-pub struct FaultyDatabase {
-    pub sqlite: Sqlite,
-    pub fuse: Fuse,
-}
-
-impl FaultyDatabase {
-    fn step(&mut self) -> Result<&mut Sqlite> {
-        if self.fuse.trips() {
-            return Err(Error::Unavailable("a simulated failure".into()));
-        }
-        Ok(&mut self.sqlite)
-    }
-}
-
-impl Connection for FaultyDatabase {
-    fn dialect(&self) -> Dialect {
-        Dialect::Sqlite
-    }
-
-    fn begin(&mut self, writes: bool) -> Result<()> {
-        self.step()?.begin(writes)
-    }
-
-    fn commit(&mut self, signals: &HashSet<Signal>) -> Result<()> {
-        self.step()?.commit(signals)?;
-        self.step()?;
-        Ok(())
-    }
-
-    fn rollback(&mut self) {
-        self.sqlite.rollback();
-    }
-
-    fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        self.step()?.change(sql, params)
-    }
-
-    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
-        self.step()?.query(sql, params, each)
-    }
-
-    fn script(&mut self, sql: &str) -> Result<()> {
-        self.sqlite.script(sql)
     }
 }
 
 pub const PROVIDER_URLS: [&str; 2] = ["http://first/", "http://second/"];
 
-/// The providers at [`PROVIDER_URLS`], and a connection that can break.
+/// The providers at the first of [`PROVIDER_URLS`] or at both, and a connection that can break.
 pub struct Internet {
-    pub nodes: [Arc<Node>; 2],
+    pub nodes: Vec<Arc<Node>>,
     pub fuse: Fuse,
+    pub liar: Liar,
 }
 
 impl Transport for Internet {
@@ -97,37 +47,39 @@ impl Transport for Internet {
         if self.fuse.trips() {
             return Box::pin(future::ready(Err(SourceError::Failed("a simulated reset".into()))));
         }
-        let [first, second] = &self.nodes;
-        match request.url.host_str() {
-            Some("second") => second.fetch(request),
-            _ => first.fetch(request),
-        }
+        let provider = match request.url.host_str() {
+            Some("second") => 1,
+            _ => 0,
+        };
+        Box::pin(future::ready(Ok(self.liar.answer(provider, &self.nodes[provider], &request))))
     }
 }
 
-/// How a provider behaves from now on. `latest` is the chain's last ledger.
-pub fn misbehaviour(rng: &mut Rng, latest: u32) -> Quirks {
+/// How a provider behaves from now on. `latest` is the chain's last ledger, and the margin covers `most_lag` ledgers.
+pub fn misbehaviour(rng: &mut Rng, latest: u32, most_lag: u32) -> Quirks {
     let mut quirks = Quirks::default();
-    let is_unavailable = rng.one_in(4);
-    let is_throttling = rng.one_in(12);
+    let is_unavailable = rng.one_in(6);
+    let is_throttling = rng.one_in(16);
     if is_unavailable {
         quirks.down = Some(503);
     } else if is_throttling {
         quirks.down = Some(429);
     }
-    if rng.one_in(4) {
+    if rng.one_in(5) {
         quirks.frozen_at = Some(latest);
     }
-    if rng.one_in(3) {
-        // One ledger is five seconds, which the expiry margin of ten covers.
-        quirks.page_lag = 1;
+    if rng.one_in(2) {
+        quirks.page_lag = rng.pick(&[1, most_lag - 1, most_lag]);
     }
     quirks.no_join = rng.one_in(6);
-    if rng.one_in(3) {
+    if rng.one_in(10) {
         quirks.overlap = 2;
     }
     if rng.one_in(2) {
         quirks.page_cap = Some(rng.usize(1..4));
+    }
+    if rng.one_in(4) {
+        quirks.scan_limit = Some(rng.pick(&[20, 100]));
     }
     quirks
 }

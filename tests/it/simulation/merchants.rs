@@ -28,6 +28,7 @@ pub fn merchant_id(merchant: usize) -> MerchantId {
 
 impl Stage {
     pub async fn add_merchant(&mut self, merchant: usize) {
+        self.note(format_args!("merchant {merchant} has {}", account_of(merchant)));
         self.accounts.push(account_of(merchant));
         let spec = MerchantSpec {
             id: merchant_id(merchant),
@@ -52,13 +53,31 @@ impl Stage {
         let request = serde_json::from_str(&planned.body.to_string()).unwrap();
         let overrides = IntentOverrides { id: Some(IntentId::unchecked(&planned.id)), ..Default::default() };
         let job = move |tx: &mut MerchantTx| tx.create_intent(&request, overrides);
-        tolerate(self.bookkeeper.transact(&merchant_id(planned.merchant), job).await)?;
+        let merchant = merchant_id(planned.merchant);
+        tolerate(self.bookkeeper.transact(&merchant, job).await)?;
+
+        // A commit can take effect and still report a failure.
+        self.database_fuse.disarm();
+        let id = IntentId::unchecked(&planned.id);
+        let Some(intent) = tolerate(self.bookkeeper.store.read(move |db| db.intent(&merchant, &id)).await)? else {
+            return Ok(());
+        };
+        self.note(format_args!("{} of merchant {} is due at {}", intent.id, planned.merchant, intent.expires_at));
+        if intent.expires_at >= self.true_clock.now() {
+            self.not_yet_due.push(intent);
+        }
         Ok(())
     }
 
     pub async fn act(&mut self, planned: Planned, action: Action) -> Finding {
         if matches!(action, Action::Assign { .. } | Action::Accept) {
             self.facts.touched_by_hand.insert(planned.id.clone());
+        }
+        if matches!(action, Action::Cancel) {
+            self.facts.cancelled.insert(planned.id.clone());
+        }
+        if matches!(action, Action::Approve | Action::Revoke) {
+            self.facts.reviewed.insert((merchant_id(planned.merchant).to_string(), customer(&planned).to_owned()));
         }
 
         // Told from inside the transaction, since a commit can take effect and still report a failure.
@@ -78,9 +97,13 @@ impl Stage {
     }
 }
 
+/// Whose binding an action on this intent is about.
+fn customer(planned: &Planned) -> &str {
+    planned.customer.as_deref().unwrap_or("ada")
+}
+
 fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sender<Payout>) -> store::Result<()> {
     let intent = IntentId::unchecked(&planned.id);
-    let customer = planned.customer.as_deref().unwrap_or("ada");
 
     let mut uncredited = tx.db.transfers_between(&tx.merchant.id, Position(0), Position::MAX, 1000)?;
     uncredited.retain(Transfer::is_uncredited);
@@ -111,10 +134,10 @@ fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sen
             tx.cancel(&intent)?;
         }
         Action::Approve => {
-            tx.approve(customer)?;
+            tx.approve(customer(planned))?;
         }
         Action::Revoke => {
-            tx.revoke(customer)?;
+            tx.revoke(customer(planned))?;
         }
     }
     Ok(())

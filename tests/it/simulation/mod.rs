@@ -1,27 +1,37 @@
 //! A seeded simulation of the real watcher, books, store and queue, on a virtual clock.
 //!
-//! Each seed writes a script of intents, ledgers and merchant actions, and plays it twice: once
-//! calmly, and once amid faults. Both runs must satisfy the auditor, and end in the same state.
+//! Each seed writes a script of intents, ledgers and merchant actions, and plays it amid faults and lies.
+//! The auditor judges the end by the chain that the script made. Where the faults cannot change the end,
+//! the script is also played calmly, and both runs must end in the same state.
 //!
-//! `SEED=7 cargo test simulation` replays one seed, and `SEEDS=20000` runs more.
+//! `SEED=7 cargo test simulation` replays one seed, and a failing one shows what happened. `SEEDS=20000` runs
+//! more, and `SEEDS=500..900` others. With `LUMENHOOK_TEST_POSTGRES`, a few seeds run on that server.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `script`, `transactions` | Write what merchants and payers do |
 //! | `stage` | Holds the parts, plays a script, and calls the auditor |
 //! | `ledgers`, `merchants` | Carry out the script's steps |
-//! | `watching`, `delivering` | Drive the watchers and the queue, in place of their timers |
-//! | `storm`, `chaos` | Choose the faults, and inject them |
+//! | `watching`, `delivering`, `executor` | Drive the watchers and the queue, in place of their timers |
+//! | `storm` | Chooses what goes wrong |
+//! | `chaos`, `databases` | Providers and a database that fail honestly |
+//! | `lies` | Providers that do not |
+//! | `upheavals`, `operator` | Gaps, resets and a wrong clock, and the commands that answer them |
 
 mod chaos;
+mod databases;
 mod delivering;
 mod dice;
+mod executor;
 mod ledgers;
+mod lies;
 mod merchants;
+mod operator;
 mod script;
 mod stage;
 mod storm;
 mod transactions;
+mod upheavals;
 mod watching;
 
 use std::{
@@ -34,11 +44,14 @@ use std::{
 };
 
 use self::{
+    databases::Databases,
+    executor::run_until_it_waits,
     script::Script,
     stage::{Finding, Stage},
 };
 
-const USUAL_SEEDS: u64 = 200;
+const USUAL_SEEDS: u64 = 160;
+const USUAL_SEEDS_ON_POSTGRES: u64 = 8;
 
 #[test]
 fn nothing_is_lost_doubled_or_out_of_order() {
@@ -53,40 +66,53 @@ fn nothing_is_lost_doubled_or_out_of_order() {
 }
 
 fn seeds() -> Range<u64> {
-    let number = |name: &str| env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    match number("SEED") {
-        Some(seed) => seed..seed + 1,
-        None => 0..number("SEEDS").unwrap_or(USUAL_SEEDS),
+    let number = |text: &str| text.parse::<u64>().unwrap();
+    if let Ok(seed) = env::var("SEED") {
+        return number(&seed)..number(&seed) + 1;
+    }
+    match env::var("SEEDS") {
+        Ok(seeds) => {
+            let (start, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+            number(start)..number(end)
+        }
+        Err(_) if databases::postgres_server().is_some() => 0..USUAL_SEEDS_ON_POSTGRES,
+        Err(_) => 0..USUAL_SEEDS,
     }
 }
 
 /// Takes seeds from a counter that all threads share. A finding stops them all.
 fn simulate_until(end: u64, next: &AtomicU64) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    // The service's timers need a runtime to belong to, though none of them ever fires.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let _context = runtime.enter();
+    let databases = Databases::new(&runtime);
     loop {
         let seed = next.fetch_add(1, Relaxed);
         if seed >= end {
             return;
         }
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(simulate(seed))));
-        if let Err(finding) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
-            next.store(end, Relaxed);
-            panic!("SEED={seed}: {finding}");
-        }
+        let finding = match panic::catch_unwind(AssertUnwindSafe(|| run_until_it_waits(simulate(seed, &databases)))) {
+            Ok(Some(Ok(()))) => continue,
+            Ok(Some(Err(finding))) => finding,
+            Ok(None) => "it waits for a timer".into(),
+            Err(_) => "it panicked".into(),
+        };
+        next.store(end, Relaxed);
+        panic!("SEED={seed}: {finding}");
     }
 }
 
-async fn simulate(seed: u64) -> Finding {
+async fn simulate(seed: u64, databases: &Databases<'_>) -> Finding {
     let script = Script::generate(seed);
-    let stormy = Stage::play(&script, Some(seed)).await.map_err(|finding| format!("amid faults: {finding}"))?;
-    // Where actions race the watcher, what they find depends on the faults, and so does the end.
-    if script.actions_race {
+    let stormy = Stage::new(&script, Some(seed), databases.empty()).await.play(&script).await?;
+    if !script.has_one_end() {
         return Ok(());
     }
 
-    let calm = Stage::play(&script, None).await.map_err(|finding| format!("without faults: {finding}"))?;
-    match calm.symmetric_difference(&stormy).next() {
-        Some(difference) => Err(format!("same end state: only one of the two runs has {difference}")),
+    let calm = Stage::new(&script, None, databases.empty()).await.play(&script).await;
+    let calm = calm.map_err(|finding| format!("without faults: {finding}"))?;
+    match calm.state.symmetric_difference(&stormy.state).next() {
+        Some(difference) => Err(format!("same end state: only one of the two runs has {difference}{}", stormy.diary)),
         None => Ok(()),
     }
 }

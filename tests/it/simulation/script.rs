@@ -1,5 +1,7 @@
 //! What payers and merchants do. A script never looks at the service, so it can be played twice.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use lumenhook::{
     domain::{Account, Address, Amount, Asset, Memo},
@@ -69,6 +71,9 @@ pub struct Script {
     pub steps: Vec<Step>,
     /// Actions do not wait for the watcher to catch up, and meet faults too.
     pub actions_race: bool,
+    /// The storm may bring gaps, a reset and a wrong clock.
+    pub has_upheavals: bool,
+    pub expiry_margin: Duration,
 }
 
 #[derive(Clone, Copy)]
@@ -117,9 +122,11 @@ const ACTION_WEIGHTS: &[(ActionKind, u8)] = &[
 impl Script {
     pub fn generate(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        // More than three accounts share one checkpoint, so some scripts cross that line midway.
-        let first_merchants = rng.usize(1..=3);
-        let most_merchants = rng.usize(1..=6);
+        // On Horizon more than ten accounts share one checkpoint, so some scripts cross that line midway.
+        let is_crowded = rng.one_in(12);
+        let first_merchants = if is_crowded { 10 } else { rng.usize(1..=2) };
+        let most_merchants = if is_crowded { 13 } else { rng.usize(1..=4) };
+        let expiry_margin = Duration::from_secs(rng.pick(&[5, 10, 10, 30, 30]));
         let length = rng.usize(15..45);
 
         let mut writer = Writer { rng, merchants: 0, most_merchants, intents: Vec::new(), unsent_refunds: Vec::new() };
@@ -130,7 +137,12 @@ impl Script {
         for _ in 0..length {
             steps.push(writer.step());
         }
-        Self { steps, actions_race: seed % 4 == 3 }
+        Self { steps, actions_race: seed % 2 == 1, has_upheavals: seed % 4 >= 2, expiry_margin }
+    }
+
+    /// Whether it ends in the same state whatever the storm does.
+    pub fn has_one_end(&self) -> bool {
+        !self.actions_race && !self.has_upheavals
     }
 }
 
@@ -152,7 +164,7 @@ impl Writer {
             StepKind::Create => self.create(),
             StepKind::AddMerchant if self.merchants < self.most_merchants => self.add_merchant(),
             StepKind::AddMerchant | StepKind::Ledger => self.ledger(),
-            StepKind::EmptyLedgers => Step::EmptyLedgers(self.rng.pick(&[1, 2, 3, 6, 12, 130])),
+            StepKind::EmptyLedgers => Step::EmptyLedgers(self.rng.pick(&[1, 2, 3, 6, 12, 12, 20, 130])),
             StepKind::Act => self.act(),
         }
     }

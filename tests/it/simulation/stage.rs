@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fmt::{self, Write},
     sync::Arc,
     time::Duration,
 };
@@ -10,15 +11,18 @@ use fastrand::Rng;
 use lumenhook::{
     clock::Clock,
     delivery::Queue,
-    domain::{Account, Asset, Assets, Network, Rules, Time},
+    domain::{Account, Asset, Assets, Intent, Network, Rules, Time},
     internals::{books::Bookkeeper, domain::WatchScope, watch::Watcher},
     sandbox::{Chain, Node, Quirks},
-    source::Providers,
-    store::{self, Sqlite, Store},
+    source::{Providers, SourceKind},
+    store::{self, Store},
 };
 
 use super::{
-    chaos::{FaultyDatabase, Fuse, Internet},
+    chaos::{Fuse, Internet},
+    databases::FaultyDatabase,
+    dice::Dice,
+    lies::Liar,
     script::{Script, Step},
 };
 use crate::support::{
@@ -26,8 +30,10 @@ use crate::support::{
     usdc,
 };
 
-pub const START: Time = Time::from_secs(1_800_000_000);
-const EXPIRY_MARGIN: Duration = Duration::from_secs(10);
+/// Shortly before midnight, so that a script's volumes fall on two days.
+pub const START: Time = Time::from_secs(1_800_057_500);
+/// Low, since RPC finds no time on a chain without events, and then searches all of it.
+pub const FIRST_LEDGER: u32 = 2000;
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Out of ten attempts, how many the endpoints refuse. Stormy runs take these in turn.
@@ -41,9 +47,12 @@ pub struct Stage {
     pub chaos: Option<Rng>,
     pub bookkeeper: Bookkeeper,
     pub queue: Queue,
+    /// The chain's. The service has its own, which may be wrong.
+    pub true_clock: Clock,
     pub chain: Chain,
     pub internet: Arc<Internet>,
     pub database_fuse: Fuse,
+    pub source: SourceKind,
     pub providers: Providers,
     pub watchers: BTreeMap<WatchScope, Watcher>,
     /// Watchers of an earlier life, which wake up with an outdated cursor as a frozen replica would.
@@ -51,7 +60,22 @@ pub struct Stage {
     pub accounts: Vec<Account>,
     /// Out of ten attempts, how many the endpoints refuse.
     pub refusals: u8,
+    /// Intents whose deadline the true clock has yet to pass.
+    pub not_yet_due: Vec<Intent>,
+    /// A watcher has stopped, and says to run `rescan --accept-gap`.
+    pub advice_is_shown: bool,
+    pub was_reset: bool,
+    /// The network was reset, and the watchers have not caught up since.
+    pub awaits_operator: bool,
     pub facts: Facts,
+    diary: String,
+}
+
+/// The end of a run that the auditor has passed.
+pub struct End {
+    pub state: BTreeSet<String>,
+    /// What happened, a line for each thing.
+    pub diary: String,
 }
 
 /// A refusal and a simulated failure are both in the game, and give `None`. A broken constraint is not.
@@ -64,35 +88,25 @@ pub fn tolerate<T>(outcome: store::Result<T>) -> Finding<Option<T>> {
 }
 
 impl Stage {
-    /// Gives the end state, once the auditor has passed it. Without a `chaos_seed`, the run is calm.
-    pub async fn play(script: &Script, chaos_seed: Option<u64>) -> Finding<BTreeSet<String>> {
-        let mut stage = Self::new(chaos_seed).await;
-        for step in &script.steps {
-            stage.prepare_for(step, script.actions_race).await?;
-            stage.take(step).await?;
-            if let Some(mut rng) = stage.chaos.take() {
-                stage.storm(&mut rng).await?;
-                stage.chaos = Some(rng);
-            } else {
-                stage.catch_up().await?;
-            }
-        }
-        stage.finish().await
-    }
-
-    async fn new(chaos_seed: Option<u64>) -> Self {
-        let clock = Clock::simulated(START, chaos_seed.unwrap_or_default());
+    /// Without a `chaos_seed`, the run is calm.
+    pub async fn new(script: &Script, chaos_seed: Option<u64>, database: FaultyDatabase) -> Self {
+        let seed = chaos_seed.unwrap_or_default();
+        let mut chaos = chaos_seed.map(|seed| Rng::with_seed(!seed));
+        let clock = Clock::simulated(START, seed);
+        let true_clock = Clock::simulated(START, seed);
         let network = Network::testnet();
 
-        let database_fuse = Fuse::default();
-        let database = FaultyDatabase { sqlite: Sqlite::in_memory().unwrap(), fuse: database_fuse.clone() };
+        let database_fuse = database.fuse.clone();
         let store = Store::inline(Box::new(database), &network).await.unwrap();
 
-        let chain = Chain::new(network.clone(), clock.clone());
-        let internet = Internet { nodes: [Node::new(&chain), Node::new(&chain)], fuse: Fuse::default() };
+        let chain = Chain::new(network.clone(), true_clock.clone());
+        chain.reset(FIRST_LEDGER);
+        let provider_count = chaos.as_mut().map_or(1, |rng| rng.pick(&[1, 2]));
+        let nodes = (0..provider_count).map(|_| Node::new(&chain)).collect();
+        let internet = Internet { nodes, fuse: Fuse::default(), liar: Liar::new(seed) };
 
         let assets = Assets::new(vec![Asset::Native, usdc()]).unwrap();
-        let rules = Arc::new(Rules { expiry_margin: EXPIRY_MARGIN, ..Rules::new(network, assets) });
+        let rules = Arc::new(Rules { expiry_margin: script.expiry_margin, ..Rules::new(network, assets) });
         let queue = Queue {
             store: store.clone(),
             clock: clock.clone(),
@@ -100,20 +114,57 @@ impl Stage {
             timeout: DELIVERY_TIMEOUT,
             metrics: Arc::default(),
         };
-        Self {
-            chaos: chaos_seed.map(|seed| Rng::with_seed(!seed)),
+        let mut stage = Self {
+            chaos,
             bookkeeper: Bookkeeper { store, clock, rules, metrics: queue.metrics.clone() },
             queue,
+            true_clock,
             chain,
             internet: Arc::new(internet),
             database_fuse,
+            source: SourceKind::Horizon,
             providers: Providers(Vec::new()),
             watchers: BTreeMap::new(),
             zombies: Vec::new(),
             accounts: Vec::new(),
             refusals: chaos_seed.map_or(0, |seed| REFUSALS[seed as usize % REFUSALS.len()]),
+            not_yet_due: Vec::new(),
+            advice_is_shown: false,
+            was_reset: false,
+            awaits_operator: false,
             facts: Facts::default(),
+            diary: String::new(),
+        };
+        stage.providers = stage.new_providers();
+        stage
+    }
+
+    pub async fn play(mut self, script: &Script) -> Finding<End> {
+        match self.play_to_the_end(script).await {
+            Ok(state) => Ok(End { state, diary: self.diary }),
+            Err(finding) => Err(finding + &self.diary),
         }
+    }
+
+    /// Adds a line to the diary, which follows a finding.
+    pub fn note(&mut self, what: fmt::Arguments) {
+        let secs = self.true_clock.now().since(START).as_secs();
+        write!(self.diary, "\n{secs:>5} s, ledger {}: {what}", self.chain.latest()).unwrap();
+    }
+
+    async fn play_to_the_end(&mut self, script: &Script) -> Finding<BTreeSet<String>> {
+        self.note(format_args!("{} providers, margin {:?}", self.internet.nodes.len(), script.expiry_margin));
+        let mut weather = self.chaos.as_mut().map(Rng::fork);
+        for step in &script.steps {
+            self.prepare_for(step, script.actions_race).await?;
+            self.take(step).await?;
+            match &mut weather {
+                Some(rng) => self.storm(rng, script.has_upheavals).await?,
+                None if matches!(step, Step::Ledger(_) | Step::EmptyLedgers(_)) => self.catch_up().await?,
+                None => {}
+            }
+        }
+        self.finish().await
     }
 
     /// A step that depends on the books either waits for the watchers, or races them amid faults.
@@ -128,10 +179,12 @@ impl Stage {
             return Ok(());
         }
 
-        if !actions_race {
-            self.catch_up().await?;
-        } else if let Some(rng) = &mut self.chaos {
+        // A calm run catches up after every ledger.
+        let Some(rng) = &mut self.chaos else { return Ok(()) };
+        if actions_race {
             self.database_fuse.trip_after(rng.i64(0..60));
+        } else {
+            self.catch_up().await?;
         }
         Ok(())
     }
@@ -140,25 +193,26 @@ impl Stage {
         match step {
             Step::AddMerchant(merchant) => self.add_merchant(*merchant).await,
             Step::Create(planned) => self.create_intent(planned).await?,
-            Step::Ledger(transactions) => self.close_ledger(transactions),
-            Step::EmptyLedgers(count) => self.close_empty_ledgers(*count),
+            Step::Ledger(transactions) => self.close_ledger(transactions).await?,
+            Step::EmptyLedgers(count) => self.close_empty_ledgers(*count).await?,
             Step::Act(planned, action) => self.act(planned.clone(), action.clone()).await?,
         }
         Ok(())
     }
 
-    async fn finish(mut self) -> Finding<BTreeSet<String>> {
-        self.close_empty_ledgers(20);
+    async fn finish(&mut self) -> Finding<BTreeSet<String>> {
+        self.close_empty_ledgers(20).await?;
         self.catch_up().await?;
-        self.facts.all_expired_before = (self.bookkeeper.clock.now() - EXPIRY_MARGIN).millis();
 
-        // Counted before the rescan, so that it cannot cover for what the watchers missed.
-        let stored = Stored::load(&self.bookkeeper.store).await.transfers.len();
-        let moved = self.facts.chain.len();
-        if stored != moved {
-            return Err(format!("stored once: the watchers stored {stored} of {moved} transfers"));
+        // Before the rescan, so that it cannot cover for what the watchers missed.
+        Stored::load_transfers(&self.bookkeeper.store).await.has_all_that_was_read(&self.facts)?;
+        self.rescan_calmly(&Quirks { reads_everything: true, ..Quirks::default() }, START).await?;
+        // What was unreadable may have held an expiry back.
+        for scope in self.plan().await? {
+            while self.bookkeeper.expire_overdue(&scope).await.unwrap() {}
         }
-        self.rescan(&Quirks { reads_everything: true, ..Quirks::default() }, START).await?;
+        self.facts.all_expired_before = (self.true_clock.now() - self.bookkeeper.rules.expiry_margin).millis();
+        self.check_none_expired_early(Time::NEVER).await?;
         self.drain_queue().await?;
 
         let stored = Stored::load(&self.bookkeeper.store).await;

@@ -1,13 +1,12 @@
-//! Drives the watchers and the rescan, in place of the supervisor and its timers.
+//! Drives the watchers, in place of the supervisor and its timers.
 
 use std::{mem, sync::Arc, time::Duration};
 
 use lumenhook::{
-    domain::Time,
+    domain::Fault,
     internals::{
         domain::WatchScope,
         source::Transport,
-        upkeep::rescan::{Rescan, Start},
         watch::{Trouble, Watcher, planner},
     },
     sandbox::Quirks,
@@ -23,6 +22,8 @@ use super::{
 
 const POLL_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_ZOMBIES: usize = 3;
+/// With nothing wrong any more, every watcher must have recovered after this many rounds.
+const ROUNDS_TO_RECOVER: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Round {
@@ -30,26 +31,19 @@ pub enum Round {
     Interrupted,
 }
 
-/// No provider here has a gap or another chain, so none may stop a watcher.
-pub async fn run_round(watcher: &mut Watcher) -> Finding<Round> {
-    match watcher.round().await {
-        Ok(()) => Ok(Round::Completed),
-        Err(Trouble::Stopped(fault)) => Err(format!("liveness: a watcher stopped for a {fault}")),
-        Err(Trouble::Store(error)) => {
-            tolerate::<()>(Err(error))?;
-            Ok(Round::Interrupted)
-        }
-        Err(_) => Ok(Round::Interrupted),
-    }
-}
-
 impl Stage {
-    /// A new process, which remembers nothing but the database.
-    pub fn restart_on(&mut self, kind: SourceKind) {
-        let urls = PROVIDER_URLS.map(|url| Url::parse(url).unwrap().into());
+    pub fn new_providers(&self) -> Providers {
+        let listed = &PROVIDER_URLS[..self.internet.nodes.len()];
+        let urls: Vec<_> = listed.iter().map(|url| Url::parse(url).unwrap().into()).collect();
         let transport: Arc<dyn Transport> = self.internet.clone();
-        self.providers =
-            Providers::new(kind, &urls, &transport, &self.bookkeeper.rules, &self.bookkeeper.clock, POLL_INTERVAL);
+        Providers::new(self.source, &urls, &transport, &self.bookkeeper.rules, &self.bookkeeper.clock, POLL_INTERVAL)
+    }
+
+    /// A new process, which remembers nothing but the database.
+    pub fn restart_on(&mut self, source: SourceKind) {
+        self.note(format_args!("restart on {source}"));
+        self.source = source;
+        self.providers = self.new_providers();
 
         self.zombies.extend(mem::take(&mut self.watchers).into_values());
         let surplus = self.zombies.len().saturating_sub(MAX_ZOMBIES);
@@ -58,16 +52,25 @@ impl Stage {
 
     /// Plans as the supervisor would, and gives what is to be watched.
     pub async fn plan(&mut self) -> Finding<Vec<WatchScope>> {
-        tolerate(planner::replan(&self.bookkeeper.store, &self.bookkeeper.clock).await)?;
+        let plan = planner::Plan::new(&self.providers, &self.bookkeeper.rules);
+        tolerate(planner::replan_for(&self.bookkeeper.store, &self.bookkeeper.clock, &plan).await)?;
         let checkpoints = tolerate(self.bookkeeper.store.read(|db| db.checkpoints()).await)?.unwrap_or_default();
         Ok(checkpoints.into_iter().map(|checkpoint| checkpoint.scope).collect())
+    }
+
+    /// Lets back-offs and caches run out. The script fixes the time of day, so only the monotonic clock moves.
+    pub fn wait_for_next_round(&self) {
+        let clock = &self.bookkeeper.clock;
+        let time_of_day = clock.now();
+        clock.advance(POLL_INTERVAL);
+        clock.set_wall_clock(time_of_day);
     }
 
     /// One round of a watcher, and then the expiries that it allows.
     pub async fn watch(&mut self, scope: &WatchScope) -> Finding<Round> {
         let new_watcher = || Watcher::new(self.bookkeeper.clone(), self.providers.clone(), scope.clone());
-        let watcher = self.watchers.entry(scope.clone()).or_insert_with(new_watcher);
-        let round = run_round(watcher).await?;
+        let outcome = self.watchers.entry(scope.clone()).or_insert_with(new_watcher).round().await;
+        let round = self.take_outcome(&scope.abbreviated(), outcome)?;
 
         let mut has_more = true;
         while has_more {
@@ -76,39 +79,78 @@ impl Stage {
         Ok(round)
     }
 
+    pub async fn wake_zombie(&mut self, which: usize) -> Finding {
+        let outcome = self.zombies[which].round().await;
+        self.take_outcome("a zombie", outcome)?;
+        Ok(())
+    }
+
+    fn take_outcome(&mut self, watcher: &str, outcome: Result<(), Trouble>) -> Finding<Round> {
+        let Err(trouble) = outcome else {
+            self.note(format_args!("{watcher}: a round"));
+            return Ok(Round::Completed);
+        };
+        self.note(format_args!("{watcher}: {trouble}"));
+        match trouble {
+            Trouble::Stopped(Fault::Gap | Fault::Reset) => self.advice_is_shown = true,
+            Trouble::Store(error) => {
+                tolerate::<()>(Err(error))?;
+            }
+            _ => {}
+        }
+        Ok(Round::Interrupted)
+    }
+
+    /// Ends every fault, and watches until all is read. Only a true reset may need the operator.
     pub async fn catch_up(&mut self) -> Finding {
         self.heal(&Quirks::default());
-        for scope in self.plan().await? {
-            if self.watch(&scope).await? == Round::Interrupted {
-                return Err("liveness: a round failed with nothing wrong".into());
+        for _ in 0..ROUNDS_TO_RECOVER {
+            self.advice_is_shown = false;
+            self.wait_for_next_round();
+            let mut all_completed = true;
+            for scope in self.plan().await? {
+                if self.watch(&scope).await? == Round::Interrupted {
+                    all_completed = false;
+                }
+            }
+
+            if all_completed && self.has_read_everything().await {
+                self.internet.liar.forgive();
+                self.awaits_operator = false;
+                return Ok(());
+            }
+            if self.awaits_operator && self.advice_is_shown {
+                self.accept_gap().await;
             }
         }
-        Ok(())
+        let checkpoints = self.bookkeeper.store.read(|db| db.checkpoints()).await.unwrap();
+        Err(format!("liveness: with nothing wrong, the watchers do not recover: {checkpoints:?}"))
     }
 
-    pub async fn rescan(&mut self, quirks: &Quirks, from: Time) -> Finding {
-        self.heal(quirks);
-        let rescan =
-            Rescan { bookkeeper: &self.bookkeeper, from: Some(Start::Time(from)), only: None, accept_gap: false };
-        for checkpoint in self.bookkeeper.store.read(|db| db.checkpoints()).await.unwrap() {
-            let outcome = rescan.run(checkpoint, &self.providers, &|_| Ok(()), &|_, _| {}).await;
-            outcome.map_err(|error| format!("liveness: rescan: {error:#}"))?;
-        }
-        Ok(())
+    async fn has_read_everything(&self) -> bool {
+        let checkpoints = self.bookkeeper.store.read(|db| db.checkpoints()).await.unwrap();
+        checkpoints.iter().all(|checkpoint| {
+            checkpoint.through_ledger == Some(self.chain.latest())
+                && checkpoint.complete_until() == Some(self.true_clock.now())
+        })
     }
 
-    /// Ends every fault, gives both providers these quirks, and restarts, perhaps on the other source.
-    fn heal(&mut self, quirks: &Quirks) {
+    /// Ends every fault, and gives the providers these quirks. The service may restart, on either source.
+    pub fn heal(&mut self, quirks: &Quirks) {
+        self.note(format_args!("all is well"));
         self.database_fuse.disarm();
         self.internet.fuse.disarm();
+        self.internet.liar.stop();
+        self.correct_clock();
         for node in &self.internet.nodes {
             node.change(|old| *old = quirks.clone());
         }
 
-        let kind = match &mut self.chaos {
-            Some(rng) => rng.pick(SourceKind::ALL),
-            None => SourceKind::Horizon,
-        };
-        self.restart_on(kind);
+        if let Some(rng) = &mut self.chaos
+            && rng.bool()
+        {
+            let source = rng.pick(SourceKind::ALL);
+            self.restart_on(source);
+        }
     }
 }

@@ -3,11 +3,22 @@
 //! It shares no logic with the reconciler: it loads rows, turns them into plain numbers and
 //! strings, and does its own sums. Each finding starts with the name of the check that made it.
 
+macro_rules! check {
+    ($holds:expr, $($finding:tt)+) => {
+        if !$holds {
+            return Err(format!($($finding)+));
+        }
+    };
+}
+
+mod bindings;
+mod chain;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lumenhook::{
-    domain::{Delivery, Intent, Payout, Transfer},
-    store::{Store, StoredEvent, Window},
+    domain::{Binding, Delivery, Intent, Payout, Time, Transfer},
+    store::{Store, StoredEvent, Volume, Window},
 };
 use serde_json::Value;
 
@@ -18,13 +29,28 @@ use super::text;
 pub struct Truth {
     pub account: String,
     pub is_incoming: bool,
+    pub sender: String,
     pub tx_hash: String,
+    pub ledger: u32,
+    /// `None` if the test does not know.
+    pub closed_at: Option<Time>,
     pub stroops: i128,
     pub asset: String,
     /// The intent that the payer meant it for.
     pub intent: Option<String>,
     /// Readable only at a later rescan, so it may be found late.
     pub was_garbled: bool,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Fate {
+    #[default]
+    Kept,
+    /// In a true gap that the operator accepted, so the watchers may have missed it. A later rescan finds it.
+    Skipped,
+    /// On a chain that was then reset, so it may never have been read.
+    Erased,
 }
 
 /// A webhook that the endpoint accepted.
@@ -42,6 +68,10 @@ pub struct Facts {
     pub accepted: Vec<Accepted>,
     /// Intents that a merchant has assigned money to or accepted.
     pub touched_by_hand: HashSet<String>,
+    /// Intents that a merchant has tried to cancel.
+    pub cancelled: HashSet<String>,
+    /// Merchant and customer of each binding that the merchant has tried to approve or revoke.
+    pub reviewed: HashSet<(String, String)>,
     /// Intents and transfers with a refund that was cancelled, and so may have been sent as well.
     pub with_cancelled_refund: HashSet<String>,
     /// No deadline before this time, in milliseconds, may still be open.
@@ -53,18 +83,14 @@ pub struct Stored {
     pub intents: Vec<Intent>,
     pub transfers: Vec<Transfer>,
     pub payouts: Vec<Payout>,
+    pub bindings: Vec<Binding>,
+    /// The merchants that bind customers.
+    pub binding_merchants: HashSet<String>,
+    pub volumes: Vec<Volume>,
     pub events: Vec<StoredEvent>,
     pub deliveries: Vec<Delivery>,
     /// Merchant and id of each endpoint that has a URL. None may have been added after the first event.
     pub endpoints: Vec<(String, String)>,
-}
-
-macro_rules! check {
-    ($holds:expr, $($finding:tt)+) => {
-        if !$holds {
-            return Err(format!($($finding)+));
-        }
-    };
 }
 
 impl Stored {
@@ -72,7 +98,13 @@ impl Stored {
         let loading = store.read(|db| {
             let mut stored = Self::default();
             let all = Window::first(10_000_000);
-            for merchant in db.merchants_after("", 1000)?.into_iter().map(|merchant| merchant.id) {
+            for merchant in db.merchants_after("", 1000)? {
+                if merchant.bind_customers {
+                    stored.binding_merchants.insert(merchant.id.to_string());
+                }
+                let merchant = merchant.id;
+                stored.bindings.extend(db.list_bindings(&merchant, None, &all)?.items);
+                stored.volumes.extend(db.volumes(&merchant, Time::EPOCH)?);
                 stored.intents.extend(db.list_intents(&merchant, &Default::default(), &all)?.items);
                 stored.transfers.extend(db.list_transfers(&merchant, &Default::default(), &all)?.items);
                 stored.payouts.extend(db.list_payouts(&merchant, &Default::default(), &all)?.items);
@@ -86,43 +118,30 @@ impl Stored {
         loading.await.unwrap()
     }
 
+    /// Leaves the rest empty.
+    pub async fn load_transfers(store: &Store) -> Self {
+        let loading = store.read(|db| {
+            let mut stored = Self::default();
+            let all = Window::first(10_000_000);
+            for merchant in db.merchants_after("", 1000)? {
+                stored.transfers.extend(db.list_transfers(&merchant.id, &Default::default(), &all)?.items);
+            }
+            Ok(stored)
+        });
+        loading.await.unwrap()
+    }
+
     /// For when everything has been read and the queue has drained.
     pub fn audit(&self, facts: &Facts) -> Result<(), String> {
         self.stored_once(facts)?;
         self.money_adds_up(facts)?;
+        self.volumes_add_up()?;
+        self.paid_intents_are_settled(facts)?;
         self.deadlines_are_fair(facts)?;
+        self.overdue_intents_are_expired(facts)?;
+        self.bindings_hold(facts)?;
         self.events_tell_the_story()?;
         self.events_are_delivered(facts)
-    }
-
-    fn stored_once(&self, facts: &Facts) -> Result<(), String> {
-        let mut balance: BTreeMap<_, i32> = BTreeMap::new();
-        for truth in &facts.chain {
-            *balance
-                .entry((
-                    truth.account.clone(),
-                    truth.is_incoming,
-                    truth.tx_hash.clone(),
-                    truth.stroops,
-                    truth.asset.clone(),
-                ))
-                .or_default() -= 1;
-        }
-        for Transfer { movement, status, .. } in &self.transfers {
-            let hash = movement.tx_hash.clone().unwrap_or_default();
-            *balance
-                .entry((
-                    movement.account.to_string(),
-                    status.as_str() != "sent",
-                    hash,
-                    movement.amount.stroops(),
-                    movement.asset.to_string(),
-                ))
-                .or_default() += 1;
-        }
-        balance.retain(|_, surplus| *surplus != 0);
-        check!(balance.is_empty(), "stored once: these are too many or too few in the store: {balance:?}");
-        Ok(())
     }
 
     fn money_adds_up(&self, facts: &Facts) -> Result<(), String> {
@@ -193,49 +212,24 @@ impl Stored {
         Ok(())
     }
 
-    fn deadlines_are_fair(&self, facts: &Facts) -> Result<(), String> {
-        let intents: HashMap<_, _> = self.intents.iter().map(|intent| (intent.id.as_str(), intent)).collect();
-        let meant: HashMap<_, _> = facts
-            .chain
-            .iter()
-            .filter(|truth| truth.is_incoming)
-            .map(|truth| ((truth.tx_hash.as_str(), truth.account.as_str()), truth))
-            .collect();
-        for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() != "sent") {
+    fn volumes_add_up(&self) -> Result<(), String> {
+        const DAY_SECS: i64 = 86_400;
+        let mut credited: BTreeMap<_, (i128, i64)> = BTreeMap::new();
+        for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() == "credited") {
             let movement = &transfer.movement;
-            let reason = transfer.reason.map_or("", |reason| reason.as_str());
-            let truth = meant[&(movement.tx_hash.as_deref().unwrap_or_default(), movement.account.as_str())];
-            let intent = truth.intent.as_ref().and_then(|id| intents.get(id.as_str()));
-            let is_owed =
-                intent.is_some_and(|intent| intent.asset == movement.asset && movement.closed_at <= intent.expires_at);
-            if is_owed {
-                let is_excused = ["", "already_settled", "cancelled", "payer_in_review"].contains(&reason)
-                    || (reason == "found_late" && truth.was_garbled);
-                check!(
-                    is_excused,
-                    "on time: {} paid {} in time, and is {reason}",
-                    transfer.id,
-                    truth.intent.as_deref().unwrap_or_default()
-                );
-            }
-            let credited_to = if reason.is_empty() { transfer.intent.as_ref().map(|id| id.as_str()) } else { None };
-            if credited_to.is_some_and(|id| !facts.touched_by_hand.contains(id)) {
-                check!(
-                    is_owed && credited_to == truth.intent.as_deref(),
-                    "on time: {} was credited, though late or not meant for {credited_to:?}",
-                    transfer.id
-                );
-            }
+            let midnight = movement.closed_at.secs() / DAY_SECS * DAY_SECS;
+            let key = (transfer.merchant.as_str(), midnight, movement.asset.to_string());
+            let (stroops, count) = credited.entry(key).or_default();
+            *stroops += movement.amount.stroops();
+            *count += 1;
         }
-        for intent in self.intents.iter().filter(|intent| ["pending", "underpaid"].contains(&intent.state.as_str())) {
-            let is_held =
-                self.transfers.iter().any(|transfer| transfer.held && transfer.intent.as_ref() == Some(&intent.id));
-            check!(
-                is_held || intent.expires_at.millis() >= facts.all_expired_before,
-                "on time: {} never expired",
-                intent.id
-            );
+
+        let mut totals = BTreeMap::new();
+        for volume in &self.volumes {
+            let key = (volume.merchant.as_str(), volume.day.secs(), volume.asset.to_string());
+            totals.insert(key, (volume.amount.stroops(), volume.transfers));
         }
+        check!(totals == credited, "volumes: they are {totals:?}, but credited were {credited:?}");
         Ok(())
     }
 
@@ -337,9 +331,11 @@ impl Stored {
             .iter()
             .map(|it| format!("{} {} {:?} {:?} {} {:?}", it.id, it.status, it.reason, it.intent, it.held, it.movement));
         let payouts = self.payouts.iter().map(|it| format!("{} {} {:?}", it.memo, it.status, it.sent_by));
+        let bindings =
+            self.bindings.iter().map(|it| format!("{} {} {:?} {:?}", it.id, it.status, it.account, it.candidate));
         // A payout's id is drawn at random, and so its event's id differs from run to run.
         let events =
             self.events.iter().filter(|event| event.name != "payout.completed").map(|event| event.data.clone());
-        intents.chain(transfers).chain(payouts).chain(events).collect()
+        intents.chain(transfers).chain(payouts).chain(bindings).chain(events).collect()
     }
 }
