@@ -1,5 +1,6 @@
 //! A record tells its place and its time more than once. All tellings must agree.
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::domain::{Position, Time};
@@ -14,7 +15,32 @@ pub(super) struct Repeats<'a> {
     pub transaction_time: Option<&'a RawValue>,
 }
 
-impl Repeats<'_> {
+/// Only the fields that repeat, for a record whose others cannot be read.
+#[derive(Deserialize)]
+struct Outline<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    transaction: Option<TransactionOutline<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+struct TransactionOutline<'a> {
+    #[serde(borrow)]
+    ledger: Option<&'a RawValue>,
+    #[serde(borrow)]
+    paging_token: Option<&'a RawValue>,
+    #[serde(borrow)]
+    created_at: Option<&'a RawValue>,
+}
+
+impl<'a> Repeats<'a> {
+    pub fn of_unreadable(json: &'a str) -> Self {
+        let Ok(Outline { id, transaction }) = serde_json::from_str(json) else { return Self::default() };
+        let TransactionOutline { ledger, paging_token, created_at } = transaction.unwrap_or_default();
+        Self { id, ledger, transaction_token: paging_token, transaction_time: created_at }
+    }
+
     /// The field that disagrees with the record's own token or time, if one does.
     pub fn disagreement(&self, position: Position, closed_at: Time) -> Option<&'static str> {
         if differs(self.id, position.0) {

@@ -122,7 +122,15 @@ pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Nei
     let mut reading = Reading::default();
     match decode(json, target, supplement, &mut reading) {
         Some(movements) => reading.movements = movements,
-        None => placeholder::keep(json, target, neighbour, &mut reading),
+        None => {
+            placeholder::keep(json, target, neighbour, &mut reading);
+            // Its token moves the cursor like any other.
+            if reading.disagreement.is_none()
+                && let (Some(position), Some(closed_at)) = (reading.position, reading.closed_at)
+            {
+                reading.disagreement = Repeats::of_unreadable(json).disagreement(position, closed_at);
+            }
+        }
     }
     reading
 }
