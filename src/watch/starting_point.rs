@@ -13,6 +13,11 @@ pub(super) async fn find(
     acquaintance: Acquaintance,
     rules: &Rules,
 ) -> Result<Continuation> {
+    // With no proof to compare it with, a tip that stays wrong would be its own second witness.
+    if checkpoint.through().is_none() {
+        provider.source.confirm(tip).await?;
+    }
+
     let mut next = checkpoint.clone();
     // Only a page can show that a node has classic events again.
     if next.fault != Some(Fault::NoClassicEvents) {
