@@ -19,6 +19,7 @@ use crate::{
 
 /// A gap, a reset or a wrong network is believed only when so many rounds in a row have found it.
 pub const ROUNDS_TO_BELIEVE: u32 = 3;
+const USUAL_LEDGER_SECS: u64 = 5;
 /// How many stored transactions the provider is asked for.
 const TRANSACTIONS_ASKED: usize = 3;
 /// Two close times this near each other are one ledger's, once told wrongly. No new chain would come so close.
@@ -65,6 +66,9 @@ pub async fn examine(
     let now = bookkeeper.clock.now();
     let their_close = close_of_our_ledger(provider, checkpoint, tip, acquaintance == Acquaintance::Current).await?;
     let misfit = match misfit_between(checkpoint, tip, their_close, now) {
+        None if is_margin_forgotten(checkpoint, tip, bookkeeper.rules.expiry_margin) => {
+            return Ok(Continuation::Blocked(Fault::Gap));
+        }
         None => return Ok(starting_point::find(provider, tip, checkpoint, acquaintance, &bookkeeper.rules).await?),
         Some(Misfit::Gap) => return Ok(Continuation::Blocked(Fault::Gap)),
         Some(misfit) => misfit,
@@ -130,6 +134,18 @@ fn misfit_between(checkpoint: &Checkpoint, tip: &Tip, their_close: Option<Ledger
         return Some(Misfit::Gap);
     }
     None
+}
+
+/// The pages behind a proof may have lagged by the margin. What they may have left out must still be there to read.
+fn is_margin_forgotten(checkpoint: &Checkpoint, tip: &Tip, margin: Duration) -> bool {
+    let Some(through) = checkpoint.through() else { return false };
+    let lag = u32::try_from(margin.as_secs() / USUAL_LEDGER_SECS).unwrap_or(u32::MAX);
+    let mut first_in_doubt = through.ledger.saturating_add(1).saturating_sub(lag);
+    // After a merge, the cursor does not speak for every account.
+    if checkpoint.start_at.is_none() {
+        first_in_doubt = first_in_doubt.max(checkpoint.cursor.next_ledger());
+    }
+    first_in_doubt < tip.oldest && !tip.holds_whole_history()
 }
 
 fn oldest_close(tip: &Tip) -> Option<LedgerClose> {
@@ -296,6 +312,25 @@ mod tests {
             checkpoint.set_through(Some(case.through));
             let tip = Tip { latest: case.latest, oldest: case.oldest, oldest_at: None };
             assert_eq!(misfit_between(&checkpoint, &tip, case.their_close, Time::from_secs(5055)), expected, "{name}");
+        }
+    }
+
+    /// The proof is of ledger 900, and the margin is six ledgers.
+    #[test]
+    fn history_must_reach_back_to_what_lagging_pages_may_have_left_out() {
+        let cases = [
+            // (name, cursor's ledger, oldest ledger, is forgotten)
+            ("the margin is held", 100, 895, false),
+            ("its first ledger is gone", 100, 896, true),
+            ("the cursor has passed what is gone", 898, 899, false),
+            ("the cursor has not", 897, 899, true),
+        ];
+        for (name, cursor, oldest, expected) in cases {
+            let mut checkpoint = Checkpoint::starting_at(WatchScope::Network, Time::EPOCH, 0, Time::EPOCH);
+            checkpoint.restart_at(Position::end_of(cursor));
+            checkpoint.set_through(Some(close(900, 4500)));
+            let tip = Tip { latest: close(1000, 5000), oldest, oldest_at: None };
+            assert_eq!(is_margin_forgotten(&checkpoint, &tip, Duration::from_secs(30)), expected, "{name}");
         }
     }
 }
