@@ -112,7 +112,10 @@ impl Provider {
 
     /// The earliest place that will still be in the provider's history when it is asked for.
     pub(crate) async fn earliest_lasting_place(&self) -> Result<Position> {
-        let tip = self.tip().await?;
+        // All before it will be skipped, so one answer is not enough.
+        let once = self.tip().await?;
+        let again = self.tip().await?;
+        let tip = if once.oldest < again.oldest { once } else { again };
         if tip.holds_whole_history() {
             return Ok(Position::before(tip.oldest));
         }

@@ -1,18 +1,17 @@
 //! Reads the chain again from a given point, and steps over a gap or a reset when told to.
 
-use std::{pin::pin, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Error, bail};
-use futures_util::TryStreamExt;
 
 use super::skip::{self, Examined, Skipper};
 pub use super::{skip::Skipped, start::Start};
 use crate::{
     books::{Batch, Bookkeeper, Owners},
     domain::{Account, Checkpoint, Fault, Position, Reason, Time, Transfer, WatchScope, WatchedAccount},
-    source::{Page, Provider, Providers, Target, Tip},
+    source::{Found, Page, Provider, Providers, SourceError, Target, Tip},
     store::{self, Db, TransferFilter, Window},
-    watch::continuity::Continuation,
+    watch::{FALSE_NOT_FOUND, continuity::Continuation, has_history},
 };
 
 /// How many of a merchant's unreadable records one rescan looks out for. Another run takes the next.
@@ -131,8 +130,15 @@ impl Rescan<'_> {
         let mut placeholders: Vec<_> = rereading.placeholders.extract_if(.., is_its_own).collect();
 
         let mut cursor = after;
-        let mut pages = pin!(provider.pages(target, after, tip));
-        while let Some(Page { found, cursor: reached, .. }) = pages.try_next().await.map_err(Error::msg)? {
+        // The watcher may go on from where this ends, so the end needs two witnesses.
+        let mut has_seen_end = false;
+        loop {
+            let Page { found, cursor: reached, is_last } = self.page(provider, target, cursor, tip).await?;
+            if is_last && has_seen_end && reached == cursor {
+                break;
+            }
+            has_seen_end = is_last;
+
             for still_unreadable in found.movements.iter().filter(|movement| !movement.is_readable()) {
                 placeholders.retain(|placeholder| placeholder.id != still_unreadable.id(placeholder.epoch));
             }
@@ -149,6 +155,21 @@ impl Rescan<'_> {
         placeholders.retain(|placeholder| placeholder.movement.position <= cursor);
         self.delete(placeholders).await?;
         Ok(cursor)
+    }
+
+    async fn page(&self, provider: &Provider, target: &Target, after: Position, tip: &Tip) -> anyhow::Result<Page> {
+        let must_be_listed = match &target.scope {
+            WatchScope::Account(account) => has_history(self.bookkeeper, account, tip).await?,
+            _ => false,
+        };
+        let ask = || async move {
+            match provider.page_if_listed(target, after, tip).await? {
+                Some(page) => Ok(page),
+                None if must_be_listed => Err(SourceError::Failed(FALSE_NOT_FOUND.into())),
+                None => Ok(Page { found: Found::default(), cursor: after, is_last: true }),
+            }
+        };
+        provider.with_retries(ask).await.map_err(Error::msg)
     }
 
     /// Puts the checkpoint shortly before the tip, where any source has history. It proves nothing:

@@ -26,5 +26,8 @@ mod supervisor;
 mod trustlines;
 mod watcher;
 
-pub(crate) use self::readiness::{Readiness, worst_lag};
 pub use self::{health::Health, round::Trouble, supervisor::Supervisor, trustlines::Trustlines, watcher::Watcher};
+pub(crate) use self::{
+    readiness::{Readiness, worst_lag},
+    round::{FALSE_NOT_FOUND, has_history},
+};

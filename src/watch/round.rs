@@ -13,6 +13,8 @@ use crate::{
     store::{self, Db},
 };
 
+pub(crate) const FALSE_NOT_FOUND: &str = "it answers 404 for an account that has payments in its history";
+
 /// For this long after an account was last listed, a 404 for it is a failure. Later its history may have aged out.
 const LISTING_LASTS: Duration = Duration::from_mins(10);
 /// Pages are gathered for one commit until either is reached.
@@ -139,9 +141,10 @@ pub(super) async fn fetch_page(
     if let WatchScope::Account(account) = &target.scope {
         if listed.is_some() {
             *known.listings.last() = Some((account.clone(), clock.monotonic()));
-        } else if known.listings.is_recent(account, clock.monotonic()) || has_history(known, account, tip).await? {
-            let why = "it answers 404 for an account that has payments in its history";
-            return Err(SourceError::Failed(why.into()).into());
+        } else if known.listings.is_recent(account, clock.monotonic())
+            || has_history(&known.bookkeeper, account, tip).await?
+        {
+            return Err(SourceError::Failed(FALSE_NOT_FOUND.into()).into());
         }
     }
     // An account that has never been paid is a 404, and simply has no payments.
@@ -151,12 +154,12 @@ pub(super) async fn fetch_page(
 }
 
 /// Whether we have stored a transfer of the account from a ledger that the provider holds.
-async fn has_history(known: &Known, account: &Account, tip: &Tip) -> store::Result<bool> {
+pub(crate) async fn has_history(bookkeeper: &Bookkeeper, account: &Account, tip: &Tip) -> store::Result<bool> {
     let account = account.clone();
     let job = move |db: &mut Db| match db.account(&account)? {
         Some(account) => evidence::latest_movements(db, &account),
         None => Ok(Vec::new()),
     };
-    let movements = known.bookkeeper.store.read(job).await?;
+    let movements = bookkeeper.store.read(job).await?;
     Ok(movements.iter().any(|movement| tip.holds(movement.position.ledger())))
 }
