@@ -60,7 +60,7 @@ impl Provider {
         }
     }
 
-    pub(super) fn now(&self) -> Time {
+    pub(crate) fn now(&self) -> Time {
         self.client.clock.now()
     }
 

@@ -43,11 +43,13 @@ pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) 
     Ok(true)
 }
 
-/// A checkpoint that waits for its start has noted where the chain stood at its first round.
+/// A checkpoint that waits for its start has noted where the chain stood when it was made.
 async fn really_added_at(progress: &Progress, provider: &Provider, tip: &Tip) -> Result<Option<Time>, ReadError> {
     let checkpoint = &progress.checkpoint;
     let Some(cursor) = checkpoint.place() else { return Ok(None) };
-    if checkpoint.start_at.is_none() || !tip.holds(cursor.ledger()) {
+    // One that has been merged with others since has their cursor.
+    let is_waiting = checkpoint.start_at.is_some_and(|start| start > tip.latest.at);
+    if !is_waiting || !tip.holds(cursor.ledger()) {
         return Ok(None);
     }
     let close = provider.ledger_close(cursor.ledger()).await?;

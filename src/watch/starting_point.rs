@@ -2,7 +2,7 @@
 
 use super::continuity::{Acquaintance, Continuation};
 use crate::{
-    domain::{CLOCK_SKEW, Checkpoint, Fault, Position, Rules, Time},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, Rules, Time},
     source::{Provider, Result, Tip},
 };
 
@@ -35,7 +35,7 @@ pub(super) async fn find(
 
     match checkpoint.start_at {
         None => Ok(Continuation::From(next)),
-        Some(start_at) if start_at > tip.latest.at => wait_for_start(provider, tip, next).await,
+        Some(start_at) if start_at > tip.latest.at => wait_for_start(provider, tip, next, start_at).await,
         Some(start_at) => go_back_to(provider, tip, next, start_at).await,
     }
 }
@@ -47,12 +47,19 @@ async fn take_over(provider: &Provider, tip: &Tip, checkpoint: &mut Checkpoint, 
     Ok(())
 }
 
-/// Either the provider is behind or this machine's clock is ahead. The cursor notes where the chain
-/// stands, which is how a corrected clock later finds the time at which the account was really added.
-async fn wait_for_start(provider: &Provider, tip: &Tip, mut checkpoint: Checkpoint) -> Result<Continuation> {
-    if checkpoint.place().is_none() {
-        provider.source.confirm(tip).await?;
-        checkpoint.cursor = Position::end_of(tip.latest.ledger);
+/// Either the provider is behind or this machine's clock is ahead. The cursor notes where the chain stood
+/// when the account was added, which is how a corrected clock later finds the true time of that.
+async fn wait_for_start(
+    provider: &Provider,
+    tip: &Tip,
+    mut checkpoint: Checkpoint,
+    start_at: Time,
+) -> Result<Continuation> {
+    let now = provider.now();
+    let added_at = start_at + CLOCK_SKEW;
+    // A wrong clock still tells how long ago that was, unless it has been set back since.
+    if checkpoint.place().is_none() && added_at <= now {
+        checkpoint.cursor = provider.find_time(tip.latest.at - now.since(added_at), tip).await?.place;
     }
     Ok(Continuation::NotYet(checkpoint))
 }
