@@ -39,7 +39,9 @@ impl Plan {
     /// The caller holds the directory's lock.
     pub fn apply(self, db: &mut Db, now: Time) -> Result<()> {
         let checkpoints = db.lock_checkpoints()?;
-        let version = Checkpoint::first_version(now);
+        // The clock may have been set back, and an outdated watcher must not meet its version again.
+        let after_all = checkpoints.iter().map(|checkpoint| checkpoint.version + 1);
+        let version = after_all.fold(Checkpoint::first_version(now), i64::max);
         match needed(db, checkpoints, self.few)? {
             None => return Ok(()),
             Some(Change::Split(network)) => split(db, &network, version)?,
