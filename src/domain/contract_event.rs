@@ -46,6 +46,36 @@ pub enum ContractEventKind {
     Unreadable {
         raw: String,
     },
+    /// A proposal that names what it pays in.
+    ProposedWithToken {
+        settlement: u64,
+        merchant: Address,
+        stroops: i128,
+        approvals: Vec<Address>,
+        /// An asset's code, or else the token's contract.
+        token: String,
+    },
+    /// Not relayed, but it shortens the list of approvals.
+    ApprovalRevoked {
+        settlement: u64,
+        approvals: Vec<Address>,
+    },
+}
+
+/// Where an event stands in chain order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    position: Position,
+    index: u32,
+}
+
+impl Place {
+    /// Reads a [`ContractEvent::key`]. Keys do not sort as text, since their numbers are not padded.
+    fn of_key(key: &str) -> Option<Self> {
+        let (_epoch, place) = key.split_once('-')?;
+        let (position, index) = place.rsplit_once('-')?;
+        Some(Self { position: Position(position.parse().ok()?), index: index.parse().ok()? })
+    }
 }
 
 impl ContractEvent {
@@ -59,7 +89,9 @@ impl ContractEvent {
         match &self.says {
             ContractEventKind::InvoicePaid { invoice: id, .. }
             | ContractEventKind::Proposed { settlement: id, .. }
+            | ContractEventKind::ProposedWithToken { settlement: id, .. }
             | ContractEventKind::Approved { settlement: id, .. }
+            | ContractEventKind::ApprovalRevoked { settlement: id, .. }
             | ContractEventKind::PartlyApproved { settlement: id, .. }
             | ContractEventKind::Executed { settlement: id } => format!("{} {epoch} {id}", contract.id),
             ContractEventKind::Unreadable { .. } => format!("{} {}", contract.id, self.key(epoch)),
@@ -69,13 +101,24 @@ impl ContractEvent {
     pub fn approvals(&self) -> &[Address] {
         match &self.says {
             ContractEventKind::Proposed { approvals, .. }
+            | ContractEventKind::ProposedWithToken { approvals, .. }
             | ContractEventKind::Approved { approvals, .. }
+            | ContractEventKind::ApprovalRevoked { approvals, .. }
             | ContractEventKind::PartlyApproved { approvals, .. } => approvals,
             _ => &[],
         }
     }
 
-    /// The event to relay. `approvals_before` is the longest list that the settlement has shown.
+    /// How many approvals the event before this one showed. `seen` has the key and the count of each stored event
+    /// of the subject. A rescan may have stored them in any order, and some may be later than this one.
+    pub(crate) fn approvals_before(&self, seen: &[(String, u32)]) -> usize {
+        let own_place = Place { position: self.position, index: self.index };
+        let placed = seen.iter().filter_map(|(key, approvals)| Some((Place::of_key(key)?, *approvals)));
+        let previous = placed.filter(|(place, _)| *place < own_place).max_by_key(|(place, _)| *place);
+        previous.map_or(0, |(_, approvals)| approvals as usize)
+    }
+
+    /// The event to relay. `approvals_before` is the length of the list in the settlement's previous event.
     pub fn relay(&self, contract: &Contract, epoch: u32, approvals_before: usize, now: Time) -> Option<Event> {
         let key = self.key(epoch);
         let fields = self.fields(contract, &key, approvals_before)?;
@@ -88,7 +131,7 @@ impl ContractEvent {
     fn fields(&self, contract: &Contract, key: &str, approvals_before: usize) -> Option<ContractFields> {
         let tx_hash = self.tx_hash.clone();
         let fields = match &self.says {
-            ContractEventKind::PartlyApproved { .. } => return None,
+            ContractEventKind::PartlyApproved { .. } | ContractEventKind::ApprovalRevoked { .. } => return None,
             ContractEventKind::InvoicePaid { invoice, payer, stroops } => ContractFields::InvoicePaid {
                 invoice_id: invoice.to_string(),
                 payer_address: payer.clone(),
@@ -102,6 +145,15 @@ impl ContractEvent {
                 token: contract.token.clone(),
                 tx_hash,
             },
+            ContractEventKind::ProposedWithToken { settlement, merchant, stroops, token, .. } => {
+                ContractFields::Proposed {
+                    settlement_id: settlement.to_string(),
+                    merchant_address: merchant.clone(),
+                    amount: stroops.to_string(),
+                    token: token.clone(),
+                    tx_hash,
+                }
+            }
             ContractEventKind::Approved { settlement, weight, approvals } => ContractFields::Approved {
                 settlement_id: settlement.to_string(),
                 signer: new_signer(approvals, approvals_before),

@@ -19,7 +19,7 @@ pub struct Contract {
     pub id: Address,
     pub merchant: MerchantId,
     pub kind: ContractKind,
-    /// What a treasury pays in. Its events do not say.
+    /// What a treasury pays in, where a settlement does not say.
     pub token: String,
 }
 

@@ -4,6 +4,7 @@
 
 mod api;
 mod commands;
+mod contracts;
 mod crashes;
 mod deliver;
 mod distrust;

@@ -62,6 +62,22 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
             }),
         },
         Case {
+            name: "a proposal's own token wins",
+            kind: ContractEventKind::ProposedWithToken {
+                settlement: 3,
+                merchant: Address::unchecked("SHOP"),
+                stroops: 50,
+                approvals: signers(&["ANN"]),
+                token: "EURC".into(),
+            },
+            approvals_before: 0,
+            event: "settlement_proposed",
+            subject: "CONTRACT 0 3",
+            fields: json!({
+                "settlement_id": "3", "merchant_address": "SHOP", "amount": "50", "token": "EURC", "tx_hash": "hash"
+            }),
+        },
+        Case {
             name: "a new signer is the last in the list",
             kind: ContractEventKind::Approved { settlement: 3, weight: 2, approvals: signers(&["ANN", "BEN"]) },
             approvals_before: 1,
@@ -104,10 +120,40 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
 }
 
 #[test]
-fn a_part_approval_is_counted_and_not_relayed() {
-    let event = emitted(ContractEventKind::PartlyApproved { settlement: 3, approvals: signers(&["ANN"]) });
-    assert_eq!(event.approvals(), signers(&["ANN"]));
-    assert!(event.relay(&contract(), 0, 0, time(0)).is_none());
+fn a_part_approval_and_a_revocation_are_counted_and_not_relayed() {
+    for kind in [
+        ContractEventKind::PartlyApproved { settlement: 3, approvals: signers(&["ANN"]) },
+        ContractEventKind::ApprovalRevoked { settlement: 3, approvals: signers(&["ANN"]) },
+    ] {
+        let event = emitted(kind);
+        assert_eq!(event.approvals(), signers(&["ANN"]));
+        assert!(event.relay(&contract(), 0, 0, time(0)).is_none());
+    }
+}
+
+#[test]
+fn approvals_are_compared_with_the_previous_event_in_chain_order() {
+    struct Case {
+        name: &'static str,
+        seen: &'static [(&'static str, u32)],
+        before: usize,
+    }
+
+    let cases = [
+        Case { name: "the first event", seen: &[], before: 0 },
+        Case { name: "not the longest list", seen: &[("0-7-0", 3), ("0-8-0", 2)], before: 2 },
+        Case { name: "not the last one stored", seen: &[("0-8-0", 2), ("0-7-0", 3)], before: 2 },
+        Case { name: "not itself, or a later one", seen: &[("0-8-0", 1), ("0-9-2", 2), ("0-10-0", 3)], before: 1 },
+        Case { name: "within one operation", seen: &[("0-9-0", 2), ("0-9-1", 1), ("0-9-10", 3)], before: 1 },
+        Case { name: "a list that was emptied", seen: &[("0-7-0", 1), ("0-8-0", 0)], before: 0 },
+    ];
+
+    let event = emitted(ContractEventKind::Executed { settlement: 3 });
+    assert_eq!(event.key(0), "0-9-2");
+    for case in cases {
+        let seen: Vec<_> = case.seen.iter().map(|(key, approvals)| (key.to_string(), *approvals)).collect();
+        assert_eq!(event.approvals_before(&seen), case.before, "{}", case.name);
+    }
 }
 
 #[test]

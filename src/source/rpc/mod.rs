@@ -218,7 +218,8 @@ impl ChainSource for Rpc {
             self.require_classic_events(tip).await?;
             return self.page_of_payments(target, after, stretch, tip).await;
         };
-        let emissions = stretch.events.iter().filter_map(|event| contracts::contract_event(event, contract)).collect();
+        let emissions =
+            stretch.events.iter().filter_map(|event| contracts::contract_event(event, contract, &self.rules)).collect();
         let found = Found { movements: Vec::new(), emissions };
         Ok(Page { found, cursor: stretch.end, is_last: stretch.end >= tip.end() })
     }

@@ -4,8 +4,8 @@ use crate::domain::{Address, ContractEvent, ContractEventKind};
 use crate::store::{Db, Result};
 
 impl Db<'_> {
-    /// Records a contract's event. Gives `None` if it was seen before, and otherwise the most
-    /// approvals that its subject has shown until now.
+    /// Records a contract's event. Gives `None` if it was seen before, and otherwise how many
+    /// approvals its subject's previous event showed.
     pub(crate) fn record_contract_event(
         &mut self,
         contract: &Address,
@@ -13,9 +13,6 @@ impl Db<'_> {
         subject: &str,
         contract_event: &ContractEvent,
     ) -> Result<Option<usize>> {
-        let most_approvals = "SELECT MAX(approvals) FROM emissions WHERE subject = ?1";
-        let approvals_before: u32 = self.scalar(most_approvals, params![subject])?.unwrap_or(0);
-
         let raw = match &contract_event.says {
             ContractEventKind::Unreadable { raw } => Some(raw),
             _ => None,
@@ -30,6 +27,8 @@ impl Db<'_> {
         if changed == 0 {
             return Ok(None);
         }
-        Ok(Some(approvals_before as usize))
+
+        let seen = self.all("SELECT id, approvals FROM emissions WHERE subject = ?1", params![subject])?;
+        Ok(Some(contract_event.approvals_before(&seen)))
     }
 }
