@@ -9,7 +9,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{Delivery, DeliveryStatus, Time},
+    domain::{ContractEvent, Delivery, DeliveryStatus, Time},
     store::{Db, Result, Signal},
 };
 
@@ -58,9 +58,15 @@ pub(super) fn follow(delivery: &mut Delivery, now: Time) {
     delivery.due_at = None;
 }
 
+/// Whether a later state of its subject makes the delivery out of date. That is never so of a contract's event,
+/// though a row that version 0.1.0 queued says that it is.
+pub(super) fn is_state(delivery: &Delivery) -> bool {
+    delivery.is_state && !ContractEvent::is_subject(&delivery.subject)
+}
+
 /// If `delivery` is a state that has been delivered, fails the earlier states that are still pending, and gives them.
 pub(super) fn supersede(db: &mut Db, delivery: &Delivery) -> Result<Vec<Delivery>> {
-    if delivery.status != DeliveryStatus::Delivered || !delivery.is_state {
+    if delivery.status != DeliveryStatus::Delivered || !is_state(delivery) {
         return Ok(Vec::new());
     }
     let mut superseded = db.pending_states_before(delivery.into(), delivery.event_seq)?;

@@ -16,6 +16,7 @@ mod profiles;
 mod properties;
 mod providers;
 mod query_plans;
+mod queue;
 mod recovery;
 mod replicas;
 mod resolve;

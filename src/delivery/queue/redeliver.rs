@@ -63,7 +63,7 @@ fn requeue_batch(
         if only.is_some_and(|only| *only != delivery.endpoint) {
             continue;
         }
-        let is_stale = delivery.is_state && db.has_newer_state((&delivery).into(), delivery.event_seq)?;
+        let is_stale = order::is_state(&delivery) && db.has_newer_state((&delivery).into(), delivery.event_seq)?;
         if is_stale {
             counts.skipped += 1;
             continue;
