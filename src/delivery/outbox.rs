@@ -31,7 +31,7 @@ pub fn publish(
     for event in events {
         merchant.event_count += 1;
         for endpoint in &endpoints {
-            if let Some(delivery) = delivery(event, merchant.event_count, endpoint, rules, context)? {
+            if let Some(delivery) = delivery(event, merchant.event_count, endpoint, rules, context) {
                 deliveries.push(delivery);
             }
         }
@@ -73,27 +73,28 @@ fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], now: Time) 
 }
 
 /// `None` if the endpoint does not want the event, or has nowhere to send it.
-fn delivery(
-    event: &Event,
-    seq: i64,
-    endpoint: &Endpoint,
-    rules: &Rules,
-    context: &mut TxContext,
-) -> Result<Option<Delivery>> {
+fn delivery(event: &Event, seq: i64, endpoint: &Endpoint, rules: &Rules, context: &mut TxContext) -> Option<Delivery> {
     let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
-    let Some(url) = own_url.or(endpoint.url.as_ref()) else { return Ok(None) };
+    let url = own_url.or(endpoint.url.as_ref())?;
 
-    let message = profile::named(&endpoint.profile)?.message(event, rules);
+    let known_profile = profile::named(&endpoint.profile).ok();
+    let message = known_profile.unwrap_or(profile::default()).message(event, rules);
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint == endpoint.id,
         _ => endpoint.filter.admits(&event.name) || endpoint.filter.admits(&message.name),
     };
     if !wanted {
-        return Ok(None);
+        return None;
     }
 
+    // A profile that this build lacks must not fail the commit, which may hold a payment. The delivery fails at its
+    // first attempt instead, under a name that no build knows, so that none ever signs a body of the wrong shape.
+    let profile = match known_profile {
+        Some(_) => endpoint.profile.clone(),
+        None => format!("{} (unavailable)", endpoint.profile),
+    };
     let origin = own_url.and_then(|url| origin_of(url)).unwrap_or_default();
-    Ok(Some(Delivery {
+    Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
         merchant: event.merchant.clone(),
         endpoint: endpoint.id.clone(),
@@ -105,7 +106,7 @@ fn delivery(
         is_state: event.is_state(),
         idempotency_key: message.key,
         request_id: event.request_id.clone(),
-        profile: endpoint.profile.clone(),
+        profile,
         body: message.body,
         url: url.clone(),
         status: DeliveryStatus::Pending,
@@ -117,7 +118,7 @@ fn delivery(
         history: History::default(),
         verdict: None,
         created_at: context.now,
-    }))
+    })
 }
 
 fn origin_of(url: &str) -> Option<String> {

@@ -12,7 +12,7 @@ use lumenhook::{
     internals::{
         books::{Bookkeeper, MerchantTx},
         domain::{ContractEvent, ContractEventKind},
-        merchants::Directory,
+        merchants::{Directory, MerchantChange},
     },
     sandbox::contract,
     service::open_books,
@@ -150,4 +150,30 @@ async fn no_contract_event_supersedes_another_or_is_skipped_by_redelivery() {
         assert_eq!(rig.queue.redeliver(&rig.shop, None, Window::default()).await.unwrap().queued, 1);
         assert_eq!(rig.attempt(ok()).await, [1]);
     }
+}
+
+#[tokio::test]
+async fn a_profile_that_this_build_lacks_fails_only_its_own_delivery() {
+    let rig = Rig::new().await;
+    rig.raise(1, 1).await;
+    rig.run_sql("UPDATE deliveries SET profile = 'newer'").await;
+    rig.raise(1, 2).await;
+    rig.raise(2, 1).await;
+
+    assert_eq!(rig.attempt(refused()).await, [1, 3]);
+    assert_eq!(rig.attempt(ok()).await, [2]);
+    assert_eq!(rig.statuses().await, [DeliveryStatus::Failed, DeliveryStatus::Delivered, DeliveryStatus::Pending]);
+}
+
+#[tokio::test]
+async fn an_endpoint_whose_profile_this_build_lacks_holds_up_no_commit_and_can_be_changed() {
+    let rig = Rig::new().await;
+    rig.run_sql("UPDATE endpoints SET profile = 'newer'; UPDATE merchants SET from_settings = 0").await;
+    rig.raise(1, 1).await;
+    assert_eq!(rig.attempt(refused()).await, [1]);
+    assert_eq!(rig.statuses().await, [DeliveryStatus::Failed]);
+
+    let shop = rig.shop.clone();
+    let change = MerchantChange { webhook_profile: Some("standard"), ..MerchantChange::default() };
+    Directory::edit(&rig.queue.store, &rig.clock, move |directory| directory.change(&shop, change)).await.unwrap();
 }

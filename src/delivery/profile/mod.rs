@@ -147,9 +147,10 @@ pub(crate) fn signs_with_one_secret(profile: &dyn Profile) -> bool {
 /// Changes the endpoint's profile, if one is given. An overlap in which both secrets signed ends
 /// where only one can, since the receiver may already have the new one alone.
 pub fn switch(endpoint: &mut Endpoint, to: Option<&str>) -> Result<(), Refusal> {
-    let old = named(&endpoint.profile)?;
+    // The old profile may be one that this build lacks, and the merchant must be able to leave that.
+    let signed_with_one = named(&endpoint.profile).is_ok_and(signs_with_one_secret);
     let new = named(to.unwrap_or(&endpoint.profile))?;
-    if signs_with_one_secret(new) && !signs_with_one_secret(old) {
+    if signs_with_one_secret(new) && !signed_with_one {
         endpoint.old_secret = None;
     }
     endpoint.profile = new.name().into();

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::NOT_LEASED;
 use crate::{
     delivery::profile::{self, Profile, Reaction, Retries},
-    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, Refusal, Time, TxContext},
+    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, Time, TxContext},
 };
 
 /// What came of one request.
@@ -48,13 +48,13 @@ impl NextStep {
     const PASS_TURN_AT_ONCE: Self = Self::PassTurn { cooldown: Duration::ZERO };
 }
 
-/// Changes the delivery as its attempt demands. Refuses only a delivery whose profile is unknown.
+/// Changes the delivery as its attempt demands.
 pub(super) fn apply(
     delivery: &mut Delivery,
     outcome: &Outcome,
     retries: &Retries,
     context: &mut TxContext,
-) -> Result<NextStep, Refusal> {
+) -> NextStep {
     add_to_history(delivery, outcome);
     let had_turn = delivery.due_at.is_some();
 
@@ -63,18 +63,22 @@ pub(super) fn apply(
         delivery.status = DeliveryStatus::Delivered;
         delivery.verdict = None;
         delivery.due_at = None;
-        return Ok(if had_turn { NextStep::PASS_TURN_AT_ONCE } else { NextStep::Nothing });
+        return if had_turn { NextStep::PASS_TURN_AT_ONCE } else { NextStep::Nothing };
     }
 
     // A failed attempt by hand, or by a replica whose lease has passed to another, is only history.
     let holds_lease = outcome.lease == Some(delivery.leased_until);
     if !had_turn || !holds_lease {
-        return Ok(NextStep::Nothing);
+        return NextStep::Nothing;
     }
     delivery.due_at = None;
     delivery.leased_until = NOT_LEASED;
 
-    let profile = profile::named(&delivery.profile)?;
+    // Another build has queued it. This one can neither sign it nor schedule it, as the attempt's error says.
+    let Ok(profile) = profile::named(&delivery.profile) else {
+        delivery.status = DeliveryStatus::Failed;
+        return NextStep::PASS_TURN_AT_ONCE;
+    };
     let reaction = match outcome.reply.status {
         Some(status) => profile.react(status, outcome.reply.retry_after),
         None => Reaction::Retry { at_least: Duration::ZERO },
@@ -88,16 +92,16 @@ pub(super) fn apply(
             } else {
                 spend_a_try(delivery, profile, retries, at_least, context);
             }
-            Ok(NextStep::PassTurn { cooldown: at_least })
+            NextStep::PassTurn { cooldown: at_least }
         }
         // One intent's own URL being gone says nothing of the endpoint's other deliveries.
         Reaction::PauseEndpoint if !delivery.has_own_url() => {
             delivery.retry_at = context.now;
-            Ok(NextStep::PauseEndpointAndPassTurn)
+            NextStep::PauseEndpointAndPassTurn
         }
         Reaction::PauseEndpoint | Reaction::GiveUp => {
             delivery.status = DeliveryStatus::Failed;
-            Ok(NextStep::PASS_TURN_AT_ONCE)
+            NextStep::PASS_TURN_AT_ONCE
         }
     }
 }
@@ -232,7 +236,7 @@ mod tests {
 
     fn check(cases: impl IntoIterator<Item = Case>) {
         for Case { name, mut delivery, outcome, expected } in cases {
-            let next = apply(&mut delivery, &outcome, &Retries::default(), &mut TxContext::new(NOW, [0; 16])).unwrap();
+            let next = apply(&mut delivery, &outcome, &Retries::default(), &mut TxContext::new(NOW, [0; 16]));
             let found = Expected {
                 status: delivery.status,
                 tries: delivery.tries,
@@ -308,6 +312,12 @@ mod tests {
                 expected: Expected { status: Failed, ..TURN_PASSED },
             },
             Case {
+                name: "a profile that this build lacks",
+                delivery: due("newer"),
+                outcome: unanswered(),
+                expected: Expected { status: Failed, ..TURN_PASSED },
+            },
+            Case {
                 name: "410 from the endpoint pauses it, and keeps the delivery",
                 delivery: due("standard"),
                 outcome: answered(410),
@@ -366,7 +376,7 @@ mod tests {
     fn a_slow_retry_moves_to_the_redrive_destination_and_adds_up_to_a_tenth() {
         for seed in 0..20 {
             let mut delivery = Delivery { tries: 2, ..due("stellargate") };
-            apply(&mut delivery, &answered(500), &Retries::default(), &mut TxContext::new(NOW, [seed; 16])).unwrap();
+            apply(&mut delivery, &answered(500), &Retries::default(), &mut TxContext::new(NOW, [seed; 16]));
 
             assert!(delivery.lane.redrive);
             assert!((secs(60)..secs(66)).contains(&delivery.retry_at.since(NOW)));

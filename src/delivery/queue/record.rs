@@ -52,7 +52,7 @@ fn save_attempts(
         let Some(outcome) = outcome_of.get(&delivery.id) else { continue };
         let was_pending = delivery.status == DeliveryStatus::Pending;
 
-        let next_step = attempt::apply(&mut delivery, outcome, retries, context)?;
+        let next_step = attempt::apply(&mut delivery, outcome, retries, context);
         if next_step == NextStep::PauseEndpointAndPassTurn {
             pause_endpoint(db, &delivery, context.now)?;
         }
