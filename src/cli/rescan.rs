@@ -65,6 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn chosen_checkpoints(bookkeeper: &Bookkeeper, only: Option<Account>) -> Result<Vec<Checkpoint>> {
     let mut checkpoints = bookkeeper.store.read(|db| db.checkpoints()).await?;
+    checkpoints.retain(|checkpoint| bookkeeper.rules.watches(&checkpoint.scope));
     if let Some(account) = only {
         let watched = bookkeeper.store.read(move |db| db.account(&account)).await?;
         let scope = watched.and_then(|account| account.reader).context("that account is not watched")?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Address, MerchantId};
+use super::{Address, MerchantId, Rules, WatchScope};
 #[cfg(not(test))]
 #[doc(hidden)]
 pub use crate::compat::relay::*;
@@ -21,6 +21,14 @@ pub struct Contract {
     pub kind: ContractKind,
     /// What a treasury pays in, where a settlement does not say.
     pub token: String,
+}
+
+impl Rules {
+    /// False for a contract that these settings do not list. Its checkpoint is kept, but nothing here moves it.
+    pub(crate) fn watches(&self, scope: &WatchScope) -> bool {
+        let WatchScope::Contract(id) = scope else { return true };
+        self.contracts.iter().any(|contract| contract.id == *id)
+    }
 }
 
 /// Amounts are in stroops, as the `comebackhere` protocol has them.

@@ -295,7 +295,8 @@ impl Directory<'_, '_> {
         self.db.save_account(&WatchedAccount { retired_at: Some(self.context.now), ..account })
     }
 
-    /// Sees to it that these contracts, and no others, have a checkpoint.
+    /// Sees to it that these contracts have a checkpoint. Any other keeps its own, since another replica's settings
+    /// may list it, or these may again, and it must then go on from where it stood.
     fn watch_contracts(&mut self, contracts: &[Contract]) -> Result<()> {
         for contract in contracts {
             if self.db.try_lock_merchant(&contract.merchant)?.is_none() {
@@ -307,20 +308,11 @@ impl Directory<'_, '_> {
             }
         }
 
-        let mut missing: Vec<_> = contracts.iter().map(|contract| WatchScope::Contract(contract.id.clone())).collect();
-        for Checkpoint { scope, .. } in self.db.checkpoints()? {
-            if !matches!(scope, WatchScope::Contract(_)) {
-                continue;
+        for contract in contracts {
+            let scope = WatchScope::Contract(contract.id.clone());
+            if self.db.checkpoint(&scope)?.is_none() {
+                self.start_checkpoint(scope)?;
             }
-            if let Some(place) = missing.iter().position(|listed| *listed == scope) {
-                missing.remove(place);
-            } else {
-                self.db.delete_checkpoint(&scope)?;
-            }
-        }
-
-        for scope in missing {
-            self.start_checkpoint(scope)?;
         }
         Ok(())
     }

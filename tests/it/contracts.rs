@@ -1,10 +1,13 @@
 //! A treasury contract's settlements, and contracts that leave the settings.
 
 use lumenhook::{
-    domain::{Address, Asset, Network},
+    domain::{Address, Asset, Network, Time},
+    internals::domain::{Checkpoint, Fault, WatchScope},
     sandbox::{Emit, Op, Tx, account, contract},
+    service::open_books,
     source::rpc::xdr::{address_value, asset_contract, symbol},
 };
+use reqwest::Method;
 use serde_json::{Value, json};
 use stellar_xdr::{ScMap, ScVal};
 
@@ -114,4 +117,55 @@ async fn the_approver_after_a_revocation_is_named_even_across_a_rescan() {
 
     let expected = [json!(account("bo")), json!(account("cy")), json!(null), json!(account("bo"))];
     assert_eq!(told(&w, 4, "signer").await, expected);
+}
+
+/// Stops the service, and takes the contract out of the settings.
+async fn unlist(w: &mut World) {
+    w.stop().await;
+    w.config["contracts"] = json!([]);
+}
+
+async fn treasury_checkpoint(w: &World) -> Option<Checkpoint> {
+    let store = open_books(&w.settings()).await.unwrap().store;
+    store.read(|db| db.reader(&WatchScope::Contract(treasury()))).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_contract_that_is_listed_again_goes_on_where_it_stood() {
+    let mut w = with_treasury().await;
+    unlist(&mut w).await;
+    let stood = treasury_checkpoint(&w).await.unwrap();
+
+    w.chain.close(vec![approved(&["ada", "bo"])]);
+    w.start().await;
+    w.stop().await;
+    assert_eq!(treasury_checkpoint(&w).await.map(|kept| kept.cursor), Some(stood.cursor));
+
+    list_treasury(&mut w);
+    w.start().await;
+    assert_eq!(told(&w, 1, "signer").await, [json!(account("bo"))]);
+}
+
+#[tokio::test]
+async fn an_unlisted_contract_troubles_no_probe_and_no_command() {
+    let mut w = with_treasury().await;
+    unlist(&mut w).await;
+    w.config["stellar"]["rpc_urls"] = json!([]);
+    let mut stale = treasury_checkpoint(&w).await.unwrap();
+    stale.through_at = Some(Time::from_secs(1_000_000_000));
+    stale.fault = Some(Fault::Gap);
+    let store = open_books(&w.settings()).await.unwrap().store;
+    store.write(move |db| db.advance_reader(&mut stale)).await.unwrap();
+
+    w.start().await;
+    let metrics = w.anonymous(Method::GET, "/metrics").reply().await.text;
+    let gauge = |name: &str| -> f64 {
+        let line = metrics.lines().find(|line| !line.starts_with('#') && line.contains(name)).expect(name);
+        line.rsplit(' ').next().unwrap().parse().unwrap()
+    };
+    assert_eq!(gauge("watchers_stopped"), 0.0);
+    assert!(gauge("watcher_lag") < Time::DAY.as_secs_f64());
+    for command in ["rescan", "check", "audit"] {
+        w.run(&[command]).await.succeeded();
+    }
 }

@@ -14,6 +14,7 @@ use utoipa_axum::routes;
 use super::{ApiError, App, Result, Routes, State};
 use crate::{
     delivery::Backlog,
+    domain::Checkpoint,
     store::{self, Db},
     watch::worst_lag,
 };
@@ -43,11 +44,17 @@ async fn health() -> Json<Healthy> {
 /// Answers 503, with the reason, if not. The API works meanwhile, so balancers use `/health`.
 #[utoipa::path(get, path = "/ready", responses((status = 200, body = Healthy)))]
 async fn ready(app: State) -> Result<Json<Healthy>> {
-    let checkpoints = app.read(|_, db| db.checkpoints()).await?;
+    let checkpoints = app.read(watched_checkpoints).await?;
     match app.readiness.why_not_ready(&checkpoints, app.now(), |scope| app.health.trouble(scope)) {
         Some(why) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", why)),
         None => Ok(HEALTHY),
     }
+}
+
+fn watched_checkpoints(app: &App, db: &mut Db) -> store::Result<Vec<Checkpoint>> {
+    let mut checkpoints = db.checkpoints()?;
+    checkpoints.retain(|checkpoint| app.bookkeeper.rules.watches(&checkpoint.scope));
+    Ok(checkpoints)
 }
 
 /// Figures for Prometheus
@@ -72,7 +79,7 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
     let metrics = &app.bookkeeper.metrics;
     let now = app.now();
 
-    let checkpoints = db.checkpoints()?;
+    let checkpoints = watched_checkpoints(app, db)?;
     let stopped = checkpoints.iter().filter(|checkpoint| checkpoint.fault.is_some()).count();
     metrics.watcher_lag.set(worst_lag(&checkpoints, now).as_secs_f64());
     metrics.watchers_stopped.set(stopped as i64);
