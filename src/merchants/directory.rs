@@ -82,6 +82,7 @@ impl Directory<'_, '_> {
         for spec in specs {
             self.adopt(spec)?;
         }
+        self.watch_accounts_of_key_holders()?;
         self.watch_contracts(contracts)
     }
 
@@ -156,12 +157,26 @@ impl Directory<'_, '_> {
         self.revoke_settings_keys(&spec.id, Some(&kept.id))
     }
 
-    /// A merchant that has left the settings loses its key. Its data stays, its account is
-    /// watched like a replaced one, and the admin routes may take it over.
+    /// A merchant that has left the settings loses the key that they gave it. Its data stays, and the admin routes
+    /// may take it over. Its account is watched like a replaced one, unless it still has another key.
     fn disown(&mut self, merchant: &Merchant) -> Result<()> {
         self.revoke_settings_keys(&merchant.id, None)?;
         self.retire(&merchant.account)?;
         self.db.save_merchant(&Merchant { from_settings: false, ..merchant.clone() })
+    }
+
+    /// Whoever has a live key can make intents, so their account must be watched, whatever has retired it.
+    fn watch_accounts_of_key_holders(&mut self) -> Result<()> {
+        for account in self.db.accounts()? {
+            if account.retired_at.is_none() {
+                continue;
+            }
+            let merchant = self.db.merchant(&account.merchant)?;
+            if merchant.account == account.id && !self.db.keys(&merchant.id)?.is_empty() {
+                self.watch(&merchant)?;
+            }
+        }
+        Ok(())
     }
 
     fn revoke_settings_keys(&mut self, merchant: &MerchantId, except: Option<&KeyId>) -> Result<()> {
@@ -256,7 +271,7 @@ impl Directory<'_, '_> {
             return Err(Refusal::conflict("account_in_use", why).into());
         }
 
-        if let Some(mut account) = known
+        if let Some(mut account) = known.clone()
             && account.reader.is_some()
         {
             // Its checkpoint is still there, so at most its retirement has to be undone.
@@ -268,7 +283,8 @@ impl Directory<'_, '_> {
         }
 
         let scope = WatchScope::Account(merchant.account.clone());
-        let since = self.start_checkpoint(scope.clone())?;
+        let since = self.start_of_watch(known.as_ref())?;
+        self.start_checkpoint(scope.clone(), since)?;
         let epoch = self.db.epoch()?;
         self.db.save_account(&WatchedAccount {
             id: merchant.account.clone(),
@@ -280,14 +296,25 @@ impl Directory<'_, '_> {
         })
     }
 
-    /// Gives the time from which it reads.
-    fn start_checkpoint(&mut self, scope: WatchScope) -> Result<Time> {
+    /// From when to read an account that has no checkpoint. `former` is its row, if it was watched before.
+    fn start_of_watch(&mut self, former: Option<&WatchedAccount>) -> Result<Time> {
+        let just_now = self.context.now - CLOCK_SKEW;
+        let Some(WatchedAccount { id, merchant, retired_at: Some(retired_at), .. }) = former else {
+            return Ok(just_now);
+        };
+        // An open intent was made while nobody watched, and may have been paid since.
+        if self.db.has_open_intent(merchant, id)? {
+            return Ok(just_now.min(*retired_at));
+        }
+        Ok(just_now)
+    }
+
+    fn start_checkpoint(&mut self, scope: WatchScope, since: Time) -> Result<()> {
         let now = self.context.now;
-        let since = now - CLOCK_SKEW;
         let epoch = self.db.epoch()?;
         self.db.insert_checkpoint(&Checkpoint::starting_at(scope, since, epoch, now))?;
         self.db.signal(Signal::Readers);
-        Ok(since)
+        Ok(())
     }
 
     fn retire(&mut self, account: &Account) -> Result<()> {
@@ -311,7 +338,7 @@ impl Directory<'_, '_> {
         for contract in contracts {
             let scope = WatchScope::Contract(contract.id.clone());
             if self.db.checkpoint(&scope)?.is_none() {
-                self.start_checkpoint(scope)?;
+                self.start_checkpoint(scope, self.context.now - CLOCK_SKEW)?;
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ mod deliver;
 mod distrust;
 mod endpoints;
 mod fixtures;
+mod key_holders;
 mod layout;
 mod pages;
 mod profiles;
