@@ -9,12 +9,13 @@ use futures_util::FutureExt;
 use tokio::{
     sync::Notify,
     task::JoinSet,
-    time::{Instant, sleep_until},
+    time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Queue, Sender,
+    clock_steps::ClockSteps,
     concurrency::{Allowance, MAX_DESTINATIONS, Pools},
     worker::DestinationWorker,
 };
@@ -26,6 +27,7 @@ use crate::{
 
 const DESTINATIONS_PER_READ: usize = 500;
 const SOON: Duration = Duration::from_secs(1);
+const LOOK_AT_CLOCK: Duration = Duration::from_millis(500);
 
 pub struct Dispatcher {
     queue: Queue,
@@ -67,11 +69,22 @@ impl Dispatcher {
     }
 
     /// Runs until told to stop, and then until the attempts in flight are recorded.
-    pub async fn run(mut self) {
+    pub async fn run(self) {
+        let clock_steps = ClockSteps::new(self.queue.clock.clone());
+        let retiming = self.stop.clone().run_until_cancelled_owned(clock_steps.keep_retiming(self.queue.clone()));
+        tokio::join!(self.dispatch(clock_steps), retiming);
+    }
+
+    async fn dispatch(mut self, mut clock_steps: ClockSteps) {
         let mut signals = self.queue.store.subscribe();
+        let mut clock_ticks = interval(LOOK_AT_CLOCK);
+        clock_ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
+            // At each signal too, so that a clock which is wrong only for a moment is seen if it timed a delivery.
+            clock_steps.look();
             tokio::select! {
                 () = self.stop.cancelled() => break,
+                _ = clock_ticks.tick() => {}
                 signal = signals.recv() => match signal {
                     Ok(Signal::Lane(destination)) => self.wake(destination),
                     Ok(Signal::Readers) => {}

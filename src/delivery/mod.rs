@@ -7,6 +7,7 @@
 //! Start with `queue/mod.rs`, which explains the terms and follows a delivery through its life.
 
 mod backlog;
+mod clock_steps;
 mod concurrency;
 mod dispatcher;
 pub mod guard;

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How long a delivery waits for an earlier one before it is tried right behind it.
-const PATIENCE: Duration = Duration::from_mins(10);
+pub(super) const PATIENCE: Duration = Duration::from_mins(10);
 
 /// Places a new or requeued delivery, which the caller then saves. If an earlier one is waiting to retry, that one
 /// gets an extra attempt at once.
@@ -110,7 +110,7 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
     give_turn(db, &mut head, next_round.max(soonest))
 }
 
-fn give_turn(db: &mut Db, delivery: &mut Delivery, at: Time) -> Result<()> {
+pub(super) fn give_turn(db: &mut Db, delivery: &mut Delivery, at: Time) -> Result<()> {
     delivery.due_at = Some(at);
     db.signal(Signal::Lane(delivery.lane.clone()));
     db.update_delivery(delivery)

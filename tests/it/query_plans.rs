@@ -69,6 +69,7 @@ async fn exercise(c: &Clockwork) {
     c.after(Duration::ZERO, &[(&intent, "4"), (&short, "1")]).await;
     c.deliver("payment.underpaid").await;
     c.after(Duration::from_mins(1), &[(&intent, "6"), (&intent, "1")]).await;
+    c.queue.retime().await.unwrap();
     c.after(Duration::from_mins(11), &[]).await;
     c.deliver("payment.underpaid").await;
     c.queue.redeliver(&c.merchant, None, Window::default()).await.unwrap();

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A lease outlasts the attempt by this much, which leaves time to record it.
-const LEASE_SLACK: Duration = Duration::from_secs(4);
+pub(super) const LEASE_SLACK: Duration = Duration::from_secs(4);
 /// How soon to look again at a delivery that another replica is in the middle of claiming.
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 /// A probe is the least tried of this many due deliveries.

@@ -17,13 +17,17 @@
 //! 4. [`record`] saves that and passes the turn on, perhaps to the same delivery for its retry.
 //! 5. If it has failed, the merchant may have it queued again ([`redeliver`]).
 //!
+//! Stored times are the wall clock's, which may be set back. [`retime`] then brings forward what is left too far off.
+//!
 //! [`SubjectQueue`]: crate::store::tables::deliveries::SubjectQueue
 //! [`Destination`]: crate::domain::Destination
 
 mod attempt;
 mod claim;
+mod longest_wait;
 mod record;
 mod redeliver;
+mod retime;
 
 use std::{sync::Arc, time::Duration};
 

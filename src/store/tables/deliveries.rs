@@ -16,6 +16,34 @@ record! {
     }
 }
 
+/// The columns that say when a pending delivery goes. They are far cheaper to read than the whole row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Timing {
+    pub id: DeliveryId,
+    pub profile: String,
+    pub due_at: Option<Time>,
+    pub retry_at: Time,
+    pub leased_until: Time,
+    pub tries: u32,
+    pub created_at: Time,
+}
+
+record!(Timing in "deliveries" { id, profile, due_at, retry_at, leased_until, tries, created_at });
+
+impl From<&Delivery> for Timing {
+    fn from(delivery: &Delivery) -> Self {
+        Self {
+            id: delivery.id.clone(),
+            profile: delivery.profile.clone(),
+            due_at: delivery.due_at,
+            retry_at: delivery.retry_at,
+            leased_until: delivery.leased_until,
+            tries: delivery.tries,
+            created_at: delivery.created_at,
+        }
+    }
+}
+
 impl Listed for Delivery {
     fn cursor(&self) -> Cursor {
         Cursor { time: self.created_at, id: self.id.to_string() }
@@ -212,6 +240,25 @@ impl Db<'_> {
     pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
         let clauses = format!("{SUBJECT_QUEUE} AND event_seq > ?4 AND is_state = 1 AND (status || '') <> 'failed'");
         self.exists("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
+    }
+
+    /// Of a merchant's pending deliveries, oldest first; `after` is the last one seen.
+    pub(crate) fn pending_timings(
+        &mut self,
+        merchant: &MerchantId,
+        after: Option<Cursor>,
+        limit: usize,
+    ) -> Result<Page<Timing>> {
+        let after = after.unwrap_or_else(|| Cursor::start_of(Time::EPOCH));
+        let clauses = "WHERE merchant = ?1 AND status = 'pending' AND (created_at, id) > (?2, ?3)
+                       ORDER BY created_at, id LIMIT ?4";
+        let items: Vec<Timing> = self.select(clauses, params![merchant, after.time, after.id, limit])?;
+
+        let next = match items.last() {
+            Some(last) if items.len() == limit => Some(Cursor { time: last.created_at, id: last.id.to_string() }),
+            _ => None,
+        };
+        Ok(Page { items, next })
     }
 
     /// Failed deliveries in the window, oldest first; the window's cursor is the last one seen.

@@ -1,6 +1,6 @@
 //! Queries on endpoints.
 
-use crate::domain::{Endpoint, EndpointId, MerchantId, Refusal};
+use crate::domain::{Endpoint, EndpointId, MerchantId, Refusal, Time};
 use crate::store::{Db, Result};
 
 record! {
@@ -26,6 +26,11 @@ impl Db<'_> {
     pub fn endpoint(&mut self, merchant: &MerchantId, id: &EndpointId) -> Result<Endpoint> {
         let endpoint = self.find_endpoint(merchant, id)?;
         endpoint.ok_or_else(|| Refusal::not_found("endpoint_not_found").into())
+    }
+
+    /// Those of all merchants that have an old secret, and were last changed after `time`.
+    pub(crate) fn rotated_endpoints_changed_after(&mut self, time: Time, limit: usize) -> Result<Vec<Endpoint>> {
+        self.select("WHERE old_secret IS NOT NULL AND updated_at > ?1 LIMIT ?2", params![time, limit])
     }
 
     /// The default endpoint first, then the others as they were made.
