@@ -9,6 +9,8 @@ use crate::domain::{Position, Time};
 /// A field that is absent or cannot be read says nothing.
 #[derive(Default)]
 pub(super) struct Repeats<'a> {
+    /// Where the token names no place, and the id has stood in for it.
+    pub token: Option<&'a RawValue>,
     pub id: Option<&'a RawValue>,
     pub ledger: Option<&'a RawValue>,
     pub transaction_token: Option<&'a RawValue>,
@@ -18,6 +20,8 @@ pub(super) struct Repeats<'a> {
 /// Only the fields that repeat, for a record whose others cannot be read.
 #[derive(Deserialize)]
 struct Outline<'a> {
+    #[serde(borrow)]
+    paging_token: Option<&'a RawValue>,
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -36,13 +40,18 @@ struct TransactionOutline<'a> {
 
 impl<'a> Repeats<'a> {
     pub fn of_unreadable(json: &'a str) -> Self {
-        let Ok(Outline { id, transaction }) = serde_json::from_str(json) else { return Self::default() };
+        let Ok(Outline { paging_token: token, id, transaction }) = serde_json::from_str(json) else {
+            return Self::default();
+        };
         let TransactionOutline { ledger, paging_token, created_at } = transaction.unwrap_or_default();
-        Self { id, ledger, transaction_token: paging_token, transaction_time: created_at }
+        Self { token, id, ledger, transaction_token: paging_token, transaction_time: created_at }
     }
 
     /// The field that disagrees with the record's own token or time, if one does.
     pub fn disagreement(&self, position: Position, closed_at: Time) -> Option<&'static str> {
+        if differs(self.token, position.0) {
+            return Some("paging_token");
+        }
         if differs(self.id, position.0) {
             return Some("id");
         }

@@ -232,6 +232,7 @@ impl<'a> Record<'a> {
     fn repeats(&self) -> Repeats<'a> {
         let Some(transaction) = &self.transaction else { return Repeats { id: self.id, ..Repeats::default() } };
         Repeats {
+            token: None,
             id: self.id,
             ledger: transaction.ledger,
             transaction_token: transaction.paging_token,
