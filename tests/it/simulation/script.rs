@@ -129,15 +129,25 @@ impl Script {
         let expiry_margin = Duration::from_secs(rng.pick(&[5, 10, 10, 30, 30]));
         let length = rng.usize(15..45);
 
-        let mut writer = Writer { rng, merchants: 0, most_merchants, intents: Vec::new(), unsent_refunds: Vec::new() };
-        let mut steps = Vec::new();
+        let mut script =
+            Self { steps: Vec::new(), actions_race: seed % 2 == 1, has_upheavals: seed % 4 >= 2, expiry_margin };
+        let labels_garbled = !script.has_one_end();
+
+        let mut writer = Writer {
+            rng,
+            merchants: 0,
+            most_merchants,
+            labels_garbled,
+            intents: Vec::new(),
+            unsent_refunds: Vec::new(),
+        };
         for _ in 0..first_merchants {
-            steps.push(writer.add_merchant());
+            script.steps.push(writer.add_merchant());
         }
         for _ in 0..length {
-            steps.push(writer.step());
+            script.steps.push(writer.step());
         }
-        Self { steps, actions_race: seed % 2 == 1, has_upheavals: seed % 4 >= 2, expiry_margin }
+        script
     }
 
     /// Whether it ends in the same state whatever the storm does.
@@ -150,6 +160,8 @@ struct Writer {
     rng: Rng,
     merchants: usize,
     most_merchants: usize,
+    /// How much of an unreadable payment's label shows depends on the source, and with that the end.
+    labels_garbled: bool,
     intents: Vec<Planned>,
     unsent_refunds: Vec<Tx>,
 }
@@ -215,7 +227,7 @@ impl Writer {
             return Submitted { tx: self.unsent_refunds.swap_remove(which), intent: None };
         }
         let intent = self.pick_intent();
-        transactions::towards(&intent, self.merchants, &mut self.rng)
+        transactions::towards(&intent, self.merchants, self.labels_garbled, &mut self.rng)
     }
 
     fn act(&mut self) -> Step {

@@ -97,11 +97,14 @@ impl Label {
 }
 
 /// `merchants` is how many there are so far: one of them may be the sender.
-pub fn towards(intent: &Planned, merchants: usize, rng: &mut Rng) -> Submitted {
+pub fn towards(intent: &Planned, merchants: usize, labels_garbled: bool, rng: &mut Rng) -> Submitted {
     let method = rng.weighted(METHOD_WEIGHTS);
     let asset = pick_asset(method, intent, rng);
     let some_merchant = account_of(rng.usize(..merchants));
-    let label = pick_label(method, rng);
+    let mut label = pick_label(method, rng);
+    if matches!(method, Method::Garbled) && !labels_garbled {
+        label = Label::Nothing;
+    }
 
     let mut senders = vec![payer(), payer(), account("stranger").address(), some_merchant.address()];
     if let Some(issuer) = asset.issuer() {
