@@ -1,4 +1,4 @@
-//! Expires intents by the ledger's clock, a small batch at a time.
+//! Expires intents by the ledger's clock and this machine's, a small batch at a time.
 
 use super::Bookkeeper;
 use crate::{
@@ -30,7 +30,7 @@ impl Bookkeeper {
     pub async fn expire_through(&self, merchant: &MerchantId, account: &Account, through: Time) -> Result<bool> {
         let account = account.clone();
         self.transact(merchant, move |tx| {
-            let cutoff = through - tx.reconciler.rules.margin();
+            let cutoff = tx.reconciler.latest_passed_deadline(through);
             let mut overdue = tx.db.overdue_intents(&account, cutoff, BATCH)?;
             for intent in &mut overdue {
                 tx.reconciler.expire(intent, through);

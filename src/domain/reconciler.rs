@@ -1,5 +1,7 @@
 //! What an incoming transfer, or the passing of a deadline, does to an intent.
 
+use std::time::Duration;
+
 use super::{
     BindingStatus, CLOCK_SKEW, Event, Intent, Movement, Payer, Reason, Rules, State, Time, Transfer, TransferStatus,
     event::Trigger,
@@ -48,14 +50,22 @@ impl<'a> Reconciler<'a> {
         }
     }
 
-    /// Expires `intent` if reading through a ledger that closed at `read_through` proves it late.
+    /// Expires `intent` if reading through a ledger that closed at `read_through` proves it late, and this
+    /// machine's clock agrees.
     pub fn expire(&mut self, intent: &mut Intent, read_through: Time) {
         let Some(deadline) = intent.expiry_due() else {
             return;
         };
-        if deadline <= read_through - self.rules.margin() {
+        if deadline <= self.latest_passed_deadline(read_through) {
             self.transition(intent, State::Expired, "deadline", Trigger::Ordinary);
         }
+    }
+
+    /// Either clock may be wrong, and an expiry cannot be taken back, so the one that is behind decides.
+    pub(crate) fn latest_passed_deadline(&self, read_through: Time) -> Time {
+        let by_the_ledger = read_through - self.rules.margin();
+        let by_this_machine = self.now - Duration::from_millis(1);
+        by_the_ledger.min(by_this_machine)
     }
 
     /// Puts `intent` in `state`, and raises the event that says so. The event's id is derived from `cause`.

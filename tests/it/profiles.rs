@@ -175,6 +175,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     reconciler.receive(&mut transfer("10", "stranger"), Some(&mut intents[2]), Some(&mut payer));
     assert_eq!(payer.binding.as_ref().map(|binding| binding.status), Some(BindingStatus::PendingReview));
     reconciler.revoke(payer.binding.as_mut().unwrap()).unwrap();
+    intents[3].expires_at = Time::EPOCH;
     reconciler.expire(&mut intents[3], Time::NEVER);
     reconciler.cancel(&mut intents[4]).unwrap();
     let instruction =

@@ -30,8 +30,13 @@ struct Played {
     events: Vec<String>,
 }
 
-fn play(rules: &Rules, mut intent: Intent, steps: Vec<Step>) -> Played {
-    let mut reconciler = Reconciler::new(rules, time(0));
+/// With this machine's clock past the deadline, so that the ledger alone decides.
+fn play(rules: &Rules, intent: Intent, steps: Vec<Step>) -> Played {
+    play_at(DEADLINE + 1, rules, intent, steps)
+}
+
+fn play_at(now: i64, rules: &Rules, mut intent: Intent, steps: Vec<Step>) -> Played {
+    let mut reconciler = Reconciler::new(rules, time(now));
     let mut transfers = Vec::new();
     for step in steps {
         match step {
@@ -228,6 +233,21 @@ fn the_ledger_is_the_clock() {
         let rules = Rules { expiry_margin: Duration::from_secs(case.margin_secs), ..rules() };
         let played = play(&rules, intent(), case.steps);
         assert_eq!(played.events, case.events, "{}", case.name);
+    }
+}
+
+#[test]
+fn expiry_needs_this_machines_clock_too() {
+    const FAR: i64 = DEADLINE + 1_000_000;
+    let cases: [(&str, i64, Step, &[&str]); 5] = [
+        ("the ledger alone is past the deadline", 0, ReadThrough(FAR), &[]),
+        ("this machine is at the very deadline", DEADLINE, ReadThrough(FAR), &[]),
+        ("this machine alone is past it", FAR, ReadThrough(DEADLINE), &[]),
+        ("both are past it", DEADLINE + 1, ReadThrough(DEADLINE + MARGIN), &["payment.expired"]),
+        ("money from the future", 0, Pay(payment_at("10", FAR)), &["transfer.unmatched after_expiry"]),
+    ];
+    for (name, now, step, events) in cases {
+        assert_eq!(play_at(now, &rules(), intent(), vec![step]).events, events, "{name}");
     }
 }
 

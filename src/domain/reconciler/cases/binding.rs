@@ -125,7 +125,7 @@ fn only_the_bound_account_is_credited() {
 #[test]
 fn held_money_keeps_an_intent_open_until_it_is_released() {
     let rules = rules();
-    let mut reconciler = Reconciler::new(&rules, time(0));
+    let mut reconciler = Reconciler::new(&rules, time(DEADLINE + MARGIN));
     let mut intent = intent();
     let mut held = transfer(payment_from("10", "bob"));
     reconciler.receive(&mut held, Some(&mut intent), Some(&mut bound_to("alice")));
