@@ -8,7 +8,7 @@ use crate::{
     delivery::Queue,
     domain::{
         Address, Checkpoint, ContractEvent, Delivery, Destination, LedgerClose, Position, Time, Transfer, TxContext,
-        WatchScope,
+        WatchScope, identity,
     },
     merchants::{Directory, MerchantSpec},
     source::{Provider, Tip},
@@ -127,7 +127,8 @@ impl Transfer {
     }
 
     pub fn stands_in_for(&self, other: &Self) -> bool {
-        self.is_placeholder_for(other)
+        let sifted = identity::sift(vec![other.clone()], std::slice::from_ref(self), identity::Provenance::Chain);
+        !sifted.replaced.is_empty()
     }
 }
 

@@ -10,7 +10,10 @@ use crate::{
     clock::Clock,
     domain::{
         Account, Checkpoint, ContractEvent, Direction, Intent, MerchantId, Movement, Payout, Reference, Rules,
-        Transfer, TransferStatus, WatchScope, WatchedAccount, payout::Origin, relay::Contract,
+        Transfer, TransferStatus, WatchScope, WatchedAccount,
+        identity::{self, Provenance, Sifted},
+        payout::Origin,
+        relay::Contract,
     },
     metrics::Metrics,
     source::{Found, Watchlist},
@@ -69,7 +72,17 @@ pub(crate) struct Committed {
 impl Bookkeeper {
     /// Stores the batch with all that follows from it, or nothing.
     pub(crate) async fn commit_batch(&self, batch: Batch) -> Result<Committed> {
+        self.commit_from(Provenance::Chain, batch).await
+    }
+
+    /// The same for a replay.
+    pub(crate) async fn commit_recorded(&self, batch: Batch) -> Result<Committed> {
+        self.commit_from(Provenance::Recording, batch).await
+    }
+
+    async fn commit_from(&self, provenance: Provenance, batch: Batch) -> Result<Committed> {
         let changes = Changes {
+            provenance,
             transfers: batch.owners.transfers_by_merchant(batch.found.movements),
             contract_events: batch.found.emissions,
             scope: batch.scope,
@@ -91,6 +104,7 @@ impl Bookkeeper {
 
 /// A batch, sorted by merchant before the transaction starts.
 struct Changes {
+    provenance: Provenance,
     transfers: BTreeMap<MerchantId, Vec<Transfer>>,
     contract_events: Vec<ContractEvent>,
     scope: WatchScope,
@@ -109,7 +123,7 @@ impl Changes {
     fn save(mut self, db: &mut Db, rules: &Rules, clock: &Clock) -> Result<Saved> {
         let mut transfer_outcomes = Vec::new();
         for (merchant, transfers) in self.transfers {
-            let new = MerchantTx::run(db, &merchant, rules, clock, |tx| tx.receive(transfers))?;
+            let new = MerchantTx::run(db, &merchant, rules, clock, |tx| tx.receive(transfers, self.provenance))?;
             transfer_outcomes.extend(new.iter().map(Metrics::outcome_of));
         }
 
@@ -153,12 +167,12 @@ impl LoadedIntents {
 
 impl MerchantTx<'_, '_> {
     /// Accounts for the transfers that are new, stores them, and gives them.
-    fn receive(&mut self, transfers: Vec<Transfer>) -> Result<Vec<Transfer>> {
-        let mut positions: Vec<_> = transfers.iter().map(|transfer| transfer.movement.position).collect();
-        positions.dedup();
-        let stored = self.db.transfers_at(&self.merchant.id, &positions)?;
-        self.delete_replaced_placeholders(&stored, &transfers)?;
-        let mut transfers = only_new(transfers, &stored);
+    fn receive(&mut self, arrived: Vec<Transfer>, provenance: Provenance) -> Result<Vec<Transfer>> {
+        let stored = self.stored_beside(&arrived)?;
+        let Sifted { new: mut transfers, replaced } = identity::sift(arrived, &stored, provenance);
+        for placeholder in replaced {
+            self.db.delete_unreadable(&placeholder)?;
+        }
 
         let mut intents = self.intents_named_by(&transfers)?;
         for transfer in &mut transfers {
@@ -185,15 +199,22 @@ impl MerchantTx<'_, '_> {
         Ok(transfers)
     }
 
-    /// A record that could not be read is stored as a placeholder, until a readable copy of it arrives.
-    fn delete_replaced_placeholders(&mut self, stored: &[Transfer], arrived: &[Transfer]) -> Result<()> {
-        for old in stored {
-            let is_replaced = arrived.iter().any(|new| old.is_placeholder_for(new));
-            if is_replaced {
-                self.db.delete_unreadable(old)?;
-            }
-        }
-        Ok(())
+    /// What `arrived` may repeat: the stored transfers of the same transactions, or at the same positions.
+    fn stored_beside(&mut self, arrived: &[Transfer]) -> Result<Vec<Transfer>> {
+        let movements = arrived.iter().map(|transfer| &transfer.movement);
+        let mut stored = self.db.transfers_in_transactions(&self.merchant.id, movements)?;
+
+        // What is simply read again has been found by now, and needs no second look.
+        let found: HashSet<_> = stored.iter().map(|transfer| &transfer.id).collect();
+        let not_found = arrived.iter().filter(|transfer| !found.contains(&transfer.id));
+        let mut positions: Vec<_> = not_found.map(|transfer| transfer.movement.position).collect();
+        positions.sort_unstable();
+        positions.dedup();
+
+        let mut at_positions = self.db.transfers_at(&self.merchant.id, &positions)?;
+        at_positions.retain(|transfer| !found.contains(&transfer.id));
+        stored.append(&mut at_positions);
+        Ok(stored)
     }
 
     fn intents_named_by(&mut self, transfers: &[Transfer]) -> Result<LoadedIntents> {
@@ -242,27 +263,4 @@ impl MerchantTx<'_, '_> {
         let Some(id) = payout.intent.as_ref().or(credited_to) else { return Ok(None) };
         self.db.intent(&self.merchant.id, id).map(Some)
     }
-}
-
-/// The guard against a double credit. Sources repeat themselves (a stream and a page overlap, a rescan reads old
-/// ledgers), and whatever passes here is credited. `stored` is what the database holds at the same positions.
-fn only_new(arrived: Vec<Transfer>, stored: &[Transfer]) -> Vec<Transfer> {
-    let mut known_ids: HashSet<_> = stored.iter().map(|transfer| transfer.id.clone()).collect();
-    let mut new = Vec::with_capacity(arrived.len());
-    for transfer in arrived {
-        let already_stored = known_ids.contains(&transfer.id);
-        if already_stored {
-            continue;
-        }
-        // A second copy in the same batch counts as stored too.
-        known_ids.insert(transfer.id.clone());
-
-        // An unreadable copy of a stored transfer has another id, but is the same money.
-        let already_readable = stored.iter().any(|old| transfer.is_placeholder_for(old));
-        if already_readable {
-            continue;
-        }
-        new.push(transfer);
-    }
-    new
 }

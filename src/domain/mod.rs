@@ -17,6 +17,7 @@ pub(crate) mod delivery;
 mod endpoint;
 pub mod event;
 mod event_filter;
+pub(crate) mod identity;
 pub(crate) mod ids;
 mod intent;
 mod memo;

@@ -114,6 +114,11 @@ impl Movement {
         self.method != Method::Unknown
     }
 
+    /// A record whose position could not be read borrows its neighbour's, and has an odd ordinal to show it.
+    pub(super) fn has_own_position(&self) -> bool {
+        self.is_readable() || self.ordinal.is_multiple_of(2)
+    }
+
     /// Where there is a muxed id, the memo is ignored.
     pub fn reference(&self) -> Option<Reference> {
         match self.muxed_id {
@@ -204,16 +209,6 @@ impl Transfer {
 
     pub fn chain_order(&self) -> (u32, Position, u32) {
         (self.epoch, self.movement.position, self.movement.ordinal)
-    }
-
-    /// Whether this is an unreadable record, and `other` a reading of it.
-    pub(crate) fn is_placeholder_for(&self, other: &Self) -> bool {
-        let record = &self.movement;
-        let reading = &other.movement;
-        let is_same_operation = self.epoch == other.epoch && record.position == reading.position;
-        // An unreadable record has an ordinal only if its position could not be read either.
-        let is_same_record = is_same_operation && record.account == reading.account && record.ordinal == 0;
-        is_same_record && !record.is_readable() && reading.is_readable()
     }
 
     /// Received, and credited to nothing.

@@ -119,7 +119,7 @@ impl Replay {
                 found: Found { movements: ledger.to_vec(), emissions: Vec::new() },
                 advance: None,
             };
-            self.bookkeeper.commit_batch(batch).await?;
+            self.bookkeeper.commit_recorded(batch).await?;
         }
 
         // Everything up to the end has been read, so a deadline at that very moment has passed too.

@@ -89,6 +89,22 @@ impl Db<'_> {
         self.select_in("WHERE merchant = ?1 AND position IN (…)", params![merchant], positions)
     }
 
+    /// All of the transactions that these movements are in, in any epoch, and rarely some of another transaction.
+    pub(crate) fn transfers_in_transactions<'a>(
+        &mut self,
+        merchant: &MerchantId,
+        movements: impl Iterator<Item = &'a Movement>,
+    ) -> Result<Vec<Transfer>> {
+        let mut keys: Vec<_> = movements.filter_map(|movement| hash_key(movement.tx_hash.as_ref()?)).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        self.transfers_with_keys(merchant, &keys)
+    }
+
+    fn transfers_with_keys(&mut self, merchant: &MerchantId, keys: &[i64]) -> Result<Vec<Transfer>> {
+        self.select_in("WHERE merchant = ?1 AND tx_key IN (…)", params![merchant], keys)
+    }
+
     /// Those from `first` to `last`, both included, in chain order. The limit may cut an operation short.
     pub fn transfers_between(
         &mut self,
