@@ -7,8 +7,8 @@ use crate::{
     clock::Clock,
     delivery::Queue,
     domain::{
-        Address, Checkpoint, ContractEvent, Delivery, Destination, LedgerClose, Position, Time, Transfer, TxContext,
-        WatchScope, identity,
+        Address, Checkpoint, ContractEvent, Delivery, Destination, LedgerClose, MerchantId, Movement, Payout, Position,
+        Time, Transfer, TxContext, WatchScope, identity,
     },
     merchants::{Directory, MerchantSpec},
     source::{Provider, Tip},
@@ -84,6 +84,11 @@ impl Db<'_> {
         remember => insert_idempotency_record(creation: &IdempotencyRecord) -> Result<()>;
         record_emission => record_contract_event(contract: &Address, key: &str, subject: &str, event: &ContractEvent)
             -> Result<Option<usize>>;
+    }
+
+    #[doc(hidden)]
+    pub fn payout_awaiting(&mut self, merchant: &MerchantId, sent: &Movement) -> Result<Option<Payout>> {
+        self.payout_awaiting_at(merchant, sent, Time::NEVER)
     }
 
     #[doc(hidden)]

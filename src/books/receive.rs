@@ -13,6 +13,7 @@ use crate::{
         Transfer, TransferStatus, WatchScope, WatchedAccount,
         identity::{self, Provenance, Sifted},
         payout::Origin,
+        reconciler::predates,
         relay::Contract,
     },
     metrics::Metrics,
@@ -153,9 +154,12 @@ fn watched_contract<'a>(rules: &'a Rules, scope: &WatchScope) -> Option<&'a Cont
 struct LoadedIntents(BTreeMap<(Account, Reference), Intent>);
 
 impl LoadedIntents {
-    fn named_by(&mut self, movement: &Movement) -> Option<&mut Intent> {
+    fn named_by(&mut self, movement: &Movement, provenance: Provenance) -> Option<&mut Intent> {
         let reference = movement.reference()?;
-        self.0.get_mut(&(movement.account.clone(), reference))
+        let intent = self.0.get_mut(&(movement.account.clone(), reference))?;
+        // A replay stores all its intents at the start, so there a date still to come is no clock's mistake.
+        let is_yet_to_be_made = provenance == Provenance::Recording && predates(movement, intent.created_at);
+        if is_yet_to_be_made { None } else { Some(intent) }
     }
 
     /// Gives the copy to change, which is the one already here if there is one.
@@ -178,7 +182,7 @@ impl MerchantTx<'_, '_> {
         for transfer in &mut transfers {
             match transfer.movement.direction {
                 Direction::In => {
-                    let intent = intents.named_by(&transfer.movement);
+                    let intent = intents.named_by(&transfer.movement, provenance);
                     self.reconcile(transfer, intent)?;
                 }
                 Direction::Out => self.complete_payout(transfer, &mut intents)?,
@@ -238,7 +242,8 @@ impl MerchantTx<'_, '_> {
 
     /// Completes the payout that an outgoing transfer pays, if there is one.
     fn complete_payout(&mut self, sent: &Transfer, intents: &mut LoadedIntents) -> Result<()> {
-        let Some(mut payout) = self.db.payout_awaiting(&self.merchant.id, &sent.movement)? else { return Ok(()) };
+        let awaiting = self.db.payout_awaiting_at(&self.merchant.id, &sent.movement, self.context.now)?;
+        let Some(mut payout) = awaiting else { return Ok(()) };
         let mut transfer = self.transfer_refunded_by(&payout)?;
         let intent = match self.intent_bearing(&payout, transfer.as_ref())? {
             Some(intent) => intents.add(intent),

@@ -24,7 +24,7 @@ impl<'a> Reconciler<'a> {
     pub fn receive(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>, payer: Option<&mut Payer>) {
         let movement = &transfer.movement;
         let intent = match intent {
-            Some(intent) if !predates(movement, intent) => intent,
+            Some(intent) if !predates(movement, self.made_at(intent)) => intent,
             _ => {
                 let reason = reason_without_intent(movement);
                 self.leave_unmatched(transfer, reason, None);
@@ -48,6 +48,11 @@ impl<'a> Reconciler<'a> {
                 self.bind(intent, payer, transfer.id.as_str());
             }
         }
+    }
+
+    /// An intent that exists was not made in the future, whatever a clock that has since been corrected said.
+    fn made_at(&self, intent: &Intent) -> Time {
+        intent.created_at.min(self.now)
     }
 
     /// Expires `intent` if reading through a ledger that closed at `read_through` proves it late, and this
@@ -153,9 +158,9 @@ impl<'a> Reconciler<'a> {
     }
 }
 
-/// Whether the money was sent before `intent` was made, and so cannot have been meant for it.
-fn predates(movement: &Movement, intent: &Intent) -> bool {
-    movement.closed_at < intent.created_at - CLOCK_SKEW
+/// Whether the money was sent before an intent was made, and so cannot have been meant for it.
+pub(crate) fn predates(movement: &Movement, made_at: Time) -> bool {
+    movement.closed_at < made_at - CLOCK_SKEW
 }
 
 /// Why a movement names no intent.

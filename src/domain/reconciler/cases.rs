@@ -252,6 +252,19 @@ fn expiry_needs_this_machines_clock_too() {
 }
 
 #[test]
+fn an_intent_dated_by_a_clock_that_was_ahead_takes_money_sent_now() {
+    const NOW: i64 = -86_400;
+    let cases = [
+        ("sent now", NOW, "payment.completed"),
+        ("sent a minute ago", NOW - 60, "payment.completed"),
+        ("sent before that", NOW - 61, "transfer.unmatched unknown_reference"),
+    ];
+    for (name, sent, event) in cases {
+        assert_eq!(play_at(NOW, &rules(), intent(), vec![Pay(payment_at("10", sent))]).events, [event], "{name}");
+    }
+}
+
+#[test]
 fn money_that_an_intent_cannot_take_is_unmatched() {
     struct Case {
         name: &'static str,

@@ -1,6 +1,8 @@
 //! Queries on payouts.
 
-use crate::domain::{Account, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal};
+use crate::domain::{
+    Account, CLOCK_SKEW, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal, Time,
+};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
     engine::paging::{Listed, Search, one_or_all},
@@ -41,10 +43,20 @@ impl Db<'_> {
 
     /// The payout that an outgoing movement completes: the oldest pending one that it fits, or
     /// else the oldest cancelled one.
-    pub fn payout_awaiting(&mut self, merchant: &MerchantId, sent: &Movement) -> Result<Option<Payout>> {
-        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND not_before <= ?3
+    ///
+    /// A payout dated after `now` was made by a clock that has since been corrected. Its date then
+    /// says nothing, and it takes a movement of the last minute.
+    pub(crate) fn payout_awaiting_at(
+        &mut self,
+        merchant: &MerchantId,
+        sent: &Movement,
+        now: Time,
+    ) -> Result<Option<Payout>> {
+        let is_recent = sent.closed_at >= now - CLOCK_SKEW;
+        let misdated_after = is_recent.then_some(now);
+        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND (not_before <= ?3 OR not_before > ?4)
                        ORDER BY status = 'cancelled', created_at, id LIMIT 1";
-        self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at])
+        self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at, misdated_after])
     }
 
     pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
