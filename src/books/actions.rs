@@ -149,8 +149,13 @@ impl MerchantTx<'_, '_> {
     /// Loads a transfer that the merchant is about to dispose of, which ends any hold on it.
     fn released(&mut self, id: &TransferId) -> Result<Transfer> {
         let mut transfer = self.db.transfer(&self.merchant.id, id)?;
-        self.release(&mut transfer, AfterHold::LeaveUncredited)?;
+        self.end_hold(&mut transfer)?;
         Ok(transfer)
+    }
+
+    /// Lets the intent that `transfer` holds, if any, expire again. The caller saves or deletes the transfer.
+    pub(super) fn end_hold(&mut self, transfer: &mut Transfer) -> Result<()> {
+        self.release(transfer, AfterHold::LeaveUncredited)
     }
 
     fn release(&mut self, transfer: &mut Transfer, after: AfterHold) -> Result<()> {

@@ -5,6 +5,7 @@ mod creation;
 mod expiry;
 mod idempotency;
 mod own_events;
+mod placeholders;
 mod receive;
 mod relay;
 pub mod suggest;

@@ -174,8 +174,9 @@ impl MerchantTx<'_, '_> {
     fn receive(&mut self, arrived: Vec<Transfer>, provenance: Provenance) -> Result<Vec<Transfer>> {
         let stored = self.stored_beside(&arrived)?;
         let Sifted { new: mut transfers, replaced } = identity::sift(arrived, &stored, provenance);
+        // This saves the intents that they held, so it comes before any intent is loaded.
         for placeholder in replaced {
-            self.db.delete_unreadable(&placeholder)?;
+            self.delete_placeholder(placeholder)?;
         }
 
         let mut intents = self.intents_named_by(&transfers)?;

@@ -107,7 +107,7 @@ pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Ends a transfer's wait for a review, so that `intent`, the one it names, can expire again.
+/// Ends a transfer's hold, so that `intent`, the one it names, can expire again.
 pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
     if transfer.held {
         transfer.held = false;

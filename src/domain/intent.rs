@@ -73,7 +73,7 @@ pub struct Intent {
     pub refunded: Amount,
     /// How many `payment.*` events it has raised.
     pub sequence: u32,
-    /// How many transfers wait for a binding's review. While any does, it cannot expire.
+    /// How many transfers wait for a binding's review, or to be read. While any does, it cannot expire.
     pub held: u32,
     /// Of the latest credited transfer.
     pub tx_hash: Option<String>,

@@ -32,6 +32,11 @@ impl<'a> Reconciler<'a> {
             }
         };
 
+        if !movement.is_readable() {
+            self.keep_unreadable(transfer, intent);
+            return;
+        }
+
         // This transfer is itself proof of a ledger read, so the order of events does not depend
         // on whether the watcher happened to check deadlines just before it.
         self.expire(intent, movement.closed_at);
@@ -142,6 +147,17 @@ impl<'a> Reconciler<'a> {
             binding.candidate = transfer.movement.payer();
             self.events.push(Event::binding(binding));
         }
+    }
+
+    /// A record that names `intent` and came in time may be its money, so `intent` waits until it has been read.
+    /// Its time may be a guess, so unlike other transfers it expires nothing.
+    fn keep_unreadable(&mut self, transfer: &mut Transfer, intent: &mut Intent) {
+        let is_on_time = transfer.movement.closed_at <= intent.expires_at;
+        if intent.state.is_open() && is_on_time {
+            transfer.held = true;
+            intent.held += 1;
+        }
+        self.leave_unmatched(transfer, Reason::Unreadable, Some(intent));
     }
 
     fn leave_unmatched(&mut self, transfer: &mut Transfer, reason: Reason, intent: Option<&Intent>) {

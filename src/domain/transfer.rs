@@ -1,6 +1,6 @@
 //! Transfers: what the chain says happened, and what lumenhook made of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
@@ -8,6 +8,9 @@ use super::{Account, Address, Amount, Asset, IntentId, Memo, MerchantId, Positio
 
 /// How much of an unreadable record is kept. The largest real ones are about a tenth of this.
 const MAX_RAW_BYTES: usize = 2 << 20;
+/// How many placeholders one record may have for one account, and how much of it all but the first keep.
+const MAX_PLACEHOLDERS: usize = 100;
+const MAX_REPEATED_RAW_BYTES: usize = 1024;
 
 named_enum! {
     Direction, "direction" {
@@ -110,6 +113,27 @@ impl Movement {
         }
     }
 
+    /// This placeholder, once for each muxed id that its record shows, since one call can pay several intents.
+    pub(crate) fn for_each_muxed_id(mut self, muxed_ids: impl IntoIterator<Item = u64>) -> Vec<Self> {
+        let mut seen = HashSet::new();
+        let mut distinct = muxed_ids.into_iter().filter(|id| seen.insert(*id)).take(MAX_PLACEHOLDERS);
+        let raw = self.raw.take().unwrap_or_default();
+        let start_of_raw = raw[..raw.floor_char_boundary(MAX_REPEATED_RAW_BYTES)].to_owned();
+
+        let mut placeholders = vec![Self { muxed_id: distinct.next(), raw: Some(raw), ..self.clone() }];
+        // Even steps leave `has_own_position` as it is.
+        for (muxed_id, step) in distinct.zip((2..).step_by(2)) {
+            let ordinal = self.ordinal.wrapping_add(step);
+            placeholders.push(Self {
+                ordinal,
+                muxed_id: Some(muxed_id),
+                raw: Some(start_of_raw.clone()),
+                ..self.clone()
+            });
+        }
+        placeholders
+    }
+
     pub fn is_readable(&self) -> bool {
         self.method != Method::Unknown
     }
@@ -157,7 +181,7 @@ impl Movement {
         let key = match (self.method, self.direction) {
             (Method::Contract, _) => format!("{}-{}-{}", self.position, self.series(), self.ordinal),
             (Method::Unknown, _) => {
-                // Two unreadable records share a position only if it could not be read either.
+                // The ordinal tells apart the placeholders that share a position.
                 let digest = Sha256::digest(format!("{} {}", self.account, self.ordinal));
                 format!("{}-raw{}", self.position, hex::encode(&digest[..4]))
             }
@@ -182,7 +206,7 @@ pub struct Transfer {
     pub intent: Option<IntentId>,
     /// Pending and completed refunds made through this transfer.
     pub refunded: Amount,
-    /// Waits for a binding's review.
+    /// Keeps its intent from expiring, while it waits for a binding's review or to be read.
     pub held: bool,
     pub movement: Movement,
 }

@@ -14,6 +14,7 @@ use crate::domain::{
 };
 
 mod binding;
+mod unreadable;
 
 #[expect(clippy::large_enum_variant, reason = "a box would clutter every row")]
 enum Step {

@@ -68,7 +68,7 @@ pub(super) struct TransferView {
     operation_id: String,
     ledger: u32,
     closed_at: Time,
-    /// Waits for the review of a customer's binding.
+    /// Keeps its payment from expiring, while it waits for the review of a customer's binding or to be read.
     held: bool,
     /// The record, if it could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -16,6 +16,7 @@ use super::{POLICY, page};
 use crate::{
     domain::{self, Account, Address, Amount, Intent, IntentId, MerchantId, Network, Refusal, Time, sep7},
     http::{ApiError, App},
+    store::{self, Db},
 };
 
 named_enum! {
@@ -25,19 +26,37 @@ named_enum! {
         Checking = "checking",
         /// Paid from an account that the merchant has to approve.
         Review = "review",
+        /// A record that cannot be read may be the payment.
+        Unconfirmed = "unconfirmed",
         Paid = "paid",
         Expired = "expired",
         Cancelled = "cancelled",
     }
 }
 
+/// An intent, with what its phase depends on besides the time.
+struct Payment {
+    intent: Intent,
+    is_in_review: bool,
+}
+
+impl Payment {
+    fn load(db: &mut Db, id: &IntentId) -> store::Result<Option<Self>> {
+        let Some(intent) = db.any_intent(id)? else { return Ok(None) };
+        let is_in_review = intent.held > 0 && db.has_money_in_review(&intent.merchant, id)?;
+        Ok(Some(Self { intent, is_in_review }))
+    }
+}
+
 impl Phase {
-    fn of(intent: &Intent, now: Time) -> Self {
+    fn of(payment: &Payment, now: Time) -> Self {
+        let intent = &payment.intent;
         match intent.state {
             domain::State::Completed | domain::State::Overpaid => Self::Paid,
             domain::State::Expired => Self::Expired,
             domain::State::Cancelled => Self::Cancelled,
-            _ if intent.held > 0 => Self::Review,
+            _ if payment.is_in_review => Self::Review,
+            _ if intent.held > 0 => Self::Unconfirmed,
             _ if now > intent.expires_at => Self::Checking,
             _ => Self::Open,
         }
@@ -48,14 +67,14 @@ impl Phase {
         match self {
             Self::Paid => Some(3),
             Self::Expired | Self::Cancelled => Some(8),
-            Self::Open | Self::Checking | Self::Review => None,
+            Self::Open | Self::Checking | Self::Review | Self::Unconfirmed => None,
         }
     }
 }
 
 /// Changes whenever the page would.
-fn version(intent: &Intent, now: Time) -> String {
-    format!("{} {}", Phase::of(intent, now), intent.paid)
+fn version(payment: &Payment, now: Time) -> String {
+    format!("{} {}", Phase::of(payment, now), payment.intent.paid)
 }
 
 /// All that the template can show. The intent itself stays out of its reach, and with it the
@@ -116,13 +135,16 @@ fn test_network_name(network: &Network) -> Option<String> {
 }
 
 impl PaymentView {
-    fn new(app: &App, intent: Intent) -> Self {
+    fn new(app: &App, payment: Payment) -> Self {
         let network = &app.bookkeeper.rules.network;
         let now = app.now();
+        let phase = Phase::of(&payment, now);
+        let version = version(&payment, now);
+        let intent = payment.intent;
         let link = sep7::for_intent(&intent, network).unwrap_or_default();
         Self {
-            phase: Phase::of(&intent, now),
-            version: version(&intent, now),
+            phase,
+            version,
             amount: intent.amount,
             paid: intent.paid.nonzero(),
             due: intent.due().unwrap_or_default(),
@@ -147,8 +169,8 @@ impl PaymentView {
 }
 
 pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Response, ApiError> {
-    let intent = app.read(move |_, db| db.any_intent(&id)).await?;
-    let payment = intent.map(|intent| PaymentView::new(&app, intent));
+    let payment = app.read(move |_, db| Payment::load(db, &id)).await?;
+    let payment = payment.map(|payment| PaymentView::new(&app, payment));
 
     let status = if payment.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
     let html = Checkout { payment }.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
@@ -158,7 +180,7 @@ pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Resu
 /// The page asks this, and fetches itself again when the answer has changed. Any replica can
 /// answer, with no connection to keep.
 pub async fn status(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Json<Value>, ApiError> {
-    let intent = app.read(move |_, db| db.any_intent(&id)).await?;
-    let intent = intent.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
-    Ok(Json(json!({ "version": version(&intent, app.now()) })))
+    let payment = app.read(move |_, db| Payment::load(db, &id)).await?;
+    let payment = payment.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+    Ok(Json(json!({ "version": version(&payment, app.now()) })))
 }

@@ -1,16 +1,19 @@
 //! What is kept of a record that cannot be read.
 
+mod references;
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::record::{Reading, position};
 use crate::{
-    domain::{Account, Movement, Position, Time, WatchScope},
+    domain::{Account, Address, Movement, Position, Time, WatchScope},
     source::{Target, operation::tx_hash},
 };
 
 const ACCOUNT_CHARS: usize = 56;
+const MUXED_ACCOUNT_CHARS: usize = 69;
 
 /// The record before, which lends its place and its time to one that tells neither.
 #[derive(Clone, Copy)]
@@ -30,12 +33,15 @@ pub(super) fn keep(json: &str, target: &Target, neighbour: Neighbour, reading: &
 
     let hash = record["transaction_hash"].as_str().and_then(tx_hash);
     let place = reading.position.unwrap_or(neighbour.position);
-    let closed_at = reading.closed_at.unwrap_or(neighbour.closed_at);
+    let time_of_transaction = || record["transaction"]["created_at"].as_str()?.parse().ok();
+    let closed_at = reading.closed_at.or_else(time_of_transaction).unwrap_or(neighbour.closed_at);
     // A record that borrows its neighbour's place is told apart by its text.
-    let ordinal = if reading.position.is_some() { 0 } else { nonzero_checksum(json) };
+    let ordinal = if reading.position.is_some() { 0 } else { odd_checksum(json) };
     for account in concerned(json, target) {
         let placeholder = Movement::unreadable(account.clone(), place, hash.clone(), closed_at, json);
-        reading.movements.push(Movement { ordinal, ..placeholder });
+        let memo = references::memo(&record, account);
+        let muxed_ids = references::muxed_ids(&record, account);
+        reading.movements.extend(Movement { ordinal, memo, ..placeholder }.for_each_muxed_id(muxed_ids));
     }
 }
 
@@ -48,8 +54,15 @@ fn position_in(id: &Value) -> Option<Position> {
 
 /// The watched accounts that the text names anywhere, and the one whose list it came from.
 fn concerned<'a>(json: &str, target: &'a Target) -> BTreeSet<&'a Account> {
-    let strings = json.split('"').filter(|text| text.len() == ACCOUNT_CHARS);
-    let mut accounts: BTreeSet<_> = strings.filter_map(|text| target.accounts.get(text)).collect();
+    let watched = |text: &str| match text.len() {
+        ACCOUNT_CHARS => target.accounts.get(text),
+        MUXED_ACCOUNT_CHARS => {
+            let (plain, _) = text.parse::<Address>().ok()?.unmux();
+            target.accounts.get(plain.as_str())
+        }
+        _ => None,
+    };
+    let mut accounts: BTreeSet<_> = json.split('"').filter_map(watched).collect();
     if let WatchScope::Account(account) = &target.scope {
         accounts.insert(account);
     }
@@ -57,6 +70,6 @@ fn concerned<'a>(json: &str, target: &'a Target) -> BTreeSet<&'a Account> {
 }
 
 /// Stored ids are made from this, so it must never change.
-fn nonzero_checksum(text: &str) -> u32 {
+fn odd_checksum(text: &str) -> u32 {
     text.bytes().fold(0_u32, |sum, byte| sum.wrapping_mul(31) ^ u32::from(byte)) | 1
 }

@@ -198,6 +198,23 @@ impl<'a> AssetEvent<'a> {
         Some(data)
     }
 
+    /// The muxed id or the memo with which it pays `account`, which may be clear even if the amount is not.
+    fn reference_for(&self, account: &Account) -> Option<Memo> {
+        if self.recipient.as_ref()?.as_str() != account.as_str() {
+            return None;
+        }
+        match field(&self.event.value()?, "to_muxed_id")? {
+            ScVal::U64(id) => Some(Memo::Id(*id)),
+            ScVal::String(text) => Some(Memo::from_bytes(text.as_slice())),
+            ScVal::Bytes(hash) => Some(Memo::Hash(hash.as_slice().try_into().ok()?)),
+            _ => None,
+        }
+    }
+
+    fn is_sent_by(&self, account: &Account) -> bool {
+        self.sender.as_ref().is_some_and(|sender| sender.as_str() == account.as_str())
+    }
+
     fn leg(&self) -> Option<Leg> {
         let EventData { amount, muxed_id, .. } = self.data()?;
         let asset = self.asset.clone();
@@ -232,12 +249,13 @@ impl OperationEvents<'_> {
     /// `transaction` is `None` if it could not be decoded.
     pub fn movements(&self, transaction: Option<&Transaction>, accounts: &Watchlist) -> Vec<Movement> {
         let read = transaction.and_then(|transaction| self.read_with(transaction, accounts));
-        read.unwrap_or_else(|| self.placeholders(accounts))
+        let memo = || transaction.and_then(|transaction| transaction.memo.clone());
+        read.unwrap_or_else(|| self.placeholders(memo(), accounts))
     }
 
     /// For a recording that lacks the transaction. Every event is then taken for a payment.
     pub fn movements_from_events_alone(&self, accounts: &Watchlist) -> Vec<Movement> {
-        self.read_alone(accounts).unwrap_or_else(|| self.placeholders(accounts))
+        self.read_alone(accounts).unwrap_or_else(|| self.placeholders(None, accounts))
     }
 
     fn read_with(&self, transaction: &Transaction, accounts: &Watchlist) -> Option<Vec<Movement>> {
@@ -272,7 +290,8 @@ impl OperationEvents<'_> {
         })
     }
 
-    fn placeholders(&self, accounts: &Watchlist) -> Vec<Movement> {
+    /// `memo` is the transaction's, where that could be decoded.
+    fn placeholders(&self, memo: Option<Memo>, accounts: &Watchlist) -> Vec<Movement> {
         let first = self.0[0].event;
         let raw: Vec<_> = self.0.iter().map(|read| read.event.raw()).collect();
         let raw = raw.join("\n");
@@ -280,14 +299,20 @@ impl OperationEvents<'_> {
 
         let mut placeholders = Vec::new();
         for account in concerned {
+            let only_sends = self.0.iter().all(|event| event.is_sent_by(account));
+            let mut memo = if only_sends { None } else { memo.clone() };
+            let mut muxed_ids = Vec::new();
+            for reference in self.0.iter().filter_map(|event| event.reference_for(account)) {
+                match reference {
+                    Memo::Id(id) => muxed_ids.push(id),
+                    other => memo = Some(other),
+                }
+            }
+
             let hash = tx_hash(&first.tx_hash);
-            placeholders.push(Movement::unreadable(
-                account.clone(),
-                self.position(),
-                hash,
-                first.ledger_closed_at,
-                &raw,
-            ));
+            let placeholder =
+                Movement::unreadable(account.clone(), self.position(), hash, first.ledger_closed_at, &raw);
+            placeholders.extend(Movement { memo, ..placeholder }.for_each_muxed_id(muxed_ids));
         }
         placeholders
     }

@@ -127,11 +127,17 @@ impl Db<'_> {
 
     /// Those that wait for the review of this customer's binding, in chain order.
     pub fn held_transfers(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Vec<Transfer>> {
-        let clauses = "WHERE merchant = ?1 AND held = 1
+        let clauses = "WHERE merchant = ?1 AND held = 1 AND (reason || '') = 'payer_in_review'
                        AND (SELECT customer_id FROM intents WHERE intents.id = transfers.intent) = ?2";
         let mut transfers: Vec<Transfer> = self.select(clauses, params![merchant, customer_id])?;
         transfers.sort_by_key(Transfer::chain_order);
         Ok(transfers)
+    }
+
+    /// Whether any money that holds the intent waits for a review, rather than to be read.
+    pub(crate) fn has_money_in_review(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<bool> {
+        let clauses = "WHERE merchant = ?1 AND intent = ?2 AND held + 0 = 1 AND (reason || '') = 'payer_in_review'";
+        self.exists("transfers", clauses, params![merchant, intent])
     }
 
     pub fn list_transfers(
