@@ -3,10 +3,12 @@
 //! Events cannot tell a payment from a filled offer, and hide the memo behind a muxed id. So for
 //! a classic operation they only point at the transaction, and the money is read from here.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use stellar_xdr::{
-    AccountMergeResult, FeeBumpTransactionInnerTx, InnerTransactionResultResult, Memo as XdrMemo, MuxedAccount,
-    Operation, OperationBody, OperationResult, OperationResultTr, PathPaymentStrictReceiveResult,
-    PathPaymentStrictSendResult, TransactionEnvelope, TransactionResult, TransactionResultResult,
+    AccountMergeResult, EnvelopeType, FeeBumpTransactionInnerTx, InnerTransactionResultResult,
+    InvokeHostFunctionResult, Limited, Limits, Memo as XdrMemo, MuxedAccount, Operation, OperationBody,
+    OperationResult, OperationResultTr, PathPaymentStrictReceiveResult, PathPaymentStrictSendResult, Preconditions,
+    ReadXdr, SequenceNumber, TransactionEnvelope, TransactionResult, TransactionResultResult,
 };
 
 use super::xdr::{asset_from_xdr, decode};
@@ -17,11 +19,64 @@ use crate::{
 
 /// A successful transaction, out of any fee bump.
 pub struct Transaction {
-    source: MuxedAccount,
-    operations: Vec<Operation>,
+    /// `None` for a contract call whose envelope is newer than our XDR. Its events say all that is needed.
+    envelope: Option<Envelope>,
     results: Vec<OperationResult>,
     pub memo: Option<Memo>,
     pub inner_hash: Option<String>,
+}
+
+struct Envelope {
+    source: MuxedAccount,
+    operations: Vec<Operation>,
+    memo: XdrMemo,
+}
+
+impl Envelope {
+    fn decode(envelope_xdr: &str) -> Option<Self> {
+        let tx = match decode(envelope_xdr)? {
+            TransactionEnvelope::TxV0(old) => {
+                let source = MuxedAccount::Ed25519(old.tx.source_account_ed25519);
+                return Some(Self { source, operations: old.tx.operations.into(), memo: old.tx.memo });
+            }
+            TransactionEnvelope::Tx(plain) => plain.tx,
+            TransactionEnvelope::TxFeeBump(bump) => {
+                let FeeBumpTransactionInnerTx::Tx(inner) = bump.tx.inner_tx;
+                inner.tx
+            }
+        };
+        Some(Self { source: tx.source_account, operations: tx.operations.into(), memo: tx.memo })
+    }
+}
+
+/// Reads an envelope only as far as its memo, which comes before the operations and so before most new variants.
+fn leading_memo(envelope_xdr: &str) -> Option<XdrMemo> {
+    let bytes = STANDARD.decode(envelope_xdr).ok()?;
+    let reader = &mut Limited::new(bytes.as_slice(), Limits::len(bytes.len()));
+    let mut kind = EnvelopeType::read_xdr(reader).ok()?;
+    if kind == EnvelopeType::TxFeeBump {
+        let _fee_source = MuxedAccount::read_xdr(reader).ok()?;
+        let _fee = i64::read_xdr(reader).ok()?;
+        kind = EnvelopeType::read_xdr(reader).ok()?;
+    }
+    if kind != EnvelopeType::Tx {
+        return None;
+    }
+    let _source = MuxedAccount::read_xdr(reader).ok()?;
+    let _fee = u32::read_xdr(reader).ok()?;
+    let _sequence = SequenceNumber::read_xdr(reader).ok()?;
+    let _preconditions = Preconditions::read_xdr(reader).ok()?;
+    XdrMemo::read_xdr(reader).ok()
+}
+
+fn memo_from_xdr(memo: &XdrMemo) -> Option<Memo> {
+    match memo {
+        XdrMemo::None => None,
+        XdrMemo::Text(bytes) => Some(Memo::from_bytes(bytes.as_slice())),
+        XdrMemo::Id(id) => Some(Memo::Id(*id)),
+        XdrMemo::Hash(hash) => Some(Memo::Hash(hash.0)),
+        XdrMemo::Return(hash) => Some(Memo::Return(hash.0)),
+    }
 }
 
 pub(in crate::source) enum Effect {
@@ -49,6 +104,12 @@ impl Results {
             _ => None,
         }
     }
+
+    /// A contract call is always its transaction's only operation.
+    fn are_of_a_contract_call(&self) -> bool {
+        let [OperationResult::OpInner(only)] = self.operations.as_slice() else { return false };
+        matches!(only, OperationResultTr::InvokeHostFunction(InvokeHostFunctionResult::Success(_)))
+    }
 }
 
 /// What a merge or a path payment delivered, which its envelope cannot know.
@@ -75,29 +136,21 @@ pub fn merged_amount(result_xdr: &str, operation: usize) -> Option<Amount> {
 
 impl Transaction {
     pub fn decode(envelope_xdr: &str, result_xdr: &str) -> Option<Self> {
-        let (source, memo, operations) = match decode(envelope_xdr)? {
-            TransactionEnvelope::TxV0(old) => {
-                (MuxedAccount::Ed25519(old.tx.source_account_ed25519), old.tx.memo, old.tx.operations)
-            }
-            TransactionEnvelope::Tx(plain) => (plain.tx.source_account, plain.tx.memo, plain.tx.operations),
-            TransactionEnvelope::TxFeeBump(bump) => {
-                let FeeBumpTransactionInnerTx::Tx(inner) = bump.tx.inner_tx;
-                (inner.tx.source_account, inner.tx.memo, inner.tx.operations)
-            }
+        let results = Results::decode(result_xdr)?;
+        let envelope = Envelope::decode(envelope_xdr);
+        let memo = match &envelope {
+            Some(envelope) => memo_from_xdr(&envelope.memo),
+            None if results.are_of_a_contract_call() => leading_memo(envelope_xdr).as_ref().and_then(memo_from_xdr),
+            None => return None,
         };
-        let memo = match memo {
-            XdrMemo::None => None,
-            XdrMemo::Text(bytes) => Some(Memo::from_bytes(bytes.as_slice())),
-            XdrMemo::Id(id) => Some(Memo::Id(id)),
-            XdrMemo::Hash(hash) => Some(Memo::Hash(hash.0)),
-            XdrMemo::Return(hash) => Some(Memo::Return(hash.0)),
-        };
-        let Results { operations: results, inner_hash } = Results::decode(result_xdr)?;
-        Some(Self { source, operations: operations.into(), results, memo, inner_hash })
+        Some(Self { envelope, results: results.operations, memo, inner_hash: results.inner_hash })
     }
 
     pub(in crate::source) fn effect(&self, index: usize) -> Option<Effect> {
-        let operation = self.operations.get(index)?;
+        let Some(envelope) = &self.envelope else {
+            return (index == 0).then_some(Effect::CallsContract);
+        };
+        let operation = envelope.operations.get(index)?;
         let delivered = || delivered(self.results.get(index)?);
         let (method, recipient, asset, stroops) = match &operation.body {
             OperationBody::Payment(payment) => {
@@ -116,7 +169,7 @@ impl Transaction {
             OperationBody::InvokeHostFunction(_) => return Some(Effect::CallsContract),
             _ => return Some(Effect::Other),
         };
-        let sender = Address::unchecked(operation.source_account.as_ref().unwrap_or(&self.source).to_string());
+        let sender = Address::unchecked(operation.source_account.as_ref().unwrap_or(&envelope.source).to_string());
         let recipient = Address::unchecked(recipient);
         let leg = Leg {
             sender: Some(sender),
