@@ -43,6 +43,7 @@ pub async fn run(args: Args) -> Result<()> {
     let (provider, tip) = reachable.swap_remove(0);
 
     let mut differences = 0;
+    let mut stored_twice = 0;
     for account in &accounts {
         say!("{} ({})", account.id, account.merchant)?;
         let bar = progress_bar("reading");
@@ -51,20 +52,33 @@ pub async fn run(args: Args) -> Result<()> {
         };
         let progress = |done, all| show_progress(&bar, done, all);
         let auditor = Auditor { bookkeeper: &bookkeeper, account, report: &report, progress: &progress };
-        let outcome = auditor.run(&provider, &tip, args.from).await;
+        let outcome = auditor.examine(&provider, &tip, args.from).await;
         bar.finish_and_clear();
 
-        let audit = outcome?;
-        print_summary(&audit, &settings.rules.assets)?;
-        differences += audit.differences;
+        let findings = outcome?;
+        print_summary(&findings.audit, &settings.rules.assets)?;
+        differences += findings.audit.differences;
+        stored_twice += findings.stored_twice;
     }
 
-    ensure!(
-        differences == 0,
-        "found {differences} differences; `lumenhook rescan --from` adds transfers that are missing"
-    );
+    ensure!(differences == 0, "found {differences} differences; {}", advice(differences, stored_twice));
     say!("No differences.")?;
     Ok(())
+}
+
+fn advice(differences: u64, stored_twice: u64) -> String {
+    let mut advice = Vec::new();
+    if differences > stored_twice {
+        advice.push("`lumenhook rescan --from` adds transfers that are missing");
+    }
+    if stored_twice > 0 {
+        advice.push(
+            "a transfer that is stored twice was paid only once, and no rescan removes its copy: \
+             check each payment that it was credited to before you ship or refund, \
+             and dismiss a copy that is unmatched",
+        );
+    }
+    advice.join("; ")
 }
 
 /// An account that is no longer watched is audited only when it is named.

@@ -1,7 +1,10 @@
 //! Compares an account's history on the chain with the store, transfer by transfer.
 
+mod consistency;
+
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
+    ops::Range,
     pin::pin,
 };
 
@@ -12,10 +15,11 @@ use super::rescan::Start;
 use crate::{
     books::Bookkeeper,
     domain::{
-        Amount, Asset, Direction, Intent, Memo, Movement, Position, Time, Transfer, TransferStatus, WatchedAccount,
+        Amount, Asset, Direction, Memo, Movement, Position, Time, Transfer, TransferId, TransferStatus, WatchedAccount,
+        identity::TransferKey,
     },
     source::{Provider, Target, Tip},
-    store::{self, Db, IntentFilter, Page, Window},
+    store,
 };
 
 /// Stored transfers or intents read at once. No operation has this many transfers.
@@ -40,6 +44,21 @@ pub struct Audit {
     pub differences: u64,
 }
 
+/// An audit, and the differences among its own that no rescan can mend.
+pub(crate) struct Findings {
+    pub audit: Audit,
+    pub stored_twice: u64,
+}
+
+/// A transfer that a provider gave a wrong position lies in one stretch on the chain, and in another in the store.
+#[derive(Default)]
+struct Displaced {
+    /// Seen on the chain, and not yet passed in the store.
+    on_chain: HashSet<TransferId>,
+    /// Passed in the store, and not yet seen on the chain. At most [`BATCH`] wait.
+    in_store: BTreeMap<TransferId, Transfer>,
+}
+
 pub struct Auditor<'a> {
     pub bookkeeper: &'a Bookkeeper,
     pub account: &'a WatchedAccount,
@@ -52,6 +71,15 @@ pub struct Auditor<'a> {
 impl Auditor<'_> {
     /// Reads as far as the watcher has, so that what is merely new is no difference.
     pub async fn run(&self, provider: &Provider, tip: &Tip, from: Option<Start>) -> anyhow::Result<Audit> {
+        Ok(self.examine(provider, tip, from).await?.audit)
+    }
+
+    pub(crate) async fn examine(
+        &self,
+        provider: &Provider,
+        tip: &Tip,
+        from: Option<Start>,
+    ) -> anyhow::Result<Findings> {
         let (after, is_held) = from.unwrap_or(Start::Time(self.account.since)).locate(provider, tip).await?;
         let since = match from {
             Some(Start::Time(time)) => time.max(self.account.since),
@@ -65,6 +93,9 @@ impl Auditor<'_> {
             ..Audit::default()
         };
 
+        let stored_twice = self.check_copies(&mut audit).await?;
+
+        let mut displaced = Displaced::default();
         let target = Target::account(&self.account.id);
         let mut pages = pin!(provider.pages(&target, after, tip));
         let mut done = after;
@@ -73,12 +104,16 @@ impl Auditor<'_> {
             let end = if page.is_last { last } else { page.cursor.min(last) };
             let mut on_chain = page.found.movements;
             on_chain.retain(|movement| movement.position <= end && movement.closed_at >= since);
-            self.compare(on_chain, done, end, since, &mut audit).await?;
+            let unseen = self.compare_by_transaction(on_chain, &mut displaced, &mut audit).await?;
+            self.compare_by_id(unseen, done..end, since, &mut displaced, &mut audit).await?;
             done = end;
             (self.progress)(done.ledger().saturating_sub(after.ledger()), last.ledger().saturating_sub(after.ledger()));
         }
+        for transfer in displaced.in_store.values() {
+            self.compare_one(transfer, None, &mut audit);
+        }
         self.check_intents(&mut audit).await?;
-        Ok(audit)
+        Ok(Findings { audit, stored_twice })
     }
 
     /// How far the watcher has read. `None` for an account that is no longer watched.
@@ -97,30 +132,70 @@ impl Auditor<'_> {
         (self.report)(what);
     }
 
-    /// Compares the stretch after `after`, through `end`.
-    async fn compare(
+    /// Compares each movement with what is stored of its transaction, in any epoch and at any position.
+    /// Gives those that are not stored there, by the ids that they would have.
+    async fn compare_by_transaction(
         &self,
         on_chain: Vec<Movement>,
-        mut after: Position,
-        end: Position,
-        since: Time,
+        displaced: &mut Displaced,
         audit: &mut Audit,
-    ) -> anyhow::Result<()> {
+    ) -> store::Result<BTreeMap<TransferId, Movement>> {
+        let merchant = self.account.merchant.clone();
+        let wanted = on_chain.clone();
+        let stored =
+            self.bookkeeper.store.read(move |db| db.transfers_in_transactions(&merchant, wanted.iter())).await?;
+        let mut copies_by_key: HashMap<_, Vec<&Transfer>> = HashMap::new();
+        for transfer in &stored {
+            if let Some(key) = TransferKey::of(&transfer.movement) {
+                copies_by_key.entry(key).or_default().push(transfer);
+            }
+        }
+
         let mut unseen = BTreeMap::new();
-        for movement in on_chain {
+        for movement in &on_chain {
             audit.transfers += 1;
             if movement.direction == Direction::In && movement.is_readable() {
                 audit.totals.entry(movement.asset.clone()).or_default().received += movement.amount;
             }
-            unseen.insert(movement.id(self.account.epoch), movement);
+            let Some(copies) = TransferKey::of(movement).and_then(|key| copies_by_key.get(&key)) else {
+                unseen.insert(movement.id(self.account.epoch), movement.clone());
+                continue;
+            };
+            for copy in copies {
+                self.compare_one(copy, Some(movement), audit);
+                let was_passed = displaced.in_store.remove(&copy.id).is_some();
+                if !was_passed && copy.epoch == self.account.epoch {
+                    displaced.on_chain.insert(copy.id.clone());
+                }
+            }
         }
+        Ok(unseen)
+    }
 
-        while after < end {
-            let stored = self.stored_after(after, end).await?;
+    /// Passes through what this epoch has stored after the start of `stretch` and through its end.
+    async fn compare_by_id(
+        &self,
+        mut unseen: BTreeMap<TransferId, Movement>,
+        stretch: Range<Position>,
+        since: Time,
+        displaced: &mut Displaced,
+        audit: &mut Audit,
+    ) -> store::Result<()> {
+        let mut after = stretch.start;
+        while after < stretch.end {
+            let stored = self.stored_after(after, stretch.end).await?;
             for transfer in stored.transfers {
-                let found = unseen.remove(&transfer.id);
-                if found.is_some() || transfer.movement.closed_at >= since {
-                    self.compare_one(&transfer, found.as_ref(), audit);
+                let was_compared = displaced.on_chain.remove(&transfer.id);
+                if was_compared {
+                    continue;
+                }
+                match unseen.remove(&transfer.id) {
+                    Some(found) => self.compare_one(&transfer, Some(&found), audit),
+                    None if transfer.movement.closed_at < since => {}
+                    None if displaced.in_store.len() < BATCH => {
+                        displaced.in_store.insert(transfer.id.clone(), transfer);
+                    }
+                    None => self.compare_one(&transfer, None, audit),
                 }
             }
             after = stored.end;
@@ -156,29 +231,12 @@ impl Auditor<'_> {
         let difference = match on_chain {
             None => format!("in the store but not on the chain: {}", describe(movement)),
             Some(found) if !found.is_readable() => "cannot be read, so its amount is not accounted for".into(),
-            Some(found) if found != movement => {
+            Some(found) if *movement != (Movement { position: movement.position, ..found.clone() }) => {
                 format!("differs: the store has {}; the chain has {}", describe(movement), describe(found))
             }
             Some(_) => return,
         };
         self.differs(audit, format!("{id}: {difference}"));
-    }
-
-    /// Each intent's `paid_amount` must be the sum of its credited transfers.
-    async fn check_intents(&self, audit: &mut Audit) -> anyhow::Result<()> {
-        let mut window = Window::first(BATCH);
-        loop {
-            let account = self.account.clone();
-            let part = window.clone();
-            let unbalanced = self.bookkeeper.store.read(move |db| unbalanced_intents(db, &account, &part)).await?;
-            for difference in unbalanced.items {
-                self.differs(audit, difference);
-            }
-            if unbalanced.next.is_none() {
-                return Ok(());
-            }
-            window.after = unbalanced.next;
-        }
     }
 }
 
@@ -186,32 +244,6 @@ impl Auditor<'_> {
 struct StoredStretch {
     transfers: Vec<Transfer>,
     end: Position,
-}
-
-/// Describes each intent in the window whose `paid_amount` is wrong.
-fn unbalanced_intents(db: &mut Db, account: &WatchedAccount, window: &Window) -> store::Result<Page<String>> {
-    let page = db.list_intents(&account.merchant, &IntentFilter::default(), window)?;
-    let intents: Vec<_> = page.items.iter().filter(|intent| intent.account == account.id).collect();
-    let ids: Vec<_> = intents.iter().map(|intent| &intent.id).collect();
-
-    let mut credited: HashMap<_, Amount> = HashMap::new();
-    for transfer in db.transfers_of(&account.merchant, &ids)? {
-        if transfer.status == TransferStatus::Credited
-            && let Some(intent) = transfer.intent
-        {
-            *credited.entry(intent).or_default() += transfer.movement.amount;
-        }
-    }
-
-    let mut differences = Vec::new();
-    for Intent { id, paid, .. } in intents {
-        let sum = credited.get(id).copied().unwrap_or_default();
-        if sum != *paid {
-            differences
-                .push(format!("payment {id}: paid_amount is {paid}, but its credited transfers add up to {sum}"));
-        }
-    }
-    Ok(Page { items: differences, next: page.next })
 }
 
 fn describe(movement: &Movement) -> String {

@@ -50,6 +50,14 @@ pub struct TransferFilter {
     pub tx_hash: Option<String>,
 }
 
+/// One step of a walk through all of a merchant's transactions, in the order of their hashes.
+pub(crate) struct SharedTransactions {
+    /// Every transfer of the step's transactions that have several.
+    pub transfers: Vec<Transfer>,
+    /// Where the next step starts, if there is one.
+    pub next: Option<i64>,
+}
+
 impl Db<'_> {
     pub fn insert_transfers(&mut self, transfers: &[Transfer]) -> Result<()> {
         self.insert_all(transfers, "")
@@ -99,6 +107,25 @@ impl Db<'_> {
         keys.sort_unstable();
         keys.dedup();
         self.transfers_with_keys(merchant, &keys)
+    }
+
+    /// The first step starts at 0. A step covers `limit` transfers, and the rest of the last one's transaction.
+    pub(crate) fn shared_transactions(
+        &mut self,
+        merchant: &MerchantId,
+        start: i64,
+        limit: usize,
+    ) -> Result<SharedTransactions> {
+        let sql = "SELECT tx_key FROM transfers WHERE merchant = ?1 AND tx_key >= ?2 ORDER BY tx_key LIMIT ?3";
+        let keys: Vec<i64> = self.column(sql, params![merchant, start, limit])?;
+        let mut shared: Vec<_> = keys.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
+
+        // The limit may have cut the last transaction short.
+        let cut = if keys.len() == limit { keys.last().copied() } else { None };
+        shared.extend(cut);
+        shared.dedup();
+        let transfers = self.transfers_with_keys(merchant, &shared)?;
+        Ok(SharedTransactions { transfers, next: cut.map(|key| key + 1) })
     }
 
     fn transfers_with_keys(&mut self, merchant: &MerchantId, keys: &[i64]) -> Result<Vec<Transfer>> {
