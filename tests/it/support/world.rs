@@ -288,6 +288,17 @@ impl World {
         .await;
     }
 
+    /// Returns once every checkpoint has passed all that the chain now holds, so that none of it is read again.
+    pub async fn read_for_good(&self) {
+        let latest = Some(self.chain.latest());
+        let store = lumenhook::service::open_books(&self.settings()).await.unwrap().store;
+        until("the checkpoints", async || {
+            let checkpoints = store.read(|db| db.checkpoints()).await.unwrap();
+            checkpoints.iter().all(|checkpoint| checkpoint.through_ledger >= latest).then_some(())
+        })
+        .await;
+    }
+
     /// Oldest first, each as `amount reason`.
     pub async fn transfers(&self, status: &str) -> Vec<String> {
         let page = self.get(&format!("/v1/transfers?status={status}")).await;
