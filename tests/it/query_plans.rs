@@ -109,6 +109,8 @@ async fn exercise(c: &Clockwork) {
         let [first, ..] = &db.transfers_of(&merchant, &[&id])?[..] else { panic!("the intent has no transfer") };
         db.transfers_at(&merchant, &[first.movement.position])?;
         db.transfer(&merchant, &first.id)?;
+        db.shared_transactions(&merchant, 0, 10)?;
+        db.has_money_in_review(&merchant, &id)?;
         db.list_payouts(&merchant, &Default::default(), &window)?;
         db.list_bindings(&merchant, None, &window)?;
         db.list_actions(&merchant, &window)?;

@@ -51,7 +51,7 @@ pub struct TransferFilter {
 }
 
 /// One step of a walk through all of a merchant's transactions, in the order of their hashes.
-pub(crate) struct SharedTransactions {
+pub struct SharedTransactions {
     /// Every transfer of the step's transactions that have several.
     pub transfers: Vec<Transfer>,
     /// Where the next step starts, if there is one.
@@ -110,6 +110,7 @@ impl Db<'_> {
     }
 
     /// The first step starts at 0. A step covers `limit` transfers, and the rest of the last one's transaction.
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
     pub(crate) fn shared_transactions(
         &mut self,
         merchant: &MerchantId,
@@ -154,7 +155,7 @@ impl Db<'_> {
 
     /// Those that wait for the review of this customer's binding, in chain order.
     pub fn held_transfers(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Vec<Transfer>> {
-        let clauses = "WHERE merchant = ?1 AND held = 1 AND (reason || '') = 'payer_in_review'
+        let clauses = "WHERE merchant = ?1 AND held = 1 AND COALESCE(reason, '') = 'payer_in_review'
                        AND (SELECT customer_id FROM intents WHERE intents.id = transfers.intent) = ?2";
         let mut transfers: Vec<Transfer> = self.select(clauses, params![merchant, customer_id])?;
         transfers.sort_by_key(Transfer::chain_order);
@@ -162,8 +163,11 @@ impl Db<'_> {
     }
 
     /// Whether any money that holds the intent waits for a review, rather than to be read.
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
     pub(crate) fn has_money_in_review(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<bool> {
-        let clauses = "WHERE merchant = ?1 AND intent = ?2 AND held + 0 = 1 AND (reason || '') = 'payer_in_review'";
+        // Written so that neither the index of held transfers nor that of reasons can be picked.
+        let clauses = "WHERE merchant = ?1 AND intent = ?2 AND held + 0 = 1
+                       AND COALESCE(reason, '') = 'payer_in_review'";
         self.exists("transfers", clauses, params![merchant, intent])
     }
 
