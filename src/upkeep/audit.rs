@@ -85,7 +85,7 @@ impl Auditor<'_> {
             Some(Start::Time(time)) => time.max(self.account.since),
             _ => self.account.since,
         };
-        let last = self.read_through().await?.map_or(tip.end(), |read| read.min(tip.end()));
+        let last = self.last_place(tip).await?;
         let mut audit = Audit {
             first_ledger: after.next_ledger(),
             last_ledger: last.ledger(),
@@ -114,6 +114,16 @@ impl Auditor<'_> {
         }
         self.check_intents(&mut audit).await?;
         Ok(Findings { audit, stored_twice })
+    }
+
+    /// The stream stores transfers ahead of the cursor, and those are compared too.
+    async fn last_place(&self, tip: &Tip) -> anyhow::Result<Position> {
+        let read = match self.read_through().await? {
+            Some(read) if read < tip.end() => read,
+            _ => return Ok(tip.end()),
+        };
+        let streamed = self.stored_after(read, tip.end()).await?;
+        Ok(streamed.transfers.last().map_or(read, |transfer| transfer.movement.position))
     }
 
     /// How far the watcher has read. `None` for an account that is no longer watched.
