@@ -82,8 +82,7 @@ async fn a_placeholder_is_replaced_across_a_false_reset() {
 
 #[tokio::test]
 async fn transfers_stored_at_wrong_positions_are_neither_repeated_nor_missed() {
-    let mut w = World::on_sqlite().await;
-    w.start().await;
+    let mut w = World::started().await;
     w.chain.close(["1", "2", "3"].map(|amount| Tx::new(Op::Payment(lumens(amount)), None)).into());
     w.caught_up().await;
     w.read_for_good().await;
@@ -93,7 +92,7 @@ async fn transfers_stored_at_wrong_positions_are_neither_repeated_nor_missed() {
     let lies = "DELETE FROM transfers WHERE amount = '2.00';
         UPDATE transfers SET position = position + 4096, id = position + 4096 WHERE amount = '1.00' AND intent IS NULL;
         UPDATE transfers SET position = position - 8192, id = position - 8192 WHERE amount = '3.00'";
-    rusqlite::Connection::open(w.folder().join("lumenhook.db")).unwrap().execute_batch(lies).unwrap();
+    w.sql(lies).await;
 
     rescan(&w).await;
     assert_eq!(stored(&w).await.transfers.len(), 4);
