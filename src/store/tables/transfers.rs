@@ -5,7 +5,10 @@ use crate::domain::{
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search, one_or_all},
+    engine::{
+        paging::{Listed, Search, one_or_all},
+        record::Record,
+    },
 };
 
 record! {
@@ -130,7 +133,17 @@ impl Db<'_> {
     }
 
     fn transfers_with_keys(&mut self, merchant: &MerchantId, keys: &[i64]) -> Result<Vec<Transfer>> {
-        self.select_in("WHERE merchant = ?1 AND tx_key IN (…)", params![merchant], keys)
+        if !self.is_postgres() {
+            return self.select_in("WHERE merchant = ?1 AND tx_key IN (…)", params![merchant], keys);
+        }
+        // Until a new table has statistics, PostgreSQL answers a list by reading all of the merchant's rows.
+        // `OFFSET 0` keeps it to one look in the index for each key.
+        let sql = format!(
+            "SELECT {} FROM unnest(CAST(ARRAY[…] AS BIGINT[])) AS wanted (key),
+             LATERAL (SELECT * FROM transfers WHERE merchant = ?1 AND tx_key = wanted.key OFFSET 0) AS found",
+            Transfer::COLUMNS
+        );
+        self.all_in(&sql, params![merchant], keys)
     }
 
     /// Those from `first` to `last`, both included, in chain order. The limit may cut an operation short.
