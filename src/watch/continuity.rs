@@ -121,8 +121,8 @@ fn misfit_between(checkpoint: &Checkpoint, tip: &Tip, their_close: Option<Ledger
         let is_contradicted = their_closes.any(|close| close.contradicts(through));
         // A new chain outgrows the old one in time, so a stored reset ends only on evidence.
         let is_still_reset = checkpoint.fault == Some(Fault::Reset) && their_close != Some(through);
-        let is_in_future = through.at > now + CLOCK_SKEW && is_fresh(tip, now);
-        if is_contradicted || is_still_reset || is_in_future {
+        let is_out_of_reach = through.at > now + CLOCK_SKEW || is_past(Position::end_of(through.ledger), tip);
+        if is_contradicted || is_still_reset || (is_out_of_reach && is_fresh(tip, now)) {
             return Some(Misfit::Contradiction);
         }
     }
@@ -301,6 +301,11 @@ mod tests {
                 Some(Contradiction),
             ),
             ("our proof is of the future", Case { through: close(9000, 99_000), ..usual }, Some(Contradiction)),
+            (
+                "a young chain closed its tip when we closed ours",
+                Case { through: close(1000, 5050), latest: close(20, 5050), oldest: 1, ..usual },
+                Some(Contradiction),
+            ),
             ("our cursor is far past its tip", Case { cursor: 9000, ..usual }, Some(CursorPastTip)),
             ("a stored reset stays without evidence", reset, Some(Contradiction)),
             ("our very ledger ends a reset", Case { their_close: Some(close(1000, 5000)), ..reset }, None),
