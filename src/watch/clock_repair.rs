@@ -23,7 +23,11 @@ pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) 
         return Ok(false);
     }
 
-    let since = really_added_at(progress, provider, tip).await?.unwrap_or(now - BLIND_REWIND).min(now) - CLOCK_SKEW;
+    let added_at = match really_added_at(progress, provider, tip).await? {
+        Some(added_at) => added_at,
+        None => guess_added_at(provider, tip, now).await?,
+    };
+    let since = added_at.min(now) - CLOCK_SKEW;
     let mut checkpoint = progress.checkpoint.clone();
     tracing::warn!(reader = %checkpoint.scope, %since, "its start lay in the future; reading from this time");
     checkpoint.start_at = Some(checkpoint.start_at.map_or(since, |start| start.min(since)));
@@ -55,4 +59,11 @@ async fn really_added_at(progress: &Progress, provider: &Provider, tip: &Tip) ->
     let close = provider.ledger_close(cursor.ledger()).await?;
     // RPC may tell only of a later ledger, which says too little.
     Ok(close.filter(|close| close.ledger == cursor.ledger()).map(|close| close.at))
+}
+
+/// A guess stays within the provider's history, because nothing is known to be missing before that.
+async fn guess_added_at(provider: &Provider, tip: &Tip, now: Time) -> Result<Time, ReadError> {
+    let guess = now - BLIND_REWIND;
+    let located = provider.find_time(guess - CLOCK_SKEW, tip).await?;
+    Ok(located.history_starts_at.map_or(guess, |history| guess.max(history + CLOCK_SKEW)))
 }
