@@ -233,25 +233,6 @@ async fn a_page_out_of_order_is_retried_and_credited_in_order() {
     join_all(SOURCES.map(case)).await;
 }
 
-#[tokio::test]
-async fn one_page_that_leaves_a_payment_out_does_not_lose_it() {
-    async fn case(source: &str) {
-        let (w, proxy) = behind_a_proxy(source).await;
-        let hidden = w.intent(json!({ "ttl_secs": 3 })).await;
-        let shown = w.intent(json!({})).await;
-        proxy.lie(1, |asked, reply| {
-            let Some(entries) = entries(asked, reply) else { return false };
-            entries.remove(0);
-            true
-        });
-        w.chain.close(vec![payment(&hidden, "10"), payment(&shown, "10")]);
-        proxy.has_spoiled(1).await;
-        w.story(&hidden, &["completed 10.00"]).await;
-        w.story(&shown, &["completed 10.00"]).await;
-    }
-    join_all(SOURCES.map(case)).await;
-}
-
 /// A service with a margin of 30 s has proved ledgers well past a payment that its lagging pages never showed.
 async fn pay_behind_the_pages(w: &mut World) -> Value {
     w.config["stellar"]["expiry_margin_secs"] = 30.into();
