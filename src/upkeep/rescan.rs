@@ -153,7 +153,7 @@ impl Rescan<'_> {
 
         // What could now be read and moved no money has had nothing to replace its placeholder.
         placeholders.retain(|placeholder| placeholder.movement.position <= cursor);
-        self.delete(placeholders).await?;
+        self.bookkeeper.delete_placeholders(placeholders).await?;
         Ok(cursor)
     }
 
@@ -234,15 +234,5 @@ impl Rescan<'_> {
             Ok(placeholders)
         };
         self.bookkeeper.store.read(job).await
-    }
-
-    async fn delete(&self, placeholders: Vec<Transfer>) -> store::Result<()> {
-        let job = move |db: &mut Db| {
-            for placeholder in &placeholders {
-                db.delete_unreadable(placeholder)?;
-            }
-            Ok(())
-        };
-        self.bookkeeper.store.write(job).await
     }
 }
