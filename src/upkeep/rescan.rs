@@ -8,7 +8,10 @@ use super::skip::{self, Examined, Skipper};
 pub use super::{skip::Skipped, start::Start};
 use crate::{
     books::{Batch, Bookkeeper, Owners},
-    domain::{Account, Checkpoint, Fault, Position, Reason, Time, Transfer, WatchScope, WatchedAccount},
+    domain::{
+        Account, Checkpoint, Fault, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
+        identity::TransferKey,
+    },
     source::{Found, Page, Provider, Providers, SourceError, Target, Tip},
     store::{self, Db, TransferFilter, Window},
     watch::{FALSE_NOT_FOUND, continuity::Continuation, has_history},
@@ -140,7 +143,7 @@ impl Rescan<'_> {
             has_seen_end = is_last;
 
             for still_unreadable in found.movements.iter().filter(|movement| !movement.is_readable()) {
-                placeholders.retain(|placeholder| placeholder.id != still_unreadable.id(placeholder.epoch));
+                placeholders.retain(|placeholder| !stands_for(placeholder, still_unreadable));
             }
             rereading.report.read += found.movements.len() + found.emissions.len();
             let scope = checkpoint.scope.clone();
@@ -235,4 +238,10 @@ impl Rescan<'_> {
         };
         self.bookkeeper.store.read(job).await
     }
+}
+
+/// A provider may have given the placeholder a wrong position, and so a wrong id.
+fn stands_for(placeholder: &Transfer, record: &Movement) -> bool {
+    let has_its_key = TransferKey::of(record).is_some_and(|key| TransferKey::of(&placeholder.movement) == Some(key));
+    has_its_key || placeholder.id == record.id(placeholder.epoch)
 }
