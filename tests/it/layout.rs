@@ -16,7 +16,20 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("books", &["store", "delivery::outbox", "source::Found", "source::Watchlist"]),
     ("merchants", &["store", "delivery::profile", "delivery::Profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
-    ("upkeep", &["store", "source", "books", "merchants", "delivery", "watch::continuity"]),
+    // A rescan distrusts a provider by the watcher's own checks.
+    (
+        "upkeep",
+        &[
+            "store",
+            "source",
+            "books",
+            "merchants",
+            "delivery",
+            "watch::continuity",
+            "watch::has_history",
+            "watch::FALSE_NOT_FOUND",
+        ],
+    ),
     (
         "settings",
         &[
