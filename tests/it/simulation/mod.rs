@@ -56,6 +56,9 @@ const USUAL_SEEDS_ON_POSTGRES: u64 = 8;
 #[test]
 fn nothing_is_lost_doubled_or_out_of_order() {
     let seeds = seeds();
+    if env::var_os("SEED").is_some() {
+        tracing_subscriber::fmt().with_test_writer().without_time().try_init().ok();
+    }
     let next = AtomicU64::new(seeds.start);
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
     thread::scope(|scope| {
