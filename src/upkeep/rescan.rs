@@ -74,7 +74,10 @@ impl Rescan<'_> {
         let mut moves_checkpoint = checkpoint.fault.is_some();
         match continuation {
             Continuation::From(next) => checkpoint = next,
-            Continuation::NotYet(_) => bail!("{}: the source has not reached the start of watching", checkpoint.scope),
+            Continuation::NotYet(_) => bail!(
+                "{}: the source has not reached the start of watching; check the clock, and let `serve` run first",
+                checkpoint.scope
+            ),
             Continuation::Blocked(fault @ (Fault::Gap | Fault::Reset)) if self.accept_gap => {
                 announce(&skipper.skip(&mut checkpoint, &mut accounts, fault, &provider, &tip).await?)?;
                 checkpoint = skipper.save(checkpoint, accounts.clone()).await?;

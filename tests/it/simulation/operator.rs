@@ -20,7 +20,14 @@ impl Stage {
             self.catch_up().await?;
         }
         self.heal(quirks);
-        self.rescan(Some(from), false).await.map_err(|error| format!("liveness: rescan: {error}"))
+        let mut outcome = self.rescan(Some(from), false).await;
+        // A start that a fast clock put in the future is the watcher's to mend, and the command says so.
+        if outcome.as_ref().is_err_and(|error| error.contains("has not reached the start of watching")) {
+            self.catch_up().await?;
+            self.heal(quirks);
+            outcome = self.rescan(Some(from), false).await;
+        }
+        outcome.map_err(|error| format!("liveness: rescan: {error}"))
     }
 
     /// `rescan --accept-gap`, amid whatever is wrong just now. Says whether it succeeded.
