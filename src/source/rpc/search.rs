@@ -138,6 +138,8 @@ impl Rpc {
     }
 
     pub(super) async fn events_after(&self, target: &Target, after: Position, tip: &Tip) -> Result<Stretch> {
+        // Ledger 1 is the genesis. It has no events, and a node refuses a search that starts there.
+        let after = after.max(Position::end_of(1));
         if after >= tip.end() {
             return Ok(Stretch { events: Vec::new(), end: after });
         }
