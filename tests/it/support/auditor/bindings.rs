@@ -53,7 +53,9 @@ impl Stored {
             }
             for intent in intents {
                 let is_settled = ["completed", "overpaid"].contains(&intent.state.as_str());
-                check!(!is_settled || intent.payer == *account, "bindings: another account settled {}", intent.id);
+                // A customer who is in review for using another's account is bound to none.
+                let is_by_their_account = account.is_none() || intent.payer == *account;
+                check!(!is_settled || is_by_their_account, "bindings: another account settled {}", intent.id);
             }
             if let Some(account) = account {
                 let is_first = bound_accounts.insert((merchant.as_str(), account.as_str()));
