@@ -1,8 +1,10 @@
 //! Finds a time on the chain. Ledgers are not evenly spaced, so that takes reading, not arithmetic.
 
+use std::time::Duration;
+
 use super::{
     Provider, Result, Tip,
-    plausibility::{check_one_chain, contradiction},
+    plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
 use crate::domain::{LedgerClose, Position, Time};
 
@@ -10,6 +12,8 @@ use crate::domain::{LedgerClose, Position, Time};
 const FIRST_STEP: u32 = 16;
 /// Reading this many ledgers too many is cheaper than another question.
 const CLOSE_ENOUGH: u32 = 4;
+/// Far longer than [`NEAR_LEDGERS`] take to close.
+const LONG_BEFORE: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Located {
@@ -105,6 +109,13 @@ impl Provider {
         if again.oldest < tip.oldest {
             return Err(contradiction("its history now starts earlier than it has just said"));
         }
+        // On a quiet network RPC has no event to date a ledger by, and the search ends here. The oldest ledgers
+        // are about to go, and a cursor among them would soon look like a gap.
+        let starts_long_before = |tip: &Tip| tip.oldest_at.is_some_and(|at| at + LONG_BEFORE < time);
+        if starts_long_before(tip) && starts_long_before(&again) && !tip.holds_whole_history() {
+            return Ok(Located::within_history(tip.oldest.saturating_add(NEAR_LEDGERS).min(tip.latest.ledger)));
+        }
+
         let starts_at = tip.oldest_at.unwrap_or(earliest_seen);
         let is_cut_short = starts_at > time && !tip.holds_whole_history();
         Ok(Located { place: Position::before(tip.oldest), history_starts_at: is_cut_short.then_some(starts_at) })
