@@ -166,6 +166,7 @@ async fn an_unreadable_record_is_kept_until_a_rescan_can_read_it() {
     w.caught_up().await;
     assert!(text(&w.get("/v1/transfers?reason=unreadable").await["transfers"][0]["raw"]).contains("quantity"));
 
+    w.read_for_good().await;
     w.node.change(|quirks| quirks.reads_everything = true);
     assert!(w.run(&["rescan", "--from", "2000000"]).await.succeeded().contains("1 were new"));
     w.story(&intent, &["completed 10.00"]).await;
