@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use futures_util::future::join_all;
 use lumenhook::{
     domain::Position,
-    sandbox::{Node, Op, Pay, Tx, account},
+    sandbox::{Node, Op, Pay, Quirks, Tx, account},
 };
 use serde_json::json;
 
@@ -111,6 +111,15 @@ async fn a_gap_accepted_at_the_edge_of_a_moving_history_stays_closed() {
         w.caught_up().await;
         assert_eq!(w.transfers("unmatched").await, PAID_IN_HISTORY[1..], "{source}");
     }
+}
+
+#[tokio::test]
+async fn a_first_start_on_a_network_without_events_is_no_gap() {
+    let mut w = World::of_one_account("rpc").await;
+    let _proxy = keep_a_moving_history(&mut w).await;
+    w.node.change(|quirks| *quirks = Quirks { retention: Some(5000), ..Quirks::default() });
+    w.start().await;
+    w.caught_up().await;
 }
 
 #[tokio::test]
