@@ -34,6 +34,14 @@ pub struct Provider {
     tip_lifetime: Duration,
     last_tip: Mutex<Option<TipReading>>,
     pub(super) last_located: Mutex<Option<LastLocated>>,
+    last_agreed: Mutex<Option<Agreed>>,
+}
+
+/// At this tip, the provider gave the close that we know.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Agreed {
+    known: LedgerClose,
+    latest: LedgerClose,
 }
 
 /// One answer to the question for the tip.
@@ -57,6 +65,7 @@ impl Provider {
             tip_lifetime: (poll / 2).min(LONGEST_SHARING),
             last_tip: Mutex::default(),
             last_located: Mutex::default(),
+            last_agreed: Mutex::default(),
         }
     }
 
@@ -93,6 +102,21 @@ impl Provider {
         let close = self.source.ledger_close(ledger).await?;
         if let Some(close) = close {
             plausibility::check_not_in_future(close, self.now())?;
+        }
+        Ok(close)
+    }
+
+    /// The provider's word on a ledger that is `known`. Watchers on one beat know the same ledger, and
+    /// share an answer that agrees. One that does not is asked for by each.
+    pub(crate) async fn close_of_known(&self, known: LedgerClose, tip: &Tip) -> Result<Option<LedgerClose>> {
+        let agreed = Some(Agreed { known, latest: tip.latest });
+        let mut last = self.last_agreed.lock().await;
+        if *last == agreed {
+            return Ok(Some(known));
+        }
+        let close = self.ledger_close(known.ledger).await?;
+        if close == Some(known) {
+            *last = agreed;
         }
         Ok(close)
     }

@@ -106,13 +106,13 @@ async fn close_of_our_ledger(
     tip: &Tip,
     is_current: bool,
 ) -> source::Result<Option<LedgerClose>> {
-    let Some(LedgerClose { ledger, .. }) = checkpoint.through() else { return Ok(None) };
-    let has_moved_far = tip.latest.ledger > ledger.saturating_add(NEAR_LEDGERS);
+    let Some(through) = checkpoint.through() else { return Ok(None) };
+    let has_moved_far = tip.latest.ledger > through.ledger.saturating_add(NEAR_LEDGERS);
     let is_in_doubt = !is_current || has_moved_far || checkpoint.fault == Some(Fault::Reset);
-    if !is_in_doubt || !tip.holds(ledger) {
+    if !is_in_doubt || !tip.holds(through.ledger) {
         return Ok(None);
     }
-    provider.ledger_close(ledger).await
+    provider.close_of_known(through, tip).await
 }
 
 fn misfit_between(checkpoint: &Checkpoint, tip: &Tip, their_close: Option<LedgerClose>, now: Time) -> Option<Misfit> {
