@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-const TABLES: [&str; 16] = [
+const TABLES: [&str; 18] = [
     "meta",
     "merchants",
     "api_keys",
@@ -21,6 +21,8 @@ const TABLES: [&str; 16] = [
     "readers",
     "endpoints",
     "intents",
+    "addresses",
+    "links",
     "transfers",
     "volumes",
     "payouts",
@@ -73,6 +75,8 @@ pub fn copy_to_postgres(
     source.begin(true)?;
     Db { connection: &mut source, signals: &mut signals }.migrate(network)?;
 
+    require_known_tables(&mut source)?;
+
     let mut target = to.connection();
     target.begin(true)?;
     let mut db = Db { connection: target.as_mut(), signals: &mut signals };
@@ -89,6 +93,21 @@ pub fn copy_to_postgres(
         db.connection.script(&format!("ANALYZE {table}"))?;
     }
     target.commit(&signals)
+}
+
+/// A table that is not copied would be lost without a word.
+fn require_known_tables(source: &mut Sqlite) -> Result<()> {
+    let mut db = Db { connection: source, signals: &mut HashSet::new() };
+    let names: Vec<String> = db.column("SELECT name FROM sqlite_schema WHERE type = 'table'", &[])?;
+    for name in names {
+        let stays_behind = name == "leases" || name.starts_with("sqlite_");
+        if !stays_behind && !TABLES.contains(&name.as_str()) {
+            return Err(Error::Broken(format!(
+                "it has a table {name:?} that this lumenhook does not know how to copy"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn copy_table(source: &mut Sqlite, target: &mut Db, name: &'static str) -> Result<TableCopied> {

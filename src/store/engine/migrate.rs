@@ -5,8 +5,19 @@ use std::borrow::Cow;
 use crate::domain::Network;
 use crate::store::{Db, Dialect, Error, Result};
 
-/// A released migration is never edited; a change is a new file at the end of this list.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
+/// One text for both databases, with the differences made by [`first_in_dialect`].
+const FIRST: &str = include_str!("../migrations/0001_initial.sql");
+
+/// A released migration is never edited; a change is a new pair of files at the end of this list.
+const LATER: &[Migration] = &[Migration {
+    sqlite: include_str!("../migrations/0002_selling.sqlite.sql"),
+    postgres: include_str!("../migrations/0002_selling.postgres.sql"),
+}];
+
+struct Migration {
+    sqlite: &'static str,
+    postgres: &'static str,
+}
 
 /// An arbitrary number that names the migration lock among PostgreSQL's advisory locks.
 const MIGRATION_LOCK: i64 = 0x6c75_6d65_6e68_6f6b;
@@ -34,20 +45,41 @@ impl Db<'_> {
         self.connection.script(create_meta)?;
 
         let version = self.meta_number("schema_version")? as usize;
-        let known = MIGRATIONS.len();
+        let known = 1 + LATER.len();
         if version > known {
             return Err(Error::Broken(format!(
                 "its schema version is {version}, newer than the {known} that this lumenhook knows; upgrade lumenhook"
             )));
         }
 
-        for migration in &MIGRATIONS[version..] {
-            let sql = in_dialect(migration, self.connection.dialect());
-            self.connection.script(&sql)?;
-            self.set_meta("schema_version", &known.to_string())?;
+        if version == known {
+            return Ok(());
         }
-        if self.is_postgres() && version == 0 {
-            self.connection.script(PLAN_FOR_THE_LARGEST_MERCHANT)?;
+
+        let is_new = version == 0;
+        if is_new {
+            self.connection.script(&first_in_dialect(self.connection.dialect()))?;
+            if self.is_postgres() {
+                self.connection.script(PLAN_FOR_THE_LARGEST_MERCHANT)?;
+            }
+        }
+        for (migration, number) in LATER.iter().zip(2..) {
+            if number > version {
+                self.run_steps(migration, number, is_new)?;
+            }
+        }
+        self.set_meta("schema_version", &known.to_string())
+    }
+
+    /// All of it is one transaction, so a kill at any step leaves the database as it was.
+    fn run_steps(&mut self, migration: &Migration, number: usize, is_new: bool) -> Result<()> {
+        let sql = if self.is_postgres() { migration.postgres } else { migration.sqlite };
+        let steps: Vec<_> = sql.split("\n\n").filter(|step| step.contains(';')).collect();
+        for (step, place) in steps.iter().zip(1..) {
+            if !is_new {
+                tracing::warn!("upgrading the database to schema {number}: step {place} of {}", steps.len());
+            }
+            self.connection.script(step)?;
         }
         Ok(())
     }
@@ -65,11 +97,11 @@ impl Db<'_> {
     }
 }
 
-fn in_dialect(migration: &str, dialect: Dialect) -> Cow<'_, str> {
+fn first_in_dialect(dialect: Dialect) -> Cow<'static, str> {
     match dialect {
-        Dialect::Sqlite => migration.into(),
+        Dialect::Sqlite => FIRST.into(),
         // Text sorts by its bytes, as in SQLite, so that pages come in the same order.
-        Dialect::Postgres => migration.replace(" WITHOUT ROWID", "").replace(" TEXT", " TEXT COLLATE \"C\"").into(),
+        Dialect::Postgres => FIRST.replace(" WITHOUT ROWID", "").replace(" TEXT", " TEXT COLLATE \"C\"").into(),
     }
 }
 
@@ -80,8 +112,14 @@ mod tests {
     /// A database that has run a migration never runs it again, so it would miss an edit.
     #[test]
     fn released_migrations_are_unchanged() {
-        let released = ["3d13b68abe5a48e8f54cc344eb657683c372e50ae71d093e118dc3a5369fb402"];
-        let digests: Vec<_> = super::MIGRATIONS.iter().map(|sql| hex::encode(Sha256::digest(sql))).collect();
+        let released = [
+            "3d13b68abe5a48e8f54cc344eb657683c372e50ae71d093e118dc3a5369fb402",
+            "e0ad4c5b2c5770ce21e27b872b3774867ed173d986651a4b27a722546e0ef8e0",
+            "ab413f52875f025e758dc7edebafa231cb1ccc3628dfaff38f9b31739071eb65",
+        ];
+        let later = super::LATER.iter().flat_map(|migration| [migration.sqlite, migration.postgres]);
+        let texts = [super::FIRST].into_iter().chain(later);
+        let digests: Vec<_> = texts.map(|sql| hex::encode(Sha256::digest(sql))).collect();
         assert_eq!(digests, released);
     }
 }
