@@ -294,8 +294,11 @@ pub mod ingest {
             outcome
         }
 
+        pub fn draft_intent(&mut self, request: &IntentRequest) -> Result<Intent> {
+            self.as_tx(|tx| tx.draft_intent(request, &[]))
+        }
+
         of_the_books! {
-            draft_intent(request: &IntentRequest) -> Intent;
             create_payout(asset: Asset, amount: Amount, order: Order) -> Payout;
             assign(transfer: &TransferId, intent: &IntentId, force: bool) -> Transfer;
             accept(intent: &IntentId, force: bool) -> Intent;

@@ -5,7 +5,18 @@ pub mod books {
 }
 
 pub mod domain {
-    pub use crate::domain::{checkpoint::*, contract_event::*, ids::TxContext, payout_instruction::*, reconciler::*};
+    pub use crate::domain::{
+        checkpoint::*,
+        contract_event::*,
+        currency::*,
+        deposit::*,
+        ids::{AddressId, LinkId, TxContext},
+        intent_request::*,
+        link::*,
+        payout_instruction::*,
+        price::*,
+        reconciler::*,
+    };
 }
 
 pub mod merchants {
@@ -14,6 +25,10 @@ pub mod merchants {
 
 pub mod source {
     pub use crate::source::transport::Transport;
+}
+
+pub mod store {
+    pub use crate::store::tables::addresses::AddressFilter;
 }
 
 pub mod upkeep {

@@ -147,7 +147,7 @@ impl MerchantTx<'_, '_> {
     }
 
     /// Loads a transfer that the merchant is about to dispose of, which ends any hold on it.
-    fn released(&mut self, id: &TransferId) -> Result<Transfer> {
+    pub(super) fn released(&mut self, id: &TransferId) -> Result<Transfer> {
         let mut transfer = self.db.transfer(&self.merchant.id, id)?;
         self.end_hold(&mut transfer)?;
         Ok(transfer)

@@ -3,8 +3,8 @@
 use super::MerchantTx;
 use crate::{
     domain::{
-        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentId, IntentRequest, Memo, Payout,
-        PayoutInstruction, Refusal, Time,
+        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest,
+        LinkId, Memo, Payout, PayoutInstruction, Quote, Refusal, Time,
     },
     store::Result,
 };
@@ -22,12 +22,15 @@ pub struct IntentOverrides {
     pub asset: Option<Asset>,
     pub created_at: Option<Time>,
     pub expires_at: Option<Time>,
+    /// The rates that the request wants. They are fetched before the transaction, which must not wait for a market.
+    pub quotes: Vec<Quote>,
+    pub link: Option<LinkId>,
 }
 
 impl MerchantTx<'_, '_> {
     /// Checks the request, and stores its intent.
     pub fn create_intent(&mut self, request: &IntentRequest, overrides: IntentOverrides) -> Result<Intent> {
-        let mut intent = self.draft_intent(request)?;
+        let mut intent = self.draft_intent(request, &overrides.quotes)?;
         if let Some(id) = overrides.id {
             if self.db.any_intent(&id)?.is_some() {
                 let why = format!("the id {:?} is used twice", id.as_str());
@@ -36,6 +39,7 @@ impl MerchantTx<'_, '_> {
             intent.id = id;
         }
         intent.request_id = overrides.request_id;
+        intent.link = overrides.link;
         intent.asset = overrides.asset.unwrap_or(intent.asset);
         intent.created_at = overrides.created_at.unwrap_or(intent.created_at);
         intent.expires_at = overrides.expires_at.unwrap_or(intent.expires_at);
@@ -44,14 +48,13 @@ impl MerchantTx<'_, '_> {
     }
 
     /// Checks the request and builds its intent, which is not yet stored.
-    pub(crate) fn draft_intent(&mut self, request: &IntentRequest) -> Result<Intent> {
-        if request.merchant_id.as_ref().is_some_and(|id| id.trim() != self.merchant.id.as_str()) {
-            return Err(Refusal::invalid("merchant_mismatch", "merchant_id is not the merchant of this API key").into());
-        }
-        let mut intent = request.build(
+    pub(crate) fn draft_intent(&mut self, request: &IntentRequest, quotes: &[Quote]) -> Result<Intent> {
+        self.merchant.id.require_named_by(request.merchant_id.as_deref())?;
+        let mut intent = request.build_at_rates(
             &self.merchant.id,
             &self.merchant.account,
             &self.reconciler.rules.assets,
+            quotes,
             &mut self.context,
         )?;
         if self.customer_is_in_review(&intent)? {
@@ -59,15 +62,28 @@ impl MerchantTx<'_, '_> {
             return Err(Refusal::conflict("customer_in_review", why).into());
         }
 
-        // A generated memo that is taken is drawn again. The merchant's own gets one chance.
-        let chances = if request.memo.is_some() { 1 } else { REFERENCE_DRAWS };
+        intent.memo = self.free_memo(intent.memo, request.memo.is_some())?;
+        Ok(intent)
+    }
+
+    /// A generated memo that is taken is drawn again. The merchant's own gets one chance.
+    pub(super) fn free_memo(&mut self, mut memo: Memo, is_merchants_own: bool) -> Result<Memo> {
+        let chances = if is_merchants_own { 1 } else { REFERENCE_DRAWS };
         for _ in 0..chances {
-            if self.memo_is_free(&intent)? {
-                return Ok(intent);
+            let Some(reference) = memo.reference() else { break };
+            if !self.db.is_reference_taken(&self.merchant.account, &reference)? {
+                return Ok(memo);
             }
-            intent.memo = Memo::generate(&mut self.context);
+            memo = Memo::generate(&mut self.context);
         }
-        Err(Refusal::conflict("memo_in_use", "another payment to this account has that memo").into())
+        Err(Refusal::conflict("memo_in_use", "another payment or address of this account has that memo").into())
+    }
+
+    pub fn change_intent(&mut self, id: &IntentId, change: &IntentChange) -> Result<Intent> {
+        let mut intent = self.db.intent(&self.merchant.id, id)?;
+        change.apply(&mut intent, self.context.now)?;
+        self.db.amend_intent(&intent)?;
+        Ok(intent)
     }
 
     fn customer_is_in_review(&mut self, intent: &Intent) -> Result<bool> {
@@ -77,12 +93,6 @@ impl MerchantTx<'_, '_> {
         let Some(customer) = &intent.customer_id else { return Ok(false) };
         let binding = self.db.binding(&self.merchant.id, customer)?;
         Ok(binding.is_some_and(|binding| binding.status == BindingStatus::PendingReview))
-    }
-
-    fn memo_is_free(&mut self, intent: &Intent) -> Result<bool> {
-        let reference = intent.memo.reference();
-        let holders = self.db.intents_by_reference(&intent.account, reference.as_slice())?;
-        Ok(holders.is_empty())
     }
 
     pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {

@@ -2,12 +2,15 @@
 
 mod actions;
 mod creation;
+mod deposits;
 mod expiry;
 mod idempotency;
+mod links;
 mod own_events;
 mod placeholders;
 mod receive;
 mod relay;
+mod settled;
 pub mod suggest;
 mod tx;
 
@@ -16,6 +19,8 @@ use std::sync::Arc;
 pub(crate) use self::idempotency::{IdempotencyKey, IdempotencyScope};
 pub use self::{
     creation::IntentOverrides,
+    deposits::{AddressOverrides, OpenedAddress},
+    links::LinkRequest,
     receive::{Batch, Owners},
     tx::{MerchantTx, Volumes},
 };

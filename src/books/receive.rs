@@ -162,6 +162,10 @@ impl LoadedIntents {
         if is_yet_to_be_made { None } else { Some(intent) }
     }
 
+    fn has_one_named_by(&self, movement: &Movement) -> bool {
+        movement.reference().is_some_and(|reference| self.0.contains_key(&(movement.account.clone(), reference)))
+    }
+
     /// Gives the copy to change, which is the one already here if there is one.
     fn add(&mut self, intent: Intent) -> Option<&mut Intent> {
         let key = (intent.account.clone(), intent.memo.reference()?);
@@ -180,8 +184,15 @@ impl MerchantTx<'_, '_> {
         }
 
         let mut intents = self.intents_named_by(&transfers)?;
+        // A reference is an intent's or an address's, so only those of no intent are looked up again.
+        let of_no_intent = transfers.iter().filter(|transfer| !intents.has_one_named_by(&transfer.movement));
+        let mut addresses = self.load_addresses(references_by_account(of_no_intent))?;
         for transfer in &mut transfers {
             match transfer.movement.direction {
+                Direction::In if let Some(address) = addresses.named_by(&transfer.movement) => {
+                    self.reconciler.receive_deposit(transfer, address);
+                    self.count_if_credited(transfer);
+                }
                 Direction::In => {
                     let intent = intents.named_by(&transfer.movement, provenance);
                     self.reconcile(transfer, intent)?;
@@ -200,6 +211,7 @@ impl MerchantTx<'_, '_> {
         for intent in intents.0.values() {
             self.db.update_intent(intent)?;
         }
+        self.save_addresses(&addresses)?;
         self.db.insert_transfers(&transfers)?;
         Ok(transfers)
     }
@@ -223,18 +235,9 @@ impl MerchantTx<'_, '_> {
     }
 
     fn intents_named_by(&mut self, transfers: &[Transfer]) -> Result<LoadedIntents> {
-        let mut references_by_account: BTreeMap<&Account, Vec<Reference>> = BTreeMap::new();
-        for Transfer { movement, .. } in transfers {
-            if movement.direction == Direction::In
-                && let Some(reference) = movement.reference()
-            {
-                references_by_account.entry(&movement.account).or_default().push(reference);
-            }
-        }
-
         let mut intents = LoadedIntents::default();
-        for (account, references) in references_by_account {
-            for intent in self.db.intents_by_reference(account, &references)? {
+        for (account, references) in references_by_account(transfers.iter()) {
+            for intent in self.db.intents_by_reference(&account, &references)? {
                 intents.add(intent);
             }
         }
@@ -269,4 +272,17 @@ impl MerchantTx<'_, '_> {
         let Some(id) = payout.intent.as_ref().or(credited_to) else { return Ok(None) };
         self.db.intent(&self.merchant.id, id).map(Some)
     }
+}
+
+/// The references of the incoming ones.
+fn references_by_account<'a>(transfers: impl Iterator<Item = &'a Transfer>) -> BTreeMap<Account, Vec<Reference>> {
+    let mut by_account: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for Transfer { movement, .. } in transfers {
+        if movement.direction == Direction::In
+            && let Some(reference) = movement.reference()
+        {
+            by_account.entry(movement.account.clone()).or_default().push(reference);
+        }
+    }
+    by_account
 }

@@ -69,7 +69,8 @@ fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -
 
 /// Why the movement, whose reference is `sent`, may have been meant for `intent`.
 fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> Option<Likeness> {
-    let could_take_it = !intent.state.is_settled() && intent.asset == movement.asset && intent.refunded.is_zero();
+    let terms = intent.terms_in(&movement.asset)?;
+    let could_take_it = !intent.state.is_settled() && intent.refunded.is_zero();
     if !could_take_it {
         return None;
     }
@@ -85,7 +86,7 @@ fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> O
         }
     }
 
-    let pays_what_was_due = movement.amount == intent.amount - intent.paid;
+    let pays_what_was_due = movement.amount == terms.amount - intent.paid;
     let came_in_time = movement.closed_at <= intent.expires_at;
     (pays_what_was_due && came_in_time).then_some(Likeness::SameAmount)
 }
@@ -135,6 +136,9 @@ mod tests {
             created_at: Time::EPOCH,
             updated_at: Time::EPOCH,
             expires_at: DEADLINE,
+            price: None,
+            options: None,
+            link: None,
         }
     }
 

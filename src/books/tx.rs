@@ -40,6 +40,7 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let mut tx = Self { db, merchant, reconciler, context, volumes: Volumes::new() };
 
         let outcome = job(&mut tx)?;
+        tx.follow_up_settlements()?;
 
         for ((day, asset), (amount, transfers)) in tx.volumes {
             tx.db.add_volume(Volume { merchant: tx.merchant.id.clone(), day, asset, amount, transfers })?;

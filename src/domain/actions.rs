@@ -8,15 +8,9 @@ use super::{
 impl Reconciler<'_> {
     /// Credits unmatched or dismissed money to an unsettled intent.
     pub fn assign(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
-        require_uncredited(transfer)?;
-        if !transfer.refunded.is_zero() {
-            return Err(Refusal::conflict("has_refund", "the transfer has a refund"));
-        }
-        if !transfer.movement.is_readable() {
-            return Err(Refusal::conflict("unreadable", "the transfer's amount is not known; a rescan may read it"));
-        }
+        require_assignable(transfer)?;
         require_unsettled(intent)?;
-        if transfer.movement.asset != intent.asset {
+        if intent.terms_in(&transfer.movement.asset).is_none() {
             let sent = self.rules.assets.label(&transfer.movement.asset);
             let asked = self.rules.assets.label(&intent.asset);
             return Err(Refusal::conflict("wrong_asset", format!("the transfer is in {sent}, the payment in {asked}")));
@@ -31,8 +25,15 @@ impl Reconciler<'_> {
     pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
         require_unsettled(intent)?;
 
+        // While the asset is still to be chosen, the first transfer above dust chooses it.
+        let chooser =
+            transfers.iter().find(|transfer| self.is_acceptable(transfer) && !self.rules.is_dust(&transfer.movement));
+        let asset = match chooser {
+            Some(transfer) if !intent.choices().is_empty() => transfer.movement.asset.clone(),
+            _ => intent.asset.clone(),
+        };
         for transfer in transfers {
-            if self.is_acceptable(transfer) {
+            if self.is_acceptable(transfer) && transfer.movement.asset == asset {
                 self.add_money(transfer, intent);
             }
         }
@@ -113,6 +114,17 @@ pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
         transfer.held = false;
         intent.held -= 1;
     }
+}
+
+pub(super) fn require_assignable(transfer: &Transfer) -> Result<(), Refusal> {
+    require_uncredited(transfer)?;
+    if !transfer.refunded.is_zero() {
+        return Err(Refusal::conflict("has_refund", "the transfer has a refund"));
+    }
+    if !transfer.movement.is_readable() {
+        return Err(Refusal::conflict("unreadable", "the transfer's amount is not known; a rescan may read it"));
+    }
+    Ok(())
 }
 
 pub(super) fn require_uncredited(transfer: &Transfer) -> Result<(), Refusal> {

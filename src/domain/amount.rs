@@ -79,7 +79,17 @@ impl Amount {
         Self::from_decimal(decimal)
     }
 
-    fn from_decimal(decimal: Decimal) -> Result<Self, String> {
+    /// `None` for a sum too large for a decimal, which no single amount is.
+    pub(super) fn to_decimal(self) -> Option<Decimal> {
+        Decimal::try_from_i128_with_scale(self.0, DECIMALS).ok()
+    }
+
+    /// So many percent of it, rounded down to a stroop. Both are at most one operation's amount.
+    pub(super) fn percent(self, percent: Self) -> Self {
+        Self(self.0 * percent.0 / (100 * STROOPS_PER_UNIT as i128))
+    }
+
+    pub(super) fn from_decimal(decimal: Decimal) -> Result<Self, String> {
         let decimal = decimal.normalize();
         let missing_decimals = DECIMALS.checked_sub(decimal.scale()).ok_or("has more than seven decimals")?;
         Ok(Self(decimal.mantissa() * 10_i128.pow(missing_decimals)))

@@ -71,6 +71,8 @@ impl FromStr for Asset {
     }
 }
 
+serde_as_text!(Asset);
+
 /// The assets that intents may ask for. Never empty; no two share a code.
 #[derive(Clone, Debug)]
 pub struct Assets(Vec<Asset>);

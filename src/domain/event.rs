@@ -5,9 +5,9 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
-    Account, Address, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent, IntentId, Memo,
-    MerchantId, Payout, PayoutId, PayoutKind, PayoutStatus, Reason, Refusal, State, Status, Time, Transfer, TransferId,
-    TxContext, ids, relay::ContractFields,
+    Account, Address, AddressId, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
+    IntentId, LinkId, Memo, MerchantId, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal, State,
+    Status, Time, Transfer, TransferId, TxContext, deposit::DepositFields, ids, relay::ContractFields,
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
@@ -21,6 +21,7 @@ named_enum! {
         PaymentExpired = "payment.expired",
         PaymentCancelled = "payment.cancelled",
         TransferUnmatched = "transfer.unmatched",
+        DepositReceived = "deposit.received",
         PayoutCompleted = "payout.completed",
         BindingCompleted = "binding.completed",
         BindingReview = "binding.review",
@@ -59,6 +60,7 @@ pub struct Event {
 pub enum Fields {
     Payment(PaymentFields),
     Unmatched(UnmatchedFields),
+    Deposit(DepositFields),
     Payout(PayoutFields),
     Binding(BindingFields),
     Contract(ContractFields),
@@ -100,6 +102,14 @@ pub struct PaymentFields {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub manual: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    /// The link that the payment was made through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link_id: Option<LinkId>,
+    /// Another payment with this `reference_id` that had already settled. Do not ship again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duplicate_of: Option<IntentId>,
     #[serde(skip)]
     pub payer: Option<Address>,
     #[serde(skip)]
@@ -119,6 +129,15 @@ pub struct UnmatchedFields {
     pub memo: Option<String>,
     pub tx_hash: Option<String>,
     pub payment_id: Option<IntentId>,
+    /// The id in the address that was paid. Where there is one, it is the reference, and the memo is not.
+    pub muxed_id: Option<String>,
+    /// Of the payment that the transfer names.
+    pub reference_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    /// The deposit address that the transfer names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address_id: Option<AddressId>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -209,6 +228,9 @@ impl Event {
             status: intent.state.status(),
             delta,
             manual: trigger == Trigger::Manual,
+            price: intent.price.clone(),
+            link_id: intent.link.clone(),
+            duplicate_of: None,
             payer: intent.payer.clone(),
             numeric_reference: intent.numeric_reference(),
         });
@@ -237,6 +259,10 @@ impl Event {
             memo: movement.memo.as_ref().map(Memo::value),
             tx_hash: movement.tx_hash.clone(),
             payment_id: transfer.intent.clone(),
+            muxed_id: movement.muxed_id.map(|id| id.to_string()),
+            reference_id: intent.and_then(|intent| intent.reference_id.clone()),
+            price: intent.and_then(|intent| intent.price.clone()),
+            address_id: transfer.address.clone(),
         });
 
         let name = EventType::TransferUnmatched.as_str();
@@ -290,7 +316,9 @@ impl Event {
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         let name = name.trim();
-        if name.parse::<EventType>().is_ok() || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
+        // Merchants could send a `deposit.received` of their own before lumenhook did, and still can.
+        let is_reserved = name.parse().is_ok_and(|kind: EventType| kind != EventType::DepositReceived);
+        if is_reserved || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
             let why = format!("type {name:?} is one that lumenhook itself sends");
             return Err(Refusal::invalid("reserved_event_type", why));
         }
@@ -309,6 +337,9 @@ impl Event {
     }
 
     pub fn kind(&self) -> Option<EventType> {
+        if matches!(self.fields, Fields::Own(_)) {
+            return None;
+        }
         self.name.parse().ok()
     }
 

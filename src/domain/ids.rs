@@ -8,6 +8,8 @@ use uuid::Builder;
 use super::{Position, Time};
 
 text_type!(IntentId);
+text_type!(AddressId);
+text_type!(LinkId);
 text_type!(PayoutId);
 text_type!(BindingId);
 text_type!(DeliveryId);
@@ -35,7 +37,7 @@ macro_rules! looked_up {
     )+};
 }
 
-looked_up!(IntentId, PayoutId, DeliveryId, KeyId, EndpointId, TransferId);
+looked_up!(IntentId, AddressId, LinkId, PayoutId, DeliveryId, KeyId, EndpointId, TransferId);
 
 impl EndpointId {
     /// The endpoint that a merchant's `webhook_url` stands for.

@@ -1,19 +1,8 @@
 //! Payment intents: what a merchant asks to be paid.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use url::Url;
-
 use super::{
-    Account, Address, Amount, Asset, Assets, IntentId, Memo, MemoType, MerchantId, Refusal, Time, TxContext,
-    bounded_text,
+    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, PaymentOptions, Price, Time,
 };
-
-const DEFAULT_TTL_SECS: u64 = 3600;
-const MAX_TTL_SECS: u64 = 30 * 24 * 3600;
-const MAX_METADATA_BYTES: usize = 8192;
 
 named_enum! {
     State, "state" {
@@ -89,6 +78,12 @@ pub struct Intent {
     pub created_at: Time,
     pub updated_at: Time,
     pub expires_at: Time,
+    pub price: Option<Price>,
+    /// The ways to pay a price, or those that the merchant gave. `asset`, `amount` and `tolerance` are
+    /// the first one's until money has chosen another.
+    pub options: Option<PaymentOptions>,
+    /// The link that it was made through.
+    pub link: Option<LinkId>,
 }
 
 impl Intent {
@@ -116,139 +111,57 @@ impl Intent {
         if can_expire { Some(self.expires_at) } else { None }
     }
 
+    /// The options that the payer can still choose from: none once any money has been credited.
+    pub(crate) fn choices(&self) -> &[PaymentOption] {
+        match &self.options {
+            Some(PaymentOptions(options)) if self.paid.is_zero() => options,
+            _ => &[],
+        }
+    }
+
+    /// What paying in `asset` would take. `None` if it cannot be paid in that asset, or no longer.
+    pub(crate) fn terms_in(&self, asset: &Asset) -> Option<PaymentOption> {
+        if let Some(choice) = self.choices().iter().find(|option| option.asset == *asset) {
+            return Some(choice.clone());
+        }
+        (self.asset == *asset).then(|| self.current_terms())
+    }
+
+    /// The option that `asset` and `amount` show. An intent of one plain amount has just this one.
+    pub(crate) fn current_terms(&self) -> PaymentOption {
+        let mut options = self.options.iter().flat_map(|options| &options.0);
+        options.find(|option| option.asset == self.asset).cloned().unwrap_or_else(|| PaymentOption {
+            asset: self.asset.clone(),
+            amount: self.amount,
+            tolerance: self.tolerance,
+            rate: None,
+            is_rate_fetched: false,
+        })
+    }
+
+    /// Takes on the option in `asset`, if that is still a choice.
+    pub(super) fn choose(&mut self, asset: &Asset) {
+        if let Some(terms) = self.terms_in(asset) {
+            self.asset = terms.asset;
+            self.amount = terms.amount;
+            self.tolerance = terms.tolerance;
+        }
+    }
+
+    /// Whether so much more of `asset` would settle it.
+    pub(super) fn would_settle(&self, asset: &Asset, more: Amount) -> bool {
+        self.terms_in(asset).is_some_and(|terms| self.paid + more >= terms.amount - terms.tolerance)
+    }
+
+    pub(crate) fn has_fetched_rate(&self) -> bool {
+        self.options.as_ref().is_some_and(|options| options.0.iter().any(|option| option.is_rate_fetched))
+    }
+
     pub fn numeric_reference(&self) -> Option<u64> {
         self.memo.reference()?.as_number()
     }
 
     pub fn muxed_address(&self) -> Option<Address> {
         self.numeric_reference().map(|id| self.account.muxed(id))
-    }
-}
-
-/// What a merchant sends to create an intent.
-#[derive(Debug, Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct IntentRequest {
-    /// A string, or a number that is read exactly.
-    #[schema(value_type = Amount)]
-    pub amount: Option<Box<RawValue>>,
-    /// A listed code or `CODE:ISSUER`. The default is the first listed asset.
-    pub asset: Option<String>,
-    /// A shortfall of up to this much still completes the payment.
-    #[schema(value_type = Option<Amount>)]
-    pub tolerance: Option<Box<RawValue>>,
-    /// Your own reference, text or a number, in place of a generated one.
-    #[schema(value_type = Option<String>)]
-    pub memo: Option<Box<RawValue>>,
-    pub memo_type: Option<MemoType>,
-    /// From 1 second to 30 days. The default is 3600.
-    pub ttl_secs: Option<u64>,
-    /// Stands in for the default endpoint's URL, for every event that names this payment.
-    pub webhook_url: Option<String>,
-    /// If given, it must be the key's merchant.
-    pub merchant_id: Option<String>,
-    /// Your order's id.
-    pub reference_id: Option<String>,
-    pub customer_id: Option<String>,
-    /// Shown to the payer.
-    pub description: Option<String>,
-    /// Where the checkout page sends the payer afterwards.
-    pub return_url: Option<String>,
-    /// Any JSON of up to 8 KiB. Never shown to the payer.
-    #[schema(value_type = Option<Object>)]
-    pub metadata: Option<Box<RawValue>>,
-}
-
-impl IntentRequest {
-    /// Checks the request and makes the intent. The caller vets `webhook_url`, which needs DNS.
-    pub fn build(
-        &self,
-        merchant: &MerchantId,
-        account: &Account,
-        assets: &Assets,
-        context: &mut TxContext,
-    ) -> Result<Intent, Refusal> {
-        let amount = self.amount()?;
-        let ttl = self.ttl()?;
-        let metadata = self.metadata()?;
-        Ok(Intent {
-            id: IntentId::unchecked(context.id()),
-            merchant: merchant.clone(),
-            account: account.clone(),
-            asset: assets.resolve(self.asset.as_deref())?,
-            amount,
-            tolerance: self.tolerance(amount)?,
-            memo: self.memo(context)?,
-            state: State::Pending,
-            paid: Amount::ZERO,
-            refunded: Amount::ZERO,
-            sequence: 0,
-            held: 0,
-            tx_hash: None,
-            payer: None,
-            reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
-            customer_id: bounded_text("customer_id", self.customer_id.as_deref(), 255)?,
-            description: bounded_text("description", self.description.as_deref(), 1000)?,
-            return_url: self.return_url()?,
-            metadata,
-            webhook_url: bounded_text("webhook_url", self.webhook_url.as_deref(), 2048)?,
-            request_id: None,
-            created_at: context.now,
-            updated_at: context.now,
-            expires_at: context.now + ttl,
-        })
-    }
-
-    fn amount(&self) -> Result<Amount, Refusal> {
-        let Some(json) = &self.amount else {
-            return Err(Refusal::invalid("invalid_amount", "amount is required"));
-        };
-        Amount::price("amount", json)
-    }
-
-    fn ttl(&self) -> Result<Duration, Refusal> {
-        let ttl_secs = self.ttl_secs.unwrap_or(DEFAULT_TTL_SECS);
-        if !(1..=MAX_TTL_SECS).contains(&ttl_secs) {
-            return Err(Refusal::invalid("invalid_ttl", format!("ttl_secs must be from 1 to {MAX_TTL_SECS}")));
-        }
-        Ok(Duration::from_secs(ttl_secs))
-    }
-
-    fn metadata(&self) -> Result<Option<String>, Refusal> {
-        let Some(json) = &self.metadata else {
-            return Ok(None);
-        };
-        if json.get().len() > MAX_METADATA_BYTES {
-            let why = format!("metadata is larger than {MAX_METADATA_BYTES} bytes");
-            return Err(Refusal::invalid("invalid_field", why));
-        }
-        Ok(Some(json.get().to_owned()))
-    }
-
-    fn tolerance(&self, amount: Amount) -> Result<Amount, Refusal> {
-        let Some(json) = &self.tolerance else {
-            return Ok(Amount::ZERO);
-        };
-        let refuse = |why: &str| Refusal::invalid("invalid_tolerance", format!("tolerance {why}"));
-        let tolerance = Amount::from_json(json).map_err(|why| refuse(&why))?;
-        if tolerance >= amount {
-            return Err(refuse("must be less than amount"));
-        }
-        Ok(tolerance)
-    }
-
-    fn memo(&self, context: &mut TxContext) -> Result<Memo, Refusal> {
-        let merchants_own = Memo::from_request(self.memo.as_deref(), self.memo_type)?;
-        Ok(merchants_own.unwrap_or_else(|| Memo::generate(context)))
-    }
-
-    fn return_url(&self) -> Result<Option<String>, Refusal> {
-        let Some(text) = bounded_text("return_url", self.return_url.as_deref(), 2048)? else {
-            return Ok(None);
-        };
-        match Url::parse(&text) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url.into())),
-            _ => Err(Refusal::invalid("invalid_return_url", "return_url must be an http or https URL")),
-        }
     }
 }

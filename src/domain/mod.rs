@@ -13,18 +13,24 @@ mod asset;
 mod binding;
 pub(crate) mod checkpoint;
 pub(crate) mod contract_event;
+pub(crate) mod currency;
 pub(crate) mod delivery;
+pub(crate) mod deposit;
 mod endpoint;
 pub mod event;
 mod event_filter;
 pub(crate) mod identity;
 pub(crate) mod ids;
 mod intent;
+pub(crate) mod intent_request;
+pub(crate) mod link;
 mod memo;
 mod merchant;
 mod network;
 pub mod payout;
 pub(crate) mod payout_instruction;
+pub(crate) mod price;
+mod pricing;
 pub(crate) mod reconciler;
 mod refusal;
 pub mod relay;
@@ -45,7 +51,8 @@ pub use endpoint::{Algorithm, Endpoint, Secret};
 pub use event::Event;
 pub use event_filter::EventFilter;
 pub use ids::{BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId, PayoutId, TransferId};
-pub use intent::{Intent, IntentRequest, State, Status};
+pub use intent::{Intent, State, Status};
+pub use intent_request::IntentRequest;
 pub use memo::{Memo, MemoType, Reference};
 pub use merchant::{ApiKey, Merchant, WatchedAccount};
 pub use network::{LedgerClose, Network, Position};
@@ -58,9 +65,14 @@ pub use transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus
 pub(crate) use self::{
     checkpoint::{Checkpoint, WatchScope},
     contract_event::{ContractEvent, ContractEventKind},
+    currency::Currency,
     delivery::Destination,
-    ids::TxContext,
+    deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
+    ids::{AddressId, LinkId, TxContext},
+    intent_request::IntentChange,
+    link::{Link, LinkStatus, LinkTerms},
     payout_instruction::PayoutInstruction,
+    price::{PaymentOption, PaymentOptions, Price, Quote, Rate, RatesWanted},
     reconciler::Reconciler,
     rules::CLOCK_SKEW,
 };

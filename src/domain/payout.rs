@@ -134,7 +134,7 @@ impl Payout {
         instruction: PayoutInstruction,
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
-        if transfer.status != TransferStatus::Refunded {
+        if transfer.status != TransferStatus::Refunded && !transfer.is_deposit() {
             actions::require_uncredited(transfer)?;
         }
 

@@ -46,6 +46,12 @@ impl<'a> Reconciler<'a> {
             return;
         }
 
+        // Anyone can send dust to a memo, and it must not take the payer's choice of asset away.
+        let would_choose = !intent.choices().is_empty();
+        if would_choose && self.rules.is_dust(movement) && !intent.would_settle(&movement.asset, movement.amount) {
+            self.leave_unmatched(transfer, Reason::Dust, Some(intent));
+            return;
+        }
         match payer {
             Some(payer) if needs_review(payer, movement) => self.hold(transfer, intent, payer),
             payer => {
@@ -93,7 +99,11 @@ impl<'a> Reconciler<'a> {
         transfer.status = TransferStatus::Credited;
         transfer.reason = None;
         transfer.intent = Some(intent.id.clone());
+        transfer.address = None;
 
+        if !transfer.movement.amount.is_zero() {
+            intent.choose(&transfer.movement.asset);
+        }
         intent.paid += transfer.movement.amount;
         intent.updated_at = self.now;
         if !transfer.movement.amount.is_zero() {
@@ -134,7 +144,7 @@ impl<'a> Reconciler<'a> {
     /// Keeps money from a suspect account out of `intent`. Only money that would settle the intent
     /// waits for a review, so that a stranger's small payment cannot lock a customer out.
     fn hold(&mut self, transfer: &mut Transfer, intent: &mut Intent, payer: &mut Payer) {
-        let would_settle = intent.state_at(intent.paid + transfer.movement.amount).is_settled();
+        let would_settle = intent.would_settle(&transfer.movement.asset, transfer.movement.amount);
         transfer.held = would_settle;
         if would_settle {
             intent.held += 1;
@@ -160,7 +170,7 @@ impl<'a> Reconciler<'a> {
         self.leave_unmatched(transfer, Reason::Unreadable, Some(intent));
     }
 
-    fn leave_unmatched(&mut self, transfer: &mut Transfer, reason: Reason, intent: Option<&Intent>) {
+    pub(super) fn leave_unmatched(&mut self, transfer: &mut Transfer, reason: Reason, intent: Option<&Intent>) {
         // A held transfer is received a second time when its review ends.
         let is_new_reason = transfer.reason != Some(reason);
         transfer.reason = Some(reason);
@@ -192,7 +202,7 @@ fn reason_without_intent(movement: &Movement) -> Reason {
 
 /// Why `intent` cannot take a movement that names it.
 fn reason_against(intent: &Intent, movement: &Movement) -> Option<Reason> {
-    if movement.asset != intent.asset {
+    if intent.terms_in(&movement.asset).is_none() {
         return Some(Reason::WrongAsset);
     }
     let is_late = movement.closed_at > intent.expires_at;

@@ -17,6 +17,10 @@ pub enum RefusalKind {
     /// Wrong for the present state of things.
     Conflict,
     NotFound,
+    /// Something that it needs cannot be had just now.
+    Unavailable,
+    /// Too many like it have been made.
+    Limited,
 }
 
 impl Refusal {
@@ -26,6 +30,14 @@ impl Refusal {
 
     pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
         Self { kind: RefusalKind::Conflict, code, message: message.into() }
+    }
+
+    pub(crate) fn unavailable(code: &'static str, message: impl Into<String>) -> Self {
+        Self { kind: RefusalKind::Unavailable, code, message: message.into() }
+    }
+
+    pub(crate) fn limited(code: &'static str, message: impl Into<String>) -> Self {
+        Self { kind: RefusalKind::Limited, code, message: message.into() }
     }
 
     /// For a code such as `payment_not_found`, whose words are also the message.

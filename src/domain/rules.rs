@@ -26,7 +26,7 @@ impl Rules {
         Self { network, assets, dust_below: HashMap::new(), expiry_margin: Duration::ZERO, contracts: Vec::new() }
     }
 
-    pub(super) fn is_dust(&self, movement: &Movement) -> bool {
+    pub(crate) fn is_dust(&self, movement: &Movement) -> bool {
         let threshold = self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST);
         movement.is_readable() && movement.amount < threshold
     }

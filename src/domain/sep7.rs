@@ -2,14 +2,25 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Amount, Asset, Intent, Memo, Network, Payout, PayoutStatus};
+use super::{Amount, Asset, DepositAddress, Intent, Memo, Network, Payout, PayoutStatus};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// For what is still due; `None` once the intent is closed.
 pub fn for_intent(intent: &Intent, network: &Network) -> Option<String> {
     let due = intent.due()?;
-    Some(link(intent.account.as_str(), due, &intent.asset, &intent.memo, network))
+    Some(link(intent.account.as_str(), Some(due), &intent.asset, &intent.memo, network))
+}
+
+/// For what is still due in `asset`; `None` unless the intent is open and can still be paid in it.
+pub(crate) fn for_option(intent: &Intent, asset: &Asset, network: &Network) -> Option<String> {
+    let terms = intent.terms_in(asset).filter(|_| intent.state.is_open())?;
+    Some(link(intent.account.as_str(), Some(terms.amount - intent.paid), asset, &intent.memo, network))
+}
+
+/// The wallet asks for the amount.
+pub(crate) fn for_deposit(address: &DepositAddress, asset: &Asset, network: &Network) -> String {
+    link(address.account.as_str(), None, asset, &address.memo, network)
 }
 
 /// For the merchant's own wallet; `None` unless the payout is pending.
@@ -17,11 +28,14 @@ pub fn for_payout(payout: &Payout, network: &Network) -> Option<String> {
     if payout.status != PayoutStatus::Pending {
         return None;
     }
-    Some(link(payout.destination.as_str(), payout.amount, &payout.asset, &payout.memo, network))
+    Some(link(payout.destination.as_str(), Some(payout.amount), &payout.asset, &payout.memo, network))
 }
 
-fn link(destination: &str, amount: Amount, asset: &Asset, memo: &Memo, network: &Network) -> String {
-    let mut link = format!("web+stellar:pay?destination={destination}&amount={amount}");
+fn link(destination: &str, amount: Option<Amount>, asset: &Asset, memo: &Memo, network: &Network) -> String {
+    let mut link = format!("web+stellar:pay?destination={destination}");
+    if let Some(amount) = amount {
+        add_parameter(&mut link, "amount", &amount.to_string());
+    }
     if let Asset::Issued { code, issuer } = asset {
         add_parameter(&mut link, "asset_code", code);
         add_parameter(&mut link, "asset_issuer", issuer.as_str());

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
-use super::{Account, Address, Amount, Asset, IntentId, Memo, MerchantId, Position, Reference, Time, TransferId};
+use super::{
+    Account, Address, AddressId, Amount, Asset, IntentId, Memo, MerchantId, Position, Reference, Time, TransferId,
+};
 
 /// How much of an unreadable record is kept. The largest real ones are about a tenth of this.
 const MAX_RAW_BYTES: usize = 2 << 20;
@@ -54,6 +56,9 @@ named_enum! {
         Cancelled = "cancelled",
         PayerInReview = "payer_in_review",
         Unreadable = "unreadable",
+        AddressClosed = "address_closed",
+        /// Too little to choose the asset of an intent that has options. It raises no event.
+        Dust = "dust",
     }
 }
 
@@ -204,6 +209,8 @@ pub struct Transfer {
     pub reason: Option<Reason>,
     /// The intent that it was credited to, or that its reference names.
     pub intent: Option<IntentId>,
+    /// The same for a deposit address. A transfer has one or the other.
+    pub address: Option<AddressId>,
     /// Pending and completed refunds made through this transfer.
     pub refunded: Amount,
     /// Keeps its intent from expiring, while it waits for a binding's review or to be read.
@@ -225,6 +232,7 @@ impl Transfer {
             status,
             reason: None,
             intent: None,
+            address: None,
             refunded: Amount::ZERO,
             held: false,
             movement,
@@ -233,6 +241,11 @@ impl Transfer {
 
     pub fn chain_order(&self) -> (u32, Position, u32) {
         (self.epoch, self.movement.position, self.movement.ordinal)
+    }
+
+    /// Credited to a deposit address.
+    pub(crate) fn is_deposit(&self) -> bool {
+        self.status == TransferStatus::Credited && self.address.is_some()
     }
 
     /// Received, and credited to nothing.

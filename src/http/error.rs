@@ -62,6 +62,8 @@ impl From<Refusal> for ApiError {
             RefusalKind::Invalid => StatusCode::BAD_REQUEST,
             RefusalKind::Conflict => StatusCode::CONFLICT,
             RefusalKind::NotFound => StatusCode::NOT_FOUND,
+            RefusalKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            RefusalKind::Limited => StatusCode::TOO_MANY_REQUESTS,
         };
         Self::new(status, refusal.code, refusal.message)
     }

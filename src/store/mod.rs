@@ -33,7 +33,7 @@ use std::{
 };
 
 use self::engine::sqlite;
-pub(crate) use self::tables::idempotency::IdempotencyRecord;
+pub(crate) use self::tables::{addresses::AddressFilter, idempotency::IdempotencyRecord};
 pub use self::{
     engine::{
         copy::{TableCopied, copy_to_postgres},

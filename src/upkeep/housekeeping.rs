@@ -97,8 +97,9 @@ fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Re
     let Some(scope) = account.reader.clone() else { return Ok(()) };
     let read_until = db.checkpoint(&scope)?.and_then(|checkpoint| checkpoint.complete_until());
 
-    let is_in_use =
-        db.has_open_intent(&account.merchant, &account.id)? || db.has_pending_payout(&account.merchant, &account.id)?;
+    let is_in_use = db.has_open_intent(&account.merchant, &account.id)?
+        || db.has_active_address(&account.merchant, &account.id)?
+        || db.has_pending_payout(&account.merchant, &account.id)?;
     if is_in_use {
         db.save_account(&WatchedAccount { retired_at: Some(now), ..account })?;
     } else if read_until.is_some_and(|until| until > retired_at + AFTERCARE) {

@@ -33,7 +33,8 @@ pub struct Body<'a> {
 fn hinted_names(fields: &Fields) -> &'static [&'static str] {
     match fields {
         Fields::Payment(_) => &["payment_id", "reference_id", "status"],
-        Fields::Unmatched(_) => &["transfer_id", "payment_id", "reason"],
+        Fields::Unmatched(_) => &["transfer_id", "payment_id", "address_id", "reason"],
+        Fields::Deposit(_) => &["address_id", "customer_id", "transfer_id", "sequence"],
         Fields::Payout(_) => &["payout_id", "reference_id", "kind", "status"],
         Fields::Binding(_) => &["binding_id", "customer_id", "status"],
         Fields::Contract(_) => &["invoice_id", "settlement_id", "contract_id", "tx_hash"],

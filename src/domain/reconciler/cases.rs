@@ -14,6 +14,8 @@ use crate::domain::{
 };
 
 mod binding;
+mod deposits;
+mod options;
 mod unreadable;
 
 #[expect(clippy::large_enum_variant, reason = "a box would clutter every row")]

@@ -3,9 +3,10 @@
 use std::{borrow::Cow, time::Duration};
 
 use crate::domain::{
-    Account, Address, Algorithm, Amount, Asset, BindingId, BindingStatus, DeliveryId, DeliveryStatus, Destination,
-    Direction, EndpointId, EventFilter, EventId, Fault, History, IntentId, KeyId, Memo, MerchantId, Method, PayoutId,
-    PayoutKind, PayoutStatus, Position, Reason, Reference, Secret, State, Time, TransferId, TransferStatus, WatchScope,
+    Account, Address, AddressId, AddressStatus, Algorithm, Amount, Asset, AssetList, BindingId, BindingStatus,
+    DeliveryId, DeliveryStatus, Destination, Direction, EndpointId, EventFilter, EventId, Fault, History, IntentId,
+    KeyId, LinkId, LinkStatus, LinkTerms, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus,
+    Position, Price, Reason, Reference, Secret, State, Time, TransferId, TransferStatus, WatchScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,10 +99,12 @@ macro_rules! displayed {
 }
 
 wrapped!(
-    Account, Address, BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId, PayoutId, Reference,
-    TransferId
+    AddressId, LinkId, Account, Address, BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId,
+    PayoutId, Reference, TransferId
 );
 named!(
+    AddressStatus,
+    LinkStatus,
     Algorithm,
     BindingStatus,
     DeliveryStatus,
@@ -115,7 +118,20 @@ named!(
     TransferStatus
 );
 // A muxed id fills all 64 bits, one more than a column's integer has.
-displayed!(u64, Amount, Asset, EventFilter, History, Destination, Memo, WatchScope);
+displayed!(
+    u64,
+    AssetList,
+    LinkTerms,
+    PaymentOptions,
+    Price,
+    Amount,
+    Asset,
+    EventFilter,
+    History,
+    Destination,
+    Memo,
+    WatchScope
+);
 
 impl ToValue for str {
     fn to_value(&self) -> Value<'_> {

@@ -1,6 +1,6 @@
 //! Queries on intents.
 
-use crate::domain::{Account, Intent, IntentId, MerchantId, Reference, Refusal, State, Status, Time};
+use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Price, Reference, Refusal, State, Status, Time};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
     engine::paging::{Listed, Search},
@@ -10,7 +10,7 @@ record! {
     Intent in "intents" {
         id, merchant, account, asset, amount, tolerance, memo, state, paid, refunded, sequence, held, tx_hash, payer,
         reference_id, customer_id, description, return_url, metadata, webhook_url, request_id, created_at, updated_at,
-        expires_at,
+        expires_at, price, options, link,
     }
     derived { reference: reference, expiry_due: Intent::expiry_due }
 }
@@ -32,6 +32,7 @@ pub struct IntentFilter {
     pub reference_id: Option<String>,
     pub customer_id: Option<String>,
     pub reference: Option<Reference>,
+    pub link: Option<LinkId>,
 }
 
 impl IntentFilter {
@@ -53,7 +54,56 @@ impl Db<'_> {
             "UPDATE intents SET state = ?2, paid = ?3, refunded = ?4, sequence = ?5, held = ?6, tx_hash = ?7,
              payer = ?8, updated_at = ?9, expiry_due = ?10 WHERE id = ?1",
             params![id, state, paid, refunded, sequence, held, tx_hash, payer, updated_at, intent.expiry_due()],
+        )?;
+        // Only money's choice among options changes these.
+        if intent.options.is_some() {
+            let sql = "UPDATE intents SET asset = ?2, amount = ?3, tolerance = ?4 WHERE id = ?1";
+            self.execute(sql, params![id, intent.asset, intent.amount, intent.tolerance])?;
+        }
+        Ok(())
+    }
+
+    /// Saves what a merchant can change.
+    pub(crate) fn amend_intent(&mut self, intent: &Intent) -> Result<()> {
+        let Intent { id, description, metadata, expires_at, updated_at, .. } = intent;
+        self.execute(
+            "UPDATE intents SET description = ?2, metadata = ?3, expires_at = ?4, expiry_due = ?5, updated_at = ?6
+             WHERE id = ?1",
+            params![id, description, metadata, expires_at, intent.expiry_due(), updated_at],
         )
+    }
+
+    /// Of those of the intents that have one.
+    pub(crate) fn prices_of(&mut self, ids: &[&IntentId]) -> Result<Vec<(IntentId, Price)>> {
+        self.all_in("SELECT id, price FROM intents WHERE id IN (…) AND price IS NOT NULL", &[], ids)
+    }
+
+    /// Those of the intents whose `reference_id` another intent has too.
+    pub(crate) fn intents_with_siblings(&mut self, ids: &[&IntentId]) -> Result<Vec<IntentId>> {
+        // PostgreSQL would turn an EXISTS into a join over every order.
+        let sql = "SELECT id FROM intents AS own WHERE id IN (…) AND (SELECT 1 FROM intents
+            WHERE merchant = own.merchant AND reference_id = own.reference_id AND id <> own.id LIMIT 1) = 1";
+        let rows: Vec<(IntentId,)> = self.all_in(sql, &[], ids)?;
+        Ok(rows.into_iter().map(|(id,)| id).collect())
+    }
+
+    /// The first `limit` settled intents for an order, oldest first.
+    pub(crate) fn settled_for_order(
+        &mut self,
+        merchant: &MerchantId,
+        reference_id: &str,
+        limit: usize,
+    ) -> Result<Vec<IntentId>> {
+        self.column(
+            "SELECT id FROM intents WHERE merchant = ?1 AND reference_id = ?2
+             AND (state || '') IN ('completed', 'overpaid') ORDER BY created_at LIMIT ?3",
+            params![merchant, reference_id, limit],
+        )
+    }
+
+    pub(crate) fn count_open_of_link(&mut self, merchant: &MerchantId, link: &LinkId, most: usize) -> Result<i64> {
+        let clauses = "WHERE merchant = ?1 AND link = ?2 AND state IN ('pending', 'underpaid')";
+        self.count("intents", clauses, params![merchant, link], most)
     }
 
     /// For the sandbox, where paying late should not take an hour.
@@ -112,11 +162,20 @@ impl Db<'_> {
         if states.is_empty() {
             return Ok(Page { items: Vec::new(), next: None });
         }
-        let search = Search::default()
+        let mut search = Search::default()
             .by("reference", &filter.reference)
             .by("reference_id", &filter.reference_id)
-            .by("customer_id", &filter.customer_id)
-            .by_any("state", &states);
+            .by("customer_id", &filter.customer_id);
+        let has_narrower_filter =
+            filter.reference.is_some() || filter.reference_id.is_some() || filter.customer_id.is_some();
+        match &filter.link {
+            Some(link) if !has_narrower_filter => {
+                for state in &states {
+                    search = search.or_through(&[("link", link), ("state", state)]);
+                }
+            }
+            link => search = search.by("link", link).by_any("state", &states),
+        }
         self.list(merchant, &search, window)
     }
 }

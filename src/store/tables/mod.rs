@@ -9,6 +9,7 @@
 
 mod accounts;
 pub(crate) mod actions;
+pub(crate) mod addresses;
 mod api_keys;
 mod bindings;
 mod checkpoints;
@@ -19,6 +20,7 @@ pub(crate) mod events;
 pub(crate) mod idempotency;
 pub(crate) mod intents;
 mod leases;
+mod links;
 mod merchants;
 mod meta;
 pub(crate) mod payouts;

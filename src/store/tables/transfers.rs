@@ -1,7 +1,8 @@
 //! Queries on transfers.
 
 use crate::domain::{
-    Address, Amount, IntentId, MerchantId, Movement, Position, Reason, Refusal, Transfer, TransferId, TransferStatus,
+    Address, AddressId, Amount, IntentId, MerchantId, Movement, Position, Reason, Refusal, Transfer, TransferId,
+    TransferStatus,
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
@@ -12,7 +13,7 @@ use crate::store::{
 };
 
 record! {
-    Transfer in "transfers" { id, merchant, epoch, status, reason, intent, refunded, held }
+    Transfer in "transfers" { id, merchant, epoch, status, reason, intent, address, refunded, held }
     with movement: Movement {
         position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount,
         memo, tx_hash, inner_tx_hash, closed_at, raw,
@@ -47,6 +48,7 @@ pub struct TransferFilter {
     pub status: Option<TransferStatus>,
     pub reason: Option<Reason>,
     pub intent: Option<IntentId>,
+    pub address: Option<AddressId>,
     pub sender: Option<Address>,
     pub amount: Option<Amount>,
     /// The outer or the inner hash, in lower case.
@@ -67,11 +69,11 @@ impl Db<'_> {
     }
 
     pub fn update_transfer(&mut self, transfer: &Transfer) -> Result<()> {
-        let Transfer { merchant, id, status, reason, intent, refunded, held, movement, .. } = transfer;
+        let Transfer { merchant, id, status, reason, intent, address, refunded, held, movement, .. } = transfer;
         self.execute(
-            "UPDATE transfers SET status = ?4, reason = ?5, intent = ?6, refunded = ?7, held = ?8
+            "UPDATE transfers SET status = ?4, reason = ?5, intent = ?6, refunded = ?7, held = ?8, address = ?9
              WHERE merchant = ?1 AND position = ?2 AND id = ?3",
-            params![merchant, movement.position, id, status, reason, intent, refunded, held],
+            params![merchant, movement.position, id, status, reason, intent, refunded, held, address],
         )
     }
 
@@ -197,7 +199,8 @@ impl Db<'_> {
                 .or_through(&[("tx_key", &key), ("tx_hash", hash)])
                 .or_through(&[("inner_tx_key", &key), ("inner_tx_hash", hash)]);
         }
-        search = search.by("intent", &filter.intent).by("sender", &filter.sender).by("reason", &filter.reason);
+        search = search.by("intent", &filter.intent).by("address", &filter.address);
+        search = search.by("sender", &filter.sender).by("reason", &filter.reason);
 
         // The first filter picks the index. Many payments have one amount, while few transfers have a
         // status other than credited.

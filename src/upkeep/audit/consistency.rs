@@ -67,7 +67,10 @@ fn outcome(transfer: &Transfer) -> String {
     match &transfer.intent {
         Some(intent) if *status == TransferStatus::Credited => format!("{id} (credited to payment {intent})"),
         Some(intent) => format!("{id} ({status}, names payment {intent})"),
-        None => format!("{id} ({status})"),
+        None => match &transfer.address {
+            Some(address) => format!("{id} ({status}, address {address})"),
+            None => format!("{id} ({status})"),
+        },
     }
 }
 

@@ -1,0 +1,90 @@
+//! Deposit addresses: making and closing them, and finding the one that a transfer names.
+
+use std::collections::BTreeMap;
+
+use super::MerchantTx;
+use crate::{
+    domain::{Account, AddressId, AddressRequest, DepositAddress, Movement, Reference, Refusal, Transfer, TransferId},
+    store::Result,
+};
+
+pub enum OpenedAddress {
+    New(DepositAddress),
+    /// The customer already had this one.
+    Existing(DepositAddress),
+}
+
+/// What the caller knows of an address that its request does not say.
+#[derive(Default)]
+pub struct AddressOverrides {
+    pub request_id: Option<String>,
+    pub id: Option<AddressId>,
+}
+
+/// The addresses that a batch touches. Each is loaded once and saved once.
+#[derive(Default)]
+pub(super) struct LoadedAddresses(BTreeMap<(Account, Reference), DepositAddress>);
+
+impl LoadedAddresses {
+    pub fn named_by(&mut self, movement: &Movement) -> Option<&mut DepositAddress> {
+        self.0.get_mut(&(movement.account.clone(), movement.reference()?))
+    }
+}
+
+impl MerchantTx<'_, '_> {
+    pub fn open_address(&mut self, request: &AddressRequest, overrides: AddressOverrides) -> Result<OpenedAddress> {
+        let assets = &self.reconciler.rules.assets;
+        let mut address = request.build(&self.merchant.id, &self.merchant.account, assets, &mut self.context)?;
+        if let Some(customer) = &address.customer_id
+            && let Some(existing) = self.db.active_address_of(&self.merchant.id, customer)?
+        {
+            return Ok(OpenedAddress::Existing(existing));
+        }
+        address.memo = self.free_memo(address.memo, request.memo.is_some())?;
+        address.request_id = overrides.request_id;
+        if let Some(id) = overrides.id {
+            if self.db.any_address(&id)?.is_some() {
+                return Err(Refusal::invalid("invalid_field", format!("the id {:?} is used twice", id.as_str())).into());
+            }
+            address.id = id;
+        }
+        self.db.insert_address(&address)?;
+        Ok(OpenedAddress::New(address))
+    }
+
+    pub fn close_address(&mut self, id: &AddressId) -> Result<DepositAddress> {
+        let mut address = self.db.address(&self.merchant.id, id)?;
+        address.close(self.context.now)?;
+        self.db.update_address(&address)?;
+        Ok(address)
+    }
+
+    pub fn assign_to_address(&mut self, transfer: &TransferId, address: &AddressId) -> Result<Transfer> {
+        let mut transfer = self.released(transfer)?;
+        let mut address = self.db.address(&self.merchant.id, address)?;
+        self.reconciler.assign_deposit(&mut transfer, &mut address)?;
+        self.count_if_credited(&transfer);
+        self.db.update_transfer(&transfer)?;
+        self.db.update_address(&address)?;
+        Ok(transfer)
+    }
+
+    pub(super) fn load_addresses(&mut self, references: BTreeMap<Account, Vec<Reference>>) -> Result<LoadedAddresses> {
+        let mut addresses = LoadedAddresses::default();
+        for (account, references) in references {
+            for address in self.db.addresses_by_reference(&account, &references)? {
+                if let Some(reference) = address.memo.reference() {
+                    addresses.0.insert((account.clone(), reference), address);
+                }
+            }
+        }
+        Ok(addresses)
+    }
+
+    pub(super) fn save_addresses(&mut self, addresses: &LoadedAddresses) -> Result<()> {
+        for address in addresses.0.values() {
+            self.db.update_address(address)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Payment links: making and closing them, and the intents that payers make through them.
+
+use super::{IntentOverrides, MerchantTx};
+use crate::{
+    domain::{Intent, IntentRequest, Link, LinkId, LinkStatus, LinkTerms, Quote, Refusal, State, Time},
+    store::{IntentFilter, Result, Window},
+};
+
+/// Anyone can post a link's form, so its open intents are bounded. Each makes room again when it expires.
+const MAX_OPEN_INTENTS: usize = 5000;
+
+pub struct LinkRequest {
+    /// Their `webhook_url` has passed the guard.
+    pub terms: LinkTerms,
+    pub single_use: bool,
+    pub expires_at: Option<Time>,
+    pub request_id: Option<String>,
+}
+
+impl MerchantTx<'_, '_> {
+    /// `quotes` are for the terms' trial request. They show that its intents could be made, and are not kept.
+    pub fn create_link(&mut self, request: LinkRequest, quotes: &[Quote]) -> Result<Link> {
+        let LinkRequest { mut terms, single_use, expires_at, request_id } = request;
+        let now = self.context.now;
+        if expires_at.is_some_and(|deadline| deadline <= now) {
+            return Err(Refusal::invalid("invalid_ttl", "expires_at must be in the future").into());
+        }
+        let assets = &self.reconciler.rules.assets;
+        let trial = terms.trial_request()?.build_at_rates(
+            &self.merchant.id,
+            &self.merchant.account,
+            assets,
+            quotes,
+            &mut self.context,
+        )?;
+
+        terms.tidy(&trial);
+
+        let link = Link {
+            id: LinkId::unchecked(self.context.id()),
+            merchant: self.merchant.id.clone(),
+            status: LinkStatus::Active,
+            single_use,
+            terms,
+            expires_at,
+            request_id,
+            created_at: now,
+            updated_at: now,
+        };
+        self.db.save_link(&link)?;
+        Ok(link)
+    }
+
+    /// Its open intents stay open.
+    pub fn close_link(&mut self, id: &LinkId) -> Result<Link> {
+        let mut link = self.db.link(&self.merchant.id, id)?;
+        link.require_active(self.context.now)?;
+        link.close(self.context.now);
+        self.db.save_link(&link)?;
+        Ok(link)
+    }
+
+    /// The intent for a payer who has posted the link's form. `request` is from [`LinkTerms::request`].
+    /// A failure to get its `quotes` matters only if a new intent is needed.
+    pub fn pay_link(
+        &mut self,
+        id: &LinkId,
+        request: &IntentRequest,
+        quotes: Result<Vec<Quote>, Refusal>,
+    ) -> Result<Intent> {
+        let link = self.db.link(&self.merchant.id, id)?;
+        link.require_active(self.context.now)?;
+        if link.single_use
+            && let Some(open) = self.open_intent_of(&link)?
+        {
+            return Ok(open);
+        }
+        if self.db.count_open_of_link(&link.merchant, id, MAX_OPEN_INTENTS)? >= MAX_OPEN_INTENTS as i64 {
+            let why = format!("the link has {MAX_OPEN_INTENTS} unpaid payments; try again when some have expired");
+            return Err(Refusal::limited("link_busy", why).into());
+        }
+        let overrides = IntentOverrides {
+            request_id: link.request_id,
+            quotes: quotes?,
+            link: Some(link.id),
+            ..IntentOverrides::default()
+        };
+        self.create_intent(request, overrides)
+    }
+
+    fn open_intent_of(&mut self, link: &Link) -> Result<Option<Intent>> {
+        for state in [State::Underpaid, State::Pending] {
+            let filter = IntentFilter { state: Some(state), link: Some(link.id.clone()), ..IntentFilter::default() };
+            if let Some(intent) = self.db.list_intents(&link.merchant, &filter, &Window::first(1))?.items.pop() {
+                return Ok(Some(intent));
+            }
+        }
+        Ok(None)
+    }
+}

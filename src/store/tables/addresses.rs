@@ -1,0 +1,102 @@
+//! Queries on deposit addresses.
+
+use crate::domain::{Account, AddressId, AddressStatus, DepositAddress, MerchantId, Reference, Refusal};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search, one_or_all},
+};
+
+record! {
+    DepositAddress in "addresses" {
+        id, merchant, account, memo, status, sequence, customer_id, assets, description, metadata, request_id,
+        created_at, updated_at,
+    }
+    derived { reference: reference }
+}
+
+fn reference(address: &DepositAddress) -> Option<Reference> {
+    address.memo.reference()
+}
+
+impl Listed for DepositAddress {
+    fn cursor(&self) -> Cursor {
+        Cursor { time: self.created_at, id: self.id.to_string() }
+    }
+}
+
+#[derive(Default)]
+pub struct AddressFilter {
+    pub status: Option<AddressStatus>,
+    pub customer_id: Option<String>,
+    pub reference: Option<Reference>,
+}
+
+impl Db<'_> {
+    pub(crate) fn insert_address(&mut self, address: &DepositAddress) -> Result<()> {
+        self.insert(address)
+    }
+
+    pub(crate) fn update_address(&mut self, address: &DepositAddress) -> Result<()> {
+        let DepositAddress { id, status, sequence, updated_at, .. } = address;
+        let sql = "UPDATE addresses SET status = ?2, sequence = ?3, updated_at = ?4 WHERE id = ?1";
+        self.execute(sql, params![id, status, sequence, updated_at])
+    }
+
+    /// Whoever's it is: the id is all that a payer has.
+    pub(crate) fn any_address(&mut self, id: &AddressId) -> Result<Option<DepositAddress>> {
+        self.first("WHERE id = ?1", params![id])
+    }
+
+    pub(crate) fn address(&mut self, merchant: &MerchantId, id: &AddressId) -> Result<DepositAddress> {
+        let own = self.any_address(id)?.filter(|address| address.merchant == *merchant);
+        own.ok_or_else(|| Refusal::not_found("address_not_found").into())
+    }
+
+    pub(crate) fn active_address_of(
+        &mut self,
+        merchant: &MerchantId,
+        customer_id: &str,
+    ) -> Result<Option<DepositAddress>> {
+        self.first(
+            "WHERE merchant = ?1 AND customer_id = ?2 AND (status || '') = 'active'",
+            params![merchant, customer_id],
+        )
+    }
+
+    pub(crate) fn addresses_by_reference(
+        &mut self,
+        account: &Account,
+        references: &[Reference],
+    ) -> Result<Vec<DepositAddress>> {
+        self.select_in("WHERE (account || '') = ?1 AND reference IN (…)", params![account], references)
+    }
+
+    /// Intents and addresses draw their references from one space.
+    pub(crate) fn is_reference_taken(&mut self, account: &Account, reference: &Reference) -> Result<bool> {
+        let sql = "SELECT id FROM intents WHERE reference = ?1 AND account = ?2
+            UNION ALL SELECT id FROM addresses WHERE reference = ?1 AND account = ?2";
+        Ok(self.scalar::<String>(sql, params![reference, account])?.is_some())
+    }
+
+    pub(crate) fn has_active_address(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
+        self.exists(
+            "addresses",
+            "WHERE merchant = ?1 AND status = 'active' AND (account || '') = ?2",
+            params![merchant, account],
+        )
+    }
+
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn list_addresses(
+        &mut self,
+        merchant: &MerchantId,
+        filter: &AddressFilter,
+        window: &Window,
+    ) -> Result<Page<DepositAddress>> {
+        let search = Search::default()
+            .by("reference", &filter.reference)
+            .by("customer_id", &filter.customer_id)
+            .by_any("status", one_or_all(&filter.status, AddressStatus::ALL));
+        self.list(merchant, &search, window)
+    }
+}

@@ -1,0 +1,37 @@
+//! Queries on payment links.
+
+use crate::domain::{Link, LinkId, LinkStatus, MerchantId, Refusal};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search},
+};
+
+record!(Link in "links" { id, merchant, status, single_use, terms, expires_at, request_id, created_at, updated_at });
+
+impl Listed for Link {
+    fn cursor(&self) -> Cursor {
+        Cursor { time: self.created_at, id: self.id.to_string() }
+    }
+}
+
+impl Db<'_> {
+    pub(crate) fn save_link(&mut self, link: &Link) -> Result<()> {
+        self.upsert("id", link)
+    }
+
+    /// Whoever's it is: the id is all that a payer has.
+    pub(crate) fn any_link(&mut self, id: &LinkId) -> Result<Option<Link>> {
+        self.first("WHERE id = ?1", params![id])
+    }
+
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn link(&mut self, merchant: &MerchantId, id: &LinkId) -> Result<Link> {
+        let own = self.any_link(id)?.filter(|link| link.merchant == *merchant);
+        own.ok_or_else(|| Refusal::not_found("link_not_found").into())
+    }
+
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn list_links(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Link>> {
+        self.list(merchant, &Search::default().by_any("status", LinkStatus::ALL), window)
+    }
+}
