@@ -4,12 +4,13 @@
 //! order. The turn belongs to the earliest, the *head*, with one exception that keeps a delivery which always fails
 //! from holding back the rest: right after the head has failed, each *follower* that has waited out its
 //! [`PATIENCE`] gets an attempt. A follower that gets through *supersedes* the earlier states, which then fail, so
-//! that the queue never sends an old state after a newer one. Only a redelivery by hand can.
+//! that the queue never sends an old state after a newer one. Only a redelivery by hand can. Deposits have no such
+//! exception: a follower waits until the head is delivered or has failed for good.
 
 use std::time::Duration;
 
 use crate::{
-    domain::{ContractEvent, Delivery, DeliveryStatus, Time},
+    domain::{ContractEvent, Delivery, DeliveryStatus, Time, event::EventType},
     store::{Db, Result, Signal},
 };
 
@@ -64,6 +65,11 @@ pub(super) fn is_state(delivery: &Delivery) -> bool {
     delivery.is_state && !ContractEvent::is_subject(&delivery.subject)
 }
 
+/// Each deposit adds to a balance, so none is out of date, and none may pass another.
+fn is_deposit(delivery: &Delivery) -> bool {
+    delivery.event == EventType::DepositReceived.as_str()
+}
+
 /// If `delivery` is a state that has been delivered, fails the earlier states that are still pending, and gives them.
 pub(super) fn supersede(db: &mut Db, delivery: &Delivery) -> Result<Vec<Delivery>> {
     if delivery.status != DeliveryStatus::Delivered || !is_state(delivery) {
@@ -96,6 +102,11 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
     if last_was_the_head || head_is_untried {
         head.retry_at = soonest;
         return give_turn(db, &mut head, soonest);
+    }
+
+    if is_deposit(&head) {
+        let retry_at = head.retry_at.max(soonest);
+        return give_turn(db, &mut head, retry_at);
     }
 
     // The head has failed and will be retried. Meanwhile the next follower that is out of patience may try.
