@@ -1,6 +1,6 @@
 //! Finds out whether history is missing, and steps over it when the operator has agreed.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::{Context, Error, bail};
 
@@ -14,9 +14,6 @@ use crate::{
 };
 
 use super::start::Start;
-
-/// No intent lives longer than this, so none made earlier was open during a gap.
-const LONGEST_TTL: Duration = Duration::from_hours(30 * 24);
 
 /// A stretch of time that will never be read, and the intents that could have been paid in it.
 pub struct Skipped {
@@ -168,8 +165,8 @@ impl Skipper<'_> {
     }
 
     async fn open_between(&self, account: &WatchedAccount, from: Time, until: Time) -> anyhow::Result<Vec<Intent>> {
-        let mut window =
-            Window { since: Some(from - LONGEST_TTL), until: Some(until + CLOCK_SKEW), after: None, limit: 1000 };
+        // A deadline can be extended again and again, so an intent of any age may have been open.
+        let mut window = Window { since: None, until: Some(until + CLOCK_SKEW), after: None, limit: 1000 };
         let was_open = |intent: &Intent| {
             intent.account == account.id
                 && intent.expires_at >= from
