@@ -18,6 +18,7 @@ mod http;
 pub mod internals;
 mod merchants;
 pub mod metrics;
+mod rates;
 mod retry_after;
 pub mod sandbox;
 pub mod service;

@@ -8,8 +8,9 @@ use tokio::{net::TcpStream, time::timeout};
 use crate::{
     clock::Clock,
     delivery::{Guard, guard::loggable},
-    domain::{Account, Checkpoint, Fault, MerchantId, Position, WatchScope},
+    domain::{Account, Checkpoint, Currency, Fault, MerchantId, Position, WatchScope},
     merchants::MerchantSpec,
+    rates::{Coin, NoRate, Pair, Rates},
     service::{Sources, open_books},
     settings::Settings,
     source::{self, KNOWN_PROTOCOL, Provider, Providers, SourceError, SourceKind, Target, Tip},
@@ -104,6 +105,8 @@ pub async fn run(settings: Settings) -> Result<()> {
     if !settings.rules.contracts.is_empty() && settings.source != SourceKind::Rpc {
         check_providers(&sources.contracts, None, &[], &mut report).await?;
     }
+
+    check_rates(&settings, &mut report).await?;
 
     if merchants.is_empty() {
         report.note("there is no merchant yet; add one to the settings, or with `lumenhook merchant add`")?;
@@ -218,6 +221,21 @@ async fn examine(provider: &Provider, probe: Option<&Target>, checkpoints: &[Che
         }
     }
     Ok(tip)
+}
+
+/// Asks each market for a pair that they all have.
+async fn check_rates(settings: &Settings, report: &mut Report) -> Result<()> {
+    let rates = Rates::new(settings.rates.clone(), settings.rules.network.clone());
+    let pair = Pair { coin: Coin::Xlm, currency: Currency::unchecked("USD") };
+    for market in &settings.rates.markets {
+        let advice = "Check rates.sources, and this machine's way out to it.";
+        match rates.ask(market, &pair).await {
+            Ok(rate) => report.ok(format_args!("rates: {} gives {rate} for {pair}", market.name))?,
+            Err(NoRate::NotTraded) => report.fault(format_args!("rates: {} has no {pair}", market.name), advice)?,
+            Err(NoRate::Outage(why) | NoRate::Nonsense(why)) => report.fault(format_args!("rates: {why}"), advice)?,
+        }
+    }
+    Ok(())
 }
 
 async fn check_account(

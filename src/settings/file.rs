@@ -26,6 +26,8 @@ pub struct File {
     #[serde(default)]
     pub limits: Limits,
     #[serde(default)]
+    pub rates: Rates,
+    #[serde(default)]
     pub merchants: Vec<Merchant>,
     #[serde(default)]
     pub contracts: Vec<Contract>,
@@ -90,6 +92,30 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self { requests_per_sec: const { NonZeroU32::new(500).unwrap() } }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Rates {
+    pub fixed: BTreeMap<String, toml::Value>,
+    /// Each is a name, or `{ name = …, url = … }`.
+    pub sources: Vec<toml::Value>,
+    pub max_age_secs: u64,
+    pub max_spread_percent: toml::Value,
+}
+
+impl Default for Rates {
+    fn default() -> Self {
+        Self { fixed: BTreeMap::new(), sources: Vec::new(), max_age_secs: 120, max_spread_percent: 2.into() }
+    }
+}
+
+/// A number may be written as text or bare.
+pub fn number_text(value: &toml::Value) -> String {
+    match value {
+        toml::Value::String(text) => text.clone(),
+        number => number.to_string(),
     }
 }
 

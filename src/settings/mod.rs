@@ -4,6 +4,7 @@ mod environment;
 mod file;
 mod merchants;
 mod providers;
+mod rates;
 mod rules;
 mod secrets;
 
@@ -17,6 +18,7 @@ use crate::{
     delivery::{Guard, Retries},
     domain::{Rules, Secret},
     merchants::MerchantSpec,
+    rates::RateSettings,
     source::{ProviderUrl, SourceKind},
     store::Location,
 };
@@ -39,6 +41,7 @@ pub struct Settings {
     pub sweep_every: Duration,
     pub requests_per_sec: NonZeroU32,
     pub merchants: Vec<MerchantSpec>,
+    pub(crate) rates: RateSettings,
     /// What is allowed, but unwise.
     pub warnings: Vec<String>,
 }
@@ -87,12 +90,16 @@ impl Settings {
             None => None,
         };
 
+        let rules = rules::read(&file)?;
+        let rates = rates::read(&file.rates, &rules.assets, &resolver)?;
+
         let settings = Self {
             listen: file.listen.trim().to_owned(),
             database,
             public_url,
             admin_secret,
-            rules: Arc::new(rules::read(&file)?),
+            rules: Arc::new(rules),
+            rates,
             source: file.stellar.source,
             horizon_urls: providers::horizon(&file.stellar, &resolver)?,
             rpc_urls: providers::rpc(&file.stellar, &resolver)?,

@@ -38,12 +38,7 @@ fn dust_below(stellar: &Stellar, accepted: &Assets) -> Result<HashMap<Asset, Amo
     let mut thresholds = HashMap::new();
     for (name, value) in &stellar.dust_below {
         let asset = accepted.resolve(Some(name)).or_else(|_| Asset::on_network(name, &stellar.network))?;
-        // An amount may be written as text or as a number.
-        let text = match value {
-            toml::Value::String(text) => text.clone(),
-            number => number.to_string(),
-        };
-        let amount = text.parse::<Amount>().map_err(|why| format!("{name:.12} {why}"))?;
+        let amount = file::number_text(value).parse::<Amount>().map_err(|why| format!("{name:.12} {why}"))?;
         thresholds.insert(asset, amount);
     }
     Ok(thresholds)

@@ -11,6 +11,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("domain", &[]),
     ("store", &[]),
     ("source", &[]),
+    ("rates", &["source"]),
     ("delivery", &["store"]),
     // Of a source, the books know only what it is asked for and what it finds.
     ("books", &["store", "delivery::outbox", "source::Found", "source::Watchlist"]),
@@ -39,15 +40,31 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "delivery::guard",
             "delivery::Guard",
             "merchants::MerchantSpec",
+            "rates",
             "source::ProviderUrl",
             "source::SourceKind",
             "store::Location",
             "store::PostgresUrl",
         ],
     ),
-    ("http", &["store", "source", "delivery", "books", "merchants", "watch", "upkeep", "settings"]),
+    ("http", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "upkeep", "settings"]),
     ("sandbox", &["store", "source", "delivery", "books", "merchants", "watch", "upkeep", "http"]),
-    ("cli", &["store", "source", "delivery", "books", "merchants", "watch", "upkeep", "settings", "http", "sandbox"]),
+    (
+        "cli",
+        &[
+            "store",
+            "source",
+            "rates",
+            "delivery",
+            "books",
+            "merchants",
+            "watch",
+            "upkeep",
+            "settings",
+            "http",
+            "sandbox",
+        ],
+    ),
 ];
 
 /// A path, written in one folder, that leads into another.
