@@ -19,12 +19,14 @@ use tokio::time::{sleep, timeout};
 
 use super::{ApiError, App, Result, State};
 use crate::{
-    domain::{ApiKey, KeyId, MerchantId, Secret},
+    domain::{ApiKey, KeyId, LinkId, MerchantId, Refusal, Secret},
     merchants,
 };
 
 /// For a whole request, on top of one webhook attempt, which a redelivery waits for.
 const REQUEST_TIME: Duration = Duration::from_secs(20);
+/// Anyone can post a link's form, and each post stores an intent.
+const LINK_POSTS: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(100).unwrap());
 const MAX_REQUEST_ID_BYTES: usize = 200;
 const REQUEST_ID: &str = "x-request-id";
 /// The first 64 bits of an IPv6 address.
@@ -102,26 +104,39 @@ impl Client {
     }
 }
 
-pub struct Limiter(DefaultKeyedRateLimiter<Client>);
+pub struct Limiter {
+    clients: DefaultKeyedRateLimiter<Client>,
+    links: DefaultKeyedRateLimiter<LinkId>,
+}
 
 impl Limiter {
     pub(super) fn new(per_second: NonZeroU32) -> Self {
-        Self(DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)))
+        Self {
+            clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)),
+            links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
+        }
     }
 
     fn count(&self, client: &Client) -> Result<()> {
-        match self.0.check_key(client) {
+        match self.clients.check_key(client) {
             Ok(()) => Ok(()),
             Err(_) => Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests")),
         }
+    }
+
+    pub(super) fn count_post(&self, link: &LinkId) -> Result<(), Refusal> {
+        let why = "too many payments are being started through this link; try again in a moment";
+        self.links.check_key(link).map_err(|_| Refusal::limited("rate_limited", why))
     }
 
     /// Never returns.
     pub async fn forget_idle_callers(&self) {
         loop {
             sleep(Duration::from_secs(10)).await;
-            self.0.retain_recent();
-            self.0.shrink_to_fit();
+            self.clients.retain_recent();
+            self.clients.shrink_to_fit();
+            self.links.retain_recent();
+            self.links.shrink_to_fit();
         }
     }
 }

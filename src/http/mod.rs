@@ -5,6 +5,7 @@ mod error;
 mod gate;
 mod malformed;
 mod pages;
+mod quotes;
 mod server;
 mod state;
 

@@ -14,6 +14,7 @@ use crate::{
     delivery::{Guard, ManualLimit, Queue, Sender},
     domain::{Secret, Time},
     merchants::Directory,
+    rates::Rates,
     settings::Settings,
     store::{self, Db},
     watch::{Health, Readiness, Trustlines},
@@ -36,6 +37,7 @@ pub struct App {
     pub(super) public_url: String,
     pub(super) admin_secret: Option<Secret>,
     pub(super) readiness: Readiness,
+    pub(super) rates: Rates,
 }
 
 impl App {
@@ -64,6 +66,7 @@ impl App {
             public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
             admin_secret: settings.admin_secret.clone(),
             readiness: Readiness::new(settings.poll),
+            rates: Rates::new(settings.rates.clone(), settings.rules.network.clone()),
         }
     }
 

@@ -128,7 +128,7 @@ fn unknown_fields(json: &str, known: &[&str]) -> ApiError {
 fn code_for(field: &str) -> &'static str {
     match field {
         "memo_type" => "invalid_memo",
-        "ttl_secs" => "invalid_ttl",
+        "ttl_secs" | "expires_at" => "invalid_ttl",
         "asset" => "unsupported_asset",
         "url" | "webhook_url" => "invalid_webhook_url",
         "destination" => "invalid_destination",

@@ -29,6 +29,13 @@ pub(super) struct NewObject<T> {
     pub view: T,
 }
 
+/// What a creation came to.
+pub(super) enum Made<T> {
+    New(NewObject<T>),
+    /// What was asked for was already there.
+    Existing(NewObject<T>),
+}
+
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Creation<T> {
     type Rejection = ApiError;
 
@@ -49,6 +56,18 @@ impl App {
         make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> store::Result<NewObject<T>> + Send + 'static,
         show: fn(&App, &mut MerchantTx, &str) -> store::Result<T>,
     ) -> Result<Created<T>> {
+        let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| make(app, tx, caller).map(Made::New);
+        self.find_or_create(caller, idempotency, make, show).await
+    }
+
+    /// The same, where `make` may find that there is nothing to make.
+    pub(super) async fn find_or_create<T: Send + 'static>(
+        self: &Arc<Self>,
+        caller: Caller,
+        idempotency: IdempotencyKey,
+        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> store::Result<Made<T>> + Send + 'static,
+        show: fn(&App, &mut MerchantTx, &str) -> store::Result<T>,
+    ) -> Result<Created<T>> {
         let app = self.clone();
         let merchant = caller.merchant.clone();
         let job = move |tx: &mut MerchantTx| {
@@ -58,9 +77,12 @@ impl App {
                 return Ok((StatusCode::OK, Json(view)));
             }
 
-            let made = make(&app, tx, &caller)?;
+            let (status, made) = match make(&app, tx, &caller)? {
+                Made::New(object) => (StatusCode::CREATED, object),
+                Made::Existing(object) => (StatusCode::OK, object),
+            };
             idempotency.remember(tx.db, scope, &made.id, tx.context.now)?;
-            Ok((StatusCode::CREATED, Json(made.view)))
+            Ok((status, Json(made.view)))
         };
         Ok(self.bookkeeper.transact(&merchant, job).await?)
     }

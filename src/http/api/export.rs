@@ -1,6 +1,6 @@
 //! Transfers as CSV, streamed a page at a time.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use axum::{
     body::Body,
@@ -13,12 +13,12 @@ use serde_json::Value;
 
 use super::{App, Result, transfers::TransferView};
 use crate::{
-    domain::MerchantId,
+    domain::{MerchantId, Price},
     store::{TransferFilter, Window},
 };
 
 const ROWS_AT_ONCE: usize = 500;
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 22] = [
     "id",
     "closed_at",
     "status",
@@ -38,6 +38,9 @@ const COLUMNS: [&str; 19] = [
     "tx_hash",
     "inner_tx_hash",
     "ledger",
+    "address_id",
+    "price_amount",
+    "price_currency",
 ];
 
 struct Export {
@@ -56,9 +59,18 @@ impl Export {
     async fn read(self: &Arc<Self>, window: Window) -> Result<CsvPage> {
         let export = self.clone();
         let wanted = window.clone();
-        let page = self.app.read(move |_, db| db.list_transfers(&export.merchant, &export.filter, &wanted)).await?;
+        let reading = self.app.read(move |_, db| {
+            let page = db.list_transfers(&export.merchant, &export.filter, &wanted)?;
+            let intents: Vec<_> = page.items.iter().filter_map(|transfer| transfer.intent.as_ref()).collect();
+            let prices: HashMap<_, _> = db.prices_of(&intents)?.into_iter().collect();
+            Ok((page, prices))
+        });
+        let (page, prices) = reading.await?;
 
-        let rows = page.items.into_iter().map(|transfer| cells(&TransferView::new(&self.app, transfer)));
+        let rows = page.items.into_iter().map(|transfer| {
+            let price = transfer.intent.as_ref().and_then(|intent| prices.get(intent));
+            cells(&TransferView::new(&self.app, transfer), price)
+        });
         let next = page.next.map(|cursor| Window { after: Some(cursor), ..window });
         Ok(CsvPage { bytes: to_csv(rows), next })
     }
@@ -92,8 +104,13 @@ pub(super) async fn transfers(
     Ok((headers, Body::from_stream(start.chain(rest))).into_response())
 }
 
-fn cells(transfer: &TransferView) -> [String; COLUMNS.len()] {
-    let fields = serde_json::to_value(transfer).unwrap_or_default();
+/// `price` is that of the whole payment which the transfer names.
+fn cells(transfer: &TransferView, price: Option<&Price>) -> [String; COLUMNS.len()] {
+    let mut fields = serde_json::to_value(transfer).unwrap_or_default();
+    if let Some(price) = price {
+        fields["price_amount"] = price.amount.to_string().into();
+        fields["price_currency"] = price.currency.as_str().into();
+    }
     COLUMNS.map(|name| match &fields[name] {
         Value::Null => String::new(),
         Value::String(text) => defuse(text),

@@ -3,6 +3,7 @@
 #[macro_use]
 mod paging;
 
+mod addresses;
 mod bindings;
 mod body;
 mod coinland;
@@ -13,6 +14,7 @@ mod events;
 mod export;
 mod field_names;
 mod keys;
+mod links;
 mod merchants;
 pub(crate) mod openapi;
 mod operations;
@@ -43,6 +45,8 @@ async fn to_the_end<T: Send + 'static>(work: impl Future<Output = store::Result<
 fn documented_routes() -> Routes {
     let resources = [
         payments::routes,
+        addresses::routes,
+        links::routes,
         transfers::routes,
         payouts::routes,
         bindings::routes,

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    body::{Body, Nothing, nullable},
     creation::{Created, Creation, NewObject},
     deliveries,
     payouts::{self, PayoutView, RefundRequest, Terms},
@@ -18,8 +18,8 @@ use super::{
 use crate::{
     books::{IntentOverrides, MerchantTx},
     domain::{
-        self, Account, Address, Amount, Intent, IntentId, IntentRequest, Memo, MemoType, MerchantId, Status, Time,
-        Transfer, sep7,
+        self, Account, Address, Amount, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo, MemoType,
+        MerchantId, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, sep7,
     },
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
@@ -30,7 +30,7 @@ const MAX_TRANSFERS_SHOWN: usize = 200;
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_payment, list_payments))
-        .routes(routes!(get_payment))
+        .routes(routes!(get_payment, change_payment))
         .routes(routes!(cancel_payment))
         .routes(routes!(accept_payment))
         .routes(routes!(refund_payment))
@@ -44,6 +44,11 @@ pub(super) struct Payment {
     state: domain::State,
     status: Status,
     amount: Amount,
+    price: Option<Price>,
+    /// The ways to pay. `asset` and `amount` are the first one's, until money chooses another.
+    options: Vec<OptionView>,
+    /// The link that it was made through.
+    link_id: Option<LinkId>,
     /// Null until something has been paid.
     paid_amount: Option<Amount>,
     /// Pending and completed refunds.
@@ -77,6 +82,32 @@ pub(super) struct Payment {
     transfers: Vec<TransferView>,
 }
 
+#[derive(Serialize, ToSchema)]
+#[schema(as = PaymentOption)]
+struct OptionView {
+    asset: String,
+    asset_issuer: Option<Account>,
+    amount: Amount,
+    /// Null if the merchant gave the amount.
+    rate: Option<Rate>,
+    /// Null once the payment is closed, or money has chosen another asset.
+    payment_uri: Option<String>,
+}
+
+impl OptionView {
+    fn all_of(intent: &Intent, rules: &Rules) -> Vec<Self> {
+        let options = intent.options.clone().map_or_else(|| vec![intent.current_terms()], |options| options.0);
+        let view = |option: PaymentOption| Self {
+            asset: rules.assets.label(&option.asset),
+            asset_issuer: option.asset.issuer().cloned(),
+            amount: option.amount,
+            rate: option.rate,
+            payment_uri: sep7::for_option(intent, &option.asset, &rules.network),
+        };
+        options.into_iter().map(view).collect()
+    }
+}
+
 impl Payment {
     pub fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
         let filter = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
@@ -93,6 +124,7 @@ impl Payment {
             state: intent.state,
             status: intent.state.status(),
             amount: intent.amount,
+            options: OptionView::all_of(&intent, rules),
             paid_amount: intent.paid.nonzero(),
             refunded_amount: intent.refunded,
             tolerance: intent.tolerance,
@@ -105,6 +137,8 @@ impl Payment {
             payment_uri: sep7::for_intent(&intent, &rules.network),
             checkout_url: format!("{}/pay/{}", app.public_url, intent.id),
             id: intent.id,
+            price: intent.price,
+            link_id: intent.link,
             merchant_id: intent.merchant,
             destination_address: intent.account,
             tx_hash: intent.tx_hash,
@@ -131,10 +165,12 @@ async fn create_payment(
     Creation(mut request, idempotency): Creation<IntentRequest>,
 ) -> Result<Created<Payment>> {
     request.webhook_url = app.vet(request.webhook_url).await?;
+    let quotes = app.quotes_for(&request).await;
     let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
-        let overrides = IntentOverrides { request_id: caller.request_id.clone(), ..IntentOverrides::default() };
+        let quotes = app.offered(quotes?, &request, &tx.merchant.account);
+        let overrides = IntentOverrides { request_id: caller.request_id.clone(), quotes, ..IntentOverrides::default() };
         let intent = tx.create_intent(&request, overrides)?;
-        app.trustlines.require(&intent.account, &intent.asset)?;
+        app.require_receivable(&intent)?;
         Ok(NewObject { id: intent.id.to_string(), view: Payment::new(app, intent, Vec::new()) })
     };
     app.create(caller, idempotency, make, show_again).await
@@ -150,6 +186,7 @@ list_query!(PaymentQuery {
     state: domain::State,
     reference_id: String,
     customer_id: String,
+    link_id: LinkId,
     /// A text or id memo, compared as a payer's would be.
     memo: String,
 });
@@ -164,6 +201,7 @@ async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQu
         state: query.state,
         reference_id: query.reference_id.map(|id| id.trim().to_owned()),
         customer_id: query.customer_id.map(|id| id.trim().to_owned()),
+        link: query.link_id,
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
     app.read(move |app, db| {
@@ -183,6 +221,37 @@ async fn get_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Re
     app.read(move |app, db| {
         let intent = db.intent(&caller.merchant, &id)?;
         Ok(Json(Payment::load(app, db, intent)?))
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PaymentChange {
+    /// A later deadline, for an open payment whose rate was not fetched.
+    expires_at: Option<Time>,
+    /// Null clears it.
+    #[serde(default, deserialize_with = "nullable")]
+    description: Option<Option<String>>,
+    /// It replaces the whole. Null clears it.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<Object>)]
+    metadata: Option<Option<Box<RawValue>>>,
+}
+
+/// Extend a payment's deadline, or change its description or metadata
+#[utoipa::path(patch, path = "/payments/{id}", request_body = PaymentChange, responses((status = 200, body = Payment)))]
+async fn change_payment(
+    app: State,
+    caller: Caller,
+    Path(id): Path<IntentId>,
+    body: Body<PaymentChange>,
+) -> Result<Json<Payment>> {
+    let PaymentChange { expires_at, description, metadata } = body.fields;
+    let change = IntentChange { expires_at, description, metadata };
+    app.act(caller, "payment.update", id.clone(), move |app, tx| {
+        let intent = tx.change_intent(&id, &change)?;
+        Ok(Json(Payment::load(app, tx.db, intent)?))
     })
     .await
 }

@@ -19,10 +19,13 @@ use super::{
     query::Query,
 };
 use crate::{
-    books::suggest::{Likeness, suggest},
+    books::{
+        MerchantTx,
+        suggest::{Likeness, suggest},
+    },
     domain::{
-        Account, Address, Amount, Direction, IntentId, Memo, MemoType, Method, Reason, Time, Transfer, TransferId,
-        TransferStatus,
+        Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, Reason, Refusal, Time,
+        Transfer, TransferId, TransferStatus,
     },
     store::TransferFilter,
 };
@@ -48,6 +51,8 @@ pub(super) struct TransferView {
     reason: Option<Reason>,
     /// The payment that it was credited to, or that its reference names.
     payment_id: Option<IntentId>,
+    /// The same, for a deposit address.
+    address_id: Option<AddressId>,
     direction: Direction,
     method: Method,
     /// Null, like `asset`, for a record that could not be read.
@@ -84,6 +89,7 @@ impl TransferView {
             status: transfer.status,
             reason: transfer.reason,
             payment_id: transfer.intent,
+            address_id: transfer.address,
             direction: movement.direction,
             method: movement.method,
             amount: is_readable.then_some(movement.amount),
@@ -118,6 +124,7 @@ list_query!(TransferQuery {
     status: TransferStatus,
     reason: Reason,
     payment_id: IntentId,
+    address_id: AddressId,
     from: Address,
     amount: Amount,
     /// Either hash of a fee bump.
@@ -142,6 +149,7 @@ async fn list_transfers(app: State, caller: Caller, Query(query): Query<Transfer
         status: query.status,
         reason: query.reason,
         intent: query.payment_id,
+        address: query.address_id,
         sender: query.from.map(without_muxed_id),
         amount: query.amount,
         tx_hash: query.tx_hash.map(|hash| hash.trim().to_ascii_lowercase()),
@@ -194,12 +202,14 @@ async fn suggest_payments(app: State, caller: Caller, Path(id): Path<TransferId>
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct AssignRequest {
-    payment_id: IntentId,
+    /// Give this or `address_id`.
+    payment_id: Option<IntentId>,
+    address_id: Option<AddressId>,
     /// Go ahead although another payment with the same `reference_id` has settled.
     force: Option<bool>,
 }
 
-/// Credit an unmatched or dismissed transfer to a payment
+/// Credit an unmatched or dismissed transfer to a payment or a deposit address
 #[utoipa::path(
     post,
     path = "/transfers/{id}/assign",
@@ -212,9 +222,14 @@ async fn assign_transfer(
     Path(id): Path<TransferId>,
     body: Body<AssignRequest>,
 ) -> Result<Json<TransferView>> {
-    let payment = body.fields.payment_id;
-    let force = body.fields.force.unwrap_or(false);
-    let transfer = app.act(caller, "transfer.assign", id.clone(), move |_, tx| tx.assign(&id, &payment, force)).await?;
+    let AssignRequest { payment_id, address_id, force } = body.fields;
+    let subject = id.clone();
+    let assign = move |_: &App, tx: &mut MerchantTx| match (payment_id, address_id) {
+        (Some(payment), None) => tx.assign(&id, &payment, force.unwrap_or(false)),
+        (None, Some(address)) => tx.assign_to_address(&id, &address),
+        _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
+    };
+    let transfer = app.act(caller, "transfer.assign", subject, assign).await?;
     Ok(Json(TransferView::new(&app, transfer)))
 }
 
@@ -230,7 +245,7 @@ async fn dismiss_transfer(
     Ok(Json(TransferView::new(&app, transfer)))
 }
 
-/// Refund an unmatched or dismissed transfer
+/// Refund a deposit, or an unmatched or dismissed transfer
 #[utoipa::path(
     post,
     path = "/transfers/{id}/refunds",

@@ -1,0 +1,156 @@
+//! `/addresses`: a lasting place for each customer to deposit to.
+
+use axum::{Json, extract::Path};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    App, Caller, Result, Routes, State,
+    body::{Body, Nothing},
+    creation::{Created, Creation, Made, NewObject},
+    query::Query,
+};
+use crate::{
+    books::{AddressOverrides, MerchantTx, OpenedAddress},
+    domain::{
+        Account, Address, AddressId, AddressRequest, AddressStatus, DepositAddress, Memo, MemoType, MerchantId, Time,
+    },
+    store::{self, AddressFilter},
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_address, list_addresses))
+        .routes(routes!(get_address))
+        .routes(routes!(close_address))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = DepositAddress)]
+pub(super) struct AddressView {
+    id: AddressId,
+    merchant_id: MerchantId,
+    status: AddressStatus,
+    customer_id: Option<String>,
+    network: String,
+    destination_address: Account,
+    memo: String,
+    memo_type: MemoType,
+    /// The address and the memo in one. Null unless the memo is a number.
+    muxed_address: Option<Address>,
+    /// What it takes at present.
+    assets: Vec<String>,
+    /// The `sequence` of its latest `deposit.received`, or 0.
+    sequence: u32,
+    checkout_url: String,
+    description: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    metadata: Option<Box<RawValue>>,
+    created_at: Time,
+    updated_at: Time,
+}
+
+impl AddressView {
+    fn new(app: &App, address: DepositAddress) -> Self {
+        let rules = &app.bookkeeper.rules;
+        Self {
+            status: address.status,
+            network: rules.network.to_string(),
+            memo: address.memo.value(),
+            memo_type: address.memo.kind(),
+            muxed_address: address.muxed_address(),
+            assets: address.accepted_assets(&rules.assets).iter().map(|asset| rules.assets.label(asset)).collect(),
+            sequence: address.sequence,
+            checkout_url: format!("{}/deposit/{}", app.public_url, address.id),
+            id: address.id,
+            merchant_id: address.merchant,
+            customer_id: address.customer_id,
+            destination_address: address.account,
+            description: address.description,
+            metadata: address.metadata.and_then(|json| RawValue::from_string(json).ok()),
+            created_at: address.created_at,
+            updated_at: address.updated_at,
+        }
+    }
+}
+
+/// Create a deposit address
+///
+/// A `customer_id` that has an active address gets that one, with 200.
+#[utoipa::path(
+    post,
+    path = "/addresses",
+    request_body = AddressRequest,
+    responses((status = 201, body = AddressView))
+)]
+async fn create_address(
+    app: State,
+    caller: Caller,
+    Creation(request, idempotency): Creation<AddressRequest>,
+) -> Result<Created<AddressView>> {
+    let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
+        let object =
+            |address: DepositAddress| NewObject { id: address.id.to_string(), view: AddressView::new(app, address) };
+        let overrides = AddressOverrides { request_id: caller.request_id.clone(), id: None };
+        match tx.open_address(&request, overrides)? {
+            OpenedAddress::Existing(address) => Ok(Made::Existing(object(address))),
+            OpenedAddress::New(address) => {
+                for asset in address.assets.iter().flat_map(|named| &named.0) {
+                    app.trustlines.require(&address.account, asset)?;
+                }
+                Ok(Made::New(object(address)))
+            }
+        }
+    };
+    app.find_or_create(caller, idempotency, make, show_again).await
+}
+
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<AddressView> {
+    let address = tx.db.address(&tx.merchant.id, &AddressId::unchecked(id))?;
+    Ok(AddressView::new(app, address))
+}
+
+list_query!(AddressQuery {
+    status: AddressStatus,
+    customer_id: String,
+    /// A text or id memo, compared as a payer's would be.
+    memo: String,
+});
+list_of!(Addresses { addresses: AddressView });
+
+/// List deposit addresses, newest first
+#[utoipa::path(get, path = "/addresses", params(AddressQuery), responses((status = 200, body = Addresses)))]
+async fn list_addresses(app: State, caller: Caller, Query(query): Query<AddressQuery>) -> Result<Json<Addresses>> {
+    let window = query.window()?;
+    let filter = AddressFilter {
+        status: query.status,
+        customer_id: query.customer_id.map(|id| id.trim().to_owned()),
+        reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
+    };
+    let page = app.read(move |_, db| db.list_addresses(&caller.merchant, &filter, &window)).await?;
+    let addresses = page.items.into_iter().map(|address| AddressView::new(&app, address)).collect();
+    Ok(Addresses::new(addresses, page.next))
+}
+
+/// Read a deposit address
+#[utoipa::path(get, path = "/addresses/{id}", responses((status = 200, body = AddressView)))]
+async fn get_address(app: State, caller: Caller, Path(id): Path<AddressId>) -> Result<Json<AddressView>> {
+    let address = app.read(move |_, db| db.address(&caller.merchant, &id)).await?;
+    Ok(Json(AddressView::new(&app, address)))
+}
+
+/// Close a deposit address
+///
+/// Money that is sent to it afterwards is unmatched, as `address_closed`.
+#[utoipa::path(post, path = "/addresses/{id}/close", responses((status = 200, body = AddressView)))]
+async fn close_address(
+    app: State,
+    caller: Caller,
+    Path(id): Path<AddressId>,
+    _: Body<Nothing>,
+) -> Result<Json<AddressView>> {
+    let address = app.act(caller, "address.close", id.clone(), move |_, tx| tx.close_address(&id)).await?;
+    Ok(Json(AddressView::new(&app, address)))
+}

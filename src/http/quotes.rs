@@ -1,0 +1,46 @@
+//! What is asked of markets and trustlines around the making of an intent.
+
+use super::App;
+use crate::domain::{Account, Intent, IntentRequest, Quote, Rate, RatesWanted, Refusal, RefusalKind};
+
+impl App {
+    /// Call this before the transaction. A refusal should wait until the transaction has shown that a new
+    /// intent is needed, since a repeated request does not depend on the markets.
+    pub(super) async fn quotes_for(&self, request: &IntentRequest) -> Result<Vec<Quote>, Refusal> {
+        match request.rates_wanted(&self.bookkeeper.rules.assets)? {
+            Some(wanted) => self.rates.quote(&wanted).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// For checking a link's terms. A link outlasts an outage, so then any rate stands in for the market's.
+    pub(super) async fn trial_quotes_for(&self, request: &IntentRequest) -> Result<Vec<Quote>, Refusal> {
+        let Some(wanted) = request.rates_wanted(&self.bookkeeper.rules.assets)? else { return Ok(Vec::new()) };
+        match self.rates.quote(&wanted).await {
+            Err(refusal) if refusal.kind == RefusalKind::Unavailable => Ok(stand_ins(wanted)),
+            outcome => outcome,
+        }
+    }
+
+    /// Where the request leaves the assets to us, leaves out those that `account` cannot receive. If that is
+    /// all of them they stay, for [`App::require_receivable`] to explain.
+    pub(super) fn offered(&self, mut quotes: Vec<Quote>, request: &IntentRequest, account: &Account) -> Vec<Quote> {
+        let is_receivable = |quote: &Quote| self.trustlines.require(account, &quote.asset).is_ok();
+        if request.assets.is_none() && quotes.iter().any(is_receivable) {
+            quotes.retain(is_receivable);
+        }
+        quotes
+    }
+
+    pub(super) fn require_receivable(&self, intent: &Intent) -> Result<(), Refusal> {
+        self.trustlines.require(&intent.account, &intent.asset)?;
+        for option in intent.choices() {
+            self.trustlines.require(&intent.account, &option.asset)?;
+        }
+        Ok(())
+    }
+}
+
+fn stand_ins(wanted: RatesWanted) -> Vec<Quote> {
+    wanted.assets.into_iter().map(|asset| Quote { asset, rate: Rate::ONE, is_fetched: true }).collect()
+}
