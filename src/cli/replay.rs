@@ -11,7 +11,7 @@ use crate::{
     merchants::EndpointChange,
     upkeep::{
         replay::{ANY_ADDRESS, Replay, read_replies},
-        scenario::{self, PlannedIntent, SCENARIO_FILE, Scenario},
+        scenario::{self, PlannedAddress, PlannedIntent, SCENARIO_FILE, Scenario},
     },
 };
 
@@ -49,6 +49,7 @@ struct Inputs {
     account: Account,
     network: Network,
     intents: Vec<PlannedIntent>,
+    addresses: Vec<PlannedAddress>,
     until: Option<Time>,
 }
 
@@ -77,8 +78,12 @@ impl Args {
             (None, Some(folder)) => scenario.intents(folder)?,
             (None, None) => Vec::new(),
         };
+        let addresses = match folder {
+            Some(folder) => scenario.addresses(folder)?,
+            None => Vec::new(),
+        };
         let network = self.network.clone().or(scenario.network).unwrap_or_else(Network::public);
-        Ok(Inputs { replies, account, network, intents, until: self.until.or(scenario.until) })
+        Ok(Inputs { replies, account, network, intents, addresses, until: self.until.or(scenario.until) })
     }
 
     /// The file that an error about an intent names.
@@ -101,10 +106,10 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let Inputs { replies, account, network, intents, until } = args.inputs()?;
+    let Inputs { replies, account, network, intents, addresses, until } = args.inputs()?;
     let playback = read_replies(&replies, &account, &network)?;
 
-    let replay = Replay::open(account, network, &intents).await?;
+    let replay = Replay::open(account, network, &intents, &addresses).await?;
     let endpoint = match args.receiver()? {
         Some(receiver) => Some(replay.add_endpoint(receiver).await?),
         None => None,
@@ -112,6 +117,7 @@ pub async fn run(args: Args) -> Result<()> {
     if let Some(file) = args.intents_file() {
         replay.add_intents(intents, &file).await?;
     }
+    replay.add_addresses(addresses).await?;
     if let Some(until) = until.or(playback.ends_at) {
         replay.play(playback.movements, until).await?;
     }

@@ -9,14 +9,14 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::sleep;
 
-use super::scenario::{self, PlannedIntent};
+use super::scenario::{self, PlannedAddress, PlannedIntent, SCENARIO_FILE};
 use crate::{
-    books::{Batch, Bookkeeper, IntentOverrides, MerchantTx, Owners},
+    books::{AddressOverrides, Batch, Bookkeeper, IntentOverrides, MerchantTx, OpenedAddress, Owners},
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        Account, Asset, Assets, Delivery, Endpoint, EndpointId, IntentId, MerchantId, Movement, Network, Rules, Time,
-        WatchScope, WatchedAccount,
+        Account, AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, IntentId, MerchantId, Movement, Network,
+        Refusal, Rules, Time, WatchScope, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{
@@ -60,10 +60,15 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// Empty books, with the merchant and the assets that the planned intents ask for.
-    pub async fn open(account: Account, network: Network, planned: &[PlannedIntent]) -> Result<Self> {
+    /// Empty books, with the merchant and the assets that the planned intents and addresses ask for.
+    pub async fn open(
+        account: Account,
+        network: Network,
+        planned: &[PlannedIntent],
+        addresses: &[PlannedAddress],
+    ) -> Result<Self> {
         let store = Store::inline(Box::new(Sqlite::in_memory()?), &network).await?;
-        let assets = listed_assets(planned, &network)?;
+        let assets = listed_assets(planned, addresses, &network)?;
         let bookkeeper = Bookkeeper {
             store,
             clock: Clock::simulated(Time::EPOCH, 0),
@@ -101,6 +106,19 @@ impl Replay {
                 .transact(&self.merchant, move |tx| add_intent(tx, plan, number))
                 .await
                 .with_context(|| format!("{}: intent {number}", file.display()))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn add_addresses(&self, planned: Vec<PlannedAddress>) -> Result<()> {
+        for (plan, number) in planned.into_iter().zip(1..) {
+            let id = AddressId::unchecked(plan.id.unwrap_or_else(|| format!("address-{number}")));
+            let overrides = AddressOverrides { request_id: None, id: Some(id) };
+            let opening = self.bookkeeper.transact(&self.merchant, move |tx| tx.open_address(&plan.request, overrides));
+            let opened = opening.await.with_context(|| format!("{SCENARIO_FILE}: address {number}"))?;
+            if matches!(opened, OpenedAddress::Existing(_)) {
+                bail!("{SCENARIO_FILE}: address {number}: its customer already has an address");
+            }
         }
         Ok(())
     }
@@ -173,9 +191,16 @@ impl Replay {
 }
 
 /// Whatever the intents ask for is listed, and so goes by its bare code. The first to claim a code has it.
-fn listed_assets(planned: &[PlannedIntent], network: &Network) -> Result<Assets> {
-    let names = planned.iter().filter_map(|plan| plan.request.asset.as_deref());
-    let asked = names.filter_map(|name| Asset::on_network(name, network).ok());
+fn listed_assets(planned: &[PlannedIntent], addresses: &[PlannedAddress], network: &Network) -> Result<Assets> {
+    let mut names = Vec::new();
+    for PlannedIntent { request, .. } in planned {
+        names.extend(&request.asset);
+        names.extend(request.options.iter().flatten().map(|option| &option.asset));
+    }
+    for address in addresses {
+        names.extend(address.request.assets.iter().flatten());
+    }
+    let asked = names.into_iter().filter_map(|name| Asset::on_network(name, network).ok());
     let circles = ["USDC", "EURC"].into_iter().filter_map(|code| network.circle_asset(code));
 
     let mut listed = vec![Asset::Native];
@@ -199,6 +224,10 @@ fn add_intent(tx: &mut MerchantTx, plan: PlannedIntent, number: usize) -> store:
 
     let mut request = plan.request;
     request.webhook_url = None;
+    if request.price.is_some() && request.options.is_none() && request.amount.is_none() {
+        let why = "a replay has no rates; beside the price, give the options that the payment had";
+        return Err(Refusal::invalid("invalid_amount", why).into());
+    }
     // Any `CODE:ISSUER` will do here, also one whose code another intent has taken.
     let exact_asset = request.asset.as_deref().and_then(|text| text.parse::<Asset>().ok());
     if exact_asset.is_some() {
@@ -206,11 +235,11 @@ fn add_intent(tx: &mut MerchantTx, plan: PlannedIntent, number: usize) -> store:
     }
 
     let overrides = IntentOverrides {
-        request_id: None,
         id: Some(IntentId::unchecked(id)),
         asset: exact_asset,
         created_at: Some(plan.created_at.unwrap_or(Time::EPOCH)),
         expires_at: Some(expires_at.unwrap_or(Time::NEVER)),
+        ..IntentOverrides::default()
     };
     tx.create_intent(&request, overrides)?;
     Ok(())

@@ -13,7 +13,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::domain::{Account, IntentRequest, Network, Time};
+use crate::domain::{Account, AddressRequest, IntentRequest, Network, Time};
 
 pub const SCENARIO_FILE: &str = "scenario.json";
 
@@ -23,6 +23,9 @@ pub struct Scenario {
     pub account: Option<Account>,
     /// An array of intents, or the name of a file with one.
     intents: Option<Box<RawValue>>,
+    /// Creation bodies of deposit addresses, each with an optional `id`.
+    #[serde(default)]
+    addresses: Vec<RawFields>,
     pub until: Option<Time>,
     pub network: Option<Network>,
     /// For whoever reads the file.
@@ -36,6 +39,11 @@ pub struct PlannedIntent {
     pub id: Option<String>,
     pub created_at: Option<Time>,
     pub expires_at: Option<Time>,
+}
+
+pub struct PlannedAddress {
+    pub request: AddressRequest,
+    pub id: Option<String>,
 }
 
 /// An object whose values are kept as written, so that an amount loses no digit.
@@ -109,6 +117,17 @@ impl Scenario {
         }
         let Some(json) = &self.intents else { return Ok(Vec::new()) };
         parse_intents(json.get()).with_context(|| folder.join(SCENARIO_FILE).display().to_string())
+    }
+
+    pub(crate) fn addresses(&self, folder: &Path) -> Result<Vec<PlannedAddress>> {
+        let mut addresses = Vec::new();
+        for (mut fields, number) in self.addresses.iter().cloned().zip(1..) {
+            let id = take_id(&mut fields);
+            let request = parse(&serde_json::to_string(&fields)?)
+                .with_context(|| format!("{}: address {number}", folder.join(SCENARIO_FILE).display()))?;
+            addresses.push(PlannedAddress { request, id });
+        }
+        Ok(addresses)
     }
 
     /// The saved replies in `folder`: every file but the scenario's own, expected output and notes.

@@ -22,6 +22,15 @@ struct Scenario {
     /// Each closes this many seconds after the start.
     ledgers: Vec<(u64, Vec<Tx>)>,
     story: &'static [&'static str],
+    asks: Asks,
+}
+
+#[derive(Clone, Copy)]
+enum Asks {
+    OneAmount,
+    /// 8 EUR, as 32 XLM or 10 USDC.
+    Price,
+    Deposits,
 }
 
 fn named(op: Op) -> Tx {
@@ -32,7 +41,9 @@ fn scenarios() -> Vec<Scenario> {
     let paid = |amount| named(Op::Payment(lumens(amount)));
     let dollars = |amount| Pay { asset: usdc(), ..lumens(amount) };
     let by_wallet = |amount| Pay { from: contract("wallet"), to: shop().muxed(REFERENCE), ..dollars(amount) };
-    let scenario = |name, description, asset, ledgers, story| Scenario { name, description, asset, ledgers, story };
+    let asks = Asks::OneAmount;
+    let scenario =
+        |name, description, asset, ledgers, story| Scenario { name, description, asset, ledgers, story, asks };
     let once = |transactions| vec![(30, transactions)];
     vec![
         scenario(
@@ -152,6 +163,28 @@ fn scenarios() -> Vec<Scenario> {
             once(vec![named(Op::Merge(lumens("10.4999")))]),
             &["overpaid 10.4999"],
         ),
+        Scenario {
+            name: "choice-of-asset",
+            description: "A price in euros. Dust chooses nothing, USDC does, and lumens are then the wrong asset.",
+            asset: "USDC",
+            ledgers: vec![
+                (30, vec![paid("0.0000001"), named(Op::Payment(dollars("4")))]),
+                (60, vec![paid("32"), named(Op::Payment(dollars("6")))]),
+            ],
+            story: &["underpaid 4.00", "wrong_asset", "completed 10.00"],
+            asks: Asks::Price,
+        },
+        Scenario {
+            name: "deposits",
+            description: "One address takes lumens by memo, dust, and USDC from a contract wallet.",
+            asset: "XLM",
+            ledgers: vec![
+                (30, vec![paid("5"), paid("0.0000001")]),
+                (900, vec![Tx::new(Op::Call(vec![by_wallet("7.5")], Vec::new()), None)]),
+            ],
+            story: &["deposit 5.00", "deposit 7.50"],
+            asks: Asks::Deposits,
+        },
     ]
 }
 
@@ -180,40 +213,51 @@ fn write(scenario: &Scenario) {
     };
     file("rpc/replies.jsonl", calls.map(call).collect());
 
-    let intent = json!({
+    file("scenario.json", format!("{:#}\n", description(scenario, start)));
+}
+
+fn description(scenario: &Scenario, start: Time) -> Value {
+    let mut description = json!({
+        "description": scenario.description,
+        "network": "testnet",
+        "account": shop(),
+        "until": start + Duration::from_hours(1),
+    });
+    let mut intent = json!({
         "id": "order-1",
-        "amount": "10",
-        "asset": scenario.asset,
         "memo": REFERENCE,
         "created_at": start,
         "expires_at": start + Duration::from_mins(10),
     });
-    let until = start + Duration::from_hours(1);
-    file(
-        "scenario.json",
-        format!(
-            "{:#}\n",
-            json!({
-                "description": scenario.description,
-                "network": "testnet",
-                "account": shop(),
-                "intents": [intent],
-                "until": until,
-            })
-        ),
-    );
+    match scenario.asks {
+        Asks::OneAmount => {
+            intent["amount"] = "10".into();
+            intent["asset"] = scenario.asset.into();
+            description["intents"] = json!([intent]);
+        }
+        Asks::Price => {
+            intent["price"] = json!({ "amount": "8", "currency": "EUR" });
+            intent["options"] = json!([{ "asset": "XLM", "amount": "32" }, { "asset": "USDC", "amount": "10" }]);
+            description["intents"] = json!([intent]);
+        }
+        Asks::Deposits => {
+            description["addresses"] = json!([{ "id": "address-1", "customer_id": "user-7", "memo": REFERENCE }]);
+        }
+    }
+    description
 }
 
 #[tokio::test]
 async fn each_scenario_tells_its_story_from_both_sources() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    assert_eq!(root.join("fixtures").read_dir().unwrap().count(), scenarios().len());
+
     for scenario in scenarios() {
         write(&scenario);
         let folder = format!("fixtures/{}", scenario.name);
         let events = run(command(root, &["replay", &folder])).await.succeeded();
         let step = |event: Value| match text(&event["event"]).strip_prefix("payment.") {
             Some(state) => format!("{state} {}", text(&event["paid_amount"])).trim().to_owned(),
+            None if event["event"] == "deposit.received" => format!("deposit {}", text(&event["amount"])),
             None => text(&event["reason"]).to_owned(),
         };
         assert_eq!(
@@ -228,4 +272,5 @@ async fn each_scenario_tells_its_story_from_both_sources() {
             "{folder}"
         );
     }
+    assert_eq!(root.join("fixtures").read_dir().unwrap().count(), scenarios().len());
 }
