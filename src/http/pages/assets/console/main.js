@@ -2,10 +2,12 @@
 
 import { brand, h } from "../dom.js";
 import { get, session } from "./api.js";
+import { addressesPage } from "./addresses.js";
 import { bindingsPage } from "./bindings.js";
 import { deliveriesPage } from "./deliveries.js";
 import { messageOf } from "./dialogs.js";
 import { endpointsPage } from "./endpoints.js";
+import { linksPage } from "./links.js";
 import { overviewPage } from "./overview.js";
 import { paymentsPage } from "./payments.js";
 import { refundsPage } from "./refunds.js";
@@ -26,6 +28,8 @@ import { unmatchedPage } from "./unmatched.js";
 const PAGES = [
   { name: "", label: "Overview", draw: overviewPage },
   { name: "payments", label: "Payments", draw: paymentsPage },
+  { name: "links", label: "Links", draw: linksPage },
+  { name: "addresses", label: "Addresses", draw: addressesPage },
   { name: "unmatched", label: "Unmatched", draw: unmatchedPage, waiting: (overview) => overview.unmatched_transfers },
   { name: "refunds", label: "Refunds", draw: refundsPage },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },

@@ -2,7 +2,7 @@
 
 import { h, svg } from "../dom.js";
 import { get } from "./api.js";
-import { PAYMENT_COLUMNS, newLinkButton } from "./payments.js";
+import { PAYMENT_COLUMNS, newPaymentButton } from "./payments.js";
 import { badge, card, heading, money, table, tabs } from "./widgets.js";
 
 /** @import { Overview, Place } from "./types.js" */
@@ -133,14 +133,14 @@ function volumeCard(overview, asset) {
 async function latestPaymentsCard() {
   const { payments } = await get("payments", { limit: 6 });
   const header = h("header", {}, h("h2", {}, "Latest payments"), h("a", { href: "#/payments" }, "View all"));
-  return card(header, table(PAYMENT_COLUMNS, payments, "No payments yet. Make a payment link to take the first."));
+  return card(header, table(PAYMENT_COLUMNS, payments, "No payments yet. Make a payment or a link to take the first."));
 }
 
 /** @param {Place} place */
 export async function overviewPage({ query, overview }) {
   const asset = query.get("asset") ?? overview.assets[0] ?? "";
   return [
-    heading("Overview", null, newLinkButton(overview)),
+    heading("Overview", null, newPaymentButton(overview)),
     tiles(overview),
     volumeCard(overview, asset),
     await latestPaymentsCard(),

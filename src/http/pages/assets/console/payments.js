@@ -1,4 +1,4 @@
-// Payments: the list and its search, one payment's timeline, and the form for a payment link.
+// Payments: the list and its search, one payment's timeline, and the form for a new one.
 
 import { h } from "../dom.js";
 import { get, post } from "./api.js";
@@ -15,6 +15,7 @@ import {
   heading,
   money,
   pagedTable,
+  searchForm,
   table,
   tabs,
   timeline,
@@ -23,7 +24,7 @@ import {
   words,
 } from "./widgets.js";
 
-/** @import { Delivery, Overview, Payment, PaymentEvent, Place, Transfer } from "./types.js" */
+/** @import { Delivery, Field, Overview, Payment, PaymentEvent, PaymentOption, Place, Price, Transfer } from "./types.js" */
 /** @import { Columns } from "./widgets.js" */
 
 /** @type {[value: string, label: string][]} */
@@ -42,6 +43,7 @@ const PAYMENT_ID = /^[0-9a-f-]{36}$/i;
 /** @type {Columns<Payment>} */
 export const PAYMENT_COLUMNS = [
   ["Amount", (payment) => h("a", { href: `#/payments/${payment.id}` }, money(payment.amount, payment.asset))],
+  ["Price", (payment) => priceOf(payment.price)],
   ["Status", (payment) => badge(payment.state)],
   ["Description", (payment) => payment.description],
   ["Order", (payment) => payment.reference_id],
@@ -49,41 +51,73 @@ export const PAYMENT_COLUMNS = [
   ["Created", (payment) => when(payment.created_at)],
 ];
 
+/**
+ * @param {Overview} overview
+ * @returns {Field}
+ */
+export function unitField({ assets }) {
+  const hint = `${assets.join(" or ")}; or a currency such as EUR, which the payer can pay in any of them.`;
+  return { name: "unit", label: "Asset or currency", value: assets[0], hint, required: true };
+}
+
+/**
+ * The fields of a request for `amount` of an asset or a currency. Without an amount, the payer chooses one.
+ * @param {string | undefined} amount
+ * @param {string | undefined} unit
+ * @param {Overview} overview
+ */
+export function priced(amount, unit, { assets }) {
+  const isAsset = assets.some((code) => code.toUpperCase() === unit?.toUpperCase());
+  if (isAsset) return { amount, asset: unit };
+  return amount ? { price: { amount, currency: unit } } : { currency: unit };
+}
+
+/** @param {Price | null} price */
+export const priceOf = (price) => price && money(price.amount, price.currency);
+
+/** @param {PaymentOption} option */
+function optionLine({ amount, asset, rate }) {
+  return h("div", {}, money(amount, asset), rate && ` at ${rate}`);
+}
+
 /** @param {Overview} overview */
-function askNewLink(overview) {
+function askNewPayment(overview) {
   ask({
-    title: "New payment link",
+    title: "New payment",
     fields: [
       { name: "amount", label: "Amount", required: true },
-      { name: "asset", label: "Asset", options: overview.assets.map((code) => [code, code]) },
+      unitField(overview),
       { name: "description", label: "Description", hint: "Optional. The payer sees it." },
       { name: "reference_id", label: "Order id", hint: "Optional. It comes back in each webhook." },
       {
         name: "ttl_secs",
         label: "Expires after",
+        hint: "At most a day, where the rate comes from a market.",
         value: "86400",
         options: [
           ["900", "15 minutes"],
           ["3600", "1 hour"],
           ["86400", "1 day"],
           ["604800", "1 week"],
+          ["5184000", "60 days"],
         ],
       },
     ],
-    confirm: "Create link",
-    async submit(values, idempotencyKey) {
+    confirm: "Create payment",
+    async submit({ amount, unit, ttl_secs, ...rest }, idempotencyKey) {
+      const body = { ...rest, ...priced(amount, unit, overview), ttl_secs: Number(ttl_secs) };
       /** @type {Payment} */
-      const payment = await post("payments", { ...values, ttl_secs: Number(values.ttl_secs) }, idempotencyKey);
+      const payment = await post("payments", body, idempotencyKey);
       location.hash = `#/payments/${payment.id}`;
       const link = h("a", { href: payment.checkout_url, target: "_blank" }, "Open the checkout page");
-      tell("Your payment link", copyable(payment.checkout_url), link);
+      tell("Its checkout page", copyable(payment.checkout_url), link);
     },
   });
 }
 
 /** @param {Overview} overview */
-export function newLinkButton(overview) {
-  return action("New payment link", () => askNewLink(overview), "primary");
+export function newPaymentButton(overview) {
+  return action("New payment", () => askNewPayment(overview), "primary");
 }
 
 /**
@@ -127,32 +161,18 @@ async function search(text) {
   return [...distinct.values()];
 }
 
-/** @param {string | undefined} text */
-function searchForm(text) {
-  const box = h("input", {
-    type: "search",
-    value: text,
-    "aria-label": "Search payments",
-    placeholder: "Id, memo, order, customer or hash",
-  });
-  const submit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    location.hash = `#/payments?${new URLSearchParams({ q: box.value })}`;
-  };
-  return h("form", { submit }, box);
-}
-
 /** @param {Place} place */
 export async function paymentsPage({ id, query, overview }) {
   if (id) return paymentPage(id);
 
   const status = query.get("status") ?? "";
   const text = query.get("q")?.trim();
-  const filters = h("div", { class: "filters" }, tabs("payments", "status", status, TABS), searchForm(text));
+  const box = searchForm("payments", "Id, memo, order, customer or hash", text);
+  const filters = h("div", { class: "filters" }, tabs("payments", "status", status, TABS), box);
   const list = text
     ? table(PAYMENT_COLUMNS, await search(text), "No payment matches that exactly.")
     : await pagedTable("payments", { status }, PAYMENT_COLUMNS, "No payments here.");
-  return [heading("Payments", null, newLinkButton(overview)), filters, list];
+  return [heading("Payments", null, newPaymentButton(overview)), filters, list];
 }
 
 /**
@@ -243,6 +263,8 @@ async function paymentPage(id) {
   /** @type {Payment} */
   const payment = await get(`payments/${id}`);
   const details = facts([
+    ["Price", priceOf(payment.price)],
+    ["Options", (payment.price || payment.options.length > 1) && payment.options.map(optionLine)],
     ["Received", money(payment.paid_amount ?? "0.00", payment.asset)],
     ["Refunded", payment.refunded_amount !== "0.00" && money(payment.refunded_amount, payment.asset)],
     ["Order", payment.reference_id],

@@ -5,6 +5,7 @@ export interface Transfer {
   status: string;
   reason: string | null;
   payment_id: string | null;
+  address_id: string | null;
   amount: string | null;
   refunded_amount: string;
   asset: string | null;
@@ -15,7 +16,50 @@ export interface Transfer {
   closed_at: string;
 }
 
+export interface Price {
+  amount: string;
+  currency: string;
+}
+
+export interface PaymentOption {
+  asset: string;
+  amount: string;
+  rate?: string | null;
+}
+
+export interface Link {
+  id: string;
+  url: string;
+  status: string;
+  single_use: boolean;
+  amount: string | null;
+  asset: string | null;
+  price: Price | null;
+  options: PaymentOption[];
+  currency: string | null;
+  description: string | null;
+  reference_id: string | null;
+  created_at: string;
+  expires_at: string | null;
+}
+
+export interface DepositAddress {
+  id: string;
+  status: string;
+  customer_id: string | null;
+  destination_address: string;
+  memo: string;
+  muxed_address: string | null;
+  assets: string[];
+  sequence: number;
+  checkout_url: string;
+  description: string | null;
+  created_at: string;
+}
+
 export interface Payment {
+  price: Price | null;
+  options: PaymentOption[];
   id: string;
   state: string;
   status: string;

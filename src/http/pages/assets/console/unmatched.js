@@ -54,12 +54,16 @@ async function askAssign(transfer) {
   const lead = note(money(transfer.amount, transfer.asset), " is credited to it. ", verdict);
 
   const form = ask({
-    title: "Assign to a payment",
+    title: "Assign to a payment or an address",
     intro: h("div", {}, lead, choices),
-    fields: [{ name: "payment_id", label: "Payment id", required: true }, FORCE],
+    fields: [
+      { name: "payment_id", label: "Payment id" },
+      { name: "address_id", label: "Or a deposit address's id" },
+      FORCE,
+    ],
     confirm: "Assign",
-    async submit({ payment_id, force }) {
-      await post(`transfers/${transfer.id}/assign`, { payment_id, force: Boolean(force) });
+    async submit({ payment_id, address_id, force }) {
+      await post(`transfers/${transfer.id}/assign`, { payment_id, address_id, force: Boolean(force) });
       return "Assigned";
     },
   });
@@ -83,9 +87,10 @@ function actionsOn(transfer) {
 }
 
 /** @param {Transfer} transfer */
-function reasonCell({ reason, payment_id }) {
-  const link = payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment"));
-  return [badge(words(reason ?? ""), "warn"), link];
+function reasonCell({ reason, payment_id, address_id }) {
+  const payment = payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment"));
+  const deposits = address_id && h("small", {}, h("a", { href: `#/addresses/${address_id}` }, "View address"));
+  return [badge(words(reason ?? ""), "warn"), payment, deposits];
 }
 
 async function exportAll() {

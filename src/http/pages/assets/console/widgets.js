@@ -112,6 +112,20 @@ export function tabs(page, name, current, options) {
 }
 
 /**
+ * @param {string} page
+ * @param {string} placeholder
+ * @param {string | undefined} text
+ */
+export function searchForm(page, placeholder, text) {
+  const box = h("input", { type: "search", value: text, "aria-label": `Search ${page}`, placeholder });
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    location.hash = `#/${page}?${new URLSearchParams({ q: box.value })}`;
+  };
+  return h("form", { submit }, box);
+}
+
+/**
  * @template Item
  * @typedef {[label: string, cell: (item: Item) => Child][]} Columns
  */

@@ -1,0 +1,98 @@
+// Deposit addresses, and the money that has been sent to each.
+
+import { h } from "../dom.js";
+import { get, post } from "./api.js";
+import { action, ask } from "./dialogs.js";
+import { askRefund } from "./refunds.js";
+import { address, badge, card, copyable, facts, heading, money, pagedTable, searchForm, when } from "./widgets.js";
+
+/** @import { DepositAddress, Place, Transfer } from "./types.js" */
+/** @import { Columns } from "./widgets.js" */
+
+/** @type {Columns<DepositAddress>} */
+const COLUMNS = [
+  ["Memo", (entry) => h("a", { href: `#/addresses/${entry.id}` }, h("code", {}, entry.memo))],
+  ["Status", (entry) => badge(entry.status)],
+  ["Customer", (entry) => entry.customer_id],
+  ["Deposits", (entry) => entry.sequence],
+  ["Created", (entry) => when(entry.created_at)],
+];
+
+/** @param {Transfer} transfer */
+function refundButton({ id, amount, refunded_amount }) {
+  const hasSomeLeft = amount !== null && amount !== refunded_amount;
+  return hasSomeLeft && action("Refund", () => askRefund(`transfers/${id}`, "Blank refunds all that remains."));
+}
+
+/** @type {Columns<Transfer>} */
+const TRANSFER_COLUMNS = [
+  ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
+  ["Status", (transfer) => [badge(transfer.status), transfer.reason && badge(transfer.reason, "warn")]],
+  ["Refunded", (transfer) => transfer.refunded_amount !== "0.00" && money(transfer.refunded_amount, transfer.asset)],
+  ["From", (transfer) => address(transfer.from)],
+  ["Received", (transfer) => when(transfer.closed_at)],
+  ["", refundButton],
+];
+
+function askNewAddress() {
+  ask({
+    title: "New deposit address",
+    fields: [
+      { name: "customer_id", label: "Customer id", hint: "Optional. A customer who has an address gets that one." },
+      { name: "description", label: "Description", hint: "Optional. The payer sees it." },
+    ],
+    confirm: "Create address",
+    async submit(values, idempotencyKey) {
+      /** @type {DepositAddress} */
+      const created = await post("addresses", values, idempotencyKey);
+      location.hash = `#/addresses/${created.id}`;
+    },
+  });
+}
+
+/** @param {DepositAddress} entry */
+function askClose(entry) {
+  ask({
+    title: "Close this address",
+    intro: "Money sent to it from now on will be unmatched. It cannot be opened again.",
+    confirm: "Close address",
+    async submit() {
+      await post(`addresses/${entry.id}/close`);
+      return "Closed";
+    },
+  });
+}
+
+/** @param {string} id */
+async function addressPage(id) {
+  /** @type {DepositAddress} */
+  const entry = await get(`addresses/${id}`);
+  const close = entry.status === "active" && action("Close", () => askClose(entry), "");
+  const visit = h("a", { class: "button", href: entry.checkout_url, target: "_blank" }, "Deposit page");
+  const details = facts([
+    ["Account", copyable(entry.destination_address)],
+    ["Memo", copyable(entry.memo)],
+    ["Muxed address", entry.muxed_address && copyable(entry.muxed_address)],
+    ["Assets", entry.assets.join(", ")],
+    ["Id", copyable(entry.id)],
+  ]);
+  return [
+    h("a", { href: "#/addresses" }, "← Addresses"),
+    heading([entry.customer_id ?? entry.memo, badge(entry.status)], entry.description, close, visit),
+    card(details),
+    await pagedTable("transfers", { address_id: entry.id }, TRANSFER_COLUMNS, "No deposit has been seen."),
+  ];
+}
+
+/** @param {Place} place */
+export async function addressesPage({ id, query }) {
+  if (id) return addressPage(id);
+  const customer = query.get("q")?.trim();
+  const create = action("New address", askNewAddress, "primary");
+  const ifEmpty = customer ? "That customer has no address." : "No addresses yet.";
+  return [
+    heading("Addresses", "A lasting memo for each customer, which takes any amount.", create),
+    h("div", { class: "filters" }, searchForm("addresses", "Customer id", customer)),
+    await pagedTable("addresses", { customer_id: customer }, COLUMNS, ifEmpty),
+  ];
+}

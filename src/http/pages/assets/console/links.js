@@ -1,0 +1,90 @@
+// Payment links: lasting URLs, and the payments that were made through each.
+
+import { h } from "../dom.js";
+import { get, post } from "./api.js";
+import { action, ask } from "./dialogs.js";
+import { PAYMENT_COLUMNS, priceOf, priced, unitField } from "./payments.js";
+import { badge, card, copyable, facts, heading, money, pagedTable, when } from "./widgets.js";
+
+/** @import { Link, Overview, Place } from "./types.js" */
+/** @import { Columns } from "./widgets.js" */
+
+/** @param {Link} link */
+function totalOf(link) {
+  if (link.price) return priceOf(link.price);
+  if (link.amount) return money(link.amount, link.asset);
+  if (link.options.length > 0) return link.options.map(({ amount, asset }) => `${amount} ${asset}`).join(" or ");
+  return `Any amount of ${link.currency ?? link.asset}`;
+}
+
+/** @type {Columns<Link>} */
+const COLUMNS = [
+  ["Amount", (link) => h("a", { href: `#/links/${link.id}` }, totalOf(link))],
+  ["Status", (link) => badge(link.status)],
+  ["Description", (link) => link.description],
+  ["Use", (link) => (link.single_use ? "Once" : "Many times")],
+  ["Created", (link) => when(link.created_at)],
+];
+
+/** @param {Overview} overview */
+function askNewLink(overview) {
+  ask({
+    title: "New link",
+    fields: [
+      { name: "amount", label: "Amount", hint: "Blank lets the payer choose." },
+      unitField(overview),
+      { name: "description", label: "Description", hint: "Optional. The payer sees it." },
+      { name: "reference_id", label: "Order id", hint: "Optional. It comes back in each webhook." },
+      { name: "single_use", label: "Close it once it is paid, like an invoice", checkbox: true },
+    ],
+    confirm: "Create link",
+    async submit({ amount, unit, single_use, ...rest }, idempotencyKey) {
+      const body = { ...rest, ...priced(amount, unit, overview), single_use: Boolean(single_use) };
+      /** @type {Link} */
+      const link = await post("links", body, idempotencyKey);
+      location.hash = `#/links/${link.id}`;
+    },
+  });
+}
+
+/** @param {Link} link */
+function askClose(link) {
+  ask({
+    title: "Close this link",
+    intro: "It makes no more payments, and cannot be opened again. Those that it has made stay open.",
+    confirm: "Close link",
+    async submit() {
+      await post(`links/${link.id}/close`);
+      return "Closed";
+    },
+  });
+}
+
+/** @param {string} id */
+async function linkPage(id) {
+  /** @type {Link} */
+  const link = await get(`links/${id}`);
+  const close = link.status === "active" && action("Close", () => askClose(link), "");
+  const visit = h("a", { class: "button", href: link.url, target: "_blank" }, "Link page");
+  const details = facts([
+    ["URL", copyable(link.url)],
+    ["Order", link.reference_id],
+    ["Closes", link.expires_at && when(link.expires_at)],
+  ]);
+  return [
+    h("a", { href: "#/links" }, "← Links"),
+    heading([totalOf(link), badge(link.status)], link.description, close, visit),
+    card(details),
+    await pagedTable("payments", { link_id: link.id }, PAYMENT_COLUMNS, "No payment has been started through it."),
+  ];
+}
+
+/** @param {Place} place */
+export async function linksPage({ id, overview }) {
+  if (id) return linkPage(id);
+  const create = action("New link", () => askNewLink(overview), "primary");
+  return [
+    heading("Links", "A lasting URL for a product, a tip jar or an invoice.", create),
+    await pagedTable("links", {}, COLUMNS, "No links yet."),
+  ];
+}
