@@ -6,15 +6,14 @@ use askama::Template;
 use axum::{
     Json,
     extract::{Path, State},
-    http::StatusCode,
-    response::{IntoResponse, Response},
+    http::{StatusCode, Uri},
+    response::Response,
 };
-use qrcode::{EcLevel, QrCode, render::svg};
 use serde_json::{Value, json};
 
-use super::{POLICY, page};
+use super::parts::{Choice, Choices, Instructions, Payee, asked_asset, not_found, readable_time, render};
 use crate::{
-    domain::{self, Account, Address, Amount, Intent, IntentId, MerchantId, Network, Refusal, Time, sep7},
+    domain::{self, Amount, Intent, IntentId, PaymentOption, Price, Rate, Refusal, Time, sep7},
     http::{ApiError, App},
     store::{self, Db},
 };
@@ -74,107 +73,81 @@ impl Phase {
 
 /// Changes whenever the page would.
 fn version(payment: &Payment, now: Time) -> String {
-    format!("{} {}", Phase::of(payment, now), payment.intent.paid)
+    format!("{} {} {}", Phase::of(payment, now), payment.intent.paid, payment.intent.updated_at.millis())
 }
 
 /// All that the template can show. The intent itself stays out of its reach, and with it the
 /// metadata, the customer, the webhook URL and the senders.
-struct PaymentView {
+#[derive(Template)]
+#[template(path = "checkout.html")]
+struct Checkout {
     id: IntentId,
-    merchant: MerchantId,
-    description: Option<String>,
+    payee: Payee,
     phase: Phase,
     version: String,
     amount: Amount,
     paid: Option<Amount>,
     due: Amount,
     asset: String,
-    issuer: Option<Account>,
-    account: Account,
-    memo: String,
-    memo_type: &'static str,
-    muxed: Option<Address>,
-    link: String,
-    /// An SVG element.
-    qr: String,
+    price: Option<Price>,
+    rate: Option<Rate>,
+    choices: Choices,
+    instructions: Instructions,
     deadline: String,
     millis_left: u128,
-    /// Absent for the public network.
-    network: Option<String>,
     return_url: Option<String>,
     is_sandbox: bool,
 }
 
-#[derive(Template)]
-#[template(path = "checkout.html")]
-struct Checkout {
-    payment: Option<PaymentView>,
-}
-
-fn qr_code(link: &str) -> Option<String> {
-    let code = QrCode::with_error_correction_level(link, EcLevel::L).ok()?;
-    let document = code.render::<svg::Color>().module_dimensions(1, 1).build();
-    let element_start = document.find("<svg")?;
-    Some(document[element_start..].to_owned())
-}
-
-/// Like `2026-01-31 12:00:00 UTC`.
-fn readable_time(time: Time) -> String {
-    let whole_seconds = Time::from_secs(time.secs());
-    whole_seconds.to_string().replace('T', " ").replace('Z', " UTC")
-}
-
-/// `None` for the public network. A network known only by its passphrase is named by the part before the `;`.
-fn test_network_name(network: &Network) -> Option<String> {
-    if network.is_public() {
-        return None;
-    }
-    let full_name = network.to_string();
-    let name = full_name.split(';').next().unwrap_or_default();
-    Some(name.trim().to_owned())
-}
-
-impl PaymentView {
-    fn new(app: &App, payment: Payment) -> Self {
-        let network = &app.bookkeeper.rules.network;
+impl Checkout {
+    fn new(app: &App, payment: Payment, uri: &Uri) -> Self {
         let now = app.now();
         let phase = Phase::of(&payment, now);
         let version = version(&payment, now);
         let intent = payment.intent;
-        let link = sep7::for_intent(&intent, network).unwrap_or_default();
+
+        let asked = asked_asset(uri, intent.choices().iter().map(|option| &option.asset));
+        let terms = asked.and_then(|asset| intent.terms_in(asset)).unwrap_or_else(|| intent.current_terms());
+        let choice = |option: &PaymentOption| Choice {
+            code: option.asset.code().to_owned(),
+            amount: Some(option.amount),
+            is_shown: option.asset == terms.asset,
+        };
+        let due = if intent.state.is_open() { terms.amount - intent.paid } else { Amount::ZERO };
+        let instructions = Instructions {
+            account: intent.account.clone(),
+            memo: intent.memo.clone(),
+            muxed: intent.muxed_address(),
+            asset: terms.asset.clone(),
+            amount: Some(due),
+            link: sep7::for_option(&intent, &terms.asset, &app.bookkeeper.rules.network).unwrap_or_default(),
+        };
         Self {
             phase,
             version,
-            amount: intent.amount,
+            amount: terms.amount,
             paid: intent.paid.nonzero(),
-            due: intent.due().unwrap_or_default(),
-            asset: intent.asset.code().to_owned(),
-            issuer: intent.asset.issuer().cloned(),
-            memo: intent.memo.value(),
-            memo_type: intent.memo.kind().as_str(),
-            muxed: intent.muxed_address(),
-            qr: qr_code(&link).unwrap_or_default(),
-            link,
+            due,
+            asset: terms.asset.code().to_owned(),
+            rate: terms.rate,
+            choices: Choices { choices: intent.choices().iter().map(choice).collect() },
+            instructions,
             deadline: readable_time(intent.expires_at),
             millis_left: intent.expires_at.since(now).as_millis(),
-            network: test_network_name(network),
             id: intent.id,
-            merchant: intent.merchant,
-            description: intent.description,
-            account: intent.account,
+            payee: Payee::new(app, intent.merchant, intent.description),
+            price: intent.price,
             return_url: intent.return_url,
             is_sandbox: app.is_sandbox,
         }
     }
 }
 
-pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Response, ApiError> {
-    let payment = app.read(move |_, db| Payment::load(db, &id)).await?;
-    let payment = payment.map(|payment| PaymentView::new(&app, payment));
-
-    let status = if payment.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
-    let html = Checkout { payment }.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
-    Ok((status, page(html, POLICY)).into_response())
+pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>, uri: Uri) -> Result<Response, ApiError> {
+    match app.read(move |_, db| Payment::load(db, &id)).await? {
+        Some(payment) => render(StatusCode::OK, &Checkout::new(&app, payment, &uri)),
+        None => not_found("Payment"),
+    }
 }
 
 /// The page asks this, and fetches itself again when the answer has changed. Any replica can

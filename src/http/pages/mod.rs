@@ -1,9 +1,13 @@
-//! The pages: checkout for payers, the console for merchants, and the API reference.
+//! The pages: checkouts, deposit addresses and links for payers, the console for merchants, and the
+//! API reference.
 //!
 //! Everything is in the binary, and every link is relative, so the pages also work behind a
 //! proxy that adds a path.
 
 mod checkout;
+mod deposit;
+mod link;
+mod parts;
 
 use std::sync::Arc;
 
@@ -45,6 +49,8 @@ const ASSETS: &[(&str, &str)] = assets![
     "console/dialogs.js",
     "console/overview.js",
     "console/payments.js",
+    "console/links.js",
+    "console/addresses.js",
     "console/unmatched.js",
     "console/refunds.js",
     "console/bindings.js",
@@ -56,6 +62,9 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/pay/{id}", get(checkout::show))
         .route("/pay/{id}/status", get(checkout::status))
+        .route("/deposit/{id}", get(deposit::show))
+        .route("/deposit/{id}/status", get(deposit::status))
+        .route("/l/{id}", get(link::show).post(link::pay))
         .route("/console", get(async || scripted_page(include_str!("console.html"))))
         .route("/console/", get(async || Redirect::permanent("../console")))
         .route("/docs", get(async || scripted_page(include_str!("docs.html"))))

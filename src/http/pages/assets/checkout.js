@@ -1,4 +1,4 @@
-// Keeps the checkout page current. The server renders every state; this only fetches it again.
+// Keeps a checkout or deposit page current. The server renders every state; this only fetches it again.
 
 import { copy } from "./dom.js";
 
@@ -6,7 +6,7 @@ const POLL_MS = 1500;
 /** A merchant can still settle a closed payment, but nobody is waiting for that. */
 const CLOSED_POLL_MS = 15_000;
 const TIMEOUT_MS = 10_000;
-const CLOSED = ["paid", "expired", "cancelled"];
+const CLOSED = ["paid", "expired", "cancelled", "closed"];
 
 let main = /** @type {HTMLElement} */ (document.querySelector("main"));
 /** On this device's own stopwatch, since its clock may be wrong. */
@@ -56,7 +56,7 @@ async function hasChanged() {
 }
 
 async function redraw() {
-  const response = await fetch(location.pathname, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await fetch(location.pathname + location.search, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("main");
   if (!fresh) return;
