@@ -1,9 +1,9 @@
-//! `demo`: four payments, four outcomes, and the signed webhooks that tell them.
+//! `demo`: four outcomes of a payment, a price in euros and a deposit, and the signed webhooks that tell them.
 
 use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
@@ -17,30 +17,59 @@ use crate::{
 
 const PATIENCE: Duration = Duration::from_secs(12);
 
-/// What a customer does about a price of 10 XLM.
+/// What the merchant asks for, and what a customer does about it.
 struct Story {
+    route: &'static str,
+    request: &'static str,
     action: &'static str,
+    /// In XLM.
     pays: Option<&'static str>,
     event: &'static str,
 }
 
-const STORIES: [Story; 4] = [
-    Story { action: "pays exactly", pays: Some("10"), event: "payment.completed" },
-    Story { action: "pays too much", pays: Some("12.5"), event: "payment.overpaid" },
-    Story { action: "pays too little", pays: Some("7"), event: "payment.underpaid" },
-    Story { action: "never pays, and the deadline passes", pays: None, event: "payment.expired" },
+const EXACT: Story = Story {
+    route: "payments",
+    request: r#"{"amount": "10", "asset": "XLM"}"#,
+    action: "owes 10 XLM, and pays exactly",
+    pays: Some("10"),
+    event: "payment.completed",
+};
+
+const STORIES: [Story; 6] = [
+    EXACT,
+    Story { action: "owes 10 XLM, and pays too much", pays: Some("12.5"), event: "payment.overpaid", ..EXACT },
+    Story { action: "owes 10 XLM, and pays too little", pays: Some("7"), event: "payment.underpaid", ..EXACT },
+    Story {
+        request: r#"{"amount": "10", "asset": "XLM", "ttl_secs": 1}"#,
+        action: "never pays, and the deadline passes",
+        pays: None,
+        event: "payment.expired",
+        ..EXACT
+    },
+    Story {
+        request: r#"{"price": {"amount": "19.99", "currency": "EUR"}}"#,
+        action: "owes 19.99 EUR, and pays in XLM at 0.25 EUR each",
+        pays: Some("79.96"),
+        ..EXACT
+    },
+    Story {
+        route: "addresses",
+        request: r#"{"customer_id": "user-7"}"#,
+        action: "has a deposit address, and sends it 42 XLM",
+        pays: Some("42"),
+        event: "deposit.received",
+    },
 ];
 
 pub async fn run() -> Result<()> {
     let receiver = Receiver::start().await?;
     let setup = Setup::new("127.0.0.1:0", receiver.url.clone());
     let (world, service) = World::start(&setup).await?;
-    say!("lumenhook is running on a simulated Stellar network. Four customers each owe 10 XLM.")?;
+    say!("lumenhook is running on a simulated Stellar network. ")?;
 
     let client = local_client()?;
     for (index, story) in STORIES.iter().enumerate() {
-        let ttl_secs = if story.pays.is_some() { 3600 } else { 1 };
-        let memo = create_payment(&client, service.address, &setup.api_key, ttl_secs).await?;
+        let memo = create(&client, service.address, &setup.api_key, story).await?;
         say!("\n{}. The customer with memo {memo} {}.", index + 1, story.action)?;
         if let Some(amount) = story.pays {
             pay(&world, amount, &memo)?;
@@ -57,14 +86,13 @@ pub async fn run() -> Result<()> {
     service.run_until(async {}).await
 }
 
-/// Gives the payment's memo.
-async fn create_payment(client: &reqwest::Client, address: SocketAddr, key: &Secret, ttl_secs: u32) -> Result<String> {
-    let body = json!({ "amount": "10", "asset": "XLM", "ttl_secs": ttl_secs });
-    let request = client.post(format!("http://{address}/v1/payments")).bearer_auth(key.expose()).json(&body);
-    let response = request.send().await?.error_for_status()?;
+/// Makes the story's payment or address, and gives its memo.
+async fn create(client: &reqwest::Client, address: SocketAddr, key: &Secret, story: &Story) -> Result<String> {
+    let request = client.post(format!("http://{address}/v1/{}", story.route)).bearer_auth(key.expose());
+    let response = request.body(story.request).send().await?.error_for_status()?;
 
-    let intent: Value = response.json().await?;
-    let memo = intent["memo"].as_str().context("the payment has no memo")?;
+    let created: Value = response.json().await?;
+    let memo = created["memo"].as_str().context("the answer has no memo")?;
     Ok(memo.to_owned())
 }
 

@@ -70,7 +70,7 @@ enum LogFormat {
 enum Command {
     /// Run the API, the watchers and the delivery queue
     Serve(Config),
-    /// Play the four outcomes of a payment through the real service, with no set-up and no network
+    /// Play payments and a deposit through the real service, with no set-up and no network
     Demo,
     /// Stay up on a simulated network, for building an integration
     Sandbox(sandbox::Args),

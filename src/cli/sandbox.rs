@@ -48,12 +48,15 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// In a running sandbox, pay a payment
+    /// In a running sandbox, pay a payment, or send 10 to a deposit address
     Pay {
         payment_id: String,
         /// exact, short, over, late, twice or no-memo
         #[arg(default_value = "exact")]
         way: Way,
+        /// Pay in this asset [default: the first]
+        #[arg(long)]
+        asset: Option<String>,
     },
     /// In a running sandbox, take Horizon down or bring it up
     Horizon {
@@ -92,6 +95,7 @@ impl Setup {
                 "poll_interval_secs": 1,
                 "expiry_margin_secs": 1,
             },
+            "rates": { "fixed": { "XLM/EUR": "0.25", "USDC/EUR": "0.8", "XLM/USD": "0.3125", "USDC/USD": "1" } },
             "webhooks": { "allow_private_targets": true },
             "merchants": [{
                 "id": "my-shop",
@@ -140,8 +144,9 @@ pub async fn run(args: Args) -> Result<()> {
         "--listen must be a loopback address: anyone who reaches a sandbox can pay in it"
     );
     match &args.action {
-        Some(Action::Pay { payment_id, way }) => {
-            send_command(args.listen, &format!("pay/{}/{way}", payment_id.trim())).await
+        Some(Action::Pay { payment_id, way, asset }) => {
+            let query = asset.as_ref().map(|asset| format!("?asset={}", asset.trim())).unwrap_or_default();
+            send_command(args.listen, &format!("pay/{}/{way}{query}", payment_id.trim())).await
         }
         Some(Action::Horizon { state }) => send_command(args.listen, &format!("horizon/{state}")).await,
         None => stay_up(args).await,
@@ -195,8 +200,13 @@ Make a payment:
 
 Then open its checkout_url, or run:
 
-  lumenhook sandbox{listen} pay PAYMENT_ID [exact|short|over|late|twice|no-memo]
+  lumenhook sandbox{listen} pay PAYMENT_ID [exact|short|over|late|twice|no-memo] [--asset USDC]
   lumenhook sandbox{listen} horizon down|up
+
+A price in EUR or USD is converted at made-up rates, and `pay` also takes a deposit address's id:
+
+  curl http://{address}/v1/payments -H 'Authorization: Bearer {key}' -d '{{"price": {{"amount": "20", "currency": "EUR"}}}}'
+  curl http://{address}/v1/addresses -H 'Authorization: Bearer {key}' -d '{{"customer_id": "user-7"}}'
 "#
     )?;
     Ok(())

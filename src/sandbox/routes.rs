@@ -4,18 +4,23 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Extension, Json, Router,
-    extract::{Path, State},
+    extract::{Path, Query, State},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::post,
 };
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    domain::{Amount, Intent, IntentId, Refusal, Time},
+    domain::{Account, AddressId, Amount, Asset, Assets, IntentId, Memo, Refusal, Time},
     http::{ApiError, App},
     sandbox::{Node, Op, Pay, Tx, account},
+    store::{self, Db},
 };
+
+/// What is sent to a deposit address: 10 of its asset.
+const DEPOSIT: Amount = Amount::from_stroops(100_000_000);
 
 named_enum! {
     Way, "way to pay" {
@@ -54,34 +59,67 @@ fn done(headers: &HeaderMap, what: String) -> Response {
     Json(json!({ "done": what })).into_response()
 }
 
+#[derive(Deserialize)]
+struct Preference {
+    /// The default is the first that can be paid.
+    asset: Option<String>,
+}
+
+/// What a payer has been told to send.
+struct Request {
+    account: Account,
+    memo: Memo,
+    asset: Asset,
+    due: Amount,
+}
+
+impl Request {
+    /// `id` is an intent's or a deposit address's.
+    fn load(db: &mut Db, id: &str, asset: Option<Asset>, listed: &Assets) -> store::Result<Self> {
+        if let Some(intent) = db.any_intent(&IntentId::unchecked(id))? {
+            let asset = asset.unwrap_or_else(|| intent.asset.clone());
+            let amount = intent.terms_in(&asset).map_or(intent.amount, |terms| terms.amount);
+            let due = if intent.state.is_open() { amount - intent.paid } else { amount };
+            return Ok(Self { account: intent.account, memo: intent.memo, asset, due });
+        }
+        let address = db.any_address(&AddressId::unchecked(id))?;
+        let address = address.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+        let asset = asset.or_else(|| address.accepted_assets(listed).first().cloned()).unwrap_or(Asset::Native);
+        Ok(Self { account: address.account, memo: address.memo, asset, due: DEPOSIT })
+    }
+}
+
 async fn pay(
     State(app): State<Arc<App>>,
     node: Extension<Arc<Node>>,
-    Path((id, way)): Path<(IntentId, Way)>,
+    Path((id, way)): Path<(String, Way)>,
+    Query(preference): Query<Preference>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
+    let rules = app.bookkeeper.rules.clone();
+    let asset = preference.asset.map(|name| rules.assets.resolve(Some(&name))).transpose()?;
     // Ledgers close on whole seconds, so this is before the one that will hold the payment.
     let this_second = Time::from_secs(app.bookkeeper.clock.now().secs());
     let just_now = this_second - Duration::from_millis(1);
     let loading = app.bookkeeper.store.write(move |db| {
         if way == Way::Late {
-            db.bring_deadline_forward(&id, just_now)?;
+            db.bring_deadline_forward(&IntentId::unchecked(&id), just_now)?;
         }
-        db.any_intent(&id)
+        Request::load(db, &id, asset, &rules.assets)
     });
-    let intent = loading.await?.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+    let request = loading.await?;
 
-    let amount = amount_to_pay(&intent, way);
-    let what = format!("Paid {amount} {} ({way}).", intent.asset.code());
-    let pay = Pay { from: account("payer").address(), to: intent.account.address(), asset: intent.asset, amount };
-    let memo = if way == Way::NoMemo { None } else { Some(intent.memo) };
+    let amount = amount_to_pay(request.due, way);
+    let what = format!("Paid {amount} {} ({way}).", request.asset.code());
+    let pay = Pay { from: account("payer").address(), to: request.account.address(), asset: request.asset, amount };
+    let memo = if way == Way::NoMemo { None } else { Some(request.memo) };
     let times = if way == Way::Twice { 2 } else { 1 };
     node.chain.close(vec![Tx::new(Op::Payment(pay), memo); times]);
     Ok(done(&headers, what))
 }
 
-fn amount_to_pay(intent: &Intent, way: Way) -> Amount {
-    let due = intent.due().unwrap_or(intent.amount).stroops();
+fn amount_to_pay(due: Amount, way: Way) -> Amount {
+    let due = due.stroops();
     let stroops = match way {
         Way::Short => (due / 2).max(1),
         Way::Over => due + (due / 4).max(1),

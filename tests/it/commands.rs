@@ -15,6 +15,7 @@ async fn the_demo_shows_four_verified_outcomes_and_leaves_nothing_behind() {
     for outcome in ["completed", "overpaid", "underpaid", "expired"] {
         assert!(shown.contains(&format!("payment.{outcome}, signature verified")), "{shown}");
     }
+    assert!(shown.contains(r#""currency":"EUR""#) && shown.contains("deposit.received, signature verified"), "{shown}");
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
