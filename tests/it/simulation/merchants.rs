@@ -5,15 +5,15 @@ use std::sync::mpsc::{self, Sender};
 use lumenhook::{
     domain::{IntentId, Memo, MerchantId, Payout, Position, Secret, Transfer},
     internals::{
-        books::{IntentOverrides, MerchantTx},
-        domain::PayoutInstruction,
+        books::{AddressOverrides, IntentOverrides, LinkRequest, MerchantTx},
+        domain::{AddressId, PayoutInstruction},
         merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     },
     store::{self, Window},
 };
 
 use super::{
-    script::{Action, Planned, Refund, account_of},
+    script::{Action, Kind, Planned, Refund, account_of},
     stage::{Finding, Stage, tolerate},
 };
 use crate::support::SECRET;
@@ -50,9 +50,8 @@ impl Stage {
     }
 
     pub async fn create_intent(&mut self, planned: &Planned) -> Finding {
-        let request = serde_json::from_str(&planned.body.to_string()).unwrap();
-        let overrides = IntentOverrides { id: Some(IntentId::unchecked(&planned.id)), ..Default::default() };
-        let job = move |tx: &mut MerchantTx| tx.create_intent(&request, overrides);
+        let plan = planned.clone();
+        let job = move |tx: &mut MerchantTx| create(tx, &plan);
         let merchant = merchant_id(planned.merchant);
         tolerate(self.bookkeeper.transact(&merchant, job).await)?;
 
@@ -97,6 +96,25 @@ impl Stage {
     }
 }
 
+fn create(tx: &mut MerchantTx, planned: &Planned) -> store::Result<()> {
+    let body = planned.body.to_string();
+    if planned.kind == Kind::DepositAddress {
+        let overrides = AddressOverrides { id: Some(AddressId::unchecked(&planned.id)), request_id: None };
+        tx.open_address(&serde_json::from_str(&body).unwrap(), overrides)?;
+        return Ok(());
+    }
+
+    // The script must know the intent's id and memo, so it does not leave them to the link.
+    let mut overrides = IntentOverrides { id: Some(IntentId::unchecked(&planned.id)), ..Default::default() };
+    if planned.kind == Kind::Invoice {
+        let request =
+            LinkRequest { terms: body.parse().unwrap(), single_use: true, expires_at: None, request_id: None };
+        overrides.link = Some(tx.create_link(request, &[])?.id);
+    }
+    tx.create_intent(&serde_json::from_str(&body).unwrap(), overrides)?;
+    Ok(())
+}
+
 /// Whose binding an action on this intent is about.
 fn customer(planned: &Planned) -> &str {
     planned.customer.as_deref().unwrap_or("ada")
@@ -110,7 +128,20 @@ fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sen
     let mut payouts = tx.db.list_payouts(&tx.merchant.id, &Default::default(), &Window::first(1000))?.items;
     payouts.sort_by_key(|payout| payout.memo.value());
 
+    let address = AddressId::unchecked(&planned.id);
+    let is_address = planned.kind == Kind::DepositAddress;
     match action {
+        Action::Assign { which } if is_address => {
+            tx.assign_to_address(&choose(&uncredited, which)?.id, &address)?;
+        }
+        Action::Cancel if is_address => {
+            tx.close_address(&address)?;
+        }
+        Action::RefundIntent(refund) if is_address => {
+            let mut deposits = tx.db.transfers_between(&tx.merchant.id, Position(0), Position::MAX, 1000)?;
+            deposits.retain(|transfer| transfer.address.as_ref() == Some(&address));
+            tx.refund_transfer(&choose(&deposits, 0)?.id, Some(refund.amount), instruction(&refund))?;
+        }
         Action::Assign { which } => {
             tx.assign(&choose(&uncredited, which)?.id, &intent, false)?;
         }

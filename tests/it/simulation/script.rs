@@ -19,9 +19,23 @@ pub fn account_of(merchant: usize) -> Account {
     account(&format!("merchant {merchant}"))
 }
 
-/// An intent that the script will create.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    OneAmount,
+    /// The same amount in lumens or in USDC.
+    Choice,
+    /// The intent of a single-use link.
+    Invoice,
+    DepositAddress,
+}
+
+const KIND_WEIGHTS: &[(Kind, u8)] =
+    &[(Kind::OneAmount, 6), (Kind::Choice, 2), (Kind::Invoice, 1), (Kind::DepositAddress, 2)];
+
+/// An intent or a deposit address that the script will create.
 #[derive(Clone)]
 pub struct Planned {
+    pub kind: Kind,
     pub id: String,
     pub merchant: usize,
     pub body: Value,
@@ -196,22 +210,31 @@ impl Writer {
     fn create(&mut self) -> Step {
         let reference = FIRST_REFERENCE + self.intents.len() as u64;
         let asset = self.rng.pick(&[Asset::Native, usdc()]);
-        let stroops = self.rng.pick(&[10 * UNIT, 3 * UNIT + 1, 50_000]);
+        let kind = self.rng.weighted(KIND_WEIGHTS);
+        let dust_or_not = if kind == Kind::Choice { UNIT } else { 50_000 };
+        let stroops = self.rng.pick(&[10 * UNIT, 3 * UNIT + 1, dust_or_not]);
         let customer = self.rng.pick(&[None, None, Some("ada"), Some("bo")]).map(str::to_owned);
         let ttl_secs = self.rng.pick(&[5, 10, 20, 45, 3600]);
         let tolerance = self.rng.pick(&[0, 0, stroops / 10]);
         let merchant = self.rng.usize(..self.merchants);
 
-        let body = json!({
-            "amount": Amount::from_stroops(stroops),
-            "asset": asset.code(),
-            "memo": reference,
-            "customer_id": customer,
-            "ttl_secs": ttl_secs,
-            "tolerance": Amount::from_stroops(tolerance),
-        });
-        let id = format!("intent-{reference}");
-        let planned = Planned { id, merchant, body, customer, reference, asset, stroops };
+        let amount = Amount::from_stroops(stroops);
+        let mut body = json!({ "memo": reference, "customer_id": customer, "ttl_secs": ttl_secs });
+        match kind {
+            Kind::OneAmount | Kind::Invoice => {
+                body["amount"] = json!(amount);
+                body["asset"] = json!(asset.code());
+                body["tolerance"] = json!(Amount::from_stroops(tolerance));
+            }
+            Kind::Choice => {
+                body["price"] = json!({ "amount": 8, "currency": "EUR" });
+                body["options"] = json!([{ "asset": "XLM", "amount": amount }, { "asset": "USDC", "amount": amount }]);
+                body["tolerance_percent"] = json!(if tolerance > 0 { 10 } else { 0 });
+            }
+            Kind::DepositAddress => body = json!({ "memo": reference }),
+        }
+        let id = format!("{}-{reference}", if kind == Kind::DepositAddress { "address" } else { "intent" });
+        let planned = Planned { kind, id, merchant, body, customer, reference, asset, stroops };
         self.intents.push(planned.clone());
         Step::Create(planned)
     }

@@ -8,9 +8,9 @@ use lumenhook::{
 
 use super::{
     dice::Dice,
-    script::{FIRST_REFERENCE, Planned, Submitted, account_of},
+    script::{FIRST_REFERENCE, Kind, Planned, Submitted, account_of},
 };
-use crate::support::payer;
+use crate::support::{payer, usdc};
 
 #[derive(Clone, Copy)]
 enum Method {
@@ -130,7 +130,10 @@ fn pick_asset(method: Method, intent: &Planned, rng: &mut Rng) -> Asset {
         let counterfeit = Asset::issued("USDC", account("forger")).unwrap();
         return rng.pick(&[Asset::Native, counterfeit]);
     }
-    intent.asset.clone()
+    match intent.kind {
+        Kind::Choice | Kind::DepositAddress => rng.pick(&[Asset::Native, usdc()]),
+        Kind::OneAmount | Kind::Invoice => intent.asset.clone(),
+    }
 }
 
 fn pick_label(method: Method, rng: &mut Rng) -> Label {

@@ -13,11 +13,13 @@ macro_rules! check {
 
 mod bindings;
 mod chain;
+mod selling;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lumenhook::{
     domain::{Binding, Delivery, Intent, Payout, Time, Transfer},
+    internals::domain::{DepositAddress, Link},
     store::{Store, StoredEvent, Volume, Window},
 };
 use serde_json::Value;
@@ -81,6 +83,8 @@ pub struct Facts {
 #[derive(Default)]
 pub struct Stored {
     pub intents: Vec<Intent>,
+    pub addresses: Vec<DepositAddress>,
+    pub links: Vec<Link>,
     pub transfers: Vec<Transfer>,
     pub payouts: Vec<Payout>,
     pub bindings: Vec<Binding>,
@@ -107,6 +111,8 @@ impl Stored {
                 stored.volumes.extend(db.volumes(&merchant, Time::EPOCH)?);
                 stored.intents.extend(db.list_intents(&merchant, &Default::default(), &all)?.items);
                 stored.transfers.extend(db.list_transfers(&merchant, &Default::default(), &all)?.items);
+                stored.addresses.extend(db.list_addresses(&merchant, &Default::default(), &all)?.items);
+                stored.links.extend(db.list_links(&merchant, &all)?.items);
                 stored.payouts.extend(db.list_payouts(&merchant, &Default::default(), &all)?.items);
                 stored.events.extend(db.events_after(&merchant, 0, all.limit)?);
                 stored.deliveries.extend(db.list_deliveries(&merchant, &Default::default(), &all)?.items);
@@ -140,13 +146,17 @@ impl Stored {
         self.deadlines_are_fair(facts)?;
         self.overdue_intents_are_expired(facts)?;
         self.bindings_hold(facts)?;
+        self.deposits_are_told(facts)?;
+        self.money_chooses_the_asset()?;
+        self.invoices_close_when_paid()?;
         self.events_tell_the_story()?;
         self.events_are_delivered(facts)
     }
 
     fn money_adds_up(&self, facts: &Facts) -> Result<(), String> {
         let mut credited: HashMap<_, Vec<&Transfer>> = HashMap::new();
-        for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() == "credited") {
+        let is_paid_in = |transfer: &&Transfer| transfer.status.as_str() == "credited" && transfer.address.is_none();
+        for transfer in self.transfers.iter().filter(is_paid_in) {
             credited.entry(transfer.intent.as_ref().map(|id| id.as_str())).or_default().push(transfer);
         }
         let refunds = |id: &str| -> i128 {
@@ -203,7 +213,7 @@ impl Stored {
                 "money: {id} is neither credited nor explained"
             );
             check!(refunded == refunds(id), "refunds: {id} does not show the sum of its refunds");
-            let is_sound = refunded <= amount && (refunded == 0 || transfer.status.as_str() != "credited");
+            let is_sound = refunded <= amount && (refunded == 0 || !is_paid_in(&transfer));
             check!(
                 is_sound || facts.with_cancelled_refund.contains(id),
                 "refunds: {id} has been given back twice over"
@@ -311,7 +321,7 @@ impl Stored {
         let mut newest = HashMap::new();
         for hook in &facts.accepted {
             let Some(sequence) = hook.body["sequence"].as_u64() else { continue };
-            let id = text(&hook.body["payment_id"]);
+            let id = hook.body["payment_id"].as_str().unwrap_or(text(&hook.body["address_id"]));
             let is_first = seen.insert((&hook.endpoint, text(&hook.body["event_id"])));
             let newest = newest.entry((&hook.endpoint, id)).or_insert(0);
             check!(!is_first || sequence > *newest, "in order: event {sequence} of {id} came after event {newest}");
@@ -326,16 +336,33 @@ impl Stored {
             .intents
             .iter()
             .map(|it| format!("{} {} {} {} {} {:?}", it.id, it.state, it.paid, it.refunded, it.sequence, it.tx_hash));
-        let transfers = self
-            .transfers
-            .iter()
-            .map(|it| format!("{} {} {:?} {:?} {} {:?}", it.id, it.status, it.reason, it.intent, it.held, it.movement));
+        let transfers = self.transfers.iter().map(|it| {
+            format!(
+                "{} {} {:?} {:?} {} {:?}",
+                it.id,
+                it.status,
+                it.reason,
+                (&it.intent, &it.address),
+                it.held,
+                it.movement
+            )
+        });
         let payouts = self.payouts.iter().map(|it| format!("{} {} {:?}", it.memo, it.status, it.sent_by));
         let bindings =
             self.bindings.iter().map(|it| format!("{} {} {:?} {:?}", it.id, it.status, it.account, it.candidate));
         // A payout's id is drawn at random, and so its event's id differs from run to run.
-        let events =
-            self.events.iter().filter(|event| event.name != "payout.completed").map(|event| event.data.clone());
+        let events = self
+            .events
+            .iter()
+            .filter(|event| event.name != "payout.completed")
+            .map(|event| without_link_id(&event.data));
         intents.chain(transfers).chain(payouts).chain(bindings).chain(events).collect()
     }
+}
+
+/// A link's id is drawn at random too.
+fn without_link_id(data: &str) -> String {
+    let mut fields: serde_json::Map<String, Value> = serde_json::from_str(data).unwrap();
+    fields.remove("link_id");
+    Value::Object(fields).to_string()
 }

@@ -7,7 +7,8 @@ use lumenhook::domain::{Intent, Time, Transfer};
 use super::{Facts, Fate, Stored, Truth};
 
 /// Money that closed longer than this before an intent was made, by the service's clock, is not for it.
-const CLOCK_SKEW_MILLIS: i64 = 60_000;
+pub(super) const CLOCK_SKEW_MILLIS: i64 = 60_000;
+pub(super) const DUST_BELOW: i128 = 100_000;
 
 /// How often something may be stored, and how often it is.
 #[derive(Debug, Default)]
@@ -110,7 +111,12 @@ impl Stored {
             let id = intent.id.as_str();
             let mut paid = 0;
             for truth in payments.get(&(Some(id), intent.account.as_str())).into_iter().flatten() {
-                if truth.asset == intent.asset.to_string() && truth.closed_at.is_none_or(|at| is_in_time(at, intent)) {
+                // Dust that came before the choice of an asset was dismissed.
+                let may_be_dismissed = intent.options.is_some() && truth.stroops < DUST_BELOW;
+                if truth.asset == intent.asset.to_string()
+                    && !may_be_dismissed
+                    && truth.closed_at.is_none_or(|at| is_in_time(at, intent))
+                {
                     paid += truth.stroops;
                 }
             }
@@ -142,6 +148,7 @@ impl Stored {
                 intent.is_some_and(|intent| intent.asset == movement.asset && is_in_time(movement.closed_at, intent));
             if is_owed {
                 let is_excused = ["", "already_settled", "cancelled", "payer_in_review"].contains(&reason)
+                    || (reason == "dust" && movement.amount.stroops() < DUST_BELOW)
                     || (reason == "found_late" && !truth.was_there_to_read());
                 check!(is_excused, "on time: {id} paid {:?} in time, and is {reason}", truth.intent);
             }
