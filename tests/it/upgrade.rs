@@ -1,0 +1,158 @@
+//! A database that a release wrote opens whole, and goes on.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
+
+use lumenhook::{
+    clock::Clock,
+    domain::{Position, Time},
+    service::open_books,
+};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{auditor::Stored, *};
+
+const ON_SQLITE: &str = include_str!("databases/schema-1.sqlite.sql");
+const ON_POSTGRES: &str = include_str!("databases/schema-1.postgres.sql");
+/// Past the last ledger that the dumps know.
+const LATER_LEDGER: u32 = 6_000_000;
+
+/// Each table of schema 1, and the nulls that have since been added to its rows.
+const TABLES: [(&str, usize); 15] = [
+    ("merchants", 0),
+    ("api_keys", 0),
+    ("accounts", 0),
+    ("readers", 0),
+    ("endpoints", 0),
+    ("intents", 3),
+    ("transfers", 1),
+    ("volumes", 0),
+    ("payouts", 0),
+    ("bindings", 0),
+    ("emissions", 0),
+    ("events", 0),
+    ("deliveries", 0),
+    ("idempotency", 0),
+    ("actions", 0),
+];
+
+async fn released_world() -> World {
+    let w = World::new().await;
+    let is_postgres = text(&w.config["database"]).starts_with("postgres://");
+    let dump = if is_postgres { ON_POSTGRES } else { ON_SQLITE };
+    w.sql(&dump.replace("https://shop.example", &w.receiver.url)).await;
+    w
+}
+
+async fn keep_copies(w: &World) {
+    for (table, _) in TABLES {
+        w.sql(&format!("CREATE TABLE copy_of_{table} AS SELECT * FROM {table}")).await;
+    }
+}
+
+/// A difference breaks the constraint, which is named for its table.
+async fn assert_whole(w: &World) {
+    for (table, added) in TABLES {
+        let before = format!("SELECT *{} FROM copy_of_{table}", ", CAST(NULL AS TEXT)".repeat(added));
+        w.sql(&format!(
+            "CREATE TEMP TABLE proof (lost BIGINT, rows_before BIGINT, rows_now BIGINT,
+                CONSTRAINT {table}_is_whole CHECK (lost = 0 AND rows_before = rows_now AND rows_now > 0));
+             INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT SELECT * FROM {table}) AS lost),
+                (SELECT count(*) FROM copy_of_{table}), (SELECT count(*) FROM {table}))"
+        ))
+        .await;
+    }
+}
+
+/// As if the dump had been made a moment ago, on this test's chain.
+async fn bring_to_the_present(w: &World) {
+    w.chain.reset(LATER_LEDGER);
+    w.close_empty(20);
+    let now = Clock::default().now().millis();
+    let deadline = now + Time::DAY.as_millis() as i64;
+    let ledger = w.chain.latest();
+    let (cursor, closed_at) = (Position::end_of(ledger), w.closed_at(ledger).millis());
+    w.sql(&format!(
+        "UPDATE readers SET cursor = {cursor}, through_ledger = {ledger}, through_at = {closed_at};
+         UPDATE accounts SET since = {now} - 60000;
+         UPDATE intents SET created_at = {now}, expires_at = {deadline}, expiry_due = {deadline}
+            WHERE expiry_due IS NOT NULL;
+         UPDATE deliveries SET created_at = {now}, retry_at = {now} WHERE status = 'pending';
+         UPDATE deliveries SET due_at = {now} WHERE due_at IS NOT NULL;
+         UPDATE idempotency SET created_at = {now}"
+    ))
+    .await;
+}
+
+#[tokio::test]
+async fn schema_1_opens_whole_and_goes_on() {
+    let mut w = released_world().await;
+    bring_to_the_present(&w).await;
+    keep_copies(&w).await;
+    let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
+    assert_whole(&w).await;
+
+    w.start().await;
+    let queued: Vec<_> = stored.deliveries.iter().filter(|delivery| delivery.status.as_str() == "pending").collect();
+    assert!(queued.len() >= 3);
+    for delivery in queued {
+        let is_it = |request: &lumenhook::sandbox::Received| request.body == delivery.body;
+        until(&delivery.event, async || accepted(&w.receiver).iter().any(is_it).then_some(())).await;
+    }
+
+    let request = w.request(Method::POST, "/payments").header("idempotency-key", "order-7001");
+    let repeat = request.json(&json!({ "amount": "10", "memo": 7001 })).reply().await;
+    assert_eq!(repeat.status, 200);
+    let pending = repeat.json();
+    w.pay(&pending, "10");
+    w.story(&pending, &["completed 10.00"]).await;
+
+    let underpaid = w.get("/v1/payments?memo=short").await["payments"][0].clone();
+    w.pay(&underpaid, "5.5");
+    let completed = until("the top-up", async || {
+        let events = w.webhooks("payment.completed", 1).await;
+        events.into_iter().find(|event| event["payment_id"] == underpaid["id"])
+    });
+    assert_has(&completed.await, json!({ "paid_amount": "9.50", "sequence": 2 }));
+
+    let address = w.post("/v1/addresses", json!({})).await.ok();
+    w.chain.close(vec![payment_in(usdc(), &address, "3")]);
+    let is_ours = |event: &serde_json::Value| event["address_id"] == address["id"];
+    until("the deposit", async || w.webhooks("deposit.received", 1).await.into_iter().find(is_ours)).await;
+}
+
+#[tokio::test]
+async fn a_kill_during_the_migration_loses_nothing() {
+    let w = released_world().await;
+    w.sql(
+        "INSERT INTO transfers (merchant, position, id, epoch, status, reason, refunded, held, ordinal, account,
+            direction, method, recipient, asset, amount, closed_at)
+         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 20000)
+         SELECT 'shop', n, CAST(n AS TEXT), 0, 'unmatched', 'no_reference', '0.00', 0, 0, id,
+            'in', 'payment', id, 'XLM', '1.00', n FROM numbers, accounts WHERE merchant = 'shop'",
+    )
+    .await;
+    keep_copies(&w).await;
+
+    // Each kill comes a step later, until a migration gets to its end. `check` changes nothing else.
+    let mut kills = 0;
+    loop {
+        let mut process = w.command(&["check"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let mut steps = log.filter(|line| line.contains("upgrading the database"));
+        let step = tokio::task::spawn_blocking(move || steps.nth(kills)).await.unwrap();
+        process.kill().unwrap();
+        process.wait().unwrap();
+        if step.is_none() {
+            break;
+        }
+        kills += 1;
+    }
+
+    assert!(kills > 0);
+    open_books(&w.settings()).await.unwrap();
+    assert_whole(&w).await;
+}
