@@ -4,8 +4,8 @@ import jsQR from "jsqr";
 import { PNG } from "pngjs";
 import { openPage, sandbox } from "./rig.mjs";
 
-async function scan(page) {
-  const screenshot = await page.getByRole("img", { name: /QR code/ }).screenshot();
+async function scan(page, name = /QR code/) {
+  const screenshot = await page.getByRole("img", { name }).screenshot();
   const { data, width, height } = PNG.sync.read(screenshot);
   return jsQR(new Uint8ClampedArray(data), width, height)?.data;
 }
@@ -60,4 +60,37 @@ test("it works on a phone without JavaScript", async (t) => {
   assert.equal(PNG.sync.read(await page.screenshot({ fullPage: true })).width, 360);
   shop.command("pay", payment.id);
   await page.getByRole("heading", { name: "Paid" }).waitFor();
+});
+
+test("without JavaScript, a link leads to a checkout where the payer chooses the asset", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t, { javaScriptEnabled: false, deviceScaleFactor: 2 });
+  const link = await shop.api("links", { currency: "EUR", min_amount: "5" });
+  await page.goto(link.url);
+  await page.getByLabel("Amount in EUR").fill("2");
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").getByText("at least 5.00").waitFor();
+  await page.getByLabel("Amount in EUR").fill("20,00");
+  await page.keyboard.press("Enter");
+
+  await page.getByRole("link", { name: "25.00 USDC" }).click();
+  await page.getByText("1 USDC = 0.8 EUR").waitFor();
+  const { payments } = await shop.api("payments");
+  assert.equal(await scan(page), payments[0].options[1].payment_uri);
+});
+
+test("a deposit shows live, and both of the address's codes can be scanned", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t, { deviceScaleFactor: 2 });
+  const address = await shop.api("addresses", { customer_id: "user-7" });
+  await page.goto(address.checkout_url);
+  await page.getByRole("link", { name: "USDC" }).click();
+  await page.getByRole("heading", { name: "Deposit USDC" }).waitFor();
+  assert.match(await scan(page), new RegExp(`asset_code=USDC.*memo=${address.memo}`));
+  await page.getByText("Wallet has no memo field?").click();
+  assert.equal(await scan(page, /muxed address/), address.muxed_address);
+
+  await page.getByRole("button", { name: "Deposit 10" }).click();
+  await page.getByRole("listitem").getByText("10.00 USDC").waitFor();
+  await page.getByRole("heading", { name: "Deposit USDC" }).waitFor();
 });

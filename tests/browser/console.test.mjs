@@ -7,7 +7,7 @@ import { openPage, sandbox, signIn, until } from "./rig.mjs";
 const go = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
 const inDialog = (page, name) => page.getByRole("dialog").getByRole("button", { name }).click();
 
-test("a wrong key is turned away, and a payment link is made and found again", async (t) => {
+test("a wrong key is turned away, and a payment is made and found again", async (t) => {
   const shop = await sandbox(t);
   const page = await openPage(t);
   await page.goto(`${shop.url}/console`);
@@ -16,13 +16,13 @@ test("a wrong key is turned away, and a payment link is made and found again", a
   await page.getByText("not a valid API key").waitFor();
   await signIn(page, shop);
 
-  await page.getByRole("button", { name: "New payment link" }).click();
+  await page.getByRole("button", { name: "New payment" }).click();
   await page.getByLabel("Amount").fill("1,5");
-  await inDialog(page, "Create link");
+  await inDialog(page, "Create payment");
   await page.getByRole("alert").getByText("comma").waitFor();
   await page.getByLabel("Amount").fill("1.5");
   await page.getByLabel("Order id").fill("order-7");
-  await inDialog(page, "Create link");
+  await inDialog(page, "Create payment");
   await page.getByRole("dialog").getByText(`${shop.url}/pay/`).waitFor();
   await inDialog(page, "Close");
 
@@ -87,6 +87,39 @@ test("the API reference lists routes and webhooks", async (t) => {
   const page = await openPage(t);
   await page.goto(`${shop.url}/docs`);
   await page.getByText("Create a payment", { exact: true }).click();
-  await page.getByText("From 1 second to 30 days").waitFor();
+  await page.getByText("From 1 second to 366 days").waitFor();
   await page.getByText("A webhook in the standard profile").waitFor();
+});
+
+test("a price, a link and an address are made, listed and closed", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  await signIn(page, shop);
+  await page.getByRole("button", { name: "New payment" }).click();
+  await page.getByLabel("Amount").fill("20");
+  await page.getByLabel("Asset or currency").fill("eur");
+  await inDialog(page, "Create payment");
+  await inDialog(page, "Close");
+  await page.getByText("20.00 EUR").waitFor();
+
+  await go(page, "Links");
+  await page.getByRole("button", { name: "New link" }).click();
+  await inDialog(page, "Create link");
+  await page.getByText(`${shop.url}/l/`).waitFor();
+  await page.getByRole("button", { name: "Close", exact: true }).click();
+  await inDialog(page, "Close link");
+  await go(page, "Links");
+  await page.getByRole("row", { name: "Any amount of XLM closed" }).waitFor();
+
+  await go(page, "Addresses");
+  await page.getByRole("button", { name: "New address" }).click();
+  await page.getByRole("dialog").getByLabel("Customer id").fill("user-7");
+  await inDialog(page, "Create address");
+  await page.getByText("No deposit has been seen").waitFor();
+  const { addresses } = await shop.api("addresses");
+  shop.command("pay", addresses[0].id);
+  await until("the deposit", async () => (await shop.api("transfers")).transfers.length > 0);
+  await page.getByRole("button", { name: "Close", exact: true }).click();
+  await inDialog(page, "Close address");
+  await page.getByRole("row", { name: "10.00 XLM credited" }).waitFor();
 });

@@ -12,12 +12,7 @@ use lumenhook::{
         payout::Origin,
         relay::{Contract, ContractKind},
     },
-    internals::{
-        domain::PayoutInstruction,
-        domain::Reconciler,
-        domain::TxContext,
-        domain::{ContractEvent, ContractEventKind},
-    },
+    internals::domain::{AddressRequest, ContractEvent, ContractEventKind, PayoutInstruction, Reconciler, TxContext},
     sandbox::{Answer, Received, account, contract},
 };
 use serde_json::{Value, json};
@@ -214,6 +209,10 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     reconciler.events.push(Event::ping(&merchant, EndpointId::default_endpoint(), &mut context));
     let data = serde_json::from_str(r#"{"z": 12600.0, "a": 1e400}"#).unwrap();
     reconciler.events.push(Event::own(&merchant, "purchase.invoice.stored", data, &mut context).unwrap());
+
+    let request: AddressRequest = serde_json::from_str(r#"{"customer_id": "user-1"}"#).unwrap();
+    let mut address = request.build(&merchant, &shop(), &rules.assets, &mut context).unwrap();
+    reconciler.receive_deposit(&mut transfer("5", "payer"), &mut address);
     reconciler.events
 }
 

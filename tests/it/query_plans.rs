@@ -7,8 +7,9 @@ use std::{
 };
 
 use lumenhook::{
-    domain::{Amount, DeliveryStatus, EndpointId, Network, Reason, State, Time, TransferStatus},
-    internals::upkeep::housekeeping,
+    domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
+    internals::{books::LinkRequest, domain::LinkTerms, store::AddressFilter, upkeep::housekeeping},
+    sandbox::{Op, Tx},
     store::{
         Connection, DeliveryFilter, Dialect, IntentFilter, Location, PostgresUrl, Result, Row, Signal, Sqlite, Store,
         TransferFilter, Value, Window,
@@ -70,6 +71,7 @@ async fn exercise(c: &Clockwork) {
     c.deliver("payment.underpaid").await;
     c.after(Duration::from_mins(1), &[(&intent, "6"), (&intent, "1")]).await;
     c.queue.retime().await.unwrap();
+    exercise_selling(c).await;
     c.after(Duration::from_mins(11), &[]).await;
     c.deliver("payment.underpaid").await;
     c.queue.redeliver(&c.merchant, None, Window::default()).await.unwrap();
@@ -122,6 +124,32 @@ async fn exercise(c: &Clockwork) {
     housekeeping::tidy(&c.bookkeeper).await.unwrap();
 }
 
+async fn exercise_selling(c: &Clockwork) {
+    let selling = c.bookkeeper.transact(&c.merchant, |tx| {
+        let request = serde_json::from_str(r#"{"customer_id": "bo", "memo": 7}"#).unwrap();
+        tx.open_address(&request, Default::default())?;
+        let terms: LinkTerms = r#"{"amount": 1}"#.parse().unwrap();
+        let request = terms.request(None)?;
+        let link = tx.create_link(LinkRequest { terms, single_use: true, expires_at: None, request_id: None }, &[])?;
+        tx.pay_link(&link.id, &request, Ok(Vec::new()))
+    });
+    let intent = selling.await.unwrap();
+    c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7)))]);
+    c.after(Duration::ZERO, &[(&intent, "1")]).await;
+
+    let lists = c.bookkeeper.store.read(move |db| {
+        let window = Window::first(10);
+        db.list_links(&intent.merchant, &window)?;
+        db.list_intents(&intent.merchant, &IntentFilter { link: intent.link, ..Default::default() }, &window)?;
+        db.list_addresses(&intent.merchant, &AddressFilter::default(), &window)?;
+        let of_customer = AddressFilter { customer_id: Some("bo".into()), ..Default::default() };
+        let address = db.list_addresses(&intent.merchant, &of_customer, &window)?.items.remove(0);
+        let of_address = TransferFilter { address: Some(address.id), ..Default::default() };
+        db.list_transfers(&intent.merchant, &of_address, &window)
+    });
+    assert_eq!(lists.await.unwrap().items.len(), 1);
+}
+
 async fn sqlite_plans() -> BTreeMap<String, Vec<String>> {
     let plans = Plans::default();
     exercise(&Clockwork::on(Box::new(Explaining(Sqlite::in_memory().unwrap(), plans.clone()))).await).await;
@@ -144,7 +172,7 @@ async fn every_query_finds_its_rows_by_index() {
     let mut faults = Vec::new();
     for (sql, steps) in sqlite_plans().await {
         let is_growing = |step: &&String| {
-            ["intents", "transfers", "deliveries", "events", "payouts", "bindings", "idempotency"]
+            ["intents", "transfers", "deliveries", "events", "payouts", "bindings", "idempotency", "addresses", "links"]
                 .iter()
                 .any(|table| step.contains(&format!(" {table}")))
         };

@@ -69,6 +69,10 @@ impl Clockwork {
         self.bookkeeper.transact(&self.merchant, job).await.unwrap()
     }
 
+    pub fn chain(&self) -> &Chain {
+        &self.node.chain
+    }
+
     /// Lets time pass, closes a ledger with these payments, and reads it.
     pub async fn after(&self, time: Duration, payments: &[(&Intent, &str)]) {
         self.close(time, payments);

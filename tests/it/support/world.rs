@@ -46,6 +46,11 @@ pub fn memo(of: &Value) -> Option<Memo> {
     Some(Memo::parse(text(&of["memo_type"]).parse().unwrap(), text(&of["memo"])).unwrap())
 }
 
+/// To an intent's or a deposit address's reference, in any asset.
+pub fn payment_in(asset: Asset, reference: &Value, amount: &str) -> Tx {
+    Tx::new(Op::Payment(Pay { asset, ..lumens(amount) }), memo(reference))
+}
+
 pub fn payment(intent: &Value, amount: &str) -> Tx {
     Tx::new(Op::Payment(towards(intent, amount)), memo(intent))
 }
@@ -276,6 +281,22 @@ impl World {
     pub async fn webhook(&self, event: &str) -> Value {
         until(event, async || accepted(&self.receiver).iter().map(Received::json).find(|body| body["event"] == event))
             .await
+    }
+
+    /// The accepted webhooks of this name, without repeats, once there are `count`.
+    pub async fn webhooks(&self, event: &str, count: usize) -> Vec<Value> {
+        until(event, async || {
+            let mut bodies: Vec<_> = accepted(&self.receiver).iter().map(Received::json).collect();
+            bodies.retain(|body| body["event"] == event);
+            bodies.dedup();
+            (bodies.len() >= count).then_some(bodies)
+        })
+        .await
+    }
+
+    /// As a payer's browser gets it.
+    pub async fn page(&self, url: &Value) -> Reply {
+        self.client.get(text(url)).reply().await
     }
 
     /// Returns once all that the chain now holds for the shop has been stored.

@@ -1,0 +1,155 @@
+//! Deposit addresses.
+
+use std::time::Duration;
+
+use lumenhook::{
+    domain::{Asset, Memo},
+    internals::books::AddressOverrides,
+    sandbox::{Op, Pay, Tx, account},
+    store::Sqlite,
+};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{clockwork::Clockwork, *};
+
+async fn address_of(w: &World, customer: &str) -> Value {
+    w.post("/v1/addresses", json!({ "customer_id": customer })).await.ok()
+}
+
+fn deposit(address: &Value, amount: &str) -> Tx {
+    payment_in(Asset::Native, address, amount)
+}
+
+#[tokio::test]
+async fn each_transfer_is_one_deposit_in_order_until_the_address_is_closed() {
+    let w = World::started().await;
+    let address = address_of(&w, "user-7").await;
+    let again = w.post("/v1/addresses", json!({ "customer_id": " user-7 " })).await;
+    assert_eq!((again.status, &again.json()["id"]), (200, &address["id"]));
+
+    let muxed = Pay { to: text(&address["muxed_address"]).parse().unwrap(), asset: usdc(), ..lumens("7.5") };
+    let counterfeit = Asset::issued("USDC", account("forger")).unwrap();
+    w.chain.close(vec![
+        deposit(&address, "5"),
+        deposit(&address, "0.0000001"),
+        payment_in(counterfeit, &address, "900"),
+        Tx::new(Op::Payment(muxed), Some(Memo::Id(1))),
+    ]);
+    let told = w.webhooks("deposit.received", 2).await;
+    let first = json!({ "address_id": address["id"], "customer_id": "user-7", "merchant_id": "shop", "from": payer() });
+    assert_has(&told[0], first);
+    assert_has(&told[0], json!({ "sequence": 1, "amount": "5.00", "asset": "XLM" }));
+    assert_has(&told[1], json!({ "sequence": 2, "amount": "7.50", "asset": "USDC" }));
+
+    let path = format!("/v1/addresses/{}/close", id(&address));
+    assert_eq!(w.post(&path, json!(null)).await.ok()["status"], "closed");
+    w.chain.close(vec![deposit(&address, "1")]);
+    w.webhooks("transfer.unmatched", 2).await;
+    assert_eq!(w.transfers("unmatched").await, ["900.00 wrong_asset", "1.00 address_closed"]);
+    assert_eq!(list(&w.get(&format!("/v1/transfers?address_id={}", id(&address))).await["transfers"]).len(), 5);
+    assert_ne!(address_of(&w, "user-7").await["id"], address["id"]);
+    assert_eq!(list(&w.get("/v1/addresses?customer_id=user-7&status=closed").await["addresses"]).len(), 1);
+
+    w.read_for_good().await;
+    let audit = w.run(&["audit"]).await.succeeded();
+    assert!(audit.contains("received 6.0000001 = credited 5.0000001 + unmatched 1.00"), "{audit}");
+}
+
+#[tokio::test]
+async fn addresses_and_payments_share_their_references_and_merchants_do_not_share_addresses() {
+    let w = World::started().await;
+    let address = w.post("/v1/addresses", json!({ "memo": "0042" })).await.ok();
+    w.post("/v1/payments", json!({ "amount": 1, "memo": 42 })).await.refused(409, "memo_in_use");
+    w.intent(json!({ "memo": "order" })).await;
+    w.post("/v1/addresses", json!({ "memo": "order" })).await.refused(409, "memo_in_use");
+
+    let path = format!("/v1/addresses/{}", id(&address));
+    w.anonymous(Method::GET, &path).bearer_auth(OTHER_KEY).reply().await.refused(404, "address_not_found");
+}
+
+#[tokio::test]
+async fn money_without_a_memo_is_assigned_to_an_address_and_refunded_through_its_transfer() {
+    let w = World::started().await;
+    let address = address_of(&w, "user-7").await;
+    w.chain.close(vec![Tx::new(Op::Payment(lumens("8")), None)]);
+    let transfer = format!("/v1/transfers/{}", text(&w.webhook("transfer.unmatched").await["transfer_id"]));
+
+    w.post(&format!("{transfer}/assign"), json!({})).await.refused(400, "invalid_field");
+    let assigned = w.post(&format!("{transfer}/assign"), json!({ "address_id": address["id"] })).await.ok();
+    assert_has(&assigned, json!({ "status": "credited", "address_id": address["id"], "payment_id": null }));
+    assert_has(&w.webhook("deposit.received").await, json!({ "amount": "8.00", "manual": true }));
+
+    let refund = async |amount: u32| {
+        w.post(&format!("{transfer}/refunds"), json!({ "destination": payer(), "amount": amount })).await
+    };
+    refund(5).await.ok();
+    assert_eq!(refund(4).await.status, 409);
+    assert_has(&w.get(&transfer).await, json!({ "status": "credited", "refunded_amount": "5.00" }));
+}
+
+#[tokio::test]
+async fn every_profile_tells_of_a_deposit() {
+    let w = World::started().await;
+    let profiles = ["stellargate", "standard", "coinland", "comebackhere", "envelope"];
+    for profile in profiles {
+        let url = format!("{}/{profile}", w.receiver.url);
+        let endpoint = json!({ "url": url, "profile": profile, "secret": SECRET, "events": ["deposit.received"] });
+        w.post("/v1/endpoints", endpoint).await.ok();
+    }
+    let address = address_of(&w, "user-7").await;
+    w.chain.close(vec![deposit(&address, "5"), deposit(&address, "5")]);
+
+    for profile in profiles {
+        let bodies = until(profile, async || {
+            let requests = accepted(&w.receiver).into_iter().filter(|request| request.path == format!("/{profile}"));
+            let mut bodies: Vec<_> = requests.map(|request| request.body).collect();
+            bodies.dedup();
+            (bodies.len() == 2).then_some(bodies)
+        });
+        for body in bodies.await {
+            assert!(
+                body.contains("deposit.received") && body.contains(id(&address)) && body.contains("user-7"),
+                "{body}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_page_shows_all_money_that_names_the_address_and_nothing_private() {
+    let w = World::started().await;
+    let private =
+        json!({ "customer_id": "private-1", "metadata": ["private-2"], "description": "<b>", "assets": ["XLM"] });
+    let address = w.post("/v1/addresses", private).await.ok();
+    w.chain.close(vec![deposit(&address, "5"), payment_in(usdc(), &address, "6")]);
+    w.webhook("transfer.unmatched").await;
+
+    let page = w.page(&address["checkout_url"]).await.text;
+    for shown in [text(&address["muxed_address"]), "5.00 XLM", "6.00 USDC", "Not credited", "web+stellar"] {
+        assert!(page.contains(shown), "{shown}");
+    }
+    for hidden in ["private-", "<b>", payer().as_str(), "amount="] {
+        assert!(!page.contains(hidden), "{hidden}");
+    }
+
+    w.post(&format!("/v1/addresses/{}/close", id(&address)), json!(null)).await.ok();
+    let closed = w.page(&address["checkout_url"]).await.text;
+    assert!(closed.contains("is closed") && closed.contains("5.00 XLM") && !closed.contains("web+stellar"));
+}
+
+#[tokio::test]
+async fn a_later_deposit_never_passes_one_that_keeps_failing() {
+    let c = Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await;
+    let request = serde_json::from_str(r#"{"memo": 7}"#).unwrap();
+    c.bookkeeper.transact(&c.merchant, move |tx| tx.open_address(&request, AddressOverrides::default())).await.unwrap();
+    c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7))); 2]);
+    c.read().await;
+
+    // A payment's event would have lost patience after ten minutes, and been tried too.
+    for _ in 0..4 {
+        assert_eq!(c.deliver("deposit.received").await.len(), 1);
+        c.bookkeeper.clock.advance(Duration::from_hours(3));
+    }
+    assert_eq!(c.deliver("nothing").await.len(), 2);
+}

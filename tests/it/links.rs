@@ -1,0 +1,104 @@
+//! Payment links, as a payer's browser uses them.
+
+use futures_util::future::join_all;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// The client follows the redirect, so a success is the checkout page.
+async fn submit(w: &World, link: &Value, form: &str) -> Reply {
+    w.client.post(text(&link["url"])).body(form.to_owned()).reply().await
+}
+
+/// Newest first.
+async fn payments_of(w: &World, link: &Value) -> Vec<Value> {
+    list(&w.get(&format!("/v1/payments?link_id={}", id(link))).await["payments"]).to_vec()
+}
+
+#[tokio::test]
+async fn a_visit_stores_nothing_and_each_post_makes_a_payment_within_the_bounds() {
+    let w = World::started().await;
+    let terms = json!({ "min_amount": 1, "max_amount": "50", "description": "Tips <3", "metadata": ["private"] });
+    let link = w.post("/v1/links", terms).await.ok();
+    assert_has(&link, json!({ "status": "active", "asset": "XLM", "min_amount": "1.00", "single_use": false }));
+
+    let page = w.page(&link["url"]).await.text;
+    assert!(page.contains("Tips &#60;3") && page.contains("Amount in XLM") && !page.contains("private"), "{page}");
+    assert_eq!(w.client.head(text(&link["url"])).reply().await.status, 200);
+    for (form, words) in [("amount=0.5", "at least 1.00"), ("amount=%22%3E", "decimal number"), ("", "decimal number")]
+    {
+        let refused = submit(&w, &link, form).await;
+        assert!(refused.status == 400 && refused.text.contains(words), "{form}: {}", refused.text);
+    }
+    assert!(payments_of(&w, &link).await.is_empty());
+
+    assert!(submit(&w, &link, "amount=+3%2C50").await.text.contains(">3.50<"));
+    let tip = payments_of(&w, &link).await.remove(0);
+    assert_has(&tip, json!({ "link_id": link["id"], "description": "Tips <3", "metadata": ["private"] }));
+    w.pay(&tip, "3.5");
+    assert_eq!(w.story(&tip, &["completed 3.50"]).await[0]["link_id"], link["id"]);
+
+    submit(&w, &link, "amount=2").await;
+    assert_eq!(w.post(&format!("/v1/links/{}/close", id(&link)), json!(null)).await.ok()["status"], "closed");
+    assert_eq!(submit(&w, &link, "amount=2").await.status, 409);
+    assert_eq!(payments_of(&w, &link).await.len(), 2);
+    assert_eq!(w.anonymous(Method::GET, "/l/nothing").reply().await.status, 404);
+}
+
+#[tokio::test]
+async fn an_invoice_has_one_open_payment_and_closes_when_it_settles() {
+    let mut w = World::new().await;
+    w.config["rates"] = json!({ "fixed": { "XLM/EUR": "0.25" } });
+    w.start().await;
+    let terms =
+        json!({ "price": { "amount": 10, "currency": "eur" }, "single_use": true, "reference_id": "invoice-9" });
+    let link = w.post("/v1/links", terms).await.ok();
+    assert!(w.page(&link["url"]).await.text.contains("10.00 EUR"));
+
+    join_all((0..8).map(|_| submit(&w, &link, "amount=0.01"))).await;
+    let [first] = &payments_of(&w, &link).await[..] else { panic!("racing posts made several payments") };
+    assert_eq!(first["amount"], "40.00");
+    w.post(&format!("/v1/payments/{}/cancel", id(first)), json!(null)).await.ok();
+
+    submit(&w, &link, "").await;
+    let second = payments_of(&w, &link).await.remove(0);
+    w.pay(&second, "40");
+    w.story(&second, &["completed 40.00"]).await;
+    assert_eq!(w.get(&format!("/v1/links/{}", id(&link))).await["status"], "closed");
+    let page = w.page(&link["url"]).await.text;
+    assert!(page.contains("40.00 XLM has already arrived") && !page.contains("<form"));
+}
+
+#[tokio::test]
+async fn a_flood_of_posts_is_refused_and_leaves_other_links_alone() {
+    let w = World::started().await;
+    let flooded = w.post("/v1/links", json!({ "amount": 1, "single_use": true })).await.ok();
+    let other = w.post("/v1/links", json!({ "amount": 1 })).await.ok();
+    let refused = until("a refusal", async || {
+        let replies = join_all((0..250).map(|_| submit(&w, &flooded, ""))).await;
+        replies.into_iter().find(|reply| reply.status != 200)
+    })
+    .await;
+    assert!(refused.status == 429 && refused.text.contains("try again") && refused.headers.contains_key("retry-after"));
+    assert_eq!(submit(&w, &other, "").await.status, 200);
+    assert_eq!(submit(&w, &other, &"a".repeat(5000)).await.status, 413);
+}
+
+#[tokio::test]
+async fn a_link_that_could_make_no_payment_is_refused() {
+    let w = World::started().await;
+    let cases = [
+        (json!({ "amount": 1, "min_amount": 1 }), "invalid_field"),
+        (json!({ "min_amount": 2, "max_amount": 1 }), "invalid_amount"),
+        (json!({ "currency": "EUR" }), "unsupported_currency"),
+        (json!({ "asset": "BTC" }), "unsupported_asset"),
+        (json!({ "amount": 1, "return_url": "javascript:alert(1)" }), "invalid_return_url"),
+        (json!({ "amount": 1, "expires_at": "2020-01-01T00:00:00Z" }), "invalid_ttl"),
+        (json!({ "amount": 1, "memo": 7 }), "unknown_field"),
+    ];
+    for (terms, code) in cases {
+        w.post("/v1/links", terms).await.refused(400, code);
+    }
+    assert!(list(&w.get("/v1/links").await["links"]).is_empty());
+}
