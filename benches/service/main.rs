@@ -1,7 +1,7 @@
 //! Measures the release binary from outside, on the sandbox network. `docs/performance.md` has
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
-//! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `accounts` or `takeover`.
+//! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `addresses`, `migration`, `accounts` or `takeover`.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
@@ -10,6 +10,7 @@ mod support;
 mod payments;
 mod replicas;
 mod scale;
+mod selling;
 
 use std::time::{Duration, Instant};
 
@@ -101,6 +102,8 @@ async fn main() {
         "postgres" => replicas::payments(count).await,
         "takeover" => replicas::takeover().await,
         "crowded" => scale::crowded().await,
+        "addresses" => selling::addresses().await,
+        "migration" => selling::migration().await,
         "accounts" => scale::accounts().await,
         other => panic!("there is no benchmark {other}"),
     }
