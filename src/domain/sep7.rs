@@ -8,13 +8,15 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 
 /// For what is still due; `None` once the intent is closed.
 pub fn for_intent(intent: &Intent, network: &Network) -> Option<String> {
-    let due = intent.due()?;
-    Some(link(intent.account.as_str(), Some(due), &intent.asset, &intent.memo, network))
+    for_option(intent, &intent.asset, network)
 }
 
 /// For what is still due in `asset`; `None` unless the intent is open and can still be paid in it.
 pub(crate) fn for_option(intent: &Intent, asset: &Asset, network: &Network) -> Option<String> {
-    let terms = intent.terms_in(asset).filter(|_| intent.state.is_open())?;
+    if !intent.state.is_open() {
+        return None;
+    }
+    let terms = intent.terms_in(asset)?;
     Some(link(intent.account.as_str(), Some(terms.amount - intent.paid), asset, &intent.memo, network))
 }
 
