@@ -8,6 +8,7 @@ use std::{
 use lumenhook::{
     clock::Clock,
     domain::{Position, Time},
+    internals::domain::{Checkpoint, WatchScope},
     service::open_books,
 };
 use reqwest::Method;
@@ -70,6 +71,8 @@ async fn assert_whole(w: &World) {
 /// As if the dump had been made a moment ago, on this test's chain.
 async fn bring_to_the_present(w: &World) {
     w.chain.reset(LATER_LEDGER);
+    // A provider that claimed to hold the dump's ledgers would contradict itself by not knowing its accounts.
+    w.node.change(|quirks| quirks.oldest = LATER_LEDGER);
     w.close_empty(20);
     let now = Clock::default().now().millis();
     let deadline = now + Time::DAY.as_millis() as i64;
@@ -96,6 +99,12 @@ async fn schema_1_opens_whole_and_goes_on() {
     assert_whole(&w).await;
 
     w.start().await;
+    // The dump's checkpoints count as fresh for a while, so `/ready` alone does not show that they move.
+    let latest = Some(w.chain.latest());
+    let is_well = |checkpoint: &Checkpoint| {
+        matches!(checkpoint.scope, WatchScope::Contract(_)) || checkpoint.through_ledger >= latest
+    };
+    w.checkpoints_are("at the tip", |checkpoints| checkpoints.iter().all(is_well)).await;
     let queued: Vec<_> = stored.deliveries.iter().filter(|delivery| delivery.status.as_str() == "pending").collect();
     assert!(queued.len() >= 3);
     for delivery in queued {
