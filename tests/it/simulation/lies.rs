@@ -89,6 +89,8 @@ enum Falsehood {
     EmptyPage,
     PageOutOfOrder,
     PageBeforeCursor,
+    /// Only records that are not past the cursor, as from a cache that ignores it.
+    StalePage,
 }
 
 #[derive(Clone, Debug)]
@@ -111,6 +113,7 @@ impl Lie {
                 Falsehood::EmptyPage,
                 Falsehood::PageOutOfOrder,
                 Falsehood::PageBeforeCursor,
+                Falsehood::StalePage,
             ]),
             SourceKind::Horizon => wrong_field(rng, HORIZON_FIELDS, latest),
             SourceKind::Rpc if rng.one_in(6) => {
@@ -132,6 +135,7 @@ impl Lie {
                 Falsehood::Field("paging_token", far),
                 Falsehood::FarRecord,
                 Falsehood::PageBeforeCursor,
+                Falsehood::StalePage,
                 Falsehood::Field("history_latest_ledger_closed_at", future),
                 Falsehood::Field("history_latest_ledger", tiny),
             ]),
@@ -250,6 +254,16 @@ impl Falsehood {
                 let mut earlier_reply = serde_json::from_slice(&earlier.body).unwrap();
                 let differs = records(&mut earlier_reply)?.first() != records(&mut reply)?.first();
                 return differs.then_some(earlier);
+            }
+            Self::StalePage => {
+                let mut earlier_reply = serde_json::from_slice(&page_from_earlier(node, request)?.body).unwrap();
+                let fresh = records(&mut reply)?.clone();
+                let stale = records(&mut earlier_reply)?;
+                stale.retain(|record| !fresh.contains(record));
+                if stale.is_empty() {
+                    return None;
+                }
+                reply = earlier_reply;
             }
         }
         Some(Response { status: 200, retry_after: None, body: reply.to_string().into_bytes() })
