@@ -206,11 +206,10 @@ impl Stage {
 
         // Before the rescan, so that it cannot cover for what the watchers missed.
         Stored::load_transfers(&self.bookkeeper.store).await.has_all_that_was_read(&self.facts)?;
-        self.rescan_calmly(&Quirks { reads_everything: true, ..Quirks::default() }, START).await?;
+        let reads_everything = Quirks { reads_everything: true, ..Quirks::default() };
+        self.rescan_calmly(&reads_everything, START).await?;
         // What was unreadable may have held an expiry back.
-        for scope in self.plan().await? {
-            while self.bookkeeper.expire_overdue(&scope).await.unwrap() {}
-        }
+        self.catch_up_with(&reads_everything).await?;
         self.facts.all_expired_before = (self.true_clock.now() - self.bookkeeper.rules.expiry_margin).millis();
         self.check_none_expired_early(Time::NEVER).await?;
         self.drain_queue().await?;

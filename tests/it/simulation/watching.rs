@@ -103,7 +103,11 @@ impl Stage {
 
     /// Ends every fault, and watches until all is read. Only a true reset may need the operator.
     pub async fn catch_up(&mut self) -> Finding {
-        self.heal(&Quirks::default());
+        self.catch_up_with(&Quirks::default()).await
+    }
+
+    pub async fn catch_up_with(&mut self, quirks: &Quirks) -> Finding {
+        self.heal(quirks);
         for _ in 0..ROUNDS_TO_RECOVER {
             self.advice_is_shown = false;
             self.wait_for_next_round();
