@@ -18,7 +18,7 @@ mod selling;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lumenhook::{
-    domain::{Binding, Delivery, Intent, Payout, Time, Transfer},
+    domain::{Binding, Delivery, Intent, MerchantId, Payout, Time, Transfer},
     internals::domain::{DepositAddress, Link},
     store::{Store, StoredEvent, Volume, Window},
 };
@@ -159,7 +159,8 @@ impl Stored {
         for transfer in self.transfers.iter().filter(is_paid_in) {
             credited.entry(transfer.intent.as_ref().map(|id| id.as_str())).or_default().push(transfer);
         }
-        let refunds = |id: &str| -> i128 {
+        // After a reset, two merchants can each have a transfer of one id.
+        let refunds = |merchant: &MerchantId, id: &str| -> i128 {
             let is_of = |payout: &&Payout| {
                 payout.intent.as_ref().is_some_and(|of| of.as_str() == id)
                     || payout.transfer.as_ref().is_some_and(|of| of.as_str() == id)
@@ -167,7 +168,7 @@ impl Stored {
             self.payouts
                 .iter()
                 .filter(is_of)
-                .filter(|payout| payout.status.as_str() != "cancelled")
+                .filter(|payout| payout.merchant == *merchant && payout.status.as_str() != "cancelled")
                 .map(|payout| payout.amount.stroops())
                 .sum()
         };
@@ -195,7 +196,7 @@ impl Stored {
             check!(fits, "money: {id} is {} with {paid} of {price}", intent.state);
             let refundable = || own.iter().map(|transfer| transfer.id.as_str()).chain([id]);
             check!(
-                refunded == refundable().map(refunds).sum::<i128>(),
+                refunded == refundable().map(|id| refunds(&intent.merchant, id)).sum::<i128>(),
                 "refunds: {id} does not show the sum of its refunds"
             );
             check!(
@@ -212,7 +213,7 @@ impl Stored {
                 transfer.reason.is_some() == (transfer.status.as_str() != "credited"),
                 "money: {id} is neither credited nor explained"
             );
-            check!(refunded == refunds(id), "refunds: {id} does not show the sum of its refunds");
+            check!(refunded == refunds(&transfer.merchant, id), "refunds: {id} does not show the sum of its refunds");
             let is_sound = refunded <= amount && (refunded == 0 || !is_paid_in(&transfer));
             check!(
                 is_sound || facts.with_cancelled_refund.contains(id),
