@@ -138,6 +138,13 @@ impl Transfer {
 }
 
 #[doc(hidden)]
+impl crate::domain::Reconciler<'_> {
+    pub fn complete_payout(&mut self, payout: &mut Payout, sent: &Transfer, origin: crate::domain::payout::Origin<'_>) {
+        self.send_payout(payout, &mut sent.clone(), origin);
+    }
+}
+
+#[doc(hidden)]
 impl Queue {
     pub async fn lanes(&self, after: Option<Destination>, most: usize) -> Result<Vec<(Destination, Time)>> {
         self.destinations(after, most).await

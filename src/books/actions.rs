@@ -2,10 +2,7 @@
 
 use super::MerchantTx;
 use crate::{
-    domain::{
-        Amount, Binding, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer, TransferId,
-        TransferStatus, actions, payout::Origin,
-    },
+    domain::{Binding, Intent, IntentId, Refusal, Transfer, TransferId, TransferStatus, actions},
     store::Result,
 };
 
@@ -68,52 +65,6 @@ impl MerchantTx<'_, '_> {
         self.reconciler.cancel(&mut intent)?;
         self.db.update_intent(&intent)?;
         Ok(intent)
-    }
-
-    pub fn refund_intent(
-        &mut self,
-        intent: &IntentId,
-        amount: Option<Amount>,
-        instruction: PayoutInstruction,
-    ) -> Result<Payout> {
-        let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        let payout = Payout::refund_intent(&mut intent, amount, instruction, &mut self.context)?;
-        self.db.update_intent(&intent)?;
-        self.db.save_payout(&payout)?;
-        Ok(payout)
-    }
-
-    pub fn refund_transfer(
-        &mut self,
-        transfer: &TransferId,
-        amount: Option<Amount>,
-        instruction: PayoutInstruction,
-    ) -> Result<Payout> {
-        let mut transfer = self.released(transfer)?;
-        let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
-        self.db.update_transfer(&transfer)?;
-        self.db.save_payout(&payout)?;
-        Ok(payout)
-    }
-
-    pub fn cancel_payout(&mut self, payout: &PayoutId) -> Result<Payout> {
-        let mut payout = self.db.payout(&self.merchant.id, payout)?;
-        let mut intent = match &payout.intent {
-            Some(id) => Some(self.db.intent(&self.merchant.id, id)?),
-            None => None,
-        };
-        let mut transfer = self.transfer_refunded_by(&payout)?;
-
-        payout.cancel(Origin { intent: intent.as_mut(), transfer: transfer.as_mut() }, self.context.now)?;
-
-        if let Some(intent) = &intent {
-            self.db.update_intent(intent)?;
-        }
-        if let Some(transfer) = &transfer {
-            self.db.update_transfer(transfer)?;
-        }
-        self.db.save_payout(&payout)?;
-        Ok(payout)
     }
 
     /// Rebinds the customer, and gives their held money another pass through the reconciler.

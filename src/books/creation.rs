@@ -3,8 +3,8 @@
 use super::MerchantTx;
 use crate::{
     domain::{
-        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest,
-        LinkId, Memo, Payout, PayoutInstruction, Quote, Refusal, Time,
+        Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo,
+        Quote, Refusal, Time,
     },
     store::Result,
 };
@@ -93,13 +93,6 @@ impl MerchantTx<'_, '_> {
         let Some(customer) = &intent.customer_id else { return Ok(false) };
         let binding = self.db.binding(&self.merchant.id, customer)?;
         Ok(binding.is_some_and(|binding| binding.status == BindingStatus::PendingReview))
-    }
-
-    pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
-        let payout =
-            Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, instruction, &mut self.context)?;
-        self.db.save_payout(&payout)?;
-        Ok(payout)
     }
 
     pub fn ping(&mut self, id: &EndpointId, request_id: Option<String>) -> Result<EventId> {

@@ -7,6 +7,7 @@ mod expiry;
 mod idempotency;
 mod links;
 mod own_events;
+mod payouts;
 mod placeholders;
 mod receive;
 mod relay;

@@ -9,8 +9,8 @@ use super::{Bookkeeper, MerchantTx};
 use crate::{
     clock::Clock,
     domain::{
-        Account, Checkpoint, ContractEvent, Direction, Intent, MerchantId, Movement, Payout, Reference, Rules,
-        Transfer, TransferStatus, WatchScope, WatchedAccount,
+        Account, Checkpoint, ContractEvent, Direction, Intent, MerchantId, Movement, Reference, Rules, Transfer,
+        WatchScope, WatchedAccount,
         identity::{self, Provenance, Sifted},
         payout::Origin,
         reconciler::predates,
@@ -197,7 +197,7 @@ impl MerchantTx<'_, '_> {
                     let intent = intents.named_by(&transfer.movement, provenance);
                     self.reconcile(transfer, intent)?;
                 }
-                Direction::Out => self.complete_payout(transfer, &mut intents)?,
+                Direction::Out => self.link_to_payout(transfer, &mut intents)?,
             }
             if !transfer.movement.is_readable() {
                 tracing::warn!(
@@ -244,33 +244,17 @@ impl MerchantTx<'_, '_> {
         Ok(intents)
     }
 
-    /// Completes the payout that an outgoing transfer pays, if there is one.
-    fn complete_payout(&mut self, sent: &Transfer, intents: &mut LoadedIntents) -> Result<()> {
+    /// Links an outgoing transfer to the payout that it is for, if there is one.
+    fn link_to_payout(&mut self, sent: &mut Transfer, intents: &mut LoadedIntents) -> Result<()> {
         let awaiting = self.db.payout_awaiting_at(&self.merchant.id, &sent.movement, self.context.now)?;
         let Some(mut payout) = awaiting else { return Ok(()) };
-        let mut transfer = self.transfer_refunded_by(&payout)?;
-        let intent = match self.intent_bearing(&payout, transfer.as_ref())? {
-            Some(intent) => intents.add(intent),
-            None => None,
-        };
+        let mut refunded = self.refunded_by(&payout)?;
+        // The batch may have changed this intent already, and saves it at its end.
+        let intent = refunded.intent.take().and_then(|intent| intents.add(intent));
 
-        self.reconciler.complete_payout(&mut payout, sent, Origin { intent, transfer: transfer.as_mut() });
+        self.reconciler.send_payout(&mut payout, sent, Origin { intent, transfer: refunded.transfer.as_mut() });
 
-        if let Some(transfer) = &transfer {
-            self.db.update_transfer(transfer)?;
-        }
-        self.db.save_payout(&payout)
-    }
-
-    /// The intent whose money a refund returns.
-    fn intent_bearing(&mut self, payout: &Payout, refunded: Option<&Transfer>) -> Result<Option<Intent>> {
-        // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
-        let credited_to = match refunded {
-            Some(transfer) if transfer.status == TransferStatus::Credited => transfer.intent.as_ref(),
-            _ => None,
-        };
-        let Some(id) = payout.intent.as_ref().or(credited_to) else { return Ok(None) };
-        self.db.intent(&self.merchant.id, id).map(Some)
+        self.save_payout_with(&payout, &refunded)
     }
 }
 

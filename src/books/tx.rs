@@ -6,8 +6,8 @@ use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Amount, Asset, Intent, Merchant, MerchantId, Payer, Payout, Reconciler, Rules, Time, Transfer,
-        TransferStatus, TxContext,
+        Address, Amount, Asset, Intent, Merchant, MerchantId, Payer, Reconciler, Rules, Time, Transfer, TransferStatus,
+        TxContext,
     },
     store::{Db, Result, Volume},
 };
@@ -59,12 +59,6 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let (amount, count) = self.volumes.entry((day, movement.asset.clone())).or_default();
         *amount += movement.amount;
         *count += 1;
-    }
-
-    /// `None` unless the payout is the refund of one transfer.
-    pub(super) fn transfer_refunded_by(&mut self, payout: &Payout) -> Result<Option<Transfer>> {
-        let Some(id) = &payout.transfer else { return Ok(None) };
-        self.db.transfer(&self.merchant.id, id).map(Some)
     }
 
     /// Lends `decide` what is known of the customer who pays `intent` from `sender`, if they are

@@ -144,6 +144,14 @@ impl ops::Sub for Amount {
     }
 }
 
+impl ops::Neg for Amount {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
 impl ops::AddAssign for Amount {
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;

@@ -23,6 +23,7 @@ named_enum! {
         TransferUnmatched = "transfer.unmatched",
         DepositReceived = "deposit.received",
         PayoutCompleted = "payout.completed",
+        PayoutMismatched = "payout.mismatched",
         BindingCompleted = "binding.completed",
         BindingReview = "binding.review",
         BindingRevoked = "binding.revoked",
@@ -34,6 +35,9 @@ named_enum! {
         Ping = "test.ping",
     }
 }
+
+/// Merchants could send events of these names before lumenhook did, and still can.
+const ONCE_FREE: [EventType; 2] = [EventType::DepositReceived, EventType::PayoutMismatched];
 
 /// The name that the `coinland` profile gives to `payment.expired`.
 pub const SESSION_EXPIRED: &str = "session.expired";
@@ -150,6 +154,9 @@ pub struct PayoutFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payment_id: Option<IntentId>,
     pub tx_hash: Option<String>,
+    pub amount: Amount,
+    /// All that has been sent for it so far.
+    pub sent_amount: Amount,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -270,7 +277,7 @@ impl Event {
         Self::new(&transfer.merchant, name, &subject, reason.as_str(), at, fields).about(intent)
     }
 
-    pub(super) fn payout(payout: &Payout, intent: Option<&Intent>) -> Self {
+    pub(super) fn payout(name: EventType, payout: &Payout, cause: &str, intent: Option<&Intent>) -> Self {
         let fields = Fields::Payout(PayoutFields {
             payout_id: payout.id.clone(),
             reference_id: payout.reference_id.clone(),
@@ -278,11 +285,13 @@ impl Event {
             status: payout.status,
             payment_id: payout.intent.clone(),
             tx_hash: payout.tx_hash.clone(),
+            amount: payout.amount,
+            sent_amount: payout.sent,
         });
 
-        let name = EventType::PayoutCompleted.as_str();
+        let name = name.as_str();
         let subject = payout.id.as_str();
-        let mut event = Self::new(&payout.merchant, name, subject, "sent", payout.updated_at, fields).about(intent);
+        let mut event = Self::new(&payout.merchant, name, subject, cause, payout.updated_at, fields).about(intent);
         if payout.request_id.is_some() {
             event.request_id.clone_from(&payout.request_id);
         }
@@ -316,8 +325,7 @@ impl Event {
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         let name = name.trim();
-        // Merchants could send a `deposit.received` of their own before lumenhook did, and still can.
-        let is_reserved = name.parse().is_ok_and(|kind: EventType| kind != EventType::DepositReceived);
+        let is_reserved = name.parse().is_ok_and(|kind| !ONCE_FREE.contains(&kind));
         if is_reserved || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
             let why = format!("type {name:?} is one that lumenhook itself sends");
             return Err(Refusal::invalid("reserved_event_type", why));

@@ -58,7 +58,7 @@ pub struct Intent {
     pub state: State,
     /// The sum of its credited transfers.
     pub paid: Amount,
-    /// The sum of its pending and completed refunds.
+    /// What its refunds count for; see [`super::Payout::committed`].
     pub refunded: Amount,
     /// How many `payment.*` events it has raised.
     pub sequence: u32,

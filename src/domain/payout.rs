@@ -1,8 +1,10 @@
 //! Payouts and refunds. lumenhook holds no key: it describes the payment, and waits to see it.
 
+mod sending;
+
 use super::{
-    Account, Address, Amount, Asset, Event, Intent, IntentId, Memo, MerchantId, Movement, PayoutId, PayoutInstruction,
-    Reconciler, Reference, Refusal, Time, Transfer, TransferId, TransferStatus, TxContext, actions,
+    Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, PayoutInstruction, Refusal, Time,
+    Transfer, TransferId, TransferStatus, TxContext, actions,
 };
 #[cfg(not(test))]
 #[doc(hidden)]
@@ -34,25 +36,27 @@ pub struct Payout {
     pub destination: Address,
     pub asset: Asset,
     pub amount: Amount,
+    /// The sum of the outgoing transfers that are linked to it.
+    pub sent: Amount,
+    /// A payment to a contract cannot carry it.
     pub memo: Memo,
+    /// Nothing else has such a memo, so it links a transfer of any amount.
+    pub has_generated_memo: bool,
     pub reference_id: Option<String>,
     /// What a refund is made through: an intent or a transfer.
     pub intent: Option<IntentId>,
     pub transfer: Option<TransferId>,
+    /// The intent that a refund concerns: `intent`, or the one that `transfer` names.
+    pub about: Option<IntentId>,
     /// The outgoing transfer that completed it.
     pub sent_by: Option<TransferId>,
+    /// Of the latest transfer that was linked to it.
     pub tx_hash: Option<String>,
     pub request_id: Option<String>,
     /// A transfer that closed before this is not the payout.
     pub not_before: Time,
     pub created_at: Time,
     pub updated_at: Time,
-}
-
-/// What an outgoing transfer must have in common with a payout to complete it.
-fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset, amount: Amount) -> Option<String> {
-    let reference = reference?;
-    Some(format!("{destination} {asset} {amount} {reference}"))
 }
 
 impl Payout {
@@ -64,9 +68,10 @@ impl Payout {
         instruction: PayoutInstruction,
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
-        if instruction.destination.is_contract() {
-            let why = "destination is a contract, and a payment to one cannot carry a memo";
-            return Err(Refusal::invalid("invalid_destination", why));
+        let is_to_contract = instruction.destination.is_contract();
+        if is_to_contract && instruction.memo.is_some() {
+            let why = "destination is a contract, and a payment to one cannot carry a memo; leave the memo out";
+            return Err(Refusal::invalid("invalid_memo", why));
         }
         let (recipient, muxed_id) = instruction.destination.unmux();
         if recipient == account.address() {
@@ -75,7 +80,8 @@ impl Payout {
 
         // No earlier transfer can have a generated memo, so there the clocks may differ freely. A
         // merchant's own may well have been used just before. Ledger times are whole seconds.
-        let has_generated_reference = instruction.memo.is_none() && muxed_id.is_none();
+        let has_generated_memo = instruction.memo.is_none() && !is_to_contract;
+        let has_generated_reference = has_generated_memo && muxed_id.is_none();
         let not_before = if has_generated_reference { Time::EPOCH } else { Time::from_secs(context.now.secs() - 1) };
 
         Ok(Self {
@@ -87,10 +93,13 @@ impl Payout {
             destination: instruction.destination,
             asset,
             amount,
+            sent: Amount::ZERO,
             memo: instruction.memo.unwrap_or_else(|| Memo::generate(context)),
+            has_generated_memo,
             reference_id: instruction.reference_id,
             intent: None,
             transfer: None,
+            about: None,
             sent_by: None,
             tx_hash: None,
             request_id: instruction.request_id,
@@ -124,7 +133,8 @@ impl Payout {
 
         intent.refunded += amount;
         intent.updated_at = context.now;
-        Ok(Self { kind: PayoutKind::Refund, intent: Some(intent.id.clone()), ..payout })
+        let id = Some(intent.id.clone());
+        Ok(Self { kind: PayoutKind::Refund, intent: id.clone(), about: id, ..payout })
     }
 
     /// Refunds unmatched money: by default all that remains.
@@ -146,34 +156,36 @@ impl Payout {
         let payout =
             Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, instruction, context)?;
         set_refunded(transfer, transfer.refunded + amount);
-        Ok(Self { kind: PayoutKind::Refund, transfer: Some(transfer.id.clone()), ..payout })
+        Ok(Self {
+            kind: PayoutKind::Refund,
+            transfer: Some(transfer.id.clone()),
+            about: transfer.intent.clone(),
+            ..payout
+        })
     }
 
-    /// `None` once completed. As for incoming money, the memo is ignored where there is a muxed id.
-    pub fn match_key(&self) -> Option<String> {
-        if self.status == PayoutStatus::Completed {
-            return None;
+    /// What it counts for against the money that it refunds: all that has left, and all that is still to leave.
+    pub fn committed(&self) -> Amount {
+        match self.status {
+            PayoutStatus::Pending => self.amount.max(self.sent),
+            PayoutStatus::Completed | PayoutStatus::Cancelled => self.sent,
         }
-        let (destination, muxed_id) = self.destination.unmux();
-        let reference = match muxed_id {
-            Some(id) => Some(Reference::number(id)),
-            None => self.memo.reference(),
-        };
-        match_key(&destination, reference, &self.asset, self.amount)
     }
 
-    pub fn match_key_of(movement: &Movement) -> Option<String> {
-        match_key(&movement.recipient, movement.reference(), &movement.asset, movement.amount)
+    /// What the merchant has yet to send. Zero unless it is pending.
+    pub fn outstanding(&self) -> Amount {
+        self.committed() - self.sent
     }
 
-    /// Cancels a pending payout, and frees its amount to be refunded again.
+    /// Cancels a pending payout, and frees what has not been sent to be refunded again.
     pub fn cancel(&mut self, origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
         if self.status != PayoutStatus::Pending {
             return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", self.status)));
         }
+        let unsent = self.outstanding();
         self.status = PayoutStatus::Cancelled;
         self.updated_at = now;
-        origin.add_refunded(Amount::ZERO - self.amount, now);
+        origin.add_refunded(-unsent, now);
         Ok(())
     }
 }
@@ -192,24 +204,6 @@ impl Origin<'_> {
         }
         if let Some(transfer) = self.transfer {
             set_refunded(transfer, transfer.refunded + change);
-        }
-    }
-}
-
-impl Reconciler<'_> {
-    /// Completes `payout` with the outgoing transfer `sent`. A cancelled one counts as refunded
-    /// again, even past what was received: the money has left, and the books say so.
-    pub fn complete_payout(&mut self, payout: &mut Payout, sent: &Transfer, origin: Origin<'_>) {
-        let was_cancelled = payout.status == PayoutStatus::Cancelled;
-
-        payout.status = PayoutStatus::Completed;
-        payout.updated_at = self.now;
-        payout.sent_by = Some(sent.id.clone());
-        payout.tx_hash.clone_from(&sent.movement.tx_hash);
-        self.events.push(Event::payout(payout, origin.intent.as_deref()));
-
-        if was_cancelled {
-            origin.add_refunded(payout.amount, self.now);
         }
     }
 }

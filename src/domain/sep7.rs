@@ -25,12 +25,13 @@ pub(crate) fn for_deposit(address: &DepositAddress, asset: &Asset, network: &Net
     link(address.account.as_str(), None, asset, &address.memo, network)
 }
 
-/// For the merchant's own wallet; `None` unless the payout is pending.
+/// For what the merchant's own wallet has yet to send. `None` unless the payout is pending, and for a
+/// contract, which no such link can pay.
 pub fn for_payout(payout: &Payout, network: &Network) -> Option<String> {
-    if payout.status != PayoutStatus::Pending {
+    if payout.status != PayoutStatus::Pending || payout.destination.is_contract() {
         return None;
     }
-    Some(link(payout.destination.as_str(), Some(payout.amount), &payout.asset, &payout.memo, network))
+    Some(link(payout.destination.as_str(), Some(payout.outstanding()), &payout.asset, &payout.memo, network))
 }
 
 fn link(destination: &str, amount: Option<Amount>, asset: &Asset, memo: &Memo, network: &Network) -> String {

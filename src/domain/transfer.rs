@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Account, Address, AddressId, Amount, Asset, IntentId, Memo, MerchantId, Position, Reference, Time, TransferId,
+    Account, Address, AddressId, Amount, Asset, IntentId, Memo, MerchantId, PayoutId, Position, Reference, Time,
+    TransferId,
 };
 
 /// How much of an unreadable record is kept. The largest real ones are about a tenth of this.
@@ -207,11 +208,13 @@ pub struct Transfer {
     pub status: TransferStatus,
     /// Absent once credited.
     pub reason: Option<Reason>,
-    /// The intent that it was credited to, or that its reference names.
+    /// The intent that it was credited to, that its reference names, or whose money it sends back.
     pub intent: Option<IntentId>,
     /// The same for a deposit address. A transfer has one or the other.
     pub address: Option<AddressId>,
-    /// Pending and completed refunds made through this transfer.
+    /// The payout that an outgoing one was sent for.
+    pub payout: Option<PayoutId>,
+    /// What its refunds count for; see [`super::Payout::committed`].
     pub refunded: Amount,
     /// Keeps its intent from expiring, while it waits for a binding's review or to be read.
     pub held: bool,
@@ -233,6 +236,7 @@ impl Transfer {
             reason: None,
             intent: None,
             address: None,
+            payout: None,
             refunded: Amount::ZERO,
             held: false,
             movement,

@@ -15,6 +15,7 @@ mod key_holders;
 mod layout;
 mod links;
 mod pages;
+mod payouts;
 mod prices;
 mod profiles;
 mod properties;

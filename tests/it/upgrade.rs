@@ -21,24 +21,35 @@ const ON_POSTGRES: &str = include_str!("databases/schema-1.postgres.sql");
 /// Past the last ledger that the dumps know.
 const LATER_LEDGER: u32 = 6_000_000;
 
-/// Each table of schema 1, and the nulls that have since been added to its rows.
-const TABLES: [(&str, usize); 15] = [
-    ("merchants", 0),
-    ("api_keys", 0),
-    ("accounts", 0),
-    ("readers", 0),
-    ("endpoints", 0),
-    ("intents", 3),
-    ("transfers", 1),
-    ("volumes", 0),
-    ("payouts", 0),
-    ("bindings", 0),
-    ("emissions", 0),
-    ("events", 0),
-    ("deliveries", 0),
-    ("idempotency", 0),
-    ("actions", 0),
+/// The tables of schema 1.
+const TABLES: [&str; 15] = [
+    "merchants",
+    "api_keys",
+    "accounts",
+    "readers",
+    "endpoints",
+    "intents",
+    "transfers",
+    "volumes",
+    "payouts",
+    "bindings",
+    "emissions",
+    "events",
+    "deliveries",
+    "idempotency",
+    "actions",
 ];
+const FIRST_SCHEMA: &str = include_str!("../../src/store/migrations/0001_initial.sql");
+
+/// Those that the table had in schema 1.
+fn columns_of(table: &str) -> String {
+    let schema = rusqlite::Connection::open_in_memory().unwrap();
+    schema.execute_batch(FIRST_SCHEMA).unwrap();
+    let statement = schema.prepare(&format!("SELECT * FROM {table}")).unwrap();
+    let columns = statement.column_names().collect::<Vec<_>>().join(", ");
+    // A refund that was sent now names its payment.
+    if table == "transfers" { columns.replace("intent", "CASE WHEN direction = 'in' THEN intent END") } else { columns }
+}
 
 async fn released_world() -> World {
     let w = World::new().await;
@@ -49,19 +60,20 @@ async fn released_world() -> World {
 }
 
 async fn keep_copies(w: &World) {
-    for (table, _) in TABLES {
+    for table in TABLES {
         w.sql(&format!("CREATE TABLE copy_of_{table} AS SELECT * FROM {table}")).await;
     }
 }
 
 /// A difference breaks the constraint, which is named for its table.
 async fn assert_whole(w: &World) {
-    for (table, added) in TABLES {
-        let before = format!("SELECT *{} FROM copy_of_{table}", ", CAST(NULL AS TEXT)".repeat(added));
+    for table in TABLES {
+        let columns = columns_of(table);
+        let before = format!("SELECT {columns} FROM copy_of_{table}");
         w.sql(&format!(
             "CREATE TEMP TABLE proof (lost BIGINT, rows_before BIGINT, rows_now BIGINT,
                 CONSTRAINT {table}_is_whole CHECK (lost = 0 AND rows_before = rows_now AND rows_now > 0));
-             INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT SELECT * FROM {table}) AS lost),
+             INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT SELECT {columns} FROM {table}) AS lost),
                 (SELECT count(*) FROM copy_of_{table}), (SELECT count(*) FROM {table}))"
         ))
         .await;
@@ -126,6 +138,11 @@ async fn schema_1_opens_whole_and_goes_on() {
         events.into_iter().find(|event| event["payment_id"] == underpaid["id"])
     });
     assert_has(&completed.await, json!({ "paid_amount": "9.50", "sequence": 2 }));
+
+    let completed = w.get("/v1/payouts?status=completed").await["payouts"][0].clone();
+    assert_eq!(completed["sent_amount"], completed["amount"]);
+    let sent = w.get(&format!("/v1/transfers?direction=out&tx_hash={}", text(&completed["tx_hash"]))).await;
+    assert_has(&sent["transfers"][0], json!({ "payout_id": id(&completed), "payment_id": completed["payment_id"] }));
 
     let address = w.post("/v1/addresses", json!({})).await.ok();
     w.chain.close(vec![payment_in(usdc(), &address, "3")]);

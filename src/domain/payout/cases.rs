@@ -225,10 +225,16 @@ fn a_payout_has_a_destination_and_an_earliest_time() {
             not_before: Ok(time(-1)),
         },
         Case {
-            name: "a contract cannot be paid",
+            name: "a contract may have been paid the same before",
             destination: Address::unchecked("CONTRACT"),
             memo: None,
-            not_before: Err("invalid_destination"),
+            not_before: Ok(time(-1)),
+        },
+        Case {
+            name: "a contract takes no memo",
+            destination: Address::unchecked("CONTRACT"),
+            memo: Some(Memo::Id(7)),
+            not_before: Err("invalid_memo"),
         },
         Case {
             name: "the merchant's own account cannot be paid, even muxed",
@@ -298,7 +304,7 @@ fn a_cancelled_refund_that_is_sent_all_the_same_completes() {
     assert_eq!(code(refund.cancel(through(&mut received), time(2))), Err("payout_not_pending"));
     assert_eq!(refund.match_key(), Payout::match_key_of(&sent("10")));
 
-    reconciler.complete_payout(&mut refund, &transfer(sent("10")), through(&mut received));
+    reconciler.send_payout(&mut refund, &mut transfer(sent("10")), through(&mut received));
     assert_eq!(refund.status, PayoutStatus::Completed);
     assert_eq!(refund.match_key(), None);
     assert_eq!(received.status, TransferStatus::Refunded);

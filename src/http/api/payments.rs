@@ -18,8 +18,8 @@ use super::{
 use crate::{
     books::{IntentOverrides, MerchantTx},
     domain::{
-        self, Account, Address, Amount, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo, MemoType,
-        MerchantId, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, sep7,
+        self, Account, Address, Amount, Direction, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo,
+        MemoType, MerchantId, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, sep7,
     },
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
@@ -51,8 +51,10 @@ pub(super) struct Payment {
     link_id: Option<LinkId>,
     /// Null until something has been paid.
     paid_amount: Option<Amount>,
-    /// Pending and completed refunds.
+    /// Refunds that are pending, and all that has been sent for any.
     refunded_amount: Amount,
+    /// The part of `refunded_amount` that has yet to be sent.
+    refund_pending_amount: Amount,
     tolerance: Amount,
     asset: String,
     asset_issuer: Option<Account>,
@@ -78,7 +80,7 @@ pub(super) struct Payment {
     updated_at: Time,
     expires_at: Time,
     ttl_secs: u64,
-    /// The latest 200 that name it, unmatched ones too, in chain order.
+    /// The latest 200 incoming ones that name it, unmatched ones too, in chain order.
     transfers: Vec<TransferView>,
 }
 
@@ -110,12 +112,18 @@ impl OptionView {
 
 impl Payment {
     pub fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
-        let filter = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
+        let direction = Some(Direction::In);
+        let filter = TransferFilter { intent: Some(intent.id.clone()), direction, ..TransferFilter::default() };
         let mut transfers = db.list_transfers(&intent.merchant, &filter, &Window::first(MAX_TRANSFERS_SHOWN))?.items;
         transfers.sort_by_key(Transfer::chain_order);
 
-        let transfers = transfers.into_iter().map(|transfer| TransferView::new(app, transfer)).collect();
-        Ok(Self::new(app, intent, transfers))
+        let transfers = TransferView::load_all(app, db, transfers)?;
+
+        let mut refund_pending_amount = Amount::ZERO;
+        if !intent.refunded.is_zero() {
+            refund_pending_amount = db.unsent_refunds_of_intent(&intent.merchant, &intent.id)?;
+        }
+        Ok(Self { refund_pending_amount, ..Self::new(app, intent, transfers) })
     }
 
     fn new(app: &App, intent: Intent, transfers: Vec<TransferView>) -> Self {
@@ -127,6 +135,7 @@ impl Payment {
             options: OptionView::all_of(&intent, rules),
             paid_amount: intent.paid.nonzero(),
             refunded_amount: intent.refunded,
+            refund_pending_amount: Amount::ZERO,
             tolerance: intent.tolerance,
             asset: rules.assets.label(&intent.asset),
             asset_issuer: intent.asset.issuer().cloned(),
@@ -303,7 +312,8 @@ async fn accept_payment(
 
 /// Refund a closed payment
 ///
-/// By default what remains of the excess, or of everything if the payment did not settle.
+/// By default what remains of the excess, or of everything if the payment did not settle. Money that came
+/// late or twice is refunded through its transfer. No money moves until you send the refund from your wallet.
 #[utoipa::path(
     post,
     path = "/payments/{id}/refunds",

@@ -28,6 +28,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(create_payout, list_payouts))
         .routes(routes!(get_payout))
         .routes(routes!(cancel_payout))
+        .routes(routes!(complete_payout))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -38,17 +39,21 @@ pub(super) struct PayoutView {
     status: PayoutStatus,
     destination: Address,
     amount: Amount,
+    /// All that has left for it, which may be less or more than `amount`.
+    sent_amount: Amount,
     asset: String,
     asset_issuer: Option<Account>,
-    memo: String,
-    memo_type: MemoType,
-    /// SEP-7, for the merchant's own wallet. Null unless pending.
+    /// Null for a contract, since a payment to one has no memo.
+    memo: Option<String>,
+    memo_type: Option<MemoType>,
+    /// SEP-7, for what the merchant's own wallet has yet to send. Null unless pending, and for a contract.
     payment_uri: Option<String>,
     reference_id: Option<String>,
-    /// What a refund is made through: a payment or a transfer.
+    /// The payment that a refund concerns.
     payment_id: Option<IntentId>,
+    /// The transfer that a refund is made through, unless it is made through the payment.
     transfer_id: Option<TransferId>,
-    /// Of the transfer that completed it.
+    /// Of the latest transfer that was sent for it.
     tx_hash: Option<String>,
     created_at: Time,
     updated_at: Time,
@@ -56,19 +61,22 @@ pub(super) struct PayoutView {
 
 impl PayoutView {
     fn new(app: &App, payout: Payout) -> Self {
+        let memo = if payout.destination.is_contract() { None } else { Some(&payout.memo) };
         Self {
+            memo_type: memo.map(Memo::kind),
+            memo: memo.map(Memo::value),
             payment_uri: sep7::for_payout(&payout, &app.bookkeeper.rules.network),
             id: payout.id,
             kind: payout.kind,
             status: payout.status,
             destination: payout.destination,
             amount: payout.amount,
+            sent_amount: payout.sent,
             asset: app.bookkeeper.rules.assets.label(&payout.asset),
             asset_issuer: payout.asset.issuer().cloned(),
-            memo: payout.memo.value(),
-            memo_type: payout.memo.kind(),
+
             reference_id: payout.reference_id,
-            payment_id: payout.intent,
+            payment_id: payout.about,
             transfer_id: payout.transfer,
             tx_hash: payout.tx_hash,
             created_at: payout.created_at,
@@ -166,14 +174,15 @@ async fn create_payout(
     create(&app, caller, idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
 }
 
-list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId });
+list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId, transfer_id: TransferId });
 list_of!(Payouts { payouts: PayoutView });
 
 /// List payouts and refunds, newest first
 #[utoipa::path(get, path = "/payouts", params(PayoutQuery), responses((status = 200, body = Payouts)))]
 async fn list_payouts(app: State, caller: Caller, Query(query): Query<PayoutQuery>) -> Result<Json<Payouts>> {
     let window = query.window()?;
-    let filter = PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id };
+    let filter =
+        PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id, transfer: query.transfer_id };
     let page = app.read(move |_, db| db.list_payouts(&caller.merchant, &filter, &window)).await?;
     let payouts = page.items.into_iter().map(|payout| PayoutView::new(&app, payout)).collect();
     Ok(Payouts::new(payouts, page.next))
@@ -188,7 +197,7 @@ async fn get_payout(app: State, caller: Caller, Path(id): Path<PayoutId>) -> Res
 
 /// Cancel a pending payout
 ///
-/// If it is sent all the same, it still completes.
+/// What has been sent for it stays refunded. If the rest is sent all the same, it still completes.
 #[utoipa::path(post, path = "/payouts/{id}/cancel", responses((status = 200, body = PayoutView)))]
 async fn cancel_payout(
     app: State,
@@ -197,5 +206,36 @@ async fn cancel_payout(
     _: Body<Nothing>,
 ) -> Result<Json<PayoutView>> {
     let payout = app.act(caller, "payout.cancel", id.clone(), move |_, tx| tx.cancel_payout(&id)).await?;
+    Ok(Json(PayoutView::new(&app, payout)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CompleteRequest {
+    /// The outgoing transfer that paid it.
+    transfer_id: TransferId,
+    /// Go ahead although the transfer went to another address.
+    force: Option<bool>,
+}
+
+/// Mark a payout as sent
+///
+/// This is for one that was sent without its memo, or short on purpose.
+#[utoipa::path(
+    post,
+    path = "/payouts/{id}/complete",
+    request_body = CompleteRequest,
+    responses((status = 200, body = PayoutView))
+)]
+async fn complete_payout(
+    app: State,
+    caller: Caller,
+    Path(id): Path<PayoutId>,
+    body: Body<CompleteRequest>,
+) -> Result<Json<PayoutView>> {
+    let CompleteRequest { transfer_id, force } = body.fields;
+    let subject = id.clone();
+    let complete = move |_: &App, tx: &mut MerchantTx| tx.complete_payout(&id, &transfer_id, force.unwrap_or(false));
+    let payout = app.act(caller, "payout.complete", subject, complete).await?;
     Ok(Json(PayoutView::new(&app, payout)))
 }

@@ -24,10 +24,10 @@ use crate::{
         suggest::{Likeness, suggest},
     },
     domain::{
-        Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, Reason, Refusal, Time,
-        Transfer, TransferId, TransferStatus,
+        Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, PayoutId, Reason, Refusal,
+        Time, Transfer, TransferId, TransferStatus,
     },
-    store::TransferFilter,
+    store::{self, Db, TransferFilter},
 };
 
 /// How much of an unreadable record a list shows. Reading the one transfer shows all that is kept.
@@ -49,15 +49,20 @@ pub(super) struct TransferView {
     id: TransferId,
     status: TransferStatus,
     reason: Option<Reason>,
-    /// The payment that it was credited to, or that its reference names.
+    /// The payment that it was credited to, that its reference names, or whose money it sends back.
     payment_id: Option<IntentId>,
     /// The same, for a deposit address.
     address_id: Option<AddressId>,
+    /// The payout that an outgoing transfer was sent for.
+    payout_id: Option<PayoutId>,
     direction: Direction,
     method: Method,
     /// Null, like `asset`, for a record that could not be read.
     amount: Option<Amount>,
+    /// Refunds that are pending, and all that has been sent for any.
     refunded_amount: Amount,
+    /// The part of `refunded_amount` that has yet to be sent.
+    refund_pending_amount: Amount,
     asset: Option<String>,
     asset_issuer: Option<Account>,
     /// Null for a contract's mint.
@@ -81,6 +86,19 @@ pub(super) struct TransferView {
 }
 
 impl TransferView {
+    pub fn load(app: &App, db: &mut Db, transfer: Transfer) -> store::Result<Self> {
+        let mut refund_pending_amount = Amount::ZERO;
+        if !transfer.refunded.is_zero() {
+            refund_pending_amount = db.unsent_refunds_of_transfer(&transfer.merchant, &transfer.id)?;
+        }
+        Ok(Self { refund_pending_amount, ..Self::new(app, transfer) })
+    }
+
+    pub fn load_all(app: &App, db: &mut Db, transfers: Vec<Transfer>) -> store::Result<Vec<Self>> {
+        transfers.into_iter().map(|transfer| Self::load(app, db, transfer)).collect()
+    }
+
+    /// Without a look at its refunds.
     pub fn new(app: &App, transfer: Transfer) -> Self {
         let movement = transfer.movement;
         let is_readable = movement.is_readable();
@@ -90,10 +108,12 @@ impl TransferView {
             reason: transfer.reason,
             payment_id: transfer.intent,
             address_id: transfer.address,
+            payout_id: transfer.payout,
             direction: movement.direction,
             method: movement.method,
             amount: is_readable.then_some(movement.amount),
             refunded_amount: transfer.refunded,
+            refund_pending_amount: Amount::ZERO,
             asset: is_readable.then(|| app.bookkeeper.rules.assets.label(&movement.asset)),
             asset_issuer: movement.asset.issuer().cloned(),
             from: movement.sender,
@@ -127,6 +147,7 @@ list_query!(TransferQuery {
     address_id: AddressId,
     from: Address,
     amount: Amount,
+    direction: Direction,
     /// Either hash of a fee bump.
     #[serde(alias = "hash", alias = "inner_tx_hash")]
     tx_hash: String,
@@ -152,14 +173,18 @@ async fn list_transfers(app: State, caller: Caller, Query(query): Query<Transfer
         address: query.address_id,
         sender: query.from.map(without_muxed_id),
         amount: query.amount,
+        direction: query.direction,
         tx_hash: query.tx_hash.map(|hash| hash.trim().to_ascii_lowercase()),
     };
     if query.format == Some(Format::Csv) {
         return export::transfers(app.0, caller.merchant, filter, window).await;
     }
-    let page = app.read(move |_, db| db.list_transfers(&caller.merchant, &filter, &window)).await?;
-    let transfers = page.items.into_iter().map(|transfer| TransferView::new(&app, transfer)).collect();
-    Ok(Transfers::new(transfers, page.next).into_response())
+    app.read(move |app, db| {
+        let page = db.list_transfers(&caller.merchant, &filter, &window)?;
+        let transfers = TransferView::load_all(app, db, page.items)?;
+        Ok(Transfers::new(transfers, page.next).into_response())
+    })
+    .await
 }
 
 fn without_muxed_id(address: Address) -> Address {
@@ -170,8 +195,12 @@ fn without_muxed_id(address: Address) -> Address {
 /// Read a transfer
 #[utoipa::path(get, path = "/transfers/{id}", responses((status = 200, body = TransferView)))]
 async fn get_transfer(app: State, caller: Caller, Path(id): Path<TransferId>) -> Result<Json<TransferView>> {
-    let transfer = app.read(move |_, db| db.transfer(&caller.merchant, &id)).await?;
-    Ok(Json(TransferView { raw: transfer.movement.raw.clone(), ..TransferView::new(&app, transfer) }))
+    app.read(move |app, db| {
+        let transfer = db.transfer(&caller.merchant, &id)?;
+        let raw = transfer.movement.raw.clone();
+        Ok(Json(TransferView { raw, ..TransferView::load(app, db, transfer)? }))
+    })
+    .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -241,8 +270,11 @@ async fn dismiss_transfer(
     Path(id): Path<TransferId>,
     _: Body<Nothing>,
 ) -> Result<Json<TransferView>> {
-    let transfer = app.act(caller, "transfer.dismiss", id.clone(), move |_, tx| tx.dismiss(&id)).await?;
-    Ok(Json(TransferView::new(&app, transfer)))
+    app.act(caller, "transfer.dismiss", id.clone(), move |app, tx| {
+        let transfer = tx.dismiss(&id)?;
+        Ok(Json(TransferView::load(app, tx.db, transfer)?))
+    })
+    .await
 }
 
 /// Refund a deposit, or an unmatched or dismissed transfer

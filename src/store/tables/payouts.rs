@@ -1,7 +1,8 @@
 //! Queries on payouts.
 
 use crate::domain::{
-    Account, CLOCK_SKEW, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal, Time,
+    Account, Amount, CLOCK_SKEW, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal,
+    Time, TransferId,
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
@@ -11,9 +12,9 @@ use crate::store::{
 record! {
     Payout in "payouts" {
         id, merchant, account, kind, status, destination, asset, amount, memo, reference_id, intent, transfer, sent_by,
-        tx_hash, request_id, not_before, created_at, updated_at,
+        tx_hash, request_id, not_before, created_at, updated_at, sent, about, has_generated_memo,
     }
-    derived { match_key: Payout::match_key }
+    derived { match_key: Payout::match_key, generated_memo: Payout::generated_memo }
 }
 
 impl Listed for Payout {
@@ -26,7 +27,9 @@ impl Listed for Payout {
 pub struct PayoutFilter {
     pub status: Option<PayoutStatus>,
     pub kind: Option<PayoutKind>,
+    /// Also finds the refunds made through a transfer that names it.
     pub intent: Option<IntentId>,
+    pub transfer: Option<TransferId>,
 }
 
 impl Db<'_> {
@@ -41,8 +44,8 @@ impl Db<'_> {
         }
     }
 
-    /// The payout that an outgoing movement completes: the oldest pending one that it fits, or
-    /// else the oldest cancelled one.
+    /// The payout that an outgoing movement is for: the one whose generated memo it has, or else the
+    /// oldest pending one that it fits exactly, or else the oldest cancelled one.
     ///
     /// A payout dated after `now` was made by a clock that has since been corrected. Its date then
     /// says nothing, and it takes a movement of the last minute.
@@ -52,11 +55,32 @@ impl Db<'_> {
         sent: &Movement,
         now: Time,
     ) -> Result<Option<Payout>> {
+        let memos = Payout::generated_memos_in(sent);
+        let with_memo: Vec<Payout> =
+            self.select_in("WHERE merchant = ?1 AND generated_memo IN (…)", params![merchant], &memos)?;
+        if let Some(named) = with_memo.into_iter().find(|payout| payout.is_named_by(sent)) {
+            return Ok(Some(named));
+        }
+
         let is_recent = sent.closed_at >= now - CLOCK_SKEW;
         let misdated_after = is_recent.then_some(now);
         let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND (not_before <= ?3 OR not_before > ?4)
                        ORDER BY status = 'cancelled', created_at, id LIMIT 1";
         self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at, misdated_after])
+    }
+
+    /// What has yet to be sent of the pending refunds that are made through a transfer.
+    pub(crate) fn unsent_refunds_of_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Amount> {
+        let clauses = "WHERE merchant = ?1 AND transfer = ?2 AND (status || '') = 'pending'";
+        let refunds: Vec<Payout> = self.select(clauses, params![merchant, id])?;
+        Ok(refunds.iter().map(Payout::outstanding).sum())
+    }
+
+    /// The same, through an intent.
+    pub(crate) fn unsent_refunds_of_intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Amount> {
+        let clauses = "WHERE merchant = ?1 AND about = ?2 AND (status || '') = 'pending' AND transfer IS NULL";
+        let refunds: Vec<Payout> = self.select(clauses, params![merchant, id])?;
+        Ok(refunds.iter().map(Payout::outstanding).sum())
     }
 
     pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
@@ -71,7 +95,8 @@ impl Db<'_> {
         window: &Window,
     ) -> Result<Page<Payout>> {
         let statuses = one_or_all(&filter.status, PayoutStatus::ALL);
-        let search = Search::default().by("intent", &filter.intent).by_any("status", statuses).by("kind", &filter.kind);
+        let search = Search::default().by("transfer", &filter.transfer).by("about", &filter.intent);
+        let search = search.by_any("status", statuses).by("kind", &filter.kind);
         self.list(merchant, &search, window)
     }
 }

@@ -1,8 +1,8 @@
 //! Queries on transfers.
 
 use crate::domain::{
-    Address, AddressId, Amount, IntentId, MerchantId, Movement, Position, Reason, Refusal, Transfer, TransferId,
-    TransferStatus,
+    Address, AddressId, Amount, Direction, IntentId, MerchantId, Movement, Position, Reason, Refusal, Transfer,
+    TransferId, TransferStatus,
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 record! {
-    Transfer in "transfers" { id, merchant, epoch, status, reason, intent, address, refunded, held }
+    Transfer in "transfers" { id, merchant, epoch, status, reason, intent, address, payout, refunded, held }
     with movement: Movement {
         position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount,
         memo, tx_hash, inner_tx_hash, closed_at, raw,
@@ -51,8 +51,19 @@ pub struct TransferFilter {
     pub address: Option<AddressId>,
     pub sender: Option<Address>,
     pub amount: Option<Amount>,
+    pub direction: Option<Direction>,
     /// The outer or the inner hash, in lower case.
     pub tx_hash: Option<String>,
+}
+
+impl TransferFilter {
+    fn statuses(&self) -> Vec<TransferStatus> {
+        let mut statuses = one_or_all(&self.status, TransferStatus::ALL).to_vec();
+        if let Some(direction) = self.direction {
+            statuses.retain(|status| (*status == TransferStatus::Sent) == (direction == Direction::Out));
+        }
+        statuses
+    }
 }
 
 /// One step of a walk through all of a merchant's transactions, in the order of their hashes.
@@ -69,11 +80,11 @@ impl Db<'_> {
     }
 
     pub fn update_transfer(&mut self, transfer: &Transfer) -> Result<()> {
-        let Transfer { merchant, id, status, reason, intent, address, refunded, held, movement, .. } = transfer;
+        let Transfer { merchant, id, status, reason, intent, address, payout, refunded, held, movement, .. } = transfer;
         self.execute(
-            "UPDATE transfers SET status = ?4, reason = ?5, intent = ?6, refunded = ?7, held = ?8, address = ?9
-             WHERE merchant = ?1 AND position = ?2 AND id = ?3",
-            params![merchant, movement.position, id, status, reason, intent, refunded, held, address],
+            "UPDATE transfers SET status = ?4, reason = ?5, intent = ?6, refunded = ?7, held = ?8, address = ?9,
+             payout = ?10 WHERE merchant = ?1 AND position = ?2 AND id = ?3",
+            params![merchant, movement.position, id, status, reason, intent, refunded, held, address, payout],
         )
     }
 
@@ -160,7 +171,7 @@ impl Db<'_> {
         self.select(clauses, params![merchant, first, last, limit])
     }
 
-    /// All that name any of the intents, credited or not, in chain order.
+    /// All that name any of the intents, credited or not, and the refunds sent for them, in chain order.
     pub fn transfers_of(&mut self, merchant: &MerchantId, intents: &[&IntentId]) -> Result<Vec<Transfer>> {
         let mut transfers: Vec<Transfer> =
             self.select_in("WHERE merchant = ?1 AND intent IN (…)", params![merchant], intents)?;
@@ -204,10 +215,14 @@ impl Db<'_> {
 
         // The first filter picks the index. Many payments have one amount, while few transfers have a
         // status other than credited.
-        let statuses = one_or_all(&filter.status, TransferStatus::ALL);
-        search = match filter.status {
-            None | Some(TransferStatus::Credited) => search.by("amount", &filter.amount).by_any("status", statuses),
-            Some(_) => search.by_any("status", statuses).by("amount", &filter.amount),
+        let statuses = filter.statuses();
+        if statuses.is_empty() {
+            return Ok(Page { items: Vec::new(), next: None });
+        }
+        search = if statuses.contains(&TransferStatus::Credited) {
+            search.by("amount", &filter.amount).by_any("status", &statuses)
+        } else {
+            search.by_any("status", &statuses).by("amount", &filter.amount)
         };
         self.list(merchant, &search, window)
     }

@@ -165,12 +165,11 @@ impl Stored {
                 payout.intent.as_ref().is_some_and(|of| of.as_str() == id)
                     || payout.transfer.as_ref().is_some_and(|of| of.as_str() == id)
             };
-            self.payouts
-                .iter()
-                .filter(is_of)
-                .filter(|payout| payout.merchant == *merchant && payout.status.as_str() != "cancelled")
-                .map(|payout| payout.amount.stroops())
-                .sum()
+            let counted = |payout: &Payout| {
+                let sent = self.sent_for(payout);
+                if payout.status.as_str() == "pending" { sent.max(payout.amount.stroops()) } else { sent }
+            };
+            self.payouts.iter().filter(is_of).filter(|payout| payout.merchant == *merchant).map(counted).sum()
         };
         for intent in &self.intents {
             let id = intent.id.as_str();
@@ -204,6 +203,13 @@ impl Stored {
                 "refunds: {id} has refunded more than it received"
             );
         }
+        for payout in &self.payouts {
+            check!(
+                payout.sent.stroops() == self.sent_for(payout),
+                "refunds: {} does not show what was sent",
+                payout.id
+            );
+        }
         check!(credited.is_empty(), "money: credited to no known intent: {:?}", credited.keys());
         for transfer in self.transfers.iter().filter(|transfer| transfer.status.as_str() != "sent") {
             let id = transfer.id.as_str();
@@ -221,6 +227,11 @@ impl Stored {
             );
         }
         Ok(())
+    }
+
+    fn sent_for(&self, payout: &Payout) -> i128 {
+        let linked = self.transfers.iter().filter(|transfer| transfer.payout.as_ref() == Some(&payout.id));
+        linked.map(|transfer| transfer.movement.amount.stroops()).sum()
     }
 
     fn volumes_add_up(&self) -> Result<(), String> {
@@ -355,7 +366,7 @@ impl Stored {
         let events = self
             .events
             .iter()
-            .filter(|event| event.name != "payout.completed")
+            .filter(|event| !event.name.starts_with("payout."))
             .map(|event| without_link_id(&event.data));
         intents.chain(transfers).chain(payouts).chain(bindings).chain(events).collect()
     }

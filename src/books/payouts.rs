@@ -1,0 +1,127 @@
+//! A merchant's actions on payouts and refunds.
+
+use super::MerchantTx;
+use crate::{
+    domain::{
+        Amount, Asset, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer, TransferId,
+        TransferStatus, payout::Origin,
+    },
+    store::{Result, TransferFilter, Window},
+};
+
+/// How many transfers a refusal points to.
+const MOST_NAMED: usize = 5;
+
+/// The money that a refund returns. Both are absent for a payout that is no refund.
+pub(super) struct Refunded {
+    pub intent: Option<Intent>,
+    pub transfer: Option<Transfer>,
+}
+
+impl Refunded {
+    fn origin(&mut self) -> Origin<'_> {
+        Origin { intent: self.intent.as_mut(), transfer: self.transfer.as_mut() }
+    }
+}
+
+impl MerchantTx<'_, '_> {
+    pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
+        let payout =
+            Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, instruction, &mut self.context)?;
+        self.db.save_payout(&payout)?;
+        Ok(payout)
+    }
+
+    pub fn refund_intent(
+        &mut self,
+        intent: &IntentId,
+        amount: Option<Amount>,
+        instruction: PayoutInstruction,
+    ) -> Result<Payout> {
+        let mut intent = self.db.intent(&self.merchant.id, intent)?;
+        let payout = match Payout::refund_intent(&mut intent, amount, instruction, &mut self.context) {
+            Ok(payout) => payout,
+            Err(refusal) => return Err(self.point_to_uncredited_money(refusal, &intent)?.into()),
+        };
+        self.db.update_intent(&intent)?;
+        self.db.save_payout(&payout)?;
+        Ok(payout)
+    }
+
+    /// Money that came late or twice is not the intent's to refund, but is what the merchant may have meant.
+    fn point_to_uncredited_money(&mut self, mut refusal: Refusal, intent: &Intent) -> Result<Refusal> {
+        if !matches!(refusal.code, "nothing_to_refund" | "refund_exceeds_received" | "payment_open") {
+            return Ok(refusal);
+        }
+        for status in [TransferStatus::Unmatched, TransferStatus::Dismissed] {
+            let filter = TransferFilter { intent: Some(intent.id.clone()), status: Some(status), ..Default::default() };
+            for transfer in self.db.list_transfers(&self.merchant.id, &filter, &Window::first(MOST_NAMED))?.items {
+                let Some(reason) = transfer.reason.filter(|_| transfer.movement.is_readable()) else { continue };
+                let left = transfer.movement.amount - transfer.refunded;
+                let asset = self.reconciler.rules.assets.label(&transfer.movement.asset);
+                let route = format!("POST /v1/transfers/{}/refunds", transfer.id);
+                refusal.message += &format!("; {left} {asset} was not credited ({reason}), and is refunded by {route}");
+            }
+        }
+        Ok(refusal)
+    }
+
+    pub fn refund_transfer(
+        &mut self,
+        transfer: &TransferId,
+        amount: Option<Amount>,
+        mut instruction: PayoutInstruction,
+    ) -> Result<Payout> {
+        let mut transfer = self.released(transfer)?;
+        if instruction.reference_id.is_none()
+            && let Some(named) = &transfer.intent
+        {
+            instruction.reference_id = self.db.intent(&self.merchant.id, named)?.reference_id;
+        }
+        let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
+        self.db.update_transfer(&transfer)?;
+        self.db.save_payout(&payout)?;
+        Ok(payout)
+    }
+
+    pub fn cancel_payout(&mut self, payout: &PayoutId) -> Result<Payout> {
+        let mut payout = self.db.payout(&self.merchant.id, payout)?;
+        let mut refunded = self.refunded_by(&payout)?;
+        payout.cancel(refunded.origin(), self.context.now)?;
+        self.save_payout_with(&payout, &refunded)?;
+        Ok(payout)
+    }
+
+    /// For a payout that was sent without its memo, or short on purpose.
+    pub fn complete_payout(&mut self, payout: &PayoutId, sent: &TransferId, force: bool) -> Result<Payout> {
+        let mut payout = self.db.payout(&self.merchant.id, payout)?;
+        let mut sent = self.db.transfer(&self.merchant.id, sent)?;
+        let mut refunded = self.refunded_by(&payout)?;
+        self.reconciler.complete_payout_by_hand(&mut payout, &mut sent, refunded.origin(), force)?;
+        self.db.update_transfer(&sent)?;
+        self.save_payout_with(&payout, &refunded)?;
+        Ok(payout)
+    }
+
+    pub(super) fn refunded_by(&mut self, payout: &Payout) -> Result<Refunded> {
+        let merchant = &self.merchant.id;
+        let transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
+        // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
+        let credited_to = match &transfer {
+            Some(transfer) if transfer.status == TransferStatus::Credited => transfer.intent.as_ref(),
+            _ => None,
+        };
+        let intent = payout.intent.as_ref().or(credited_to).map(|id| self.db.intent(merchant, id)).transpose()?;
+        Ok(Refunded { intent, transfer })
+    }
+
+    pub(super) fn save_payout_with(&mut self, payout: &Payout, refunded: &Refunded) -> Result<()> {
+        if let Some(intent) = &refunded.intent {
+            self.db.update_intent(intent)?;
+        }
+        if let Some(transfer) = &refunded.transfer {
+            self.db.update_transfer(transfer)?;
+        }
+        self.db.save_payout(payout)
+    }
+}

@@ -1,0 +1,116 @@
+//! Payouts and refunds know what was sent for them.
+
+use lumenhook::{
+    domain::Address,
+    sandbox::{Op, Pay, Tx, account, contract},
+};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// An order of 10 that was paid 15, and the refund of its excess.
+async fn refund_of_five(w: &World, destination: &Address) -> (Value, Value) {
+    let intent = w.intent(json!({ "reference_id": "order-5" })).await;
+    w.pay(&intent, "15");
+    w.story(&intent, &["overpaid 15.00"]).await;
+    let refund = w.post(&format!("/v1/payments/{}/refunds", id(&intent)), json!({ "destination": destination })).await;
+    (intent, refund.ok())
+}
+
+fn sending(amount: &str, to: Address) -> Pay {
+    Pay { from: shop().address(), to, ..lumens(amount) }
+}
+
+async fn read(w: &World, plural: &str, object: &Value) -> Value {
+    w.get(&format!("/v1/{plural}/{}", id(object))).await
+}
+
+#[tokio::test]
+async fn a_refund_that_is_sent_short_asks_for_the_rest() {
+    let w = World::started().await;
+    let (intent, refund) = refund_of_five(&w, &payer()).await;
+    w.chain.close(vec![Tx::new(Op::Payment(sending("4.99", payer())), memo(&refund))]);
+    assert_has(&w.webhook("payout.mismatched").await, json!({ "status": "pending", "sent_amount": "4.99" }));
+    assert!(text(&read(&w, "payouts", &refund).await["payment_uri"]).contains("amount=0.01&"));
+    assert_has(
+        &read(&w, "payments", &intent).await,
+        json!({ "refunded_amount": "5.00", "refund_pending_amount": "0.01" }),
+    );
+    let sent = w.get("/v1/transfers?direction=out").await;
+    assert_has(&sent["transfers"][0], json!({ "payout_id": id(&refund), "payment_id": id(&intent) }));
+
+    w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), Value::Null).await.ok();
+    let again = w.post(&format!("/v1/payments/{}/refunds", id(&intent)), json!({ "destination": payer() })).await;
+    assert_eq!(again.ok()["amount"], "0.01");
+    assert_eq!(list(&read(&w, "payments", &intent).await["transfers"]).len(), 1);
+}
+
+#[tokio::test]
+async fn a_refund_that_is_sent_twice_counts_twice() {
+    let w = World::started().await;
+    let (intent, refund) = refund_of_five(&w, &account("exchange").muxed(9)).await;
+    let to: Address = text(&refund["destination"]).parse().unwrap();
+    w.chain.close(vec![Tx::new(Op::Payment(sending("5", to)), memo(&refund)); 2]);
+    assert_has(&w.webhook("payout.mismatched").await, json!({ "status": "completed", "sent_amount": "10.00" }));
+    assert_eq!(read(&w, "payments", &intent).await["refunded_amount"], "10.00");
+}
+
+#[tokio::test]
+async fn a_refund_without_its_memo_is_completed_by_hand() {
+    let w = World::started().await;
+    let (intent, refund) = refund_of_five(&w, &payer()).await;
+    let sweep = sending("5", account("cold storage").address());
+    w.chain.close(vec![Tx::new(Op::Payment(sending("5", payer())), None), Tx::new(Op::Payment(sweep), None)]);
+    w.caught_up().await;
+    let sent = w.get("/v1/transfers?direction=out").await;
+    let [swept, refunded] = list(&sent["transfers"]) else { panic!("{sent}") };
+
+    let complete = async |payout: &Value, transfer: &Value| {
+        w.post(&format!("/v1/payouts/{}/complete", id(payout)), json!({ "transfer_id": id(transfer) })).await
+    };
+    complete(&refund, swept).await.refused(409, "other_destination");
+    assert_has(&complete(&refund, refunded).await.ok(), json!({ "status": "completed", "sent_amount": "5.00" }));
+    assert_eq!(w.webhook("payout.completed").await["payment_id"], id(&intent));
+    let other = w.post("/v1/payouts", json!({ "destination": payer(), "amount": "5" })).await.ok();
+    complete(&other, refunded).await.refused(409, "transfer_already_linked");
+}
+
+#[tokio::test]
+async fn a_contract_wallet_is_refunded_by_asset_and_amount() {
+    let w = World::started().await;
+    let (_, refund) = refund_of_five(&w, &contract("wallet")).await;
+    assert_has(&refund, json!({ "payment_uri": null, "memo": null }));
+    let call = |amount| Tx::new(Op::Call(vec![sending(amount, contract("wallet"))], Vec::new()), None);
+    let hashes = w.chain.close(vec![call("4"), call("5")]);
+    assert_has(&w.webhook("payout.completed").await, json!({ "payout_id": id(&refund), "tx_hash": hashes[1] }));
+}
+
+#[tokio::test]
+async fn a_repeat_is_the_same_refund_however_the_id_is_spelled() {
+    let w = World::started().await;
+    let (intent, _) = refund_of_five(&w, &payer()).await;
+    let mut refunds = Vec::new();
+    for spelling in [id(&intent).to_owned(), id(&intent).to_uppercase(), format!("%20{}", id(&intent))] {
+        let request = w.request(Method::POST, &format!("/payments/{spelling}/refunds")).header("idempotency-key", "k");
+        refunds.push(request.json(&json!({ "destination": payer(), "amount": 1 })).reply().await.ok());
+    }
+    refunds.dedup();
+    assert_eq!(refunds.len(), 1);
+}
+
+#[tokio::test]
+async fn money_that_came_twice_is_pointed_to_and_its_refund_names_the_order() {
+    let w = World::started().await;
+    let intent = w.intent(json!({ "reference_id": "order-6" })).await;
+    w.chain.close(vec![payment(&intent, "10"), payment(&intent, "100")]);
+    let duplicate = w.webhook("transfer.unmatched").await;
+    let route = format!("/v1/transfers/{}", text(&duplicate["transfer_id"]));
+
+    let refusal = w.post(&format!("/v1/payments/{}/refunds", id(&intent)), json!({ "destination": payer() })).await;
+    assert!(refusal.refused(409, "nothing_to_refund").contains(&format!("{route}/refunds")));
+    let refund = w.post(&format!("{route}/refunds"), json!({ "destination": payer(), "amount": 60 })).await.ok();
+    assert_has(&refund, json!({ "reference_id": "order-6", "payment_id": id(&intent) }));
+    assert_has(&w.get(&route).await, json!({ "refunded_amount": "60.00", "refund_pending_amount": "60.00" }));
+    assert_eq!(w.get(&format!("/v1/payouts?payment_id={}", id(&intent))).await["payouts"], json!([refund]));
+}
