@@ -7,6 +7,7 @@ use axum::{
     extract::{FromRequest, Request},
     http::StatusCode,
 };
+use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
 use super::{ApiError, App, Caller, Result, body::Body, gate::visible_header};
@@ -41,10 +42,23 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Creation<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let key = visible_header(request.headers(), "Idempotency-Key", MAX_KEY_BYTES, "invalid_idempotency_key")?;
-        let route = request.uri().path().trim_start_matches("/v1").to_owned();
+        let route = route_of(request.uri().path());
         let Body { fields, fingerprint } = Body::from_request(request, state).await?;
         Ok(Self(fields, IdempotencyKey { key, route, fingerprint }))
     }
+}
+
+/// One spelling for all the paths that reach the same object. Only a merchant's id keeps its letter case.
+fn route_of(path: &str) -> String {
+    let route = path.trim_start_matches("/v1");
+    let keeps_case = route.starts_with("/merchants");
+    let mut segments = Vec::new();
+    for segment in route.split('/') {
+        let decoded = percent_decode_str(segment).decode_utf8_lossy();
+        let id = decoded.trim().replace(char::is_control, "");
+        segments.push(if keeps_case { id } else { id.to_ascii_lowercase() });
+    }
+    segments.join("/")
 }
 
 impl App {
