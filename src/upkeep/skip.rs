@@ -117,7 +117,9 @@ impl Skipper<'_> {
         tip: &Tip,
     ) -> anyhow::Result<Skipped> {
         let added = accounts.iter().map(|account| account.since).min();
-        let read_until = [checkpoint.start_at, checkpoint.through_at].into_iter().flatten().min();
+        // The pages behind the proof may have lagged by the margin, and the provider may still have some of that.
+        let surely_read = checkpoint.through_at.map(|at| at - self.bookkeeper.rules.rewind());
+        let read_until = [checkpoint.start_at, surely_read].into_iter().flatten().min();
         let from = read_until.or(added).unwrap_or_default();
         let located = provider.with_retries(|| provider.find_time(from, tip)).await.map_err(Error::msg)?;
         let until = located.history_starts_at.unwrap_or(tip.latest.at);
