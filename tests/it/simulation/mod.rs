@@ -114,8 +114,10 @@ async fn simulate(seed: u64, databases: &Databases<'_>) -> Finding {
 
     let calm = Stage::new(&script, None, databases.empty()).await.play(&script).await;
     let calm = calm.map_err(|finding| format!("without faults: {finding}"))?;
-    match calm.state.symmetric_difference(&stormy.state).next() {
-        Some(difference) => Err(format!("same end state: only one of the two runs has {difference}{}", stormy.diary)),
-        None => Ok(()),
+    if calm.state == stormy.state {
+        return Ok(());
     }
+    let only_calm: Vec<_> = calm.state.difference(&stormy.state).collect();
+    let only_stormy: Vec<_> = stormy.state.difference(&calm.state).collect();
+    Err(format!("same end state: the calm run has {only_calm:#?}, and the other {only_stormy:#?}{}", stormy.diary))
 }

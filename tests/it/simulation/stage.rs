@@ -160,7 +160,10 @@ impl Stage {
             self.take(step).await?;
             match &mut weather {
                 Some(rng) => self.storm(rng, script.has_upheavals).await?,
-                None if matches!(step, Step::Ledger(_) | Step::EmptyLedgers(_)) => self.catch_up().await?,
+                // An action can end a hold, after which the intent expires.
+                None if matches!(step, Step::Ledger(_) | Step::EmptyLedgers(_) | Step::Act(..)) => {
+                    self.catch_up().await?
+                }
                 None => {}
             }
         }
@@ -179,7 +182,7 @@ impl Stage {
             return Ok(());
         }
 
-        // A calm run catches up after every ledger.
+        // A calm run catches up after every ledger and action.
         let Some(rng) = &mut self.chaos else { return Ok(()) };
         if actions_race {
             self.database_fuse.trip_after(rng.i64(0..60));
