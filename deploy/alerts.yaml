@@ -25,3 +25,8 @@ groups:
         expr: sum(increase(lumenhook_transfers_total{outcome=~"unreadable|found_late"}[1h])) > 0
         labels: { severity: ticket }
         annotations: { summary: "Money arrived that could not be read in time. Upgrade if need be, and rescan." }
+      - alert: LumenhookUnexplainedMoney
+        expr: max(lumenhook_unexplained_differences) > 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations: { summary: "A balance differs from the books. A provider may have left a payment out; run audit." }

@@ -6,10 +6,13 @@ pub mod books {
 
 pub mod domain {
     pub use crate::domain::{
+        adjustment::*,
+        balance::*,
         checkpoint::*,
         contract_event::*,
         currency::*,
         deposit::*,
+        figures::*,
         ids::{AddressId, LinkId, TxContext},
         intent_request::*,
         link::*,
@@ -24,11 +27,11 @@ pub mod merchants {
 }
 
 pub mod source {
-    pub use crate::source::transport::Transport;
+    pub use crate::source::transport::{StateResponse, Transport};
 }
 
 pub mod store {
-    pub use crate::store::tables::addresses::AddressFilter;
+    pub use crate::store::tables::{addresses::AddressFilter, adjustments::AdjustmentFilter};
 }
 
 pub mod upkeep {

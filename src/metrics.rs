@@ -56,6 +56,7 @@ pub struct Metrics {
     pub ready: Gauge,
     pub watcher_lag: Seconds,
     pub watchers_stopped: Gauge,
+    pub unexplained: Gauge,
     pub queue_depth: Gauge,
     pub oldest_due_age: Seconds,
 }
@@ -85,6 +86,7 @@ impl Default for Metrics {
                 "Age of the last ledger that the slowest watcher has read through",
             ),
             watchers_stopped: add(&mut registry, "watchers_stopped", "Watchers stopped by a gap or a network reset"),
+            unexplained: add(&mut registry, "unexplained_differences", "Differences between a balance and the books"),
             queue_depth: add(&mut registry, "queue_depth", "Pending deliveries"),
             oldest_due_age: add(
                 &mut registry,

@@ -4,7 +4,7 @@ use std::{fs::File, mem, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future};
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -19,7 +19,7 @@ use crate::{
     source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
     upkeep::housekeeping,
-    watch::Supervisor,
+    watch::{Chores, Supervisor, balances},
 };
 
 /// How long a clean stop waits for requests and webhooks in flight. Any that are cut off are
@@ -93,7 +93,7 @@ impl Service {
         let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), is_sandbox));
         let supervisor = Supervisor {
             bookkeeper: bookkeeper.clone(),
-            chores: Box::new(move || housekeeping::tidy_forever(bookkeeper.clone()).boxed()),
+            chores: leaders_chores(bookkeeper, sources.payments.clone(), settings.poll),
             payments: sources.payments.clone(),
             contracts: sources.contracts,
             poll: settings.poll,
@@ -155,6 +155,15 @@ async fn adopt_settings(bookkeeper: &Bookkeeper, merchants: Vec<MerchantSpec>) -
         directory.adopt_settings(&merchants, &rules.contracts)
     })
     .await
+}
+
+/// What only the watching replica does on the side.
+fn leaders_chores(bookkeeper: Bookkeeper, providers: Providers, poll: Duration) -> Chores {
+    Box::new(move || {
+        let tidy = housekeeping::tidy_forever(bookkeeper.clone());
+        let compare = balances::compare_forever(bookkeeper.clone(), providers.clone(), poll);
+        future::join(tidy, compare).map(drop).boxed()
+    })
 }
 
 /// What every replica does on the side. Never returns.

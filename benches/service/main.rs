@@ -1,7 +1,8 @@
 //! Measures the release binary from outside, on the sandbox network. `docs/performance.md` has
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
-//! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `addresses`, `migration`, `accounts` or `takeover`.
+//! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `addresses`, `migration`, `statement`,
+//! `accounts` or `takeover`.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
@@ -103,6 +104,7 @@ async fn main() {
         "takeover" => replicas::takeover().await,
         "crowded" => scale::crowded().await,
         "addresses" => selling::addresses().await,
+        "statement" => selling::statement().await,
         "migration" => selling::migration().await,
         "accounts" => scale::accounts().await,
         other => panic!("there is no benchmark {other}"),

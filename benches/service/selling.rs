@@ -1,4 +1,4 @@
-//! A million deposit addresses, and the migration that made room for them.
+//! A million deposit addresses, and the migration and statements of a million payments.
 
 use std::time::{Duration, Instant};
 
@@ -34,6 +34,21 @@ pub async fn migration() {
     let started = Instant::now();
     open_books(&w.settings()).await.unwrap();
     report("migration_secs", started.elapsed().as_secs_f64());
+}
+
+/// The million transfers all closed within the first hour of 1970, which is the worst case for a period's end.
+pub async fn statement() {
+    let mut w = World::new().await;
+    let is_postgres = text(&w.config["database"]).starts_with("postgres://");
+    w.sql(if is_postgres { SCHEMA_1_ON_POSTGRES } else { SCHEMA_1 }).await;
+    w.sql(A_MILLION_PAID).await;
+    open_books(&w.settings()).await.unwrap();
+    w.launch().await;
+    for (name, until) in [("month", "1970-02-01"), ("cut_at_a_busy_second", "1970-01-01T00:08:20Z")] {
+        let started = Instant::now();
+        w.get(&format!("/v1/statement?since=1970-01-01&until={until}")).await;
+        report(&format!("{name}_ms"), crate::millis(started.elapsed()));
+    }
 }
 
 async fn one_deposit_ms(w: &World) -> f64 {

@@ -1,6 +1,7 @@
 //! Load, decide, save: every change to the books, whether the chain or a merchant caused it.
 
 mod actions;
+mod comparison;
 mod creation;
 mod deposits;
 mod expiry;
@@ -9,9 +10,11 @@ mod links;
 mod own_events;
 mod payouts;
 mod placeholders;
+mod posting;
 mod receive;
 mod relay;
 mod settled;
+pub mod statement;
 pub mod suggest;
 mod tx;
 
@@ -19,6 +22,7 @@ use std::sync::Arc;
 
 pub(crate) use self::idempotency::{IdempotencyKey, IdempotencyScope};
 pub use self::{
+    comparison::Reading,
     creation::IntentOverrides,
     deposits::{AddressOverrides, OpenedAddress},
     links::LinkRequest,

@@ -9,7 +9,7 @@ use super::{Bookkeeper, MerchantTx};
 use crate::{
     clock::Clock,
     domain::{
-        Account, Checkpoint, ContractEvent, Direction, Intent, MerchantId, Movement, Reference, Rules, Transfer,
+        Account, Checkpoint, ContractEvent, Direction, Entry, Intent, MerchantId, Movement, Reference, Rules, Transfer,
         WatchScope, WatchedAccount,
         identity::{self, Provenance, Sifted},
         payout::Origin,
@@ -213,6 +213,7 @@ impl MerchantTx<'_, '_> {
         }
         self.save_addresses(&addresses)?;
         self.db.insert_transfers(&transfers)?;
+        self.post(transfers.iter().map(Entry::of_transfer))?;
         Ok(transfers)
     }
 

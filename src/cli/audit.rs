@@ -1,12 +1,16 @@
-//! `audit`: compares the chain with the store, and prints the differences and the totals.
+//! `audit`: compares the chain with the store, and prints the differences, the totals and the statement.
 
 use anyhow::{Result, anyhow, ensure};
 
 use super::{Config, existing_books, optional_address, progress_bar, show_progress};
 use crate::{
-    books::Bookkeeper,
-    domain::{Account, Assets, MerchantId, TransferStatus, WatchedAccount},
+    books::{
+        Bookkeeper,
+        statement::{Line, statement},
+    },
+    domain::{Account, Assets, Discrepancy, Figures, MerchantId, Time, TransferStatus, WatchedAccount},
     service::Sources,
+    source::Provider,
     upkeep::{
         audit::{Audit, Auditor, Totals},
         rescan::Start,
@@ -30,6 +34,9 @@ pub struct Args {
     /// A ledger number or a time [default: when the account was added]
     #[arg(long, visible_alias = "since", value_name = "LEDGER|TIME")]
     from: Option<Start>,
+    /// Up to, but not including, this ledger or time [default: as far as has been read]
+    #[arg(long, value_name = "LEDGER|TIME")]
+    until: Option<Start>,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -44,6 +51,9 @@ pub async fn run(args: Args) -> Result<()> {
 
     let mut differences = 0;
     let mut stored_twice = 0;
+    let mut unexplained = 0;
+    let since = time_of(args.from, &provider).await;
+    let until = time_of(args.until, &provider).await;
     for account in &accounts {
         say!("{} ({})", account.id, account.merchant)?;
         let bar = progress_bar("reading");
@@ -52,18 +62,73 @@ pub async fn run(args: Args) -> Result<()> {
         };
         let progress = |done, all| show_progress(&bar, done, all);
         let auditor = Auditor { bookkeeper: &bookkeeper, account, report: &report, progress: &progress };
-        let outcome = auditor.examine(&provider, &tip, args.from).await;
+        let outcome = auditor.examine(&provider, &tip, args.from, args.until).await;
         bar.finish_and_clear();
 
         let findings = outcome?;
         print_summary(&findings.audit, &settings.rules.assets)?;
         differences += findings.audit.differences;
         stored_twice += findings.stored_twice;
+        unexplained += print_statement(&bookkeeper, account, since, until).await?;
     }
 
     ensure!(differences == 0, "found {differences} differences; {}", advice(differences, stored_twice));
+    ensure!(
+        unexplained == 0,
+        "found {unexplained} unexplained differences from a balance; list another provider, or look their ledgers \
+         up in a block explorer and write them off in the console"
+    );
     say!("No differences.")?;
     Ok(())
+}
+
+/// A ledger that the provider does not have leaves that end of the statement open.
+async fn time_of(point: Option<Start>, provider: &Provider) -> Option<Time> {
+    match point? {
+        Start::Time(time) => Some(time),
+        Start::Ledger(ledger) => provider.ledger_close(ledger).await.ok().flatten().map(|close| close.at),
+    }
+}
+
+/// Gives how many discrepancies the period has.
+async fn print_statement(
+    bookkeeper: &Bookkeeper,
+    account: &WatchedAccount,
+    since: Option<Time>,
+    until: Option<Time>,
+) -> Result<usize> {
+    let (rules, own) = (bookkeeper.rules.clone(), account.clone());
+    let reading = bookkeeper.store.read(move |db| {
+        let discrepancies = db.discrepancies(&own.merchant)?;
+        Ok((statement(db, vec![own], &rules.assets, since, until)?, discrepancies))
+    });
+    let (statement, mut discrepancies) = reading.await?;
+    let assets = &bookkeeper.rules.assets;
+
+    match statement.until.filter(|_| statement.through.is_some()) {
+        Some(end) => say!("  Statement from {} to {end}", statement.since.unwrap_or(account.since))?,
+        None => say!("  Statement, not yet compared with the balance")?,
+    }
+    for Line { asset, opening, closing, figures, unexplained } in &statement.lines {
+        let [opening, closing] = [opening, closing].map(|held| held.map_or("unknown".into(), |held| held.to_string()));
+        let Figures { received, sent, fees, other } = figures;
+        say!(
+            "  {}: closing {closing} = opening {opening} + received {received} − sent {sent} − fees {fees} \
+             + other {other} + unexplained {unexplained}",
+            assets.label(asset)
+        )?;
+    }
+
+    let period = since.unwrap_or(Time::EPOCH)..until.unwrap_or(Time::NEVER);
+    discrepancies.retain(|it| it.account == account.id && period.contains(&it.closed_at));
+    for Discrepancy { amount, asset, after_ledger, ledger, .. } in &discrepancies {
+        say!(
+            "  DIFFERENCE {amount} {} is unexplained in ledgers {} to {ledger}",
+            assets.label(asset),
+            after_ledger + 1
+        )?;
+    }
+    Ok(discrepancies.len())
 }
 
 fn advice(differences: u64, stored_twice: u64) -> String {

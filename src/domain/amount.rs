@@ -1,6 +1,11 @@
 //! Exact amounts.
 
-use std::{fmt, iter::Sum, ops, str::FromStr};
+use std::{
+    fmt,
+    iter::Sum,
+    ops::{self, Neg},
+    str::FromStr,
+};
 
 use rust_decimal::Decimal;
 use serde_json::value::RawValue;
@@ -35,6 +40,14 @@ impl Amount {
     /// `None` for zero: the API shows "nothing paid" as null.
     pub fn nonzero(self) -> Option<Self> {
         if self.is_zero() { None } else { Some(self) }
+    }
+
+    /// Reads what `Display` wrote. A request's amount is never negative, but a stored one can be.
+    pub(crate) fn parse_signed(text: &str) -> Result<Self, String> {
+        match text.strip_prefix('-') {
+            Some(digits) => digits.parse().map(Self::neg),
+            None => text.parse(),
+        }
     }
 
     /// Reads a JSON string, or a JSON number from its digits, so that no float is involved.
@@ -144,7 +157,7 @@ impl ops::Sub for Amount {
     }
 }
 
-impl ops::Neg for Amount {
+impl Neg for Amount {
     type Output = Self;
 
     fn neg(self) -> Self {

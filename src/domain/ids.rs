@@ -11,6 +11,8 @@ text_type!(IntentId);
 text_type!(AddressId);
 text_type!(LinkId);
 text_type!(PayoutId);
+text_type!(AdjustmentId);
+text_type!(DiscrepancyId);
 text_type!(BindingId);
 text_type!(DeliveryId);
 text_type!(KeyId);
@@ -37,7 +39,7 @@ macro_rules! looked_up {
     )+};
 }
 
-looked_up!(IntentId, AddressId, LinkId, PayoutId, DeliveryId, KeyId, EndpointId, TransferId);
+looked_up!(IntentId, AddressId, LinkId, PayoutId, DiscrepancyId, DeliveryId, KeyId, EndpointId, TransferId);
 
 impl EndpointId {
     /// The endpoint that a merchant's `webhook_url` stands for.

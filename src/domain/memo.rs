@@ -165,6 +165,12 @@ impl Memo {
         Ok(memo)
     }
 
+    /// What someone who searches for `text` may mean: a text or id memo, or a hash in hex or base64.
+    pub(crate) fn readings_of(text: &str) -> Vec<Self> {
+        let kinds = [MemoType::Text, MemoType::Hash];
+        kinds.into_iter().filter_map(|kind| Self::parse(kind, text.trim()).ok()).collect()
+    }
+
     pub fn kind(&self) -> MemoType {
         match self {
             Self::Text(_) => MemoType::Text,

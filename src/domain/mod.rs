@@ -8,8 +8,10 @@ pub(crate) mod names;
 
 pub mod actions;
 mod address;
+pub(crate) mod adjustment;
 mod amount;
 mod asset;
+pub(crate) mod balance;
 mod binding;
 pub(crate) mod checkpoint;
 pub(crate) mod contract_event;
@@ -19,6 +21,7 @@ pub(crate) mod deposit;
 mod endpoint;
 pub mod event;
 mod event_filter;
+pub(crate) mod figures;
 pub(crate) mod identity;
 pub(crate) mod ids;
 mod intent;
@@ -63,12 +66,15 @@ pub use time::Time;
 pub use transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus};
 
 pub(crate) use self::{
+    adjustment::{Adjustment, AdjustmentKind, Cause, Changes},
+    balance::{Balance, Discrepancy, Stretch},
     checkpoint::{Checkpoint, WatchScope},
     contract_event::{ContractEvent, ContractEventKind},
     currency::Currency,
     delivery::Destination,
     deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
-    ids::{AddressId, LinkId, TxContext},
+    figures::{Cut, Entry, Figures},
+    ids::{AddressId, AdjustmentId, DiscrepancyId, LinkId, TxContext},
     intent_request::IntentChange,
     link::{Link, LinkStatus, LinkTerms},
     payout_instruction::PayoutInstruction,

@@ -20,6 +20,10 @@ pub fn amount(text: &str) -> Amount {
     text.parse().unwrap()
 }
 
+pub fn signed(text: &str) -> Amount {
+    Amount::parse_signed(text).unwrap()
+}
+
 pub fn json(text: &str) -> Box<RawValue> {
     serde_json::from_str(text).unwrap()
 }

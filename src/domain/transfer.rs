@@ -30,6 +30,8 @@ named_enum! {
         CreateAccount = "create_account",
         AccountMerge = "account_merge",
         Contract = "contract",
+        /// The account claimed a claimable balance. That never credits an intent by itself.
+        Claim = "claim",
         /// The record could not be read, so its amount and asset are not known.
         Unknown = "unknown",
     }
@@ -73,7 +75,7 @@ pub struct Movement {
     pub account: Account,
     pub direction: Direction,
     pub method: Method,
-    /// Without any muxed id. A contract's mint has no sender.
+    /// Without any muxed id. A contract's mint and a claim have no sender.
     pub sender: Option<Address>,
     pub sender_muxed_id: Option<u64>,
     pub recipient: Address,
@@ -149,6 +151,14 @@ impl Movement {
         self.is_readable() || self.ordinal.is_multiple_of(2)
     }
 
+    /// What it adds to the account's balance.
+    pub(crate) fn signed_amount(&self) -> Amount {
+        match self.direction {
+            Direction::In => self.amount,
+            Direction::Out => -self.amount,
+        }
+    }
+
     /// Where there is a muxed id, the memo is ignored.
     pub fn reference(&self) -> Option<Reference> {
         match self.muxed_id {
@@ -157,10 +167,17 @@ impl Movement {
         }
     }
 
-    /// Who paid. Minted money comes from its issuer.
+    /// Whether its memo or its muxed id is what someone who searches for `text` may mean.
+    pub(crate) fn is_labelled(&self, text: &str) -> bool {
+        let own = [self.reference(), self.memo.as_ref().and_then(Memo::reference)];
+        Memo::readings_of(text).iter().filter_map(Memo::reference).any(|wanted| own.contains(&Some(wanted)))
+    }
+
+    /// Who paid. Minted money comes from its issuer. A claim does not say who left the balance.
     pub fn payer(&self) -> Option<Address> {
         match &self.sender {
             Some(sender) => Some(sender.clone()),
+            None if self.method == Method::Claim => None,
             None => self.asset.issuer().map(Account::address),
         }
     }

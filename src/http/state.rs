@@ -12,7 +12,7 @@ use super::{
 use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
-    domain::{Secret, Time},
+    domain::{Asset, Secret, Time},
     merchants::Directory,
     rates::Rates,
     settings::Settings,
@@ -72,6 +72,14 @@ impl App {
 
     pub(super) fn now(&self) -> Time {
         self.bookkeeper.clock.now()
+    }
+
+    /// For a filter, which may also name an asset that is not listed.
+    pub(super) fn asset_named(&self, name: &str) -> Result<Asset> {
+        match self.bookkeeper.rules.assets.resolve(Some(name)) {
+            Ok(listed) => Ok(listed),
+            Err(refusal) => Ok(name.parse().map_err(|_| refusal)?),
+        }
     }
 
     /// Passes a webhook URL through the guard. Blank counts as absent.

@@ -11,7 +11,7 @@ use stellar_xdr::ScVal;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{envelope, horizon::TransactionRecords, lock, rpc::TransactionEvents};
+use super::{balances::Balances, envelope, horizon::TransactionRecords, lock, rpc::TransactionEvents};
 use crate::{
     clock::Clock,
     domain::{Account, Address, Amount, Asset, Memo, Network, Position, Time},
@@ -79,6 +79,10 @@ pub enum Op {
     Trade(Pay),
     /// A payment that nodes show in a form lumenhook cannot read, unless they are told otherwise.
     Garbled(Pay),
+    /// The recipient claims a claimable balance. Who left it does not show.
+    Claim(Pay),
+    /// The asset's issuer takes it back from the sender.
+    Clawback(Pay),
 }
 
 impl Op {
@@ -91,25 +95,28 @@ impl Op {
             | Self::Create(pay)
             | Self::Merge(pay)
             | Self::Trade(pay)
-            | Self::Garbled(pay) => std::slice::from_ref(pay),
+            | Self::Garbled(pay)
+            | Self::Claim(pay)
+            | Self::Clawback(pay) => std::slice::from_ref(pay),
         }
     }
 
     /// The account that signs for it. A contract wallet has someone else submit its calls.
     pub(super) fn source(&self) -> Address {
-        match self.pays().first() {
-            Some(pay) if !matches!(self, Self::Call(..)) => pay.from.clone(),
-            _ => account("relayer").address(),
+        match (self, self.pays().first()) {
+            (Self::Claim(pay) | Self::Clawback(pay), _) => pay.to.clone(),
+            (Self::Call(..), _) | (_, None) => account("relayer").address(),
+            (_, Some(pay)) => pay.from.clone(),
         }
     }
 
     /// Whether Horizon's `/payments` lists it.
     fn is_listed(&self) -> bool {
-        !matches!(self, Self::Trade(_)) && !self.pays().is_empty()
+        !matches!(self, Self::Trade(_) | Self::Claim(_) | Self::Clawback(_)) && !self.pays().is_empty()
     }
 
     /// Whoever pays or is paid, without muxed ids.
-    fn parties(&self) -> BTreeSet<String> {
+    pub(super) fn parties(&self) -> BTreeSet<String> {
         let addresses = self.pays().iter().flat_map(|pay| [&pay.from, &pay.to]);
         addresses.map(|address| address.unmux().0.to_string()).collect()
     }
@@ -162,6 +169,7 @@ pub(super) struct History {
     pub transactions: Vec<Arc<Applied>>,
     pub by_hash: HashMap<String, Arc<Applied>>,
     pub payments: Vec<ListedPayment>,
+    pub balances: Balances,
     payments_by_party: HashMap<String, Vec<ListedPayment>>,
 }
 
@@ -192,6 +200,7 @@ impl History {
         if !applied.tx.failed {
             self.list_payments(&applied);
         }
+        self.balances.apply(&applied);
         self.by_hash.insert(applied.signed.hash.clone(), applied.clone());
         self.transactions.push(applied);
     }
@@ -244,6 +253,10 @@ impl Chain {
 
     pub fn latest(&self) -> u32 {
         self.history().latest()
+    }
+
+    pub fn balance(&self, account: &Account, asset: &Asset) -> Amount {
+        self.history().balances.after(&account.address(), asset, u32::MAX)
     }
 
     /// Closes a ledger, and gives the hashes of its transactions.

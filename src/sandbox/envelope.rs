@@ -40,6 +40,8 @@ fn operation(op: &Op) -> (OperationBody, Outcome) {
         Op::Merge(pay) => merge_account(pay),
         Op::Trade(pay) => sell_offer(pay),
         Op::Call(..) => contract_call(),
+        Op::Claim(_) => claim(),
+        Op::Clawback(pay) => clawback(pay),
     }
 }
 
@@ -99,6 +101,19 @@ fn merge_account(pay: &Pay) -> (OperationBody, Outcome) {
 fn sell_offer(pay: &Pay) -> (OperationBody, Outcome) {
     let op = xdr::ManageSellOfferOp { selling: asset_to_xdr(&pay.asset), amount: stroops(pay), ..Default::default() };
     (OperationBody::ManageSellOffer(op), Outcome::ManageSellOffer(xdr::ManageSellOfferResult::default()))
+}
+
+fn claim() -> (OperationBody, Outcome) {
+    let op = xdr::ClaimClaimableBalanceOp::default();
+    (
+        OperationBody::ClaimClaimableBalance(op),
+        Outcome::ClaimClaimableBalance(xdr::ClaimClaimableBalanceResult::Success),
+    )
+}
+
+fn clawback(pay: &Pay) -> (OperationBody, Outcome) {
+    let op = xdr::ClawbackOp { asset: asset_to_xdr(&pay.asset), from: muxed(&pay.from), amount: stroops(pay) };
+    (OperationBody::Clawback(op), Outcome::Clawback(xdr::ClawbackResult::Success))
 }
 
 fn contract_call() -> (OperationBody, Outcome) {

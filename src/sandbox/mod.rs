@@ -3,6 +3,7 @@
 //! A [`Chain`] holds ledgers. A [`Node`] shows one as Horizon and as RPC, over loopback or as a
 //! [`crate::source::Transport`], and can be given the [`Quirks`] of real servers.
 
+mod balances;
 mod chain;
 mod envelope;
 mod horizon;
@@ -11,6 +12,7 @@ mod receiver;
 pub(crate) mod routes;
 mod rpc;
 
+pub use balances::{FEE, OPENING_BALANCE};
 pub use chain::{Chain, Emit, Op, Pay, Tx, account, contract};
 pub use node::{Node, Quirks, Streams};
 pub use receiver::{Answer, Received, Receiver};

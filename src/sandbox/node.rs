@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     domain::{Account, Network},
-    source::{self, Request, Response, Transport},
+    source::{self, Request, Response, Transport, transport::StateResponse},
 };
 
 /// Horizon closes a stream after this long, or after `limit` records.
@@ -87,6 +87,8 @@ pub struct Quirks {
     /// Makes the record of each contract call this many bytes longer; real ones average 16 KB.
     pub call_padding: usize,
     pub without_trustlines: Vec<Account>,
+    /// Leaves the transactions with these hashes out of every list, though balances count them.
+    pub omitted: Vec<String>,
 }
 
 impl Quirks {
@@ -114,6 +116,10 @@ impl Quirks {
         let applied = history.by_hash.get(hash)?;
         let held = self.oldest(history)..=self.latest(history);
         if held.contains(&applied.position.ledger()) { Some(applied.as_ref()) } else { None }
+    }
+
+    pub(super) fn omits(&self, applied: &Applied) -> bool {
+        self.omitted.contains(&applied.signed.hash)
     }
 
     pub(super) fn protocol(&self) -> u32 {
@@ -180,6 +186,23 @@ impl Node {
         }
     }
 
+    /// The ledger that an answer about an account is from.
+    pub fn state_ledger(&self) -> u32 {
+        self.quirks().latest(&self.chain.history())
+    }
+
+    /// Asks again if a ledger closes meanwhile, so that the answer is from the ledger that it names.
+    fn answer_with_ledger(&self, url: &Url, body: Option<&str>) -> StateResponse {
+        let is_state = url.path_segments().and_then(|mut path| path.nth_back(1)) == Some("accounts");
+        loop {
+            let ledger = is_state.then(|| self.state_ledger());
+            let response = self.answer(url, body);
+            if ledger.is_none_or(|ledger| ledger == self.state_ledger()) {
+                return StateResponse { response, ledger };
+            }
+        }
+    }
+
     pub async fn listen(self: &Arc<Self>) -> io::Result<Listening> {
         let node = self.clone();
         let handler = async move |uri: Uri, headers: HeaderMap, body: String| node.handle(&uri, &headers, &body);
@@ -199,10 +222,11 @@ impl Node {
         }
 
         let body = if body.is_empty() { None } else { Some(body) };
-        let response = self.answer(&url, body);
+        let StateResponse { response, ledger } = self.answer_with_ledger(&url, body);
+        let ledger = ledger.map(|ledger| [("latest-ledger", ledger.to_string())]);
         let status = StatusCode::from_u16(response.status).unwrap_or_default();
         let retry_after = response.retry_after.map(|wait| [(header::RETRY_AFTER, wait.as_secs())]);
-        (status, [(header::CONTENT_TYPE, "application/json")], retry_after, response.body).into_response()
+        (status, [(header::CONTENT_TYPE, "application/json")], retry_after, ledger, response.body).into_response()
     }
 
     fn stream(self: Arc<Self>, query: PaymentsQuery) -> Body {
@@ -281,5 +305,9 @@ impl OpenStream {
 impl Transport for Node {
     fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
         future::ready(Ok(self.answer(&request.url, request.body.as_deref()))).boxed()
+    }
+
+    fn fetch_state(&self, request: Request) -> BoxFuture<'_, source::Result<StateResponse>> {
+        future::ready(Ok(self.answer_with_ledger(&request.url, None))).boxed()
     }
 }

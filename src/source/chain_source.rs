@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use super::{AccountState, Page, Result, Target, Tip};
+use super::{AccountState, Activity, Fee, Holdings, Page, Part, Result, Target, Tip};
 use crate::domain::{Account, Checkpoint, LedgerClose, Position, WatchScope};
 
 pub(crate) type PageStream = BoxStream<'static, Result<Page>>;
@@ -15,6 +15,13 @@ pub(crate) type PageStream = BoxStream<'static, Result<Page>>;
 pub(crate) struct Cadence {
     pub between_rounds: Duration,
     pub streams: bool,
+}
+
+/// What reading balances takes of the provider's request limit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ComparisonCost {
+    pub accounts_per_request: usize,
+    pub between_requests: Duration,
 }
 
 /// One server, in its own protocol. Whatever the protocol, the same money gives the same movements.
@@ -36,6 +43,17 @@ pub(crate) trait ChainSource: Send + Sync {
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page>;
 
     async fn account(&self, account: &Account) -> Result<AccountState>;
+
+    /// One for each account, in their order. They are at most [`ComparisonCost::accounts_per_request`].
+    async fn holdings(&self, accounts: &[Account]) -> Result<Vec<Holdings>>;
+
+    fn comparison_cost(&self, watched_accounts: usize, poll: Duration) -> ComparisonCost;
+
+    /// The fees that the account paid after `after`, through the ledger `last`.
+    async fn fees(&self, account: &Account, after: Position, last: u32) -> Result<Part<Fee>>;
+
+    /// The operations that touched its balances in that stretch, whoever submitted them.
+    async fn activity<'a>(&'a self, account: &'a Account, after: Position, last: u32) -> Result<Part<Activity<'a>>>;
 
     async fn has_transaction(&self, hash: &str) -> Result<bool>;
 

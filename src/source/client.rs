@@ -11,7 +11,7 @@ use futures_util::{
 };
 use url::Url;
 
-use super::{ProviderUrl, Request, Result, SourceError, Transport, backoff::Backoff};
+use super::{ProviderUrl, Request, Response, Result, SourceError, Transport, backoff::Backoff};
 use crate::clock::Clock;
 
 /// For a small request, so that a hanging provider is soon passed over.
@@ -67,17 +67,13 @@ impl Client {
     /// The body of a 200. With a `body` the request is a POST.
     pub async fn fetch(&self, url: Url, body: Option<String>, timeout: Duration) -> Result<String> {
         let request = self.request(url, body, timeout)?;
-        let response = self.transport.fetch(request).await?;
-        let text = match String::from_utf8(response.body) {
-            Ok(text) => text,
-            // One damaged memo must not make its whole page unreadable.
-            Err(damaged) => String::from_utf8_lossy(damaged.as_bytes()).into_owned(),
-        };
-        match response.status {
-            200 => Ok(text),
-            404 if text.contains("horizon-errors/not_found") => Err(SourceError::NotFound),
-            status => Err(SourceError::Status { status, retry_after: response.retry_after }),
-        }
+        text_of(self.transport.fetch(request).await?)
+    }
+
+    /// The same for a GET of the present state, with the ledger that the reply says it is from.
+    pub async fn fetch_state(&self, url: Url) -> Result<(Result<String>, Option<u32>)> {
+        let state = self.transport.fetch_state(self.request(url, None, QUICK)?).await?;
+        Ok((text_of(state.response), state.ledger))
     }
 
     /// The data of each record on an event stream.
@@ -86,5 +82,18 @@ impl Client {
             Ok(request) => self.transport.stream(request),
             Err(backing_off) => stream::iter([Err(backing_off)]).boxed(),
         }
+    }
+}
+
+fn text_of(response: Response) -> Result<String> {
+    let text = match String::from_utf8(response.body) {
+        Ok(text) => text,
+        // One damaged memo must not make its whole page unreadable.
+        Err(damaged) => String::from_utf8_lossy(damaged.as_bytes()).into_owned(),
+    };
+    match response.status {
+        200 => Ok(text),
+        404 if text.contains("horizon-errors/not_found") => Err(SourceError::NotFound),
+        status => Err(SourceError::Status { status, retry_after: response.retry_after }),
     }
 }

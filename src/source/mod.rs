@@ -1,6 +1,7 @@
 //! Horizon, RPC and saved files, each yielding the same movements in chain order.
 
 mod account;
+mod activity;
 mod backoff;
 mod chain_source;
 mod client;
@@ -28,7 +29,8 @@ pub use self::{
     transport::{Request, Response},
 };
 pub(crate) use self::{
-    chain_source::{Cadence, ChainSource, PageStream},
+    activity::{Activity, Details, Fee, Holdings, Part},
+    chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
     provider::TipReading,
 };
 #[cfg(not(test))]

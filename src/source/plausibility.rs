@@ -39,9 +39,17 @@ pub(crate) fn check_times(found: &Found, known: Option<LedgerClose>, now: Time) 
     let of_movements = movements.map(|movement| (movement.position, movement.closed_at));
     let of_events = found.emissions.iter().map(|event| (event.position, event.closed_at));
 
+    let closes = of_movements.chain(of_events).map(|(position, at)| LedgerClose { ledger: position.ledger(), at });
+    check_closes(closes, known, now)
+}
+
+pub(crate) fn check_closes(
+    closes: impl Iterator<Item = LedgerClose>,
+    known: Option<LedgerClose>,
+    now: Time,
+) -> Result<()> {
     let mut previous = None;
-    for (position, at) in of_movements.chain(of_events) {
-        let close = LedgerClose { ledger: position.ledger(), at };
+    for close in closes {
         check_not_in_future(close, now)?;
         check_one_chain(close, previous)?;
         check_one_chain(close, known)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::{
-    FutureExt, StreamExt,
+    FutureExt, StreamExt, TryFutureExt,
     future::BoxFuture,
     stream::{self, BoxStream},
 };
@@ -32,8 +32,20 @@ pub struct Response {
     pub body: Vec<u8>,
 }
 
+/// A reply about an account as it is now.
+pub struct StateResponse {
+    pub response: Response,
+    /// Horizon's `Latest-Ledger` header, which names the ledger that the body is from.
+    pub ledger: Option<u32>,
+}
+
 pub trait Transport: Send + Sync {
     fn fetch(&self, request: Request) -> BoxFuture<'_, Result<Response>>;
+
+    fn fetch_state(&self, request: Request) -> BoxFuture<'_, Result<StateResponse>> {
+        let without_ledger = |response| StateResponse { response, ledger: None };
+        self.fetch(request).map_ok(without_ledger).boxed()
+    }
 
     /// The data of each record on an event stream, until it closes or fails.
     fn stream(&self, _request: Request) -> BoxStream<'static, Result<String>> {
@@ -62,7 +74,7 @@ impl ReqwestTransport {
 }
 
 impl ReqwestTransport {
-    async fn exchange(&self, request: Request) -> Result<Response> {
+    async fn exchange(&self, request: Request) -> Result<StateResponse> {
         let builder = match request.body {
             Some(json) => self.0.post(request.url).header(header::CONTENT_TYPE, "application/json").body(json),
             None => self.0.get(request.url),
@@ -79,12 +91,17 @@ impl ReqwestTransport {
         }
 
         let retry_after = retry_after(response.headers(), Clock::default().now());
-        Ok(Response { status: response.status().as_u16(), retry_after, body })
+        let ledger = response.headers().get("latest-ledger").and_then(|ledger| ledger.to_str().ok()?.parse().ok());
+        Ok(StateResponse { response: Response { status: response.status().as_u16(), retry_after, body }, ledger })
     }
 }
 
 impl Transport for ReqwestTransport {
     fn fetch(&self, request: Request) -> BoxFuture<'_, Result<Response>> {
+        self.exchange(request).map_ok(|state| state.response).boxed()
+    }
+
+    fn fetch_state(&self, request: Request) -> BoxFuture<'_, Result<StateResponse>> {
         self.exchange(request).boxed()
     }
 

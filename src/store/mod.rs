@@ -33,7 +33,9 @@ use std::{
 };
 
 use self::engine::sqlite;
-pub(crate) use self::tables::{addresses::AddressFilter, idempotency::IdempotencyRecord};
+pub(crate) use self::tables::{
+    addresses::AddressFilter, adjustments::AdjustmentFilter, idempotency::IdempotencyRecord,
+};
 pub use self::{
     engine::{
         copy::{TableCopied, copy_to_postgres},

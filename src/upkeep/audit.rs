@@ -15,8 +15,8 @@ use super::rescan::Start;
 use crate::{
     books::Bookkeeper,
     domain::{
-        Amount, Asset, Direction, Memo, Movement, Position, Time, Transfer, TransferId, TransferStatus, WatchedAccount,
-        identity::TransferKey,
+        Amount, Asset, Direction, Memo, Method, Movement, Position, Time, Transfer, TransferId, TransferStatus,
+        WatchedAccount, identity::TransferKey,
     },
     source::{Provider, Target, Tip},
     store,
@@ -71,7 +71,7 @@ pub struct Auditor<'a> {
 impl Auditor<'_> {
     /// Reads as far as the watcher has, so that what is merely new is no difference.
     pub async fn run(&self, provider: &Provider, tip: &Tip, from: Option<Start>) -> anyhow::Result<Audit> {
-        Ok(self.examine(provider, tip, from).await?.audit)
+        Ok(self.examine(provider, tip, from, None).await?.audit)
     }
 
     pub(crate) async fn examine(
@@ -79,13 +79,21 @@ impl Auditor<'_> {
         provider: &Provider,
         tip: &Tip,
         from: Option<Start>,
+        until: Option<Start>,
     ) -> anyhow::Result<Findings> {
         let (after, is_held) = from.unwrap_or(Start::Time(self.account.since)).locate(provider, tip).await?;
         let since = match from {
             Some(Start::Time(time)) => time.max(self.account.since),
             _ => self.account.since,
         };
-        let last = self.last_place(tip).await?;
+        let mut last = self.last_place(tip).await?;
+        let mut before = Time::NEVER;
+        match until {
+            Some(Start::Ledger(ledger)) => last = last.min(Position::before(ledger)),
+            Some(Start::Time(time)) => before = time,
+            None => {}
+        }
+        let period = since..before;
         let mut audit = Audit {
             first_ledger: after.next_ledger(),
             last_ledger: last.ledger(),
@@ -103,9 +111,14 @@ impl Auditor<'_> {
             let Some(page) = pages.try_next().await.map_err(anyhow::Error::msg)? else { break };
             let end = if page.is_last { last } else { page.cursor.min(last) };
             let mut on_chain = page.found.movements;
-            on_chain.retain(|movement| movement.position <= end && movement.closed_at >= since);
+            let passes_the_period = on_chain.iter().any(|movement| movement.closed_at >= period.end);
+            on_chain.retain(|movement| movement.position <= end && period.contains(&movement.closed_at));
             let unseen = self.compare_by_transaction(on_chain, &mut displaced, &mut audit).await?;
-            self.compare_by_id(unseen, done..end, since, &mut displaced, &mut audit).await?;
+            self.compare_by_id(unseen, done..end, &period, &mut displaced, &mut audit).await?;
+            if passes_the_period {
+                audit.last_ledger = end.ledger();
+                break;
+            }
             done = end;
             (self.progress)(done.ledger().saturating_sub(after.ledger()), last.ledger().saturating_sub(after.ledger()));
         }
@@ -187,7 +200,7 @@ impl Auditor<'_> {
         &self,
         mut unseen: BTreeMap<TransferId, Movement>,
         stretch: Range<Position>,
-        since: Time,
+        period: &Range<Time>,
         displaced: &mut Displaced,
         audit: &mut Audit,
     ) -> store::Result<()> {
@@ -201,7 +214,13 @@ impl Auditor<'_> {
                 }
                 match unseen.remove(&transfer.id) {
                     Some(found) => self.compare_one(&transfer, Some(&found), audit),
-                    None if transfer.movement.closed_at < since => {}
+                    None if !period.contains(&transfer.movement.closed_at) => {}
+                    // No list of payments has a claim. The comparison of balances vouches for it.
+                    None if transfer.movement.method == Method::Claim => {
+                        audit.totals.entry(transfer.movement.asset.clone()).or_default().received +=
+                            transfer.movement.amount;
+                        self.compare_one(&transfer, Some(&transfer.movement), audit);
+                    }
                     None if displaced.in_store.len() < BATCH => {
                         displaced.in_store.insert(transfer.id.clone(), transfer);
                     }

@@ -1,7 +1,7 @@
 //! What the books already hold of a checkpoint's accounts, to check a provider's word against.
 
 use crate::{
-    domain::{Movement, Time, WatchScope, WatchedAccount},
+    domain::{Method, Movement, Time, WatchScope, WatchedAccount},
     store::{Db, Result, TransferFilter, Window},
 };
 
@@ -31,5 +31,7 @@ pub(super) fn of_scope(db: &mut Db, scope: &WatchScope) -> Result<Evidence> {
 pub(super) fn latest_movements(db: &mut Db, account: &WatchedAccount) -> Result<Vec<Movement>> {
     let mut transfers = db.list_transfers(&account.merchant, &TransferFilter::default(), &Window::first(LATEST))?.items;
     transfers.retain(|transfer| transfer.movement.account == account.id && transfer.epoch == account.epoch);
+    // No list of payments has a claim.
+    transfers.retain(|transfer| transfer.movement.method != Method::Claim);
     Ok(transfers.into_iter().map(|transfer| transfer.movement).collect())
 }

@@ -25,6 +25,8 @@ const LEASE_TERM: Duration = Duration::from_secs(3);
 const LEASE_RENEWAL: Duration = Duration::from_millis(700);
 const REPLAN: Duration = Duration::from_secs(5);
 
+pub type Chores = Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>;
+
 pub struct Supervisor {
     pub bookkeeper: Bookkeeper,
     pub payments: Providers,
@@ -32,7 +34,7 @@ pub struct Supervisor {
     pub poll: Duration,
     pub health: Arc<Health>,
     /// Starts what else only one replica should do at a time.
-    pub chores: Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
+    pub chores: Chores,
 }
 
 /// What only the lease's holder runs. Dropping it stops all of it.

@@ -3,6 +3,7 @@
 //! URL, each test makes its database there.
 
 mod api;
+mod balances;
 mod commands;
 mod contracts;
 mod crashes;

@@ -213,6 +213,10 @@ async fn transfers_are_found_by_each_filter_and_exported_without_formulas() {
     for query in [outer, inner, format!("from={}", account("odd")), "reason=no_reference&status=unmatched".into()] {
         assert_eq!(w.get(&format!("/v1/transfers?{query}")).await["transfers"], found, "{query}");
     }
+    let marker = &w.get("/v1/payments").await["payments"][0];
+    for (memo, count) in [(" %3D1%2B1", 1), ("X", 50), (&format!("0{}", text(&marker["memo"])), 1), ("y", 0)] {
+        assert_eq!(list(&w.get(&format!("/v1/transfers?memo={memo}")).await["transfers"]).len(), count, "{memo}");
+    }
     let export = w.request(Method::GET, "/v1/transfers?format=csv&status=unmatched").reply().await.text;
     let memos: Vec<_> =
         csv::Reader::from_reader(export.as_bytes()).records().map(|row| row.unwrap()[13].to_owned()).collect();

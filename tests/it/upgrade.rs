@@ -7,7 +7,7 @@ use std::{
 
 use lumenhook::{
     clock::Clock,
-    domain::{Position, Time},
+    domain::{Amount, Position, Time},
     internals::domain::{Checkpoint, WatchScope},
     service::open_books,
 };
@@ -138,6 +138,13 @@ async fn schema_1_opens_whole_and_goes_on() {
         events.into_iter().find(|event| event["payment_id"] == underpaid["id"])
     });
     assert_has(&completed.await, json!({ "paid_amount": "9.50", "sequence": 2 }));
+
+    let of_xlm = |it: &&serde_json::Value| it["asset"] == "XLM" && it["direction"] == "in";
+    let transfers = w.get("/v1/transfers?limit=100").await;
+    let amounts = list(&transfers["transfers"]).iter().filter(of_xlm).map(|it| text(&it["amount"]).parse().unwrap());
+    let received = json!(amounts.sum::<Amount>());
+    let totals = async || w.get("/v1/statement?since=2020-01-01").await["assets"][0]["received"].clone();
+    until("the old transfers in the statement", async || (totals().await == received).then_some(())).await;
 
     let completed = w.get("/v1/payouts?status=completed").await["payouts"][0].clone();
     assert_eq!(completed["sent_amount"], completed["amount"]);

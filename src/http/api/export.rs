@@ -1,6 +1,6 @@
-//! Transfers as CSV, streamed a page at a time.
+//! Lists as CSV, streamed a page at a time.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     body::Body,
@@ -11,111 +11,86 @@ use csv::{QuoteStyle, Terminator, WriterBuilder};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
-use super::{App, Result, transfers::TransferView};
-use crate::{
-    domain::{MerchantId, Price},
-    store::{TransferFilter, Window},
-};
+use super::{App, Result};
+use crate::store::{self, Db, Page, Window};
 
 const ROWS_AT_ONCE: usize = 500;
-const COLUMNS: [&str; 22] = [
-    "id",
-    "closed_at",
-    "status",
-    "reason",
-    "direction",
-    "amount",
-    "asset",
-    "asset_issuer",
-    "refunded_amount",
-    "payment_id",
-    "from",
-    "to",
-    "muxed_id",
-    "memo",
-    "memo_type",
-    "method",
-    "tx_hash",
-    "inner_tx_hash",
-    "ledger",
-    "address_id",
-    "price_amount",
-    "price_currency",
-];
+/// lumenhook writes these itself, and a minus sign in one is part of a number.
+const SIGNED_COLUMNS: [&str; 6] = ["amount", "opening", "fees", "other", "unexplained", "closing"];
 
-struct Export {
-    app: Arc<App>,
-    merchant: MerchantId,
-    filter: TransferFilter,
-}
-
-struct CsvPage {
-    bytes: Vec<u8>,
-    /// `None` after the last page.
-    next: Option<Window>,
-}
-
-impl Export {
-    async fn read(self: &Arc<Self>, window: Window) -> Result<CsvPage> {
-        let export = self.clone();
-        let wanted = window.clone();
-        let reading = self.app.read(move |_, db| {
-            let page = db.list_transfers(&export.merchant, &export.filter, &wanted)?;
-            let intents: Vec<_> = page.items.iter().filter_map(|transfer| transfer.intent.as_ref()).collect();
-            let prices: HashMap<_, _> = db.prices_of(&intents)?.into_iter().collect();
-            Ok((page, prices))
-        });
-        let (page, prices) = reading.await?;
-
-        let rows = page.items.into_iter().map(|transfer| {
-            let price = transfer.intent.as_ref().and_then(|intent| prices.get(intent));
-            cells(&TransferView::new(&self.app, transfer), price)
-        });
-        let next = page.next.map(|cursor| Window { after: Some(cursor), ..window });
-        Ok(CsvPage { bytes: to_csv(rows), next })
+named_enum! {
+    Format, "format" {
+        Json = "json",
+        Csv = "csv",
     }
 }
 
-/// A failure after the first page cuts the connection, so a short file never looks whole.
-pub(super) async fn transfers(
-    app: Arc<App>,
-    merchant: MerchantId,
-    filter: TransferFilter,
-    window: Window,
-) -> Result<Response> {
-    let export = Arc::new(Export { app, merchant, filter });
-    let first = export.read(Window { limit: ROWS_AT_ONCE, ..window }).await?;
-    let heading = to_csv([COLUMNS.map(str::to_owned)]);
-
-    let start = stream::iter([Ok::<_, String>(heading), Ok(first.bytes)]);
-    let rest = stream::try_unfold(first.next, move |next| {
-        let export = export.clone();
-        async move {
-            let Some(window) = next else { return Ok(None) };
-            let page = export.read(window).await.map_err(|failure| failure.error)?;
-            Ok(Some((page.bytes, page.next)))
-        }
-    });
-
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"transfers.csv\""),
-    ];
-    Ok((headers, Body::from_stream(start.chain(rest))).into_response())
+pub(super) struct Sheet {
+    /// Of the file, without `.csv`.
+    pub name: &'static str,
+    /// Each names a field of the rows' JSON.
+    pub columns: &'static [&'static str],
 }
 
-/// `price` is that of the whole payment which the transfer names.
-fn cells(transfer: &TransferView, price: Option<&Price>) -> [String; COLUMNS.len()] {
-    let mut fields = serde_json::to_value(transfer).unwrap_or_default();
-    if let Some(price) = price {
-        fields["price_amount"] = price.amount.to_string().into();
-        fields["price_currency"] = price.currency.as_str().into();
+impl Sheet {
+    /// For rows that are few.
+    pub fn whole(&self, rows: &[Value]) -> Response {
+        self.respond([self.heading(), self.lines(rows)].concat().into())
     }
-    COLUMNS.map(|name| match &fields[name] {
+
+    /// Every row in `window`, whatever its limit. A failure after the first page cuts the connection, so a
+    /// short file never looks whole.
+    pub async fn stream(
+        &'static self,
+        app: Arc<App>,
+        window: Window,
+        read: impl Fn(&App, &mut Db, &Window) -> store::Result<Page<Value>> + Send + Sync + 'static,
+    ) -> Result<Response> {
+        let read = Arc::new(read);
+        let next_page = move |window: Window| {
+            let (app, read) = (app.clone(), read.clone());
+            async move {
+                let wanted = window.clone();
+                let page = app.read(move |app, db| read(app, db, &wanted)).await?;
+                let next = page.next.map(|cursor| Window { after: Some(cursor), ..window });
+                Result::<_>::Ok((self.lines(&page.items), next))
+            }
+        };
+        let (first, next) = next_page(Window { limit: ROWS_AT_ONCE, ..window }).await?;
+
+        let start = stream::iter([Ok::<_, String>(self.heading()), Ok(first)]);
+        let rest = stream::try_unfold(next, move |next| {
+            let reading = next.map(&next_page);
+            async move {
+                let Some(reading) = reading else { return Ok(None) };
+                reading.await.map(Some).map_err(|failure| failure.error)
+            }
+        });
+        Ok(self.respond(Body::from_stream(start.chain(rest))))
+    }
+
+    fn respond(&self, body: Body) -> Response {
+        let disposition = format!("attachment; filename=\"{}.csv\"", self.name);
+        let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)];
+        (headers, body).into_response()
+    }
+
+    fn heading(&self) -> Vec<u8> {
+        to_csv([self.columns.iter().map(ToString::to_string).collect()])
+    }
+
+    fn lines(&self, rows: &[Value]) -> Vec<u8> {
+        to_csv(rows.iter().map(|row| self.columns.iter().map(|column| cell(column, &row[column])).collect()))
+    }
+}
+
+fn cell(column: &str, value: &Value) -> String {
+    match value {
         Value::Null => String::new(),
+        Value::String(text) if SIGNED_COLUMNS.contains(&column) => text.clone(),
         Value::String(text) => defuse(text),
         number => number.to_string(),
-    })
+    }
 }
 
 /// A spreadsheet runs a cell that starts like a formula, and strangers write memos.
@@ -127,7 +102,7 @@ fn defuse(text: &str) -> String {
 }
 
 /// Every cell is quoted, so a memo cannot start a new one where the separator is a semicolon.
-fn to_csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Vec<u8> {
+fn to_csv(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
     let mut writer =
         WriterBuilder::new().quote_style(QuoteStyle::Always).terminator(Terminator::CRLF).from_writer(Vec::new());
     for row in rows {

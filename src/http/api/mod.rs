@@ -4,6 +4,7 @@
 mod paging;
 
 mod addresses;
+mod adjustments;
 mod bindings;
 mod body;
 mod coinland;
@@ -22,6 +23,8 @@ mod overview;
 mod payments;
 mod payouts;
 mod query;
+mod sheets;
+mod statement;
 mod transfers;
 
 use std::sync::Arc;
@@ -49,6 +52,8 @@ fn documented_routes() -> Routes {
         links::routes,
         transfers::routes,
         payouts::routes,
+        statement::routes,
+        adjustments::routes,
         bindings::routes,
         endpoints::routes,
         deliveries::routes,

@@ -130,6 +130,7 @@ fn tag<'a>(segments: &[&'a str]) -> &'a str {
     match segments {
         ["v1", "customers", ..] => "bindings",
         ["v1", "actions"] => "overview",
+        ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
         ["api", ..] => "coinland",
         _ => "operations",

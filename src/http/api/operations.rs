@@ -20,6 +20,7 @@ use crate::{
 };
 
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const MOST_COUNTED: usize = 10_000;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(health)).routes(routes!(ready)).routes(routes!(metrics)).routes(routes!(openapi))
@@ -84,6 +85,7 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
     metrics.watcher_lag.set(worst_lag(&checkpoints, now).as_secs_f64());
     metrics.watchers_stopped.set(stopped as i64);
 
+    metrics.unexplained.set(db.count_discrepancies(MOST_COUNTED)?);
     metrics.queue_depth.set(db.queue_depth()?);
     let oldest_due = backlog.oldest_due(db, now)?;
     metrics.oldest_due_age.set(now.since(oldest_due).as_secs_f64());

@@ -1,5 +1,7 @@
 //! A merchant at a glance, and the record of who did what.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -33,8 +35,20 @@ struct Overview {
     bindings_in_review: i64,
     failed_deliveries: i64,
     pending_deliveries: i64,
+    /// Differences between the books and the chain's balance.
+    discrepancies: usize,
+    /// Their sum, for each asset that has any.
+    unexplained: Vec<Unexplained>,
+    /// The midnight, in UTC, at which `volume` starts.
+    volume_since: Time,
     /// What was credited on each of the last 30 days, in UTC, that had any.
     volume: Vec<DayVolume>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Unexplained {
+    asset: String,
+    amount: Amount,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -66,7 +80,16 @@ fn load(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Overview
         volume.push(DayVolume { day: row.day, asset, amount: row.amount, transfers: row.transfers });
     }
 
+    let discrepancies = db.discrepancies(&merchant.id)?;
+    let mut unexplained: BTreeMap<_, Amount> = BTreeMap::new();
+    for discrepancy in &discrepancies {
+        *unexplained.entry(rules.assets.label(&discrepancy.asset)).or_default() += discrepancy.amount;
+    }
+
     Ok(Overview {
+        discrepancies: discrepancies.len().min(MAX_COUNT),
+        unexplained: unexplained.into_iter().map(|(asset, amount)| Unexplained { asset, amount }).collect(),
+        volume_since: first_day,
         network: rules.network.to_string(),
         assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
         watcher_lag_secs: read_through.map(|at| now.since(at).as_secs()),

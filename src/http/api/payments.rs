@@ -1,6 +1,10 @@
 //! `/payments`: intents, and what a merchant can do to one.
 
-use axum::{Json, extract::Path};
+use axum::{
+    Json,
+    extract::Path,
+    response::{IntoResponse, Response},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -11,8 +15,10 @@ use super::{
     body::{Body, Nothing, nullable},
     creation::{Created, Creation, NewObject},
     deliveries,
+    export::Format,
     payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
+    sheets,
     transfers::TransferView,
 };
 use crate::{
@@ -119,14 +125,18 @@ impl Payment {
 
         let transfers = TransferView::load_all(app, db, transfers)?;
 
+        Ok(Self { transfers, ..Self::without_transfers(app, db, intent)? })
+    }
+
+    pub fn without_transfers(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
         let mut refund_pending_amount = Amount::ZERO;
         if !intent.refunded.is_zero() {
             refund_pending_amount = db.unsent_refunds_of_intent(&intent.merchant, &intent.id)?;
         }
-        Ok(Self { refund_pending_amount, ..Self::new(app, intent, transfers) })
+        Ok(Self { refund_pending_amount, ..Self::new(app, intent) })
     }
 
-    fn new(app: &App, intent: Intent, transfers: Vec<TransferView>) -> Self {
+    fn new(app: &App, intent: Intent) -> Self {
         let rules = &app.bookkeeper.rules;
         Self {
             state: intent.state,
@@ -161,7 +171,7 @@ impl Payment {
             updated_at: intent.updated_at,
             expires_at: intent.expires_at,
             ttl_secs: intent.expires_at.since(intent.created_at).as_secs(),
-            transfers,
+            transfers: Vec::new(),
         }
     }
 }
@@ -180,7 +190,7 @@ async fn create_payment(
         let overrides = IntentOverrides { request_id: caller.request_id.clone(), quotes, ..IntentOverrides::default() };
         let intent = tx.create_intent(&request, overrides)?;
         app.require_receivable(&intent)?;
-        Ok(NewObject { id: intent.id.to_string(), view: Payment::new(app, intent, Vec::new()) })
+        Ok(NewObject { id: intent.id.to_string(), view: Payment::new(app, intent) })
     };
     app.create(caller, idempotency, make, show_again).await
 }
@@ -198,12 +208,20 @@ list_query!(PaymentQuery {
     link_id: LinkId,
     /// A text or id memo, compared as a payer's would be.
     memo: String,
+    /// `csv` streams every match, whatever the `limit`.
+    #[param(inline)]
+    format: Format,
 });
 list_of!(Payments { payments: Payment });
 
-/// List payments, newest first
-#[utoipa::path(get, path = "/payments", params(PaymentQuery), responses((status = 200, body = Payments)))]
-async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQuery>) -> Result<Json<Payments>> {
+/// List or export payments, newest first
+#[utoipa::path(
+    get,
+    path = "/payments",
+    params(PaymentQuery),
+    responses((status = 200, content((Payments = "application/json"), (String = "text/csv"))))
+)]
+async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQuery>) -> Result<Response> {
     let window = query.window()?;
     let filter = IntentFilter {
         status: query.status,
@@ -213,13 +231,20 @@ async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQu
         link: query.link_id,
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
+    if query.format == Some(Format::Csv) {
+        let rows = move |app: &App, db: &mut Db, window: &Window| {
+            let page = db.list_intents(&caller.merchant, &filter, window)?;
+            sheets::payment_rows(app, db, page)
+        };
+        return sheets::PAYMENTS.stream(app.0, window, rows).await;
+    }
     app.read(move |app, db| {
         let page = db.list_intents(&caller.merchant, &filter, &window)?;
         let mut payments = Vec::new();
         for intent in page.items {
             payments.push(Payment::load(app, db, intent)?);
         }
-        Ok(Payments::new(payments, page.next))
+        Ok(Payments::new(payments, page.next).into_response())
     })
     .await
 }

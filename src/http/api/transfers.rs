@@ -13,10 +13,11 @@ use super::{
     App, Caller, Result, Routes, State,
     body::{Body, Nothing},
     creation::{Created, Creation},
-    export,
+    export::Format,
     payments::Payment,
     payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
+    sheets,
 };
 use crate::{
     books::{
@@ -27,7 +28,7 @@ use crate::{
         Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, PayoutId, Reason, Refusal,
         Time, Transfer, TransferId, TransferStatus,
     },
-    store::{self, Db, TransferFilter},
+    store::{self, Db, TransferFilter, Window},
 };
 
 /// How much of an unreadable record a list shows. Reading the one transfer shows all that is kept.
@@ -65,7 +66,7 @@ pub(super) struct TransferView {
     refund_pending_amount: Amount,
     asset: Option<String>,
     asset_issuer: Option<Account>,
-    /// Null for a contract's mint.
+    /// Null for a contract's mint, and for a claim.
     from: Option<Address>,
     from_muxed_id: Option<String>,
     to: Address,
@@ -133,13 +134,6 @@ impl TransferView {
     }
 }
 
-named_enum! {
-    Format, "format" {
-        Json = "json",
-        Csv = "csv",
-    }
-}
-
 list_query!(TransferQuery {
     status: TransferStatus,
     reason: Reason,
@@ -148,6 +142,10 @@ list_query!(TransferQuery {
     from: Address,
     amount: Amount,
     direction: Direction,
+    /// A listed asset's code, or `CODE:ISSUER`.
+    asset: String,
+    /// A memo of any type or a muxed id, compared as a payer's would be.
+    memo: String,
     /// Either hash of a fee bump.
     #[serde(alias = "hash", alias = "inner_tx_hash")]
     tx_hash: String,
@@ -174,10 +172,16 @@ async fn list_transfers(app: State, caller: Caller, Query(query): Query<Transfer
         sender: query.from.map(without_muxed_id),
         amount: query.amount,
         direction: query.direction,
+        asset: query.asset.map(|name| app.asset_named(&name)).transpose()?,
+        memo: query.memo,
         tx_hash: query.tx_hash.map(|hash| hash.trim().to_ascii_lowercase()),
     };
     if query.format == Some(Format::Csv) {
-        return export::transfers(app.0, caller.merchant, filter, window).await;
+        let rows = move |app: &App, db: &mut Db, window: &Window| {
+            let page = db.list_transfers(&caller.merchant, &filter, window)?;
+            sheets::transfer_rows(app, db, &caller.merchant, page)
+        };
+        return sheets::TRANSFERS.stream(app.0, window, rows).await;
     }
     app.read(move |app, db| {
         let page = db.list_transfers(&caller.merchant, &filter, &window)?;

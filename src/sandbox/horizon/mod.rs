@@ -1,5 +1,6 @@
 //! Horizon's routes, answered from a chain.
 
+mod history;
 mod records;
 
 use axum::http::StatusCode;
@@ -12,7 +13,7 @@ use super::{
     Chain, Quirks, account,
     chain::{History, ListedPayment},
 };
-use crate::domain::{Asset, Position};
+use crate::domain::{Address, Asset, Position};
 
 const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 200;
@@ -85,7 +86,7 @@ impl PaymentsQuery {
             position: payment.position,
             json: records::payment(payment, joins, quirks),
         };
-        held.iter().take(limit).map(render).collect()
+        held.iter().filter(|payment| !quirks.omits(&payment.applied)).take(limit).map(render).collect()
     }
 }
 
@@ -105,7 +106,10 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
         [.., "ledgers", sequence] => get_ledger(&history, quirks, sequence)?,
         [.., "transactions", hash] => get_transaction(&history, quirks, hash)?,
         [.., "operations", id, "effects"] => get_effects(&history, id),
-        [.., "accounts", id] => get_account(chain, quirks, id),
+        [.., "operations", id] => return history::operation(&history, quirks, id),
+        [.., "accounts", id, "transactions"] => history::transactions(&history, quirks, id, url),
+        [.., "accounts", id, "effects"] => history::effects(&history, quirks, id, url),
+        [.., "accounts", id] => get_account(chain, &history, quirks, id),
         _ => get_root(chain, &history, quirks),
     };
     Ok(reply.to_string())
@@ -152,10 +156,11 @@ fn get_effects(history: &History, operation_id: &str) -> Value {
     json!({ "_embedded": { "records": effects } })
 }
 
-fn get_account(chain: &Chain, quirks: &Quirks, id: &str) -> Value {
+fn get_account(chain: &Chain, history: &History, quirks: &Quirks, id: &str) -> Value {
     let lacks_trustlines = quirks.without_trustlines.iter().any(|account| account.as_str() == id);
     let trusted = if lacks_trustlines { Vec::new() } else { issued_assets(chain) };
-    records::account_details(id, &trusted)
+    let balance = |asset: &Asset| history.balances.after(&Address::unchecked(id), asset, quirks.latest(history));
+    records::account_details(id, &trusted, balance)
 }
 
 fn get_root(chain: &Chain, history: &History, quirks: &Quirks) -> Value {

@@ -4,9 +4,9 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    domain::{Address, Asset, Memo},
+    domain::{Address, Amount, Asset, Memo},
     sandbox::{
-        Op, Pay, Quirks, account,
+        Op, Pay, Quirks,
         chain::{Applied, AssetChange, ListedPayment},
     },
 };
@@ -68,9 +68,10 @@ fn operation(applied: &Applied, op: &Op, id: i64) -> Value {
 /// The fields that depend on the operation's type.
 fn operation_fields(op: &Op) -> Value {
     match op {
-        Op::Payment(pay) | Op::Garbled(pay) | Op::Trade(pay) => {
-            merged([json!({ "type": "payment", "type_i": 1 }), payment_fields(pay)])
-        }
+        Op::Trade(_) => json!({ "type": "manage_sell_offer", "type_i": 3 }),
+        Op::Claim(pay) => json!({ "type": "claim_claimable_balance", "type_i": 15, "claimant": pay.to }),
+        Op::Clawback(pay) => json!({ "type": "clawback", "type_i": 19, "from": pay.from }),
+        Op::Payment(pay) | Op::Garbled(pay) => merged([json!({ "type": "payment", "type_i": 1 }), payment_fields(pay)]),
         Op::PathReceive(pay) => merged([
             json!({ "type": "path_payment_strict_receive", "type_i": 2, "source_max": "2.0000000" }),
             payment_fields(pay),
@@ -120,7 +121,7 @@ fn path_fields() -> Value {
     json!({ "source_asset_type": "native", "source_amount": "1.0000000", "path": [] })
 }
 
-fn asset_fields(asset: &Asset) -> Value {
+pub(super) fn asset_fields(asset: &Asset) -> Value {
     match asset {
         Asset::Native => json!({ "asset_type": "native" }),
         Asset::Issued { code, issuer } => {
@@ -170,7 +171,7 @@ pub(super) fn transaction(applied: &Applied) -> Value {
         "created_at": applied.closed_at,
         "source_account": source,
         "source_account_sequence": signed.sequence.to_string(),
-        "fee_account": if tx.fee_bump { Some(account("sponsor").address()) } else { source },
+        "fee_account": tx.fee_payer(),
         "fee_charged": "100",
         "max_fee": "100",
         "operation_count": tx.ops.len(),
@@ -207,10 +208,11 @@ pub(super) fn credit_effect(operation_id: &str, pay: &Pay) -> Value {
     })
 }
 
-pub(super) fn account_details(id: &str, trusted: &[Asset]) -> Value {
-    let mut balances = vec![json!({ "asset_type": "native", "balance": "100.0000000" })];
+pub(super) fn account_details(id: &str, trusted: &[Asset], balance: impl Fn(&Asset) -> Amount) -> Value {
+    let mut balances = vec![json!({ "asset_type": "native", "balance": balance(&Asset::Native).to_fixed() })];
     for asset in trusted {
-        let trustline = json!({ "balance": "0.0000000", "limit": "922337203685.4775807", "is_authorized": true });
+        let trustline =
+            json!({ "balance": balance(asset).to_fixed(), "limit": "922337203685.4775807", "is_authorized": true });
         balances.push(merged([trustline, asset_fields(asset)]));
     }
     json!({ "id": id, "account_id": id, "balances": balances, "data": { "config.memo_required": "MQ==" } })
@@ -221,7 +223,7 @@ fn link(path: &str) -> Value {
 }
 
 /// One object with the fields of all.
-fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
+pub(super) fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
     let mut all = Map::new();
     for object in objects {
         if let Value::Object(fields) = object {

@@ -71,7 +71,7 @@ fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params:
         "getEvents" => return get_events(history, &chain.network, quirks, params),
         "getTransaction" => get_transaction(history, quirks, &params["hash"]),
         "getTransactions" => get_transactions(history, quirks, params),
-        "getLedgerEntries" => get_ledger_entries(quirks, params),
+        "getLedgerEntries" => get_ledger_entries(history, quirks, params),
         "getHealth" => json!({ "status": "healthy" }),
         "getNetwork" => json!({
             "passphrase": quirks.claimed_network(chain).passphrase(),
@@ -113,9 +113,9 @@ fn get_transactions(history: &History, quirks: &Quirks, params: &Value) -> Value
     json!({ "transactions": transactions })
 }
 
-fn get_ledger_entries(quirks: &Quirks, params: &Value) -> Value {
+fn get_ledger_entries(history: &History, quirks: &Quirks, params: &Value) -> Value {
     let keys = items(&params["keys"]);
-    let entries: Vec<_> = keys.iter().filter_map(|key| records::ledger_entry(key, quirks)).collect();
+    let entries: Vec<_> = keys.iter().filter_map(|key| records::ledger_entry(key, history, quirks)).collect();
     json!({ "entries": entries })
 }
 
@@ -135,7 +135,7 @@ fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Va
     }
 
     let scanned = history.transactions_between(Position::before(ledgers.start), end);
-    let found: Vec<_> = events_in_order(scanned, network)
+    let found: Vec<_> = events_in_order(scanned, network, quirks)
         .filter(|event| cursor.is_none_or(|cursor| event.id.as_str() > cursor))
         .filter(|event| !(event.is_classic && quirks.no_classic_events))
         .filter(|event| filters.is_empty() || filters.iter().any(|filter| fits_filter(event, filter)))
@@ -184,16 +184,19 @@ fn cursor_position(cursor: &str) -> Option<Position> {
     toid.parse().ok().map(Position)
 }
 
-/// Within a ledger, all the fees come before the first operation's events.
+/// Within a ledger, all the fees come before the first operation's events, and their refunds after the last.
 fn events_in_order<'a>(
     transactions: &'a [Arc<Applied>],
     network: &'a Network,
+    quirks: &'a Quirks,
 ) -> impl Iterator<Item = &'a RenderedEvent> {
     let ledgers = transactions.chunk_by(|a, b| a.position.ledger() == b.position.ledger());
     ledgers.flat_map(move |ledger| {
-        let fees = ledger.iter().map(move |applied| &records::events(applied, network).fee);
-        let operations = ledger.iter().flat_map(move |applied| &records::events(applied, network).operations);
-        fees.chain(operations)
+        let listed = ledger.iter().filter(|applied| !quirks.omits(applied));
+        let events = listed.map(move |applied| records::events(applied, network));
+        let fees = events.clone().map(|events| &events.fee);
+        let operations = events.clone().flat_map(|events| &events.operations);
+        fees.chain(operations).chain(events.filter_map(|events| events.refund.as_ref()))
     })
 }
 

@@ -7,13 +7,18 @@ use crate::{
     domain::{Address, Amount, Asset, Memo, Network, Position},
     sandbox::{
         Emit, Op, Pay, Quirks,
-        chain::{Applied, AssetChange},
+        balances::{CALL_REFUND, FEE, ONE_LUMEN},
+        chain::{Applied, AssetChange, History},
     },
-    source::rpc::xdr::{account_id, address_value, asset_contract, asset_topic, decode, encode, string, symbol},
+    source::rpc::xdr::{
+        account_id, address_value, asset_contract, asset_from_xdr, asset_topic, decode, encode, string, symbol,
+    },
 };
 
 /// Stands for the envelope of a garbled payment: its type is one that does not exist.
 const UNREADABLE_ENVELOPE: &str = "AAAAYw==";
+
+const AFTER_ALL_TRANSACTIONS: i64 = 0xF_FFFF;
 
 pub(super) struct RenderedEvent {
     pub id: String,
@@ -26,29 +31,32 @@ pub(super) struct RenderedEvent {
 pub(in crate::sandbox) struct TransactionEvents {
     pub(super) fee: RenderedEvent,
     pub(super) operations: Vec<RenderedEvent>,
+    pub(super) refund: Option<RenderedEvent>,
 }
 
 pub(super) fn events<'a>(applied: &'a Applied, network: &Network) -> &'a TransactionEvents {
-    applied.events.get_or_init(|| TransactionEvents {
-        fee: render_fee(applied, network),
-        operations: render_operations(applied, network),
+    applied.events.get_or_init(|| {
+        let is_call = matches!(applied.tx.ops[..], [Op::Call(..)]);
+        let refund = if is_call { CALL_REFUND } else { Amount::ZERO };
+        TransactionEvents {
+            fee: render_fee(applied, network, 0, FEE + refund),
+            operations: render_operations(applied, network),
+            refund: is_call.then(|| render_fee(applied, network, AFTER_ALL_TRANSACTIONS, -refund)),
+        }
     })
 }
 
-/// A fee belongs to the start of the ledger, where it is numbered by its transaction.
-fn render_fee(applied: &Applied, network: &Network) -> RenderedEvent {
-    let payer = match applied.tx.ops.first() {
-        Some(op) => address_value(op.source().unmux().0.as_str()),
-        None => ScVal::Void,
-    };
+/// Fees belong to a transaction number that no transaction has, where each is numbered by its own.
+fn render_fee(applied: &Applied, network: &Network, stage: i64, amount: Amount) -> RenderedEvent {
+    let payer = applied.tx.fee_payer().map_or(ScVal::Void, |payer| address_value(payer.as_str()));
     let fee = Emit {
         contract: Address::unchecked(asset_contract(&Asset::Native, network)),
         topics: vec![symbol("fee"), payer],
-        data: 100_i128.into(),
+        data: amount.stroops().into(),
     };
-    let ledger_start = i64::from(applied.position.ledger()) << 32;
+    let position = Position(i64::from(applied.position.ledger()) << 32 | stage << 12);
     let index = transaction_number(applied.position) as usize - 1;
-    render(applied, Position(ledger_start), index, &fee, true)
+    render(applied, position, index, &fee, true)
 }
 
 fn render_operations(applied: &Applied, network: &Network) -> Vec<RenderedEvent> {
@@ -99,6 +107,15 @@ fn op_events(op: &Op, memo: Option<&Memo>, network: &Network) -> Vec<Emit> {
             transfers.chain(emits.iter().cloned()).collect()
         }
         Op::Trade(pay) => trade_events(pay, network),
+        Op::Claim(pay) => {
+            let balance = xdr::ScAddress::ClaimableBalance(xdr::ClaimableBalanceId::default());
+            vec![asset_event(&Pay { from: Address::unchecked(balance.to_string()), ..pay.clone() }, memo, network)]
+        }
+        Op::Clawback(pay) => vec![Emit {
+            contract: Address::unchecked(asset_contract(&pay.asset, network)),
+            topics: vec![symbol("clawback"), address_value(pay.from.as_str()), asset_topic(&pay.asset)],
+            data: pay.amount.stroops().into(),
+        }],
         Op::PathSend(pay) => {
             let mut events = trade_events(pay, network);
             events.push(asset_event(pay, memo, network));
@@ -113,7 +130,7 @@ fn trade_events(pay: &Pay, network: &Network) -> Vec<Emit> {
     let (seller, _) = pay.from.unmux();
     let (buyer, _) = pay.to.unmux();
     let sold = Pay { to: buyer.clone(), ..pay.clone() };
-    let price = Pay { from: buyer, to: seller, asset: Asset::Native, amount: Amount::from_stroops(10_000_000) };
+    let price = Pay { from: buyer, to: seller, asset: Asset::Native, amount: ONE_LUMEN };
     vec![asset_event(&sold, None, network), asset_event(&price, None, network)]
 }
 
@@ -167,16 +184,27 @@ pub(super) fn transaction(applied: &Applied, quirks: &Quirks) -> Value {
 }
 
 /// Every account exists, and trusts every asset unless the quirks say otherwise.
-pub(super) fn ledger_entry(key: &Value, quirks: &Quirks) -> Option<Value> {
+pub(super) fn ledger_entry(key: &Value, history: &History, quirks: &Quirks) -> Option<Value> {
+    let balance = |holder: &xdr::AccountId, asset: &Asset| {
+        let held = history.balances.after(&Address::unchecked(holder.to_string()), asset, quirks.latest(history));
+        i64::try_from(held.stroops()).unwrap_or(i64::MAX)
+    };
     let entry = match decode(key.as_str()?)? {
         LedgerKey::Account(key) => {
-            LedgerEntryData::Account(xdr::AccountEntry { account_id: key.account_id, ..Default::default() })
+            let balance = balance(&key.account_id, &Asset::Native);
+            LedgerEntryData::Account(xdr::AccountEntry { account_id: key.account_id, balance, ..Default::default() })
         }
         LedgerKey::Trustline(key) => {
             if quirks.without_trustlines.iter().any(|account| account_id(account) == key.account_id) {
                 return None;
             }
+            let asset = match key.asset.clone() {
+                xdr::TrustLineAsset::CreditAlphanum4(asset) => xdr::Asset::CreditAlphanum4(asset),
+                xdr::TrustLineAsset::CreditAlphanum12(asset) => xdr::Asset::CreditAlphanum12(asset),
+                _ => return None,
+            };
             LedgerEntryData::Trustline(xdr::TrustLineEntry {
+                balance: balance(&key.account_id, &asset_from_xdr(&asset)?),
                 account_id: key.account_id,
                 asset: key.asset,
                 limit: i64::MAX,

@@ -1,11 +1,13 @@
 //! Reads Horizon's `/accounts/{id}`.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{parse, record};
 use crate::{
-    domain::Amount,
-    source::{AccountState, Result, SourceError, Trustline},
+    domain::{Account, Amount, Asset},
+    source::{AccountState, Result, SourceError, Trustline, plausibility::contradiction},
 };
 
 /// `1` in base64, as Horizon shows an account's data entries.
@@ -30,4 +32,28 @@ fn trustline(line: &Value) -> Option<Trustline> {
     let asset = record::asset(text("asset_type"), text("asset_code"), text("asset_issuer"))?;
     let taken = amount("balance")? + amount("buying_liabilities").unwrap_or_default();
     Some(Trustline { asset, is_authorized: line["is_authorized"] != false, is_full: taken >= amount("limit")? })
+}
+
+/// A balance that cannot be read fails the whole reply: it must never pass for zero.
+pub(super) fn amounts(json: &str, id: &Account) -> Result<BTreeMap<Asset, Amount>> {
+    let account: Value = parse(json, "an account")?;
+    if account["account_id"].as_str().is_some_and(|given| given != id.as_str()) {
+        return Err(contradiction("it is about another account"));
+    }
+    let mut amounts = BTreeMap::new();
+    for line in account["balances"].as_array().into_iter().flatten() {
+        let text = |field: &str| line[field].as_str();
+        if text("asset_type") == Some("liquidity_pool_shares") {
+            continue;
+        }
+        let asset = record::asset(text("asset_type"), text("asset_code"), text("asset_issuer"));
+        let amount = text("balance").and_then(|balance| balance.parse().ok());
+        let (asset, amount) =
+            asset.zip(amount).ok_or_else(|| SourceError::unexpected("an account", "a balance cannot be read"))?;
+        amounts.insert(asset, amount);
+    }
+    if !amounts.contains_key(&Asset::Native) {
+        return Err(SourceError::unexpected("an account", "it has no lumens"));
+    }
+    Ok(amounts)
 }

@@ -1,10 +1,14 @@
 //! Keeps the watchers together under 3,000 requests an hour; a public Horizon allows 3,600.
 //!
-//! An idle round costs each watcher one page, and all of them one root. A stream costs 785 an hour.
+//! An idle round costs each watcher one page, and all of them one root. A stream costs 785 an hour,
+//! and comparing balances 60 for each account, up to 360.
 
 use std::time::Duration;
 
-use crate::{domain::WatchScope, source::Cadence};
+use crate::{
+    domain::WatchScope,
+    source::{Cadence, ComparisonCost},
+};
 
 pub(super) const MOST_OWN_CHECKPOINTS: usize = 10;
 const MOST_STREAMS: usize = 2;
@@ -25,10 +29,16 @@ pub(super) fn of(scope: &WatchScope, watchers: usize, poll: Duration) -> Cadence
     if watchers <= MOST_STREAMS {
         return Cadence { between_rounds: poll, streams: true };
     }
-    // At the default poll, each watcher adds a second and a half.
+    // At the default poll, each watcher adds 1.6 s.
     let poll = poll.min(LONGEST_POLL);
-    let shared = poll * 3 / 20 * u32::try_from(watchers).unwrap_or(u32::MAX);
+    let shared = poll * 4 / 25 * u32::try_from(watchers).unwrap_or(u32::MAX);
     Cadence { between_rounds: poll.max(shared), streams: false }
+}
+
+/// Reading the whole network costs fewer requests than ten accounts do, which leaves more for balances.
+pub(super) fn of_comparisons(watched_accounts: usize, poll: Duration) -> ComparisonCost {
+    let between_requests = if watched_accounts > MOST_OWN_CHECKPOINTS { poll / 2 } else { poll };
+    ComparisonCost { accounts_per_request: 1, between_requests }
 }
 
 pub(super) fn is_cheaper_by_account(accounts: usize, ledgers: u32) -> bool {
@@ -48,8 +58,8 @@ mod tests {
             (2, 10_000, true, 2650),
             (3, 10_000, false, 1440),
             (6, 10_000, false, 2520),
-            (7, 10_500, false, 2742),
-            (10, 15_000, false, 2640),
+            (7, 11_200, false, 2571),
+            (10, 16_000, false, 2475),
         ];
         let scope = WatchScope::Account(Account::from_key([0; 32]));
         for (accounts, millis, streams, per_hour) in cases {
@@ -57,6 +67,7 @@ mod tests {
             assert_eq!(cadence, Cadence { between_rounds: Duration::from_millis(millis), streams });
             let streaming = if streams { 785 * accounts } else { 0 };
             assert_eq!((accounts + 1) * 3_600_000 / millis as usize + streaming, per_hour);
+            assert!(per_hour + 60 * accounts.min(6) <= 3000);
         }
     }
 

@@ -1,8 +1,10 @@
 //! Horizon: paging for proof, and an event stream for speed.
 
 mod account;
+mod activity;
 mod cadence;
 mod consistency;
+mod effects;
 mod payments;
 pub(super) mod placeholder;
 pub(super) mod record;
@@ -20,11 +22,15 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{
-    AccountState, Cadence, ChainSource, Page, PageStream, Result, SourceError, Target, Tip,
+    AccountState, Activity, Cadence, ChainSource, ComparisonCost, Fee, Holdings, Page, PageStream, Part, Result,
+    SourceError, Target, Tip,
     client::{Client, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
 use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Position, Rules, Time, WatchScope};
+
+/// Horizon's most.
+const PAGE_LIMIT: usize = 200;
 
 pub(super) struct Horizon {
     client: Arc<Client>,
@@ -46,6 +52,17 @@ struct Root {
 struct Ledger {
     sequence: Option<u32>,
     closed_at: Time,
+}
+
+#[derive(Deserialize)]
+struct Collection<T> {
+    #[serde(rename = "_embedded")]
+    embedded: Embedded<T>,
+}
+
+#[derive(Deserialize)]
+struct Embedded<T> {
+    records: Vec<T>,
 }
 
 impl Horizon {
@@ -136,6 +153,26 @@ impl ChainSource for Horizon {
             Some(json) => account::read(&json),
             None => Ok(AccountState::default()),
         }
+    }
+
+    async fn holdings(&self, accounts: &[Account]) -> Result<Vec<Holdings>> {
+        let mut holdings = Vec::new();
+        for account in accounts {
+            holdings.push(self.holdings_of(account).await?);
+        }
+        Ok(holdings)
+    }
+
+    fn comparison_cost(&self, watched_accounts: usize, poll: Duration) -> ComparisonCost {
+        cadence::of_comparisons(watched_accounts, poll)
+    }
+
+    async fn fees(&self, account: &Account, after: Position, last: u32) -> Result<Part<Fee>> {
+        self.page_of_fees(account, after, last).await
+    }
+
+    async fn activity<'a>(&'a self, account: &'a Account, after: Position, last: u32) -> Result<Part<Activity<'a>>> {
+        self.page_of_activity(account, after, last).await
     }
 
     async fn has_transaction(&self, hash: &str) -> Result<bool> {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use serde::Deserialize;
+
 use serde_json::{Value, value::RawValue};
 use url::Url;
 
 use super::{
-    Horizon, parse,
+    Collection, Horizon, PAGE_LIMIT, parse,
     placeholder::Neighbour,
     record::{self, Reading, Supplement},
 };
@@ -21,21 +21,8 @@ use crate::{
     },
 };
 
-/// Horizon's most.
-const PAGE_LIMIT: usize = 200;
 /// A reply that is too large is asked for again with each of these.
 const SMALLER_LIMITS: [usize; 2] = [20, 1];
-
-#[derive(Deserialize)]
-struct Collection<T> {
-    #[serde(rename = "_embedded")]
-    embedded: Embedded<T>,
-}
-
-#[derive(Deserialize)]
-struct Embedded<T> {
-    records: Vec<T>,
-}
 
 /// What a run of records came to.
 struct Records {
@@ -146,7 +133,7 @@ impl Horizon {
     }
 
     /// Reads a record, and fetches what it does not say itself.
-    async fn read_record(&self, target: &Target, json: &str, neighbour: Neighbour) -> Result<Reading> {
+    pub(super) async fn read_record(&self, target: &Target, json: &str, neighbour: Neighbour) -> Result<Reading> {
         let mut supplement = Supplement::default();
         let mut reading = record::read(json, target, &supplement, neighbour);
         if reading.lacks_amount

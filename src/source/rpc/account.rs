@@ -1,6 +1,6 @@
 //! Reads an account's ledger entries.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 use stellar_xdr::{
@@ -10,9 +10,18 @@ use stellar_xdr::{
 
 use super::{Rpc, xdr};
 use crate::{
-    domain::{Account, Asset},
-    source::{AccountState, Result, SourceError, Trustline, client::QUICK},
+    domain::{Account, Amount, Asset},
+    source::{AccountState, Holdings, Result, SourceError, Trustline, client::QUICK},
 };
+
+/// The most that one `getLedgerEntries` takes.
+const MOST_KEYS: usize = 200;
+
+struct Entries {
+    found: Vec<LedgerEntryData>,
+    /// The ledger that they are all from.
+    ledger: Option<u32>,
+}
 
 impl Rpc {
     /// Only the trustlines of listed assets are looked up.
@@ -31,7 +40,7 @@ impl Rpc {
         }
 
         let mut state = AccountState::default();
-        for entry in self.ledger_entries(&keys).await? {
+        for entry in self.ledger_entries(&keys).await?.found {
             match entry {
                 LedgerEntryData::Account(_) => state.exists = true,
                 LedgerEntryData::Data(data) => state.requires_memo = data.data_value.as_slice() == b"1",
@@ -49,12 +58,46 @@ impl Rpc {
         Ok(state)
     }
 
-    async fn ledger_entries(&self, keys: &[LedgerKey]) -> Result<Vec<LedgerEntryData>> {
+    /// Each needs a key for itself, and one for each trustline.
+    pub(super) fn accounts_per_request(&self) -> usize {
+        (MOST_KEYS / (self.rules.assets.all().len() + 1)).max(1)
+    }
+
+    pub(super) async fn holdings_of(&self, accounts: &[Account]) -> Result<Vec<Holdings>> {
+        let listed = self.rules.assets.all().iter();
+        let issued: HashMap<_, _> = listed.filter_map(|asset| Some((trustline_asset(asset)?, asset))).collect();
+        let mut keys = Vec::new();
+        for account_id in accounts.iter().map(xdr::account_id) {
+            for asset in issued.keys().cloned() {
+                keys.push(LedgerKey::Trustline(LedgerKeyTrustLine { account_id: account_id.clone(), asset }));
+            }
+            keys.push(LedgerKey::Account(LedgerKeyAccount { account_id }));
+        }
+
+        let Entries { found, ledger } = self.ledger_entries(&keys).await?;
+        let ledger = ledger.ok_or_else(|| SourceError::unexpected("ledger entries", "it names no ledger"))?;
+        let mut held: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+        for entry in found {
+            let (holder, asset, stroops) = match entry {
+                LedgerEntryData::Account(account) => (account.account_id, Asset::Native, account.balance),
+                LedgerEntryData::Trustline(line) if let Some(&asset) = issued.get(&line.asset) => {
+                    (line.account_id, asset.clone(), line.balance)
+                }
+                _ => continue,
+            };
+            held.entry(holder).or_default().insert(asset, Amount::from_stroops(stroops));
+        }
+        let of = |account| Holdings { ledger, amounts: held.remove(&xdr::account_id(account)).unwrap_or_default() };
+        Ok(accounts.iter().map(of).collect())
+    }
+
+    async fn ledger_entries(&self, keys: &[LedgerKey]) -> Result<Entries> {
         let keys: Vec<_> = keys.iter().map(xdr::encode).collect();
         let reply: Value = self.call("getLedgerEntries", json!({ "keys": keys }), QUICK).await?;
-        let Some(entries) = reply["entries"].as_array() else { return Ok(Vec::new()) };
-        let decoded: Option<Vec<_>> = entries.iter().map(|entry| xdr::decode(entry["xdr"].as_str()?)).collect();
-        decoded.ok_or_else(|| SourceError::unexpected("a ledger entry", "it cannot be decoded"))
+        let entries = reply["entries"].as_array().into_iter().flatten();
+        let decoded: Option<Vec<_>> = entries.map(|entry| xdr::decode(entry["xdr"].as_str()?)).collect();
+        let found = decoded.ok_or_else(|| SourceError::unexpected("a ledger entry", "it cannot be decoded"))?;
+        Ok(Entries { found, ledger: reply["latestLedger"].as_u64().and_then(|ledger| ledger.try_into().ok()) })
     }
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::xdr::{address_value, asset_topic, encode, symbol};
+use super::xdr::{address_value, asset_contract, asset_topic, encode, symbol};
 use crate::{
-    domain::{Account, Rules, WatchScope},
+    domain::{Account, Asset, Network, Rules, WatchScope},
     source::{Target, Watchlist},
 };
 
@@ -18,6 +18,18 @@ pub(super) fn for_target(target: &Target, rules: &Rules) -> Value {
     }
     let patterns = naming(&target.accounts, rules).unwrap_or_else(of_everyone);
     patterns.chunks(PATTERNS_PER_FILTER).map(|topics| json!({ "type": "contract", "topics": topics })).collect()
+}
+
+/// Every event that changes one of the account's balances, but for fees.
+pub(super) fn for_activity(account: &Account) -> Value {
+    let mut patterns = as_party_by_event(account);
+    patterns.push(json!([topic("clawback"), encode(&address_value(account.as_str())), "**"]));
+    json!([{ "type": "contract", "topics": patterns }])
+}
+
+pub(super) fn for_fees(account: &Account, network: &Network) -> Value {
+    let pattern = [topic("fee"), encode(&address_value(account.as_str()))];
+    json!([{ "type": "contract", "contractIds": [asset_contract(&Asset::Native, network)], "topics": [pattern] }])
 }
 
 /// Patterns that find these accounts' money and nobody else's. `None` if they do not fit a request.

@@ -1,6 +1,7 @@
 //! Stellar RPC: asset events for payments, and a merchant's contracts' own events.
 
 mod account;
+mod activity;
 mod contracts;
 pub(super) mod events;
 mod filters;
@@ -25,7 +26,8 @@ use self::{
     window::Window,
 };
 use super::{
-    AccountState, Cadence, ChainSource, Found, Page, Result, SourceError, Target, Tip,
+    AccountState, Activity, Cadence, ChainSource, ComparisonCost, Fee, Found, Holdings, Page, Part, Result,
+    SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
@@ -226,6 +228,23 @@ impl ChainSource for Rpc {
 
     async fn account(&self, account: &Account) -> Result<AccountState> {
         self.account_state(account).await
+    }
+
+    async fn holdings(&self, accounts: &[Account]) -> Result<Vec<Holdings>> {
+        self.holdings_of(accounts).await
+    }
+
+    /// At the default poll, that is 120 requests an hour beside the watchers' 1,800.
+    fn comparison_cost(&self, _: usize, poll: Duration) -> ComparisonCost {
+        ComparisonCost { accounts_per_request: self.accounts_per_request(), between_requests: poll * 3 }
+    }
+
+    async fn fees(&self, account: &Account, after: Position, last: u32) -> Result<Part<Fee>> {
+        self.page_of_fees(account, after, last).await
+    }
+
+    async fn activity<'a>(&'a self, account: &'a Account, after: Position, last: u32) -> Result<Part<Activity<'a>>> {
+        self.page_of_activity(account, after, last).await
     }
 
     async fn has_transaction(&self, hash: &str) -> Result<bool> {

@@ -138,21 +138,26 @@ impl Rpc {
     }
 
     pub(super) async fn events_after(&self, target: &Target, after: Position, tip: &Tip) -> Result<Stretch> {
+        self.events_matching(&filters::for_target(target, &self.rules), after, tip.latest.ledger).await
+    }
+
+    /// The first stretch after `after`. It ends no later than the ledger `last`, which the node must have.
+    pub(super) async fn events_matching(&self, filters: &Value, after: Position, last: u32) -> Result<Stretch> {
         // Ledger 1 is the genesis. It has no events, and a node refuses a search that starts there.
         let after = after.max(Position::end_of(1));
-        if after >= tip.end() {
+        if after >= Position::end_of(last) {
             return Ok(Stretch { events: Vec::new(), end: after });
         }
-        let mut stretch = self.search(&filters::for_target(target, &self.rules), after, tip).await?;
+        let mut stretch = self.search(filters, after, last).await?;
         // Only the tip vouches for a cursor. What lies past it is the next round's.
-        stretch.end = stretch.end.min(tip.end());
+        stretch.end = stretch.end.min(Position::end_of(last));
         stretch.events.retain(|event| event.id.position() <= stretch.end);
         Ok(stretch)
     }
 
-    async fn search(&self, filters: &Value, after: Position, tip: &Tip) -> Result<Stretch> {
+    async fn search(&self, filters: &Value, after: Position, last: u32) -> Result<Stretch> {
         let first = after.next_ledger();
-        let to_tip = tip.latest.ledger - first + 1;
+        let to_tip = last - first + 1;
         let count = to_tip.min(self.window.ledgers());
         let is_far = to_tip > count;
         let limit = if is_far { FAR_PAGE_LIMIT } else { PAGE_LIMIT };

@@ -5,15 +5,15 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use stellar_xdr::{
-    AccountMergeResult, EnvelopeType, FeeBumpTransactionInnerTx, InnerTransactionResultResult,
-    InvokeHostFunctionResult, Limited, Limits, Memo as XdrMemo, MuxedAccount, Operation, OperationBody,
-    OperationResult, OperationResultTr, PathPaymentStrictReceiveResult, PathPaymentStrictSendResult, Preconditions,
-    ReadXdr, SequenceNumber, TransactionEnvelope, TransactionResult, TransactionResultResult,
+    AccountMergeResult, Asset as XdrAsset, ClaimAtom, EnvelopeType, FeeBumpTransactionInnerTx,
+    InnerTransactionResultResult, InvokeHostFunctionResult, Limited, Limits, Memo as XdrMemo, MuxedAccount, Operation,
+    OperationBody, OperationResult, OperationResultTr, PathPaymentStrictReceiveResult, PathPaymentStrictSendResult,
+    Preconditions, ReadXdr, SequenceNumber, TransactionEnvelope, TransactionResult, TransactionResultResult,
 };
 
 use super::xdr::{asset_from_xdr, decode};
 use crate::{
-    domain::{Address, Amount, Asset, Memo, Method},
+    domain::{Account, Address, AdjustmentKind, Amount, Asset, Changes, Memo, Method},
     source::operation::Leg,
 };
 
@@ -87,6 +87,15 @@ pub(in crate::source) enum Effect {
     Other,
 }
 
+/// What an operation is to the balances of one account.
+pub(in crate::source) enum Nature {
+    Pays,
+    Claim,
+    /// The account sent it, and this is all that it spent and got.
+    OwnPathPayment(Changes),
+    Adjusts(AdjustmentKind),
+}
+
 /// What a successful transaction's result says.
 struct Results {
     operations: Vec<OperationResult>,
@@ -125,8 +134,48 @@ fn delivered(result: &OperationResult) -> Option<i64> {
     }
 }
 
+/// What a strict receive took of `send_asset`: all that the offers on its path bought of it, less what they sold.
+fn spent_on_offers(result: &OperationResult, send_asset: &XdrAsset) -> Option<Amount> {
+    let OperationResult::OpInner(OperationResultTr::PathPaymentStrictReceive(result)) = result else { return None };
+    let PathPaymentStrictReceiveResult::Success(path) = result else { return None };
+    let mut spent = Amount::ZERO;
+    for claim in path.offers.iter() {
+        let (sold, amount_sold, bought, amount_bought) = match claim {
+            ClaimAtom::V0(it) => (&it.asset_sold, it.amount_sold, &it.asset_bought, it.amount_bought),
+            ClaimAtom::OrderBook(it) => (&it.asset_sold, it.amount_sold, &it.asset_bought, it.amount_bought),
+            ClaimAtom::LiquidityPool(it) => (&it.asset_sold, it.amount_sold, &it.asset_bought, it.amount_bought),
+        };
+        if bought == send_asset {
+            spent += Amount::from_stroops(amount_bought);
+        }
+        if sold == send_asset {
+            spent -= Amount::from_stroops(amount_sold);
+        }
+    }
+    if path.last.asset == *send_asset {
+        spent += Amount::from_stroops(path.last.amount);
+    }
+    spent.nonzero()
+}
+
 fn amount_of(stroops: i64) -> Option<Amount> {
     (stroops >= 0).then_some(Amount::from_stroops(stroops))
+}
+
+/// Of any operation but a path payment.
+fn nature_of(body: &OperationBody) -> Nature {
+    use OperationBody::{
+        AccountMerge, ClaimClaimableBalance, Clawback, CreateAccount, CreatePassiveSellOffer, InvokeHostFunction,
+        LiquidityPoolDeposit, LiquidityPoolWithdraw, ManageBuyOffer, ManageSellOffer, Payment,
+    };
+    match body {
+        Payment(_) | CreateAccount(_) | AccountMerge(_) | InvokeHostFunction(_) => Nature::Pays,
+        ClaimClaimableBalance(_) => Nature::Claim,
+        ManageSellOffer(_) | ManageBuyOffer(_) | CreatePassiveSellOffer(_) => Nature::Adjusts(AdjustmentKind::Trade),
+        LiquidityPoolDeposit(_) | LiquidityPoolWithdraw(_) => Nature::Adjusts(AdjustmentKind::Pool),
+        Clawback(_) => Nature::Adjusts(AdjustmentKind::Clawback),
+        _ => Nature::Adjusts(AdjustmentKind::Other),
+    }
 }
 
 pub fn merged_amount(result_xdr: &str, operation: usize) -> Option<Amount> {
@@ -144,6 +193,30 @@ impl Transaction {
             None => return None,
         };
         Some(Self { envelope, results: results.operations, memo, inner_hash: results.inner_hash })
+    }
+
+    pub(in crate::source) fn nature(&self, index: usize, account: &Account) -> Option<Nature> {
+        let Some(envelope) = &self.envelope else { return Some(Nature::Pays) };
+        let (send_asset, spent) = match &envelope.operations.get(index)?.body {
+            OperationBody::PathPaymentStrictSend(path) => (&path.send_asset, Amount::from_stroops(path.send_amount)),
+            OperationBody::PathPaymentStrictReceive(path) => {
+                let spent = spent_on_offers(self.results.get(index)?, &path.send_asset);
+                (&path.send_asset, spent.unwrap_or(Amount::from_stroops(path.send_max)))
+            }
+            other => return Some(nature_of(other)),
+        };
+
+        let Effect::Pays(_, leg) = self.effect(index)? else { return None };
+        let is_account = |party: &Option<Address>| party.as_ref().is_some_and(|it| it.unmux().0 == account.address());
+        if !is_account(&leg.sender) {
+            return Some(Nature::Adjusts(AdjustmentKind::Trade));
+        }
+        let mut changes = Changes::default();
+        changes.add(&asset_from_xdr(send_asset)?, -spent);
+        if is_account(&leg.recipient) {
+            changes.add(&leg.asset, leg.amount);
+        }
+        Some(Nature::OwnPathPayment(changes))
     }
 
     pub(in crate::source) fn effect(&self, index: usize) -> Option<Effect> {

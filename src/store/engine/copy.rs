@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-const TABLES: [&str; 18] = [
+const TABLES: [&str; 22] = [
     "meta",
     "merchants",
     "api_keys",
@@ -25,6 +25,10 @@ const TABLES: [&str; 18] = [
     "links",
     "transfers",
     "volumes",
+    "totals",
+    "adjustments",
+    "balances",
+    "discrepancies",
     "payouts",
     "bindings",
     "emissions",

@@ -150,6 +150,9 @@ impl Db<'_> {
             items.extend(self.list_through(merchant, path, &search.sieves, window)?);
         }
         items.sort_by_cached_key(|item| Reverse(item.cursor()));
+        if search.paths.len() > 1 {
+            items.dedup_by_key(|item| item.cursor());
+        }
 
         let has_more = items.len() > window.limit;
         items.truncate(window.limit);

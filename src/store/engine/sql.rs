@@ -103,11 +103,21 @@ impl Db<'_> {
 
     pub(in crate::store) fn all<T: FromRow>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.connection.query(sql, params, &mut |row| {
-            rows.push(T::from_row(&mut Columns::new(row))?);
-            Ok(())
-        })?;
+        self.for_each(sql, params, |row| rows.push(row))?;
         Ok(rows)
+    }
+
+    /// For more rows than should be held at once.
+    pub(in crate::store) fn for_each<T: FromRow>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        mut each: impl FnMut(T),
+    ) -> Result<()> {
+        self.connection.query(sql, params, &mut |row| {
+            each(T::from_row(&mut Columns::new(row))?);
+            Ok(())
+        })
     }
 
     pub(in crate::store) fn column<T: FromValue>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {

@@ -3,10 +3,11 @@
 use std::{borrow::Cow, time::Duration};
 
 use crate::domain::{
-    Account, Address, AddressId, AddressStatus, Algorithm, Amount, Asset, AssetList, BindingId, BindingStatus,
-    DeliveryId, DeliveryStatus, Destination, Direction, EndpointId, EventFilter, EventId, Fault, History, IntentId,
-    KeyId, LinkId, LinkStatus, LinkTerms, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus,
-    Position, Price, Reason, Reference, Secret, State, Time, TransferId, TransferStatus, WatchScope,
+    Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, AssetList,
+    BindingId, BindingStatus, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
+    EventFilter, EventId, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Memo, MerchantId, Method,
+    PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason, Reference, Secret, State, Time,
+    TransferId, TransferStatus, WatchScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +74,7 @@ column! {
     bool: |flag| Value::Int((*flag).into()), |value| Some(value.int()? != 0);
     Time: |time| Value::Int(time.millis()), |value| value.int().map(Time::from_millis);
     Position: |position| Value::Int(position.0), |value| value.int().map(Position);
+    Amount: |amount| Value::Text(amount.to_string().into()), |value| Amount::parse_signed(value.text()?).ok();
     String: |text| text.as_str().to_value(), |value| value.text().map(str::to_owned);
     Secret: |secret| secret.expose().to_value(), |value| value.text().map(Secret::new);
 }
@@ -99,10 +101,25 @@ macro_rules! displayed {
 }
 
 wrapped!(
-    AddressId, LinkId, Account, Address, BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId,
-    PayoutId, Reference, TransferId
+    AdjustmentId,
+    DiscrepancyId,
+    AddressId,
+    LinkId,
+    Account,
+    Address,
+    BindingId,
+    DeliveryId,
+    EndpointId,
+    EventId,
+    IntentId,
+    KeyId,
+    MerchantId,
+    PayoutId,
+    Reference,
+    TransferId
 );
 named!(
+    AdjustmentKind,
     AddressStatus,
     LinkStatus,
     Algorithm,
@@ -124,7 +141,6 @@ displayed!(
     LinkTerms,
     PaymentOptions,
     Price,
-    Amount,
     Asset,
     EventFilter,
     History,

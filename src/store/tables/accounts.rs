@@ -20,6 +20,11 @@ impl Db<'_> {
         self.select("ORDER BY id", &[])
     }
 
+    /// Every account that the merchant has had.
+    pub(crate) fn accounts_of_merchant(&mut self, merchant: &MerchantId) -> Result<Vec<WatchedAccount>> {
+        self.select("WHERE merchant = ?1", params![merchant])
+    }
+
     pub fn accounts_of(&mut self, scope: &WatchScope) -> Result<Vec<WatchedAccount>> {
         self.select("WHERE reader = ?1", params![scope])
     }

@@ -1,6 +1,6 @@
 //! Queries on intents.
 
-use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Price, Reference, Refusal, State, Status, Time};
+use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, Refusal, State, Status, Time};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
     engine::paging::{Listed, Search},
@@ -73,9 +73,8 @@ impl Db<'_> {
         )
     }
 
-    /// Of those of the intents that have one.
-    pub(crate) fn prices_of(&mut self, ids: &[&IntentId]) -> Result<Vec<(IntentId, Price)>> {
-        self.all_in("SELECT id, price FROM intents WHERE id IN (…) AND price IS NOT NULL", &[], ids)
+    pub(crate) fn intents(&mut self, ids: &[&IntentId]) -> Result<Vec<Intent>> {
+        self.select_in("WHERE id IN (…)", &[], ids)
     }
 
     /// Those of the intents whose `reference_id` another intent has too.

@@ -10,7 +10,9 @@
 mod accounts;
 pub(crate) mod actions;
 pub(crate) mod addresses;
+pub(crate) mod adjustments;
 mod api_keys;
+mod balances;
 mod bindings;
 mod checkpoints;
 mod contract_events;
@@ -24,5 +26,6 @@ mod links;
 mod merchants;
 mod meta;
 pub(crate) mod payouts;
+mod totals;
 pub(crate) mod transfers;
 pub(crate) mod volumes;

@@ -1,8 +1,8 @@
 //! Queries on transfers.
 
 use crate::domain::{
-    Address, AddressId, Amount, Direction, IntentId, MerchantId, Movement, Position, Reason, Refusal, Transfer,
-    TransferId, TransferStatus,
+    Address, AddressId, Amount, Asset, Direction, IntentId, Memo, MerchantId, Movement, Position, Reason, Refusal,
+    Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
@@ -18,7 +18,7 @@ record! {
         position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount,
         memo, tx_hash, inner_tx_hash, closed_at, raw,
     }
-    derived { tx_key: tx_key, inner_tx_key: inner_tx_key }
+    derived { tx_key: tx_key, inner_tx_key: inner_tx_key, memo_key: own_memo_key }
 }
 
 /// The start of a hash as a number, which makes a far smaller index than the whole hash would.
@@ -33,6 +33,25 @@ fn tx_key(transfer: &Transfer) -> Option<i64> {
 
 fn inner_tx_key(transfer: &Transfer) -> Option<i64> {
     hash_key(transfer.movement.inner_tx_hash.as_ref()?)
+}
+
+/// One spelling for a memo's value or a muxed id, whatever its letter case, spaces and leading zeros.
+fn memo_key(value: &str) -> String {
+    value.trim().trim_start_matches('0').to_lowercase()
+}
+
+/// Most transfers have the reference of the intent or address that they name, and are found through that.
+fn own_memo_key(transfer: &Transfer) -> Option<String> {
+    let Transfer { movement, .. } = transfer;
+    let names_its_owner =
+        movement.direction == Direction::In && (transfer.intent.is_some() || transfer.address.is_some());
+    let memo = movement.memo.as_ref().map(Memo::value);
+    let value = match movement.muxed_id {
+        Some(_) if names_its_owner => memo,
+        Some(id) => memo.or(Some(id.to_string())),
+        None => memo.filter(|_| !names_its_owner),
+    };
+    value.as_deref().map(memo_key)
 }
 
 impl Listed for Transfer {
@@ -52,6 +71,9 @@ pub struct TransferFilter {
     pub sender: Option<Address>,
     pub amount: Option<Amount>,
     pub direction: Option<Direction>,
+    pub asset: Option<Asset>,
+    /// A memo's value, or a muxed id.
+    pub memo: Option<String>,
     /// The outer or the inner hash, in lower case.
     pub tx_hash: Option<String>,
 }
@@ -210,6 +232,9 @@ impl Db<'_> {
                 .or_through(&[("tx_key", &key), ("tx_hash", hash)])
                 .or_through(&[("inner_tx_key", &key), ("inner_tx_hash", hash)]);
         }
+        if let Some(memo) = filter.memo.as_ref().filter(|_| filter.tx_hash.is_none()) {
+            search = self.through_memo(merchant, memo)?;
+        }
         search = search.by("intent", &filter.intent).by("address", &filter.address);
         search = search.by("sender", &filter.sender).by("reason", &filter.reason);
 
@@ -224,7 +249,30 @@ impl Db<'_> {
         } else {
             search.by_any("status", &statuses).by("amount", &filter.amount)
         };
-        self.list(merchant, &search, window)
+        let mut page: Page<Transfer> = self.list(merchant, &search.by("asset", &filter.asset), window)?;
+        if let Some(memo) = &filter.memo {
+            page.items.retain(|transfer| transfer.movement.is_labelled(memo));
+        }
+        Ok(page)
+    }
+
+    /// It also finds what was assigned to the memo's owner by hand, which the caller drops.
+    fn through_memo(&mut self, merchant: &MerchantId, text: &str) -> Result<Search> {
+        let memos = Memo::readings_of(text);
+        let mut search = Search::default();
+        for memo in &memos {
+            search = search.or_through(&[("memo_key", &memo_key(&memo.value()))]);
+        }
+        let references: Vec<_> = memos.iter().filter_map(Memo::reference).collect();
+        for account in self.accounts_of_merchant(merchant)? {
+            for intent in self.intents_by_reference(&account.id, &references)? {
+                search = search.or_through(&[("intent", &intent.id)]);
+            }
+            for address in self.addresses_by_reference(&account.id, &references)? {
+                search = search.or_through(&[("address", &address.id)]);
+            }
+        }
+        Ok(search)
     }
 
     pub fn count_unmatched(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {

@@ -8,7 +8,7 @@ use std::sync::{
 use fastrand::Rng;
 use futures_util::future::{self, BoxFuture};
 use lumenhook::{
-    internals::source::Transport,
+    internals::source::{StateResponse, Transport},
     sandbox::{Node, Quirks},
     source::{self, Request, Response, SourceError},
 };
@@ -42,16 +42,27 @@ pub struct Internet {
     pub liar: Liar,
 }
 
-impl Transport for Internet {
-    fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
+impl Internet {
+    fn answer(&self, request: &Request) -> source::Result<StateResponse> {
         if self.fuse.trips() {
-            return Box::pin(future::ready(Err(SourceError::Failed("a simulated reset".into()))));
+            return Err(SourceError::Failed("a simulated reset".into()));
         }
         let provider = match request.url.host_str() {
             Some("second") => 1,
             _ => 0,
         };
-        Box::pin(future::ready(Ok(self.liar.answer(provider, &self.nodes[provider], &request))))
+        let node = &self.nodes[provider];
+        Ok(StateResponse { response: self.liar.answer(provider, node, request), ledger: Some(node.state_ledger()) })
+    }
+}
+
+impl Transport for Internet {
+    fn fetch(&self, request: Request) -> BoxFuture<'_, source::Result<Response>> {
+        Box::pin(future::ready(self.answer(&request).map(|state| state.response)))
+    }
+
+    fn fetch_state(&self, request: Request) -> BoxFuture<'_, source::Result<StateResponse>> {
+        Box::pin(future::ready(self.answer(&request)))
     }
 }
 

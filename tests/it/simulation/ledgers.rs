@@ -23,16 +23,21 @@ impl Stage {
         Ok(())
     }
 
-    pub async fn close_ledger(&mut self, transactions: &[Submitted]) -> Finding {
+    /// Gives the transactions' hashes.
+    pub async fn close_ledger(&mut self, transactions: &[Submitted]) -> Finding<Vec<String>> {
         self.pass_time(LEDGER_TIME).await?;
         let hashes = self.chain.close(transactions.iter().map(|submitted| submitted.tx.clone()).collect());
-        for (submitted, tx_hash) in transactions.iter().zip(hashes) {
+        for (submitted, tx_hash) in transactions.iter().zip(&hashes) {
+            self.gains.note(&submitted.tx);
             if !submitted.tx.failed {
                 self.note(format_args!("transaction {tx_hash:.8} for {:?}", submitted.intent));
-                self.note_transaction(submitted, &tx_hash);
+                self.note_transaction(submitted, tx_hash);
             }
         }
-        Ok(())
+        if !transactions.is_empty() {
+            self.past_gains.push(self.gains.clone());
+        }
+        Ok(hashes)
     }
 
     pub async fn pass_time(&mut self, time: Duration) -> Finding {

@@ -19,6 +19,7 @@ use lumenhook::{
 };
 
 use super::{
+    balances::Gains,
     chaos::{Fuse, Internet},
     databases::FaultyDatabase,
     dice::Dice,
@@ -68,6 +69,9 @@ pub struct Stage {
     /// The network was reset, and the watchers have not caught up since.
     pub awaits_operator: bool,
     pub facts: Facts,
+    pub gains: Gains,
+    /// As they stood after each ledger with transactions.
+    pub past_gains: Vec<Gains>,
     diary: String,
 }
 
@@ -133,6 +137,8 @@ impl Stage {
             was_reset: false,
             awaits_operator: false,
             facts: Facts::default(),
+            gains: Gains::default(),
+            past_gains: Vec::new(),
             diary: String::new(),
         };
         stage.providers = stage.new_providers();
@@ -196,7 +202,7 @@ impl Stage {
         match step {
             Step::AddMerchant(merchant) => self.add_merchant(*merchant).await,
             Step::Create(planned) => self.create_intent(planned).await?,
-            Step::Ledger(transactions) => self.close_ledger(transactions).await?,
+            Step::Ledger(transactions) => drop(self.close_ledger(transactions).await?),
             Step::EmptyLedgers(count) => self.close_empty_ledgers(*count).await?,
             Step::Act(planned, action) => self.act(planned.clone(), action.clone()).await?,
         }
@@ -212,13 +218,14 @@ impl Stage {
         let reads_everything = Quirks { reads_everything: true, ..Quirks::default() };
         self.rescan_calmly(&reads_everything, START).await?;
         // What was unreadable may have held an expiry back.
-        self.catch_up_with(&reads_everything).await?;
+        self.catch_up_with(&[reads_everything]).await?;
         self.facts.all_expired_before = (self.true_clock.now() - self.bookkeeper.rules.expiry_margin).millis();
         self.check_none_expired_early(Time::NEVER).await?;
         self.drain_queue().await?;
 
         let stored = Stored::load(&self.bookkeeper.store).await;
         stored.audit(&self.facts)?;
+        self.check_balances().await?;
         Ok(stored.end_state())
     }
 }

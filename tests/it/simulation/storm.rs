@@ -24,6 +24,7 @@ enum Incident {
     NeedlessCommand,
     Redeliver,
     Watch,
+    CompareBalances,
     Deliver,
 }
 
@@ -36,6 +37,7 @@ const INCIDENT_WEIGHTS: &[(Incident, u8)] = &[
     (Incident::NeedlessCommand, 1),
     (Incident::Redeliver, 3),
     (Incident::Watch, 10),
+    (Incident::CompareBalances, 8),
     (Incident::Deliver, 12),
 ];
 
@@ -113,6 +115,10 @@ impl Stage {
                 tolerate(self.queue.redeliver(&merchant, None, Window::default()).await)?;
             }
             Incident::Watch => self.watch_a_while(rng).await?,
+            Incident::CompareBalances => {
+                self.watch_a_while(rng).await?;
+                self.compare_balances().await?;
+            }
             Incident::Deliver => {
                 self.deliver(rng).await?;
             }

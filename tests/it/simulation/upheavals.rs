@@ -71,6 +71,7 @@ impl Stage {
         for truth in &mut self.facts.chain {
             truth.fate = Fate::Erased;
         }
+        self.gains = Default::default();
         self.was_reset = true;
         self.awaits_operator = true;
 

@@ -103,11 +103,15 @@ impl Stage {
 
     /// Ends every fault, and watches until all is read. Only a true reset may need the operator.
     pub async fn catch_up(&mut self) -> Finding {
-        self.catch_up_with(&Quirks::default()).await
+        self.catch_up_with(&[Quirks::default()]).await
     }
 
-    pub async fn catch_up_with(&mut self, quirks: &Quirks) -> Finding {
-        self.heal(quirks);
+    /// The providers take these quirks in turn.
+    pub async fn catch_up_with(&mut self, quirks: &[Quirks]) -> Finding {
+        self.heal(&Quirks::default());
+        for (node, quirks) in self.internet.nodes.iter().zip(quirks.iter().cycle()) {
+            node.change(|old| *old = quirks.clone());
+        }
         for _ in 0..ROUNDS_TO_RECOVER {
             self.advice_is_shown = false;
             self.wait_for_next_round();

@@ -98,6 +98,17 @@ impl World {
         text(&self.horizon_says(&format!("/ledgers/{ledger}"))["closed_at"]).parse().unwrap()
     }
 
+    /// Pays in a ledger that the node then leaves out of its lists.
+    pub fn pay_unseen(&self, intent: &Value, amount: &str) {
+        let latest = self.chain.latest();
+        self.node.change(|quirks| quirks.frozen_at = Some(latest));
+        let hash = self.pay(intent, amount);
+        self.node.change(|quirks| {
+            quirks.omitted.push(hash);
+            quirks.frozen_at = None;
+        });
+    }
+
     pub fn close_empty(&self, ledgers: u32) {
         for _ in 0..ledgers {
             self.chain.close(Vec::new());

@@ -1,0 +1,106 @@
+//! Enters transfers and adjustments in their accounts' totals, and keeps the books equal to the balances.
+
+use std::collections::BTreeMap;
+
+use super::MerchantTx;
+use crate::{
+    domain::{
+        Account, Adjustment, AdjustmentKind, Amount, Asset, Cause, Discrepancy, DiscrepancyId, Entry, Figures,
+        LedgerClose, Refusal, Time, WatchedAccount, figures::start_of_hour,
+    },
+    store::Result,
+};
+
+impl MerchantTx<'_, '_> {
+    /// Call once for whatever has just been stored.
+    pub(super) fn post(&mut self, entries: impl Iterator<Item = Entry>) -> Result<()> {
+        let mut by_account: BTreeMap<Account, Vec<Entry>> = BTreeMap::new();
+        for entry in entries {
+            by_account.entry(entry.account.clone()).or_default().push(entry);
+        }
+        for (account, entries) in &by_account {
+            self.add_to_totals(account, entries)?;
+            self.explain_with(account, entries)?;
+        }
+        Ok(())
+    }
+
+    fn add_to_totals(&mut self, account: &Account, entries: &[Entry]) -> Result<()> {
+        let mut totals: BTreeMap<(Time, &Asset), Figures> = BTreeMap::new();
+        for entry in entries {
+            *totals.entry((start_of_hour(entry.close.at), &entry.asset)).or_default() += entry.figures;
+        }
+        for ((hour, asset), figures) in totals {
+            self.db.add_to_total(account, hour, asset, figures)?;
+        }
+        Ok(())
+    }
+
+    /// An entry for a ledger that has been compared is money that was unexplained until now.
+    fn explain_with(&mut self, account: &Account, entries: &[Entry]) -> Result<()> {
+        for stored in self.db.balances(account)? {
+            let mut balance = stored.clone();
+            for entry in entries.iter().filter(|entry| entry.asset == stored.asset) {
+                if balance.has_passed(entry) {
+                    let ledger_before = entry.close.ledger.saturating_sub(1);
+                    let explained = -entry.figures.net();
+                    self.add_discrepancy(balance.discrepancy(entry.epoch, ledger_before, entry.cut(), explained))?;
+                }
+            }
+            if balance != stored {
+                self.db.save_balance(&balance)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_discrepancy(&mut self, new: Discrepancy) -> Result<()> {
+        if new.amount.is_zero() {
+            return Ok(());
+        }
+        let mut known = self.db.discrepancies(&self.merchant.id)?;
+        known.retain(|known| known.account == new.account && known.asset == new.asset);
+        // The one whose stretch holds it comes first, and then the newest.
+        known.sort_by_key(|known| !(known.after_ledger < new.ledger && new.ledger <= known.ledger));
+        for mut known in known {
+            if known.absorb(&new) {
+                return self.db.save_discrepancy(&known);
+            }
+        }
+        self.db.save_discrepancy(&new)
+    }
+
+    /// Stores those that are new. A second reading replaces the first, so a provider's wrong amount heals.
+    pub(crate) fn adjust(&mut self, adjustments: &[Adjustment]) -> Result<()> {
+        let mut entries = Vec::new();
+        for adjustment in adjustments {
+            match self.db.adjustment(&adjustment.id)? {
+                Some(stored) if stored.amount == adjustment.amount => continue,
+                Some(stored) => entries.push(Entry::of_adjustment(&stored).reversed()),
+                None => {}
+            }
+            self.db.save_adjustment(adjustment)?;
+            entries.push(Entry::of_adjustment(adjustment));
+        }
+        self.post(entries.into_iter())
+    }
+
+    /// Gives up on explaining it: it becomes an adjustment of the kind `other`.
+    /// `expected` is the amount that the merchant has seen, if they say.
+    pub(crate) fn write_off(&mut self, id: &DiscrepancyId, expected: Option<Amount>) -> Result<Adjustment> {
+        let Discrepancy { account, asset, epoch, ledger, closed_at, amount, .. } =
+            self.db.discrepancy(&self.merchant.id, id)?;
+        if expected.is_some_and(|expected| expected != amount) {
+            return Err(Refusal::conflict("changed", format!("the unexplained amount is now {amount}")).into());
+        }
+        let account = self.db.account(&account)?.ok_or_else(|| Refusal::not_found("account_not_found"))?;
+
+        let occasion = self.context.id();
+        let cause = Cause::WriteOff { id: &occasion };
+        let close = LedgerClose { ledger, at: closed_at };
+        let account = WatchedAccount { epoch, ..account };
+        let adjustment = Adjustment::new(&account, &cause, close, AdjustmentKind::Other, asset, amount);
+        self.adjust(std::slice::from_ref(&adjustment))?;
+        Ok(adjustment)
+    }
+}

@@ -1,0 +1,166 @@
+//! `/adjustments` and `/discrepancies`: what changed a balance and was no transfer, explained or not.
+
+use axum::{
+    Json,
+    extract::Path,
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    ApiError, App, Caller, Result, Routes, State,
+    body::Body,
+    export::{Format, Sheet},
+    paging::{self, Paging},
+    query::Query,
+};
+use crate::{
+    domain::{Account, Adjustment, AdjustmentId, AdjustmentKind, Amount, Discrepancy, DiscrepancyId, Time},
+    store::{AdjustmentFilter, Db, Page, Window},
+};
+
+static SHEET: Sheet = Sheet {
+    name: "adjustments",
+    columns: &["id", "closed_at", "kind", "amount", "asset", "asset_issuer", "account", "tx_hash", "ledger"],
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(list_adjustments)).routes(routes!(list_discrepancies)).routes(routes!(write_off))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Adjustment)]
+struct AdjustmentView {
+    id: AdjustmentId,
+    kind: AdjustmentKind,
+    /// Negative where the balance fell, as for every fee.
+    amount: Amount,
+    asset: String,
+    asset_issuer: Option<Account>,
+    account: Account,
+    /// Null for a write-off, and for what a network reset erased.
+    tx_hash: Option<String>,
+    ledger: u32,
+    closed_at: Time,
+}
+
+impl AdjustmentView {
+    fn new(app: &App, adjustment: Adjustment) -> Self {
+        let Adjustment { id, kind, amount, asset, account, tx_hash, ledger, closed_at, .. } = adjustment;
+        let asset_issuer = asset.issuer().cloned();
+        let asset = app.bookkeeper.rules.assets.label(&asset);
+        Self { id, kind, amount, asset, asset_issuer, account, tx_hash, ledger, closed_at }
+    }
+}
+
+list_query!(AdjustmentQuery {
+    #[param(inline)]
+    kind: AdjustmentKind,
+    asset: String,
+    /// `csv` streams every match, whatever the `limit`.
+    #[param(inline)]
+    format: Format,
+});
+list_of!(Adjustments { adjustments: AdjustmentView });
+
+/// List or export fees, trades and other adjustments, newest first
+#[utoipa::path(
+    get,
+    path = "/adjustments",
+    params(AdjustmentQuery),
+    responses((status = 200, content((Adjustments = "application/json"), (String = "text/csv"))))
+)]
+async fn list_adjustments(app: State, caller: Caller, Query(query): Query<AdjustmentQuery>) -> Result<Response> {
+    let window = query.window()?;
+    let filter =
+        AdjustmentFilter { kind: query.kind, asset: query.asset.map(|name| app.asset_named(&name)).transpose()? };
+    if query.format == Some(Format::Csv) {
+        let rows = move |app: &App, db: &mut Db, window: &Window| {
+            let Page { items, next } = db.list_adjustments(&caller.merchant, &filter, window)?;
+            Ok(Page { items: items.into_iter().map(|it| json!(AdjustmentView::new(app, it))).collect(), next })
+        };
+        return SHEET.stream(app.0, window, rows).await;
+    }
+    let page = app.read(move |_, db| db.list_adjustments(&caller.merchant, &filter, &window)).await?;
+    let adjustments = page.items.into_iter().map(|adjustment| AdjustmentView::new(&app, adjustment)).collect();
+    Ok(Adjustments::new(adjustments, page.next).into_response())
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Discrepancy)]
+struct DiscrepancyView {
+    id: DiscrepancyId,
+    /// What the account holds beyond the books. It is negative if it holds less.
+    amount: Amount,
+    asset: String,
+    asset_issuer: Option<Account>,
+    account: Account,
+    /// The cause lies in these ledgers, both included.
+    first_ledger: u32,
+    last_ledger: u32,
+    closed_at: Time,
+}
+
+impl DiscrepancyView {
+    fn new(app: &App, discrepancy: Discrepancy) -> Self {
+        let Discrepancy { id, amount, asset, account, after_ledger, ledger, closed_at, .. } = discrepancy;
+        let asset_issuer = asset.issuer().cloned();
+        let asset = app.bookkeeper.rules.assets.label(&asset);
+        Self {
+            id,
+            amount,
+            asset,
+            asset_issuer,
+            account,
+            first_ledger: after_ledger + 1,
+            last_ledger: ledger,
+            closed_at,
+        }
+    }
+}
+
+list_of!(Discrepancies { discrepancies: DiscrepancyView });
+
+/// List unexplained differences from the chain's balance, newest first
+///
+/// Each goes by itself once its cause is found.
+#[utoipa::path(get, path = "/discrepancies", params(Paging), responses((status = 200, body = Discrepancies)))]
+async fn list_discrepancies(app: State, caller: Caller, Query(query): Query<Paging>) -> Result<Json<Discrepancies>> {
+    let limit = paging::limit(query.limit)?;
+    let skipped = paging::cursor::<usize>(query.cursor.as_deref())?.unwrap_or(0);
+    let all = app.read(move |_, db| db.discrepancies(&caller.merchant)).await?;
+    let next = Some(skipped.saturating_add(limit)).filter(|next| *next < all.len());
+    let page = all.into_iter().skip(skipped).take(limit).map(|it| DiscrepancyView::new(&app, it));
+    Ok(Discrepancies::new(page.collect(), next))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct WriteOffRequest {
+    /// The amount that you have seen. If it has changed since, the answer is 409.
+    amount: Option<String>,
+}
+
+/// Write a discrepancy off
+///
+/// It becomes an adjustment of the kind `other`. This is for one whose ledgers no provider holds any more.
+#[utoipa::path(
+    post,
+    path = "/discrepancies/{id}/write-off",
+    request_body = Option<WriteOffRequest>,
+    responses((status = 200, body = AdjustmentView))
+)]
+async fn write_off(
+    app: State,
+    caller: Caller,
+    Path(id): Path<DiscrepancyId>,
+    body: Body<WriteOffRequest>,
+) -> Result<Json<AdjustmentView>> {
+    let seen = body.fields.amount.map(|amount| Amount::parse_signed(amount.trim())).transpose();
+    let seen = seen.map_err(|why| ApiError::invalid("invalid_amount", format!("amount {why}")))?;
+    let adjustment = app.act(caller, "discrepancy.write_off", id.clone(), move |_, tx| tx.write_off(&id, seen)).await?;
+    Ok(Json(AdjustmentView::new(&app, adjustment)))
+}

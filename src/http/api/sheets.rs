@@ -1,0 +1,118 @@
+//! The rows and columns of the transfers' and the payments' CSV.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::{App, export::Sheet, payments::Payment, transfers::TransferView};
+use crate::{
+    domain::{Intent, MerchantId, Transfer},
+    store::{Db, Page, Result},
+};
+
+/// Programs read these by position, so a new column goes at the end.
+pub(super) static TRANSFERS: Sheet = Sheet {
+    name: "transfers",
+    columns: &[
+        "id",
+        "closed_at",
+        "status",
+        "reason",
+        "direction",
+        "amount",
+        "asset",
+        "asset_issuer",
+        "refunded_amount",
+        "payment_id",
+        "from",
+        "to",
+        "muxed_id",
+        "memo",
+        "memo_type",
+        "method",
+        "tx_hash",
+        "inner_tx_hash",
+        "ledger",
+        "reference_id",
+        "customer_id",
+        "payout_id",
+        "address_id",
+        "price_amount",
+        "price_currency",
+    ],
+};
+
+pub(super) static PAYMENTS: Sheet = Sheet {
+    name: "payments",
+    columns: &[
+        "id",
+        "created_at",
+        "state",
+        "amount",
+        "paid_amount",
+        "refunded_amount",
+        "refund_pending_amount",
+        "asset",
+        "asset_issuer",
+        "price_amount",
+        "price_currency",
+        "reference_id",
+        "customer_id",
+        "description",
+        "memo",
+        "memo_type",
+        "link_id",
+        "tx_hash",
+        "updated_at",
+        "expires_at",
+    ],
+};
+
+/// Each transfer, with the order, customer and price of whatever it names.
+pub(super) fn transfer_rows(
+    app: &App,
+    db: &mut Db,
+    merchant: &MerchantId,
+    page: Page<Transfer>,
+) -> Result<Page<Value>> {
+    let named: Vec<_> = page.items.iter().filter_map(|transfer| transfer.intent.as_ref()).collect();
+    let intents: HashMap<_, _> = db.intents(&named)?.into_iter().map(|intent| (intent.id.clone(), intent)).collect();
+
+    let mut items = Vec::new();
+    for transfer in page.items {
+        let intent = transfer.intent.as_ref().and_then(|id| intents.get(id));
+        let payout = transfer.payout.as_ref().map(|id| db.payout(merchant, id)).transpose()?;
+        let refunded = payout.as_ref().and_then(|payout| payout.transfer.as_ref());
+        let address = match refunded {
+            Some(refunded) => db.transfer(merchant, refunded)?.address,
+            None => transfer.address.clone(),
+        };
+        let depositor = address.map(|id| db.any_address(&id)).transpose()?.flatten().and_then(|it| it.customer_id);
+
+        let mut row = json!(TransferView::new(app, transfer));
+        let order = intent.and_then(|intent| intent.reference_id.clone());
+        row["reference_id"] = json!(payout.and_then(|payout| payout.reference_id).or(order));
+        row["customer_id"] = json!(intent.and_then(|intent| intent.customer_id.clone()).or(depositor));
+        add_price(&mut row, intent);
+        items.push(row);
+    }
+    Ok(Page { items, next: page.next })
+}
+
+pub(super) fn payment_rows(app: &App, db: &mut Db, page: Page<Intent>) -> Result<Page<Value>> {
+    let mut items = Vec::new();
+    for intent in page.items {
+        let mut row = json!(Payment::without_transfers(app, db, intent.clone())?);
+        add_price(&mut row, Some(&intent));
+        items.push(row);
+    }
+    Ok(Page { items, next: page.next })
+}
+
+/// The price is that of the whole payment.
+fn add_price(row: &mut Value, intent: Option<&Intent>) {
+    if let Some(price) = intent.and_then(|intent| intent.price.as_ref()) {
+        row["price_amount"] = json!(price.amount.to_string());
+        row["price_currency"] = json!(price.currency.as_str());
+    }
+}

@@ -1,0 +1,135 @@
+//! `/statement`: what became of each balance in a period.
+
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{
+    ApiError, App, Caller, Result, Routes, State,
+    export::{Format, Sheet},
+    query::Query,
+};
+use crate::{
+    books::statement::{Line, Statement, statement},
+    domain::{Account, Amount, Refusal, Time},
+};
+
+const SHEET: Sheet = Sheet {
+    name: "statement",
+    columns: &[
+        "asset",
+        "asset_issuer",
+        "opening",
+        "received",
+        "sent",
+        "fees",
+        "other",
+        "unexplained",
+        "closing",
+        "since",
+        "until",
+    ],
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_statement))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct StatementQuery {
+    /// From this time on. The default is the first comparison with the chain.
+    since: Option<Time>,
+    /// Up to, but not including, this time.
+    until: Option<Time>,
+    /// One of your accounts. The default is all of them together.
+    account: Option<Account>,
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Statement)]
+struct StatementView {
+    since: Option<Time>,
+    /// Where it really ends, which is never after `through`.
+    until: Option<Time>,
+    /// The latest comparison of the books with the chain. Null before the first.
+    through: Option<Time>,
+    assets: Vec<LineView>,
+}
+
+/// `closing` = `opening` + `received` − `sent` − `fees` + `other` + `unexplained`.
+#[derive(Serialize, ToSchema)]
+#[schema(as = StatementLine)]
+struct LineView {
+    asset: String,
+    asset_issuer: Option<Account>,
+    /// Null, like `closing`, for a time before the first comparison, and for an asset that you issue.
+    opening: Option<Amount>,
+    received: Amount,
+    sent: Amount,
+    fees: Amount,
+    /// Trades, pools, clawbacks and the rest. It can be negative.
+    other: Amount,
+    unexplained: Amount,
+    closing: Option<Amount>,
+}
+
+impl LineView {
+    fn new(app: &App, Line { asset, opening, closing, figures, unexplained }: Line) -> Self {
+        Self {
+            asset: app.bookkeeper.rules.assets.label(&asset),
+            asset_issuer: asset.issuer().cloned(),
+            opening,
+            received: figures.received,
+            sent: figures.sent,
+            fees: figures.fees,
+            other: figures.other,
+            unexplained,
+            closing,
+        }
+    }
+}
+
+/// Read or export the statement of a period
+///
+/// One period's `closing` is the next one's `opening`, and is what the chain held at that time.
+#[utoipa::path(
+    get,
+    path = "/statement",
+    params(StatementQuery),
+    responses((status = 200, content((StatementView = "application/json"), (String = "text/csv"))))
+)]
+async fn get_statement(app: State, caller: Caller, Query(query): Query<StatementQuery>) -> Result<Response> {
+    let StatementQuery { since, until, account, format } = query;
+    if since.zip(until).is_some_and(|(since, until)| since > until) {
+        return Err(ApiError::invalid("invalid_query", "since is after until"));
+    }
+    let reading = app.read(move |app, db| {
+        let mut accounts = db.accounts_of_merchant(&caller.merchant)?;
+        accounts.retain(|own| account.as_ref().is_none_or(|wanted| own.id == *wanted));
+        if accounts.is_empty() {
+            return Err(Refusal::not_found("account_not_found").into());
+        }
+        statement(db, accounts, &app.bookkeeper.rules.assets, since, until)
+    });
+    let Statement { since, until, through, lines } = reading.await?;
+    let assets: Vec<_> = lines.into_iter().map(|line| LineView::new(&app, line)).collect();
+    if format != Some(Format::Csv) {
+        return Ok(Json(StatementView { since, until, through, assets }).into_response());
+    }
+
+    let mut rows: Vec<_> = assets.iter().map(|line| json!(line)).collect();
+    for row in &mut rows {
+        row["since"] = json!(since);
+        row["until"] = json!(until);
+    }
+    Ok(SHEET.whole(&rows))
+}

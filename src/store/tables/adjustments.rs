@@ -1,0 +1,44 @@
+//! Queries on adjustments.
+
+use crate::domain::{Adjustment, AdjustmentId, AdjustmentKind, Asset, MerchantId};
+use crate::store::{
+    Cursor, Db, Page, Result, Window,
+    engine::paging::{Listed, Search, one_or_all},
+};
+
+record!(Adjustment in "adjustments" { id, merchant, account, epoch, kind, asset, amount, tx_hash, ledger, closed_at });
+
+impl Listed for Adjustment {
+    const TIME: &'static str = "closed_at";
+
+    fn cursor(&self) -> Cursor {
+        Cursor { time: self.closed_at, id: self.id.to_string() }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct AdjustmentFilter {
+    pub kind: Option<AdjustmentKind>,
+    pub asset: Option<Asset>,
+}
+
+impl Db<'_> {
+    pub(crate) fn save_adjustment(&mut self, adjustment: &Adjustment) -> Result<()> {
+        self.upsert("id", adjustment)
+    }
+
+    pub(crate) fn adjustment(&mut self, id: &AdjustmentId) -> Result<Option<Adjustment>> {
+        self.first("WHERE id = ?1", params![id])
+    }
+
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn list_adjustments(
+        &mut self,
+        merchant: &MerchantId,
+        filter: &AdjustmentFilter,
+        window: &Window,
+    ) -> Result<Page<Adjustment>> {
+        let kinds = one_or_all(&filter.kind, AdjustmentKind::ALL);
+        self.list(merchant, &Search::default().by_any("kind", kinds).by("asset", &filter.asset), window)
+    }
+}

@@ -1,0 +1,69 @@
+//! Queries on compared balances, and on their discrepancies.
+
+use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Refusal, Time};
+use crate::store::{Db, Result};
+
+record! {
+    Balance in "balances" {
+        account, asset, merchant, amount, epoch, ledger, at, first_epoch, first_ledger, first_at,
+    }
+}
+
+record! {
+    Discrepancy in "discrepancies" { merchant, id, account, asset, epoch, after_ledger, ledger, closed_at, amount }
+}
+
+impl Db<'_> {
+    pub(crate) fn save_balance(&mut self, balance: &Balance) -> Result<()> {
+        self.upsert("account, asset", balance)
+    }
+
+    pub(crate) fn balances(&mut self, account: &Account) -> Result<Vec<Balance>> {
+        self.select("WHERE account = ?1", params![account])
+    }
+
+    /// Each watched account, when it was last compared, and whether it is in use: it has an open intent, a
+    /// pending payout, or any entry since `recently`.
+    pub(crate) fn accounts_to_compare(&mut self, recently: Time) -> Result<Vec<(Account, Option<Time>, bool)>> {
+        self.all(
+            "SELECT id, (SELECT MAX(at) FROM balances WHERE account = accounts.id), CAST(COALESCE(
+                (SELECT 1 FROM totals WHERE account = accounts.id AND hour >= ?1 LIMIT 1),
+                (SELECT 1 FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL LIMIT 1),
+                (SELECT 1 FROM payouts WHERE merchant = accounts.merchant AND status = 'pending' LIMIT 1),
+                0) AS BIGINT)
+             FROM accounts WHERE reader IS NOT NULL",
+            params![recently],
+        )
+    }
+
+    /// One that has come to nothing is removed.
+    pub(crate) fn save_discrepancy(&mut self, discrepancy: &Discrepancy) -> Result<()> {
+        if !discrepancy.amount.is_zero() {
+            return self.upsert("merchant, id", discrepancy);
+        }
+        let sql = "DELETE FROM discrepancies WHERE merchant = ?1 AND id = ?2";
+        self.execute(sql, params![discrepancy.merchant, discrepancy.id])
+    }
+
+    pub(crate) fn discrepancy(&mut self, merchant: &MerchantId, id: &DiscrepancyId) -> Result<Discrepancy> {
+        let found = self.first("WHERE merchant = ?1 AND id = ?2", params![merchant, id])?;
+        found.ok_or_else(|| Refusal::not_found("discrepancy_not_found").into())
+    }
+
+    /// Newest first. There is at most one for each account, asset and hour, and as a rule none.
+    #[cfg_attr(feature = "internals", visibility::make(pub))]
+    pub(crate) fn discrepancies(&mut self, merchant: &MerchantId) -> Result<Vec<Discrepancy>> {
+        let mut all: Vec<Discrepancy> = self.select("WHERE merchant = ?1", params![merchant])?;
+        all.sort_by_key(|discrepancy| std::cmp::Reverse(discrepancy.cut()));
+        Ok(all)
+    }
+
+    /// Of all merchants, newest first.
+    pub(crate) fn latest_discrepancies(&mut self, limit: usize) -> Result<Vec<Discrepancy>> {
+        self.select("ORDER BY closed_at DESC LIMIT ?1", params![limit])
+    }
+
+    pub(crate) fn count_discrepancies(&mut self, most: usize) -> Result<i64> {
+        self.count("discrepancies", "", &[], most)
+    }
+}

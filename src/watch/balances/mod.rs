@@ -1,0 +1,243 @@
+//! Proves the books against the chain: compare, and only then explain.
+//!
+//! A balance is read together with its ledger, and waits until the watcher has read through that ledger. If
+//! the books agree, that one request was the whole cost. If not, `itemize.rs` reads the stretch again for
+//! fees, trades, claims and missed payments. What still differs is stored as a discrepancy, and is looked for
+//! again later. `schedule.rs` says when all this happens.
+//!
+//! Nothing here moves a cursor, and no failure here counts against a provider, so none delays a payment.
+
+mod itemize;
+mod schedule;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use self::itemize::{Itemizer, Search};
+pub(crate) use self::schedule::compare_forever;
+use super::round::ReadError;
+use crate::{
+    books::{Bookkeeper, Reading},
+    domain::{Account, Asset, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
+    source::{Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
+    store::{self, Db},
+};
+
+/// An account that is said not to exist, against all that the books know, must be said so this often.
+const READINGS_TO_BELIEVE_ABSENCE: u32 = 10;
+
+pub struct Comparer {
+    bookkeeper: Bookkeeper,
+    providers: Providers,
+    /// Between the requests of a long explanation.
+    pace: Duration,
+    /// How many readings in a row have doubtfully said that the account does not exist.
+    absences: HashMap<Account, u32>,
+}
+
+/// What became of a reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Compared,
+    /// The watcher has yet to read through its ledger.
+    TooEarly,
+    Dropped,
+}
+
+/// An account, and how far its watcher has got.
+struct Watched {
+    account: WatchedAccount,
+    checkpoint: Checkpoint,
+}
+
+impl Watched {
+    fn load(db: &mut Db, account: &Account) -> store::Result<Option<Self>> {
+        let Some(account) = db.account(account)? else { return Ok(None) };
+        let Some(scope) = &account.reader else { return Ok(None) };
+        Ok(db.checkpoint(scope)?.map(|checkpoint| Self { account, checkpoint }))
+    }
+
+    /// The ledger through which its books are complete.
+    fn through(&self) -> Option<LedgerClose> {
+        self.checkpoint.complete_until().and(self.checkpoint.through())
+    }
+}
+
+impl Comparer {
+    pub fn new(bookkeeper: Bookkeeper, providers: Providers, pace: Duration) -> Self {
+        Self { bookkeeper, providers, pace, absences: HashMap::new() }
+    }
+
+    async fn watched(&self, account: &Account) -> store::Result<Option<Watched>> {
+        let account = account.clone();
+        self.bookkeeper.store.read(move |db| Watched::load(db, &account)).await
+    }
+
+    /// Asks the first provider that answers. `accounts` must fit one request of its kind.
+    pub async fn read(&self, accounts: &[Account]) -> store::Result<Vec<Reading>> {
+        let mut all = Vec::new();
+        for account in accounts {
+            all.extend(self.watched(account).await?);
+        }
+        all.retain(|watched| watched.checkpoint.fault.is_none());
+        if all.is_empty() {
+            return Ok(Vec::new());
+        }
+        for provider in self.providers.best_first() {
+            match self.read_from(&provider, &all).await {
+                Ok(readings) => return Ok(readings),
+                Err(error) => note_failure(&provider, &error),
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    async fn read_from(&self, provider: &Provider, all: &[Watched]) -> Result<Vec<Reading>, SourceError> {
+        // A watcher that is up to date knows a recent ledger, which spares asking for one.
+        let now = self.bookkeeper.clock.now();
+        let oldest_known = all.iter().map(Watched::through).min().flatten();
+        let recent = match oldest_known.filter(|known| now.since(known.at) <= schedule::RECENT) {
+            Some(known) => known,
+            None => provider.shared_tip(None).await?.tip.latest,
+        };
+
+        let accounts: Vec<_> = all.iter().map(|watched| watched.account.id.clone()).collect();
+        let mut readings = Vec::new();
+        for (watched, holdings) in all.iter().zip(provider.source.holdings(&accounts).await?) {
+            // An older ledger is a server's that lags, and a much later one cannot have closed yet.
+            let secs_since = u32::try_from(now.since(recent.at).as_secs()).unwrap_or(u32::MAX);
+            let latest_possible = recent.ledger.saturating_add(secs_since).saturating_add(NEAR_LEDGERS);
+            if (recent.ledger..=latest_possible).contains(&holdings.ledger) {
+                readings.push(self.reading_of(&watched.account, holdings, recent));
+            }
+        }
+        Ok(readings)
+    }
+
+    fn reading_of(&self, account: &WatchedAccount, holdings: Holdings, recent: LedgerClose) -> Reading {
+        let mut amounts = BTreeMap::new();
+        for asset in held_assets(&self.bookkeeper, &account.id) {
+            amounts.insert(asset.clone(), holdings.amounts.get(asset).copied().unwrap_or_default());
+        }
+        let account_exists = !holdings.amounts.is_empty();
+        Reading { account: account.clone(), ledger: holdings.ledger, not_before: recent.at, amounts, account_exists }
+    }
+
+    /// Compares the reading with the books, explains what it can, and stores the result.
+    pub async fn settle(&mut self, reading: &Reading) -> store::Result<Outcome> {
+        let watched = self.watched(&reading.account.id).await?;
+        let Some(watched) = watched.filter(|watched| watched.account.epoch == reading.account.epoch) else {
+            return Ok(Outcome::Dropped);
+        };
+        let Some(through) = watched.through().filter(|through| through.ledger >= reading.ledger) else {
+            return Ok(Outcome::TooEarly);
+        };
+        if reading.not_before > through.at {
+            return Ok(Outcome::Dropped);
+        }
+
+        let mut in_doubt = self.stretch_in_doubt(reading).await?;
+        for (provider, search) in self.searches() {
+            let Some(stretch) = in_doubt else { break };
+            self.search(&provider, search, &watched.account, stretch, through).await?;
+            in_doubt = self.stretch_in_doubt(reading).await?;
+        }
+        if self.doubts_absence(reading, in_doubt.is_some()).await? {
+            return Ok(Outcome::Dropped);
+        }
+
+        let merchant = reading.account.merchant.clone();
+        let recorded = reading.clone();
+        self.bookkeeper.transact(&merchant, move |tx| tx.record_comparison(&recorded)).await?;
+        if let Some(Stretch { after, through }) = in_doubt {
+            tracing::warn!(account = %reading.account.id, after, through, "a balance differs from the books");
+        }
+        Ok(Outcome::Compared)
+    }
+
+    async fn stretch_in_doubt(&self, reading: &Reading) -> store::Result<Option<Stretch>> {
+        let reading = reading.clone();
+        self.bookkeeper.store.read(move |db| reading.stretch_in_doubt(db)).await
+    }
+
+    /// A provider's false 404 would otherwise look as if all the money had gone.
+    async fn doubts_absence(&mut self, reading: &Reading, books_differ: bool) -> store::Result<bool> {
+        let account = reading.account.clone();
+        let is_doubtful = !reading.account_exists && (books_differ || self.has_only_transfers(account).await?);
+        if !is_doubtful {
+            self.absences.remove(&reading.account.id);
+            return Ok(false);
+        }
+        let times = self.absences.entry(reading.account.id.clone()).or_default();
+        *times += 1;
+        Ok(*times < READINGS_TO_BELIEVE_ABSENCE)
+    }
+
+    /// Whether the account has been paid, and has never been compared.
+    async fn has_only_transfers(&self, account: WatchedAccount) -> store::Result<bool> {
+        let job = move |db: &mut Db| {
+            Ok(db.balances(&account.id)?.is_empty() && !super::evidence::latest_movements(db, &account)?.is_empty())
+        };
+        self.bookkeeper.store.read(job).await
+    }
+
+    /// Looks once more for the cause of a discrepancy. Whatever is found takes its amount out of it.
+    pub async fn explain(&self, discrepancy: &Discrepancy) -> store::Result<()> {
+        let Some(watched) = self.watched(&discrepancy.account).await? else { return Ok(()) };
+        let Some(through) = watched.through().filter(|_| watched.account.epoch == discrepancy.epoch) else {
+            return Ok(());
+        };
+        for (provider, search) in self.searches() {
+            let Discrepancy { merchant, id, .. } = discrepancy.clone();
+            match self.bookkeeper.store.read(move |db| db.discrepancy(&merchant, &id)).await {
+                Ok(open) => self.search(&provider, search, &watched.account, open.stretch(), through).await?,
+                Err(store::Error::Refused(_)) => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// The watcher's own provider comes last: if money is missing, it is the one that left it out.
+    fn searches(&self) -> Vec<(Arc<Provider>, Search)> {
+        let mut providers = self.providers.best_first();
+        if providers.get(1).is_some_and(|second| second.benched_at().is_none()) {
+            providers.swap(0, 1);
+        }
+        providers.into_iter().flat_map(|provider| Search::ALL.map(|search| (provider.clone(), search))).collect()
+    }
+
+    async fn search(
+        &self,
+        provider: &Provider,
+        search: Search,
+        account: &WatchedAccount,
+        stretch: Stretch,
+        known: LedgerClose,
+    ) -> store::Result<()> {
+        let mut itemizer =
+            Itemizer { bookkeeper: &self.bookkeeper, provider, account, known, pace: self.pace, requests: 0 };
+        match itemizer.run(search, stretch).await {
+            Ok(()) => {}
+            Err(ReadError::Provider(error)) => note_failure(provider, &error),
+            Err(ReadError::Store(error)) => return Err(error),
+        }
+        Ok(())
+    }
+}
+
+/// An issuer has no balance of its own asset.
+fn held_assets<'a>(bookkeeper: &'a Bookkeeper, account: &'a Account) -> impl Iterator<Item = &'a Asset> {
+    bookkeeper.rules.assets.all().iter().filter(move |asset| asset.issuer() != Some(account))
+}
+
+/// Only a request limit is heeded by all who use the provider.
+fn note_failure(provider: &Provider, error: &SourceError) {
+    if error.is_request_limit() {
+        provider.failed(error);
+    }
+    tracing::debug!(error = provider.describe(error), "cannot compare balances");
+}

@@ -1,0 +1,253 @@
+//! The books equal the balance: comparisons, adjustments, statements and their exports.
+
+use std::time::Duration;
+
+use lumenhook::{
+    domain::{Account, Asset, Time},
+    sandbox::{Node, Op, Pay, Tx, account, contract},
+};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{staging::SOURCES, *};
+
+fn from_shop(amount: &str) -> Pay {
+    Pay { from: shop().address(), to: payer(), ..lumens(amount) }
+}
+
+fn in_usdc(pay: Pay) -> Pay {
+    Pay { asset: usdc(), ..pay }
+}
+
+fn alone(op: Op) -> Tx {
+    Tx::new(op, None)
+}
+
+/// The lines for XLM and USDC, once they close with what the chain holds for `account`.
+async fn statement_of(w: &World, account: &Account) -> [Value; 2] {
+    let balances = [Asset::Native, usdc()].map(|asset| json!(w.chain.balance(account, &asset)));
+    until("a statement that closes with the balances", async || {
+        let statement = w.get(&format!("/v1/statement?account={account}")).await;
+        let lines = [0, 1].map(|place| statement["assets"][place].clone());
+        lines.iter().map(|line| &line["closing"]).eq(&balances).then_some(lines)
+    })
+    .await
+}
+
+async fn statement(w: &World) -> [Value; 2] {
+    statement_of(w, &shop()).await
+}
+
+async fn compared_once(source: &str) -> World {
+    let mut w = World::of_one_account(source).await;
+    w.start().await;
+    statement(&w).await;
+    w
+}
+
+/// Each as `kind amount asset`, sorted.
+async fn adjustments(w: &World) -> Vec<String> {
+    let page = w.get("/v1/adjustments").await;
+    let words = |it: &Value| ["kind", "amount", "asset"].map(|field| text(&it[field])).join(" ");
+    let mut all: Vec<_> = list(&page["adjustments"]).iter().map(words).collect();
+    all.sort();
+    all
+}
+
+async fn csv(w: &World, path: &str) -> Vec<Value> {
+    let export = w.request(Method::GET, path).reply().await.text;
+    let mut reader = csv::Reader::from_reader(export.as_bytes());
+    let names = reader.headers().unwrap().clone();
+    reader.records().map(|row| names.iter().zip(&row.unwrap()).collect()).collect()
+}
+
+async fn every_change_is_itemized(source: &str, other_source: &str) {
+    let mut w = compared_once(source).await;
+    let intent = w.intent(json!({})).await;
+    let issuer = usdc().issuer().unwrap().address();
+    let swap =
+        vec![Pay { to: contract("pool"), ..from_shop("4") }, in_usdc(Pay { from: contract("pool"), ..lumens("1") })];
+    w.chain.close(vec![
+        payment(&intent, "10"),
+        Tx { failed: true, ..alone(Op::Payment(from_shop("3"))) },
+        Tx { fee_bump: true, ..alone(Op::Payment(from_shop("3"))) },
+        alone(Op::Trade(in_usdc(lumens("7")))),
+        alone(Op::PathSend(in_usdc(from_shop("5")))),
+        alone(Op::PathSend(in_usdc(Pay { to: shop().address(), ..from_shop("0.5") }))),
+        alone(Op::Clawback(in_usdc(Pay { to: issuer, ..from_shop("2") }))),
+        alone(Op::Call(swap, Vec::new())),
+        Tx::new(Op::Claim(in_usdc(lumens("8"))), memo(&w.intent(json!({ "asset": "USDC" })).await)),
+    ]);
+
+    let [lumens, dollars] = statement(&w).await;
+    assert_has(
+        &lumens,
+        json!({ "received": "10.00", "sent": "7.00", "fees": "0.00004", "other": "-3.00", "unexplained": "0.00" }),
+    );
+    assert_has(&dollars, json!({ "received": "9.00", "sent": "5.00", "other": "10.50", "unexplained": "0.00" }));
+    let mut expected = vec!["clawback -2.00 USDC"];
+    expected.extend(["fee -0.00001 XLM"; 4]);
+    expected.extend(["trade -1.00 XLM"; 3]);
+    expected.extend(["trade 0.50 USDC", "trade 5.00 USDC", "trade 7.00 USDC"]);
+    assert_eq!(adjustments(&w).await, expected);
+    assert_eq!(w.transfers("unmatched").await, ["1.00 no_reference", "8.00 no_reference"]);
+    assert!(w.run(&["audit"]).await.succeeded().contains("XLM: closing 999999.99996 = opening 1000000.00"));
+
+    // A made-up discrepancy has the other source read the same ledgers again.
+    w.stop().await;
+    w.sql(
+        "INSERT INTO discrepancies SELECT merchant, 'made up', account, asset, 0, first_ledger, ledger, at, '1.00'
+         FROM balances WHERE asset = 'XLM'",
+    )
+    .await;
+    w.config["stellar"]["source"] = other_source.into();
+    w.start().await;
+    w.chain.close(vec![alone(Op::Payment(from_shop("1")))]);
+    statement(&w).await;
+    expected.insert(1, "fee -0.00001 XLM");
+    assert_eq!(adjustments(&w).await, expected);
+    assert_eq!(w.transfers("unmatched").await.len(), 2);
+}
+
+#[tokio::test]
+async fn every_change_is_itemized_on_horizon_and_not_again_on_rpc() {
+    every_change_is_itemized("horizon", "rpc").await;
+}
+
+#[tokio::test]
+async fn every_change_is_itemized_on_rpc_and_not_again_on_horizon() {
+    every_change_is_itemized("rpc", "horizon").await;
+}
+
+#[tokio::test]
+async fn fees_paid_for_others_count_and_a_contract_calls_refund_does_not() {
+    for source in SOURCES {
+        let mut w = World::of_one_account(source).await;
+        w.config["merchants"][0]["account"] = json!(account("sponsor"));
+        w.start().await;
+        statement_of(&w, &account("sponsor")).await;
+        let bumped = |op| Tx { fee_bump: true, ..alone(op) };
+        w.chain.close(vec![bumped(Op::Payment(lumens("1"))), bumped(Op::Call(vec![lumens("1")], Vec::new()))]);
+        statement_of(&w, &account("sponsor")).await;
+        assert_eq!(adjustments(&w).await, ["fee -0.00001 XLM"; 2], "{source}");
+    }
+}
+
+#[tokio::test]
+async fn while_the_books_agree_one_request_is_the_whole_cost() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    statement(&w).await;
+    w.caught_up().await;
+    statement(&w).await;
+    let is_explanation = |path: &str| ["/effects", "/transactions", "/operations"].iter().any(|it| path.contains(it));
+    assert!(!proxy.take_asked().iter().any(|asked| is_explanation(asked.url.path())));
+}
+
+#[tokio::test]
+async fn an_omitted_payment_is_unexplained_until_it_is_found() {
+    let w = compared_once("horizon").await;
+    let intent = w.intent(json!({})).await;
+    w.pay_unseen(&intent, "10");
+    let [lumens, _] = statement(&w).await;
+    assert_has(&lumens, json!({ "received": "0.00", "unexplained": "10.00" }));
+    assert_eq!(w.get("/v1/overview").await["unexplained"], json!([{ "asset": "XLM", "amount": "10.00" }]));
+    assert!(w.anonymous(Method::GET, "/metrics").reply().await.text.contains("lumenhook_unexplained_differences 1"));
+    w.run(&["audit"]).await.failed_with(&["10.00 XLM is unexplained in ledgers"]);
+    w.ready(200).await;
+
+    w.node.change(|quirks| quirks.omitted.clear());
+    w.story(&intent, &["completed 10.00"]).await;
+    assert_has(&statement(&w).await[0], json!({ "received": "10.00", "unexplained": "0.00" }));
+    assert_eq!(w.get("/v1/discrepancies").await["discrepancies"], json!([]));
+}
+
+#[tokio::test]
+async fn a_second_provider_has_what_the_first_left_out() {
+    for source in SOURCES {
+        let mut w = World::of_one_account(source).await;
+        let honest = Node::new(&w.chain).listen().await.unwrap();
+        w.use_providers(&[&w.source.url.clone(), &honest.url]);
+        w.start().await;
+        statement(&w).await;
+        let intent = w.intent(json!({})).await;
+        w.pay_unseen(&intent, "10");
+        w.story(&intent, &["completed 10.00"]).await;
+    }
+}
+
+#[tokio::test]
+async fn what_no_provider_can_explain_is_written_off() {
+    let w = compared_once("horizon").await;
+    w.pay_unseen(&w.intent(json!({})).await, "10");
+    statement(&w).await;
+    let route = format!("/v1/discrepancies/{}/write-off", id(&w.get("/v1/discrepancies").await["discrepancies"][0]));
+    w.post(&route, json!({ "amount": "-10" })).await.refused(409, "changed");
+    w.post(&route, json!({ "amount": "10" })).await.ok();
+    assert_has(&statement(&w).await[0], json!({ "other": "10.00", "unexplained": "0.00" }));
+    w.post(&route, Value::Null).await.refused(404, "discrepancy_not_found");
+}
+
+#[tokio::test]
+async fn a_false_balance_is_taken_back_by_the_next() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.config["stellar"]["assets"] = json!(["XLM"]);
+    w.start().await;
+    let line = async || w.get("/v1/statement").await["assets"][0].clone();
+    until("the first comparison", async || line().await["closing"].as_str().map(drop)).await;
+    proxy.keep_lying(|_, reply| reply.pointer_mut("/balances/0/balance").map(|held| *held = json!("999999")).is_some());
+    until("the lie", async || (line().await["unexplained"] == "-1.00").then_some(())).await;
+    proxy.be_honest();
+    until("the truth", async || (line().await["unexplained"] == "0.00").then_some(())).await;
+    assert_eq!(w.get("/v1/overview").await["discrepancies"], 0);
+}
+
+#[tokio::test]
+async fn an_issuer_has_no_balance_of_its_own_asset() {
+    let mut w = World::of_one_account("horizon").await;
+    let own = Asset::issued("OWN", shop()).unwrap();
+    w.config["stellar"]["assets"] = json!(["XLM", own]);
+    w.start().await;
+    let line = async |place: usize| w.get("/v1/statement").await["assets"][place].clone();
+    until("the first comparison", async || line(0).await["closing"].as_str().map(drop)).await;
+    w.chain.close(vec![alone(Op::Payment(Pay { asset: own, ..from_shop("50") }))]);
+    until("the fee", async || (line(0).await["fees"] == "0.00001").then_some(())).await;
+    assert_has(&line(1).await, json!({ "opening": null, "sent": "50.00", "unexplained": "0.00", "closing": null }));
+}
+
+#[tokio::test]
+async fn one_period_closes_as_the_next_opens_and_the_exports_add_up() {
+    let w = compared_once("horizon").await;
+    let intent = w.intent(json!({ "reference_id": "=order", "customer_id": "ada" })).await;
+    w.chain.close(vec![payment(&intent, "12"), alone(Op::Trade(in_usdc(lumens("7"))))]);
+    let border = w.closed_at(w.chain.latest()) + Duration::from_secs(1);
+    w.story(&intent, &["overpaid 12.00"]).await;
+    statement(&w).await;
+    let refund = w.post(&format!("/payments/{}/refunds", id(&intent)), json!({ "destination": payer() })).await.ok();
+    until("the border", async || (w.closed_at(w.chain.latest()) > border).then_some(())).await;
+    w.chain.close(vec![Tx::new(Op::Payment(from_shop("2")), memo(&refund))]);
+    statement(&w).await;
+
+    let before = csv(&w, &format!("/v1/statement?format=csv&until={border}")).await;
+    assert_has(&before[0], json!({ "opening": "1000000.00", "other": "-1.00", "closing": "1000011.00" }));
+    let after = w.get(&format!("/v1/statement?since={border}")).await;
+    assert_has(&after["assets"][0], json!({ "opening": "1000011.00", "received": "0.00", "sent": "2.00" }));
+    let long_ago = w.get(&format!("/v1/statement?since={}", Time::EPOCH)).await;
+    assert_has(&long_ago["assets"][0], json!({ "opening": null, "received": "12.00", "closing": "1000008.99999" }));
+    assert_has(
+        &w.get("/v1/statement?until=2020-01-01").await["assets"][0],
+        json!({ "opening": null, "closing": null }),
+    );
+
+    let [sent] = &csv(&w, &format!("/v1/transfers?format=csv&since={border}&asset=xlm")).await[..] else { panic!() };
+    assert_has(sent, json!({ "reference_id": "'=order", "customer_id": "ada", "payout_id": id(&refund) }));
+    assert_has(
+        &csv(&w, "/v1/payments?format=csv").await[0],
+        json!({ "paid_amount": "12.00", "refunded_amount": "2.00" }),
+    );
+    assert_eq!(csv(&w, "/v1/adjustments?format=csv&kind=fee").await[0]["amount"], "-0.00001");
+    let audit = w.run(&["audit", "--until", &border.to_string()]).await.succeeded();
+    assert!(audit.contains("1 transfers") && audit.contains("XLM: closing 1000011.00"), "{audit}");
+}
