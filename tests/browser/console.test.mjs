@@ -2,10 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
-import { openPage, sandbox, signIn, until } from "./rig.mjs";
-
-const go = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
-const inDialog = (page, name) => page.getByRole("dialog").getByRole("button", { name }).click();
+import { go, inDialog, openPage, sandbox, signIn, until } from "./rig.mjs";
 
 test("a wrong key is turned away, and a payment is made and found again", async (t) => {
   const shop = await sandbox(t);

@@ -86,3 +86,6 @@ export async function signIn(page, { url, key }) {
   await page.keyboard.press("Enter");
   await page.getByRole("heading", { name: "Overview" }).waitFor();
 }
+
+export const go = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
+export const inDialog = (page, name) => page.getByRole("dialog").getByRole("button", { name }).click();

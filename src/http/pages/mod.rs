@@ -44,7 +44,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "docs.js",
     "dom.js",
     "console/main.js",
-    "console/api.js",
+    "console/api.js", "console/amounts.js", "console/periods.js", "console/statement.js",
     "console/widgets.js",
     "console/dialogs.js",
     "console/overview.js",

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { get, post } from "./api.js";
 import { action, ask } from "./dialogs.js";
-import { askRefund } from "./refunds.js";
+import { askRefund, refundNotes, refundableOf } from "./refunds.js";
 import { address, badge, card, copyable, facts, heading, money, pagedTable, searchForm, when } from "./widgets.js";
 
 /** @import { DepositAddress, Place, Transfer } from "./types.js" */
@@ -19,16 +19,16 @@ const COLUMNS = [
 ];
 
 /** @param {Transfer} transfer */
-function refundButton({ id, amount, refunded_amount }) {
-  const hasSomeLeft = amount !== null && amount !== refunded_amount;
-  return hasSomeLeft && action("Refund", () => askRefund(`transfers/${id}`, "Blank refunds all that remains."));
+function refundButton(transfer) {
+  const refundable = refundableOf(transfer);
+  return refundable.length > 0 && action("Refund", () => askRefund(refundable));
 }
 
 /** @type {Columns<Transfer>} */
 const TRANSFER_COLUMNS = [
   ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
   ["Status", (transfer) => [badge(transfer.status), transfer.reason && badge(transfer.reason, "warn")]],
-  ["Refunded", (transfer) => transfer.refunded_amount !== "0.00" && money(transfer.refunded_amount, transfer.asset)],
+  ["Refunds", refundNotes],
   ["From", (transfer) => address(transfer.from)],
   ["Received", (transfer) => when(transfer.closed_at)],
   ["", refundButton],

@@ -51,8 +51,8 @@ export function action(label, act, style = "small") {
 }
 
 /** @param {Field} field */
-function control({ name, value, required, options }) {
-  if (!options) return h("input", { name, value, required, autocomplete: "off", spellcheck: "false" });
+function control({ name, type, value, required, options }) {
+  if (!options) return h("input", { name, type, value, required, autocomplete: "off", spellcheck: "false" });
   const choices = options.map(([option, text]) => h("option", { value: option, selected: option === value }, text));
   return h("select", { name }, choices);
 }

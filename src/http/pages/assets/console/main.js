@@ -11,6 +11,7 @@ import { linksPage } from "./links.js";
 import { overviewPage } from "./overview.js";
 import { paymentsPage } from "./payments.js";
 import { refundsPage } from "./refunds.js";
+import { statementPage } from "./statement.js";
 import { unmatchedPage } from "./unmatched.js";
 
 /** @import { Child } from "../dom.js" */
@@ -32,6 +33,7 @@ const PAGES = [
   { name: "addresses", label: "Addresses", draw: addressesPage },
   { name: "unmatched", label: "Unmatched", draw: unmatchedPage, waiting: (overview) => overview.unmatched_transfers },
   { name: "refunds", label: "Refunds", draw: refundsPage },
+  { name: "statement", label: "Statement", draw: statementPage, waiting: (overview) => overview.discrepancies },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },
   { name: "endpoints", label: "Endpoints", draw: endpointsPage },
   { name: "deliveries", label: "Deliveries", draw: deliveriesPage, waiting: (overview) => overview.failed_deliveries },
@@ -159,4 +161,8 @@ async function draw() {
 
 addEventListener("hashchange", draw);
 addEventListener("refresh", draw);
+// A refund's row changes when the wallet has sent it.
+setInterval(() => {
+  if (location.hash.startsWith("#/refunds") && session.key()) draw();
+}, 3000);
 draw();

@@ -1,8 +1,11 @@
 // Volume by day, the watcher's lag, and what needs attention.
 
 import { h, svg } from "../dom.js";
+import { sum } from "./amounts.js";
 import { get } from "./api.js";
+import { action } from "./dialogs.js";
 import { PAYMENT_COLUMNS, newPaymentButton } from "./payments.js";
+import { download } from "./periods.js";
 import { badge, card, heading, money, table, tabs } from "./widgets.js";
 
 /** @import { Overview, Place } from "./types.js" */
@@ -10,26 +13,10 @@ import { badge, card, heading, money, table, tabs } from "./widgets.js";
 const DAYS = 30;
 const DAY_MS = 86_400_000;
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
-const DECIMALS = 7;
 
 /** Where the tallest bar ends, and where all bars start, in pixels from the top of the chart. */
 const CHART_TOP = 24;
 const CHART_BASE = 164;
-
-/** @param {string[]} amounts Added exactly, as stroops. */
-function sum(amounts) {
-  let stroops = 0n;
-  for (const amount of amounts) {
-    const [whole, fraction = ""] = amount.split(".");
-    stroops += BigInt(whole + fraction.padEnd(DECIMALS, "0"));
-  }
-
-  const digits = String(stroops).padStart(DECIMALS + 1, "0");
-  const whole = digits.slice(0, -DECIMALS);
-  // At least two decimals stay.
-  const fraction = digits.slice(-DECIMALS).replace(/0{1,5}$/, "");
-  return `${whole}.${fraction}`;
-}
 
 /**
  * @param {number} index Of its day, from the left.
@@ -111,6 +98,7 @@ function tiles(overview) {
     attentionTile("Unmatched transfers", overview.unmatched_transfers, "#/unmatched"),
     attentionTile("Failed webhooks", overview.failed_deliveries, "#/deliveries?status=failed"),
     attentionTile("Customers in review", overview.bindings_in_review, "#/reviews"),
+    attentionTile("Unexplained differences", overview.discrepancies, "#/statement"),
     lagTile(overview),
   );
 }
@@ -122,11 +110,13 @@ function tiles(overview) {
 function volumeCard(overview, asset) {
   const volume = overview.volume.filter((entry) => entry.asset === asset);
   const total = sum(volume.map((entry) => entry.amount));
-  const label = h("span", { class: "muted" }, `Credited in the last ${DAYS} days`);
+  const since = overview.volume_since;
+  const label = h("span", { class: "muted" }, `Credited since ${DAY.format(new Date(since))}, 00:00 UTC`);
+  const exportButton = action("Export these", () => download("transfers", { status: "credited", asset, since }));
   const figure = h("div", { class: "figure" }, money(total, asset));
   /** @type {[value: string, label: string][]} */
   const assets = overview.assets.map((code) => [code, code]);
-  const header = h("header", {}, h("div", {}, label, figure), tabs("", "asset", asset, assets));
+  const header = h("header", {}, h("div", {}, label, figure), tabs("", "asset", asset, assets), exportButton);
   return card(header, chart(volume, asset));
 }
 

@@ -1,10 +1,12 @@
 // Payments: the list and its search, one payment's timeline, and the form for a new one.
 
 import { h } from "../dom.js";
+import { isPositive, isZero, minus } from "./amounts.js";
 import { get, post } from "./api.js";
 import { attemptEntry } from "./deliveries.js";
 import { action, ask, tell } from "./dialogs.js";
-import { askRefund } from "./refunds.js";
+import { exportButton } from "./periods.js";
+import { PAYOUT_COLUMNS, askRefund, refundNotes, refundableOf } from "./refunds.js";
 import { FORCE, memoOf } from "./unmatched.js";
 import {
   address,
@@ -172,7 +174,8 @@ export async function paymentsPage({ id, query, overview }) {
   const list = text
     ? table(PAYMENT_COLUMNS, await search(text), "No payment matches that exactly.")
     : await pagedTable("payments", { status }, PAYMENT_COLUMNS, "No payments here.");
-  return [heading("Payments", null, newPaymentButton(overview)), filters, list];
+  const exportThese = exportButton("payments", `${status} payments`, { status });
+  return [heading("Payments", null, exportThese, newPaymentButton(overview)), filters, list];
 }
 
 /**
@@ -240,19 +243,31 @@ function askCancel(payment) {
   });
 }
 
-/** @param {Payment} payment */
-function askRefundPayment(payment) {
-  askRefund(`payments/${payment.id}`, "Blank refunds the excess, or everything if the payment did not settle.");
+/**
+ * Money that was not credited comes first: it is what a payer most often wants back.
+ * @param {Payment} payment
+ */
+function refundablesOf(payment) {
+  const uncredited = payment.transfers.filter((transfer) => transfer.reason);
+  const choices = uncredited.flatMap((it) => refundableOf(it, `that was not credited (${words(it.reason ?? "")})`));
+
+  const left = minus(payment.paid_amount ?? "0.00", payment.refunded_amount);
+  if (isPositive(left) && !["pending", "underpaid"].includes(payment.state)) {
+    const excess = payment.status === "completed" ? minus(left, payment.amount) : left;
+    const label = `${left} ${payment.asset} that was credited to this payment`;
+    choices.push({ path: `payments/${payment.id}`, label, amount: isPositive(excess) ? excess : left });
+  }
+  return choices;
 }
 
 /** @param {Payment} payment */
 function actionsOn(payment) {
   const isOpen = ["pending", "underpaid"].includes(payment.state);
   const canAccept = payment.status !== "completed" && payment.transfers.length > 0;
-  const canRefund = !isOpen && Boolean(payment.paid_amount);
+  const refundables = refundablesOf(payment);
   return [
     canAccept && action("Accept", () => askAccept(payment), ""),
-    canRefund && action("Refund", () => askRefundPayment(payment), ""),
+    refundables.length > 0 && action("Refund", () => askRefund(refundables), ""),
     isOpen && action("Cancel", () => askCancel(payment), ""),
     h("a", { class: "button", href: payment.checkout_url, target: "_blank" }, "Checkout page"),
   ];
@@ -266,7 +281,7 @@ async function paymentPage(id) {
     ["Price", priceOf(payment.price)],
     ["Options", (payment.price || payment.options.length > 1) && payment.options.map(optionLine)],
     ["Received", money(payment.paid_amount ?? "0.00", payment.asset)],
-    ["Refunded", payment.refunded_amount !== "0.00" && money(payment.refunded_amount, payment.asset)],
+    ["Refunds", !isZero(payment.refunded_amount) && refundNotes(payment)],
     ["Order", payment.reference_id],
     ["Customer", payment.customer_id],
     ["Memo", h("code", {}, payment.memo)],
@@ -274,11 +289,13 @@ async function paymentPage(id) {
     ["Deadline", when(payment.expires_at)],
     ["Id", copyable(payment.id)],
   ]);
+  const { payouts } = await get("payouts", { payment_id: payment.id, limit: 100 });
   const timelineCard = card(h("h2", {}, "Timeline"), await history(payment));
   const detailsCard = card(h("h2", {}, "Details"), details);
   return [
     h("a", { href: "#/payments" }, "← Payments"),
     heading([money(payment.amount, payment.asset), badge(payment.state)], payment.description, actionsOn(payment)),
     h("div", { class: "columns" }, timelineCard, detailsCard),
+    payouts.length > 0 && card(h("h2", {}, "Refunds"), table(PAYOUT_COLUMNS, payouts, "")),
   ];
 }

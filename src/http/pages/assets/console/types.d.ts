@@ -6,8 +6,11 @@ export interface Transfer {
   reason: string | null;
   payment_id: string | null;
   address_id: string | null;
+  payout_id: string | null;
   amount: string | null;
   refunded_amount: string;
+  refund_pending_amount: string;
+  to: string;
   asset: string | null;
   from: string | null;
   memo: string | null;
@@ -65,6 +68,7 @@ export interface Payment {
   status: string;
   amount: string;
   paid_amount: string | null;
+  refund_pending_amount: string;
   refunded_amount: string;
   asset: string;
   memo: string;
@@ -96,9 +100,49 @@ export interface Payout {
   destination: string;
   amount: string;
   asset: string;
-  memo: string;
+  sent_amount: string;
+  memo: string | null;
+  memo_type: string | null;
+  reference_id: string | null;
+  payment_id: string | null;
+  tx_hash: string | null;
   payment_uri: string | null;
   created_at: string;
+}
+
+export interface StatementLine {
+  asset: string;
+  opening: string | null;
+  received: string;
+  sent: string;
+  fees: string;
+  other: string;
+  unexplained: string;
+  closing: string | null;
+}
+
+export interface Statement {
+  since: string | null;
+  until: string | null;
+  through: string | null;
+  assets: StatementLine[];
+}
+
+export interface Adjustment {
+  kind: string;
+  amount: string;
+  asset: string;
+  tx_hash: string | null;
+  closed_at: string;
+}
+
+export interface Discrepancy {
+  id: string;
+  amount: string;
+  asset: string;
+  first_ledger: number;
+  last_ledger: number;
+  closed_at: string;
 }
 
 export interface Binding {
@@ -147,6 +191,8 @@ export interface Overview {
   bindings_in_review: number;
   failed_deliveries: number;
   pending_deliveries: number;
+  discrepancies: number;
+  volume_since: string;
   volume: { day: string; asset: string; amount: string; transfers: number }[];
 }
 
@@ -161,6 +207,7 @@ export interface Field {
   name: string;
   label: string;
   hint?: string;
+  type?: string;
   value?: string;
   required?: boolean;
   options?: [value: string, label: string][];

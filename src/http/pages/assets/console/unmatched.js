@@ -1,9 +1,11 @@
 // The inbox of money that no payment has claimed.
 
 import { h } from "../dom.js";
-import { get, post, request } from "./api.js";
-import { action, ask } from "./dialogs.js";
-import { askRefund } from "./refunds.js";
+import { isZero } from "./amounts.js";
+import { get, post } from "./api.js";
+import { action, ask, tell } from "./dialogs.js";
+import { exportButton } from "./periods.js";
+import { askRefund, refundNotes, refundableOf, remainderOf } from "./refunds.js";
 import { address, badge, buttonRow, heading, money, note, pagedTable, tabs, when, words } from "./widgets.js";
 
 /** @import { Field, Place, Suggestion, Transfer } from "./types.js" */
@@ -13,7 +15,7 @@ import { address, badge, buttonRow, heading, money, note, pagedTable, tabs, when
 const TABS = [
   ["unmatched", "Inbox"],
   ["dismissed", "Dismissed"],
-  ["refunded", "Refunded"],
+  ["refunded", "Refunded or pending"],
 ];
 
 /** @type {Field} */
@@ -77,11 +79,12 @@ async function dismiss(transfer) {
 
 /** @param {Transfer} transfer */
 function actionsOn(transfer) {
-  const canRefund = transfer.amount !== null && transfer.status !== "refunded";
-  const canAssign = canRefund && transfer.refunded_amount === "0.00";
+  const refundable = refundableOf(transfer);
+  const hasRefund = !isZero(transfer.refunded_amount);
+  const explain = () => tell("It cannot be assigned", note("Part of it is refunded. Refund the rest, or dismiss it."));
   return buttonRow(
-    canAssign && action("Assign", () => askAssign(transfer)),
-    canRefund && action("Refund", () => askRefund(`transfers/${transfer.id}`, "Blank refunds all that remains.")),
+    refundable.length > 0 && action("Assign", hasRefund ? explain : () => askAssign(transfer)),
+    refundable.length > 0 && action("Refund", () => askRefund(refundable)),
     transfer.status === "unmatched" && action("Dismiss", () => dismiss(transfer)),
   );
 }
@@ -93,16 +96,18 @@ function reasonCell({ reason, payment_id, address_id }) {
   return [badge(words(reason ?? ""), "warn"), payment, deposits];
 }
 
-async function exportAll() {
-  const response = await request("GET", "transfers", { query: { format: "csv" } });
-  const href = URL.createObjectURL(await response.blob());
-  h("a", { href, download: "transfers.csv" }).click();
-  URL.revokeObjectURL(href);
+/** @param {Transfer} transfer */
+function amountCell(transfer) {
+  const remainder = remainderOf(transfer);
+  const isPartly = remainder && transfer.status !== "refunded" && !isZero(transfer.refunded_amount);
+  if (!isPartly) return [money(transfer.amount, transfer.asset), ...refundNotes(transfer)];
+  const whole = h("small", {}, "remain of ", money(transfer.amount, transfer.asset));
+  return [money(remainder, transfer.asset), whole, ...refundNotes(transfer)];
 }
 
 /** @type {Columns<Transfer>} */
 const COLUMNS = [
-  ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
+  ["Amount", amountCell],
   ["Reason", reasonCell],
   ["Memo", memoOf],
   ["From", (transfer) => address(transfer.from)],
@@ -113,10 +118,10 @@ const COLUMNS = [
 /** @param {Place} place */
 export async function unmatchedPage({ query }) {
   const status = query.get("status") ?? "unmatched";
-  const exportButton = action("Export all transfers", exportAll, "");
+  const exportThese = exportButton("transfers", `${status} transfers`, { status });
   const ifEmpty = status === "unmatched" ? "Every stroop is accounted for." : "Nothing here.";
   return [
-    heading("Unmatched", "Money that arrived, and that no payment could take.", exportButton),
+    heading("Unmatched", "Money that arrived, and that no payment could take.", exportThese),
     tabs("unmatched", "status", status, TABS),
     await pagedTable("transfers", { status }, COLUMNS, ifEmpty),
   ];

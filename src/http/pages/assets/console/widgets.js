@@ -52,11 +52,17 @@ export const card = (...content) => h("section", { class: "card" }, ...content);
 /** @param {string} time */
 export const when = (time) => h("time", { datetime: time, title: time }, TIME.format(new Date(time)));
 
+/** @param {string} time */
+export const utc = (time) => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
+
 /** @param {string} address */
 export const abbreviate = (address) => `${address.slice(0, 5)}…${address.slice(-5)}`;
 
 /** @param {string | null} full */
 export const address = (full) => full && h("code", { class: "nowrap", title: full }, abbreviate(full));
+
+/** @param {string | null} full Of a transaction. */
+export const hash = address;
 
 /**
  * An asset that is not listed keeps its issuer, so that a counterfeit never reads as the real one.

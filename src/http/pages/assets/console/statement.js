@@ -1,0 +1,111 @@
+// The statement of a period, what is unexplained, and the adjustments.
+
+import { h } from "../dom.js";
+import { get, post } from "./api.js";
+import { action, ask } from "./dialogs.js";
+import { download, periodIn, periodPicker } from "./periods.js";
+import { badge, buttonRow, card, hash, heading, money, note, pagedTable, table, utc, when } from "./widgets.js";
+
+/** @import { Adjustment, Discrepancy, Place, Statement, StatementLine } from "./types.js" */
+/** @import { Period } from "./periods.js" */
+/** @import { Columns } from "./widgets.js" */
+
+/** @type {[label: string, figure: Exclude<keyof StatementLine, "asset">][]} */
+const FIGURES = [
+  ["Opening", "opening"],
+  ["+ Received", "received"],
+  ["− Sent", "sent"],
+  ["− Fees", "fees"],
+  ["+ Trades and other", "other"],
+  ["+ Unexplained", "unexplained"],
+  ["= Closing", "closing"],
+];
+
+/** @param {StatementLine} line */
+function lineCard(line) {
+  const list = h("dl", { class: "facts sums" });
+  for (const [label, figure] of FIGURES) {
+    const amount = line[figure];
+    list.append(h("dt", {}, label), h("dd", {}, amount === null ? "Not known" : money(amount, "")));
+  }
+  return card(h("h2", {}, line.asset), list);
+}
+
+/** @param {Statement} statement */
+function scope({ since, until, through, assets }) {
+  if (!through || !until) return note("The books have not been compared with the chain yet, so no balance is known.");
+  const hasUnknown = assets.some((line) => line.opening === null || line.closing === null);
+  return note(
+    since ? `From ${utc(since)} to ${utc(until)}. ` : `Up to ${utc(until)}. `,
+    `The books were last compared with the chain at ${utc(through)}. `,
+    hasUnknown && "A balance is not known for any time before the first comparison, or for an asset that you issue.",
+  );
+}
+
+/** @param {Discrepancy} discrepancy */
+function askWriteOff({ id, amount, asset }) {
+  ask({
+    title: `Write off ${amount} ${asset}`,
+    intro: "It becomes an adjustment, and lumenhook stops looking for its cause. No payment is credited.",
+    confirm: "Write off",
+    async submit() {
+      await post(`discrepancies/${id}/write-off`, { amount });
+      return "Written off";
+    },
+  });
+}
+
+/** @type {Columns<Discrepancy>} */
+const DISCREPANCY_COLUMNS = [
+  ["Amount", (entry) => money(entry.amount, entry.asset)],
+  ["Ledgers", (entry) => `${entry.first_ledger} to ${entry.last_ledger}`],
+  ["Noticed", (entry) => when(entry.closed_at)],
+  ["", (entry) => buttonRow(action("Write off", () => askWriteOff(entry)))],
+];
+
+async function unexplainedCard() {
+  const advice =
+    "The account holds this much more, or less, than the books explain. A provider may have left a payment out. " +
+    "lumenhook keeps looking; ask its operator to add another provider if this stays.";
+  /** @type {{ discrepancies: Discrepancy[] }} */
+  const { discrepancies } = await get("discrepancies", { limit: 100 });
+  return card(h("h2", {}, "Unexplained"), note(advice), table(DISCREPANCY_COLUMNS, discrepancies, "Nothing any more."));
+}
+
+/** @type {Columns<Adjustment>} */
+const ADJUSTMENT_COLUMNS = [
+  ["Amount", (entry) => money(entry.amount, entry.asset)],
+  ["Kind", (entry) => badge(entry.kind)],
+  ["Transaction", (entry) => hash(entry.tx_hash)],
+  ["When", (entry) => when(entry.closed_at)],
+];
+
+/**
+ * The lists cover the very time that the statement does, so that their sums are its figures.
+ * @param {Period} asked
+ * @param {Statement} statement
+ */
+function exportsCard(asked, statement) {
+  const period = { since: statement.since ?? asked.since, until: asked.until };
+  const button = (/** @type {string} */ label) => action(label, () => download(label.toLowerCase(), period), "");
+  const own = action("Statement", () => download("statement", asked), "");
+  const buttons = buttonRow(own, ["Transfers", "Payments", "Adjustments"].map(button));
+  return card(h("h2", {}, "Download this period as CSV"), buttons);
+}
+
+/** @param {Place} place */
+export async function statementPage({ query, overview }) {
+  const period = periodIn(query);
+  /** @type {Statement} */
+  const statement = await get("statement", period);
+  const adjustments = await pagedTable("adjustments", period, ADJUSTMENT_COLUMNS, "No fees or trades in this period.");
+  return [
+    heading("Statement", "What became of each balance, to the stroop."),
+    periodPicker("statement", period),
+    scope(statement),
+    overview.discrepancies > 0 && (await unexplainedCard()),
+    h("div", { class: "lines" }, statement.assets.map(lineCard)),
+    exportsCard(period, statement),
+    card(h("h2", {}, "Adjustments"), adjustments),
+  ];
+}
