@@ -68,10 +68,12 @@ async fn on_rpc_a_hold_lasts_until_a_rescan_or_a_dismissal() {
 
 #[tokio::test]
 async fn deleting_a_placeholder_ends_its_hold_once() {
-    let w = World::started().await;
+    let mut w = World::started().await;
     let intent = w.intent(json!({ "ttl_secs": 4 })).await;
     w.chain.close(vec![garbled(&intent)]);
     w.read_for_good().await;
+    // The balance would show that money is missing, and a running service would store the record again.
+    w.stop().await;
 
     let books = open_books(&w.settings()).await.unwrap();
     let placeholders = Stored::load(&books.store).await.transfers;
@@ -79,7 +81,9 @@ async fn deleting_a_placeholder_ends_its_hold_once() {
     for _ in 0..2 {
         books.delete_placeholders(placeholders.clone()).await.unwrap();
     }
-    w.story(&intent, &["expired"]).await;
+    let intent =
+        books.store.read(move |db| db.any_intent(placeholders[0].intent.as_ref().unwrap())).await.unwrap().unwrap();
+    assert_eq!((intent.held, intent.expiry_due()), (0, Some(intent.expires_at)));
 }
 
 #[tokio::test]
