@@ -41,7 +41,19 @@ const response = await fetch("openapi.json");
 /** @type {OpenApi} */
 const api = await response.json();
 
-const SECTIONS = ["payments", "transfers", "payouts", "bindings", "endpoints", "deliveries", "events", "webhooks"];
+const SECTIONS = [
+  "payments",
+  "links",
+  "addresses",
+  "transfers",
+  "payouts",
+  "statement",
+  "bindings",
+  "endpoints",
+  "deliveries",
+  "events",
+  "webhooks",
+];
 /** @type {Record<string, string>} */
 const TONES = { get: "info", post: "good", patch: "warn", delete: "bad" };
 
