@@ -213,6 +213,13 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     let request: AddressRequest = serde_json::from_str(r#"{"customer_id": "user-1"}"#).unwrap();
     let mut address = request.build(&merchant, &shop(), &rules.assets, &mut context).unwrap();
     reconciler.receive_deposit(&mut transfer("5", "payer"), &mut address);
+
+    let instruction =
+        PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
+    let mut short =
+        Payout::refund_intent(&mut intents[0], Some("3".parse().unwrap()), instruction, &mut context).unwrap();
+    let origin = Origin { intent: Some(&mut intents[0]), transfer: None };
+    reconciler.send_payout(&mut short, &mut transfer("2.99", "shop"), origin);
     reconciler.events
 }
 

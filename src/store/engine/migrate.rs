@@ -122,6 +122,8 @@ mod tests {
             "3d13b68abe5a48e8f54cc344eb657683c372e50ae71d093e118dc3a5369fb402",
             "e0ad4c5b2c5770ce21e27b872b3774867ed173d986651a4b27a722546e0ef8e0",
             "ab413f52875f025e758dc7edebafa231cb1ccc3628dfaff38f9b31739071eb65",
+            "5ffc0e984a80d48de7b40b1806a248c9e2b801a1302d2e53c67ed4b3b641e737",
+            "e0fdf13bf9e0e16f43fb4ce75ac52530d148d2fede5cf4eb5cfa08a722ac7d88",
         ];
         let later = super::LATER.iter().flat_map(|migration| [migration.sqlite, migration.postgres]);
         let texts = [super::FIRST].into_iter().chain(later);
