@@ -13,9 +13,11 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-const TABLES: [&str; 22] = [
+const TABLES: [&str; 24] = [
     "meta",
     "merchants",
+    "brands",
+    "logos",
     "api_keys",
     "accounts",
     "readers",

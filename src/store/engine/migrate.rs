@@ -18,6 +18,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0003_balances.sqlite.sql"),
         postgres: include_str!("../migrations/0003_balances.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0004_people.sqlite.sql"),
+        postgres: include_str!("../migrations/0004_people.postgres.sql"),
+    },
 ];
 
 struct Migration {
