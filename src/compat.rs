@@ -455,3 +455,17 @@ pub mod ingest {
         }
     }
 }
+
+impl crate::store::Db<'_> {
+    pub fn record_action(
+        &mut self,
+        merchant: &crate::domain::MerchantId,
+        key: &crate::domain::KeyId,
+        action: &str,
+        subject: &str,
+        context: &mut crate::domain::TxContext,
+    ) -> crate::store::Result<()> {
+        let actor = crate::domain::Actor { key_id: key.clone(), key_name: None, note: None };
+        self.record_action_by(merchant, &actor, action, subject, context)
+    }
+}

@@ -7,8 +7,8 @@ use super::{Config, address, optional_address};
 use crate::{
     books::Bookkeeper,
     delivery::{Guard, profile},
-    domain::{Account, EndpointId, KeyId, Merchant, MerchantId},
-    merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
+    domain::{Account, EndpointId, KeyId, Merchant, MerchantId, Role},
+    merchants::{Directory, KeyTerms, MerchantChange, MerchantSpec, generate_key},
     service::open_books,
     settings::Settings,
     store::{self, Db},
@@ -46,7 +46,15 @@ enum Action {
     /// List merchants, with the ids of their keys
     List,
     /// Give a merchant another API key, and show it this once
-    AddKey { id: MerchantId },
+    AddKey {
+        id: MerchantId,
+        /// Whose it is, or what it is for
+        #[arg(long)]
+        name: Option<String>,
+        /// full, read (no change and no secret), or create (only payments, addresses and links)
+        #[arg(long)]
+        role: Option<Role>,
+    },
     /// Revoke an API key, at once
     RevokeKey { id: MerchantId, key_id: String },
 }
@@ -83,7 +91,9 @@ impl Options {
 
 fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
-    let key_ids: Vec<_> = db.keys(&merchant.id)?.into_iter().map(|key| key.id).collect();
+    let keys = db.keys(&merchant.id)?;
+    let key_ids: Vec<_> = keys.iter().map(|key| &key.id).collect();
+    let keys: Vec<_> = keys.iter().map(|key| json!({ "key_id": key.id, "name": key.name, "role": key.role })).collect();
     Ok(json!({
         "id": merchant.id,
         "account": merchant.account,
@@ -92,6 +102,7 @@ fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
         "bind_customers": merchant.bind_customers,
         "read_only": merchant.from_settings,
         "key_ids": key_ids,
+        "keys": keys,
     }))
 }
 
@@ -111,7 +122,10 @@ pub async fn run(args: Args) -> Result<()> {
             vec![update(&bookkeeper, id, MerchantChange { account, ..change }).await?]
         }
         Action::List => bookkeeper.store.read(list).await?,
-        Action::AddKey { id } => vec![add_key(&bookkeeper, id).await?],
+        Action::AddKey { id, name, role } => {
+            let terms = KeyTerms::new(name.as_deref(), role)?;
+            vec![add_key(&bookkeeper, id, terms).await?]
+        }
         Action::RevokeKey { id, key_id } => vec![revoke_key(&bookkeeper, id, &key_id).await?],
     };
 
@@ -161,11 +175,11 @@ fn list(db: &mut Db) -> store::Result<Vec<Value>> {
     merchants.iter().map(|merchant| describe(db, merchant)).collect()
 }
 
-async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId) -> store::Result<Value> {
+async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId, terms: KeyTerms) -> store::Result<Value> {
     let api_key = generate_key();
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        let added = directory.add_key(&id, &api_key)?;
-        Ok(json!({ "key_id": added.id, "api_key": api_key.expose() }))
+        let added = directory.issue_key(&id, &api_key, terms)?;
+        Ok(json!({ "key_id": added.id, "name": added.name, "role": added.role, "api_key": api_key.expose() }))
     })
     .await
 }

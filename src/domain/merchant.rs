@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Account, KeyId, MerchantId, Refusal, Secret, Time, WatchScope};
+use super::{Account, KeyId, MerchantId, Refusal, Role, Secret, Time, WatchScope};
 
 #[derive(Clone, Debug)]
 pub struct Merchant {
@@ -32,6 +32,9 @@ pub struct ApiKey {
     pub hash: String,
     pub id: KeyId,
     pub merchant: MerchantId,
+    /// Whose it is, or what it is for.
+    pub name: Option<String>,
+    pub role: Role,
     pub from_settings: bool,
     pub created_at: Time,
     pub revoked_at: Option<Time>,

@@ -37,6 +37,7 @@ mod pricing;
 pub(crate) mod reconciler;
 mod refusal;
 pub mod relay;
+pub(crate) mod role;
 pub(crate) mod rules;
 pub mod sep7;
 #[cfg(test)]
@@ -80,6 +81,7 @@ pub(crate) use self::{
     payout_instruction::PayoutInstruction,
     price::{PaymentOption, PaymentOptions, Price, Quote, Rate, RatesWanted},
     reconciler::Reconciler,
+    role::{Actor, Note, Permission, Role},
     rules::CLOCK_SKEW,
 };
 #[cfg(not(test))]

@@ -17,9 +17,9 @@ use governor::{DefaultKeyedRateLimiter, Quota};
 use subtle::ConstantTimeEq;
 use tokio::time::{sleep, timeout};
 
-use super::{ApiError, App, Result, State};
+use super::{ApiError, App, Result, State, caller::Caller};
 use crate::{
-    domain::{ApiKey, KeyId, LinkId, MerchantId, Refusal, Secret},
+    domain::{ApiKey, KeyId, LinkId, Refusal, Secret},
     merchants,
 };
 
@@ -35,23 +35,6 @@ const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 
 /// The address that a connection comes from.
 #[derive(Clone, Copy)]
 pub(super) struct Peer(pub IpAddr);
-
-/// A merchant, known by one of its keys.
-#[derive(Clone)]
-pub(super) struct Caller {
-    pub merchant: MerchantId,
-    pub key: KeyId,
-    pub request_id: Option<String>,
-}
-
-impl<S: Sync> FromRequestParts<S> for Caller {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let caller = parts.extensions.remove::<Self>();
-        caller.ok_or_else(|| unauthorized("missing or wrong API key; send Authorization: Bearer KEY"))
-    }
-}
 
 /// Whoever knows the admin secret.
 pub(super) struct Admin;
@@ -78,7 +61,7 @@ fn is_secret(given: &HeaderValue, secret: &Secret) -> bool {
     given_hash.as_bytes().ct_eq(secret_hash.as_bytes()).into()
 }
 
-fn unauthorized(why: &str) -> ApiError {
+pub(super) fn unauthorized(why: &str) -> ApiError {
     ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why)
 }
 
@@ -206,7 +189,7 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
     app.limiter.count(&client)?;
 
     if let Some(key) = key {
-        request.extensions_mut().insert(Caller { merchant: key.merchant, key: key.id, request_id });
+        request.extensions_mut().insert(Caller::new(key, request_id));
     }
     Ok(request)
 }

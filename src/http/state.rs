@@ -5,10 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{
-    Result,
-    gate::{Caller, Limiter},
-};
+use super::{Result, caller::Caller, gate::Limiter};
 use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
@@ -123,11 +120,5 @@ impl App {
         job: impl FnOnce(&mut Directory) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         Ok(Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, job).await?)
-    }
-}
-
-impl Caller {
-    pub(super) fn record(&self, tx: &mut MerchantTx, action: &str, subject: &str) -> store::Result<()> {
-        tx.db.record_action(&self.merchant, &self.key, action, subject, &mut tx.context)
     }
 }

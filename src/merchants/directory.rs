@@ -1,18 +1,17 @@
-//! Merchants, their keys and their accounts: from the settings, the admin routes or the command.
+//! Merchants and their accounts: from the settings, the admin routes or the command.
 
 use std::collections::HashSet;
 
+use super::KeyTerms;
 use crate::{
-    clock::{Clock, random_bytes},
+    clock::Clock,
     delivery::profile,
     domain::{
-        Account, ApiKey, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, KeyId, Merchant, MerchantId, Refusal, Secret,
+        Account, Actor, ApiKey, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, Merchant, MerchantId, Refusal, Secret,
         Time, TxContext, WatchScope, WatchedAccount, relay::Contract,
     },
     store::{Db, Result, Signal, Store},
 };
-
-const MAX_KEYS: usize = 20;
 
 /// What a merchant is to be. Its URL has passed the guard.
 #[derive(Clone, Debug)]
@@ -35,13 +34,9 @@ pub struct MerchantChange {
     pub bind_customers: Option<bool>,
 }
 
-pub fn generate_key() -> Secret {
-    Secret::new(format!("lh_{}", hex::encode(random_bytes::<24>())))
-}
-
 /// Who defines a merchant or a key, and so who may change it.
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+pub(super) enum Source {
     Settings,
     /// The admin routes, or the command.
     Admin,
@@ -92,7 +87,7 @@ impl Directory<'_, '_> {
         }
         let merchant = self.save(spec, None, Source::Admin)?;
         self.record(&spec.id, "merchant.create", spec.id.as_str())?;
-        let key = self.store_key(&spec.id, &spec.api_key, Source::Admin)?;
+        let key = self.store_key(&spec.id, &spec.api_key, KeyTerms::default(), Source::Admin)?;
         Ok((merchant, key))
     }
 
@@ -116,32 +111,8 @@ impl Directory<'_, '_> {
         Ok(merchant)
     }
 
-    pub fn add_key(&mut self, merchant: &MerchantId, key: &Secret) -> Result<ApiKey> {
-        self.editable(merchant)?;
-        if self.db.keys(merchant)?.len() >= MAX_KEYS {
-            let why = format!("a merchant has at most {MAX_KEYS} keys; revoke one first");
-            return Err(Refusal::conflict("too_many_keys", why).into());
-        }
-        let key = self.store_key(merchant, key, Source::Admin)?;
-        self.record(merchant, "key.create", key.id.as_str())?;
-        Ok(key)
-    }
-
-    pub fn revoke_key(&mut self, merchant: &MerchantId, id: &KeyId) -> Result<()> {
-        let owner = self.db.lock_merchant(merchant)?;
-        let keys = self.db.keys(merchant)?;
-        let Some(key) = keys.into_iter().find(|key| key.id == *id) else {
-            return Err(Refusal::not_found("key_not_found").into());
-        };
-        if key.from_settings {
-            owner.require_editable()?;
-        }
-        self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
-        self.record(merchant, "key.revoke", id.as_str())
-    }
-
-    fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
-        self.db.record_action(merchant, &KeyId::unchecked("admin"), action, subject, &mut self.context)
+    pub(super) fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
+        self.db.record_action_by(merchant, &Actor::admin(), action, subject, &mut self.context)
     }
 
     fn editable(&mut self, id: &MerchantId) -> Result<Merchant> {
@@ -153,7 +124,7 @@ impl Directory<'_, '_> {
     fn adopt(&mut self, spec: &MerchantSpec) -> Result<()> {
         let before = self.db.try_lock_merchant(&spec.id)?;
         self.save(spec, before, Source::Settings)?;
-        let kept = self.store_key(&spec.id, &spec.api_key, Source::Settings)?;
+        let kept = self.store_key(&spec.id, &spec.api_key, KeyTerms::default(), Source::Settings)?;
         self.revoke_settings_keys(&spec.id, Some(&kept.id))
     }
 
@@ -174,15 +145,6 @@ impl Directory<'_, '_> {
             let merchant = self.db.merchant(&account.merchant)?;
             if merchant.account == account.id && !self.db.keys(&merchant.id)?.is_empty() {
                 self.watch(&merchant)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn revoke_settings_keys(&mut self, merchant: &MerchantId, except: Option<&KeyId>) -> Result<()> {
-        for key in self.db.keys(merchant)? {
-            if key.from_settings && Some(&key.id) != except {
-                self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
             }
         }
         Ok(())
@@ -232,37 +194,8 @@ impl Directory<'_, '_> {
         self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })
     }
 
-    fn store_key(&mut self, merchant: &MerchantId, key: &Secret, source: Source) -> Result<ApiKey> {
-        let hash = ApiKey::hash(key);
-        let from_settings = source == Source::Settings;
-        if let Some(mut stored) = self.db.key_by_hash(&hash)?
-            && stored.merchant == *merchant
-            && stored.revoked_at.is_none()
-        {
-            stored.from_settings = from_settings;
-            self.db.save_key(&stored)?;
-            return Ok(stored);
-        }
-
-        let id = KeyId::unchecked(self.context.id());
-        let key = ApiKey {
-            hash,
-            id,
-            merchant: merchant.clone(),
-            from_settings,
-            created_at: self.context.now,
-            revoked_at: None,
-        };
-        self.db.save_key(&key)?;
-
-        // A key means new intents, so an account that was retired with its merchant is needed again.
-        let merchant = self.db.merchant(merchant)?;
-        self.watch(&merchant)?;
-        Ok(key)
-    }
-
     /// Sees to it that the merchant's present account has a checkpoint.
-    fn watch(&mut self, merchant: &Merchant) -> Result<()> {
+    pub(super) fn watch(&mut self, merchant: &Merchant) -> Result<()> {
         let known = self.db.account(&merchant.account)?;
         if let Some(other) = &known
             && other.merchant != merchant.id

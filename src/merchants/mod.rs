@@ -3,9 +3,11 @@
 mod authentication;
 mod directory;
 mod endpoints;
+mod keys;
 
-pub(crate) use self::authentication::authenticate;
+pub(crate) use self::{authentication::authenticate, keys::KeyTerms};
 pub use self::{
-    directory::{Directory, MerchantChange, MerchantSpec, generate_key},
+    directory::{Directory, MerchantChange, MerchantSpec},
     endpoints::{EndpointChange, Endpoints},
+    keys::generate_key,
 };

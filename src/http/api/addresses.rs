@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
+    body::{Body, Remark},
     creation::{Created, Creation, Made, NewObject},
     query::Query,
 };
@@ -87,7 +87,7 @@ impl AddressView {
 )]
 async fn create_address(
     app: State,
-    caller: Caller,
+    MaySell(caller): MaySell,
     Creation(request, idempotency): Creation<AddressRequest>,
 ) -> Result<Created<AddressView>> {
     let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
@@ -122,7 +122,11 @@ list_of!(Addresses { addresses: AddressView });
 
 /// List deposit addresses, newest first
 #[utoipa::path(get, path = "/addresses", params(AddressQuery), responses((status = 200, body = Addresses)))]
-async fn list_addresses(app: State, caller: Caller, Query(query): Query<AddressQuery>) -> Result<Json<Addresses>> {
+async fn list_addresses(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Query(query): Query<AddressQuery>,
+) -> Result<Json<Addresses>> {
     let window = query.window()?;
     let filter = AddressFilter {
         status: query.status,
@@ -136,7 +140,11 @@ async fn list_addresses(app: State, caller: Caller, Query(query): Query<AddressQ
 
 /// Read a deposit address
 #[utoipa::path(get, path = "/addresses/{id}", responses((status = 200, body = AddressView)))]
-async fn get_address(app: State, caller: Caller, Path(id): Path<AddressId>) -> Result<Json<AddressView>> {
+async fn get_address(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Path(id): Path<AddressId>,
+) -> Result<Json<AddressView>> {
     let address = app.read(move |_, db| db.address(&caller.merchant, &id)).await?;
     Ok(Json(AddressView::new(&app, address)))
 }
@@ -144,13 +152,20 @@ async fn get_address(app: State, caller: Caller, Path(id): Path<AddressId>) -> R
 /// Close a deposit address
 ///
 /// Money that is sent to it afterwards is unmatched, as `address_closed`.
-#[utoipa::path(post, path = "/addresses/{id}/close", responses((status = 200, body = AddressView)))]
+#[utoipa::path(
+    post,
+    path = "/addresses/{id}/close",
+    request_body = Option<Remark>,
+    responses((status = 200, body = AddressView))
+)]
 async fn close_address(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<AddressId>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<AddressView>> {
-    let address = app.act(caller, "address.close", id.clone(), move |_, tx| tx.close_address(&id)).await?;
+    let address = app
+        .act(caller.noting(body.fields.note), "address.close", id.clone(), move |_, tx| tx.close_address(&id))
+        .await?;
     Ok(Json(AddressView::new(&app, address)))
 }

@@ -11,14 +11,14 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, Result, Routes, State,
+    ApiError, App, MayManage, MayRead, Result, Routes, State,
     body::Body,
     export::{Format, Sheet},
     paging::{self, Paging},
     query::Query,
 };
 use crate::{
-    domain::{Account, Adjustment, AdjustmentId, AdjustmentKind, Amount, Discrepancy, DiscrepancyId, Time},
+    domain::{Account, Adjustment, AdjustmentId, AdjustmentKind, Amount, Discrepancy, DiscrepancyId, Note, Time},
     store::{AdjustmentFilter, Db, Page, Window},
 };
 
@@ -73,7 +73,11 @@ list_of!(Adjustments { adjustments: AdjustmentView });
     params(AdjustmentQuery),
     responses((status = 200, content((Adjustments = "application/json"), (String = "text/csv"))))
 )]
-async fn list_adjustments(app: State, caller: Caller, Query(query): Query<AdjustmentQuery>) -> Result<Response> {
+async fn list_adjustments(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<AdjustmentQuery>,
+) -> Result<Response> {
     let window = query.window()?;
     let filter =
         AdjustmentFilter { kind: query.kind, asset: query.asset.map(|name| app.asset_named(&name)).transpose()? };
@@ -128,7 +132,11 @@ list_of!(Discrepancies { discrepancies: DiscrepancyView });
 ///
 /// Each goes by itself once its cause is found.
 #[utoipa::path(get, path = "/discrepancies", params(Paging), responses((status = 200, body = Discrepancies)))]
-async fn list_discrepancies(app: State, caller: Caller, Query(query): Query<Paging>) -> Result<Json<Discrepancies>> {
+async fn list_discrepancies(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<Paging>,
+) -> Result<Json<Discrepancies>> {
     let limit = paging::limit(query.limit)?;
     let skipped = paging::cursor::<usize>(query.cursor.as_deref())?.unwrap_or(0);
     let all = app.read(move |_, db| db.discrepancies(&caller.merchant)).await?;
@@ -142,6 +150,7 @@ async fn list_discrepancies(app: State, caller: Caller, Query(query): Query<Pagi
 struct WriteOffRequest {
     /// The amount that you have seen. If it has changed since, the answer is 409.
     amount: Option<String>,
+    note: Option<Note>,
 }
 
 /// Write a discrepancy off
@@ -155,12 +164,14 @@ struct WriteOffRequest {
 )]
 async fn write_off(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<DiscrepancyId>,
     body: Body<WriteOffRequest>,
 ) -> Result<Json<AdjustmentView>> {
     let seen = body.fields.amount.map(|amount| Amount::parse_signed(amount.trim())).transpose();
     let seen = seen.map_err(|why| ApiError::invalid("invalid_amount", format!("amount {why}")))?;
-    let adjustment = app.act(caller, "discrepancy.write_off", id.clone(), move |_, tx| tx.write_off(&id, seen)).await?;
+    let adjustment = app
+        .act(caller.noting(body.fields.note), "discrepancy.write_off", id.clone(), move |_, tx| tx.write_off(&id, seen))
+        .await?;
     Ok(Json(AdjustmentView::new(&app, adjustment)))
 }

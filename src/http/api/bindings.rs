@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    MayManage, MayRead, Result, Routes, State,
+    body::{Body, Remark},
     query::Query,
 };
 use crate::domain::{Address, Binding, BindingId, BindingStatus, Refusal, Time};
@@ -46,7 +46,11 @@ list_of!(Bindings { bindings: BindingView });
 
 /// List bindings, newest first
 #[utoipa::path(get, path = "/bindings", params(BindingQuery), responses((status = 200, body = Bindings)))]
-async fn list_bindings(app: State, caller: Caller, Query(query): Query<BindingQuery>) -> Result<Json<Bindings>> {
+async fn list_bindings(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<BindingQuery>,
+) -> Result<Json<Bindings>> {
     let window = query.window()?;
     let page = app.read(move |_, db| db.list_bindings(&caller.merchant, query.status, &window)).await?;
     Ok(Bindings::new(page.items.into_iter().map(BindingView::from).collect(), page.next))
@@ -54,34 +58,52 @@ async fn list_bindings(app: State, caller: Caller, Query(query): Query<BindingQu
 
 /// Read a customer's binding
 #[utoipa::path(get, path = "/customers/{id}/binding", responses((status = 200, body = BindingView)))]
-pub(super) async fn get_binding(app: State, caller: Caller, Path(id): Path<String>) -> Result<Json<BindingView>> {
+pub(super) async fn get_binding(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<String>,
+) -> Result<Json<BindingView>> {
     let binding = app.read(move |_, db| db.binding(&caller.merchant, id.trim())).await?;
     let binding = binding.ok_or_else(|| Refusal::not_found("binding_not_found"))?;
     Ok(Json(binding.into()))
 }
 
 /// Bind the account under review, and credit the held money
-#[utoipa::path(post, path = "/customers/{id}/binding/approve", responses((status = 200, body = BindingView)))]
+#[utoipa::path(
+    post,
+    path = "/customers/{id}/binding/approve",
+    request_body = Option<Remark>,
+    responses((status = 200, body = BindingView))
+)]
 async fn approve_binding(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<String>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<BindingView>> {
-    let binding = app.act(caller, "binding.approve", id.clone(), move |_, tx| tx.approve(id.trim())).await?;
+    let binding = app
+        .act(caller.noting(body.fields.note), "binding.approve", id.clone(), move |_, tx| tx.approve(id.trim()))
+        .await?;
     Ok(Json(binding.into()))
 }
 
 /// Unbind a customer
 ///
 /// Held money stays unmatched, and the next payment binds afresh.
-#[utoipa::path(post, path = "/customers/{id}/binding/revoke", responses((status = 200, body = BindingView)))]
+#[utoipa::path(
+    post,
+    path = "/customers/{id}/binding/revoke",
+    request_body = Option<Remark>,
+    responses((status = 200, body = BindingView))
+)]
 async fn revoke_binding(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<String>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<BindingView>> {
-    let binding = app.act(caller, "binding.revoke", id.clone(), move |_, tx| tx.revoke(id.trim())).await?;
+    let binding = app
+        .act(caller.noting(body.fields.note), "binding.revoke", id.clone(), move |_, tx| tx.revoke(id.trim()))
+        .await?;
     Ok(Json(binding.into()))
 }

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
 use super::{ApiError, Result, field_names::field_names};
+use crate::domain::Note;
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 /// A body that is too large is still read this far, so that its sender gets to see the refusal.
@@ -34,6 +35,13 @@ pub(super) struct Body<T> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Nothing {}
+
+/// The body of an action that takes only a note.
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Remark {
+    pub note: Option<Note>,
+}
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = ApiError;

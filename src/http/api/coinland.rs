@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, Result, Routes, State,
+    App, MayRead, MayReadSales, Result, Routes, State,
     bindings::{self, BindingView},
 };
 use crate::domain::{Amount, Intent, IntentId, Status, Time};
@@ -58,20 +58,28 @@ impl CoinlandRecord {
 
 /// Read what a payment has received
 #[utoipa::path(get, path = "/api/pay/v1/payments/{id}", responses((status = 200, body = CoinlandRecord)))]
-async fn coinland_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<CoinlandRecord>> {
+async fn coinland_payment(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Path(id): Path<IntentId>,
+) -> Result<Json<CoinlandRecord>> {
     let intent = app.read(move |_, db| db.intent(&caller.merchant, &id)).await?;
     Ok(Json(CoinlandRecord::payment(&app, intent)))
 }
 
 /// Read a session
 #[utoipa::path(get, path = "/api/pay/v1/sessions/{id}", responses((status = 200, body = CoinlandRecord)))]
-async fn coinland_session(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<CoinlandRecord>> {
+async fn coinland_session(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Path(id): Path<IntentId>,
+) -> Result<Json<CoinlandRecord>> {
     let intent = app.read(move |_, db| db.intent(&caller.merchant, &id)).await?;
     Ok(Json(CoinlandRecord::session(&app, intent)))
 }
 
 /// Read a customer's binding
 #[utoipa::path(get, path = "/api/pay/v1/customers/{id}/binding", responses((status = 200, body = BindingView)))]
-async fn coinland_binding(app: State, caller: Caller, id: Path<String>) -> Result<Json<BindingView>> {
+async fn coinland_binding(app: State, caller: MayRead, id: Path<String>) -> Result<Json<BindingView>> {
     bindings::get_binding(app, caller, id).await
 }

@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    ApiError, Caller, MayManage, MayRead, Result, Routes, State,
+    body::{Body, Remark},
     query::Query,
     to_the_end,
 };
@@ -92,7 +92,11 @@ list_of!(Deliveries { deliveries: DeliveryView });
 
 /// List deliveries, newest first
 #[utoipa::path(get, path = "/deliveries", params(DeliveryQuery), responses((status = 200, body = Deliveries)))]
-async fn list_deliveries(app: State, caller: Caller, Query(query): Query<DeliveryQuery>) -> Result<Json<Deliveries>> {
+async fn list_deliveries(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<DeliveryQuery>,
+) -> Result<Json<Deliveries>> {
     let window = query.window()?;
     let filter = DeliveryFilter { status: query.status, endpoint: query.endpoint_id };
     let page = app.read(move |_, db| db.list_deliveries(&caller.merchant, &filter, &window)).await?;
@@ -101,7 +105,7 @@ async fn list_deliveries(app: State, caller: Caller, Query(query): Query<Deliver
 
 /// Read a delivery, with its body and each attempt
 #[utoipa::path(get, path = "/deliveries/{id}", responses((status = 200, body = DeliveryView)))]
-async fn get_delivery(app: State, caller: Caller, Path(id): Path<DeliveryId>) -> Result<Json<DeliveryView>> {
+async fn get_delivery(app: State, MayRead(caller): MayRead, Path(id): Path<DeliveryId>) -> Result<Json<DeliveryView>> {
     let delivery = app.read(move |_, db| db.delivery(&caller.merchant, &id)).await?;
     Ok(Json(DeliveryView { body: Some(delivery.body.clone()), ..view(delivery) }))
 }
@@ -126,7 +130,11 @@ struct RedeliverRequest {
     request_body = Option<RedeliverRequest>,
     responses((status = 200, body = Redelivered))
 )]
-async fn redeliver_failed(app: State, caller: Caller, body: Body<RedeliverRequest>) -> Result<Json<Redelivered>> {
+async fn redeliver_failed(
+    app: State,
+    MayManage(caller): MayManage,
+    body: Body<RedeliverRequest>,
+) -> Result<Json<Redelivered>> {
     let RedeliverRequest { endpoint_id, since, until, status } = body.fields;
     if status.is_some_and(|status| status != DeliveryStatus::Failed) {
         return Err(ApiError::invalid("invalid_field", "status: only failed deliveries are queued afresh"));
@@ -158,7 +166,11 @@ struct PaymentWebhooks {
 
 /// List a payment's deliveries
 #[utoipa::path(get, path = "/payments/{id}/webhooks", responses((status = 200, body = PaymentWebhooks)))]
-async fn list_payment_webhooks(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<PaymentWebhooks>> {
+async fn list_payment_webhooks(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<IntentId>,
+) -> Result<Json<PaymentWebhooks>> {
     app.read(move |_, db| {
         let payment_id = db.intent(&caller.merchant, &id)?.id;
         let deliveries = db.deliveries_about(&caller.merchant, payment_id.as_str(), MAX_PER_PAYMENT)?;
@@ -171,22 +183,32 @@ async fn list_payment_webhooks(app: State, caller: Caller, Path(id): Path<Intent
 /// Attempt one of a payment's deliveries now
 ///
 /// Answers 502 if the endpoint does not take it.
-#[utoipa::path(post, path = "/payments/{id}/webhooks/{delivery_id}/redeliver", responses((status = 200)))]
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/webhooks/{delivery_id}/redeliver",
+    request_body = Option<Remark>,
+    responses((status = 200))
+)]
 async fn redeliver_payment_webhook(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path((payment, id)): Path<(IntentId, DeliveryId)>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<()> {
-    attempt_now(app, caller, id, Some(payment)).await
+    attempt_now(app, caller.noting(body.fields.note), id, Some(payment)).await
 }
 
 /// Attempt a delivery now
 ///
 /// Answers 502 if the endpoint does not take it.
-#[utoipa::path(post, path = "/deliveries/{id}/redeliver", responses((status = 200)))]
-async fn redeliver(app: State, caller: Caller, Path(id): Path<DeliveryId>, _: Body<Nothing>) -> Result<()> {
-    attempt_now(app, caller, id, None).await
+#[utoipa::path(post, path = "/deliveries/{id}/redeliver", request_body = Option<Remark>, responses((status = 200)))]
+async fn redeliver(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<DeliveryId>,
+    body: Body<Remark>,
+) -> Result<()> {
+    attempt_now(app, caller.noting(body.fields.note), id, None).await
 }
 
 async fn attempt_now(app: State, caller: Caller, id: DeliveryId, payment: Option<IntentId>) -> Result<()> {

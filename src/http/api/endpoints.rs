@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, Result, Routes, State,
-    body::{self, Body, Nothing},
+    App, Caller, MayManage, MayRead, Result, Routes, State,
+    body::{self, Body, Nothing, Remark},
     creation::{Created, Creation, NewObject},
     paging::{self, Page, Paging},
     query::Query,
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     books::MerchantTx,
     delivery::profile,
-    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, Secret, Time},
+    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, Note, Secret, Time},
     merchants::{self, EndpointChange},
     store,
 };
@@ -105,7 +105,7 @@ pub(super) fn profile_name(given: Option<&str>) -> Result<Option<&'static str>> 
 )]
 async fn create_endpoint(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Creation(request, idempotency): Creation<EndpointRequest>,
 ) -> Result<Created<EndpointView>> {
     let change = request.check(&app).await?;
@@ -128,7 +128,7 @@ list_of!(Endpoints { endpoints: EndpointView });
 ///
 /// The endpoint `default` is listed if the merchant has a `webhook_url`, or if it is paused.
 #[utoipa::path(get, path = "/endpoints", params(Paging), responses((status = 200, body = Endpoints)))]
-async fn list_endpoints(app: State, caller: Caller, Query(query): Query<Paging>) -> Result<Json<Endpoints>> {
+async fn list_endpoints(app: State, MayRead(caller): MayRead, Query(query): Query<Paging>) -> Result<Json<Endpoints>> {
     let limit = paging::limit(query.limit)?;
     let mut endpoints = app.read(move |_, db| db.endpoints(&caller.merchant)).await?;
     endpoints.retain(|endpoint| endpoint.url.is_some() || endpoint.paused);
@@ -151,7 +151,7 @@ fn is_listed_after(id: &EndpointId, other: &EndpointId) -> bool {
 
 /// Read an endpoint
 #[utoipa::path(get, path = "/endpoints/{id}", responses((status = 200, body = EndpointView)))]
-async fn get_endpoint(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<Json<EndpointView>> {
+async fn get_endpoint(app: State, MayRead(caller): MayRead, Path(id): Path<EndpointId>) -> Result<Json<EndpointView>> {
     let endpoint = app.read(move |_, db| db.endpoint(&caller.merchant, &id)).await?;
     Ok(Json(view(endpoint)))
 }
@@ -167,7 +167,7 @@ async fn get_endpoint(app: State, caller: Caller, Path(id): Path<EndpointId>) ->
 )]
 async fn update_endpoint(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<EndpointId>,
     body: Body<EndpointRequest>,
 ) -> Result<Json<EndpointView>> {
@@ -180,7 +180,7 @@ async fn update_endpoint(
 ///
 /// Its pending deliveries fail.
 #[utoipa::path(delete, path = "/endpoints/{id}", responses((status = 204)))]
-async fn delete_endpoint(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<StatusCode> {
+async fn delete_endpoint(app: State, MayManage(caller): MayManage, Path(id): Path<EndpointId>) -> Result<StatusCode> {
     let merchant = caller.merchant.clone();
     let deleted = id.clone();
     app.act(caller, "endpoint.delete", id.clone(), move |_, tx| endpoints(tx).delete(&id)).await?;
@@ -203,7 +203,11 @@ fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
 
 /// Read an endpoint's secret
 #[utoipa::path(get, path = "/endpoints/{id}/secret", responses((status = 200, body = EndpointSecret)))]
-async fn get_secret(app: State, caller: Caller, Path(id): Path<EndpointId>) -> Result<Json<EndpointSecret>> {
+async fn get_secret(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<EndpointId>,
+) -> Result<Json<EndpointSecret>> {
     app.act(caller, "endpoint.read_secret", id.clone(), move |_, tx| {
         let endpoint = endpoints(tx).reveal_secret(&id)?;
         Ok(secret_of(&endpoint, tx.context.now))
@@ -216,6 +220,7 @@ async fn get_secret(app: State, caller: Caller, Path(id): Path<EndpointId>) -> R
 struct RotateRequest {
     /// How long the old secret still signs. The default is a day for `standard` and `coinland`, and 0 for the others.
     overlap_secs: Option<u64>,
+    note: Option<Note>,
 }
 
 /// Replace an endpoint's secret
@@ -227,12 +232,12 @@ struct RotateRequest {
 )]
 async fn rotate_secret(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<EndpointId>,
     body: Body<RotateRequest>,
 ) -> Result<Json<EndpointSecret>> {
     let overlap = body.fields.overlap_secs.map(Duration::from_secs);
-    app.act(caller, "endpoint.rotate_secret", id.clone(), move |_, tx| {
+    app.act(caller.noting(body.fields.note), "endpoint.rotate_secret", id.clone(), move |_, tx| {
         let endpoint = endpoints(tx).rotate_secret(&id, overlap)?;
         Ok(secret_of(&endpoint, tx.context.now))
     })
@@ -248,7 +253,7 @@ struct Pinged {
 #[utoipa::path(post, path = "/endpoints/{id}/ping", responses((status = 200, body = Pinged)))]
 async fn ping_endpoint(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<EndpointId>,
     _: Body<Nothing>,
 ) -> Result<Json<Pinged>> {
@@ -258,25 +263,39 @@ async fn ping_endpoint(
 }
 
 /// Hold an endpoint's deliveries
-#[utoipa::path(post, path = "/endpoints/{id}/pause", responses((status = 200, body = EndpointView)))]
+#[utoipa::path(
+    post,
+    path = "/endpoints/{id}/pause",
+    request_body = Option<Remark>,
+    responses((status = 200, body = EndpointView))
+)]
 async fn pause_endpoint(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<EndpointId>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<EndpointView>> {
-    let pausing = app.act(caller, "endpoint.pause", id.clone(), move |_, tx| endpoints(tx).set_paused(&id, true));
+    let pausing = app.act(caller.noting(body.fields.note), "endpoint.pause", id.clone(), move |_, tx| {
+        endpoints(tx).set_paused(&id, true)
+    });
     Ok(Json(view(pausing.await?)))
 }
 
 /// Send what was held, and go on
-#[utoipa::path(post, path = "/endpoints/{id}/resume", responses((status = 200, body = EndpointView)))]
+#[utoipa::path(
+    post,
+    path = "/endpoints/{id}/resume",
+    request_body = Option<Remark>,
+    responses((status = 200, body = EndpointView))
+)]
 async fn resume_endpoint(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<EndpointId>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<EndpointView>> {
-    let resuming = app.act(caller, "endpoint.resume", id.clone(), move |_, tx| endpoints(tx).set_paused(&id, false));
+    let resuming = app.act(caller.noting(body.fields.note), "endpoint.resume", id.clone(), move |_, tx| {
+        endpoints(tx).set_paused(&id, false)
+    });
     Ok(Json(view(resuming.await?)))
 }

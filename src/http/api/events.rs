@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, Result, Routes, State,
+    ApiError, App, Caller, MayManage, MayRead, Result, Routes, State,
     creation::{Created, Creation, NewObject},
     paging::{self, Page},
     query::Query,
@@ -58,7 +58,7 @@ list_of!(Events { events: EventView });
 ///
 /// An event never appears behind a cursor that has been given out.
 #[utoipa::path(get, path = "/events", params(EventQuery), responses((status = 200, body = Events)))]
-async fn list_events(app: State, caller: Caller, Query(query): Query<EventQuery>) -> Result<Json<Events>> {
+async fn list_events(app: State, MayRead(caller): MayRead, Query(query): Query<EventQuery>) -> Result<Json<Events>> {
     let limit = paging::limit(query.limit)?;
     let after = paging::cursor(query.cursor.as_deref())?.unwrap_or(0);
 
@@ -86,7 +86,7 @@ struct EventRequest {
 #[utoipa::path(post, path = "/events", request_body = EventRequest, responses((status = 201, body = EventView)))]
 async fn create_event(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     creation: Result<Creation<EventRequest>>,
 ) -> Result<Created<EventView>> {
     let Creation(request, idempotency) = creation.map_err(oversized_as_invalid_data)?;

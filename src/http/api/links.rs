@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
+    body::{Body, Remark},
     creation::{Created, Creation, NewObject},
     query::Query,
 };
@@ -160,7 +160,7 @@ impl LinkView {
 #[utoipa::path(post, path = "/links", request_body = LinkBody, responses((status = 201, body = LinkView)))]
 async fn create_link(
     app: State,
-    caller: Caller,
+    MaySell(caller): MaySell,
     Creation(mut body, idempotency): Creation<LinkBody>,
 ) -> Result<Created<LinkView>> {
     body.webhook_url = app.vet(body.webhook_url).await?;
@@ -184,7 +184,11 @@ list_of!(Links { links: LinkView });
 
 /// List payment links, newest first
 #[utoipa::path(get, path = "/links", params(LinkQuery), responses((status = 200, body = Links)))]
-async fn list_links(app: State, caller: Caller, Query(query): Query<LinkQuery>) -> Result<Json<Links>> {
+async fn list_links(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Query(query): Query<LinkQuery>,
+) -> Result<Json<Links>> {
     let window = query.window()?;
     let page = app.read(move |_, db| db.list_links(&caller.merchant, &window)).await?;
     let links = page.items.into_iter().map(|link| LinkView::new(&app, link)).collect();
@@ -193,7 +197,7 @@ async fn list_links(app: State, caller: Caller, Query(query): Query<LinkQuery>) 
 
 /// Read a payment link
 #[utoipa::path(get, path = "/links/{id}", responses((status = 200, body = LinkView)))]
-async fn get_link(app: State, caller: Caller, Path(id): Path<LinkId>) -> Result<Json<LinkView>> {
+async fn get_link(app: State, MayReadSales(caller): MayReadSales, Path(id): Path<LinkId>) -> Result<Json<LinkView>> {
     let link = app.read(move |_, db| db.link(&caller.merchant, &id)).await?;
     Ok(Json(LinkView::new(&app, link)))
 }
@@ -201,8 +205,19 @@ async fn get_link(app: State, caller: Caller, Path(id): Path<LinkId>) -> Result<
 /// Close a payment link
 ///
 /// Payments that it has already made stay open.
-#[utoipa::path(post, path = "/links/{id}/close", responses((status = 200, body = LinkView)))]
-async fn close_link(app: State, caller: Caller, Path(id): Path<LinkId>, _: Body<Nothing>) -> Result<Json<LinkView>> {
-    let link = app.act(caller, "link.close", id.clone(), move |_, tx| tx.close_link(&id)).await?;
+#[utoipa::path(
+    post,
+    path = "/links/{id}/close",
+    request_body = Option<Remark>,
+    responses((status = 200, body = LinkView))
+)]
+async fn close_link(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<LinkId>,
+    body: Body<Remark>,
+) -> Result<Json<LinkView>> {
+    let link =
+        app.act(caller.noting(body.fields.note), "link.close", id.clone(), move |_, tx| tx.close_link(&id)).await?;
     Ok(Json(LinkView::new(&app, link)))
 }

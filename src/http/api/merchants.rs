@@ -18,7 +18,7 @@ use super::{
 use crate::{
     books::{IdempotencyKey, IdempotencyScope},
     delivery::profile,
-    domain::{Account, EndpointId, KeyId, Merchant, MerchantId, Secret, Time},
+    domain::{Account, EndpointId, KeyId, Merchant, MerchantId, Role, Secret, Time},
     merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
     store::{self, Db},
 };
@@ -44,6 +44,8 @@ struct MerchantView {
 #[derive(Serialize, ToSchema)]
 struct Key {
     key_id: KeyId,
+    name: Option<String>,
+    role: Role,
     created_at: Time,
 }
 
@@ -57,7 +59,10 @@ fn view(db: &mut Db, merchant: Merchant) -> store::Result<MerchantView> {
         webhook_profile: endpoint.profile,
         bind_customers: merchant.bind_customers,
         read_only: merchant.from_settings,
-        keys: keys.into_iter().map(|key| Key { key_id: key.id, created_at: key.created_at }).collect(),
+        keys: keys
+            .into_iter()
+            .map(|key| Key { key_id: key.id, name: key.name, role: key.role, created_at: key.created_at })
+            .collect(),
         created_at: merchant.created_at,
     })
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod paging;
 
+mod actions;
 mod addresses;
 mod adjustments;
 mod bindings;
@@ -34,7 +35,8 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{
     ApiError, App, Result, State,
-    gate::{self, Caller},
+    caller::{Caller, MayManage, MayRead, MayReadSales, MaySell},
+    gate,
 };
 use crate::store;
 
@@ -59,6 +61,7 @@ fn documented_routes() -> Routes {
         deliveries::routes,
         events::routes,
         overview::routes,
+        actions::routes,
         merchants::routes,
         keys::routes,
     ];

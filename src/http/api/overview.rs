@@ -1,4 +1,4 @@
-//! A merchant at a glance, and the record of who did what.
+//! A merchant at a glance.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Caller, Result, Routes, State, query::Query};
+use super::{App, MayRead, Result, Routes, State};
 use crate::{
     domain::{Account, Amount, Checkpoint, DeliveryStatus, MerchantId, Time},
-    store::{self, Action, Db},
+    store::{self, Db},
 };
 
 const DAYS: u32 = 30;
@@ -18,7 +18,7 @@ const DAYS: u32 = 30;
 const MAX_COUNT: usize = 1000;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_overview)).routes(routes!(list_actions))
+    Routes::new().routes(routes!(get_overview))
 }
 
 /// Counts stop at 1,000.
@@ -61,7 +61,7 @@ struct DayVolume {
 
 /// Read recent volume, and what needs attention
 #[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
-async fn get_overview(app: State, caller: Caller) -> Result<Json<Overview>> {
+async fn get_overview(app: State, MayRead(caller): MayRead) -> Result<Json<Overview>> {
     let overview = app.read(move |app, db| load(app, db, &caller.merchant)).await?;
     Ok(Json(overview))
 }
@@ -108,15 +108,4 @@ fn checkpoint_of(db: &mut Db, account: &Account) -> store::Result<Option<Checkpo
     let Some(account) = db.account(account)? else { return Ok(None) };
     let Some(scope) = account.reader else { return Ok(None) };
     db.checkpoint(&scope)
-}
-
-list_query!(ActionQuery {});
-list_of!(Actions { actions: Action });
-
-/// List who did what, newest first
-#[utoipa::path(get, path = "/actions", params(ActionQuery), responses((status = 200, body = Actions)))]
-async fn list_actions(app: State, caller: Caller, Query(query): Query<ActionQuery>) -> Result<Json<Actions>> {
-    let window = query.window()?;
-    let page = app.read(move |_, db| db.list_actions(&caller.merchant, &window)).await?;
-    Ok(Actions::new(page.items, page.next))
 }

@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, Result, Routes, State,
-    body::{Body, Nothing, nullable},
+    App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
+    body::{Body, Remark, nullable},
     creation::{Created, Creation, NewObject},
     deliveries,
     export::Format,
@@ -25,7 +25,7 @@ use crate::{
     books::{IntentOverrides, MerchantTx},
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo,
-        MemoType, MerchantId, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, sep7,
+        MemoType, MerchantId, Note, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, sep7,
     },
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
@@ -180,7 +180,7 @@ impl Payment {
 #[utoipa::path(post, path = "/payments", request_body = IntentRequest, responses((status = 201, body = Payment)))]
 async fn create_payment(
     app: State,
-    caller: Caller,
+    MaySell(caller): MaySell,
     Creation(mut request, idempotency): Creation<IntentRequest>,
 ) -> Result<Created<Payment>> {
     request.webhook_url = app.vet(request.webhook_url).await?;
@@ -221,7 +221,11 @@ list_of!(Payments { payments: Payment });
     params(PaymentQuery),
     responses((status = 200, content((Payments = "application/json"), (String = "text/csv"))))
 )]
-async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQuery>) -> Result<Response> {
+async fn list_payments(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Query(query): Query<PaymentQuery>,
+) -> Result<Response> {
     let window = query.window()?;
     let filter = IntentFilter {
         status: query.status,
@@ -251,7 +255,11 @@ async fn list_payments(app: State, caller: Caller, Query(query): Query<PaymentQu
 
 /// Read a payment
 #[utoipa::path(get, path = "/payments/{id}", responses((status = 200, body = Payment)))]
-async fn get_payment(app: State, caller: Caller, Path(id): Path<IntentId>) -> Result<Json<Payment>> {
+async fn get_payment(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Path(id): Path<IntentId>,
+) -> Result<Json<Payment>> {
     app.read(move |app, db| {
         let intent = db.intent(&caller.merchant, &id)?;
         Ok(Json(Payment::load(app, db, intent)?))
@@ -271,19 +279,20 @@ struct PaymentChange {
     #[serde(default, deserialize_with = "nullable")]
     #[schema(value_type = Option<Object>)]
     metadata: Option<Option<Box<RawValue>>>,
+    note: Option<Note>,
 }
 
 /// Extend a payment's deadline, or change its description or metadata
 #[utoipa::path(patch, path = "/payments/{id}", request_body = PaymentChange, responses((status = 200, body = Payment)))]
 async fn change_payment(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<IntentId>,
     body: Body<PaymentChange>,
 ) -> Result<Json<Payment>> {
-    let PaymentChange { expires_at, description, metadata } = body.fields;
+    let PaymentChange { expires_at, description, metadata, note } = body.fields;
     let change = IntentChange { expires_at, description, metadata };
-    app.act(caller, "payment.update", id.clone(), move |app, tx| {
+    app.act(caller.noting(note), "payment.update", id.clone(), move |app, tx| {
         let intent = tx.change_intent(&id, &change)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
     })
@@ -291,14 +300,19 @@ async fn change_payment(
 }
 
 /// Cancel an open payment
-#[utoipa::path(post, path = "/payments/{id}/cancel", responses((status = 200, body = Payment)))]
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/cancel",
+    request_body = Option<Remark>,
+    responses((status = 200, body = Payment))
+)]
 async fn cancel_payment(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<IntentId>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<Payment>> {
-    app.act(caller, "payment.cancel", id.clone(), move |app, tx| {
+    app.act(caller.noting(body.fields.note), "payment.cancel", id.clone(), move |app, tx| {
         let intent = tx.cancel(&id)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
     })
@@ -310,6 +324,7 @@ async fn cancel_payment(
 struct AcceptRequest {
     /// Go ahead although another payment with the same `reference_id` has settled.
     force: Option<bool>,
+    note: Option<Note>,
 }
 
 /// Settle a payment with what it has
@@ -323,12 +338,12 @@ struct AcceptRequest {
 )]
 async fn accept_payment(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<IntentId>,
     body: Body<AcceptRequest>,
 ) -> Result<Json<Payment>> {
     let force = body.fields.force.unwrap_or(false);
-    app.act(caller, "payment.accept", id.clone(), move |app, tx| {
+    app.act(caller.noting(body.fields.note), "payment.accept", id.clone(), move |app, tx| {
         let intent = tx.accept(&id, force)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
     })
@@ -347,10 +362,10 @@ async fn accept_payment(
 )]
 async fn refund_payment(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<IntentId>,
     Creation(request, idempotency): Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
-    let Terms { amount, instruction } = request.check(&caller)?;
-    payouts::create(&app, caller, idempotency, move |tx| tx.refund_intent(&id, amount, instruction)).await
+    let Terms { amount, instruction, note } = request.check(&caller)?;
+    payouts::create(&app, caller.noting(note), idempotency, move |tx| tx.refund_intent(&id, amount, instruction)).await
 }

@@ -9,15 +9,15 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    ApiError, App, Caller, MayManage, MayRead, Result, Routes, State,
+    body::{Body, Remark},
     creation::{Created, Creation, NewObject},
     query::Query,
 };
 use crate::{
     books::{IdempotencyKey, MerchantTx},
     domain::{
-        Account, Address, Amount, IntentId, Memo, MemoType, Payout, PayoutId, PayoutInstruction, PayoutKind,
+        Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
         PayoutStatus, Time, TransferId, bounded_text, sep7,
     },
     store::{self, PayoutFilter},
@@ -98,12 +98,14 @@ pub(super) struct RefundRequest {
     memo: Option<Box<RawValue>>,
     memo_type: Option<MemoType>,
     reference_id: Option<String>,
+    note: Option<Note>,
 }
 
 /// What a request for a refund or a payout asks for, once checked.
 pub(super) struct Terms {
     pub amount: Option<Amount>,
     pub instruction: PayoutInstruction,
+    pub note: Option<Note>,
 }
 
 impl RefundRequest {
@@ -118,7 +120,7 @@ impl RefundRequest {
             request_id: caller.request_id.clone(),
         };
         let amount = self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?;
-        Ok(Terms { amount, instruction })
+        Ok(Terms { amount, instruction, note: self.note })
     }
 }
 
@@ -155,6 +157,7 @@ struct PayoutRequest {
     memo: Option<Box<RawValue>>,
     memo_type: Option<MemoType>,
     reference_id: Option<String>,
+    note: Option<Note>,
 }
 
 /// Create a payout
@@ -163,15 +166,15 @@ struct PayoutRequest {
 #[utoipa::path(post, path = "/payouts", request_body = PayoutRequest, responses((status = 201, body = PayoutView)))]
 async fn create_payout(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Creation(request, idempotency): Creation<PayoutRequest>,
 ) -> Result<Created<PayoutView>> {
-    let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id } = request;
-    let shared_fields = RefundRequest { destination, amount, memo, memo_type, reference_id };
-    let Terms { amount, instruction } = shared_fields.check(&caller)?;
+    let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id, note } = request;
+    let shared_fields = RefundRequest { destination, amount, memo, memo_type, reference_id, note };
+    let Terms { amount, instruction, note } = shared_fields.check(&caller)?;
     let amount = amount.ok_or_else(|| ApiError::invalid("invalid_amount", "amount is required"))?;
     let asset = app.bookkeeper.rules.assets.resolve(asset.as_deref())?;
-    create(&app, caller, idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
+    create(&app, caller.noting(note), idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
 }
 
 list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId, transfer_id: TransferId });
@@ -179,7 +182,7 @@ list_of!(Payouts { payouts: PayoutView });
 
 /// List payouts and refunds, newest first
 #[utoipa::path(get, path = "/payouts", params(PayoutQuery), responses((status = 200, body = Payouts)))]
-async fn list_payouts(app: State, caller: Caller, Query(query): Query<PayoutQuery>) -> Result<Json<Payouts>> {
+async fn list_payouts(app: State, MayRead(caller): MayRead, Query(query): Query<PayoutQuery>) -> Result<Json<Payouts>> {
     let window = query.window()?;
     let filter =
         PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id, transfer: query.transfer_id };
@@ -190,7 +193,7 @@ async fn list_payouts(app: State, caller: Caller, Query(query): Query<PayoutQuer
 
 /// Read a payout
 #[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutView)))]
-async fn get_payout(app: State, caller: Caller, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
+async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
     let payout = app.read(move |_, db| db.payout(&caller.merchant, &id)).await?;
     Ok(Json(PayoutView::new(&app, payout)))
 }
@@ -198,14 +201,21 @@ async fn get_payout(app: State, caller: Caller, Path(id): Path<PayoutId>) -> Res
 /// Cancel a pending payout
 ///
 /// What has been sent for it stays refunded. If the rest is sent all the same, it still completes.
-#[utoipa::path(post, path = "/payouts/{id}/cancel", responses((status = 200, body = PayoutView)))]
+#[utoipa::path(
+    post,
+    path = "/payouts/{id}/cancel",
+    request_body = Option<Remark>,
+    responses((status = 200, body = PayoutView))
+)]
 async fn cancel_payout(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<PayoutId>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<PayoutView>> {
-    let payout = app.act(caller, "payout.cancel", id.clone(), move |_, tx| tx.cancel_payout(&id)).await?;
+    let payout = app
+        .act(caller.noting(body.fields.note), "payout.cancel", id.clone(), move |_, tx| tx.cancel_payout(&id))
+        .await?;
     Ok(Json(PayoutView::new(&app, payout)))
 }
 
@@ -216,6 +226,7 @@ struct CompleteRequest {
     transfer_id: TransferId,
     /// Go ahead although the transfer went to another address.
     force: Option<bool>,
+    note: Option<Note>,
 }
 
 /// Mark a payout as sent
@@ -229,13 +240,13 @@ struct CompleteRequest {
 )]
 async fn complete_payout(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<PayoutId>,
     body: Body<CompleteRequest>,
 ) -> Result<Json<PayoutView>> {
-    let CompleteRequest { transfer_id, force } = body.fields;
+    let CompleteRequest { transfer_id, force, note } = body.fields;
     let subject = id.clone();
     let complete = move |_: &App, tx: &mut MerchantTx| tx.complete_payout(&id, &transfer_id, force.unwrap_or(false));
-    let payout = app.act(caller, "payout.complete", subject, complete).await?;
+    let payout = app.act(caller.noting(note), "payout.complete", subject, complete).await?;
     Ok(Json(PayoutView::new(&app, payout)))
 }

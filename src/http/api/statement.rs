@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, Result, Routes, State,
+    ApiError, App, MayRead, Result, Routes, State,
     export::{Format, Sheet},
     query::Query,
 };
@@ -107,7 +107,7 @@ impl LineView {
     params(StatementQuery),
     responses((status = 200, content((StatementView = "application/json"), (String = "text/csv"))))
 )]
-async fn get_statement(app: State, caller: Caller, Query(query): Query<StatementQuery>) -> Result<Response> {
+async fn get_statement(app: State, MayRead(caller): MayRead, Query(query): Query<StatementQuery>) -> Result<Response> {
     let StatementQuery { since, until, account, format } = query;
     if since.zip(until).is_some_and(|(since, until)| since > until) {
         return Err(ApiError::invalid("invalid_query", "since is after until"));

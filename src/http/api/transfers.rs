@@ -10,8 +10,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, Result, Routes, State,
-    body::{Body, Nothing},
+    App, MayManage, MayRead, Result, Routes, State,
+    body::{Body, Remark},
     creation::{Created, Creation},
     export::Format,
     payments::Payment,
@@ -25,8 +25,8 @@ use crate::{
         suggest::{Likeness, suggest},
     },
     domain::{
-        Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, PayoutId, Reason, Refusal,
-        Time, Transfer, TransferId, TransferStatus,
+        Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, Note, PayoutId, Reason,
+        Refusal, Time, Transfer, TransferId, TransferStatus,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -162,7 +162,7 @@ list_of!(Transfers { transfers: TransferView });
     params(TransferQuery),
     responses((status = 200, content((Transfers = "application/json"), (String = "text/csv"))))
 )]
-async fn list_transfers(app: State, caller: Caller, Query(query): Query<TransferQuery>) -> Result<Response> {
+async fn list_transfers(app: State, MayRead(caller): MayRead, Query(query): Query<TransferQuery>) -> Result<Response> {
     let window = query.window()?;
     let filter = TransferFilter {
         status: query.status,
@@ -198,7 +198,7 @@ fn without_muxed_id(address: Address) -> Address {
 
 /// Read a transfer
 #[utoipa::path(get, path = "/transfers/{id}", responses((status = 200, body = TransferView)))]
-async fn get_transfer(app: State, caller: Caller, Path(id): Path<TransferId>) -> Result<Json<TransferView>> {
+async fn get_transfer(app: State, MayRead(caller): MayRead, Path(id): Path<TransferId>) -> Result<Json<TransferView>> {
     app.read(move |app, db| {
         let transfer = db.transfer(&caller.merchant, &id)?;
         let raw = transfer.movement.raw.clone();
@@ -220,7 +220,11 @@ struct Suggestions {
 
 /// Suggest payments that an unmatched transfer was meant for
 #[utoipa::path(get, path = "/transfers/{id}/suggestions", responses((status = 200, body = Suggestions)))]
-async fn suggest_payments(app: State, caller: Caller, Path(id): Path<TransferId>) -> Result<Json<Suggestions>> {
+async fn suggest_payments(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<TransferId>,
+) -> Result<Json<Suggestions>> {
     app.read(move |app, db| {
         let transfer = db.transfer(&caller.merchant, &id)?;
         let mut suggestions = Vec::new();
@@ -240,6 +244,7 @@ struct AssignRequest {
     address_id: Option<AddressId>,
     /// Go ahead although another payment with the same `reference_id` has settled.
     force: Option<bool>,
+    note: Option<Note>,
 }
 
 /// Credit an unmatched or dismissed transfer to a payment or a deposit address
@@ -251,30 +256,35 @@ struct AssignRequest {
 )]
 async fn assign_transfer(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<TransferId>,
     body: Body<AssignRequest>,
 ) -> Result<Json<TransferView>> {
-    let AssignRequest { payment_id, address_id, force } = body.fields;
+    let AssignRequest { payment_id, address_id, force, note } = body.fields;
     let subject = id.clone();
     let assign = move |_: &App, tx: &mut MerchantTx| match (payment_id, address_id) {
         (Some(payment), None) => tx.assign(&id, &payment, force.unwrap_or(false)),
         (None, Some(address)) => tx.assign_to_address(&id, &address),
         _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
     };
-    let transfer = app.act(caller, "transfer.assign", subject, assign).await?;
+    let transfer = app.act(caller.noting(note), "transfer.assign", subject, assign).await?;
     Ok(Json(TransferView::new(&app, transfer)))
 }
 
 /// Set an unmatched transfer aside
-#[utoipa::path(post, path = "/transfers/{id}/dismiss", responses((status = 200, body = TransferView)))]
+#[utoipa::path(
+    post,
+    path = "/transfers/{id}/dismiss",
+    request_body = Option<Remark>,
+    responses((status = 200, body = TransferView))
+)]
 async fn dismiss_transfer(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<TransferId>,
-    _: Body<Nothing>,
+    body: Body<Remark>,
 ) -> Result<Json<TransferView>> {
-    app.act(caller, "transfer.dismiss", id.clone(), move |app, tx| {
+    app.act(caller.noting(body.fields.note), "transfer.dismiss", id.clone(), move |app, tx| {
         let transfer = tx.dismiss(&id)?;
         Ok(Json(TransferView::load(app, tx.db, transfer)?))
     })
@@ -290,10 +300,11 @@ async fn dismiss_transfer(
 )]
 async fn refund_transfer(
     app: State,
-    caller: Caller,
+    MayManage(caller): MayManage,
     Path(id): Path<TransferId>,
     Creation(request, idempotency): Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
-    let Terms { amount, instruction } = request.check(&caller)?;
-    payouts::create(&app, caller, idempotency, move |tx| tx.refund_transfer(&id, amount, instruction)).await
+    let Terms { amount, instruction, note } = request.check(&caller)?;
+    payouts::create(&app, caller.noting(note), idempotency, move |tx| tx.refund_transfer(&id, amount, instruction))
+        .await
 }

@@ -6,7 +6,7 @@ use crate::domain::{
     Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, AssetList,
     BindingId, BindingStatus, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
     EventFilter, EventId, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Memo, MerchantId, Method,
-    PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason, Reference, Secret, State, Time,
+    PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason, Reference, Role, Secret, State, Time,
     TransferId, TransferStatus, WatchScope,
 };
 
@@ -131,6 +131,7 @@ named!(
     PayoutKind,
     PayoutStatus,
     Reason,
+    Role,
     State,
     TransferStatus
 );

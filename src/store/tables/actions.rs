@@ -1,6 +1,6 @@
 //! Queries on the record of who did what.
 
-use crate::domain::{KeyId, MerchantId, Time, TxContext};
+use crate::domain::{Actor, KeyId, MerchantId, Time, TxContext};
 use crate::store::{
     Cursor, Db, Page, Result, Window,
     engine::paging::{Listed, Search},
@@ -13,14 +13,16 @@ pub struct Action {
     pub id: String,
     /// The API key that acted, or `admin`.
     pub key_id: KeyId,
+    pub key_name: Option<String>,
     #[schema(example = "transfer.assign")]
     pub action: String,
     /// The id of what it acted on.
     pub subject: String,
+    pub note: Option<String>,
     pub created_at: Time,
 }
 
-record!(Action in "actions" { merchant, id, key_id, action, subject, created_at });
+record!(Action in "actions" { merchant, id, key_id, key_name, action, subject, note, created_at });
 
 impl Listed for Action {
     fn cursor(&self) -> Cursor {
@@ -29,10 +31,10 @@ impl Listed for Action {
 }
 
 impl Db<'_> {
-    pub fn record_action(
+    pub(crate) fn record_action_by(
         &mut self,
         merchant: &MerchantId,
-        key: &KeyId,
+        actor: &Actor,
         action: &str,
         subject: &str,
         context: &mut TxContext,
@@ -40,11 +42,22 @@ impl Db<'_> {
         self.insert(&Action {
             merchant: merchant.clone(),
             id: context.id(),
-            key_id: key.clone(),
+            key_id: actor.key_id.clone(),
+            key_name: actor.key_name.clone(),
             action: action.into(),
             subject: subject.into(),
+            note: actor.note.clone(),
             created_at: context.now,
         })
+    }
+
+    pub(crate) fn list_actions_on(
+        &mut self,
+        merchant: &MerchantId,
+        subjects: &[String],
+        window: &Window,
+    ) -> Result<Page<Action>> {
+        self.list(merchant, &Search::default().by_any("subject", subjects), window)
     }
 
     pub fn list_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {

@@ -3,7 +3,7 @@
 use crate::domain::{ApiKey, MerchantId};
 use crate::store::{Db, Result};
 
-record!(ApiKey in "api_keys" { hash, id, merchant, from_settings, created_at, revoked_at });
+record!(ApiKey in "api_keys" { hash, id, merchant, name, role, from_settings, created_at, revoked_at });
 
 impl Db<'_> {
     pub fn save_key(&mut self, key: &ApiKey) -> Result<()> {

@@ -1,0 +1,53 @@
+//! `/actions`: the record of who did what.
+
+use axum::Json;
+use utoipa_axum::routes;
+
+use super::{MayRead, Result, Routes, State, query::Query};
+use crate::{
+    domain::{IntentId, MerchantId},
+    store::{self, Action, Db, PayoutFilter, TransferFilter, Window},
+};
+
+/// Of a payment's latest transfers, and of its latest refunds.
+const MAX_RELATED: usize = 100;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(list_actions))
+}
+
+list_query!(ActionQuery {
+    /// Only those on this payment, its latest 100 transfers and its latest 100 refunds.
+    payment_id: IntentId,
+});
+list_of!(Actions { actions: Action });
+
+/// List who did what, newest first
+#[utoipa::path(get, path = "/actions", params(ActionQuery), responses((status = 200, body = Actions)))]
+async fn list_actions(app: State, MayRead(caller): MayRead, Query(query): Query<ActionQuery>) -> Result<Json<Actions>> {
+    let window = query.window()?;
+    let reading = app.read(move |_, db| match query.payment_id {
+        Some(payment) => {
+            let subjects = subjects_of(db, &caller.merchant, payment)?;
+            db.list_actions_on(&caller.merchant, &subjects, &window)
+        }
+        None => db.list_actions(&caller.merchant, &window),
+    });
+    let page = reading.await?;
+    Ok(Actions::new(page.items, page.next))
+}
+
+fn subjects_of(db: &mut Db, merchant: &MerchantId, payment: IntentId) -> store::Result<Vec<String>> {
+    let mut subjects = vec![payment.to_string()];
+    let latest = Window::first(MAX_RELATED);
+
+    let filter = TransferFilter { intent: Some(payment.clone()), ..TransferFilter::default() };
+    for transfer in db.list_transfers(merchant, &filter, &latest)?.items {
+        subjects.push(transfer.id.to_string());
+    }
+    let filter = PayoutFilter { intent: Some(payment), ..PayoutFilter::default() };
+    for refund in db.list_payouts(merchant, &filter, &latest)?.items {
+        subjects.push(refund.id.to_string());
+    }
+    Ok(subjects)
+}

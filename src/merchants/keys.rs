@@ -1,0 +1,115 @@
+//! A merchant's API keys.
+
+use super::directory::{Directory, Source};
+use crate::{
+    clock::random_bytes,
+    domain::{ApiKey, KeyId, MerchantId, Refusal, Role, Secret, bounded_text},
+    store::Result,
+};
+
+const MAX_KEYS: usize = 20;
+const MAX_NAME_CHARS: usize = 200;
+
+pub fn generate_key() -> Secret {
+    Secret::new(format!("lh_{}", hex::encode(random_bytes::<24>())))
+}
+
+/// Whose a new key is, and what it may do.
+#[derive(Clone)]
+pub(crate) struct KeyTerms {
+    pub name: Option<String>,
+    pub role: Role,
+}
+
+impl Default for KeyTerms {
+    fn default() -> Self {
+        Self { name: None, role: Role::Full }
+    }
+}
+
+impl KeyTerms {
+    pub fn new(name: Option<&str>, role: Option<Role>) -> Result<Self, Refusal> {
+        Ok(Self { name: bounded_text("name", name, MAX_NAME_CHARS)?, role: role.unwrap_or(Role::Full) })
+    }
+}
+
+impl Directory<'_, '_> {
+    /// A key with no name, which may do everything.
+    pub fn add_key(&mut self, merchant: &MerchantId, key: &Secret) -> Result<ApiKey> {
+        self.issue_key(merchant, key, KeyTerms::default())
+    }
+
+    /// The settings give their merchant its key, and rule its full keys. It can still be given lesser ones here.
+    pub(crate) fn issue_key(&mut self, merchant: &MerchantId, key: &Secret, terms: KeyTerms) -> Result<ApiKey> {
+        let owner = self.db.lock_merchant(merchant)?;
+        if terms.role == Role::Full {
+            owner.require_editable()?;
+        }
+        if self.db.keys(merchant)?.len() >= MAX_KEYS {
+            let why = format!("a merchant has at most {MAX_KEYS} keys; revoke one first");
+            return Err(Refusal::conflict("too_many_keys", why).into());
+        }
+        let key = self.store_key(merchant, key, terms, Source::Admin)?;
+        self.record(merchant, "key.create", key.id.as_str())?;
+        Ok(key)
+    }
+
+    pub fn revoke_key(&mut self, merchant: &MerchantId, id: &KeyId) -> Result<()> {
+        let owner = self.db.lock_merchant(merchant)?;
+        let keys = self.db.keys(merchant)?;
+        let Some(key) = keys.into_iter().find(|key| key.id == *id) else {
+            return Err(Refusal::not_found("key_not_found").into());
+        };
+        if key.from_settings {
+            owner.require_editable()?;
+        }
+        self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
+        self.record(merchant, "key.revoke", id.as_str())
+    }
+
+    pub(super) fn revoke_settings_keys(&mut self, merchant: &MerchantId, except: Option<&KeyId>) -> Result<()> {
+        for key in self.db.keys(merchant)? {
+            if key.from_settings && Some(&key.id) != except {
+                self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn store_key(
+        &mut self,
+        merchant: &MerchantId,
+        key: &Secret,
+        terms: KeyTerms,
+        source: Source,
+    ) -> Result<ApiKey> {
+        let hash = ApiKey::hash(key);
+        let from_settings = source == Source::Settings;
+        if let Some(mut stored) = self.db.key_by_hash(&hash)?
+            && stored.merchant == *merchant
+            && stored.revoked_at.is_none()
+        {
+            stored.from_settings = from_settings;
+            self.db.save_key(&stored)?;
+            return Ok(stored);
+        }
+
+        let id = KeyId::unchecked(self.context.id());
+        let key = ApiKey {
+            hash,
+            id,
+            merchant: merchant.clone(),
+            name: terms.name,
+            role: terms.role,
+            from_settings,
+            created_at: self.context.now,
+            revoked_at: None,
+        };
+        self.db.save_key(&key)?;
+
+        // A key means new intents, so an account that was retired with its merchant is needed again.
+        let merchant = self.db.merchant(merchant)?;
+        self.watch(&merchant)?;
+        Ok(key)
+    }
+}
