@@ -18,10 +18,15 @@ pub struct Trustline {
 }
 
 impl AccountState {
+    pub(crate) const MISSING: &str = "does not exist on this network";
+
     /// Why a payment of `asset` to `account` would fail, if it would. Lumens can create the account.
     pub fn obstacle(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
         if asset.issuer().is_none_or(|issuer| issuer == account) {
             return None;
+        }
+        if !self.exists {
+            return Some(Self::MISSING);
         }
         match self.trustlines.iter().find(|line| line.asset == *asset) {
             None => Some("has no trustline"),

@@ -5,10 +5,12 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    num::NonZeroU32,
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     time::Duration,
 };
 
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{
     sync::Notify,
     time::{Instant, sleep, timeout},
@@ -27,11 +29,21 @@ const RECHECK_OBSTACLE: Duration = Duration::from_secs(3);
 const KNOWN_FOR: Duration = Duration::from_mins(10);
 const ALWAYS_KNOWN: usize = 5;
 const BETWEEN_REQUESTS: Duration = Duration::from_millis(500);
+const DIRECT_LOOKS: Quota = Quota::per_minute(NonZeroU32::new(10).unwrap());
+const DIRECT_LOOK_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Trustlines {
     accounts: Mutex<HashMap<Account, Entry>>,
     wanted: Notify,
+    /// Set once it runs.
+    direct: OnceLock<Direct>,
+}
+
+/// For looks that skip the line.
+struct Direct {
+    providers: Providers,
+    allowance: DefaultDirectRateLimiter,
 }
 
 #[derive(Default)]
@@ -47,12 +59,12 @@ struct Look {
 }
 
 impl Entry {
-    fn known_obstacle(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
+    fn known_state(&self) -> Option<&AccountState> {
         let look = self.last_look.as_ref()?;
         if look.at.elapsed() >= KNOWN_FOR {
             return None;
         }
-        look.state.as_ref()?.obstacle(account, asset)
+        look.state.as_ref()
     }
 
     fn is_older_than(&self, age: Duration) -> bool {
@@ -69,7 +81,29 @@ impl Trustlines {
     pub fn require(&self, account: &Account, asset: &Asset) -> Result<(), Refusal> {
         let Some(obstacle) = self.consult(account, asset) else { return Ok(()) };
         let why = format!("the account {account} cannot receive {}: it {obstacle}", asset.code());
-        Err(Refusal::invalid("trustline_missing", why))
+        let code = if obstacle == AccountState::MISSING { "account_not_found" } else { "trustline_missing" };
+        Err(Refusal::invalid(code, why))
+    }
+
+    /// What is known to stand in the way of payments to `account`.
+    pub(crate) fn warnings(&self, account: &Account, assets: &[Asset]) -> Vec<String> {
+        let accounts = self.accounts();
+        let Some(state) = accounts.get(account).and_then(Entry::known_state) else { return Vec::new() };
+        if !state.exists {
+            return vec![format!("the account {account} {}; check the address, or fund it", AccountState::MISSING)];
+        }
+        let warning =
+            |asset: &Asset| Some(format!("it cannot receive {}: it {}", asset.code(), state.obstacle(account, asset)?));
+        assets.iter().filter_map(warning).collect()
+    }
+
+    /// For a person who waits. It gives up soon, and does nothing when many have asked, as in a bulk sign-up.
+    pub(crate) async fn look_now(&self, account: &Account) {
+        let Some(direct) = self.direct.get() else { return };
+        let is_fresh = self.accounts().get(account).is_some_and(|entry| !entry.is_older_than(RECHECK_OBSTACLE));
+        if !is_fresh && direct.allowance.check().is_ok() {
+            timeout(DIRECT_LOOK_TIME, self.look(&direct.providers, account.clone())).await.ok();
+        }
     }
 
     /// Gives the obstacle that is known, and asks for a fresh look if one is due.
@@ -79,7 +113,7 @@ impl Trustlines {
         }
         let mut accounts = self.accounts();
         let entry = accounts.entry(account.clone()).or_default();
-        let obstacle = entry.known_obstacle(account, asset);
+        let obstacle = entry.known_state().and_then(|state| state.obstacle(account, asset));
         let recheck = if obstacle.is_some() { RECHECK_OBSTACLE } else { RECHECK };
         if entry.is_older_than(recheck) {
             entry.wanted_since.get_or_insert_with(Instant::now);
@@ -90,6 +124,8 @@ impl Trustlines {
 
     /// Never returns. `first` are the accounts to know about before anyone asks.
     pub async fn run(&self, providers: &Providers, rules: &Rules, first: &[Account]) {
+        self.direct
+            .get_or_init(|| Direct { providers: providers.clone(), allowance: RateLimiter::direct(DIRECT_LOOKS) });
         loop {
             for account in first.iter().take(ALWAYS_KNOWN) {
                 for asset in rules.assets.all() {
