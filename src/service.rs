@@ -14,7 +14,7 @@ use crate::{
     delivery::{Dispatcher, Queue, Sender},
     domain::Account,
     http::{self, App},
-    merchants::{Directory, MerchantSpec},
+    merchants::Directory,
     settings::Settings,
     source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
@@ -73,8 +73,7 @@ impl Service {
         let sources = Sources::new(&settings)?;
 
         let accounts = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();
-        let merchants = mem::take(&mut settings.merchants);
-        adopt_settings(&bookkeeper, merchants).await.context("cannot store the settings' merchants")?;
+        adopt_settings(&bookkeeper, &mut settings).await.context("cannot store the settings' merchants")?;
 
         let sender = Sender::new(
             settings.guard,
@@ -149,10 +148,17 @@ fn lock_database(database: &Location) -> Result<Option<File>> {
     Ok(Some(lock))
 }
 
-async fn adopt_settings(bookkeeper: &Bookkeeper, merchants: Vec<MerchantSpec>) -> store::Result<()> {
+/// Takes the merchants out of the settings, whose secrets need not stay in memory.
+async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> store::Result<()> {
+    let merchants = mem::take(&mut settings.merchants);
+    let storefronts = mem::take(&mut settings.storefronts);
     let rules = bookkeeper.rules.clone();
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        directory.adopt_settings(&merchants, &rules.contracts)
+        directory.adopt_settings(&merchants, &rules.contracts)?;
+        for (merchant, storefront) in storefronts {
+            directory.change_storefront(&merchant, storefront)?;
+        }
+        Ok(())
     })
     .await
 }

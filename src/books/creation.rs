@@ -49,6 +49,7 @@ impl MerchantTx<'_, '_> {
 
     /// Checks the request and builds its intent, which is not yet stored.
     pub(crate) fn draft_intent(&mut self, request: &IntentRequest, quotes: &[Quote]) -> Result<Intent> {
+        self.merchant.require_enabled()?;
         self.merchant.id.require_named_by(request.merchant_id.as_deref())?;
         let mut intent = request.build_at_rates(
             &self.merchant.id,

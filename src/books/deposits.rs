@@ -33,6 +33,7 @@ impl LoadedAddresses {
 
 impl MerchantTx<'_, '_> {
     pub fn open_address(&mut self, request: &AddressRequest, overrides: AddressOverrides) -> Result<OpenedAddress> {
+        self.merchant.require_enabled()?;
         let assets = &self.reconciler.rules.assets;
         let mut address = request.build(&self.merchant.id, &self.merchant.account, assets, &mut self.context)?;
         if let Some(customer) = &address.customer_id
@@ -73,7 +74,9 @@ impl MerchantTx<'_, '_> {
         let mut addresses = LoadedAddresses::default();
         for (account, references) in references {
             for address in self.db.addresses_by_reference(&account, &references)? {
-                if let Some(reference) = address.memo.reference() {
+                if address.merchant == self.merchant.id
+                    && let Some(reference) = address.memo.reference()
+                {
                     addresses.0.insert((account.clone(), reference), address);
                 }
             }

@@ -239,7 +239,10 @@ impl MerchantTx<'_, '_> {
         let mut intents = LoadedIntents::default();
         for (account, references) in references_by_account(transfers.iter()) {
             for intent in self.db.intents_by_reference(&account, &references)? {
-                intents.add(intent);
+                // An account that has changed hands may have closed intents of its earlier owner.
+                if intent.merchant == self.merchant.id {
+                    intents.add(intent);
+                }
             }
         }
         Ok(intents)

@@ -57,6 +57,7 @@ fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -
         spellings.push(reference.clone());
     }
     let mut candidates = db.intents_by_reference(&transfer.movement.account, &spellings)?;
+    candidates.retain(|intent| intent.merchant == transfer.merchant);
 
     let window = Window { until: Some(transfer.movement.closed_at + CLOCK_SKEW), ..Window::first(CANDIDATES) };
     for state in [State::Pending, State::Underpaid, State::Expired] {

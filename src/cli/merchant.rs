@@ -1,5 +1,7 @@
 //! `merchant`: what the admin routes do, from the command line. It prints JSON, a merchant a line.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
@@ -7,10 +9,10 @@ use super::{Config, address, optional_address};
 use crate::{
     books::Bookkeeper,
     delivery::{Guard, profile},
-    domain::{Account, EndpointId, KeyId, Merchant, MerchantId, Role},
-    merchants::{Directory, KeyTerms, MerchantChange, MerchantSpec, generate_key},
+    domain::{Account, BrandChange, EndpointId, KeyId, Merchant, MerchantId, Role},
+    merchants::{Directory, KeyTerms, MerchantChange, MerchantSpec, StorefrontChange, generate_key},
     service::open_books,
-    settings::Settings,
+    settings::{Settings, merchants::read_logo},
     store::{self, Db},
 };
 
@@ -70,9 +72,30 @@ struct Options {
     /// Tie each customer_id to one paying account
     #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "true|false")]
     bind_customers: Option<bool>,
+    /// What payers know it as; "" for its id
+    #[arg(long)]
+    name: Option<String>,
+    /// Where payers get help: an https or mailto URL
+    #[arg(long)]
+    support_url: Option<String>,
+    /// Such as "#0a7d55"
+    #[arg(long)]
+    brand_color: Option<String>,
+    /// A PNG, JPEG or WebP file; "" for none
+    #[arg(long, value_name = "FILE")]
+    logo: Option<String>,
+    /// Ask for no more money; what arrives is still recorded
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "true|false")]
+    disabled: Option<bool>,
 }
 
 impl Options {
+    fn storefront(&self) -> Result<StorefrontChange> {
+        let brand = BrandChange::new(self.name.as_deref(), self.support_url.as_deref(), self.brand_color.as_deref())?;
+        let logo = self.logo.as_deref().map(|path| read_logo(path, Path::new(""))).transpose()?;
+        Ok(StorefrontChange { brand: BrandChange { logo, ..brand }, disabled: self.disabled })
+    }
+
     async fn into_change(self, guard: Guard) -> Result<MerchantChange> {
         let webhook_url = match self.webhook_url.as_deref().map(str::trim) {
             None => None,
@@ -91,11 +114,16 @@ impl Options {
 
 fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
+    let brand = db.brand(&merchant.id)?;
     let keys = db.keys(&merchant.id)?;
     let key_ids: Vec<_> = keys.iter().map(|key| &key.id).collect();
     let keys: Vec<_> = keys.iter().map(|key| json!({ "key_id": key.id, "name": key.name, "role": key.role })).collect();
     Ok(json!({
         "id": merchant.id,
+        "name": brand.name,
+        "support_url": brand.support_url,
+        "brand_color": brand.color,
+        "disabled": merchant.disabled,
         "account": merchant.account,
         "webhook_url": endpoint.url,
         "webhook_profile": endpoint.profile,
@@ -113,13 +141,15 @@ pub async fn run(args: Args) -> Result<()> {
     let lines = match args.action {
         Action::Add { id, account, options } => {
             let account = address("--account", &account)?;
+            let storefront = options.storefront()?;
             let spec = new_merchant(id, account, options, &settings).await?;
-            vec![add(&bookkeeper, spec).await?]
+            vec![add(&bookkeeper, spec, storefront).await?]
         }
         Action::Update { id, account, options } => {
             let account = optional_address("--account", account.as_deref())?;
+            let storefront = options.storefront()?;
             let change = options.into_change(settings.guard).await?;
-            vec![update(&bookkeeper, id, MerchantChange { account, ..change }).await?]
+            vec![update(&bookkeeper, id, MerchantChange { account, ..change }, storefront).await?]
         }
         Action::List => bookkeeper.store.read(list).await?,
         Action::AddKey { id, name, role } => {
@@ -151,9 +181,10 @@ async fn new_merchant(id: MerchantId, account: Account, options: Options, settin
     })
 }
 
-async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec) -> store::Result<Value> {
+async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec, storefront: StorefrontChange) -> store::Result<Value> {
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        let (merchant, _key) = directory.create(&spec)?;
+        directory.create(&spec)?;
+        let merchant = directory.change_storefront(&spec.id, storefront)?;
         let mut line = describe(directory.db, &merchant)?;
         line["api_key"] = spec.api_key.expose().into();
         line["webhook_secret"] = spec.webhook_secret.expose().into();
@@ -162,9 +193,15 @@ async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec) -> store::Result<Value
     .await
 }
 
-async fn update(bookkeeper: &Bookkeeper, id: MerchantId, change: MerchantChange) -> store::Result<Value> {
+async fn update(
+    bookkeeper: &Bookkeeper,
+    id: MerchantId,
+    change: MerchantChange,
+    storefront: StorefrontChange,
+) -> store::Result<Value> {
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        let merchant = directory.change(&id, change)?;
+        directory.change(&id, change)?;
+        let merchant = directory.change_storefront(&id, storefront)?;
         describe(directory.db, &merchant)
     })
     .await

@@ -12,12 +12,21 @@ pub struct Merchant {
     pub bind_customers: bool,
     /// Defined in the settings file, and so read-only to the API.
     pub from_settings: bool,
+    /// It asks for no more money. What arrives is still recorded and delivered.
+    pub disabled: bool,
     /// The number of its latest event. Counted under the merchant's lock, so the feed has no gaps.
     pub event_count: i64,
     pub created_at: Time,
 }
 
 impl Merchant {
+    pub(crate) fn require_enabled(&self) -> Result<(), Refusal> {
+        if self.disabled {
+            return Err(Refusal::conflict("merchant_disabled", format!("the merchant {} is disabled", self.id)));
+        }
+        Ok(())
+    }
+
     pub fn require_editable(&self) -> Result<(), Refusal> {
         if self.from_settings {
             let why = format!("the merchant {} is defined in the settings file; change it there", self.id);
@@ -47,7 +56,7 @@ impl ApiKey {
     }
 }
 
-/// An account belongs to one merchant for good, also once it is no longer watched.
+/// Once it has a transfer, an account belongs to its merchant for good, also when it is no longer watched.
 #[derive(Clone, Debug)]
 pub struct WatchedAccount {
     pub id: Account,

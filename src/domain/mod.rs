@@ -13,6 +13,7 @@ mod amount;
 mod asset;
 pub(crate) mod balance;
 mod binding;
+pub(crate) mod brand;
 pub(crate) mod checkpoint;
 pub(crate) mod contract_event;
 pub(crate) mod currency;
@@ -69,6 +70,7 @@ pub use transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus
 pub(crate) use self::{
     adjustment::{Adjustment, AdjustmentKind, Cause, Changes},
     balance::{Balance, Discrepancy, Stretch},
+    brand::{Brand, BrandChange, Color, Logo},
     checkpoint::{Checkpoint, WatchScope},
     contract_event::{ContractEvent, ContractEventKind},
     currency::Currency,

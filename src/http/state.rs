@@ -116,9 +116,11 @@ impl App {
 
     /// The admin's change to merchants or their keys, in one commit.
     pub(super) async fn edit_directory<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&mut Directory) -> store::Result<T> + Send + 'static,
+        self: &Arc<Self>,
+        job: impl FnOnce(&App, &mut Directory) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
-        Ok(Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, job).await?)
+        let app = self.clone();
+        let Bookkeeper { store, clock, .. } = &self.bookkeeper;
+        Ok(Directory::edit(store, clock, move |directory| job(&app, directory)).await?)
     }
 }

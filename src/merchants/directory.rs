@@ -1,6 +1,6 @@
 //! Merchants and their accounts: from the settings, the admin routes or the command.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::KeyTerms;
 use crate::{
@@ -66,12 +66,15 @@ impl Directory<'_, '_> {
 
     /// Makes the database agree with the settings' merchants and contracts.
     pub fn adopt_settings(&mut self, specs: &[MerchantSpec], contracts: &[Contract]) -> Result<()> {
-        let listed: HashSet<_> = specs.iter().map(|spec| &spec.id).collect();
+        let listed: HashMap<_, _> = specs.iter().map(|spec| (&spec.id, &spec.account)).collect();
         // All locks first and in order, as everyone else takes them.
         for merchant in self.db.merchants_after("", usize::MAX)? {
             let merchant = self.db.lock_merchant(&merchant.id)?;
-            if merchant.from_settings && !listed.contains(&merchant.id) {
-                self.disown(&merchant)?;
+            match listed.get(&merchant.id) {
+                None if merchant.from_settings => self.disown(&merchant)?,
+                // Before any is adopted, since one that is listed earlier may want this account.
+                Some(account) if **account != merchant.account => self.retire(&merchant)?,
+                _ => {}
             }
         }
         for spec in specs {
@@ -96,7 +99,7 @@ impl Directory<'_, '_> {
         if let Some(account) = change.account
             && account != merchant.account
         {
-            self.retire(&merchant.account)?;
+            self.retire(&merchant)?;
             merchant.account = account;
         }
         merchant.bind_customers = change.bind_customers.unwrap_or(merchant.bind_customers);
@@ -132,7 +135,7 @@ impl Directory<'_, '_> {
     /// may take it over. Its account is watched like a replaced one, unless it still has another key.
     fn disown(&mut self, merchant: &Merchant) -> Result<()> {
         self.revoke_settings_keys(&merchant.id, None)?;
-        self.retire(&merchant.account)?;
+        self.retire(merchant)?;
         self.db.save_merchant(&Merchant { from_settings: false, ..merchant.clone() })
     }
 
@@ -156,14 +159,16 @@ impl Directory<'_, '_> {
             account: spec.account.clone(),
             bind_customers: spec.bind_customers,
             from_settings: source == Source::Settings,
+            disabled: false,
             event_count: 0,
             created_at: self.context.now,
         };
         if let Some(before) = before {
+            merchant.disabled = before.disabled;
             merchant.event_count = before.event_count;
             merchant.created_at = before.created_at;
             if before.account != spec.account {
-                self.retire(&before.account)?;
+                self.retire(&before)?;
             }
         }
 
@@ -196,13 +201,12 @@ impl Directory<'_, '_> {
 
     /// Sees to it that the merchant's present account has a checkpoint.
     pub(super) fn watch(&mut self, merchant: &Merchant) -> Result<()> {
-        let known = self.db.account(&merchant.account)?;
-        if let Some(other) = &known
-            && other.merchant != merchant.id
-        {
-            let why = format!("the account {} belongs to the merchant {}", other.id, other.merchant);
-            return Err(Refusal::conflict("account_in_use", why).into());
-        }
+        let known = match self.db.account(&merchant.account)? {
+            // It asks for no money, so it needs no account.
+            Some(account) if account.merchant != merchant.id && merchant.disabled => return Ok(()),
+            Some(account) if account.merchant != merchant.id => Some(self.hand_over(account, &merchant.id)?),
+            own => own,
+        };
 
         if let Some(mut account) = known.clone()
             && account.reader.is_some()
@@ -250,8 +254,10 @@ impl Directory<'_, '_> {
         Ok(())
     }
 
-    fn retire(&mut self, account: &Account) -> Result<()> {
-        let Some(account) = self.db.account(account)? else { return Ok(()) };
+    /// Retires the merchant's present account, unless that has passed to another.
+    fn retire(&mut self, merchant: &Merchant) -> Result<()> {
+        let own = self.db.account(&merchant.account)?.filter(|account| account.merchant == merchant.id);
+        let Some(account) = own else { return Ok(()) };
         self.db.save_account(&WatchedAccount { retired_at: Some(self.context.now), ..account })
     }
 

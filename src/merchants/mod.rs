@@ -3,9 +3,11 @@
 mod authentication;
 mod directory;
 mod endpoints;
+mod handover;
 mod keys;
+mod storefront;
 
-pub(crate) use self::{authentication::authenticate, keys::KeyTerms};
+pub(crate) use self::{authentication::authenticate, keys::KeyTerms, storefront::StorefrontChange};
 pub use self::{
     directory::{Directory, MerchantChange, MerchantSpec},
     endpoints::{EndpointChange, Endpoints},

@@ -130,6 +130,13 @@ pub struct Merchant {
     pub webhook_profile: Option<String>,
     #[serde(default)]
     pub bind_customers: bool,
+    pub name: Option<String>,
+    pub support_url: Option<String>,
+    pub brand_color: Option<String>,
+    /// A file's path, or a `data:` URL.
+    pub logo: Option<String>,
+    #[serde(default)]
+    pub disabled: bool,
 }
 
 #[derive(Deserialize)]

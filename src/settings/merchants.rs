@@ -1,16 +1,17 @@
 //! The merchants that the file lists.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{file::Merchant, secrets::Resolver};
 use crate::{
     delivery::{Guard, profile},
-    merchants::MerchantSpec,
+    domain::{BrandChange, Logo, MerchantId},
+    merchants::{MerchantSpec, StorefrontChange},
 };
 
-pub fn read(entries: &[Merchant], guard: Guard, resolver: &mut Resolver) -> Result<Vec<MerchantSpec>> {
+pub(super) fn read(entries: &[Merchant], guard: Guard, resolver: &mut Resolver) -> Result<Vec<MerchantSpec>> {
     let mut ids = HashSet::new();
     let mut accounts = HashSet::new();
     let mut api_keys = HashSet::new();
@@ -59,6 +60,36 @@ fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result
         webhook_profile: profile.name(),
         bind_customers: entry.bind_customers,
     })
+}
+
+/// The file says all there is, so what it leaves out is cleared. A logo's path starts from `folder`.
+pub(super) fn storefronts(entries: &[Merchant], folder: &Path) -> Result<Vec<(MerchantId, StorefrontChange)>> {
+    let mut storefronts = Vec::new();
+    for entry in entries {
+        let brand = read_brand(entry, folder).with_context(|| format!("the merchant {}", entry.id))?;
+        storefronts.push((entry.id.clone(), StorefrontChange { brand, disabled: Some(entry.disabled) }));
+    }
+    Ok(storefronts)
+}
+
+fn read_brand(entry: &Merchant, folder: &Path) -> Result<BrandChange> {
+    let [name, support_url, color, logo] = [&entry.name, &entry.support_url, &entry.brand_color, &entry.logo]
+        .map(|text| text.as_deref().unwrap_or_default());
+    let brand = BrandChange::new(Some(name), Some(support_url), Some(color))?;
+    Ok(BrandChange { logo: Some(read_logo(logo, folder)?), ..brand })
+}
+
+/// `source` is a file's path or a `data:` URL. Blank means no logo.
+pub(crate) fn read_logo(source: &str, folder: &Path) -> Result<Option<Logo>> {
+    let source = source.trim();
+    if source.is_empty() {
+        return Ok(None);
+    }
+    if source.starts_with("data:") {
+        return Ok(Some(source.parse()?));
+    }
+    let bytes = fs::read(folder.join(source)).with_context(|| format!("cannot read the logo {source:.200}"))?;
+    Ok(Some(Logo::new(bytes)?))
 }
 
 /// Says which merchant a key or a complaint belongs to.

@@ -2,7 +2,7 @@
 
 mod environment;
 mod file;
-mod merchants;
+pub(crate) mod merchants;
 mod providers;
 mod rates;
 mod rules;
@@ -16,8 +16,8 @@ pub use self::providers::{default_horizon, web_url};
 use self::{environment::Variables, file::File, secrets::Resolver};
 use crate::{
     delivery::{Guard, Retries},
-    domain::{Rules, Secret},
-    merchants::MerchantSpec,
+    domain::{MerchantId, Rules, Secret},
+    merchants::{MerchantSpec, StorefrontChange},
     rates::RateSettings,
     source::{ProviderUrl, SourceKind},
     store::Location,
@@ -41,6 +41,7 @@ pub struct Settings {
     pub sweep_every: Duration,
     pub requests_per_sec: NonZeroU32,
     pub merchants: Vec<MerchantSpec>,
+    pub(crate) storefronts: Vec<(MerchantId, StorefrontChange)>,
     pub(crate) rates: RateSettings,
     /// What is allowed, but unwise.
     pub warnings: Vec<String>,
@@ -110,6 +111,7 @@ impl Settings {
             sweep_every,
             requests_per_sec: file.limits.requests_per_sec,
             merchants: merchants::read(&file.merchants, guard, &mut resolver)?,
+            storefronts: merchants::storefronts(&file.merchants, folder)?,
             warnings: resolver.into_warnings(),
         };
         settings.check_providers()?;

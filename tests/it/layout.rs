@@ -40,6 +40,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "delivery::guard",
             "delivery::Guard",
             "merchants::MerchantSpec",
+            "merchants::StorefrontChange",
             "rates",
             "source::ProviderUrl",
             "source::SourceKind",

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::{ApiError, Result, field_names::field_names};
 use crate::domain::Note;
 
-const MAX_BODY_BYTES: usize = 64 * 1024;
+pub(super) const MAX_BODY_BYTES: usize = 64 * 1024;
 /// A body that is too large is still read this far, so that its sender gets to see the refusal.
 const MAX_DISCARDED_BYTES: usize = 16 << 20;
 const BODY_TIME: Duration = Duration::from_secs(10);
@@ -25,7 +25,7 @@ const MAX_DEPTH: usize = 32;
 const MAX_UNKNOWN_FIELDS_NAMED: usize = 20;
 
 /// A JSON object, whatever the `Content-Type`. No body at all reads as `{}`.
-pub(super) struct Body<T> {
+pub(super) struct Body<T, const MAX_BYTES: usize = MAX_BODY_BYTES> {
     pub fields: T,
     /// The same for two bodies that differ only in spacing and the order of their fields.
     pub fingerprint: String,
@@ -43,11 +43,11 @@ pub(super) struct Remark {
     pub note: Option<Note>,
 }
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for Body<T, MAX_BYTES> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let Ok(bytes) = timeout(BODY_TIME, read(request)).await else {
+        let Ok(bytes) = timeout(BODY_TIME, read(request, MAX_BYTES)).await else {
             let why = "the body took too long to arrive";
             return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", why));
         };
@@ -62,14 +62,14 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     }
 }
 
-async fn read(request: Request) -> Result<Vec<u8>> {
+async fn read(request: Request, max_bytes: usize) -> Result<Vec<u8>> {
     let mut chunks = request.into_body().into_data_stream();
     let mut bytes = Vec::new();
     let mut length = 0;
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|_| ApiError::invalid("invalid_json", "the body was cut short"))?;
         length += chunk.len();
-        if length <= MAX_BODY_BYTES {
+        if length <= max_bytes {
             bytes.extend_from_slice(&chunk);
         }
         if length > MAX_DISCARDED_BYTES {
@@ -77,8 +77,8 @@ async fn read(request: Request) -> Result<Vec<u8>> {
         }
     }
 
-    if length > MAX_BODY_BYTES {
-        let why = format!("the body is too large: the limit is {MAX_BODY_BYTES} bytes");
+    if length > max_bytes {
+        let why = format!("the body is too large: the limit is {max_bytes} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", why));
     }
     Ok(bytes)

@@ -10,7 +10,11 @@ use axum::{
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
-use super::{ApiError, App, Caller, Result, body::Body, gate::visible_header};
+use super::{
+    ApiError, App, Caller, Result,
+    body::{Body, MAX_BODY_BYTES},
+    gate::visible_header,
+};
 use crate::{
     books::{IdempotencyKey, IdempotencyScope, MerchantTx},
     store,
@@ -22,7 +26,7 @@ const MAX_KEY_BYTES: usize = 255;
 pub(super) type Created<T> = (StatusCode, Json<T>);
 
 /// A request's body, and what tells whether the request is a repeat.
-pub(super) struct Creation<T>(pub T, pub IdempotencyKey);
+pub(super) struct Creation<T, const MAX_BYTES: usize = MAX_BODY_BYTES>(pub T, pub IdempotencyKey);
 
 pub(super) struct NewObject<T> {
     /// What a repeat of the request finds the object by.
@@ -37,13 +41,13 @@ pub(super) enum Made<T> {
     Existing(NewObject<T>),
 }
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Creation<T> {
+impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for Creation<T, MAX_BYTES> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let key = visible_header(request.headers(), "Idempotency-Key", MAX_KEY_BYTES, "invalid_idempotency_key")?;
         let route = route_of(request.uri().path());
-        let Body { fields, fingerprint } = Body::from_request(request, state).await?;
+        let Body { fields, fingerprint } = Body::<T, MAX_BYTES>::from_request(request, state).await?;
         Ok(Self(fields, IdempotencyKey { key, route, fingerprint }))
     }
 }

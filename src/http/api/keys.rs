@@ -61,7 +61,7 @@ async fn create_key(
     let terms = KeyTerms::new(request.name.as_deref(), request.role)?;
     let merchant = MerchantId::unchecked(id);
     let key = generate_key();
-    app.edit_directory(move |directory| {
+    app.edit_directory(move |_, directory| {
         let KeyTerms { name, role } = terms.clone();
         let scope = IdempotencyScope::Merchant(&merchant);
         if let Some(key_id) = idempotency.recall(directory.db, scope)? {
@@ -81,6 +81,6 @@ async fn create_key(
 #[utoipa::path(delete, path = "/merchants/{id}/keys/{key_id}", responses((status = 204)))]
 async fn revoke_key(app: State, _: Admin, Path((id, key_id)): Path<(String, KeyId)>) -> Result<StatusCode> {
     let merchant = MerchantId::unchecked(id);
-    app.edit_directory(move |directory| directory.revoke_key(&merchant, &key_id)).await?;
+    app.edit_directory(move |_, directory| directory.revoke_key(&merchant, &key_id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -18,10 +18,17 @@ use super::{
 use crate::{
     books::{IdempotencyKey, IdempotencyScope},
     delivery::profile,
-    domain::{Account, EndpointId, KeyId, Merchant, MerchantId, Role, Secret, Time},
-    merchants::{Directory, MerchantChange, MerchantSpec, generate_key},
+    domain::{
+        Account, BrandChange, Color, EndpointId, KeyId, Logo, Merchant, MerchantId, Role, Secret, Time,
+        brand::MAX_LOGO_BYTES,
+    },
+    http::pages::logo_path,
+    merchants::{MerchantChange, MerchantSpec, StorefrontChange, generate_key},
     store::{self, Db},
 };
+
+/// Room for a logo in base64.
+const MAX_BODY_BYTES: usize = 2 * MAX_LOGO_BYTES;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(create_merchant, list_merchants)).routes(routes!(get_merchant, update_merchant))
@@ -31,6 +38,11 @@ pub(super) fn routes() -> Routes {
 #[schema(as = Merchant)]
 struct MerchantView {
     id: MerchantId,
+    name: Option<String>,
+    support_url: Option<String>,
+    brand_color: Option<Color>,
+    logo_url: Option<String>,
+    disabled: bool,
     account: Account,
     webhook_url: Option<String>,
     webhook_profile: String,
@@ -38,6 +50,8 @@ struct MerchantView {
     /// Defined in the settings file.
     read_only: bool,
     keys: Vec<Key>,
+    /// What is known to be wrong with its account. The source is asked about one merchant, and not for a list.
+    warnings: Vec<String>,
     created_at: Time,
 }
 
@@ -49,10 +63,17 @@ struct Key {
     created_at: Time,
 }
 
-fn view(db: &mut Db, merchant: Merchant) -> store::Result<MerchantView> {
+fn view(app: &App, db: &mut Db, merchant: Merchant) -> store::Result<MerchantView> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
     let keys = db.keys(&merchant.id)?;
+    let brand = db.brand(&merchant.id)?;
     Ok(MerchantView {
+        logo_url: logo_path(&brand).map(|path| format!("{}/{path}", app.public_url)),
+        warnings: app.trustlines.warnings(&merchant.account, app.bookkeeper.rules.assets.all()),
+        name: brand.name,
+        support_url: brand.support_url,
+        brand_color: brand.color,
+        disabled: merchant.disabled,
         id: merchant.id,
         account: merchant.account,
         webhook_url: endpoint.url,
@@ -79,9 +100,32 @@ struct MerchantRequest {
     #[schema(value_type = Option<String>)]
     webhook_secret: Option<Secret>,
     bind_customers: Option<bool>,
+    /// Shown to payers in place of the id.
+    name: Option<String>,
+    /// Where payers get help: an `https` or `mailto` URL.
+    support_url: Option<String>,
+    #[schema(example = "#0a7d55")]
+    brand_color: Option<String>,
+    /// A PNG, JPEG or WebP image of up to 256 KiB, in base64 or as a `data:` URL.
+    logo: Option<String>,
+    disabled: Option<bool>,
+}
+
+fn brand_change([name, support_url, color, logo]: [Option<&str>; 4]) -> Result<BrandChange> {
+    let logo = match logo.map(str::trim) {
+        None => None,
+        Some("") => Some(None),
+        Some(encoded) => Some(Some(encoded.parse::<Logo>()?)),
+    };
+    Ok(BrandChange { logo, ..BrandChange::new(name, support_url, color)? })
 }
 
 impl MerchantRequest {
+    fn storefront(&self) -> Result<StorefrontChange> {
+        let texts = [&self.name, &self.support_url, &self.brand_color, &self.logo].map(Option::as_deref);
+        Ok(StorefrontChange { brand: brand_change(texts)?, disabled: self.disabled })
+    }
+
     async fn check(self, app: &App) -> Result<MerchantSpec> {
         let webhook_profile = profile_name(self.webhook_profile.as_deref())?;
         let webhook_url = app.vet(self.webhook_url).await?;
@@ -117,39 +161,39 @@ struct NewMerchant {
 async fn create_merchant(
     app: State,
     _: Admin,
-    Creation(request, idempotency): Creation<MerchantRequest>,
+    Creation(request, idempotency): Creation<MerchantRequest, MAX_BODY_BYTES>,
 ) -> Result<Created<NewMerchant>> {
+    let storefront = request.storefront()?;
     let spec = request.check(&app).await?;
-    app.edit_directory(move |directory| {
-        if let Some(repeated) = recall(directory.db, &idempotency)? {
+    app.trustlines.look_now(&spec.account).await;
+
+    app.edit_directory(move |app, directory| {
+        if let Some(repeated) = recall(app, directory.db, &idempotency)? {
             return Ok((StatusCode::OK, Json(repeated)));
         }
-        let created = create(directory, &spec, &idempotency)?;
+        let (_, key) = directory.create(&spec)?;
+        let merchant = directory.change_storefront(&spec.id, storefront)?;
+        let both_ids = format!("{} {}", merchant.id, key.id);
+        idempotency.remember(directory.db, IdempotencyScope::Admin, &both_ids, directory.context.now)?;
+
+        let created = NewMerchant {
+            merchant: view(app, directory.db, merchant)?,
+            key: NewKey { key_id: key.id, api_key: Some(spec.api_key.expose().into()) },
+            webhook_secret: Some(spec.webhook_secret.expose().into()),
+        };
         Ok((StatusCode::CREATED, Json(created)))
     })
     .await
 }
 
-fn create(directory: &mut Directory, spec: &MerchantSpec, idempotency: &IdempotencyKey) -> store::Result<NewMerchant> {
-    let (merchant, key) = directory.create(spec)?;
-    let both_ids = format!("{} {}", merchant.id, key.id);
-    idempotency.remember(directory.db, IdempotencyScope::Admin, &both_ids, directory.context.now)?;
-
-    Ok(NewMerchant {
-        merchant: view(directory.db, merchant)?,
-        key: NewKey { key_id: key.id, api_key: Some(spec.api_key.expose().into()) },
-        webhook_secret: Some(spec.webhook_secret.expose().into()),
-    })
-}
-
 /// What the same request made before, without its secrets.
-fn recall(db: &mut Db, idempotency: &IdempotencyKey) -> store::Result<Option<NewMerchant>> {
+fn recall(app: &App, db: &mut Db, idempotency: &IdempotencyKey) -> store::Result<Option<NewMerchant>> {
     let Some(both_ids) = idempotency.recall(db, IdempotencyScope::Admin)? else { return Ok(None) };
     let Some((merchant_id, key_id)) = both_ids.split_once(' ') else { return Ok(None) };
 
     let merchant = db.merchant(&MerchantId::unchecked(merchant_id))?;
     Ok(Some(NewMerchant {
-        merchant: view(db, merchant)?,
+        merchant: view(app, db, merchant)?,
         key: NewKey { key_id: KeyId::unchecked(key_id), api_key: None },
         webhook_secret: None,
     }))
@@ -162,13 +206,13 @@ list_of!(Merchants { merchants: MerchantView });
 async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Result<Json<Merchants>> {
     let limit = paging::limit(query.limit)?;
     let after = query.cursor.unwrap_or_default();
-    app.read(move |_, db| {
+    app.read(move |app, db| {
         let merchants = db.merchants_after(&after, limit + 1)?;
         let page = Page::cut(merchants, limit, |merchant| merchant.id.to_string());
 
         let mut views = Vec::new();
         for merchant in page.items {
-            views.push(view(db, merchant)?);
+            views.push(view(app, db, merchant)?);
         }
         Ok(Merchants::new(views, page.next_cursor))
     })
@@ -178,23 +222,48 @@ async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Re
 /// Read a merchant
 #[utoipa::path(get, path = "/merchants/{id}", responses((status = 200, body = MerchantView)))]
 async fn get_merchant(app: State, _: Admin, Path(id): Path<String>) -> Result<Json<MerchantView>> {
-    app.read(move |_, db| {
-        let merchant = db.merchant(&MerchantId::unchecked(id))?;
-        Ok(Json(view(db, merchant)?))
-    })
-    .await
+    let merchant = app.read(move |_, db| db.merchant(&MerchantId::unchecked(id))).await?;
+    show(app, merchant).await
+}
+
+async fn show(app: State, merchant: Merchant) -> Result<Json<MerchantView>> {
+    app.trustlines.look_now(&merchant.account).await;
+    Ok(Json(app.read(move |app, db| view(app, db, merchant)).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct MerchantUpdate {
-    /// The old one stays watched until 30 days after its last open payment or payout.
+    /// The old one stays watched until 30 days after its last open payment, active address or pending payout.
     account: Option<Account>,
     /// Null removes it.
     #[serde(default, deserialize_with = "body::nullable")]
     webhook_url: Option<Option<String>>,
     webhook_profile: Option<String>,
     bind_customers: Option<bool>,
+    /// Null removes it.
+    #[serde(default, deserialize_with = "body::nullable")]
+    name: Option<Option<String>>,
+    /// Null removes it.
+    #[serde(default, deserialize_with = "body::nullable")]
+    support_url: Option<Option<String>>,
+    /// Null removes it.
+    #[serde(default, deserialize_with = "body::nullable")]
+    brand_color: Option<Option<String>>,
+    /// Null removes it.
+    #[serde(default, deserialize_with = "body::nullable")]
+    logo: Option<Option<String>>,
+    /// It makes no more payments, addresses or links, and its pages ask for no money. What arrives is still recorded.
+    disabled: Option<bool>,
+}
+
+impl MerchantUpdate {
+    fn storefront(&self) -> Result<StorefrontChange> {
+        let fields = [&self.name, &self.support_url, &self.brand_color, &self.logo];
+        // Null clears a field, as blank text does.
+        let texts = fields.map(|field| field.as_ref().map(|text| text.as_deref().unwrap_or_default()));
+        Ok(StorefrontChange { brand: brand_change(texts)?, disabled: self.disabled })
+    }
 }
 
 /// Change a merchant
@@ -208,9 +277,10 @@ async fn update_merchant(
     app: State,
     _: Admin,
     Path(id): Path<String>,
-    body: Body<MerchantUpdate>,
+    body: Body<MerchantUpdate, MAX_BODY_BYTES>,
 ) -> Result<Json<MerchantView>> {
-    let MerchantUpdate { account, webhook_url, webhook_profile, bind_customers } = body.fields;
+    let storefront = body.fields.storefront()?;
+    let MerchantUpdate { account, webhook_url, webhook_profile, bind_customers, .. } = body.fields;
     let webhook_profile = profile_name(webhook_profile.as_deref())?;
     let webhook_url = match webhook_url {
         Some(url) => Some(app.vet(url).await?),
@@ -218,9 +288,11 @@ async fn update_merchant(
     };
     let change = MerchantChange { account, webhook_url, webhook_profile, bind_customers };
 
-    app.edit_directory(move |directory| {
-        let merchant = directory.change(&MerchantId::unchecked(id), change)?;
-        Ok(Json(view(directory.db, merchant)?))
-    })
-    .await
+    let id = MerchantId::unchecked(id);
+    let changing = app.edit_directory(move |_, directory| {
+        directory.change(&id, change)?;
+        directory.change_storefront(&id, storefront)
+    });
+    let merchant = changing.await?;
+    show(app, merchant).await
 }

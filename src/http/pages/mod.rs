@@ -4,6 +4,7 @@
 //! Everything is in the binary, and every link is relative, so the pages also work behind a
 //! proxy that adds a path.
 
+mod brand;
 mod checkout;
 mod deposit;
 mod link;
@@ -20,6 +21,7 @@ use axum::{
     routing::get,
 };
 
+pub(super) use self::brand::logo_path;
 use super::App;
 
 /// No inline script or style, nothing from another host, and no other site's frame around it.
@@ -68,6 +70,8 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/deposit/{id}", get(deposit::show))
         .route("/deposit/{id}/status", get(deposit::status))
         .route("/l/{id}", get(link::show).post(link::pay))
+        .route("/logos/{merchant}/{digest}", get(brand::logo))
+        .route("/colors/{digits}", get(brand::color))
         .route("/console", get(async || scripted_page(include_str!("console.html"))))
         .route("/console/", get(async || Redirect::permanent("../console")))
         .route("/docs", get(async || scripted_page(include_str!("docs.html"))))

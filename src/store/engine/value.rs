@@ -4,10 +4,10 @@ use std::{borrow::Cow, time::Duration};
 
 use crate::domain::{
     Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, AssetList,
-    BindingId, BindingStatus, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
-    EventFilter, EventId, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Memo, MerchantId, Method,
-    PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason, Reference, Role, Secret, State, Time,
-    TransferId, TransferStatus, WatchScope,
+    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
+    EventFilter, EventId, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Logo, Memo, MerchantId,
+    Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason, Reference, Role, Secret,
+    State, Time, TransferId, TransferStatus, WatchScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,6 +108,7 @@ wrapped!(
     Account,
     Address,
     BindingId,
+    Color,
     DeliveryId,
     EndpointId,
     EventId,
@@ -140,6 +141,7 @@ displayed!(
     u64,
     AssetList,
     LinkTerms,
+    Logo,
     PaymentOptions,
     Price,
     Asset,

@@ -1,6 +1,6 @@
 //! Queries on compared balances, and on their discrepancies.
 
-use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Refusal, Time};
+use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Refusal, Time, WatchedAccount};
 use crate::store::{Db, Result};
 
 record! {
@@ -20,6 +20,15 @@ impl Db<'_> {
 
     pub(crate) fn balances(&mut self, account: &Account) -> Result<Vec<Balance>> {
         self.select("WHERE account = ?1", params![account])
+    }
+
+    /// An account's balances, and what explains them, go with it to its next owner.
+    pub(crate) fn move_balances(&mut self, account: &WatchedAccount, to: &MerchantId) -> Result<()> {
+        for table in ["balances", "discrepancies", "adjustments"] {
+            let sql = format!("UPDATE {table} SET merchant = ?3 WHERE merchant = ?1 AND account = ?2");
+            self.execute(&sql, params![account.merchant, account.id, to])?;
+        }
+        Ok(())
     }
 
     /// Each watched account, when it was last compared, and whether it is in use: it has an open intent, a

@@ -3,7 +3,7 @@
 use crate::domain::{Merchant, MerchantId, Refusal};
 use crate::store::{Db, Result};
 
-record!(Merchant in "merchants" { id, account, bind_customers, from_settings, event_count, created_at });
+record!(Merchant in "merchants" { id, account, bind_customers, from_settings, disabled, event_count, created_at });
 
 impl Db<'_> {
     pub fn save_merchant(&mut self, merchant: &Merchant) -> Result<()> {

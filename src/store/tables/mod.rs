@@ -14,6 +14,7 @@ pub(crate) mod adjustments;
 mod api_keys;
 mod balances;
 mod bindings;
+mod brands;
 mod checkpoints;
 mod contract_events;
 pub(crate) mod deliveries;

@@ -1,8 +1,8 @@
 //! Queries on transfers.
 
 use crate::domain::{
-    Address, AddressId, Amount, Asset, Direction, IntentId, Memo, MerchantId, Movement, Position, Reason, Refusal,
-    Transfer, TransferId, TransferStatus,
+    Account, Address, AddressId, Amount, Asset, Direction, IntentId, Memo, MerchantId, Movement, Position, Reason,
+    Refusal, Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
     Cursor, Db, Page, Result, Window,
@@ -273,6 +273,11 @@ impl Db<'_> {
             }
         }
         Ok(search)
+    }
+
+    /// It may read all of the merchant's transfers, so it is only for a rare change by the admin.
+    pub(crate) fn has_transfer(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
+        self.exists("transfers", "WHERE merchant = ?1 AND account = ?2", params![merchant, account])
     }
 
     pub fn count_unmatched(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {
