@@ -21,6 +21,15 @@ groups:
         expr: sum(increase(lumenhook_deliveries_failed_total[1h])) > 0
         labels: { severity: ticket }
         annotations: { summary: "Webhooks have failed for good, and wait to be redelivered." }
+      - alert: LumenhookDeliveriesRetrying
+        expr: max(lumenhook_deliveries_retrying) > 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations: { summary: "An endpoint has refused webhooks for a quarter of an hour. Its console says why." }
+      - alert: LumenhookEndpointGone
+        expr: max(lumenhook_endpoints_gone) > 0
+        labels: { severity: ticket }
+        annotations: { summary: "An endpoint answered 410, and its webhooks are held until it gets a new URL or is resumed." }
       - alert: LumenhookUnreadableRecords
         expr: sum(increase(lumenhook_transfers_total{outcome=~"unreadable|found_late"}[1h])) > 0
         labels: { severity: ticket }

@@ -58,6 +58,9 @@ pub struct Metrics {
     pub watchers_stopped: Gauge,
     pub unexplained: Gauge,
     pub queue_depth: Gauge,
+    pub deliveries_retrying: Gauge,
+    pub endpoints_gone: Gauge,
+    pub endpoints_paused: Gauge,
     pub oldest_due_age: Seconds,
 }
 
@@ -88,6 +91,13 @@ impl Default for Metrics {
             watchers_stopped: add(&mut registry, "watchers_stopped", "Watchers stopped by a gap or a network reset"),
             unexplained: add(&mut registry, "unexplained_differences", "Differences between a balance and the books"),
             queue_depth: add(&mut registry, "queue_depth", "Pending deliveries"),
+            deliveries_retrying: add(
+                &mut registry,
+                "deliveries_retrying",
+                "Pending deliveries whose attempts have failed",
+            ),
+            endpoints_gone: add(&mut registry, "endpoints_gone", "Endpoints paused because they answered 410"),
+            endpoints_paused: add(&mut registry, "endpoints_paused", "Endpoints paused by their merchants"),
             oldest_due_age: add(
                 &mut registry,
                 "oldest_due_delivery_age_seconds",

@@ -7,7 +7,7 @@ use tokio::{net::TcpStream, time::timeout};
 
 use crate::{
     clock::Clock,
-    delivery::{Guard, guard::loggable},
+    delivery::{Guard, Sender, guard::loggable},
     domain::{Account, Checkpoint, Currency, Fault, MerchantId, Position, WatchScope},
     merchants::MerchantSpec,
     rates::{Coin, NoRate, Pair, Rates},
@@ -287,19 +287,23 @@ async fn check_webhook_urls(id: &MerchantId, urls: &[String], guard: Guard, repo
     if urls.is_empty() {
         report.note(format_args!("{id}: no webhook URL; events are only stored, unless a payment brings its own"))?;
     }
+    let sender = Sender::new(guard, CONNECT_TIME, Clock::default(), Arc::default())?;
     for url in urls {
-        match connect(url, guard).await {
-            Ok(()) => report.ok(format_args!("{id}: {} accepts connections", loggable(url)))?,
-            Err(why) => report.fault(
-                format_args!("{id}: {}: {why}", loggable(url)),
-                "Correct the URL, or start the receiver. Then try the endpoint's ping.",
-            )?,
+        let place = format!("{id}: {}", loggable(url));
+        if let Err(why) = connect(url, guard).await {
+            let advice = "Correct the URL, or start the receiver. Then try the endpoint's ping.";
+            report.fault(format_args!("{place}: {why}"), advice)?;
+        } else if let Some((status, target)) = sender.find_redirect(url).await {
+            let advice =
+                "No webhook follows a redirect. Use the final URL, or try a ping in case a POST is treated otherwise.";
+            report.fault(format_args!("{place} answers {status}, and redirects to {target}"), advice)?;
+        } else {
+            report.ok(format_args!("{place} accepts connections"))?;
         }
     }
     Ok(())
 }
 
-/// Connects and sends nothing, so the receiver sees no request.
 async fn connect(url: &str, guard: Guard) -> Result<()> {
     let url = guard.check(url)?;
     let addresses = url.socket_addrs(|| None)?;

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Queue, Sender};
+use super::{Queue, Sender, order};
 use crate::{
     domain::{Delivery, DeliveryId, Endpoint, IntentId, MerchantId, Refusal},
     store::{Db, Result},
@@ -57,7 +57,18 @@ impl ManualAttempt {
         }
 
         let endpoint = db.find_endpoint(&delivery.merchant, &delivery.endpoint)?;
+        if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&delivery.lane)) {
+            return Err(Refusal::conflict("endpoint_paused", "the endpoint is paused; resume it first").into());
+        }
         Ok(Self { delivery, endpoint })
+    }
+
+    /// Refuses to send an older state after a newer one.
+    pub fn require_current(&self, db: &mut Db) -> Result<()> {
+        if order::is_outdated(db, &self.delivery)? {
+            return Err(Refusal::conflict("outdated", "a newer state has been sent to this endpoint since").into());
+        }
+        Ok(())
     }
 
     /// Sends the delivery and records the attempt. The permit is held until both are done.

@@ -18,12 +18,16 @@ pub mod outbox;
 pub mod profile;
 mod queue;
 mod sender;
+mod trouble;
 mod worker;
 
 pub(crate) use backlog::Backlog;
 pub use dispatcher::Dispatcher;
 pub use guard::Guard;
 pub(crate) use manual::{ManualAttempt, ManualLimit, ManualResult};
+pub(crate) use order::is_outdated;
 pub use profile::{Profile, Retries};
 pub use queue::{Claim, Outcome, Queue, Redelivered, Reply};
+pub(crate) use queue::{Replayed, Selection};
 pub use sender::Sender;
+pub(crate) use trouble::{Trouble, troubles_of};

@@ -24,8 +24,7 @@ pub(super) fn join(db: &mut Db, delivery: &mut Delivery, now: Time) -> Result<()
         lead(db, delivery, now);
         return Ok(());
     };
-    // A holder that is already due may be in flight, with no lease to show it.
-    let holder_awaits_retry = holder.due_at > Some(now) && holder.leased_until <= now;
+    let holder_awaits_retry = awaits_retry(&holder, now);
 
     let is_behind_holder = delivery.event_seq >= holder.event_seq;
     if is_behind_holder {
@@ -44,6 +43,16 @@ pub(super) fn join(db: &mut Db, delivery: &mut Delivery, now: Time) -> Result<()
         delivery.due_at = None;
     }
     Ok(())
+}
+
+/// One that is already due may be in flight, with no lease to show it.
+pub(super) fn awaits_retry(delivery: &Delivery, now: Time) -> bool {
+    delivery.due_at > Some(now) && delivery.leased_until <= now
+}
+
+/// Whether a later state of its subject has been delivered to its endpoint, or is on its way.
+pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
+    Ok(is_state(delivery) && db.has_newer_state(delivery.into(), delivery.event_seq)?)
 }
 
 /// Places a delivery that has nothing ahead of it: it has the turn, and is due at once. The caller saves it.

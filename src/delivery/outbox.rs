@@ -73,7 +73,13 @@ fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], now: Time) 
 }
 
 /// `None` if the endpoint does not want the event, or has nowhere to send it.
-fn delivery(event: &Event, seq: i64, endpoint: &Endpoint, rules: &Rules, context: &mut TxContext) -> Option<Delivery> {
+pub(super) fn delivery(
+    event: &Event,
+    seq: i64,
+    endpoint: &Endpoint,
+    rules: &Rules,
+    context: &mut TxContext,
+) -> Option<Delivery> {
     let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
     let url = own_url.or(endpoint.url.as_ref())?;
 

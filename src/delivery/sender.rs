@@ -23,6 +23,8 @@ const MAX_REPLY_BYTES: usize = 4096;
 const REPLY_TIME: Duration = Duration::from_millis(250);
 /// How much of a failure's reply is kept, as a hint to the merchant.
 const EXCERPT_CHARS: usize = 200;
+/// A shorter word of a header, such as `Bearer`, is no secret.
+const SHORTEST_SECRET: usize = 7;
 
 #[derive(Clone)]
 pub struct Sender {
@@ -74,6 +76,13 @@ impl Sender {
         }
     }
 
+    /// Asks with `HEAD`, which no receiver takes for a webhook. `None` unless the URL answers with a redirect.
+    pub(crate) async fn find_redirect(&self, url: &str) -> Option<(StatusCode, String)> {
+        let request = self.client.head(self.guard.check(url).ok()?).timeout(self.timeout);
+        let response = request.send().await.ok()?;
+        Some((response.status(), redirect_target(&response)?))
+    }
+
     /// Fails if no answer came. An answer of any status is a [`Reply`].
     async fn post(&self, delivery: &Delivery, endpoint: &Endpoint, url: &str) -> Result<Reply, String> {
         let url = self.guard.check(url).map_err(|refusal| refusal.message)?;
@@ -84,6 +93,11 @@ impl Sender {
         for (name, value) in profile.headers(delivery, endpoint, self.clock.now()) {
             request = request.header(name, value);
         }
+        if !delivery.has_own_url() {
+            for (name, value) in endpoint.headers.iter() {
+                request = request.header(name, value.expose());
+            }
+        }
         let response = timeout(self.timeout, request.send())
             .await
             .map_err(|_| format!("timed out: no answer in {} s", self.timeout.as_secs()))?
@@ -91,10 +105,38 @@ impl Sender {
 
         let status = response.status();
         let retry_after = retry_after(response.headers(), self.clock.now());
+        let redirect = redirect_target(&response);
         let body = read_start(response).await;
-        let error = if status.is_success() { None } else { Some(describe_failure(status, &body)) };
+        let error = match redirect {
+            _ if status.is_success() => None,
+            Some(target) => {
+                Some(format!("HTTP {}: redirects to {target}, and no redirect is followed", status.as_u16()))
+            }
+            None => Some(describe_failure(status, &without_secrets(&body, endpoint))),
+        };
         Ok(Reply { status: Some(status.as_u16()), retry_after, error })
     }
+}
+
+/// Where a redirect leads, without the parts of a URL that may be secret.
+fn redirect_target(response: &Response) -> Option<String> {
+    if !response.status().is_redirection() {
+        return None;
+    }
+    let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
+    let target = response.url().join(location).ok()?;
+    Some(format!("{}{:.EXCERPT_CHARS$}", target.origin().ascii_serialization(), target.path()))
+}
+
+/// A receiver may quote the request's headers in its refusal, which is stored and logged.
+fn without_secrets(body: &[u8], endpoint: &Endpoint) -> String {
+    let mut text = String::from_utf8_lossy(body).into_owned();
+    for (_, value) in endpoint.headers.iter() {
+        for word in value.expose().split(' ').filter(|word| word.len() >= SHORTEST_SECRET) {
+            text = text.replace(word, "[secret]");
+        }
+    }
+    text
 }
 
 /// As much of the body as arrives within the limits.
@@ -112,8 +154,8 @@ async fn read_start(mut response: Response) -> Vec<u8> {
     start
 }
 
-fn describe_failure(status: StatusCode, body: &[u8]) -> String {
-    let text = String::from_utf8_lossy(body).replace(char::is_control, " ");
+fn describe_failure(status: StatusCode, body: &str) -> String {
+    let text = body.replace(char::is_control, " ");
     let description = format!("HTTP {}: {:.EXCERPT_CHARS$}", status.as_u16(), text.trim());
     description.trim_end_matches([':', ' ']).to_owned()
 }

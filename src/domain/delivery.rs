@@ -14,6 +14,8 @@ named_enum! {
         Pending = "pending",
         Delivered = "delivered",
         Failed = "failed",
+        /// It failed, and the merchant has set it aside.
+        Dismissed = "dismissed",
     }
 }
 
@@ -119,6 +121,17 @@ impl Delivery {
         last_attempt.error.as_deref()
     }
 
+    /// The attempts so far keep the URL that they went to.
+    pub(crate) fn move_to(&mut self, url: &str) {
+        if self.url == url {
+            return;
+        }
+        for attempt in &mut self.history.0 {
+            attempt.url.get_or_insert_with(|| self.url.clone());
+        }
+        url.clone_into(&mut self.url);
+    }
+
     pub fn note(&mut self, attempt: Attempt) {
         self.attempts += 1;
         if self.history.0.len() == MAX_HISTORY {
@@ -136,6 +149,9 @@ pub struct Attempt {
     pub duration_ms: u64,
     /// Null if it succeeded.
     pub error: Option<String>,
+    /// Where it went, if the delivery has moved to another URL since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 /// A delivery's latest attempts, oldest first. Stored as JSON.

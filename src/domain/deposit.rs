@@ -136,7 +136,7 @@ impl AddressRequest {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DepositFields {
     pub address_id: AddressId,
     pub customer_id: Option<String>,
@@ -151,7 +151,7 @@ pub struct DepositFields {
     pub from: Option<Address>,
     pub tx_hash: Option<String>,
     /// Present when the merchant assigned the transfer.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub manual: bool,
 }

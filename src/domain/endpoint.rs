@@ -3,7 +3,7 @@
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, de};
 
-use super::{Destination, EndpointId, EventFilter, MerchantId, Time};
+use super::{Destination, EarlierSecrets, EndpointId, EventFilter, ExtraHeaders, MerchantId, Time};
 
 named_enum! {
     /// The hash of the `envelope` profile's signature.
@@ -51,6 +51,9 @@ pub struct Endpoint {
     /// The secret before the last rotation, which counts until `overlap_until`.
     pub old_secret: Option<Secret>,
     pub overlap_until: Time,
+    pub earlier_secrets: EarlierSecrets,
+    /// Sent to its own URL only, and never to an intent's.
+    pub headers: ExtraHeaders,
     /// The merchant has read or supplied the secret, and so could verify a ping.
     pub secret_seen: bool,
     pub paused: bool,
@@ -72,12 +75,23 @@ impl Endpoint {
             secret,
             old_secret: None,
             overlap_until: Time::EPOCH,
+            earlier_secrets: EarlierSecrets::default(),
+            headers: ExtraHeaders::default(),
             secret_seen: false,
             paused: false,
             is_gone: false,
             created_at: now,
             updated_at: now,
         }
+    }
+
+    /// A 410 spoke of the old URL only, so a new one ends the pause that it caused.
+    pub(crate) fn move_to(&mut self, url: Option<String>) {
+        if self.is_gone && url != self.url {
+            self.paused = false;
+            self.is_gone = false;
+        }
+        self.url = url;
     }
 
     /// Whether a pause keeps the destination from sending. Its own URL being gone says nothing of intents' URLs.

@@ -1,6 +1,6 @@
 //! Events: what merchants are told, before a profile gives it a shape.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -86,7 +86,7 @@ pub fn json(body: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(body).expect("bodies are structs of text and numbers")
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PaymentFields {
     pub payment_id: IntentId,
     pub merchant_id: MerchantId,
@@ -103,7 +103,7 @@ pub struct PaymentFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delta: Option<Amount>,
     /// Present when the merchant's own action caused the event.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     pub manual: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,7 +121,7 @@ pub struct PaymentFields {
 }
 
 /// An unreadable record has no amount or asset.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct UnmatchedFields {
     pub transfer_id: TransferId,
     pub merchant_id: MerchantId,
@@ -144,7 +144,7 @@ pub struct UnmatchedFields {
     pub address_id: Option<AddressId>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PayoutFields {
     pub payout_id: PayoutId,
     pub reference_id: Option<String>,
@@ -159,7 +159,7 @@ pub struct PayoutFields {
     pub sent_amount: Amount,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BindingFields {
     pub binding_id: BindingId,
     pub customer_id: String,
@@ -198,7 +198,7 @@ impl Event {
     }
 
     /// Orders the event with the others of `intent`, and sends it where they go.
-    fn about(mut self, intent: Option<&Intent>) -> Self {
+    pub(crate) fn about(mut self, intent: Option<&Intent>) -> Self {
         if let Some(intent) = intent {
             self.subject = intent.id.to_string();
             self.webhook_url.clone_from(&intent.webhook_url);

@@ -39,7 +39,7 @@ macro_rules! looked_up {
     )+};
 }
 
-looked_up!(IntentId, AddressId, LinkId, PayoutId, DiscrepancyId, DeliveryId, KeyId, EndpointId, TransferId);
+looked_up!(BindingId, IntentId, AddressId, LinkId, PayoutId, DiscrepancyId, DeliveryId, KeyId, EndpointId, TransferId);
 
 impl EndpointId {
     /// The endpoint that a merchant's `webhook_url` stands for.

@@ -22,6 +22,7 @@ pub(crate) mod deposit;
 mod endpoint;
 pub mod event;
 mod event_filter;
+mod extra_headers;
 pub(crate) mod figures;
 pub(crate) mod identity;
 pub(crate) mod ids;
@@ -39,8 +40,10 @@ pub(crate) mod reconciler;
 mod refusal;
 pub mod relay;
 pub(crate) mod role;
+mod rotation;
 pub(crate) mod rules;
 pub mod sep7;
+mod stored_event;
 #[cfg(test)]
 mod testing;
 mod time;
@@ -76,6 +79,7 @@ pub(crate) use self::{
     currency::Currency,
     delivery::Destination,
     deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
+    extra_headers::ExtraHeaders,
     figures::{Cut, Entry, Figures},
     ids::{AddressId, AdjustmentId, DiscrepancyId, LinkId, TxContext},
     intent_request::IntentChange,
@@ -84,6 +88,7 @@ pub(crate) use self::{
     price::{PaymentOption, PaymentOptions, Price, Quote, Rate, RatesWanted},
     reconciler::Reconciler,
     role::{Actor, Note, Permission, Role},
+    rotation::EarlierSecrets,
     rules::CLOCK_SKEW,
 };
 #[cfg(not(test))]

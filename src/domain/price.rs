@@ -13,7 +13,7 @@ const LARGEST_RATE: u64 = 1_000_000_000_000;
 /// An amount has two decimals, unless rounding up to them would add more than this part of it.
 const MOST_ROUNDING: Decimal = Decimal::from_parts(1, 0, 0, false, 2);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, utoipa::ToSchema)]
 pub struct Price {
     pub amount: Amount,
     pub currency: Currency,

@@ -1,6 +1,6 @@
 //! Events of a merchant's invoice and treasury contracts. They are relayed, and credit nothing.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Address, MerchantId, Rules, WatchScope};
 #[cfg(not(test))]
@@ -32,7 +32,7 @@ impl Rules {
 }
 
 /// Amounts are in stroops, as the `comebackhere` protocol has them.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(untagged)]
 pub enum ContractFields {
     InvoicePaid {

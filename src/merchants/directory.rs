@@ -107,7 +107,10 @@ impl Directory<'_, '_> {
         self.watch(&merchant)?;
 
         let mut endpoint = self.db.endpoint(id, &EndpointId::default_endpoint())?;
-        endpoint.url = change.webhook_url.unwrap_or(endpoint.url);
+        if let Some(url) = change.webhook_url {
+            endpoint.move_to(url);
+            self.db.signal(Signal::Anything);
+        }
         profile::switch(&mut endpoint, change.webhook_profile)?;
         self.save_endpoint(endpoint)?;
         self.record(id, "merchant.update", id.as_str())?;
@@ -183,14 +186,16 @@ impl Directory<'_, '_> {
         let id = EndpointId::default_endpoint();
         let secret = spec.webhook_secret.clone();
         let mut endpoint = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, secret, self.context.now);
-        endpoint.url = spec.webhook_url.clone();
+
         endpoint.secret_seen = true;
 
         if let Some(before) = self.db.find_endpoint(&spec.id, &endpoint.id)? {
             endpoint.paused = before.paused;
             endpoint.is_gone = before.is_gone;
             endpoint.created_at = before.created_at;
+            endpoint.url = before.url;
         }
+        endpoint.move_to(spec.webhook_url.clone());
         self.save_endpoint(endpoint)
     }
 

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use crate::{
     delivery::profile,
-    domain::{Algorithm, Endpoint, EndpointId, EventFilter, Merchant, Refusal, Secret, TxContext},
+    domain::{
+        Algorithm, EarlierSecrets, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, Refusal, Secret,
+        TxContext,
+    },
     store::{Db, Result, Signal},
 };
 
@@ -19,6 +22,7 @@ pub struct EndpointChange {
     pub filter: Option<EventFilter>,
     pub secret: Option<Secret>,
     pub algorithm: Option<Algorithm>,
+    pub headers: Option<ExtraHeaders>,
 }
 
 /// One merchant's endpoints, in a transaction that holds the merchant's lock.
@@ -54,7 +58,11 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     }
 
     fn apply(&mut self, mut endpoint: Endpoint, change: EndpointChange) -> Result<Endpoint> {
-        endpoint.url = change.url.or(endpoint.url);
+        if change.url.is_some() {
+            endpoint.move_to(change.url);
+            self.db.signal(Signal::Anything);
+        }
+        endpoint.headers = change.headers.unwrap_or(endpoint.headers);
         profile::switch(&mut endpoint, change.profile)?;
         endpoint.filter = change.filter.unwrap_or(endpoint.filter);
         endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);
@@ -107,9 +115,15 @@ impl<'a, 'db> Endpoints<'a, 'db> {
             &endpoint.secret
         };
         let old_secret = if overlap.is_zero() { None } else { Some(in_use.clone()) };
+        let earlier_secrets = if overlap.is_zero() || profile::signs_with_one_secret(profile) {
+            EarlierSecrets::default()
+        } else {
+            endpoint.earlier_secrets_after_rotation(now)?
+        };
         self.save_endpoint(Endpoint {
             secret: profile::generate_secret(),
             old_secret,
+            earlier_secrets,
             overlap_until: now + overlap,
             secret_seen: true,
             ..endpoint

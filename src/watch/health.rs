@@ -5,7 +5,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use crate::domain::WatchScope;
+use crate::domain::{Checkpoint, WatchScope};
 
 /// It logs changes only, so that a long outage is not a long log.
 #[derive(Default)]
@@ -28,6 +28,17 @@ impl Health {
         if before.is_some() {
             tracing::info!(reader = %scope, "reading again");
         }
+    }
+
+    /// The reason and the remedy. A failing source is known only to the replica that watches.
+    pub(crate) fn why_stopped(&self, checkpoint: &Checkpoint) -> Option<String> {
+        if let Some(fault) = checkpoint.fault {
+            return Some(fault.explanation().to_owned());
+        }
+        let trouble = self.trouble(&checkpoint.scope)?;
+        Some(format!(
+            "{trouble}. It goes on by itself when the source answers; until then, another provider would help"
+        ))
     }
 
     pub fn trouble(&self, scope: &WatchScope) -> Option<String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{Headers, Message, Profile, Retries, both_secrets, hex_signature, scheduled};
+use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, signing_secrets};
 use crate::domain::{
     Delivery, Endpoint, Event, EventId, Rules, Time,
     event::{EventType, Fields, SESSION_EXPIRED},
@@ -80,7 +80,7 @@ impl Profile for Coinland {
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {
         let timestamp = now.secs().to_string();
         let mut parts = vec![format!("t={timestamp}")];
-        for secret in both_secrets(endpoint, now) {
+        for secret in signing_secrets(endpoint, now) {
             let signature = hex_signature(secret, &[&timestamp, ".", &delivery.body]);
             parts.push(format!("v1={signature}"));
         }

@@ -193,9 +193,10 @@ pub fn hex_signature(secret: &Secret, parts: &[&str]) -> String {
     hex::encode(hmac::<Hmac<Sha256>>(secret.expose().as_bytes(), parts))
 }
 
-/// For a header with room for several signatures: the new secret, then the old while it lasts.
-fn both_secrets(endpoint: &Endpoint, now: Time) -> impl Iterator<Item = &Secret> {
-    iter::once(&endpoint.secret).chain(endpoint.overlapping_secret(now))
+/// For a header with room for several signatures: the new secret, then the old ones while they last.
+fn signing_secrets(endpoint: &Endpoint, now: Time) -> impl Iterator<Item = &Secret> {
+    let earlier = endpoint.earlier_secrets_at(now).map(|(secret, _)| secret);
+    iter::once(&endpoint.secret).chain(endpoint.overlapping_secret(now)).chain(earlier)
 }
 
 /// For a header with room for one: the old secret until the overlap ends.

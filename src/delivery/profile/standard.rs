@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use sha2::Sha256;
 
-use super::{Headers, Message, Profile, Reaction, Retries, both_secrets, hmac, scheduled};
+use super::{Headers, Message, Profile, Reaction, Retries, hmac, scheduled, signing_secrets};
 use crate::domain::{Delivery, Endpoint, Event, Rules, Secret, Time, event::Flat};
 
 const HOUR: u64 = 3600;
@@ -48,7 +48,7 @@ impl Profile for Standard {
         let timestamp = now.secs().to_string();
 
         let mut signatures = Vec::new();
-        for key in both_secrets(endpoint, now).filter_map(key) {
+        for key in signing_secrets(endpoint, now).filter_map(key) {
             let mac = hmac::<Hmac<Sha256>>(&key, &[&id, ".", &timestamp, ".", &delivery.body]);
             signatures.push(format!("v1,{}", STANDARD.encode(mac)));
         }

@@ -107,13 +107,14 @@ pub(super) fn apply(
 }
 
 fn add_to_history(delivery: &mut Delivery, outcome: &Outcome) {
+    delivery.move_to(&outcome.url);
     delivery.note(Attempt {
         at: outcome.started,
         status_code: outcome.reply.status,
         duration_ms: outcome.took.as_millis() as u64,
         error: outcome.reply.error.clone(),
+        url: None,
     });
-    delivery.url.clone_from(&outcome.url);
 }
 
 /// Schedules the next try, or fails the delivery if that was its last.

@@ -27,6 +27,7 @@ mod claim;
 mod longest_wait;
 mod record;
 mod redeliver;
+mod replay;
 mod retime;
 
 use std::{sync::Arc, time::Duration};
@@ -36,6 +37,7 @@ pub use self::{
     claim::Claim,
     redeliver::Redelivered,
 };
+pub(crate) use self::{redeliver::Selection, replay::Replayed};
 use super::{Retries, guard, order};
 use crate::{
     clock::Clock,

@@ -1,14 +1,15 @@
 //! `/endpoints`: where webhooks go.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Caller, MayManage, MayRead, Result, Routes, State,
+    ApiError, App, Caller, MayManage, MayRead, Result, Routes, State,
     body::{self, Body, Nothing, Remark},
     creation::{Created, Creation, NewObject},
     paging::{self, Page, Paging},
@@ -17,18 +18,17 @@ use super::{
 };
 use crate::{
     books::MerchantTx,
-    delivery::profile,
-    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, Note, Secret, Time},
+    delivery::{Replayed, Selection, profile},
+    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, Secret, Time},
     merchants::{self, EndpointChange},
-    store,
+    store::{self, Window},
 };
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_endpoint, list_endpoints))
         .routes(routes!(get_endpoint, update_endpoint, delete_endpoint))
-        .routes(routes!(get_secret))
-        .routes(routes!(rotate_secret))
+        .routes(routes!(replay_events))
         .routes(routes!(ping_endpoint))
         .routes(routes!(pause_endpoint))
         .routes(routes!(resume_endpoint))
@@ -43,20 +43,26 @@ struct EndpointView {
     /// Null for all events.
     events: Option<Vec<String>>,
     algorithm: Algorithm,
+    /// Their values are secrets, and are never shown.
+    header_names: Vec<String>,
     paused: bool,
+    /// It was paused because its URL answered 410. A new URL ends that.
+    gone: bool,
     created_at: Time,
     updated_at: Time,
 }
 
-fn endpoints<'a, 'db>(tx: &'a mut MerchantTx<'_, 'db>) -> merchants::Endpoints<'a, 'db> {
+pub(super) fn endpoints<'a, 'db>(tx: &'a mut MerchantTx<'_, 'db>) -> merchants::Endpoints<'a, 'db> {
     merchants::Endpoints::of(tx.db, &tx.merchant, &mut tx.context)
 }
 
 fn view(endpoint: Endpoint) -> EndpointView {
-    let Endpoint { id, url, profile, filter, algorithm, paused, created_at, updated_at, .. } = endpoint;
+    let Endpoint { id, url, profile, filter, algorithm, headers, paused, is_gone, created_at, updated_at, .. } =
+        endpoint;
+    let header_names = headers.iter().map(|(name, _)| name.to_owned()).collect();
     let entries = filter.entries();
     let events = if entries.is_empty() { None } else { Some(entries.to_vec()) };
-    EndpointView { id, url, profile, events, algorithm, paused, created_at, updated_at }
+    EndpointView { id, url, profile, events, algorithm, header_names, paused, gone: is_gone, created_at, updated_at }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -74,6 +80,10 @@ struct EndpointRequest {
     secret: Option<Secret>,
     /// For the `envelope` profile.
     algorithm: Option<Algorithm>,
+    /// Up to 20, sent with each webhook and kept as secrets. They replace those before; null removes all.
+    #[serde(default, deserialize_with = "body::nullable")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    headers: Option<Option<Box<RawValue>>>,
 }
 
 impl EndpointRequest {
@@ -83,9 +93,17 @@ impl EndpointRequest {
             Some(events) => Some(EventFilter::new(&events.unwrap_or_default())?),
             None => None,
         };
+        let headers = self.headers.map(|json| extra_headers(json.as_deref())).transpose()?;
         let url = app.vet(self.url).await?;
-        Ok(EndpointChange { url, profile, filter, secret: self.secret, algorithm: self.algorithm })
+        Ok(EndpointChange { url, profile, filter, secret: self.secret, algorithm: self.algorithm, headers })
     }
+}
+
+/// serde's own error would quote what it could not read, and so perhaps a secret.
+fn extra_headers(json: Option<&RawValue>) -> Result<ExtraHeaders> {
+    let given: BTreeMap<String, Secret> = serde_json::from_str(json.map_or("{}", RawValue::get))
+        .map_err(|_| ApiError::invalid("invalid_headers", "headers must be an object whose values are strings"))?;
+    Ok(ExtraHeaders::new(given)?)
 }
 
 /// Refuses a profile that does not exist.
@@ -158,7 +176,7 @@ async fn get_endpoint(app: State, MayRead(caller): MayRead, Path(id): Path<Endpo
 
 /// Change an endpoint
 ///
-/// Deliveries already queued keep their bodies, and go to the new URL.
+/// Deliveries already queued keep their bodies, and go to the new URL. Those that wait for a retry go at once.
 #[utoipa::path(
     patch,
     path = "/endpoints/{id}",
@@ -172,8 +190,15 @@ async fn update_endpoint(
     body: Body<EndpointRequest>,
 ) -> Result<Json<EndpointView>> {
     let change = body.fields.check(&app).await?;
+    let has_url = change.url.is_some();
+    let waiting =
+        Selection { merchant: caller.merchant.clone(), endpoint: Some(id.clone()), window: Window::default() };
     let updating = app.act(caller, "endpoint.update", id.clone(), move |_, tx| endpoints(tx).change(&id, change));
-    Ok(Json(view(updating.await?)))
+    let endpoint = updating.await?;
+    if has_url {
+        to_the_end(async move { app.queue.retry_now(waiting).await }).await?;
+    }
+    Ok(Json(view(endpoint)))
 }
 
 /// Delete an endpoint
@@ -186,62 +211,6 @@ async fn delete_endpoint(app: State, MayManage(caller): MayManage, Path(id): Pat
     app.act(caller, "endpoint.delete", id.clone(), move |_, tx| endpoints(tx).delete(&id)).await?;
     to_the_end(async move { app.queue.abandon(&merchant, &deleted).await }).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-#[derive(Serialize, ToSchema)]
-struct EndpointSecret {
-    secret: String,
-    /// Until when the secret before it still signs.
-    previous_secret_expires_at: Option<Time>,
-}
-
-fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
-    let previous_still_signs = endpoint.overlapping_secret(now).is_some();
-    let previous_secret_expires_at = previous_still_signs.then_some(endpoint.overlap_until);
-    Json(EndpointSecret { secret: endpoint.secret.expose().to_owned(), previous_secret_expires_at })
-}
-
-/// Read an endpoint's secret
-#[utoipa::path(get, path = "/endpoints/{id}/secret", responses((status = 200, body = EndpointSecret)))]
-async fn get_secret(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-) -> Result<Json<EndpointSecret>> {
-    app.act(caller, "endpoint.read_secret", id.clone(), move |_, tx| {
-        let endpoint = endpoints(tx).reveal_secret(&id)?;
-        Ok(secret_of(&endpoint, tx.context.now))
-    })
-    .await
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct RotateRequest {
-    /// How long the old secret still signs. The default is a day for `standard` and `coinland`, and 0 for the others.
-    overlap_secs: Option<u64>,
-    note: Option<Note>,
-}
-
-/// Replace an endpoint's secret
-#[utoipa::path(
-    post,
-    path = "/endpoints/{id}/rotate-secret",
-    request_body = Option<RotateRequest>,
-    responses((status = 200, body = EndpointSecret))
-)]
-async fn rotate_secret(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    body: Body<RotateRequest>,
-) -> Result<Json<EndpointSecret>> {
-    let overlap = body.fields.overlap_secs.map(Duration::from_secs);
-    app.act(caller.noting(body.fields.note), "endpoint.rotate_secret", id.clone(), move |_, tx| {
-        let endpoint = endpoints(tx).rotate_secret(&id, overlap)?;
-        Ok(secret_of(&endpoint, tx.context.now))
-    })
-    .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -298,4 +267,36 @@ async fn resume_endpoint(
         endpoints(tx).set_paused(&id, false)
     });
     Ok(Json(view(resuming.await?)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ReplayRequest {
+    since: Time,
+    note: Option<Note>,
+}
+
+/// Send an endpoint the stored events from a time on
+///
+/// They keep their ids, and the order of each subject. The endpoint's profile and filter apply.
+#[utoipa::path(
+    post,
+    path = "/endpoints/{id}/replay",
+    request_body = ReplayRequest,
+    responses((status = 200, body = Replayed))
+)]
+async fn replay_events(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<EndpointId>,
+    body: Body<ReplayRequest>,
+) -> Result<Json<Replayed>> {
+    let ReplayRequest { since, note } = body.fields;
+    let merchant = caller.merchant.clone();
+    let recording =
+        app.act(caller.noting(note), "endpoint.replay", id.clone(), move |_, tx| tx.db.endpoint(&tx.merchant.id, &id));
+    let endpoint = recording.await?;
+
+    let rules = app.bookkeeper.rules.clone();
+    Ok(Json(to_the_end(async move { app.queue.replay(merchant, endpoint.id, since, rules).await }).await?))
 }

@@ -1,5 +1,7 @@
 //! `/events`: the feed, and a merchant's own events.
 
+use std::collections::BTreeSet;
+
 use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -14,8 +16,11 @@ use super::{
 };
 use crate::{
     books::MerchantTx,
-    domain::{EventId, IntentId, Time, event::Flat},
-    store::{self, StoredEvent},
+    domain::{
+        EventFilter, EventId, IntentId, MerchantId, Time,
+        event::{EventType, Flat},
+    },
+    store::{self, Db, StoredEvent},
 };
 
 pub(super) fn routes() -> Routes {
@@ -46,6 +51,11 @@ fn view(event: StoredEvent) -> EventView {
 struct EventQuery {
     /// Only the events that name this payment.
     payment_id: Option<IntentId>,
+    /// Only events of this name, or lumenhook's own with a prefix such as `payment.*`.
+    #[serde(rename = "type")]
+    name: Option<String>,
+    /// From this time on.
+    since: Option<Time>,
     /// From 1 to 100. The default is 50.
     limit: Option<usize>,
     /// A page's `next_cursor`, or an event's `cursor`.
@@ -62,12 +72,47 @@ async fn list_events(app: State, MayRead(caller): MayRead, Query(query): Query<E
     let limit = paging::limit(query.limit)?;
     let after = paging::cursor(query.cursor.as_deref())?.unwrap_or(0);
 
-    let reading = app.read(move |_, db| match query.payment_id {
-        Some(payment) => db.events_about(&caller.merchant, payment.as_str(), after, limit + 1),
-        None => db.events_after(&caller.merchant, after, limit + 1),
-    });
-    let page = Page::cut(reading.await?, limit, |event| event.seq.to_string());
+    let page = app.read(move |_, db| query.read(db, &caller.merchant, after, limit)).await?;
     Ok(Events::new(page.items.into_iter().map(view).collect(), page.next_cursor))
+}
+
+impl EventQuery {
+    fn read(
+        &self,
+        db: &mut Db,
+        merchant: &MerchantId,
+        mut after: i64,
+        limit: usize,
+    ) -> store::Result<Page<StoredEvent>> {
+        if let Some(since) = self.since {
+            after = after.max(db.last_event_before(merchant, since)?);
+        }
+        let names = self.name.as_deref().map(names_meant_by);
+        let mut events = Vec::new();
+        match (&self.payment_id, &names) {
+            (Some(payment), _) => events = db.events_about(merchant, payment.as_str(), after, limit + 1)?,
+            (None, None) => events = db.events_after(merchant, after, limit + 1)?,
+            (None, Some(names)) => {
+                for name in names {
+                    events.extend(db.events_named(merchant, name, after, limit + 1)?);
+                }
+                events.sort_by_key(|event| event.seq);
+            }
+        }
+
+        let mut page = Page::cut(events, limit, |event| event.seq.to_string());
+        page.items.retain(|event| names.as_ref().is_none_or(|names| names.contains(&event.name)));
+        Ok(page)
+    }
+}
+
+fn names_meant_by(text: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::from([text.trim().to_owned()]);
+    if let Ok(filter) = EventFilter::new(&[text.to_ascii_lowercase()]) {
+        let known = EventType::ALL.iter().map(|kind| kind.as_str());
+        names.extend(known.filter(|name| filter.admits(name)).map(str::to_owned));
+    }
+    names
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -24,6 +24,8 @@ mod overview;
 mod payments;
 mod payouts;
 mod query;
+mod redelivery;
+mod secrets;
 mod sheets;
 mod statement;
 mod transfers;
@@ -58,7 +60,9 @@ fn documented_routes() -> Routes {
         adjustments::routes,
         bindings::routes,
         endpoints::routes,
+        secrets::routes,
         deliveries::routes,
+        redelivery::routes,
         events::routes,
         overview::routes,
         actions::routes,

@@ -87,6 +87,9 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
 
     metrics.unexplained.set(db.count_discrepancies(MOST_COUNTED)?);
     metrics.queue_depth.set(db.queue_depth()?);
+    metrics.deliveries_retrying.set(db.count_retrying(MOST_COUNTED)?);
+    metrics.endpoints_gone.set(db.count_endpoints_paused(true, MOST_COUNTED)?);
+    metrics.endpoints_paused.set(db.count_endpoints_paused(false, MOST_COUNTED)?);
     let oldest_due = backlog.oldest_due(db, now)?;
     metrics.oldest_due_age.set(now.since(oldest_due).as_secs_f64());
 

@@ -7,9 +7,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, MayRead, Result, Routes, State};
+use super::{App, Caller, MayRead, Result, Routes, State};
 use crate::{
-    domain::{Account, Amount, Checkpoint, DeliveryStatus, MerchantId, Time},
+    delivery::{Trouble, troubles_of},
+    domain::{Account, Amount, DeliveryStatus, MerchantId, Role, Time},
     store::{self, Db},
 };
 
@@ -25,16 +26,25 @@ pub(super) fn routes() -> Routes {
 #[derive(Serialize, ToSchema)]
 struct Overview {
     merchant_id: MerchantId,
+    merchant_name: Option<String>,
+    disabled: bool,
+    /// Of the key that asked.
+    key_name: Option<String>,
+    key_role: Role,
     account: Account,
     network: String,
     assets: Vec<String>,
     /// How long ago the last ledger read closed. Null until one has been read.
     watcher_lag_secs: Option<u64>,
     watcher_ready: bool,
+    /// Why the watcher cannot read on, and what to do. Null while it can, even if it is behind.
+    watcher_stopped: Option<String>,
     unmatched_transfers: i64,
     bindings_in_review: i64,
     failed_deliveries: i64,
     pending_deliveries: i64,
+    /// Endpoints whose webhooks are not arriving.
+    endpoint_troubles: Vec<Trouble>,
     /// Differences between the books and the chain's balance.
     discrepancies: usize,
     /// Their sum, for each asset that has any.
@@ -62,15 +72,15 @@ struct DayVolume {
 /// Read recent volume, and what needs attention
 #[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
 async fn get_overview(app: State, MayRead(caller): MayRead) -> Result<Json<Overview>> {
-    let overview = app.read(move |app, db| load(app, db, &caller.merchant)).await?;
+    let overview = app.read(move |app, db| load(app, db, caller)).await?;
     Ok(Json(overview))
 }
 
-fn load(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Overview> {
+fn load(app: &App, db: &mut Db, caller: Caller) -> store::Result<Overview> {
     let rules = &app.bookkeeper.rules;
     let now = app.now();
-    let merchant = db.merchant(merchant)?;
-    let checkpoint = checkpoint_of(db, &merchant.account)?;
+    let merchant = db.merchant(&caller.merchant)?;
+    let checkpoint = db.checkpoint_of(&merchant.account)?;
     let read_through = checkpoint.as_ref().and_then(|checkpoint| checkpoint.through_at);
 
     let first_day = now.start_of_day() - Time::DAY * (DAYS - 1);
@@ -93,6 +103,12 @@ fn load(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Overview
         network: rules.network.to_string(),
         assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
         watcher_lag_secs: read_through.map(|at| now.since(at).as_secs()),
+        merchant_name: db.brand(&merchant.id)?.name,
+        disabled: merchant.disabled,
+        key_name: caller.actor.key_name,
+        key_role: caller.role,
+        endpoint_troubles: troubles_of(db, &merchant.id)?,
+        watcher_stopped: checkpoint.as_ref().and_then(|checkpoint| app.health.why_stopped(checkpoint)),
         watcher_ready: checkpoint.is_some_and(|checkpoint| app.readiness.is_ready(&checkpoint, now)),
         unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
         bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
@@ -102,10 +118,4 @@ fn load(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Overview
         merchant_id: merchant.id,
         account: merchant.account,
     })
-}
-
-fn checkpoint_of(db: &mut Db, account: &Account) -> store::Result<Option<Checkpoint>> {
-    let Some(account) = db.account(account)? else { return Ok(None) };
-    let Some(scope) = account.reader else { return Ok(None) };
-    db.checkpoint(&scope)
 }

@@ -18,7 +18,7 @@ use super::{
     export::Format,
     payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
-    sheets,
+    redelivery, sheets,
     transfers::TransferView,
 };
 use crate::{
@@ -41,6 +41,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(accept_payment))
         .routes(routes!(refund_payment))
         .merge(deliveries::payment_routes())
+        .merge(redelivery::payment_routes())
 }
 
 #[derive(Serialize, ToSchema)]

@@ -4,10 +4,10 @@ use std::{borrow::Cow, time::Duration};
 
 use crate::domain::{
     Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, AssetList,
-    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
-    EventFilter, EventId, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Logo, Memo, MerchantId,
-    Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason, Reference, Role, Secret,
-    State, Time, TransferId, TransferStatus, WatchScope,
+    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EarlierSecrets,
+    EndpointId, EventFilter, EventId, ExtraHeaders, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms,
+    Logo, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason,
+    Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -145,7 +145,9 @@ displayed!(
     PaymentOptions,
     Price,
     Asset,
+    EarlierSecrets,
     EventFilter,
+    ExtraHeaders,
     History,
     Destination,
     Memo,

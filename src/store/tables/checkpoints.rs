@@ -1,6 +1,6 @@
 //! Queries on checkpoints, which are kept in the `readers` table.
 
-use crate::domain::{Checkpoint, WatchScope};
+use crate::domain::{Account, Checkpoint, WatchScope};
 use crate::store::{Db, Error, Result};
 
 record!(Checkpoint in "readers" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
@@ -18,6 +18,11 @@ impl Db<'_> {
 
     pub(crate) fn checkpoint(&mut self, scope: &WatchScope) -> Result<Option<Checkpoint>> {
         self.first("WHERE scope = ?1", params![scope])
+    }
+
+    /// The one that the account is read under.
+    pub(crate) fn checkpoint_of(&mut self, account: &Account) -> Result<Option<Checkpoint>> {
+        self.first("WHERE scope = (SELECT reader FROM accounts WHERE id = ?1)", params![account])
     }
 
     pub(crate) fn insert_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<()> {

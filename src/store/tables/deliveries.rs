@@ -238,8 +238,33 @@ impl Db<'_> {
 
     /// Whether a state after `seq` has been delivered, or is on its way.
     pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
-        let clauses = format!("{SUBJECT_QUEUE} AND event_seq > ?4 AND is_state = 1 AND (status || '') <> 'failed'");
+        let clauses = format!(
+            "{SUBJECT_QUEUE} AND event_seq > ?4 AND is_state = 1 AND (status || '') IN ('pending', 'delivered')"
+        );
         self.exists("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
+    }
+
+    /// Whether the queue has this very event on its way.
+    pub(crate) fn is_pending(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
+        Ok(!self.pending_in(queue, "AND event_seq = ?4", &[&seq])?.is_empty())
+    }
+
+    /// An endpoint's pending deliveries that have waited longest.
+    pub(crate) fn oldest_pending(
+        &mut self,
+        merchant: &MerchantId,
+        endpoint: &EndpointId,
+        limit: usize,
+    ) -> Result<Vec<Delivery>> {
+        let clauses = "WHERE merchant = ?1 AND endpoint = ?2 AND status = 'pending' ORDER BY created_at LIMIT ?3";
+        self.select(clauses, params![merchant, endpoint, limit])
+    }
+
+    /// How many have failed an attempt, among `most` pending deliveries of all merchants.
+    pub(crate) fn count_retrying(&mut self, most: usize) -> Result<i64> {
+        let sql = "SELECT COUNT(*) FROM (SELECT attempts FROM deliveries WHERE status = 'pending' LIMIT ?1) AS sample
+                   WHERE attempts > 0";
+        Ok(self.scalar(sql, params![most])?.unwrap_or(0))
     }
 
     /// Of a merchant's pending deliveries, oldest first; `after` is the last one seen.
@@ -263,11 +288,21 @@ impl Db<'_> {
 
     /// Failed deliveries in the window, oldest first; the window's cursor is the last one seen.
     pub fn failed_deliveries(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Delivery>> {
+        self.oldest_deliveries(merchant, DeliveryStatus::Failed, window)
+    }
+
+    /// The same, of any one status.
+    pub(crate) fn oldest_deliveries(
+        &mut self,
+        merchant: &MerchantId,
+        status: DeliveryStatus,
+        window: &Window,
+    ) -> Result<Page<Delivery>> {
         let after = window.after.clone().unwrap_or_else(|| Cursor::start_of(window.start()));
-        let clauses = "WHERE merchant = ?1 AND status = 'failed' AND (created_at, id) > (?2, ?3) AND created_at < ?4
+        let clauses = "WHERE merchant = ?1 AND status = ?6 AND (created_at, id) > (?2, ?3) AND created_at < ?4
                        ORDER BY created_at, id LIMIT ?5";
         let items: Vec<Delivery> =
-            self.select(clauses, params![merchant, after.time, after.id, window.end(), window.limit])?;
+            self.select(clauses, params![merchant, after.time, after.id, window.end(), window.limit, status])?;
 
         let is_full = items.len() == window.limit;
         let next = if is_full { items.last().map(Delivery::cursor) } else { None };

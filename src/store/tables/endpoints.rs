@@ -6,7 +6,7 @@ use crate::store::{Db, Result};
 record! {
     Endpoint in "endpoints" {
         merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone,
-        created_at, updated_at,
+        created_at, updated_at, earlier_secrets, headers,
     }
 }
 
@@ -31,6 +31,11 @@ impl Db<'_> {
     /// Those of all merchants that have an old secret, and were last changed after `time`.
     pub(crate) fn rotated_endpoints_changed_after(&mut self, time: Time, limit: usize) -> Result<Vec<Endpoint>> {
         self.select("WHERE old_secret IS NOT NULL AND updated_at > ?1 LIMIT ?2", params![time, limit])
+    }
+
+    /// Of all merchants.
+    pub(crate) fn count_endpoints_paused(&mut self, is_gone: bool, most: usize) -> Result<i64> {
+        self.count("endpoints", "WHERE paused = 1 AND is_gone = ?1", params![is_gone], most)
     }
 
     /// The default endpoint first, then the others as they were made.

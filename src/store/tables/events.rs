@@ -26,6 +26,32 @@ impl Db<'_> {
         self.select("WHERE merchant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3", params![merchant, seq, limit])
     }
 
+    pub(crate) fn events_named(
+        &mut self,
+        merchant: &MerchantId,
+        name: &str,
+        seq: i64,
+        limit: usize,
+    ) -> Result<Vec<StoredEvent>> {
+        let clauses = "WHERE merchant = ?1 AND name = ?2 AND seq > ?3 ORDER BY seq LIMIT ?4";
+        self.select(clauses, params![merchant, name, seq, limit])
+    }
+
+    /// The place in the feed after which the events from `time` on begin. Times rise with the
+    /// feed's numbers, so bisection finds it with no index on them.
+    pub(crate) fn last_event_before(&mut self, merchant: &MerchantId, time: Time) -> Result<i64> {
+        let mut low = 0;
+        let mut high = self.merchant(merchant)?.event_count;
+        while low < high {
+            let middle = low.midpoint(high);
+            match self.events_after(merchant, middle, 1)?.pop() {
+                Some(next) if next.created_at < time => low = next.seq,
+                _ => high = middle,
+            }
+        }
+        Ok(low)
+    }
+
     pub fn events_about(
         &mut self,
         merchant: &MerchantId,
@@ -37,11 +63,11 @@ impl Db<'_> {
         self.select(clauses, params![subject, seq, merchant, limit])
     }
 
-    /// Deletes an event with its deliveries, unless one of them is still pending or has failed.
+    /// Deletes an event with its deliveries, unless one of them is still pending, or has failed and is not dismissed.
     pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
         let of_event = "WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3";
         let params = params![event.subject, event.merchant, event.seq];
-        let undelivered = format!("{of_event} AND (status || '') <> 'delivered'");
+        let undelivered = format!("{of_event} AND (status || '') IN ('pending', 'failed')");
         if self.exists("deliveries", &undelivered, params)? {
             return Ok(());
         }

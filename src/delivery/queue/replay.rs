@@ -1,0 +1,95 @@
+//! Sends stored events to one endpoint, such as one that was added after they were raised.
+
+use std::sync::Arc;
+
+use super::{BATCH, Queue};
+use crate::{
+    delivery::{order, outbox},
+    domain::{Endpoint, EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, event::Fields},
+    store::{Db, Result, StoredEvent},
+};
+
+#[derive(Default, serde::Serialize, utoipa::ToSchema)]
+pub(crate) struct Replayed {
+    /// Pings, events that the endpoint does not take, and those already on their way to it are left out.
+    queued: u64,
+}
+
+/// How far a replay has come.
+struct Progress {
+    merchant: MerchantId,
+    endpoint: EndpointId,
+    rules: Arc<Rules>,
+    since: Time,
+    after: i64,
+    /// Later events reach the endpoint anyway.
+    last: i64,
+    replayed: Replayed,
+}
+
+impl Queue {
+    pub(crate) async fn replay(
+        &self,
+        merchant: MerchantId,
+        endpoint: EndpointId,
+        since: Time,
+        rules: Arc<Rules>,
+    ) -> Result<Replayed> {
+        let start = move |db: &mut Db| {
+            let last = db.merchant(&merchant)?.event_count;
+            let after = db.last_event_before(&merchant, since)?;
+            Ok(Progress { merchant, endpoint, rules, since, after, last, replayed: Replayed::default() })
+        };
+        let mut progress = self.store.read(start).await?;
+        while progress.after < progress.last {
+            let mut context = self.clock.context();
+            progress = self.store.write(move |db| progress.next_batch(db, &mut context)).await?;
+        }
+        Ok(progress.replayed)
+    }
+}
+
+impl Progress {
+    fn next_batch(mut self, db: &mut Db, context: &mut TxContext) -> Result<Self> {
+        db.lock_merchant(&self.merchant)?;
+        let endpoint = db.endpoint(&self.merchant, &self.endpoint)?;
+        if endpoint.url.is_none() {
+            return Err(Refusal::conflict("no_webhook_url", "the endpoint has no URL").into());
+        }
+
+        let events = db.events_after(&self.merchant, self.after, BATCH)?;
+        self.after = events.last().map_or(self.last, |event| event.seq);
+        for stored in events {
+            if stored.seq <= self.last && stored.created_at >= self.since {
+                self.queue(db, stored, &endpoint, context)?;
+            }
+        }
+        Ok(self)
+    }
+
+    fn queue(&mut self, db: &mut Db, stored: StoredEvent, endpoint: &Endpoint, context: &mut TxContext) -> Result<()> {
+        let seq = stored.seq;
+        let Some(event) = restore(db, stored)? else { return Ok(()) };
+        let Some(mut delivery) = outbox::delivery(&event, seq, endpoint, &self.rules, context) else { return Ok(()) };
+        if db.is_pending((&delivery).into(), seq)? {
+            return Ok(());
+        }
+        order::join(db, &mut delivery, context.now)?;
+        self.replayed.queued += 1;
+        db.insert_deliveries(&[delivery])
+    }
+}
+
+/// The event as it was raised. What its stored data leaves out comes from the intent that it names.
+fn restore(db: &mut Db, stored: StoredEvent) -> Result<Option<Event>> {
+    let StoredEvent { merchant, id, name, subject, data, created_at, .. } = stored;
+    let Some(mut fields) = Fields::from_stored(&id, &name, &data) else { return Ok(None) };
+
+    let intent = db.any_intent(&IntentId::unchecked(subject.as_str()))?;
+    if let (Fields::Payment(payment), Some(intent)) = (&mut fields, &intent) {
+        payment.payer.clone_from(&intent.payer);
+        payment.numeric_reference = intent.numeric_reference();
+    }
+    let event = Event { id, merchant, name, subject, at: created_at, fields, webhook_url: None, request_id: None };
+    Ok(Some(event.about(intent.as_ref())))
+}

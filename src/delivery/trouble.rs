@@ -1,0 +1,60 @@
+//! Endpoints whose webhooks are not arriving, though none may have failed for good yet.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    domain::{Endpoint, EndpointId, MerchantId, Time},
+    store::{Db, Result},
+};
+
+/// How many of an endpoint's oldest pending deliveries are looked through for a failed attempt.
+const SAMPLE: usize = 10;
+
+named_enum! {
+    TroubleKind, "trouble" {
+        /// It answered 410, and was paused for that.
+        Gone = "gone",
+        /// The merchant has paused it, and webhooks wait.
+        Paused = "paused",
+        Failing = "failing",
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = EndpointTrouble)]
+pub(crate) struct Trouble {
+    endpoint_id: EndpointId,
+    kind: TroubleKind,
+    url: Option<String>,
+    /// Of a delivery that still waits.
+    last_error: Option<String>,
+    /// When the oldest delivery that waits was queued.
+    since: Option<Time>,
+}
+
+pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId) -> Result<Vec<Trouble>> {
+    let mut troubles = Vec::new();
+    for endpoint in db.endpoints(merchant)? {
+        troubles.extend(trouble_of(db, endpoint)?);
+    }
+    Ok(troubles)
+}
+
+fn trouble_of(db: &mut Db, endpoint: Endpoint) -> Result<Option<Trouble>> {
+    let waiting = db.oldest_pending(&endpoint.merchant, &endpoint.id, SAMPLE)?;
+    let failing = waiting.iter().find(|delivery| delivery.last_error().is_some());
+    let kind = match failing {
+        _ if endpoint.is_gone => TroubleKind::Gone,
+        _ if endpoint.paused && !waiting.is_empty() => TroubleKind::Paused,
+        Some(_) => TroubleKind::Failing,
+        None => return Ok(None),
+    };
+    Ok(Some(Trouble {
+        endpoint_id: endpoint.id,
+        kind,
+        url: failing.map(|delivery| delivery.url.clone()).or(endpoint.url),
+        last_error: failing.and_then(|delivery| delivery.last_error()).map(str::to_owned),
+        since: waiting.first().map(|delivery| delivery.created_at),
+    }))
+}

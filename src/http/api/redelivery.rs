@@ -1,0 +1,193 @@
+//! Sending deliveries again, and setting failed ones aside.
+
+use axum::{Json, extract::Path, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{ApiError, Caller, MayManage, Result, Routes, State, body::Body, to_the_end};
+use crate::{
+    delivery::{ManualAttempt, ManualResult, Redelivered, Selection},
+    domain::{DeliveryId, DeliveryStatus, EndpointId, IntentId, Note, Time},
+    store::Window,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(redeliver_failed)).routes(routes!(dismiss_failed)).routes(routes!(redeliver))
+}
+
+pub(super) fn payment_routes() -> Routes {
+    Routes::new().routes(routes!(redeliver_payment_webhook))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct RedeliverRequest {
+    endpoint_id: Option<EndpointId>,
+    /// Of the deliveries' creation.
+    since: Option<Time>,
+    until: Option<Time>,
+    /// `failed` or `pending`, to take only those. Only failed ones can be dismissed.
+    status: Option<DeliveryStatus>,
+    note: Option<Note>,
+}
+
+impl RedeliverRequest {
+    fn selection(&self, caller: &Caller) -> Selection {
+        let window = Window { since: self.since, until: self.until, ..Window::default() };
+        Selection { merchant: caller.merchant.clone(), endpoint: self.endpoint_id.clone(), window }
+    }
+
+    fn subject(&self) -> String {
+        self.endpoint_id.as_ref().map_or("all", EndpointId::as_str).to_owned()
+    }
+}
+
+/// Queue failed deliveries afresh, and retry waiting ones now
+///
+/// They go to the endpoint's current URL. An older state is never sent after a newer one.
+#[utoipa::path(
+    post,
+    path = "/deliveries/redeliver",
+    request_body = Option<RedeliverRequest>,
+    responses((status = 200, body = Redelivered))
+)]
+async fn redeliver_failed(
+    app: State,
+    MayManage(caller): MayManage,
+    body: Body<RedeliverRequest>,
+) -> Result<Json<Redelivered>> {
+    let request = body.fields;
+    let status = request.status;
+    if matches!(status, Some(DeliveryStatus::Delivered | DeliveryStatus::Dismissed)) {
+        return Err(ApiError::invalid("invalid_field", "status: only failed and pending deliveries are sent again"));
+    }
+
+    let selection = request.selection(&caller);
+    let subject = request.subject();
+    app.act(caller.noting(request.note), "delivery.redeliver_failed", subject, move |_, tx| {
+        if let Some(id) = request.endpoint_id {
+            // Refuses an endpoint that does not exist.
+            tx.db.endpoint(&tx.merchant.id, &id)?;
+        }
+        Ok(())
+    })
+    .await?;
+
+    to_the_end(async move {
+        let mut counts = Redelivered::default();
+        if status != Some(DeliveryStatus::Pending) {
+            let Selection { merchant, endpoint, window } = selection.clone();
+            counts = app.queue.redeliver(&merchant, endpoint, window).await?;
+        }
+        if status != Some(DeliveryStatus::Failed) {
+            counts.retried = app.queue.retry_now(selection).await?;
+        }
+        Ok(Json(counts))
+    })
+    .await
+}
+
+#[derive(Serialize, ToSchema)]
+struct Dismissed {
+    dismissed: u64,
+}
+
+/// Set failed deliveries aside
+///
+/// They no longer need attention. Each can still be redelivered by itself. The endpoint may be a deleted one.
+#[utoipa::path(
+    post,
+    path = "/deliveries/dismiss",
+    request_body = Option<RedeliverRequest>,
+    responses((status = 200, body = Dismissed))
+)]
+async fn dismiss_failed(
+    app: State,
+    MayManage(caller): MayManage,
+    body: Body<RedeliverRequest>,
+) -> Result<Json<Dismissed>> {
+    let request = body.fields;
+    if request.status.is_some_and(|status| status != DeliveryStatus::Failed) {
+        return Err(ApiError::invalid("invalid_field", "status: only failed deliveries are dismissed"));
+    }
+    let selection = request.selection(&caller);
+    let subject = request.subject();
+    app.act(caller.noting(request.note), "delivery.dismiss", subject, |_, _| Ok(())).await?;
+
+    let dismissed = to_the_end(async move { app.queue.dismiss(selection).await }).await?;
+    Ok(Json(Dismissed { dismissed }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct AttemptRequest {
+    /// Answer 409 `outdated`, and send nothing, if a newer state has gone to the endpoint.
+    unless_outdated: Option<bool>,
+    note: Option<Note>,
+}
+
+/// Attempt one of a payment's deliveries now
+///
+/// Answers 502 if the endpoint does not take it, and 409 if it is paused.
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/webhooks/{delivery_id}/redeliver",
+    request_body = Option<AttemptRequest>,
+    responses((status = 200))
+)]
+async fn redeliver_payment_webhook(
+    app: State,
+    MayManage(caller): MayManage,
+    Path((payment, id)): Path<(IntentId, DeliveryId)>,
+    body: Body<AttemptRequest>,
+) -> Result<()> {
+    attempt_now(app, caller, id, Some(payment), body.fields).await
+}
+
+/// Attempt a delivery now
+///
+/// Answers 502 if the endpoint does not take it, and 409 if it is paused.
+#[utoipa::path(
+    post,
+    path = "/deliveries/{id}/redeliver",
+    request_body = Option<AttemptRequest>,
+    responses((status = 200))
+)]
+async fn redeliver(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<DeliveryId>,
+    body: Body<AttemptRequest>,
+) -> Result<()> {
+    attempt_now(app, caller, id, None, body.fields).await
+}
+
+async fn attempt_now(
+    app: State,
+    caller: Caller,
+    id: DeliveryId,
+    payment: Option<IntentId>,
+    request: AttemptRequest,
+) -> Result<()> {
+    let Some(permit) = app.manual_limit.try_acquire(&caller.merchant) else {
+        let why = "too many redeliveries are in flight";
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", why));
+    };
+    let loading = app.act(caller.noting(request.note), "delivery.redeliver", id.clone(), move |_, tx| {
+        let attempt = ManualAttempt::load(tx.db, &tx.merchant.id, &id, payment.as_ref())?;
+        if request.unless_outdated == Some(true) {
+            attempt.require_current(tx.db)?;
+        }
+        Ok(attempt)
+    });
+    let attempt = loading.await?;
+
+    let result = to_the_end(async move { attempt.run(&app.sender, &app.queue, permit).await }).await?;
+    match result {
+        ManualResult::Delivered => Ok(()),
+        ManualResult::Failed => {
+            Err(ApiError::new(StatusCode::BAD_GATEWAY, "webhook_delivery_failed", "webhook delivery failed"))
+        }
+    }
+}

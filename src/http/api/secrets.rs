@@ -1,0 +1,78 @@
+//! An endpoint's signing secret: reading it, and replacing it.
+
+use std::time::Duration;
+
+use axum::{Json, extract::Path};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{MayManage, Result, Routes, State, body::Body, endpoints::endpoints};
+use crate::{
+    delivery::profile,
+    domain::{Endpoint, EndpointId, Note, Time},
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_secret)).routes(routes!(rotate_secret))
+}
+
+#[derive(Serialize, ToSchema)]
+struct EndpointSecret {
+    secret: String,
+    /// Until when the secret before it still signs.
+    previous_secret_expires_at: Option<Time>,
+    /// When this secret starts to sign, if the profile has room for only one signature. Null if it already does.
+    signs_from: Option<Time>,
+}
+
+fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
+    let previous_still_signs = endpoint.overlapping_secret(now).is_some();
+    let previous_secret_expires_at = previous_still_signs.then_some(endpoint.overlap_until);
+    let signs_with_one = profile::named(&endpoint.profile).is_ok_and(profile::signs_with_one_secret);
+    let signs_from = previous_secret_expires_at.filter(|_| signs_with_one);
+    Json(EndpointSecret { secret: endpoint.secret.expose().to_owned(), previous_secret_expires_at, signs_from })
+}
+
+/// Read an endpoint's secret
+#[utoipa::path(get, path = "/endpoints/{id}/secret", responses((status = 200, body = EndpointSecret)))]
+async fn get_secret(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<EndpointId>,
+) -> Result<Json<EndpointSecret>> {
+    app.act(caller, "endpoint.read_secret", id.clone(), move |_, tx| {
+        let endpoint = endpoints(tx).reveal_secret(&id)?;
+        Ok(secret_of(&endpoint, tx.context.now))
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct RotateRequest {
+    /// How long the old secret still signs. The default is a day for `standard` and `coinland`, and 0 for the others.
+    overlap_secs: Option<u64>,
+    note: Option<Note>,
+}
+
+/// Replace an endpoint's secret
+#[utoipa::path(
+    post,
+    path = "/endpoints/{id}/rotate-secret",
+    request_body = Option<RotateRequest>,
+    responses((status = 200, body = EndpointSecret))
+)]
+async fn rotate_secret(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<EndpointId>,
+    body: Body<RotateRequest>,
+) -> Result<Json<EndpointSecret>> {
+    let overlap = body.fields.overlap_secs.map(Duration::from_secs);
+    app.act(caller.noting(body.fields.note), "endpoint.rotate_secret", id.clone(), move |_, tx| {
+        let endpoint = endpoints(tx).rotate_secret(&id, overlap)?;
+        Ok(secret_of(&endpoint, tx.context.now))
+    })
+    .await
+}
