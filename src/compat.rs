@@ -293,6 +293,7 @@ pub mod ingest {
                 reconciler: Reconciler::new(self.books.rules, self.books.now),
                 context: self.moment.clone(),
                 volumes: std::mem::take(self.volumes),
+                parts_turned_away: Default::default(),
             };
             let outcome = job(&mut tx);
             self.books.events.append(&mut tx.reconciler.events);

@@ -12,7 +12,10 @@ mod payouts;
 mod placeholders;
 mod posting;
 mod receive;
+mod redaction;
 mod relay;
+mod reviews;
+pub(crate) mod search;
 mod settled;
 pub mod statement;
 pub mod suggest;
@@ -20,7 +23,6 @@ mod tx;
 
 use std::sync::Arc;
 
-pub(crate) use self::idempotency::{IdempotencyKey, IdempotencyScope};
 pub use self::{
     comparison::Reading,
     creation::IntentOverrides,
@@ -28,6 +30,11 @@ pub use self::{
     links::LinkRequest,
     receive::{Batch, Owners},
     tx::{MerchantTx, Volumes},
+};
+pub(crate) use self::{
+    idempotency::{IdempotencyKey, IdempotencyScope},
+    redaction::{REDACTED, Redacted},
+    reviews::HeldMoney,
 };
 use crate::{
     clock::Clock,

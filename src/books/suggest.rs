@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::{
-    domain::{CLOCK_SKEW, Intent, Movement, Reference, State, Transfer},
+    domain::{CLOCK_SKEW, Intent, Memo, Movement, Reference, State, Transfer},
     store::{Db, IntentFilter, Result, Window},
 };
 
@@ -16,6 +16,10 @@ named_enum! {
     Likeness, "likeness" {
         /// The transfer names it, but came late or was held.
         SameReference = "same_reference",
+        /// The memo holds its reference among other words, as in `Memo: 517850766539`.
+        ContainsReference = "contains_reference",
+        /// The memo is its `reference_id`.
+        SameOrder = "same_order",
         /// One wrong, missing or extra character, or two neighbours swapped.
         SimilarReference = "similar_reference",
         /// Exactly this much was due when the transfer closed.
@@ -56,8 +60,14 @@ fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -
         spellings.extend(reference.numeric_neighbours());
         spellings.push(reference.clone());
     }
+    spellings.extend(references_within(&transfer.movement));
     let mut candidates = db.intents_by_reference(&transfer.movement.account, &spellings)?;
     candidates.retain(|intent| intent.merchant == transfer.merchant);
+
+    if let Some(memo) = &transfer.movement.memo {
+        candidates
+            .extend(db.intents_for_order(&transfer.merchant, &memo.value(), &Window::first(MAX_SUGGESTIONS))?.items);
+    }
 
     let window = Window { until: Some(transfer.movement.closed_at + CLOCK_SKEW), ..Window::first(CANDIDATES) };
     for state in [State::Pending, State::Underpaid, State::Expired] {
@@ -66,6 +76,17 @@ fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -
         candidates.extend(page.items);
     }
     Ok(candidates)
+}
+
+/// Each word and each run of digits in a text memo, as a reference.
+fn references_within(movement: &Movement) -> Vec<Reference> {
+    let Some(Memo::Text(text)) = &movement.memo else { return Vec::new() };
+    let words = text.split([' ', ':', '#', '"', ',']);
+    let numbers = text.split(|c: char| !c.is_ascii_digit());
+    // A number may also have been typed in groups.
+    let digits: String = text.chars().filter(char::is_ascii_digit).collect();
+    let parts = words.chain(numbers).map(str::to_owned).chain([digits]);
+    parts.filter_map(|part| Memo::Text(part).reference()).collect()
 }
 
 /// Why the movement, whose reference is `sent`, may have been meant for `intent`.
@@ -81,6 +102,13 @@ fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> O
     {
         if *sent == asked {
             return Some(Likeness::SameReference);
+        }
+        if references_within(movement).contains(&asked) {
+            return Some(Likeness::ContainsReference);
+        }
+        let order = intent.reference_id.clone().and_then(|order| Memo::Text(order).reference());
+        if order.as_ref() == Some(sent) {
+            return Some(Likeness::SameOrder);
         }
         if sent.is_one_slip_from(&asked) {
             return Some(Likeness::SimilarReference);

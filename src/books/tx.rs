@@ -6,8 +6,8 @@ use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Amount, Asset, Intent, Merchant, MerchantId, Payer, Reconciler, Rules, Time, Transfer, TransferStatus,
-        TxContext,
+        Address, Amount, Asset, Intent, IntentId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Time,
+        Transfer, TransferStatus, TxContext,
     },
     store::{Db, Result, Volume},
 };
@@ -22,6 +22,8 @@ pub struct MerchantTx<'a, 'db> {
     pub reconciler: Reconciler<'a>,
     pub context: TxContext,
     pub(crate) volumes: Volumes,
+    /// By intent, sender and asset: the sum of part payments from an account that needs a review.
+    pub(crate) parts_turned_away: BTreeMap<(IntentId, Address, Asset), Amount>,
 }
 
 impl<'a, 'db> MerchantTx<'a, 'db> {
@@ -37,7 +39,8 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         // Read under the lock, so that a merchant's times never run against its order of events.
         let context = clock.context();
         let reconciler = Reconciler::new(rules, context.now);
-        let mut tx = Self { db, merchant, reconciler, context, volumes: Volumes::new() };
+        let mut tx =
+            Self { db, merchant, reconciler, context, volumes: Volumes::new(), parts_turned_away: BTreeMap::new() };
 
         let outcome = job(&mut tx)?;
         tx.follow_up_settlements()?;
@@ -91,11 +94,17 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
 
     /// Passes an incoming transfer through the reconciler. The caller saves it and the intent.
     pub(super) fn reconcile(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>) -> Result<()> {
-        match intent {
-            Some(intent) => self.with_payer(intent, transfer.movement.payer(), |reconciler, intent, payer| {
-                reconciler.receive(transfer, Some(intent), payer)
-            })?,
-            None => self.reconciler.receive(transfer, None, None),
+        let Some(intent) = intent else {
+            self.reconciler.receive(transfer, None, None);
+            return Ok(());
+        };
+        self.with_payer(intent, transfer.movement.payer(), |reconciler, intent, payer| {
+            reconciler.receive(transfer, Some(intent), payer)
+        })?;
+
+        let is_part_payment = transfer.status == TransferStatus::Unmatched && !transfer.held;
+        if is_part_payment && transfer.reason == Some(Reason::PayerInReview) {
+            self.review_if_parts_add_up(transfer, intent)?;
         }
         self.count_if_credited(transfer);
         Ok(())

@@ -1,13 +1,20 @@
 //! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
 
 use super::{
-    Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
-    event::Trigger,
+    Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferId,
+    TransferStatus, event::Trigger,
 };
 
 impl Reconciler<'_> {
     /// Credits unmatched or dismissed money to an unsettled intent.
     pub fn assign(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
+        self.require_fit(transfer, intent)?;
+        self.credit(transfer, intent, Trigger::Manual);
+        Ok(())
+    }
+
+    /// Refuses unless `transfer` could be credited to `intent` by hand.
+    pub(crate) fn require_fit(&self, transfer: &Transfer, intent: &Intent) -> Result<(), Refusal> {
         require_assignable(transfer)?;
         require_unsettled(intent)?;
         if intent.terms_in(&transfer.movement.asset).is_none() {
@@ -15,15 +22,32 @@ impl Reconciler<'_> {
             let asked = self.rules.assets.label(&intent.asset);
             return Err(Refusal::conflict("wrong_asset", format!("the transfer is in {sent}, the payment in {asked}")));
         }
-
-        self.credit(transfer, intent, Trigger::Manual);
         Ok(())
     }
 
     /// Credits the late ones among `transfers`, those that name the intent, and settles it with
     /// what it then has.
     pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
+        self.accept_with(intent, transfers, &[])
+    }
+
+    /// The same, and it also credits those of `transfers` that are named in `chosen`, late or not.
+    pub(crate) fn accept_with(
+        &mut self,
+        intent: &mut Intent,
+        transfers: &mut [Transfer],
+        chosen: &[TransferId],
+    ) -> Result<(), Refusal> {
         require_unsettled(intent)?;
+        for id in chosen {
+            let Some(transfer) = transfers.iter_mut().find(|transfer| transfer.id == *id) else {
+                let why = format!("the transfer {id:.80} is not uncredited money that names this payment");
+                return Err(Refusal::conflict("transfer_not_unmatched", why));
+            };
+            self.require_fit(transfer, intent)?;
+            release(transfer, intent);
+            self.add_money(transfer, intent);
+        }
 
         // While the asset is still to be chosen, the first transfer above dust chooses it.
         let chooser =
@@ -105,6 +129,16 @@ pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
         return Err(not_unmatched(transfer));
     }
     transfer.status = TransferStatus::Dismissed;
+    Ok(())
+}
+
+/// Undoes a dismissal. A hold that the dismissal ended stays ended.
+pub(crate) fn restore(transfer: &mut Transfer) -> Result<(), Refusal> {
+    if transfer.status != TransferStatus::Dismissed {
+        let why = format!("the transfer is {}, not dismissed", transfer.status);
+        return Err(Refusal::conflict("transfer_not_dismissed", why));
+    }
+    transfer.status = TransferStatus::Unmatched;
     Ok(())
 }
 

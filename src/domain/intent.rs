@@ -149,7 +149,7 @@ impl Intent {
     }
 
     /// Whether so much more of `asset` would settle it.
-    pub(super) fn would_settle(&self, asset: &Asset, more: Amount) -> bool {
+    pub(crate) fn would_settle(&self, asset: &Asset, more: Amount) -> bool {
         self.terms_in(asset).is_some_and(|terms| self.paid + more >= terms.amount - terms.tolerance)
     }
 

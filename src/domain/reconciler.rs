@@ -151,12 +151,25 @@ impl<'a> Reconciler<'a> {
         }
         self.leave_unmatched(transfer, Reason::PayerInReview, Some(intent));
 
-        let is_in_review = payer.status() == Some(BindingStatus::PendingReview);
-        if would_settle && !is_in_review {
-            let binding = payer.set_status(BindingStatus::PendingReview, transfer.id.as_str(), self.now);
-            binding.candidate = transfer.movement.payer();
-            self.events.push(Event::binding(binding));
+        if would_settle {
+            self.start_review(transfer, payer);
         }
+    }
+
+    /// Holds a transfer that would settle `intent` together with its sender's earlier ones.
+    pub(crate) fn hold_with_parts(&mut self, transfer: &mut Transfer, intent: &mut Intent, payer: &mut Payer) {
+        transfer.held = true;
+        intent.held += 1;
+        self.start_review(transfer, payer);
+    }
+
+    fn start_review(&mut self, transfer: &Transfer, payer: &mut Payer) {
+        if payer.status() == Some(BindingStatus::PendingReview) {
+            return;
+        }
+        let binding = payer.set_status(BindingStatus::PendingReview, transfer.id.as_str(), self.now);
+        binding.candidate = transfer.movement.payer();
+        self.events.push(Event::binding(binding));
     }
 
     /// A record that names `intent` and came in time may be its money, so `intent` waits until it has been read.

@@ -32,6 +32,11 @@ impl Refusal {
         Self { kind: RefusalKind::Conflict, code, message: message.into() }
     }
 
+    /// What a person was shown, and has confirmed, is no longer so.
+    pub(crate) fn changed(message: impl Into<String>) -> Self {
+        Self::conflict("changed", message)
+    }
+
     pub(crate) fn unavailable(code: &'static str, message: impl Into<String>) -> Self {
         Self { kind: RefusalKind::Unavailable, code, message: message.into() }
     }

@@ -32,6 +32,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub(crate) use self::engine::paging::Listed;
 use self::engine::sqlite;
 pub(crate) use self::tables::{
     addresses::AddressFilter, adjustments::AdjustmentFilter, idempotency::IdempotencyRecord,

@@ -53,7 +53,7 @@ pub(super) struct AddressView {
 }
 
 impl AddressView {
-    fn new(app: &App, address: DepositAddress) -> Self {
+    pub fn new(app: &App, address: DepositAddress) -> Self {
         let rules = &app.bookkeeper.rules;
         Self {
             status: address.status,

@@ -1,16 +1,23 @@
-//! Customers' bindings, and the end of a review.
+//! `/customers`: their bindings, the end of a review, and erasing one.
 
 use axum::{Json, extract::Path};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    MayManage, MayRead, Result, Routes, State,
+    ApiError, App, MayManage, MayRead, Result, Routes, State,
     body::{Body, Remark},
     query::Query,
+    to_the_end,
 };
-use crate::domain::{Address, Binding, BindingId, BindingStatus, Refusal, Time};
+use crate::{
+    books::{HeldMoney, REDACTED, Redacted},
+    domain::{
+        Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId, bounded_text,
+    },
+    store::{self, Db},
+};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -18,6 +25,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_binding))
         .routes(routes!(approve_binding))
         .routes(routes!(revoke_binding))
+        .routes(routes!(redact_customer))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -30,15 +38,46 @@ pub(super) struct BindingView {
     account: Option<Address>,
     /// During a review, the account that approval would bind.
     pending_account: Option<Address>,
+    /// The money that waits for the review.
+    held: Vec<HeldTransfer>,
     created_at: Time,
     updated_at: Time,
 }
 
-impl From<Binding> for BindingView {
-    fn from(binding: Binding) -> Self {
-        let Binding { id, customer_id, status, account, candidate, created_at, updated_at, .. } = binding;
-        Self { binding_id: id, customer_id, status, account, pending_account: candidate, created_at, updated_at }
+#[derive(Serialize, ToSchema)]
+struct HeldTransfer {
+    transfer_id: TransferId,
+    payment_id: IntentId,
+    amount: Amount,
+    asset: String,
+    /// False if approval would leave it unmatched, as when its payment has been cancelled.
+    creditable: bool,
+}
+
+fn view(app: &App, db: &mut Db, binding: Binding) -> store::Result<BindingView> {
+    let mut held = Vec::new();
+    if binding.status == BindingStatus::PendingReview {
+        for HeldMoney { transfer, intent, is_creditable } in HeldMoney::of(db, &binding)? {
+            held.push(HeldTransfer {
+                transfer_id: transfer.id,
+                payment_id: intent.id,
+                amount: transfer.movement.amount,
+                asset: app.bookkeeper.rules.assets.label(&transfer.movement.asset),
+                creditable: is_creditable,
+            });
+        }
     }
+    let Binding { id, customer_id, status, account, candidate, created_at, updated_at, .. } = binding;
+    Ok(BindingView {
+        binding_id: id,
+        customer_id,
+        status,
+        account,
+        pending_account: candidate,
+        held,
+        created_at,
+        updated_at,
+    })
 }
 
 list_query!(BindingQuery { status: BindingStatus });
@@ -52,8 +91,12 @@ async fn list_bindings(
     Query(query): Query<BindingQuery>,
 ) -> Result<Json<Bindings>> {
     let window = query.window()?;
-    let page = app.read(move |_, db| db.list_bindings(&caller.merchant, query.status, &window)).await?;
-    Ok(Bindings::new(page.items.into_iter().map(BindingView::from).collect(), page.next))
+    app.read(move |app, db| {
+        let page = db.list_bindings(&caller.merchant, query.status, &window)?;
+        let views: store::Result<_> = page.items.into_iter().map(|binding| view(app, db, binding)).collect();
+        Ok(Bindings::new(views?, page.next))
+    })
+    .await
 }
 
 /// Read a customer's binding
@@ -63,28 +106,61 @@ pub(super) async fn get_binding(
     MayRead(caller): MayRead,
     Path(id): Path<String>,
 ) -> Result<Json<BindingView>> {
-    let binding = app.read(move |_, db| db.binding(&caller.merchant, id.trim())).await?;
-    let binding = binding.ok_or_else(|| Refusal::not_found("binding_not_found"))?;
-    Ok(Json(binding.into()))
+    app.read(move |app, db| {
+        let binding = db.binding(&caller.merchant, id.trim())?;
+        let binding = binding.ok_or_else(|| Refusal::not_found("binding_not_found"))?;
+        Ok(Json(view(app, db, binding)?))
+    })
+    .await
+}
+
+/// What is given must still be so, or the answer is 409 `changed`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Verdict {
+    /// The `pending_account` that was shown, or outside a review the `account`.
+    expected_account: Option<Address>,
+    /// The ids of the held transfers that were shown as `creditable`.
+    expected_credits: Option<Vec<TransferId>>,
+    note: Option<Note>,
+}
+
+impl Verdict {
+    fn require_unchanged(&self, db: &mut Db, binding: &Binding) -> store::Result<()> {
+        let account = binding.candidate.as_ref().or(binding.account.as_ref());
+        if self.expected_account.as_ref().is_some_and(|expected| Some(expected) != account) {
+            return Err(Refusal::changed("the customer's account is no longer the one that was shown").into());
+        }
+        let Some(expected) = &self.expected_credits else { return Ok(()) };
+        let creditable = HeldMoney::of(db, binding)?.into_iter().filter(|money| money.is_creditable);
+        if !creditable.map(|money| money.transfer.id).eq(expected.iter().cloned()) {
+            return Err(Refusal::changed("the money that approval would credit has changed").into());
+        }
+        Ok(())
+    }
 }
 
 /// Bind the account under review, and credit the held money
 #[utoipa::path(
     post,
     path = "/customers/{id}/binding/approve",
-    request_body = Option<Remark>,
+    request_body = Option<Verdict>,
     responses((status = 200, body = BindingView))
 )]
 async fn approve_binding(
     app: State,
     MayManage(caller): MayManage,
     Path(id): Path<String>,
-    body: Body<Remark>,
+    body: Body<Verdict>,
 ) -> Result<Json<BindingView>> {
-    let binding = app
-        .act(caller.noting(body.fields.note), "binding.approve", id.clone(), move |_, tx| tx.approve(id.trim()))
-        .await?;
-    Ok(Json(binding.into()))
+    let customer = id.trim().to_owned();
+    app.act(caller.noting(body.fields.note.clone()), "binding.approve", id.trim(), move |app, tx| {
+        let before = tx.binding(&customer)?;
+        body.fields.require_unchanged(tx.db, &before)?;
+        let binding = tx.approve(&customer)?;
+        Ok(Json(view(app, tx.db, binding)?))
+    })
+    .await
 }
 
 /// Unbind a customer
@@ -93,17 +169,44 @@ async fn approve_binding(
 #[utoipa::path(
     post,
     path = "/customers/{id}/binding/revoke",
-    request_body = Option<Remark>,
+    request_body = Option<Verdict>,
     responses((status = 200, body = BindingView))
 )]
 async fn revoke_binding(
     app: State,
     MayManage(caller): MayManage,
     Path(id): Path<String>,
-    body: Body<Remark>,
+    body: Body<Verdict>,
 ) -> Result<Json<BindingView>> {
-    let binding = app
-        .act(caller.noting(body.fields.note), "binding.revoke", id.clone(), move |_, tx| tx.revoke(id.trim()))
-        .await?;
-    Ok(Json(binding.into()))
+    let customer = id.trim().to_owned();
+    app.act(caller.noting(body.fields.note.clone()), "binding.revoke", id.trim(), move |app, tx| {
+        let before = tx.binding(&customer)?;
+        body.fields.require_unchanged(tx.db, &before)?;
+        let binding = tx.revoke(&customer)?;
+        Ok(Json(view(app, tx.db, binding)?))
+    })
+    .await
+}
+
+/// Erase a customer
+///
+/// Their id, descriptions and metadata go from payments, addresses, links, events and webhook bodies, and their
+/// binding is deleted. Amounts and hashes stay. It cannot be undone, and is safe to repeat.
+#[utoipa::path(
+    post,
+    path = "/customers/{id}/redact",
+    request_body = Option<Remark>,
+    responses((status = 200, body = Redacted))
+)]
+async fn redact_customer(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<String>,
+    body: Body<Remark>,
+) -> Result<Json<Redacted>> {
+    let customer = bounded_text("the customer's id", Some(&id), usize::MAX)?;
+    let customer = customer.ok_or_else(|| ApiError::invalid("invalid_field", "the customer's id is blank"))?;
+    let merchant = caller.merchant.clone();
+    app.act(caller.noting(body.fields.note), "customer.redact", REDACTED, |_, _| Ok(())).await?;
+    Ok(Json(to_the_end(async move { app.bookkeeper.redact(&merchant, customer).await }).await?))
 }

@@ -8,6 +8,7 @@ mod addresses;
 mod adjustments;
 mod bindings;
 mod body;
+mod closing;
 mod coinland;
 mod creation;
 mod deliveries;
@@ -25,6 +26,7 @@ mod payments;
 mod payouts;
 mod query;
 mod redelivery;
+mod search;
 mod secrets;
 mod sheets;
 mod statement;
@@ -65,6 +67,7 @@ fn documented_routes() -> Routes {
         redelivery::routes,
         events::routes,
         overview::routes,
+        search::routes,
         actions::routes,
         merchants::routes,
         keys::routes,

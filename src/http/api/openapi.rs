@@ -129,7 +129,7 @@ fn complete(path: &str, operation: &mut Value) {
 fn tag<'a>(segments: &[&'a str]) -> &'a str {
     match segments {
         ["v1", "customers", ..] => "bindings",
-        ["v1", "actions"] => "overview",
+        ["v1", "actions" | "search"] => "overview",
         ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
         ["api", ..] => "coinland",

@@ -12,7 +12,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
-    body::{Body, Remark, nullable},
+    body::{Body, nullable},
+    closing,
     creation::{Created, Creation, NewObject},
     deliveries,
     export::Format,
@@ -37,9 +38,8 @@ pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_payment, list_payments))
         .routes(routes!(get_payment, change_payment))
-        .routes(routes!(cancel_payment))
-        .routes(routes!(accept_payment))
         .routes(routes!(refund_payment))
+        .merge(closing::routes())
         .merge(deliveries::payment_routes())
         .merge(redelivery::payment_routes())
 }
@@ -295,57 +295,6 @@ async fn change_payment(
     let change = IntentChange { expires_at, description, metadata };
     app.act(caller.noting(note), "payment.update", id.clone(), move |app, tx| {
         let intent = tx.change_intent(&id, &change)?;
-        Ok(Json(Payment::load(app, tx.db, intent)?))
-    })
-    .await
-}
-
-/// Cancel an open payment
-#[utoipa::path(
-    post,
-    path = "/payments/{id}/cancel",
-    request_body = Option<Remark>,
-    responses((status = 200, body = Payment))
-)]
-async fn cancel_payment(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<IntentId>,
-    body: Body<Remark>,
-) -> Result<Json<Payment>> {
-    app.act(caller.noting(body.fields.note), "payment.cancel", id.clone(), move |app, tx| {
-        let intent = tx.cancel(&id)?;
-        Ok(Json(Payment::load(app, tx.db, intent)?))
-    })
-    .await
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct AcceptRequest {
-    /// Go ahead although another payment with the same `reference_id` has settled.
-    force: Option<bool>,
-    note: Option<Note>,
-}
-
-/// Settle a payment with what it has
-///
-/// Its late transfers are credited first.
-#[utoipa::path(
-    post,
-    path = "/payments/{id}/accept",
-    request_body = Option<AcceptRequest>,
-    responses((status = 200, body = Payment))
-)]
-async fn accept_payment(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<IntentId>,
-    body: Body<AcceptRequest>,
-) -> Result<Json<Payment>> {
-    let force = body.fields.force.unwrap_or(false);
-    app.act(caller.noting(body.fields.note), "payment.accept", id.clone(), move |app, tx| {
-        let intent = tx.accept(&id, force)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
     })
     .await

@@ -60,7 +60,7 @@ pub(super) struct PayoutView {
 }
 
 impl PayoutView {
-    fn new(app: &App, payout: Payout) -> Self {
+    pub fn new(app: &App, payout: Payout) -> Self {
         let memo = if payout.destination.is_contract() { None } else { Some(&payout.memo) };
         Self {
             memo_type: memo.map(Memo::kind),

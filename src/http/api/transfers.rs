@@ -41,6 +41,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(suggest_payments))
         .routes(routes!(assign_transfer))
         .routes(routes!(dismiss_transfer))
+        .routes(routes!(restore_transfer))
         .routes(routes!(refund_transfer))
 }
 
@@ -286,6 +287,26 @@ async fn dismiss_transfer(
 ) -> Result<Json<TransferView>> {
     app.act(caller.noting(body.fields.note), "transfer.dismiss", id.clone(), move |app, tx| {
         let transfer = tx.dismiss(&id)?;
+        Ok(Json(TransferView::load(app, tx.db, transfer)?))
+    })
+    .await
+}
+
+/// Make a dismissed transfer unmatched again
+#[utoipa::path(
+    post,
+    path = "/transfers/{id}/restore",
+    request_body = Option<Remark>,
+    responses((status = 200, body = TransferView))
+)]
+async fn restore_transfer(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<TransferId>,
+    body: Body<Remark>,
+) -> Result<Json<TransferView>> {
+    app.act(caller.noting(body.fields.note), "transfer.restore", id.clone(), move |app, tx| {
+        let transfer = tx.restore(&id)?;
         Ok(Json(TransferView::load(app, tx.db, transfer)?))
     })
     .await

@@ -68,7 +68,7 @@ pub struct Page<T> {
     pub next: Option<Cursor>,
 }
 
-pub(in crate::store) trait Listed: Record {
+pub(crate) trait Listed: Record {
     /// The column that the list is ordered by.
     const TIME: &'static str = "created_at";
 

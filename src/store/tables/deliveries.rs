@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, Refusal, Time};
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
+    Cursor, Db, Page, Result, StoredEvent, Window,
     engine::paging::{Listed, Search, one_or_all},
     engine::value::{FromValue, ToValue},
 };
@@ -103,6 +103,12 @@ impl Db<'_> {
     /// Also keeps other replicas from claiming them until this transaction ends.
     pub fn lock_deliveries(&mut self, ids: &[&DeliveryId]) -> Result<Vec<Delivery>> {
         self.select_in(&format!("WHERE id IN (…) {}", self.locking("FOR UPDATE")), &[], ids)
+    }
+
+    pub(super) fn lock_deliveries_of(&mut self, event: &StoredEvent) -> Result<Vec<Delivery>> {
+        let lock = self.locking("FOR UPDATE");
+        let clauses = format!("WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3 {lock}");
+        self.select(&clauses, params![event.subject, event.merchant, event.seq])
     }
 
     /// The latest `limit`, oldest first.

@@ -27,6 +27,8 @@ mod links;
 mod merchants;
 mod meta;
 pub(crate) mod payouts;
+mod redaction;
+mod search;
 mod totals;
 pub(crate) mod transfers;
 pub(crate) mod volumes;

@@ -119,9 +119,12 @@ impl Db<'_> {
     }
 
     pub fn transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Transfer> {
-        let clauses = "WHERE merchant = ?1 AND position = ?2 AND id = ?3";
-        let transfer = self.first(clauses, params![merchant, id.position(), id])?;
+        let transfer = self.find_transfer(merchant, id)?;
         transfer.ok_or_else(|| Refusal::not_found("transfer_not_found").into())
+    }
+
+    pub(crate) fn find_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Option<Transfer>> {
+        self.first("WHERE merchant = ?1 AND position = ?2 AND id = ?3", params![merchant, id.position(), id])
     }
 
     pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<Transfer>> {

@@ -1,0 +1,142 @@
+//! The end of a binding's review, and of the holds on its money.
+
+use std::collections::HashMap;
+
+use super::MerchantTx;
+use crate::{
+    domain::{Amount, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus, actions},
+    store::{Db, Result, TransferFilter, Window},
+};
+
+/// How many of one account's part payments to one intent are added up.
+const MAX_PARTS: usize = 200;
+
+/// A transfer that waits for a review.
+pub(crate) struct HeldMoney {
+    pub transfer: Transfer,
+    pub intent: Intent,
+    /// Approval would credit it: it is from the account under review, and its intent can still take it.
+    pub is_creditable: bool,
+}
+
+impl HeldMoney {
+    /// The held transfers, and the part payments from the account under review that came with them, in chain order.
+    pub fn of(db: &mut Db, binding: &Binding) -> Result<Vec<Self>> {
+        let mut all: Vec<Self> = Vec::new();
+        for held in db.held_transfers(&binding.merchant, &binding.customer_id)? {
+            let Some(id) = &held.intent else { continue };
+            let intent = db.intent(&binding.merchant, id)?;
+            let is_from_candidate = held.movement.payer() == binding.candidate;
+            let is_creditable = is_from_candidate && intent.state.is_open();
+
+            let parts = if is_from_candidate { parts_beside(db, &binding.merchant, id, &held)? } else { Vec::new() };
+            for transfer in parts.into_iter().chain([held]) {
+                all.push(Self { transfer, intent: intent.clone(), is_creditable });
+            }
+        }
+        all.sort_by_key(|money| money.transfer.chain_order());
+        all.dedup_by(|a, b| a.transfer.id == b.transfer.id);
+
+        // Once one has settled an intent, those after it come too late.
+        let mut paid = HashMap::new();
+        for money in all.iter_mut().filter(|money| money.is_creditable) {
+            let so_far = paid.entry(money.intent.id.clone()).or_insert(Amount::ZERO);
+            money.is_creditable =
+                so_far.is_zero() || !money.intent.would_settle(&money.transfer.movement.asset, *so_far);
+            *so_far += money.transfer.movement.amount;
+        }
+        Ok(all)
+    }
+}
+
+/// What else the sender of `transfer` has sent to `intent` in that asset, each too little for a review.
+fn parts_beside(db: &mut Db, merchant: &MerchantId, intent: &IntentId, transfer: &Transfer) -> Result<Vec<Transfer>> {
+    let filter = TransferFilter {
+        intent: Some(intent.clone()),
+        sender: transfer.movement.sender.clone(),
+        asset: Some(transfer.movement.asset.clone()),
+        reason: Some(Reason::PayerInReview),
+        status: Some(TransferStatus::Unmatched),
+        ..TransferFilter::default()
+    };
+    let mut parts = db.list_transfers(merchant, &filter, &Window::first(MAX_PARTS))?.items;
+    parts.retain(|part| part.id != transfer.id && !part.held && part.refunded.is_zero());
+    parts.retain(|part| part.movement.payer() == transfer.movement.payer());
+    Ok(parts)
+}
+
+impl MerchantTx<'_, '_> {
+    /// Rebinds the customer, and gives their held money another pass through the reconciler.
+    pub fn approve(&mut self, customer_id: &str) -> Result<Binding> {
+        let mut binding = self.binding(customer_id)?;
+        let held = HeldMoney::of(self.db, &binding)?;
+        self.reconciler.approve(&mut binding)?;
+        self.db.save_binding(&binding)?;
+
+        for HeldMoney { mut transfer, intent, .. } in held {
+            // The transfer before may have changed it.
+            let mut intent = self.db.intent(&self.merchant.id, &intent.id)?;
+            actions::release(&mut transfer, &mut intent);
+            self.reconcile(&mut transfer, Some(&mut intent))?;
+            self.db.update_intent(&intent)?;
+            self.db.update_transfer(&transfer)?;
+        }
+        self.binding(customer_id)
+    }
+
+    pub fn revoke(&mut self, customer_id: &str) -> Result<Binding> {
+        let mut binding = self.binding(customer_id)?;
+        self.reconciler.revoke(&mut binding)?;
+        self.db.save_binding(&binding)?;
+        self.leave_held_money_unmatched(customer_id)?;
+        Ok(binding)
+    }
+
+    pub(crate) fn binding(&mut self, customer_id: &str) -> Result<Binding> {
+        let binding = self.db.binding(&self.merchant.id, customer_id)?;
+        binding.ok_or_else(|| Refusal::not_found("binding_not_found").into())
+    }
+
+    pub(super) fn leave_held_money_unmatched(&mut self, customer_id: &str) -> Result<()> {
+        for mut transfer in self.db.held_transfers(&self.merchant.id, customer_id)? {
+            self.end_hold(&mut transfer)?;
+            self.db.update_transfer(&transfer)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the intent that `transfer` holds, if any, expire again. The caller saves or deletes the transfer.
+    pub(super) fn end_hold(&mut self, transfer: &mut Transfer) -> Result<()> {
+        let Some(named) = transfer.intent.as_ref().filter(|_| transfer.held) else { return Ok(()) };
+        let mut intent = self.db.intent(&self.merchant.id, named)?;
+        actions::release(transfer, &mut intent);
+        self.db.update_intent(&intent)
+    }
+
+    /// Call this for a transfer that the reconciler has just turned away as too small for a review. If its sender's
+    /// parts add up to the price, it is held all the same.
+    pub(super) fn review_if_parts_add_up(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<()> {
+        let Some(sender) = transfer.movement.payer() else { return Ok(()) };
+        let key = (intent.id.clone(), sender.clone(), transfer.movement.asset.clone());
+        // This transaction's own transfers are not stored yet, so the sum is kept here.
+        let earlier = match self.parts_turned_away.get(&key) {
+            Some(sum) => *sum,
+            None => {
+                let parts = parts_beside(self.db, &self.merchant.id, &intent.id, transfer)?;
+                parts.iter().map(|part| part.movement.amount).sum()
+            }
+        };
+
+        let total = earlier + transfer.movement.amount;
+        if !intent.would_settle(&transfer.movement.asset, total) {
+            self.parts_turned_away.insert(key, total);
+            return Ok(());
+        }
+        self.parts_turned_away.insert(key, earlier);
+        self.with_payer(intent, Some(sender), |reconciler, intent, payer| {
+            if let Some(payer) = payer {
+                reconciler.hold_with_parts(transfer, intent, payer);
+            }
+        })
+    }
+}

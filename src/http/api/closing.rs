@@ -1,0 +1,134 @@
+//! Closing a payment by hand: cancelling it, or accepting what it has.
+
+use axum::{Json, extract::Path};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{MayManage, MayRead, Result, Routes, State, body::Body, payments::Payment, transfers::TransferView};
+use crate::domain::{Amount, Intent, IntentId, Note, Reconciler, Refusal, Transfer, TransferId};
+
+/// Of the transfers that a preview offers.
+const MAX_OFFERED: usize = 200;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(cancel_payment)).routes(routes!(preview_acceptance, accept_payment))
+}
+
+/// A refusal here rolls the whole action back.
+fn require_paid(intent: &Intent, expected: Option<Amount>) -> Result<(), Refusal> {
+    match expected {
+        Some(expected) if expected != intent.paid => {
+            Err(Refusal::changed(format!("the payment now has {}, and not {expected}", intent.paid)))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CancelRequest {
+    /// Answer 409 `changed` unless this is what has been paid.
+    expected_paid_amount: Option<Amount>,
+    note: Option<Note>,
+}
+
+/// Cancel an open payment
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/cancel",
+    request_body = Option<CancelRequest>,
+    responses((status = 200, body = Payment))
+)]
+async fn cancel_payment(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<IntentId>,
+    body: Body<CancelRequest>,
+) -> Result<Json<Payment>> {
+    let CancelRequest { expected_paid_amount, note } = body.fields;
+    app.act(caller.noting(note), "payment.cancel", id.clone(), move |app, tx| {
+        let intent = tx.cancel(&id)?;
+        require_paid(&intent, expected_paid_amount)?;
+        Ok(Json(Payment::load(app, tx.db, intent)?))
+    })
+    .await
+}
+
+#[derive(Serialize, ToSchema)]
+struct Acceptance {
+    /// What the payment would settle with, its late transfers included.
+    paid_amount: Amount,
+    asset: String,
+    /// Up to 200 other transfers that name the payment, and that `transfer_ids` could add.
+    offered: Vec<TransferView>,
+}
+
+/// See what accepting a payment would settle it with
+#[utoipa::path(get, path = "/payments/{id}/accept", responses((status = 200, body = Acceptance)))]
+async fn preview_acceptance(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<IntentId>,
+) -> Result<Json<Acceptance>> {
+    app.read(move |app, db| {
+        let rules = &app.bookkeeper.rules;
+        let mut accepted = db.intent(&caller.merchant, &id)?;
+        let state_before = accepted.state;
+        let mut transfers = db.transfers_of(&caller.merchant, &[&id])?;
+        transfers.retain(Transfer::is_uncredited);
+
+        // Nothing that this reconciler does is saved.
+        let mut reconciler = Reconciler::new(rules, app.now());
+        if let Err(refusal) = reconciler.accept(&mut accepted, &mut transfers)
+            && refusal.code != "nothing_received"
+        {
+            return Err(refusal.into());
+        }
+
+        accepted.state = state_before;
+        transfers.retain(|transfer| {
+            reconciler.require_fit(transfer, &accepted).is_ok() && !rules.is_dust(&transfer.movement)
+        });
+        transfers.truncate(MAX_OFFERED);
+        let offered = TransferView::load_all(app, db, transfers)?;
+        Ok(Json(Acceptance { paid_amount: accepted.paid, asset: rules.assets.label(&accepted.asset), offered }))
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct AcceptRequest {
+    /// Go ahead although another payment with the same `reference_id` has settled.
+    force: Option<bool>,
+    /// Uncredited transfers that name the payment, to credit as well, such as those sent after it was cancelled.
+    transfer_ids: Option<Vec<TransferId>>,
+    /// Answer 409 `changed` unless the payment would settle with exactly this.
+    expected_paid_amount: Option<Amount>,
+    note: Option<Note>,
+}
+
+/// Settle a payment with what it has
+///
+/// Its late transfers are credited first.
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/accept",
+    request_body = Option<AcceptRequest>,
+    responses((status = 200, body = Payment))
+)]
+async fn accept_payment(
+    app: State,
+    MayManage(caller): MayManage,
+    Path(id): Path<IntentId>,
+    body: Body<AcceptRequest>,
+) -> Result<Json<Payment>> {
+    let AcceptRequest { force, transfer_ids, expected_paid_amount, note } = body.fields;
+    app.act(caller.noting(note), "payment.accept", id.clone(), move |app, tx| {
+        let intent = tx.accept_with(&id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
+        require_paid(&intent, expected_paid_amount)?;
+        Ok(Json(Payment::load(app, tx.db, intent)?))
+    })
+    .await
+}

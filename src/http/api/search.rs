@@ -1,0 +1,68 @@
+//! `/search`: one box for whatever a customer has quoted.
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{
+    ApiError, MayRead, Result, Routes, State, addresses::AddressView, paging, payments::Payment, payouts::PayoutView,
+    query::Query, transfers::TransferView,
+};
+use crate::{books, domain::bounded_text, store::Window};
+
+const MAX_CHARS: usize = 1000;
+const DEFAULT_LIMIT: usize = 100;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(search))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct SearchQuery {
+    /// A whole id, order, customer, memo, muxed address, sender or transaction hash, in any letter case.
+    q: String,
+    /// For each kind, from 1 to 100. The default is 100.
+    limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SearchResults {
+    payments: Vec<Payment>,
+    transfers: Vec<TransferView>,
+    payouts: Vec<PayoutView>,
+    addresses: Vec<AddressView>,
+    /// Null once everything that matches has been given.
+    next_cursor: Option<String>,
+}
+
+/// Search payments, transfers, payouts and addresses
+///
+/// A transfer that is found brings along the payment, address or payout that it names.
+#[utoipa::path(get, path = "/search", params(SearchQuery), responses((status = 200, body = SearchResults)))]
+async fn search(app: State, MayRead(caller): MayRead, Query(query): Query<SearchQuery>) -> Result<Json<SearchResults>> {
+    let text = bounded_text("q", Some(&query.q), MAX_CHARS)?;
+    let text = text.ok_or_else(|| ApiError::invalid("invalid_query", "q is blank"))?;
+    let limit = paging::limit(query.limit.or(Some(DEFAULT_LIMIT)))?;
+    let window = Window { after: paging::cursor(query.cursor.as_deref())?, ..Window::first(limit) };
+
+    app.read(move |app, db| {
+        let matches = books::search::search(db, &caller.merchant, &text, &window)?;
+        let mut payments = Vec::new();
+        for intent in matches.intents {
+            payments.push(Payment::load(app, db, intent)?);
+        }
+        Ok(Json(SearchResults {
+            payments,
+            transfers: TransferView::load_all(app, db, matches.transfers)?,
+            payouts: matches.payouts.into_iter().map(|payout| PayoutView::new(app, payout)).collect(),
+            addresses: matches.addresses.into_iter().map(|address| AddressView::new(app, address)).collect(),
+            next_cursor: matches.next.map(|cursor| cursor.to_string()),
+        }))
+    })
+    .await
+}
