@@ -1,4 +1,7 @@
 //! SEP-7 links, which open a payment in a wallet.
+//!
+//! They are spelled for the strictest wallet. xBull takes only text memos, and needs `asset_code` even for lumens.
+//! Solar and Sunce read a code without an issuer as lumens.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -17,12 +20,18 @@ pub(crate) fn for_option(intent: &Intent, asset: &Asset, network: &Network) -> O
         return None;
     }
     let terms = intent.terms_in(asset)?;
-    Some(link(intent.account.as_str(), Some(terms.amount - intent.paid), asset, &intent.memo, network))
+    Some(link(
+        intent.account.as_str(),
+        Some(terms.amount - intent.paid),
+        asset,
+        &as_text_if_generated(&intent.memo),
+        network,
+    ))
 }
 
 /// The wallet asks for the amount.
 pub(crate) fn for_deposit(address: &DepositAddress, asset: &Asset, network: &Network) -> String {
-    link(address.account.as_str(), None, asset, &address.memo, network)
+    link(address.account.as_str(), None, asset, &as_text_if_generated(&address.memo), network)
 }
 
 /// For what the merchant's own wallet has yet to send. `None` unless the payout is pending, and for a
@@ -31,7 +40,14 @@ pub fn for_payout(payout: &Payout, network: &Network) -> Option<String> {
     if payout.status != PayoutStatus::Pending || payout.destination.is_contract() {
         return None;
     }
-    Some(link(payout.destination.as_str(), Some(payout.outstanding()), &payout.asset, &payout.memo, network))
+    // A memo that the merchant gave is for its recipient, such as an exchange that credits only one type.
+    let memo = if payout.has_generated_memo { as_text_if_generated(&payout.memo) } else { payout.memo.clone() };
+    Some(link(payout.destination.as_str(), Some(payout.outstanding()), &payout.asset, &memo, network))
+}
+
+/// A number matches as text too.
+fn as_text_if_generated(memo: &Memo) -> Memo {
+    if memo.looks_generated() { Memo::Text(memo.value()) } else { memo.clone() }
 }
 
 fn link(destination: &str, amount: Option<Amount>, asset: &Asset, memo: &Memo, network: &Network) -> String {
@@ -39,8 +55,8 @@ fn link(destination: &str, amount: Option<Amount>, asset: &Asset, memo: &Memo, n
     if let Some(amount) = amount {
         add_parameter(&mut link, "amount", &amount.to_string());
     }
-    if let Asset::Issued { code, issuer } = asset {
-        add_parameter(&mut link, "asset_code", code);
+    add_parameter(&mut link, "asset_code", asset.code());
+    if let Some(issuer) = asset.issuer() {
         add_parameter(&mut link, "asset_issuer", issuer.as_str());
     }
 
