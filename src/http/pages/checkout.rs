@@ -11,70 +11,16 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::parts::{Choice, Choices, Instructions, Payee, asked_asset, not_found, readable_time, render};
-use crate::{
-    domain::{self, Amount, Intent, IntentId, PaymentOption, Price, Rate, Refusal, Time, sep7},
-    http::{ApiError, App},
-    store::{self, Db},
+use super::{
+    language::Language,
+    money::Row,
+    parts::{Choice, Instructions, Shop, asked_asset, not_found, readable_time, render},
+    progress::{Phase, Progress},
 };
-
-named_enum! {
-    Phase, "phase" {
-        Open = "open",
-        /// Past the deadline, and waiting for the ledger's verdict.
-        Checking = "checking",
-        /// Paid from an account that the merchant has to approve.
-        Review = "review",
-        /// A record that cannot be read may be the payment.
-        Unconfirmed = "unconfirmed",
-        Paid = "paid",
-        Expired = "expired",
-        Cancelled = "cancelled",
-    }
-}
-
-/// An intent, with what its phase depends on besides the time.
-struct Payment {
-    intent: Intent,
-    is_in_review: bool,
-}
-
-impl Payment {
-    fn load(db: &mut Db, id: &IntentId) -> store::Result<Option<Self>> {
-        let Some(intent) = db.any_intent(id)? else { return Ok(None) };
-        let is_in_review = intent.held > 0 && db.has_money_in_review(&intent.merchant, id)?;
-        Ok(Some(Self { intent, is_in_review }))
-    }
-}
-
-impl Phase {
-    fn of(payment: &Payment, now: Time) -> Self {
-        let intent = &payment.intent;
-        match intent.state {
-            domain::State::Completed | domain::State::Overpaid => Self::Paid,
-            domain::State::Expired => Self::Expired,
-            domain::State::Cancelled => Self::Cancelled,
-            _ if payment.is_in_review => Self::Review,
-            _ if intent.held > 0 => Self::Unconfirmed,
-            _ if now > intent.expires_at => Self::Checking,
-            _ => Self::Open,
-        }
-    }
-
-    /// How long a closed payment stays on screen before the payer is sent back to the shop.
-    fn seconds_to_read(self) -> Option<u32> {
-        match self {
-            Self::Paid => Some(3),
-            Self::Expired | Self::Cancelled => Some(8),
-            Self::Open | Self::Checking | Self::Review | Self::Unconfirmed => None,
-        }
-    }
-}
-
-/// Changes whenever the page would.
-fn version(payment: &Payment, now: Time) -> String {
-    format!("{} {} {}", Phase::of(payment, now), payment.intent.paid, payment.intent.updated_at.millis())
-}
+use crate::{
+    domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, sep7},
+    http::{ApiError, App},
+};
 
 /// All that the template can show. The intent itself stays out of its reach, and with it the
 /// metadata, the customer, the webhook URL and the senders.
@@ -82,29 +28,36 @@ fn version(payment: &Payment, now: Time) -> String {
 #[template(path = "checkout.html")]
 struct Checkout {
     id: IntentId,
-    payee: Payee,
+    shop: Shop,
+    description: Option<String>,
     phase: Phase,
     version: String,
+    is_delayed: bool,
     amount: Amount,
     paid: Option<Amount>,
+    excess: Option<Amount>,
     due: Amount,
     asset: String,
     price: Option<Price>,
     rate: Option<Rate>,
-    choices: Choices,
+    choices: Vec<Choice>,
     instructions: Instructions,
+    rows: Vec<Row>,
+    has_more_rows: bool,
     deadline: String,
     millis_left: u128,
     return_url: Option<String>,
+    /// Before the payer is sent back to the shop; `None` where they are to stay.
+    seconds_to_read: Option<u32>,
     is_sandbox: bool,
 }
 
 impl Checkout {
-    fn new(app: &App, payment: Payment, uri: &Uri) -> Self {
-        let now = app.now();
-        let phase = Phase::of(&payment, now);
-        let version = version(&payment, now);
-        let intent = payment.intent;
+    fn new(app: &App, shop: Shop, progress: Progress, uri: &Uri) -> Self {
+        let version = progress.version();
+        let seconds_to_read = progress.seconds_to_read();
+        let excess = progress.excess();
+        let Progress { intent, phase, rows, has_more_rows, is_delayed, .. } = progress;
 
         let asked = asked_asset(uri, intent.choices().iter().map(|option| &option.asset));
         let terms = asked.and_then(|asset| intent.terms_in(asset)).unwrap_or_else(|| intent.current_terms());
@@ -123,37 +76,58 @@ impl Checkout {
             link: sep7::for_option(&intent, &terms.asset, &app.bookkeeper.rules.network).unwrap_or_default(),
         };
         Self {
+            shop,
             phase,
             version,
+            is_delayed,
             amount: terms.amount,
             paid: intent.paid.nonzero(),
+            excess,
             due,
             asset: terms.asset.code().to_owned(),
             rate: terms.rate,
-            choices: Choices { choices: intent.choices().iter().map(choice).collect() },
+            choices: intent.choices().iter().map(choice).collect(),
             instructions,
+            rows,
+            has_more_rows,
             deadline: readable_time(intent.expires_at),
-            millis_left: intent.expires_at.since(now).as_millis(),
+            millis_left: intent.expires_at.since(app.now()).as_millis(),
             id: intent.id,
-            payee: Payee::new(app, intent.merchant, intent.description),
+            description: intent.description,
             price: intent.price,
             return_url: intent.return_url,
+            seconds_to_read,
             is_sandbox: app.is_sandbox,
         }
     }
+
+    fn money(&self, amount: &Amount) -> String {
+        format!("{amount} {}", self.asset)
+    }
 }
 
-pub async fn show(State(app): State<Arc<App>>, Path(id): Path<IntentId>, uri: Uri) -> Result<Response, ApiError> {
-    match app.read(move |_, db| Payment::load(db, &id)).await? {
-        Some(payment) => render(StatusCode::OK, &Checkout::new(&app, payment, &uri)),
-        None => not_found("Payment"),
+pub async fn show(
+    State(app): State<Arc<App>>,
+    Path(id): Path<IntentId>,
+    language: Language,
+    uri: Uri,
+) -> Result<Response, ApiError> {
+    let reading = app.read(move |app, db| {
+        let Some(progress) = Progress::load(app, db, &id)? else { return Ok(None) };
+        let shop = Shop::load(app, db, &progress.intent.merchant, language)?;
+        Ok(Some(Checkout::new(app, shop, progress, &uri)))
+    });
+    match reading.await? {
+        Some(checkout) => render(StatusCode::OK, &checkout),
+        None => not_found(language, "no_payment"),
     }
 }
 
 /// The page asks this, and fetches itself again when the answer has changed. Any replica can
 /// answer, with no connection to keep.
 pub async fn status(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Json<Value>, ApiError> {
-    let payment = app.read(move |_, db| Payment::load(db, &id)).await?;
-    let payment = payment.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
-    Ok(Json(json!({ "version": version(&payment, app.now()) })))
+    let progress = app.read(move |app, db| Progress::load(app, db, &id)).await?;
+    let progress = progress.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+    let millis_left = progress.intent.expires_at.since(app.now()).as_millis();
+    Ok(Json(json!({ "version": progress.version(), "millis_left": millis_left })))
 }

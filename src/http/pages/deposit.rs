@@ -10,76 +10,44 @@ use axum::{
     response::Response,
 };
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use super::parts::{Choice, Choices, Instructions, Payee, asked_asset, not_found, readable_time, render};
+use super::{
+    language::Language,
+    money::{Arrivals, Row},
+    parts::{Choice, Instructions, Shop, asked_asset, is_delayed, not_found, render, version_of},
+};
 use crate::{
-    domain::{AddressId, AddressStatus, Asset, DepositAddress, Reason, Refusal, Transfer, TransferStatus, sep7},
+    domain::{AddressId, AddressStatus, Asset, DepositAddress, Refusal, sep7},
     http::{ApiError, App},
-    store::{self, Db, TransferFilter, Window},
+    store::{self, Db, TransferFilter},
 };
 
-const TRANSFERS_SHOWN: usize = 20;
-
-/// An address, and the latest transfers that name it, credited or not.
-struct Statement {
-    address: DepositAddress,
-    transfers: Vec<Transfer>,
+/// What can change on the page.
+#[derive(Debug)]
+struct Standing {
+    status: AddressStatus,
+    is_disabled: bool,
+    is_delayed: bool,
+    /// The latest transfers that name the address, credited or not.
+    rows: Vec<Row>,
     has_earlier: bool,
 }
 
-impl Statement {
-    fn load(db: &mut Db, id: &AddressId) -> store::Result<Option<Self>> {
-        let Some(address) = db.any_address(id)? else { return Ok(None) };
-        let filter = TransferFilter { address: Some(id.clone()), ..TransferFilter::default() };
-        let page = db.list_transfers(&address.merchant, &filter, &Window::first(TRANSFERS_SHOWN))?;
-        Ok(Some(Self { address, transfers: page.items, has_earlier: page.next.is_some() }))
+impl Standing {
+    fn load(app: &App, db: &mut Db, address: &DepositAddress) -> store::Result<Self> {
+        let naming = TransferFilter { address: Some(address.id.clone()), ..TransferFilter::default() };
+        let Arrivals { transfers, has_more } = Arrivals::load(db, &address.merchant, naming)?;
+        Ok(Self {
+            status: address.status,
+            is_disabled: db.merchant(&address.merchant)?.disabled,
+            is_delayed: is_delayed(app, db, &address.account)?,
+            rows: transfers.iter().map(|transfer| Row::of_transfer(&app.bookkeeper.rules, transfer)).collect(),
+            has_earlier: has_more,
+        })
     }
 
-    /// Changes whenever the page would.
-    fn version(&self) -> String {
-        let mut hash = Sha256::new();
-        hash.update(self.address.status.as_str());
-        for Transfer { id, status, refunded, .. } in &self.transfers {
-            hash.update(format!(" {id} {status} {refunded}"));
-        }
-        hex::encode(hash.finalize())
-    }
-}
-
-/// A transfer without its sender.
-struct Row {
-    time: String,
-    money: String,
-    verdict: &'static str,
-    is_credited: bool,
-}
-
-impl Row {
-    fn new(app: &App, transfer: &Transfer) -> Self {
-        let movement = &transfer.movement;
-        let money = if movement.is_readable() {
-            format!("{} {}", movement.amount, app.bookkeeper.rules.assets.label(&movement.asset))
-        } else {
-            "An unknown amount".to_owned()
-        };
-        let is_credited = transfer.status == TransferStatus::Credited;
-        let is_dust = app.bookkeeper.rules.is_dust(movement);
-        Self { time: readable_time(movement.closed_at), money, verdict: verdict(transfer, is_dust), is_credited }
-    }
-}
-
-fn verdict(transfer: &Transfer, is_dust: bool) -> &'static str {
-    if !transfer.refunded.is_zero() {
-        return "Arrived, and has a refund";
-    }
-    match transfer.reason {
-        None if is_dust => "Arrived, but is too small to count",
-        None => "Received",
-        Some(Reason::AddressClosed) => "Not credited: the address was closed",
-        Some(Reason::WrongAsset) => "Not credited: this asset is not taken here",
-        Some(Reason::Unreadable) => "Not yet confirmed",
-        Some(_) => "Not credited",
+    fn takes_money(&self) -> bool {
+        self.status == AddressStatus::Active && !self.is_disabled
     }
 }
 
@@ -88,22 +56,18 @@ fn verdict(transfer: &Transfer, is_dust: bool) -> &'static str {
 #[template(path = "deposit.html")]
 struct DepositPage {
     id: AddressId,
-    payee: Payee,
-    status: AddressStatus,
+    shop: Shop,
+    description: Option<String>,
+    standing: Standing,
     version: String,
-    choices: Choices,
+    choices: Vec<Choice>,
     instructions: Instructions,
-    rows: Vec<Row>,
-    has_earlier: bool,
     is_sandbox: bool,
 }
 
 impl DepositPage {
-    fn new(app: &App, statement: Statement, uri: &Uri) -> Self {
+    fn new(app: &App, shop: Shop, address: DepositAddress, standing: Standing, uri: &Uri) -> Self {
         let rules = &app.bookkeeper.rules;
-        let version = statement.version();
-        let Statement { address, transfers, has_earlier } = statement;
-
         let assets = address.accepted_assets(&rules.assets);
         let shown = asked_asset(uri, assets.iter()).or(assets.first()).unwrap_or(&Asset::Native);
         let choice = |asset: &Asset| Choice { code: asset.code().to_owned(), amount: None, is_shown: asset == shown };
@@ -116,28 +80,41 @@ impl DepositPage {
             link: sep7::for_deposit(&address, shown, &rules.network),
         };
         Self {
-            status: address.status,
-            version,
-            choices: Choices { choices: assets.iter().map(choice).collect() },
+            shop,
+            version: version_of(&standing),
+            standing,
+            choices: assets.iter().map(choice).collect(),
             instructions,
-            rows: transfers.iter().map(|transfer| Row::new(app, transfer)).collect(),
-            has_earlier,
             is_sandbox: app.is_sandbox,
             id: address.id,
-            payee: Payee::new(app, address.merchant, address.description),
+            description: address.description,
         }
     }
 }
 
-pub async fn show(State(app): State<Arc<App>>, Path(id): Path<AddressId>, uri: Uri) -> Result<Response, ApiError> {
-    match app.read(move |_, db| Statement::load(db, &id)).await? {
-        Some(statement) => render(StatusCode::OK, &DepositPage::new(&app, statement, &uri)),
-        None => not_found("Deposit address"),
+pub async fn show(
+    State(app): State<Arc<App>>,
+    Path(id): Path<AddressId>,
+    language: Language,
+    uri: Uri,
+) -> Result<Response, ApiError> {
+    let reading = app.read(move |app, db| {
+        let Some(address) = db.any_address(&id)? else { return Ok(None) };
+        let shop = Shop::load(app, db, &address.merchant, language)?;
+        let standing = Standing::load(app, db, &address)?;
+        Ok(Some(DepositPage::new(app, shop, address, standing, &uri)))
+    });
+    match reading.await? {
+        Some(page) => render(StatusCode::OK, &page),
+        None => not_found(language, "no_address"),
     }
 }
 
 pub async fn status(State(app): State<Arc<App>>, Path(id): Path<AddressId>) -> Result<Json<Value>, ApiError> {
-    let statement = app.read(move |_, db| Statement::load(db, &id)).await?;
-    let statement = statement.ok_or_else(|| Refusal::not_found("address_not_found"))?;
-    Ok(Json(json!({ "version": statement.version() })))
+    app.read(move |app, db| {
+        let address = db.any_address(&id)?.ok_or_else(|| Refusal::not_found("address_not_found"))?;
+        let standing = Standing::load(app, db, &address)?;
+        Ok(Json(json!({ "version": version_of(&standing) })))
+    })
+    .await
 }

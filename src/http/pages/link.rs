@@ -10,12 +10,16 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
-use super::parts::{Payee, form_field, not_found, render};
+use super::{
+    language::Language,
+    money::{Arrivals, money},
+    parts::{Shop, form_field, not_found, render},
+};
 use crate::{
     books::MerchantTx,
-    domain::{Amount, IntentId, Link, LinkId, LinkStatus, LinkTerms},
+    domain::{Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Rules},
     http::{ApiError, App},
-    store::{self, Db, IntentFilter, Window},
+    store::{self, Db, IntentFilter, TransferFilter, Window},
 };
 
 const MAX_FORM_BYTES: usize = 4096;
@@ -32,24 +36,46 @@ struct Receipt {
 /// A link, and what its payer should know before paying again.
 struct Visit {
     link: Link,
+    shop: Shop,
+    is_disabled: bool,
     receipts: Vec<Receipt>,
 }
 
 impl Visit {
-    fn load(db: &mut Db, id: &LinkId) -> store::Result<Option<Self>> {
+    fn load(app: &App, db: &mut Db, id: &LinkId, language: Language) -> store::Result<Option<Self>> {
         let Some(link) = db.any_link(id)? else { return Ok(None) };
         let mut receipts = Vec::new();
         // The intents of any other link are strangers'.
         if link.single_use {
             let filter = IntentFilter { link: Some(id.clone()), ..IntentFilter::default() };
             for intent in db.list_intents(&link.merchant, &filter, &Window::first(INTENTS_SEARCHED))?.items {
-                if let Some(paid) = intent.paid.nonzero() {
-                    let money = format!("{paid} {}", intent.asset.code());
-                    receipts.push(Receipt { id: intent.id, money, is_settled: intent.state.is_settled() });
-                }
+                receipts.extend(Receipt::all_of(&app.bookkeeper.rules, db, &intent)?);
             }
         }
-        Ok(Some(Self { link, receipts }))
+        let shop = Shop::load(app, db, &link.merchant, language)?;
+        let is_disabled = db.merchant(&link.merchant)?.disabled;
+        Ok(Some(Self { link, shop, is_disabled, receipts }))
+    }
+}
+
+impl Receipt {
+    /// One for what was credited, and one for each transfer that was not.
+    fn all_of(rules: &Rules, db: &mut Db, intent: &Intent) -> store::Result<Vec<Self>> {
+        let receipt =
+            |amount, asset, is_settled| Self { id: intent.id.clone(), money: money(rules, amount, asset), is_settled };
+        let mut receipts = Vec::new();
+        if !intent.paid.is_zero() {
+            receipts.push(receipt(intent.paid, &intent.asset, intent.state.is_settled()));
+        }
+        let naming = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
+        let arrivals = Arrivals::load(db, &intent.merchant, naming)?;
+        for transfer in &arrivals.transfers {
+            let movement = &transfer.movement;
+            if transfer.is_uncredited() && movement.is_readable() && !rules.is_dust(movement) {
+                receipts.push(receipt(movement.amount, &movement.asset, false));
+            }
+        }
+        Ok(receipts)
     }
 }
 
@@ -57,8 +83,10 @@ impl Visit {
 #[derive(Template)]
 #[template(path = "link.html")]
 struct LinkPage {
-    payee: Payee,
+    shop: Shop,
+    description: Option<String>,
     is_active: bool,
+    is_disabled: bool,
     /// `None` where the payer chooses the amount.
     total: Option<String>,
     is_converted: bool,
@@ -72,11 +100,12 @@ struct LinkPage {
 }
 
 impl LinkPage {
-    fn new(app: &App, Visit { link, receipts }: Visit) -> Self {
+    fn new(app: &App, Visit { link, shop, is_disabled, receipts }: Visit) -> Self {
         let terms = &link.terms;
         Self {
             is_active: link.status_at(app.now()) == LinkStatus::Active,
-            total: total(terms),
+            is_disabled,
+            total: total(terms, shop.language),
             is_converted: terms.options.is_none() && (terms.price.is_some() || terms.currency.is_some()),
             unit: terms.currency.clone().or_else(|| terms.asset_code()).unwrap_or_default(),
             least: terms.min_amount,
@@ -84,7 +113,8 @@ impl LinkPage {
             receipts,
             typed: String::new(),
             problem: None,
-            payee: Payee::new(app, link.merchant, link.terms.description),
+            description: link.terms.description,
+            shop,
         }
     }
 
@@ -93,7 +123,7 @@ impl LinkPage {
     }
 }
 
-fn total(terms: &LinkTerms) -> Option<String> {
+fn total(terms: &LinkTerms, language: Language) -> Option<String> {
     if let Some(price) = terms.fixed_price() {
         return Some(price.to_string());
     }
@@ -101,26 +131,36 @@ fn total(terms: &LinkTerms) -> Option<String> {
         return Some(format!("{amount} {}", terms.asset_code()?));
     }
     let options: Vec<_> = terms.fixed_options().iter().map(|it| format!("{} {}", it.amount, it.asset)).collect();
-    (!options.is_empty()).then(|| options.join(" or "))
+    (!options.is_empty()).then(|| options.join(&format!(" {} ", language.say("or"))))
 }
 
-pub async fn show(State(app): State<Arc<App>>, Path(id): Path<LinkId>) -> Result<Response, ApiError> {
-    match app.read(move |_, db| Visit::load(db, &id)).await? {
+pub async fn show(
+    State(app): State<Arc<App>>,
+    Path(id): Path<LinkId>,
+    language: Language,
+) -> Result<Response, ApiError> {
+    match app.read(move |app, db| Visit::load(app, db, &id, language)).await? {
         Some(visit) => render(StatusCode::OK, &LinkPage::new(&app, visit)),
-        None => not_found("Link"),
+        None => not_found(language, "no_link"),
     }
 }
 
-pub async fn pay(State(app): State<Arc<App>>, Path(id): Path<LinkId>, body: Body) -> Result<Response, ApiError> {
+pub async fn pay(
+    State(app): State<Arc<App>>,
+    Path(id): Path<LinkId>,
+    language: Language,
+    body: Body,
+) -> Result<Response, ApiError> {
     let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| ApiError::plain(StatusCode::PAYLOAD_TOO_LARGE))?;
     let typed = form_field(&form, "amount").unwrap_or_default();
-    let Some(visit) = app.read(move |_, db| Visit::load(db, &id)).await? else { return not_found("Link") };
+    let visit = app.read(move |app, db| Visit::load(app, db, &id, language)).await?;
+    let Some(visit) = visit else { return not_found(language, "no_link") };
 
     let refusal = match start_payment(&app, &visit.link, &typed).await {
         Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
         Err(refusal) => refusal,
     };
-    let page = LinkPage { typed, problem: Some(for_payer(&refusal)), ..LinkPage::new(&app, visit) };
+    let page = LinkPage { typed, problem: Some(for_payer(&refusal, &visit.shop)), ..LinkPage::new(&app, visit) };
     let mut response = render(refusal.status, &page)?;
     if matches!(refusal.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
@@ -146,11 +186,15 @@ async fn start_payment(app: &Arc<App>, link: &Link, typed: &str) -> Result<Inten
 }
 
 /// The API's words are for the merchant, and may tell of its customers or its sources.
-fn for_payer(refusal: &ApiError) -> String {
-    match refusal.code.as_str() {
-        "invalid_amount" | "link_closed" | "link_busy" | "rate_limited" => format!("Sorry, {}.", refusal.error),
-        "rate_unavailable" => "There is no exchange rate just now. Try again in a minute.".into(),
-        _ if refusal.status.is_server_error() => "The payment could not be started. Try again in a minute.".into(),
-        code => format!("This link cannot take a payment at present. Tell the shop, and mention {code}."),
-    }
+fn for_payer(refusal: &ApiError, shop: &Shop) -> String {
+    let phrase = match refusal.code.as_str() {
+        // These words name the very fault, but only in English.
+        "invalid_amount" if shop.language.is_english() => return format!("Sorry, {}.", refusal.error),
+        "invalid_amount" => shop.say("bad_amount"),
+        "link_busy" | "rate_limited" => shop.say("link_busy"),
+        "rate_unavailable" => shop.say("no_rate"),
+        _ if refusal.status.is_server_error() => shop.say("not_started"),
+        code => shop.say("link_refused").with("code", code),
+    };
+    phrase.to_string()
 }

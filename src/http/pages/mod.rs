@@ -7,8 +7,11 @@
 mod brand;
 mod checkout;
 mod deposit;
+mod language;
 mod link;
+mod money;
 mod parts;
+mod progress;
 
 use std::sync::Arc;
 

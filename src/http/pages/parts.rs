@@ -2,45 +2,62 @@
 
 use askama::Template;
 use axum::{
-    http::{StatusCode, Uri},
+    http::{StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
 use qrcode::{EcLevel, QrCode, render::svg};
+use sha2::{Digest, Sha256};
 use url::form_urlencoded;
 
-use super::{POLICY, page};
+use super::{
+    POLICY,
+    language::{Language, Phrase},
+    logo_path, page,
+};
 use crate::{
-    domain::{Account, Address, Amount, Asset, Memo, MerchantId, Network, Time},
+    domain::{Account, Address, Amount, Asset, Brand, Memo, MerchantId, Network, Time},
     http::{ApiError, App},
+    store::{self, Db},
 };
 
 pub(super) fn render(status: StatusCode, template: &impl Template) -> Result<Response, ApiError> {
     let html = template.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
-    Ok((status, page(html, POLICY)).into_response())
+    Ok((status, [(header::VARY, "Accept-Language")], page(html, POLICY)).into_response())
 }
 
 #[derive(Template)]
 #[template(path = "missing.html")]
 struct Missing {
-    what: &'static str,
+    language: Language,
+    title: Phrase,
 }
 
-pub(super) fn not_found(what: &'static str) -> Result<Response, ApiError> {
-    render(StatusCode::NOT_FOUND, &Missing { what })
+pub(super) fn not_found(language: Language, title: &'static str) -> Result<Response, ApiError> {
+    render(StatusCode::NOT_FOUND, &Missing { language, title: language.say(title) })
 }
 
-#[derive(Template)]
-#[template(path = "payee.html")]
-pub(super) struct Payee {
-    pub merchant: MerchantId,
-    description: Option<String>,
+/// Who is being paid, and in what language to say so.
+pub(super) struct Shop {
+    pub language: Language,
+    pub brand: Brand,
+    pub logo: Option<String>,
     /// Absent for the public network.
-    network: Option<String>,
+    pub network: Option<String>,
 }
 
-impl Payee {
-    pub fn new(app: &App, merchant: MerchantId, description: Option<String>) -> Self {
-        Self { merchant, description, network: test_network_name(&app.bookkeeper.rules.network) }
+impl Shop {
+    pub fn load(app: &App, db: &mut Db, merchant: &MerchantId, language: Language) -> store::Result<Self> {
+        let brand = db.brand(merchant)?;
+        let network = test_network_name(&app.bookkeeper.rules.network);
+        Ok(Self { language, logo: logo_path(&brand), brand, network })
+    }
+
+    pub fn name(&self) -> &str {
+        self.brand.shown_name()
+    }
+
+    pub fn say(&self, key: &'static str) -> Phrase {
+        self.language.say(key).with("shop", self.name())
     }
 }
 
@@ -54,13 +71,18 @@ fn test_network_name(network: &Network) -> Option<String> {
     Some(name.trim().to_owned())
 }
 
-/// Links to the same page for each asset. Following one stores nothing: only money chooses.
-#[derive(Template)]
-#[template(path = "choices.html")]
-pub(super) struct Choices {
-    pub choices: Vec<Choice>,
+/// Whether a payment to the account might not show just now.
+pub(super) fn is_delayed(app: &App, db: &mut Db, account: &Account) -> store::Result<bool> {
+    let Some(checkpoint) = db.checkpoint_of(account)? else { return Ok(false) };
+    Ok(!app.readiness.is_ready(&checkpoint, app.now()) || app.health.why_stopped(&checkpoint).is_some())
 }
 
+/// Changes whenever `facts` do, and tells nothing of them.
+pub(super) fn version_of(facts: &impl std::fmt::Debug) -> String {
+    hex::encode(&Sha256::digest(format!("{facts:?}"))[..12])
+}
+
+/// A link to the same page for one asset. Following it stores nothing: only money chooses.
 pub(super) struct Choice {
     pub code: String,
     pub amount: Option<Amount>,
@@ -77,8 +99,6 @@ pub(super) fn form_field(form: &[u8], wanted: &str) -> Option<String> {
     form_urlencoded::parse(form).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
 }
 
-#[derive(Template)]
-#[template(path = "instructions.html")]
 pub(super) struct Instructions {
     pub account: Account,
     pub memo: Memo,

@@ -1,28 +1,56 @@
-// Keeps a checkout or deposit page current. The server renders every state; this only fetches it again.
+// Keeps a checkout or deposit page current. The server renders every state; this fetches it again, and says so
+// when it cannot.
 
-import { copy } from "./dom.js";
+import { copy, h } from "./dom.js";
 
 const POLL_MS = 1500;
-/** A merchant can still settle a closed payment, but nobody is waiting for that. */
-const CLOSED_POLL_MS = 15_000;
-const TIMEOUT_MS = 10_000;
+/** Money can still come for a closed payment, or be refunded, but there is less hurry. */
+const CLOSED_POLL_MS = 5000;
+const TIMEOUT_MS = 5000;
+/** One lost request is no news. */
+const FAILURES_TO_TELL = 2;
 const CLOSED = ["paid", "expired", "cancelled", "closed"];
+const RETURNED = `returned from ${location.pathname}`;
+const DAYS = new Intl.NumberFormat(document.documentElement.lang, { style: "unit", unit: "day", unitDisplay: "long" });
 
 let main = /** @type {HTMLElement} */ (document.querySelector("main"));
-/** On this device's own stopwatch, since its clock may be wrong. */
-let deadline = 0;
+let failures = 0;
+let nextPoll = 0;
+let leaving = 0;
+/** The server's word on the time left, and when it came by each of this device's two clocks. */
+let countdown = { millisLeft: 0, stopwatch: 0, wallClock: 0 };
+
+/** @param {number} millisLeft */
+function setCountdown(millisLeft) {
+  countdown = { millisLeft, stopwatch: performance.now(), wallClock: Date.now() };
+}
+
+/** The stopwatch stands still while the device sleeps, and the wall clock may be set back. The faster one is right. */
+function secondsLeft() {
+  const elapsed = Math.max(performance.now() - countdown.stopwatch, Date.now() - countdown.wallClock);
+  return Math.max(0, Math.ceil((countdown.millisLeft - elapsed) / 1000));
+}
+
+/** Leaves this page in the history, and does so only once, so that Back stays here. */
+function returnToShop() {
+  clearTimeout(leaving);
+  const back = main.querySelector("a#return[data-after]");
+  if (!(back instanceof HTMLAnchorElement) || history.state === RETURNED) return;
+  const leave = () => {
+    history.replaceState(RETURNED, "");
+    location.assign(back.href);
+  };
+  leaving = setTimeout(leave, Number(back.dataset.after) * 1000);
+}
 
 /** Starts the parts of a freshly rendered `main` that need a script. */
 function activate() {
-  deadline = performance.now() + Number(main.dataset.millisLeft);
+  setCountdown(Number(main.dataset.millisLeft));
   for (const button of main.querySelectorAll("button")) {
     button.hidden = false;
     button.addEventListener("click", () => copy(button, button.dataset.copy ?? ""));
   }
-  const back = main.querySelector("a#return");
-  if (back instanceof HTMLAnchorElement) {
-    setTimeout(() => location.replace(back.href), Number(back.dataset.after) * 1000);
-  }
+  returnToShop();
   tick();
 }
 
@@ -36,31 +64,48 @@ function formatDuration(totalSeconds) {
   const hours = Math.floor(totalSeconds / 3600);
   const minutes = Math.floor(totalSeconds / 60) % 60;
   const seconds = totalSeconds % 60;
-  if (hours >= 48) return `${Math.floor(hours / 24)} days`;
+  if (hours >= 48) return DAYS.format(Math.floor(hours / 24));
   if (hours > 0) return `${hours}:${twoDigits(minutes)}:${twoDigits(seconds)}`;
   return `${minutes}:${twoDigits(seconds)}`;
 }
 
-function tick() {
-  const countdown = document.getElementById("countdown");
-  if (!countdown) return;
-  const seconds = Math.max(0, Math.ceil((deadline - performance.now()) / 1000));
-  countdown.textContent = `${formatDuration(seconds)} left`;
+/** @param {string[]} texts */
+function showNotices(texts) {
+  const notices = document.getElementById("notices");
+  if (notices?.textContent === texts.join("")) return;
+  notices?.replaceChildren(...texts.map((text) => h("p", { class: "notice warn" }, text)));
 }
 
-async function hasChanged() {
-  const response = await fetch(`${location.pathname}/status`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (!response.ok) return false;
-  const status = await response.json();
-  return status.version !== main.dataset.version;
+function tick() {
+  const timer = document.getElementById("countdown");
+  const isOverdue = timer !== null && secondsLeft() === 0;
+  timer?.replaceChildren(timer.dataset.pattern?.replace("{time}", formatDuration(secondsLeft())) ?? "");
+  for (const element of main.querySelectorAll(".payable")) {
+    element.toggleAttribute("hidden", isOverdue);
+  }
+
+  const notices = [];
+  if (isOverdue) notices.push(main.dataset.timeUp ?? "");
+  if (failures >= FAILURES_TO_TELL) notices.push(main.dataset.offline ?? "");
+  showNotices(notices);
+}
+
+/** @param {string} url */
+async function load(url) {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+  return response;
 }
 
 async function redraw() {
-  const response = await fetch(location.pathname + location.search, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await load(location.pathname + location.search);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("main");
-  if (!fresh) return;
+  if (!fresh) throw new Error("the answer is not this page");
 
+  for (const open of main.querySelectorAll("details[open]")) {
+    page.getElementById(open.id)?.setAttribute("open", "");
+  }
   main.replaceWith(fresh);
   main = fresh;
   activate();
@@ -71,12 +116,17 @@ async function redraw() {
 
 async function poll() {
   try {
-    if (await hasChanged()) await redraw();
+    const response = await load(`${location.pathname}/status`);
+    const status = await response.json();
+    setCountdown(status.millis_left);
+    if (status.version !== main.dataset.version) await redraw();
+    failures = 0;
   } catch {
-    // A failed request is no news; the next one may get through.
+    failures += 1;
   }
   const isClosed = CLOSED.includes(main.dataset.phase ?? "");
-  setTimeout(poll, isClosed ? CLOSED_POLL_MS : POLL_MS);
+  clearTimeout(nextPoll);
+  nextPoll = setTimeout(poll, isClosed ? CLOSED_POLL_MS : POLL_MS);
 }
 
 /** @param {SubmitEvent} event */
@@ -91,4 +141,8 @@ async function pressSandboxButton(event) {
 document.querySelector("form")?.addEventListener("submit", pressSandboxButton);
 activate();
 setInterval(tick, 250);
-setTimeout(poll, POLL_MS);
+nextPoll = setTimeout(poll, POLL_MS);
+// A payer who comes back from their wallet should not wait for a timer that the browser has slowed.
+document.addEventListener("visibilitychange", () => {
+if (!document.hidden) poll();
+});

@@ -62,9 +62,10 @@ export function brand() {
 export async function copy(button, text) {
   try {
     await navigator.clipboard.writeText(text);
-    button.textContent = "Copied";
+    const label = (button.dataset.label ??= button.textContent ?? "");
+button.textContent = button.dataset.copied ?? "Copied";
     setTimeout(() => {
-      button.textContent = "Copy";
+      button.textContent = label;
     }, 1500);
   } catch {
     getSelection()?.selectAllChildren(button.previousElementSibling ?? button);
