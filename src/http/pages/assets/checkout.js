@@ -40,7 +40,7 @@ function returnToShop() {
     history.replaceState(RETURNED, "");
     location.assign(back.href);
   };
-  leaving = setTimeout(leave, Number(back.dataset.after) * 1000);
+  leaving = window.setTimeout(leave, Number(back.dataset.after) * 1000);
 }
 
 /** Starts the parts of a freshly rendered `main` that need a script. */
@@ -126,7 +126,7 @@ async function poll() {
   }
   const isClosed = CLOSED.includes(main.dataset.phase ?? "");
   clearTimeout(nextPoll);
-  nextPoll = setTimeout(poll, isClosed ? CLOSED_POLL_MS : POLL_MS);
+  nextPoll = window.setTimeout(poll, isClosed ? CLOSED_POLL_MS : POLL_MS);
 }
 
 /** @param {SubmitEvent} event */
@@ -141,8 +141,8 @@ async function pressSandboxButton(event) {
 document.querySelector("form")?.addEventListener("submit", pressSandboxButton);
 activate();
 setInterval(tick, 250);
-nextPoll = setTimeout(poll, POLL_MS);
+nextPoll = window.setTimeout(poll, POLL_MS);
 // A payer who comes back from their wallet should not wait for a timer that the browser has slowed.
 document.addEventListener("visibilitychange", () => {
-if (!document.hidden) poll();
+  if (!document.hidden) poll();
 });
