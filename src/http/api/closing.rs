@@ -16,7 +16,7 @@ pub(super) fn routes() -> Routes {
 }
 
 /// A refusal here rolls the whole action back.
-fn require_paid(intent: &Intent, expected: Option<Amount>) -> Result<(), Refusal> {
+pub(super) fn require_paid(intent: &Intent, expected: Option<Amount>) -> Result<(), Refusal> {
     match expected {
         Some(expected) if expected != intent.paid => {
             Err(Refusal::changed(format!("the payment now has {}, and not {expected}", intent.paid)))

@@ -12,6 +12,7 @@ use utoipa_axum::routes;
 use super::{
     App, MayManage, MayRead, Result, Routes, State,
     body::{Body, Remark},
+    closing::require_paid,
     creation::{Created, Creation},
     export::Format,
     payments::Payment,
@@ -245,6 +246,8 @@ struct AssignRequest {
     address_id: Option<AddressId>,
     /// Go ahead although another payment with the same `reference_id` has settled.
     force: Option<bool>,
+    /// Answer 409 `changed` unless this is what the payment has been paid so far.
+    expected_paid_amount: Option<Amount>,
     note: Option<Note>,
 }
 
@@ -261,10 +264,13 @@ async fn assign_transfer(
     Path(id): Path<TransferId>,
     body: Body<AssignRequest>,
 ) -> Result<Json<TransferView>> {
-    let AssignRequest { payment_id, address_id, force, note } = body.fields;
+    let AssignRequest { payment_id, address_id, force, expected_paid_amount, note } = body.fields;
     let subject = id.clone();
     let assign = move |_: &App, tx: &mut MerchantTx| match (payment_id, address_id) {
-        (Some(payment), None) => tx.assign(&id, &payment, force.unwrap_or(false)),
+        (Some(payment), None) => {
+            require_paid(&tx.db.intent(&tx.merchant.id, &payment)?, expected_paid_amount)?;
+            tx.assign(&id, &payment, force.unwrap_or(false))
+        }
         (None, Some(address)) => tx.assign_to_address(&id, &address),
         _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
     };

@@ -63,7 +63,7 @@ export async function copy(button, text) {
   try {
     await navigator.clipboard.writeText(text);
     const label = (button.dataset.label ??= button.textContent ?? "");
-button.textContent = button.dataset.copied ?? "Copied";
+    button.textContent = button.dataset.copied ?? "Copied";
     setTimeout(() => {
       button.textContent = label;
     }, 1500);

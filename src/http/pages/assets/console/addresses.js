@@ -1,16 +1,17 @@
 // Deposit addresses, and the money that has been sent to each.
 
 import { h } from "../dom.js";
-import { get, post } from "./api.js";
-import { action, ask } from "./dialogs.js";
+import { get, post, session } from "./api.js";
+import { ask, change, creation } from "./dialogs.js";
 import { askRefund, refundNotes, refundableOf } from "./refunds.js";
-import { address, badge, card, copyable, facts, heading, money, pagedTable, searchForm, when } from "./widgets.js";
+import { pagedTable } from "./lists.js";
+import { address, badge, card, copyable, facts, heading, money, searchForm, when } from "./widgets.js";
 
 /** @import { DepositAddress, Place, Transfer } from "./types.js" */
-/** @import { Columns } from "./widgets.js" */
+/** @import { Columns } from "./lists.js" */
 
 /** @type {Columns<DepositAddress>} */
-const COLUMNS = [
+export const ADDRESS_COLUMNS = [
   ["Memo", (entry) => h("a", { href: `#/addresses/${entry.id}` }, h("code", {}, entry.memo))],
   ["Status", (entry) => badge(entry.status)],
   ["Customer", (entry) => entry.customer_id],
@@ -21,7 +22,7 @@ const COLUMNS = [
 /** @param {Transfer} transfer */
 function refundButton(transfer) {
   const refundable = refundableOf(transfer);
-  return refundable.length > 0 && action("Refund", () => askRefund(refundable));
+  return refundable.length > 0 && change("Refund", () => askRefund(refundable));
 }
 
 /** @type {Columns<Transfer>} */
@@ -53,7 +54,7 @@ function askNewAddress() {
 /** @param {DepositAddress} entry */
 function askClose(entry) {
   ask({
-    title: "Close this address",
+    title: `Close the address with memo ${entry.memo}${entry.customer_id ? `, of ${entry.customer_id}` : ""}`,
     intro: "Money sent to it from now on will be unmatched. It cannot be opened again.",
     confirm: "Close address",
     async submit() {
@@ -67,7 +68,7 @@ function askClose(entry) {
 async function addressPage(id) {
   /** @type {DepositAddress} */
   const entry = await get(`addresses/${id}`);
-  const close = entry.status === "active" && action("Close", () => askClose(entry), "");
+  const close = entry.status === "active" && change("Close", () => askClose(entry), "");
   const visit = h("a", { class: "button", href: entry.checkout_url, target: "_blank" }, "Deposit page");
   const details = facts([
     ["Account", copyable(entry.destination_address)],
@@ -80,7 +81,8 @@ async function addressPage(id) {
     h("a", { href: "#/addresses" }, "← Addresses"),
     heading([entry.customer_id ?? entry.memo, badge(entry.status)], entry.description, close, visit),
     card(details),
-    await pagedTable("transfers", { address_id: entry.id }, TRANSFER_COLUMNS, "No deposit has been seen."),
+    session.role !== "create" &&
+      (await pagedTable("transfers", { address_id: entry.id }, TRANSFER_COLUMNS, "No deposit has been seen.")),
   ];
 }
 
@@ -88,11 +90,11 @@ async function addressPage(id) {
 export async function addressesPage({ id, query }) {
   if (id) return addressPage(id);
   const customer = query.get("q")?.trim();
-  const create = action("New address", askNewAddress, "primary");
+  const create = creation("New address", askNewAddress, "primary");
   const ifEmpty = customer ? "That customer has no address." : "No addresses yet.";
   return [
     heading("Addresses", "A lasting memo for each customer, which takes any amount.", create),
     h("div", { class: "filters" }, searchForm("addresses", "Customer id", customer)),
-    await pagedTable("addresses", { customer_id: customer }, COLUMNS, ifEmpty),
+    await pagedTable("addresses", { customer_id: customer }, ADDRESS_COLUMNS, ifEmpty),
   ];
 }

@@ -2,12 +2,31 @@
 // no cookie, so another site has nothing to ride on.
 
 const STORED_KEY = "lumenhook-api-key";
+/** A change may wait for a webhook's attempt, and a download for a year of rows, so only plain reads are timed. */
+const READ_TIMEOUT_MS = 10_000;
 
 export const session = {
   key: () => sessionStorage.getItem(STORED_KEY),
   start: (/** @type {string} */ key) => sessionStorage.setItem(STORED_KEY, key),
   end: () => sessionStorage.removeItem(STORED_KEY),
+  /** Of the key, once the service has said. */
+  role: "read",
 };
+
+/** The service answered, and said no. */
+export class Refused extends Error {
+  /** @param {{ error: string, code: string }} answer */
+  constructor({ error, code }) {
+    super(error);
+    this.code = code;
+  }
+}
+
+/** No answer came, or one from something in between. */
+export class Unreachable extends Error {}
+
+/** The answer came after its asker had left the page or signed out. Nothing is to be shown. */
+export class Abandoned extends Error {}
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
@@ -22,29 +41,26 @@ function searchParams(query) {
 
 /** @param {Response} response */
 async function errorIn(response) {
-  try {
-    const { error } = await response.json();
-    return new Error(error);
-  } catch {
-    return new Error(`the service answered ${response.status}`);
-  }
+  const answer = await response.json().catch(() => null);
+  return answer?.code ? new Refused(answer) : new Unreachable();
 }
 
 /**
  * @param {string} method
  * @param {string} path
- * @param {{ query?: Query, body?: object, idempotencyKey?: string }} options
+ * @param {{ query?: Query, body?: object, idempotencyKey?: string, signal?: AbortSignal }} options
  */
-export async function request(method, path, { query = {}, body, idempotencyKey } = {}) {
+export async function request(method, path, { query = {}, body, idempotencyKey, signal } = {}) {
   /** @type {Record<string, string>} */
   const headers = { Authorization: `Bearer ${session.key()}` };
   if (idempotencyKey) headers["Idempotency-Key"] = idempotencyKey;
 
   const url = `v1/${path}?${searchParams(query)}`;
-  const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) });
-  if (response.ok) return response;
-  if (response.status === 401) session.end();
-  throw await errorIn(response);
+  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Unreachable();
+  });
+  if (!response.ok) throw await errorIn(response);
+  return response;
 }
 
 /**
@@ -52,8 +68,11 @@ export async function request(method, path, { query = {}, body, idempotencyKey }
  * @param {Query} [query]
  */
 export async function get(path, query) {
-  const response = await request("GET", path, { query });
-  return response.json();
+  const [key, page] = [session.key(), location.hash];
+  const response = await request("GET", path, { query, signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  const answer = await response.json();
+  if (key !== session.key() || page !== location.hash) throw new Abandoned();
+  return answer;
 }
 
 /**
@@ -62,7 +81,9 @@ export async function get(path, query) {
  * @param {string} [idempotencyKey]
  */
 export async function post(path, body, idempotencyKey) {
+  const key = session.key();
   const response = await request("POST", path, { body, idempotencyKey });
   const text = await response.text();
+  if (key !== session.key()) throw new Abandoned();
   return text ? JSON.parse(text) : undefined;
 }

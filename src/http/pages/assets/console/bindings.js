@@ -1,12 +1,14 @@
 // Customers who paid from an account other than the one they are bound to.
 
 import { h } from "../dom.js";
-import { post } from "./api.js";
-import { action, ask } from "./dialogs.js";
-import { address, badge, buttonRow, heading, pagedTable, tabs, when } from "./widgets.js";
+import { get, post } from "./api.js";
+import { NOTE, ask, change } from "./dialogs.js";
+import { pagedTable, table } from "./lists.js";
+import { TRANSFER_COLUMNS } from "./unmatched.js";
+import { address, badge, buttonRow, card, facts, heading, money, moneyText, note, tabs, when } from "./widgets.js";
 
-/** @import { Binding, Place } from "./types.js" */
-/** @import { Columns } from "./widgets.js" */
+/** @import { Binding, Place, Transfer } from "./types.js" */
+/** @import { Columns } from "./lists.js" */
 
 /** @type {[value: string, label: string][]} */
 const TABS = [
@@ -20,27 +22,44 @@ function pathOf(binding) {
   return `customers/${encodeURIComponent(binding.customer_id)}/binding`;
 }
 
+/** @param {Binding["held"][number]} held */
+function heldLine(held) {
+  const fate =
+    !held.creditable && h("small", {}, "Stays unmatched: its payment is closed, or it is from a third account.");
+  return h("div", {}, h("a", { href: `#/payments/${held.payment_id}` }, money(held.amount, held.asset)), fate);
+}
+
 /** @param {Binding} binding */
 function askApprove(binding) {
+  const credits = binding.held.filter((held) => held.creditable);
+  const outcome = credits.length > 0 ? `${credits.map(moneyText).join(" and ")} credited` : "nothing credited";
   ask({
-    title: "Approve the new account",
-    intro: `${binding.customer_id} is bound to it, and the held money is credited.`,
+    title: `Approve a new account for ${binding.customer_id}`,
+    intro: facts([
+      ["New account", h("code", {}, binding.pending_account)],
+      ["Held", binding.held.map(heldLine)],
+      ["Outcome", `Bound to it, with ${outcome}`],
+    ]),
+    fields: [NOTE],
     confirm: "Approve",
-    async submit() {
-      await post(`${pathOf(binding)}/approve`);
-      return "Approved";
+    async submit({ note }) {
+      const expected_credits = credits.map((held) => held.transfer_id);
+      await post(`${pathOf(binding)}/approve`, { expected_account: binding.pending_account, expected_credits, note });
+      return `Approved, with ${outcome}`;
     },
   });
 }
 
 /** @param {Binding} binding */
 function askRevoke(binding) {
+  const held = binding.held.length > 0 ? `${binding.held.map(moneyText).join(" and ")} stays unmatched. ` : "";
   ask({
-    title: "Revoke the binding",
-    intro: "Any held money stays unmatched, and the customer's next payment binds afresh.",
+    title: `Revoke the binding of ${binding.customer_id}`,
+    intro: `${held}The customer's next payment binds afresh.`,
+    fields: [NOTE],
     confirm: "Revoke",
-    async submit() {
-      await post(`${pathOf(binding)}/revoke`);
+    async submit({ note }) {
+      await post(`${pathOf(binding)}/revoke`, { expected_account: binding.pending_account ?? binding.account, note });
       return "Revoked";
     },
   });
@@ -49,8 +68,8 @@ function askRevoke(binding) {
 /** @param {Binding} binding */
 function actionsOn(binding) {
   return buttonRow(
-    binding.status === "pending_review" && action("Approve", () => askApprove(binding)),
-    binding.status !== "revoked" && action("Revoke", () => askRevoke(binding)),
+    binding.status === "pending_review" && change("Approve", () => askApprove(binding)),
+    binding.status !== "revoked" && change("Revoke", () => askRevoke(binding)),
   );
 }
 
@@ -60,9 +79,22 @@ const COLUMNS = [
   ["Status", (binding) => badge(binding.status)],
   ["Bound to", (binding) => address(binding.account)],
   ["Now paid from", (binding) => address(binding.pending_account)],
+  ["Held", (binding) => binding.held.map(heldLine)],
   ["Since", (binding) => when(binding.updated_at)],
   ["", actionsOn],
 ];
+
+async function partPaymentsCard() {
+  /** @type {{ transfers: Transfer[] }} */
+  const { transfers } = await get("transfers", { status: "unmatched", reason: "payer_in_review", limit: 100 });
+  const unheld = transfers.filter((transfer) => !transfer.held);
+  const advice =
+    "A review starts once one account has sent enough to settle a payment. You can assign or refund these now.";
+  return (
+    unheld.length > 0 &&
+    card(h("h2", {}, "Other money from unapproved accounts"), note(advice), table(TRANSFER_COLUMNS, unheld, ""))
+  );
+}
 
 /** @param {Place} place */
 export async function bindingsPage({ query }) {
@@ -72,5 +104,6 @@ export async function bindingsPage({ query }) {
     heading("Reviews", "A customer who pays from a new account cannot pay again until you decide."),
     tabs("reviews", "status", status, TABS),
     await pagedTable("bindings", { status }, COLUMNS, ifEmpty),
+    status === "pending_review" && (await partPaymentsCard()),
   ];
 }

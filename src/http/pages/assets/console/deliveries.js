@@ -1,40 +1,69 @@
-// Webhook deliveries: why each failed, and sending them again.
+// Webhook deliveries: why each failed or waits, and sending them again.
 
 import { h } from "../dom.js";
-import { get, post } from "./api.js";
-import { action, ask, tell } from "./dialogs.js";
-import { badge, buttonRow, facts, heading, pagedTable, tabs, timeline, when } from "./widgets.js";
+import { Refused, get, post } from "./api.js";
+import { action, ask, change, tell } from "./dialogs.js";
+import { pagedTable, table } from "./lists.js";
+import { badge, buttonRow, counted, facts, heading, searchForm, timeline, when } from "./widgets.js";
 
-/** @import { Attempt, Delivery, Place } from "./types.js" */
-/** @import { Columns } from "./widgets.js" */
+/** @import { Delivery, Endpoint, Field, Place, SearchResults } from "./types.js" */
+/** @import { Columns } from "./lists.js" */
 
 /** @type {[value: string, label: string][]} */
-const TABS = [
+const STATUSES = [
   ["", "All"],
   ["failed", "Failed"],
   ["pending", "Pending"],
   ["delivered", "Delivered"],
+  ["dismissed", "Dismissed"],
 ];
-
 const DAY_MS = 86_400_000;
+/** Of the payments that a search finds. */
+const MOST_PAYMENTS = 10;
 
-/** @param {Delivery} delivery */
-function hostOf(delivery) {
-  return new URL(delivery.url).host;
+/** @type {Field} */
+const PERIOD = {
+  name: "days",
+  label: "From the last",
+  options: [
+    ["", "All time"],
+    ["1", "Day"],
+    ["7", "Week"],
+    ["30", "Month"],
+  ],
+};
+
+/** @param {string} url */
+function placeOf(url) {
+  const { host, pathname } = new URL(url);
+  return host + pathname;
 }
 
 /**
+ * Why it waits, or failed with no attempt of its own to blame.
  * @param {Delivery} delivery
- * @param {Attempt} attempt
  */
-export function attemptEntry(delivery, attempt) {
-  const answer = attempt.error ?? `HTTP ${attempt.status_code}`;
-  return {
-    at: attempt.at,
-    tone: attempt.error ? "bad" : "good",
-    title: ["Webhook ", h("code", {}, delivery.event), attempt.error ? " failed" : " delivered"],
-    detail: h("span", { class: "stranger" }, `${answer} · ${attempt.duration_ms} ms · ${hostOf(delivery)}`),
-  };
+export function explanationOf({ held_by, last_error, history, url }) {
+  const whose = `The webhook to ${placeOf(url)}`;
+  if (held_by === "endpoint_paused") return `${whose} is held, because its endpoint is paused.`;
+  if (held_by === "earlier_event") return `${whose} is held until an earlier event about the same thing has gone.`;
+  if (!last_error || last_error === history.at(-1)?.error) return null;
+  if (last_error.startsWith("superseded")) return `${whose} was ${last_error}, a newer state that arrived first.`;
+  return `${whose} failed, because ${last_error}.`;
+}
+
+/** @param {Delivery} delivery */
+export function attemptEntries(delivery) {
+  return delivery.history.map((attempt) => {
+    const answer = attempt.error ?? `HTTP ${attempt.status_code}`;
+    const place = placeOf(attempt.url ?? delivery.url);
+    return {
+      at: attempt.at,
+      tone: attempt.error ? "bad" : "good",
+      title: ["Webhook ", h("code", {}, delivery.event), attempt.error ? " failed" : " delivered"],
+      detail: h("span", { class: "stranger" }, `${answer} · ${attempt.duration_ms} ms · ${place}`),
+    };
+  });
 }
 
 /** @param {string} id */
@@ -43,69 +72,158 @@ async function showDetails(id) {
   const delivery = await get(`deliveries/${id}`);
   const summary = facts([
     ["Status", badge(delivery.status)],
+    ["Why", explanationOf(delivery)],
+    ["Order", delivery.reference_id],
     ["URL", h("code", {}, delivery.url)],
-    ["Next attempt", delivery.next_attempt_at && when(delivery.next_attempt_at)],
+    ["Endpoint", h("code", {}, delivery.endpoint_id)],
+    ["Next attempt", !delivery.held_by && delivery.next_attempt_at && when(delivery.next_attempt_at)],
   ]);
-  const attempts = delivery.history.map((attempt) => attemptEntry(delivery, attempt));
-  tell(delivery.event, summary, timeline(attempts.reverse()), h("pre", {}, delivery.body));
+  tell(delivery.event, summary, timeline(attemptEntries(delivery).reverse()), h("pre", {}, delivery.body));
 }
 
-/** @param {string} id */
-async function redeliver(id) {
-  await post(`deliveries/${id}/redeliver`);
-  return "Delivered";
-}
-
-function askRedeliver() {
+/** @param {Delivery} delivery */
+function askSendOutdated({ id, event, url, reference_id }) {
   ask({
-    title: "Redeliver failed webhooks",
-    intro: "They are queued afresh, in order, to each endpoint's current URL.",
-    fields: [
-      {
-        name: "days",
-        label: "From the last",
-        value: "7",
-        options: [
-          ["1", "Day"],
-          ["7", "Week"],
-          ["30", "Month"],
-          ["", "All time"],
-        ],
-      },
-    ],
-    confirm: "Redeliver",
-    async submit({ days }) {
-      const since = days ? new Date(Date.now() - Number(days) * DAY_MS) : undefined;
-      const { queued, skipped } = await post("deliveries/redeliver", { since });
-      return skipped ? `${queued} queued, and ${skipped} skipped as out of date` : `${queued} queued`;
+    title: `Send an out-of-date ${event}${reference_id ? ` for order ${reference_id}` : ""}?`,
+    intro: `A newer state has already gone to ${placeOf(url)}. A receiver that trusts the last webhook would go back to this one.`,
+    confirm: "Send it anyway",
+    async submit() {
+      await post(`deliveries/${id}/redeliver`);
+      return "Delivered";
     },
   });
 }
 
 /** @param {Delivery} delivery */
-function actionsOn({ id }) {
+async function redeliver(delivery) {
+  try {
+    await post(`deliveries/${delivery.id}/redeliver`, { unless_outdated: true });
+    return "Delivered";
+  } catch (error) {
+    if (!(error instanceof Refused && error.code === "outdated")) throw error;
+    return askSendOutdated(delivery);
+  }
+}
+
+/** @param {string | undefined} days */
+const startOf = (days) => (days ? new Date(Date.now() - Number(days) * DAY_MS) : undefined);
+
+/** @param {{ queued: number, retried: number, skipped: number, without_endpoint: number }} counts */
+function outcomeOf({ queued, retried, skipped, without_endpoint }) {
+  const outdated = skipped - without_endpoint;
+  const sentences = [
+    queued > 0 && `${queued} queued afresh.`,
+    retried > 0 && `${retried} retried now.`,
+    outdated > 0 && `${outdated} skipped, since a newer state has gone.`,
+    without_endpoint > 0 && `${without_endpoint} skipped, since the endpoint is deleted. Use Replay on another.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || "Nothing had failed, or was waiting for a retry at an active endpoint.";
+}
+
+/** @param {Endpoint | undefined} endpoint */
+function askRedeliver(endpoint) {
+  ask({
+    title: `Redeliver webhooks to ${endpoint?.url ?? "all endpoints"}`,
+    intro: "Failed ones are queued afresh, in order, and those that wait for a retry go now. A pause still holds them.",
+    fields: [PERIOD],
+    confirm: "Redeliver",
+    async submit({ days }) {
+      return outcomeOf(await post("deliveries/redeliver", { since: startOf(days), endpoint_id: endpoint?.id }));
+    },
+  });
+}
+
+/** @param {Endpoint | undefined} endpoint */
+function askDismiss(endpoint) {
+  ask({
+    title: `Dismiss the failed webhooks to ${endpoint?.url ?? "all endpoints"}`,
+    intro: "They stop asking for attention, and are not sent. Each can still be redelivered from the Dismissed tab.",
+    fields: [PERIOD],
+    confirm: "Dismiss",
+    async submit({ days }) {
+      const { dismissed } = await post("deliveries/dismiss", { since: startOf(days), endpoint_id: endpoint?.id });
+      return `${counted(dismissed, "webhook")} dismissed`;
+    },
+  });
+}
+
+/** @param {Delivery} delivery */
+function actionsOn(delivery) {
   return buttonRow(
-    action("Details", () => showDetails(id)),
-    action("Redeliver", () => redeliver(id)),
+    action("Details", () => showDetails(delivery.id)),
+    delivery.held_by !== "endpoint_paused" && change("Redeliver", () => redeliver(delivery)),
   );
+}
+
+/** @param {Delivery} delivery */
+function orderCell({ payment_id, reference_id }) {
+  return payment_id && h("a", { href: `#/payments/${payment_id}` }, reference_id ?? "View payment");
 }
 
 /** @type {Columns<Delivery>} */
 const COLUMNS = [
-  ["Event", (delivery) => [h("code", { class: "nowrap" }, delivery.event), h("small", {}, hostOf(delivery))]],
-  ["Status", (delivery) => badge(delivery.status)],
+  ["Event", (delivery) => [h("code", { class: "nowrap" }, delivery.event), h("small", {}, placeOf(delivery.url))]],
+  ["Status", (delivery) => [badge(delivery.status), delivery.held_by && h("small", {}, "Held")]],
+  ["Order", orderCell],
   ["Attempts", (delivery) => delivery.attempts],
   ["Last error", (delivery) => delivery.last_error && h("span", { class: "stranger" }, delivery.last_error)],
   ["Created", (delivery) => when(delivery.created_at)],
   ["", actionsOn],
 ];
 
+/**
+ * Tabs that change one part of the filter, and keep the other.
+ * @param {Record<string, string>} filter
+ * @param {string} name
+ * @param {[value: string, label: string][]} options
+ */
+function filterTabs(filter, name, options) {
+  const link = (/** @type {[string, string]} */ [value, label]) => {
+    const href = `#/deliveries?${new URLSearchParams({ ...filter, [name]: value })}`;
+    return h("a", { href, "aria-current": value === filter[name] && "true" }, label);
+  };
+  return h("div", { class: "tabs" }, options.map(link));
+}
+
+/** @param {string} text */
+async function deliveriesFor(text) {
+  /** @type {SearchResults} */
+  const { payments } = await get("search", { q: text });
+  const lists = await Promise.all(payments.slice(0, MOST_PAYMENTS).map(({ id }) => get(`payments/${id}/webhooks`)));
+  const found = table(
+    COLUMNS,
+    lists.flatMap((list) => list.deliveries.reverse()),
+    "No payment that matches has a webhook.",
+  );
+  return [
+    payments.length > MOST_PAYMENTS && h("p", {}, `These are of the latest ${MOST_PAYMENTS} payments that match.`),
+    found,
+  ];
+}
+
 /** @param {Place} place */
 export async function deliveriesPage({ query }) {
-  const status = query.get("status") ?? "";
+  const filter = { status: query.get("status") ?? "", endpoint_id: query.get("endpoint_id") ?? "" };
+  const text = query.get("q")?.trim();
+  /** @type {{ endpoints: Endpoint[] }} */
+  const { endpoints } = await get("endpoints");
+  const endpoint = endpoints.find(({ id }) => id === filter.endpoint_id);
+  /** @type {[value: string, label: string][]} */
+  const places = endpoints.map(({ id, url }) => [id, url ? placeOf(url) : "Payments' own URLs"]);
+
+  const buttons = [
+    change("Dismiss failed", () => askDismiss(endpoint), ""),
+    change("Redeliver failed", () => askRedeliver(endpoint), ""),
+  ];
   return [
-    heading("Deliveries", null, action("Redeliver failed", askRedeliver, "")),
-    tabs("deliveries", "status", status, TABS),
-    await pagedTable("deliveries", { status }, COLUMNS, "No deliveries here."),
+    heading("Deliveries", null, buttons),
+    h(
+      "div",
+      { class: "filters" },
+      filterTabs(filter, "status", STATUSES),
+      searchForm("deliveries", "Order, memo or payment id", text),
+    ),
+    places.length > 1 && filterTabs(filter, "endpoint_id", [["", "Every endpoint"], ...places]),
+    text ? await deliveriesFor(text) : await pagedTable("deliveries", filter, COLUMNS, "No deliveries here."),
   ];
 }

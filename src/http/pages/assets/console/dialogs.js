@@ -1,27 +1,47 @@
 // Dialogs, toasts, and buttons that act.
 
 import { h } from "../dom.js";
+import { Abandoned, session } from "./api.js";
+import { messageOf } from "./errors.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Field } from "./types.js" */
 
-/** @param {unknown} error */
-export function messageOf(error) {
-  const text = error instanceof Error ? error.message : String(error);
-  return text.replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
-}
+const TOAST_MS = 8000;
 
-/** @param {string} text */
-export function toast(text) {
+/** @type {Field} */
+export const NOTE = { name: "note", label: "Note", hint: "Optional. It is kept with your key's name." };
+
+/** @param {Child[]} content */
+export function toast(...content) {
   document.querySelector(".toast")?.remove();
-  const note = h("div", { class: "toast", role: "status" }, text);
+  const note = h("div", { class: "toast", role: "status" }, ...content);
   document.body.append(note);
-  setTimeout(() => note.remove(), 4000);
+  setTimeout(() => note.remove(), TOAST_MS);
 }
 
 /** Draws the present page again. */
 export function refresh() {
   dispatchEvent(new Event("refresh"));
+}
+
+/** Closes every dialog but those that were opened for the present page. */
+export function closeStrayDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    if (dialog.dataset.page !== location.hash) dialog.remove();
+  }
+}
+
+/**
+ * Runs `act` unless the button is still busy. A disabled button would lose the keyboard's focus.
+ * @param {HTMLElement} button
+ * @param {() => Promise<void>} act
+ */
+async function oneAtATime(button, act) {
+  if (button.ariaDisabled) return;
+  button.ariaDisabled = "true";
+  await act();
+  button.ariaDisabled = null;
 }
 
 /**
@@ -31,27 +51,41 @@ export function refresh() {
  * @param {string} style
  */
 export function action(label, act, style = "small") {
-  const button = h("button", { type: "button", class: style }, label);
-  button.addEventListener("click", async () => {
-    button.disabled = true;
+  const run = async () => {
     let outcome;
     try {
       outcome = await act();
     } catch (error) {
-      outcome = messageOf(error);
+      if (!(error instanceof Abandoned)) outcome = messageOf(error);
     }
-    button.disabled = false;
-
     if (typeof outcome === "string") {
       toast(outcome);
       refresh();
     }
+  };
+  const button = h("button", { type: "button", class: style }, label);
+  button.addEventListener("click", (event) => {
+    // The second click of a double click may land on a row that has just moved up.
+    if (event.detail <= 1) oneAtATime(button, run);
   });
   return button;
 }
 
+/**
+ * An action that changes something, or shows a secret. Only a full key sees it.
+ * @param {Parameters<typeof action>} button
+ */
+export const change = (...button) => session.role === "full" && action(...button);
+
+/**
+ * An action that makes a payment, a link or an address.
+ * @param {Parameters<typeof action>} button
+ */
+export const creation = (...button) => session.role !== "read" && action(...button);
+
 /** @param {Field} field */
 function control({ name, type, value, required, options }) {
+  if (type === "lines") return h("textarea", { name, rows: 2, spellcheck: "false" });
   if (!options) return h("input", { name, type, value, required, autocomplete: "off", spellcheck: "false" });
   const choices = options.map(([option, text]) => h("option", { value: option, selected: option === value }, text));
   return h("select", { name }, choices);
@@ -84,7 +118,7 @@ function open(title, content, buttons) {
   const close = h("button", { type: "button", click: () => dialog.close() }, buttons.length ? "Cancel" : "Close");
   const form = h("form", {}, h("h2", {}, title), ...content, h("div", { class: "actions" }, close, buttons));
   /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() }, form);
+  const dialog = h("dialog", { "aria-label": title, "data-page": location.hash, close: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();
   return { dialog, form };
@@ -99,7 +133,7 @@ export function tell(title, ...content) {
 }
 
 /**
- * Asks for `fields`, and stays open with the API's own words if it refuses them.
+ * Asks for `fields`, and stays open with the reason if they are refused.
  * @param {object} options
  * @param {string} options.title
  * @param {Child} [options.intro]
@@ -115,19 +149,21 @@ export function ask({ title, intro, fields = [], confirm, submit }) {
   const { dialog, form } = open(title, [lead, fields.map(labelledControl), problem], [button]);
 
   const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    button.disabled = true;
+  const send = async () => {
     try {
       const message = await submit(filledValues(form), idempotencyKey);
       dialog.close();
       if (message) toast(message);
-      refresh();
     } catch (error) {
-      problem.textContent = messageOf(error);
+      if (error instanceof Abandoned) return;
+      problem.textContent = messageOf(error, fields);
       problem.hidden = false;
-      button.disabled = false;
     }
+    refresh();
+  };
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    oneAtATime(button, send);
   });
   return form;
 }

@@ -2,12 +2,14 @@
 
 import { h } from "../dom.js";
 import { get, post } from "./api.js";
-import { action, ask } from "./dialogs.js";
-import { PAYMENT_COLUMNS, priceOf, priced, unitField } from "./payments.js";
-import { badge, card, copyable, facts, heading, money, pagedTable, when } from "./widgets.js";
+import { ask, change, creation } from "./dialogs.js";
+import { priced, unitField } from "./new-payment.js";
+import { PAYMENT_COLUMNS, priceOf } from "./payment-columns.js";
+import { pagedTable } from "./lists.js";
+import { badge, card, copyable, facts, heading, money, when } from "./widgets.js";
 
 /** @import { Link, Overview, Place } from "./types.js" */
-/** @import { Columns } from "./widgets.js" */
+/** @import { Columns } from "./lists.js" */
 
 /** @param {Link} link */
 function totalOf(link) {
@@ -26,7 +28,7 @@ const COLUMNS = [
   ["Created", (link) => when(link.created_at)],
 ];
 
-/** @param {Overview} overview */
+/** @param {Overview | null} overview */
 function askNewLink(overview) {
   ask({
     title: "New link",
@@ -50,7 +52,7 @@ function askNewLink(overview) {
 /** @param {Link} link */
 function askClose(link) {
   ask({
-    title: "Close this link",
+    title: `Close the link ${link.description ?? link.reference_id ?? `that ends in ${link.id.slice(-6)}`}`,
     intro: "It makes no more payments, and cannot be opened again. Those that it has made stay open.",
     confirm: "Close link",
     async submit() {
@@ -64,7 +66,7 @@ function askClose(link) {
 async function linkPage(id) {
   /** @type {Link} */
   const link = await get(`links/${id}`);
-  const close = link.status === "active" && action("Close", () => askClose(link), "");
+  const close = link.status === "active" && change("Close", () => askClose(link), "");
   const visit = h("a", { class: "button", href: link.url, target: "_blank" }, "Link page");
   const details = facts([
     ["URL", copyable(link.url)],
@@ -82,7 +84,7 @@ async function linkPage(id) {
 /** @param {Place} place */
 export async function linksPage({ id, overview }) {
   if (id) return linkPage(id);
-  const create = action("New link", () => askNewLink(overview), "primary");
+  const create = creation("New link", () => askNewLink(overview), "primary");
   return [
     heading("Links", "A lasting URL for a product, a tip jar or an invoice.", create),
     await pagedTable("links", {}, COLUMNS, "No links yet."),

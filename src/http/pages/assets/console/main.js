@@ -1,18 +1,22 @@
 // The console's frame: signing in, navigation, and drawing the page that the address names.
 
 import { brand, h } from "../dom.js";
-import { get, session } from "./api.js";
+import { Abandoned, Refused, Unreachable, get, session } from "./api.js";
 import { addressesPage } from "./addresses.js";
 import { bindingsPage } from "./bindings.js";
 import { deliveriesPage } from "./deliveries.js";
-import { messageOf } from "./dialogs.js";
+import { closeStrayDialogs } from "./dialogs.js";
 import { endpointsPage } from "./endpoints.js";
+import { messageOf } from "./errors.js";
+import { isInterrupting, rememberFocus } from "./focus.js";
 import { linksPage } from "./links.js";
+import { forgetGrownLists } from "./lists.js";
 import { overviewPage } from "./overview.js";
 import { paymentsPage } from "./payments.js";
 import { refundsPage } from "./refunds.js";
 import { statementPage } from "./statement.js";
 import { unmatchedPage } from "./unmatched.js";
+import { when } from "./widgets.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Overview, Place } from "./types.js" */
@@ -35,12 +39,24 @@ const PAGES = [
   { name: "refunds", label: "Refunds", draw: refundsPage },
   { name: "statement", label: "Statement", draw: statementPage, waiting: (overview) => overview.discrepancies },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },
-  { name: "endpoints", label: "Endpoints", draw: endpointsPage },
+  {
+    name: "endpoints",
+    label: "Endpoints",
+    draw: endpointsPage,
+    waiting: (overview) => overview.endpoint_troubles.length,
+  },
   { name: "deliveries", label: "Deliveries", draw: deliveriesPage, waiting: (overview) => overview.failed_deliveries },
 ];
 
+/** All that a `create` key may read. */
+const SELLERS_PAGES = ["payments", "links", "addresses"];
+const REFRESH_MS = 3000;
+
 /** Counts drawings, so that a slow one cannot replace a later one. */
 let drawings = 0;
+let isDrawing = false;
+/** What is on the screen: its address, its markup, and when it was last found to be true. */
+let shown = { hash: "", markup: "", at: new Date() };
 
 /** @param {string} message */
 function errorNotice(message) {
@@ -69,7 +85,9 @@ function signIn(problem) {
     problem && errorNotice(problem),
     h("button", { class: "primary wide" }, "Sign in"),
   );
+  // This also takes away any dialog, which may hold a secret.
   document.body.replaceChildren(h("main", { class: "gate" }, brand(), form));
+  shown.markup = "";
   key.focus();
 }
 
@@ -78,31 +96,46 @@ function signOut() {
   draw();
 }
 
-/**
- * @param {Page} page
- * @param {string} current
- * @param {Overview} overview
- */
-function navLink(page, current, overview) {
-  const waiting = page.waiting?.(overview) ?? 0;
-  const count = waiting > 0 && h("span", { class: "badge warn" }, waiting);
-  return h("a", { href: `#/${page.name}`, "aria-current": page.name === current && "page" }, page.label, count);
+function visiblePages() {
+  return session.role === "create" ? PAGES.filter((page) => SELLERS_PAGES.includes(page.name)) : PAGES;
 }
 
 /**
- * @param {string} current
- * @param {Overview} overview
+ * @param {Page} page
+ * @param {Page} current
+ * @param {Overview | null} overview
+ */
+function navLink(page, current, overview) {
+  const waiting = (overview && page.waiting?.(overview)) ?? 0;
+  const count = waiting > 0 && h("span", { class: "badge warn" }, waiting);
+  return h("a", { href: `#/${page.name}`, "aria-current": page === current && "page" }, page.label, count);
+}
+
+/** @param {Overview | null} overview */
+function whoIsSignedIn(overview) {
+  if (!overview) return h("span", {}, h("small", {}, "A key that creates"));
+  const [networkName] = overview.network.split(";");
+  const key = [overview.key_name, overview.key_role === "read" && "read only"].filter(Boolean).join(", ");
+  const merchant = h("strong", {}, overview.merchant_name ?? overview.merchant_id);
+  return h("span", {}, merchant, h("small", {}, networkName), key && h("small", {}, key));
+}
+
+function signOutButton() {
+  return h("button", { class: "small", click: signOut }, "Sign out");
+}
+
+/**
+ * @param {Page} current
+ * @param {Overview | null} overview
  */
 function sidebar(current, overview) {
-  const links = PAGES.map((page) => navLink(page, current, overview));
-  const [networkName] = overview.network.split(";");
-  const who = h("span", {}, h("strong", {}, overview.merchant_id), h("small", {}, networkName));
+  const links = visiblePages().map((page) => navLink(page, current, overview));
   return h(
     "aside",
     {},
     brand(),
     h("nav", {}, links, h("a", { href: "docs" }, "API reference")),
-    h("div", { class: "who" }, who, h("button", { class: "small", click: signOut }, "Sign out")),
+    h("div", { class: "who" }, whoIsSignedIn(overview), signOutButton()),
   );
 }
 
@@ -114,33 +147,81 @@ function readAddress() {
 }
 
 /**
- * @param {string} name
- * @param {Place} place
+ * Also learns the key's role. Only a `create` key is refused the overview.
+ * @returns {Promise<Overview | null>}
  */
-async function contentOf(name, place) {
-  const drawPage = PAGES.find((page) => page.name === name)?.draw ?? overviewPage;
+async function loadOverview() {
   try {
-    return await drawPage(place);
+    const overview = await get("overview");
+    session.role = overview.key_role;
+    return overview;
   } catch (error) {
-    return [errorNotice(messageOf(error))];
+    if (!(error instanceof Refused && error.code === "forbidden")) throw error;
+    session.role = "create";
+    return null;
   }
 }
 
 /**
- * Replaces the page, and leaves any dialog or toast where it is.
- * @param {HTMLElement} aside
- * @param {Child[]} content
+ * @param {Page} page
+ * @param {Place} place
  */
-function show(aside, content) {
-  for (const old of document.querySelectorAll("body > main, .shell")) {
-    old.remove();
+async function contentOf(page, place) {
+  try {
+    return await page.draw(place);
+  } catch (error) {
+    const isAboutThisPage = error instanceof Refused && /not_found|invalid/.test(error.code);
+    if (!isAboutThisPage) throw error;
+    return [errorNotice(messageOf(error))];
   }
-  const main = h("main", { tabindex: -1 }, ...content);
-  document.body.prepend(h("div", { class: "shell" }, aside, main));
-  if (!document.querySelector("dialog[open]")) main.focus({ preventScroll: true });
 }
 
-async function draw() {
+async function buildShell() {
+  const { name, id, query } = readAddress();
+  const overview = await loadOverview();
+  const page = visiblePages().find((candidate) => candidate.name === name) ?? visiblePages()[0];
+  const content = await contentOf(page, { id, query, overview });
+  const disabled =
+    overview?.disabled &&
+    h("p", { class: "notice warn" }, "This merchant is disabled. It can make no payments, links or addresses.");
+  return h("div", { class: "shell" }, sidebar(page, overview), h("main", { tabindex: -1 }, disabled, ...content));
+}
+
+/**
+ * Replaces the page, and leaves any dialog or toast where it is.
+ * @param {HTMLElement} shell
+ */
+function show(shell) {
+  const isSamePage = shown.hash === location.hash && shown.markup !== "";
+  const restoreFocus = rememberFocus();
+  document.querySelector("body > main, .shell")?.remove();
+  document.body.prepend(shell);
+  shown = { hash: location.hash, markup: shell.outerHTML, at: new Date() };
+
+  if (isSamePage) {
+    restoreFocus();
+  } else if (!document.querySelector("dialog[open]")) {
+    shell.querySelector("main")?.focus({ preventScroll: true });
+  }
+}
+
+/** @param {unknown} error */
+function showOutage(error) {
+  const why = error instanceof Unreachable ? "Cannot reach lumenhook." : messageOf(error);
+  const main = document.querySelector(".shell > main");
+  if (!main || shown.hash !== location.hash) {
+    const notice = errorNotice(`${why} This page keeps trying.`);
+    document.body.replaceChildren(h("main", { class: "gate" }, brand(), notice, signOutButton()));
+    shown.markup = "";
+    return;
+  }
+  if (document.getElementById("outage")) return;
+  const asOf = when(shown.at.toISOString());
+  main.prepend(h("p", { id: "outage", class: "notice bad", role: "alert" }, `${why} What you see is from `, asOf, "."));
+}
+
+/** @param {{ isRoutine?: boolean }} options A routine drawing gives way to whatever a person is doing. */
+async function draw({ isRoutine = false } = {}) {
   drawings += 1;
   const drawing = drawings;
   if (!session.key()) {
@@ -148,21 +229,36 @@ async function draw() {
     return;
   }
 
-  const { name, id, query } = readAddress();
-  try {
-    /** @type {Overview} */
-    const overview = await get("overview");
-    const content = await contentOf(name, { id, query, overview });
-    if (drawing === drawings) show(sidebar(name, overview), content);
-  } catch (error) {
-    signIn(session.key() ? messageOf(error) : "That is not a valid API key.");
+  isDrawing = true;
+  const outcome = await buildShell().catch((error) => ({ error }));
+  if (drawing !== drawings) return;
+  isDrawing = false;
+
+  if (outcome instanceof HTMLElement) {
+    document.getElementById("outage")?.remove();
+    if (shown.hash === location.hash && outcome.outerHTML === shown.markup) {
+      shown.at = new Date();
+    } else if (!isRoutine || !isInterrupting()) {
+      show(outcome);
+    }
+  } else if (outcome.error instanceof Refused && outcome.error.code === "unauthorized") {
+    session.end();
+    signIn("That is not a valid API key.");
+  } else if (!(outcome.error instanceof Abandoned)) {
+    showOutage(outcome.error);
   }
 }
 
-addEventListener("hashchange", draw);
-addEventListener("refresh", draw);
-// A refund's row changes when the wallet has sent it.
-setInterval(() => {
-  if (location.hash.startsWith("#/refunds") && session.key()) draw();
-}, 3000);
+function keepCurrent() {
+  if (session.key() && !isDrawing && !document.hidden) draw({ isRoutine: true });
+}
+
+addEventListener("hashchange", () => {
+  closeStrayDialogs();
+  forgetGrownLists();
+  draw();
+});
+addEventListener("refresh", () => draw());
+document.addEventListener("visibilitychange", keepCurrent);
+setInterval(keepCurrent, REFRESH_MS);
 draw();

@@ -4,9 +4,12 @@ import { h, svg } from "../dom.js";
 import { sum } from "./amounts.js";
 import { get } from "./api.js";
 import { action } from "./dialogs.js";
-import { PAYMENT_COLUMNS, newPaymentButton } from "./payments.js";
+import { troubleNotice } from "./endpoints.js";
+import { newPaymentButton } from "./new-payment.js";
+import { PAYMENT_COLUMNS } from "./payment-columns.js";
 import { download } from "./periods.js";
-import { badge, card, heading, money, table, tabs } from "./widgets.js";
+import { table } from "./lists.js";
+import { badge, card, heading, money, tabs } from "./widgets.js";
 
 /** @import { Overview, Place } from "./types.js" */
 
@@ -79,15 +82,36 @@ function attentionTile(label, count, href) {
 /** @param {number | null} seconds */
 function formatLag(seconds) {
   if (seconds === null) return "–";
-  if (seconds < 120) return `${seconds} s`;
+  // A figure that changed every second would have the page drawn again as often.
+  if (seconds < 30) return "Under 30 s";
+  if (seconds < 120) return `${seconds - (seconds % 10)} s`;
   return `${Math.round(seconds / 60)} min`;
 }
 
 /** @param {Overview} overview */
 function lagTile(overview) {
   const figure = h("span", { class: "figure" }, formatLag(overview.watcher_lag_secs));
-  const verdict = overview.watcher_ready ? badge("up to date", "good") : badge("behind", "bad");
+  const reading = overview.watcher_ready ? badge("up to date", "good") : badge("behind", "bad");
+  const verdict = overview.watcher_stopped ? badge("stopped", "bad") : reading;
   return h("div", { class: "card tile" }, h("span", { class: "muted" }, "Watcher lag"), figure, verdict);
+}
+
+/** @param {Overview} overview */
+function watcherNotice({ watcher_ready, watcher_stopped }) {
+  if (watcher_ready && !watcher_stopped) return null;
+  const behind =
+    "The source has shown no recent ledger, or there is much to catch up on. If this lasts, the operator should look at /ready.";
+  const title = h("strong", {}, watcher_stopped ? "Stopped: new payments are not being seen. " : "Behind. ");
+  const why = watcher_stopped ? `For the operator: ${watcher_stopped}.` : behind;
+  return h("p", { class: "notice bad" }, title, "Nothing is lost or expires meanwhile. ", why);
+}
+
+/** @param {Overview} overview */
+function webhooksTile({ failed_deliveries, endpoint_troubles }) {
+  if (failed_deliveries === 0 && endpoint_troubles.length > 0) {
+    return attentionTile("Endpoints not receiving", endpoint_troubles.length, "#/endpoints");
+  }
+  return attentionTile("Failed webhooks", failed_deliveries, "#/deliveries?status=failed");
 }
 
 /** @param {Overview} overview */
@@ -96,7 +120,7 @@ function tiles(overview) {
     "div",
     { class: "tiles" },
     attentionTile("Unmatched transfers", overview.unmatched_transfers, "#/unmatched"),
-    attentionTile("Failed webhooks", overview.failed_deliveries, "#/deliveries?status=failed"),
+    webhooksTile(overview),
     attentionTile("Customers in review", overview.bindings_in_review, "#/reviews"),
     attentionTile("Unexplained differences", overview.discrepancies, "#/statement"),
     lagTile(overview),
@@ -128,9 +152,12 @@ async function latestPaymentsCard() {
 
 /** @param {Place} place */
 export async function overviewPage({ query, overview }) {
+  if (!overview) return [];
   const asset = query.get("asset") ?? overview.assets[0] ?? "";
   return [
     heading("Overview", null, newPaymentButton(overview)),
+    watcherNotice(overview),
+    overview.endpoint_troubles.map(troubleNotice),
     tiles(overview),
     volumeCard(overview, asset),
     await latestPaymentsCard(),

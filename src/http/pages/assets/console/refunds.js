@@ -3,11 +3,12 @@
 import { h } from "../dom.js";
 import { get, post } from "./api.js";
 import { isPositive, isZero, minus } from "./amounts.js";
-import { action, ask, tell } from "./dialogs.js";
-import { address, badge, buttonRow, copyable, facts, hash, heading, money, note, pagedTable, when } from "./widgets.js";
+import { NOTE, ask, change, tell } from "./dialogs.js";
+import { pagedTable } from "./lists.js";
+import { address, badge, buttonRow, copyable, facts, hash, heading, money, note, when } from "./widgets.js";
 
 /** @import { Field, Payout, Transfer } from "./types.js" */
-/** @import { Columns } from "./widgets.js" */
+/** @import { Columns } from "./lists.js" */
 
 /**
  * @typedef {object} Refundable
@@ -29,6 +30,7 @@ const outstanding = (payout) => minus(payout.amount, payout.sent_amount);
 
 /** @param {Payout} payout */
 function showHowToSend(payout) {
+  if (payout.status !== "pending") return `This ${payout.kind} is now ${payout.status}. Do not send it.`;
   const contractAdvice = "Send it by a transfer on the asset's contract. It needs no memo.";
   tell(
     `Send ${outstanding(payout)} ${payout.asset} from your wallet`,
@@ -79,6 +81,7 @@ export function askRefund(choices) {
         options: MEMO_TYPES,
         hint: "An exchange credits only the type it names.",
       },
+      NOTE,
     ],
     confirm: "Create refund",
     async submit({ path = first.path, memo_type, ...values }, idempotencyKey) {
@@ -154,9 +157,9 @@ async function askMarkSent(payout) {
 function actionsOn(payout) {
   if (payout.status !== "pending") return null;
   return buttonRow(
-    action("Send", () => showHowToSend(payout)),
-    action("Mark sent", () => askMarkSent(payout)),
-    action("Cancel", () => askCancel(payout)),
+    change("Send", async () => showHowToSend(await get(`payouts/${payout.id}`))),
+    change("Mark sent", () => askMarkSent(payout)),
+    change("Cancel", () => askCancel(payout)),
   );
 }
 

@@ -2,13 +2,14 @@
 
 import { h } from "../dom.js";
 import { get, post } from "./api.js";
-import { action, ask } from "./dialogs.js";
+import { action, ask, change } from "./dialogs.js";
 import { download, periodIn, periodPicker } from "./periods.js";
-import { badge, buttonRow, card, hash, heading, money, note, pagedTable, table, utc, when } from "./widgets.js";
+import { pagedTable, table } from "./lists.js";
+import { badge, buttonRow, card, hash, heading, money, note, utc, when } from "./widgets.js";
 
 /** @import { Adjustment, Discrepancy, Place, Statement, StatementLine } from "./types.js" */
 /** @import { Period } from "./periods.js" */
-/** @import { Columns } from "./widgets.js" */
+/** @import { Columns } from "./lists.js" */
 
 /** @type {[label: string, figure: Exclude<keyof StatementLine, "asset">][]} */
 const FIGURES = [
@@ -60,7 +61,7 @@ const DISCREPANCY_COLUMNS = [
   ["Amount", (entry) => money(entry.amount, entry.asset)],
   ["Ledgers", (entry) => `${entry.first_ledger} to ${entry.last_ledger}`],
   ["Noticed", (entry) => when(entry.closed_at)],
-  ["", (entry) => buttonRow(action("Write off", () => askWriteOff(entry)))],
+  ["", (entry) => buttonRow(change("Write off", () => askWriteOff(entry)))],
 ];
 
 async function unexplainedCard() {
@@ -103,7 +104,7 @@ export async function statementPage({ query, overview }) {
     heading("Statement", "What became of each balance, to the stroop."),
     periodPicker("statement", period),
     scope(statement),
-    overview.discrepancies > 0 && (await unexplainedCard()),
+    Boolean(overview?.discrepancies) && (await unexplainedCard()),
     h("div", { class: "lines" }, statement.assets.map(lineCard)),
     exportsCard(period, statement),
     card(h("h2", {}, "Adjustments"), adjustments),

@@ -10,6 +10,7 @@ export interface Transfer {
   amount: string | null;
   refunded_amount: string;
   refund_pending_amount: string;
+  held: boolean;
   to: string;
   asset: string | null;
   from: string | null;
@@ -82,7 +83,29 @@ export interface Payment {
   transfers: Transfer[];
 }
 
+export interface Acceptance {
+  paid_amount: string;
+  asset: string;
+  offered: Transfer[];
+}
+
+export interface SearchResults {
+  payments: Payment[];
+  transfers: Transfer[];
+  payouts: Payout[];
+  addresses: DepositAddress[];
+}
+
+export interface Action {
+  key_id: string;
+  key_name: string | null;
+  action: string;
+  note: string | null;
+  created_at: string;
+}
+
 export interface PaymentEvent {
+  event_id: string;
   type: string;
   timestamp: string;
   data: { tx_hash?: string };
@@ -129,6 +152,7 @@ export interface Statement {
 }
 
 export interface Adjustment {
+  id: string;
   kind: string;
   amount: string;
   asset: string;
@@ -146,6 +170,8 @@ export interface Discrepancy {
 }
 
 export interface Binding {
+  binding_id: string;
+  held: { transfer_id: string; payment_id: string; amount: string; asset: string; creditable: boolean }[];
   customer_id: string;
   status: string;
   account: string | null;
@@ -158,17 +184,40 @@ export interface Endpoint {
   url: string | null;
   profile: string;
   events: string[] | null;
+  header_names: string[];
   paused: boolean;
+  gone: boolean;
+}
+
+export interface EndpointSecret {
+  secret: string;
+  previous_secret_expires_at: string | null;
+  signs_from: string | null;
+}
+
+export interface EndpointTrouble {
+  endpoint_id: string;
+  kind: "gone" | "paused" | "failing";
+  url: string | null;
+  last_error: string | null;
+  since: string | null;
 }
 
 export interface Attempt {
   at: string;
   status_code: number | null;
   duration_ms: number;
+  url?: string;
   error: string | null;
 }
 
 export interface Delivery {
+  endpoint_id: string;
+  event_id: string;
+  payment_id: string | null;
+  reference_id: string | null;
+  held_by: "endpoint_paused" | "earlier_event" | null;
+  outdated: boolean;
   id: string;
   event: string;
   url: string;
@@ -183,6 +232,12 @@ export interface Delivery {
 
 export interface Overview {
   merchant_id: string;
+  merchant_name: string | null;
+  disabled: boolean;
+  key_name: string | null;
+  key_role: string;
+  watcher_stopped: string | null;
+  endpoint_troubles: EndpointTrouble[];
   network: string;
   assets: string[];
   watcher_lag_secs: number | null;
@@ -200,7 +255,8 @@ export interface Overview {
 export interface Place {
   id: string | undefined;
   query: URLSearchParams;
-  overview: Overview;
+  /** Null for a key that may not read it. */
+  overview: Overview | null;
 }
 
 export interface Field {

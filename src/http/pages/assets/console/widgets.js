@@ -1,20 +1,19 @@
 // The pieces that pages are made of.
 
 import { copy, h } from "../dom.js";
-import { get } from "./api.js";
-import { action } from "./dialogs.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { Query } from "./api.js" */
+
 /** @typedef {{ at: string, tone: string, title: Child, detail?: Child }} TimelineEntry */
 
 const TONES = {
   good: ["completed", "overpaid", "credited", "delivered", "active"],
   warn: ["underpaid", "unmatched", "pending_review", "paused"],
-  bad: ["failed"],
+  bad: ["failed", "failing", "gone"],
   info: ["pending"],
 };
 const TIME = new Intl.DateTimeFormat(undefined, {
+  year: "numeric",
   month: "short",
   day: "numeric",
   hour: "2-digit",
@@ -59,7 +58,23 @@ export const utc = (time) => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
 export const abbreviate = (address) => `${address.slice(0, 5)}…${address.slice(-5)}`;
 
 /** @param {string | null} full */
-export const address = (full) => full && h("code", { class: "nowrap", title: full }, abbreviate(full));
+export function address(full) {
+  if (!full) return null;
+  /** @type {HTMLButtonElement} */
+  const button = h(
+    "button",
+    { type: "button", class: "small quiet", "aria-label": `Copy ${full}`, click: () => copy(button, full) },
+    "Copy",
+  );
+  // The whole of it is there to be selected, where there is no clipboard.
+  return h(
+    "span",
+    { class: "nowrap" },
+    h("code", { title: full }, abbreviate(full)),
+    h("span", { class: "unseen", "aria-hidden": "true" }, full),
+    button,
+  );
+}
 
 /** @param {string | null} full Of a transaction. */
 export const hash = address;
@@ -75,6 +90,18 @@ export function money(amount, asset) {
   const unit = issuer ? `${code}:${abbreviate(issuer)}` : code;
   return h("span", { class: "money", title: asset }, grouped, " ", h("span", {}, unit));
 }
+
+/**
+ * The same as plain text, for a title or a toast.
+ * @param {{ amount: string | null, asset: string | null }} subject
+ */
+export const moneyText = ({ amount, asset }) => money(amount, asset).textContent?.trim() ?? "";
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} text */
 export function copyable(text) {
@@ -126,60 +153,10 @@ export function searchForm(page, placeholder, text) {
   const box = h("input", { type: "search", value: text, "aria-label": `Search ${page}`, placeholder });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
+    box.defaultValue = box.value;
     location.hash = `#/${page}?${new URLSearchParams({ q: box.value })}`;
   };
   return h("form", { submit }, box);
-}
-
-/**
- * @template Item
- * @typedef {[label: string, cell: (item: Item) => Child][]} Columns
- */
-
-/**
- * @template Item
- * @param {Columns<Item>} columns
- * @param {Item[]} items
- */
-function rows(columns, items) {
-  return items.map((item) => {
-    const cells = columns.map(([label, cell]) => h("td", { "data-label": label }, cell(item)));
-    return h("tr", {}, cells);
-  });
-}
-
-/**
- * @template Item
- * @param {Columns<Item>} columns
- * @param {Item[]} items
- * @param {string} ifEmpty
- */
-export function table(columns, items, ifEmpty) {
-  if (!items.length) return h("p", { class: "empty" }, ifEmpty);
-  const labels = columns.map(([label]) => h("th", {}, label));
-  const head = h("thead", {}, h("tr", {}, labels));
-  return h("table", {}, head, h("tbody", {}, rows(columns, items)));
-}
-
-/**
- * A table of one of the API's lists, which grows by a page at a time.
- * @template Item
- * @param {string} plural
- * @param {Query} query
- * @param {Columns<Item>} columns
- * @param {string} ifEmpty
- */
-export async function pagedTable(plural, query, columns, ifEmpty) {
-  let page = await get(plural, query);
-  const shown = table(columns, page[plural], ifEmpty);
-  const showMore = async () => {
-    page = await get(plural, { ...query, cursor: page.next_cursor });
-    shown.querySelector("tbody")?.append(...rows(columns, page[plural]));
-    more.hidden = !page.next_cursor;
-  };
-  const more = action("Show more", showMore, "more");
-  more.hidden = !page.next_cursor;
-  return h("div", {}, shown, more);
 }
 
 /** @param {TimelineEntry} entry */

@@ -1,0 +1,30 @@
+// How a payment is shown in a list.
+
+import { h } from "../dom.js";
+import { badge, money, moneyText, when } from "./widgets.js";
+
+/** @import { Payment, Price } from "./types.js" */
+/** @import { Columns } from "./lists.js" */
+
+/** @param {Price | null} price */
+export const priceOf = (price) => price && money(price.amount, price.currency);
+
+/**
+ * Enough to tell it from another of the same amount, for a dialog's title.
+ * @param {Payment} payment
+ */
+export function paymentName(payment) {
+  const which = payment.reference_id ? `for order ${payment.reference_id}` : `with memo ${payment.memo}`;
+  return `the payment of ${moneyText(payment)} ${which}`;
+}
+
+/** @type {Columns<Payment>} */
+export const PAYMENT_COLUMNS = [
+  ["Amount", (payment) => h("a", { href: `#/payments/${payment.id}` }, money(payment.amount, payment.asset))],
+  ["Price", (payment) => priceOf(payment.price)],
+  ["Status", (payment) => badge(payment.state)],
+  ["Description", (payment) => payment.description],
+  ["Order", (payment) => payment.reference_id],
+  ["Memo", (payment) => h("code", {}, payment.memo)],
+  ["Created", (payment) => when(payment.created_at)],
+];
