@@ -20,7 +20,7 @@ pub(crate) struct HeldMoney {
 }
 
 impl HeldMoney {
-    /// The held transfers, and the part payments from the account under review that came with them, in chain order.
+    /// The held transfers, in chain order, each with the part payments that it needs to reach the price.
     pub fn of(db: &mut Db, binding: &Binding) -> Result<Vec<Self>> {
         let mut all: Vec<Self> = Vec::new();
         for held in db.held_transfers(&binding.merchant, &binding.customer_id)? {
@@ -29,7 +29,8 @@ impl HeldMoney {
             let is_from_candidate = held.movement.payer() == binding.candidate;
             let is_creditable = is_from_candidate && intent.state.is_open();
 
-            let parts = if is_from_candidate { parts_beside(db, &binding.merchant, id, &held)? } else { Vec::new() };
+            let needs_parts = is_from_candidate && !intent.would_settle(&held.movement.asset, held.movement.amount);
+            let parts = if needs_parts { parts_beside(db, &binding.merchant, id, &held)? } else { Vec::new() };
             for transfer in parts.into_iter().chain([held]) {
                 all.push(Self { transfer, intent: intent.clone(), is_creditable });
             }
