@@ -42,6 +42,9 @@ pub struct Args {
     /// Keep one webhook secret from run to run [default: a fresh one]
     #[arg(long)]
     secret: Option<String>,
+    /// Open the admin routes with this secret
+    #[arg(long)]
+    admin_secret: Option<String>,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -69,6 +72,7 @@ pub struct Setup {
     listen: String,
     webhook_url: String,
     profile: String,
+    admin_secret: Option<String>,
     pub api_key: Secret,
     pub secret: Secret,
 }
@@ -79,6 +83,7 @@ impl Setup {
             listen: listen.to_string(),
             webhook_url,
             profile: profile::default().name().into(),
+            admin_secret: None,
             api_key: generate_key(),
             secret: profile::generate_secret(),
         }
@@ -86,7 +91,7 @@ impl Setup {
 
     fn settings(&self, shop: &Account, horizon_url: &str, folder: &Path) -> Result<Settings> {
         let dollar = format!("USDC:{}", account("issuer"));
-        let settings = json!({
+        let mut settings = json!({
             "listen": self.listen,
             "stellar": {
                 "network": PASSPHRASE,
@@ -99,6 +104,8 @@ impl Setup {
             "webhooks": { "allow_private_targets": true },
             "merchants": [{
                 "id": "my-shop",
+                "name": "My Shop",
+                "support_url": "mailto:help@example.com",
                 "account": shop,
                 "api_key": self.api_key.expose(),
                 "bind_customers": true,
@@ -107,6 +114,9 @@ impl Setup {
                 "webhook_profile": self.profile,
             }],
         });
+        if let Some(secret) = &self.admin_secret {
+            settings["admin_secret"] = secret.as_str().into();
+        }
         let no_environment = |_: &str| None;
         Settings::parse(&toml::to_string(&settings)?, folder, &no_environment)
     }
@@ -160,6 +170,7 @@ async fn stay_up(args: Args) -> Result<()> {
     let webhook_url = args.forward_to.as_ref().unwrap_or(&receiver.url);
     let mut setup = Setup::new(args.listen, webhook_url.clone());
     setup.profile = args.profile;
+    setup.admin_secret = args.admin_secret;
     if let Some(api_key) = args.api_key {
         setup.api_key = Secret::new(api_key);
     }

@@ -72,7 +72,7 @@ impl App {
     }
 
     /// For a filter, which may also name an asset that is not listed.
-    pub(super) fn asset_named(&self, name: &str) -> Result<Asset> {
+    pub(crate) fn asset_named(&self, name: &str) -> Result<Asset> {
         match self.bookkeeper.rules.assets.resolve(Some(name)) {
             Ok(listed) => Ok(listed),
             Err(refusal) => Ok(name.parse().map_err(|_| refusal)?),

@@ -10,11 +10,11 @@ use axum::{
     routing::post,
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{json, value::RawValue};
 
 use crate::{
-    domain::{Account, AddressId, Amount, Asset, Assets, IntentId, Memo, Refusal, Time},
-    http::{ApiError, App},
+    domain::{Account, Address, AddressId, Amount, Asset, Assets, IntentId, Memo, MemoType, Refusal, Time},
+    http::{ApiError, App, api::body::Body},
     sandbox::{Node, Op, Pay, Tx, account},
     store::{self, Db},
 };
@@ -46,6 +46,7 @@ named_enum! {
 pub fn routes(node: Arc<Node>) -> Router<Arc<App>> {
     Router::new()
         .route("/sandbox/pay/{id}/{way}", post(pay))
+        .route("/sandbox/transfers", post(transfer))
         .route("/sandbox/horizon/{state}", post(set_horizon))
         .layer(Extension(node))
 }
@@ -126,6 +127,39 @@ fn amount_to_pay(due: Amount, way: Way) -> Amount {
         _ => due,
     };
     Amount::from_stroops(stroops.try_into().unwrap_or(i64::MAX))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TransferRequest {
+    to: Address,
+    amount: Box<RawValue>,
+    /// A listed asset's code, or `CODE:ISSUER`. The default is the first listed.
+    asset: Option<String>,
+    memo: Option<Box<RawValue>>,
+    memo_type: Option<MemoType>,
+    /// The default is the sandbox's usual payer.
+    from: Option<Address>,
+}
+
+async fn transfer(
+    State(app): State<Arc<App>>,
+    node: Extension<Arc<Node>>,
+    headers: HeaderMap,
+    body: Body<TransferRequest>,
+) -> Result<Response, ApiError> {
+    let TransferRequest { to, amount, asset, memo, memo_type, from } = body.fields;
+    let amount = Amount::price("amount", &amount)?;
+    let memo = Memo::from_request(memo.as_deref(), memo_type)?;
+    let asset = match asset {
+        Some(name) => app.asset_named(&name)?,
+        None => app.bookkeeper.rules.assets.resolve(None)?,
+    };
+
+    let what = format!("Sent {amount} {}.", asset.code());
+    let from = from.unwrap_or_else(|| account("payer").address());
+    node.chain.close(vec![Tx::new(Op::Payment(Pay { from, to, asset, amount }), memo)]);
+    Ok(done(&headers, what))
 }
 
 async fn set_horizon(node: Extension<Arc<Node>>, Path(state): Path<Horizon>, headers: HeaderMap) -> Response {

@@ -25,7 +25,7 @@ const MAX_DEPTH: usize = 32;
 const MAX_UNKNOWN_FIELDS_NAMED: usize = 20;
 
 /// A JSON object, whatever the `Content-Type`. No body at all reads as `{}`.
-pub(super) struct Body<T, const MAX_BYTES: usize = MAX_BODY_BYTES> {
+pub(crate) struct Body<T, const MAX_BYTES: usize = MAX_BODY_BYTES> {
     pub fields: T,
     /// The same for two bodies that differ only in spacing and the order of their fields.
     pub fingerprint: String,

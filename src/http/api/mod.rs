@@ -7,7 +7,7 @@ mod actions;
 mod addresses;
 mod adjustments;
 mod bindings;
-mod body;
+pub(crate) mod body;
 mod closing;
 mod coinland;
 mod creation;
