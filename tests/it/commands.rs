@@ -79,7 +79,8 @@ async fn after_a_restore_the_same_events_repeat_and_nothing_settles_twice() {
 async fn check_says_what_to_do_about_each_fault() {
     let mut w = World::new().await;
     assert!(w.run(&["check"]).await.succeeded().contains("can receive USDC"));
-    assert!(!w.folder().join("lumenhook.db").exists() && accepted(&w.receiver).is_empty());
+    assert!(!w.folder().join("lumenhook.db").exists());
+    assert!(accepted(&w.receiver).iter().all(|request| request.body.is_empty()), "no webhook is sent");
     w.node.change(|quirks| quirks.without_trustlines = vec![shop()]);
     w.run(&["check"]).await.failed_with(&["cannot receive USDC", "Set up the trustline"]);
     w.config["stellar"]["network"] = "public".into();

@@ -39,9 +39,10 @@ async fn only_2xx_succeeds_and_every_attempt_is_recorded() {
         &delivery,
         json!({ "attempts": 4, "last_status_code": 204, "last_error": null, "event": "payment.completed" }),
     );
+    let redirected = format!("HTTP 307: redirects to {}/, and no redirect is followed", elsewhere.url);
     assert_eq!(
         list(&delivery["history"]).iter().map(|attempt| attempt["error"].clone()).collect::<Vec<_>>(),
-        [json!("HTTP 500: no"), json!("HTTP 404: no"), json!("HTTP 307: no"), json!(null)]
+        [json!("HTTP 500: no"), json!("HTTP 404: no"), json!(redirected), json!(null)]
     );
     assert!(
         w.receiver

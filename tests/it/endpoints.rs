@@ -122,11 +122,11 @@ async fn one_call_recovers_from_an_outage_without_sending_an_older_state_after_a
     w.request(Method::PATCH, &path).json(&json!({ "url": w.receiver.url })).reply().await.ok();
     assert_eq!(
         w.post("/v1/deliveries/redeliver", json!({ "until": "2020-01-01" })).await.ok(),
-        json!({ "queued": 0, "skipped": 0 })
+        json!({ "queued": 0, "skipped": 0, "without_endpoint": 0, "retried": 0 })
     );
     assert_eq!(
         w.post("/v1/deliveries/redeliver", json!({ "since": "2020-01-01" })).await.ok(),
-        json!({ "queued": 2, "skipped": 1 })
+        json!({ "queued": 2, "skipped": 1, "without_endpoint": 0, "retried": 0 })
     );
     w.story(&lost, &["underpaid 4.00", "completed 10.00"]).await;
     assert_eq!(accepted(&w.receiver).len(), 2);

@@ -80,7 +80,7 @@ async fn a_flood_of_posts_is_refused_and_leaves_other_links_alone() {
         replies.into_iter().find(|reply| reply.status != 200)
     })
     .await;
-    assert!(refused.status == 429 && refused.text.contains("try again") && refused.headers.contains_key("retry-after"));
+    assert!(refused.status == 429 && refused.text.contains("Try again") && refused.headers.contains_key("retry-after"));
     assert_eq!(submit(&w, &other, "").await.status, 200);
     assert_eq!(submit(&w, &other, &"a".repeat(5000)).await.status, 413);
 }

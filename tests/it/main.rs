@@ -4,6 +4,7 @@
 
 mod api;
 mod balances;
+mod checkout;
 mod commands;
 mod contracts;
 mod crashes;
@@ -17,6 +18,7 @@ mod layout;
 mod links;
 mod pages;
 mod payouts;
+mod people;
 mod prices;
 mod profiles;
 mod properties;
@@ -26,7 +28,9 @@ mod queue;
 mod rates;
 mod recovery;
 mod replicas;
+mod rescue;
 mod resolve;
+mod search;
 mod settings;
 mod settle;
 mod simulation;

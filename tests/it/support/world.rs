@@ -225,6 +225,10 @@ impl World {
         self.anonymous(method, path).bearer_auth(KEY)
     }
 
+    pub async fn admin(&self, method: Method, path: &str, body: Value) -> Reply {
+        self.anonymous(method, path).header("X-Admin-Secret", ADMIN).json(&body).reply().await
+    }
+
     pub async fn get(&self, path: &str) -> Value {
         self.request(Method::GET, path).reply().await.ok()
     }

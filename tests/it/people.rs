@@ -1,0 +1,182 @@
+//! Keys and their roles, brands, disabled merchants, accounts that change hands, and erased customers.
+
+use lumenhook::sandbox::{Op, Pay, Tx, account};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+
+async fn new_merchant(w: &World, fields: Value) -> Value {
+    w.admin(Method::POST, "/v1/merchants", fields).await.ok()
+}
+
+async fn post_as(w: &World, holder: &Value, path: &str, body: Value) -> Reply {
+    w.anonymous(Method::POST, path).bearer_auth(text(&holder["api_key"])).json(&body).reply().await
+}
+
+/// Every route that takes an API key, as `METHOD path`, that does not answer this role with 403.
+async fn routes_open_to(w: &World, role: &str) -> Vec<String> {
+    let key = w.admin(Method::POST, "/v1/merchants/shop/keys", json!({ "role": role })).await.ok();
+    let document = w.get("/openapi.json").await;
+    let mut open = Vec::new();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            if operation["security"][0]["apiKey"].is_null() {
+                continue;
+            }
+            let method: Method = method.to_uppercase().parse().unwrap();
+            let request = w.anonymous(method.clone(), &path.replace(['{', '}'], ""));
+            if request.bearer_auth(text(&key["api_key"])).reply().await.status != 403 {
+                open.push(format!("{method} {path}"));
+            }
+        }
+    }
+    open.sort();
+    open
+}
+
+#[tokio::test]
+async fn a_role_opens_its_routes_and_no_other() {
+    let w = World::started().await;
+    let readable = routes_open_to(&w, "Read").await;
+    assert!(readable.iter().all(|route| route.starts_with("GET ") && !route.contains("secret")), "{readable:?}");
+    assert!(readable.contains(&"GET /v1/statement".to_owned()));
+
+    let sellers = [
+        "GET /api/pay/v1/payments/{id}",
+        "GET /api/pay/v1/sessions/{id}",
+        "GET /v1/addresses",
+        "GET /v1/addresses/{id}",
+        "GET /v1/links",
+        "GET /v1/links/{id}",
+        "GET /v1/payments",
+        "GET /v1/payments/{id}",
+        "POST /v1/addresses",
+        "POST /v1/links",
+        "POST /v1/payments",
+    ];
+    assert_eq!(routes_open_to(&w, "create").await, sellers);
+}
+
+#[tokio::test]
+async fn an_action_keeps_its_note_and_the_name_of_a_key_that_is_since_revoked() {
+    let w = World::started().await;
+    new_merchant(&w, json!({ "id": "new", "account": account("new") })).await;
+    let key = w.admin(Method::POST, "/v1/merchants/new/keys", json!({ "name": "support desk" })).await.ok();
+    let reader = w.admin(Method::POST, "/v1/merchants/new/keys", json!({ "role": "read" })).await.ok();
+    let intent = post_as(&w, &key, "/v1/payments", json!({ "amount": "1" })).await.ok();
+    let cancel = format!("/v1/payments/{}/cancel", id(&intent));
+    post_as(&w, &key, &cancel, json!({ "note": "x".repeat(1001) })).await.refused(400, "invalid_field");
+    post_as(&w, &key, &cancel, json!({ "note": " Out of stock " })).await.ok();
+    let revocation = format!("/v1/merchants/new/keys/{}", text(&key["key_id"]));
+    assert_eq!(w.admin(Method::DELETE, &revocation, Value::Null).await.status, 204);
+
+    let request = w.anonymous(Method::GET, &format!("/v1/actions?payment_id={}", id(&intent)));
+    let actions = request.bearer_auth(text(&reader["api_key"])).reply().await.ok();
+    assert_has(
+        &actions["actions"][0],
+        json!({ "action": "payment.cancel", "key_name": "support desk", "note": "Out of stock" }),
+    );
+}
+
+#[tokio::test]
+async fn payers_see_a_brand_and_a_disabled_merchant_asks_for_nothing() {
+    let w = World::started().await;
+    let brand =
+        json!({ "name": "<b>Tea</b>", "support_url": "mailto:help@example.com", "brand_color": "FA0", "logo": PNG });
+    let merchant = new_merchant(&w, json!({ "id": "new", "account": account("new") })).await;
+    let change = async |fields| w.admin(Method::PATCH, "/v1/merchants/new", fields).await;
+    change(json!({ "support_url": "javascript:alert(1)" })).await.refused(400, "invalid_field");
+    let branded = change(brand).await.ok();
+    assert_eq!(w.page(&branded["logo_url"]).await.headers["content-type"], "image/png");
+
+    let intent = post_as(&w, &merchant, "/v1/payments", json!({ "amount": "10" })).await.ok();
+    let address = post_as(&w, &merchant, "/v1/addresses", json!({})).await.ok();
+    let link = post_as(&w, &merchant, "/v1/links", json!({ "amount": "1" })).await.ok();
+    let pages = [&intent["checkout_url"], &address["checkout_url"], &link["url"]];
+    for url in pages {
+        let page = w.page(url).await.text;
+        assert!(page.contains("Tea") && !page.contains("<b>"), "{page}");
+        assert!(
+            ["mailto:help@example.com", "colors/ffaa00", "logos/new/"].iter().all(|part| page.contains(part)),
+            "{page}"
+        );
+    }
+
+    assert_has(
+        &change(json!({ "disabled": true, "logo": null })).await.ok(),
+        json!({ "logo_url": null, "brand_color": "#ffaa00" }),
+    );
+    for url in pages {
+        let page = w.page(url).await.text;
+        assert!(
+            page.contains("Not taking payments") && !page.contains("web+stellar") && !page.contains("<form"),
+            "{page}"
+        );
+    }
+    for (path, body) in [("payments", json!({ "amount": "1" })), ("links", json!({})), ("addresses", json!({}))] {
+        post_as(&w, &merchant, &format!("/v1/{path}"), body).await.refused(409, "merchant_disabled");
+    }
+    w.pay(&intent, "10");
+    until("the payment", async || w.page(&intent["checkout_url"]).await.text.contains("Thank you").then_some(())).await;
+}
+
+#[tokio::test]
+async fn an_unused_account_passes_on_and_its_old_references_do_not() {
+    let w = World::started().await;
+    let wanted = json!({ "id": "owner", "account": account("mistyped") });
+    let first = new_merchant(&w, json!({ "id": "first", "account": account("mistyped") })).await;
+    let intent = post_as(&w, &first, "/v1/payments", json!({ "amount": "10" })).await.ok();
+    let claim = async || w.admin(Method::POST, "/v1/merchants", wanted.clone()).await;
+    assert!(claim().await.refused(409, "account_in_use").contains("open payment"));
+    post_as(&w, &first, &format!("/v1/payments/{}/cancel", id(&intent)), Value::Null).await.ok();
+    assert!(claim().await.refused(409, "account_in_use").contains("still uses it"));
+
+    w.admin(Method::PATCH, "/v1/merchants/first", json!({ "disabled": true })).await.ok();
+    let owner = claim().await.ok();
+    w.admin(Method::PATCH, "/v1/merchants/first", json!({ "disabled": false })).await.refused(409, "account_in_use");
+    w.pay(&intent, "10");
+    let transfer = until("the transfer", async || {
+        let page = w.anonymous(Method::GET, "/v1/transfers").bearer_auth(text(&owner["api_key"])).reply().await.ok();
+        list(&page["transfers"]).first().cloned()
+    });
+    assert_has(&transfer.await, json!({ "reason": "unknown_reference", "payment_id": null }));
+
+    w.admin(Method::PATCH, "/v1/merchants/owner", json!({ "account": account("next") })).await.ok();
+    let refusal = w.admin(Method::PATCH, "/v1/merchants/first", json!({ "disabled": false })).await;
+    assert!(refusal.refused(409, "account_in_use").contains("has transfers"));
+}
+
+#[tokio::test]
+async fn an_erased_customer_leaves_amounts_and_nothing_else() {
+    const CUSTOMER: &str = "ada \"l\"@example.com";
+    let mut w = World::new().await;
+    w.config["merchants"][0]["bind_customers"] = true.into();
+    w.start().await;
+    let personal = json!({ "customer_id": CUSTOMER, "description": "For ada", "metadata": { "name": "ada" } });
+    let intent = w.intent(personal.clone()).await;
+    let address = w.post("/v1/addresses", personal.clone()).await.ok();
+    w.post("/v1/links", personal).await.ok();
+    let kept = w.intent(json!({ "customer_id": "bo", "description": "For bo" })).await;
+    let deposit = || Tx::new(Op::Payment(Pay { from: account("exchange").address(), ..lumens("2") }), memo(&address));
+    w.chain.close(vec![payment(&intent, "10"), deposit(), deposit()]);
+    w.webhook("binding.completed").await;
+    w.webhooks("deposit.received", 2).await;
+    w.post(&format!("/v1/customers/{CUSTOMER}/binding/revoke"), json!({ "note": "ada asked" })).await.ok();
+
+    let erase = async || w.post(&format!("/v1/customers/{CUSTOMER}/redact"), Value::Null).await.ok();
+    assert_eq!(erase().await, json!({ "payments": 1, "addresses": 1, "links": 1, "bindings": 1 }));
+    assert_eq!(erase().await["payments"], 0);
+
+    let mut paths = ["payments", "addresses", "links", "bindings", "events", "actions"].map(str::to_owned).to_vec();
+    paths.extend(list(&w.get("/v1/deliveries").await["deliveries"]).iter().map(|it| format!("deliveries/{}", id(it))));
+    for path in paths {
+        let answer = w.get(&format!("/v1/{path}")).await.to_string();
+        assert!(["example.com", " ada", "\"ada"].iter().all(|trace| !answer.contains(trace)), "{path}: {answer}");
+    }
+    assert_has(&w.get(&format!("/v1/payments/{}", id(&intent))).await, json!({ "paid_amount": "10.00" }));
+    assert_has(&w.get(&format!("/v1/payments/{}", id(&kept))).await, json!({ "description": "For bo" }));
+    w.run(&["audit"]).await.succeeded();
+}
