@@ -5,7 +5,10 @@ import { PNG } from "pngjs";
 import { openPage, sandbox } from "./rig.mjs";
 
 async function scan(page, name = /QR code/) {
-  const screenshot = await page.getByRole("img", { name }).screenshot();
+  const code = page.getByRole("img", { name });
+  // Clear of the sandbox's bar.
+  await code.evaluate((element) => element.scrollIntoView({ block: "center" }));
+  const screenshot = await code.screenshot();
   const { data, width, height } = PNG.sync.read(screenshot);
   return jsQR(new Uint8ClampedArray(data), width, height)?.data;
 }
@@ -36,6 +39,9 @@ test("a payment in two parts shows live, and ends at the shop", async (t) => {
   await page.getByRole("button", { name: "Pay exactly" }).click();
   await page.getByRole("heading", { name: "Paid" }).waitFor();
   await page.waitForURL(`${shop.url}/health`);
+  await page.goBack();
+  await page.getByRole("heading", { name: "Paid" }).waitFor();
+  assert.match(await page.evaluate(() => history.state), /^returned/);
 });
 
 test("while Horizon is down a passed deadline is only being checked", async (t) => {
@@ -93,4 +99,54 @@ test("a deposit shows live, and both of the address's codes can be scanned", asy
   await page.getByRole("button", { name: "Deposit 10" }).click();
   await page.getByRole("listitem").getByText("10.00 USDC").waitFor();
   await page.getByRole("heading", { name: "Deposit USDC" }).waitFor();
+});
+
+test("on a phone the amount stays in view, the memo is exact, and the densest code can be scanned", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t, { deviceScaleFactor: 3, viewport: { width: 360, height: 640 }, colorScheme: "dark" });
+  const spaced = await shop.api("payments", {
+    amount: "10",
+    memo: "Order  77  A",
+    description: "A long tale. ".repeat(73),
+  });
+  await page.goto(spaced.checkout_url);
+  assert.equal(await page.locator(".memo code").innerText(), "Order  77  A");
+  assert.ok((await page.locator("#amount").boundingBox()).y < 200);
+
+  const densest = await shop.api("payments", { amount: "922337203685.4775807", asset: "USDC", memo: "é".repeat(14) });
+  await page.goto(densest.checkout_url);
+  assert.equal(await scan(page), densest.payment_uri);
+
+  const plain = await shop.api("payments", { amount: "10" });
+  await page.goto(plain.checkout_url);
+  await page.getByText("Cannot scan the code?").click();
+  assert.equal(await scan(page, /muxed address/), plain.muxed_address);
+});
+
+test("an excess is named, and its payer is not sent away", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t, { locale: "de-AT" });
+  const payment = await shop.api("payments", { amount: "10", return_url: `${shop.url}/health` });
+  await page.goto(payment.checkout_url);
+  await page.getByText(/noch \d/).waitFor();
+  await shop.send(payment, "100");
+  await page.getByText("90.00 XLM mehr als verlangt").waitFor();
+  assert.equal(await page.getByRole("link", { name: "Zurück zu My Shop" }).getAttribute("data-after"), null);
+});
+
+test("a device that wakes past the deadline, with the service out of reach, offers no way to pay", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  const payment = await shop.api("payments", { amount: "10", ttl_secs: 600 });
+  await page.clock.install();
+  await page.goto(payment.checkout_url);
+  await page.getByText(/\d:\d\d left/).waitFor();
+  shop.stop();
+  await page.getByText("cannot reach the payment service").waitFor();
+  assert.ok(await page.getByRole("link", { name: "Open in wallet" }).isVisible());
+
+  await page.clock.setSystemTime(Date.now() + 601_000);
+  await page.getByText("The time is up").waitFor();
+  assert.equal(await page.getByRole("img", { name: /QR code/ }).count(), 0);
+  assert.equal(await page.getByRole("link", { name: "Open in wallet" }).count(), 0);
 });

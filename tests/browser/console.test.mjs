@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
+
 import { test } from "node:test";
-import { go, inDialog, openPage, sandbox, signIn, until } from "./rig.mjs";
+import { go, inDialog, openPage, receiver, sandbox, signIn, until } from "./rig.mjs";
 
 test("a wrong key is turned away, and a payment is made and found again", async (t) => {
   const shop = await sandbox(t);
@@ -59,11 +58,7 @@ test("a stranger's memo stays text, and unmatched money is assigned and refunded
 
 test("a failed webhook shows why, and is redelivered", async (t) => {
   let status = 400;
-  const receiver = createServer((_, response) => response.writeHead(status).end("<b>no thanks</b>"));
-  receiver.listen(0, "127.0.0.1");
-  t.after(() => receiver.close().closeAllConnections());
-  await once(receiver, "listening");
-  const receiverUrl = `http://127.0.0.1:${receiver.address().port}/`;
+  const receiverUrl = await receiver(t, () => status);
   const shop = await sandbox(t, "--profile", "envelope", "--forward-to", receiverUrl);
   const page = await openPage(t);
   await signIn(page, shop);

@@ -2,12 +2,15 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const SECRET = "whsec_bHVtZW5ob29rLXRlc3Qtc2VjcmV0LTAxMjM0NTY3";
+const ADMIN = "an-admin-secret-for-the-browser-tests";
 const BINARY = process.env.LUMENHOOK ?? resolve(ROOT, "target/debug/lumenhook");
 const PATIENCE_MS = 60_000;
 const LISTENING = /(?:Console +|listening on )(http:\/\/[\d.:]+)/;
@@ -31,17 +34,18 @@ export async function start(t, program, args, options = {}) {
     output += chunk;
   });
   const [, url] = await until(`${program} to listen`, () => output.match(LISTENING));
-  return { url, output: () => output };
+  return { url, output: () => output, stop: () => child.kill() };
 }
 
 export async function sandbox(t, ...args) {
-  const { url, output } = await start(t, BINARY, ["sandbox", "--listen", "127.0.0.1:0", "--secret", SECRET, ...args]);
+  const flags = ["--listen", "127.0.0.1:0", "--secret", SECRET, "--admin-secret", ADMIN];
+  const { url, output, stop } = await start(t, BINARY, ["sandbox", ...flags, ...args]);
   const [, key] = output().match(/API key +(\S+)/);
   const api = async (path, body) => {
     const method = body ? "POST" : "GET";
     const response = await fetch(`${url}/v1/${path}`, {
       method,
-      headers: { Authorization: `Bearer ${key}` },
+      headers: { Authorization: `Bearer ${key}`, "X-Admin-Secret": ADMIN },
       body: body && JSON.stringify(body),
     });
     assert.ok(response.ok, `${path}: ${response.status}`);
@@ -49,7 +53,18 @@ export async function sandbox(t, ...args) {
   };
   const command = (...words) =>
     execFileSync(BINARY, ["sandbox", "--listen", new URL(url).host, ...words], { encoding: "utf8" });
-  return { url, key, api, command };
+  const send = (payment, amount, fields) =>
+    api("../sandbox/transfers", { to: payment.destination_address, memo: payment.memo, amount, ...fields });
+  return { url, key, api, command, send, stop };
+}
+
+/** An endpoint that answers each request with the status that `statusFor` gives. Gives its URL. */
+export async function receiver(t, statusFor) {
+  const server = createServer((request, response) => response.writeHead(statusFor(request)).end("<b>no thanks</b>"));
+  server.listen(0, "127.0.0.1");
+  t.after(() => server.close().closeAllConnections());
+  await once(server, "listening");
+  return `http://127.0.0.1:${server.address().port}`;
 }
 
 /** Any script error, dialog or breach of the content security policy fails the test. */
@@ -84,7 +99,7 @@ export async function signIn(page, { url, key }) {
   await page.goto(`${url}/console`);
   await page.getByLabel("API key").fill(key);
   await page.keyboard.press("Enter");
-  await page.getByRole("heading", { name: "Overview" }).waitFor();
+  await page.getByRole("navigation").waitFor();
 }
 
 export const go = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
