@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeliveryId, Endpoint, EndpointId, EventId, MerchantId, Time};
+use super::{DeliveryId, Endpoint, EndpointId, EventId, MerchantId, Time, event::STRAY_SUBJECT};
 
 /// How many attempts a delivery remembers. Its count goes on past this.
 const MAX_HISTORY: usize = 100;
@@ -106,6 +106,11 @@ impl Delivery {
     /// Goes to an intent's own URL, not the endpoint's.
     pub fn has_own_url(&self) -> bool {
         self.lane.is_intent_url()
+    }
+
+    /// Anyone can send a flood of stray money, so news of it goes only when nothing else is due.
+    pub(crate) fn can_wait(&self) -> bool {
+        self.subject.starts_with(STRAY_SUBJECT)
     }
 
     /// Where an attempt would go now.

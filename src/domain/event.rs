@@ -11,6 +11,8 @@ use super::{
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
+/// Starts the subject of an event about money that names no intent.
+pub(super) const STRAY_SUBJECT: &str = "transfer ";
 
 named_enum! {
     /// The events that lumenhook itself raises.
@@ -273,7 +275,7 @@ impl Event {
         });
 
         let name = EventType::TransferUnmatched.as_str();
-        let subject = format!("transfer {}", transfer.id);
+        let subject = format!("{STRAY_SUBJECT}{}", transfer.id);
         Self::new(&transfer.merchant, name, &subject, reason.as_str(), at, fields).about(intent)
     }
 

@@ -8,7 +8,7 @@ use crate::store::{Db, Dialect, Error, Result};
 /// One text for both databases, with the differences made by [`first_in_dialect`].
 const FIRST: &str = include_str!("../migrations/0001_initial.sql");
 
-/// A released migration is never edited; a change is a new pair of files at the end of this list.
+/// A released migration is never edited; a change is a new entry at the end of this list.
 const LATER: &[Migration] = &[
     Migration {
         sqlite: include_str!("../migrations/0002_selling.sqlite.sql"),
@@ -22,11 +22,18 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0004_people.sqlite.sql"),
         postgres: include_str!("../migrations/0004_people.postgres.sql"),
     },
+    Migration::for_both(include_str!("../migrations/0005_load.sql")),
 ];
 
 struct Migration {
     sqlite: &'static str,
     postgres: &'static str,
+}
+
+impl Migration {
+    const fn for_both(sql: &'static str) -> Self {
+        Self { sqlite: sql, postgres: sql }
+    }
 }
 
 /// An arbitrary number that names the migration lock among PostgreSQL's advisory locks.

@@ -14,6 +14,7 @@ record! {
         id, merchant, endpoint, lane, subject, event_seq, event_id, event, is_state, idempotency_key, request_id,
         profile, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history, body,
     }
+    derived { can_wait: Delivery::can_wait }
 }
 
 /// The columns that say when a pending delivery goes. They are far cheaper to read than the whole row.
@@ -72,6 +73,15 @@ impl<'a> From<&'a Delivery> for SubjectQueue<'a> {
 
 /// Selects one [`SubjectQueue`].
 const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
+
+/// A query for a destination's earliest due time after another. Each urgency has its own run in the index.
+fn earliest_due(lane: &str, after: &str) -> String {
+    format!(
+        "SELECT MIN((SELECT due_at FROM deliveries WHERE lane = {lane} AND can_wait = urgency.can_wait
+                     AND due_at > {after} ORDER BY due_at LIMIT 1))
+         FROM (SELECT 0 AS can_wait UNION ALL SELECT 1) AS urgency"
+    )
+}
 
 impl Db<'_> {
     pub fn insert_deliveries(&mut self, deliveries: &[Delivery]) -> Result<()> {
@@ -151,14 +161,18 @@ impl Db<'_> {
         &mut self,
         destination: Option<&Destination>,
     ) -> Result<Option<(Destination, Time)>> {
-        let sql =
-            "SELECT lane, due_at FROM deliveries WHERE lane > ?1 AND due_at IS NOT NULL ORDER BY lane, due_at LIMIT 1";
+        let sql = format!(
+            "SELECT next.lane, ({}) FROM
+                 (SELECT lane FROM deliveries WHERE lane > ?1 AND due_at IS NOT NULL ORDER BY lane LIMIT 1) AS next",
+            earliest_due("next.lane", "-1")
+        );
         // Every destination sorts after the empty text, so one statement also finds the first.
         let after = destination.map(Destination::to_string).unwrap_or_default();
-        Ok(self.all(sql, params![after])?.pop())
+        Ok(self.all(&sql, params![after])?.pop())
     }
 
-    /// The ids of up to `limit` due deliveries, less any that another replica is claiming.
+    /// The ids of up to `limit` due deliveries, less any that another replica is claiming. Those that can wait
+    /// come last.
     pub fn due_deliveries(
         &mut self,
         destination: &Destination,
@@ -169,17 +183,21 @@ impl Db<'_> {
         let order = if newest_first { "DESC" } else { "" };
         let lock = self.locking("FOR UPDATE SKIP LOCKED");
         let sql = format!(
-            "SELECT id FROM deliveries WHERE lane = ?1 AND due_at <= ?2
-             ORDER BY due_at {order}, id {order} LIMIT ?3 {lock}"
+            "SELECT id FROM deliveries WHERE lane = ?1 AND can_wait = ?2 AND due_at <= ?3
+             ORDER BY due_at {order}, id {order} LIMIT ?4 {lock}"
         );
-        self.column(&sql, params![destination, now, limit])
+        let mut due = Vec::new();
+        for can_wait in [false, true] {
+            let room = limit - due.len();
+            if room > 0 {
+                due.extend(self.column(&sql, params![destination, can_wait, now, room])?);
+            }
+        }
+        Ok(due)
     }
 
     pub fn next_due(&mut self, destination: &Destination, after: Time) -> Result<Option<Time>> {
-        self.scalar(
-            "SELECT due_at FROM deliveries WHERE lane = ?1 AND due_at > ?2 ORDER BY due_at LIMIT 1",
-            params![destination, after],
-        )
+        self.scalar(&earliest_due("?1", "?2"), params![destination, after])
     }
 
     /// Hides the deliveries from other replicas. They are due again when the lease runs out.
