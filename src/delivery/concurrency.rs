@@ -1,14 +1,9 @@
-//! How many requests a destination may have in flight: by its own record, and out of shared pools.
+//! How many requests a destination may have in flight, by its own record.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::Instant,
-};
+use tokio::time::Instant;
 
-/// Destinations of one merchant that are served at once. Further ones wait for a sweep soon after.
-pub(super) const MAX_DESTINATIONS: usize = 1024;
 const FIRST_WINDOW: usize = 32;
 pub(super) const MAX_WINDOW: usize = 64;
 
@@ -70,79 +65,6 @@ impl ConcurrencyWindow {
             self.width = 1;
             self.next_probe = Some(now + pause);
         }
-    }
-}
-
-/// A destination's first request draws on one pool, its next few on another and the rest on a third, so
-/// destinations that hang cannot take what another destination needs to make progress.
-#[derive(Clone)]
-pub(super) struct Pools {
-    first: Arc<Semaphore>,
-    next_few: Arc<Semaphore>,
-    rest: Arc<Semaphore>,
-}
-
-impl Pools {
-    pub fn for_all() -> Self {
-        Self { first: pool_of(8192), next_few: pool_of(1024), rest: pool_of(1024) }
-    }
-
-    pub fn for_a_merchant() -> Self {
-        Self { first: pool_of(MAX_DESTINATIONS), next_few: pool_of(128), rest: pool_of(192) }
-    }
-
-    async fn take_first(&self) -> Option<OwnedSemaphorePermit> {
-        self.first.clone().acquire_owned().await.ok()
-    }
-
-    fn try_take(&self, in_flight: usize) -> Option<OwnedSemaphorePermit> {
-        let pool = match in_flight {
-            0 => &self.first,
-            1..8 => &self.next_few,
-            _ => &self.rest,
-        };
-        pool.clone().try_acquire_owned().ok()
-    }
-}
-
-fn pool_of(permits: usize) -> Arc<Semaphore> {
-    Arc::new(Semaphore::new(permits))
-}
-
-/// Leave for one request, which returns to both pools when it is dropped.
-pub(super) struct Permit {
-    _of_merchant: OwnedSemaphorePermit,
-    _of_all: OwnedSemaphorePermit,
-}
-
-/// The pools that a destination draws on: its merchant's, and the whole process's.
-pub(super) struct Allowance {
-    pub merchant: Pools,
-    pub all: Pools,
-}
-
-impl Allowance {
-    /// Permits for up to `wanted` more requests. A destination with none in flight waits for its first.
-    pub async fn take(&self, in_flight: usize, wanted: usize) -> Vec<Permit> {
-        let mut permits = Vec::new();
-        if in_flight == 0
-            && let Some(first) = self.take_first().await
-        {
-            permits.push(first);
-        }
-        while permits.len() < wanted {
-            let Some(permit) = self.try_take(in_flight + permits.len()) else { break };
-            permits.push(permit);
-        }
-        permits
-    }
-
-    async fn take_first(&self) -> Option<Permit> {
-        Some(Permit { _of_merchant: self.merchant.take_first().await?, _of_all: self.all.take_first().await? })
-    }
-
-    fn try_take(&self, in_flight: usize) -> Option<Permit> {
-        Some(Permit { _of_merchant: self.merchant.try_take(in_flight)?, _of_all: self.all.try_take(in_flight)? })
     }
 }
 

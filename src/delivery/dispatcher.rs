@@ -3,7 +3,11 @@
 //! A commit's signal only shortens the wait. The *sweep*, a regular look at the whole queue, finds whatever no
 //! signal announced: retries that have come due, and what a crash or another replica left.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 use tokio::{
@@ -15,8 +19,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Queue, Sender,
+    allowance::{Allowance, MAX_DESTINATIONS, Pace, Pools, Standing},
     clock_steps::ClockSteps,
-    concurrency::{Allowance, MAX_DESTINATIONS, Pools},
     worker::DestinationWorker,
 };
 use crate::{
@@ -26,6 +30,8 @@ use crate::{
 };
 
 const DESTINATIONS_PER_READ: usize = 500;
+/// Of one merchant. Past this they are forgotten, and each is a stranger until it has answered again.
+const MAX_PROMPT_ORIGINS: usize = 1024;
 const SOON: Duration = Duration::from_secs(1);
 const LOOK_AT_CLOCK: Duration = Duration::from_millis(500);
 
@@ -37,8 +43,16 @@ pub struct Dispatcher {
     stop: CancellationToken,
     all: Pools,
     merchants: HashMap<MerchantId, ActiveMerchant>,
-    workers: JoinSet<Destination>,
+    prompt_origins: HashMap<MerchantId, HashSet<String>>,
+    workers: JoinSet<Ended>,
     next_sweep: Instant,
+}
+
+/// A worker that has returned.
+struct Ended {
+    destination: Destination,
+    standing: Standing,
+    pace: Pace,
 }
 
 /// A merchant that has workers running.
@@ -46,11 +60,12 @@ struct ActiveMerchant {
     pools: Pools,
     /// How to wake each of them.
     destinations: HashMap<Destination, Arc<Notify>>,
+    strangers: usize,
 }
 
 impl ActiveMerchant {
     fn new() -> Self {
-        Self { pools: Pools::for_a_merchant(), destinations: HashMap::new() }
+        Self { pools: Pools::for_a_merchant(), destinations: HashMap::new(), strangers: 0 }
     }
 }
 
@@ -63,6 +78,7 @@ impl Dispatcher {
             stop,
             all: Pools::for_all(),
             merchants: HashMap::new(),
+            prompt_origins: HashMap::new(),
             workers: JoinSet::new(),
             next_sweep: Instant::now(),
         }
@@ -129,14 +145,18 @@ impl Dispatcher {
 
     /// Wakes the destination's worker, or starts one.
     fn wake(&mut self, destination: Destination) {
+        let standing = self.standing_of(&destination);
         let active = self.merchants.entry(destination.merchant.clone()).or_insert_with(ActiveMerchant::new);
         if let Some(wake) = active.destinations.get(&destination) {
             wake.notify_one();
             return;
         }
-        if active.destinations.len() >= MAX_DESTINATIONS {
-            self.sweep_soon();
-            return;
+        if standing == Standing::Stranger {
+            if active.strangers >= MAX_DESTINATIONS {
+                self.sweep_soon();
+                return;
+            }
+            active.strangers += 1;
         }
 
         let wake = Arc::new(Notify::new());
@@ -145,20 +165,44 @@ impl Dispatcher {
             destination: destination.clone(),
             queue: self.queue.clone(),
             sender: self.sender.clone(),
-            allowance: Allowance { merchant: active.pools.clone(), all: self.all.clone() },
+            allowance: Allowance { merchant: active.pools.clone(), all: self.all.clone(), standing },
             wake,
             horizon: self.sweep_every,
             stop: self.stop.clone(),
         };
         self.workers.spawn(async move {
-            worker.run().await;
-            destination
+            let pace = worker.run().await;
+            Ended { destination, standing, pace }
         });
     }
 
+    fn standing_of(&self, destination: &Destination) -> Standing {
+        let prompt = self.prompt_origins.get(&destination.merchant);
+        let has_answered = prompt.is_some_and(|origins| origins.contains(&destination.origin));
+        if has_answered || !destination.is_intent_url() { Standing::Known } else { Standing::Stranger }
+    }
+
+    fn note_pace(&mut self, destination: &Destination, pace: Pace) {
+        let origins = self.prompt_origins.entry(destination.merchant.clone()).or_default();
+        if pace != Pace::Prompt {
+            origins.remove(&destination.origin);
+            return;
+        }
+        if origins.len() >= MAX_PROMPT_ORIGINS {
+            origins.clear();
+        }
+        origins.insert(destination.origin.clone());
+    }
+
     /// Forgets a worker that has returned.
-    fn retire(&mut self, destination: Destination) {
+    fn retire(&mut self, Ended { destination, standing, pace }: Ended) {
+        if destination.is_intent_url() {
+            self.note_pace(&destination, pace);
+        }
         let Some(active) = self.merchants.get_mut(&destination.merchant) else { return };
+        if standing == Standing::Stranger {
+            active.strangers -= 1;
+        }
         let wake = active.destinations.remove(&destination);
         if active.destinations.is_empty() {
             self.merchants.remove(&destination.merchant);

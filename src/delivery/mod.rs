@@ -6,6 +6,7 @@
 //!
 //! Start with `queue/mod.rs`, which explains the terms and follows a delivery through its life.
 
+mod allowance;
 mod backlog;
 mod clock_steps;
 mod concurrency;

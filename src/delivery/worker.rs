@@ -24,7 +24,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Claim, Outcome, Queue, Sender,
-    concurrency::{Allowance, ConcurrencyWindow, MAX_WINDOW, Permit},
+    allowance::{Allowance, Pace, Permit},
+    concurrency::{ConcurrencyWindow, MAX_WINDOW},
 };
 use crate::{
     domain::{DeliveryId, Destination, Time},
@@ -55,7 +56,7 @@ pub(super) struct DestinationWorker {
 
 impl DestinationWorker {
     /// Returns once the destination is idle, or, when told to stop, once its attempts are recorded.
-    pub async fn run(self) {
+    pub async fn run(self) -> Pace {
         let widest = if self.destination.redrive { self.queue.retries.redrive_concurrency } else { MAX_WINDOW };
         let mut pipeline = Pipeline::new(widest);
         let mut recording: Option<BoxFuture<'_, Arc<[Outcome]>>> = None;
@@ -68,7 +69,7 @@ impl DestinationWorker {
             let next_record = if recording.is_some() { None } else { pipeline.next_record() };
             let next_claim = if self.stop.is_cancelled() { None } else { pipeline.next_claim() };
             if self.is_done(&pipeline, next_claim) {
-                return;
+                return pipeline.pace;
             }
 
             // A branch whose `OptionFuture` is empty is left out of this round.
@@ -120,7 +121,7 @@ impl DestinationWorker {
     }
 
     async fn take_permits(&self, pipeline: &mut Pipeline) -> Vec<Permit> {
-        let taking = self.allowance.take(pipeline.in_flight.len(), pipeline.room());
+        let taking = self.allowance.take(pipeline.in_flight.len(), pipeline.room(), pipeline.pace);
         if pipeline.busy.is_empty() {
             self.stop.run_until_cancelled(taking).await.unwrap_or_default()
         } else {
@@ -170,6 +171,7 @@ impl DestinationWorker {
 /// Which stage a worker's deliveries are in, and when it should next claim and record.
 struct Pipeline {
     window: ConcurrencyWindow,
+    pace: Pace,
     in_flight: JoinSet<Outcome>,
     /// Attempts that have ended, and wait for the next commit.
     finished: Vec<Outcome>,
@@ -186,6 +188,7 @@ impl Pipeline {
         let now = Instant::now();
         Self {
             window: ConcurrencyWindow::new(widest),
+            pace: Pace::SlowOrUntried,
             in_flight: JoinSet::new(),
             finished: Vec::new(),
             busy: Arc::default(),
@@ -234,7 +237,9 @@ impl Pipeline {
 
     fn finish(&mut self, joined: Result<Outcome, JoinError>) {
         let outcome = joined.unwrap_or_else(rethrow);
-        if outcome.reply.error.is_none() {
+        let succeeded = outcome.reply.error.is_none();
+        self.pace = Pace::of_attempt(succeeded, outcome.took);
+        if succeeded {
             self.window.succeeded();
         } else {
             self.window.failed(outcome.took, Instant::now());

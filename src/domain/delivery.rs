@@ -32,7 +32,7 @@ pub struct Destination {
 
 impl Destination {
     /// Whether it is for intents' own URLs, not the endpoint's.
-    pub(super) fn is_intent_url(&self) -> bool {
+    pub(crate) fn is_intent_url(&self) -> bool {
         !self.origin.is_empty()
     }
 }
