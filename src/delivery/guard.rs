@@ -15,7 +15,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::time::timeout;
 use url::{Host, Url};
 
-use super::lookup::{Urgency, lookup};
+use super::lookup::{ASKER, Asker, lookup};
 use crate::domain::Refusal;
 
 const MAX_URL_BYTES: usize = 2048;
@@ -117,7 +117,7 @@ impl Guard {
         let url = self.check(text)?;
         if !self.allow_private
             && let Some(name) = url.domain()
-            && let Ok(Ok(addresses)) = timeout(LOOKUP_TIMEOUT, lookup(name, Urgency::CanBeSkipped)).await
+            && let Ok(Ok(addresses)) = timeout(LOOKUP_TIMEOUT, ASKER.scope(Asker::Saving, lookup(name))).await
         {
             self.admit_all(&addresses)?;
         }
@@ -140,7 +140,7 @@ impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = *self;
         Box::pin(async move {
-            let addresses = lookup(name.as_str(), Urgency::Needed).await?;
+            let addresses = lookup(name.as_str()).await?;
             guard.admit_all(&addresses)?;
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })

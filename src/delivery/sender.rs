@@ -8,7 +8,12 @@ use std::{
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::time::timeout;
 
-use super::{Guard, Outcome, Reply, concurrency::MAX_WINDOW, profile};
+use super::{
+    Guard, Outcome, Reply,
+    concurrency::MAX_WINDOW,
+    lookup::{ASKER, Asker},
+    profile,
+};
 use crate::{
     USER_AGENT, causes,
     clock::Clock,
@@ -98,7 +103,8 @@ impl Sender {
                 request = request.header(name, value.expose());
             }
         }
-        let response = timeout(self.timeout, request.send())
+        let sending = ASKER.scope(Asker::of(delivery), request.send());
+        let response = timeout(self.timeout, sending)
             .await
             .map_err(|_| format!("timed out: no answer in {} s", self.timeout.as_secs()))?
             .map_err(|error| causes(&error.without_url()))?;
