@@ -31,6 +31,7 @@ pub struct Provider {
     pub(crate) source: Arc<dyn ChainSource>,
     client: Arc<Client>,
     watchers: AtomicUsize,
+    newcomers: AtomicUsize,
     tip_lifetime: Duration,
     last_tip: Mutex<Option<TipReading>>,
     pub(super) last_located: Mutex<Option<LastLocated>>,
@@ -62,6 +63,7 @@ impl Provider {
             source,
             client,
             watchers: AtomicUsize::new(1),
+            newcomers: AtomicUsize::new(0),
             tip_lifetime: (poll / 2).min(LONGEST_SHARING),
             last_tip: Mutex::default(),
             last_located: Mutex::default(),
@@ -147,12 +149,15 @@ impl Provider {
         self.source.account(account).await
     }
 
-    pub(super) fn share_among(&self, watchers: usize) {
+    pub(super) fn share_among(&self, watchers: usize, newcomers: usize) {
         self.watchers.store(watchers, Relaxed);
+        self.newcomers.store(newcomers, Relaxed);
     }
 
+    /// Newcomers slow each other down, and nobody else.
     pub(crate) fn cadence(&self, scope: &WatchScope, poll: Duration) -> Cadence {
-        self.source.cadence(scope, self.watchers.load(Relaxed), poll)
+        let newcomers = if matches!(scope, WatchScope::Account(_)) { self.newcomers.load(Relaxed) } else { 0 };
+        self.source.cadence(scope, self.watchers.load(Relaxed) + newcomers, poll)
     }
 
     /// When it last failed, if it has not succeeded since.

@@ -44,10 +44,10 @@ impl Providers {
         self.0.iter().map(Arc::as_ptr).eq(other.0.iter().map(Arc::as_ptr))
     }
 
-    /// Tells them how many watchers divide their request limits.
-    pub(crate) fn share_among(&self, watchers: usize) {
+    /// Tells them how many watchers divide their request limits, and how many newcomers come on top of those.
+    pub(crate) fn share_among(&self, watchers: usize, newcomers: usize) {
         for provider in &self.0 {
-            provider.share_among(watchers);
+            provider.share_among(watchers, newcomers);
         }
     }
 

@@ -26,6 +26,8 @@ pub(super) async fn catch_up(progress: &mut Progress, provider: &Provider, tip: 
             None => return Ok(()),
         },
     };
+    progress.newcomers.forget();
+
     let outcome = read_accounts(&mut catch_up, progress, provider, tip).await;
     if outcome.is_err() {
         progress.catch_up = Some(catch_up);

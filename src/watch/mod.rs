@@ -18,6 +18,7 @@ mod evidence;
 mod failover;
 mod health;
 mod live_stream;
+mod newcomers;
 pub mod planner;
 mod progress;
 mod proof;

@@ -1,8 +1,9 @@
 //! Decides which checkpoint covers which account.
 //!
 //! A few accounts get a checkpoint each. Past that, one checkpoint follows the whole network, so that
-//! requests do not grow with accounts. A checkpoint only ever takes on accounts by going back to
-//! where they stood, and reading twice is harmless, so no change here can lose a transfer.
+//! requests do not grow with accounts. Its own watcher takes newcomers in without going back (`newcomers.rs`). The
+//! planner merges only to found it, or for a bulk import. It then goes back to where the accounts stood, and reading
+//! twice is harmless, so no change here can lose a transfer.
 
 use std::time::Duration;
 
@@ -13,8 +14,8 @@ use crate::{
     store::{Db, Result, Signal, Store},
 };
 
-/// A newcomer first catches up alone, and joins when this close, so it sets nobody far back.
-const CLOSE_ENOUGH: Duration = Duration::from_secs(30);
+/// How many accounts may each have a watcher of their own while they wait to join the network's checkpoint.
+pub(super) const MOST_NEWCOMERS: usize = 32;
 
 /// What the source and the settings mean for the checkpoints.
 #[derive(Clone, Copy)]
@@ -80,14 +81,14 @@ fn needed(db: &mut Db, checkpoints: Vec<Checkpoint>, few: usize) -> Result<Optio
     if db.count_watched(few + 1)? <= few {
         return Ok(network.map(Change::Split));
     }
-    let joining = ready_to_join(checkpoints, network.as_ref(), few);
+    let joining = ready_to_join(checkpoints, network.as_ref());
     if joining.is_empty() {
         return Ok(None);
     }
     Ok(Some(Change::Merge { network, joining }))
 }
 
-fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>, few: usize) -> Vec<Checkpoint> {
+fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>) -> Vec<Checkpoint> {
     if network.is_some_and(needs_an_operator) {
         return Vec::new();
     }
@@ -95,11 +96,33 @@ fn ready_to_join(mut checkpoints: Vec<Checkpoint>, network: Option<&Checkpoint>,
     if !are_on_one_chain(checkpoints.iter().chain(network)) {
         return Vec::new();
     }
-    // A few newcomers each catch up alone first. More than that would cost too many requests, and join now.
-    if checkpoints.len() <= few {
-        checkpoints.retain(|own| network.is_some_and(|network| are_close(own, network)));
+    let is_bulk = checkpoints.len() > MOST_NEWCOMERS;
+    match network {
+        // It goes back again only once it has caught up, so that a long import cannot keep it from ever doing so.
+        Some(network) if is_bulk && network.complete_until().is_some() => checkpoints,
+        Some(_) => Vec::new(),
+        None if is_bulk => checkpoints,
+        None => founders(checkpoints),
+    }
+}
+
+/// Those that have read nothing yet lose nothing by starting over together. The others follow as newcomers.
+fn founders(mut checkpoints: Vec<Checkpoint>) -> Vec<Checkpoint> {
+    if checkpoints.iter().all(|own| own.through().is_some()) {
+        checkpoints.truncate(1);
+    } else {
+        checkpoints.retain(|own| own.through().is_none());
     }
     checkpoints
+}
+
+/// How many accounts wait to join a working checkpoint of the network.
+pub(super) fn count_newcomers(checkpoints: &[Checkpoint]) -> usize {
+    let working = checkpoints.iter().filter(|checkpoint| !needs_an_operator(checkpoint));
+    if !working.clone().any(|checkpoint| checkpoint.scope == WatchScope::Network) {
+        return 0;
+    }
+    working.filter(|checkpoint| matches!(checkpoint.scope, WatchScope::Account(_))).count()
 }
 
 /// Such a checkpoint stays apart: it would stop the others, or they would hide its fault.
@@ -111,13 +134,6 @@ fn are_on_one_chain<'a>(checkpoints: impl Iterator<Item = &'a Checkpoint>) -> bo
     let mut closes: Vec<_> = checkpoints.filter_map(Checkpoint::through).collect();
     closes.sort();
     !closes.windows(2).any(|pair| pair[0].contradicts(pair[1]))
-}
-
-fn are_close(one: &Checkpoint, other: &Checkpoint) -> bool {
-    match (one.complete_until(), other.complete_until()) {
-        (Some(one), Some(other)) => one.max(other).since(one.min(other)) <= CLOSE_ENOUGH,
-        _ => false,
-    }
 }
 
 /// [`replan_for`] the default plan.

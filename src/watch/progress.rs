@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::{
     by_account::CatchUp,
+    newcomers::Newcomers,
     proof::Pass,
     round::{Known, Listings},
 };
 use crate::{
     books::{Batch, Bookkeeper, Owners},
-    domain::{Checkpoint, Time, WatchScope},
+    domain::{Checkpoint, Time, WatchScope, WatchedAccount},
     source::{Found, Target},
     store::Result,
 };
@@ -22,6 +23,7 @@ pub(super) struct Progress {
     pub target: Target,
     pub last_pass: Option<Pass>,
     pub catch_up: Option<CatchUp>,
+    pub newcomers: Newcomers,
     owners: Arc<Owners>,
     latest_since: Option<Time>,
     listings: Arc<Listings>,
@@ -33,18 +35,43 @@ impl Progress {
         let wanted = scope.clone();
         let loading = bookkeeper.store.read(move |db| Ok((db.checkpoint(&wanted)?, db.accounts_of(&wanted)?)));
         let (Some(checkpoint), accounts) = loading.await? else { return Ok(None) };
-        let latest_since = accounts.iter().map(|account| account.since).max();
-        let owners: Owners = accounts.into_iter().collect();
-        Ok(Some(Self {
+        let mut progress = Self {
             bookkeeper: bookkeeper.clone(),
             checkpoint,
-            target: Target { scope: scope.clone(), accounts: Arc::new(owners.watchlist()) },
+            target: Target { scope: scope.clone(), accounts: Arc::default() },
             last_pass: None,
             catch_up: None,
-            owners: Arc::new(owners),
-            latest_since,
+            newcomers: Newcomers::default(),
+            owners: Arc::default(),
+            latest_since: None,
             listings: Arc::default(),
-        }))
+        };
+        progress.set_accounts(accounts);
+        Ok(Some(progress))
+    }
+
+    /// For accounts that this watcher has itself taken in.
+    pub async fn reload_accounts(&mut self) -> Result<()> {
+        let scope = self.checkpoint.scope.clone();
+        let accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
+        self.set_accounts(accounts);
+        Ok(())
+    }
+
+    fn set_accounts(&mut self, accounts: Vec<WatchedAccount>) {
+        self.latest_since = accounts.iter().map(|account| account.since).max();
+        self.owners = Arc::new(accounts.into_iter().collect());
+        self.target.accounts = Arc::new(self.owners.watchlist());
+    }
+
+    /// From the next page on.
+    pub fn look_out_for(&mut self, newcomers: Newcomers) {
+        if newcomers.accounts().any(|account| !self.target.accounts.contains(account)) {
+            let mut watchlist = self.owners.watchlist();
+            watchlist.extend(newcomers.accounts().cloned());
+            self.target.accounts = Arc::new(watchlist);
+        }
+        self.newcomers = newcomers;
     }
 
     /// The latest time from which anything of it is to be read.
@@ -67,6 +94,7 @@ impl Progress {
         }
         if next.cursor != self.checkpoint.cursor {
             self.catch_up = None;
+            self.newcomers.forget();
         }
         // Passes that were made before the proof was given up cannot stand for it.
         if next.through().is_none() {
@@ -81,7 +109,8 @@ impl Progress {
     }
 
     /// Stores what was found together with `next`, the checkpoint after it.
-    pub async fn commit(&mut self, found: Found, next: Checkpoint) -> Result<()> {
+    pub async fn commit(&mut self, mut found: Found, next: Checkpoint) -> Result<()> {
+        self.newcomers.hold(&mut found);
         let scope = next.scope.clone();
         let batch = Batch { scope, epoch: next.epoch, owners: self.owners.clone(), found, advance: Some(next) };
         if let Some(saved) = self.bookkeeper.commit_batch(batch).await?.checkpoint {

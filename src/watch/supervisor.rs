@@ -112,9 +112,12 @@ impl Supervisor {
         let plan = Plan::new(&self.payments, &self.bookkeeper.rules);
         planner::replan_for(store, &self.bookkeeper.clock, &plan).await?;
         let checkpoints = store.read(|db| db.checkpoints()).await?;
-        self.divide_request_limits(&checkpoints);
+        let newcomers = planner::count_newcomers(&checkpoints);
+        self.divide_request_limits(&checkpoints, newcomers);
         for checkpoint in checkpoints {
-            if !duties.watched.contains(&checkpoint.scope) {
+            let is_account = matches!(checkpoint.scope, WatchScope::Account(_));
+            let awaits_merge = is_account && checkpoint.fault.is_none() && newcomers > planner::MOST_NEWCOMERS;
+            if !awaits_merge && !duties.watched.contains(&checkpoint.scope) {
                 self.start_watcher(checkpoint.scope, duties);
             }
         }
@@ -122,10 +125,12 @@ impl Supervisor {
     }
 
     /// With RPC as the source, payments and contracts have the same providers.
-    fn divide_request_limits(&self, checkpoints: &[Checkpoint]) {
+    fn divide_request_limits(&self, checkpoints: &[Checkpoint], newcomers: usize) {
         let used: Vec<_> = checkpoints.iter().filter_map(|checkpoint| self.providers_for(&checkpoint.scope)).collect();
         for providers in [&self.payments, &self.contracts] {
-            providers.share_among(used.iter().filter(|other| other.are_the_same_as(providers)).count());
+            let watchers = used.iter().filter(|other| other.are_the_same_as(providers)).count();
+            let newcomers = if providers.are_the_same_as(&self.payments) { newcomers } else { 0 };
+            providers.share_among(watchers - newcomers, newcomers.min(planner::MOST_NEWCOMERS));
         }
     }
 

@@ -19,6 +19,7 @@ use super::{
     continuity::{Acquaintance, ROUNDS_TO_BELIEVE},
     failover::{Choice, Chosen, Failover},
     live_stream::LiveStream,
+    newcomers,
     progress::Progress,
     round::{self, ReadError},
 };
@@ -146,6 +147,9 @@ impl Watcher {
             }
         }
         self.suspicion = None;
+        if self.scope == WatchScope::Network {
+            newcomers::take_in(progress).await?;
+        }
         Ok(())
     }
 

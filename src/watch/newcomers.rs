@@ -1,0 +1,134 @@
+//! Takes accounts into the network's checkpoint without moving its cursor back.
+//!
+//! A newcomer is read by a watcher of its own at first. From some place on, the network's watcher also looks out for
+//! it, and holds in memory what it finds. Once the newcomer's own checkpoint is proved past that place, the two
+//! stretches meet: what was held is stored, and the account changes checkpoints. Nothing is stored out of order, and
+//! if the memory is lost the overlap simply starts again.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{planner::MOST_NEWCOMERS, progress::Progress};
+use crate::{
+    domain::{Account, Checkpoint, Movement, Position, Time, WatchScope},
+    source::Found,
+    store::{Db, Error, Result, Signal},
+};
+
+/// An account with more than this during the overlap starts it again.
+const MAX_HELD: usize = 2000;
+
+#[derive(Default)]
+pub(super) struct Newcomers(BTreeMap<Account, Overlap>);
+
+struct Overlap {
+    /// The network's watcher has looked out for the account after this place.
+    after: Position,
+    /// A proved time by which that place had closed.
+    closed_by: Option<Time>,
+    held: Vec<Movement>,
+}
+
+impl Newcomers {
+    pub fn accounts(&self) -> impl Iterator<Item = &Account> {
+        self.0.keys()
+    }
+
+    /// For when the cursor has jumped, so that the stretch since their start may not be whole.
+    pub fn forget(&mut self) {
+        self.0.clear();
+    }
+
+    /// Takes their movements out of `found`.
+    pub fn hold(&mut self, found: &mut Found) {
+        if self.0.is_empty() {
+            return;
+        }
+        for movement in std::mem::take(&mut found.movements) {
+            match self.0.get_mut(&movement.account) {
+                Some(overlap) => overlap.held.push(movement),
+                None => found.movements.push(movement),
+            }
+        }
+        self.0.retain(|_, overlap| overlap.held.len() <= MAX_HELD);
+    }
+}
+
+impl Overlap {
+    /// A page may come from a server that lags by `margin`, so a proof holds only for what is that much older.
+    fn is_met_by(&self, own: &Checkpoint, network: &Checkpoint, margin: Duration) -> bool {
+        let (Some(theirs), Some(ours), Some(closed_by)) = (own.through(), network.through(), self.closed_by) else {
+            return false;
+        };
+        !theirs.contradicts(ours) && own.complete_until().is_some_and(|until| until >= closed_by + margin)
+    }
+}
+
+/// Call after a good round of the network's checkpoint.
+pub(super) async fn take_in(progress: &mut Progress) -> Result<()> {
+    let (Some(cursor), Some(through)) = (progress.checkpoint.place(), progress.checkpoint.through()) else {
+        return Ok(());
+    };
+    let mut overlaps = BTreeMap::new();
+    let mut has_grown = false;
+    for own in progress.bookkeeper.store.read(candidates).await? {
+        let WatchScope::Account(account) = own.scope.clone() else { continue };
+        let begun = progress.newcomers.0.remove(&account);
+        let mut overlap = begun.unwrap_or(Overlap { after: cursor, closed_by: None, held: Vec::new() });
+        if through.ledger >= overlap.after.ledger() {
+            overlap.closed_by.get_or_insert(through.at);
+        }
+
+        let is_met = overlap.is_met_by(&own, &progress.checkpoint, progress.bookkeeper.rules.margin());
+        if is_met && join(progress, &own, &overlap).await? {
+            has_grown = true;
+        } else {
+            overlaps.insert(account, overlap);
+        }
+    }
+    if has_grown {
+        progress.reload_accounts().await?;
+    }
+    progress.look_out_for(Newcomers(overlaps));
+    Ok(())
+}
+
+fn candidates(db: &mut Db) -> Result<Vec<Checkpoint>> {
+    let mut checkpoints = db.checkpoints()?;
+    checkpoints.retain(|own| matches!(own.scope, WatchScope::Account(_)) && own.fault.is_none());
+    checkpoints.truncate(MOST_NEWCOMERS);
+    Ok(checkpoints)
+}
+
+/// False if the newcomer's own checkpoint has changed meanwhile, and is to be looked at again.
+async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap) -> Result<bool> {
+    let loaded = Progress::load(&network.bookkeeper, &seen.scope).await?;
+    let margin = network.bookkeeper.rules.margin();
+    let Some(mut own) = loaded.filter(|own| overlap.is_met_by(&own.checkpoint, &network.checkpoint, margin)) else {
+        return Ok(false);
+    };
+    if !overlap.held.is_empty() {
+        match own.commit_in_place(Found { movements: overlap.held.clone(), ..Found::default() }).await {
+            Err(Error::Fenced) => return Ok(false),
+            committed => committed?,
+        }
+    }
+
+    let mut own = own.checkpoint;
+    let mut shared = network.checkpoint.clone();
+    let moving = network.bookkeeper.store.write(move |db| {
+        db.lock_directory()?;
+        db.advance_checkpoint(&mut shared)?;
+        db.advance_checkpoint(&mut own)?;
+        db.move_accounts(&own.scope, &shared.scope)?;
+        db.delete_checkpoint(&own.scope)?;
+        db.signal(Signal::Readers);
+        Ok(shared)
+    });
+    match moving.await {
+        Ok(shared) => network.checkpoint = shared,
+        // If it is the network's that has changed, its next commit finds that out.
+        Err(Error::Fenced) => return Ok(false),
+        Err(error) => return Err(error),
+    }
+    Ok(true)
+}
