@@ -134,8 +134,8 @@ async fn list_addresses(
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
     let page = app.read(move |_, db| db.list_addresses(&caller.merchant, &filter, &window)).await?;
-    let addresses = page.items.into_iter().map(|address| AddressView::new(&app, address)).collect();
-    Ok(Addresses::new(addresses, page.next))
+    let page = super::paging::fill(page, |address| Ok(AddressView::new(&app, address)))?;
+    Ok(Addresses::new(page.items, page.next))
 }
 
 /// Read a deposit address

@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{MayRead, Result, Routes, State, query::Query};
+use super::{MayRead, Result, Routes, State, paging, query::Query};
 use crate::{
     delivery::is_outdated,
     domain::{
@@ -129,7 +129,9 @@ async fn list_deliveries(
     let filter = DeliveryFilter { status: query.status, endpoint: query.endpoint_id };
     app.read(move |_, db| {
         let page = db.list_deliveries(&caller.merchant, &filter, &window)?;
-        Ok(Deliveries::new(views(db, &caller.merchant, page.items)?, page.next))
+        let endpoints = db.endpoints(&caller.merchant)?;
+        let page = paging::fill(page, |delivery| view(db, delivery, &endpoints))?;
+        Ok(Deliveries::new(page.items, page.next))
     })
     .await
 }

@@ -73,7 +73,10 @@ async fn list_events(app: State, MayRead(caller): MayRead, Query(query): Query<E
     let after = paging::cursor(query.cursor.as_deref())?.unwrap_or(0);
 
     let page = app.read(move |_, db| query.read(db, &caller.merchant, after, limit)).await?;
-    Ok(Events::new(page.items.into_iter().map(view).collect(), page.next_cursor))
+    let found = page.items.len();
+    let events = paging::views_that_fit(page.items, |event| Ok(view(event)))?;
+    let next = if events.len() < found { events.last().map(|last| last.cursor.clone()) } else { page.next_cursor };
+    Ok(Events::new(events, next))
 }
 
 impl EventQuery {

@@ -191,8 +191,8 @@ async fn list_links(
 ) -> Result<Json<Links>> {
     let window = query.window()?;
     let page = app.read(move |_, db| db.list_links(&caller.merchant, &window)).await?;
-    let links = page.items.into_iter().map(|link| LinkView::new(&app, link)).collect();
-    Ok(Links::new(links, page.next))
+    let page = super::paging::fill(page, |link| Ok(LinkView::new(&app, link)))?;
+    Ok(Links::new(page.items, page.next))
 }
 
 /// Read a payment link

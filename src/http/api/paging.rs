@@ -2,13 +2,19 @@
 
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
 use super::{ApiError, Result};
+use crate::{
+    domain::event::json,
+    store::{self, Listed},
+};
 
 const MAX_LIMIT: usize = 100;
 const DEFAULT_LIMIT: usize = 50;
+/// A page ends with the item that takes it past this.
+const MAX_PAGE_BYTES: usize = 512 * 1024;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -51,6 +57,36 @@ impl<T> Page<T> {
     }
 }
 
+/// The views of as many of `items` as fit a page, and at least of the first. No further one is loaded.
+pub(super) fn views_that_fit<T, V: Serialize>(
+    items: Vec<T>,
+    mut view: impl FnMut(T) -> store::Result<V>,
+) -> store::Result<Vec<V>> {
+    let mut views = Vec::new();
+    let mut bytes = 0;
+    for item in items {
+        let next = view(item)?;
+        bytes += json(&next).get().len();
+        views.push(next);
+        if bytes > MAX_PAGE_BYTES {
+            break;
+        }
+    }
+    Ok(views)
+}
+
+/// For a list whose items may be large. The page ends early if it has to.
+pub(super) fn fill<T: Listed, V: Serialize>(
+    page: store::Page<T>,
+    view: impl FnMut(T) -> store::Result<V>,
+) -> store::Result<store::Page<V>> {
+    let cursors: Vec<_> = page.items.iter().map(T::cursor).collect();
+    let items = views_that_fit(page.items, view)?;
+    let is_cut_short = items.len() < cursors.len();
+    let next = if is_cut_short { cursors.into_iter().nth(items.len() - 1) } else { page.next };
+    Ok(store::Page { items, next })
+}
+
 /// The query of a list: its own filters, and the paging and times that all lists share.
 macro_rules! list_query {
     ($name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty),* $(,)? }) => {
@@ -63,7 +99,7 @@ macro_rules! list_query {
             since: Option<$crate::domain::Time>,
             /// Up to, but not including, this time.
             until: Option<$crate::domain::Time>,
-            /// From 1 to 100. The default is 50.
+            /// From 1 to 100. The default is 50. A page of large items ends sooner.
             limit: Option<usize>,
             /// The `next_cursor` of the page before.
             cursor: Option<String>,

@@ -17,6 +17,7 @@ use super::{
     creation::{Created, Creation, NewObject},
     deliveries,
     export::Format,
+    paging,
     payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
     redelivery, sheets,
@@ -245,11 +246,8 @@ async fn list_payments(
     }
     app.read(move |app, db| {
         let page = db.list_intents(&caller.merchant, &filter, &window)?;
-        let mut payments = Vec::new();
-        for intent in page.items {
-            payments.push(Payment::load(app, db, intent)?);
-        }
-        Ok(Payments::new(payments, page.next).into_response())
+        let page = paging::fill(page, |intent| Payment::load(app, db, intent))?;
+        Ok(Payments::new(page.items, page.next).into_response())
     })
     .await
 }

@@ -48,14 +48,25 @@ async fn search(app: State, MayRead(caller): MayRead, Query(query): Query<Search
     let text = bounded_text("q", Some(&query.q), MAX_CHARS)?;
     let text = text.ok_or_else(|| ApiError::invalid("invalid_query", "q is blank"))?;
     let limit = paging::limit(query.limit.or(Some(DEFAULT_LIMIT)))?;
-    let window = Window { after: paging::cursor(query.cursor.as_deref())?, ..Window::first(limit) };
+    let mut window = Window { after: paging::cursor(query.cursor.as_deref())?, ..Window::first(limit) };
 
     app.read(move |app, db| {
-        let matches = books::search::search(db, &caller.merchant, &text, &window)?;
-        let mut payments = Vec::new();
-        for intent in matches.intents {
-            payments.push(Payment::load(app, db, intent)?);
-        }
+        let (matches, payments) = loop {
+            let mut matches = books::search::search(db, &caller.merchant, &text, &window)?;
+            let found = matches.intents.len();
+            let intents = std::mem::take(&mut matches.intents);
+            // With one of each kind there is nothing left to cut.
+            if window.limit == 1 {
+                let payments = intents.into_iter().map(|intent| Payment::load(app, db, intent));
+                break (matches, payments.collect::<Result<_, _>>()?);
+            }
+            let payments = paging::views_that_fit(intents, |intent| Payment::load(app, db, intent))?;
+            if payments.len() == found {
+                break (matches, payments);
+            }
+            // One cursor serves every kind, so all are cut shorter.
+            window.limit = payments.len().min(window.limit / 2);
+        };
         Ok(Json(SearchResults {
             payments,
             transfers: TransferView::load_all(app, db, matches.transfers)?,
