@@ -14,23 +14,22 @@ use std::{
 use axum::http::StatusCode;
 use tokio::{
     io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf},
-    net::TcpStream,
     time::timeout,
 };
 
-use super::ApiError;
+use super::{ApiError, write_deadline::TimedStream};
 
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 const MAX_DISCARDED_BYTES: u64 = 1 << 20;
 
 pub(super) struct Socket {
-    stream: TcpStream,
+    stream: TimedStream,
     /// The status of hyper's own answer, once that has been held back.
     held_back: Option<StatusCode>,
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream) -> Self {
+    pub fn new(stream: TimedStream) -> Self {
         Self { stream, held_back: None }
     }
 

@@ -14,7 +14,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use super::{ApiError, gate::Peer, malformed::Socket};
+use super::{ApiError, gate::Peer, malformed::Socket, write_deadline::TimedStream};
 
 /// The standard library's is 128, which a burst of callers overflows.
 const BACKLOG: u32 = 1024;
@@ -23,6 +23,8 @@ const MAX_CONNECTIONS: usize = 4096;
 /// For a request's head to arrive, which is also how long an idle connection is kept.
 const HEAD_TIME: Duration = Duration::from_secs(30);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
+/// Left alone, the kernel would hold megabytes for each client that does not read.
+const SEND_BUFFER_BYTES: u32 = 64 * 1024;
 
 pub async fn bind(listen: &str) -> anyhow::Result<TcpListener> {
     let mut addresses = lookup_host(listen).await.context("write it like 127.0.0.1:3000")?;
@@ -30,6 +32,7 @@ pub async fn bind(listen: &str) -> anyhow::Result<TcpListener> {
 
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     socket.set_reuseaddr(cfg!(unix))?;
+    socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
     socket.bind(address)?;
     Ok(socket.listen(BACKLOG)?)
 }
@@ -66,7 +69,7 @@ fn turn_away(stream: TcpStream) {
 
 async fn serve_connection(stream: TcpStream, peer: Peer, router: Router, stop: CancellationToken) {
     stream.set_nodelay(true).ok();
-    let mut socket = Socket::new(stream);
+    let mut socket = Socket::new(TimedStream::new(stream));
     answer_requests(&mut socket, peer, router, stop).await;
     socket.close().await;
 }
