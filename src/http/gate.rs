@@ -1,8 +1,7 @@
 //! What every request passes first: who is calling, how often, and for how long.
 
 use std::{
-    net::{IpAddr, Ipv6Addr},
-    num::NonZeroU32,
+    net::IpAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -13,24 +12,19 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use governor::{DefaultKeyedRateLimiter, Quota};
 use subtle::ConstantTimeEq;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-use super::{ApiError, App, Result, State, caller::Caller};
+use super::{ApiError, App, Result, State, caller::Caller, limiter::Client, pages::PayerPage};
 use crate::{
-    domain::{ApiKey, KeyId, LinkId, Refusal, Secret},
+    domain::{ApiKey, Secret},
     merchants,
 };
 
 /// For a whole request, on top of one webhook attempt, which a redelivery waits for.
 const REQUEST_TIME: Duration = Duration::from_secs(20);
-/// Anyone can post a link's form, and each post stores an intent.
-const LINK_POSTS: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(100).unwrap());
 const MAX_REQUEST_ID_BYTES: usize = 200;
 const REQUEST_ID: &str = "x-request-id";
-/// The first 64 bits of an IPv6 address.
-const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
 
 /// The address that a connection comes from.
 #[derive(Clone, Copy)]
@@ -65,70 +59,12 @@ pub(super) fn unauthorized(why: &str) -> ApiError {
     ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why)
 }
 
-/// Whose allowance a request is counted against.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Client {
-    Key(KeyId),
-    Address(IpAddr),
-    Unknown,
-}
-
-impl Client {
-    fn of(key: Option<&ApiKey>, peer: Option<&Peer>) -> Self {
-        if let Some(key) = key {
-            return Self::Key(key.id.clone());
-        }
-        let Some(Peer(address)) = peer else { return Self::Unknown };
-        match address.to_canonical() {
-            // One machine commands a whole /64.
-            IpAddr::V6(address) => Self::Address(IpAddr::V6(address & IPV6_NETWORK)),
-            address => Self::Address(address),
-        }
-    }
-}
-
-pub struct Limiter {
-    clients: DefaultKeyedRateLimiter<Client>,
-    links: DefaultKeyedRateLimiter<LinkId>,
-}
-
-impl Limiter {
-    pub(super) fn new(per_second: NonZeroU32) -> Self {
-        Self {
-            clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)),
-            links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
-        }
-    }
-
-    fn count(&self, client: &Client) -> Result<()> {
-        match self.clients.check_key(client) {
-            Ok(()) => Ok(()),
-            Err(_) => Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests")),
-        }
-    }
-
-    pub(super) fn count_post(&self, link: &LinkId) -> Result<(), Refusal> {
-        let why = "too many payments are being started through this link; try again in a moment";
-        self.links.check_key(link).map_err(|_| Refusal::limited("rate_limited", why))
-    }
-
-    /// Never returns.
-    pub async fn forget_idle_callers(&self) {
-        loop {
-            sleep(Duration::from_secs(10)).await;
-            self.clients.retain_recent();
-            self.clients.shrink_to_fit();
-            self.links.retain_recent();
-            self.links.shrink_to_fit();
-        }
-    }
-}
-
 pub(super) async fn admit(app: State, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let method = request.method().clone();
     let uri = request.uri().clone();
     let request_id = request.headers().get(REQUEST_ID).cloned();
+    let language = PayerPage::language_of(&request);
 
     let response = match timeout(REQUEST_TIME + app.queue.timeout, handle(&app, request, next)).await {
         Ok(response) => response,
@@ -138,6 +74,9 @@ pub(super) async fn admit(app: State, request: Request, next: Next) -> Response 
         }
     };
     let mut response = in_our_shape(response);
+    if let Some(language) = language {
+        response = PayerPage::explain_outage(response, language);
+    }
 
     let headers = response.headers_mut();
     if let Some(id) = request_id {
@@ -175,8 +114,7 @@ fn in_our_shape(response: Response) -> Response {
 
 /// Counts the request against its rate limit, and attaches a [`Caller`] if its key is good.
 async fn identify(app: &App, mut request: Request) -> Result<Request> {
-    // A balancer's probes are never refused.
-    if matches!(request.uri().path(), "/health" | "/ready") {
+    if is_never_refused(request.uri().path()) {
         return Ok(request);
     }
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
@@ -185,13 +123,31 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
         None => None,
     };
 
-    let client = Client::of(key.as_ref(), request.extensions().get::<Peer>());
-    app.limiter.count(&client)?;
-
+    let client = match (&key, request.extensions().get::<Peer>()) {
+        (Some(key), _) => Client::Key(key.id.clone()),
+        (None, Some(Peer(address))) => app.limiter.client_at(*address, request.headers()),
+        (None, None) => Client::Unknown,
+    };
+    if !app.limiter.admits(&client) && !admits_as_payer(app, PayerPage::at(request.uri().path())).await? {
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests"));
+    }
     if let Some(key) = key {
         request.extensions_mut().insert(Caller::new(key, request_id));
     }
     Ok(request)
+}
+
+/// A balancer's probes, a monitor's figures, and files that cost no more to send than to refuse.
+fn is_never_refused(path: &str) -> bool {
+    matches!(path, "/health" | "/ready" | "/metrics") || path.starts_with("/assets/") || path.starts_with("/colors/")
+}
+
+/// Strangers may share a payer's address, and spend its allowance. So a page that exists has one of its own.
+async fn admits_as_payer(app: &App, page: Option<PayerPage>) -> Result<bool> {
+    let Some(page) = page else { return Ok(false) };
+    let client = Client::Page(page.id().to_owned());
+    let exists = app.bookkeeper.store.read_inline(move |db| page.exists(db)).await?;
+    Ok(exists && app.limiter.admits(&client))
 }
 
 fn bearer(headers: &HeaderMap) -> Option<Secret> {

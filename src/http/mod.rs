@@ -4,6 +4,7 @@ pub(crate) mod api;
 mod caller;
 mod error;
 mod gate;
+mod limiter;
 mod malformed;
 mod pages;
 mod quotes;

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Result, caller::Caller, gate::Limiter};
+use super::{Result, caller::Caller, limiter::Limiter};
 use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
@@ -54,7 +54,7 @@ impl App {
             bookkeeper,
             health: Arc::default(),
             trustlines: Trustlines::default(),
-            limiter: Limiter::new(settings.requests_per_sec),
+            limiter: Limiter::new(settings.requests_per_sec, settings.trusted_proxies.clone()),
             is_sandbox,
             queue,
             sender,

@@ -87,11 +87,12 @@ impl Default for Webhooks {
 #[serde(deny_unknown_fields, default)]
 pub struct Limits {
     pub requests_per_sec: NonZeroU32,
+    pub trusted_proxies: Vec<String>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { requests_per_sec: const { NonZeroU32::new(500).unwrap() } }
+        Self { requests_per_sec: const { NonZeroU32::new(500).unwrap() }, trusted_proxies: Vec::new() }
     }
 }
 

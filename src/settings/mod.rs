@@ -8,9 +8,12 @@ mod rates;
 mod rules;
 mod secrets;
 
-use std::{env, fs, io::ErrorKind, num::NonZeroU32, ops::RangeInclusive, path::Path, sync::Arc, time::Duration};
+use std::{
+    env, fs, io::ErrorKind, net::IpAddr, num::NonZeroU32, ops::RangeInclusive, path::Path, sync::Arc, time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use ipnet::IpNet;
 
 pub use self::providers::{default_horizon, web_url};
 use self::{environment::Variables, file::File, secrets::Resolver};
@@ -40,6 +43,7 @@ pub struct Settings {
     /// The longest that the queue sleeps.
     pub sweep_every: Duration,
     pub requests_per_sec: NonZeroU32,
+    pub(crate) trusted_proxies: Vec<IpNet>,
     pub merchants: Vec<MerchantSpec>,
     pub(crate) storefronts: Vec<(MerchantId, StorefrontChange)>,
     pub(crate) rates: RateSettings,
@@ -110,6 +114,7 @@ impl Settings {
             retries,
             sweep_every,
             requests_per_sec: file.limits.requests_per_sec,
+            trusted_proxies: file.limits.trusted_proxies.iter().map(|text| proxy_range(text)).collect::<Result<_>>()?,
             merchants: merchants::read(&file.merchants, guard, &mut resolver)?,
             storefronts: merchants::storefronts(&file.merchants, folder)?,
             warnings: resolver.into_warnings(),
@@ -143,6 +148,14 @@ impl Settings {
 fn retry_delays(delays_ms: &[u32]) -> Result<Vec<Duration>> {
     ensure!(delays_ms.len() <= 1000, "webhooks.retry_delays_ms has more than 1000 entries");
     Ok(delays_ms.iter().map(|&millis| Duration::from_millis(millis.into())).collect())
+}
+
+fn proxy_range(text: &str) -> Result<IpNet> {
+    let text = text.trim();
+    if let Ok(address) = text.parse::<IpAddr>() {
+        return Ok(address.to_canonical().into());
+    }
+    text.parse().map_err(|_| anyhow!("limits.trusted_proxies: {text:?} is not an address, or a range like 10.0.0.0/8"))
 }
 
 fn public_url(text: &str) -> Result<String> {

@@ -65,13 +65,14 @@ fn watched_checkpoints(app: &App, db: &mut Db) -> store::Result<Vec<Checkpoint>>
     responses((status = 200, body = String, content_type = "application/openmetrics-text"))
 )]
 async fn metrics(app: State) -> impl IntoResponse {
-    // A monitor gets its figures even when the database is out of reach.
-    let backlog = Backlog::read(&app.queue).await.unwrap_or_default();
-    let measured = app.read(move |app, db| update_gauges(app, db, &backlog)).await;
-
     let metrics = &app.bookkeeper.metrics;
-    if measured.is_err() {
-        metrics.ready.set(0);
+    // A monitor gets its figures even in a flood, or when the database is out of reach.
+    if app.limiter.admits_measurement() {
+        let backlog = Backlog::read(&app.queue).await.unwrap_or_default();
+        let measured = app.read(move |app, db| update_gauges(app, db, &backlog)).await;
+        if measured.is_err() {
+            metrics.ready.set(0);
+        }
     }
     ([(header::CONTENT_TYPE, OPENMETRICS)], metrics.encode())
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, convert::Infallible, fmt, sync::OnceLock};
 
 use axum::{
     extract::FromRequestParts,
-    http::{header, request::Parts},
+    http::{HeaderMap, header, request::Parts},
 };
 
 /// The first is the default.
@@ -34,18 +34,22 @@ impl Catalogue {
 
 /// The one that a request's `Accept-Language` likes best.
 #[derive(Clone, Copy)]
-pub(super) struct Language(&'static Catalogue);
+pub(in crate::http) struct Language(&'static Catalogue);
 
 impl<S: Sync> FromRequestParts<S> for Language {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        let header = parts.headers.get(header::ACCEPT_LANGUAGE);
-        Ok(Self::preferred_in(header.and_then(|value| value.to_str().ok()).unwrap_or_default()))
+        Ok(Self::of(&parts.headers))
     }
 }
 
 impl Language {
+    pub(super) fn of(headers: &HeaderMap) -> Self {
+        let header = headers.get(header::ACCEPT_LANGUAGE);
+        Self::preferred_in(header.and_then(|value| value.to_str().ok()).unwrap_or_default())
+    }
+
     fn preferred_in(header: &str) -> Self {
         let mut best = &CATALOGUES[0];
         let mut best_weight = 0.0;
@@ -72,7 +76,7 @@ impl Language {
         self.tag() == "en"
     }
 
-    pub fn say(self, key: &'static str) -> Phrase {
+    pub(super) fn say(self, key: &'static str) -> Phrase {
         Phrase { pattern: self.0.phrases().get(key).map_or(key, String::as_str), values: Vec::new() }
     }
 }

@@ -11,6 +11,7 @@ mod language;
 mod link;
 mod money;
 mod parts;
+mod payer_page;
 mod progress;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use axum::{
     routing::get,
 };
 
-pub(super) use self::brand::logo_path;
+pub(super) use self::{brand::logo_path, payer_page::PayerPage};
 use super::App;
 
 /// No inline script or style, nothing from another host, and no other site's frame around it.

@@ -1,0 +1,130 @@
+//! How often each caller may ask, and who the caller is behind a proxy.
+
+use std::{
+    net::{IpAddr, Ipv6Addr, SocketAddr},
+    num::NonZeroU32,
+    time::Duration,
+};
+
+use axum::http::HeaderMap;
+use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota};
+use ipnet::IpNet;
+use tokio::time::sleep;
+
+use crate::domain::{KeyId, LinkId, Refusal};
+
+/// Anyone can post a link's form, and each post stores an intent.
+const LINK_POSTS: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(100).unwrap());
+const MEASUREMENTS: Quota = Quota::per_second(NonZeroU32::new(20).unwrap());
+/// The first 64 bits of an IPv6 address.
+const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
+
+/// Whose allowance a request is counted against.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Client {
+    Key(KeyId),
+    Address(IpAddr),
+    /// The id in a payer's page, which only those who were given the page know.
+    Page(String),
+    Unknown,
+}
+
+pub struct Limiter {
+    clients: DefaultKeyedRateLimiter<Client>,
+    links: DefaultKeyedRateLimiter<LinkId>,
+    measurements: DefaultDirectRateLimiter,
+    trusted_proxies: Vec<IpNet>,
+}
+
+impl Limiter {
+    pub(super) fn new(per_second: NonZeroU32, trusted_proxies: Vec<IpNet>) -> Self {
+        Self {
+            clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)),
+            links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
+            measurements: DefaultDirectRateLimiter::direct(MEASUREMENTS),
+            trusted_proxies,
+        }
+    }
+
+    pub(super) fn client_at(&self, peer: IpAddr, headers: &HeaderMap) -> Client {
+        match origin(peer, headers, &self.trusted_proxies) {
+            // One machine commands a whole /64.
+            IpAddr::V6(address) => Client::Address(IpAddr::V6(address & IPV6_NETWORK)),
+            address => Client::Address(address),
+        }
+    }
+
+    pub(super) fn admits(&self, client: &Client) -> bool {
+        self.clients.check_key(client).is_ok()
+    }
+
+    /// Whether `/metrics` may read the database now. It is never refused, so strangers cannot blind a monitor.
+    pub(super) fn admits_measurement(&self) -> bool {
+        self.measurements.check().is_ok()
+    }
+
+    pub(super) fn count_post(&self, link: &LinkId) -> Result<(), Refusal> {
+        let why = "too many payments are being started through this link; try again in a moment";
+        self.links.check_key(link).map_err(|_| Refusal::limited("rate_limited", why))
+    }
+
+    /// Never returns.
+    pub async fn forget_idle_callers(&self) {
+        loop {
+            sleep(Duration::from_secs(10)).await;
+            self.clients.retain_recent();
+            self.clients.shrink_to_fit();
+            self.links.retain_recent();
+            self.links.shrink_to_fit();
+        }
+    }
+}
+
+/// Each proxy adds its own client at the end of `X-Forwarded-For`. Whatever stands before the last one that is not
+/// a trusted proxy may be made up.
+fn origin(peer: IpAddr, headers: &HeaderMap, trusted_proxies: &[IpNet]) -> IpAddr {
+    let lines = headers.get_all("x-forwarded-for").iter().rev();
+    let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
+    let mut client = peer.to_canonical();
+    while trusted_proxies.iter().any(|range| range.contains(&client)) {
+        let Some(earlier) = hops.next().and_then(parse_hop) else { break };
+        client = earlier.to_canonical();
+    }
+    client
+}
+
+/// Some proxies add the port.
+fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
+    let text = str::from_utf8(hop).ok()?.trim();
+    match text.parse::<SocketAddr>() {
+        Ok(socket) => Some(socket.ip()),
+        Err(_) => text.trim_matches(['[', ']']).parse().ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_trusted_proxy_names_the_client() {
+        let trusted = ["10.0.0.0/8".parse().unwrap()];
+        let cases: &[(&str, &str, &[&str], &str)] = &[
+            ("a stranger's header", "203.0.113.1", &["198.51.100.7"], "203.0.113.1"),
+            ("a proxy's", "10.0.0.1", &["198.51.100.7"], "198.51.100.7"),
+            ("no header", "10.0.0.1", &[], "10.0.0.1"),
+            ("a made-up start", "10.0.0.1", &["192.0.2.9, 198.51.100.7"], "198.51.100.7"),
+            ("two proxies, two lines", "10.0.0.1", &["192.0.2.9", "198.51.100.7 ,10.0.0.2"], "198.51.100.7"),
+            ("with a port", "10.0.0.1", &["198.51.100.7:5000"], "198.51.100.7"),
+            ("IPv6, through a mapped peer", "::ffff:10.0.0.1", &["[2001:db8::1]"], "2001:db8::1"),
+            ("nothing is read past nonsense", "10.0.0.1", &["192.0.2.9, unknown"], "10.0.0.1"),
+        ];
+        for (name, peer, lines, client) in cases {
+            let mut headers = HeaderMap::new();
+            for line in *lines {
+                headers.append("x-forwarded-for", line.parse().unwrap());
+            }
+            assert_eq!(origin(peer.parse().unwrap(), &headers, &trusted).to_string(), *client, "{name}");
+        }
+    }
+}

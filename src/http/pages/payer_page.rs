@@ -1,0 +1,80 @@
+//! What the gate needs to know of the payer's pages.
+
+use askama::Template;
+use axum::{
+    extract::Request,
+    http::{HeaderValue, StatusCode, header},
+    response::Response,
+};
+
+use super::{language::Language, parts::render};
+use crate::{
+    domain::{AddressId, IntentId, LinkId},
+    store::{self, Db},
+};
+
+const TRY_AGAIN_SECS: HeaderValue = HeaderValue::from_static("3");
+
+pub(in crate::http) enum PayerPage {
+    Checkout(IntentId),
+    Deposit(AddressId),
+    Link(LinkId),
+}
+
+#[derive(Template)]
+#[template(path = "busy.html")]
+struct Busy {
+    language: Language,
+}
+
+impl PayerPage {
+    /// Also for the page's `/status`.
+    pub fn at(path: &str) -> Option<Self> {
+        let mut segments = path.split('/').skip(1);
+        let kind = segments.next()?;
+        let id = segments.next()?.to_ascii_lowercase();
+        match kind {
+            "pay" => Some(Self::Checkout(IntentId::unchecked(id))),
+            "deposit" => Some(Self::Deposit(AddressId::unchecked(id))),
+            "l" => Some(Self::Link(LinkId::unchecked(id))),
+            _ => None,
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Checkout(id) => id.as_str(),
+            Self::Deposit(id) => id.as_str(),
+            Self::Link(id) => id.as_str(),
+        }
+    }
+
+    pub fn exists(&self, db: &mut Db) -> store::Result<bool> {
+        Ok(match self {
+            Self::Checkout(id) => db.any_intent(id)?.is_some(),
+            Self::Deposit(id) => db.any_address(id)?.is_some(),
+            Self::Link(id) => db.any_link(id)?.is_some(),
+        })
+    }
+
+    /// `None` unless a payer will read the answer.
+    pub fn language_of(request: &Request) -> Option<Language> {
+        let path = request.uri().path();
+        let is_read = Self::at(path).is_some() && !path.ends_with("/status");
+        is_read.then(|| Language::of(request.headers()))
+    }
+
+    /// Turns the API's form of a refusal or a failure into a page that tries again by itself.
+    pub fn explain_outage(response: Response, language: Language) -> Response {
+        let status = response.status();
+        let is_outage = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
+        let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+        if !is_outage || !is_json {
+            return response;
+        }
+        let Ok(mut page) = render(status, &Busy { language }) else { return response };
+        page.headers_mut().insert(header::RETRY_AFTER, TRY_AGAIN_SECS);
+        page.headers_mut().insert(header::REFRESH, TRY_AGAIN_SECS);
+        page
+    }
+}
