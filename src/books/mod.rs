@@ -40,7 +40,7 @@ use crate::{
     clock::Clock,
     domain::{MerchantId, Rules},
     metrics::Metrics,
-    store::{Result, Store},
+    store::{Line, Result, Store},
 };
 
 /// The way in to the books. `serve`, `replay`, `rescan` and the simulator all go through it.
@@ -60,9 +60,10 @@ impl Bookkeeper {
         merchant: &MerchantId,
         job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let line = Line::Merchant(merchant.clone());
         let merchant = merchant.clone();
         let rules = self.rules.clone();
         let clock = self.clock.clone();
-        self.store.write(move |db| MerchantTx::run(db, &merchant, &rules, &clock, job)).await
+        self.store.write_in(line, move |db| MerchantTx::run(db, &merchant, &rules, &clock, job)).await
     }
 }

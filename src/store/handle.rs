@@ -3,12 +3,13 @@
 use std::{
     path::Path,
     sync::{Arc, Mutex, PoisonError},
+    time::Duration,
 };
 
 use tokio::sync::broadcast;
 
 use super::{
-    Connection, Db, Dialect, Error, Location, PostgresUrl, Result, Signal, Sqlite,
+    Connection, Db, Dialect, Error, Line, Location, PostgresUrl, Result, Signal, Sqlite,
     engine::{
         pool::Pool,
         postgres,
@@ -38,13 +39,15 @@ struct Threads {
     inline_reader: Option<Box<Mutex<Sqlite>>>,
     readers: Pool,
     writers: Pool,
+    /// One PostgreSQL connection that does no other work.
+    leases: Option<Pool>,
 }
 
-#[derive(Clone, Copy)]
 enum Access {
     ReadInline,
     Read,
-    Write,
+    Write(Line),
+    Lease,
 }
 
 impl Store {
@@ -96,7 +99,21 @@ impl Store {
 
     /// Runs `job` and commits it, or rolls all of it back if it fails.
     pub async fn write<T: Send + 'static>(&self, job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static) -> Result<T> {
-        self.run(Access::Write, job).await
+        self.write_in(Line::Other, job).await
+    }
+
+    /// The same, for a job that takes turns with other lines, and may share its commit with its own.
+    pub(crate) async fn write_in<T: Send + 'static>(
+        &self,
+        line: Line,
+        job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run(Access::Write(line), job).await
+    }
+
+    /// Takes or renews a lease, without waiting behind any other job.
+    pub(crate) async fn hold_lease(&self, name: &'static str, holder: String, term: Duration) -> Result<bool> {
+        self.run(Access::Lease, move |db| db.hold_lease(name, &holder, term)).await
     }
 
     async fn run<T: Send + 'static>(
@@ -114,7 +131,7 @@ impl Store {
             Engine::Threads(threads) => threads.dispatch(access, job),
             Engine::Inline(connection) => {
                 let mode = match access {
-                    Access::Write => Mode::Write { listeners: self.signals.clone() },
+                    Access::Write(_) | Access::Lease => Mode::Write { listeners: self.signals.clone() },
                     Access::Read | Access::ReadInline => Mode::Read,
                 };
                 let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
@@ -150,20 +167,22 @@ impl Threads {
         let readers = Pool::start("db-read", vec![first_reader, second_reader], Mode::Read)?;
 
         let inline_reader = Box::new(Mutex::new(Sqlite::reader(path)?));
-        Ok(Self { inline_reader: Some(inline_reader), readers, writers })
+        Ok(Self { inline_reader: Some(inline_reader), readers, writers, leases: None })
     }
 
     fn on_postgres(url: &PostgresUrl, signals: &broadcast::Sender<Signal>) -> Result<Self> {
         let write = Mode::Write { listeners: signals.clone() };
-        let writers = Pool::start("db-write", url.connections(postgres::WRITERS), write)?;
+        let writers = Pool::start("db-write", url.connections(postgres::WRITERS), write.clone())?;
+        let leases = Pool::start("db-lease", url.connections(1), write)?;
         let readers = Pool::start("db-read", url.connections(postgres::READERS), Mode::Read)?;
-        Ok(Self { inline_reader: None, readers, writers })
+        Ok(Self { inline_reader: None, readers, writers, leases: Some(leases) })
     }
 
     fn dispatch(&self, access: Access, job: Box<dyn Job>) -> Result<()> {
         match access {
-            Access::Write => self.writers.submit(job),
-            Access::Read => self.readers.submit(job),
+            Access::Write(line) => self.writers.submit(line, job),
+            Access::Lease => self.leases.as_ref().unwrap_or(&self.writers).submit(Line::Other, job),
+            Access::Read => self.readers.submit(Line::Other, job),
             Access::ReadInline => self.read_inline(job),
         }
     }
@@ -176,6 +195,6 @@ impl Threads {
             transaction::transact(&mut *connection, vec![job], &Mode::Read);
             return Ok(());
         }
-        self.readers.submit(job)
+        self.readers.submit(Line::Lookups, job)
     }
 }

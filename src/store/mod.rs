@@ -11,7 +11,8 @@
 //! Two things depend on owning this layer, and no crate gives both:
 //!
 //! - **Group commit.** SQLite's one writer takes every job that is waiting and runs each under a
-//!   savepoint of one transaction, so that they share one sync.
+//!   savepoint of one transaction, so that they share one sync. On PostgreSQL, one merchant's
+//!   jobs do the same.
 //! - **Fault injection.** Every statement passes through the small [`Connection`] trait, which
 //!   the simulator wraps to fail at any statement or commit that its seed picks.
 //!
@@ -32,8 +33,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use self::engine::paging::Listed;
 use self::engine::sqlite;
+pub(crate) use self::engine::{lines::Line, paging::Listed};
 pub(crate) use self::tables::{
     addresses::AddressFilter, adjustments::AdjustmentFilter, idempotency::IdempotencyRecord,
 };

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
-use tokio::{task::JoinSet, time::sleep};
+use tokio::{sync::watch, task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -67,32 +67,53 @@ impl Supervisor {
     pub async fn run(self, stop: CancellationToken) {
         let store = &self.bookkeeper.store;
         let holder = self.bookkeeper.clock.context().id();
-        let tick = if store.is_shared() { LEASE_RENEWAL } else { REPLAN };
-        let mut signals = store.subscribe();
-        let mut duties = Duties::default();
+        let lease = watch::Sender::new(!store.is_shared());
+        // Side by side, so that a renewal never waits for the planner's turn at the database.
+        let both = async { tokio::join!(self.keep_lease(&holder, &lease), self.look_after(lease.subscribe())) };
+        stop.run_until_cancelled(both).await;
 
-        while let Some(outcome) = stop.run_until_cancelled(self.supervise(&holder, &mut duties)).await {
-            if let Err(error) = outcome {
-                tracing::debug!(%error, "cannot look after the watchers");
-            }
-            tokio::select! {
-                () = stop.cancelled() => {}
-                () = sleep(tick) => {}
-                () = checkpoints_may_have_changed(&mut signals) => {}
-                () = duties.one_has_ended() => {}
-            }
-        }
-
-        let holds_lease = store.is_shared() && duties.have_begun();
-        drop(duties);
-        if holds_lease {
+        if store.is_shared() && *lease.borrow() {
             // If this fails, the lease runs out by itself.
             store.write(move |db| db.release_lease(LEASE, &holder)).await.ok();
         }
     }
 
-    async fn supervise(&self, holder: &str, duties: &mut Duties) -> Result<()> {
-        if !self.hold_lease(holder).await? {
+    /// Tells `lease` whether this replica holds it.
+    async fn keep_lease(&self, holder: &str, lease: &watch::Sender<bool>) {
+        let store = &self.bookkeeper.store;
+        while store.is_shared() {
+            match store.hold_lease(LEASE, holder.to_owned(), LEASE_TERM).await {
+                // Also when nothing has changed, which makes the planner look as often.
+                Ok(is_held) => lease.send_modify(|known| *known = is_held),
+                Err(error) => tracing::debug!(%error, "cannot renew the watchers' lease"),
+            }
+            sleep(LEASE_RENEWAL).await;
+        }
+    }
+
+    /// Never returns.
+    async fn look_after(&self, mut lease: watch::Receiver<bool>) {
+        let mut signals = self.bookkeeper.store.subscribe();
+        let mut duties = Duties::default();
+        let mut last_error = None;
+        loop {
+            let holds_lease = *lease.borrow_and_update();
+            let error = self.supervise(holds_lease, &mut duties).await.err().map(|error| error.to_string());
+            if error.is_some() && error != last_error {
+                tracing::warn!(error, "cannot look after the watchers");
+            }
+            last_error = error;
+            tokio::select! {
+                () = sleep(REPLAN) => {}
+                _ = lease.changed() => {}
+                () = checkpoints_may_have_changed(&mut signals) => {}
+                () = duties.one_has_ended() => {}
+            }
+        }
+    }
+
+    async fn supervise(&self, holds_lease: bool, duties: &mut Duties) -> Result<()> {
+        if !holds_lease {
             if duties.have_begun() {
                 tracing::warn!("another replica has taken over watching");
                 *duties = Duties::default();
@@ -132,15 +153,6 @@ impl Supervisor {
             let newcomers = if providers.are_the_same_as(&self.payments) { newcomers } else { 0 };
             providers.share_among(watchers - newcomers, newcomers.min(planner::MOST_NEWCOMERS));
         }
-    }
-
-    async fn hold_lease(&self, holder: &str) -> Result<bool> {
-        let store = &self.bookkeeper.store;
-        if !store.is_shared() {
-            return Ok(true);
-        }
-        let holder = holder.to_owned();
-        store.write(move |db| db.hold_lease(LEASE, &holder, LEASE_TERM)).await
     }
 
     fn start_watcher(&self, scope: WatchScope, duties: &mut Duties) {

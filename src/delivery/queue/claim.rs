@@ -9,7 +9,7 @@ use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
 use super::Queue;
 use crate::{
     domain::{Delivery, DeliveryId, Destination, Endpoint, Time},
-    store::{Db, Result},
+    store::{Db, Line, Result},
 };
 
 /// A lease outlasts the attempt by this much, which leaves time to record it.
@@ -68,7 +68,11 @@ impl Queue {
         };
         let clock = self.clock.clone();
         let job = move |db: &mut Db| request.run(db, clock.now());
-        if needs_lease { self.store.write(job).await } else { self.store.read_inline(job).await }
+        if needs_lease {
+            self.store.write_in(Line::Claims(destination.merchant.clone()), job).await
+        } else {
+            self.store.read_inline(job).await
+        }
     }
 }
 

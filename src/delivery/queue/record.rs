@@ -9,12 +9,13 @@ use super::{
 use crate::{
     delivery::{Retries, order},
     domain::{Delivery, DeliveryStatus, Endpoint, MerchantId, Time, TxContext},
-    store::{Db, Result},
+    store::{Db, Line, Result},
 };
 
 impl Queue {
     /// Records attempts in one commit. Each is of a different delivery of `merchant`.
     pub async fn record(&self, merchant: &MerchantId, outcomes: Arc<[Outcome]>) -> Result<()> {
+        let line = Line::Merchant(merchant.clone());
         let merchant = merchant.clone();
         let retries = self.retries.clone();
         let mut context = self.clock.context();
@@ -24,7 +25,7 @@ impl Queue {
             advance_subject_queues(db, attempted, context.now)
         };
 
-        let failed = self.store.write(job).await?;
+        let failed = self.store.write_in(line, job).await?;
         self.report_failed(&failed);
         Ok(())
     }

@@ -4,6 +4,7 @@
 pub(super) mod record;
 
 pub(super) mod copy;
+pub(super) mod lines;
 mod migrate;
 pub(super) mod paging;
 pub(super) mod pool;

@@ -3,40 +3,35 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicUsize, Ordering::Relaxed},
     },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use super::{
+    lines::{Batch, Line, Lines, Sharing},
+    transaction::{Database, Job, Mode, transact},
+};
+use crate::store::{Connection, Dialect, Result, Signal};
 
-use super::transaction::{Database, Job, Mode, transact};
-use crate::store::{Connection, Dialect, Error, Result, Signal};
-
-/// Jobs that may wait for a thread. Past this, callers are refused at once.
-const MAX_WAITING: usize = 4096;
-/// Jobs that share one SQLite commit, and so one sync.
-const MAX_BATCH: usize = 256;
 /// How often the SQLite writer looks for commits by other processes, such as `lumenhook merchant`.
 const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
+const IDLE_WAIT: Duration = Duration::from_secs(1);
 const RECONNECT: Duration = Duration::from_secs(1);
 /// Time for the other threads, which may be connecting too, to tell how they fared.
 const WAIT_FOR_OTHERS: Duration = Duration::from_millis(100);
 
 /// Threads that take jobs from one queue. Dropping it lets them finish, and waits for them.
 pub(in crate::store) struct Pool {
-    /// `None` once the pool is closing.
-    queue: Option<Sender<Box<dyn Job>>>,
     threads: Vec<JoinHandle<()>>,
     state: Arc<PoolState>,
 }
 
-#[derive(Default)]
 struct PoolState {
+    lines: Lines<Box<dyn Job>>,
     /// How many threads reached the database at their last try.
     connected: AtomicUsize,
-    is_closing: AtomicBool,
 }
 
 impl PoolState {
@@ -48,14 +43,12 @@ impl PoolState {
 impl Pool {
     /// Starts a thread for each connection.
     pub fn start(name: &str, connections: Vec<Box<dyn Connection>>, mode: Mode) -> Result<Self> {
-        let (queue, jobs) = crossbeam_channel::bounded(MAX_WAITING);
-        let state = Arc::new(PoolState::default());
+        let state = Arc::new(PoolState { lines: Lines::new(), connected: AtomicUsize::new(0) });
 
         let mut threads = Vec::new();
         for connection in connections {
             let worker = Worker {
                 connection,
-                queue: jobs.clone(),
                 mode: mode.clone(),
                 pool: state.clone(),
                 is_connected: false,
@@ -64,20 +57,17 @@ impl Pool {
             let thread = thread::Builder::new().name(name.into()).spawn(move || worker.run())?;
             threads.push(thread);
         }
-        Ok(Self { queue: Some(queue), threads, state })
+        Ok(Self { threads, state })
     }
 
-    pub fn submit(&self, job: Box<dyn Job>) -> Result<()> {
-        let full = || Error::Unavailable(format!("more than {MAX_WAITING} jobs are waiting for it"));
-        let queue = self.queue.as_ref().ok_or_else(full)?;
-        queue.try_send(job).map_err(|_| full())
+    pub fn submit(&self, line: Line, job: Box<dyn Job>) -> Result<()> {
+        self.state.lines.join(line, job)
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.queue = None;
-        self.state.is_closing.store(true, Relaxed);
+        self.state.lines.close();
         for handle in &self.threads {
             handle.thread().unpark();
         }
@@ -95,7 +85,6 @@ impl Drop for Pool {
 /// One thread of a pool.
 struct Worker {
     connection: Box<dyn Connection>,
-    queue: Receiver<Box<dyn Job>>,
     mode: Mode,
     pool: Arc<PoolState>,
     is_connected: bool,
@@ -106,18 +95,19 @@ impl Worker {
     fn run(mut self) {
         loop {
             self.connect();
-            let jobs = match self.next_jobs() {
-                Ok(jobs) => jobs,
-                Err(RecvTimeoutError::Timeout) => continue,
-                Err(RecvTimeoutError::Disconnected) => return,
-            };
-
+            let Some(Batch { jobs, line }) = self.next_batch() else { return };
             let database = transact(self.connection.as_mut(), jobs, &self.mode);
+            if let Some(line) = line {
+                self.pool.lines.release(line);
+            }
             self.note_connection(&database);
             if let Database::Unreachable(error) = database
                 && !self.pool.is_any_connected()
             {
-                self.fail_waiting_jobs(&error);
+                // The jobs that queued up during a failed try would each wait out the same timeout.
+                for job in self.pool.lines.take_all() {
+                    job.answer(Err(error.clone()));
+                }
             }
         }
     }
@@ -125,7 +115,7 @@ impl Worker {
     /// A thread that cannot connect, as at a server's connection limit, stays here and leaves the jobs to
     /// those that can. If none can, it goes on unconnected, so that callers get an error and do not hang.
     fn connect(&mut self) {
-        while !self.is_connected && !self.pool.is_closing.load(Relaxed) {
+        while !self.is_connected && !self.pool.lines.is_closed() {
             let database = transact(self.connection.as_mut(), Vec::new(), &Mode::Read);
             self.note_connection(&database);
             if self.is_connected {
@@ -153,18 +143,20 @@ impl Worker {
         }
     }
 
-    /// Waits for a job. SQLite's one writer takes those behind it too, which is the group commit,
-    /// and times out when its next look for outside commits is due.
-    fn next_jobs(&mut self) -> Result<Vec<Box<dyn Job>>, RecvTimeoutError> {
+    /// Waits for jobs that can share a transaction, which is the group commit. `None` once the pool has closed.
+    fn next_batch(&mut self) -> Option<Batch<Box<dyn Job>>> {
         let is_sqlite_writer = matches!(self.mode, Mode::Write { .. }) && self.connection.dialect() == Dialect::Sqlite;
-        if !is_sqlite_writer {
-            return Ok(vec![self.queue.recv()?]);
+        loop {
+            let batch = if is_sqlite_writer {
+                self.signal_outside_commits();
+                self.pool.lines.next_batch(Sharing::AnyJobs, OUTSIDE_CHECK)?
+            } else {
+                self.pool.lines.next_batch(Sharing::OneLine, IDLE_WAIT)?
+            };
+            if !batch.jobs.is_empty() {
+                return Some(batch);
+            }
         }
-
-        self.signal_outside_commits();
-        let mut jobs = vec![self.queue.recv_deadline(self.next_outside_check)?];
-        jobs.extend(self.queue.try_iter().take(MAX_BATCH - 1));
-        Ok(jobs)
     }
 
     fn signal_outside_commits(&mut self) {
@@ -177,14 +169,6 @@ impl Worker {
             && self.connection.changed_elsewhere()
         {
             listeners.send(Signal::Anything).ok();
-        }
-    }
-
-    /// The jobs that queued up during a failed try would each wait out the same timeout.
-    fn fail_waiting_jobs(&self, error: &Error) {
-        let waiting = self.queue.len();
-        for job in self.queue.try_iter().take(waiting) {
-            job.answer(Err(error.clone()));
         }
     }
 }

@@ -109,6 +109,10 @@ fn run_and_end(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>], mode:
             connection.rollback();
             return Ok(());
         }
+    } else if matches!(mode, Mode::Read) {
+        for job in jobs {
+            job.run(&mut db);
+        }
     } else {
         for job in jobs {
             run_under_savepoint(&mut db, job.as_mut())?;
@@ -128,7 +132,9 @@ fn run_and_end(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>], mode:
 fn run_under_savepoint(db: &mut Db, job: &mut dyn Job) -> Result<()> {
     db.execute("SAVEPOINT job", &[])?;
     if job.run(db) == Changes::Discard {
-        db.execute("ROLLBACK TO job", &[])
+        // At once, so that a failure among the statements held back is not rolled away unseen.
+        db.connection
+            .change("ROLLBACK TO job", &[])
             .map_err(|_| Error::Unavailable("another write in the same commit failed".into()))?;
     }
     db.execute("RELEASE job", &[])

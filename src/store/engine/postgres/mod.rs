@@ -32,7 +32,7 @@ use crate::{
     store::{Connection, Dialect, Error, Result, Row, Signal, Value},
 };
 
-pub(in crate::store) const WRITERS: usize = 5;
+pub(in crate::store) const WRITERS: usize = 4;
 pub(in crate::store) const READERS: usize = 3;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The longest that one exchange with the server may take.
@@ -95,6 +95,8 @@ struct Session {
     statements: HashMap<String, Statement>,
     /// Sent together with the next statement that needs an answer.
     deferred: Vec<Deferred>,
+    /// A statement of this transaction has failed. It may have been an earlier job's, so no savepoint can mend that.
+    has_failed: bool,
     runtime: Runtime,
 }
 
@@ -112,7 +114,7 @@ impl Session {
             client.batch_execute(SESSION_SETTINGS).await?;
             Ok(client)
         }))?;
-        Ok(Self { client, statements: HashMap::new(), deferred: Vec::new(), runtime })
+        Ok(Self { client, statements: HashMap::new(), deferred: Vec::new(), has_failed: false, runtime })
     }
 
     fn prepared(&mut self, sql: &str) -> Result<Statement> {
@@ -162,7 +164,11 @@ impl Postgres {
         let Some(session) = &mut self.session else {
             return Err(Error::Unavailable("the connection was lost".into()));
         };
+        if session.has_failed {
+            return Err(Error::Unavailable("another statement of the same transaction failed".into()));
+        }
         let outcome = step(session);
+        session.has_failed = outcome.is_err();
         if matches!(outcome, Err(Error::Unavailable(_))) {
             self.session = None;
         }
@@ -205,6 +211,7 @@ impl Connection for Postgres {
     fn rollback(&mut self) {
         if let Some(session) = &mut self.session {
             session.deferred.clear();
+            session.has_failed = false;
         }
         self.command(CONNECT_TIMEOUT, "ROLLBACK").ok();
     }
