@@ -2,7 +2,7 @@
 
 use super::MerchantTx;
 use crate::{
-    domain::{Intent, IntentId, Refusal, Transfer, TransferId, TransferStatus, actions},
+    domain::{Intent, IntentId, Refusal, Transfer, TransferId, actions},
     store::Result,
 };
 
@@ -17,30 +17,8 @@ impl MerchantTx<'_, '_> {
         Ok(transfer)
     }
 
-    pub fn accept(&mut self, intent: &IntentId, force: bool) -> Result<Intent> {
-        self.accept_with(intent, &[], force)
-    }
-
-    /// It also credits the `chosen` transfers, which name the intent but were not late.
-    pub(crate) fn accept_with(&mut self, intent: &IntentId, chosen: &[TransferId], force: bool) -> Result<Intent> {
-        let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        let mut transfers = self.db.transfers_of(&self.merchant.id, &[&intent.id])?;
-        transfers.retain(Transfer::is_uncredited);
-
-        self.reconciler.accept_with(&mut intent, &mut transfers, chosen)?;
-
-        for transfer in &transfers {
-            if transfer.status == TransferStatus::Credited {
-                self.count_if_credited(transfer);
-                self.db.update_transfer(transfer)?;
-            }
-        }
-        self.settle_by_hand(&mut intent, force)?;
-        Ok(intent)
-    }
-
     /// The last step of `assign` and `accept`: an order must not ship twice, and its payer may have to be bound.
-    fn settle_by_hand(&mut self, intent: &mut Intent, force: bool) -> Result<()> {
+    pub(super) fn settle_by_hand(&mut self, intent: &mut Intent, force: bool) -> Result<()> {
         if !force && let Some(other) = self.db.settled_sibling(intent)? {
             let why = format!("payment {other} has the same reference_id and has settled; send force to go ahead");
             return Err(Refusal::conflict("reference_already_settled", why).into());

@@ -1,5 +1,6 @@
 //! Load, decide, save: every change to the books, whether the chain or a merchant caused it.
 
+mod acceptance;
 mod actions;
 mod comparison;
 mod creation;
@@ -23,6 +24,12 @@ mod tx;
 
 use std::sync::Arc;
 
+pub(crate) use self::{
+    acceptance::AcceptancePreview,
+    idempotency::{IdempotencyKey, IdempotencyScope},
+    redaction::{REDACTED, Redacted},
+    reviews::HeldMoney,
+};
 pub use self::{
     comparison::Reading,
     creation::IntentOverrides,
@@ -30,11 +37,6 @@ pub use self::{
     links::LinkRequest,
     receive::{Batch, Owners},
     tx::{MerchantTx, Volumes},
-};
-pub(crate) use self::{
-    idempotency::{IdempotencyKey, IdempotencyScope},
-    redaction::{REDACTED, Redacted},
-    reviews::HeldMoney,
 };
 use crate::{
     clock::Clock,

@@ -1,8 +1,8 @@
 //! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
 
 use super::{
-    Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferId,
-    TransferStatus, event::Trigger,
+    Asset, Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
+    event::Trigger,
 };
 
 impl Reconciler<'_> {
@@ -28,43 +28,41 @@ impl Reconciler<'_> {
     /// Credits the late ones among `transfers`, those that name the intent, and settles it with
     /// what it then has.
     pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
-        self.accept_with(intent, transfers, &[])
+        require_unsettled(intent)?;
+        let asset = self.asset_chosen_by(transfers, intent).unwrap_or_else(|| intent.asset.clone());
+        for transfer in transfers {
+            self.accept_if_late(transfer, intent, &asset);
+        }
+        self.settle_as_accepted(intent)
     }
 
-    /// The same, and it also credits those of `transfers` that are named in `chosen`, late or not.
-    pub(crate) fn accept_with(
-        &mut self,
-        intent: &mut Intent,
-        transfers: &mut [Transfer],
-        chosen: &[TransferId],
-    ) -> Result<(), Refusal> {
-        require_unsettled(intent)?;
-        for id in chosen {
-            let Some(transfer) = transfers.iter_mut().find(|transfer| transfer.id == *id) else {
-                let why = format!("the transfer {id:.80} is not uncredited money that names this payment");
-                return Err(Refusal::conflict("transfer_not_unmatched", why));
-            };
-            self.require_fit(transfer, intent)?;
-            release(transfer, intent);
+    /// Credits a transfer that names the intent and that the merchant has picked, late or not.
+    pub(crate) fn accept_picked(&self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
+        self.require_fit(transfer, intent)?;
+        release(transfer, intent);
+        self.add_money(transfer, intent);
+        Ok(())
+    }
+
+    /// While the intent's asset is still to be chosen, the first late transfer above dust chooses it.
+    pub(crate) fn asset_chosen_by(&self, transfers: &[Transfer], intent: &Intent) -> Option<Asset> {
+        if intent.choices().is_empty() {
+            return Some(intent.asset.clone());
+        }
+        let is_chooser = |transfer: &&Transfer| self.is_acceptable(transfer) && !self.rules.is_dust(&transfer.movement);
+        transfers.iter().find(is_chooser).map(|transfer| transfer.movement.asset.clone())
+    }
+
+    pub(crate) fn accept_if_late(&self, transfer: &mut Transfer, intent: &mut Intent, asset: &Asset) {
+        if self.is_acceptable(transfer) && transfer.movement.asset == *asset {
             self.add_money(transfer, intent);
         }
+    }
 
-        // While the asset is still to be chosen, the first transfer above dust chooses it.
-        let chooser =
-            transfers.iter().find(|transfer| self.is_acceptable(transfer) && !self.rules.is_dust(&transfer.movement));
-        let asset = match chooser {
-            Some(transfer) if !intent.choices().is_empty() => transfer.movement.asset.clone(),
-            _ => intent.asset.clone(),
-        };
-        for transfer in transfers {
-            if self.is_acceptable(transfer) && transfer.movement.asset == asset {
-                self.add_money(transfer, intent);
-            }
-        }
+    pub(crate) fn settle_as_accepted(&mut self, intent: &mut Intent) -> Result<(), Refusal> {
         if intent.paid.is_zero() {
             return Err(Refusal::conflict("nothing_received", "the payment has received nothing to accept"));
         }
-
         let state = if intent.paid > intent.amount { State::Overpaid } else { State::Completed };
         self.transition(intent, state, "accept", Trigger::Manual);
         Ok(())
@@ -169,7 +167,7 @@ fn not_unmatched(transfer: &Transfer) -> Refusal {
     Refusal::conflict("transfer_not_unmatched", format!("the transfer is {}, not unmatched", transfer.status))
 }
 
-fn require_unsettled(intent: &Intent) -> Result<(), Refusal> {
+pub(crate) fn require_unsettled(intent: &Intent) -> Result<(), Refusal> {
     if intent.state.is_settled() {
         return Err(Refusal::conflict("already_settled", format!("the payment is already {}", intent.state)));
     }

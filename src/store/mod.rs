@@ -37,6 +37,7 @@ use self::engine::sqlite;
 pub(crate) use self::engine::{lines::Line, paging::Listed};
 pub(crate) use self::tables::{
     addresses::AddressFilter, adjustments::AdjustmentFilter, idempotency::IdempotencyRecord,
+    uncredited::UncreditedTransfers,
 };
 pub use self::{
     engine::{

@@ -6,10 +6,10 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{MayManage, MayRead, Result, Routes, State, body::Body, payments::Payment, transfers::TransferView};
-use crate::domain::{Amount, Intent, IntentId, Note, Reconciler, Refusal, Transfer, TransferId};
-
-/// Of the transfers that a preview offers.
-const MAX_OFFERED: usize = 200;
+use crate::{
+    books::AcceptancePreview,
+    domain::{Amount, Intent, IntentId, Note, Reconciler, Refusal, TransferId},
+};
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(cancel_payment)).routes(routes!(preview_acceptance, accept_payment))
@@ -73,26 +73,11 @@ async fn preview_acceptance(
 ) -> Result<Json<Acceptance>> {
     app.read(move |app, db| {
         let rules = &app.bookkeeper.rules;
-        let mut accepted = db.intent(&caller.merchant, &id)?;
-        let state_before = accepted.state;
-        let mut transfers = db.transfers_of(&caller.merchant, &[&id])?;
-        transfers.retain(Transfer::is_uncredited);
-
-        // Nothing that this reconciler does is saved.
-        let mut reconciler = Reconciler::new(rules, app.now());
-        if let Err(refusal) = reconciler.accept(&mut accepted, &mut transfers)
-            && refusal.code != "nothing_received"
-        {
-            return Err(refusal.into());
-        }
-
-        accepted.state = state_before;
-        transfers.retain(|transfer| {
-            reconciler.require_fit(transfer, &accepted).is_ok() && !rules.is_dust(&transfer.movement)
-        });
-        transfers.truncate(MAX_OFFERED);
-        let offered = TransferView::load_all(app, db, transfers)?;
-        Ok(Json(Acceptance { paid_amount: accepted.paid, asset: rules.assets.label(&accepted.asset), offered }))
+        let intent = db.intent(&caller.merchant, &id)?;
+        let AcceptancePreview { intent, offered } =
+            AcceptancePreview::of(db, &Reconciler::new(rules, app.now()), intent)?;
+        let offered = TransferView::load_all(app, db, offered)?;
+        Ok(Json(Acceptance { paid_amount: intent.paid, asset: rules.assets.label(&intent.asset), offered }))
     })
     .await
 }

@@ -31,4 +31,5 @@ mod redaction;
 mod search;
 mod totals;
 pub(crate) mod transfers;
+pub(crate) mod uncredited;
 pub(crate) mod volumes;

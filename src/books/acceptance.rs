@@ -1,0 +1,97 @@
+//! Settles an intent with what it has. Anyone can send it any number of transfers, so they are read a few at a time.
+
+use super::MerchantTx;
+use crate::{
+    domain::{Asset, Intent, IntentId, Reconciler, Refusal, Transfer, TransferId, TransferStatus, actions},
+    store::{Db, Result, UncreditedTransfers},
+};
+
+/// Of the transfers that a preview offers.
+const MAX_OFFERED: usize = 200;
+
+/// What accepting an intent would come to. Nothing of it is saved.
+pub(crate) struct AcceptancePreview {
+    /// With its late transfers credited.
+    pub intent: Intent,
+    /// Other transfers that name it, and that the merchant could pick.
+    pub offered: Vec<Transfer>,
+}
+
+impl AcceptancePreview {
+    pub fn of(db: &mut Db, reconciler: &Reconciler, mut intent: Intent) -> Result<Self> {
+        actions::require_unsettled(&intent)?;
+        let asset = asset_to_accept(db, reconciler, &intent)?;
+        let mut offered = Vec::new();
+        let mut uncredited = UncreditedTransfers::of(&intent);
+        while let Some(transfers) = uncredited.next_few(db)? {
+            for mut transfer in transfers {
+                reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
+                let is_worth_offering =
+                    reconciler.require_fit(&transfer, &intent).is_ok() && !reconciler.rules.is_dust(&transfer.movement);
+                if is_worth_offering && offered.len() < MAX_OFFERED {
+                    offered.push(transfer);
+                }
+            }
+        }
+        // Later money may have chosen the asset.
+        offered.retain(|transfer| reconciler.require_fit(transfer, &intent).is_ok());
+        Ok(Self { intent, offered })
+    }
+}
+
+fn asset_to_accept(db: &mut Db, reconciler: &Reconciler, intent: &Intent) -> Result<Asset> {
+    let mut uncredited = UncreditedTransfers::of(intent);
+    while let Some(transfers) = uncredited.next_few(db)? {
+        if let Some(asset) = reconciler.asset_chosen_by(&transfers, intent) {
+            return Ok(asset);
+        }
+    }
+    Ok(intent.asset.clone())
+}
+
+impl MerchantTx<'_, '_> {
+    pub fn accept(&mut self, intent: &IntentId, force: bool) -> Result<Intent> {
+        self.accept_with(intent, &[], force)
+    }
+
+    /// It also credits the `picked` transfers, which name the intent but were not late.
+    pub(crate) fn accept_with(&mut self, intent: &IntentId, picked: &[TransferId], force: bool) -> Result<Intent> {
+        let mut intent = self.db.intent(&self.merchant.id, intent)?;
+        actions::require_unsettled(&intent)?;
+        for id in picked {
+            let mut transfer = self.uncredited_of(&intent, id)?;
+            self.reconciler.accept_picked(&mut transfer, &mut intent)?;
+            self.save_if_credited(&transfer)?;
+        }
+
+        let asset = asset_to_accept(self.db, &self.reconciler, &intent)?;
+        let mut uncredited = UncreditedTransfers::of(&intent);
+        while let Some(transfers) = uncredited.next_few(self.db)? {
+            for mut transfer in transfers {
+                self.reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
+                self.save_if_credited(&transfer)?;
+            }
+        }
+        self.reconciler.settle_as_accepted(&mut intent)?;
+        self.settle_by_hand(&mut intent, force)?;
+        Ok(intent)
+    }
+
+    fn uncredited_of(&mut self, intent: &Intent, id: &TransferId) -> Result<Transfer> {
+        match self.db.find_transfer(&self.merchant.id, id)? {
+            Some(transfer) if transfer.is_uncredited() && transfer.intent.as_ref() == Some(&intent.id) => Ok(transfer),
+            _ => {
+                let why = format!("the transfer {id:.80} is not uncredited money that names this payment");
+                Err(Refusal::conflict("transfer_not_unmatched", why).into())
+            }
+        }
+    }
+
+    fn save_if_credited(&mut self, transfer: &Transfer) -> Result<()> {
+        if transfer.status != TransferStatus::Credited {
+            return Ok(());
+        }
+        self.count_if_credited(transfer);
+        self.db.update_transfer(transfer)
+    }
+}
