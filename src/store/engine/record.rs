@@ -13,6 +13,8 @@ pub trait Record: FromRow {
     const TABLE: &'static str;
     /// The columns that `from_row` reads, in its order.
     const COLUMNS: &'static str;
+    /// The same, with the expression that restores each abridged one.
+    const SELECTED: &'static str;
     /// Columns that only exist to be indexed, each with a leading comma.
     const DERIVED: &'static str;
 
@@ -64,14 +66,40 @@ macro_rules! params {
     };
 }
 
+/// What to store for text that usually repeats another column: nothing, if it does.
+pub(in crate::store) fn unless_same<'a>(text: &'a str, usual: &str) -> Value<'a> {
+    Value::Text(if text == usual { "" } else { text }.into())
+}
+
+macro_rules! selected {
+    ($field:ident) => {
+        stringify!($field)
+    };
+    ($field:ident, $restore:literal) => {
+        $restore
+    };
+}
+
+macro_rules! written {
+    ($record:expr, $value:expr) => {
+        $crate::store::engine::value::ToValue::to_value(&$value)
+    };
+    ($record:expr, $value:expr, $abridge:expr) => {
+        $abridge($record)
+    };
+}
+
 /// Implements [`Record`] for a struct whose fields are named as the table's columns.
 ///
 /// - `with field: Type { … }` keeps the fields of a nested struct as columns of the same table.
+/// - `field["SQL", function]` stores what the function gives, and reads the whole value back with the expression.
 /// - `derived { column: function }` adds columns that are computed from the record, and never read back.
 macro_rules! record {
     (
-        $name:ident in $table:literal { $first:ident $(, $field:ident)* $(,)? }
-        $(with $part:ident: $part_name:ident { $($part_field:ident),+ $(,)? })?
+        $name:ident in $table:literal { $first:ident $(, $field:ident $([$restore:literal, $abridge:expr])?)* $(,)? }
+        $(with $part:ident: $part_name:ident {
+            $($part_field:ident $([$part_restore:literal, $part_abridge:expr])?),+ $(,)?
+        })?
         $(derived { $($derived:ident: $derive:expr),+ $(,)? })?
     ) => {
         impl $crate::store::engine::record::FromRow for $name {
@@ -88,14 +116,19 @@ macro_rules! record {
             const TABLE: &'static str = $table;
             const COLUMNS: &'static str =
                 concat!(stringify!($first) $(, ", ", stringify!($field))* $($(, ", ", stringify!($part_field))+)?);
+            const SELECTED: &'static str = concat!(
+                stringify!($first)
+                $(, ", ", selected!($field $(, $restore)?))*
+                $($(, ", ", selected!($part_field $(, $part_restore)?))+)?
+            );
             const DERIVED: &'static str = concat!("" $($(, ", ", stringify!($derived))+)?);
 
             fn values(&self) -> Vec<$crate::store::Value<'_>> {
                 use $crate::store::engine::value::ToValue;
                 vec![
                     self.$first.to_value(),
-                    $(self.$field.to_value(),)*
-                    $($(self.$part.$part_field.to_value(),)+)?
+                    $(written!(self, self.$field $(, $abridge)?),)*
+                    $($(written!(self, self.$part.$part_field $(, $part_abridge)?),)+)?
                     $($($derive(self).to_value().into_owned(),)+)?
                 ]
             }

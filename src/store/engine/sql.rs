@@ -62,7 +62,7 @@ pub(in crate::store) fn placeholders(first: usize, count: usize) -> String {
 }
 
 fn select_sql<T: Record>(clauses: &str) -> String {
-    format!("SELECT {} FROM {} {clauses}", T::COLUMNS, T::TABLE)
+    format!("SELECT {} FROM {} {clauses}", T::SELECTED, T::TABLE)
 }
 
 fn insert_sql<T: Record>(row_count: usize, on_conflict: &str) -> String {

@@ -5,20 +5,25 @@ use crate::domain::{
     Refusal, Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
+    Cursor, Db, Page, Result, Value, Window,
     engine::{
         paging::{Listed, Search, one_or_all},
-        record::Record,
+        record::{Record, unless_same},
     },
 };
 
 record! {
     Transfer in "transfers" { id, merchant, epoch, status, reason, intent, address, payout, refunded, held }
     with movement: Movement {
-        position, ordinal, account, direction, method, sender, sender_muxed_id, recipient, muxed_id, asset, amount,
-        memo, tx_hash, inner_tx_hash, closed_at, raw,
+        position, ordinal, account, direction, method, sender, sender_muxed_id, muxed_id, asset, amount, memo,
+        tx_hash, inner_tx_hash, closed_at, raw,
+        recipient["COALESCE(NULLIF(recipient, ''), account)", abridged_recipient],
     }
     derived { tx_key: tx_key, inner_tx_key: inner_tx_key, memo_key: own_memo_key }
+}
+
+fn abridged_recipient(Transfer { movement, .. }: &Transfer) -> Value<'_> {
+    unless_same(movement.recipient.as_str(), movement.account.as_str())
 }
 
 /// The start of a hash as a number, which makes a far smaller index than the whole hash would.
@@ -179,7 +184,7 @@ impl Db<'_> {
         let sql = format!(
             "SELECT {} FROM unnest(CAST(ARRAY[…] AS BIGINT[])) AS wanted (key),
              LATERAL (SELECT * FROM transfers WHERE merchant = ?1 AND tx_key = wanted.key OFFSET 0) AS found",
-            Transfer::COLUMNS
+            Transfer::SELECTED
         );
         self.all_in(&sql, params![merchant], keys)
     }
