@@ -52,7 +52,8 @@ impl Db<'_> {
         self.all(
             "SELECT accounts.id, accounts.merchant, through_at FROM readers JOIN accounts ON accounts.reader = scope
              WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL
-             AND (SELECT MIN(expiry_due) FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL)
+             AND (SELECT expiry_due FROM intents WHERE substr(account, 45) = substr(accounts.id, 45)
+                  AND (account || '') = accounts.id AND expiry_due IS NOT NULL ORDER BY expiry_due LIMIT 1)
                  <= through_at - ?2",
             params![scope, margin],
         )

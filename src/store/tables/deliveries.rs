@@ -90,6 +90,9 @@ impl<'a> From<&'a Delivery> for SubjectQueue<'a> {
 /// Selects one [`SubjectQueue`].
 const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
 
+/// Only pending deliveries are indexed by subject. The others are found through their events.
+const EVENTS_OF_SUBJECT: &str = "SELECT seq FROM events WHERE subject = ?1 AND (merchant || '') = ?2";
+
 /// A query for a destination's earliest due time after another. Each urgency has its own run in the index.
 fn earliest_due(lane: &str, after: &str) -> String {
     format!(
@@ -143,14 +146,15 @@ impl Db<'_> {
 
     pub(super) fn lock_deliveries_of(&mut self, event: &StoredEvent) -> Result<Vec<Delivery>> {
         let lock = self.locking("FOR UPDATE");
-        let clauses = format!("WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3 {lock}");
-        self.select(&clauses, params![event.subject, event.merchant, event.seq])
+        self.select(&format!("WHERE merchant = ?1 AND event_seq = ?2 {lock}"), params![event.merchant, event.seq])
     }
 
     /// The latest `limit`, oldest first.
     pub fn deliveries_about(&mut self, merchant: &MerchantId, subject: &str, limit: usize) -> Result<Vec<Delivery>> {
-        let clauses = "WHERE subject = ?1 AND (merchant || '') = ?2 ORDER BY event_seq DESC, id DESC LIMIT ?3";
-        let mut deliveries = self.select(clauses, params![subject, merchant, limit])?;
+        let clauses = format!(
+            "WHERE merchant = ?2 AND event_seq IN ({EVENTS_OF_SUBJECT}) ORDER BY event_seq DESC, id DESC LIMIT ?3"
+        );
+        let mut deliveries = self.select(&clauses, params![subject, merchant, limit])?;
         deliveries.reverse();
         Ok(deliveries)
     }
@@ -289,7 +293,8 @@ impl Db<'_> {
     /// Whether a state after `seq` has been delivered, or is on its way.
     pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
         let clauses = format!(
-            "{SUBJECT_QUEUE} AND event_seq > ?4 AND is_state = 1 AND (status || '') IN ('pending', 'delivered')"
+            "WHERE merchant = ?2 AND event_seq IN ({EVENTS_OF_SUBJECT} AND seq > ?4)
+             AND (endpoint || '') = ?3 AND is_state = 1 AND (status || '') IN ('pending', 'delivered')"
         );
         self.exists("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
     }

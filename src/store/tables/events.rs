@@ -65,14 +65,14 @@ impl Db<'_> {
 
     /// Deletes an event with its deliveries, unless one of them is still pending, or has failed and is not dismissed.
     pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
-        let of_event = "WHERE subject = ?1 AND (merchant || '') = ?2 AND event_seq = ?3";
-        let params = params![event.subject, event.merchant, event.seq];
+        let of_event = "WHERE merchant = ?1 AND event_seq = ?2";
+        let params = params![event.merchant, event.seq];
         let undelivered = format!("{of_event} AND (status || '') IN ('pending', 'failed')");
         if self.exists("deliveries", &undelivered, params)? {
             return Ok(());
         }
 
         self.execute(&format!("DELETE FROM deliveries {of_event}"), params)?;
-        self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params![event.merchant, event.seq])
+        self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params)
     }
 }

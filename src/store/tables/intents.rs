@@ -132,7 +132,8 @@ impl Db<'_> {
     /// Those whose deadline is at or before `horizon` and that may expire, earliest first.
     pub fn overdue_intents(&mut self, account: &Account, horizon: Time, limit: usize) -> Result<Vec<Intent>> {
         self.select(
-            "WHERE account = ?1 AND expiry_due <= ?2 ORDER BY expiry_due LIMIT ?3",
+            "WHERE substr(account, 45) = substr(?1, 45) AND (account || '') = ?1 AND expiry_due <= ?2
+             ORDER BY expiry_due LIMIT ?3",
             params![account, horizon, limit],
         )
     }

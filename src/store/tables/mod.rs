@@ -5,6 +5,8 @@
 //! with the one that the query is written for: by subject, say, where one by merchant would read
 //! all of a large merchant's rows. The `query_plans` tests check these choices.
 //!
+//! A condition on `substr(account, …)` or `substr(sender, …)` is there for an index on the end of an address.
+//!
 //! In `IN (…)`, the `…` is filled in with placeholders for a list of keys.
 
 mod accounts;

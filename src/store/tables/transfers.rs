@@ -244,7 +244,8 @@ impl Db<'_> {
             search = self.through_memo(merchant, memo)?;
         }
         search = search.by("intent", &filter.intent).by("address", &filter.address);
-        search = search.by("sender", &filter.sender).by("reason", &filter.reason);
+        let sender_end = filter.sender.as_ref().map(|sender| sender.as_str().get(48..).unwrap_or_default());
+        search = search.by("substr(sender, 49)", &sender_end).by("sender", &filter.sender).by("reason", &filter.reason);
 
         // The first filter picks the index. Many payments have one amount, while few transfers have a
         // status other than credited.
