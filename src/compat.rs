@@ -211,7 +211,7 @@ impl Bookkeeper {
     }
 
     pub async fn tidy(&self) -> Result<()> {
-        housekeeping::tidy(self).await
+        housekeeping::tidy(self, housekeeping::RETENTION).await
     }
 }
 
@@ -342,7 +342,8 @@ pub mod ingest {
         pub async fn run(self, stop: tokio_util::sync::CancellationToken) {
             let Self { keeper, payments, contracts, poll, health } = self;
             let bookkeeper = keeper.clone();
-            let chores = Box::new(move || super::housekeeping::tidy_forever(keeper.clone()).boxed());
+            let chores =
+                Box::new(move || super::housekeeping::tidy_forever(keeper.clone(), housekeeping::RETENTION).boxed());
             crate::watch::Supervisor { bookkeeper, payments, contracts, poll, health, chores }.run(stop).await;
         }
     }

@@ -92,7 +92,7 @@ impl Service {
         let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), is_sandbox));
         let supervisor = Supervisor {
             bookkeeper: bookkeeper.clone(),
-            chores: leaders_chores(bookkeeper, sources.payments.clone(), settings.poll),
+            chores: leaders_chores(bookkeeper, sources.payments.clone(), settings.poll, settings.retention),
             payments: sources.payments.clone(),
             contracts: sources.contracts,
             poll: settings.poll,
@@ -164,9 +164,9 @@ async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> sto
 }
 
 /// What only the watching replica does on the side.
-fn leaders_chores(bookkeeper: Bookkeeper, providers: Providers, poll: Duration) -> Chores {
+fn leaders_chores(bookkeeper: Bookkeeper, providers: Providers, poll: Duration, retention: Duration) -> Chores {
     Box::new(move || {
-        let tidy = housekeeping::tidy_forever(bookkeeper.clone());
+        let tidy = housekeeping::tidy_forever(bookkeeper.clone(), retention);
         let compare = balances::compare_forever(bookkeeper.clone(), providers.clone(), poll);
         future::join(tidy, compare).map(drop).boxed()
     })

@@ -11,6 +11,7 @@ macro_rules! say {
 mod audit;
 mod backup;
 mod check;
+mod compact;
 mod copy_to_postgres;
 mod demo;
 mod health;
@@ -90,6 +91,8 @@ enum Command {
     Audit(audit::Args),
     /// Copy the SQLite database to a file, also while the service runs
     Backup(backup::Args),
+    /// Give the SQLite file's free space back to the disk; writes wait meanwhile
+    Compact(Config),
     /// Copy the SQLite database into an empty PostgreSQL one, and verify the copy
     CopyToPostgres(copy_to_postgres::Args),
     /// Exit with 0 if the service answers /health, as a container's health check
@@ -179,6 +182,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Rescan(args) => rescan::run(args).await,
         Command::Audit(args) => audit::run(args).await,
         Command::Backup(args) => backup::run(&args),
+        Command::Compact(config) => compact::run(&config),
         Command::CopyToPostgres(args) => copy_to_postgres::run(args).await,
         Command::Health(args) => health::run(args).await,
         Command::Completions { shell } => print_completions(shell),

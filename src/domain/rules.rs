@@ -9,6 +9,8 @@ use super::{
 
 /// How far this machine's clock may run ahead of the ledger's.
 pub const CLOCK_SKEW: Duration = Duration::from_secs(60);
+/// How long events, deliveries, actions and idempotency keys are kept, unless the settings say otherwise.
+pub const RETENTION: Duration = Duration::from_hours(90 * 24);
 const DEFAULT_DUST: Amount = Amount::from_stroops(100_000);
 
 #[derive(Clone, Debug)]

@@ -75,11 +75,12 @@ pub struct Webhooks {
     pub allow_private_targets: bool,
     pub timeout_secs: u64,
     pub retry_delays_ms: Option<Vec<u32>>,
+    pub retention_days: Option<u32>,
 }
 
 impl Default for Webhooks {
     fn default() -> Self {
-        Self { allow_private_targets: false, timeout_secs: 10, retry_delays_ms: None }
+        Self { allow_private_targets: false, timeout_secs: 10, retry_delays_ms: None, retention_days: None }
     }
 }
 

@@ -19,7 +19,7 @@ pub use self::providers::{default_horizon, web_url};
 use self::{environment::Variables, file::File, secrets::Resolver};
 use crate::{
     delivery::{Guard, Retries},
-    domain::{MerchantId, Rules, Secret},
+    domain::{MerchantId, Rules, Secret, Time, rules::RETENTION},
     merchants::{MerchantSpec, StorefrontChange},
     rates::RateSettings,
     source::{ProviderUrl, SourceKind},
@@ -40,6 +40,7 @@ pub struct Settings {
     pub guard: Guard,
     pub webhook_timeout: Duration,
     pub retries: Retries,
+    pub(crate) retention: Duration,
     /// The longest that the queue sleeps.
     pub sweep_every: Duration,
     pub requests_per_sec: NonZeroU32,
@@ -112,6 +113,7 @@ impl Settings {
             guard,
             webhook_timeout: seconds("webhooks.timeout_secs", file.webhooks.timeout_secs, 1..=300)?,
             retries,
+            retention: retention(file.webhooks.retention_days)?,
             sweep_every,
             requests_per_sec: file.limits.requests_per_sec,
             trusted_proxies: file.limits.trusted_proxies.iter().map(|text| proxy_range(text)).collect::<Result<_>>()?,
@@ -148,6 +150,12 @@ impl Settings {
 fn retry_delays(delays_ms: &[u32]) -> Result<Vec<Duration>> {
     ensure!(delays_ms.len() <= 1000, "webhooks.retry_delays_ms has more than 1000 entries");
     Ok(delays_ms.iter().map(|&millis| Duration::from_millis(millis.into())).collect())
+}
+
+fn retention(days: Option<u32>) -> Result<Duration> {
+    let Some(days) = days else { return Ok(RETENTION) };
+    ensure!((1..=3650).contains(&days), "webhooks.retention_days must be from 1 to 3650");
+    Ok(Time::DAY * days)
 }
 
 fn proxy_range(text: &str) -> Result<IpNet> {

@@ -108,6 +108,11 @@ pub fn backup(from: &Path, to: &Path) -> Result<()> {
     sqlite::backup(from, to)
 }
 
+/// Gives a SQLite file's free space back to the disk, and has it do so by itself from now on.
+pub(crate) fn compact(path: &Path) -> Result<()> {
+    sqlite::compact(path)
+}
+
 /// Claims a SQLite file for one `serve`, until the returned file is dropped or the process ends.
 pub fn lock_for_serving(path: &Path) -> Result<File> {
     sqlite::lock_for_serving(path)

@@ -4,26 +4,25 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+pub use crate::domain::rules::RETENTION;
 use crate::{
     books::Bookkeeper,
     domain::{MerchantId, Time, WatchScope, WatchedAccount},
     merchants::Directory,
-    store::{Db, Result, Signal},
+    store::{Db, Result, Signal, Store},
 };
 
-/// How long delivered events, their attempts and idempotency keys are kept.
-pub const RETENTION: Duration = Duration::from_hours(90 * 24);
 /// How long a replaced account is watched after its last open intent or payout.
 const AFTERCARE: Duration = Duration::from_hours(30 * 24);
 const TIDY_EVERY: Duration = Duration::from_hours(1);
 const BATCH: usize = 200;
 
 /// Never returns.
-pub async fn tidy_forever(bookkeeper: Bookkeeper) {
+pub async fn tidy_forever(bookkeeper: Bookkeeper, retention: Duration) {
     // Not at the very start, which is when there is most to catch up on.
     sleep(Duration::from_secs(10)).await;
     loop {
-        if let Err(error) = tidy(&bookkeeper).await {
+        if let Err(error) = tidy(&bookkeeper, retention).await {
             tracing::warn!(%error, "cannot prune old events");
         }
         sleep(TIDY_EVERY).await;
@@ -31,20 +30,23 @@ pub async fn tidy_forever(bookkeeper: Bookkeeper) {
 }
 
 /// Every transaction here is small, so payments never wait long behind one.
-pub async fn tidy(bookkeeper: &Bookkeeper) -> Result<()> {
-    let cutoff = bookkeeper.clock.now() - RETENTION;
-    forget_idempotency_keys(bookkeeper, cutoff).await?;
+pub async fn tidy(bookkeeper: &Bookkeeper, retention: Duration) -> Result<()> {
+    let now = bookkeeper.clock.now();
+    let cutoff = now - retention;
+    let store = &bookkeeper.store;
+    in_batches(store, move |db| Ok(db.forget_keys(cutoff, BATCH)? as u64)).await?;
+    in_batches(store, move |db| db.prune_actions(cutoff, BATCH)).await?;
+    in_batches(store, move |db| db.date_contract_events(now, BATCH)).await?;
+    in_batches(store, move |db| db.prune_contract_events(cutoff, BATCH)).await?;
     prune_events(bookkeeper, cutoff).await?;
+    in_batches(store, |db| db.return_free_pages(BATCH)).await?;
     review_retired_accounts(bookkeeper).await
 }
 
-async fn forget_idempotency_keys(bookkeeper: &Bookkeeper, cutoff: Time) -> Result<()> {
-    loop {
-        let forgotten = bookkeeper.store.write(move |db| db.forget_keys(cutoff, BATCH)).await?;
-        if forgotten != BATCH {
-            return Ok(());
-        }
-    }
+/// Repeats `batch`, which says how many it has handled, until that is not a full one.
+async fn in_batches(store: &Store, batch: impl Fn(&mut Db) -> Result<u64> + Copy + Send + 'static) -> Result<()> {
+    while store.write(batch).await? == BATCH as u64 {}
+    Ok(())
 }
 
 async fn prune_events(bookkeeper: &Bookkeeper, cutoff: Time) -> Result<()> {

@@ -38,7 +38,7 @@ async fn start_with(c: &Clockwork, key: Option<&str>) {
 
 async fn is_watched_a_month_later(c: &Clockwork) -> bool {
     c.after(Time::DAY * 31, &[]).await;
-    housekeeping::tidy(&c.bookkeeper).await.unwrap();
+    housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
     !c.scopes().await.is_empty()
 }
 

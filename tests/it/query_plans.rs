@@ -121,7 +121,7 @@ async fn exercise(c: &Clockwork) {
     });
     lists.await.unwrap();
     c.after(Time::DAY * 91, &[]).await;
-    housekeeping::tidy(&c.bookkeeper).await.unwrap();
+    housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
 }
 
 async fn exercise_selling(c: &Clockwork) {

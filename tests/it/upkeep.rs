@@ -63,7 +63,7 @@ async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
     assert_eq!(c.deliver("payment.completed").await.len(), 450);
     for (days, events) in [(89, 450), (2, 1)] {
         c.after(Time::DAY * days, &[]).await;
-        housekeeping::tidy(&c.bookkeeper).await.unwrap();
+        housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
         let stored = Stored::load(&c.bookkeeper.store).await;
         assert_eq!(
             (stored.events.len(), stored.deliveries.len(), stored.intents.len(), stored.transfers.len()),
@@ -83,7 +83,7 @@ async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_int
         .unwrap();
     for day in 1..=52 {
         c.after(Time::DAY, &[]).await;
-        housekeeping::tidy(&c.bookkeeper).await.unwrap();
+        housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
         assert_eq!(c.scopes().await.contains(&WatchScope::Account(shop())), day <= 50, "day {day}");
     }
 }

@@ -27,6 +27,9 @@ const WRITER_SETTINGS: &str = "
     PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = 67108864;";
 
+/// It takes effect on a new file, or at a `VACUUM`.
+const SHRINKS_BY_ITSELF: &str = "PRAGMA auto_vacuum = INCREMENTAL;";
+
 /// A reader's cache is emptied by every commit, so a large one would be wasted.
 const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA cache_size = -500;";
 
@@ -68,6 +71,10 @@ fn owner_only() -> OpenOptions {
     options
 }
 
+fn is_empty(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.len() == 0)
+}
+
 fn open_existing(path: &Path) -> Result<rusqlite::Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = rusqlite::Connection::open_with_flags(path, flags)?;
@@ -81,7 +88,11 @@ impl Sqlite {
         if !path.exists() {
             owner_only().create(true).truncate(false).open(path)?;
         }
-        Self::configured(open_existing(path)?, WRITER_SETTINGS)
+        let connection = open_existing(path)?;
+        if is_empty(path) {
+            connection.execute_batch(SHRINKS_BY_ITSELF)?;
+        }
+        Self::configured(connection, WRITER_SETTINGS)
     }
 
     pub fn reader(path: &Path) -> Result<Self> {
@@ -170,6 +181,12 @@ impl Connection for Sqlite {
         self.data_version = version;
         has_changed
     }
+}
+
+/// Rewrites the file without its free space. Other processes can read meanwhile, but not write.
+pub(in crate::store) fn compact(path: &Path) -> Result<()> {
+    let script = format!("{SHRINKS_BY_ITSELF} VACUUM; PRAGMA wal_checkpoint(TRUNCATE);");
+    Ok(open_existing(path)?.execute_batch(&script)?)
 }
 
 /// The copy appears under its name only once it is whole, checked and synced.

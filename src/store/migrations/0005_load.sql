@@ -22,3 +22,8 @@ CREATE INDEX intents_by_deadline ON intents (substr(account, 45), expiry_due) WH
 
 DROP INDEX transfers_by_sender;
 CREATE INDEX transfers_by_sender ON transfers (merchant, substr(sender, 49), closed_at);
+
+-- Housekeeping fills in when it first saw a subject's events at rest.
+ALTER TABLE emissions ADD COLUMN quiet_since BIGINT;
+CREATE INDEX emissions_by_age ON emissions (quiet_since);
+CREATE INDEX actions_by_age ON actions (created_at);

@@ -60,6 +60,15 @@ impl Db<'_> {
         self.list(merchant, &Search::default().by_any("subject", subjects), window)
     }
 
+    /// Forgets up to `limit` from before `cutoff`. Says how many.
+    pub(crate) fn prune_actions(&mut self, cutoff: Time, limit: usize) -> Result<u64> {
+        self.connection.change(
+            "DELETE FROM actions WHERE (merchant, created_at, id) IN
+                 (SELECT merchant, created_at, id FROM actions WHERE created_at < ?1 LIMIT ?2)",
+            params![cutoff, limit],
+        )
+    }
+
     pub fn list_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {
         self.list(merchant, &Search::unfiltered(), window)
     }

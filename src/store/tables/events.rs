@@ -63,11 +63,14 @@ impl Db<'_> {
         self.select(clauses, params![subject, seq, merchant, limit])
     }
 
-    /// Deletes an event with its deliveries, unless one of them is still pending, or has failed and is not dismissed.
+    /// Deletes an event with its deliveries, unless one of them is still pending, or has failed and is neither
+    /// dismissed nor superseded.
     pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
         let of_event = "WHERE merchant = ?1 AND event_seq = ?2";
         let params = params![event.merchant, event.seq];
-        let undelivered = format!("{of_event} AND (status || '') IN ('pending', 'failed')");
+        let undelivered = format!(
+            "{of_event} AND (status || '') IN ('pending', 'failed') AND COALESCE(verdict, '') NOT LIKE 'superseded by %'"
+        );
         if self.exists("deliveries", &undelivered, params)? {
             return Ok(());
         }

@@ -1,0 +1,19 @@
+//! Statements about the database itself, and none of its tables.
+
+use crate::store::{Db, Result};
+
+impl Db<'_> {
+    /// Shortens a SQLite file by up to `limit` pages that hold nothing, and says how many. PostgreSQL vacuums itself.
+    pub(crate) fn return_free_pages(&mut self, limit: usize) -> Result<u64> {
+        if self.is_postgres() {
+            return Ok(0);
+        }
+        // It gives an empty row for each page.
+        let mut returned = 0;
+        self.connection.query(&format!("PRAGMA incremental_vacuum({limit})"), &[], &mut |_| {
+            returned += 1;
+            Ok(())
+        })?;
+        Ok(returned)
+    }
+}
