@@ -5,6 +5,7 @@ use std::{fs::File, mem, net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use futures_util::{FutureExt, future};
+use sha2::{Digest, Sha256};
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -153,14 +154,25 @@ async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> sto
     let merchants = mem::take(&mut settings.merchants);
     let storefronts = mem::take(&mut settings.storefronts);
     let rules = bookkeeper.rules.clone();
-    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+    let secrets: Vec<_> = merchants.iter().map(|spec| [spec.api_key.expose(), spec.webhook_secret.expose()]).collect();
+    let digest = hex::encode(Sha256::digest(format!("{:?}", (&merchants, secrets, &storefronts, &rules.contracts))));
+    let was_adopted = bookkeeper.store.read(|db| db.adopted_settings()).await?.as_ref() == Some(&digest);
+
+    let adopting = Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
         directory.adopt_settings(&merchants, &rules.contracts)?;
         for (merchant, storefront) in storefronts {
             directory.change_storefront(&merchant, storefront)?;
         }
-        Ok(())
-    })
-    .await
+        directory.db.set_adopted_settings(&digest)
+    });
+    match adopting.await {
+        // As on a full disk. With other settings, a key that they have withdrawn would go on working.
+        Err(store::Error::Unavailable(error)) if was_adopted => {
+            tracing::warn!(error, "the database cannot be written; going on with the merchants that it holds");
+            Ok(())
+        }
+        outcome => outcome,
+    }
 }
 
 /// What only the watching replica does on the side.

@@ -20,6 +20,15 @@ impl Db<'_> {
         self.set_meta("epoch", &epoch.to_string())
     }
 
+    /// A digest of what the settings last said of merchants and contracts.
+    pub(crate) fn adopted_settings(&mut self) -> Result<Option<String>> {
+        self.meta("adopted_settings")
+    }
+
+    pub(crate) fn set_adopted_settings(&mut self, digest: &str) -> Result<()> {
+        self.set_meta("adopted_settings", digest)
+    }
+
     pub(in crate::store) fn meta(&mut self, name: &str) -> Result<Option<String>> {
         self.scalar("SELECT value FROM meta WHERE name = ?1", params![name])
     }

@@ -4,11 +4,14 @@
 use std::os::unix::fs::OpenOptionsExt;
 use std::{
     fs::{self, File, OpenOptions, TryLockError},
-    path::Path,
+    io::Write,
+    path::{Path, PathBuf},
 };
 
-use super::{SHRINKS_BY_ITSELF, open_existing};
+use super::{SHRINKS_BY_ITSELF, open_existing, room};
 use crate::store::{Error, Result};
+
+const RESERVE_BYTES: usize = 64 * 1024;
 
 /// The database holds webhook secrets, so only its owner may read it.
 pub(super) fn owner_only() -> OpenOptions {
@@ -57,14 +60,30 @@ fn write_backup(source: &rusqlite::Connection, unfinished: &Path, to: &Path) -> 
 }
 
 pub(in crate::store) fn lock_for_serving(path: &Path) -> Result<File> {
-    // Through any symbolic link, so that two names for one file meet at one lock.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let file = owner_only().create(true).truncate(false).open(path.with_added_extension("lock"))?;
+    let file = owner_only().create(true).truncate(false).open(lock_path(path))?;
     match file.try_lock() {
-        Ok(()) => Ok(file),
+        Ok(()) => {
+            keep_reserve(&file, path);
+            Ok(file)
+        }
         Err(TryLockError::WouldBlock) => {
             Err(Error::Unavailable("it is locked by another `lumenhook serve`, already running".into()))
         }
         Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+/// Through any symbolic link, so that two names for one file meet at one lock.
+fn lock_path(database: &Path) -> PathBuf {
+    database.canonicalize().unwrap_or_else(|_| database.to_owned()).with_added_extension("lock")
+}
+
+/// SQLite cannot even read without room for an index of its log. So the lock file holds some, and gives it up at a
+/// start on a full disk.
+fn keep_reserve(mut lock: &File, database: &Path) {
+    let is_full = room::beside(database) < 4 * RESERVE_BYTES as u64;
+    let kept = if is_full { lock.set_len(0) } else { lock.write_all(&vec![0; RESERVE_BYTES]) };
+    if let Err(error) = kept {
+        tracing::debug!(%error, "cannot keep a reserve of disk space");
     }
 }

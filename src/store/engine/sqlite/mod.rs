@@ -1,8 +1,14 @@
 //! SQLite: a write-ahead log, synced at every commit.
 
 mod files;
+mod room;
 
-use std::{collections::HashSet, io, path::Path, time::Duration};
+use std::{
+    collections::HashSet,
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags, config::DbConfig, types::ValueRef};
 
@@ -19,9 +25,7 @@ const WRITER_SETTINGS: &str = "
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
     PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -2500;
-    PRAGMA wal_autocheckpoint = 8000;
-    PRAGMA journal_size_limit = 67108864;";
+    PRAGMA cache_size = -2500;";
 
 /// It takes effect on a new file, or at a `VACUUM`.
 const SHRINKS_BY_ITSELF: &str = "PRAGMA auto_vacuum = INCREMENTAL;";
@@ -33,6 +37,13 @@ pub struct Sqlite {
     connection: rusqlite::Connection,
     /// As it was at the last look for commits by other processes.
     data_version: Option<i64>,
+    /// Only a writer of a file has one.
+    log: Option<Log>,
+}
+
+struct Log {
+    database: PathBuf,
+    max_pages: u64,
 }
 
 impl From<rusqlite::Error> for Error {
@@ -75,7 +86,8 @@ impl Sqlite {
         if is_empty(path) {
             connection.execute_batch(SHRINKS_BY_ITSELF)?;
         }
-        Self::configured(connection, WRITER_SETTINGS)
+        let log = Log { database: path.to_owned(), max_pages: 0 };
+        Ok(Self { log: Some(log), ..Self::configured(connection, WRITER_SETTINGS)? })
     }
 
     pub fn reader(path: &Path) -> Result<Self> {
@@ -92,7 +104,17 @@ impl Sqlite {
         // partial index or a LIMIT differently.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(128);
-        Ok(Self { connection, data_version: None })
+        Ok(Self { connection, data_version: None, log: None })
+    }
+
+    fn fit_log_to_disk(&mut self) -> Result<()> {
+        let Some(log) = &mut self.log else { return Ok(()) };
+        let pages = room::log_pages_for(room::beside(&log.database));
+        if pages != log.max_pages {
+            self.connection.execute_batch(&room::log_settings(pages))?;
+            log.max_pages = pages;
+        }
+        Ok(())
     }
 
     fn bound(&self, sql: &str, params: &[Value<'_>]) -> Result<CachedStatement<'_>> {
@@ -128,6 +150,7 @@ impl Connection for Sqlite {
     }
 
     fn begin(&mut self, writes: bool) -> Result<()> {
+        self.fit_log_to_disk()?;
         self.execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
     }
 
@@ -138,6 +161,10 @@ impl Connection for Sqlite {
     fn rollback(&mut self) {
         // It fails if SQLite has already rolled back by itself, as on a full disk.
         self.execute("ROLLBACK", &[]).ok();
+        // A write that failed for lack of room may fit once the log is empty.
+        if self.log.as_ref().is_some_and(|log| log.max_pages < room::log_pages_for(u64::MAX)) {
+            self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)").ok();
+        }
     }
 
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
