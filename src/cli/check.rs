@@ -61,6 +61,7 @@ impl Inventory {
     }
 
     fn read(db: &mut Db) -> store::Result<Self> {
+        db.require_intact()?;
         let mut merchants = BTreeMap::new();
         for merchant in db.merchants_after("", usize::MAX)? {
             let mut endpoints = db.endpoints(&merchant.id)?;
@@ -131,13 +132,21 @@ async fn check_database(settings: &Settings, report: &mut Report) -> Result<Inve
         return Ok(Inventory::default());
     }
 
+    if let Location::Sqlite(path) = &settings.database
+        && path.metadata().is_ok_and(|file| file.len() == 0)
+    {
+        let advice = "If it held data, restore a backup. If this is to be a first start, remove the file.";
+        report.fault(format_args!("database: {} is empty", path.display()), advice)?;
+        return Ok(Inventory::default());
+    }
     match Inventory::load(settings).await {
         Ok(inventory) => {
             report.ok(format_args!("database: {}", settings.database))?;
             Ok(inventory)
         }
         Err(error) => {
-            report.fault(format_args!("{error:#}"), "Check `database`, its permissions and its free space.")?;
+            let advice = "Check `database`, its permissions and its free space. If it is damaged, restore a backup.";
+            report.fault(format_args!("database: {error:#}"), advice)?;
             Ok(Inventory::default())
         }
     }

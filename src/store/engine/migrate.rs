@@ -75,6 +75,7 @@ impl Db<'_> {
 
         let is_new = version == 0;
         if is_new {
+            tracing::info!("there is no stored data; making a new database");
             self.connection.script(&first_in_dialect(self.connection.dialect()))?;
             if self.is_postgres() {
                 self.connection.script(PLAN_FOR_THE_LARGEST_MERCHANT)?;

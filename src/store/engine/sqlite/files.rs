@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{SHRINKS_BY_ITSELF, open_existing, room};
+use super::{SHRINKS_BY_ITSELF, Sqlite, open_existing, room};
 use crate::store::{Error, Result};
 
 const RESERVE_BYTES: usize = 64 * 1024;
@@ -60,6 +60,10 @@ fn write_backup(source: &rusqlite::Connection, unfinished: &Path, to: &Path) -> 
 }
 
 pub(in crate::store) fn lock_for_serving(path: &Path) -> Result<File> {
+    // An empty file that was made ready for a first start becomes a database before it gets a lock file.
+    if is_empty(path) {
+        Sqlite::writer(path)?;
+    }
     let file = owner_only().create(true).truncate(false).open(lock_path(path))?;
     match file.try_lock() {
         Ok(()) => {
@@ -86,4 +90,13 @@ fn keep_reserve(mut lock: &File, database: &Path) {
     if let Err(error) = kept {
         tracing::debug!(%error, "cannot keep a reserve of disk space");
     }
+}
+
+/// SQLite takes an empty file for a new database, and deletes its log.
+pub(super) fn refuse_if_wiped(path: &Path) -> Result<()> {
+    if is_empty(path) && lock_path(path).exists() {
+        let why = "the file is empty, though it has been served before. Restore a backup, or remove it to start anew";
+        return Err(Error::Broken(why.into()));
+    }
+    Ok(())
 }

@@ -78,6 +78,7 @@ fn open_existing(path: &Path) -> Result<rusqlite::Connection> {
 
 impl Sqlite {
     pub fn writer(path: &Path) -> Result<Self> {
+        files::refuse_if_wiped(path)?;
         // Closing any handle on an open database would drop the process's locks on it.
         if !path.exists() {
             owner_only().create(true).truncate(false).open(path)?;
