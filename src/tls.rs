@@ -6,12 +6,17 @@ use std::{
 };
 
 use rustls::{
-    ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, WantsVerifier,
-    client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    client::{
+        WantsClientCert, WebPkiServerVerifier,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
     crypto::{self, CryptoProvider},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 use rustls_platform_verifier::Verifier;
+use x509_cert::{Certificate, der::Decode};
 
 /// `ring` builds in a tenth of the time of rustls's default backend.
 #[allow(deprecated, reason = "rustls marks it because it has no post-quantum key exchange")]
@@ -21,36 +26,90 @@ static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(crypt
 /// `demo`, also runs on a machine that has no certificates.
 static SYSTEM: LazyLock<Result<Verifier, Error>> = LazyLock::new(|| Verifier::new(PROVIDER.clone()));
 
-fn builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
-    let builder = ClientConfig::builder_with_provider(PROVIDER.clone());
-    builder.with_safe_default_protocol_versions().expect("the provider supports the default versions of TLS")
-}
-
 /// Trusts the machine's certificate authorities; `SSL_CERT_FILE` names others.
 pub fn trusting_system() -> ClientConfig {
-    builder().dangerous().with_custom_certificate_verifier(Arc::new(Trust::System)).with_no_client_auth()
+    Trust::System.builder().with_no_client_auth()
 }
 
 /// Trusts only the certificates in a PEM file.
 pub fn trusting_file(path: &str) -> Result<ClientConfig, String> {
-    let unreadable = |error: &dyn Display| format!("cannot read the certificates in {path}: {error}");
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(path).map_err(|error| unreadable(&error))? {
-        let certificate = certificate.map_err(|error| unreadable(&error))?;
-        roots.add(certificate).map_err(|error| unreadable(&error))?;
-    }
-    Ok(builder().with_root_certificates(roots).with_no_client_auth())
+    Ok(Trust::in_file(path, HostName::Checked)?.builder().with_no_client_auth())
 }
 
 /// Encrypts without asking who the server is: PostgreSQL's `sslmode=prefer` and `require`.
 pub fn encrypting_only() -> ClientConfig {
-    builder().dangerous().with_custom_certificate_verifier(Arc::new(Trust::Anyone)).with_no_client_auth()
+    Trust::Anyone.builder().with_no_client_auth()
+}
+
+fn unreadable(path: &str, error: impl Display) -> String {
+    format!("cannot read {path}: {error}")
+}
+
+fn certificates_in(path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
+    let certificates = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
+    certificates.map_err(|error| format!("cannot read the certificates in {path}: {error}"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HostName {
+    Checked,
+    Ignored,
 }
 
 #[derive(Debug)]
-enum Trust {
+pub(crate) enum Trust {
     System,
+    File { certificates: Vec<CertificateDer<'static>>, verifier: Arc<WebPkiServerVerifier>, host_name: HostName },
     Anyone,
+}
+
+impl Trust {
+    pub fn in_file(path: &str, host_name: HostName) -> Result<Self, String> {
+        let certificates = certificates_in(path)?;
+        let mut roots = RootCertStore::empty();
+        for certificate in &certificates {
+            roots.add(certificate.clone()).map_err(|error| unreadable(path, error))?;
+        }
+        let builder = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), PROVIDER.clone());
+        let verifier = builder.build().map_err(|error| unreadable(path, error))?;
+        Ok(Self::File { certificates, verifier, host_name })
+    }
+
+    pub fn builder(self) -> ConfigBuilder<ClientConfig, WantsClientCert> {
+        let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions();
+        let builder = builder.expect("the provider supports the default versions of TLS");
+        builder.dangerous().with_custom_certificate_verifier(Arc::new(self))
+    }
+
+    /// Shows the server the certificate in one PEM file, whose key is in the other.
+    pub fn with_identity(self, certificate: &str, key: &str) -> Result<ClientConfig, String> {
+        let chain = certificates_in(certificate)?;
+        let private_key = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable(key, error))?;
+        let signer = PROVIDER.key_provider.load_private_key(private_key).map_err(|error| unreadable(key, error))?;
+        // Not `with_client_auth_cert`, which refuses a certificate of version 1.
+        let identity = SingleCertAndKey::from(CertifiedKey::new(chain, signer));
+        Ok(self.builder().with_client_cert_resolver(Arc::new(identity)))
+    }
+}
+
+/// rustls reads only certificates of version 3, and OpenSSL's plainest commands make version 1. Whether such a
+/// certificate is trusted has been decided by now. This only proves that the server has its key.
+fn verify_with_version_1(
+    message: &[u8],
+    certificate: &CertificateDer<'_>,
+    signed: &DigitallySignedStruct,
+) -> Option<Result<HandshakeSignatureValid, Error>> {
+    let contents = Certificate::from_der(certificate).ok()?.tbs_certificate;
+    if contents.version == x509_cert::Version::V3 {
+        return None;
+    }
+    let key = contents.subject_public_key_info.subject_public_key;
+    let schemes = PROVIDER.signature_verification_algorithms.mapping.iter();
+    let mut algorithms = schemes.filter(|(scheme, _)| *scheme == signed.scheme).flat_map(|(_, algorithms)| *algorithms);
+    if algorithms.any(|algorithm| algorithm.verify_signature(key.raw_bytes(), message, signed.signature()).is_ok()) {
+        return Some(Ok(HandshakeSignatureValid::assertion()));
+    }
+    Some(Err(CertificateError::BadSignature.into()))
 }
 
 impl ServerCertVerifier for Trust {
@@ -67,6 +126,22 @@ impl ServerCertVerifier for Trust {
                 let verifier = SYSTEM.as_ref().map_err(Error::clone)?;
                 verifier.verify_server_cert(certificate, intermediates, name, ocsp, now)
             }
+            Self::File { verifier, host_name: HostName::Checked, .. } => {
+                verifier.verify_server_cert(certificate, intermediates, name, ocsp, now)
+            }
+            // A self-signed certificate that is its own authority.
+            Self::File { certificates, .. } if certificates.contains(certificate) => {
+                Ok(ServerCertVerified::assertion())
+            }
+            // The name is checked last, once the chain has held.
+            Self::File { verifier, .. } => {
+                match verifier.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+                    Err(Error::InvalidCertificate(
+                        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+                    )) => Ok(ServerCertVerified::assertion()),
+                    verdict => verdict,
+                }
+            }
             Self::Anyone => Ok(ServerCertVerified::assertion()),
         }
     }
@@ -78,6 +153,7 @@ impl ServerCertVerifier for Trust {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls12_signature(message, certificate, signed, &PROVIDER.signature_verification_algorithms)
+            .or_else(|error| verify_with_version_1(message, certificate, signed).unwrap_or(Err(error)))
     }
 
     fn verify_tls13_signature(
@@ -87,6 +163,7 @@ impl ServerCertVerifier for Trust {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls13_signature(message, certificate, signed, &PROVIDER.signature_verification_algorithms)
+            .or_else(|error| verify_with_version_1(message, certificate, signed).unwrap_or(Err(error)))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

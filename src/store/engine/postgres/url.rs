@@ -7,7 +7,10 @@ use rustls::ClientConfig;
 use tokio_postgres::{Config, config::Host};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{causes, tls};
+use crate::{
+    causes,
+    tls::{HostName, Trust},
+};
 
 const DEFAULT_PORT: u16 = 5432;
 
@@ -22,8 +25,7 @@ pub struct PostgresUrl {
 impl FromStr for PostgresUrl {
     type Err = String;
 
-    /// `sslmode` and `sslrootcert` mean what they do to libpq, except that `verify-ca` checks
-    /// the host name too.
+    /// The `ssl…` options mean what they do to libpq, except that `allow` tries TLS first, as `prefer` does.
     fn from_str(text: &str) -> Result<Self, String> {
         let (base, query) = split_at_query(text.trim());
         let options = Options::parse(query);
@@ -73,24 +75,27 @@ fn without_credentials(config: &Config) -> String {
     format!("postgres://{host}:{port}/{database}")
 }
 
-/// A URL's query. The driver knows neither `sslrootcert` nor the `verify-` modes, so they are handled here.
+/// A URL's query. The driver knows no certificate files and few modes, so they are handled here.
+#[derive(Default)]
 struct Options<'a> {
-    ssl_mode: &'a str,
+    ssl_mode: Option<&'a str>,
     ssl_root_cert: Option<String>,
+    ssl_cert: Option<String>,
+    ssl_key: Option<String>,
     /// The remaining `name=value` pairs, as written.
     others: Vec<&'a str>,
 }
 
 impl<'a> Options<'a> {
     fn parse(query: &'a str) -> Self {
-        let mut options = Self { ssl_mode: "prefer", ssl_root_cert: None, others: Vec::new() };
+        let decoded = |value| Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
+        let mut options = Self::default();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
-                Some(("sslmode", mode)) => options.ssl_mode = mode,
-                Some(("sslrootcert", encoded)) => {
-                    let path = percent_decode_str(encoded).decode_utf8_lossy();
-                    options.ssl_root_cert = Some(path.into_owned());
-                }
+                Some(("sslmode", mode)) => options.ssl_mode = Some(mode),
+                Some(("sslrootcert", path)) => options.ssl_root_cert = decoded(path),
+                Some(("sslcert", path)) => options.ssl_cert = decoded(path),
+                Some(("sslkey", path)) => options.ssl_key = decoded(path),
                 _ => options.others.push(pair),
             }
         }
@@ -98,13 +103,17 @@ impl<'a> Options<'a> {
     }
 
     fn verifies_server(&self) -> bool {
-        self.ssl_mode.starts_with("verify-") || self.ssl_root_cert.is_some()
+        matches!(self.ssl_mode, Some("verify-ca" | "verify-full")) || self.ssl_root_cert.is_some()
     }
 
     fn driver_query(&self) -> String {
-        let needs_tls = self.verifies_server() && self.ssl_mode != "disable";
-        let mode = if needs_tls { "require" } else { self.ssl_mode };
-
+        let mode = match self.ssl_mode {
+            Some("disable") => "disable",
+            Some("verify-ca" | "verify-full") => "require",
+            None | Some("allow" | "prefer") if self.verifies_server() => "require",
+            None | Some("allow") => "prefer",
+            Some(other) => other,
+        };
         let mut query = format!("sslmode={mode}");
         for pair in &self.others {
             query.push('&');
@@ -114,10 +123,17 @@ impl<'a> Options<'a> {
     }
 
     fn tls_config(&self) -> Result<ClientConfig, String> {
-        match self.ssl_root_cert.as_deref() {
-            Some(file) if file != "system" => tls::trusting_file(file),
-            _ if self.verifies_server() => Ok(tls::trusting_system()),
-            _ => Ok(tls::encrypting_only()),
+        let host_name = if self.ssl_mode == Some("verify-full") { HostName::Checked } else { HostName::Ignored };
+        let trust = match self.ssl_root_cert.as_deref() {
+            Some(file) if file != "system" => Trust::in_file(file, host_name)?,
+            // Anyone can get a certificate from a public authority, so there only the name proves anything.
+            _ if self.verifies_server() => Trust::System,
+            _ => Trust::Anyone,
+        };
+        match (&self.ssl_cert, &self.ssl_key) {
+            (Some(certificate), Some(key)) => trust.with_identity(certificate, key),
+            (None, None) => Ok(trust.builder().with_no_client_auth()),
+            _ => Err("sslcert and sslkey go together; give both".into()),
         }
     }
 }
@@ -144,6 +160,7 @@ mod tests {
     fn verifying_the_server_requires_tls() {
         let cases = [
             ("", SslMode::Prefer),
+            ("?sslmode=allow", SslMode::Prefer),
             ("?sslmode=require", SslMode::Require),
             ("?sslmode=verify-ca", SslMode::Require),
             ("?sslmode=verify-full", SslMode::Require),
