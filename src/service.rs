@@ -71,6 +71,11 @@ impl Service {
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
         let address = listener.local_addr()?;
         let bookkeeper = open_books(&settings).await?;
+        if let Some(exposure) = bookkeeper.store.read(|db| db.exposure()).await?
+            && !exposure.readers.is_empty()
+        {
+            tracing::warn!("{exposure}");
+        }
         let sources = Sources::new(&settings)?;
 
         let accounts = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();

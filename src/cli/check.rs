@@ -14,7 +14,7 @@ use crate::{
     service::{Sources, open_books},
     settings::Settings,
     source::{self, KNOWN_PROTOCOL, Provider, Providers, SourceError, SourceKind, Target, Tip},
-    store::{self, Db, Location},
+    store::{self, Db, Exposure, Location},
     watch::continuity,
 };
 
@@ -52,6 +52,7 @@ struct Payee {
 struct Inventory {
     merchants: BTreeMap<MerchantId, Payee>,
     checkpoints: Vec<Checkpoint>,
+    exposure: Option<Exposure>,
 }
 
 impl Inventory {
@@ -72,7 +73,7 @@ impl Inventory {
             let webhook_urls = endpoints.into_iter().filter_map(|endpoint| endpoint.url).collect();
             merchants.insert(merchant.id, Payee { account: merchant.account, webhook_urls });
         }
-        Ok(Self { merchants, checkpoints: db.checkpoints()? })
+        Ok(Self { merchants, checkpoints: db.checkpoints()?, exposure: db.exposure()? })
     }
 
     fn add_from_settings(&mut self, spec: &MerchantSpec) {
@@ -98,7 +99,10 @@ pub async fn run(settings: Settings) -> Result<()> {
     for spec in &settings.merchants {
         inventory.add_from_settings(spec);
     }
-    let Inventory { merchants, checkpoints } = inventory;
+    let Inventory { merchants, checkpoints, exposure } = inventory;
+    if let Some(exposure) = exposure {
+        report.note(format_args!("database: {exposure}"))?;
+    }
 
     let sources = Sources::new(&settings)?;
     let probe = merchants.values().next().map(|payee| Target::account(&payee.account));

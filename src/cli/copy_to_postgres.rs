@@ -23,6 +23,7 @@ pub async fn run(args: Args) -> Result<()> {
         .context("stop the service first, or what it stores meanwhile would stay behind")?;
 
     let failure = format!("cannot copy to {to}");
+    to.prepare().await.context(failure.clone())?;
     let network = settings.rules.network.clone();
     let copying = spawn_blocking(move || store::copy_to_postgres(&from, &to, &network, &mut print_table));
     copying.await?.context(failure)?;

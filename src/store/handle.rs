@@ -56,7 +56,10 @@ impl Store {
         let signals = broadcast::Sender::new(SIGNAL_BACKLOG);
         let threads = match location {
             Location::Sqlite(path) => Threads::on_sqlite(path, &signals)?,
-            Location::Postgres(url) => Threads::on_postgres(url, &signals)?,
+            Location::Postgres(url) => {
+                url.prepare().await?;
+                Threads::on_postgres(url, &signals)?
+            }
         };
         let dialect = match location {
             Location::Sqlite(_) => Dialect::Sqlite,

@@ -34,7 +34,7 @@ use std::{
 };
 
 use self::engine::sqlite;
-pub(crate) use self::engine::{lines::Line, paging::Listed};
+pub(crate) use self::engine::{lines::Line, maintenance::Exposure, paging::Listed};
 pub(crate) use self::tables::{
     addresses::AddressFilter, adjustments::AdjustmentFilter, idempotency::IdempotencyRecord,
     uncredited::UncreditedTransfers,

@@ -1,6 +1,24 @@
 //! Statements about the database itself, and none of its tables.
 
+use std::fmt;
+
 use crate::store::{Db, Error, Result};
+
+/// The tables are in PostgreSQL's default schema.
+pub(crate) struct Exposure {
+    /// The roles other than the owner that may read the webhook secrets.
+    pub readers: Vec<String>,
+}
+
+impl fmt::Display for Exposure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the tables are in the schema public, which some hosts expose through an API, secrets and all")?;
+        if !self.readers.is_empty() {
+            write!(f, "; {} can read them", self.readers.join(", "))?;
+        }
+        f.write_str(". docs/deployment.md shows how to give them a schema of their own")
+    }
+}
 
 impl Db<'_> {
     /// Shortens a SQLite file by up to `limit` pages that hold nothing, and says how many. PostgreSQL vacuums itself.
@@ -15,6 +33,20 @@ impl Db<'_> {
             Ok(())
         })?;
         Ok(returned)
+    }
+
+    /// Some hosts serve PostgreSQL's default schema through a public API, and the tables hold webhook secrets.
+    pub(crate) fn exposure(&mut self) -> Result<Option<Exposure>> {
+        if !self.is_postgres() || self.scalar::<String>("SELECT current_schema()", &[])?.as_deref() != Some("public") {
+            return Ok(None);
+        }
+        let readers = self.column(
+            "SELECT COALESCE((SELECT rolname FROM pg_roles WHERE oid = grantee), 'PUBLIC')
+             FROM pg_class, aclexplode(relacl)
+             WHERE pg_class.oid = to_regclass('endpoints') AND privilege_type = 'SELECT' AND grantee <> relowner",
+            &[],
+        )?;
+        Ok(Some(Exposure { readers }))
     }
 
     /// Reads every page of a SQLite file, and compares each index with its table.

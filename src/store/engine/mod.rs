@@ -5,7 +5,7 @@ pub(super) mod record;
 
 pub(super) mod copy;
 pub(super) mod lines;
-mod maintenance;
+pub(super) mod maintenance;
 mod migrate;
 pub(super) mod paging;
 pub(super) mod pool;

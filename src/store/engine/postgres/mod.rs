@@ -1,5 +1,6 @@
 //! PostgreSQL: connections that come back by themselves.
 
+mod hosting;
 mod notifications;
 mod url;
 
@@ -112,6 +113,9 @@ impl Session {
             let (client, connection) = url.config.connect(url.tls.clone()).await?;
             tokio::spawn(connection);
             client.batch_execute(SESSION_SETTINGS).await?;
+            if let Some(schema) = &url.schema {
+                client.batch_execute(&format!("SET search_path = \"{schema}\"")).await?;
+            }
             Ok(client)
         }))?;
         Ok(Self { client, statements: HashMap::new(), deferred: Vec::new(), has_failed: false, runtime })

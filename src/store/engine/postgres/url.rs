@@ -19,6 +19,8 @@ const DEFAULT_PORT: u16 = 5432;
 pub struct PostgresUrl {
     pub(super) config: Config,
     pub(super) tls: MakeRustlsConnect,
+    /// `None` leaves the choice to the server.
+    pub(super) schema: Option<String>,
     shown: String,
 }
 
@@ -39,7 +41,7 @@ impl FromStr for PostgresUrl {
             return Err("write any @ in the password as %40".into());
         }
         let shown = without_credentials(&config);
-        Ok(Self { config, tls, shown })
+        Ok(Self { config, tls, schema: options.schema.map(schema_name).transpose()?, shown })
     }
 }
 
@@ -65,6 +67,15 @@ fn split_at_query(url: &str) -> (&str, &str) {
     (&url[..question_mark], &url[question_mark + 1..])
 }
 
+/// It is written into statements, so it must need no escaping.
+fn schema_name(text: &str) -> Result<String, String> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if !is_plain || !(1..=63).contains(&text.len()) {
+        return Err("schema must be 1 to 63 letters, digits and underscores".into());
+    }
+    Ok(text.to_ascii_lowercase())
+}
+
 fn without_credentials(config: &Config) -> String {
     let host = match config.get_hosts().first() {
         Some(Host::Tcp(name)) => name.as_str(),
@@ -82,6 +93,7 @@ struct Options<'a> {
     ssl_root_cert: Option<String>,
     ssl_cert: Option<String>,
     ssl_key: Option<String>,
+    schema: Option<&'a str>,
     /// The remaining `name=value` pairs, as written.
     others: Vec<&'a str>,
 }
@@ -96,6 +108,7 @@ impl<'a> Options<'a> {
                 Some(("sslrootcert", path)) => options.ssl_root_cert = decoded(path),
                 Some(("sslcert", path)) => options.ssl_cert = decoded(path),
                 Some(("sslkey", path)) => options.ssl_key = decoded(path),
+                Some(("schema", name)) => options.schema = Some(name),
                 _ => options.others.push(pair),
             }
         }

@@ -1,0 +1,72 @@
+//! What is found out about a server before any work is given to it.
+
+use tokio_postgres::{Client, SimpleQueryMessage};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{CONNECT_TIMEOUT, PostgresUrl, within};
+use crate::store::{Error, Result};
+
+const POOLED: &str = "it is reached through a transaction pooler, such as PgBouncer with pool_mode = transaction. \
+    There lumenhook's session settings would leak to other clients, and LISTEN would hear nothing. \
+    Connect directly, or to the pooler's port for session mode";
+
+/// A connection that sets nothing, and so leaves nothing behind in a pooler.
+struct Probe {
+    client: Client,
+    _connection: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
+}
+
+impl Probe {
+    async fn open(url: &PostgresUrl) -> Result<Self> {
+        let (client, connection) = within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())).await?;
+        Ok(Self { client, _connection: AbortOnDropHandle::new(tokio::spawn(connection)) })
+    }
+
+    /// The first value that the statements give.
+    async fn ask(&self, sql: &str) -> Result<Option<String>> {
+        for message in within(CONNECT_TIMEOUT, self.client.simple_query(sql)).await? {
+            if let SimpleQueryMessage::Row(row) = message {
+                return Ok(row.try_get(0)?.map(str::to_owned));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A session keeps one server process to itself. A transaction pooler lends that process to the next who asks.
+    async fn is_pooled(&self, url: &PostgresUrl) -> Result<bool> {
+        let process = self.ask("SELECT pg_backend_pid()").await?;
+        let neighbour = Self::open(url).await?;
+        let theirs = neighbour.ask("BEGIN; SELECT pg_backend_pid()").await?;
+        let is_pooled = theirs == process || self.ask("SELECT pg_backend_pid()").await? != process;
+        neighbour.ask("ROLLBACK").await?;
+        Ok(is_pooled)
+    }
+
+    async fn prepare_schema(&self, schema: &str) -> Result<()> {
+        let exists = format!("SELECT nspname FROM pg_namespace WHERE nspname = '{schema}'");
+        if self.ask(&exists).await?.is_some() {
+            return Ok(());
+        }
+        let created = self.ask(&format!("CREATE SCHEMA \"{schema}\"")).await;
+        // Another replica may have been quicker.
+        if self.ask(&exists).await?.is_none() {
+            created?;
+        }
+        Ok(())
+    }
+}
+
+impl PostgresUrl {
+    /// Refuses a transaction pooler, and makes the URL's schema if there is none.
+    pub(crate) async fn prepare(&self) -> Result<()> {
+        let probe = Probe::open(self).await?;
+        // A server with no connection to spare cannot be asked, and is no pooler of that kind.
+        if probe.is_pooled(self).await.unwrap_or(false) {
+            return Err(Error::Broken(POOLED.into()));
+        }
+        match &self.schema {
+            Some(schema) => probe.prepare_schema(schema).await,
+            None => Ok(()),
+        }
+    }
+}
