@@ -171,7 +171,7 @@ fn start_logging(format: LogFormat, level: LevelFilter) {
 
 async fn run(command: Command) -> Result<()> {
     match command {
-        Command::Serve(config) => serve::run(config.load()?).await,
+        Command::Serve(config) => serve::run(config).await,
         Command::Demo => demo::run().await,
         Command::Sandbox(args) => sandbox::run(args).await,
         Command::Init(args) => init::run(&args),

@@ -1,12 +1,16 @@
-//! `serve`: the service, until a signal stops it.
+//! `serve`: the service, until a signal stops it. SIGHUP reloads its settings.
 
 use anyhow::Result;
+use futures_util::{Stream, StreamExt, stream};
 #[cfg(unix)]
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{service::Service, settings::Settings};
+use super::Config;
+use crate::service::{Reloader, Service};
 
-pub async fn run(settings: Settings) -> Result<()> {
+pub async fn run(config: Config) -> Result<()> {
+    let hangups = hangups()?;
+    let settings = config.load()?;
     let told_to_stop = stop_signal()?;
     // Every request in flight, in or out, holds a socket.
     rlimit::increase_nofile_limit(65_536).ok();
@@ -18,12 +22,49 @@ pub async fn run(settings: Settings) -> Result<()> {
     let source = settings.source.as_str();
     let providers: Vec<_> = settings.payment_urls().iter().map(|url| url.name()).collect();
     let database = settings.database.to_string();
-    let service = Service::start(settings, None).await?;
+    let (service, reloader) = Service::start_reloadable(settings, None).await?;
     tracing::info!(address = %service.address, network, source, providers = providers.join(" "), database, "listening");
 
-    service.run_until(told_to_stop).await?;
+    let reloading_until_stopped = async {
+        tokio::select! {
+            () = told_to_stop => {}
+            () = reload_at_each(hangups, &config, reloader) => {}
+        }
+    };
+    service.run_until(reloading_until_stopped).await?;
     tracing::info!("stopped");
     Ok(())
+}
+
+async fn reload_at_each(mut hangups: impl Stream<Item = ()> + Unpin, config: &Config, mut reloader: Reloader) {
+    while hangups.next().await.is_some() {
+        match reload(config, &mut reloader).await {
+            Ok(()) => tracing::info!("reloaded the merchants, the providers and the rates"),
+            Err(error) => tracing::error!(error = format!("{error:#}"), "cannot reload; keeping the old settings"),
+        }
+    }
+}
+
+async fn reload(config: &Config, reloader: &mut Reloader) -> Result<()> {
+    let settings = config.load()?;
+    for warning in &settings.warnings {
+        tracing::warn!("{warning}");
+    }
+    for setting in reloader.reload(settings).await? {
+        tracing::warn!("{setting} has changed, which needs a restart");
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn hangups() -> Result<impl Stream<Item = ()> + Unpin> {
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(stream::poll_fn(move |context| hangup.poll_recv(context)))
+}
+
+#[cfg(not(unix))]
+fn hangups() -> Result<impl Stream<Item = ()> + Unpin> {
+    Ok(stream::pending())
 }
 
 /// Listens from the moment it is called, so a signal during start-up is not fatal.

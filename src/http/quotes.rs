@@ -8,7 +8,7 @@ impl App {
     /// intent is needed, since a repeated request does not depend on the markets.
     pub(super) async fn quotes_for(&self, request: &IntentRequest) -> Result<Vec<Quote>, Refusal> {
         match request.rates_wanted(&self.bookkeeper.rules.assets)? {
-            Some(wanted) => self.rates.quote(&wanted).await,
+            Some(wanted) => self.rates().quote(&wanted).await,
             None => Ok(Vec::new()),
         }
     }
@@ -16,7 +16,7 @@ impl App {
     /// For checking a link's terms. A link outlasts an outage, so then any rate stands in for the market's.
     pub(super) async fn trial_quotes_for(&self, request: &IntentRequest) -> Result<Vec<Quote>, Refusal> {
         let Some(wanted) = request.rates_wanted(&self.bookkeeper.rules.assets)? else { return Ok(Vec::new()) };
-        match self.rates.quote(&wanted).await {
+        match self.rates().quote(&wanted).await {
             Err(refusal) if refusal.kind == RefusalKind::Unavailable => Ok(stand_ins(wanted)),
             outcome => outcome,
         }

@@ -2,7 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    sync::Arc,
+    sync::{Arc, PoisonError, RwLock},
 };
 
 use super::{Result, caller::Caller, limiter::Limiter};
@@ -34,7 +34,7 @@ pub struct App {
     pub(super) public_url: String,
     pub(super) admin_secret: Option<Secret>,
     pub(super) readiness: Readiness,
-    pub(super) rates: Rates,
+    rates: RwLock<Arc<Rates>>,
 }
 
 impl App {
@@ -63,8 +63,16 @@ impl App {
             public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
             admin_secret: settings.admin_secret.clone(),
             readiness: Readiness::new(settings.poll),
-            rates: Rates::new(settings.rates.clone(), settings.rules.network.clone()),
+            rates: RwLock::new(Arc::new(Rates::new(settings.rates.clone(), settings.rules.network.clone()))),
         }
+    }
+
+    pub(super) fn rates(&self) -> Arc<Rates> {
+        self.rates.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn replace_rates(&self, rates: Rates) {
+        *self.rates.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(rates);
     }
 
     pub(super) fn now(&self) -> Time {

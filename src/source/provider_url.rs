@@ -7,7 +7,7 @@ use url::Url;
 const SHORTEST_KEY: usize = 12;
 
 /// Where a provider is. Its key may be anywhere but the origin, so only that is ever shown.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct ProviderUrl {
     pub url: Url,
     pub headers: HeaderMap,

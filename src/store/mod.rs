@@ -28,6 +28,7 @@ mod handle;
 pub(crate) mod tables;
 
 use std::{
+    ffi::OsStr,
     fmt,
     fs::File,
     path::{Path, PathBuf},
@@ -92,6 +93,16 @@ pub enum Signal {
 pub enum Location {
     Sqlite(PathBuf),
     Postgres(Box<PostgresUrl>),
+}
+
+impl Location {
+    /// With any password, so it is only for comparing.
+    pub(crate) fn as_written(&self) -> &OsStr {
+        match self {
+            Self::Sqlite(path) => path.as_os_str(),
+            Self::Postgres(url) => url.written.expose().as_ref(),
+        }
+    }
 }
 
 impl fmt::Display for Location {

@@ -6,7 +6,7 @@
 use std::{
     collections::HashMap,
     num::NonZeroU32,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -37,7 +37,7 @@ pub struct Trustlines {
     accounts: Mutex<HashMap<Account, Entry>>,
     wanted: Notify,
     /// Set once it runs.
-    direct: OnceLock<Direct>,
+    direct: Mutex<Option<Arc<Direct>>>,
 }
 
 /// For looks that skip the line.
@@ -77,6 +77,10 @@ impl Trustlines {
         self.accounts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn direct(&self) -> MutexGuard<'_, Option<Arc<Direct>>> {
+        self.direct.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Refuses if `account` is known to be unable to receive `asset`.
     pub fn require(&self, account: &Account, asset: &Asset) -> Result<(), Refusal> {
         let Some(obstacle) = self.consult(account, asset) else { return Ok(()) };
@@ -99,7 +103,7 @@ impl Trustlines {
 
     /// For a person who waits. It gives up soon, and does nothing when many have asked, as in a bulk sign-up.
     pub(crate) async fn look_now(&self, account: &Account) {
-        let Some(direct) = self.direct.get() else { return };
+        let Some(direct) = self.direct().clone() else { return };
         let is_fresh = self.accounts().get(account).is_some_and(|entry| !entry.is_older_than(RECHECK_OBSTACLE));
         if !is_fresh && direct.allowance.check().is_ok() {
             timeout(DIRECT_LOOK_TIME, self.look(&direct.providers, account.clone())).await.ok();
@@ -124,8 +128,8 @@ impl Trustlines {
 
     /// Never returns. `first` are the accounts to know about before anyone asks.
     pub async fn run(&self, providers: &Providers, rules: &Rules, first: &[Account]) {
-        self.direct
-            .get_or_init(|| Direct { providers: providers.clone(), allowance: RateLimiter::direct(DIRECT_LOOKS) });
+        let direct = Direct { providers: providers.clone(), allowance: RateLimiter::direct(DIRECT_LOOKS) };
+        *self.direct() = Some(Arc::new(direct));
         loop {
             for account in first.iter().take(ALWAYS_KNOWN) {
                 for asset in rules.assets.all() {

@@ -50,9 +50,11 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ),
     ("http", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "upkeep", "settings"]),
     ("sandbox", &["store", "source", "delivery", "books", "merchants", "watch", "upkeep", "http"]),
+    ("service", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "upkeep", "settings", "http"]),
     (
         "cli",
         &[
+            "service",
             "store",
             "source",
             "rates",

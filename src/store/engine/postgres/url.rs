@@ -9,6 +9,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{
     causes,
+    domain::Secret,
     tls::{HostName, Trust},
 };
 
@@ -22,6 +23,7 @@ pub struct PostgresUrl {
     /// `None` leaves the choice to the server.
     pub(super) schema: Option<String>,
     shown: String,
+    pub(in crate::store) written: Secret,
 }
 
 impl FromStr for PostgresUrl {
@@ -41,7 +43,13 @@ impl FromStr for PostgresUrl {
             return Err("write any @ in the password as %40".into());
         }
         let shown = without_credentials(&config);
-        Ok(Self { config, tls, schema: options.schema.map(schema_name).transpose()?, shown })
+        Ok(Self {
+            config,
+            tls,
+            schema: options.schema.map(schema_name).transpose()?,
+            shown,
+            written: Secret::new(text.trim()),
+        })
     }
 }
 

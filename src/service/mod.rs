@@ -1,21 +1,23 @@
 //! Puts the parts together: the API, the watchers and the queue, which live and die as one.
 
-use std::{fs::File, mem, net::SocketAddr, sync::Arc, time::Duration};
+mod reload;
+
+use std::{fs::File, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use futures_util::{FutureExt, future};
-use sha2::{Digest, Sha256};
-use tokio::{task::JoinSet, time::timeout};
+use tokio::{sync::watch, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::reload::Reloader;
+use self::reload::adopt_settings;
 use crate::{
     books::Bookkeeper,
     clock::Clock,
     delivery::{Dispatcher, Queue, Sender},
     domain::Account,
     http::{self, App},
-    merchants::Directory,
     settings::Settings,
     source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
@@ -65,7 +67,15 @@ pub struct Service {
 
 impl Service {
     /// `sandbox` adds the routes that only `lumenhook sandbox` has.
-    pub async fn start(mut settings: Settings, sandbox: Option<Router<Arc<App>>>) -> Result<Self> {
+    pub async fn start(settings: Settings, sandbox: Option<Router<Arc<App>>>) -> Result<Self> {
+        let (service, _) = Self::start_reloadable(settings, sandbox).await?;
+        Ok(service)
+    }
+
+    pub(crate) async fn start_reloadable(
+        mut settings: Settings,
+        sandbox: Option<Router<Arc<App>>>,
+    ) -> Result<(Self, Reloader)> {
         let lock = lock_database(&settings.database)?;
         let listener =
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
@@ -76,7 +86,7 @@ impl Service {
         {
             tracing::warn!("{exposure}");
         }
-        let sources = Sources::new(&settings)?;
+        let sources = watch::Sender::new(Arc::new(Sources::new(&settings)?));
 
         let accounts = settings.merchants.iter().map(|merchant| merchant.account.clone()).collect();
         adopt_settings(&bookkeeper, &mut settings).await.context("cannot store the settings' merchants")?;
@@ -96,26 +106,18 @@ impl Service {
         };
         let is_sandbox = sandbox.is_some();
         let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), is_sandbox));
-        let supervisor = Supervisor {
-            bookkeeper: bookkeeper.clone(),
-            chores: leaders_chores(bookkeeper, sources.payments.clone(), settings.poll, settings.retention),
-            payments: sources.payments.clone(),
-            contracts: sources.contracts,
-            poll: settings.poll,
-            health: app.health.clone(),
-        };
-
         let stop = CancellationToken::new();
         let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());
         let router = http::router(app.clone(), sandbox);
-        let chores = background_chores(app, settings, sources.payments, accounts);
+        let chores = background_chores(app.clone(), settings.database.clone(), sources.subscribe(), accounts);
+        let watchers = watch_chain(app.clone(), sources.subscribe(), settings.poll, settings.retention, stop.clone());
 
         let mut service = Self { address, tasks: JoinSet::new(), stop: stop.clone(), _lock: lock };
-        service.spawn("watchers", supervisor.run(stop.clone()));
+        service.spawn("watchers", watchers);
         service.spawn("delivery queue", dispatcher.run());
         service.spawn("HTTP server", http::serve(listener, router, stop.clone()));
         service.spawn("background chores", stop.run_until_cancelled_owned(chores));
-        Ok(service)
+        Ok((service, Reloader { app, settings, sources }))
     }
 
     fn spawn(&mut self, name: &'static str, task: impl Future + Send + 'static) {
@@ -154,29 +156,39 @@ fn lock_database(database: &Location) -> Result<Option<File>> {
     Ok(Some(lock))
 }
 
-/// Takes the merchants out of the settings, whose secrets need not stay in memory.
-async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> store::Result<()> {
-    let merchants = mem::take(&mut settings.merchants);
-    let storefronts = mem::take(&mut settings.storefronts);
-    let rules = bookkeeper.rules.clone();
-    let secrets: Vec<_> = merchants.iter().map(|spec| [spec.api_key.expose(), spec.webhook_secret.expose()]).collect();
-    let digest = hex::encode(Sha256::digest(format!("{:?}", (&merchants, secrets, &storefronts, &rules.contracts))));
-    let was_adopted = bookkeeper.store.read(|db| db.adopted_settings()).await?.as_ref() == Some(&digest);
+type LatestSources = watch::Receiver<Arc<Sources>>;
 
-    let adopting = Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        directory.adopt_settings(&merchants, &rules.contracts)?;
-        for (merchant, storefront) in storefronts {
-            directory.change_storefront(&merchant, storefront)?;
-        }
-        directory.db.set_adopted_settings(&digest)
-    });
-    match adopting.await {
-        // As on a full disk. With other settings, a key that they have withdrawn would go on working.
-        Err(store::Error::Unavailable(error)) if was_adopted => {
-            tracing::warn!(error, "the database cannot be written; going on with the merchants that it holds");
-            Ok(())
-        }
-        outcome => outcome,
+/// Waits for ever if nothing can reload them.
+async fn replaced(sources: &mut LatestSources) {
+    if sources.changed().await.is_err() {
+        future::pending().await
+    }
+}
+
+/// Returns once told to stop.
+async fn watch_chain(
+    app: Arc<App>,
+    mut sources: LatestSources,
+    poll: Duration,
+    retention: Duration,
+    stop: CancellationToken,
+) {
+    while !stop.is_cancelled() {
+        let current = sources.borrow_and_update().clone();
+        let supervisor = Supervisor {
+            bookkeeper: app.bookkeeper.clone(),
+            chores: leaders_chores(app.bookkeeper.clone(), current.payments.clone(), poll, retention),
+            payments: current.payments.clone(),
+            contracts: current.contracts.clone(),
+            poll,
+            health: app.health.clone(),
+        };
+        let outdated = stop.child_token();
+        let end_when_replaced = async {
+            outdated.run_until_cancelled(replaced(&mut sources)).await;
+            outdated.cancel();
+        };
+        tokio::join!(supervisor.run(outdated.clone()), end_when_replaced);
     }
 }
 
@@ -190,12 +202,20 @@ fn leaders_chores(bookkeeper: Bookkeeper, providers: Providers, poll: Duration, 
 }
 
 /// What every replica does on the side. Never returns.
-async fn background_chores(app: Arc<App>, settings: Settings, providers: Providers, accounts: Vec<Account>) {
+async fn background_chores(app: Arc<App>, database: Location, mut sources: LatestSources, accounts: Vec<Account>) {
     let hear_other_replicas = async {
-        if let Location::Postgres(url) = &settings.database {
+        if let Location::Postgres(url) = &database {
             app.bookkeeper.store.listen(url).await;
         }
     };
-    let check_trustlines = app.trustlines.run(&providers, &settings.rules, &accounts);
+    let check_trustlines = async {
+        loop {
+            let current = sources.borrow_and_update().clone();
+            tokio::select! {
+                () = app.trustlines.run(&current.payments, &app.bookkeeper.rules, &accounts) => {}
+                () = replaced(&mut sources) => {}
+            }
+        }
+    };
     tokio::join!(hear_other_replicas, check_trustlines, app.limiter.forget_idle_callers());
 }
