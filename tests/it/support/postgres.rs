@@ -24,7 +24,7 @@ impl Cluster {
         let folder = tempfile::tempdir().unwrap();
         let user = Some(folder.path().metadata().unwrap().uid()).filter(|user| *user != 0).unwrap_or(UNPRIVILEGED);
         std::os::unix::fs::chown(folder.path(), Some(user), None).unwrap();
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = super::free_port();
         let cluster = Self { folder, port, user };
         cluster.shell(&format!(
             "initdb --no-sync -U postgres -A trust -E UTF8 data && cd data &&
@@ -37,7 +37,20 @@ impl Cluster {
         cluster
     }
 
-    fn shell(&self, script: &str) {
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn user(&self) -> u32 {
+        self.user
+    }
+
+    pub fn folder(&self) -> &std::path::Path {
+        self.folder.path()
+    }
+
+    /// Runs in its folder, as its user.
+    pub fn shell(&self, script: &str) {
         let output =
             Command::new("sh").args(["-c", script]).current_dir(self.folder.path()).uid(self.user).output().unwrap();
         assert!(
@@ -47,7 +60,7 @@ impl Cluster {
         );
     }
 
-    /// `start` or `stop`, which is as abrupt as a power cut.
+    /// `start`, `restart` or `stop`, which is as abrupt as a power cut.
     pub fn control(&self, action: &str) {
         self.shell(&format!("pg_ctl -D data -l log -w -m immediate {action}"));
     }

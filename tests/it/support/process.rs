@@ -133,6 +133,11 @@ impl Drop for Process {
     }
 }
 
+/// For a program that cannot be told to choose its own.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 pub fn client() -> reqwest::Client {
     reqwest::Client::builder()
         .tls_backend_preconfigured(lumenhook::tls::trusting_system())

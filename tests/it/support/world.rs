@@ -67,7 +67,7 @@ pub fn accepted(receiver: &Receiver) -> Vec<Received> {
     receiver.received.borrow().iter().filter(|request| request.status < 300).cloned().collect()
 }
 
-async fn connect_to_postgres(url: &str) -> tokio_postgres::Client {
+pub async fn connect_to_postgres(url: &str) -> tokio_postgres::Client {
     let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);
     client
@@ -177,8 +177,12 @@ impl World {
         }
     }
 
-    pub fn command(&self, args: &[&str]) -> Command {
+    pub fn write_settings(&self) {
         std::fs::write(self.folder().join("config.toml"), toml::to_string(&self.config).unwrap()).unwrap();
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        self.write_settings();
         let mut command = command(self.folder(), args);
         command.envs(self.env.iter().cloned());
         command
