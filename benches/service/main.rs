@@ -2,12 +2,13 @@
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
 //! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `addresses`, `migration`, `statement`,
-//! `accounts` or `takeover`.
+//! `accounts`, `takeover` or `neighbours`, which may be followed by the name of one case.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 
+mod neighbours;
 mod payments;
 mod replicas;
 mod scale;
@@ -97,11 +98,13 @@ fn warm_up(w: &World) {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let count = args.get(1).map_or(10_000, |count| count.parse().unwrap());
+    let detail = args.get(1).map(String::as_str);
+    let count = || detail.map_or(10_000, |count| count.parse().unwrap());
     match args.first().map_or("payments", String::as_str) {
-        "payments" => payments::measure(World::on_sqlite().await, count).await,
-        "postgres" => replicas::payments(count).await,
+        "payments" => payments::measure(World::on_sqlite().await, count()).await,
+        "postgres" => replicas::payments(count()).await,
         "takeover" => replicas::takeover().await,
+        "neighbours" => neighbours::measure(detail).await,
         "crowded" => scale::crowded().await,
         "addresses" => selling::addresses().await,
         "statement" => selling::statement().await,
