@@ -54,7 +54,9 @@ test("an older state is sent by hand only after a warning, and a rotation says w
   await page.getByText("A newer state has already gone").waitFor();
   await inDialog(page, "Cancel");
 
+  await shop.api("endpoints", { url: await receiver(t, () => 200) });
   await go(page, "Endpoints");
+  await page.getByText("The operator, in the settings file").waitFor();
   await press(page, "Rotate secret");
   await inDialog(page, /^Rotate$/);
   await page.getByText("This secret starts to sign at").waitFor();

@@ -28,6 +28,8 @@ struct Overview {
     merchant_id: MerchantId,
     merchant_name: Option<String>,
     disabled: bool,
+    /// The settings file defines the merchant, so its default endpoint is changed there.
+    read_only: bool,
     /// Of the key that asked.
     key_name: Option<String>,
     key_role: Role,
@@ -105,6 +107,7 @@ fn load(app: &App, db: &mut Db, caller: Caller) -> store::Result<Overview> {
         watcher_lag_secs: read_through.map(|at| now.since(at).as_secs()),
         merchant_name: db.brand(&merchant.id)?.name,
         disabled: merchant.disabled,
+        read_only: merchant.from_settings,
         key_name: caller.actor.key_name,
         key_role: caller.role,
         endpoint_troubles: troubles_of(db, &merchant.id)?,

@@ -145,12 +145,15 @@ async function togglePause({ id, paused }) {
   return paused ? "Resumed" : "Paused. Webhooks are held, not lost.";
 }
 
-/** @param {Endpoint} endpoint */
-function actionsOn(endpoint) {
+/**
+ * @param {Endpoint} endpoint
+ * @param {boolean} isFixed
+ */
+function actionsOn(endpoint, isFixed) {
   return buttonRow(
-    change("Edit", () => askEdit(endpoint)),
+    !isFixed && change("Edit", () => askEdit(endpoint)),
     change("Show secret", () => showSecret(endpoint)),
-    change("Rotate secret", () => askRotate(endpoint)),
+    !isFixed && change("Rotate secret", () => askRotate(endpoint)),
     change("Send ping", () => ping(endpoint)),
     change("Replay", () => askReplay(endpoint)),
     change(endpoint.paused ? "Resume" : "Pause", () => togglePause(endpoint)),
@@ -161,8 +164,10 @@ function actionsOn(endpoint) {
 /**
  * @param {Endpoint} endpoint
  * @param {EndpointTrouble | undefined} trouble
+ * @param {boolean} isReadOnlyMerchant
  */
-function endpointCard(endpoint, trouble) {
+function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
+  const isFixed = isReadOnlyMerchant && endpoint.id === "default";
   const title = h("h2", {}, h("code", {}, nameOf(endpoint)));
   const status = badge(trouble?.kind ?? (endpoint.paused ? "paused" : "active"));
   const details = facts([
@@ -170,8 +175,14 @@ function endpointCard(endpoint, trouble) {
     ["Events", endpoint.events?.join(", ") ?? "All"],
     ["Headers", endpoint.header_names.join(", ")],
     ["Id", h("code", {}, endpoint.id)],
+    ["Changed by", isFixed ? "The operator, in the settings file" : ""],
   ]);
-  const content = [h("header", {}, title, status), trouble && troubleNotice(trouble), details, actionsOn(endpoint)];
+  const content = [
+    h("header", {}, title, status),
+    trouble && troubleNotice(trouble),
+    details,
+    actionsOn(endpoint, isFixed),
+  ];
   return h("section", { class: "card", "data-id": endpoint.id, tabindex: -1 }, content);
 }
 
@@ -183,7 +194,9 @@ export async function endpointsPage({ overview }) {
   // The list leaves out a default endpoint that only signs for payments' own URLs.
   if (troubles.has("default") && endpoints[0]?.id !== "default") endpoints.unshift(await get("endpoints/default"));
 
-  const cards = endpoints.map((endpoint) => endpointCard(endpoint, troubles.get(endpoint.id)));
+  const cards = endpoints.map((endpoint) =>
+    endpointCard(endpoint, troubles.get(endpoint.id), overview?.read_only ?? false),
+  );
   const ifEmpty = h("p", { class: "empty" }, "No endpoints yet. Events are stored all the same.");
   return [
     heading(

@@ -234,6 +234,7 @@ export interface Overview {
   merchant_id: string;
   merchant_name: string | null;
   disabled: boolean;
+  read_only: boolean;
   key_name: string | null;
   key_role: string;
   watcher_stopped: string | null;
