@@ -159,14 +159,22 @@ pub struct Attempt {
     pub url: Option<String>,
 }
 
-/// A delivery's latest attempts, oldest first. Stored as JSON.
+/// A delivery's latest attempts, oldest first.
 #[derive(Clone, Debug, Default)]
 pub struct History(pub Vec<Attempt>);
 
+/// An attempt's fields in their order, with the time in milliseconds. Names would take more room than the values.
+type StoredAttempt<Text> = (i64, Option<u16>, u64, Option<Text>, Option<Text>);
+
+/// The stored form, which is JSON.
 impl fmt::Display for History {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let json = serde_json::to_string(&self.0).map_err(|_| fmt::Error)?;
-        f.write_str(&json)
+        let attempts = self
+            .0
+            .iter()
+            .map(|it| (it.at.millis(), it.status_code, it.duration_ms, it.error.as_ref(), it.url.as_ref()));
+        let stored: Vec<StoredAttempt<&String>> = attempts.collect();
+        f.write_str(&serde_json::to_string(&stored).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -174,6 +182,18 @@ impl FromStr for History {
     type Err = serde_json::Error;
 
     fn from_str(json: &str) -> Result<Self, Self::Err> {
-        serde_json::from_str(json).map(Self)
+        let is_from_schema_1 = json.starts_with("[{");
+        if is_from_schema_1 {
+            return serde_json::from_str(json).map(Self);
+        }
+        let stored: Vec<StoredAttempt<String>> = serde_json::from_str(json)?;
+        let attempt = |(at, status_code, duration_ms, error, url)| Attempt {
+            at: Time::from_millis(at),
+            status_code,
+            duration_ms,
+            error,
+            url,
+        };
+        Ok(Self(stored.into_iter().map(attempt).collect()))
     }
 }

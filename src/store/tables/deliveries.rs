@@ -15,7 +15,8 @@ record! {
         id, merchant, endpoint, lane, subject, event_seq, event_id, event, is_state, request_id, profile, url,
         status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history,
         idempotency_key["COALESCE(NULLIF(idempotency_key, ''), event_id)", abridged_key],
-        body["replace(body, '\x1a', COALESCE((SELECT substr(data, 2) FROM events
+        body["replace(body, '\x1a', COALESCE((
+            SELECT replace(replace(substr(data, 2), '\x1b', events.id), '\x1c', events.subject) FROM events
             WHERE events.merchant = deliveries.merchant AND seq = event_seq), ''))", body_as_it_is],
     }
     derived { can_wait: Delivery::can_wait }
