@@ -3,8 +3,8 @@
 use super::MerchantTx;
 use crate::{
     domain::{
-        Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo,
-        Quote, Refusal, Time,
+        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest,
+        LinkId, Memo, Quote, Refusal, Time,
     },
     store::Result,
 };
@@ -25,6 +25,8 @@ pub struct IntentOverrides {
     /// The rates that the request wants. They are fetched before the transaction, which must not wait for a market.
     pub quotes: Vec<Quote>,
     pub link: Option<LinkId>,
+    /// Of each of its options, in their order.
+    pub tolerances: Vec<Amount>,
 }
 
 impl MerchantTx<'_, '_> {
@@ -43,6 +45,12 @@ impl MerchantTx<'_, '_> {
         intent.asset = overrides.asset.unwrap_or(intent.asset);
         intent.created_at = overrides.created_at.unwrap_or(intent.created_at);
         intent.expires_at = overrides.expires_at.unwrap_or(intent.expires_at);
+        if let (Some(options), Some(first)) = (&mut intent.options, overrides.tolerances.first()) {
+            intent.tolerance = *first;
+            for (option, tolerance) in options.0.iter_mut().zip(&overrides.tolerances) {
+                option.tolerance = *tolerance;
+            }
+        }
         self.db.insert_intent(&intent)?;
         Ok(intent)
     }

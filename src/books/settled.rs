@@ -20,7 +20,8 @@ impl MerchantTx<'_, '_> {
 
         let links: HashSet<_> = settlements.iter().filter_map(|payment| payment.link_id.as_ref()).collect();
         for id in links {
-            let mut link = self.db.link(&self.merchant.id, id)?;
+            // A replay has the link's id, and not the link.
+            let Some(mut link) = self.db.any_link(id)? else { continue };
             if link.single_use && link.status == LinkStatus::Active {
                 link.close(self.context.now);
                 self.db.save_link(&link)?;

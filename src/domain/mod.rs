@@ -45,7 +45,7 @@ pub(crate) mod rules;
 pub mod sep7;
 mod stored_event;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 mod time;
 mod transfer;
 

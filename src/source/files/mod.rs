@@ -1,55 +1,76 @@
 //! Saved replies of Horizon and RPC, in any order and with any overlap.
 
+mod edits;
+mod play;
+mod rpc_transaction;
+
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    mem,
 };
 
 use serde_json::Value;
 
+pub use self::play::Playback;
+use self::{edits::Slip, rpc_transaction::SavedTransaction};
 use super::{
-    Target,
-    horizon::{
-        placeholder::Neighbour,
-        record::{self, Supplement},
-    },
-    rpc::{
-        events::{self, Event, EventId},
-        transaction::Transaction,
-    },
+    horizon::record,
+    rpc::events::{Event, EventId},
 };
-use crate::domain::{Account, Amount, Movement, Network, Position, Time, WatchScope};
+use crate::domain::{Amount, Network, Position};
 
 #[derive(Default)]
 pub struct Recording {
-    records: BTreeMap<Position, SavedRecord>,
-    transactions: HashMap<String, String>,
+    /// Horizon's operations, its transactions by hash, and what its effects say that merges delivered.
+    records: BTreeMap<Position, Saved>,
+    transactions: HashMap<String, Saved>,
     credits: HashMap<Position, Amount>,
-    events: BTreeMap<EventId, Event>,
-    envelopes: HashMap<String, Option<Transaction>>,
+    /// RPC's events, and its transactions by hash, each with its place.
+    events: BTreeMap<EventId, (Event, Saved)>,
+    envelopes: BTreeMap<String, (SavedTransaction, String)>,
+    network: Option<Network>,
+    /// Copies of one record that differ.
+    conflicts: Vec<String>,
+    /// The file that is being added, and how many of its records have been.
+    file: String,
+    count: usize,
 }
 
-/// One of Horizon's operations.
-struct SavedRecord {
+struct Saved {
     json: String,
-    tx_hash: Option<String>,
+    /// Its file and its number there.
+    place: String,
 }
 
-impl SavedRecord {
+impl Saved {
+    fn value(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    fn fault(&self, slip: &Slip) -> String {
+        format!("{}: {}: {}", self.place, slip.field, slip.why)
+    }
+
     /// Of two copies, the one with its transaction joined wins, whichever came first.
     fn is_fuller_than(&self, other: &Self) -> bool {
         (self.json.len(), &self.json) > (other.json.len(), &other.json)
     }
-}
 
-pub struct Playback {
-    pub movements: Vec<Movement>,
-    /// When the last record closed, whoever's it is.
-    pub ends_at: Option<Time>,
-    pub warnings: Vec<String>,
+    /// `key` is the field that makes it a copy of `kept`.
+    fn conflict_with(&self, kept: &Self, key: &str) -> Option<String> {
+        let slip = edits::difference(&self.value(), &kept.value())?;
+        Some(format!("{} in {}, which has the same {key}; give a copy its own", self.fault(&slip), kept.place))
+    }
 }
 
 impl Recording {
+    /// The same as [`Recording::add`], with a name for what is said of its records.
+    pub(crate) fn add_file(&mut self, name: String, text: &str) -> Result<(), String> {
+        self.file = name;
+        self.count = 0;
+        self.add(text)
+    }
+
     /// Adds a page, one record, JSON Lines or a saved stream.
     pub fn add(&mut self, text: &str) -> Result<(), String> {
         let text = text.trim_start_matches('\u{feff}');
@@ -75,7 +96,7 @@ impl Recording {
                 "data" if value.starts_with('{') => {
                     let record = serde_json::from_str(value)
                         .map_err(|error| format!("the record on line {number} is not valid JSON: {error}"))?;
-                    self.add_value(record).map_err(|why| format!("line {number}: {why}"))?;
+                    self.add_value(record)?;
                 }
                 "" | "data" | "event" | "id" | "retry" => {}
                 _ => return Err(format!("line {number} is neither JSON nor part of an event stream")),
@@ -84,130 +105,115 @@ impl Recording {
         Ok(())
     }
 
-    /// A file does not say what it holds, so each value is known by its fields.
     fn add_value(&mut self, mut value: Value) -> Result<(), String> {
-        for list in ["", "/_embedded/records", "/events", "/transactions"] {
+        for list in ["", "/_embedded/records", "/records", "/events", "/transactions"] {
             if let Some(Value::Array(items)) = value.pointer_mut(list) {
-                for item in std::mem::take(items) {
+                for item in mem::take(items) {
                     self.add_value(item)?;
                 }
                 return Ok(());
             }
         }
-
-        let text = |field: &str| value[field].as_str();
-        let has = |field: &str| value.get(field).is_some();
-        if has("jsonrpc") && has("result") {
+        if value.get("jsonrpc").is_some() && value.get("result").is_some() {
             return self.add_value(value["result"].take());
         }
+        self.count += 1;
+        restore_sdk_names(&mut value);
+        self.add_record(value).map_err(|why| format!("record {}: {why}", self.count))
+    }
+
+    fn saved(&self, value: &Value) -> Saved {
+        Saved { json: value.to_string(), place: self.place() }
+    }
+
+    fn place(&self) -> String {
+        format!("{}: record {}", self.file, self.count)
+    }
+
+    /// A file does not say what it holds, so each record is known by its fields.
+    fn add_record(&mut self, value: Value) -> Result<(), String> {
+        let text = |field: &str| value[field].as_str();
+        let has = |field: &str| value.get(field).is_some();
+        let is_effect = text("paging_token").is_some_and(|token| token.contains('-'));
+
         if has("ledgerClosedAt") {
-            let event: Event =
-                serde_json::from_value(value).map_err(|error| format!("an RPC event cannot be read: {error}"))?;
-            self.events.insert(event.id, event);
-            return Ok(());
-        }
-        if let Some(hash) = text("txHash")
-            && let Some(envelope) = text("envelopeXdr")
-            && let Some(result) = text("resultXdr")
-        {
-            self.envelopes.insert(hash.to_owned(), Transaction::decode(envelope, result));
-            return Ok(());
-        }
-        if has("memo_type")
-            && let Some(hash) = text("hash")
-        {
+            self.add_event(value)?;
+        } else if has("envelopeXdr") || has("envelopeJson") {
+            let transaction = SavedTransaction::read(&value)?;
+            self.envelopes.insert(transaction.hash.clone(), (transaction, self.place()));
+        } else if let Some(hash) = text("hash").filter(|_| has("memo_type")) {
             // Horizon answers to either hash of a fee bump, and operations name the outer.
             let outer = value["fee_bump_transaction"]["hash"].as_str().unwrap_or(hash);
-            self.transactions.insert(outer.to_owned(), value.to_string());
-            return Ok(());
-        }
-        let is_effect = text("paging_token").is_some_and(|token| token.contains('-'));
-        if is_effect {
+            let copy = self.saved(&value);
+            self.transactions.insert(outer.to_owned(), copy);
+        } else if is_effect {
             if let Some(credit) = record::credit_in(&value) {
                 self.credits.insert(credit.operation, credit.amount);
             }
-            return Ok(());
-        }
-        if has("transaction_hash") || (has("paging_token") && has("type")) {
-            return self.add_operation(&value);
-        }
-        if let Some(problem) = problem_in(&value) {
+        } else if has("transaction_hash") || (has("paging_token") && has("type")) {
+            self.add_operation(&value)?;
+        } else if let Some(passphrase) = text("network_passphrase").or(text("passphrase")) {
+            self.set_network(passphrase.parse()?)?;
+        } else if let Some(problem) = problem_in(&value) {
             return Err(format!("it is an error reply ({problem:.100}), not payments"));
-        }
-        let tells_of_ledgers = has("prev_hash") || has("latestLedger");
-        if tells_of_ledgers {
-            return Ok(());
-        }
-        Err("it is not a Horizon or RPC reply with payments, transactions, effects or events".into())
-    }
-
-    fn add_operation(&mut self, record: &Value) -> Result<(), String> {
-        let token = record["paging_token"].as_str().or(record["id"].as_str());
-        let position = token.and_then(|token| token.parse().ok()).ok_or("an operation has no paging_token")?;
-        let tx_hash = record["transaction_hash"].as_str().map(str::to_owned);
-
-        if let Some(hash) = &tx_hash
-            && record["transaction"].is_object()
-        {
-            self.transactions.entry(hash.clone()).or_insert_with(|| record["transaction"].to_string());
-        }
-        let copy = SavedRecord { json: record.to_string(), tx_hash };
-        if self.records.get(&Position(position)).is_none_or(|kept| copy.is_fuller_than(kept)) {
-            self.records.insert(Position(position), copy);
+        } else if !has("prev_hash") && !has("latestLedger") {
+            return Err("it is not a Horizon or RPC reply with payments, transactions, effects or events".into());
         }
         Ok(())
     }
 
-    pub fn play(&self, account: &Account, network: &Network) -> Playback {
-        // The files may hold anyone's records, so they are read as the whole network's are.
-        let target = Target { scope: WatchScope::Network, accounts: Arc::new([account.clone()].into()) };
-        let mut playback = Playback { movements: Vec::new(), ends_at: None, warnings: Vec::new() };
-        self.play_records(&target, &mut playback);
-        self.play_events(&target, network, &mut playback);
-        playback.movements.sort_by_key(|movement| movement.position);
-        playback
-    }
-
-    fn play_records(&self, target: &Target, playback: &mut Playback) {
-        for (&position, saved) in &self.records {
-            let transaction = saved.tx_hash.as_ref().and_then(|hash| self.transactions.get(hash)).cloned();
-            let supplement = Supplement { transaction, merged: self.credits.get(&position).copied() };
-            let neighbour = Neighbour { position, closed_at: playback.ends_at.unwrap_or_default() };
-            let reading = record::read(&saved.json, target, &supplement, neighbour);
-            if reading.lacks_amount {
-                playback.warnings.push(format!(
-                    "operation {position} is a merge, and neither its effects nor its transaction is in the files, \
-                     so its amount is not known"
-                ));
-            } else if let Some(hash) = reading.lacks_transaction {
-                let warning = format!("operation {position} lacks its transaction {hash}, so its memo is not known");
-                playback.warnings.push(warning);
+    fn set_network(&mut self, network: Network) -> Result<(), String> {
+        match self.network.replace(network.clone()) {
+            Some(earlier) if earlier != network => {
+                Err(format!("it is of the network {network}, and an earlier file of {earlier}"))
             }
-            playback.ends_at = playback.ends_at.max(reading.closed_at);
-            playback.movements.extend(reading.movements);
+            _ => Ok(()),
         }
     }
 
-    /// An operation that Horizon's records have too is played from those.
-    fn play_events(&self, target: &Target, network: &Network, playback: &mut Playback) {
-        let is_only_here = |event: &&Event| !self.records.contains_key(&event.id.position());
-        let events: Vec<_> = self.events.values().filter(is_only_here).cloned().collect();
-        playback.ends_at = playback.ends_at.max(events.iter().map(|event| event.ledger_closed_at).max());
-
-        for operation in events::operations(&events, &target.accounts, network) {
-            let hash = operation.tx_hash();
-            let movements = match self.envelopes.get(hash) {
-                Some(transaction) => operation.movements(transaction.as_ref(), &target.accounts),
-                None => {
-                    playback.warnings.push(format!(
-                        "transaction {hash:.64} is not in the files; \
-                         RPC's events alone cannot tell a payment from a trade"
-                    ));
-                    operation.movements_from_events_alone(&target.accounts)
-                }
-            };
-            playback.movements.extend(movements);
+    fn add_event(&mut self, mut value: Value) -> Result<(), String> {
+        rpc_transaction::event_as_xdr(&mut value)?;
+        let copy = self.saved(&value);
+        let event: Event = serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
+        if let Some((_, kept)) = self.events.get(&event.id) {
+            self.conflicts.extend(copy.conflict_with(kept, "id"));
         }
+        self.events.insert(event.id, (event, copy));
+        Ok(())
+    }
+
+    fn add_operation(&mut self, record: &Value) -> Result<(), String> {
+        let token = record["paging_token"].as_str().or(record["id"].as_str());
+        let position = token.and_then(|token| token.parse().ok()).map(Position);
+        let position = position.ok_or("paging_token: an operation needs one, a number in quotes")?;
+        if let Some(hash) = record["transaction_hash"].as_str()
+            && record["transaction"].is_object()
+        {
+            let joined = self.saved(&record["transaction"]);
+            self.transactions.entry(hash.to_owned()).or_insert(joined);
+        }
+
+        let copy = self.saved(record);
+        if let Some(kept) = self.records.get(&position) {
+            self.conflicts.extend(copy.conflict_with(kept, "paging_token"));
+            if !copy.is_fuller_than(kept) {
+                return Ok(());
+            }
+        }
+        self.records.insert(position, copy);
+        Ok(())
+    }
+}
+
+/// Stellar's JavaScript SDK puts a function in the place of each field that has a link, and keeps the field's value
+/// as `transaction_attr`, for example. Saving drops the functions.
+fn restore_sdk_names(record: &mut Value) {
+    let Value::Object(fields) = record else { return };
+    let moved: Vec<_> = fields.keys().filter_map(|name| name.strip_suffix("_attr")).map(str::to_owned).collect();
+    for name in moved {
+        let mut value = fields.remove(&format!("{name}_attr")).unwrap_or_default();
+        restore_sdk_names(&mut value);
+        fields.insert(name, value);
     }
 }
 

@@ -195,6 +195,21 @@ impl Transaction {
         Some(Self { envelope, results: results.operations, memo, inner_hash: results.inner_hash })
     }
 
+    /// For a saved reply whose result was cut out. What a merge or a path payment delivered is then unknown.
+    pub(in crate::source) fn without_result(envelope_xdr: &str) -> Option<Self> {
+        let envelope = Envelope::decode(envelope_xdr)?;
+        Some(Self {
+            memo: memo_from_xdr(&envelope.memo),
+            envelope: Some(envelope),
+            results: Vec::new(),
+            inner_hash: None,
+        })
+    }
+
+    pub(in crate::source) fn operation_count(&self) -> usize {
+        self.envelope.as_ref().map_or(1, |envelope| envelope.operations.len())
+    }
+
     pub(in crate::source) fn nature(&self, index: usize, account: &Account) -> Option<Nature> {
         let Some(envelope) = &self.envelope else { return Some(Nature::Pays) };
         let (send_asset, spent) = match &envelope.operations.get(index)?.body {

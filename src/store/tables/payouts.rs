@@ -37,6 +37,16 @@ impl Db<'_> {
         self.upsert("id", payout)
     }
 
+    /// For a replay only. The service never deletes one.
+    pub(crate) fn delete_payout(&mut self, id: &PayoutId) -> Result<()> {
+        self.execute("DELETE FROM payouts WHERE id = ?1", params![id])
+    }
+
+    /// Whoever's it is.
+    pub(crate) fn any_payout(&mut self, id: &PayoutId) -> Result<Option<Payout>> {
+        self.first("WHERE id = ?1", params![id])
+    }
+
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
         match self.first::<Payout>("WHERE id = ?1", params![id])? {
             Some(payout) if payout.merchant == *merchant => Ok(payout),

@@ -1,28 +1,26 @@
-//! Saved replies through the real reconciler and store, in memory and on the ledger's clock.
+//! The books of a replay: the real reconciler and store, in memory and on the ledger's clock.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::sleep;
 
-use super::scenario::{self, PlannedAddress, PlannedIntent, SCENARIO_FILE};
+use super::{
+    Plan,
+    intents::PlannedIntent,
+    scenario::{PlannedAddress, SCENARIO_FILE},
+    steps::{Action, Step},
+};
 use crate::{
-    books::{AddressOverrides, Batch, Bookkeeper, IntentOverrides, MerchantTx, OpenedAddress, Owners},
+    books::{AddressOverrides, Batch, Bookkeeper, OpenedAddress, Owners},
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        Account, AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, IntentId, MerchantId, Movement, Network,
-        Refusal, Rules, Time, WatchScope, WatchedAccount,
+        Account, AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, Rules, Time,
+        WatchScope, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
-    source::{
-        Found, backoff,
-        files::{Playback, Recording},
-    },
+    source::{Found, backoff},
     store::{self, DeliveryFilter, Sqlite, Store, Window},
 };
 
@@ -31,52 +29,31 @@ pub const ANY_ADDRESS: Guard = Guard { allow_private: true, require_https: false
 const DELIVERY_TRIES: u32 = 3;
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Finds an account's transfers in saved replies, and warns of whatever looks wrong with them.
-pub fn read_replies(files: &[PathBuf], account: &Account, network: &Network) -> Result<Playback> {
-    let mut recording = Recording::default();
-    for file in files {
-        let text = scenario::read(file)?;
-        if text.trim().is_empty() {
-            tracing::warn!("{} is empty", file.display());
-        }
-        recording.add(&text).map_err(|why| anyhow!("{}: {why}", file.display()))?;
-    }
-
-    let playback = recording.play(account, network);
-    for warning in &playback.warnings {
-        tracing::warn!("{warning}");
-    }
-    if playback.movements.is_empty() {
-        tracing::warn!("the files hold no transfer of {account} on the {network} network");
-    }
-    Ok(playback)
-}
-
 /// One merchant's books, in memory.
 pub struct Replay {
     bookkeeper: Bookkeeper,
     merchant: MerchantId,
     account: Account,
+    no_expiry_before: Option<Time>,
 }
 
 impl Replay {
     /// Empty books, with the merchant and the assets that the planned intents and addresses ask for.
-    pub async fn open(
-        account: Account,
-        network: Network,
-        planned: &[PlannedIntent],
-        addresses: &[PlannedAddress],
-    ) -> Result<Self> {
+    pub(super) async fn open(plan: &Plan, network: Network) -> Result<Self> {
         let store = Store::inline(Box::new(Sqlite::in_memory()?), &network).await?;
-        let assets = listed_assets(planned, addresses, &network)?;
+        let mut rules = Rules::new(network.clone(), listed_assets(plan, &network)?);
+        for (name, amount) in &plan.scenario.dust_below {
+            rules.dust_below.insert(rules.assets.resolve(Some(name)).context("dust_below")?, *amount);
+        }
         let bookkeeper = Bookkeeper {
             store,
             clock: Clock::simulated(Time::EPOCH, 0),
-            rules: Arc::new(Rules::new(network, assets)),
+            rules: Arc::new(rules),
             metrics: Arc::default(),
         };
 
-        let merchant = merchant_id(planned)?;
+        let merchant = merchant_id(&plan.intents)?;
+        let account = plan.account.clone();
         let spec = MerchantSpec {
             id: merchant.clone(),
             account: account.clone(),
@@ -90,27 +67,27 @@ impl Replay {
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.adopt_settings(&[spec], &[]))
             .await?;
 
-        Ok(Self { bookkeeper, merchant, account })
+        Ok(Self { bookkeeper, merchant, account, no_expiry_before: plan.scenario.no_expiry_before })
     }
 
-    pub async fn add_endpoint(&self, change: EndpointChange) -> store::Result<Endpoint> {
+    pub(super) async fn add_endpoint(&self, change: EndpointChange) -> store::Result<Endpoint> {
         self.bookkeeper
             .transact(&self.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(change))
             .await
     }
 
     /// An error names `file` as the place of the intent that was refused.
-    pub async fn add_intents(&self, planned: Vec<PlannedIntent>, file: &Path) -> Result<()> {
+    pub(super) async fn add_intents(&self, planned: Vec<PlannedIntent>, file: &Path) -> Result<()> {
         for (plan, number) in planned.into_iter().zip(1..) {
             self.bookkeeper
-                .transact(&self.merchant, move |tx| add_intent(tx, plan, number))
+                .transact(&self.merchant, move |tx| plan.create(tx, number))
                 .await
                 .with_context(|| format!("{}: intent {number}", file.display()))?;
         }
         Ok(())
     }
 
-    pub(crate) async fn add_addresses(&self, planned: Vec<PlannedAddress>) -> Result<()> {
+    pub(super) async fn add_addresses(&self, planned: Vec<PlannedAddress>) -> Result<()> {
         for (plan, number) in planned.into_iter().zip(1..) {
             let id = AddressId::unchecked(plan.id.unwrap_or_else(|| format!("address-{number}")));
             let overrides = AddressOverrides { request_id: None, id: Some(id) };
@@ -123,25 +100,37 @@ impl Replay {
         Ok(())
     }
 
-    /// Commits a ledger at a time, and lets the deadlines between them pass.
-    pub async fn play(&self, mut movements: Vec<Movement>, until: Time) -> Result<()> {
-        let owners = Arc::new(self.owners());
-        movements.retain(|movement| movement.closed_at <= until);
-
-        for ledger in movements.chunk_by(|a, b| a.closed_at == b.closed_at) {
-            self.pass_time(ledger[0].closed_at).await?;
-            let batch = Batch {
-                scope: WatchScope::Account(self.account.clone()),
-                epoch: 0,
-                owners: owners.clone(),
-                found: Found { movements: ledger.to_vec(), emissions: Vec::new() },
-                advance: None,
-            };
-            self.bookkeeper.commit_recorded(batch).await?;
+    /// Takes the steps in the order of their times, and lets the deadlines between them pass.
+    pub(super) async fn play(&self, mut steps: Vec<(Time, Step)>, until: Time) -> Result<()> {
+        steps.retain(|(time, _)| *time <= until);
+        steps.sort_by_key(|(time, _)| *time);
+        for (time, step) in steps {
+            self.pass_time(time).await?;
+            match step {
+                Step::Read(movements) => self.commit(movements).await?,
+                Step::Act { number, action } => {
+                    self.act(action).await.with_context(|| format!("{SCENARIO_FILE}: action {number}"))?
+                }
+            }
         }
-
         // Everything up to the end has been read, so a deadline at that very moment has passed too.
         self.pass_time(until + Duration::from_millis(1)).await
+    }
+
+    async fn commit(&self, movements: Vec<Movement>) -> Result<()> {
+        let batch = Batch {
+            scope: WatchScope::Account(self.account.clone()),
+            epoch: 0,
+            owners: Arc::new(self.owners()),
+            found: Found { movements, emissions: Vec::new() },
+            advance: None,
+        };
+        self.bookkeeper.commit_recorded(batch).await?;
+        Ok(())
+    }
+
+    async fn act(&self, action: Action) -> store::Result<()> {
+        self.bookkeeper.transact(&self.merchant, move |tx| action.take(tx)).await
     }
 
     fn owners(&self) -> Owners {
@@ -159,6 +148,9 @@ impl Replay {
     async fn pass_time(&self, to: Time) -> Result<()> {
         let clock = &self.bookkeeper.clock;
         clock.advance(to.since(clock.now()));
+        if self.no_expiry_before.is_some_and(|earliest| to < earliest) {
+            return Ok(());
+        }
         loop {
             let has_more = self.bookkeeper.expire_through(&self.merchant, &self.account, to).await?;
             if !has_more {
@@ -167,8 +159,14 @@ impl Replay {
         }
     }
 
+    /// Each event as a `stellargate` body.
+    pub async fn bodies(&self) -> Result<Vec<String>> {
+        let deliveries = self.deliveries(EndpointId::default_endpoint()).await?;
+        Ok(deliveries.into_iter().map(|delivery| delivery.body).collect())
+    }
+
     /// In the order of their events.
-    pub async fn deliveries(&self, endpoint: EndpointId) -> Result<Vec<Delivery>> {
+    async fn deliveries(&self, endpoint: EndpointId) -> Result<Vec<Delivery>> {
         let merchant = self.merchant.clone();
         let filter = DeliveryFilter { status: None, endpoint: Some(endpoint) };
         let everything = Window::first(usize::MAX - 1);
@@ -180,7 +178,7 @@ impl Replay {
     }
 
     /// One after another, so the receiver sees the deliveries in the order of their events.
-    pub async fn send_to(&self, endpoint: &Endpoint) -> Result<()> {
+    pub(super) async fn send_to(&self, endpoint: &Endpoint) -> Result<()> {
         let deliveries = self.deliveries(endpoint.id.clone()).await?;
         let sender = Sender::new(ANY_ADDRESS, DELIVERY_TIMEOUT, Clock::default(), Arc::default())?;
         for delivery in &deliveries {
@@ -191,17 +189,18 @@ impl Replay {
 }
 
 /// Whatever the intents ask for is listed, and so goes by its bare code. The first to claim a code has it.
-fn listed_assets(planned: &[PlannedIntent], addresses: &[PlannedAddress], network: &Network) -> Result<Assets> {
-    let mut names = Vec::new();
-    for PlannedIntent { request, .. } in planned {
+fn listed_assets(plan: &Plan, network: &Network) -> Result<Assets> {
+    let mut names = Vec::from_iter(&plan.scenario.assets);
+    for PlannedIntent { request, .. } in &plan.intents {
         names.extend(&request.asset);
         names.extend(request.options.iter().flatten().map(|option| &option.asset));
     }
-    for address in addresses {
+    for address in &plan.addresses {
         names.extend(address.request.assets.iter().flatten());
     }
     let asked = names.into_iter().filter_map(|name| Asset::on_network(name, network).ok());
-    let circles = ["USDC", "EURC"].into_iter().filter_map(|code| network.circle_asset(code));
+    let circles = if plan.scenario.assets.is_empty() { &["USDC", "EURC"][..] } else { &[] };
+    let circles = circles.iter().filter_map(|code| network.circle_asset(code));
 
     let mut listed = vec![Asset::Native];
     for asset in asked.chain(circles) {
@@ -216,45 +215,6 @@ fn listed_assets(planned: &[PlannedIntent], addresses: &[PlannedAddress], networ
 fn merchant_id(planned: &[PlannedIntent]) -> Result<MerchantId> {
     let named = planned.iter().find_map(|plan| plan.request.merchant_id.as_deref());
     named.unwrap_or("replay").parse().map_err(|why| anyhow!("merchant_id: {why}"))
-}
-
-fn add_intent(tx: &mut MerchantTx, plan: PlannedIntent, number: usize) -> store::Result<()> {
-    let expires_at = deadline(&plan, number);
-    let id = plan.id.unwrap_or_else(|| format!("intent-{number}"));
-
-    let mut request = plan.request;
-    request.webhook_url = None;
-    if request.price.is_some() && request.options.is_none() && request.amount.is_none() {
-        let why = "a replay has no rates; beside the price, give the options that the payment had";
-        return Err(Refusal::invalid("invalid_amount", why).into());
-    }
-    // Any `CODE:ISSUER` will do here, also one whose code another intent has taken.
-    let exact_asset = request.asset.as_deref().and_then(|text| text.parse::<Asset>().ok());
-    if exact_asset.is_some() {
-        request.asset = None;
-    }
-
-    let overrides = IntentOverrides {
-        id: Some(IntentId::unchecked(id)),
-        asset: exact_asset,
-        created_at: Some(plan.created_at.unwrap_or(Time::EPOCH)),
-        expires_at: Some(expires_at.unwrap_or(Time::NEVER)),
-        ..IntentOverrides::default()
-    };
-    tx.create_intent(&request, overrides)?;
-    Ok(())
-}
-
-fn deadline(plan: &PlannedIntent, number: usize) -> Option<Time> {
-    if plan.expires_at.is_some() {
-        return plan.expires_at;
-    }
-    let ttl = Duration::from_secs(plan.request.ttl_secs?);
-    let Some(created_at) = plan.created_at else {
-        tracing::warn!("intent {number} has ttl_secs but no created_at, so it has no deadline");
-        return None;
-    };
-    Some(created_at + ttl)
 }
 
 async fn send_with_retries(sender: &Sender, delivery: &Delivery, endpoint: &Endpoint) -> Result<()> {

@@ -13,7 +13,11 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::domain::{Account, AddressRequest, IntentRequest, Network, Time};
+use super::{
+    intents::{self, PlannedIntent},
+    steps::{StatedTransfer, TimedAction},
+};
+use crate::domain::{Account, AddressRequest, Amount, Network, Time};
 
 pub const SCENARIO_FILE: &str = "scenario.json";
 
@@ -26,19 +30,23 @@ pub struct Scenario {
     /// Creation bodies of deposit addresses, each with an optional `id`.
     #[serde(default)]
     addresses: Vec<RawFields>,
+    /// Beside those in the saved replies.
+    #[serde(default)]
+    pub transfers: Vec<StatedTransfer>,
+    #[serde(default)]
+    pub actions: Vec<TimedAction>,
+    /// These two are as in the settings.
+    #[serde(default)]
+    pub assets: Vec<String>,
+    #[serde(default)]
+    pub dust_below: BTreeMap<String, Amount>,
+    /// For an incident in which the watcher was behind.
+    pub no_expiry_before: Option<Time>,
     pub until: Option<Time>,
     pub network: Option<Network>,
     /// For whoever reads the file.
     #[serde(rename = "description", alias = "name")]
     _description: Option<String>,
-}
-
-/// A creation body, and what only a replay can say about an intent.
-pub struct PlannedIntent {
-    pub request: IntentRequest,
-    pub id: Option<String>,
-    pub created_at: Option<Time>,
-    pub expires_at: Option<Time>,
 }
 
 pub struct PlannedAddress {
@@ -47,7 +55,7 @@ pub struct PlannedAddress {
 }
 
 /// An object whose values are kept as written, so that an amount loses no digit.
-type RawFields = BTreeMap<String, Box<RawValue>>;
+pub(super) type RawFields = BTreeMap<String, Box<RawValue>>;
 
 /// A file's text, without a byte order mark.
 pub fn read(path: &Path) -> Result<String> {
@@ -56,33 +64,10 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 /// An error names the field.
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str::<IgnoredAny>(json).context("it is not valid JSON")?;
     let mut deserializer = serde_json::Deserializer::from_str(json);
     serde_path_to_error::deserialize(&mut deserializer).map_err(|error| anyhow!("{error}"))
-}
-
-pub fn read_intents(path: &Path) -> Result<Vec<PlannedIntent>> {
-    parse_intents(&read(path)?).with_context(|| path.display().to_string())
-}
-
-fn parse_intents(json: &str) -> Result<Vec<PlannedIntent>> {
-    let entries: Vec<RawFields> = parse(json).context("intents must be a JSON array of objects")?;
-    let mut intents = Vec::new();
-    for (fields, number) in entries.into_iter().zip(1..) {
-        let intent = parse_intent(fields).with_context(|| format!("intent {number}"))?;
-        intents.push(intent);
-    }
-    Ok(intents)
-}
-
-/// Takes out the fields that only a replay has. What is left is a creation body.
-fn parse_intent(mut fields: RawFields) -> Result<PlannedIntent> {
-    let id = take_id(&mut fields);
-    let created_at = take_time(&mut fields, "created_at")?;
-    let expires_at = take_time(&mut fields, "expires_at")?;
-    let request = parse(&serde_json::to_string(&fields)?)?;
-    Ok(PlannedIntent { request, id, created_at, expires_at })
 }
 
 fn take_field(fields: &mut RawFields, name: &str) -> Option<Box<RawValue>> {
@@ -90,15 +75,14 @@ fn take_field(fields: &mut RawFields, name: &str) -> Option<Box<RawValue>> {
 }
 
 /// An id that is not a string, such as a number, is taken as written.
-fn take_id(fields: &mut RawFields) -> Option<String> {
+pub(super) fn take_id(fields: &mut RawFields) -> Option<String> {
     let json = take_field(fields, "id")?;
     Some(parse(json.get()).unwrap_or_else(|_| json.get().to_owned()))
 }
 
-fn take_time(fields: &mut RawFields, name: &'static str) -> Result<Option<Time>> {
+pub(super) fn take<T: DeserializeOwned>(fields: &mut RawFields, name: &'static str) -> Result<Option<T>> {
     let Some(json) = take_field(fields, name) else { return Ok(None) };
-    let time = parse(json.get()).context(name)?;
-    Ok(Some(time))
+    Ok(Some(parse(json.get()).context(name)?))
 }
 
 impl Scenario {
@@ -113,10 +97,10 @@ impl Scenario {
 
     pub fn intents(&self, folder: &Path) -> Result<Vec<PlannedIntent>> {
         if let Some(name) = self.intents_file() {
-            return read_intents(&folder.join(name));
+            return intents::read(&folder.join(name));
         }
         let Some(json) = &self.intents else { return Ok(Vec::new()) };
-        parse_intents(json.get()).with_context(|| folder.join(SCENARIO_FILE).display().to_string())
+        intents::parse_all(json.get()).with_context(|| folder.join(SCENARIO_FILE).display().to_string())
     }
 
     pub(crate) fn addresses(&self, folder: &Path) -> Result<Vec<PlannedAddress>> {
@@ -141,7 +125,7 @@ impl Scenario {
         }
         files.sort();
 
-        if files.is_empty() && self.until.is_none() {
+        if files.is_empty() && self.until.is_none() && self.transfers.is_empty() {
             bail!("{} holds no saved replies", folder.display());
         }
         Ok(files)

@@ -1,0 +1,152 @@
+//! Finds one account's movements in a recording, and whatever is wrong with the records that they come from.
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde_json::Value;
+
+use super::{Recording, Saved, edits};
+use crate::{
+    domain::{Account, Asset, Movement, Network, Position, Time, WatchScope},
+    source::{
+        Target,
+        horizon::{
+            placeholder::Neighbour,
+            record::{self, Reading, Supplement},
+        },
+        rpc::{events, xdr::asset_contract},
+    },
+};
+
+#[derive(Default)]
+pub struct Playback {
+    pub movements: Vec<Movement>,
+    /// When the last record closed, whoever's it is.
+    pub ends_at: Option<Time>,
+    pub warnings: Vec<String>,
+    /// Records that are malformed or contradict themselves, each named by its file, number and field.
+    pub faults: Vec<String>,
+}
+
+impl Recording {
+    /// The one that the files name. Failing that, testnet if they have its assets and none of the public network's.
+    pub(crate) fn network(&self) -> Option<Network> {
+        if self.network.is_some() {
+            return self.network.clone();
+        }
+        (self.has_assets_of(&Network::testnet()) && !self.has_assets_of(&Network::public())).then(Network::testnet)
+    }
+
+    fn has_assets_of(&self, network: &Network) -> bool {
+        let circles = ["USDC", "EURC"].into_iter().filter_map(|code| network.circle_asset(code));
+        circles.chain([Asset::Native]).any(|asset| {
+            let contract = asset_contract(&asset, network);
+            let is_in = |saved: &Saved| asset.issuer().is_some_and(|issuer| saved.json.contains(issuer.as_str()));
+            self.records.values().any(is_in)
+                || self.events.values().any(|(event, _)| event.contract_id == contract)
+                || self.envelopes.values().any(|(saved, _)| saved.names(&asset, &contract))
+        })
+    }
+
+    pub fn play(&self, account: &Account, network: &Network) -> Playback {
+        // The files may hold anyone's records, so they are read as the whole network's are.
+        let target = Target { scope: WatchScope::Network, accounts: Arc::new([account.clone()].into()) };
+        let mut playback = Playback { faults: self.conflicts.clone(), ..Playback::default() };
+        let mut played: HashSet<_> = self.records.keys().copied().collect();
+        for (&position, saved) in &self.records {
+            self.play_record(position, saved, &target, &mut playback);
+        }
+        self.play_events(&target, network, &mut played, &mut playback);
+        self.play_transactions(&target, network, &played, &mut playback);
+        playback.movements.sort_by_key(|movement| movement.position);
+        playback
+    }
+
+    fn play_record(&self, position: Position, saved: &Saved, target: &Target, playback: &mut Playback) {
+        let record = saved.value();
+        // Its own transaction counts, since a record that was copied by hand may share another's hash.
+        let hash = record["transaction_hash"].as_str().filter(|_| !record["transaction"].is_object());
+        let transaction = hash.and_then(|hash| self.transactions.get(hash));
+        let supplement = Supplement {
+            transaction: transaction.map(|saved| saved.json.clone()),
+            merged: self.credits.get(&position).copied(),
+        };
+        let neighbour = Neighbour { position, closed_at: playback.ends_at.unwrap_or_default() };
+        let reading = record::read(&saved.json, target, &supplement, neighbour);
+        if !reading.movements.is_empty() {
+            examine(saved, record, transaction, &reading, playback);
+        }
+        playback.ends_at = playback.ends_at.max(reading.closed_at);
+        playback.movements.extend(reading.movements);
+    }
+
+    /// An operation that Horizon's records have too is played from those.
+    fn play_events(&self, target: &Target, network: &Network, played: &mut HashSet<Position>, playback: &mut Playback) {
+        let only_here = self.events.values().filter(|(event, _)| !played.contains(&event.id.position()));
+        let events: Vec<_> = only_here.map(|(event, _)| event.clone()).collect();
+        playback.ends_at = playback.ends_at.max(events.iter().map(|event| event.ledger_closed_at).max());
+        for operation in events::operations(&events, &target.accounts, network) {
+            let hash = operation.tx_hash();
+            let movements = match self.envelopes.get(hash) {
+                Some((saved, _)) => operation.movements(saved.transaction.as_ref(), &target.accounts),
+                None => {
+                    playback.warnings.push(format!(
+                        "transaction {hash:.64} is not in the files; \
+                         RPC's events alone cannot tell a payment from a trade"
+                    ));
+                    operation.movements_from_events_alone(&target.accounts)
+                }
+            };
+            if movements.iter().any(|movement| !movement.is_readable()) {
+                playback
+                    .warnings
+                    .push(format!("transaction {hash:.64}, or the value of one of its events, cannot be decoded"));
+            }
+            played.insert(operation.position());
+            playback.movements.extend(movements);
+        }
+    }
+
+    /// The operations that neither a record nor an event has told of.
+    fn play_transactions(
+        &self,
+        target: &Target,
+        network: &Network,
+        played: &HashSet<Position>,
+        playback: &mut Playback,
+    ) {
+        let with_events: HashSet<_> = self.events.values().map(|(event, _)| &event.tx_hash).collect();
+        for (saved, place) in self.envelopes.values() {
+            playback.ends_at = playback.ends_at.max(saved.close.map(|(_, closed_at)| closed_at));
+            match saved.movements(&target.accounts, network, |position| !played.contains(&position)) {
+                Ok(movements) => playback.movements.extend(movements),
+                Err(_) if with_events.contains(&saved.hash) => {}
+                Err(why) => playback.warnings.push(format!("{place}: the transaction is left out: {why}")),
+            }
+        }
+    }
+}
+
+/// For a record that concerns the account. `transaction` is the one that was saved apart from it.
+fn examine(saved: &Saved, mut record: Value, transaction: Option<&Saved>, reading: &Reading, playback: &mut Playback) {
+    let place = &saved.place;
+    if let Some(transaction) = transaction {
+        record["transaction"] = transaction.value();
+    }
+    if let Some(slip) = edits::memo_contradiction(&record["transaction"]) {
+        playback.faults.push(transaction.unwrap_or(saved).fault(&slip));
+    }
+    let is_readable = reading.movements.iter().all(Movement::is_readable);
+    let slip = if is_readable { edits::contradiction(&record) } else { edits::malformation(&record) };
+
+    if let Some(slip) = slip {
+        playback.faults.push(saved.fault(&slip));
+    } else if reading.lacks_amount {
+        playback.warnings.push(format!(
+            "{place}: it is a merge, and neither its effects nor its transaction is in the files, so its amount is not known"
+        ));
+    } else if !is_readable {
+        playback.warnings.push(format!("{place}: type: this build cannot read this {}", record["type"]));
+    } else if let Some(hash) = &reading.lacks_transaction {
+        playback.warnings.push(format!("{place}: it lacks its transaction {hash}, so its memo is not known"));
+    }
+}
