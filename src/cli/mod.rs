@@ -14,6 +14,7 @@ mod check;
 mod compact;
 mod copy_to_postgres;
 mod demo;
+mod export;
 mod health;
 mod init;
 mod merchant;
@@ -85,6 +86,8 @@ enum Command {
     Replay(replay::Args),
     /// Save an account's payments in a form that `replay` reads
     Record(record::Args),
+    /// Write one payment's history as a folder that `replay` runs
+    Export(export::Args),
     /// Read the chain again; nothing is credited twice
     Rescan(rescan::Args),
     /// Compare the chain with the store, transfer by transfer
@@ -179,6 +182,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Merchant(args) => merchant::run(args).await,
         Command::Replay(args) => replay::run(args).await,
         Command::Record(args) => record::run(args).await,
+        Command::Export(args) => export::run(args).await,
         Command::Rescan(args) => rescan::run(args).await,
         Command::Audit(args) => audit::run(args).await,
         Command::Backup(args) => backup::run(&args),

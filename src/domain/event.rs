@@ -12,7 +12,7 @@ use super::{
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
 /// Starts the subject of an event about money that names no intent.
-pub(super) const STRAY_SUBJECT: &str = "transfer ";
+pub(crate) const STRAY_SUBJECT: &str = "transfer ";
 
 named_enum! {
     /// The events that lumenhook itself raises.
