@@ -1,4 +1,4 @@
-//! `record`: reads an account as the watcher would, and saves the replies, one on each line.
+//! `record`: reads an account as the watcher would, and saves its records, one on each line.
 
 use std::{
     fs::File,
@@ -12,12 +12,12 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{FutureExt, TryStreamExt, future::BoxFuture};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{address, progress_bar, show_progress};
 use crate::{
     clock::Clock,
-    domain::{Account, Asset, Assets, Network, Position, Rules},
+    domain::{Account, Asset, Assets, Movement, Network, Position, Rules, Time},
     settings::{default_horizon, web_url},
     source::{
         self, Provider, ProviderUrl, Providers, Request, ReqwestTransport, Response, SourceKind, Target, Tip, Transport,
@@ -42,6 +42,9 @@ pub struct Args {
     /// A ledger number or a time [default: all that the source has]
     #[arg(long, visible_alias = "since", value_name = "LEDGER|TIME")]
     from: Option<Start>,
+    /// The first ledger or time that is left out [default: the source's latest]
+    #[arg(long, value_name = "LEDGER|TIME")]
+    until: Option<Start>,
     /// The file to write [default: standard output]
     #[arg(long, short, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
@@ -58,11 +61,11 @@ impl Tap {
         self.replies.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The replies since the last call that `replay` has a use for.
+    /// The records since the last call that `replay` has a use for.
     fn take_worth_saving(&self) -> Vec<Value> {
         let bodies = mem::take(&mut *self.replies());
         let replies = bodies.iter().filter_map(|body| serde_json::from_slice(body).ok());
-        replies.filter(is_worth_saving).collect()
+        replies.flat_map(records_in).collect()
     }
 }
 
@@ -77,11 +80,41 @@ impl Transport for Tap {
     }
 }
 
-/// Whether it holds payments, events or a transaction, from either kind of source.
-fn is_worth_saving(reply: &Value) -> bool {
-    ["/_embedded/records/0", "/memo_type", "/result/events/0", "/result/envelopeXdr"]
-        .iter()
-        .any(|part| reply.pointer(part).is_some())
+/// Its payments, events or transaction, from either kind of source.
+fn records_in(mut reply: Value) -> Vec<Value> {
+    for list in ["/_embedded/records", "/result/events"] {
+        if let Some(Value::Array(records)) = reply.pointer_mut(list) {
+            return mem::take(records);
+        }
+    }
+    if reply.pointer("/result/envelopeXdr").is_some() {
+        return vec![reply["result"].take()];
+    }
+    if reply.get("memo_type").is_some() { vec![reply] } else { Vec::new() }
+}
+
+/// A record that does not say when it closed is kept.
+fn is_before(record: &Value, end: Option<Start>) -> bool {
+    match end {
+        None => true,
+        Some(Start::Ledger(end)) => ledger_of(record).is_none_or(|ledger| ledger < end),
+        Some(Start::Time(end)) => time_of(record).is_none_or(|time| time < end),
+    }
+}
+
+fn ledger_of(record: &Value) -> Option<u32> {
+    if let Some(ledger) = record["ledger"].as_u64() {
+        return ledger.try_into().ok();
+    }
+    let token = record["paging_token"].as_str()?.split('-').next()?;
+    Some(Position(token.parse().ok()?).ledger())
+}
+
+fn time_of(record: &Value) -> Option<Time> {
+    if let Some(secs) = record.get("createdAt") {
+        return secs.as_i64().or_else(|| secs.as_str()?.parse().ok()).map(Time::from_secs);
+    }
+    record["created_at"].as_str().or(record["ledgerClosedAt"].as_str())?.parse().ok()
 }
 
 fn source_url(args: &Args, network: &Network) -> Result<ProviderUrl> {
@@ -95,8 +128,14 @@ fn source_url(args: &Args, network: &Network) -> Result<ProviderUrl> {
     }
 }
 
+struct Source {
+    provider: Arc<Provider>,
+    tip: Tip,
+    network: Network,
+}
+
 /// Tries each network that the source may be on.
-async fn connect(args: &Args, transport: Arc<dyn Transport>) -> Result<(Arc<Provider>, Tip)> {
+async fn connect(args: &Args, transport: Arc<dyn Transport>) -> Result<Source> {
     let networks = match &args.network {
         Some(network) => vec![network.clone()],
         None => vec![Network::testnet(), Network::public()],
@@ -106,10 +145,13 @@ async fn connect(args: &Args, transport: Arc<dyn Transport>) -> Result<(Arc<Prov
     let mut failure = String::new();
     for network in networks {
         let assets = Assets::new(vec![Asset::Native]).map_err(|why| anyhow!(why))?;
-        let rules = Arc::new(Rules::new(network, assets));
+        let rules = Arc::new(Rules::new(network.clone(), assets));
         let providers = Providers::new(args.source, &urls, &transport, &rules, &Clock::default(), Duration::ZERO);
         match providers.reachable().await {
-            Ok(mut working) => return Ok(working.swap_remove(0)),
+            Ok(mut working) => {
+                let (provider, tip) = working.swap_remove(0);
+                return Ok(Source { provider, tip, network });
+            }
             Err(why) => failure = why,
         }
     }
@@ -125,7 +167,7 @@ fn open_output(path: Option<&Path>) -> Result<Box<dyn Write>> {
 pub async fn run(args: Args) -> Result<()> {
     let account: Account = address("--account", &args.account)?;
     let tap = Arc::new(Tap { transport: ReqwestTransport::new()?, replies: Mutex::default() });
-    let (provider, tip) = connect(&args, tap.clone()).await?;
+    let Source { provider, tip, network } = connect(&args, tap.clone()).await?;
 
     let start = args.from.unwrap_or(Start::Ledger(tip.oldest));
     let (after, is_held) = start.locate(&provider, &tip).await?;
@@ -136,6 +178,7 @@ pub async fn run(args: Args) -> Result<()> {
     tap.replies().clear();
 
     let mut output = open_output(args.output.as_deref())?;
+    writeln!(output, "{}", json!({ "network_passphrase": network.passphrase() }))?;
     let bar = progress_bar("recording");
     let ledgers_until = |position: Position| position.ledger().saturating_sub(after.ledger());
     let all_ledgers = ledgers_until(Position::end_of(tip.latest.ledger));
@@ -143,17 +186,28 @@ pub async fn run(args: Args) -> Result<()> {
     let target = Target::account(&account);
     let mut pages = pin!(provider.pages(&target, after, &tip));
     let mut transfers = 0;
+    let mut saved = 0;
     while let Some(page) = pages.try_next().await.map_err(|why| anyhow!("{why}; the recording is incomplete"))? {
-        for reply in tap.take_worth_saving() {
-            let line = provider.place.scrub(&reply.to_string());
+        let (records, later): (Vec<_>, Vec<_>) =
+            tap.take_worth_saving().into_iter().partition(|record| is_before(record, args.until));
+        saved += records.len();
+        for record in records {
+            let line = provider.place.scrub(&record.to_string());
             bar.suspend(|| writeln!(output, "{line}"))?;
         }
-        transfers += page.found.movements.len();
+        let is_saved = |movement: &&Movement| match args.until {
+            None => true,
+            Some(Start::Ledger(end)) => movement.position.ledger() < end,
+            Some(Start::Time(end)) => movement.closed_at < end,
+        };
+        transfers += page.found.movements.iter().filter(is_saved).count();
         show_progress(&bar, ledgers_until(page.cursor), all_ledgers);
+        if !later.is_empty() {
+            break;
+        }
     }
     bar.finish_and_clear();
 
-    let latest = tip.latest;
-    writeln!(io::stderr(), "Recorded {transfers} transfers, through ledger {} at {}.", latest.ledger, latest.at)?;
+    writeln!(io::stderr(), "Recorded {transfers} transfers in {saved} records, on the {network} network.")?;
     Ok(())
 }
