@@ -16,6 +16,8 @@ use crate::domain::{Time, TxContext};
 #[derive(Clone, Default)]
 pub struct Clock {
     simulated: Option<Arc<Simulated>>,
+    /// How many milliseconds a sandbox has skipped.
+    lead: Option<Arc<AtomicU64>>,
 }
 
 struct Simulated {
@@ -43,11 +45,24 @@ impl Clock {
             seed,
             contexts_made: AtomicU64::new(0),
         };
-        Self { simulated: Some(Arc::new(simulated)) }
+        Self { simulated: Some(Arc::new(simulated)), lead: None }
     }
 
-    /// Moves a simulated clock.
+    /// The system's clock, which [`Clock::advance`] can put ahead.
+    pub(crate) fn adjustable() -> Self {
+        Self { simulated: None, lead: Some(Arc::default()) }
+    }
+
+    /// How far an adjustable clock is ahead of the system's.
+    pub(crate) fn lead(&self) -> Duration {
+        Duration::from_millis(self.lead.as_ref().map_or(0, |lead| lead.load(Relaxed)))
+    }
+
+    /// Moves a simulated or an adjustable clock.
     pub fn advance(&self, by: Duration) {
+        if let Some(lead) = &self.lead {
+            lead.fetch_add(by.as_millis() as u64, Relaxed);
+        }
         if let Some(simulated) = &self.simulated {
             let later = self.now() + by;
             simulated.millis.store(later.millis(), Relaxed);
@@ -77,7 +92,7 @@ impl Clock {
             Some(simulated) => simulated.millis.load(Relaxed),
             None => Timestamp::now().as_millisecond(),
         };
-        Time::from_millis(millis)
+        Time::from_millis(millis) + self.lead()
     }
 
     /// The time and the randomness for one transaction.

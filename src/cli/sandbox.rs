@@ -3,19 +3,22 @@
 use std::{net::SocketAddr, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio_util::task::AbortOnDropHandle;
+use url::form_urlencoded;
 
 use super::{local_client, serve::stop_signal};
 use crate::{
     clock::Clock,
     delivery::profile,
     domain::{Account, Network, Secret},
+    http::api::openapi,
     merchants::generate_key,
     sandbox::{
         Chain, Listening, Node, Receiver, account,
-        routes::{Horizon, Way, routes},
+        routes::{Horizon, Way, description, routes},
     },
     service::Service,
     settings::Settings,
@@ -24,11 +27,13 @@ use crate::{
 /// Not a real network's, so that no wallet takes a sandbox's link for a real request.
 const PASSPHRASE: &str = "Sandbox ; lumenhook";
 const LEDGER_TIME: Duration = Duration::from_secs(1);
+/// A command waits for the service to see what it did.
+const COMMAND_TIME: Duration = Duration::from_secs(40);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Where the sandbox listens; loopback only
-    #[arg(long, global = true, default_value = "127.0.0.1:3000")]
+    #[arg(long, global = true, env = "LUMENHOOK_SANDBOX", default_value = "127.0.0.1:3000")]
     listen: SocketAddr,
     /// Send webhooks here [default: print them]
     #[arg(long, value_name = "URL")]
@@ -45,6 +50,9 @@ pub struct Args {
     /// Open the admin routes with this secret
     #[arg(long)]
     admin_secret: Option<String>,
+    /// Let a customer pay from any account [default: a second account starts a review]
+    #[arg(long)]
+    no_bind_customers: bool,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -60,7 +68,18 @@ enum Action {
         /// Pay in this asset [default: the first]
         #[arg(long)]
         asset: Option<String>,
+        /// Pay from this account [default: the usual payer's]
+        #[arg(long, value_name = "ADDRESS")]
+        from: Option<String>,
     },
+    /// In a running sandbox, send any amount of any asset
+    #[command(alias = "transfers")]
+    Transfer(Transfer),
+    /// In a running sandbox, send a refund or a payout as the merchant's wallet would
+    #[command(alias = "payout")]
+    Send { payout_id: String },
+    /// In a running sandbox, let time pass
+    Advance { secs: u64 },
     /// In a running sandbox, take Horizon down or bring it up
     Horizon {
         /// down or up
@@ -68,11 +87,31 @@ enum Action {
     },
 }
 
+#[derive(clap::Args, Serialize)]
+struct Transfer {
+    #[arg(long, value_name = "ADDRESS")]
+    to: String,
+    #[arg(long)]
+    amount: String,
+    /// A listed asset's code, or any CODE:ISSUER [default: XLM]
+    #[arg(long)]
+    asset: Option<String>,
+    #[arg(long)]
+    memo: Option<String>,
+    /// text, id or hash
+    #[arg(long)]
+    memo_type: Option<String>,
+    /// [default: the usual payer's account]
+    #[arg(long, value_name = "ADDRESS")]
+    from: Option<String>,
+}
+
 pub struct Setup {
     listen: String,
     webhook_url: String,
     profile: String,
     admin_secret: Option<String>,
+    bind_customers: bool,
     pub api_key: Secret,
     pub secret: Secret,
 }
@@ -84,6 +123,7 @@ impl Setup {
             webhook_url,
             profile: profile::default().name().into(),
             admin_secret: None,
+            bind_customers: true,
             api_key: generate_key(),
             secret: profile::generate_secret(),
         }
@@ -108,7 +148,7 @@ impl Setup {
                 "support_url": "mailto:help@example.com",
                 "account": shop,
                 "api_key": self.api_key.expose(),
-                "bind_customers": true,
+                "bind_customers": self.bind_customers,
                 "webhook_secret": self.secret.expose(),
                 "webhook_url": self.webhook_url,
                 "webhook_profile": self.profile,
@@ -134,13 +174,15 @@ pub struct World {
 impl World {
     pub async fn start(setup: &Setup) -> Result<(Self, Service)> {
         let network: Network = PASSPHRASE.parse().map_err(anyhow::Error::msg)?;
-        let node = Node::new(&Chain::new(network, Clock::default()));
+        let clock = Clock::adjustable();
+        let node = Node::new(&Chain::new(network, clock.clone()));
         let shop = account("shop");
         let folder = tempfile::tempdir()?;
         let horizon = node.listen().await?;
 
-        let settings = setup.settings(&shop, &horizon.url, folder.path())?;
-        let service = Service::start(settings, Some(routes(node.clone()))).await?;
+        let settings = Settings { clock, ..setup.settings(&shop, &horizon.url, folder.path())? };
+        let (service, reloader) = Service::start_reloadable(settings, Some(routes(node.clone()))).await?;
+        reloader.app.sandbox.openapi.get_or_init(|| openapi::document_with(description()));
 
         let closing_ledgers = node.chain.keep_closing(LEDGER_TIME);
         let world = Self { node, shop, _horizon: horizon, _closing_ledgers: closing_ledgers, _folder: folder };
@@ -154,12 +196,26 @@ pub async fn run(args: Args) -> Result<()> {
         "--listen must be a loopback address: anyone who reaches a sandbox can pay in it"
     );
     match &args.action {
-        Some(Action::Pay { payment_id, way, asset }) => {
-            let query = asset.as_ref().map(|asset| format!("?asset={}", asset.trim())).unwrap_or_default();
-            send_command(args.listen, &format!("pay/{}/{way}{query}", payment_id.trim())).await
-        }
-        Some(Action::Horizon { state }) => send_command(args.listen, &format!("horizon/{state}")).await,
+        Some(action) => send_command(args.listen, action).await,
         None => stay_up(args).await,
+    }
+}
+
+impl Action {
+    /// Its path under `/sandbox/`, and its body.
+    fn request(&self) -> (String, Value) {
+        match self {
+            Self::Pay { payment_id, way, asset, from } => {
+                let given = [("asset", asset), ("from", from)].map(|(name, value)| Some((name, value.as_ref()?)));
+                let query =
+                    form_urlencoded::Serializer::new(String::new()).extend_pairs(given.iter().flatten()).finish();
+                (format!("pay/{}/{way}?{query}", payment_id.trim()), Value::Null)
+            }
+            Self::Transfer(transfer) => ("transfers".into(), json!(transfer)),
+            Self::Send { payout_id } => (format!("payouts/{}/send", payout_id.trim()), Value::Null),
+            Self::Advance { secs } => ("advance".into(), json!({ "secs": secs })),
+            Self::Horizon { state } => (format!("horizon/{state}"), Value::Null),
+        }
     }
 }
 
@@ -171,6 +227,7 @@ async fn stay_up(args: Args) -> Result<()> {
     let mut setup = Setup::new(args.listen, webhook_url.clone());
     setup.profile = args.profile;
     setup.admin_secret = args.admin_secret;
+    setup.bind_customers = !args.no_bind_customers;
     if let Some(api_key) = args.api_key {
         setup.api_key = Secret::new(api_key);
     }
@@ -212,6 +269,9 @@ Make a payment:
 Then open its checkout_url, or run:
 
   lumenhook sandbox{listen} pay PAYMENT_ID [exact|short|over|late|twice|no-memo] [--asset USDC]
+  lumenhook sandbox{listen} transfer --to ADDRESS --amount 9.95 --memo MEMO
+  lumenhook sandbox{listen} send REFUND_ID
+  lumenhook sandbox{listen} advance SECONDS
   lumenhook sandbox{listen} horizon down|up
 
 A price in EUR or USD is converted at made-up rates, and `pay` also takes a deposit address's id:
@@ -231,8 +291,9 @@ async fn print_webhooks(receiver: &Receiver) {
     }
 }
 
-async fn send_command(address: SocketAddr, path: &str) -> Result<()> {
-    let request = local_client()?.post(format!("http://{address}/sandbox/{path}"));
+async fn send_command(address: SocketAddr, action: &Action) -> Result<()> {
+    let (path, body) = action.request();
+    let request = local_client()?.post(format!("http://{address}/sandbox/{path}")).json(&body).timeout(COMMAND_TIME);
     let response = request.send().await.with_context(|| format!("no sandbox answers on {address}"))?;
     let reply: Value = response.json().await.unwrap_or_default();
 

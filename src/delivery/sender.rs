@@ -12,7 +12,7 @@ use super::{
     Guard, Outcome, Reply,
     concurrency::MAX_WINDOW,
     lookup::{ASKER, Asker},
-    profile,
+    profile::{self, Headers, Profile},
 };
 use crate::{
     USER_AGENT, causes,
@@ -88,6 +88,16 @@ impl Sender {
         Some((response.status(), redirect_target(&response)?))
     }
 
+    /// A receiver checks the time against its own clock, so a sandbox that has skipped ahead signs with the real one.
+    fn signature(&self, profile: &dyn Profile, delivery: &Delivery, endpoint: &Endpoint) -> Headers {
+        let now = self.clock.now();
+        let lead = self.clock.lead();
+        if lead.is_zero() {
+            return profile.headers(delivery, endpoint, now);
+        }
+        profile.headers(delivery, &endpoint.without_secrets_expired_at(now), now - lead)
+    }
+
     /// Fails if no answer came. An answer of any status is a [`Reply`].
     async fn post(&self, delivery: &Delivery, endpoint: &Endpoint, url: &str) -> Result<Reply, String> {
         let url = self.guard.check(url).map_err(|refusal| refusal.message)?;
@@ -95,7 +105,7 @@ impl Sender {
 
         let mut request =
             self.client.post(url).header(header::CONTENT_TYPE, "application/json").body(delivery.body.clone());
-        for (name, value) in profile.headers(delivery, endpoint, self.clock.now()) {
+        for (name, value) in self.signature(profile, delivery, endpoint) {
             request = request.header(name, value);
         }
         if !delivery.has_own_url() {

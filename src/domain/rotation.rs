@@ -20,6 +20,12 @@ impl Endpoint {
         self.earlier_secrets.0.iter().filter(move |(_, until)| is_in_overlap && now < *until)
     }
 
+    pub(crate) fn without_secrets_expired_at(&self, now: Time) -> Self {
+        let old_secret = self.overlapping_secret(now).cloned();
+        let earlier_secrets = EarlierSecrets(self.earlier_secrets_at(now).cloned().collect());
+        Self { old_secret, earlier_secrets, ..self.clone() }
+    }
+
     /// What its earlier secrets are to be, once it has been rotated again.
     pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Result<EarlierSecrets, Refusal> {
         let old = self.overlapping_secret(now).map(|secret| (secret.clone(), self.overlap_until));

@@ -2,7 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, PoisonError, RwLock},
+    sync::{Arc, OnceLock, PoisonError, RwLock, atomic::AtomicBool},
 };
 
 use super::{Result, caller::Caller, limiter::Limiter};
@@ -27,6 +27,7 @@ pub struct App {
     pub trustlines: Trustlines,
     pub limiter: Limiter,
     pub is_sandbox: bool,
+    pub(crate) sandbox: SandboxState,
     pub(super) queue: Queue,
     pub(super) sender: Sender,
     pub(super) guard: Guard,
@@ -35,6 +36,14 @@ pub struct App {
     pub(super) admin_secret: Option<Secret>,
     pub(super) readiness: Readiness,
     rates: RwLock<Arc<Rates>>,
+}
+
+/// What the pages show of a sandbox.
+#[derive(Default)]
+pub(crate) struct SandboxState {
+    pub is_horizon_down: AtomicBool,
+    /// The description of the API with the sandbox's own routes.
+    pub openapi: OnceLock<String>,
 }
 
 impl App {
@@ -56,6 +65,7 @@ impl App {
             trustlines: Trustlines::default(),
             limiter: Limiter::new(settings.requests_per_sec, settings.trusted_proxies.clone()),
             is_sandbox,
+            sandbox: SandboxState::default(),
             queue,
             sender,
             guard: settings.guard,

@@ -14,7 +14,6 @@ pub(crate) use self::reload::Reloader;
 use self::reload::adopt_settings;
 use crate::{
     books::Bookkeeper,
-    clock::Clock,
     delivery::{Dispatcher, Queue, Sender},
     domain::Account,
     http::{self, App},
@@ -39,7 +38,7 @@ impl Sources {
     pub fn new(settings: &Settings) -> Result<Self> {
         let transport: Arc<dyn Transport> = Arc::new(ReqwestTransport::new()?);
         let providers =
-            |kind, urls| Providers::new(kind, urls, &transport, &settings.rules, &Clock::default(), settings.poll);
+            |kind, urls| Providers::new(kind, urls, &transport, &settings.rules, &settings.clock, settings.poll);
         let contracts = providers(SourceKind::Rpc, &settings.rpc_urls);
         let payments = match settings.source {
             SourceKind::Horizon => providers(SourceKind::Horizon, &settings.horizon_urls),
@@ -53,7 +52,7 @@ pub async fn open_books(settings: &Settings) -> Result<Bookkeeper> {
     let store = Store::open(&settings.database, &settings.rules.network)
         .await
         .with_context(|| format!("cannot open {}", settings.database))?;
-    Ok(Bookkeeper { store, clock: Clock::default(), rules: settings.rules.clone(), metrics: Arc::default() })
+    Ok(Bookkeeper { store, clock: settings.clock.clone(), rules: settings.rules.clone(), metrics: Arc::default() })
 }
 
 /// A running service. Dropping it stops everything at once, as a crash would.

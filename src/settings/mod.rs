@@ -18,6 +18,7 @@ use ipnet::IpNet;
 pub use self::providers::{default_horizon, web_url};
 use self::{environment::Variables, file::File, secrets::Resolver};
 use crate::{
+    clock::Clock,
     delivery::{Guard, Retries},
     domain::{MerchantId, Rules, Secret, Time, rules::RETENTION},
     merchants::{MerchantSpec, StorefrontChange},
@@ -48,6 +49,8 @@ pub struct Settings {
     pub merchants: Vec<MerchantSpec>,
     pub(crate) storefronts: Vec<(MerchantId, StorefrontChange)>,
     pub(crate) rates: RateSettings,
+    /// The system's, except in a sandbox.
+    pub(crate) clock: Clock,
     /// What is allowed, but unwise.
     pub warnings: Vec<String>,
 }
@@ -106,6 +109,7 @@ impl Settings {
             admin_secret,
             rules: Arc::new(rules),
             rates,
+            clock: Clock::default(),
             source: file.stellar.source,
             horizon_urls: providers::horizon(&file.stellar, &resolver)?,
             rpc_urls: providers::rpc(&file.stellar, &resolver)?,

@@ -24,7 +24,7 @@ mod operations;
 mod overview;
 mod payments;
 mod payouts;
-mod query;
+pub(crate) mod query;
 mod redelivery;
 mod search;
 mod secrets;

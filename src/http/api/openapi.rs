@@ -67,7 +67,13 @@ fn json_of(schema: &str) -> Value {
 }
 
 pub fn document() -> String {
+    document_with(utoipa::openapi::OpenApi::default())
+}
+
+/// With routes that are not the API's own.
+pub(crate) fn document_with(more: utoipa::openapi::OpenApi) -> String {
     let mut description = Common::openapi();
+    description.merge(more);
     description.merge(super::documented_routes().into_openapi());
     let mut document = json!(description);
 
@@ -133,6 +139,7 @@ fn tag<'a>(segments: &[&'a str]) -> &'a str {
         ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
         ["api", ..] => "coinland",
+        ["sandbox", ..] => "sandbox",
         _ => "operations",
     }
 }

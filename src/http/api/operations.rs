@@ -1,6 +1,6 @@
 //! What balancers and monitors ask. None of it needs a key, or shows a merchant's data.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use axum::{
     Json,
@@ -101,7 +101,11 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
 
 /// This description of the API
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-async fn openapi() -> impl IntoResponse {
+async fn openapi(app: State) -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(super::openapi::document);
-    ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
+    let document = match app.sandbox.openapi.get() {
+        Some(of_sandbox) => Cow::Owned(of_sandbox.clone()),
+        None => Cow::Borrowed(DOCUMENT.as_str()),
+    };
+    ([(header::CONTENT_TYPE, "application/json")], document)
 }

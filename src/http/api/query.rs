@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{ApiError, Result};
 
 /// Query parameters. A blank one counts as absent.
-pub(super) struct Query<T>(pub T);
+pub(crate) struct Query<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = ApiError;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{
     language::Language,
     money::Row,
-    parts::{Choice, Instructions, Shop, asked_asset, not_found, readable_time, render},
+    parts::{Choice, Instructions, Shop, asked_asset, not_found, readable_time, render, sandbox_status},
     progress::{Phase, Progress},
 };
 use crate::{
@@ -49,7 +49,7 @@ struct Checkout {
     return_url: Option<String>,
     /// Before the payer is sent back to the shop; `None` where they are to stay.
     seconds_to_read: Option<u32>,
-    is_sandbox: bool,
+    sandbox_status: Option<&'static str>,
 }
 
 impl Checkout {
@@ -97,7 +97,7 @@ impl Checkout {
             price: intent.price,
             return_url: intent.return_url,
             seconds_to_read,
-            is_sandbox: app.is_sandbox,
+            sandbox_status: sandbox_status(app),
         }
     }
 

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{
     language::Language,
     money::{Arrivals, Row},
-    parts::{Choice, Instructions, Shop, asked_asset, is_delayed, not_found, render, version_of},
+    parts::{Choice, Instructions, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
 };
 use crate::{
     domain::{AddressId, AddressStatus, Asset, DepositAddress, Refusal, sep7},
@@ -62,7 +62,7 @@ struct DepositPage {
     version: String,
     choices: Vec<Choice>,
     instructions: Instructions,
-    is_sandbox: bool,
+    sandbox_status: Option<&'static str>,
 }
 
 impl DepositPage {
@@ -85,7 +85,7 @@ impl DepositPage {
             standing,
             choices: assets.iter().map(choice).collect(),
             instructions,
-            is_sandbox: app.is_sandbox,
+            sandbox_status: sandbox_status(app),
             id: address.id,
             description: address.description,
         }

@@ -1,5 +1,7 @@
 //! What the payer's pages share: who is being paid, the choice of asset, and how to send the money.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use askama::Template;
 use axum::{
     http::{StatusCode, Uri, header},
@@ -75,6 +77,12 @@ fn test_network_name(network: &Network) -> Option<String> {
 pub(super) fn is_delayed(app: &App, db: &mut Db, account: &Account) -> store::Result<bool> {
     let Some(checkpoint) = db.checkpoint_of(account)? else { return Ok(false) };
     Ok(!app.readiness.is_ready(&checkpoint, app.now()) || app.health.why_stopped(&checkpoint).is_some())
+}
+
+/// `None` outside a sandbox. It is what the sandbox's bar says before any of its buttons is pressed.
+pub(super) fn sandbox_status(app: &App) -> Option<&'static str> {
+    let status = if app.sandbox.is_horizon_down.load(Relaxed) { "Horizon is down." } else { "" };
+    app.is_sandbox.then_some(status)
 }
 
 /// Changes whenever `facts` do, and tells nothing of them.

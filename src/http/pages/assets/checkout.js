@@ -133,11 +133,25 @@ async function poll() {
 async function pressSandboxButton(event) {
   event.preventDefault();
   const { formAction } = /** @type {HTMLButtonElement} */ (event.submitter);
-  const response = await fetch(formAction, { method: "POST" });
-  const reply = await response.json();
-  document.querySelector("output")?.replaceChildren(reply.done ?? reply.error);
+  const bar = /** @type {HTMLFormElement} */ (event.target);
+  if (bar.ariaBusy === "true") return;
+  bar.ariaBusy = "true";
+  try {
+    const response = await fetch(formAction, { method: "POST" });
+    const reply = await response.json();
+    bar.querySelector("output")?.replaceChildren(reply.done ?? reply.error);
+  } catch {
+    bar.querySelector("output")?.replaceChildren("The sandbox does not answer.");
+  }
+  bar.ariaBusy = "false";
 }
 
+/** @param {MouseEvent} event */
+function ignoreDoubleClick(event) {
+  if (event.detail > 1) event.preventDefault();
+}
+
+document.querySelector("form")?.addEventListener("click", ignoreDoubleClick);
 document.querySelector("form")?.addEventListener("submit", pressSandboxButton);
 activate();
 setInterval(tick, 250);
