@@ -19,6 +19,8 @@ use crate::{
 };
 
 const EXAMPLE: &str = include_str!("../../config.example.toml");
+/// The example's first line.
+const FILL_IN_ALL: &str = "Fill in the account, the key and the secret at the end; `lumenhook init` does it for you.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,8 +54,14 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn filled_example(account: Option<&Account>, network: &Network) -> String {
+    let to_do = if account.is_some() {
+        "lumenhook's settings. `lumenhook check` tries them."
+    } else {
+        "Fill in the account at the end."
+    };
     let account = account.map_or("G…", Account::as_str);
     EXAMPLE
+        .replace(FILL_IN_ALL, to_do)
         .replace("api_key = \"…\"", &format!("api_key = {:?}", generate_key().expose()))
         .replace("webhook_secret = \"…\"", &format!("webhook_secret = {:?}", generate_secret().expose()))
         .replace("# admin_secret = \"…\"", &format!("admin_secret = {:?}", generate_key().expose()))
