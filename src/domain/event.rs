@@ -39,7 +39,7 @@ named_enum! {
 }
 
 /// Merchants could send events of these names before lumenhook did, and still can.
-const ONCE_FREE: [EventType; 2] = [EventType::DepositReceived, EventType::PayoutMismatched];
+pub(crate) const ONCE_FREE: [EventType; 2] = [EventType::DepositReceived, EventType::PayoutMismatched];
 
 /// The name that the `coinland` profile gives to `payment.expired`.
 pub const SESSION_EXPIRED: &str = "session.expired";
@@ -157,13 +157,16 @@ pub struct PayoutFields {
     pub payment_id: Option<IntentId>,
     pub tx_hash: Option<String>,
     pub amount: Amount,
-    /// All that has been sent for it so far.
+    /// All that has been sent for it so far. An event that was stored with schema 1 lacks it.
+    #[schema(required = false)]
     pub sent_amount: Amount,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BindingFields {
     pub binding_id: BindingId,
+    /// Null once the customer has been erased.
+    #[schema(value_type = Option<String>, required)]
     pub customer_id: String,
     pub status: BindingStatus,
 }

@@ -12,21 +12,26 @@ import { brand, h } from "./dom.js";
  * @property {string[]} [required]
  * @property {Schema} [items]
  * @property {Schema[]} [oneOf]
+ * @property {Schema[]} [anyOf]
  * @property {Schema[]} [allOf]
  * @property {Record<string, Schema>} [properties]
  */
-/** @typedef {{ description?: string, content?: Record<string, { schema: Schema }> }} Payload */
+/** @typedef {{ description?: string, content?: Record<string, { schema: Schema, example?: unknown }> }} Payload */
 /** @typedef {{ name: string, in: string, required?: boolean, description?: string, schema: Schema }} Parameter */
 /**
- * @typedef {object} Operation
- * @property {string} summary
- * @property {string} [description]
- * @property {string[]} [tags]
- * @property {Record<string, unknown>[]} [security]
- * @property {Parameter[]} [parameters]
- * @property {Payload} [requestBody]
- * @property {Record<string, Payload>} responses
+ * @typedef {{
+ *   operationId: string,
+ *   summary: string,
+ *   description?: string,
+ *   tags?: string[],
+ *   security?: Record<string, unknown>[],
+ *   parameters?: Parameter[],
+ *   requestBody?: Payload,
+ *   responses: Record<string, Payload & { "x-codes"?: string[] }>,
+ *   "x-example-url"?: string,
+ * }} Operation
  */
+/** @typedef {{ code: string, status: number, description: string }} ErrorCode */
 /** @typedef {Record<string, Record<string, Operation>>} Paths */
 /**
  * @typedef {object} OpenApi
@@ -38,7 +43,7 @@ import { brand, h } from "./dom.js";
 /** @typedef {{ path: string, method: string, operation: Operation }} Route */
 
 const response = await fetch("openapi.json");
-/** @type {OpenApi} */
+/** @type {OpenApi & { "x-error-codes": ErrorCode[] }} */
 const api = await response.json();
 
 const SECTIONS = [
@@ -55,6 +60,13 @@ const SECTIONS = [
   "webhooks",
 ];
 /** @type {Record<string, string>} */
+const INTRODUCTIONS = {
+  payouts:
+    "A refund or a payout moves no money. It describes a payment for your own wallet, and completes once you have sent that.",
+  webhooks: "Each endpoint gets its events in one of these five forms. The default is `stellargate`.",
+  sandbox: "Only `lumenhook sandbox` has these routes. They need no key.",
+};
+/** @type {Record<string, string>} */
 const TONES = { get: "info", post: "good", patch: "warn", delete: "bad" };
 
 /** @param {Schema} schema */
@@ -64,7 +76,7 @@ function referredName(schema) {
 
 /** @param {Schema} schema */
 function alternatives(schema) {
-  return schema.oneOf?.filter((option) => option.type !== "null") ?? [];
+  return (schema.oneOf ?? schema.anyOf)?.filter((option) => option.type !== "null") ?? [];
 }
 
 /**
@@ -153,7 +165,37 @@ function payloadView(title, payload, isInput) {
   if (!payload) return [];
   const schema = payload.content?.["application/json"]?.schema;
   const content = schema ? fields(schema, isInput) : [prose(payload.description)];
-  return [h("h3", {}, title), ...content];
+  const [media] = Object.values(payload.content ?? {});
+  return [h("h3", {}, title), exampleView(media?.example), ...content];
+}
+
+/** @param {unknown} example */
+function exampleView(example) {
+  if (example === undefined) return undefined;
+  return h("pre", { tabindex: 0 }, typeof example === "string" ? example : JSON.stringify(example, null, 2));
+}
+
+/** @param {Route} route */
+function curlView({ method, operation }) {
+  const path = operation["x-example-url"];
+  if (!path) return undefined;
+  const words = [`curl -X ${method.toUpperCase()} '${new URL(`.${path}`, location.href)}'`];
+  for (const scheme of operation.security ?? []) {
+    words.push("adminSecret" in scheme ? '-H "X-Admin-Secret: $ADMIN_SECRET"' : '-H "Authorization: Bearer $KEY"');
+  }
+  const body = operation.requestBody?.content?.["application/json"]?.example;
+  if (body) words.push(`-d '${JSON.stringify(body)}'`);
+  return exampleView(words.join(" \\\n  "));
+}
+
+/** @param {Operation["responses"]} responses */
+function errorsView(responses) {
+  const lines = [];
+  for (const [status, response] of Object.entries(responses)) {
+    const links = response["x-codes"]?.flatMap((code) => [" ", h("a", { href: `#${code}` }, h("code", {}, code))]);
+    if (links) lines.push(h("p", { class: "codes" }, h("span", { class: "badge" }, status), links));
+  }
+  return lines.length > 0 && [h("h3", {}, "Errors"), lines];
 }
 
 /** @param {Parameter} parameter */
@@ -185,12 +227,14 @@ function routeView({ path, method, operation }) {
     "div",
     {},
     prose([description, ...security.map(credentialNote)].join(" ")),
+    curlView({ path, method, operation }),
     parameters.length > 0 && h("h3", {}, "Parameters"),
     parameters.map(parameterView),
     payloadView("Body", requestBody, isInput),
     payloadView(`Answer: ${status}`, responses[status], false),
+    errorsView(responses),
   );
-  return h("details", { class: "operation" }, title, content);
+  return h("details", { class: "operation", id: operation.operationId }, title, content);
 }
 
 /** The tags of `SECTIONS` come first, in its order. */
@@ -208,6 +252,44 @@ function routesByTag() {
   return byTag;
 }
 
+/** Each of lumenhook's events, with its fields as the default profile sends them. */
+function eventViews() {
+  const views = [];
+  for (const member of alternatives(api.components.schemas.StellarGateWebhook ?? {})) {
+    const { description, properties } = resolve(member);
+    for (const name of properties?.event?.enum ?? []) {
+      const content = h("div", {}, prose(description), fields(member));
+      views.push(h("details", { class: "operation", id: name }, h("summary", {}, h("code", {}, name)), content));
+    }
+  }
+  return views;
+}
+
+/** @param {ErrorCode} error */
+function errorView({ code, status, description }) {
+  const view = property(code, { type: String(status), description });
+  view.id = code;
+  return view;
+}
+
+/**
+ * @param {string} name
+ * @param {HTMLElement[]} views
+ */
+function addSection(name, views) {
+  const id = name.replaceAll(" ", "-");
+  const introduction = INTRODUCTIONS[name];
+  nav.append(h("a", { href: `#${id}` }, name));
+  main.append(h("section", {}, h("h2", { id }, name), introduction && prose(introduction), views));
+}
+
+/** The page is built after the browser has looked for the anchor, and a route is folded until it is opened. */
+function showAnchor() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (target instanceof HTMLDetailsElement) target.open = true;
+  target?.scrollIntoView();
+}
+
 const nav = h("nav", {}, brand());
 const main = h(
   "main",
@@ -217,7 +299,10 @@ const main = h(
   h("a", { href: "openapi.json" }, "OpenAPI description"),
 );
 for (const [tag, routes] of routesByTag()) {
-  nav.append(h("a", { href: `#${tag}` }, tag));
-  main.append(h("section", {}, h("h2", { id: tag }, tag), routes.map(routeView)));
+  addSection(tag, routes.map(routeView));
+  if (tag === "webhooks") addSection("event names", eventViews());
 }
+addSection("errors", api["x-error-codes"].map(errorView));
 document.body.replaceChildren(nav, main);
+showAnchor();
+addEventListener("hashchange", showAnchor);

@@ -1,8 +1,12 @@
 //! The OpenAPI description: what the handlers declare, and what all routes have in common.
 
+mod errors;
+mod events;
+
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
+use self::errors::Codes;
 use super::ApiError;
 use crate::{
     delivery::profile::{coinland, comebackhere, envelope, standard, stellargate},
@@ -13,7 +17,9 @@ use crate::{
 #[openapi(
     info(
         title = "lumenhook",
-        description = "Turns Stellar payments into signed webhooks. The `/payments` routes also answer without `/v1`."
+        description = "Turns Stellar payments into signed webhooks. lumenhook holds no secret key, so a refund or a \
+            payout moves no money until you send it from your own wallet. The `/payments` routes also answer \
+            without `/v1`."
     ),
     components(schemas(
         ApiError,
@@ -62,8 +68,15 @@ const WEBHOOKS: [Webhook; 5] = [
     },
 ];
 
+/// Real requests and answers by operation id, which `tests/sandbox/tour.test.mjs` records.
+const EXAMPLES: &str = include_str!("examples.json");
+
+fn reference(schema: &str) -> Value {
+    json!({ "$ref": format!("#/components/schemas/{schema}") })
+}
+
 fn json_of(schema: &str) -> Value {
-    json!({ "application/json": { "schema": { "$ref": format!("#/components/schemas/{schema}") } } })
+    json!({ "application/json": { "schema": reference(schema) } })
 }
 
 pub fn document() -> String {
@@ -81,20 +94,29 @@ pub(crate) fn document_with(more: utoipa::openapi::OpenApi) -> String {
         "apiKey": { "type": "http", "scheme": "bearer" },
         "adminSecret": { "type": "apiKey", "in": "header", "name": "X-Admin-Secret" },
     });
+    events::split_by_name(&mut document["components"]["schemas"]);
+    open_free_objects(&mut document);
+
+    let codes = Codes::load();
+    let examples: Value = serde_json::from_str(EXAMPLES).unwrap_or_default();
+    document["x-error-codes"] = codes.all();
     if let Some(paths) = document["paths"].as_object_mut() {
         for (path, methods) in paths {
             for operation in members(methods) {
-                complete(path, operation);
+                complete(path, operation, &codes);
+                add_examples(operation, &examples);
             }
         }
     }
     for Webhook { profile, schema, signature } in WEBHOOKS {
         document["webhooks"][profile]["post"] = json!({
+            "operationId": format!("{profile}_webhook"),
             "summary": format!("A webhook in the {profile} profile"),
             "description": signature,
             "requestBody": { "required": true, "content": json_of(schema) },
             "responses": { "2XX": { "description": "Delivered. Anything else is a failed attempt." } },
         });
+        add_examples(&mut document["webhooks"][profile]["post"], &examples);
     }
     format!("{document:#}\n")
 }
@@ -108,7 +130,7 @@ fn members(object: &mut Value) -> Vec<&mut Value> {
 }
 
 /// Adds what follows from an operation's path and statuses, so that no handler has to declare it.
-fn complete(path: &str, operation: &mut Value) {
+fn complete(path: &str, operation: &mut Value, codes: &Codes) {
     let segments: Vec<_> = path.split('/').skip(1).collect();
     operation["tags"] = json!([tag(&segments)]);
     operation["security"] = security(&segments);
@@ -130,6 +152,51 @@ fn complete(path: &str, operation: &mut Value) {
     operation["parameters"] = parameters.into();
 
     complete_responses(&mut operation["responses"]);
+    codes.add_to(operation, &segments);
+
+    // A body that may be left out is not one that is null, and generators stumble over the difference.
+    if let Some(schema) = operation.pointer_mut("/requestBody/content/application~1json/schema")
+        && let Some(choices) = schema["oneOf"].as_array()
+        && let Some(body) = choices.iter().find(|choice| choice.get("$ref").is_some())
+    {
+        *schema = body.clone();
+    }
+}
+
+fn add_examples(operation: &mut Value, examples: &Value) {
+    let example = &examples[operation["operationId"].as_str().unwrap_or_default()];
+    for (part, place) in [("request", "/requestBody"), ("response", "/responses/200"), ("response", "/responses/201")] {
+        let Some(given) = example.get(part) else { continue };
+        let Some(content) = operation.pointer_mut(&format!("{place}/content")) else { continue };
+        // JSON sorts before CSV.
+        if let Some(media) = members(content).into_iter().next() {
+            media["example"] = given.clone();
+        }
+    }
+    if let Some(url) = example.get("url") {
+        operation["x-example-url"] = url.clone();
+    }
+}
+
+/// Generators take an object with no fields listed for one that can have none.
+fn open_free_objects(value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                open_free_objects(item);
+            }
+        }
+        Value::Object(schema) => {
+            let is_object = schema.get("type").is_some_and(|kind| kind == "object" || kind[0] == "object");
+            if is_object && !schema.contains_key("properties") {
+                schema.entry("additionalProperties").or_insert(true.into());
+            }
+            for member in schema.values_mut() {
+                open_free_objects(member);
+            }
+        }
+        _ => {}
+    }
 }
 
 fn tag<'a>(segments: &[&'a str]) -> &'a str {
