@@ -79,13 +79,13 @@ pub fn copy_to_postgres(
     // A write transaction, so that nobody changes the source while it is copied.
     let mut source = Sqlite::writer(from)?;
     source.begin(true)?;
-    Db { connection: &mut source, signals: &mut signals }.migrate(network)?;
+    Db::new(&mut source, &mut signals).migrate(network)?;
 
     require_known_tables(&mut source)?;
 
     let mut target = to.connection();
     target.begin(true)?;
-    let mut db = Db { connection: target.as_mut(), signals: &mut signals };
+    let mut db = Db::new(target.as_mut(), &mut signals);
     db.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
     db.migrate(network)?;
     if db.exists("merchants", "", &[])? {
@@ -103,7 +103,8 @@ pub fn copy_to_postgres(
 
 /// A table that is not copied would be lost without a word.
 fn require_known_tables(source: &mut Sqlite) -> Result<()> {
-    let mut db = Db { connection: source, signals: &mut HashSet::new() };
+    let mut signals = HashSet::new();
+    let mut db = Db::new(source, &mut signals);
     let names: Vec<String> = db.column("SELECT name FROM sqlite_schema WHERE type = 'table'", &[])?;
     for name in names {
         let stays_behind = name == "leases" || name.starts_with("sqlite_");
@@ -133,7 +134,8 @@ struct Table {
 
 impl Table {
     fn describe(source: &mut Sqlite, name: &'static str) -> Result<Self> {
-        let mut db = Db { connection: source, signals: &mut HashSet::new() };
+        let mut signals = HashSet::new();
+        let mut db = Db::new(source, &mut signals);
         let columns = db.column("SELECT name FROM pragma_table_info(?1)", params![name])?;
         Ok(Self { name, columns })
     }

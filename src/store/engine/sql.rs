@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, slice};
 
+use crate::domain::Merchant;
 use crate::store::{
     Result, Signal, Value,
     engine::record::{Columns, FromRow, Record},
@@ -53,6 +54,15 @@ pub trait Connection: Send {
 pub struct Db<'a> {
     pub(in crate::store) connection: &'a mut dyn Connection,
     pub(in crate::store) signals: &'a mut HashSet<Signal>,
+    /// The merchant that was last locked, while its row is known to be unchanged. Jobs that share a commit are
+    /// mostly one merchant's, and need not each ask for it.
+    pub(in crate::store) locked_merchant: Option<Merchant>,
+}
+
+impl<'a> Db<'a> {
+    pub(in crate::store) fn new(connection: &'a mut dyn Connection, signals: &'a mut HashSet<Signal>) -> Self {
+        Self { connection, signals, locked_merchant: None }
+    }
 }
 
 /// `?first, ?first+1, …`

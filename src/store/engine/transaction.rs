@@ -103,7 +103,7 @@ pub(in crate::store) fn transact(
 /// After an error, the transaction is still to be rolled back.
 fn run_and_end(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>], mode: &Mode) -> Result<()> {
     let mut signals = HashSet::new();
-    let mut db = Db { connection, signals: &mut signals };
+    let mut db = Db::new(connection, &mut signals);
     if let [only] = jobs {
         if only.run(&mut db) == Changes::Discard {
             connection.rollback();
@@ -132,6 +132,8 @@ fn run_and_end(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>], mode:
 fn run_under_savepoint(db: &mut Db, job: &mut dyn Job) -> Result<()> {
     db.execute("SAVEPOINT job", &[])?;
     if job.run(db) == Changes::Discard {
+        // The job may have taken the lock, which goes with its savepoint.
+        db.locked_merchant = None;
         // At once, so that a failure among the statements held back is not rolled away unseen.
         db.connection
             .change("ROLLBACK TO job", &[])

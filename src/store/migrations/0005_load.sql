@@ -13,6 +13,9 @@ CREATE INDEX deliveries_by_event ON deliveries (merchant, event_seq);
 DROP INDEX deliveries_by_status;
 CREATE INDEX deliveries_by_status ON deliveries (merchant, status, created_at);
 
+DROP INDEX transfers_by_status;
+CREATE INDEX transfers_by_status ON transfers (merchant, status, closed_at);
+
 -- The end of an address, which holds its checksum, tells it from others in a fraction of the space.
 DROP INDEX intents_by_reference;
 CREATE UNIQUE INDEX intents_by_reference ON intents (reference, substr(account, 41));

@@ -7,10 +7,12 @@ record!(Merchant in "merchants" { id, account, bind_customers, from_settings, di
 
 impl Db<'_> {
     pub fn save_merchant(&mut self, merchant: &Merchant) -> Result<()> {
+        self.locked_merchant = None;
         self.upsert("id", merchant)
     }
 
     pub fn set_event_count(&mut self, merchant: &Merchant) -> Result<()> {
+        self.locked_merchant = None;
         self.execute("UPDATE merchants SET event_count = ?2 WHERE id = ?1", params![merchant.id, merchant.event_count])
     }
 
@@ -27,7 +29,11 @@ impl Db<'_> {
     }
 
     pub fn try_lock_merchant(&mut self, id: &MerchantId) -> Result<Option<Merchant>> {
-        self.first(&format!("WHERE id = ?1 {}", self.locking("FOR NO KEY UPDATE")), params![id])
+        if self.locked_merchant.as_ref().is_none_or(|merchant| merchant.id != *id) {
+            self.locked_merchant =
+                self.first(&format!("WHERE id = ?1 {}", self.locking("FOR NO KEY UPDATE")), params![id])?;
+        }
+        Ok(self.locked_merchant.clone())
     }
 
     /// In the order of their ids. Every id comes after the empty one.
