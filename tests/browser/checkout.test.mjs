@@ -41,7 +41,7 @@ test("a payment in two parts shows live, and ends at the shop", async (t) => {
   await page.waitForURL(`${shop.url}/health`);
   await page.goBack();
   await page.getByRole("heading", { name: "Paid" }).waitFor();
-  assert.match(await page.evaluate(() => history.state), /^returned/);
+  assert.match(await page.evaluate(() => globalThis.history.state), /^returned/);
 });
 
 test("while Horizon is down a passed deadline is only being checked", async (t) => {
@@ -50,6 +50,8 @@ test("while Horizon is down a passed deadline is only being checked", async (t) 
   const payment = await shop.api("payments", { amount: "10" });
   await page.goto(payment.checkout_url);
   await page.getByRole("button", { name: "Take Horizon down" }).click();
+  await page.getByText("Horizon is down.").waitFor();
+  await page.reload();
   await page.getByText("Horizon is down.").waitFor();
   await page.getByRole("button", { name: "Pay late" }).click();
   await page.getByRole("heading", { name: "Checking" }).waitFor();

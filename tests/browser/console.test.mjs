@@ -81,6 +81,17 @@ test("the API reference lists routes and webhooks", async (t) => {
   await page.getByText("Create a payment", { exact: true }).click();
   await page.getByText("From 1 second to 366 days").waitFor();
   await page.getByText("A webhook in the standard profile").waitFor();
+  await page.getByText("payment.underpaid").locator("visible=true").first().waitFor();
+});
+
+test("a link into the API reference opens that route, with its example and its errors", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  await page.goto(`${shop.url}/docs#refund_payment`);
+  const route = page.locator("#refund_payment");
+  await route.getByText("curl ").waitFor();
+  await route.getByText("payment_not_found").first().waitFor();
+  await page.getByText("moves no money").first().waitFor();
 });
 
 test("a price, a link and an address are made, listed and closed", async (t) => {

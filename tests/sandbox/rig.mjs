@@ -5,11 +5,14 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const SECRET = "whsec_bHVtZW5ob29rLXRlc3Qtc2VjcmV0LTAxMjM0NTY3";
 export const ADMIN = "an-admin-secret-for-the-sandbox-tests";
+export const SELLER_ACCOUNT = "GBNGZ2566RXRFD43RJVOGUKYUBDZMVZ3A5P33T73XU47ZVLEBXN4UAZH";
+export const OTHER_ACCOUNT = "GDIRUQ2AGGM36EUB7MJG247LBXWPY5GQI35UAKSGM3JCITF473QMHFWJ";
 export const BINARY = process.env.LUMENHOOK ?? resolve(ROOT, "target/debug/lumenhook");
 export const PATIENCE_MS = 60_000;
 const LISTENING = /(?:Console +|listening on )(http:\/\/[\d.:]+)/;
@@ -59,7 +62,10 @@ export async function sandbox(t, ...args) {
 
 /** An endpoint that answers each request with the status that `statusFor` gives. Gives its URL. */
 export async function receiver(t, statusFor) {
-  const server = createServer((request, response) => response.writeHead(statusFor(request)).end("<b>no thanks</b>"));
+  const server = createServer(async (request, response) => {
+    const body = await text(request);
+    response.writeHead(statusFor(request, body)).end("<b>no thanks</b>");
+  });
   server.listen(0, "127.0.0.1");
   t.after(() => server.close().closeAllConnections());
   await once(server, "listening");
