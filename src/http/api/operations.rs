@@ -59,10 +59,11 @@ fn watched_checkpoints(app: &App, db: &mut Db) -> store::Result<Vec<Checkpoint>>
 }
 
 /// Figures for Prometheus
+// Generated clients drop an answer unless it has a content type that they know.
 #[utoipa::path(
     get,
     path = "/metrics",
-    responses((status = 200, body = String, content_type = "application/openmetrics-text"))
+    responses((status = 200, content((String = "text/plain"), (String = "application/openmetrics-text"))))
 )]
 async fn metrics(app: State) -> impl IntoResponse {
     let metrics = &app.bookkeeper.metrics;
