@@ -136,6 +136,10 @@ mod tests {
             "ab413f52875f025e758dc7edebafa231cb1ccc3628dfaff38f9b31739071eb65",
             "5ffc0e984a80d48de7b40b1806a248c9e2b801a1302d2e53c67ed4b3b641e737",
             "e0fdf13bf9e0e16f43fb4ce75ac52530d148d2fede5cf4eb5cfa08a722ac7d88",
+            "ef519e71da734183e2ee5da7aecc6c3afce6fe2f8e035ab4c16ea1e06c8e0539",
+            "5cf8f8fea715b54d0f09563c3725423c9ae698849fe6652afe8ad0a72041e6c2",
+            "9bcafdd9e7e6989eb2eac1ae29474e3dd50a8ab14ceefb65cad28065a12d2b4f",
+            "9bcafdd9e7e6989eb2eac1ae29474e3dd50a8ab14ceefb65cad28065a12d2b4f",
         ];
         let later = super::LATER.iter().flat_map(|migration| [migration.sqlite, migration.postgres]);
         let texts = [super::FIRST].into_iter().chain(later);
