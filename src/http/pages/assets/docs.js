@@ -195,7 +195,7 @@ function errorsView(responses) {
     const links = response["x-codes"]?.flatMap((code) => [" ", h("a", { href: `#${code}` }, h("code", {}, code))]);
     if (links) lines.push(h("p", { class: "codes" }, h("span", { class: "badge" }, status), links));
   }
-  return lines.length > 0 && [h("h3", {}, "Errors"), lines];
+  return lines.length > 0 && [h("h3", {}, "Errors"), ...lines];
 }
 
 /** @param {Parameter} parameter */
