@@ -229,8 +229,11 @@ async fn an_export_keeps_the_order_of_a_race_with_the_watcher() {
 async fn every_fixture_passes_its_check() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
     for folder in fs::read_dir(&fixtures).unwrap() {
-        run(command(&fixtures, &["replay", "--check", folder.unwrap().file_name().to_str().unwrap()]))
-            .await
-            .succeeded();
+        let name = folder.unwrap().file_name().into_string().unwrap();
+        for replies in ["horizon.json", "rpc/replies.jsonl"] {
+            let ran = run(command(&fixtures, &["replay", "--check", &name, &format!("{name}/{replies}")])).await;
+            assert!(!ran.err.contains("record "), "{name}: {}", ran.err);
+            ran.succeeded();
+        }
     }
 }

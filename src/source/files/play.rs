@@ -1,6 +1,9 @@
 //! Finds one account's movements in a recording, and whatever is wrong with the records that they come from.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
@@ -115,7 +118,20 @@ impl Recording {
         playback: &mut Playback,
     ) {
         let with_events: HashSet<_> = self.events.values().map(|(event, _)| &event.tx_hash).collect();
+        let places: HashMap<_, _> = playback
+            .movements
+            .iter()
+            .filter_map(|movement| Some((movement.tx_hash.clone()?, movement.position.of_transaction())))
+            .collect();
         for (saved, place) in self.envelopes.values() {
+            // In two places, its operations would be played twice.
+            if let Some((position, _)) = saved.close
+                && places.get(&saved.hash).is_some_and(|played_at| *played_at != position)
+            {
+                let why = "its events or records are elsewhere on the chain, so only those are played";
+                playback.warnings.push(format!("{place}: ledger, applicationOrder: {why}"));
+                continue;
+            }
             playback.ends_at = playback.ends_at.max(saved.close.map(|(_, closed_at)| closed_at));
             match saved.movements(&target.accounts, network, |position| !played.contains(&position)) {
                 Ok(movements) => playback.movements.extend(movements),

@@ -132,7 +132,11 @@ fn assert_damage_explains(playback: &Playback, damaged: &Damaged, reply: &Reply)
         originals.extend(events_alone);
     }
 
-    let split_off = damaged.hits(reply.format.operation);
+    let mut split_off = damaged.hits(reply.format.operation);
+    // With another hash and another place, RPC's transaction is a second one beside its own events.
+    if damaged.hits(&["txHash"]) > 0 && damaged.hits(&["ledger", "applicationOrder"]) > 0 {
+        split_off += most;
+    }
     let found = playback.movements.len();
     assert!(found <= most + split_off, "{found} transfers from {most}, with damage in {fields:?}");
 
