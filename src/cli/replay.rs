@@ -62,6 +62,9 @@ impl Args {
 
 pub async fn run(mut args: Args) -> Result<()> {
     let receiver = args.receiver()?;
+    for path in &args.paths {
+        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+    }
     let folder = if args.paths.first().is_some_and(|path| path.is_dir()) { Some(args.paths.remove(0)) } else { None };
     if args.check && folder.is_none() {
         bail!("--check needs a folder with {EXPECTED_FILE}");

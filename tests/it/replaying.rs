@@ -111,6 +111,15 @@ async fn a_page_of_the_javascript_sdk_keeps_its_memo() {
 }
 
 #[tokio::test]
+async fn what_is_left_out_or_not_there_is_named() {
+    let (w, record) = one_record().await;
+    write(&w, "page.json", &record);
+    let cut_short = replay(&w, &["--until", "2020-01-01", "page.json"]).await;
+    assert!(cut_short.err.contains("is left out"), "{}", cut_short.err);
+    w.run(&["replay", "no-such-folder"]).await.failed_with(&["cannot read no-such-folder"]);
+}
+
+#[tokio::test]
 async fn an_edit_by_hand_takes_effect_or_is_named() {
     let (w, record) = one_record().await;
     let next_token = json!((text(&record["paging_token"]).parse::<i64>().unwrap() + 1).to_string());

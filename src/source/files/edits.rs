@@ -95,8 +95,10 @@ pub(super) fn contradiction(record: &Value) -> Option<Slip> {
             return Some(Slip::new(id_field, advice));
         }
     }
-    if record["asset_type"] == "native" && record["asset_code"].is_string() && record["asset_issuer"].is_string() {
-        return Some(Slip::new("asset_type", "it is \"native\", beside an asset_code and an asset_issuer"));
+    if record["asset_type"] == "native"
+        && record["asset_code"].as_str().is_some_and(|code| !["", "XLM"].contains(&code))
+    {
+        return Some(Slip::new("asset_type", "it is \"native\", beside an asset_code"));
     }
     None
 }
@@ -176,7 +178,9 @@ fn wrong_memo(transaction: &Value) -> Option<Slip> {
     if transaction["memo_bytes"].as_str().is_some_and(|bytes| STANDARD.decode(bytes).is_err()) {
         return Some(Slip::new("memo_bytes", "it is not base64"));
     }
-    let Some(memo) = transaction["memo"].as_str() else { return Some(Slip::new("memo", "it must be in quotes")) };
+    let Some(memo) = transaction["memo"].as_str() else {
+        return missing(transaction, &["memo"]).or(Some(Slip::new("memo", "it must be in quotes")));
+    };
     Memo::parse(kind, memo).err().map(|why| Slip::new("memo", why))
 }
 
@@ -199,6 +203,7 @@ mod tests {
             (json!({ "created_at": "noon" }), Some("created_at")),
             (json!({ "asset_type": "credit_alphanum4", "asset_code": "USDC" }), Some("asset_issuer")),
             (json!({ "asset_code": "USDC", "asset_issuer": payer }), Some("asset_type")),
+            (json!({ "asset_code": "USDC" }), Some("asset_type")),
             (json!({ "to_muxed": payer.muxed(7) }), Some("to")),
             (json!({ "to_muxed": shop.muxed(7), "to_muxed_id": "8" }), Some("to_muxed_id")),
             (json!({ "to_muxed": shop.muxed(7), "to_muxed_id": "7" }), None),

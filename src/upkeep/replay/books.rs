@@ -102,6 +102,9 @@ impl Replay {
 
     /// Takes the steps in the order of their times, and lets the deadlines between them pass.
     pub(super) async fn play(&self, mut steps: Vec<(Time, Step)>, until: Time) -> Result<()> {
+        if let Some(next) = steps.iter().map(|(time, _)| *time).filter(|time| *time > until).min() {
+            tracing::warn!("the replay ends at {until}, so what happens from {next} on is left out");
+        }
         steps.retain(|(time, _)| *time <= until);
         steps.sort_by_key(|(time, _)| *time);
         for (time, step) in steps {

@@ -70,7 +70,7 @@ impl Plan {
         let of_intents = intents.iter().find_map(|intent| intent.account.clone());
         let account = overrides.account.or(scenario.account.clone()).or(of_intents);
         Ok(Self {
-            account: account.context("give --account, or a folder whose scenario.json has one")?,
+            account: account.context("give --account, or name the folder whose scenario.json has one")?,
             addresses: scenario.addresses(folder)?,
             intents_file: overrides.intents.unwrap_or_else(|| folder.join(SCENARIO_FILE)),
             scenario,
