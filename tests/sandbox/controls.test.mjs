@@ -75,6 +75,7 @@ test("paying late never sets the deadline before the creation", async (t) => {
   const payment = await shop.api("payments", { amount: "8" });
   await control(shop, `pay/${payment.id}/late`);
   const late = await reload(shop, payment);
+  assert.equal(late.state, "expired");
   assert.ok(Date.parse(late.expires_at) >= Date.parse(late.created_at));
   const { transfers } = await shop.api("transfers?status=unmatched");
   assert.equal(transfers[0].reason, "after_expiry");
@@ -86,4 +87,14 @@ test("a wrong way is answered with the ways that there are", async (t) => {
   const response = await fetch(`${shop.url}/sandbox/pay/${payment.id}/half`, { method: "POST" });
   assert.equal(response.status, 400);
   assert.match((await response.json()).error, /exact.*short.*no-memo/);
+});
+
+test("what was paid during an outage has been seen when Horizon is up again", async (t) => {
+  const shop = await sandbox(t);
+  const payment = await shop.api("payments", { amount: "8" });
+  await control(shop, "horizon/down");
+  await until("the outage to show", async () => !(await fetch(`${shop.url}/ready`)).ok);
+  await control(shop, `pay/${payment.id}/exact`);
+  await control(shop, "horizon/up");
+  assert.equal((await reload(shop, payment)).state, "completed");
 });

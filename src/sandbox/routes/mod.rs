@@ -100,6 +100,20 @@ impl Sandbox {
         }
         Ok(())
     }
+
+    /// Until every payment whose deadline has passed is closed. The watcher needs a few seconds to prove that.
+    async fn wait_for_expiries(&self) -> Result<()> {
+        let now = self.app.bookkeeper.clock.now();
+        let none_is_overdue = move |db: &mut Db| {
+            for account in db.accounts()? {
+                if !db.overdue_intents(&account.id, now, 1)?.is_empty() {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        };
+        self.wait_until(none_is_overdue).await
+    }
 }
 
 /// A name in a path. The error lists the names that there are.

@@ -142,6 +142,9 @@ async fn sandbox_pay(
     let pay = Pay { from, to: request.account.address(), asset: request.asset, amount };
     let memo = if way == Way::NoMemo { None } else { Some(request.memo) };
     let hash = sandbox.send(pay, memo, if way == Way::Twice { 2 } else { 1 }).await?;
+    if way == Way::Late {
+        sandbox.wait_for_expiries().await?;
+    }
     Ok(sandbox.done(done, hash))
 }
 

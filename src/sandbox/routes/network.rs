@@ -48,7 +48,6 @@ async fn sandbox_advance(sandbox: Sandbox, body: Body<AdvanceRequest>) -> Result
         return Err(ApiError::invalid("invalid_field", "secs: a sandbox skips at most 100 years in all"));
     }
     bookkeeper.clock.advance(skipped);
-    let now = bookkeeper.clock.now();
     sandbox.stage.node.chain.close(Vec::new());
     let waking = bookkeeper.store.write(|db| {
         db.signal(Signal::Anything);
@@ -56,13 +55,8 @@ async fn sandbox_advance(sandbox: Sandbox, body: Body<AdvanceRequest>) -> Result
     });
     waking.await?;
 
-    let proof = Some(now + bookkeeper.rules.margin());
-    let is_past = move |checkpoint: &Checkpoint| checkpoint.complete_until() >= proof;
-    sandbox.wait_until(move |db| Ok(db.checkpoints()?.iter().all(is_past))).await?;
-    for checkpoint in bookkeeper.store.read(|db| db.checkpoints()).await? {
-        while bookkeeper.expire_overdue(&checkpoint.scope).await? {}
-    }
-    Ok(sandbox.done(format!("It is now {now}."), None))
+    sandbox.wait_for_expiries().await?;
+    Ok(sandbox.done(format!("It is now {}.", bookkeeper.clock.now()), None))
 }
 
 /// Take Horizon down, or bring it up
@@ -73,6 +67,12 @@ async fn sandbox_horizon(sandbox: Sandbox, Path(state): Path<String>) -> Result<
     let state: Horizon = named(&state)?;
     let is_down = state == Horizon::Down;
     sandbox.stage.node.change(|quirks| quirks.down = is_down.then_some(StatusCode::SERVICE_UNAVAILABLE.as_u16()));
-    sandbox.app.sandbox.is_horizon_down.store(is_down, Relaxed);
+    let was_down = sandbox.app.sandbox.is_horizon_down.swap(is_down, Relaxed);
+    if was_down {
+        let now = Some(sandbox.app.bookkeeper.clock.now());
+        let has_caught_up = move |checkpoint: &Checkpoint| checkpoint.complete_until() >= now;
+        sandbox.wait_until(move |db| Ok(db.checkpoints()?.iter().all(has_caught_up))).await?;
+        sandbox.wait_for_expiries().await?;
+    }
     Ok(sandbox.done(format!("Horizon is {state}."), None))
 }
