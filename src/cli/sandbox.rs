@@ -1,6 +1,11 @@
 //! `sandbox`: the real service on a simulated network, with a payer and an outage at your command.
 
-use std::{net::SocketAddr, path::Path, sync::Arc, time::Duration};
+use std::{
+    net::{AddrParseError, SocketAddr},
+    path::Path,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
@@ -33,7 +38,7 @@ const COMMAND_TIME: Duration = Duration::from_secs(40);
 #[derive(clap::Args)]
 pub struct Args {
     /// Where the sandbox listens; loopback only
-    #[arg(long, global = true, env = "LUMENHOOK_SANDBOX", default_value = "127.0.0.1:3000")]
+    #[arg(long, global = true, env = "LUMENHOOK_SANDBOX", default_value = "127.0.0.1:3000", value_parser = socket_address)]
     listen: SocketAddr,
     /// Send webhooks here [default: print them]
     #[arg(long, value_name = "URL")]
@@ -206,17 +211,24 @@ impl Action {
     fn request(&self) -> (String, Value) {
         match self {
             Self::Pay { payment_id, way, asset, from } => {
-                let given = [("asset", asset), ("from", from)].map(|(name, value)| Some((name, value.as_ref()?)));
-                let query =
-                    form_urlencoded::Serializer::new(String::new()).extend_pairs(given.iter().flatten()).finish();
-                (format!("pay/{}/{way}?{query}", payment_id.trim()), Value::Null)
+                (format!("pay/{}/{way}", path_segment(payment_id)), json!({ "asset": asset, "from": from }))
             }
             Self::Transfer(transfer) => ("transfers".into(), json!(transfer)),
-            Self::Send { payout_id } => (format!("payouts/{}/send", payout_id.trim()), Value::Null),
+            Self::Send { payout_id } => (format!("payouts/{}/send", path_segment(payout_id)), json!({})),
             Self::Advance { secs } => ("advance".into(), json!({ "secs": secs })),
-            Self::Horizon { state } => (format!("horizon/{state}"), Value::Null),
+            Self::Horizon { state } => (format!("horizon/{state}"), json!({})),
         }
     }
+}
+
+/// A wrong id, such as a whole URL, is then not found, and does not lead to another route.
+fn path_segment(id: &str) -> String {
+    form_urlencoded::byte_serialize(id.trim().as_bytes()).collect()
+}
+
+/// Takes `localhost`, which people type more often than its address.
+fn socket_address(text: &str) -> Result<SocketAddr, AddrParseError> {
+    text.trim().to_ascii_lowercase().replacen("localhost:", "127.0.0.1:", 1).parse()
 }
 
 async fn stay_up(args: Args) -> Result<()> {

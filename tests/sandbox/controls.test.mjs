@@ -98,3 +98,15 @@ test("what was paid during an outage has been seen when Horizon is up again", as
   await control(shop, "horizon/up");
   assert.equal((await reload(shop, payment)).state, "completed");
 });
+
+test("an asset is taken from the query or the body, and a slip is named", async (t) => {
+  const shop = await sandbox(t);
+  const payment = await shop.api("payments", { price: { amount: "8", currency: "EUR" } });
+  const path = `pay/${payment.id}/short`;
+  assert.equal((await control(shop, `${path}?asset=USDC`)).done, "Paid 5.00 USDC (short).");
+  assert.equal((await control(shop, path, { asset: "usdc" })).done, "Paid 2.50 USDC (short).");
+
+  await assert.rejects(control(shop, `${path}?assett=USDC`), /400/);
+  await assert.rejects(control(shop, path, { from: payment.destination_address }), /400/);
+  assert.throws(() => shop.command("pay", payment.checkout_url), /payment not found/);
+});

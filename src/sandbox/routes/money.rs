@@ -73,8 +73,10 @@ fn usual_payer() -> Address {
     account("payer").address()
 }
 
+/// In the query, where a form can put it, or in the body.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 struct Preference {
     /// The default is the first that can be paid.
     asset: Option<String>,
@@ -109,13 +111,15 @@ impl Request {
 /// Pay a payment, or send 10 to a deposit address
 ///
 /// `way` is `exact`, `short` (half of what is due), `over` (a quarter more), `late` (which first brings the deadline
-/// forward to now), `twice` or `no-memo`.
+/// forward to now), `twice` or `no-memo`. `asset` and `from` may also be in a JSON body.
 #[utoipa::path(post, path = "/sandbox/pay/{id}/{way}", params(Preference), responses((status = 200, body = Done)))]
 async fn sandbox_pay(
     sandbox: Sandbox,
     Path((id, way)): Path<(IntentId, String)>,
-    Query(preference): Query<Preference>,
+    Query(query): Query<Preference>,
+    body: Body<Preference>,
 ) -> Result<Response> {
+    let preference = Preference { asset: query.asset.or(body.fields.asset), from: query.from.or(body.fields.from) };
     let way: Way = named(&way)?;
     let bookkeeper = &sandbox.app.bookkeeper;
     let rules = bookkeeper.rules.clone();
@@ -139,6 +143,9 @@ async fn sandbox_pay(
     let amount = amount_to_pay(request.due, way);
     let done = format!("Paid {amount} {} ({way}).", request.asset.code());
     let from = preference.from.unwrap_or_else(usual_payer);
+    if from.unmux().0 == request.account.address() {
+        return Err(Refusal::invalid("invalid_field", "from: an account's payment to itself does not count").into());
+    }
     let pay = Pay { from, to: request.account.address(), asset: request.asset, amount };
     let memo = if way == Way::NoMemo { None } else { Some(request.memo) };
     let hash = sandbox.send(pay, memo, if way == Way::Twice { 2 } else { 1 }).await?;
