@@ -40,13 +40,17 @@ export class Gateway {
   /**
    * Asks to give back all that was paid. No money moves until the shop's own wallet sends it.
    * @param {string} orderId
-   * @param {{ paymentId: string, destination: string }} terms
+   * @param {{ paymentId: string, destination: string, earlierRefundId?: string }} terms
    * @returns {Promise<Refund>}
    */
-  async createRefund(orderId, { paymentId, destination }) {
+  async createRefund(orderId, { paymentId, destination, earlierRefundId }) {
+    // Someone may have cancelled it in the console, for example because of a wrong destination.
+    const earlier = earlierRefundId && (await this.#call(`payouts/${earlierRefundId}`));
+    if (earlier && earlier.status !== "cancelled") return earlier;
+
     const payment = await this.#call(`payments/${paymentId}`);
     const body = { amount: payment.paid_amount, destination };
-    return this.#call(`payments/${paymentId}/refunds`, { idempotencyKey: orderId, body });
+    return this.#call(`payments/${paymentId}/refunds`, { idempotencyKey: earlierRefundId ?? orderId, body });
   }
 
   /**

@@ -101,11 +101,12 @@ async function refundOrder(id, request, body) {
   if (!order) return json(404, { error: "no such order" });
 
   const destination = new URLSearchParams(body.toString()).get("destination") ?? "";
-  const refund = await gateway.createRefund(id, { paymentId: order.paymentId, destination });
+  const terms = { paymentId: order.paymentId, destination, earlierRefundId: order.refundId };
+  const refund = await gateway.createRefund(id, terms);
 
   // A webhook may have changed the order during that call.
   const latest = orders.find(id) ?? order;
-  if (!latest.refundId) orders.save({ ...latest, status: "refunding", refundId: refund.id });
+  if (latest.refundId !== refund.id) orders.save({ ...latest, status: "refunding", refundId: refund.id });
   return json(200, { refund_id: refund.id, amount: refund.amount, asset: refund.asset, send: refund.payment_uri });
 }
 

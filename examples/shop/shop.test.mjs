@@ -194,7 +194,9 @@ test("a refund is made once, by staff, and is done only when the wallet has sent
   assert.equal(second.refund_id, first.refund_id);
   assert.equal(await statusOf(order), "refunding");
 
-  await lumenhook(`/sandbox/payouts/${first.refund_id}/send`, {});
+  await lumenhook(`/v1/payouts/${first.refund_id}/cancel`, {});
+  const afresh = await (await refund(order)).json();
+  await lumenhook(`/sandbox/payouts/${afresh.refund_id}/send`, {});
   await becomes(order, "refunded");
 });
 
