@@ -180,10 +180,11 @@ impl Db<'_> {
             return self.select_in("WHERE merchant = ?1 AND tx_key IN (…)", params![merchant], keys);
         }
         // Until a new table has statistics, PostgreSQL answers a list by reading all of the merchant's rows.
-        // `OFFSET 0` keeps it to one look in the index for each key.
+        // This makes one look for each key, and the order of a range leaves only one index to look in.
         let sql = format!(
             "SELECT {} FROM unnest(CAST(ARRAY[…] AS BIGINT[])) AS wanted (key),
-             LATERAL (SELECT * FROM transfers WHERE merchant = ?1 AND tx_key = wanted.key OFFSET 0) AS found",
+             LATERAL (SELECT * FROM transfers WHERE merchant = ?1 AND tx_key BETWEEN wanted.key AND wanted.key
+                      ORDER BY tx_key OFFSET 0) AS found",
             Transfer::SELECTED
         );
         self.all_in(&sql, params![merchant], keys)
