@@ -6,6 +6,7 @@
 //! Should hyper ever write it differently, the caller just gets the bare 4xx.
 
 use std::{
+    io::IoSlice,
     pin::Pin,
     task::{Context, Poll},
     time::Duration,
@@ -83,12 +84,27 @@ impl AsyncRead for Socket {
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        if let Some(status) = bare_client_error(bytes) {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        if let [bytes] = parts
+            && let Some(status) = bare_client_error(bytes)
+        {
             self.held_back = Some(status);
             return Poll::Ready(Ok(bytes.len()));
         }
-        Pin::new(&mut self.stream).poll_write(context, bytes)
+        Pin::new(&mut self.stream).poll_write_vectored(context, parts)
+    }
+
+    /// Otherwise hyper would copy each body into a buffer, which a client that does not read then holds.
+    fn is_write_vectored(&self) -> bool {
+        true
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
