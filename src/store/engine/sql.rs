@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, slice};
 
-use crate::domain::Merchant;
+use crate::domain::{ApiKey, Merchant};
 use crate::store::{
     Result, Signal, Value,
     engine::record::{Columns, FromRow, Record},
@@ -57,11 +57,13 @@ pub struct Db<'a> {
     /// The merchant that was last locked, while its row is known to be unchanged. Jobs that share a commit are
     /// mostly one merchant's, and need not each ask for it.
     pub(in crate::store) locked_merchant: Option<Merchant>,
+    /// The key that was last looked up. Requests that arrive together mostly have the same one.
+    pub(in crate::store) last_key: Option<ApiKey>,
 }
 
 impl<'a> Db<'a> {
     pub(in crate::store) fn new(connection: &'a mut dyn Connection, signals: &'a mut HashSet<Signal>) -> Self {
-        Self { connection, signals, locked_merchant: None }
+        Self { connection, signals, locked_merchant: None, last_key: None }
     }
 }
 

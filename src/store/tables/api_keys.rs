@@ -15,6 +15,14 @@ impl Db<'_> {
         self.first("WHERE hash = ?1", params![hash])
     }
 
+    /// The same, for a transaction that only reads, in which the answer cannot change.
+    pub(crate) fn key_of_caller(&mut self, hash: &str) -> Result<Option<ApiKey>> {
+        if self.last_key.as_ref().is_none_or(|key| key.hash != hash) {
+            self.last_key = self.key_by_hash(hash)?;
+        }
+        Ok(self.last_key.clone())
+    }
+
     /// Those in force, oldest first.
     pub fn keys(&mut self, merchant: &MerchantId) -> Result<Vec<ApiKey>> {
         self.select("WHERE merchant = ?1 AND revoked_at IS NULL ORDER BY id", params![merchant])
