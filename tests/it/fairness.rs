@@ -4,8 +4,10 @@ use std::{collections::HashSet, time::Duration};
 
 use futures_util::future::join_all;
 use lumenhook::{
+    domain::{MerchantId, Refusal},
     internals::domain::{Checkpoint, WatchScope},
     sandbox::{Answer, Op, Pay, Receiver, Tx, account},
+    service::open_books,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -186,4 +188,34 @@ async fn a_client_that_never_reads_is_dropped() {
     let mut client = socket.connect(address).await.unwrap();
     client.write_all("GET /openapi.json HTTP/1.1\r\nHost: here\r\n\r\n".repeat(50).as_bytes()).await.unwrap();
     until("a reset", async || client.take_error().unwrap()).await;
+}
+
+/// Many at once, so that they share commits. A job that reads after its write has sent that write to the server.
+#[tokio::test]
+async fn a_job_that_fails_takes_back_its_own_writes_and_no_others() {
+    let w = World::started().await;
+    let bookkeeper = open_books(&w.settings()).await.unwrap();
+    let merchant = MerchantId::unchecked("shop");
+    let fails = |number: usize| number.is_multiple_of(3);
+    let job = |number: usize| {
+        bookkeeper.transact(&merchant, move |tx| {
+            let request = serde_json::from_value(json!({ "amount": "1", "reference_id": number.to_string() })).unwrap();
+            let intent = tx.create_intent(&request, Default::default())?;
+            if number.is_multiple_of(2) {
+                assert!(tx.db.any_intent(&intent.id)?.is_some());
+            }
+            if fails(number) {
+                return Err(Refusal::conflict("changed", "the job fails after its write").into());
+            }
+            Ok(())
+        })
+    };
+    let outcomes = join_all((0..96).map(job)).await;
+
+    let page = w.get("/v1/payments?limit=100").await;
+    let stored: Vec<_> = list(&page["payments"]).iter().map(|intent| text(&intent["reference_id"])).collect();
+    for (number, outcome) in outcomes.iter().enumerate() {
+        assert_eq!(outcome.is_err(), fails(number), "{number}");
+        assert_eq!(stored.contains(&number.to_string().as_str()), !fails(number), "{number}");
+    }
 }

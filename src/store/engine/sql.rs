@@ -4,7 +4,7 @@ use std::{collections::HashSet, slice};
 
 use crate::domain::{ApiKey, Merchant};
 use crate::store::{
-    Result, Signal, Value,
+    Error, Result, Signal, Value,
     engine::record::{Columns, FromRow, Record},
     engine::value::{FromValue, ToValue},
 };
@@ -44,10 +44,31 @@ pub trait Connection: Send {
     /// Several statements without parameters.
     fn script(&mut self, sql: &str) -> Result<()>;
 
+    /// Starts one of several jobs that share a transaction.
+    fn start_job(&mut self) -> Result<()> {
+        self.execute(SAVEPOINT, &[])
+    }
+
+    /// Keeps what that job has written, or undoes it.
+    fn end_job(&mut self, is_kept: bool) -> Result<()> {
+        end_savepoint(self, is_kept)
+    }
+
     /// Whether another process has committed since the last call, where no signal would tell.
     fn changed_elsewhere(&mut self) -> bool {
         false
     }
+}
+
+pub(super) const SAVEPOINT: &str = "SAVEPOINT job";
+
+pub(super) fn end_savepoint(connection: &mut (impl Connection + ?Sized), is_kept: bool) -> Result<()> {
+    if !is_kept {
+        // At once, so that a failure among the statements held back is not rolled away unseen.
+        let undoing = connection.change("ROLLBACK TO job", &[]);
+        undoing.map_err(|_| Error::Unavailable("another write in the same commit failed".into()))?;
+    }
+    connection.execute("RELEASE job", &[])
 }
 
 /// A transaction in progress.

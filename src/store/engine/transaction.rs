@@ -130,16 +130,13 @@ fn run_and_end(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>], mode:
 
 /// Jobs that share a transaction each get a savepoint, so that one's failure is its own.
 fn run_under_savepoint(db: &mut Db, job: &mut dyn Job) -> Result<()> {
-    db.execute("SAVEPOINT job", &[])?;
-    if job.run(db) == Changes::Discard {
+    db.connection.start_job()?;
+    let is_kept = job.run(db) == Changes::Keep;
+    if !is_kept {
         // The job may have taken the lock, which goes with its savepoint.
         db.locked_merchant = None;
-        // At once, so that a failure among the statements held back is not rolled away unseen.
-        db.connection
-            .change("ROLLBACK TO job", &[])
-            .map_err(|_| Error::Unavailable("another write in the same commit failed".into()))?;
     }
-    db.execute("RELEASE job", &[])
+    db.connection.end_job(is_kept)
 }
 
 fn answer_all(jobs: Vec<Box<dyn Job>>, transaction: Result<()>) {

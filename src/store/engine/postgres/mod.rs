@@ -28,6 +28,7 @@ use tokio_postgres::{
 pub(in crate::store) use self::notifications::listen;
 use self::notifications::{CHANNEL, payload_of};
 pub use self::url::PostgresUrl;
+use super::sql::{SAVEPOINT, end_savepoint};
 use crate::{
     causes,
     store::{Connection, Dialect, Error, Result, Row, Signal, Value},
@@ -96,6 +97,7 @@ struct Session {
     statements: HashMap<String, Statement>,
     /// Sent together with the next statement that needs an answer.
     deferred: Vec<Deferred>,
+    unsent_job: Option<UnsentJob>,
     /// A statement of this transaction has failed. It may have been an earlier job's, so no savepoint can mend that.
     has_failed: bool,
     runtime: Runtime,
@@ -104,6 +106,14 @@ struct Session {
 struct Deferred {
     statement: Statement,
     params: Vec<Value<'static>>,
+}
+
+/// A job none of whose writes has gone to the server. Forgetting them undoes it, so it has no savepoint yet, and most
+/// jobs never need one.
+struct UnsentJob {
+    /// Where its statements start among the deferred ones.
+    start: usize,
+    savepoint: Statement,
 }
 
 impl Session {
@@ -118,7 +128,14 @@ impl Session {
             }
             Ok(client)
         }))?;
-        Ok(Self { client, statements: HashMap::new(), deferred: Vec::new(), has_failed: false, runtime })
+        Ok(Self {
+            client,
+            statements: HashMap::new(),
+            deferred: Vec::new(),
+            unsent_job: None,
+            has_failed: false,
+            runtime,
+        })
     }
 
     fn prepared(&mut self, sql: &str) -> Result<Statement> {
@@ -131,6 +148,13 @@ impl Session {
         Ok(statement)
     }
 
+    /// Call before one of the current job's writes can reach the server.
+    fn set_savepoint(&mut self) {
+        if let Some(UnsentJob { start, savepoint }) = self.unsent_job.take() {
+            self.deferred.insert(start, Deferred { statement: savepoint, params: Vec::new() });
+        }
+    }
+
     /// Sends the deferred statements and `last` without waiting between them. The client writes
     /// requests in the order that they are first polled, which is the order here.
     fn exchange<T>(
@@ -138,6 +162,10 @@ impl Session {
         limit: Duration,
         last: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T> {
+        match &mut self.unsent_job {
+            Some(job) if job.start == self.deferred.len() => job.start = 0,
+            _ => self.set_savepoint(),
+        }
         let deferred = mem::take(&mut self.deferred);
         let client = &self.client;
         let pipeline = async {
@@ -180,7 +208,10 @@ impl Postgres {
     }
 
     fn command(&mut self, limit: Duration, sql: &str) -> Result<()> {
-        self.in_session(|session| session.exchange(limit, async |client| client.batch_execute(sql).await))
+        self.in_session(|session| {
+            session.set_savepoint();
+            session.exchange(limit, async |client| client.batch_execute(sql).await)
+        })
     }
 }
 
@@ -215,6 +246,7 @@ impl Connection for Postgres {
     fn rollback(&mut self) {
         if let Some(session) = &mut self.session {
             session.deferred.clear();
+            session.unsent_job = None;
             session.has_failed = false;
         }
         self.command(CONNECT_TIMEOUT, "ROLLBACK").ok();
@@ -232,6 +264,7 @@ impl Connection for Postgres {
     fn change(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
         self.in_session(|session| {
             let statement = session.prepared(sql)?;
+            session.set_savepoint();
             session.exchange(TIMEOUT, async |client| client.execute_raw(&statement, params).await)
         })
     }
@@ -240,6 +273,9 @@ impl Connection for Postgres {
         let params: Vec<_> = params.iter().map(|value| value as &(dyn ToSql + Sync)).collect();
         let rows = self.in_session(|session| {
             let statement = session.prepared(sql)?;
+            if !sql.starts_with("SELECT") {
+                session.set_savepoint();
+            }
             session.exchange(TIMEOUT, async |client| client.query(&statement, &params).await)
         })?;
         for row in &rows {
@@ -250,6 +286,26 @@ impl Connection for Postgres {
 
     fn script(&mut self, sql: &str) -> Result<()> {
         self.command(SCRIPT_TIMEOUT, sql)
+    }
+
+    fn start_job(&mut self) -> Result<()> {
+        self.in_session(|session| {
+            let savepoint = session.prepared(SAVEPOINT)?;
+            session.unsent_job = Some(UnsentJob { start: session.deferred.len(), savepoint });
+            Ok(())
+        })
+    }
+
+    fn end_job(&mut self, is_kept: bool) -> Result<()> {
+        let Some(job) = self.in_session(|session| Ok(session.unsent_job.take()))? else {
+            return end_savepoint(self, is_kept);
+        };
+        if let Some(session) = &mut self.session
+            && !is_kept
+        {
+            session.deferred.truncate(job.start);
+        }
+        Ok(())
     }
 }
 
