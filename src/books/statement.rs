@@ -98,6 +98,11 @@ impl Book {
     fn load(db: &mut Db, account: WatchedAccount, assets: &Assets) -> Result<Self> {
         let mut balances = db.balances(&account.id)?;
         balances.retain(|balance| assets.all().contains(&balance.asset));
+        for other in balances.clone() {
+            for balance in &mut balances {
+                balance.learn_times_from(&other);
+            }
+        }
         let mut discrepancies = db.discrepancies(&account.merchant)?;
         discrepancies.retain(|discrepancy| discrepancy.account == account.id);
         Ok(Self { account, balances, discrepancies })

@@ -70,6 +70,16 @@ impl Balance {
         self.first_cut() < entry.cut() && entry.cut() <= self.cut()
     }
 
+    /// One account's assets are compared at the same ledger, and only one of them may have learned when that closed.
+    pub(crate) fn learn_times_from(&mut self, other: &Self) {
+        if (self.first_epoch, self.first_ledger) == (other.first_epoch, other.first_ledger) {
+            self.first_at = self.first_at.max(other.first_at);
+        }
+        if (self.epoch, self.ledger) == (other.epoch, other.ledger) {
+            self.at = self.at.max(other.at);
+        }
+    }
+
     pub(crate) fn discrepancy(&self, epoch: u32, after_ledger: u32, end: Cut, amount: Amount) -> Discrepancy {
         let place = format!("{epoch} {after_ledger} {}", end.ledger);
         Discrepancy {
@@ -163,6 +173,22 @@ mod tests {
         for (name, new, sum) in cases {
             let mut known = of(100, 200, "5");
             assert_eq!(known.absorb(&new).then_some(known.amount), sum.map(signed), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_ledger_has_one_time_for_all_assets() {
+        let cases = [
+            (Balance { first_at: time(103), ..balance() }, (103, 195)),
+            (Balance { at: time(204), ..balance() }, (95, 204)),
+            (Balance { first_at: time(90), at: time(190), ..balance() }, (95, 195)),
+            (Balance { first_ledger: 150, first_at: time(150), ..balance() }, (95, 195)),
+            (Balance { epoch: 1, at: time(300), ..balance() }, (95, 195)),
+        ];
+        for (other, (first, latest)) in cases {
+            let mut balance = balance();
+            balance.learn_times_from(&other);
+            assert_eq!((balance.first_at, balance.at), (time(first), time(latest)), "{other:?}");
         }
     }
 }
