@@ -22,6 +22,10 @@ impl Db<'_> {
         self.select("WHERE account = ?1", params![account])
     }
 
+    pub(crate) fn delete_balances(&mut self, account: &Account) -> Result<()> {
+        self.execute("DELETE FROM balances WHERE account = ?1", params![account])
+    }
+
     /// An account's balances, and what explains them, go with it to its next owner.
     pub(crate) fn move_balances(&mut self, account: &WatchedAccount, to: &MerchantId) -> Result<()> {
         for table in ["balances", "discrepancies", "adjustments"] {

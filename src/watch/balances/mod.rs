@@ -21,7 +21,7 @@ pub(crate) use self::schedule::compare_forever;
 use super::round::ReadError;
 use crate::{
     books::{Bookkeeper, Reading},
-    domain::{Account, Asset, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
+    domain::{Account, Asset, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
     source::{Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
     store::{self, Db},
 };
@@ -139,6 +139,8 @@ impl Comparer {
             return Ok(Outcome::Dropped);
         }
 
+        self.forget_balances_off_the_chain(&watched.account, through).await?;
+
         let mut in_doubt = self.stretch_in_doubt(reading).await?;
         for (provider, search) in self.searches() {
             let Some(stretch) = in_doubt else { break };
@@ -156,6 +158,24 @@ impl Comparer {
             tracing::warn!(account = %reading.account.id, after, through, "a balance differs from the books");
         }
         Ok(Outcome::Compared)
+    }
+
+    /// A watcher can take a reset for a wrong cursor, and repair that. The last comparison is then at a ledger that
+    /// the new chain may not reach for months, and every reading would seem older.
+    async fn forget_balances_off_the_chain(&self, account: &WatchedAccount, through: LedgerClose) -> store::Result<()> {
+        let (id, epoch) = (account.id.clone(), account.epoch);
+        let is_off_the_chain = move |balance: &Balance| {
+            balance.epoch == epoch
+                && balance.ledger > through.ledger.saturating_add(NEAR_LEDGERS)
+                && balance.at <= through.at
+        };
+        let balances = self.bookkeeper.store.read(move |db| db.balances(&id)).await?;
+        if !balances.iter().any(is_off_the_chain) {
+            return Ok(());
+        }
+        tracing::warn!(account = %account.id, "the last balance is not of this chain; comparing starts afresh");
+        let id = account.id.clone();
+        self.bookkeeper.transact(&account.merchant, move |tx| tx.db.delete_balances(&id)).await
     }
 
     async fn stretch_in_doubt(&self, reading: &Reading) -> store::Result<Option<Stretch>> {
