@@ -251,3 +251,14 @@ async fn one_period_closes_as_the_next_opens_and_the_exports_add_up() {
     let audit = w.run(&["audit", "--until", &border.to_string()]).await.succeeded();
     assert!(audit.contains("1 transfers") && audit.contains("XLM: closing 1000011.00"), "{audit}");
 }
+
+/// On its way, this payment of 0.50 crosses an offer of the shop's, which loses as much by it.
+#[tokio::test]
+async fn a_trade_that_cancels_out_its_transfer_is_itemized() {
+    for source in SOURCES {
+        let w = compared_once(source).await;
+        w.chain.close(vec![alone(Op::PathSend(lumens("0.5")))]);
+        until("the trade", async || (adjustments(&w).await == ["trade -0.50 XLM"]).then_some(())).await;
+        assert_eq!(statement(&w).await[0]["unexplained"], "0.00");
+    }
+}

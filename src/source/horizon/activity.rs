@@ -122,7 +122,8 @@ impl Horizon {
             let closed_at = effects[0]["created_at"].as_str().and_then(|time| time.parse().ok());
             // What cannot be read stays unexplained, and does not hide the rest.
             let (Some(closed_at), Some(changes)) = (closed_at, effects::changes(&effects)) else { continue };
-            if !changes.is_empty() {
+            // A trade can cancel out the transfer beside it.
+            if !changes.is_empty() || effects.iter().any(|effect| effect["type"] == "trade") {
                 let details = self.details(account, position, closed_at, changes.clone()).boxed();
                 items.push(Activity { position, closed_at, changes, details });
             }
