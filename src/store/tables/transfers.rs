@@ -1,5 +1,7 @@
 //! Queries on transfers.
 
+use std::collections::HashMap;
+
 use crate::domain::{
     Account, Address, AddressId, Amount, Asset, Direction, IntentId, Memo, MerchantId, Movement, Position, Reason,
     Refusal, Transfer, TransferId, TransferStatus,
@@ -208,6 +210,24 @@ impl Db<'_> {
             self.select_in("WHERE merchant = ?1 AND intent IN (…)", params![merchant], intents)?;
         transfers.sort_by_key(Transfer::chain_order);
         Ok(transfers)
+    }
+
+    /// What the credited transfers of each of the intents add up to. One with none is left out.
+    pub(crate) fn credited_sums(
+        &mut self,
+        merchant: &MerchantId,
+        intents: &[&IntentId],
+    ) -> Result<HashMap<IntentId, Amount>> {
+        let sql = "SELECT intent, status, amount FROM transfers WHERE merchant = ?1 AND intent IN (…)";
+        let mut sums = HashMap::new();
+        self.for_keys(sql, params![merchant], intents, |db, sql, params| {
+            db.for_each(sql, params, |(intent, status, amount): (IntentId, TransferStatus, Amount)| {
+                if status == TransferStatus::Credited {
+                    *sums.entry(intent).or_default() += amount;
+                }
+            })
+        })?;
+        Ok(sums)
     }
 
     /// Those that wait for the review of this customer's binding, in chain order.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Audit, Auditor, BATCH, describe};
 use crate::{
-    domain::{Account, Amount, Intent, Transfer, TransferStatus, WatchedAccount, identity::TransferKey},
+    domain::{Account, Intent, Transfer, TransferStatus, WatchedAccount, identity::TransferKey},
     store::{self, Db, IntentFilter, Page, Window},
 };
 
@@ -79,15 +79,7 @@ fn unbalanced_intents(db: &mut Db, account: &WatchedAccount, window: &Window) ->
     let page = db.list_intents(&account.merchant, &IntentFilter::default(), window)?;
     let intents: Vec<_> = page.items.iter().filter(|intent| intent.account == account.id).collect();
     let ids: Vec<_> = intents.iter().map(|intent| &intent.id).collect();
-
-    let mut credited: HashMap<_, Amount> = HashMap::new();
-    for transfer in db.transfers_of(&account.merchant, &ids)? {
-        if transfer.status == TransferStatus::Credited
-            && let Some(intent) = transfer.intent
-        {
-            *credited.entry(intent).or_default() += transfer.movement.amount;
-        }
-    }
+    let credited = db.credited_sums(&account.merchant, &ids)?;
 
     let mut differences = Vec::new();
     for Intent { id, paid, .. } in intents {
