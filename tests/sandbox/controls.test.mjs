@@ -110,3 +110,12 @@ test("an asset is taken from the query or the body, and a slip is named", async 
   await assert.rejects(control(shop, path, { from: payment.destination_address }), /400/);
   assert.throws(() => shop.command("pay", payment.checkout_url), /payment not found/);
 });
+
+test("after a part payment, another asset is sent as it was quoted", async (t) => {
+  const shop = await sandbox(t);
+  const payment = await shop.api("payments", { price: { amount: "8", currency: "EUR" } });
+  assert.equal((await control(shop, `pay/${payment.id}/short`, { asset: "XLM" })).done, "Paid 16.00 XLM (short).");
+  assert.equal((await control(shop, `pay/${payment.id}/exact`, { asset: "USDC" })).done, "Paid 10.00 USDC (exact).");
+  const { transfers } = await shop.api("transfers?status=unmatched");
+  assert.equal(transfers[0].reason, "wrong_asset");
+});

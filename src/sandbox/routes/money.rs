@@ -12,8 +12,8 @@ use utoipa_axum::routes;
 use super::{Done, Result, Routes, Sandbox, named};
 use crate::{
     domain::{
-        Account, Address, AddressId, Amount, Asset, Assets, IntentId, Memo, MemoType, PayoutId, PayoutStatus, Refusal,
-        Time,
+        Account, Address, AddressId, Amount, Asset, Assets, Intent, IntentId, Memo, MemoType, PayoutId, PayoutStatus,
+        Refusal, Time,
     },
     http::api::{body::Body, query::Query},
     sandbox::{Op, Pay, Tx, account},
@@ -97,8 +97,7 @@ impl Request {
     fn load(db: &mut Db, id: &str, asset: Option<Asset>, listed: &Assets) -> store::Result<Self> {
         if let Some(intent) = db.any_intent(&IntentId::unchecked(id))? {
             let asset = asset.unwrap_or_else(|| intent.asset.clone());
-            let amount = intent.terms_in(&asset).map_or(intent.amount, |terms| terms.amount);
-            let due = if intent.state.is_open() { amount - intent.paid } else { amount };
+            let due = due_in(&intent, &asset);
             return Ok(Self { account: intent.account, memo: intent.memo, asset, due });
         }
         let address = db.any_address(&AddressId::unchecked(id))?;
@@ -106,6 +105,15 @@ impl Request {
         let asset = asset.or_else(|| address.accepted_assets(listed).first().cloned()).unwrap_or(Asset::Native);
         Ok(Self { account: address.account, memo: address.memo, asset, due: DEPOSIT })
     }
+}
+
+/// What was paid in one asset takes nothing off the quote in another.
+fn due_in(intent: &Intent, asset: &Asset) -> Amount {
+    if *asset == intent.asset {
+        return intent.due().unwrap_or(intent.amount);
+    }
+    let mut options = intent.options.iter().flat_map(|options| &options.0);
+    options.find(|option| option.asset == *asset).map_or(intent.amount, |option| option.amount)
 }
 
 /// Pay a payment, or send 10 to a deposit address
