@@ -70,12 +70,12 @@ impl MerchantTx<'_, '_> {
         self.db.save_discrepancy(&new)
     }
 
-    /// Stores those that are new. A second reading replaces the first, so a provider's wrong amount heals.
+    /// Stores those that are new. A second reading replaces the first, so a provider's wrong amount or date heals.
     pub(crate) fn adjust(&mut self, adjustments: &[Adjustment]) -> Result<()> {
         let mut entries = Vec::new();
         for adjustment in adjustments {
             match self.db.adjustment(&adjustment.id)? {
-                Some(stored) if stored.amount == adjustment.amount => continue,
+                Some(stored) if stored.amount == adjustment.amount && stored.close() == adjustment.close() => continue,
                 Some(stored) => entries.push(Entry::of_adjustment(&stored).reversed()),
                 None => {}
             }

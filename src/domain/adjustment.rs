@@ -69,6 +69,10 @@ impl Adjustment {
             closed_at: close.at,
         }
     }
+
+    pub(crate) fn close(&self) -> LedgerClose {
+        LedgerClose { ledger: self.ledger, at: self.closed_at }
+    }
 }
 
 /// By how much one operation changed each balance of one account. No amount here is zero.

@@ -105,7 +105,7 @@ impl Entry {
             account: adjustment.account.clone(),
             asset: adjustment.asset.clone(),
             epoch: adjustment.epoch,
-            close: LedgerClose { ledger: adjustment.ledger, at: adjustment.closed_at },
+            close: adjustment.close(),
             figures: Figures::of_adjustment(adjustment.kind, adjustment.amount),
         }
     }

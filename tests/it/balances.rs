@@ -205,6 +205,29 @@ async fn a_false_balance_is_taken_back_by_the_next() {
 }
 
 #[tokio::test]
+async fn a_fee_with_a_false_date_is_moved_by_the_next_reading() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    statement(&w).await;
+    let long_ago = w.closed_at(w.chain.latest()) - Time::DAY * 40;
+    proxy.lie(1, move |asked, reply| {
+        let date = reply.pointer_mut("/_embedded/records/0/created_at");
+        date.filter(|_| asked.url.path().ends_with("/transactions")).map(|date| *date = json!(long_ago)).is_some()
+    });
+    w.chain.close(vec![Tx { failed: true, ..alone(Op::Payment(from_shop("3"))) }]);
+    proxy.has_spoiled(1).await;
+
+    let lumens = until("the fee", async || {
+        let [lumens, _] = statement(&w).await;
+        (lumens["fees"] == "0.00001").then_some(lumens)
+    })
+    .await;
+    assert_eq!(lumens["unexplained"], "0.00");
+    assert_eq!(adjustments(&w).await, ["fee -0.00001 XLM"]);
+}
+
+#[tokio::test]
 async fn an_issuer_has_no_balance_of_its_own_asset() {
     let mut w = World::of_one_account("horizon").await;
     let own = Asset::issued("OWN", shop()).unwrap();
