@@ -127,10 +127,15 @@ impl Intent {
         (self.asset == *asset).then(|| self.current_terms())
     }
 
+    /// What was quoted in `asset`, whether or not the payer can still choose it.
+    pub(crate) fn option_in(&self, asset: &Asset) -> Option<&PaymentOption> {
+        let PaymentOptions(options) = self.options.as_ref()?;
+        options.iter().find(|option| option.asset == *asset)
+    }
+
     /// The option that `asset` and `amount` show. An intent of one plain amount has just this one.
     pub(crate) fn current_terms(&self) -> PaymentOption {
-        let mut options = self.options.iter().flat_map(|options| &options.0);
-        options.find(|option| option.asset == self.asset).cloned().unwrap_or_else(|| PaymentOption {
+        self.option_in(&self.asset).cloned().unwrap_or_else(|| PaymentOption {
             asset: self.asset.clone(),
             amount: self.amount,
             tolerance: self.tolerance,

@@ -112,8 +112,7 @@ fn due_in(intent: &Intent, asset: &Asset) -> Amount {
     if *asset == intent.asset {
         return intent.due().unwrap_or(intent.amount);
     }
-    let mut options = intent.options.iter().flat_map(|options| &options.0);
-    options.find(|option| option.asset == *asset).map_or(intent.amount, |option| option.amount)
+    intent.option_in(asset).map_or(intent.amount, |option| option.amount)
 }
 
 /// Pay a payment, or send 10 to a deposit address
