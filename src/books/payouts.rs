@@ -56,7 +56,10 @@ impl MerchantTx<'_, '_> {
         for status in [TransferStatus::Unmatched, TransferStatus::Dismissed] {
             let filter = TransferFilter { intent: Some(intent.id.clone()), status: Some(status), ..Default::default() };
             for transfer in self.db.list_transfers(&self.merchant.id, &filter, &Window::first(MOST_NAMED))?.items {
-                let Some(reason) = transfer.reason.filter(|_| transfer.movement.is_readable()) else { continue };
+                if !transfer.movement.is_readable() {
+                    continue;
+                }
+                let Some(reason) = transfer.reason else { continue };
                 let left = transfer.movement.amount - transfer.refunded;
                 let asset = self.reconciler.rules.assets.label(&transfer.movement.asset);
                 let route = format!("POST /v1/transfers/{}/refunds", transfer.id);

@@ -108,7 +108,10 @@ impl MerchantTx<'_, '_> {
 
     /// Lets the intent that `transfer` holds, if any, expire again. The caller saves or deletes the transfer.
     pub(super) fn end_hold(&mut self, transfer: &mut Transfer) -> Result<()> {
-        let Some(named) = transfer.intent.as_ref().filter(|_| transfer.held) else { return Ok(()) };
+        if !transfer.held {
+            return Ok(());
+        }
+        let Some(named) = &transfer.intent else { return Ok(()) };
         let mut intent = self.db.intent(&self.merchant.id, named)?;
         actions::release(transfer, &mut intent);
         self.db.update_intent(&intent)

@@ -105,9 +105,11 @@ async fn print_statement(
     let (statement, mut discrepancies) = reading.await?;
     let assets = &bookkeeper.rules.assets;
 
-    match statement.until.filter(|_| statement.through.is_some()) {
-        Some(end) => say!("  Statement from {} to {end}", statement.since.unwrap_or(account.since))?,
-        None => say!("  Statement, not yet compared with the balance")?,
+    match statement.until {
+        Some(end) if statement.through.is_some() => {
+            say!("  Statement from {} to {end}", statement.since.unwrap_or(account.since))?
+        }
+        _ => say!("  Statement, not yet compared with the balance")?,
     }
     for Line { asset, opening, closing, figures, unexplained } in &statement.lines {
         let [opening, closing] = [opening, closing].map(|held| held.map_or("unknown".into(), |held| held.to_string()));

@@ -78,7 +78,8 @@ pub async fn run(mut args: Args) -> Result<()> {
     };
 
     let print = |bodies: &[String]| {
-        let Some(folder) = folder.as_ref().filter(|_| args.check) else {
+        let folder_to_check = if args.check { folder.as_ref() } else { None };
+        let Some(folder) = folder_to_check else {
             for body in bodies {
                 say!("{body}")?;
             }

@@ -13,8 +13,11 @@ impl Fields {
     pub(crate) fn from_stored(id: &EventId, name: &str, data: &str) -> Option<Self> {
         let mut json: Value = serde_json::from_str(data).unwrap_or_default();
         // A merchant's own data cannot hold the id that its event was yet to get.
-        let kind = name.parse().ok().filter(|_| json["event_id"] == id.as_str());
-        let Some(kind) = kind else { return RawValue::from_string(data.to_owned()).ok().map(Self::Own) };
+        let holds_its_id = json["event_id"] == id.as_str();
+        let kind = match name.parse() {
+            Ok(kind) if holds_its_id => kind,
+            _ => return RawValue::from_string(data.to_owned()).ok().map(Self::Own),
+        };
 
         let fields = match kind {
             EventType::PaymentCompleted

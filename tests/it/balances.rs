@@ -212,8 +212,12 @@ async fn a_fee_with_a_false_date_is_moved_by_the_next_reading() {
     statement(&w).await;
     let long_ago = w.closed_at(w.chain.latest()) - Time::DAY * 40;
     proxy.lie(1, move |asked, reply| {
-        let date = reply.pointer_mut("/_embedded/records/0/created_at");
-        date.filter(|_| asked.url.path().ends_with("/transactions")).map(|date| *date = json!(long_ago)).is_some()
+        if !asked.url.path().ends_with("/transactions") {
+            return false;
+        }
+        let Some(date) = reply.pointer_mut("/_embedded/records/0/created_at") else { return false };
+        *date = json!(long_ago);
+        true
     });
     w.chain.close(vec![Tx { failed: true, ..alone(Op::Payment(from_shop("3"))) }]);
     proxy.has_spoiled(1).await;

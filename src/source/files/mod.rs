@@ -141,7 +141,9 @@ impl Recording {
         } else if has("envelopeXdr") || has("envelopeJson") {
             let transaction = SavedTransaction::read(&value)?;
             self.envelopes.insert(transaction.hash.clone(), (transaction, self.place()));
-        } else if let Some(hash) = text("hash").filter(|_| has("memo_type")) {
+        } else if has("memo_type")
+            && let Some(hash) = text("hash")
+        {
             // Horizon answers to either hash of a fee bump, and operations name the outer.
             let outer = value["fee_bump_transaction"]["hash"].as_str().unwrap_or(hash);
             let copy = self.saved(&value);

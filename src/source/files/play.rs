@@ -67,7 +67,7 @@ impl Recording {
     fn play_record(&self, position: Position, saved: &Saved, target: &Target, playback: &mut Playback) {
         let record = saved.value();
         // Its own transaction counts, since a record that was copied by hand may share another's hash.
-        let hash = record["transaction_hash"].as_str().filter(|_| !record["transaction"].is_object());
+        let hash = if record["transaction"].is_object() { None } else { record["transaction_hash"].as_str() };
         let transaction = hash.and_then(|hash| self.transactions.get(hash));
         let supplement = Supplement {
             transaction: transaction.map(|saved| saved.json.clone()),

@@ -129,9 +129,10 @@ impl SavedTransaction {
     /// Whether it pays in an asset that has an issuer, or has an event of that asset's contract.
     pub fn names(&self, asset: &Asset, contract: &str) -> bool {
         let is_in_events = self.call_events.iter().flatten().any(|event| event.contract == contract);
-        let Some(transaction) = self.transaction.as_ref().filter(|_| asset.issuer().is_some()) else {
+        if asset.issuer().is_none() {
             return is_in_events;
-        };
+        }
+        let Some(transaction) = &self.transaction else { return is_in_events };
         let mut effects = (0..transaction.operation_count()).filter_map(|index| transaction.effect(index));
         is_in_events || effects.any(|effect| matches!(effect, Effect::Pays(_, leg) if leg.asset == *asset))
     }

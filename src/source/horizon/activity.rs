@@ -171,9 +171,10 @@ impl Horizon {
         let operation: Operation = parse(&json, "an operation")?;
         let is_the_one =
             record::position(&operation.paging_token) == Some(position) && operation.created_at == closed_at;
-        let tx_hash = tx_hash(&operation.transaction_hash)
-            .filter(|_| is_the_one)
-            .ok_or_else(|| contradiction(format_args!("operation {position} is not where its effects are")))?;
+        let tx_hash = match tx_hash(&operation.transaction_hash) {
+            Some(tx_hash) if is_the_one => tx_hash,
+            _ => return Err(contradiction(format_args!("operation {position} is not where its effects are"))),
+        };
 
         let (is_a_way_to_pay, kind) = match operation.kind.as_str() {
             "claim_claimable_balance" => return Ok(Details::of_claim(account, position, closed_at, tx_hash, changes)),

@@ -33,9 +33,11 @@ impl Rpc {
         let mut fees: BTreeMap<_, Fee> = BTreeMap::new();
         for event in &events {
             let is_ours = event.contract_id == lumens && name_of(event) == "fee" && is_party(event, 1, account);
-            let Some((amount, tx_hash)) = amount_in(event).zip(tx_hash(&event.tx_hash)).filter(|_| is_ours) else {
+            if !is_ours {
                 continue;
-            };
+            }
+            let Some(amount) = amount_in(event) else { continue };
+            let Some(tx_hash) = tx_hash(&event.tx_hash) else { continue };
             let close = event.close();
             let fee = Fee { tx_hash: tx_hash.clone(), close, amount: Amount::ZERO };
             fees.entry((close, tx_hash)).or_insert(fee).amount += amount;

@@ -56,7 +56,8 @@ fn own_memo_key(transfer: &Transfer) -> Option<String> {
     let value = match movement.muxed_id {
         Some(_) if names_its_owner => memo,
         Some(id) => memo.or(Some(id.to_string())),
-        None => memo.filter(|_| !names_its_owner),
+        None if names_its_owner => None,
+        None => memo,
     };
     value.as_deref().map(memo_key)
 }
@@ -261,7 +262,9 @@ impl Db<'_> {
                 .or_through(&[("tx_key", &key), ("tx_hash", hash)])
                 .or_through(&[("inner_tx_key", &key), ("inner_tx_hash", hash)]);
         }
-        if let Some(memo) = filter.memo.as_ref().filter(|_| filter.tx_hash.is_none()) {
+        if filter.tx_hash.is_none()
+            && let Some(memo) = &filter.memo
+        {
             search = self.through_memo(merchant, memo)?;
         }
         search = search.by("intent", &filter.intent).by("address", &filter.address);

@@ -101,7 +101,7 @@ fn parse_one(mut fields: RawFields) -> Result<PlannedIntent> {
         link: take(&mut fields, "link_id")?,
         created_at: take(&mut fields, "created_at")?,
         expires_at: take(&mut fields, "expires_at")?,
-        cancelled_at: updated_at.filter(|_| state == Some(State::Cancelled)),
+        cancelled_at: if state == Some(State::Cancelled) { updated_at } else { None },
         request: parse(&serde_json::to_string(&fields)?)?,
     })
 }

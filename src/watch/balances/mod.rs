@@ -207,9 +207,10 @@ impl Comparer {
     /// Looks once more for the cause of a discrepancy. Whatever is found takes its amount out of it.
     pub async fn explain(&self, discrepancy: &Discrepancy) -> store::Result<()> {
         let Some(watched) = self.watched(&discrepancy.account).await? else { return Ok(()) };
-        let Some(through) = watched.through().filter(|_| watched.account.epoch == discrepancy.epoch) else {
+        if watched.account.epoch != discrepancy.epoch {
             return Ok(());
-        };
+        }
+        let Some(through) = watched.through() else { return Ok(()) };
         for (provider, search) in self.searches() {
             let Discrepancy { merchant, id, .. } = discrepancy.clone();
             match self.bookkeeper.store.read(move |db| db.discrepancy(&merchant, &id)).await {

@@ -52,7 +52,8 @@ impl Stored {
         for transfer in self.transfers.iter().filter(|it| it.status.as_str() != "sent" && it.movement.is_readable()) {
             let Transfer { id, movement, .. } = transfer;
             let meant_for = meant[&(movement.tx_hash.as_deref().unwrap_or_default(), movement.account.as_str())];
-            let credited_to = transfer.address.as_ref().filter(|_| is_credited(transfer)).map(|id| id.as_str());
+            let credited_to =
+                if is_credited(transfer) { transfer.address.as_ref().map(|id| id.as_str()) } else { None };
             if let Some(address) = credited_to {
                 let is_fair = credited_to == meant_for || facts.touched_by_hand.contains(address);
                 check!(is_fair, "deposits: {id} was credited to {address}, and not meant for it");
