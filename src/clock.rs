@@ -71,7 +71,6 @@ impl Clock {
     }
 
     /// Sets a simulated wall clock, as an administrator or NTP might. No time passes.
-    #[cfg(feature = "internals")]
     pub fn set_wall_clock(&self, to: Time) {
         if let Some(simulated) = &self.simulated {
             simulated.millis.store(to.millis(), Relaxed);

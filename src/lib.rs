@@ -6,17 +6,12 @@
 #[macro_use]
 pub mod domain;
 
-mod books;
+pub mod books;
 pub mod cli;
 pub mod clock;
-#[cfg(not(test))]
-mod compat;
 pub mod delivery;
-mod http;
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-pub mod internals;
-mod merchants;
+pub mod http;
+pub mod merchants;
 pub mod metrics;
 mod rates;
 mod retry_after;
@@ -26,12 +21,8 @@ pub mod settings;
 pub mod source;
 pub mod store;
 pub mod tls;
-mod upkeep;
-mod watch;
-
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use self::compat::{api, ingest};
+pub mod upkeep;
+pub mod watch;
 
 const USER_AGENT: &str = concat!("lumenhook/", env!("CARGO_PKG_VERSION"));
 

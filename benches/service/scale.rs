@@ -3,12 +3,10 @@
 use std::time::{Duration, Instant};
 
 use lumenhook::{
+    books::MerchantTx,
     clock::Clock,
     domain::{Event, IntentRequest, MerchantId},
-    internals::{
-        books::MerchantTx,
-        merchants::{EndpointChange, Endpoints},
-    },
+    merchants::{EndpointChange, Endpoints},
     sandbox::{Op, Pay, Receiver, Tx, account, contract},
     service::open_books,
 };

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lumenhook::{clock::Clock, domain::MerchantId, internals::books::MerchantTx, service::open_books};
+use lumenhook::{books::MerchantTx, clock::Clock, domain::MerchantId, service::open_books};
 use serde_json::json;
 
 use crate::{median, report, support::*, time_to_webhooks};

@@ -56,8 +56,7 @@ pub struct Bookkeeper {
 
 impl Bookkeeper {
     /// Runs `job` on one merchant's books, and commits it with the events that it raised.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) async fn transact<T: Send + 'static>(
+    pub async fn transact<T: Send + 'static>(
         &self,
         merchant: &MerchantId,
         job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,

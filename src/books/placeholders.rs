@@ -10,8 +10,7 @@ use crate::{
 
 impl Bookkeeper {
     /// For records that turned out to move no money, so that no transfer has come to replace them.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) async fn delete_placeholders(&self, placeholders: Vec<Transfer>) -> Result<()> {
+    pub async fn delete_placeholders(&self, placeholders: Vec<Transfer>) -> Result<()> {
         let mut by_merchant: BTreeMap<MerchantId, Vec<Transfer>> = BTreeMap::new();
         for placeholder in placeholders {
             by_merchant.entry(placeholder.merchant.clone()).or_default().push(placeholder);

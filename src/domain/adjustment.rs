@@ -33,7 +33,7 @@ pub struct Adjustment {
 }
 
 /// What made an adjustment, in terms on which Horizon and RPC agree.
-pub(crate) enum Cause<'a> {
+pub enum Cause<'a> {
     Fee { tx_hash: &'a str },
     Operation { tx_hash: &'a str, index: usize },
     WriteOff { id: &'a str },
@@ -77,7 +77,7 @@ impl Adjustment {
 
 /// By how much one operation changed each balance of one account. No amount here is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Changes(BTreeMap<Asset, Amount>);
+pub struct Changes(BTreeMap<Asset, Amount>);
 
 impl Changes {
     pub fn add(&mut self, asset: &Asset, amount: Amount) {

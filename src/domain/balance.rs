@@ -28,7 +28,7 @@ pub struct Balance {
 
 /// The ledgers after one, and through another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stretch {
+pub struct Stretch {
     pub after: u32,
     pub through: u32,
 }

@@ -158,8 +158,7 @@ pub struct DepositFields {
 
 impl Reconciler<'_> {
     /// Credits an incoming transfer to `address`, the one that its reference names, or gives it the reason why not.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn receive_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress) {
+    pub fn receive_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress) {
         let movement = &transfer.movement;
         if predates(movement, address.created_at.min(self.now)) {
             self.receive(transfer, None, None);

@@ -80,7 +80,7 @@ impl ops::Neg for Figures {
 
 /// A transfer or an adjustment, as far as a balance is concerned.
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
+pub struct Entry {
     pub account: Account,
     pub asset: Asset,
     pub epoch: u32,

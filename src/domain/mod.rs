@@ -70,7 +70,7 @@ pub use rules::Rules;
 pub use time::Time;
 pub use transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus};
 
-pub(crate) use self::{
+pub use self::{
     adjustment::{Adjustment, AdjustmentKind, Cause, Changes},
     balance::{Balance, Discrepancy, Stretch},
     brand::{Brand, BrandChange, Color, Logo},
@@ -91,6 +91,3 @@ pub(crate) use self::{
     rotation::EarlierSecrets,
     rules::CLOCK_SKEW,
 };
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::compat::{domain::*, reconcile};

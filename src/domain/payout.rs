@@ -6,9 +6,6 @@ use super::{
     Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, PayoutInstruction, Refusal, Time,
     Transfer, TransferId, TransferStatus, TxContext, actions,
 };
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::compat::payout::*;
 
 named_enum! {
     PayoutKind, "kind" {

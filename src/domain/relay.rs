@@ -3,9 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Address, MerchantId, Rules, WatchScope};
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::compat::relay::*;
 
 named_enum! {
     ContractKind, "contract kind" {

@@ -270,8 +270,7 @@ impl Transfer {
     }
 
     /// Received, and credited to nothing.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn is_uncredited(&self) -> bool {
+    pub fn is_uncredited(&self) -> bool {
         matches!(self.status, TransferStatus::Unmatched | TransferStatus::Dismissed)
     }
 }

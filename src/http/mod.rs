@@ -1,6 +1,6 @@
 //! The HTTP server. Its handlers parse a request, call the rules and render the answer.
 
-pub(crate) mod api;
+pub mod api;
 mod caller;
 mod error;
 mod gate;

@@ -19,10 +19,7 @@ use crate::{
 
 /// What handlers share.
 pub struct App {
-    pub(crate) bookkeeper: Bookkeeper,
-    /// The same, under its released name.
-    #[doc(hidden)]
-    pub keeper: Bookkeeper,
+    pub bookkeeper: Bookkeeper,
     pub health: Arc<Health>,
     pub trustlines: Trustlines,
     pub limiter: Limiter,
@@ -59,7 +56,6 @@ impl App {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         Self {
-            keeper: bookkeeper.clone(),
             bookkeeper,
             health: Arc::default(),
             trustlines: Trustlines::default(),

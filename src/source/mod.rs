@@ -19,23 +19,20 @@ pub(crate) mod transport;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-pub(crate) use self::transport::{ReqwestTransport, Transport};
+pub(crate) use self::transport::ReqwestTransport;
 pub use self::{
     account::{AccountState, Trustline},
     backoff::backoff,
     provider::Provider,
     provider_url::ProviderUrl,
     providers::Providers,
-    transport::{Request, Response},
+    transport::{Request, Response, StateResponse, Transport},
 };
 pub(crate) use self::{
     activity::{Activity, Details, Fee, Holdings, Part},
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
     provider::TipReading,
 };
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::compat::source::*;
 use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
 
 named_enum! {

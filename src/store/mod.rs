@@ -36,10 +36,7 @@ use std::{
 
 use self::engine::sqlite;
 pub(crate) use self::engine::{lines::Line, maintenance::Exposure, paging::Listed};
-pub(crate) use self::tables::{
-    addresses::AddressFilter, adjustments::AdjustmentFilter, idempotency::IdempotencyRecord,
-    uncredited::UncreditedTransfers,
-};
+pub(crate) use self::tables::{idempotency::IdempotencyRecord, uncredited::UncreditedTransfers};
 pub use self::{
     engine::{
         copy::{TableCopied, copy_to_postgres},
@@ -51,13 +48,10 @@ pub use self::{
     },
     handle::Store,
     tables::{
-        actions::Action, deliveries::DeliveryFilter, events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter,
-        transfers::TransferFilter, volumes::Volume,
+        actions::Action, addresses::AddressFilter, adjustments::AdjustmentFilter, deliveries::DeliveryFilter,
+        events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter, transfers::TransferFilter, volumes::Volume,
     },
 };
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::compat::store::*;
 use crate::domain::{Destination, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -2,7 +2,7 @@
 
 use lumenhook::{
     domain::{Address, Asset, Network, Time},
-    internals::domain::{Checkpoint, Fault, WatchScope},
+    domain::{Checkpoint, Fault, WatchScope},
     sandbox::{Emit, Op, Tx, account, contract},
     service::open_books,
     source::rpc::xdr::{address_value, asset_contract, symbol},
@@ -127,7 +127,7 @@ async fn unlist(w: &mut World) {
 
 async fn treasury_checkpoint(w: &World) -> Option<Checkpoint> {
     let store = open_books(&w.settings()).await.unwrap().store;
-    store.read(|db| db.reader(&WatchScope::Contract(treasury()))).await.unwrap()
+    store.read(|db| db.checkpoint(&WatchScope::Contract(treasury()))).await.unwrap()
 }
 
 #[tokio::test]
@@ -155,7 +155,7 @@ async fn an_unlisted_contract_troubles_no_probe_and_no_command() {
     stale.through_at = Some(Time::from_secs(1_000_000_000));
     stale.fault = Some(Fault::Gap);
     let store = open_books(&w.settings()).await.unwrap().store;
-    store.write(move |db| db.advance_reader(&mut stale)).await.unwrap();
+    store.write(move |db| db.advance_checkpoint(&mut stale)).await.unwrap();
 
     w.start().await;
     let metrics = w.anonymous(Method::GET, "/metrics").reply().await.text;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use lumenhook::{
+    books::AddressOverrides,
     domain::{Asset, Memo},
-    internals::books::AddressOverrides,
     sandbox::{Op, Pay, Tx, account},
     store::Sqlite,
 };

@@ -4,8 +4,8 @@ use std::{collections::HashSet, time::Duration};
 
 use futures_util::future::join_all;
 use lumenhook::{
+    domain::{Checkpoint, WatchScope},
     domain::{MerchantId, Refusal},
-    internals::domain::{Checkpoint, WatchScope},
     sandbox::{Answer, Op, Pay, Receiver, Tx, account},
     service::open_books,
 };

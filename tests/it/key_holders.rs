@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use lumenhook::{
     domain::{Secret, State, Time, WatchedAccount},
-    internals::{
-        merchants::{Directory, MerchantSpec},
-        upkeep::housekeeping,
-    },
+    merchants::{Directory, MerchantSpec},
     store::Sqlite,
+    upkeep::housekeeping,
 };
 
 use crate::support::{clockwork::Clockwork, *};

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::{auditor::Stored, clockwork::Clockwork, *};
 
 fn error_codes() -> Vec<Value> {
-    let document: Value = serde_json::from_str(&lumenhook::api::openapi()).unwrap();
+    let document: Value = serde_json::from_str(&lumenhook::http::api::openapi::document()).unwrap();
     list(&document["x-error-codes"]).to_vec()
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
     delivery::{Retries, profile},
+    domain::{AddressRequest, ContractEvent, ContractEventKind, PayoutInstruction, Reconciler, TxContext},
     domain::{
         Asset, Assets, BindingStatus, EndpointId, Event, Intent, IntentRequest, Memo, MerchantId, Network, Payer,
         Payout, Position, Rules, Time, Transfer,
@@ -12,7 +13,6 @@ use lumenhook::{
         payout::Origin,
         relay::{Contract, ContractKind},
     },
-    internals::domain::{AddressRequest, ContractEvent, ContractEventKind, PayoutInstruction, Reconciler, TxContext},
     sandbox::{Answer, Received, account, contract},
 };
 use serde_json::{Value, json};
@@ -176,9 +176,9 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     let instruction =
         PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
     let mut refund = Payout::refund_intent(&mut intents[1], None, instruction, &mut context).unwrap();
-    reconciler.complete_payout(
+    reconciler.send_payout(
         &mut refund,
-        &transfer("2.5", "shop"),
+        &mut transfer("2.5", "shop"),
         Origin { intent: Some(&mut intents[1]), transfer: None },
     );
 

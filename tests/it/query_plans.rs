@@ -7,13 +7,16 @@ use std::{
 };
 
 use lumenhook::{
+    books::LinkRequest,
+    domain::LinkTerms,
     domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
-    internals::{books::LinkRequest, domain::LinkTerms, store::AddressFilter, upkeep::housekeeping},
     sandbox::{Op, Tx},
+    store::AddressFilter,
     store::{
         Connection, DeliveryFilter, Dialect, IntentFilter, Location, PostgresUrl, Result, Row, Signal, Sqlite, Store,
         TransferFilter, Value, Window,
     },
+    upkeep::housekeeping,
 };
 
 use crate::support::{clockwork::Clockwork, *};

@@ -3,17 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use lumenhook::{
+    books::{Bookkeeper, MerchantTx},
     clock::Clock,
     delivery::{Dispatcher, Outcome, Queue, Reply, Sender},
+    domain::{ContractEvent, ContractEventKind},
     domain::{
         Delivery, DeliveryStatus, EndpointId, MerchantId, Position, Time,
         relay::{Contract, ContractKind},
     },
-    internals::{
-        books::{Bookkeeper, MerchantTx},
-        domain::{ContractEvent, ContractEventKind},
-        merchants::{Directory, Endpoints, MerchantChange},
-    },
+    merchants::{Directory, Endpoints, MerchantChange},
     sandbox::contract,
     service::open_books,
     store::Window,

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use lumenhook::{
+    books::Bookkeeper,
     clock::Clock,
+    domain::PayoutInstruction,
     domain::{Asset, IntentRequest, Memo, Time},
-    internals::{books::Bookkeeper, domain::PayoutInstruction},
     sandbox::{Op, Pay, Tx},
     service::open_books,
     store::Sqlite,

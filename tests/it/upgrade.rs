@@ -8,7 +8,7 @@ use std::{
 use lumenhook::{
     clock::Clock,
     domain::{Amount, Position, Time},
-    internals::domain::{Checkpoint, WatchScope},
+    domain::{Checkpoint, WatchScope},
     service::open_books,
 };
 use reqwest::Method;

@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use lumenhook::{
     domain::Time,
-    internals::{
-        domain::WatchScope,
-        merchants::{Directory, MerchantChange},
-        upkeep::housekeeping,
-    },
+    domain::WatchScope,
+    merchants::{Directory, MerchantChange},
     sandbox::account,
     store::Sqlite,
+    upkeep::housekeeping,
 };
 
 use crate::support::{auditor::Stored, clockwork::Clockwork, postgres::InlinePostgres, postgres_if_asked, shop};

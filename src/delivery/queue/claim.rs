@@ -30,12 +30,7 @@ pub struct Claim {
 
 impl Queue {
     /// Up to `most` destinations after `after` that hold pending deliveries, each with its earliest due time.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) async fn destinations(
-        &self,
-        mut after: Option<Destination>,
-        most: usize,
-    ) -> Result<Vec<(Destination, Time)>> {
+    pub async fn destinations(&self, mut after: Option<Destination>, most: usize) -> Result<Vec<(Destination, Time)>> {
         self.store
             .read(move |db| {
                 let mut destinations = Vec::new();

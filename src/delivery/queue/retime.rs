@@ -20,8 +20,7 @@ const SIBLINGS: usize = 64;
 
 impl Queue {
     /// Gives how many deliveries were brought forward.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) async fn retime(&self) -> Result<usize> {
+    pub async fn retime(&self) -> Result<usize> {
         let mut retimed = 0;
         let mut last_merchant = None;
         let mut after = None;

@@ -66,8 +66,7 @@ impl Payout {
 impl Reconciler<'_> {
     /// Adds the outgoing transfer to `payout`, which completes once all of it has been sent. What has
     /// left counts as refunded, also after cancelling and past what was received.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn send_payout(&mut self, payout: &mut Payout, sent: &mut Transfer, origin: Origin<'_>) {
+    pub fn send_payout(&mut self, payout: &mut Payout, sent: &mut Transfer, origin: Origin<'_>) {
         let before = payout.committed();
         payout.link(sent);
         let completes = payout.status != PayoutStatus::Completed && payout.sent >= payout.amount;

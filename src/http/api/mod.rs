@@ -19,7 +19,7 @@ mod field_names;
 mod keys;
 mod links;
 mod merchants;
-pub(crate) mod openapi;
+pub mod openapi;
 mod operations;
 mod overview;
 mod payments;

@@ -86,8 +86,7 @@ impl Db<'_> {
         )
     }
 
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn list_addresses(
+    pub fn list_addresses(
         &mut self,
         merchant: &MerchantId,
         filter: &AddressFilter,

@@ -31,8 +31,7 @@ impl Db<'_> {
         self.first("WHERE id = ?1", params![id])
     }
 
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn list_adjustments(
+    pub fn list_adjustments(
         &mut self,
         merchant: &MerchantId,
         filter: &AdjustmentFilter,

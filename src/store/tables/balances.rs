@@ -65,8 +65,7 @@ impl Db<'_> {
     }
 
     /// Newest first. There is at most one for each account, asset and hour, and as a rule none.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn discrepancies(&mut self, merchant: &MerchantId) -> Result<Vec<Discrepancy>> {
+    pub fn discrepancies(&mut self, merchant: &MerchantId) -> Result<Vec<Discrepancy>> {
         let mut all: Vec<Discrepancy> = self.select("WHERE merchant = ?1", params![merchant])?;
         all.sort_by_key(|discrepancy| std::cmp::Reverse(discrepancy.cut()));
         Ok(all)

@@ -6,8 +6,7 @@ use crate::store::{Db, Error, Result};
 record!(Checkpoint in "readers" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
 
 impl Db<'_> {
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn checkpoints(&mut self) -> Result<Vec<Checkpoint>> {
+    pub fn checkpoints(&mut self) -> Result<Vec<Checkpoint>> {
         self.select("ORDER BY scope", &[])
     }
 
@@ -16,7 +15,7 @@ impl Db<'_> {
         self.select(&format!("ORDER BY scope {}", self.locking("FOR UPDATE")), &[])
     }
 
-    pub(crate) fn checkpoint(&mut self, scope: &WatchScope) -> Result<Option<Checkpoint>> {
+    pub fn checkpoint(&mut self, scope: &WatchScope) -> Result<Option<Checkpoint>> {
         self.first("WHERE scope = ?1", params![scope])
     }
 
@@ -30,7 +29,7 @@ impl Db<'_> {
     }
 
     /// Saves the checkpoint and counts up its version, unless the stored one has another version.
-    pub(crate) fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
+    pub fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
         let Checkpoint { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version } = &*checkpoint;
         let changed = self.connection.change(
             "UPDATE readers SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7,

@@ -24,14 +24,12 @@ impl Db<'_> {
         self.first("WHERE id = ?1", params![id])
     }
 
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn link(&mut self, merchant: &MerchantId, id: &LinkId) -> Result<Link> {
+    pub fn link(&mut self, merchant: &MerchantId, id: &LinkId) -> Result<Link> {
         let own = self.any_link(id)?.filter(|link| link.merchant == *merchant);
         own.ok_or_else(|| Refusal::not_found("link_not_found").into())
     }
 
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn list_links(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Link>> {
+    pub fn list_links(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Link>> {
         self.list(merchant, &Search::default().by_any("status", LinkStatus::ALL), window)
     }
 }

@@ -159,8 +159,7 @@ impl Db<'_> {
     }
 
     /// The first step starts at 0. A step covers `limit` transfers, and the rest of the last one's transaction.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn shared_transactions(
+    pub fn shared_transactions(
         &mut self,
         merchant: &MerchantId,
         start: i64,
@@ -241,8 +240,7 @@ impl Db<'_> {
     }
 
     /// Whether any money that holds the intent waits for a review, rather than to be read.
-    #[cfg_attr(feature = "internals", visibility::make(pub))]
-    pub(crate) fn has_money_in_review(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<bool> {
+    pub fn has_money_in_review(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<bool> {
         // Written so that neither the index of held transfers nor that of reasons can be picked.
         let clauses = "WHERE merchant = ?1 AND intent = ?2 AND held + 0 = 1
                        AND COALESCE(reason, '') = 'payer_in_review'";

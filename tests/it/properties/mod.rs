@@ -4,8 +4,8 @@ mod damage;
 
 use lumenhook::{
     delivery::{Guard, guard::is_public},
+    domain::TxContext,
     domain::{Address, Amount, Asset, Memo, Reference, Time},
-    internals::domain::TxContext,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 

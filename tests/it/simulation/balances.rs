@@ -3,13 +3,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use lumenhook::{
+    books::statement::{Line, statement},
     domain::{Account, Amount, Asset, Time},
-    internals::{
-        books::statement::{Line, statement},
-        watch::balances::Comparer,
-    },
     sandbox::{FEE, OPENING_BALANCE, Op, Pay, Quirks, Tx, account},
     store::{Db, Window},
+    watch::balances::Comparer,
 };
 
 use super::{

@@ -8,9 +8,9 @@ use std::sync::{
 use fastrand::Rng;
 use futures_util::future::{self, BoxFuture};
 use lumenhook::{
-    internals::source::{StateResponse, Transport},
     sandbox::{Node, Quirks},
     source::{self, Request, Response, SourceError},
+    source::{StateResponse, Transport},
 };
 
 use super::{dice::Dice, lies::Liar};

@@ -3,12 +3,10 @@
 use std::sync::mpsc::{self, Sender};
 
 use lumenhook::{
+    books::{AddressOverrides, IntentOverrides, LinkRequest, MerchantTx},
+    domain::{AddressId, PayoutInstruction},
     domain::{IntentId, Memo, MerchantId, Payout, Position, Secret, Transfer},
-    internals::{
-        books::{AddressOverrides, IntentOverrides, LinkRequest, MerchantTx},
-        domain::{AddressId, PayoutInstruction},
-        merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
-    },
+    merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     store::{self, Window},
 };
 

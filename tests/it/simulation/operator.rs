@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use lumenhook::{
     domain::Time,
-    internals::upkeep::rescan::{Rescan, Skipped, Start},
     sandbox::Quirks,
+    upkeep::rescan::{Rescan, Skipped, Start},
 };
 
 use super::{

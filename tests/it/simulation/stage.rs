@@ -9,13 +9,15 @@ use std::{
 
 use fastrand::Rng;
 use lumenhook::{
+    books::Bookkeeper,
     clock::Clock,
     delivery::Queue,
+    domain::WatchScope,
     domain::{Account, Asset, Assets, Intent, Network, Rules, Time},
-    internals::{books::Bookkeeper, domain::WatchScope, watch::Watcher},
     sandbox::{Chain, Node, Quirks},
     source::{Providers, SourceKind},
     store::{self, Store},
+    watch::Watcher,
 };
 
 use super::{

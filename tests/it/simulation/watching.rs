@@ -4,13 +4,11 @@ use std::{mem, sync::Arc, time::Duration};
 
 use lumenhook::{
     domain::Fault,
-    internals::{
-        domain::WatchScope,
-        source::Transport,
-        watch::{Trouble, Watcher, planner},
-    },
+    domain::WatchScope,
     sandbox::Quirks,
+    source::Transport,
     source::{Providers, SourceKind},
+    watch::{Trouble, Watcher, planner},
 };
 use url::Url;
 

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lumenhook::{
     domain::{Binding, Delivery, Intent, MerchantId, Payout, Time, Transfer},
-    internals::domain::{DepositAddress, Link},
+    domain::{DepositAddress, Link},
     store::{Store, StoredEvent, Volume, Window},
 };
 use serde_json::Value;

@@ -3,19 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use lumenhook::{
+    books::{Bookkeeper, MerchantTx},
     clock::Clock,
     delivery::{Outcome, Queue, Reply},
+    domain::WatchScope,
     domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, Rules, Secret, Time},
-    internals::{
-        books::{Bookkeeper, MerchantTx},
-        domain::WatchScope,
-        merchants::{Directory, MerchantSpec},
-        source::Transport,
-        watch::Watcher,
-    },
+    merchants::{Directory, MerchantSpec},
     sandbox::{Chain, Node, Op, Tx},
+    source::Transport,
     source::{Providers, SourceKind},
     store::{Connection, Store},
+    watch::Watcher,
 };
 use url::Url;
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use lumenhook::{
     clock::Clock,
+    domain::Checkpoint,
     domain::{Network, Position, Time},
-    internals::domain::Checkpoint,
     sandbox::{Chain, Node, Tx, account},
     service::open_books,
 };
