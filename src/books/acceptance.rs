@@ -2,7 +2,7 @@
 
 use super::MerchantTx;
 use crate::{
-    domain::{Asset, Intent, IntentId, Reconciler, Refusal, Transfer, TransferId, TransferStatus, actions},
+    domain::{Asset, Intent, IntentId, Reconciler, Refusal, Transfer, TransferId, TransferStatus, payments::actions},
     store::{Db, Result, UncreditedTransfers},
 };
 

@@ -2,7 +2,7 @@
 
 use super::MerchantTx;
 use crate::{
-    domain::{Intent, IntentId, Refusal, Transfer, TransferId, actions},
+    domain::{Intent, IntentId, Refusal, Transfer, TransferId, payments::actions},
     store::Result,
 };
 

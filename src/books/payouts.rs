@@ -4,7 +4,7 @@ use super::MerchantTx;
 use crate::{
     domain::{
         Amount, Asset, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer, TransferId,
-        TransferStatus, payout::Origin,
+        TransferStatus, payouts::payout::Origin,
     },
     store::{Result, TransferFilter, Window},
 };

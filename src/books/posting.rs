@@ -6,7 +6,7 @@ use super::MerchantTx;
 use crate::{
     domain::{
         Account, Adjustment, AdjustmentKind, Amount, Asset, Cause, Discrepancy, DiscrepancyId, Entry, Figures,
-        LedgerClose, Refusal, Time, WatchedAccount, figures::start_of_hour,
+        LedgerClose, Refusal, Time, WatchedAccount, books::figures::start_of_hour,
     },
     store::Result,
 };

@@ -2,7 +2,7 @@
 
 use super::MerchantTx;
 use crate::{
-    domain::{ContractEvent, ContractEventKind, relay::Contract},
+    domain::{ContractEvent, ContractEventKind, contracts::relay::Contract},
     store::Result,
 };
 

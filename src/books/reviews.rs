@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use super::MerchantTx;
 use crate::{
-    domain::{Amount, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus, actions},
+    domain::{
+        Amount, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus, payments::actions,
+    },
     store::{Db, Result, TransferFilter, Window},
 };
 

@@ -7,7 +7,7 @@ use super::MerchantTx;
 use crate::{
     domain::{
         Event, IntentId, LinkStatus, MerchantId, Status,
-        event::{Fields, PaymentFields},
+        webhooks::event::{Fields, PaymentFields},
     },
     store::{Db, Result},
 };

@@ -6,7 +6,7 @@
 use crate::{
     domain::{
         Amount, Asset, Assets, Balance, Cut, Discrepancy, Figures, Time, WatchedAccount,
-        figures::{HOUR, start_of_hour},
+        books::figures::{HOUR, start_of_hour},
     },
     store::{Db, Result},
 };

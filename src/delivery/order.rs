@@ -10,7 +10,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{ContractEvent, Delivery, DeliveryStatus, Time, event::EventType},
+    domain::{ContractEvent, Delivery, DeliveryStatus, Time, webhooks::event::EventType},
     store::{Db, Result, Signal},
 };
 

@@ -8,7 +8,7 @@ use super::{order, profile, queue::NOT_LEASED};
 use crate::{
     domain::{
         Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, History, Merchant, Rules, Time, TxContext,
-        event::Fields,
+        webhooks::event::Fields,
     },
     store::{Db, Result, StoredEvent},
 };

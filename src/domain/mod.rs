@@ -6,88 +6,73 @@
 #[macro_use]
 pub(crate) mod names;
 
-pub mod actions;
-mod address;
-pub(crate) mod adjustment;
 mod amount;
-mod asset;
-pub(crate) mod balance;
-mod binding;
-pub(crate) mod brand;
+pub mod books;
+pub mod chain;
 pub(crate) mod checkpoint;
-pub(crate) mod contract_event;
-pub(crate) mod currency;
-pub(crate) mod delivery;
-pub(crate) mod deposit;
-mod endpoint;
-pub mod event;
-mod event_filter;
-mod extra_headers;
-pub(crate) mod figures;
-pub(crate) mod identity;
+pub mod contracts;
 pub(crate) mod ids;
-mod intent;
-pub(crate) mod intent_request;
-pub(crate) mod link;
-mod memo;
-mod merchant;
-mod network;
-pub mod payout;
-pub(crate) mod payout_instruction;
-pub(crate) mod price;
-mod pricing;
-pub(crate) mod reconciler;
+pub mod merchants;
+pub mod payments;
+pub mod payouts;
 mod refusal;
-pub mod relay;
-pub(crate) mod role;
-mod rotation;
 pub(crate) mod rules;
-pub mod sep7;
-mod stored_event;
+pub mod selling;
 #[cfg(test)]
 pub(crate) mod testing;
 mod time;
-mod transfer;
-
-pub use address::{Account, Address};
-pub use amount::Amount;
-pub use asset::{Asset, Assets};
-pub use binding::{Binding, BindingStatus, Payer};
-pub use checkpoint::Fault;
-pub use delivery::{Attempt, Delivery, DeliveryStatus, History};
-pub use endpoint::{Algorithm, Endpoint, Secret};
-pub use event::Event;
-pub use event_filter::EventFilter;
-pub use ids::{BindingId, DeliveryId, EndpointId, EventId, IntentId, KeyId, MerchantId, PayoutId, TransferId};
-pub use intent::{Intent, State, Status};
-pub use intent_request::IntentRequest;
-pub use memo::{Memo, MemoType, Reference};
-pub use merchant::{ApiKey, Merchant, WatchedAccount};
-pub use network::{LedgerClose, Network, Position};
-pub use payout::{Payout, PayoutKind, PayoutStatus};
-pub use refusal::{Refusal, RefusalKind, bounded_text};
-pub use rules::Rules;
-pub use time::Time;
-pub use transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus};
+pub mod webhooks;
 
 pub use self::{
-    adjustment::{Adjustment, AdjustmentKind, Cause, Changes},
-    balance::{Balance, Discrepancy, Stretch},
-    brand::{Brand, BrandChange, Color, Logo},
-    checkpoint::{Checkpoint, WatchScope},
-    contract_event::{ContractEvent, ContractEventKind},
-    currency::Currency,
-    delivery::Destination,
-    deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
-    extra_headers::ExtraHeaders,
-    figures::{Cut, Entry, Figures},
-    ids::{AddressId, AdjustmentId, DiscrepancyId, LinkId, TxContext},
-    intent_request::IntentChange,
-    link::{Link, LinkStatus, LinkTerms},
-    payout_instruction::PayoutInstruction,
-    price::{PaymentOption, PaymentOptions, Price, Quote, Rate, RatesWanted},
-    reconciler::Reconciler,
-    role::{Actor, Note, Permission, Role},
-    rotation::EarlierSecrets,
-    rules::CLOCK_SKEW,
+    amount::Amount,
+    books::{
+        adjustment::{Adjustment, AdjustmentKind, Cause, Changes},
+        balance::{Balance, Discrepancy, Stretch},
+        figures::{Cut, Entry, Figures},
+    },
+    chain::{
+        address::{Account, Address},
+        asset::{Asset, Assets},
+        memo::{Memo, MemoType, Reference},
+        network::{LedgerClose, Network, Position},
+        transfer::{Direction, Method, Movement, Reason, Transfer, TransferStatus},
+    },
+    checkpoint::{Checkpoint, Fault, WatchScope},
+    contracts::contract_event::{ContractEvent, ContractEventKind},
+    ids::{
+        AddressId, AdjustmentId, BindingId, DeliveryId, DiscrepancyId, EndpointId, EventId, IntentId, KeyId, LinkId,
+        MerchantId, PayoutId, TransferId, TxContext,
+    },
+    merchants::{
+        brand::{Brand, BrandChange, Color, Logo},
+        merchant::{ApiKey, Merchant, WatchedAccount},
+        role::{Actor, Note, Permission, Role},
+    },
+    payments::{
+        binding::{Binding, BindingStatus, Payer},
+        intent::{Intent, State, Status},
+        intent_request::{IntentChange, IntentRequest},
+        reconciler::Reconciler,
+    },
+    payouts::{
+        payout::{Payout, PayoutKind, PayoutStatus},
+        payout_instruction::PayoutInstruction,
+    },
+    refusal::{Refusal, RefusalKind, bounded_text},
+    rules::{CLOCK_SKEW, Rules},
+    selling::{
+        currency::Currency,
+        deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
+        link::{Link, LinkStatus, LinkTerms},
+        price::{PaymentOption, PaymentOptions, Price, Quote, Rate, RatesWanted},
+    },
+    time::Time,
+    webhooks::{
+        delivery::{Attempt, Delivery, DeliveryStatus, Destination, History},
+        endpoint::{Algorithm, Endpoint, Secret},
+        event::Event,
+        event_filter::EventFilter,
+        extra_headers::ExtraHeaders,
+        rotation::EarlierSecrets,
+    },
 };

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use super::{
     Amount, Asset, Assets, MerchantId, Movement, Network,
-    relay::{Contract, ContractKind},
+    contracts::relay::{Contract, ContractKind},
 };
 
 /// How far this machine's clock may run ahead of the ledger's.

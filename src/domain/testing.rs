@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Account, Amount, Asset, Assets, Direction, Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement,
-    Network, Payer, Position, Refusal, Rules, Time, Transfer, TxContext, event::Fields,
+    Network, Payer, Position, Refusal, Rules, Time, Transfer, TxContext, webhooks::event::Fields,
 };
 
 pub const DEADLINE: i64 = 3600;

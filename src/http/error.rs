@@ -8,7 +8,7 @@ use axum::{
 use serde::Serialize;
 
 use crate::{
-    domain::{Refusal, RefusalKind, event},
+    domain::{Refusal, RefusalKind, webhooks::event},
     store,
 };
 

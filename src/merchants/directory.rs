@@ -8,7 +8,7 @@ use crate::{
     delivery::profile,
     domain::{
         Account, Actor, ApiKey, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, Merchant, MerchantId, Refusal, Secret,
-        Time, TxContext, WatchScope, WatchedAccount, relay::Contract,
+        Time, TxContext, WatchScope, WatchedAccount, contracts::relay::Contract,
     },
     store::{Db, Result, Signal, Store},
 };

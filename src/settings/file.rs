@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
-    domain::{Account, Address, MerchantId, Network, relay::ContractKind},
+    domain::{Account, Address, MerchantId, Network, contracts::relay::ContractKind},
     source::SourceKind,
 };
 

@@ -8,7 +8,7 @@ use super::{
     file::{self, File, Stellar},
     seconds,
 };
-use crate::domain::{Amount, Asset, Assets, Rules, relay::Contract};
+use crate::domain::{Amount, Asset, Assets, Rules, contracts::relay::Contract};
 
 pub fn read(file: &File) -> Result<Rules> {
     let stellar = &file.stellar;

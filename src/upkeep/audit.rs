@@ -16,7 +16,7 @@ use crate::{
     books::Bookkeeper,
     domain::{
         Amount, Asset, Direction, Memo, Method, Movement, Position, Time, Transfer, TransferId, TransferStatus,
-        WatchedAccount, identity::TransferKey,
+        WatchedAccount, chain::identity::TransferKey,
     },
     source::{Provider, Target, Tip},
     store,

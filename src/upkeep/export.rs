@@ -21,7 +21,7 @@ use crate::{
     books::Bookkeeper,
     domain::{
         Intent, IntentId, Payout, Refusal, Rules, Time, Transfer, TransferId, TransferStatus,
-        event::{EventType, STRAY_SUBJECT},
+        webhooks::event::{EventType, STRAY_SUBJECT},
     },
     store::{self, Db, PayoutFilter, StoredEvent, Window},
 };

@@ -10,7 +10,7 @@ use crate::{
     books::{Batch, Bookkeeper, Owners},
     domain::{
         Account, Checkpoint, Fault, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
-        identity::TransferKey,
+        chain::identity::TransferKey,
     },
     source::{Found, Page, Provider, Providers, SourceError, Target, Tip},
     store::{self, Db, TransferFilter, Window},

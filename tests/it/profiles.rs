@@ -5,13 +5,13 @@ use std::time::Duration;
 use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
     delivery::{Retries, profile},
-    domain::{AddressRequest, ContractEvent, ContractEventKind, PayoutInstruction, Reconciler, TxContext},
     domain::{
-        Asset, Assets, BindingStatus, EndpointId, Event, Intent, IntentRequest, Memo, MerchantId, Network, Payer,
-        Payout, Position, Rules, Time, Transfer,
-        event::EventType,
-        payout::Origin,
-        relay::{Contract, ContractKind},
+        AddressRequest, Asset, Assets, BindingStatus, ContractEvent, ContractEventKind, EndpointId, Event, Intent,
+        IntentRequest, Memo, MerchantId, Network, Payer, Payout, PayoutInstruction, Position, Reconciler, Rules, Time,
+        Transfer, TxContext,
+        contracts::relay::{Contract, ContractKind},
+        payouts::payout::Origin,
+        webhooks::event::EventType,
     },
     sandbox::{Answer, Received, account, contract},
 };

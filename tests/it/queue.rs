@@ -6,10 +6,9 @@ use lumenhook::{
     books::{Bookkeeper, MerchantTx},
     clock::Clock,
     delivery::{Dispatcher, Outcome, Queue, Reply, Sender},
-    domain::{ContractEvent, ContractEventKind},
     domain::{
-        Delivery, DeliveryStatus, EndpointId, MerchantId, Position, Time,
-        relay::{Contract, ContractKind},
+        ContractEvent, ContractEventKind, Delivery, DeliveryStatus, EndpointId, MerchantId, Position, Time,
+        contracts::relay::{Contract, ContractKind},
     },
     merchants::{Directory, Endpoints, MerchantChange},
     sandbox::contract,

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, sole_secret};
 use crate::domain::{
     Delivery, Endpoint, Event, Rules, Status, Time,
-    event::{EventType, Fields, json},
-    relay::ContractFields,
+    contracts::relay::ContractFields,
+    webhooks::event::{EventType, Fields, json},
 };
 
 pub struct ComeBackHere;

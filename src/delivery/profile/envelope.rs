@@ -9,7 +9,7 @@ use sha2::Sha512;
 use utoipa::ToSchema;
 
 use super::{Headers, Message, Profile, Reaction, Retries, hex_signature, hmac, scheduled, sole_secret};
-use crate::domain::{Algorithm, Delivery, Endpoint, Event, EventId, Rules, Time, event::Flat};
+use crate::domain::{Algorithm, Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::event::Flat};
 
 pub struct Envelope;
 

@@ -15,7 +15,7 @@ use sha2::Sha256;
 
 use crate::{
     clock::random_bytes,
-    domain::{Delivery, Endpoint, Event, Refusal, Rules, Secret, Time, event::json},
+    domain::{Delivery, Endpoint, Event, Refusal, Rules, Secret, Time, webhooks::event::json},
 };
 
 const MAX_SECRET_BYTES: usize = 512;

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::Sha256;
 
 use super::{Headers, Message, Profile, Reaction, Retries, hmac, scheduled, signing_secrets};
-use crate::domain::{Delivery, Endpoint, Event, Rules, Secret, Time, event::Flat};
+use crate::domain::{Delivery, Endpoint, Event, Rules, Secret, Time, webhooks::event::Flat};
 
 const HOUR: u64 = 3600;
 const MIN_KEY_BYTES: usize = 24;

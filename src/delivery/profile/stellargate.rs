@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, sole_secret};
-use crate::domain::{Delivery, Endpoint, Event, EventId, Rules, Time, event::Fields};
+use crate::domain::{Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::event::Fields};
 
 pub struct StellarGate;
 

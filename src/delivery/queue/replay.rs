@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::{BATCH, Queue};
 use crate::{
     delivery::{order, outbox},
-    domain::{Endpoint, EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, event::Fields},
+    domain::{
+        Endpoint, EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::Fields,
+    },
     store::{Db, Result, StoredEvent},
 };
 

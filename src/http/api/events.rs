@@ -18,7 +18,7 @@ use crate::{
     books::MerchantTx,
     domain::{
         EventFilter, EventId, IntentId, MerchantId, Time,
-        event::{EventType, Flat},
+        webhooks::event::{EventType, Flat},
     },
     store::{self, Db, StoredEvent},
 };

@@ -16,8 +16,8 @@ use crate::{
     books::{LinkRequest, MerchantTx},
     domain::{
         Amount, Currency, Link, LinkId, LinkStatus, LinkTerms, MerchantId, Price, Refusal, Time,
-        intent_request::{OptionRequest, PriceRequest},
-        link::FixedOption,
+        payments::intent_request::{OptionRequest, PriceRequest},
+        selling::link::FixedOption,
     },
     store,
 };

@@ -20,7 +20,7 @@ use crate::{
     delivery::profile,
     domain::{
         Account, BrandChange, Color, EndpointId, KeyId, Logo, Merchant, MerchantId, Role, Secret, Time,
-        brand::MAX_LOGO_BYTES,
+        merchants::brand::MAX_LOGO_BYTES,
     },
     http::pages::logo_path,
     merchants::{MerchantChange, MerchantSpec, StorefrontChange, generate_key},

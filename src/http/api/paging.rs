@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 
 use super::{ApiError, Result};
 use crate::{
-    domain::event::json,
+    domain::webhooks::event::json,
     store::{self, Listed},
 };
 

@@ -27,7 +27,7 @@ use crate::{
     books::{IntentOverrides, MerchantTx},
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentChange, IntentId, IntentRequest, LinkId, Memo,
-        MemoType, MerchantId, Note, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, sep7,
+        MemoType, MerchantId, Note, PaymentOption, Price, Rate, Rules, Status, Time, Transfer, chain::sep7,
     },
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };

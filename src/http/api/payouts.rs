@@ -18,7 +18,7 @@ use crate::{
     books::{IdempotencyKey, MerchantTx},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
-        PayoutStatus, Time, TransferId, bounded_text, sep7,
+        PayoutStatus, Time, TransferId, bounded_text, chain::sep7,
     },
     store::{self, PayoutFilter},
 };

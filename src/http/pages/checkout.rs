@@ -18,7 +18,7 @@ use super::{
     progress::{Phase, Progress},
 };
 use crate::{
-    domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, sep7},
+    domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, chain::sep7},
     http::{ApiError, App},
 };
 

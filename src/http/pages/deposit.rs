@@ -17,7 +17,7 @@ use super::{
     parts::{Choice, Instructions, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
 };
 use crate::{
-    domain::{AddressId, AddressStatus, Asset, DepositAddress, Refusal, sep7},
+    domain::{AddressId, AddressStatus, Asset, DepositAddress, Refusal, chain::sep7},
     http::{ApiError, App},
     store::{self, Db, TransferFilter},
 };

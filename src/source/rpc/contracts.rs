@@ -8,7 +8,7 @@ use super::{
 };
 use crate::domain::{
     Address, ContractEvent, ContractEventKind, Rules,
-    relay::{Contract, ContractKind},
+    contracts::relay::{Contract, ContractKind},
 };
 
 const CIRCLE_CODES: [&str; 2] = ["USDC", "EURC"];

@@ -31,7 +31,7 @@ use super::{
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, LedgerClose, Position, Rules, Time, WatchScope, relay::Contract};
+use crate::domain::{Account, Checkpoint, LedgerClose, Position, Rules, Time, WatchScope, contracts::relay::Contract};
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
 /// A round costs each watcher one search, and all of them one `getHealth`. At one request in this

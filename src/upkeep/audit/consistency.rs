@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Audit, Auditor, BATCH, describe};
 use crate::{
-    domain::{Account, Intent, Transfer, TransferStatus, WatchedAccount, identity::TransferKey},
+    domain::{Account, Intent, Transfer, TransferStatus, WatchedAccount, chain::identity::TransferKey},
     store::{self, Db, IntentFilter, Page, Window},
 };
 

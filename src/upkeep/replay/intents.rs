@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     books::{IntentOverrides, MerchantTx},
-    domain::{Account, Amount, Asset, IntentId, IntentRequest, LinkId, Refusal, State, Time, event::json},
+    domain::{Account, Amount, Asset, IntentId, IntentRequest, LinkId, Refusal, State, Time, webhooks::event::json},
     store,
 };
 

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::reference;
-use crate::domain::event::{EventType, ONCE_FREE};
+use crate::domain::webhooks::event::{EventType, ONCE_FREE};
 
 /// Events that have the same fields.
 struct Family {

@@ -10,7 +10,7 @@ use self::errors::Codes;
 use super::ApiError;
 use crate::{
     delivery::profile::{coinland, comebackhere, envelope, standard, stellargate},
-    domain::{DeliveryStatus, event::Flat},
+    domain::{DeliveryStatus, webhooks::event::Flat},
 };
 
 #[derive(OpenApi)]

@@ -1,0 +1,5 @@
+//! Balances, and the entries that explain them.
+
+pub(crate) mod adjustment;
+pub(crate) mod balance;
+pub(crate) mod figures;

@@ -1,0 +1,222 @@
+//! Assets, and the list of those that the service accepts.
+
+use std::{fmt, str::FromStr};
+
+use crate::domain::{Account, Network, Refusal};
+
+/// An asset is its code and its issuer. Anyone can issue one with the code `USDC`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Asset {
+    Native,
+    Issued { code: String, issuer: Account },
+}
+
+impl Asset {
+    pub fn issued(code: &str, issuer: Account) -> Result<Self, String> {
+        if !(1..=12).contains(&code.len()) || !code.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err("an asset code is 1 to 12 letters and digits".into());
+        }
+        Ok(Self::Issued { code: code.to_owned(), issuer })
+    }
+
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Native => "XLM",
+            Self::Issued { code, .. } => code,
+        }
+    }
+
+    pub fn issuer(&self) -> Option<&Account> {
+        match self {
+            Self::Native => None,
+            Self::Issued { issuer, .. } => Some(issuer),
+        }
+    }
+
+    fn has_code(&self, code: &str) -> bool {
+        self.code().eq_ignore_ascii_case(code)
+    }
+
+    /// Like `parse`, but a bare `USDC` or `EURC` is Circle's on `network`.
+    pub fn on_network(text: &str, network: &Network) -> Result<Self, String> {
+        match network.circle_asset(text.trim()) {
+            Some(asset) => Ok(asset),
+            None => text.parse(),
+        }
+    }
+}
+
+impl fmt::Display for Asset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Native => f.write_str("XLM"),
+            Self::Issued { code, issuer } => write!(f, "{code}:{issuer}"),
+        }
+    }
+}
+
+impl FromStr for Asset {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if let Some((code, issuer)) = text.split_once(':') {
+            let issuer = issuer.parse().map_err(|why| format!("the issuer of {code:.12}: {why}"))?;
+            return Self::issued(code.trim(), issuer);
+        }
+        if text.eq_ignore_ascii_case("XLM") || text.eq_ignore_ascii_case("native") {
+            return Ok(Self::Native);
+        }
+        Err(format!("{text:.12} needs its issuer; write CODE:ISSUER"))
+    }
+}
+
+serde_as_text!(Asset);
+
+/// The assets that intents may ask for. Never empty; no two share a code.
+#[derive(Clone, Debug)]
+pub struct Assets(Vec<Asset>);
+
+impl Assets {
+    pub fn new(assets: Vec<Asset>) -> Result<Self, String> {
+        if assets.is_empty() {
+            return Err("list at least one asset".into());
+        }
+        for (place, asset) in assets.iter().enumerate() {
+            if assets[..place].iter().any(|earlier| earlier.has_code(asset.code())) {
+                return Err(format!("the code {} is listed twice", asset.code()));
+            }
+            if asset.issuer().is_some() && asset.has_code("XLM") {
+                return Err("an issued asset coded XLM would read as lumens, and cannot be listed".into());
+            }
+        }
+        Ok(Self(assets))
+    }
+
+    pub fn all(&self) -> &[Asset] {
+        &self.0
+    }
+
+    /// The listed asset that a request names, by code or in full. Absent or blank is the first.
+    pub fn resolve(&self, text: Option<&str>) -> Result<Asset, Refusal> {
+        let text = text.unwrap_or_default().trim();
+        if let Some(asset) = self.find(text) {
+            return Ok(asset.clone());
+        }
+
+        let codes: Vec<_> = self.0.iter().map(Asset::code).collect();
+        let why = format!("asset {text:.16?} is not accepted; use one of {}", codes.join(", "));
+        Err(Refusal::invalid("unsupported_asset", why))
+    }
+
+    fn find(&self, text: &str) -> Option<&Asset> {
+        if text.is_empty() {
+            return self.0.first();
+        }
+        match text.parse::<Asset>() {
+            Ok(full) => self.0.iter().find(|asset| asset.has_code(full.code()) && asset.issuer() == full.issuer()),
+            Err(_) => self.0.iter().find(|asset| asset.has_code(text)),
+        }
+    }
+
+    /// The bare code for a listed asset, and `CODE:ISSUER` for any other, so that a counterfeit
+    /// never reads as the real thing.
+    pub fn label(&self, asset: &Asset) -> String {
+        if self.0.contains(asset) { asset.code().to_owned() } else { asset.to_string() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Asset, Assets};
+    use crate::domain::testing::{account, code, counterfeit_usdc, rules, usdc};
+
+    #[test]
+    fn a_request_names_a_listed_asset() {
+        struct Case {
+            name: &'static str,
+            text: String,
+            asset: Result<Asset, &'static str>,
+        }
+
+        let cases = [
+            Case { name: "blank is the first listed", text: " ".into(), asset: Ok(usdc()) },
+            Case { name: "a code in any case", text: "usdc".into(), asset: Ok(usdc()) },
+            Case { name: "a code and its issuer", text: format!("USDC:{}", account("circle")), asset: Ok(usdc()) },
+            Case { name: "lumens by code", text: "xlm".into(), asset: Ok(Asset::Native) },
+            Case { name: "lumens as Horizon names them", text: "native".into(), asset: Ok(Asset::Native) },
+            Case {
+                name: "another issuer",
+                text: format!("USDC:{}", account("forger")),
+                asset: Err("unsupported_asset"),
+            },
+            Case { name: "an issued XLM", text: format!("XLM:{}", account("forger")), asset: Err("unsupported_asset") },
+            Case { name: "an unlisted code", text: "EURC".into(), asset: Err("unsupported_asset") },
+        ];
+
+        for case in cases {
+            assert_eq!(code(rules().assets.resolve(Some(&case.text))), case.asset, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn an_asset_is_refused() {
+        struct Case {
+            name: &'static str,
+            text: String,
+            why: &'static str,
+        }
+
+        let cases = [
+            Case { name: "without its issuer", text: "USDC".into(), why: "USDC needs its issuer; write CODE:ISSUER" },
+            Case {
+                name: "with a long code",
+                text: format!("ABCDEFGHIJKLM:{}", account("circle")),
+                why: "an asset code is 1 to 12 letters and digits",
+            },
+            Case {
+                name: "with a short issuer",
+                text: "USDC:GABC".into(),
+                why: "the issuer of USDC: a Stellar address has 56 characters (69 if muxed), not 4",
+            },
+        ];
+
+        for case in cases {
+            assert_eq!(case.text.parse::<Asset>().expect_err(case.name), case.why, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_list_of_assets_is_refused() {
+        struct Case {
+            name: &'static str,
+            assets: Vec<Asset>,
+            why: &'static str,
+        }
+
+        let cases = [
+            Case { name: "when empty", assets: vec![], why: "list at least one asset" },
+            Case {
+                name: "with one code from two issuers",
+                assets: vec![usdc(), counterfeit_usdc()],
+                why: "the code USDC is listed twice",
+            },
+            Case {
+                name: "with an issued XLM",
+                assets: vec![Asset::issued("xlm", account("forger")).unwrap()],
+                why: "an issued asset coded XLM would read as lumens, and cannot be listed",
+            },
+        ];
+
+        for case in cases {
+            assert_eq!(Assets::new(case.assets).expect_err(case.name), case.why, "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_counterfeit_never_reads_as_the_real_thing() {
+        let assets = rules().assets;
+        assert_eq!(assets.label(&usdc()), "USDC");
+        assert_eq!(assets.label(&counterfeit_usdc()), format!("USDC:{}", account("forger")));
+    }
+}

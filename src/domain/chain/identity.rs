@@ -1,0 +1,214 @@
+//! When two transfers are the same money: the guard against a double credit.
+//!
+//! Sources repeat themselves, since a stream and a page overlap and a rescan reads old ledgers. An id alone does not
+//! show every repeat: it changes with each accepted reset, and with the position that a provider gave.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::domain::{Account, Address, Asset, Direction, Method, Movement, Position, Time, Transfer, TransferId};
+
+/// Where movements come from, which decides what their transaction hashes are worth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provenance {
+    Chain,
+    /// Saved replies, in which records copied by hand may share a hash.
+    Recording,
+}
+
+/// Equal for two readings of one movement, whatever ids they were given.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TransferKey<'a> {
+    account: &'a Account,
+    tx_hash: &'a str,
+    /// `None` for a record whose position could not be read.
+    operation_index: Option<usize>,
+    part: Part<'a>,
+}
+
+/// Which of an operation's movements.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part<'a> {
+    Classic(Direction),
+    OfCall { direction: Direction, recipient: &'a Address, asset: &'a Asset, ordinal: u32 },
+    Placeholder { ordinal: u32 },
+}
+
+impl<'a> TransferKey<'a> {
+    /// `None` without a transaction hash.
+    pub fn of(movement: &'a Movement) -> Option<Self> {
+        let Movement { account, recipient, asset, .. } = movement;
+        let Movement { direction, ordinal, .. } = *movement;
+        let part = match movement.method {
+            Method::Contract => Part::OfCall { direction, recipient, asset, ordinal },
+            Method::Unknown => Part::Placeholder { ordinal },
+            _ => Part::Classic(direction),
+        };
+        let operation_index = if movement.has_own_position() { movement.position.operation_index() } else { None };
+        Some(Self { account, tx_hash: movement.tx_hash.as_deref()?, operation_index, part })
+    }
+}
+
+/// One way to name an operation. An unreadable record may have lost its hash, so there are several.
+#[derive(PartialEq, Eq, Hash)]
+enum OperationName<'a> {
+    InTransaction {
+        account: &'a Account,
+        tx_hash: &'a str,
+        index: Option<usize>,
+    },
+    InEpoch {
+        account: &'a Account,
+        position: Position,
+        epoch: u32,
+    },
+    /// A true reset repeats positions, but never at the same time.
+    AtTime {
+        account: &'a Account,
+        position: Position,
+        closed_at: Time,
+    },
+}
+
+impl Provenance {
+    fn key_of(self, transfer: &Transfer) -> Option<TransferKey<'_>> {
+        match self {
+            Self::Chain => TransferKey::of(&transfer.movement),
+            Self::Recording => None,
+        }
+    }
+
+    fn operation_names(self, transfer: &Transfer) -> Vec<OperationName<'_>> {
+        let movement = &transfer.movement;
+        if !movement.has_own_position() {
+            return Vec::new();
+        }
+        let account = &movement.account;
+        let position = movement.position;
+        let mut names = vec![
+            OperationName::InEpoch { account, position, epoch: transfer.epoch },
+            OperationName::AtTime { account, position, closed_at: movement.closed_at },
+        ];
+        if let Some(TransferKey { tx_hash, operation_index, .. }) = self.key_of(transfer) {
+            names.push(OperationName::InTransaction { account, tx_hash, index: operation_index });
+        }
+        names
+    }
+}
+
+pub(crate) struct Sifted {
+    /// Whatever is here is credited.
+    pub new: Vec<Transfer>,
+    /// The stored placeholders whose records have now been read.
+    pub replaced: Vec<Transfer>,
+}
+
+/// `stored` lists, once each, what the database holds at the positions or in the transactions of `arrived`.
+pub(crate) fn sift(arrived: Vec<Transfer>, stored: &[Transfer], provenance: Provenance) -> Sifted {
+    let mut known = Known::new(stored, &arrived, provenance);
+    let replaced = stored.iter().filter(|old| known.has_reading_of(old)).cloned().collect();
+    let mut verdicts = Vec::with_capacity(arrived.len());
+    for transfer in &arrived {
+        let verdict = known.judge(transfer);
+        if verdict != Verdict::Repeat {
+            // A second copy in the same batch is a repeat too.
+            known.add(transfer);
+        }
+        verdicts.push(verdict);
+    }
+
+    let mut new = Vec::with_capacity(arrived.len());
+    for (transfer, verdict) in arrived.into_iter().zip(verdicts) {
+        match verdict {
+            Verdict::New => new.push(transfer),
+            Verdict::IdIsTaken => new.push(Transfer { id: spare_id(&transfer), ..transfer }),
+            Verdict::Repeat => {}
+        }
+    }
+    Sifted { new, replaced }
+}
+
+#[derive(PartialEq)]
+enum Verdict {
+    New,
+    Repeat,
+    /// It is new, but a provider once gave its position to other money.
+    IdIsTaken,
+}
+
+struct Known<'a> {
+    provenance: Provenance,
+    by_id: HashMap<&'a TransferId, &'a Movement>,
+    keys: HashSet<TransferKey<'a>>,
+    /// The operations that have a readable transfer. Left empty where no placeholder could ask.
+    read: HashSet<OperationName<'a>>,
+}
+
+impl<'a> Known<'a> {
+    fn new(stored: &'a [Transfer], arrived: &'a [Transfer], provenance: Provenance) -> Self {
+        let most = stored.len() + arrived.len();
+        let mut known = Self {
+            provenance,
+            by_id: HashMap::with_capacity(most),
+            keys: HashSet::with_capacity(most),
+            read: HashSet::new(),
+        };
+        for transfer in stored {
+            known.add(transfer);
+        }
+
+        let all = || stored.iter().chain(arrived);
+        let has_placeholders = all().any(|transfer| !transfer.movement.is_readable());
+        if has_placeholders {
+            for readable in all().filter(|transfer| transfer.movement.is_readable()) {
+                known.read.extend(provenance.operation_names(readable));
+            }
+        }
+        known
+    }
+
+    fn add(&mut self, transfer: &'a Transfer) {
+        self.by_id.entry(&transfer.id).or_insert(&transfer.movement);
+        if let Some(key) = self.provenance.key_of(transfer) {
+            self.keys.insert(key);
+        }
+    }
+
+    /// Whether `transfer` is a placeholder for an operation that has been read.
+    fn has_reading_of(&self, transfer: &Transfer) -> bool {
+        if transfer.movement.is_readable() {
+            return false;
+        }
+        self.provenance.operation_names(transfer).iter().any(|name| self.read.contains(name))
+    }
+
+    fn judge(&self, transfer: &Transfer) -> Verdict {
+        let key = self.provenance.key_of(transfer);
+        let is_known = key.is_some_and(|key| self.keys.contains(&key));
+        if is_known || self.has_reading_of(transfer) {
+            return Verdict::Repeat;
+        }
+        match self.by_id.get(&transfer.id) {
+            None => Verdict::New,
+            Some(holder) if key.is_some() && is_other_money(holder, &transfer.movement) => Verdict::IdIsTaken,
+            Some(_) => Verdict::Repeat,
+        }
+    }
+}
+
+/// Of two movements with one id. Another hash alone may be one wrong field, and does not make a second payment.
+fn is_other_money(a: &Movement, b: &Movement) -> bool {
+    let looks_alike = a.account == b.account
+        && a.sender == b.sender
+        && a.asset == b.asset
+        && a.amount == b.amount
+        && a.reference() == b.reference();
+    a.is_readable() && a.tx_hash != b.tx_hash && !looks_alike
+}
+
+fn spare_id(transfer: &Transfer) -> TransferId {
+    let hash = transfer.movement.tx_hash.as_deref().unwrap_or_default();
+    TransferId::unchecked(format!("{}-tx{hash:.16}", transfer.id))
+}
+
+#[cfg(test)]
+mod cases;

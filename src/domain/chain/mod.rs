@@ -1,0 +1,9 @@
+//! What the chain says: accounts, assets, memos, places and transfers.
+
+pub(super) mod address;
+pub(super) mod asset;
+pub(crate) mod identity;
+pub(super) mod memo;
+pub(super) mod network;
+pub mod sep7;
+pub(super) mod transfer;

@@ -1,0 +1,141 @@
+//! Networks, and places on their chains.
+
+use std::{cmp::Ordering, fmt, str::FromStr};
+
+use crate::domain::{Account, Asset, Time};
+
+const PUBLIC: &str = "Public Global Stellar Network ; September 2015";
+const TESTNET: &str = "Test SDF Network ; September 2015";
+
+const CIRCLE_ISSUERS: [(&str, &str, &str); 4] = [
+    (PUBLIC, "USDC", "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN"),
+    (PUBLIC, "EURC", "GDHU6WRG4IEQXM5NZ4BMPKOXHW76MZM4Y2IEMFDVXBSDP6SJY4ITNPP2"),
+    (TESTNET, "USDC", "GBBD47IF6LWK7P7MDEVSCWR7DPUWV3NY3DTQEVFL4NAT4AQH3ZLLFLA5"),
+    (TESTNET, "EURC", "GB3Q6QDZYTHWT7E5PVS3W7FUT5GVAFC5KSZFFLPU25GO7VTC3NM2ZTVO"),
+];
+
+/// A Stellar network, known by its passphrase.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Network(String);
+
+impl Network {
+    pub fn public() -> Self {
+        Self(PUBLIC.into())
+    }
+
+    pub fn testnet() -> Self {
+        Self(TESTNET.into())
+    }
+
+    pub fn passphrase(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.0 == PUBLIC
+    }
+
+    pub fn circle_asset(&self, code: &str) -> Option<Asset> {
+        let is_wanted =
+            |(passphrase, known, _): &(&str, &str, &str)| *passphrase == self.0 && known.eq_ignore_ascii_case(code);
+        let (_, code, issuer) = CIRCLE_ISSUERS.into_iter().find(is_wanted)?;
+        Asset::issued(code, Account::unchecked(issuer)).ok()
+    }
+}
+
+impl fmt::Display for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.passphrase() {
+            PUBLIC => "public",
+            TESTNET => "testnet",
+            other => other,
+        })
+    }
+}
+
+impl FromStr for Network {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match text.to_ascii_lowercase().as_str() {
+            "public" | "pubnet" | "mainnet" => Ok(Self::public()),
+            "testnet" => Ok(Self::testnet()),
+            _ if text.contains(' ') => Ok(Self(text.to_owned())),
+            _ => Err(format!("unknown network {text:.40?}; use \"testnet\", \"public\" or a full passphrase")),
+        }
+    }
+}
+
+serde_as_text!(Network);
+
+/// A place on the chain, as Horizon numbers operations: `ledger << 32 | transaction << 12 | operation`.
+/// As a cursor it means "this and everything before it".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Position(pub i64);
+
+impl Position {
+    pub const MAX: Self = Self(i64::MAX);
+
+    /// After every operation of `ledger`.
+    pub fn end_of(ledger: u32) -> Self {
+        Self(i64::try_from(u64::from(ledger) << 32 | 0xFFFF_FFFF).unwrap_or(i64::MAX))
+    }
+
+    /// Before every operation of `ledger`.
+    pub fn before(ledger: u32) -> Self {
+        Self::end_of(ledger.saturating_sub(1))
+    }
+
+    pub fn ledger(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    /// The ledger that holds the first operation after this place, at the earliest.
+    pub fn next_ledger(self) -> u32 {
+        Self(self.0.saturating_add(1)).ledger()
+    }
+
+    pub(crate) fn ends_a_ledger(self) -> bool {
+        self == Self::end_of(self.ledger())
+    }
+
+    /// The place of the operation's transaction, which is just before its first operation.
+    pub(crate) fn of_transaction(self) -> Self {
+        Self(self.0 & !0xFFF)
+    }
+
+    /// The transaction's place in its ledger, from 1.
+    pub(crate) fn transaction_index(self) -> u32 {
+        (self.0 >> 12 & 0xF_FFFF) as u32
+    }
+
+    /// The operation's place in its transaction, from 0.
+    pub fn operation_index(self) -> Option<usize> {
+        ((self.0 & 0xFFF) as usize).checked_sub(1)
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A ledger and the time at which it closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LedgerClose {
+    pub ledger: u32,
+    pub at: Time,
+}
+
+impl LedgerClose {
+    /// Whether the two cannot be on one chain, where time never runs backwards.
+    pub fn contradicts(self, other: Self) -> bool {
+        match self.ledger.cmp(&other.ledger) {
+            Ordering::Less => self.at > other.at,
+            Ordering::Equal => self.at != other.at,
+            Ordering::Greater => self.at < other.at,
+        }
+    }
+}

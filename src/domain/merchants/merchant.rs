@@ -1,0 +1,72 @@
+//! Merchants, their keys and their accounts.
+
+use sha2::{Digest, Sha256};
+
+use crate::domain::{Account, KeyId, MerchantId, Refusal, Role, Secret, Time, WatchScope};
+
+#[derive(Clone, Debug)]
+pub struct Merchant {
+    pub id: MerchantId,
+    /// Where new intents are to be paid.
+    pub account: Account,
+    pub bind_customers: bool,
+    /// Defined in the settings file, and so read-only to the API.
+    pub from_settings: bool,
+    /// It asks for no more money. What arrives is still recorded and delivered.
+    pub disabled: bool,
+    /// The number of its latest event. Counted under the merchant's lock, so the feed has no gaps.
+    pub event_count: i64,
+    pub created_at: Time,
+}
+
+impl Merchant {
+    pub(crate) fn require_enabled(&self) -> Result<(), Refusal> {
+        if self.disabled {
+            return Err(Refusal::conflict("merchant_disabled", format!("the merchant {} is disabled", self.id)));
+        }
+        Ok(())
+    }
+
+    pub fn require_editable(&self) -> Result<(), Refusal> {
+        if self.from_settings {
+            let why = format!("the merchant {} is defined in the settings file; change it there", self.id);
+            return Err(Refusal::conflict("read_only", why));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ApiKey {
+    pub hash: String,
+    pub id: KeyId,
+    pub merchant: MerchantId,
+    /// Whose it is, or what it is for.
+    pub name: Option<String>,
+    pub role: Role,
+    pub from_settings: bool,
+    pub created_at: Time,
+    pub revoked_at: Option<Time>,
+}
+
+impl ApiKey {
+    /// Keys are long and random, so a fast hash protects them as well as a slow one would.
+    pub fn hash(key: &Secret) -> String {
+        hex::encode(Sha256::digest(key.expose()))
+    }
+}
+
+/// Once it has a transfer, an account belongs to its merchant for good, also when it is no longer watched.
+#[derive(Clone, Debug)]
+pub struct WatchedAccount {
+    pub id: Account,
+    pub merchant: MerchantId,
+    /// Its history before this is none of lumenhook's business.
+    pub since: Time,
+    /// How many network resets it has passed, each of which starts operation ids again.
+    pub epoch: u32,
+    /// Set once replaced: the last time it was seen with an open intent or payout.
+    pub retired_at: Option<Time>,
+    /// The scope of the checkpoint that it is read under; `None` once it is no longer watched.
+    pub reader: Option<WatchScope>,
+}

@@ -1,0 +1,5 @@
+//! Merchants, their keys and their brands.
+
+pub(crate) mod brand;
+pub(super) mod merchant;
+pub(crate) mod role;

@@ -1,0 +1,115 @@
+//! What a key may do, and who did a thing.
+
+use std::str::FromStr;
+
+use crate::domain::{ApiKey, KeyId, Refusal};
+
+const MAX_NOTE_CHARS: usize = 1000;
+
+named_enum! {
+    Role, "role" {
+        Full = "full",
+        /// Changes nothing, and reads no secret.
+        Read = "read",
+        /// Makes and reads payments, addresses and links.
+        Create = "create",
+    }
+}
+
+/// What a route asks of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    /// To read payments, addresses and links.
+    ReadSales,
+    /// To make them.
+    Sell,
+    /// To read all else that is no secret.
+    Read,
+    /// To change all else, and to read secrets.
+    Manage,
+}
+
+impl Role {
+    fn allows(self, permission: Permission) -> bool {
+        match self {
+            Self::Full => true,
+            Self::Read => matches!(permission, Permission::ReadSales | Permission::Read),
+            Self::Create => matches!(permission, Permission::ReadSales | Permission::Sell),
+        }
+    }
+
+    /// Why this role may not, if it may not.
+    pub fn objection_to(self, permission: Permission) -> Option<&'static str> {
+        if self.allows(permission) {
+            return None;
+        }
+        match self {
+            Self::Create => Some("this key can only make and read payments, addresses and links"),
+            Self::Read | Self::Full => Some("this key can only read, and cannot read secrets"),
+        }
+    }
+}
+
+/// Why a person acted, in their own words.
+#[derive(Clone, Debug, utoipa::ToSchema)]
+pub struct Note(String);
+
+deserialize_from_text!(Note);
+
+impl FromStr for Note {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let text = text.trim();
+        if text.chars().count() > MAX_NOTE_CHARS || text.contains('\0') {
+            let why = format!("a note has at most {MAX_NOTE_CHARS} characters, and no NUL");
+            return Err(Refusal::invalid("invalid_field", why));
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
+impl Note {
+    /// `None` if it is blank.
+    pub fn into_text(self) -> Option<String> {
+        Some(self.0).filter(|text| !text.is_empty())
+    }
+}
+
+/// Who an action is recorded under. The name is copied, so that it outlasts the key.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub key_id: KeyId,
+    pub key_name: Option<String>,
+    pub note: Option<String>,
+}
+
+impl Actor {
+    pub fn admin() -> Self {
+        Self { key_id: KeyId::unchecked("admin"), key_name: None, note: None }
+    }
+
+    pub fn holder_of(key: &ApiKey) -> Self {
+        Self { key_id: key.id.clone(), key_name: key.name.clone(), note: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Permission::*, *};
+
+    #[test]
+    fn each_role_has_its_permissions() {
+        let cases: [(Role, &[Permission]); 3] = [
+            (Role::Full, &[ReadSales, Sell, Read, Manage]),
+            (Role::Read, &[ReadSales, Read]),
+            (Role::Create, &[ReadSales, Sell]),
+        ];
+        for (role, allowed) in cases {
+            for permission in [ReadSales, Sell, Read, Manage] {
+                let is_allowed = role.objection_to(permission).is_none();
+                assert_eq!(is_allowed, allowed.contains(&permission), "{role} {permission:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
+
+use crate::domain::{
+    Asset, Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
+    webhooks::event::Trigger,
+};
+
+impl Reconciler<'_> {
+    /// Credits unmatched or dismissed money to an unsettled intent.
+    pub fn assign(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
+        self.require_fit(transfer, intent)?;
+        self.credit(transfer, intent, Trigger::Manual);
+        Ok(())
+    }
+
+    /// Refuses unless `transfer` could be credited to `intent` by hand.
+    pub(crate) fn require_fit(&self, transfer: &Transfer, intent: &Intent) -> Result<(), Refusal> {
+        require_assignable(transfer)?;
+        require_unsettled(intent)?;
+        if intent.terms_in(&transfer.movement.asset).is_none() {
+            let sent = self.rules.assets.label(&transfer.movement.asset);
+            let asked = self.rules.assets.label(&intent.asset);
+            return Err(Refusal::conflict("wrong_asset", format!("the transfer is in {sent}, the payment in {asked}")));
+        }
+        Ok(())
+    }
+
+    /// Credits the late ones among `transfers`, those that name the intent, and settles it with
+    /// what it then has.
+    pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
+        require_unsettled(intent)?;
+        let asset = self.asset_chosen_by(transfers, intent).unwrap_or_else(|| intent.asset.clone());
+        for transfer in transfers {
+            self.accept_if_late(transfer, intent, &asset);
+        }
+        self.settle_as_accepted(intent)
+    }
+
+    /// Credits a transfer that names the intent and that the merchant has picked, late or not.
+    pub(crate) fn accept_picked(&self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
+        self.require_fit(transfer, intent)?;
+        release(transfer, intent);
+        self.add_money(transfer, intent);
+        Ok(())
+    }
+
+    /// While the intent's asset is still to be chosen, the first late transfer above dust chooses it.
+    pub(crate) fn asset_chosen_by(&self, transfers: &[Transfer], intent: &Intent) -> Option<Asset> {
+        if intent.choices().is_empty() {
+            return Some(intent.asset.clone());
+        }
+        let is_chooser = |transfer: &&Transfer| self.is_acceptable(transfer) && !self.rules.is_dust(&transfer.movement);
+        transfers.iter().find(is_chooser).map(|transfer| transfer.movement.asset.clone())
+    }
+
+    pub(crate) fn accept_if_late(&self, transfer: &mut Transfer, intent: &mut Intent, asset: &Asset) {
+        if self.is_acceptable(transfer) && transfer.movement.asset == *asset {
+            self.add_money(transfer, intent);
+        }
+    }
+
+    pub(crate) fn settle_as_accepted(&mut self, intent: &mut Intent) -> Result<(), Refusal> {
+        if intent.paid.is_zero() {
+            return Err(Refusal::conflict("nothing_received", "the payment has received nothing to accept"));
+        }
+        let state = if intent.paid > intent.amount { State::Overpaid } else { State::Completed };
+        self.transition(intent, state, "accept", Trigger::Manual);
+        Ok(())
+    }
+
+    fn is_acceptable(&self, transfer: &Transfer) -> bool {
+        let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
+        let is_wanted = match transfer.status {
+            TransferStatus::Unmatched => true,
+            // Dust was dismissed by the rules, not by the merchant.
+            TransferStatus::Dismissed => self.rules.is_dust(&transfer.movement),
+            TransferStatus::Credited | TransferStatus::Refunded | TransferStatus::Sent => false,
+        };
+        is_late && is_wanted && transfer.refunded.is_zero()
+    }
+
+    /// After an assignment or an acceptance, binds as a transfer that settled would have.
+    pub fn bind_by_hand(&mut self, intent: &Intent, payer: Option<&mut Payer>) {
+        self.bind(intent, payer, intent.id.as_str());
+    }
+
+    pub fn cancel(&mut self, intent: &mut Intent) -> Result<(), Refusal> {
+        if !intent.state.is_open() {
+            return Err(Refusal::conflict("payment_closed", format!("the payment is already {}", intent.state)));
+        }
+        self.transition(intent, State::Cancelled, "cancel", Trigger::Ordinary);
+        Ok(())
+    }
+
+    /// Binds the account under review. The caller then releases the held transfers and passes
+    /// each through [`Reconciler::receive`] again.
+    pub fn approve(&mut self, binding: &mut Binding) -> Result<(), Refusal> {
+        if binding.status != BindingStatus::PendingReview {
+            let why = format!("the binding is {}, not in review", binding.status);
+            return Err(Refusal::conflict("not_in_review", why));
+        }
+        binding.account = binding.candidate.take();
+        self.end_review(binding, BindingStatus::Active);
+        Ok(())
+    }
+
+    /// Unbinds the customer. The caller then releases the held transfers, which stay unmatched.
+    pub fn revoke(&mut self, binding: &mut Binding) -> Result<(), Refusal> {
+        if binding.status == BindingStatus::Revoked {
+            return Err(Refusal::conflict("binding_revoked", "the binding is already revoked"));
+        }
+        binding.account = None;
+        binding.candidate = None;
+        self.end_review(binding, BindingStatus::Revoked);
+        Ok(())
+    }
+
+    fn end_review(&mut self, binding: &mut Binding, status: BindingStatus) {
+        binding.status = status;
+        binding.updated_at = self.now;
+        self.events.push(Event::binding(binding));
+    }
+}
+
+pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
+    if transfer.status != TransferStatus::Unmatched {
+        return Err(not_unmatched(transfer));
+    }
+    transfer.status = TransferStatus::Dismissed;
+    Ok(())
+}
+
+/// Undoes a dismissal. A hold that the dismissal ended stays ended.
+pub(crate) fn restore(transfer: &mut Transfer) -> Result<(), Refusal> {
+    if transfer.status != TransferStatus::Dismissed {
+        let why = format!("the transfer is {}, not dismissed", transfer.status);
+        return Err(Refusal::conflict("transfer_not_dismissed", why));
+    }
+    transfer.status = TransferStatus::Unmatched;
+    Ok(())
+}
+
+/// Ends a transfer's hold, so that `intent`, the one it names, can expire again.
+pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
+    if transfer.held {
+        transfer.held = false;
+        intent.held -= 1;
+    }
+}
+
+pub(crate) fn require_assignable(transfer: &Transfer) -> Result<(), Refusal> {
+    require_uncredited(transfer)?;
+    if !transfer.refunded.is_zero() {
+        return Err(Refusal::conflict("has_refund", "the transfer has a refund"));
+    }
+    if !transfer.movement.is_readable() {
+        return Err(Refusal::conflict("unreadable", "the transfer's amount is not known; a rescan may read it"));
+    }
+    Ok(())
+}
+
+pub(crate) fn require_uncredited(transfer: &Transfer) -> Result<(), Refusal> {
+    if transfer.is_uncredited() { Ok(()) } else { Err(not_unmatched(transfer)) }
+}
+
+fn not_unmatched(transfer: &Transfer) -> Refusal {
+    Refusal::conflict("transfer_not_unmatched", format!("the transfer is {}, not unmatched", transfer.status))
+}
+
+pub(crate) fn require_unsettled(intent: &Intent) -> Result<(), Refusal> {
+    if intent.state.is_settled() {
+        return Err(Refusal::conflict("already_settled", format!("the payment is already {}", intent.state)));
+    }
+    if !intent.refunded.is_zero() {
+        return Err(Refusal::conflict("has_refund", "the payment has a refund"));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod cases;

@@ -1,0 +1,172 @@
+//! Payment intents: what a merchant asks to be paid.
+
+use crate::domain::{
+    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, PaymentOptions, Price, Time,
+};
+
+named_enum! {
+    State, "state" {
+        Pending = "pending",
+        Underpaid = "underpaid",
+        Completed = "completed",
+        Overpaid = "overpaid",
+        Expired = "expired",
+        Cancelled = "cancelled",
+    }
+}
+
+named_enum! {
+    /// The state, with `overpaid` counted as `completed`.
+    Status, "status" {
+        Pending = "pending",
+        Underpaid = "underpaid",
+        Completed = "completed",
+        Expired = "expired",
+        Cancelled = "cancelled",
+    }
+}
+
+impl State {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Underpaid)
+    }
+
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Completed | Self::Overpaid)
+    }
+
+    pub fn status(self) -> Status {
+        match self {
+            Self::Pending => Status::Pending,
+            Self::Underpaid => Status::Underpaid,
+            Self::Completed | Self::Overpaid => Status::Completed,
+            Self::Expired => Status::Expired,
+            Self::Cancelled => Status::Cancelled,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Intent {
+    pub id: IntentId,
+    pub merchant: MerchantId,
+    pub account: Account,
+    pub asset: Asset,
+    pub amount: Amount,
+    pub tolerance: Amount,
+    pub memo: Memo,
+    pub state: State,
+    /// The sum of its credited transfers.
+    pub paid: Amount,
+    /// What its refunds count for; see [`crate::domain::Payout::committed`].
+    pub refunded: Amount,
+    /// How many `payment.*` events it has raised.
+    pub sequence: u32,
+    /// How many transfers wait for a binding's review, or to be read. While any does, it cannot expire.
+    pub held: u32,
+    /// Of the latest credited transfer.
+    pub tx_hash: Option<String>,
+    pub payer: Option<Address>,
+    pub reference_id: Option<String>,
+    pub customer_id: Option<String>,
+    pub description: Option<String>,
+    pub return_url: Option<String>,
+    /// JSON, as the merchant wrote it.
+    pub metadata: Option<String>,
+    pub webhook_url: Option<String>,
+    pub request_id: Option<String>,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub expires_at: Time,
+    pub price: Option<Price>,
+    /// The ways to pay a price, or those that the merchant gave. `asset`, `amount` and `tolerance` are
+    /// the first one's until money has chosen another.
+    pub options: Option<PaymentOptions>,
+    /// The link that it was made through.
+    pub link: Option<LinkId>,
+}
+
+impl Intent {
+    /// The state that a total of `paid` amounts to.
+    pub fn state_at(&self, paid: Amount) -> State {
+        if paid > self.amount {
+            State::Overpaid
+        } else if paid >= self.amount - self.tolerance {
+            State::Completed
+        } else if paid.is_zero() {
+            State::Pending
+        } else {
+            State::Underpaid
+        }
+    }
+
+    /// What the payer still has to send; `None` once closed.
+    pub fn due(&self) -> Option<Amount> {
+        if self.state.is_open() { Some(self.amount - self.paid) } else { None }
+    }
+
+    /// The deadline, for as long as passing it would expire the intent.
+    pub fn expiry_due(&self) -> Option<Time> {
+        let can_expire = self.state.is_open() && self.held == 0;
+        if can_expire { Some(self.expires_at) } else { None }
+    }
+
+    /// The options that the payer can still choose from: none once any money has been credited.
+    pub(crate) fn choices(&self) -> &[PaymentOption] {
+        match &self.options {
+            Some(PaymentOptions(options)) if self.paid.is_zero() => options,
+            _ => &[],
+        }
+    }
+
+    /// What paying in `asset` would take. `None` if it cannot be paid in that asset, or no longer.
+    pub(crate) fn terms_in(&self, asset: &Asset) -> Option<PaymentOption> {
+        if let Some(choice) = self.choices().iter().find(|option| option.asset == *asset) {
+            return Some(choice.clone());
+        }
+        (self.asset == *asset).then(|| self.current_terms())
+    }
+
+    /// What was quoted in `asset`, whether or not the payer can still choose it.
+    pub(crate) fn option_in(&self, asset: &Asset) -> Option<&PaymentOption> {
+        let PaymentOptions(options) = self.options.as_ref()?;
+        options.iter().find(|option| option.asset == *asset)
+    }
+
+    /// The option that `asset` and `amount` show. An intent of one plain amount has just this one.
+    pub(crate) fn current_terms(&self) -> PaymentOption {
+        self.option_in(&self.asset).cloned().unwrap_or_else(|| PaymentOption {
+            asset: self.asset.clone(),
+            amount: self.amount,
+            tolerance: self.tolerance,
+            rate: None,
+            is_rate_fetched: false,
+        })
+    }
+
+    /// Takes on the option in `asset`, if that is still a choice.
+    pub(crate) fn choose(&mut self, asset: &Asset) {
+        if let Some(terms) = self.terms_in(asset) {
+            self.asset = terms.asset;
+            self.amount = terms.amount;
+            self.tolerance = terms.tolerance;
+        }
+    }
+
+    /// Whether so much more of `asset` would settle it.
+    pub(crate) fn would_settle(&self, asset: &Asset, more: Amount) -> bool {
+        self.terms_in(asset).is_some_and(|terms| self.paid + more >= terms.amount - terms.tolerance)
+    }
+
+    pub(crate) fn has_fetched_rate(&self) -> bool {
+        self.options.as_ref().is_some_and(|options| options.0.iter().any(|option| option.is_rate_fetched))
+    }
+
+    pub fn numeric_reference(&self) -> Option<u64> {
+        self.memo.reference()?.as_number()
+    }
+
+    pub fn muxed_address(&self) -> Option<Address> {
+        self.numeric_reference().map(|id| self.account.muxed(id))
+    }
+}

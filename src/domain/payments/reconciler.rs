@@ -1,0 +1,236 @@
+//! What an incoming transfer, or the passing of a deadline, does to an intent.
+
+use std::time::Duration;
+
+use crate::domain::{
+    BindingStatus, CLOCK_SKEW, Event, Intent, Movement, Payer, Reason, Rules, State, Time, Transfer, TransferStatus,
+    webhooks::event::Trigger,
+};
+
+/// Applies the rules to what the caller has loaded, and collects the events that follow.
+pub struct Reconciler<'a> {
+    pub rules: &'a Rules,
+    pub now: Time,
+    pub events: Vec<Event>,
+}
+
+impl<'a> Reconciler<'a> {
+    pub fn new(rules: &'a Rules, now: Time) -> Self {
+        Self { rules, now, events: Vec::new() }
+    }
+
+    /// Credits an incoming transfer to `intent`, the one that its reference names, or gives it
+    /// the reason why not. `payer` is present when the intent's customer is subject to binding.
+    pub fn receive(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>, payer: Option<&mut Payer>) {
+        let movement = &transfer.movement;
+        let intent = match intent {
+            Some(intent) if !predates(movement, self.made_at(intent)) => intent,
+            _ => {
+                let reason = reason_without_intent(movement);
+                self.leave_unmatched(transfer, reason, None);
+                return;
+            }
+        };
+
+        if !movement.is_readable() {
+            self.keep_unreadable(transfer, intent);
+            return;
+        }
+
+        // This transfer is itself proof of a ledger read, so the order of events does not depend
+        // on whether the watcher happened to check deadlines just before it.
+        self.expire(intent, movement.closed_at);
+
+        if let Some(reason) = reason_against(intent, movement) {
+            self.leave_unmatched(transfer, reason, Some(intent));
+            return;
+        }
+
+        // Anyone can send dust to a memo, and it must not take the payer's choice of asset away.
+        let would_choose = !intent.choices().is_empty();
+        if would_choose && self.rules.is_dust(movement) && !intent.would_settle(&movement.asset, movement.amount) {
+            self.leave_unmatched(transfer, Reason::Dust, Some(intent));
+            return;
+        }
+        match payer {
+            Some(payer) if needs_review(payer, movement) => self.hold(transfer, intent, payer),
+            payer => {
+                self.credit(transfer, intent, Trigger::Ordinary);
+                self.bind(intent, payer, transfer.id.as_str());
+            }
+        }
+    }
+
+    /// An intent that exists was not made in the future, whatever a clock that has since been corrected said.
+    fn made_at(&self, intent: &Intent) -> Time {
+        intent.created_at.min(self.now)
+    }
+
+    /// Expires `intent` if reading through a ledger that closed at `read_through` proves it late, and this
+    /// machine's clock agrees.
+    pub fn expire(&mut self, intent: &mut Intent, read_through: Time) {
+        let Some(deadline) = intent.expiry_due() else {
+            return;
+        };
+        if deadline <= self.latest_passed_deadline(read_through) {
+            self.transition(intent, State::Expired, "deadline", Trigger::Ordinary);
+        }
+    }
+
+    /// Either clock may be wrong, and an expiry cannot be taken back, so the one that is behind decides.
+    pub(crate) fn latest_passed_deadline(&self, read_through: Time) -> Time {
+        let by_the_ledger = read_through - self.rules.margin();
+        let by_this_machine = self.now - Duration::from_millis(1);
+        by_the_ledger.min(by_this_machine)
+    }
+
+    /// Puts `intent` in `state`, and raises the event that says so. The event's id is derived from `cause`.
+    pub(crate) fn transition(&mut self, intent: &mut Intent, state: State, cause: &str, trigger: Trigger) {
+        intent.state = state;
+        intent.sequence += 1;
+        intent.updated_at = self.now;
+        if let Some(event) = Event::payment(intent, cause, trigger, &self.rules.assets) {
+            self.events.push(event);
+        }
+    }
+
+    /// Adds the transfer to what `intent` has been paid, and leaves the intent's state as it is.
+    pub(crate) fn add_money(&self, transfer: &mut Transfer, intent: &mut Intent) {
+        transfer.status = TransferStatus::Credited;
+        transfer.reason = None;
+        transfer.intent = Some(intent.id.clone());
+        transfer.address = None;
+
+        if !transfer.movement.amount.is_zero() {
+            intent.choose(&transfer.movement.asset);
+        }
+        intent.paid += transfer.movement.amount;
+        intent.updated_at = self.now;
+        if !transfer.movement.amount.is_zero() {
+            intent.tx_hash.clone_from(&transfer.movement.tx_hash);
+            intent.payer = transfer.movement.payer();
+        }
+    }
+
+    /// Adds the money, and moves `intent` to the state that its new total amounts to.
+    pub(crate) fn credit(&mut self, transfer: &mut Transfer, intent: &mut Intent, trigger: Trigger) {
+        self.add_money(transfer, intent);
+        let state = intent.state_at(intent.paid);
+
+        // Money that leaves a closed intent short does not reopen it.
+        if !intent.state.is_open() && !state.is_settled() {
+            return;
+        }
+
+        let is_top_up = state == State::Underpaid && !self.rules.is_dust(&transfer.movement);
+        if state != intent.state || is_top_up {
+            self.transition(intent, state, transfer.id.as_str(), trigger);
+        }
+    }
+
+    /// Binds a customer who has no binding in force to whoever settled the intent.
+    pub(crate) fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
+        let Some(payer) = payer else {
+            return;
+        };
+        let is_unbound = matches!(payer.status(), None | Some(BindingStatus::Revoked));
+        if intent.state.is_settled() && is_unbound && !payer.sender_is_taken {
+            let binding = payer.set_status(BindingStatus::Active, cause, self.now);
+            binding.account.clone_from(&intent.payer);
+            self.events.push(Event::binding(binding));
+        }
+    }
+
+    /// Keeps money from a suspect account out of `intent`. Only money that would settle the intent
+    /// waits for a review, so that a stranger's small payment cannot lock a customer out.
+    fn hold(&mut self, transfer: &mut Transfer, intent: &mut Intent, payer: &mut Payer) {
+        let would_settle = intent.would_settle(&transfer.movement.asset, transfer.movement.amount);
+        transfer.held = would_settle;
+        if would_settle {
+            intent.held += 1;
+        }
+        self.leave_unmatched(transfer, Reason::PayerInReview, Some(intent));
+
+        if would_settle {
+            self.start_review(transfer, payer);
+        }
+    }
+
+    /// Holds a transfer that would settle `intent` together with its sender's earlier ones.
+    pub(crate) fn hold_with_parts(&mut self, transfer: &mut Transfer, intent: &mut Intent, payer: &mut Payer) {
+        transfer.held = true;
+        intent.held += 1;
+        self.start_review(transfer, payer);
+    }
+
+    fn start_review(&mut self, transfer: &Transfer, payer: &mut Payer) {
+        if payer.status() == Some(BindingStatus::PendingReview) {
+            return;
+        }
+        let binding = payer.set_status(BindingStatus::PendingReview, transfer.id.as_str(), self.now);
+        binding.candidate = transfer.movement.payer();
+        self.events.push(Event::binding(binding));
+    }
+
+    /// A record that names `intent` and came in time may be its money, so `intent` waits until it has been read.
+    /// Its time may be a guess, so unlike other transfers it expires nothing.
+    fn keep_unreadable(&mut self, transfer: &mut Transfer, intent: &mut Intent) {
+        let is_on_time = transfer.movement.closed_at <= intent.expires_at;
+        if intent.state.is_open() && is_on_time {
+            transfer.held = true;
+            intent.held += 1;
+        }
+        self.leave_unmatched(transfer, Reason::Unreadable, Some(intent));
+    }
+
+    pub(crate) fn leave_unmatched(&mut self, transfer: &mut Transfer, reason: Reason, intent: Option<&Intent>) {
+        // A held transfer is received a second time when its review ends.
+        let is_new_reason = transfer.reason != Some(reason);
+        transfer.reason = Some(reason);
+        transfer.intent = intent.map(|intent| intent.id.clone());
+
+        if self.rules.is_dust(&transfer.movement) && !transfer.held {
+            transfer.status = TransferStatus::Dismissed;
+        } else if is_new_reason {
+            self.events.push(Event::unmatched(transfer, reason, intent, &self.rules.assets, self.now));
+        }
+    }
+}
+
+/// Whether the money was sent before an intent was made, and so cannot have been meant for it.
+pub(crate) fn predates(movement: &Movement, made_at: Time) -> bool {
+    movement.closed_at < made_at - CLOCK_SKEW
+}
+
+/// Why a movement names no intent.
+fn reason_without_intent(movement: &Movement) -> Reason {
+    if !movement.is_readable() {
+        return Reason::Unreadable;
+    }
+    match movement.reference() {
+        Some(_) => Reason::UnknownReference,
+        None => Reason::NoReference,
+    }
+}
+
+/// Why `intent` cannot take a movement that names it.
+fn reason_against(intent: &Intent, movement: &Movement) -> Option<Reason> {
+    if intent.terms_in(&movement.asset).is_none() {
+        return Some(Reason::WrongAsset);
+    }
+    let is_late = movement.closed_at > intent.expires_at;
+    match intent.state {
+        State::Completed | State::Overpaid => Some(Reason::AlreadySettled),
+        State::Cancelled => Some(Reason::Cancelled),
+        State::Pending | State::Underpaid | State::Expired if is_late => Some(Reason::AfterExpiry),
+        State::Expired => Some(Reason::FoundLate),
+        State::Pending | State::Underpaid => None,
+    }
+}
+
+fn needs_review(payer: &Payer, movement: &Movement) -> bool {
+    movement.payer().is_some_and(|sender| payer.is_suspect(&sender))
+}
+
+#[cfg(test)]
+mod cases;

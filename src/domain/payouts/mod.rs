@@ -1,0 +1,4 @@
+//! Money that a merchant sends: payouts and refunds.
+
+pub mod payout;
+pub(crate) mod payout_instruction;

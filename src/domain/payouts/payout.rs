@@ -1,0 +1,241 @@
+//! Payouts and refunds. lumenhook holds no key: it describes the payment, and waits to see it.
+
+mod sending;
+
+use crate::domain::{
+    Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, PayoutInstruction, Refusal, Time,
+    Transfer, TransferId, TransferStatus, TxContext, payments::actions,
+};
+
+named_enum! {
+    PayoutKind, "kind" {
+        Payout = "payout",
+        Refund = "refund",
+    }
+}
+
+named_enum! {
+    PayoutStatus, "status" {
+        Pending = "pending",
+        Completed = "completed",
+        Cancelled = "cancelled",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Payout {
+    pub id: PayoutId,
+    pub merchant: MerchantId,
+    /// The merchant's account that is expected to send it.
+    pub account: Account,
+    pub kind: PayoutKind,
+    pub status: PayoutStatus,
+    pub destination: Address,
+    pub asset: Asset,
+    pub amount: Amount,
+    /// The sum of the outgoing transfers that are linked to it.
+    pub sent: Amount,
+    /// A payment to a contract cannot carry it.
+    pub memo: Memo,
+    /// Nothing else has such a memo, so it links a transfer of any amount.
+    pub has_generated_memo: bool,
+    pub reference_id: Option<String>,
+    /// What a refund is made through: an intent or a transfer.
+    pub intent: Option<IntentId>,
+    pub transfer: Option<TransferId>,
+    /// The intent that a refund concerns: `intent`, or the one that `transfer` names.
+    pub about: Option<IntentId>,
+    /// The outgoing transfer that completed it.
+    pub sent_by: Option<TransferId>,
+    /// Of the latest transfer that was linked to it.
+    pub tx_hash: Option<String>,
+    pub request_id: Option<String>,
+    /// A transfer that closed before this is not the payout.
+    pub not_before: Time,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+impl Payout {
+    pub fn new(
+        merchant: &MerchantId,
+        account: &Account,
+        asset: Asset,
+        amount: Amount,
+        instruction: PayoutInstruction,
+        context: &mut TxContext,
+    ) -> Result<Self, Refusal> {
+        let is_to_contract = instruction.destination.is_contract();
+        if is_to_contract && instruction.memo.is_some() {
+            let why = "destination is a contract, and a payment to one cannot carry a memo; leave the memo out";
+            return Err(Refusal::invalid("invalid_memo", why));
+        }
+        let (recipient, muxed_id) = instruction.destination.unmux();
+        if recipient == account.address() {
+            return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
+        }
+
+        // No earlier transfer can have a generated memo, so there the clocks may differ freely. A
+        // merchant's own may well have been used just before. Ledger times are whole seconds.
+        let has_generated_memo = instruction.memo.is_none() && !is_to_contract;
+        let has_generated_reference = has_generated_memo && muxed_id.is_none();
+        let not_before = if has_generated_reference { Time::EPOCH } else { Time::from_secs(context.now.secs() - 1) };
+
+        Ok(Self {
+            id: PayoutId::unchecked(context.id()),
+            merchant: merchant.clone(),
+            account: account.clone(),
+            kind: PayoutKind::Payout,
+            status: PayoutStatus::Pending,
+            destination: instruction.destination,
+            asset,
+            amount,
+            sent: Amount::ZERO,
+            memo: instruction.memo.unwrap_or_else(|| Memo::generate(context)),
+            has_generated_memo,
+            reference_id: instruction.reference_id,
+            intent: None,
+            transfer: None,
+            about: None,
+            sent_by: None,
+            tx_hash: None,
+            request_id: instruction.request_id,
+            not_before,
+            created_at: context.now,
+            updated_at: context.now,
+        })
+    }
+
+    /// Refunds credited money: by default what remains of the excess, or of everything if the
+    /// intent did not settle.
+    pub fn refund_intent(
+        intent: &mut Intent,
+        amount: Option<Amount>,
+        mut instruction: PayoutInstruction,
+        context: &mut TxContext,
+    ) -> Result<Self, Refusal> {
+        if intent.state.is_open() {
+            return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
+        }
+
+        let left = intent.paid - intent.refunded;
+        let kept = if intent.state.is_settled() { intent.amount } else { Amount::ZERO };
+        let amount = amount.unwrap_or(left - kept);
+        require_refundable(amount, left)?;
+
+        if instruction.reference_id.is_none() {
+            instruction.reference_id.clone_from(&intent.reference_id);
+        }
+        let payout = Self::new(&intent.merchant, &intent.account, intent.asset.clone(), amount, instruction, context)?;
+
+        intent.refunded += amount;
+        intent.updated_at = context.now;
+        let id = Some(intent.id.clone());
+        Ok(Self { kind: PayoutKind::Refund, intent: id.clone(), about: id, ..payout })
+    }
+
+    /// Refunds unmatched money: by default all that remains.
+    pub fn refund_transfer(
+        transfer: &mut Transfer,
+        amount: Option<Amount>,
+        instruction: PayoutInstruction,
+        context: &mut TxContext,
+    ) -> Result<Self, Refusal> {
+        if transfer.status != TransferStatus::Refunded && !transfer.is_deposit() {
+            actions::require_uncredited(transfer)?;
+        }
+
+        let movement = &transfer.movement;
+        let left = movement.amount - transfer.refunded;
+        let amount = amount.unwrap_or(left);
+        require_refundable(amount, left)?;
+
+        let payout =
+            Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, instruction, context)?;
+        set_refunded(transfer, transfer.refunded + amount);
+        Ok(Self {
+            kind: PayoutKind::Refund,
+            transfer: Some(transfer.id.clone()),
+            about: transfer.intent.clone(),
+            ..payout
+        })
+    }
+
+    /// What it counts for against the money that it refunds: all that has left, and all that is still to leave.
+    pub fn committed(&self) -> Amount {
+        match self.status {
+            PayoutStatus::Pending => self.amount.max(self.sent),
+            PayoutStatus::Completed | PayoutStatus::Cancelled => self.sent,
+        }
+    }
+
+    /// What the merchant has yet to send. Zero unless it is pending.
+    pub fn outstanding(&self) -> Amount {
+        self.committed() - self.sent
+    }
+
+    /// Cancels a pending payout, and frees what has not been sent to be refunded again.
+    pub fn cancel(&mut self, origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
+        if self.status != PayoutStatus::Pending {
+            return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", self.status)));
+        }
+        let unsent = self.outstanding();
+        self.status = PayoutStatus::Cancelled;
+        self.updated_at = now;
+        origin.add_refunded(-unsent, now);
+        Ok(())
+    }
+}
+
+/// What a refund was made through, loaded so that its refunded total can follow the refund.
+pub struct Origin<'a> {
+    pub intent: Option<&'a mut Intent>,
+    pub transfer: Option<&'a mut Transfer>,
+}
+
+impl Origin<'_> {
+    fn add_refunded(self, change: Amount, now: Time) {
+        if let Some(intent) = self.intent {
+            intent.refunded += change;
+            intent.updated_at = now;
+        }
+        if let Some(transfer) = self.transfer {
+            set_refunded(transfer, transfer.refunded + change);
+        }
+    }
+}
+
+/// Whether one refund can be of `amount`, when `left` has been received and not yet refunded.
+fn require_refundable(amount: Amount, left: Amount) -> Result<(), Refusal> {
+    if amount > left {
+        let left = left.max(Amount::ZERO);
+        return Err(Refusal::conflict("refund_exceeds_received", format!("only {left} is left to refund")));
+    }
+    if amount <= Amount::ZERO {
+        let why = if left > Amount::ZERO {
+            "there is no excess to refund; give an amount"
+        } else {
+            "nothing is left to refund"
+        };
+        return Err(Refusal::conflict("nothing_to_refund", why));
+    }
+    if amount > Amount::MAX_PRICE {
+        let why = format!("one refund is at most {}; give an amount", Amount::MAX_PRICE);
+        return Err(Refusal::invalid("invalid_amount", why));
+    }
+    Ok(())
+}
+
+/// A transfer is `refunded` for as long as its refunds cover all of it.
+fn set_refunded(transfer: &mut Transfer, refunded: Amount) {
+    transfer.refunded = refunded;
+    let is_covered = refunded >= transfer.movement.amount;
+    if transfer.is_uncredited() && is_covered {
+        transfer.status = TransferStatus::Refunded;
+    } else if transfer.status == TransferStatus::Refunded && !is_covered {
+        transfer.status = TransferStatus::Unmatched;
+    }
+}
+
+#[cfg(test)]
+mod cases;

@@ -1,0 +1,225 @@
+//! Deposit addresses: a lasting reference with no amount and no deadline.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use crate::domain::{
+    Account, Address, AddressId, Amount, Asset, Assets, Event, Memo, MemoType, MerchantId, Reason, Reconciler, Refusal,
+    Time, Transfer, TransferId, TransferStatus, TxContext, bounded_text,
+    payments::{actions, intent_request::bounded_metadata, reconciler::predates},
+    selling::pricing::distinct_assets,
+    webhooks::event::{EventType, Fields, Trigger},
+};
+
+named_enum! {
+    AddressStatus, "status" {
+        Active = "active",
+        Closed = "closed",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DepositAddress {
+    pub id: AddressId,
+    pub merchant: MerchantId,
+    pub account: Account,
+    pub memo: Memo,
+    pub status: AddressStatus,
+    /// How many `deposit.received` events it has raised.
+    pub sequence: u32,
+    pub customer_id: Option<String>,
+    /// `None` for whichever assets are listed at the time.
+    pub assets: Option<AssetList>,
+    pub description: Option<String>,
+    /// JSON, as the merchant wrote it.
+    pub metadata: Option<String>,
+    pub request_id: Option<String>,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+impl DepositAddress {
+    pub fn accepted_assets<'a>(&'a self, listed: &'a Assets) -> &'a [Asset] {
+        self.assets.as_ref().map_or(listed.all(), |own| &own.0)
+    }
+
+    /// `None` unless its memo is a number.
+    pub fn muxed_address(&self) -> Option<Address> {
+        Some(self.account.muxed(self.memo.reference()?.as_number()?))
+    }
+
+    pub fn close(&mut self, now: Time) -> Result<(), Refusal> {
+        self.require_active()?;
+        self.status = AddressStatus::Closed;
+        self.updated_at = now;
+        Ok(())
+    }
+
+    fn require_active(&self) -> Result<(), Refusal> {
+        match self.status {
+            AddressStatus::Active => Ok(()),
+            AddressStatus::Closed => Err(Refusal::conflict("address_closed", "the address is closed")),
+        }
+    }
+}
+
+/// Stored with spaces between.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AssetList(pub Vec<Asset>);
+
+impl fmt::Display for AssetList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.0.iter().map(Asset::to_string).collect();
+        f.write_str(&names.join(" "))
+    }
+}
+
+impl FromStr for AssetList {
+    type Err = String;
+
+    fn from_str(stored: &str) -> Result<Self, String> {
+        stored.split(' ').map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// What a merchant sends to create a deposit address.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddressRequest {
+    /// A customer has one active address. Asking again gives that one.
+    pub customer_id: Option<String>,
+    /// Your own reference, text or a number, in place of a generated one.
+    #[schema(value_type = Option<String>)]
+    pub memo: Option<Box<RawValue>>,
+    pub memo_type: Option<MemoType>,
+    /// The default is every listed asset, also those listed later.
+    pub assets: Option<Vec<String>>,
+    /// Shown to the payer.
+    pub description: Option<String>,
+    /// Any JSON of up to 8 KiB. Never shown to the payer.
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Box<RawValue>>,
+}
+
+impl AddressRequest {
+    pub fn build(
+        &self,
+        merchant: &MerchantId,
+        account: &Account,
+        listed: &Assets,
+        context: &mut TxContext,
+    ) -> Result<DepositAddress, Refusal> {
+        let own_memo = Memo::from_request(self.memo.as_deref(), self.memo_type)?;
+        let assets = match &self.assets {
+            Some(names) => Some(AssetList(distinct_assets("assets", names, listed)?)),
+            None => None,
+        };
+        Ok(DepositAddress {
+            id: AddressId::unchecked(context.id()),
+            merchant: merchant.clone(),
+            account: account.clone(),
+            memo: own_memo.unwrap_or_else(|| Memo::generate(context)),
+            status: AddressStatus::Active,
+            sequence: 0,
+            customer_id: bounded_text("customer_id", self.customer_id.as_deref(), 255)?,
+            assets,
+            description: bounded_text("description", self.description.as_deref(), 1000)?,
+            metadata: bounded_metadata(self.metadata.as_deref())?,
+            request_id: None,
+            created_at: context.now,
+            updated_at: context.now,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DepositFields {
+    pub address_id: AddressId,
+    pub customer_id: Option<String>,
+    pub merchant_id: MerchantId,
+    /// Counts up from 1 for each address.
+    pub sequence: u32,
+    pub transfer_id: TransferId,
+    pub amount: Amount,
+    pub asset: String,
+    pub asset_issuer: Option<Account>,
+    /// Null for a contract's mint.
+    pub from: Option<Address>,
+    pub tx_hash: Option<String>,
+    /// Present when the merchant assigned the transfer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub manual: bool,
+}
+
+impl Reconciler<'_> {
+    /// Credits an incoming transfer to `address`, the one that its reference names, or gives it the reason why not.
+    pub fn receive_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress) {
+        let movement = &transfer.movement;
+        if predates(movement, address.created_at.min(self.now)) {
+            self.receive(transfer, None, None);
+            return;
+        }
+        let reason = if !movement.is_readable() {
+            Reason::Unreadable
+        } else if address.status == AddressStatus::Closed {
+            Reason::AddressClosed
+        } else if !address.accepted_assets(&self.rules.assets).contains(&movement.asset) {
+            Reason::WrongAsset
+        } else {
+            self.credit_deposit(transfer, address, Trigger::Ordinary);
+            return;
+        };
+        transfer.address = Some(address.id.clone());
+        self.leave_unmatched(transfer, reason, None);
+    }
+
+    /// Credits unmatched or dismissed money to an active address.
+    pub(crate) fn assign_deposit(
+        &mut self,
+        transfer: &mut Transfer,
+        address: &mut DepositAddress,
+    ) -> Result<(), Refusal> {
+        actions::require_assignable(transfer)?;
+        address.require_active()?;
+        if !address.accepted_assets(&self.rules.assets).contains(&transfer.movement.asset) {
+            let sent = self.rules.assets.label(&transfer.movement.asset);
+            return Err(Refusal::conflict("wrong_asset", format!("the address does not take {sent}")));
+        }
+        self.credit_deposit(transfer, address, Trigger::Manual);
+        Ok(())
+    }
+
+    fn credit_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress, trigger: Trigger) {
+        transfer.status = TransferStatus::Credited;
+        transfer.reason = None;
+        transfer.intent = None;
+        transfer.address = Some(address.id.clone());
+        let movement = &transfer.movement;
+        if self.rules.is_dust(movement) {
+            return;
+        }
+
+        address.sequence += 1;
+        address.updated_at = self.now;
+        let fields = Fields::Deposit(DepositFields {
+            address_id: address.id.clone(),
+            customer_id: address.customer_id.clone(),
+            merchant_id: address.merchant.clone(),
+            sequence: address.sequence,
+            transfer_id: transfer.id.clone(),
+            amount: movement.amount,
+            asset: self.rules.assets.label(&movement.asset),
+            asset_issuer: movement.asset.issuer().cloned(),
+            from: movement.sender.clone(),
+            tx_hash: movement.tx_hash.clone(),
+            manual: trigger == Trigger::Manual,
+        });
+        let name = EventType::DepositReceived.as_str();
+        let event = Event::new(&address.merchant, name, address.id.as_str(), transfer.id.as_str(), self.now, fields);
+        self.events.push(Event { request_id: address.request_id.clone(), ..event });
+    }
+}

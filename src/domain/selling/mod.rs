@@ -1,0 +1,7 @@
+//! Ways to ask for money: prices, links and deposit addresses.
+
+pub(crate) mod currency;
+pub(crate) mod deposit;
+pub(crate) mod link;
+pub(crate) mod price;
+pub(super) mod pricing;

@@ -1,0 +1,171 @@
+//! Prices in a currency, the rates that turn them into amounts, and the ways to pay one intent.
+
+use std::{fmt, str::FromStr};
+
+use rust_decimal::{Decimal, RoundingStrategy};
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{Amount, Asset, Currency};
+
+/// No rate of a real asset in a real currency lies outside these powers of ten.
+const SMALLEST_RATE: Decimal = Decimal::from_parts(1, 0, 0, false, 12);
+const LARGEST_RATE: u64 = 1_000_000_000_000;
+/// An amount has two decimals, unless rounding up to them would add more than this part of it.
+const MOST_ROUNDING: Decimal = Decimal::from_parts(1, 0, 0, false, 2);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, utoipa::ToSchema)]
+pub struct Price {
+    pub amount: Amount,
+    pub currency: Currency,
+}
+
+impl Price {
+    /// What it comes to at `rate`, rounded up by less than 0.01. `None` if no payment could carry that much.
+    pub fn at_rate(&self, rate: Rate) -> Option<Amount> {
+        let price = self.amount.to_decimal()?;
+        let exact = price.checked_div(rate.0)?;
+        let rounded_up = |decimals| exact.round_dp_with_strategy(decimals, RoundingStrategy::AwayFromZero);
+        let is_close = |rounded: &Decimal| *rounded - exact <= exact * MOST_ROUNDING;
+        let rounded = (2..7).map(rounded_up).find(is_close).unwrap_or_else(|| rounded_up(7));
+
+        let amount = Amount::from_decimal(rounded).ok()?;
+        (amount > Amount::ZERO && amount <= Amount::MAX_PRICE).then_some(amount)
+    }
+}
+
+/// `19.99 EUR`, which is also the stored form.
+impl fmt::Display for Price {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.amount, self.currency)
+    }
+}
+
+impl FromStr for Price {
+    type Err = String;
+
+    /// A stored price stays readable when its currency is withdrawn.
+    fn from_str(stored: &str) -> Result<Self, String> {
+        let (amount, currency) = stored.split_once(' ').ok_or("a price without its currency")?;
+        Ok(Self { amount: amount.parse()?, currency: Currency::unchecked(currency) })
+    }
+}
+
+/// The price of one unit of an asset, in a currency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, utoipa::ToSchema)]
+#[schema(value_type = String, example = "0.25", description = "The price of one unit of the asset, in the currency.")]
+pub struct Rate(Decimal);
+
+impl Rate {
+    pub const ONE: Self = Self(Decimal::ONE);
+
+    pub fn new(decimal: Decimal) -> Result<Self, String> {
+        if decimal <= Decimal::ZERO {
+            return Err("must be more than zero".into());
+        }
+        if decimal < SMALLEST_RATE || decimal > Decimal::from(LARGEST_RATE) {
+            return Err("is too small or too large to be a rate".into());
+        }
+        Ok(Self(decimal.normalize()))
+    }
+
+    pub fn decimal(self) -> Decimal {
+        self.0
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Rate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // The parser would skip underscores, and read 1_5 as 15.
+        let text = text.trim();
+        match Decimal::from_str(text) {
+            Ok(decimal) if !text.contains('_') => Self::new(decimal),
+            _ => Err("must be a decimal number such as \"0.25\"".into()),
+        }
+    }
+}
+
+serde_as_text!(Rate);
+
+/// An asset's rate, at the moment that an intent is made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Quote {
+    pub asset: Asset,
+    pub rate: Rate,
+    /// It came from a market, and not from the settings, so it holds for a short time only.
+    pub is_fetched: bool,
+}
+
+/// The rates that a request needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RatesWanted {
+    pub currency: Currency,
+    pub assets: Vec<Asset>,
+}
+
+/// One way to pay an intent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PaymentOption {
+    pub asset: Asset,
+    pub amount: Amount,
+    pub tolerance: Amount,
+    /// `None` if the merchant gave the amount.
+    pub rate: Option<Rate>,
+    pub is_rate_fetched: bool,
+}
+
+/// Never empty, and no two share an asset. Stored as JSON.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PaymentOptions(pub Vec<PaymentOption>);
+
+impl fmt::Display for PaymentOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(&self.0).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for PaymentOptions {
+    type Err = serde_json::Error;
+
+    fn from_str(json: &str) -> Result<Self, Self::Err> {
+        serde_json::from_str(json).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_amount_is_rounded_up_by_less_than_a_cent() {
+        let cases = [
+            // (name, price, rate, amount)
+            ("it comes out even", "19.99", "0.25", Some("79.96")),
+            ("it is rounded up, never down", "19.99", "0.8", Some("24.99")),
+            ("a third", "10", "3", Some("3.34")),
+            ("a cent would be over a hundredth of it", "10", "60000", Some("0.000167")),
+            ("less than a stroop", "0.01", "1000000", Some("0.0000001")),
+            ("more than one payment can carry", "900000000000", "0.5", None),
+        ];
+        for (name, price, rate, expected) in cases {
+            let price: Price = format!("{price} EUR").parse().unwrap();
+            let amount = price.at_rate(rate.parse().unwrap()).map(|amount| amount.to_string());
+            assert_eq!(amount.as_deref(), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_rate_is_a_positive_decimal_of_a_sane_size() {
+        for text in ["0", "-0.25", "", "NaN", "0,25", "1_5", "0.0000000000001", "1000000000001"] {
+            assert!(text.parse::<Rate>().is_err(), "{text:?}");
+        }
+        assert_eq!(" 0.2500 ".parse::<Rate>().unwrap().to_string(), "0.25");
+    }
+}

@@ -1,0 +1,199 @@
+//! Deliveries: one event on its way to one endpoint.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{DeliveryId, Endpoint, EndpointId, EventId, MerchantId, Time, webhooks::event::STRAY_SUBJECT};
+
+/// How many attempts a delivery remembers. Its count goes on past this.
+const MAX_HISTORY: usize = 100;
+
+named_enum! {
+    DeliveryStatus, "status" {
+        Pending = "pending",
+        Delivered = "delivered",
+        Failed = "failed",
+        /// It failed, and the merchant has set it aside.
+        Dismissed = "dismissed",
+    }
+}
+
+/// Deliveries that share a fate, and so a limit on requests in flight.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Destination {
+    pub merchant: MerchantId,
+    pub endpoint: EndpointId,
+    /// For the slow retries of a profile that limits those apart.
+    pub redrive: bool,
+    /// The origin of an intent's own URL; empty for the endpoint's.
+    pub origin: String,
+}
+
+impl Destination {
+    /// Whether it is for intents' own URLs, not the endpoint's.
+    pub(crate) fn is_intent_url(&self) -> bool {
+        !self.origin.is_empty()
+    }
+}
+
+/// The stored form.
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let redrive = if self.redrive { "1" } else { "0" };
+        write!(f, "{} {} {redrive} {}", self.merchant, self.endpoint, self.origin)
+    }
+}
+
+impl FromStr for Destination {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts: Vec<_> = text.splitn(4, ' ').collect();
+        let [merchant, endpoint, redrive, origin] = parts[..] else {
+            return Err("not a lane");
+        };
+        Ok(Self {
+            merchant: MerchantId::unchecked(merchant),
+            endpoint: EndpointId::unchecked(endpoint),
+            redrive: redrive == "1",
+            origin: origin.to_owned(),
+        })
+    }
+}
+
+/// The pending deliveries of one subject and endpoint form a queue, in the order of `event_seq`.
+/// Exactly one of them has the turn, which `due_at` marks; the others wait behind it.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub id: DeliveryId,
+    pub merchant: MerchantId,
+    pub endpoint: EndpointId,
+    pub lane: Destination,
+    pub subject: String,
+    pub event_seq: i64,
+    pub event_id: EventId,
+    /// The event's name as the body spells it.
+    pub event: String,
+    /// A later state of the same subject makes it out of date.
+    pub is_state: bool,
+    /// What a receiver deduplicates on.
+    pub idempotency_key: String,
+    pub request_id: Option<String>,
+    /// The profile that shaped `body`, which also signs it.
+    pub profile: String,
+    pub body: String,
+    /// Where it last went, or would go.
+    pub url: String,
+    pub status: DeliveryStatus,
+    /// When it is next attempted, if it has the turn.
+    pub due_at: Option<Time>,
+    /// When its own schedule next allows an attempt. One before this is outside its budget.
+    pub retry_at: Time,
+    /// Until when a replica has claimed it.
+    pub leased_until: Time,
+    /// The attempts that counted against the retry budget.
+    pub tries: u32,
+    /// All attempts, extra ones and those by hand included.
+    pub attempts: u32,
+    pub history: History,
+    /// Why it failed, when no attempt of its own is the reason.
+    pub verdict: Option<String>,
+    pub created_at: Time,
+}
+
+impl Delivery {
+    /// Goes to an intent's own URL, not the endpoint's.
+    pub fn has_own_url(&self) -> bool {
+        self.lane.is_intent_url()
+    }
+
+    /// Anyone can send a flood of stray money, so news of it goes only when nothing else is due.
+    pub(crate) fn can_wait(&self) -> bool {
+        self.subject.starts_with(STRAY_SUBJECT)
+    }
+
+    /// Where an attempt would go now.
+    pub fn target<'a>(&'a self, endpoint: &'a Endpoint) -> Option<&'a str> {
+        if self.has_own_url() { Some(&self.url) } else { endpoint.url.as_deref() }
+    }
+
+    pub fn last_error(&self) -> Option<&str> {
+        if let Some(verdict) = &self.verdict {
+            return Some(verdict);
+        }
+        let last_attempt = self.history.0.last()?;
+        last_attempt.error.as_deref()
+    }
+
+    /// The attempts so far keep the URL that they went to.
+    pub(crate) fn move_to(&mut self, url: &str) {
+        if self.url == url {
+            return;
+        }
+        for attempt in &mut self.history.0 {
+            attempt.url.get_or_insert_with(|| self.url.clone());
+        }
+        url.clone_into(&mut self.url);
+    }
+
+    pub fn note(&mut self, attempt: Attempt) {
+        self.attempts += 1;
+        if self.history.0.len() == MAX_HISTORY {
+            self.history.0.remove(0);
+        }
+        self.history.0.push(attempt);
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Attempt {
+    pub at: Time,
+    /// Null if the endpoint never answered.
+    pub status_code: Option<u16>,
+    pub duration_ms: u64,
+    /// Null if it succeeded.
+    pub error: Option<String>,
+    /// Where it went, if the delivery has moved to another URL since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}
+
+/// A delivery's latest attempts, oldest first.
+#[derive(Clone, Debug, Default)]
+pub struct History(pub Vec<Attempt>);
+
+/// An attempt's fields in their order, with the time in milliseconds. Names would take more room than the values.
+type StoredAttempt<Text> = (i64, Option<u16>, u64, Option<Text>, Option<Text>);
+
+/// The stored form, which is JSON.
+impl fmt::Display for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let attempts = self
+            .0
+            .iter()
+            .map(|it| (it.at.millis(), it.status_code, it.duration_ms, it.error.as_ref(), it.url.as_ref()));
+        let stored: Vec<StoredAttempt<&String>> = attempts.collect();
+        f.write_str(&serde_json::to_string(&stored).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for History {
+    type Err = serde_json::Error;
+
+    fn from_str(json: &str) -> Result<Self, Self::Err> {
+        let is_from_schema_1 = json.starts_with("[{");
+        if is_from_schema_1 {
+            return serde_json::from_str(json).map(Self);
+        }
+        let stored: Vec<StoredAttempt<String>> = serde_json::from_str(json)?;
+        let attempt = |(at, status_code, duration_ms, error, url)| Attempt {
+            at: Time::from_millis(at),
+            status_code,
+            duration_ms,
+            error,
+            url,
+        };
+        Ok(Self(stored.into_iter().map(attempt).collect()))
+    }
+}

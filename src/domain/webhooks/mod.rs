@@ -1,0 +1,9 @@
+//! Events, the endpoints that they go to, and their deliveries.
+
+pub(crate) mod delivery;
+pub(super) mod endpoint;
+pub mod event;
+pub(super) mod event_filter;
+pub(super) mod extra_headers;
+pub(super) mod rotation;
+pub(super) mod stored_event;

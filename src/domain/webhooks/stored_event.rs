@@ -1,0 +1,53 @@
+//! Reads an event's fields back from the data that the feed keeps.
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use crate::domain::{
+    EventId,
+    webhooks::event::{EventType, Fields},
+};
+
+impl Fields {
+    /// `None` for a ping, which was for one endpoint, and for the binding of a customer who has been erased.
+    pub(crate) fn from_stored(id: &EventId, name: &str, data: &str) -> Option<Self> {
+        let mut json: Value = serde_json::from_str(data).unwrap_or_default();
+        // A merchant's own data cannot hold the id that its event was yet to get.
+        let holds_its_id = json["event_id"] == id.as_str();
+        let kind = match name.parse() {
+            Ok(kind) if holds_its_id => kind,
+            _ => return RawValue::from_string(data.to_owned()).ok().map(Self::Own),
+        };
+
+        let fields = match kind {
+            EventType::PaymentCompleted
+            | EventType::PaymentOverpaid
+            | EventType::PaymentUnderpaid
+            | EventType::PaymentExpired
+            | EventType::PaymentCancelled => Self::Payment(read(&json)?),
+            EventType::TransferUnmatched => Self::Unmatched(read(&json)?),
+            EventType::DepositReceived => Self::Deposit(read(&json)?),
+            EventType::PayoutCompleted | EventType::PayoutMismatched => {
+                // Version 0.1.0 completed a payout only with its exact amount, and did not say what was sent.
+                if json["sent_amount"].is_null() {
+                    json["sent_amount"] = json["amount"].clone();
+                }
+                Self::Payout(read(&json)?)
+            }
+            EventType::BindingCompleted | EventType::BindingReview | EventType::BindingRevoked => {
+                Self::Binding(read(&json)?)
+            }
+            EventType::InvoicePaid
+            | EventType::SettlementProposed
+            | EventType::SettlementApproved
+            | EventType::SettlementExecuted
+            | EventType::ContractUnreadable => Self::Contract(read(&json)?),
+            EventType::Ping => return None,
+        };
+        Some(fields)
+    }
+}
+
+fn read<T: for<'de> Deserialize<'de>>(json: &Value) -> Option<T> {
+    serde_json::from_str(&json.to_string()).ok()
+}
