@@ -85,7 +85,7 @@ impl Bookkeeper {
         let changes = Changes {
             provenance,
             transfers: batch.owners.transfers_by_merchant(batch.found.movements),
-            contract_events: batch.found.emissions,
+            contract_events: batch.found.contract_events,
             scope: batch.scope,
             epoch: batch.epoch,
             checkpoint: batch.advance,

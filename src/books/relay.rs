@@ -22,7 +22,7 @@ impl MerchantTx<'_, '_> {
                 // It was stored before.
                 continue;
             };
-            if matches!(contract_event.says, ContractEventKind::Unreadable { .. }) {
+            if matches!(contract_event.kind, ContractEventKind::Unreadable { .. }) {
                 tracing::warn!(contract = %contract.id, event = key, "keeping a contract event that cannot be decoded");
             }
             self.reconciler.events.extend(contract_event.relay(contract, epoch, approvals, self.context.now));

@@ -51,7 +51,7 @@ pub fn statement(
         books.push(Book::load(db, account, assets)?);
     }
     let first = books.iter().flat_map(|book| &book.balances).map(Balance::first_cut).min();
-    let watched = books.iter().filter(|book| book.account.reader.is_some());
+    let watched = books.iter().filter(|book| book.account.checkpoint.is_some());
     let through = watched.filter_map(|book| book.balances.iter().map(Balance::cut).max()).min();
 
     let end = until.map(Cut::before).into_iter().chain(through).min();

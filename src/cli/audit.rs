@@ -157,7 +157,7 @@ async fn chosen_accounts(
     let mut accounts = bookkeeper.store.read(|db| db.accounts()).await?;
     match only {
         Some(only) => accounts.retain(|account| account.id == only),
-        None => accounts.retain(|account| account.reader.is_some()),
+        None => accounts.retain(|account| account.checkpoint.is_some()),
     }
     if let Some(merchant) = merchant {
         accounts.retain(|account| account.merchant == merchant);

@@ -34,5 +34,5 @@ pub async fn run(args: Args) -> Result<()> {
 
 fn print_table(table: &TableCopied) {
     let amounts = table.amounts.map(|sum| format!(", amounts add up to {sum}")).unwrap_or_default();
-    say!("{:<12} {:>9} rows{amounts}", table.name, table.rows).ok();
+    say!("{:<15} {:>9} rows{amounts}", table.name, table.rows).ok();
 }

@@ -68,7 +68,7 @@ async fn chosen_checkpoints(bookkeeper: &Bookkeeper, only: Option<Account>) -> R
     checkpoints.retain(|checkpoint| bookkeeper.rules.watches(&checkpoint.scope));
     if let Some(account) = only {
         let watched = bookkeeper.store.read(move |db| db.account(&account)).await?;
-        let scope = watched.and_then(|account| account.reader).context("that account is not watched")?;
+        let scope = watched.and_then(|account| account.checkpoint).context("that account is not watched")?;
         checkpoints.retain(|checkpoint| checkpoint.scope == scope);
     }
     ensure!(!checkpoints.is_empty(), "nothing is watched yet");

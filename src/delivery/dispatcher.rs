@@ -102,8 +102,8 @@ impl Dispatcher {
                 () = self.stop.cancelled() => break,
                 _ = clock_ticks.tick() => {}
                 signal = signals.recv() => match signal {
-                    Ok(Signal::Lane(destination)) => self.wake(destination),
-                    Ok(Signal::Readers) => {}
+                    Ok(Signal::Due(destination)) => self.wake(destination),
+                    Ok(Signal::Checkpoints) => {}
                     Ok(Signal::Anything) | Err(_) => self.next_sweep = Instant::now(),
                 },
                 Some(ended) = self.workers.join_next() => self.retire(ended.unwrap_or_else(rethrow)),

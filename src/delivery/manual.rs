@@ -57,7 +57,7 @@ impl ManualAttempt {
         }
 
         let endpoint = db.find_endpoint(&delivery.merchant, &delivery.endpoint)?;
-        if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&delivery.lane)) {
+        if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&delivery.destination)) {
             return Err(Refusal::conflict("endpoint_paused", "the endpoint is paused; resume it first").into());
         }
         Ok(Self { delivery, endpoint })

@@ -59,7 +59,7 @@ pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
 pub(super) fn lead(db: &mut Db, delivery: &mut Delivery, now: Time) {
     delivery.retry_at = now;
     delivery.due_at = Some(now);
-    db.signal(Signal::Lane(delivery.lane.clone()));
+    db.signal(Signal::Due(delivery.destination.clone()));
 }
 
 /// Places a delivery behind an earlier one. The caller saves it.
@@ -132,6 +132,6 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
 
 pub(super) fn give_turn(db: &mut Db, delivery: &mut Delivery, at: Time) -> Result<()> {
     delivery.due_at = Some(at);
-    db.signal(Signal::Lane(delivery.lane.clone()));
+    db.signal(Signal::Due(delivery.destination.clone()));
     db.update_delivery(delivery)
 }

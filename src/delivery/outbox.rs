@@ -104,7 +104,12 @@ pub(super) fn delivery(
         id: DeliveryId::unchecked(context.id()),
         merchant: event.merchant.clone(),
         endpoint: endpoint.id.clone(),
-        lane: Destination { merchant: event.merchant.clone(), endpoint: endpoint.id.clone(), redrive: false, origin },
+        destination: Destination {
+            merchant: event.merchant.clone(),
+            endpoint: endpoint.id.clone(),
+            redrive: false,
+            origin,
+        },
         subject: event.subject.clone(),
         event_seq: seq,
         event_id: event.id.clone(),

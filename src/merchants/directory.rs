@@ -214,7 +214,7 @@ impl Directory<'_, '_> {
         };
 
         if let Some(mut account) = known.clone()
-            && account.reader.is_some()
+            && account.checkpoint.is_some()
         {
             // Its checkpoint is still there, so at most its retirement has to be undone.
             if account.retired_at.is_some() {
@@ -234,7 +234,7 @@ impl Directory<'_, '_> {
             since,
             epoch,
             retired_at: None,
-            reader: Some(scope),
+            checkpoint: Some(scope),
         })
     }
 
@@ -255,7 +255,7 @@ impl Directory<'_, '_> {
         let now = self.context.now;
         let epoch = self.db.epoch()?;
         self.db.insert_checkpoint(&Checkpoint::starting_at(scope, since, epoch, now))?;
-        self.db.signal(Signal::Readers);
+        self.db.signal(Signal::Checkpoints);
         Ok(())
     }
 

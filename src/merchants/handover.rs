@@ -16,11 +16,11 @@ impl Directory<'_, '_> {
         }
 
         // This fences a watcher that has read a page for the old owner, and has yet to store it.
-        if let Some(scope) = &account.reader
+        if let Some(scope) = &account.checkpoint
             && let Some(mut checkpoint) = self.db.checkpoint(scope)?
         {
             self.db.advance_checkpoint(&mut checkpoint)?;
-            self.db.signal(Signal::Readers);
+            self.db.signal(Signal::Checkpoints);
         }
 
         self.db.move_balances(&account, to)?;

@@ -89,12 +89,12 @@ impl Tip {
 #[derive(Debug, Default)]
 pub struct Found {
     pub movements: Vec<Movement>,
-    pub emissions: Vec<ContractEvent>,
+    pub contract_events: Vec<ContractEvent>,
 }
 
 impl Found {
     pub fn is_empty(&self) -> bool {
-        self.movements.is_empty() && self.emissions.is_empty()
+        self.movements.is_empty() && self.contract_events.is_empty()
     }
 }
 

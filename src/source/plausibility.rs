@@ -37,7 +37,7 @@ pub(crate) fn check_times(found: &Found, known: Option<LedgerClose>, now: Time) 
     // An unreadable record may have borrowed its place and its time.
     let movements = found.movements.iter().filter(|movement| movement.is_readable());
     let of_movements = movements.map(|movement| (movement.position, movement.closed_at));
-    let of_events = found.emissions.iter().map(|event| (event.position, event.closed_at));
+    let of_events = found.contract_events.iter().map(|event| (event.position, event.closed_at));
 
     let closes = of_movements.chain(of_events).map(|(position, at)| LedgerClose { ledger: position.ledger(), at });
     check_closes(closes, known, now)

@@ -76,9 +76,9 @@ pub enum Error {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Signal {
     /// A delivery to this destination is due sooner than its worker may think.
-    Lane(Destination),
+    Due(Destination),
     /// The checkpoints, or their accounts, have changed.
-    Readers,
+    Checkpoints,
     /// Anything may have changed.
     Anything,
 }

@@ -141,7 +141,7 @@ impl Auditor<'_> {
 
     /// How far the watcher has read. `None` for an account that is no longer watched.
     async fn read_through(&self) -> anyhow::Result<Option<Position>> {
-        let Some(scope) = self.account.reader.clone() else { return Ok(None) };
+        let Some(scope) = self.account.checkpoint.clone() else { return Ok(None) };
         let checkpoint = self.bookkeeper.store.read(move |db| db.checkpoint(&scope)).await?;
         let Some(checkpoint) = checkpoint.filter(|checkpoint| checkpoint.place().is_some()) else {
             bail!("the account {} has not been read yet", self.account.id);

@@ -96,7 +96,7 @@ async fn review_retired_accounts(bookkeeper: &Bookkeeper) -> Result<()> {
 /// Starts the aftercare again while the account is in use, and stops watching once it has been read past its end.
 fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Result<()> {
     let Some(retired_at) = account.retired_at else { return Ok(()) };
-    let Some(scope) = account.reader.clone() else { return Ok(()) };
+    let Some(scope) = account.checkpoint.clone() else { return Ok(()) };
     let read_until = db.checkpoint(&scope)?.and_then(|checkpoint| checkpoint.complete_until());
 
     let is_in_use = db.has_open_intent(&account.merchant, &account.id)?
@@ -105,11 +105,11 @@ fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Re
     if is_in_use {
         db.save_account(&WatchedAccount { retired_at: Some(now), ..account })?;
     } else if read_until.is_some_and(|until| until > retired_at + AFTERCARE) {
-        db.save_account(&WatchedAccount { reader: None, ..account })?;
+        db.save_account(&WatchedAccount { checkpoint: None, ..account })?;
         if scope != WatchScope::Network {
             db.delete_checkpoint(&scope)?;
         }
-        db.signal(Signal::Readers);
+        db.signal(Signal::Checkpoints);
     }
     Ok(())
 }

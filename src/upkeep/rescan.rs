@@ -148,7 +148,7 @@ impl Rescan<'_> {
             for still_unreadable in found.movements.iter().filter(|movement| !movement.is_readable()) {
                 placeholders.retain(|placeholder| !stands_for(placeholder, still_unreadable));
             }
-            rereading.report.read += found.movements.len() + found.emissions.len();
+            rereading.report.read += found.movements.len() + found.contract_events.len();
             let scope = checkpoint.scope.clone();
             let batch =
                 Batch { scope, epoch: checkpoint.epoch, owners: rereading.owners.clone(), found, advance: None };

@@ -160,7 +160,7 @@ impl Skipper<'_> {
                 }
             }
             db.set_epoch(latest_epoch)?;
-            db.signal(Signal::Readers);
+            db.signal(Signal::Checkpoints);
             Ok(checkpoint)
         });
         saving.await.context("cannot move the cursor; run the command again")

@@ -29,7 +29,7 @@ pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) 
     };
     let since = added_at.min(now) - CLOCK_SKEW;
     let mut checkpoint = progress.checkpoint.clone();
-    tracing::warn!(reader = %checkpoint.scope, %since, "its start lay in the future; reading from this time");
+    tracing::warn!(checkpoint = %checkpoint.scope, %since, "its start lay in the future; reading from this time");
     checkpoint.start_at = Some(checkpoint.start_at.map_or(since, |start| start.min(since)));
 
     let job = move |db: &mut Db| {
@@ -40,7 +40,7 @@ pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) 
             }
         }
         db.advance_checkpoint(&mut checkpoint)?;
-        db.signal(Signal::Readers);
+        db.signal(Signal::Checkpoints);
         Ok(())
     };
     progress.bookkeeper.store.write(job).await?;

@@ -237,7 +237,7 @@ impl Inquiry<'_> {
         }
 
         let ledger = place.next_ledger();
-        tracing::warn!(reader = %self.checkpoint.scope, ledger, "the stored place was wrong; reading again from here");
+        tracing::warn!(checkpoint = %self.checkpoint.scope, ledger, "the stored place was wrong; reading again from here");
         let mut repaired = self.checkpoint.clone();
         repaired.restart_at(place);
         Ok(Continuation::From(repaired))

@@ -19,14 +19,14 @@ impl Health {
     pub(super) fn report(&self, scope: &WatchScope, error: String) {
         let before = self.troubles().insert(scope.clone(), error.clone());
         if before.as_ref() != Some(&error) {
-            tracing::warn!(reader = %scope, error, "cannot read on");
+            tracing::warn!(checkpoint = %scope, error, "cannot read on");
         }
     }
 
     pub(super) fn clear(&self, scope: &WatchScope) {
         let before = self.troubles().remove(scope);
         if before.is_some() {
-            tracing::info!(reader = %scope, "reading again");
+            tracing::info!(checkpoint = %scope, "reading again");
         }
     }
 

@@ -47,7 +47,7 @@ impl LiveStream {
         if error.is_request_limit() {
             provider.failed(error);
         }
-        tracing::debug!(reader = %target.scope, error = provider.describe(error), "the stream failed");
+        tracing::debug!(checkpoint = %target.scope, error = provider.describe(error), "the stream failed");
         self.reopen_after_failure(provider);
     }
 

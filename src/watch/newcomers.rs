@@ -121,7 +121,7 @@ async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap) -> R
         db.advance_checkpoint(&mut own)?;
         db.move_accounts(&own.scope, &shared.scope)?;
         db.delete_checkpoint(&own.scope)?;
-        db.signal(Signal::Readers);
+        db.signal(Signal::Checkpoints);
         Ok(shared)
     });
     match moving.await {

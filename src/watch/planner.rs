@@ -56,7 +56,7 @@ impl Plan {
                 db.insert_checkpoint(&network)?;
             }
         }
-        db.signal(Signal::Readers);
+        db.signal(Signal::Checkpoints);
         Ok(())
     }
 
@@ -160,7 +160,7 @@ fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {
     for account in db.accounts_of(&WatchScope::Network)? {
         let scope = WatchScope::Account(account.id.clone());
         db.insert_checkpoint(&Checkpoint { scope: scope.clone(), version, ..network.clone() })?;
-        db.save_account(&WatchedAccount { reader: Some(scope), ..account })?;
+        db.save_account(&WatchedAccount { checkpoint: Some(scope), ..account })?;
     }
     db.delete_checkpoint(&WatchScope::Network)
 }

@@ -122,7 +122,7 @@ async fn gather(
             Err(error) => return Err(error),
         };
         gathered.found.movements.extend(page.found.movements);
-        gathered.found.emissions.extend(page.found.emissions);
+        gathered.found.contract_events.extend(page.found.contract_events);
         gathered.cursor = page.cursor;
         gathered.is_last = page.is_last;
     }

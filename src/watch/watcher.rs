@@ -100,7 +100,7 @@ impl Watcher {
 
             let next_round = Instant::now() + pause + TIMER_SLACK;
             if let Err(error) = self.between_rounds(next_round, outcome.is_ok(), &mut signals).await {
-                tracing::debug!(reader = %self.scope, %error, "cannot store what the stream brought");
+                tracing::debug!(checkpoint = %self.scope, %error, "cannot store what the stream brought");
                 self.start_afresh();
                 sleep(backoff(1)).await;
             }
@@ -325,5 +325,5 @@ async fn stop(progress: &mut Progress, fault: Fault) -> Trouble {
 
 /// Waits out the signals that only concern deliveries.
 pub(super) async fn checkpoints_may_have_changed(signals: &mut broadcast::Receiver<Signal>) {
-    while let Ok(Signal::Lane(_)) = signals.recv().await {}
+    while let Ok(Signal::Due(_)) = signals.recv().await {}
 }

@@ -129,10 +129,10 @@ async fn newcomers_join_the_shared_checkpoint_without_moving_it_back() {
 }
 
 /// A commit that would move the network's cursor back, or give up its proof, fails.
-const NO_REWIND: &str = "CREATE TRIGGER no_rewind BEFORE UPDATE ON readers
+const NO_REWIND: &str = "CREATE TRIGGER no_rewind BEFORE UPDATE ON checkpoints
     WHEN old.scope = '*' AND (new.cursor < old.cursor OR new.start_at IS NOT NULL)
     BEGIN SELECT RAISE(ABORT, 'the shared checkpoint was set back'); END";
-const NO_REWIND_ON_POSTGRES: &str = "ALTER TABLE readers ADD CHECK (scope <> '*' OR start_at IS NULL)";
+const NO_REWIND_ON_POSTGRES: &str = "ALTER TABLE checkpoints ADD CHECK (scope <> '*' OR start_at IS NULL)";
 
 #[tokio::test]
 async fn origins_that_hang_leave_the_endpoint_its_turn() {

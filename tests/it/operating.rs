@@ -74,7 +74,7 @@ async fn retention_prunes_what_is_done_with_and_the_file_shrinks() {
          UPDATE deliveries SET status = 'dismissed' WHERE event_seq = 1;
          UPDATE deliveries SET status = 'failed', verdict = 'superseded by payment.completed' WHERE event_seq = 2;
          UPDATE deliveries SET status = 'failed' WHERE event_seq = 3;
-         INSERT INTO emissions VALUES ('C', 'old', 'a', 0, NULL, 1), ('C', 'new', 'b', 0, NULL, NULL)",
+         INSERT INTO contract_events VALUES ('C', 'old', 'a', 0, NULL, 1), ('C', 'new', 'b', 0, NULL, NULL)",
     )
     .await;
 
@@ -86,7 +86,7 @@ async fn retention_prunes_what_is_done_with_and_the_file_shrinks() {
     until("the last event", async || (number("SELECT COUNT(*) FROM events") == 1).then_some(())).await;
     assert_eq!(w.get("/v1/events").await["events"][0]["cursor"], "3");
     assert_eq!(w.get("/v1/actions").await["actions"], json!([]));
-    assert_eq!(number("SELECT COUNT(*) FROM emissions"), 1);
+    assert_eq!(number("SELECT COUNT(*) FROM contract_events"), 1);
     assert!(w.run(&["compact"]).await.succeeded().contains("now takes"));
     assert!(fs::metadata(&database).unwrap().len() < 1 << 20);
     w.caught_up().await;

@@ -189,7 +189,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         kind: ContractKind::Treasury,
         token: "USDC".into(),
     };
-    for says in [
+    for kind in [
         ContractEventKind::InvoicePaid { invoice: 42, payer: Some(signer.clone()), stroops: 1_000_000 },
         ContractEventKind::Proposed {
             settlement: 15,
@@ -202,7 +202,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         ContractEventKind::Unreadable { raw: "{}".into() },
     ] {
         reconciler.events.extend(
-            ContractEvent { position: Position(9), index: 0, tx_hash: "cd".repeat(32), closed_at: now, says }
+            ContractEvent { position: Position(9), index: 0, tx_hash: "cd".repeat(32), closed_at: now, kind }
                 .relay(&treasury, 0, 0, now),
         );
     }

@@ -59,8 +59,8 @@ impl Rig {
             kind: ContractKind::Treasury,
             token: "USDC".into(),
         };
-        let says = ContractEventKind::Approved { settlement, weight: index.into(), approvals: Vec::new() };
-        let emitted = ContractEvent { position: Position(1), index, tx_hash: "hash".into(), closed_at: START, says };
+        let kind = ContractEventKind::Approved { settlement, weight: index.into(), approvals: Vec::new() };
+        let emitted = ContractEvent { position: Position(1), index, tx_hash: "hash".into(), closed_at: START, kind };
         let job = move |tx: &mut MerchantTx| {
             tx.reconciler.events.extend(emitted.relay(&treasury, 0, 0, tx.context.now));
             Ok(())

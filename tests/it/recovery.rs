@@ -33,7 +33,7 @@ async fn stopped_after_a_part_payment(source: &str) -> (World, Value) {
 /// Says that everything up to now has been read, whatever the cursor has passed over.
 async fn prove_the_latest_ledger(w: &World) {
     let ledger = w.chain.latest();
-    w.sql(&format!("UPDATE readers SET through_ledger = {ledger}, through_at = {}", w.closed_at(ledger).millis()))
+    w.sql(&format!("UPDATE checkpoints SET through_ledger = {ledger}, through_at = {}", w.closed_at(ledger).millis()))
         .await;
 }
 
@@ -53,7 +53,7 @@ async fn a_cursor_far_past_the_tip_goes_back_for_what_it_missed() {
         let (mut w, intent) = stopped_after_a_part_payment(source).await;
         w.pay(&intent, "6");
         w.close_empty(100);
-        w.sql(&format!("UPDATE readers SET cursor = cursor + {FAR}")).await;
+        w.sql(&format!("UPDATE checkpoints SET cursor = cursor + {FAR}")).await;
         prove_the_latest_ledger(&w).await;
         heals(&mut w, &intent).await;
         w.run(&["audit"]).await.succeeded();
@@ -69,7 +69,7 @@ async fn a_transfer_stored_far_past_the_tip_is_not_counted_again_in_its_true_pla
         w.close_empty(100);
         w.sql(&format!(
             "UPDATE transfers SET position = position + {FAR}, id = CAST(position + {FAR} AS TEXT);
-             UPDATE readers SET cursor = (SELECT MAX(position) FROM transfers)"
+             UPDATE checkpoints SET cursor = (SELECT MAX(position) FROM transfers)"
         ))
         .await;
         prove_the_latest_ledger(&w).await;
@@ -90,7 +90,7 @@ async fn a_cursor_that_has_been_past_the_tip_for_an_hour_goes_back_all_the_way()
         w.start().await;
         w.stop().await;
         w.backdate(FIRST_LEDGER).await;
-        w.sql(&format!("UPDATE readers SET cursor = cursor + {FAR}")).await;
+        w.sql(&format!("UPDATE checkpoints SET cursor = cursor + {FAR}")).await;
         prove_the_latest_ledger(&w).await;
 
         w.start().await;
@@ -104,7 +104,8 @@ async fn a_cursor_that_has_been_past_the_tip_for_an_hour_goes_back_all_the_way()
 async fn a_stored_reset_that_never_happened_is_lifted() {
     async fn case(source: &str, error: Duration) {
         let (mut w, intent) = stopped_after_a_part_payment(source).await;
-        w.sql(&format!("UPDATE readers SET fault = 'reset', through_at = through_at + {}", error.as_millis())).await;
+        w.sql(&format!("UPDATE checkpoints SET fault = 'reset', through_at = through_at + {}", error.as_millis()))
+            .await;
         w.pay(&intent, "6");
         heals(&mut w, &intent).await;
         w.run(&["audit"]).await.succeeded();
@@ -118,7 +119,7 @@ async fn a_stored_reset_that_never_happened_is_lifted() {
 async fn a_stored_close_time_from_the_future_expires_nothing_and_is_no_reset() {
     async fn case(source: &str) {
         let (mut w, intent) = stopped_after_a_part_payment(source).await;
-        w.sql(&format!("UPDATE readers SET through_at = through_at + {}", (Time::DAY * 40).as_millis())).await;
+        w.sql(&format!("UPDATE checkpoints SET through_at = through_at + {}", (Time::DAY * 40).as_millis())).await;
         w.pay(&intent, "6");
         heals(&mut w, &intent).await;
         assert!(!w.log().contains("has been reset"), "{source}");
@@ -140,7 +141,7 @@ async fn added_tomorrow(source: &str) -> (World, Value) {
     let unplaced = Position::MAX;
     w.sql(&format!(
         "UPDATE accounts SET since = {tomorrow};
-         UPDATE readers SET start_at = {tomorrow}, cursor = {unplaced}, through_ledger = NULL, through_at = NULL"
+         UPDATE checkpoints SET start_at = {tomorrow}, cursor = {unplaced}, through_ledger = NULL, through_at = NULL"
     ))
     .await;
     (w, intent)
@@ -154,7 +155,7 @@ async fn an_account_that_is_to_start_tomorrow_is_read_today() {
         if has_been_placed {
             // Its watcher began at the tip, and has dropped both payments as too early.
             let tip = Position::end_of(w.chain.latest());
-            w.sql(&format!("UPDATE readers SET start_at = NULL, cursor = {tip}")).await;
+            w.sql(&format!("UPDATE checkpoints SET start_at = NULL, cursor = {tip}")).await;
             prove_the_latest_ledger(&w).await;
         }
         w.start().await;
@@ -205,7 +206,7 @@ async fn accepting_a_gap_is_refused_when_nothing_is_missing() {
         w.pay(&intent, "6");
         heals(&mut w, &intent).await;
     }
-    let false_gap = "UPDATE readers SET fault = 'gap'";
-    let false_reset = "UPDATE readers SET fault = 'reset', through_at = through_at + 3000";
+    let false_gap = "UPDATE checkpoints SET fault = 'gap'";
+    let false_reset = "UPDATE checkpoints SET fault = 'reset', through_at = through_at + 3000";
     tokio::join!(case("horizon", false_gap), case("horizon", false_reset), case("rpc", false_reset));
 }

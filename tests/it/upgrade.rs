@@ -51,6 +51,11 @@ fn columns_of(table: &str) -> String {
     if table == "transfers" { columns.replace("intent", "CASE WHEN direction = 'in' THEN intent END") } else { columns }
 }
 
+fn with_present_names(sql: &str) -> String {
+    let sql = sql.replace("reader", "checkpoint");
+    sql.replace("lane", "destination").replace("emissions", "contract_events")
+}
+
 async fn released_world() -> World {
     let w = World::new().await;
     let is_postgres = text(&w.config["database"]).starts_with("postgres://");
@@ -70,11 +75,13 @@ async fn assert_whole(w: &World) {
     for table in TABLES {
         let columns = columns_of(table);
         let before = format!("SELECT {columns} FROM copy_of_{table}");
+        let now = with_present_names(&format!("SELECT {columns} FROM {table}"));
+        let present_table = with_present_names(table);
         w.sql(&format!(
             "CREATE TEMP TABLE proof (lost BIGINT, rows_before BIGINT, rows_now BIGINT,
                 CONSTRAINT {table}_is_whole CHECK (lost = 0 AND rows_before = rows_now AND rows_now > 0));
-             INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT SELECT {columns} FROM {table}) AS lost),
-                (SELECT count(*) FROM copy_of_{table}), (SELECT count(*) FROM {table}))"
+             INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT {now}) AS lost),
+                (SELECT count(*) FROM copy_of_{table}), (SELECT count(*) FROM {present_table}))"
         ))
         .await;
     }

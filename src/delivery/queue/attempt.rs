@@ -126,7 +126,7 @@ fn spend_a_try(
     context: &mut TxContext,
 ) {
     delivery.tries += 1;
-    delivery.lane.redrive = profile.is_redrive(delivery.tries, retries);
+    delivery.destination.redrive = profile.is_redrive(delivery.tries, retries);
 
     let Some(delay) = retries.delay(profile, delivery.tries) else {
         delivery.status = DeliveryStatus::Failed;
@@ -156,7 +156,7 @@ mod tests {
             id: DeliveryId::unchecked("delivery"),
             merchant: merchant.clone(),
             endpoint: endpoint.clone(),
-            lane: Destination { merchant, endpoint, redrive: false, origin: String::new() },
+            destination: Destination { merchant, endpoint, redrive: false, origin: String::new() },
             subject: "intent".into(),
             event_seq: 1,
             event_id: EventId::unchecked("event"),
@@ -180,7 +180,7 @@ mod tests {
     }
 
     fn to_own_url(mut delivery: Delivery) -> Delivery {
-        delivery.lane.origin = "https://shop.example".into();
+        delivery.destination.origin = "https://shop.example".into();
         delivery
     }
 
@@ -379,7 +379,7 @@ mod tests {
             let mut delivery = Delivery { tries: 2, ..due("stellargate") };
             apply(&mut delivery, &answered(500), &Retries::default(), &mut TxContext::new(NOW, [seed; 16]));
 
-            assert!(delivery.lane.redrive);
+            assert!(delivery.destination.redrive);
             assert!((secs(60)..secs(66)).contains(&delivery.retry_at.since(NOW)));
         }
     }

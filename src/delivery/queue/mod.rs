@@ -7,7 +7,7 @@
 //!   `due_at`, so no claim finds them. [`order`] moves the turn.
 //! - A [`Destination`] limits *load*. It is all the deliveries that go to one place, and so succeed or fail
 //!   together: an endpoint's URL, or one origin of the URLs that intents bring. A profile's slow retries
-//!   (`redrive`) may form a destination of their own. Each has one worker, and `Delivery::lane` names it.
+//!   (`redrive`) may form a destination of their own. Each has one worker, and `Delivery::destination` names it.
 //!
 //! In a delivery's life:
 //!

@@ -110,7 +110,7 @@ fn requeue(db: &mut Db, mut delivery: Delivery, setting: &Setting, counts: &mut 
     delivery.verdict = None;
     delivery.move_to(&url);
     delivery.tries = 0;
-    delivery.lane.redrive = false;
+    delivery.destination.redrive = false;
     delivery.leased_until = NOT_LEASED;
 
     order::join(db, &mut delivery, setting.now)?;
@@ -119,7 +119,7 @@ fn requeue(db: &mut Db, mut delivery: Delivery, setting: &Setting, counts: &mut 
 }
 
 fn bring_forward(db: &mut Db, delivery: Delivery, setting: &Setting, count: &mut u64) -> Result<()> {
-    let is_held = setting.endpoint_of(&delivery).is_none_or(|endpoint| endpoint.holds(&delivery.lane));
+    let is_held = setting.endpoint_of(&delivery).is_none_or(|endpoint| endpoint.holds(&delivery.destination));
     // Another replica may have claimed it since the page was read.
     let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(()) };
     if is_held || !order::awaits_retry(&delivery, setting.now) {

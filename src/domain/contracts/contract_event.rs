@@ -14,7 +14,7 @@ pub struct ContractEvent {
     pub index: u32,
     pub tx_hash: String,
     pub closed_at: Time,
-    pub says: ContractEventKind,
+    pub kind: ContractEventKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,7 +86,7 @@ impl ContractEvent {
 
     /// The invoice or settlement that it is about.
     pub fn subject(&self, contract: &Contract, epoch: u32) -> String {
-        match &self.says {
+        match &self.kind {
             ContractEventKind::InvoicePaid { invoice: id, .. }
             | ContractEventKind::Proposed { settlement: id, .. }
             | ContractEventKind::ProposedWithToken { settlement: id, .. }
@@ -104,7 +104,7 @@ impl ContractEvent {
     }
 
     pub fn approvals(&self) -> &[Address] {
-        match &self.says {
+        match &self.kind {
             ContractEventKind::Proposed { approvals, .. }
             | ContractEventKind::ProposedWithToken { approvals, .. }
             | ContractEventKind::Approved { approvals, .. }
@@ -135,7 +135,7 @@ impl ContractEvent {
     /// `None` for an event that is not relayed.
     fn fields(&self, contract: &Contract, key: &str, approvals_before: usize) -> Option<ContractFields> {
         let tx_hash = self.tx_hash.clone();
-        let fields = match &self.says {
+        let fields = match &self.kind {
             ContractEventKind::PartlyApproved { .. } | ContractEventKind::ApprovalRevoked { .. } => return None,
             ContractEventKind::InvoicePaid { invoice, payer, stroops } => ContractFields::InvoicePaid {
                 invoice_id: invoice.to_string(),

@@ -68,5 +68,5 @@ pub struct WatchedAccount {
     /// Set once replaced: the last time it was seen with an open intent or payout.
     pub retired_at: Option<Time>,
     /// The scope of the checkpoint that it is read under; `None` once it is no longer watched.
-    pub reader: Option<WatchScope>,
+    pub checkpoint: Option<WatchScope>,
 }

@@ -51,7 +51,7 @@ impl FromStr for Destination {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let parts: Vec<_> = text.splitn(4, ' ').collect();
         let [merchant, endpoint, redrive, origin] = parts[..] else {
-            return Err("not a lane");
+            return Err("not a destination");
         };
         Ok(Self {
             merchant: MerchantId::unchecked(merchant),
@@ -69,7 +69,7 @@ pub struct Delivery {
     pub id: DeliveryId,
     pub merchant: MerchantId,
     pub endpoint: EndpointId,
-    pub lane: Destination,
+    pub destination: Destination,
     pub subject: String,
     pub event_seq: i64,
     pub event_id: EventId,
@@ -105,7 +105,7 @@ pub struct Delivery {
 impl Delivery {
     /// Goes to an intent's own URL, not the endpoint's.
     pub fn has_own_url(&self) -> bool {
-        self.lane.is_intent_url()
+        self.destination.is_intent_url()
     }
 
     /// Anyone can send a flood of stray money, so news of it goes only when nothing else is due.

@@ -74,7 +74,7 @@ fn hold_on(delivery: &Delivery, endpoints: &[Endpoint]) -> Option<Hold> {
     if delivery.status != DeliveryStatus::Pending {
         return None;
     }
-    if endpoints.iter().any(|endpoint| endpoint.id == delivery.endpoint && endpoint.holds(&delivery.lane)) {
+    if endpoints.iter().any(|endpoint| endpoint.id == delivery.endpoint && endpoint.holds(&delivery.destination)) {
         return Some(Hold::Paused);
     }
     delivery.due_at.is_none().then_some(Hold::EarlierEvent)

@@ -57,7 +57,7 @@ impl Sandbox {
         let filter = TransferFilter { tx_hash: hash.clone(), ..TransferFilter::default() };
         let is_stored = move |db: &mut Db| {
             for party in &parties {
-                let Some(watched) = db.account(party)?.filter(|account| account.reader.is_some()) else { continue };
+                let Some(watched) = db.account(party)?.filter(|account| account.checkpoint.is_some()) else { continue };
                 if db.list_transfers(&watched.merchant, &filter, &Window::first(1))?.items.is_empty() {
                     return Ok(is_to_self);
                 }

@@ -25,13 +25,13 @@ pub fn contract_event(event: &Event, contract: &Contract, rules: &Rules) -> Opti
         }
         None => None,
     };
-    let says = kind.unwrap_or_else(|| ContractEventKind::Unreadable { raw: event.raw() });
+    let kind = kind.unwrap_or_else(|| ContractEventKind::Unreadable { raw: event.raw() });
     Some(ContractEvent {
         position: event.id.position(),
         index: event.id.index,
         tx_hash: event.tx_hash.clone(),
         closed_at: event.ledger_closed_at,
-        says,
+        kind,
     })
 }
 

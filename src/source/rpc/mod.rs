@@ -220,9 +220,9 @@ impl ChainSource for Rpc {
             self.require_classic_events(tip).await?;
             return self.page_of_payments(target, after, stretch, tip).await;
         };
-        let emissions =
+        let contract_events =
             stretch.events.iter().filter_map(|event| contracts::contract_event(event, contract, &self.rules)).collect();
-        let found = Found { movements: Vec::new(), emissions };
+        let found = Found { movements: Vec::new(), contract_events };
         Ok(Page { found, cursor: stretch.end, is_last: stretch.end >= tip.end() })
     }
 

@@ -23,6 +23,7 @@ const LATER: &[Migration] = &[
         postgres: include_str!("../migrations/0004_people.postgres.sql"),
     },
     Migration::for_both(include_str!("../migrations/0005_load.sql")),
+    Migration::for_both(include_str!("../migrations/0006_names.sql")),
 ];
 
 struct Migration {

@@ -1,11 +1,11 @@
-//! Queries on watched accounts. The `reader` column holds the scope of the checkpoint that covers an account.
+//! Queries on watched accounts. The `checkpoint` column holds the scope of the checkpoint that covers an account.
 
 use std::time::Duration;
 
 use crate::domain::{Account, MerchantId, Time, WatchScope, WatchedAccount};
 use crate::store::{Db, Result};
 
-record!(WatchedAccount in "accounts" { id, merchant, since, epoch, retired_at, reader });
+record!(WatchedAccount in "accounts" { id, merchant, since, epoch, retired_at, checkpoint });
 
 impl Db<'_> {
     pub fn save_account(&mut self, account: &WatchedAccount) -> Result<()> {
@@ -26,20 +26,20 @@ impl Db<'_> {
     }
 
     pub fn accounts_of(&mut self, scope: &WatchScope) -> Result<Vec<WatchedAccount>> {
-        self.select("WHERE reader = ?1", params![scope])
+        self.select("WHERE checkpoint = ?1", params![scope])
     }
 
     /// Those that have been replaced and are still watched.
     pub fn retired_accounts(&mut self) -> Result<Vec<WatchedAccount>> {
-        self.select("WHERE retired_at IS NOT NULL AND (reader || '') <> ''", &[])
+        self.select("WHERE retired_at IS NOT NULL AND (checkpoint || '') <> ''", &[])
     }
 
     pub fn count_watched(&mut self, most: usize) -> Result<usize> {
-        Ok(self.count("accounts", "WHERE reader IS NOT NULL", &[], most)? as usize)
+        Ok(self.count("accounts", "WHERE checkpoint IS NOT NULL", &[], most)? as usize)
     }
 
     pub fn move_accounts(&mut self, from: &WatchScope, to: &WatchScope) -> Result<()> {
-        self.execute("UPDATE accounts SET reader = ?2 WHERE reader = ?1", params![from, to])
+        self.execute("UPDATE accounts SET checkpoint = ?2 WHERE checkpoint = ?1", params![from, to])
     }
 
     /// A checkpoint's accounts that have an intent due by `margin` before the time it has read through,
@@ -50,7 +50,7 @@ impl Db<'_> {
         margin: Duration,
     ) -> Result<Vec<(Account, MerchantId, Time)>> {
         self.all(
-            "SELECT accounts.id, accounts.merchant, through_at FROM readers JOIN accounts ON accounts.reader = scope
+            "SELECT accounts.id, accounts.merchant, through_at FROM checkpoints JOIN accounts ON accounts.checkpoint = scope
              WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL
              AND (SELECT expiry_due FROM intents WHERE substr(account, 45) = substr(accounts.id, 45)
                   AND (account || '') = accounts.id AND expiry_due IS NOT NULL ORDER BY expiry_due LIMIT 1)

@@ -45,7 +45,7 @@ impl Db<'_> {
                  AND expiry_due IS NOT NULL LIMIT 1),
                 (SELECT 1 FROM payouts WHERE merchant = accounts.merchant AND status = 'pending' LIMIT 1),
                 0) AS BIGINT)
-             FROM accounts WHERE reader IS NOT NULL",
+             FROM accounts WHERE checkpoint IS NOT NULL",
             params![recently],
         )
     }

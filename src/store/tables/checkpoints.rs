@@ -1,9 +1,9 @@
-//! Queries on checkpoints, which are kept in the `readers` table.
+//! Queries on checkpoints, which are kept in the `checkpoints` table.
 
 use crate::domain::{Account, Checkpoint, WatchScope};
 use crate::store::{Db, Error, Result};
 
-record!(Checkpoint in "readers" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
+record!(Checkpoint in "checkpoints" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
 
 impl Db<'_> {
     pub fn checkpoints(&mut self) -> Result<Vec<Checkpoint>> {
@@ -21,7 +21,7 @@ impl Db<'_> {
 
     /// The one that the account is read under.
     pub(crate) fn checkpoint_of(&mut self, account: &Account) -> Result<Option<Checkpoint>> {
-        self.first("WHERE scope = (SELECT reader FROM accounts WHERE id = ?1)", params![account])
+        self.first("WHERE scope = (SELECT checkpoint FROM accounts WHERE id = ?1)", params![account])
     }
 
     pub(crate) fn insert_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<()> {
@@ -32,7 +32,7 @@ impl Db<'_> {
     pub fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
         let Checkpoint { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version } = &*checkpoint;
         let changed = self.connection.change(
-            "UPDATE readers SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7,
+            "UPDATE checkpoints SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7,
              epoch = ?8, version = version + 1 WHERE scope = ?1 AND version = ?2",
             params![scope, version, cursor, start_at, through_ledger, through_at, fault, epoch],
         )?;
@@ -44,6 +44,6 @@ impl Db<'_> {
     }
 
     pub(crate) fn delete_checkpoint(&mut self, scope: &WatchScope) -> Result<()> {
-        self.execute("DELETE FROM readers WHERE scope = ?1", params![scope])
+        self.execute("DELETE FROM checkpoints WHERE scope = ?1", params![scope])
     }
 }

@@ -1,4 +1,4 @@
-//! Queries on the contract events that have been seen, which are kept in the `emissions` table.
+//! Queries on the contract events that have been seen, which are kept in the `contract_events` table.
 
 use crate::domain::{Address, ContractEvent, ContractEventKind, Time};
 use crate::store::{Db, Result};
@@ -13,32 +13,32 @@ impl Db<'_> {
         subject: &str,
         contract_event: &ContractEvent,
     ) -> Result<Option<usize>> {
-        let raw = match &contract_event.says {
+        let raw = match &contract_event.kind {
             ContractEventKind::Unreadable { raw } => Some(raw),
             _ => None,
         };
         // A reading that succeeds takes the place of one that did not.
         let changed = self.connection.change(
-            "INSERT INTO emissions (contract, id, subject, approvals, raw) VALUES (?1, ?2, ?3, ?4, ?5)
+            "INSERT INTO contract_events (contract, id, subject, approvals, raw) VALUES (?1, ?2, ?3, ?4, ?5)
              ON CONFLICT (contract, id)
              DO UPDATE SET subject = excluded.subject, approvals = excluded.approvals, raw = NULL
-             WHERE emissions.raw IS NOT NULL AND excluded.raw IS NULL",
+             WHERE contract_events.raw IS NOT NULL AND excluded.raw IS NULL",
             params![contract, key, subject, contract_event.approvals().len(), raw],
         )?;
         if changed == 0 {
             return Ok(None);
         }
 
-        self.execute("UPDATE emissions SET quiet_since = NULL WHERE subject = ?1", params![subject])?;
-        let seen = self.all("SELECT id, approvals FROM emissions WHERE subject = ?1", params![subject])?;
+        self.execute("UPDATE contract_events SET quiet_since = NULL WHERE subject = ?1", params![subject])?;
+        let seen = self.all("SELECT id, approvals FROM contract_events WHERE subject = ?1", params![subject])?;
         Ok(Some(contract_event.approvals_before(&seen)))
     }
 
     /// Dates up to `limit` that are new, or whose subject has had a new one. Says how many.
     pub(crate) fn date_contract_events(&mut self, now: Time, limit: usize) -> Result<u64> {
         self.connection.change(
-            "UPDATE emissions SET quiet_since = ?1
-             WHERE (contract, id) IN (SELECT contract, id FROM emissions WHERE quiet_since IS NULL LIMIT ?2)",
+            "UPDATE contract_events SET quiet_since = ?1
+             WHERE (contract, id) IN (SELECT contract, id FROM contract_events WHERE quiet_since IS NULL LIMIT ?2)",
             params![now, limit],
         )
     }
@@ -46,8 +46,8 @@ impl Db<'_> {
     /// Forgets up to `limit` whose subject has been quiet since before `cutoff`. Says how many.
     pub(crate) fn prune_contract_events(&mut self, cutoff: Time, limit: usize) -> Result<u64> {
         self.connection.change(
-            "DELETE FROM emissions
-             WHERE (contract, id) IN (SELECT contract, id FROM emissions WHERE quiet_since < ?1 LIMIT ?2)",
+            "DELETE FROM contract_events
+             WHERE (contract, id) IN (SELECT contract, id FROM contract_events WHERE quiet_since < ?1 LIMIT ?2)",
             params![cutoff, limit],
         )
     }

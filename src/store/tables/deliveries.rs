@@ -1,4 +1,4 @@
-//! Queries on the delivery queue. The `lane` column holds a delivery's destination.
+//! Queries on the delivery queue. The `destination` column holds a delivery's destination.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use crate::store::{
 
 record! {
     Delivery in "deliveries" {
-        id, merchant, endpoint, lane, subject, event_seq, event_id, event, is_state, request_id, profile, url,
+        id, merchant, endpoint, destination, subject, event_seq, event_id, event, is_state, request_id, profile, url,
         status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history,
         idempotency_key["COALESCE(NULLIF(idempotency_key, ''), event_id)", abridged_key],
         body["replace(body, '\x1a', COALESCE((
@@ -95,9 +95,9 @@ const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND en
 const EVENTS_OF_SUBJECT: &str = "SELECT seq FROM events WHERE subject = ?1 AND (merchant || '') = ?2";
 
 /// A query for a destination's earliest due time after another. Each urgency has its own run in the index.
-fn earliest_due(lane: &str, after: &str) -> String {
+fn earliest_due(destination: &str, after: &str) -> String {
     format!(
-        "SELECT MIN((SELECT due_at FROM deliveries WHERE lane = {lane} AND can_wait = urgency.can_wait
+        "SELECT MIN((SELECT due_at FROM deliveries WHERE destination = {destination} AND can_wait = urgency.can_wait
                      AND due_at > {after} ORDER BY due_at LIMIT 1))
          FROM (SELECT 0 AS can_wait UNION ALL SELECT 1) AS urgency"
     )
@@ -120,12 +120,23 @@ impl Db<'_> {
 
     pub fn update_delivery(&mut self, delivery: &Delivery) -> Result<()> {
         let Delivery {
-            id, lane, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, history, ..
+            id,
+            destination,
+            url,
+            status,
+            due_at,
+            retry_at,
+            leased_until,
+            tries,
+            attempts,
+            verdict,
+            history,
+            ..
         } = delivery;
         self.execute(
-            "UPDATE deliveries SET lane = ?2, url = ?3, status = ?4, due_at = ?5, retry_at = ?6, leased_until = ?7,
+            "UPDATE deliveries SET destination = ?2, url = ?3, status = ?4, due_at = ?5, retry_at = ?6, leased_until = ?7,
              tries = ?8, attempts = ?9, verdict = ?10, history = ?11 WHERE id = ?1",
-            params![id, lane, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, history],
+            params![id, destination, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, history],
         )
     }
 
@@ -193,9 +204,9 @@ impl Db<'_> {
         destination: Option<&Destination>,
     ) -> Result<Option<(Destination, Time)>> {
         let sql = format!(
-            "SELECT next.lane, ({}) FROM
-                 (SELECT lane FROM deliveries WHERE lane > ?1 AND due_at IS NOT NULL ORDER BY lane LIMIT 1) AS next",
-            earliest_due("next.lane", "-1")
+            "SELECT next.destination, ({}) FROM
+                 (SELECT destination FROM deliveries WHERE destination > ?1 AND due_at IS NOT NULL ORDER BY destination LIMIT 1) AS next",
+            earliest_due("next.destination", "-1")
         );
         // Every destination sorts after the empty text, so one statement also finds the first.
         let after = destination.map(Destination::to_string).unwrap_or_default();
@@ -214,7 +225,7 @@ impl Db<'_> {
         let order = if newest_first { "DESC" } else { "" };
         let lock = self.locking("FOR UPDATE SKIP LOCKED");
         let sql = format!(
-            "SELECT id FROM deliveries WHERE lane = ?1 AND can_wait = ?2 AND due_at <= ?3
+            "SELECT id FROM deliveries WHERE destination = ?1 AND can_wait = ?2 AND due_at <= ?3
              ORDER BY due_at {order}, id {order} LIMIT ?4 {lock}"
         );
         let mut due = Vec::new();

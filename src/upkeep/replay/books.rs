@@ -125,7 +125,7 @@ impl Replay {
             scope: WatchScope::Account(self.account.clone()),
             epoch: 0,
             owners: Arc::new(self.owners()),
-            found: Found { movements, emissions: Vec::new() },
+            found: Found { movements, contract_events: Vec::new() },
             advance: None,
         };
         self.bookkeeper.commit_recorded(batch).await?;
@@ -143,7 +143,7 @@ impl Replay {
             since: Time::EPOCH,
             epoch: 0,
             retired_at: None,
-            reader: None,
+            checkpoint: None,
         };
         Owners::from_iter([account])
     }

@@ -145,7 +145,7 @@ impl Itemizer<'_> {
         if movements.is_empty() {
             return Ok(());
         }
-        let found = Found { movements, emissions: Vec::new() };
+        let found = Found { movements, contract_events: Vec::new() };
         plausibility::check_times(&found, Some(self.known), self.bookkeeper.clock.now())?;
         let scope = WatchScope::Account(self.account.id.clone());
         let owners = Arc::new([self.account.clone()].into_iter().collect());

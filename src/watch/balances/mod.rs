@@ -56,7 +56,7 @@ struct Watched {
 impl Watched {
     fn load(db: &mut Db, account: &Account) -> store::Result<Option<Self>> {
         let Some(account) = db.account(account)? else { return Ok(None) };
-        let Some(scope) = &account.reader else { return Ok(None) };
+        let Some(scope) = &account.checkpoint else { return Ok(None) };
         Ok(db.checkpoint(scope)?.map(|checkpoint| Self { account, checkpoint }))
     }
 

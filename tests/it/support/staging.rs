@@ -83,7 +83,7 @@ impl World {
         let at = self.closed_at(ledger).millis();
         self.sql(&format!(
             "UPDATE accounts SET since = {at};
-             UPDATE readers SET cursor = {cursor}, through_ledger = {ledger}, through_at = {at}"
+             UPDATE checkpoints SET cursor = {cursor}, through_ledger = {ledger}, through_at = {at}"
         ))
         .await;
     }

@@ -18,8 +18,8 @@ fn contract() -> Contract {
     }
 }
 
-fn emitted(says: ContractEventKind) -> ContractEvent {
-    ContractEvent { position: Position(9), index: 2, tx_hash: "hash".into(), closed_at: time(0), says }
+fn emitted(kind: ContractEventKind) -> ContractEvent {
+    ContractEvent { position: Position(9), index: 2, tx_hash: "hash".into(), closed_at: time(0), kind }
 }
 
 fn signers(names: &[&str]) -> Vec<Address> {

@@ -10,21 +10,21 @@ use super::{CONNECT_TIMEOUT, PostgresUrl, TIMEOUT, within};
 use crate::store::{Result, Signal};
 
 pub(super) const CHANNEL: &str = "lumenhook";
-const CHECKPOINTS_CHANGED: &str = "readers";
+const CHECKPOINTS_CHANGED: &str = "checkpoints";
 const RECONNECT: Duration = Duration::from_millis(500);
 
 pub(super) fn payload_of(signal: &Signal) -> String {
     match signal {
-        Signal::Lane(destination) => destination.to_string(),
-        Signal::Readers => CHECKPOINTS_CHANGED.into(),
+        Signal::Due(destination) => destination.to_string(),
+        Signal::Checkpoints => CHECKPOINTS_CHANGED.into(),
         Signal::Anything => String::new(),
     }
 }
 
 fn signal_of(payload: &str) -> Signal {
     match payload.parse() {
-        Ok(destination) => Signal::Lane(destination),
-        Err(_) if payload == CHECKPOINTS_CHANGED => Signal::Readers,
+        Ok(destination) => Signal::Due(destination),
+        Err(_) if payload == CHECKPOINTS_CHANGED => Signal::Checkpoints,
         Err(_) => Signal::Anything,
     }
 }
