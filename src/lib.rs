@@ -10,6 +10,7 @@ pub mod books;
 pub mod cli;
 pub mod clock;
 pub mod delivery;
+mod error;
 pub mod http;
 pub mod merchants;
 pub mod metrics;
@@ -23,6 +24,8 @@ pub mod store;
 pub mod tls;
 pub mod upkeep;
 pub mod watch;
+
+pub use self::error::{Error, Result};
 
 const USER_AGENT: &str = concat!("lumenhook/", env!("CARGO_PKG_VERSION"));
 

@@ -63,7 +63,7 @@ pub async fn crowded() {
         })
         .await
         .unwrap();
-    let fill = |tx: &mut MerchantTx| {
+    let fill = |tx: &mut MerchantTx| -> lumenhook::Result<()> {
         let request: IntentRequest = serde_json::from_str(r#"{"amount": 10}"#).unwrap();
         for _ in 0..10_000 {
             // As through the API, where only a few intents share a millisecond.

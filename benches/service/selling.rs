@@ -71,7 +71,7 @@ pub async fn addresses() {
 
     let bookkeeper = open_books(&w.settings()).await.unwrap();
     for batch in 0..100 {
-        let fill = move |tx: &mut MerchantTx| {
+        let fill = move |tx: &mut MerchantTx| -> lumenhook::Result<()> {
             for number in 0..10_000 {
                 tx.context.now = Clock::default().now();
                 let request = serde_json::from_str(&format!(r#"{{"customer_id": "{batch}-{number}"}}"#)).unwrap();

@@ -2,8 +2,9 @@
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{Asset, Intent, IntentId, Reconciler, Refusal, Transfer, TransferId, TransferStatus, payments::actions},
-    store::{Db, Result, UncreditedTransfers},
+    store::{Db, UncreditedTransfers},
 };
 
 /// Of the transfers that a preview offers.
@@ -92,6 +93,6 @@ impl MerchantTx<'_, '_> {
             return Ok(());
         }
         self.count_if_credited(transfer);
-        self.db.update_transfer(transfer)
+        Ok(self.db.update_transfer(transfer)?)
     }
 }

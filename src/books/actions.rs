@@ -2,8 +2,8 @@
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{Intent, IntentId, Refusal, Transfer, TransferId, payments::actions},
-    store::Result,
 };
 
 impl MerchantTx<'_, '_> {
@@ -26,7 +26,7 @@ impl MerchantTx<'_, '_> {
         self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
             reconciler.bind_by_hand(intent, payer)
         })?;
-        self.db.update_intent(intent)
+        Ok(self.db.update_intent(intent)?)
     }
 
     pub fn dismiss(&mut self, transfer: &TransferId) -> Result<Transfer> {

@@ -2,11 +2,11 @@
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{
         Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest,
         LinkId, Memo, Quote, Refusal, Time,
     },
-    store::Result,
 };
 
 /// A generated reference is already taken once in 90,000 times, with a million stored.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{Account, AddressId, AddressRequest, DepositAddress, Movement, Reference, Refusal, Transfer, TransferId},
-    store::Result,
+    store,
 };
 
 pub enum OpenedAddress {
@@ -70,7 +71,10 @@ impl MerchantTx<'_, '_> {
         Ok(transfer)
     }
 
-    pub(super) fn load_addresses(&mut self, references: BTreeMap<Account, Vec<Reference>>) -> Result<LoadedAddresses> {
+    pub(super) fn load_addresses(
+        &mut self,
+        references: BTreeMap<Account, Vec<Reference>>,
+    ) -> store::Result<LoadedAddresses> {
         let mut addresses = LoadedAddresses::default();
         for (account, references) in references {
             for address in self.db.addresses_by_reference(&account, &references)? {
@@ -84,7 +88,7 @@ impl MerchantTx<'_, '_> {
         Ok(addresses)
     }
 
-    pub(super) fn save_addresses(&mut self, addresses: &LoadedAddresses) -> Result<()> {
+    pub(super) fn save_addresses(&mut self, addresses: &LoadedAddresses) -> store::Result<()> {
         for address in addresses.0.values() {
             self.db.update_address(address)?;
         }

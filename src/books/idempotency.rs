@@ -1,8 +1,9 @@
 //! Lets a creation be repeated safely: the same key and body give the same object.
 
 use crate::{
+    Result,
     domain::{MerchantId, Refusal, Time},
-    store::{Db, IdempotencyRecord, Result},
+    store::{Db, IdempotencyRecord},
 };
 
 /// Whose keys a key is compared with.
@@ -49,13 +50,13 @@ impl IdempotencyKey {
     /// `object` is the id that `recall` will give.
     pub fn remember(&self, db: &mut Db, scope: IdempotencyScope, object: &str, now: Time) -> Result<()> {
         let Some(key) = &self.key else { return Ok(()) };
-        db.insert_idempotency_record(&IdempotencyRecord {
+        Ok(db.insert_idempotency_record(&IdempotencyRecord {
             merchant: scope.stored(),
             route: self.route.clone(),
             key: key.clone(),
             fingerprint: self.fingerprint.clone(),
             object: object.to_owned(),
             created_at: now,
-        })
+        })?)
     }
 }

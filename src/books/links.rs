@@ -2,8 +2,9 @@
 
 use super::{IntentOverrides, MerchantTx};
 use crate::{
+    Result,
     domain::{Intent, IntentRequest, Link, LinkId, LinkStatus, LinkTerms, Quote, Refusal, State, Time},
-    store::{IntentFilter, Result, Window},
+    store::{IntentFilter, Window},
 };
 
 /// Anyone can post a link's form, so its open intents are bounded. Each makes room again when it expires.

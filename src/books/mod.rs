@@ -42,7 +42,7 @@ use crate::{
     clock::Clock,
     domain::{MerchantId, Rules},
     metrics::Metrics,
-    store::{Line, Result, Store},
+    store::{JobError, Line, Store},
 };
 
 /// The way in to the books. `serve`, `replay`, `rescan` and the simulator all go through it.
@@ -56,11 +56,11 @@ pub struct Bookkeeper {
 
 impl Bookkeeper {
     /// Runs `job` on one merchant's books, and commits it with the events that it raised.
-    pub async fn transact<T: Send + 'static>(
+    pub async fn transact<T: Send + 'static, E: JobError>(
         &self,
         merchant: &MerchantId,
-        job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+        job: impl FnOnce(&mut MerchantTx) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
         let line = Line::Merchant(merchant.clone());
         let merchant = merchant.clone();
         let rules = self.rules.clone();

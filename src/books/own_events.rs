@@ -4,8 +4,9 @@ use serde_json::value::RawValue;
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{Event, EventId, Refusal, Time},
-    store::{Result, StoredEvent},
+    store::StoredEvent,
 };
 
 /// An event as the feed will show it, once its transaction has committed.

@@ -2,11 +2,12 @@
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{
         Amount, Asset, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer, TransferId,
         TransferStatus, payouts::payout::Origin,
     },
-    store::{Result, TransferFilter, Window},
+    store::{self, TransferFilter, Window},
 };
 
 /// How many transfers a refusal points to.
@@ -106,7 +107,7 @@ impl MerchantTx<'_, '_> {
         Ok(payout)
     }
 
-    pub(super) fn refunded_by(&mut self, payout: &Payout) -> Result<Refunded> {
+    pub(super) fn refunded_by(&mut self, payout: &Payout) -> store::Result<Refunded> {
         let merchant = &self.merchant.id;
         let transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
         // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
@@ -118,7 +119,7 @@ impl MerchantTx<'_, '_> {
         Ok(Refunded { intent, transfer })
     }
 
-    pub(super) fn save_payout_with(&mut self, payout: &Payout, refunded: &Refunded) -> Result<()> {
+    pub(super) fn save_payout_with(&mut self, payout: &Payout, refunded: &Refunded) -> store::Result<()> {
         if let Some(intent) = &refunded.intent {
             self.db.update_intent(intent)?;
         }

@@ -87,7 +87,7 @@ impl MerchantTx<'_, '_> {
 
     /// Gives up on explaining it: it becomes an adjustment of the kind `other`.
     /// `expected` is the amount that the merchant has seen, if they say.
-    pub(crate) fn write_off(&mut self, id: &DiscrepancyId, expected: Option<Amount>) -> Result<Adjustment> {
+    pub(crate) fn write_off(&mut self, id: &DiscrepancyId, expected: Option<Amount>) -> crate::Result<Adjustment> {
         let Discrepancy { account, asset, epoch, ledger, closed_at, amount, .. } =
             self.db.discrepancy(&self.merchant.id, id)?;
         if expected.is_some_and(|expected| expected != amount) {

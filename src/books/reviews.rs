@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use super::MerchantTx;
 use crate::{
+    Result,
     domain::{
         Amount, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus, payments::actions,
     },
-    store::{Db, Result, TransferFilter, Window},
+    store::{self, Db, TransferFilter, Window},
 };
 
 /// How many of one account's part payments to one intent are added up.
@@ -23,7 +24,7 @@ pub(crate) struct HeldMoney {
 
 impl HeldMoney {
     /// The held transfers, in chain order, each with the part payments that it needs to reach the price.
-    pub fn of(db: &mut Db, binding: &Binding) -> Result<Vec<Self>> {
+    pub fn of(db: &mut Db, binding: &Binding) -> store::Result<Vec<Self>> {
         let mut all: Vec<Self> = Vec::new();
         for held in db.held_transfers(&binding.merchant, &binding.customer_id)? {
             let Some(id) = &held.intent else { continue };
@@ -53,7 +54,12 @@ impl HeldMoney {
 }
 
 /// What else the sender of `transfer` has sent to `intent` in that asset, each too little for a review.
-fn parts_beside(db: &mut Db, merchant: &MerchantId, intent: &IntentId, transfer: &Transfer) -> Result<Vec<Transfer>> {
+fn parts_beside(
+    db: &mut Db,
+    merchant: &MerchantId,
+    intent: &IntentId,
+    transfer: &Transfer,
+) -> store::Result<Vec<Transfer>> {
     let filter = TransferFilter {
         intent: Some(intent.clone()),
         sender: transfer.movement.sender.clone(),
@@ -100,7 +106,7 @@ impl MerchantTx<'_, '_> {
         binding.ok_or_else(|| Refusal::not_found("binding_not_found").into())
     }
 
-    pub(super) fn leave_held_money_unmatched(&mut self, customer_id: &str) -> Result<()> {
+    pub(super) fn leave_held_money_unmatched(&mut self, customer_id: &str) -> store::Result<()> {
         for mut transfer in self.db.held_transfers(&self.merchant.id, customer_id)? {
             self.end_hold(&mut transfer)?;
             self.db.update_transfer(&transfer)?;
@@ -109,7 +115,7 @@ impl MerchantTx<'_, '_> {
     }
 
     /// Lets the intent that `transfer` holds, if any, expire again. The caller saves or deletes the transfer.
-    pub(super) fn end_hold(&mut self, transfer: &mut Transfer) -> Result<()> {
+    pub(super) fn end_hold(&mut self, transfer: &mut Transfer) -> store::Result<()> {
         if !transfer.held {
             return Ok(());
         }
@@ -121,7 +127,7 @@ impl MerchantTx<'_, '_> {
 
     /// Call this for a transfer that the reconciler has just turned away as too small for a review. If its sender's
     /// parts add up to the price, it is held all the same.
-    pub(super) fn review_if_parts_add_up(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<()> {
+    pub(super) fn review_if_parts_add_up(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> store::Result<()> {
         let Some(sender) = transfer.movement.payer() else { return Ok(()) };
         let key = (intent.id.clone(), sender.clone(), transfer.movement.asset.clone());
         // This transaction's own transfers are not stored yet, so the sum is kept here.
@@ -139,10 +145,10 @@ impl MerchantTx<'_, '_> {
             return Ok(());
         }
         self.parts_turned_away.insert(key, earlier);
-        self.with_payer(intent, Some(sender), |reconciler, intent, payer| {
+        Ok(self.with_payer(intent, Some(sender), |reconciler, intent, payer| {
             if let Some(payer) = payer {
                 reconciler.hold_with_parts(transfer, intent, payer);
             }
-        })
+        })?)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
         Address, Amount, Asset, Intent, IntentId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Time,
         Transfer, TransferStatus, TxContext,
     },
-    store::{Db, Result, Volume},
+    store::{Db, JobError, Result, Volume},
 };
 
 /// What a transaction has credited, by day and asset: the amount, and how many transfers.
@@ -28,13 +28,13 @@ pub struct MerchantTx<'a, 'db> {
 
 impl<'a, 'db> MerchantTx<'a, 'db> {
     /// Runs `job`, then stores the events that it raised and queues their deliveries.
-    pub fn run<T>(
+    pub fn run<T, E: JobError>(
         db: &'a mut Db<'db>,
         merchant: &MerchantId,
         rules: &'a Rules,
         clock: &Clock,
-        job: impl FnOnce(&mut MerchantTx) -> Result<T>,
-    ) -> Result<T> {
+        job: impl FnOnce(&mut MerchantTx) -> Result<T, E>,
+    ) -> Result<T, E> {
         let merchant = db.lock_merchant(merchant)?;
         // Read under the lock, so that a merchant's times never run against its order of events.
         let context = clock.context();

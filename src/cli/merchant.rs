@@ -13,7 +13,7 @@ use crate::{
     merchants::{Directory, KeyTerms, MerchantChange, MerchantSpec, StorefrontChange, generate_key},
     service::open_books,
     settings::{Settings, merchants::read_logo},
-    store::{self, Db},
+    store::Db,
 };
 
 #[derive(clap::Args)]
@@ -112,7 +112,7 @@ impl Options {
     }
 }
 
-fn describe(db: &mut Db, merchant: &Merchant) -> store::Result<Value> {
+fn describe(db: &mut Db, merchant: &Merchant) -> crate::Result<Value> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
     let brand = db.brand(&merchant.id)?;
     let keys = db.keys(&merchant.id)?;
@@ -151,7 +151,7 @@ pub async fn run(args: Args) -> Result<()> {
             let change = options.into_change(settings.guard).await?;
             vec![update(&bookkeeper, id, MerchantChange { account, ..change }, storefront).await?]
         }
-        Action::List => bookkeeper.store.read(list).await?,
+        Action::List => bookkeeper.store.try_read(list).await?,
         Action::AddKey { id, name, role } => {
             let terms = KeyTerms::new(name.as_deref(), role)?;
             vec![add_key(&bookkeeper, id, terms).await?]
@@ -181,7 +181,7 @@ async fn new_merchant(id: MerchantId, account: Account, options: Options, settin
     })
 }
 
-async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec, storefront: StorefrontChange) -> store::Result<Value> {
+async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec, storefront: StorefrontChange) -> crate::Result<Value> {
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
         directory.create(&spec)?;
         let merchant = directory.change_storefront(&spec.id, storefront)?;
@@ -198,7 +198,7 @@ async fn update(
     id: MerchantId,
     change: MerchantChange,
     storefront: StorefrontChange,
-) -> store::Result<Value> {
+) -> crate::Result<Value> {
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
         directory.change(&id, change)?;
         let merchant = directory.change_storefront(&id, storefront)?;
@@ -207,12 +207,12 @@ async fn update(
     .await
 }
 
-fn list(db: &mut Db) -> store::Result<Vec<Value>> {
+fn list(db: &mut Db) -> crate::Result<Vec<Value>> {
     let merchants = db.merchants_after("", usize::MAX)?;
     merchants.iter().map(|merchant| describe(db, merchant)).collect()
 }
 
-async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId, terms: KeyTerms) -> store::Result<Value> {
+async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId, terms: KeyTerms) -> crate::Result<Value> {
     let api_key = generate_key();
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
         let added = directory.issue_key(&id, &api_key, terms)?;
@@ -221,7 +221,7 @@ async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId, terms: KeyTerms) -> st
     .await
 }
 
-async fn revoke_key(bookkeeper: &Bookkeeper, id: MerchantId, key_id: &str) -> store::Result<Value> {
+async fn revoke_key(bookkeeper: &Bookkeeper, id: MerchantId, key_id: &str) -> crate::Result<Value> {
     let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
     Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
         directory.revoke_key(&id, &key_id)?;

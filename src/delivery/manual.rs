@@ -9,8 +9,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{Queue, Sender, order};
 use crate::{
+    Result,
     domain::{Delivery, DeliveryId, Endpoint, IntentId, MerchantId, Refusal},
-    store::{Db, Result},
+    store::Db,
 };
 
 /// These attempts bypass the dispatcher's limits, so they have one of their own.

@@ -8,6 +8,7 @@ use axum::{
 use serde::Serialize;
 
 use crate::{
+    Error,
     domain::{Refusal, RefusalKind, webhooks::event},
     store,
 };
@@ -69,10 +70,19 @@ impl From<Refusal> for ApiError {
     }
 }
 
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(refusal) => refusal.into(),
+            Error::Store(error) => error.into(),
+        }
+    }
+}
+
 impl From<store::Error> for ApiError {
     fn from(error: store::Error) -> Self {
         match error {
-            store::Error::Refused(refusal) => refusal.into(),
+            store::Error::NotFound(code) => Refusal::not_found(code).into(),
             store::Error::Unavailable(_) | store::Error::Fenced => {
                 tracing::warn!(%error, "refusing a request");
                 let why = "the database is locked, full or out of reach; try again, with the same Idempotency-Key";

@@ -105,8 +105,16 @@ impl App {
         self: &Arc<Self>,
         job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.try_read(|app, db| Ok(job(app, db)?)).await
+    }
+
+    /// A read that the rules may refuse.
+    pub(super) async fn try_read<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&App, &mut Db) -> crate::Result<T> + Send + 'static,
+    ) -> Result<T> {
         let app = self.clone();
-        Ok(self.bookkeeper.store.read(move |db| job(&app, db)).await?)
+        Ok(self.bookkeeper.store.try_read(move |db| job(&app, db)).await?)
     }
 
     /// A change to the caller's books, recorded as `action` on `subject` under the caller's key.
@@ -115,12 +123,12 @@ impl App {
         caller: Caller,
         action: &'static str,
         subject: impl ToString,
-        job: impl FnOnce(&App, &mut MerchantTx) -> store::Result<T> + Send + 'static,
+        job: impl FnOnce(&App, &mut MerchantTx) -> crate::Result<T> + Send + 'static,
     ) -> Result<T> {
         let app = self.clone();
         let merchant = caller.merchant.clone();
         let subject = subject.to_string();
-        let recorded = move |tx: &mut MerchantTx| {
+        let recorded = move |tx: &mut MerchantTx| -> crate::Result<T> {
             let outcome = job(&app, tx)?;
             caller.record(tx, action, &subject)?;
             Ok(outcome)
@@ -131,7 +139,7 @@ impl App {
     /// The admin's change to merchants or their keys, in one commit.
     pub(super) async fn edit_directory<T: Send + 'static>(
         self: &Arc<Self>,
-        job: impl FnOnce(&App, &mut Directory) -> store::Result<T> + Send + 'static,
+        job: impl FnOnce(&App, &mut Directory) -> crate::Result<T> + Send + 'static,
     ) -> Result<T> {
         let app = self.clone();
         let Bookkeeper { store, clock, .. } = &self.bookkeeper;

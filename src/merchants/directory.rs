@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use super::KeyTerms;
 use crate::{
+    Result,
     clock::Clock,
     delivery::profile,
     domain::{
         Account, Actor, ApiKey, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, Merchant, MerchantId, Refusal, Secret,
         Time, TxContext, WatchScope, WatchedAccount, contracts::relay::Contract,
     },
-    store::{Db, Result, Signal, Store},
+    store::{Db, Line, Signal, Store},
 };
 
 /// What a merchant is to be. Its URL has passed the guard.
@@ -57,7 +58,7 @@ impl Directory<'_, '_> {
     ) -> Result<T> {
         let context = clock.context();
         store
-            .write(move |db| {
+            .write_in(Line::Other, move |db| {
                 db.lock_directory()?;
                 job(&mut Directory { db, context })
             })
@@ -118,7 +119,7 @@ impl Directory<'_, '_> {
     }
 
     pub(super) fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
-        self.db.record_action_by(merchant, &Actor::admin(), action, subject, &mut self.context)
+        Ok(self.db.record_action_by(merchant, &Actor::admin(), action, subject, &mut self.context)?)
     }
 
     fn editable(&mut self, id: &MerchantId) -> Result<Merchant> {
@@ -139,7 +140,7 @@ impl Directory<'_, '_> {
     fn disown(&mut self, merchant: &Merchant) -> Result<()> {
         self.revoke_settings_keys(&merchant.id, None)?;
         self.retire(merchant)?;
-        self.db.save_merchant(&Merchant { from_settings: false, ..merchant.clone() })
+        Ok(self.db.save_merchant(&Merchant { from_settings: false, ..merchant.clone() })?)
     }
 
     /// Whoever has a live key can make intents, so their account must be watched, whatever has retired it.
@@ -201,7 +202,7 @@ impl Directory<'_, '_> {
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<()> {
         profile::check_secret(profile::named(&endpoint.profile)?, &endpoint.secret)?;
-        self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })
+        Ok(self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })?)
     }
 
     /// Sees to it that the merchant's present account has a checkpoint.
@@ -228,14 +229,14 @@ impl Directory<'_, '_> {
         let since = self.start_of_watch(known.as_ref())?;
         self.start_checkpoint(scope.clone(), since)?;
         let epoch = self.db.epoch()?;
-        self.db.save_account(&WatchedAccount {
+        Ok(self.db.save_account(&WatchedAccount {
             id: merchant.account.clone(),
             merchant: merchant.id.clone(),
             since,
             epoch,
             retired_at: None,
             checkpoint: Some(scope),
-        })
+        })?)
     }
 
     /// From when to read an account that has no checkpoint. `former` is its row, if it was watched before.
@@ -263,7 +264,7 @@ impl Directory<'_, '_> {
     fn retire(&mut self, merchant: &Merchant) -> Result<()> {
         let own = self.db.account(&merchant.account)?.filter(|account| account.merchant == merchant.id);
         let Some(account) = own else { return Ok(()) };
-        self.db.save_account(&WatchedAccount { retired_at: Some(self.context.now), ..account })
+        Ok(self.db.save_account(&WatchedAccount { retired_at: Some(self.context.now), ..account })?)
     }
 
     /// Sees to it that these contracts have a checkpoint. Any other keeps its own, since another replica's settings

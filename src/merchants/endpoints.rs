@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use crate::{
+    Result,
     delivery::profile,
     domain::{
         Algorithm, EarlierSecrets, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, Refusal, Secret,
         TxContext,
     },
-    store::{Db, Result, Signal},
+    store::{Db, Signal},
 };
 
 const MAX_ENDPOINTS: usize = 20;
@@ -89,7 +90,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
             let why = "the default endpoint signs for intents' own URLs; pause it, or clear the merchant's webhook_url";
             return Err(Refusal::conflict("default_endpoint", why).into());
         }
-        self.db.delete_endpoint(&endpoint)
+        Ok(self.db.delete_endpoint(&endpoint)?)
     }
 
     pub fn reveal_secret(&mut self, id: &EndpointId) -> Result<Endpoint> {
@@ -141,7 +142,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
         if id.is_default() {
             self.merchant.require_editable()?;
         }
-        self.db.endpoint(&self.merchant.id, id)
+        Ok(self.db.endpoint(&self.merchant.id, id)?)
     }
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<Endpoint> {

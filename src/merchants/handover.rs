@@ -2,8 +2,9 @@
 
 use super::Directory;
 use crate::{
+    Result,
     domain::{MerchantId, Refusal, WatchedAccount},
-    store::{Result, Signal},
+    store::Signal,
 };
 
 impl Directory<'_, '_> {

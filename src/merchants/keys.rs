@@ -2,9 +2,9 @@
 
 use super::directory::{Directory, Source};
 use crate::{
+    Result,
     clock::random_bytes,
     domain::{ApiKey, KeyId, MerchantId, Refusal, Role, Secret, bounded_text},
-    store::Result,
 };
 
 const MAX_KEYS: usize = 20;

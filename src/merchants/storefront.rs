@@ -2,8 +2,8 @@
 
 use super::Directory;
 use crate::{
+    Result,
     domain::{BrandChange, Logo, Merchant, MerchantId},
-    store::Result,
 };
 
 /// Absent fields stay as they are.

@@ -8,11 +8,11 @@ use tokio::sync::watch;
 
 use super::Sources;
 use crate::{
-    books::Bookkeeper, domain::Secret, http::App, merchants::Directory, rates::Rates, settings::Settings, store,
+    Error, books::Bookkeeper, domain::Secret, http::App, merchants::Directory, rates::Rates, settings::Settings, store,
 };
 
 /// Takes the merchants out of the settings, whose secrets need not stay in memory.
-pub(super) async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> store::Result<()> {
+pub(super) async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> crate::Result<()> {
     let merchants = mem::take(&mut settings.merchants);
     let storefronts = mem::take(&mut settings.storefronts);
     let rules = bookkeeper.rules.clone();
@@ -25,11 +25,11 @@ pub(super) async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Setti
         for (merchant, storefront) in storefronts {
             directory.change_storefront(&merchant, storefront)?;
         }
-        directory.db.set_adopted_settings(&digest)
+        Ok(directory.db.set_adopted_settings(&digest)?)
     });
     match adopting.await {
         // As on a full disk. With other settings, a key that they have withdrawn would go on working.
-        Err(store::Error::Unavailable(error)) if was_adopted => {
+        Err(Error::Store(store::Error::Unavailable(error))) if was_adopted => {
             tracing::warn!(error, "the database cannot be written; going on with the merchants that it holds");
             Ok(())
         }

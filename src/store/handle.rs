@@ -9,7 +9,7 @@ use std::{
 use tokio::sync::broadcast;
 
 use super::{
-    Connection, Db, Dialect, Error, Line, Location, PostgresUrl, Result, Signal, Sqlite,
+    Connection, Db, Dialect, Error, JobError, Line, Location, PostgresUrl, Result, Signal, Sqlite,
     engine::{
         pool::Pool,
         postgres,
@@ -91,6 +91,14 @@ impl Store {
         self.run(Access::Read, job).await
     }
 
+    /// The same, for a job that has errors of its own.
+    pub(crate) async fn try_read<T: Send + 'static, E: JobError>(
+        &self,
+        job: impl FnOnce(&mut Db) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        self.run(Access::Read, job).await
+    }
+
     /// A read of a few rows by index. SQLite answers that faster than another thread wakes up, so
     /// it runs in the caller when it can.
     pub(crate) async fn read_inline<T: Send + 'static>(
@@ -105,12 +113,13 @@ impl Store {
         self.write_in(Line::Other, job).await
     }
 
-    /// The same, for a job that takes turns with other lines, and may share its commit with its own.
-    pub(crate) async fn write_in<T: Send + 'static>(
+    /// The same, for a job that has errors of its own. It takes turns with other lines, and may share
+    /// its commit with jobs of its line.
+    pub(crate) async fn write_in<T: Send + 'static, E: JobError>(
         &self,
         line: Line,
-        job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+        job: impl FnOnce(&mut Db) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
         self.run(Access::Write(line), job).await
     }
 
@@ -119,14 +128,14 @@ impl Store {
         self.run(Access::Lease, move |db| db.hold_lease(name, &holder, term)).await
     }
 
-    async fn run<T: Send + 'static>(
+    async fn run<T: Send + 'static, E: JobError>(
         &self,
         access: Access,
-        job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+        job: impl FnOnce(&mut Db) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
         let (job, answer) = transaction::job(job);
         self.dispatch(access, job)?;
-        answer.await.unwrap_or_else(|_| Err(Error::Broken("the job panicked".into())))
+        answer.await.unwrap_or_else(|_| Err(Error::Broken("the job panicked".into()).into()))
     }
 
     fn dispatch(&self, access: Access, job: Box<dyn Job>) -> Result<()> {

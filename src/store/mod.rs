@@ -52,15 +52,15 @@ pub use self::{
         events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter, transfers::TransferFilter, volumes::Volume,
     },
 };
-use crate::domain::{Destination, Refusal};
+use crate::domain::Destination;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// The rules turned the job down, and it was rolled back.
-    #[error(transparent)]
-    Refused(#[from] Refusal),
+    /// No row has the id that was asked for. It holds the API's code, such as `payment_not_found`.
+    #[error("{}", .0.replace('_', " "))]
+    NotFound(&'static str),
     /// Locked, full, overloaded or out of reach. Trying again later may work.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
@@ -70,6 +70,18 @@ pub enum Error {
     /// A checkpoint's row changed after it was loaded, so work based on it was rolled back.
     #[error("the cursor was moved by someone else")]
     Fenced,
+}
+
+/// What a job may fail with: the store's own error, or one that also has other causes.
+pub trait JobError: From<Error> + Send + 'static {
+    /// Whether a statement failed, as opposed to the job giving up over what it read.
+    fn is_from_database(&self) -> bool;
+}
+
+impl JobError for Error {
+    fn is_from_database(&self) -> bool {
+        matches!(self, Self::Unavailable(_) | Self::Broken(_))
+    }
 }
 
 /// Told after a commit, to shorten a wait. The rows are the truth: a lost signal only costs time.

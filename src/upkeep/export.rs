@@ -49,7 +49,7 @@ struct History {
 }
 
 pub async fn export(bookkeeper: &Bookkeeper, id: IntentId, folder: &Path) -> Result<Exported> {
-    let history = bookkeeper.store.read(move |db| History::load(db, &id)).await?;
+    let history = bookkeeper.store.try_read(move |db| History::load(db, &id)).await?;
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     ensure!(fs::read_dir(folder)?.next().is_none(), "{} is not empty", folder.display());
     let as_sent: String = history.events.iter().map(|(_, body)| format!("{body}\n")).collect();
@@ -103,7 +103,7 @@ fn with_body(event: StoredEvent) -> (StoredEvent, Value) {
 }
 
 impl History {
-    fn load(db: &mut Db, id: &IntentId) -> store::Result<Self> {
+    fn load(db: &mut Db, id: &IntentId) -> crate::Result<Self> {
         let intent = db.any_intent(id)?.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
         let merchant = &intent.merchant;
         let everything = Window::first(MOST);

@@ -6,10 +6,11 @@ use tokio::time::sleep;
 
 pub use crate::domain::rules::RETENTION;
 use crate::{
+    Result,
     books::Bookkeeper,
     domain::{MerchantId, Time, WatchScope, WatchedAccount},
     merchants::Directory,
-    store::{Db, Result, Signal, Store},
+    store::{self, Db, Signal, Store},
 };
 
 /// How long a replaced account is watched after its last open intent or payout.
@@ -44,7 +45,10 @@ pub async fn tidy(bookkeeper: &Bookkeeper, retention: Duration) -> Result<()> {
 }
 
 /// Repeats `batch`, which says how many it has handled, until that is not a full one.
-async fn in_batches(store: &Store, batch: impl Fn(&mut Db) -> Result<u64> + Copy + Send + 'static) -> Result<()> {
+async fn in_batches(
+    store: &Store,
+    batch: impl Fn(&mut Db) -> store::Result<u64> + Copy + Send + 'static,
+) -> Result<()> {
     while store.write(batch).await? == BATCH as u64 {}
     Ok(())
 }
@@ -73,7 +77,7 @@ async fn prune_events_of(bookkeeper: &Bookkeeper, merchant: &MerchantId, cutoff:
         let Some(last) = events.last() else { return Ok(()) };
         seq = last.seq;
 
-        let pruning = bookkeeper.transact(merchant, move |tx| {
+        let pruning = bookkeeper.transact(merchant, move |tx| -> Result<()> {
             for event in &events {
                 tx.db.prune_event(event)?;
             }

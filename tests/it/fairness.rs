@@ -198,7 +198,7 @@ async fn a_job_that_fails_takes_back_its_own_writes_and_no_others() {
     let merchant = MerchantId::unchecked("shop");
     let fails = |number: usize| number.is_multiple_of(3);
     let job = |number: usize| {
-        bookkeeper.transact(&merchant, move |tx| {
+        bookkeeper.transact(&merchant, move |tx| -> lumenhook::Result<()> {
             let request = serde_json::from_value(json!({ "amount": "1", "reference_id": number.to_string() })).unwrap();
             let intent = tx.create_intent(&request, Default::default())?;
             if number.is_multiple_of(2) {

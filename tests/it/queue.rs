@@ -61,7 +61,7 @@ impl Rig {
         };
         let kind = ContractEventKind::Approved { settlement, weight: index.into(), approvals: Vec::new() };
         let emitted = ContractEvent { position: Position(1), index, tx_hash: "hash".into(), closed_at: START, kind };
-        let job = move |tx: &mut MerchantTx| {
+        let job = move |tx: &mut MerchantTx| -> lumenhook::Result<()> {
             tx.reconciler.events.extend(emitted.relay(&treasury, 0, 0, tx.context.now));
             Ok(())
         };

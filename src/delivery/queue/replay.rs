@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::{BATCH, Queue};
 use crate::{
+    Result,
     delivery::{order, outbox},
     domain::{
         Endpoint, EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::Fields,
     },
-    store::{Db, Result, StoredEvent},
+    store::{Db, Line, StoredEvent},
 };
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
@@ -37,15 +38,15 @@ impl Queue {
         since: Time,
         rules: Arc<Rules>,
     ) -> Result<Replayed> {
-        let start = move |db: &mut Db| {
+        let start = move |db: &mut Db| -> Result<_> {
             let last = db.merchant(&merchant)?.event_count;
             let after = db.last_event_before(&merchant, since)?;
             Ok(Progress { merchant, endpoint, rules, since, after, last, replayed: Replayed::default() })
         };
-        let mut progress = self.store.read(start).await?;
+        let mut progress = self.store.try_read(start).await?;
         while progress.after < progress.last {
             let mut context = self.clock.context();
-            progress = self.store.write(move |db| progress.next_batch(db, &mut context)).await?;
+            progress = self.store.write_in(Line::Other, move |db| progress.next_batch(db, &mut context)).await?;
         }
         Ok(progress.replayed)
     }
@@ -78,7 +79,7 @@ impl Progress {
         }
         order::join(db, &mut delivery, context.now)?;
         self.replayed.queued += 1;
-        db.insert_deliveries(&[delivery])
+        Ok(db.insert_deliveries(&[delivery])?)
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{
     domain::{
         Account, Address, AddressId, AddressRequest, AddressStatus, DepositAddress, Memo, MemoType, MerchantId, Time,
     },
-    store::{self, AddressFilter},
+    store::AddressFilter,
 };
 
 pub(super) fn routes() -> Routes {
@@ -107,7 +107,7 @@ async fn create_address(
     app.find_or_create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<AddressView> {
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<AddressView> {
     let address = tx.db.address(&tx.merchant.id, &AddressId::unchecked(id))?;
     Ok(AddressView::new(app, address))
 }

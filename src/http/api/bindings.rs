@@ -108,7 +108,7 @@ pub(super) async fn get_binding(
 ) -> Result<Json<BindingView>> {
     app.read(move |app, db| {
         let binding = db.binding(&caller.merchant, id.trim())?;
-        let binding = binding.ok_or_else(|| Refusal::not_found("binding_not_found"))?;
+        let binding = binding.ok_or(store::Error::NotFound("binding_not_found"))?;
         Ok(Json(view(app, db, binding)?))
     })
     .await
@@ -126,7 +126,7 @@ struct Verdict {
 }
 
 impl Verdict {
-    fn require_unchanged(&self, db: &mut Db, binding: &Binding) -> store::Result<()> {
+    fn require_unchanged(&self, db: &mut Db, binding: &Binding) -> crate::Result<()> {
         let account = binding.candidate.as_ref().or(binding.account.as_ref());
         if self.expected_account.as_ref().is_some_and(|expected| Some(expected) != account) {
             return Err(Refusal::changed("the customer's account is no longer the one that was shown").into());

@@ -71,7 +71,7 @@ async fn preview_acceptance(
     MayRead(caller): MayRead,
     Path(id): Path<IntentId>,
 ) -> Result<Json<Acceptance>> {
-    app.read(move |app, db| {
+    app.try_read(move |app, db| {
         let rules = &app.bookkeeper.rules;
         let intent = db.intent(&caller.merchant, &id)?;
         let AcceptancePreview { intent, offered } =

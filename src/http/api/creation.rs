@@ -15,10 +15,7 @@ use super::{
     body::{Body, MAX_BODY_BYTES},
     gate::visible_header,
 };
-use crate::{
-    books::{IdempotencyKey, IdempotencyScope, MerchantTx},
-    store,
-};
+use crate::books::{IdempotencyKey, IdempotencyScope, MerchantTx};
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -71,8 +68,8 @@ impl App {
         self: &Arc<Self>,
         caller: Caller,
         idempotency: IdempotencyKey,
-        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> store::Result<NewObject<T>> + Send + 'static,
-        show: fn(&App, &mut MerchantTx, &str) -> store::Result<T>,
+        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<NewObject<T>> + Send + 'static,
+        show: fn(&App, &mut MerchantTx, &str) -> crate::Result<T>,
     ) -> Result<Created<T>> {
         let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| make(app, tx, caller).map(Made::New);
         self.find_or_create(caller, idempotency, make, show).await
@@ -83,12 +80,12 @@ impl App {
         self: &Arc<Self>,
         caller: Caller,
         idempotency: IdempotencyKey,
-        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> store::Result<Made<T>> + Send + 'static,
-        show: fn(&App, &mut MerchantTx, &str) -> store::Result<T>,
+        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<Made<T>> + Send + 'static,
+        show: fn(&App, &mut MerchantTx, &str) -> crate::Result<T>,
     ) -> Result<Created<T>> {
         let app = self.clone();
         let merchant = caller.merchant.clone();
-        let job = move |tx: &mut MerchantTx| {
+        let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
             let scope = IdempotencyScope::Merchant(&caller.merchant);
             if let Some(id) = idempotency.recall(tx.db, scope)? {
                 let view = show(&app, tx, &id)?;

@@ -21,7 +21,7 @@ use crate::{
     delivery::{Replayed, Selection, profile},
     domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, Secret, Time},
     merchants::{self, EndpointChange},
-    store::{self, Window},
+    store::Window,
 };
 
 pub(super) fn routes() -> Routes {
@@ -135,7 +135,7 @@ async fn create_endpoint(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(_: &App, tx: &mut MerchantTx, id: &str) -> store::Result<EndpointView> {
+fn show_again(_: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<EndpointView> {
     let endpoint = tx.db.endpoint(&tx.merchant.id, &EndpointId::unchecked(id))?;
     Ok(view(endpoint))
 }
@@ -293,8 +293,9 @@ async fn replay_events(
 ) -> Result<Json<Replayed>> {
     let ReplayRequest { since, note } = body.fields;
     let merchant = caller.merchant.clone();
-    let recording =
-        app.act(caller.noting(note), "endpoint.replay", id.clone(), move |_, tx| tx.db.endpoint(&tx.merchant.id, &id));
+    let recording = app.act(caller.noting(note), "endpoint.replay", id.clone(), move |_, tx| {
+        Ok(tx.db.endpoint(&tx.merchant.id, &id)?)
+    });
     let endpoint = recording.await?;
 
     let rules = app.bookkeeper.rules.clone();

@@ -152,7 +152,7 @@ async fn create_event(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(_: &App, tx: &mut MerchantTx, seq: &str) -> store::Result<EventView> {
+fn show_again(_: &App, tx: &mut MerchantTx, seq: &str) -> crate::Result<EventView> {
     let event = tx.event_numbered(seq.parse().unwrap_or_default())?;
     Ok(view(event))
 }

@@ -19,7 +19,6 @@ use crate::{
         payments::intent_request::{OptionRequest, PriceRequest},
         selling::link::FixedOption,
     },
-    store,
 };
 
 pub(super) fn routes() -> Routes {
@@ -174,7 +173,7 @@ async fn create_link(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<LinkView> {
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<LinkView> {
     let link = tx.db.link(&tx.merchant.id, &LinkId::unchecked(id))?;
     Ok(LinkView::new(app, link))
 }

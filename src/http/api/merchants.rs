@@ -187,7 +187,7 @@ async fn create_merchant(
 }
 
 /// What the same request made before, without its secrets.
-fn recall(app: &App, db: &mut Db, idempotency: &IdempotencyKey) -> store::Result<Option<NewMerchant>> {
+fn recall(app: &App, db: &mut Db, idempotency: &IdempotencyKey) -> crate::Result<Option<NewMerchant>> {
     let Some(both_ids) = idempotency.recall(db, IdempotencyScope::Admin)? else { return Ok(None) };
     let Some((merchant_id, key_id)) = both_ids.split_once(' ') else { return Ok(None) };
 

@@ -42,13 +42,15 @@ use super::{
     caller::{Caller, MayManage, MayRead, MayReadSales, MaySell},
     gate,
 };
-use crate::store;
 
 type Routes = OpenApiRouter<Arc<App>>;
 
 /// Runs work that takes several steps to its end, even if the caller hangs up.
-async fn to_the_end<T: Send + 'static>(work: impl Future<Output = store::Result<T>> + Send + 'static) -> Result<T> {
-    Ok(tokio::spawn(work).await.unwrap_or_else(crate::rethrow)?)
+async fn to_the_end<T: Send + 'static, E: Into<crate::Error> + Send + 'static>(
+    work: impl Future<Output = Result<T, E>> + Send + 'static,
+) -> Result<T> {
+    let outcome = tokio::spawn(work).await.unwrap_or_else(crate::rethrow);
+    Ok(outcome.map_err(E::into)?)
 }
 
 fn documented_routes() -> Routes {

@@ -197,9 +197,9 @@ async fn create_payment(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<Payment> {
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<Payment> {
     let intent = tx.db.intent(&tx.merchant.id, &IntentId::unchecked(id))?;
-    Payment::load(app, tx.db, intent)
+    Ok(Payment::load(app, tx.db, intent)?)
 }
 
 list_query!(PaymentQuery {

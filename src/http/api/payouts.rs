@@ -20,7 +20,7 @@ use crate::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
         PayoutStatus, Time, TransferId, bounded_text, chain::sep7,
     },
-    store::{self, PayoutFilter},
+    store::PayoutFilter,
 };
 
 pub(super) fn routes() -> Routes {
@@ -128,7 +128,7 @@ pub(super) async fn create(
     app: &Arc<App>,
     caller: Caller,
     idempotency: IdempotencyKey,
-    make_payout: impl FnOnce(&mut MerchantTx) -> store::Result<Payout> + Send + 'static,
+    make_payout: impl FnOnce(&mut MerchantTx) -> crate::Result<Payout> + Send + 'static,
 ) -> Result<Created<PayoutView>> {
     let make = |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let payout = make_payout(tx)?;
@@ -138,7 +138,7 @@ pub(super) async fn create(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> store::Result<PayoutView> {
+fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<PayoutView> {
     let payout = tx.db.payout(&tx.merchant.id, &PayoutId::unchecked(id))?;
     Ok(PayoutView::new(app, payout))
 }

@@ -83,7 +83,7 @@ async fn redeliver_failed(
         if status != Some(DeliveryStatus::Failed) {
             counts.retried = app.queue.retry_now(selection).await?;
         }
-        Ok(Json(counts))
+        Ok::<_, crate::Error>(Json(counts))
     })
     .await
 }

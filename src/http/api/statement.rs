@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     books::statement::{Line, Statement, statement},
-    domain::{Account, Amount, Refusal, Time},
+    domain::{Account, Amount, Time},
+    store,
 };
 
 const SHEET: Sheet = Sheet {
@@ -116,7 +117,7 @@ async fn get_statement(app: State, MayRead(caller): MayRead, Query(query): Query
         let mut accounts = db.accounts_of_merchant(&caller.merchant)?;
         accounts.retain(|own| account.as_ref().is_none_or(|wanted| own.id == *wanted));
         if accounts.is_empty() {
-            return Err(Refusal::not_found("account_not_found").into());
+            return Err(store::Error::NotFound("account_not_found"));
         }
         statement(db, accounts, &app.bookkeeper.rules.assets, since, until)
     });

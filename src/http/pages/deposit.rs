@@ -17,7 +17,7 @@ use super::{
     parts::{Choice, Instructions, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
 };
 use crate::{
-    domain::{AddressId, AddressStatus, Asset, DepositAddress, Refusal, chain::sep7},
+    domain::{AddressId, AddressStatus, Asset, DepositAddress, chain::sep7},
     http::{ApiError, App},
     store::{self, Db, TransferFilter},
 };
@@ -112,7 +112,7 @@ pub async fn show(
 
 pub async fn status(State(app): State<Arc<App>>, Path(id): Path<AddressId>) -> Result<Json<Value>, ApiError> {
     app.read(move |app, db| {
-        let address = db.any_address(&id)?.ok_or_else(|| Refusal::not_found("address_not_found"))?;
+        let address = db.any_address(&id)?.ok_or(store::Error::NotFound("address_not_found"))?;
         let standing = Standing::load(app, db, &address)?;
         Ok(Json(json!({ "version": version_of(&standing) })))
     })

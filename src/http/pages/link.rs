@@ -176,7 +176,7 @@ async fn start_payment(app: &Arc<App>, link: &Link, typed: &str) -> Result<Inten
 
     let id = link.id.clone();
     let shared = app.clone();
-    let job = move |tx: &mut MerchantTx| {
+    let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
         let quotes = quotes.map(|quotes| shared.offered(quotes, &request, &tx.merchant.account));
         let intent = tx.pay_link(&id, &request, quotes)?;
         shared.require_receivable(&intent)?;

@@ -101,7 +101,7 @@ impl Request {
             return Ok(Self { account: intent.account, memo: intent.memo, asset, due });
         }
         let address = db.any_address(&AddressId::unchecked(id))?;
-        let address = address.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
+        let address = address.ok_or(store::Error::NotFound("payment_not_found"))?;
         let asset = asset.or_else(|| address.accepted_assets(listed).first().cloned()).unwrap_or(Asset::Native);
         Ok(Self { account: address.account, memo: address.memo, asset, due: DEPOSIT })
     }

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::{broadcast, oneshot};
 
-use crate::store::{Connection, Db, Error, Result, Signal};
+use crate::store::{Connection, Db, Error, JobError, Result, Signal};
 
 /// A caller's closure, together with the way back to the caller.
 pub(in crate::store) trait Job: Send {
@@ -39,14 +39,14 @@ pub(in crate::store) enum Database {
     Unreachable(Error),
 }
 
-struct Task<F, T> {
+struct Task<F, T, E> {
     closure: Option<F>,
     /// Stays `None` if the closure never ran, or panicked.
-    outcome: Option<Result<T>>,
-    caller: oneshot::Sender<Result<T>>,
+    outcome: Option<Result<T, E>>,
+    caller: oneshot::Sender<Result<T, E>>,
 }
 
-impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Task<F, T> {
+impl<T: Send, E: JobError, F: FnOnce(&mut Db) -> Result<T, E> + Send> Job for Task<F, T, E> {
     fn run(&mut self, db: &mut Db) -> Changes {
         if let Some(closure) = self.closure.take() {
             self.outcome = catch_unwind(AssertUnwindSafe(|| closure(db))).ok();
@@ -59,9 +59,9 @@ impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Task<F, T> {
 
     fn answer(self: Box<Self>, transaction: Result<()>) {
         let answer = match (self.outcome, transaction) {
-            (Some(Err(own @ (Error::Unavailable(_) | Error::Broken(_)))), _) => Err(own),
+            (Some(Err(own)), _) if own.is_from_database() => Err(own),
             // A refusal may rest on another job of the batch, so it too falls with the commit.
-            (_, Err(shared)) => Err(shared),
+            (_, Err(shared)) => Err(shared.into()),
             (Some(outcome), Ok(())) => outcome,
             // The closure panicked, which the caller learns from the closed channel.
             (None, Ok(())) => return,
@@ -71,9 +71,9 @@ impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Task<F, T> {
 }
 
 /// Gives the job, and where its answer will arrive.
-pub(in crate::store) fn job<T: Send + 'static>(
-    closure: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-) -> (Box<dyn Job>, oneshot::Receiver<Result<T>>) {
+pub(in crate::store) fn job<T: Send + 'static, E: JobError>(
+    closure: impl FnOnce(&mut Db) -> Result<T, E> + Send + 'static,
+) -> (Box<dyn Job>, oneshot::Receiver<Result<T, E>>) {
     let (caller, answer) = oneshot::channel();
     let task = Task { closure: Some(closure), outcome: None, caller };
     (Box::new(task), answer)

@@ -1,8 +1,8 @@
 //! Queries on deposit addresses.
 
-use crate::domain::{Account, AddressId, AddressStatus, DepositAddress, MerchantId, Reference, Refusal};
+use crate::domain::{Account, AddressId, AddressStatus, DepositAddress, MerchantId, Reference};
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
+    Cursor, Db, Error, Page, Result, Window,
     engine::paging::{Listed, Search, one_or_all},
 };
 
@@ -49,7 +49,7 @@ impl Db<'_> {
 
     pub(crate) fn address(&mut self, merchant: &MerchantId, id: &AddressId) -> Result<DepositAddress> {
         let own = self.any_address(id)?.filter(|address| address.merchant == *merchant);
-        own.ok_or_else(|| Refusal::not_found("address_not_found").into())
+        own.ok_or(Error::NotFound("address_not_found"))
     }
 
     pub(crate) fn active_address_of(

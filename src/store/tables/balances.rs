@@ -1,7 +1,7 @@
 //! Queries on compared balances, and on their discrepancies.
 
-use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Refusal, Time, WatchedAccount};
-use crate::store::{Db, Result};
+use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Time, WatchedAccount};
+use crate::store::{Db, Error, Result};
 
 record! {
     Balance in "balances" {
@@ -61,7 +61,7 @@ impl Db<'_> {
 
     pub(crate) fn discrepancy(&mut self, merchant: &MerchantId, id: &DiscrepancyId) -> Result<Discrepancy> {
         let found = self.first("WHERE merchant = ?1 AND id = ?2", params![merchant, id])?;
-        found.ok_or_else(|| Refusal::not_found("discrepancy_not_found").into())
+        found.ok_or(Error::NotFound("discrepancy_not_found"))
     }
 
     /// Newest first. There is at most one for each account, asset and hour, and as a rule none.

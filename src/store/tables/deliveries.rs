@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, Refusal, Time};
+use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, Time};
 use crate::store::{
-    Cursor, Db, Page, Result, StoredEvent, Value, Window,
+    Cursor, Db, Error, Page, Result, StoredEvent, Value, Window,
     engine::paging::{Listed, Search, one_or_all},
     engine::record::unless_same,
     engine::value::{FromValue, ToValue},
@@ -143,7 +143,7 @@ impl Db<'_> {
     pub fn delivery(&mut self, merchant: &MerchantId, id: &DeliveryId) -> Result<Delivery> {
         match self.deliveries(&[id])?.pop() {
             Some(delivery) if delivery.merchant == *merchant => Ok(delivery),
-            _ => Err(Refusal::not_found("delivery_not_found").into()),
+            _ => Err(Error::NotFound("delivery_not_found")),
         }
     }
 

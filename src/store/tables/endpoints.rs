@@ -1,7 +1,7 @@
 //! Queries on endpoints.
 
-use crate::domain::{Endpoint, EndpointId, MerchantId, Refusal, Time};
-use crate::store::{Db, Result};
+use crate::domain::{Endpoint, EndpointId, MerchantId, Time};
+use crate::store::{Db, Error, Result};
 
 record! {
     Endpoint in "endpoints" {
@@ -25,7 +25,7 @@ impl Db<'_> {
 
     pub fn endpoint(&mut self, merchant: &MerchantId, id: &EndpointId) -> Result<Endpoint> {
         let endpoint = self.find_endpoint(merchant, id)?;
-        endpoint.ok_or_else(|| Refusal::not_found("endpoint_not_found").into())
+        endpoint.ok_or(Error::NotFound("endpoint_not_found"))
     }
 
     /// Those of all merchants that have an old secret, and were last changed after `time`.

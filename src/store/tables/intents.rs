@@ -1,8 +1,8 @@
 //! Queries on intents.
 
-use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, Refusal, State, Status, Time};
+use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, State, Status, Time};
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
+    Cursor, Db, Error, Page, Result, Window,
     engine::paging::{Listed, Search},
 };
 
@@ -121,7 +121,7 @@ impl Db<'_> {
     pub fn intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Intent> {
         match self.any_intent(id)? {
             Some(intent) if intent.merchant == *merchant => Ok(intent),
-            _ => Err(Refusal::not_found("payment_not_found").into()),
+            _ => Err(Error::NotFound("payment_not_found")),
         }
     }
 

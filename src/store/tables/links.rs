@@ -1,8 +1,8 @@
 //! Queries on payment links.
 
-use crate::domain::{Link, LinkId, LinkStatus, MerchantId, Refusal};
+use crate::domain::{Link, LinkId, LinkStatus, MerchantId};
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
+    Cursor, Db, Error, Page, Result, Window,
     engine::paging::{Listed, Search},
 };
 
@@ -26,7 +26,7 @@ impl Db<'_> {
 
     pub fn link(&mut self, merchant: &MerchantId, id: &LinkId) -> Result<Link> {
         let own = self.any_link(id)?.filter(|link| link.merchant == *merchant);
-        own.ok_or_else(|| Refusal::not_found("link_not_found").into())
+        own.ok_or(Error::NotFound("link_not_found"))
     }
 
     pub fn list_links(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Link>> {

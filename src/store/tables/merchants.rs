@@ -1,7 +1,7 @@
 //! Queries on merchants.
 
-use crate::domain::{Merchant, MerchantId, Refusal};
-use crate::store::{Db, Result};
+use crate::domain::{Merchant, MerchantId};
+use crate::store::{Db, Error, Result};
 
 record!(Merchant in "merchants" { id, account, bind_customers, from_settings, disabled, event_count, created_at });
 
@@ -18,14 +18,14 @@ impl Db<'_> {
 
     pub fn merchant(&mut self, id: &MerchantId) -> Result<Merchant> {
         let merchant = self.first("WHERE id = ?1", params![id])?;
-        merchant.ok_or_else(|| Refusal::not_found("merchant_not_found").into())
+        merchant.ok_or(Error::NotFound("merchant_not_found"))
     }
 
     /// Every write to a merchant's data starts here, which puts those writes in one order on
     /// all replicas. That is what keeps refund caps, idempotency keys and the feed exact.
     pub fn lock_merchant(&mut self, id: &MerchantId) -> Result<Merchant> {
         let merchant = self.try_lock_merchant(id)?;
-        merchant.ok_or_else(|| Refusal::not_found("merchant_not_found").into())
+        merchant.ok_or(Error::NotFound("merchant_not_found"))
     }
 
     pub fn try_lock_merchant(&mut self, id: &MerchantId) -> Result<Option<Merchant>> {

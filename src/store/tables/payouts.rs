@@ -1,11 +1,11 @@
 //! Queries on payouts.
 
 use crate::domain::{
-    Account, Amount, CLOCK_SKEW, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Refusal,
-    Time, TransferId,
+    Account, Amount, CLOCK_SKEW, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Time,
+    TransferId,
 };
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
+    Cursor, Db, Error, Page, Result, Window,
     engine::paging::{Listed, Search, one_or_all},
 };
 
@@ -50,7 +50,7 @@ impl Db<'_> {
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
         match self.first::<Payout>("WHERE id = ?1", params![id])? {
             Some(payout) if payout.merchant == *merchant => Ok(payout),
-            _ => Err(Refusal::not_found("payout_not_found").into()),
+            _ => Err(Error::NotFound("payout_not_found")),
         }
     }
 

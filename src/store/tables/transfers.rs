@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use crate::domain::{
     Account, Address, AddressId, Amount, Asset, Direction, IntentId, Memo, MerchantId, Movement, Position, Reason,
-    Refusal, Transfer, TransferId, TransferStatus,
+    Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
-    Cursor, Db, Page, Result, Value, Window,
+    Cursor, Db, Error, Page, Result, Value, Window,
     engine::{
         paging::{Listed, Search, one_or_all},
         record::{Record, unless_same},
@@ -128,7 +128,7 @@ impl Db<'_> {
 
     pub fn transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Transfer> {
         let transfer = self.find_transfer(merchant, id)?;
-        transfer.ok_or_else(|| Refusal::not_found("transfer_not_found").into())
+        transfer.ok_or(Error::NotFound("transfer_not_found"))
     }
 
     pub(crate) fn find_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Option<Transfer>> {

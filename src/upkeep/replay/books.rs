@@ -21,7 +21,7 @@ use crate::{
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, backoff},
-    store::{self, DeliveryFilter, Sqlite, Store, Window},
+    store::{DeliveryFilter, Sqlite, Store, Window},
 };
 
 /// Whoever runs a replay chooses its receiver, which is usually on their own machine.
@@ -70,7 +70,7 @@ impl Replay {
         Ok(Self { bookkeeper, merchant, account, no_expiry_before: plan.scenario.no_expiry_before })
     }
 
-    pub(super) async fn add_endpoint(&self, change: EndpointChange) -> store::Result<Endpoint> {
+    pub(super) async fn add_endpoint(&self, change: EndpointChange) -> crate::Result<Endpoint> {
         self.bookkeeper
             .transact(&self.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(change))
             .await
@@ -132,7 +132,7 @@ impl Replay {
         Ok(())
     }
 
-    async fn act(&self, action: Action) -> store::Result<()> {
+    async fn act(&self, action: Action) -> crate::Result<()> {
         self.bookkeeper.transact(&self.merchant, move |tx| action.take(tx)).await
     }
 

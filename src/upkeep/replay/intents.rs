@@ -13,7 +13,6 @@ use super::{
 use crate::{
     books::{IntentOverrides, MerchantTx},
     domain::{Account, Amount, Asset, IntentId, IntentRequest, LinkId, Refusal, State, Time, webhooks::event::json},
-    store,
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
@@ -144,7 +143,7 @@ impl PlannedIntent {
     }
 
     /// `number` is its place in its file.
-    pub fn create(self, tx: &mut MerchantTx, number: usize) -> store::Result<()> {
+    pub fn create(self, tx: &mut MerchantTx, number: usize) -> crate::Result<()> {
         let expires_at = self.deadline(number);
         let mut request = self.request;
         request.webhook_url = None;

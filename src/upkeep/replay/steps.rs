@@ -9,7 +9,6 @@ use crate::{
         Account, Address, Amount, Asset, Direction, IntentId, Memo, MemoType, Method, Movement, Payout, PayoutId,
         PayoutInstruction, Refusal, Time, TransferId,
     },
-    store,
 };
 
 pub enum Step {
@@ -154,7 +153,7 @@ impl StatedRefund {
         }
     }
 
-    fn create(self, tx: &mut MerchantTx) -> store::Result<()> {
+    fn create(self, tx: &mut MerchantTx) -> crate::Result<()> {
         let memo =
             Memo::parse(self.memo_type, &self.memo).map_err(|why| Refusal::invalid("invalid_memo", why.to_string()))?;
         let instruction = PayoutInstruction {
@@ -170,13 +169,18 @@ impl StatedRefund {
         };
         // It takes the id and the memo that the real one drew.
         tx.db.delete_payout(&drawn.id)?;
-        tx.db.save_payout(&Payout { id: self.payout_id, memo, has_generated_memo: self.is_memo_generated, ..drawn })
+        Ok(tx.db.save_payout(&Payout {
+            id: self.payout_id,
+            memo,
+            has_generated_memo: self.is_memo_generated,
+            ..drawn
+        })?)
     }
 }
 
 impl Action {
     /// With `force` wherever the API would ask for it.
-    pub(super) fn take(self, tx: &mut MerchantTx) -> store::Result<()> {
+    pub(super) fn take(self, tx: &mut MerchantTx) -> crate::Result<()> {
         match self {
             Self::Accept { payment_id, transfer_ids } => tx.accept_with(&payment_id, &transfer_ids, true).map(drop),
             Self::Cancel { payment_id } => tx.cancel(&payment_id).map(drop),

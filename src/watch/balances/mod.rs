@@ -215,7 +215,7 @@ impl Comparer {
             let Discrepancy { merchant, id, .. } = discrepancy.clone();
             match self.bookkeeper.store.read(move |db| db.discrepancy(&merchant, &id)).await {
                 Ok(open) => self.search(&provider, search, &watched.account, open.stretch(), through).await?,
-                Err(store::Error::Refused(_)) => break,
+                Err(store::Error::NotFound(_)) => break,
                 Err(error) => return Err(error),
             }
         }

@@ -94,7 +94,7 @@ impl Stage {
     }
 }
 
-fn create(tx: &mut MerchantTx, planned: &Planned) -> store::Result<()> {
+fn create(tx: &mut MerchantTx, planned: &Planned) -> lumenhook::Result<()> {
     let body = planned.body.to_string();
     if planned.kind == Kind::DepositAddress {
         let overrides = AddressOverrides { id: Some(AddressId::unchecked(&planned.id)), request_id: None };
@@ -118,7 +118,7 @@ fn customer(planned: &Planned) -> &str {
     planned.customer.as_deref().unwrap_or("ada")
 }
 
-fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sender<Payout>) -> store::Result<()> {
+fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sender<Payout>) -> lumenhook::Result<()> {
     let intent = IntentId::unchecked(&planned.id);
 
     let mut uncredited = tx.db.transfers_between(&tx.merchant.id, Position(0), Position::MAX, 1000)?;
@@ -173,9 +173,9 @@ fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sen
 }
 
 /// With nothing to choose from, the transaction is given up, by an error that the stage tolerates.
-fn choose<T>(options: &[T], which: usize) -> store::Result<&T> {
+fn choose<T>(options: &[T], which: usize) -> lumenhook::Result<&T> {
     if options.is_empty() {
-        return Err(store::Error::Fenced);
+        return Err(store::Error::NotFound("option_not_found").into());
     }
     Ok(&options[which % options.len()])
 }

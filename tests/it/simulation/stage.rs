@@ -85,10 +85,10 @@ pub struct End {
 }
 
 /// A refusal and a simulated failure are both in the game, and give `None`. A broken constraint is not.
-pub fn tolerate<T>(outcome: store::Result<T>) -> Finding<Option<T>> {
-    match outcome {
+pub fn tolerate<T>(outcome: Result<T, impl Into<lumenhook::Error>>) -> Finding<Option<T>> {
+    match outcome.map_err(Into::into) {
         Ok(value) => Ok(Some(value)),
-        Err(store::Error::Broken(why)) => Err(format!("constraint: {why}")),
+        Err(lumenhook::Error::Store(store::Error::Broken(why))) => Err(format!("constraint: {why}")),
         Err(_) => Ok(None),
     }
 }
