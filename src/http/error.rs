@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::{
     Error,
-    domain::{Refusal, RefusalKind, webhooks::event},
+    domain::{Refusal, RefusalKind},
     store,
 };
 
@@ -39,21 +39,6 @@ impl ApiError {
     pub fn plain(status: StatusCode) -> Self {
         let reason = status.canonical_reason().unwrap_or("error").to_lowercase();
         Self::new(status, &reason.replace(' ', "_"), reason)
-    }
-
-    /// The whole answer, for a connection that hyper is not serving.
-    pub(super) fn to_raw_response(&self) -> String {
-        let body = event::json(self);
-        format!(
-            "HTTP/1.1 {status}\r\n\
-             content-type: application/json\r\n\
-             content-length: {length}\r\n\
-             connection: close\r\n\
-             \r\n\
-             {body}",
-            status = self.status,
-            length = body.get().len(),
-        )
     }
 }
 

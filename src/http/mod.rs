@@ -5,7 +5,6 @@ mod caller;
 mod error;
 mod gate;
 mod limiter;
-mod malformed;
 mod pages;
 mod quotes;
 mod server;

@@ -14,7 +14,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use super::{ApiError, gate::Peer, malformed::Socket, write_deadline::TimedStream};
+use super::{ApiError, gate::Peer, write_deadline::TimedStream};
+use crate::domain::webhooks::event::json;
 
 /// The standard library's is 128, which a burst of callers overflows.
 const BACKLOG: u32 = 1024;
@@ -62,26 +63,31 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
 /// Writes without waiting, so that a slow caller cannot hold up the loop that accepts.
 fn turn_away(stream: TcpStream) {
     let refusal = ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "too_many_connections", "too many connections");
+    let body = json(&refusal);
+    let answer = format!(
+        "HTTP/1.1 {status}\r\n\
+         content-type: application/json\r\n\
+         content-length: {length}\r\n\
+         connection: close\r\n\
+         \r\n\
+         {body}",
+        status = refusal.status,
+        length = body.get().len(),
+    );
     if let Ok(mut stream) = stream.into_std() {
-        stream.write_all(refusal.to_raw_response().as_bytes()).ok();
+        stream.write_all(answer.as_bytes()).ok();
     }
 }
 
 async fn serve_connection(stream: TcpStream, peer: Peer, router: Router, stop: CancellationToken) {
     stream.set_nodelay(true).ok();
-    let mut socket = Socket::new(TimedStream::new(stream));
-    answer_requests(&mut socket, peer, router, stop).await;
-    socket.close().await;
-}
-
-async fn answer_requests(socket: &mut Socket, peer: Peer, router: Router, stop: CancellationToken) {
     let service = service_fn(move |mut request: hyper::Request<_>| {
         request.extensions_mut().insert(peer);
         router.clone().oneshot(request)
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service));
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(TimedStream::new(stream)), service));
 
     let ended = stop.run_until_cancelled(connection.as_mut()).await;
     if ended.is_none() {

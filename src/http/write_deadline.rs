@@ -77,6 +77,11 @@ impl AsyncWrite for TimedStream {
         Poll::Ready(Ok(written))
     }
 
+    /// Otherwise hyper would copy each body into a buffer, which a client that does not read then holds.
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
     /// hyper flushes once it has written all that it had.
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.stall = None;
