@@ -16,7 +16,6 @@ use rustls::{
     sign::{CertifiedKey, SingleCertAndKey},
 };
 use rustls_platform_verifier::Verifier;
-use x509_cert::{Certificate, der::Decode};
 
 /// `ring` builds in a tenth of the time of rustls's default backend.
 #[allow(deprecated, reason = "rustls marks it because it has no post-quantum key exchange")]
@@ -92,26 +91,6 @@ impl Trust {
     }
 }
 
-/// rustls reads only certificates of version 3, and OpenSSL's plainest commands make version 1. Whether such a
-/// certificate is trusted has been decided by now. This only proves that the server has its key.
-fn verify_with_version_1(
-    message: &[u8],
-    certificate: &CertificateDer<'_>,
-    signed: &DigitallySignedStruct,
-) -> Option<Result<HandshakeSignatureValid, Error>> {
-    let contents = Certificate::from_der(certificate).ok()?.tbs_certificate;
-    if contents.version == x509_cert::Version::V3 {
-        return None;
-    }
-    let key = contents.subject_public_key_info.subject_public_key;
-    let schemes = PROVIDER.signature_verification_algorithms.mapping.iter();
-    let mut algorithms = schemes.filter(|(scheme, _)| *scheme == signed.scheme).flat_map(|(_, algorithms)| *algorithms);
-    if algorithms.any(|algorithm| algorithm.verify_signature(key.raw_bytes(), message, signed.signature()).is_ok()) {
-        return Some(Ok(HandshakeSignatureValid::assertion()));
-    }
-    Some(Err(CertificateError::BadSignature.into()))
-}
-
 impl ServerCertVerifier for Trust {
     fn verify_server_cert(
         &self,
@@ -153,7 +132,6 @@ impl ServerCertVerifier for Trust {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls12_signature(message, certificate, signed, &PROVIDER.signature_verification_algorithms)
-            .or_else(|error| verify_with_version_1(message, certificate, signed).unwrap_or(Err(error)))
     }
 
     fn verify_tls13_signature(
@@ -163,7 +141,6 @@ impl ServerCertVerifier for Trust {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls13_signature(message, certificate, signed, &PROVIDER.signature_verification_algorithms)
-            .or_else(|error| verify_with_version_1(message, certificate, signed).unwrap_or(Err(error)))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
