@@ -273,8 +273,9 @@ async fn metrics_count_outcomes_and_name_nobody() {
 #[tokio::test]
 async fn the_committed_openapi_description_is_the_served_one() {
     let served = World::started().await.anonymous(Method::GET, "/openapi.json").reply().await;
+    let schemas = &served.json()["components"]["schemas"];
     for reference in served.text.split("\"#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next()) {
-        assert!(served.json()["components"]["schemas"][reference].is_object(), "{reference} is not described");
+        assert!(schemas[reference].is_object(), "{reference} is not described");
     }
     assert_current("docs/openapi.json", &served.text);
 }

@@ -76,7 +76,7 @@ async fn a_flood_of_posts_is_refused_and_leaves_other_links_alone() {
     let flooded = w.post("/v1/links", json!({ "amount": 1, "single_use": true })).await.ok();
     let other = w.post("/v1/links", json!({ "amount": 1 })).await.ok();
     let refused = until("a refusal", async || {
-        let replies = join_all((0..250).map(|_| submit(&w, &flooded, ""))).await;
+        let replies = join_all((0..120).map(|_| submit(&w, &flooded, ""))).await;
         replies.into_iter().find(|reply| reply.status != 200)
     })
     .await;
