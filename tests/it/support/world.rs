@@ -111,6 +111,8 @@ impl World {
     }
 
     pub async fn on_sqlite() -> Self {
+        // All tests share one process, and some of them hold hundreds of sockets.
+        rlimit::increase_nofile_limit(16_384).unwrap();
         let chain = Chain::new(Network::testnet(), Clock::default());
         let node = Node::new(&chain);
         let receiver = Receiver::start().await.unwrap();
