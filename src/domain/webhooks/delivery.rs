@@ -156,6 +156,7 @@ pub struct Attempt {
     pub error: Option<String>,
     /// Where it went, if the delivery has moved to another URL since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub url: Option<String>,
 }
 

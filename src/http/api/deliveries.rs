@@ -67,6 +67,7 @@ struct DeliveryView {
     history: Vec<Attempt>,
     /// What is sent. Only when one delivery is read.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     body: Option<String>,
 }
 

@@ -85,6 +85,7 @@ pub(super) struct TransferView {
     held: bool,
     /// The record, if it could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     raw: Option<String>,
 }
 

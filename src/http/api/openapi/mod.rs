@@ -94,6 +94,7 @@ pub(crate) fn document_with(more: utoipa::openapi::OpenApi) -> String {
         "apiKey": { "type": "http", "scheme": "bearer" },
         "adminSecret": { "type": "apiKey", "in": "header", "name": "X-Admin-Secret" },
     });
+    require_nullable_fields(&mut document["components"]["schemas"]);
     events::split_by_name(&mut document["components"]["schemas"]);
     open_free_objects(&mut document);
 
@@ -175,6 +176,29 @@ fn add_examples(operation: &mut Value, examples: &Value) {
     }
     if let Some(url) = example.get("url") {
         operation["x-example-url"] = url.clone();
+    }
+}
+
+/// An answer always has a field that can be null, though utoipa calls every `Option` optional. A field that is left
+/// out when empty says `nullable = false`.
+fn require_nullable_fields(schemas: &mut Value) {
+    let Some(schemas) = schemas.as_object_mut() else { return };
+    for (name, schema) in schemas {
+        let is_request = schema["additionalProperties"] == false;
+        // An event is kept as it was raised, and so may lack a field.
+        let is_event = name.ends_with("Fields") || name.ends_with("Webhook");
+        if is_request || is_event {
+            continue;
+        }
+        let Some(fields) = schema["properties"].as_object() else { continue };
+        let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+        for (name, field) in fields {
+            let is_nullable = field["type"][1] == "null" || field["oneOf"][1]["type"] == "null";
+            if is_nullable {
+                required.push(json!(name));
+            }
+        }
+        schema["required"] = required.into();
     }
 }
 
