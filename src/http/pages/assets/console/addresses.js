@@ -7,7 +7,8 @@ import { askRefund, refundNotes, refundableOf } from "./refunds.js";
 import { pagedTable } from "./lists.js";
 import { address, badge, card, copyable, facts, heading, money, searchForm, when } from "./widgets.js";
 
-/** @import { DepositAddress, Place, Transfer } from "./types.js" */
+/** @import { DepositAddress, Transfer } from "#api" */
+/** @import { Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
 /** @type {Columns<DepositAddress>} */
@@ -44,7 +45,6 @@ function askNewAddress() {
     ],
     confirm: "Create address",
     async submit(values, idempotencyKey) {
-      /** @type {DepositAddress} */
       const created = await post("addresses", values, idempotencyKey);
       location.hash = `#/addresses/${created.id}`;
     },
@@ -66,7 +66,6 @@ function askClose(entry) {
 
 /** @param {string} id */
 async function addressPage(id) {
-  /** @type {DepositAddress} */
   const entry = await get(`addresses/${id}`);
   const close = entry.status === "active" && change("Close", () => askClose(entry), "");
   const visit = h("a", { class: "button", href: entry.checkout_url, target: "_blank" }, "Deposit page");

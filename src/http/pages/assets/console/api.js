@@ -1,6 +1,8 @@
 // The console's only way to the service: the public API, with the key as a bearer token. There is
 // no cookie, so another site has nothing to ride on.
 
+/** @import { Answer, Body } from "./types.js" */
+
 const STORED_KEY = "lumenhook-api-key";
 /** A change may wait for a webhook's attempt, and a download for a year of rows, so only plain reads are timed. */
 const READ_TIMEOUT_MS = 10_000;
@@ -48,7 +50,7 @@ async function errorIn(response) {
 /**
  * @param {string} method
  * @param {string} path
- * @param {{ query?: Query, body?: object, idempotencyKey?: string, signal?: AbortSignal }} options
+ * @param {{ query?: Query, body?: unknown, idempotencyKey?: string, signal?: AbortSignal }} options
  */
 export async function request(method, path, { query = {}, body, idempotencyKey, signal } = {}) {
   /** @type {Record<string, string>} */
@@ -56,7 +58,7 @@ export async function request(method, path, { query = {}, body, idempotencyKey, 
   if (idempotencyKey) headers["Idempotency-Key"] = idempotencyKey;
 
   const url = `v1/${path}?${searchParams(query)}`;
-  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => {
+  const response = await fetch(url, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {
     throw new Unreachable();
   });
   if (!response.ok) throw await errorIn(response);
@@ -64,8 +66,10 @@ export async function request(method, path, { query = {}, body, idempotencyKey, 
 }
 
 /**
- * @param {string} path
+ * @template {string} Path
+ * @param {Path} path
  * @param {Query} [query]
+ * @returns {Promise<Answer<"get", Path>>}
  */
 export async function get(path, query) {
   const [key, page] = [session.key(), location.hash];
@@ -76,14 +80,16 @@ export async function get(path, query) {
 }
 
 /**
- * @param {string} path
- * @param {object} [body]
+ * @template {string} Path
+ * @param {Path} path
+ * @param {Body<Path>} [body]
  * @param {string} [idempotencyKey]
+ * @returns {Promise<Answer<"post", Path>>}
  */
 export async function post(path, body, idempotencyKey) {
   const key = session.key();
   const response = await request("POST", path, { body, idempotencyKey });
   const text = await response.text();
   if (key !== session.key()) throw new Abandoned();
-  return text ? JSON.parse(text) : undefined;
+  return JSON.parse(text || "null");
 }

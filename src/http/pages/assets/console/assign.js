@@ -8,7 +8,8 @@ import { paymentName } from "./payment-columns.js";
 import { badge, money, moneyText, note, when } from "./widgets.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { DepositAddress, Field, Payment, SearchResults, Suggestion, Transfer } from "./types.js" */
+/** @import { DepositAddress, Payment, SearchResults, Suggestion, Transfer } from "#api" */
+/** @import { Field } from "./types.js" */
 
 /**
  * @typedef {object} Target
@@ -59,7 +60,6 @@ function addressTarget({ id, customer_id, memo }) {
 
 /** @param {string} text */
 async function targetsFor(text) {
-  /** @type {SearchResults} */
   const { payments, addresses } = await get("search", { q: text });
   const unsettled = payments.filter((payment) => payment.status !== "completed");
   return [...unsettled.map((payment) => paymentTarget(payment)), ...addresses.map(addressTarget)];
@@ -67,7 +67,6 @@ async function targetsFor(text) {
 
 /** @param {Transfer} transfer */
 export async function askAssign(transfer) {
-  /** @type {{ suggestions: Suggestion[] }} */
   const { suggestions } = await get(`transfers/${transfer.id}/suggestions`);
   /** @type {Target | undefined} */
   let chosen;

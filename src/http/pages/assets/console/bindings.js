@@ -7,7 +7,8 @@ import { pagedTable, table } from "./lists.js";
 import { TRANSFER_COLUMNS } from "./unmatched.js";
 import { address, badge, buttonRow, card, facts, heading, money, moneyText, note, tabs, when } from "./widgets.js";
 
-/** @import { Binding, Place, Transfer } from "./types.js" */
+/** @import { Binding, Transfer } from "#api" */
+/** @import { Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
 /** @type {[value: string, label: string][]} */
@@ -17,7 +18,10 @@ const TABS = [
   ["revoked", "Revoked"],
 ];
 
-/** @param {Binding} binding */
+/**
+ * @param {Binding} binding
+ * @returns {`customers/${string}/binding`}
+ */
 function pathOf(binding) {
   return `customers/${encodeURIComponent(binding.customer_id)}/binding`;
 }
@@ -85,7 +89,6 @@ const COLUMNS = [
 ];
 
 async function partPaymentsCard() {
-  /** @type {{ transfers: Transfer[] }} */
   const { transfers } = await get("transfers", { status: "unmatched", reason: "payer_in_review", limit: 100 });
   const unheld = transfers.filter((transfer) => !transfer.held);
   const advice =

@@ -6,7 +6,8 @@ import { action, ask, change, tell } from "./dialogs.js";
 import { pagedTable, table } from "./lists.js";
 import { badge, buttonRow, counted, facts, heading, searchForm, timeline, when } from "./widgets.js";
 
-/** @import { Delivery, Endpoint, Field, Place, SearchResults } from "./types.js" */
+/** @import { Delivery, Endpoint, SearchResults } from "#api" */
+/** @import { Field, Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
 /** @type {[value: string, label: string][]} */
@@ -68,7 +69,6 @@ export function attemptEntries(delivery) {
 
 /** @param {string} id */
 async function showDetails(id) {
-  /** @type {Delivery} */
   const delivery = await get(`deliveries/${id}`);
   const summary = facts([
     ["Status", badge(delivery.status)],
@@ -106,7 +106,7 @@ async function redeliver(delivery) {
 }
 
 /** @param {string | undefined} days */
-const startOf = (days) => (days ? new Date(Date.now() - Number(days) * DAY_MS) : undefined);
+const startOf = (days) => (days ? new Date(Date.now() - Number(days) * DAY_MS).toISOString() : undefined);
 
 /** @param {{ queued: number, retried: number, skipped: number, without_endpoint: number }} counts */
 function outcomeOf({ queued, retried, skipped, without_endpoint }) {
@@ -187,7 +187,6 @@ function filterTabs(filter, name, options) {
 
 /** @param {string} text */
 async function deliveriesFor(text) {
-  /** @type {SearchResults} */
   const { payments } = await get("search", { q: text });
   const lists = await Promise.all(payments.slice(0, MOST_PAYMENTS).map(({ id }) => get(`payments/${id}/webhooks`)));
   const found = table(
@@ -205,7 +204,6 @@ async function deliveriesFor(text) {
 export async function deliveriesPage({ query }) {
   const filter = { status: query.get("status") ?? "", endpoint_id: query.get("endpoint_id") ?? "" };
   const text = query.get("q")?.trim();
-  /** @type {{ endpoints: Endpoint[] }} */
   const { endpoints } = await get("endpoints");
   const endpoint = endpoints.find(({ id }) => id === filter.endpoint_id);
   /** @type {[value: string, label: string][]} */

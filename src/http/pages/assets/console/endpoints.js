@@ -6,7 +6,8 @@ import { ask, change } from "./dialogs.js";
 import { askRotate, showSecret } from "./secrets.js";
 import { badge, buttonRow, counted, facts, heading, when } from "./widgets.js";
 
-/** @import { Endpoint, EndpointTrouble, Field, Place } from "./types.js" */
+/** @import { Endpoint, EndpointTrouble } from "#api" */
+/** @import { Field, Place } from "./types.js" */
 
 /** The first is the API's default, and the one that the example receivers verify. */
 const PROFILES = ["stellargate", "standard", "coinland", "comebackhere", "envelope"];
@@ -188,7 +189,6 @@ function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
 
 /** @param {Place} place */
 export async function endpointsPage({ overview }) {
-  /** @type {{ endpoints: Endpoint[] }} */
   const { endpoints } = await get("endpoints");
   const troubles = new Map(overview?.endpoint_troubles.map((trouble) => [trouble.endpoint_id, trouble]));
   // The list leaves out a default endpoint that only signs for payments' own URLs.

@@ -6,7 +6,7 @@ import { attemptEntries, explanationOf } from "./deliveries.js";
 import { memoOf } from "./unmatched.js";
 import { address, hash, money, note, timeline, toneOf, when, words } from "./widgets.js";
 
-/** @import { Action, Delivery, Payment, PaymentEvent, Transfer } from "./types.js" */
+/** @import { Action, Delivery, Payment, Event, Transfer } from "#api" */
 
 const MOST_SHOWN = 100;
 
@@ -25,11 +25,11 @@ const DEEDS = {
 
 /**
  * @param {Transfer} transfer
- * @param {PaymentEvent[]} events
+ * @param {Event[]} events
  */
 function transferEntry(transfer, events) {
   // A ledger's time is whole seconds, so a transfer is placed by the event that it raised.
-  const raised = events.find((event) => event.data.tx_hash === transfer.tx_hash);
+  const raised = events.find((event) => "tx_hash" in event.data && event.data.tx_hash === transfer.tx_hash);
   const reason = transfer.reason && `: ${words(transfer.reason)}`;
   const sender = transfer.from && h("span", {}, " from ", address(transfer.from));
   const transaction = transfer.tx_hash && h("span", {}, ", in transaction ", hash(transfer.tx_hash));
@@ -42,7 +42,7 @@ function transferEntry(transfer, events) {
 }
 
 /**
- * @param {PaymentEvent} event
+ * @param {Event} event
  * @param {Delivery[]} deliveries
  */
 function eventEntry(event, deliveries) {
@@ -61,7 +61,6 @@ function actionEntry({ action, key_id, key_name, note, created_at }) {
 /** @param {Payment} payment */
 export async function historyOf(payment) {
   const query = { payment_id: payment.id, limit: MOST_SHOWN };
-  /** @type {[{ events: PaymentEvent[], next_cursor: string | null }, { deliveries: Delivery[] }, { actions: Action[] }]} */
   const [{ events, next_cursor }, { deliveries }, { actions }] = await Promise.all([
     get("events", query),
     get(`payments/${payment.id}/webhooks`),

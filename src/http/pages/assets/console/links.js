@@ -8,7 +8,8 @@ import { PAYMENT_COLUMNS, priceOf } from "./payment-columns.js";
 import { pagedTable } from "./lists.js";
 import { badge, card, copyable, facts, heading, money, when } from "./widgets.js";
 
-/** @import { Link, Overview, Place } from "./types.js" */
+/** @import { Link, Overview } from "#api" */
+/** @import { Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
 /** @param {Link} link */
@@ -42,7 +43,6 @@ function askNewLink(overview) {
     confirm: "Create link",
     async submit({ amount, unit, single_use, ...rest }, idempotencyKey) {
       const body = { ...rest, ...priced(amount, unit, overview), single_use: Boolean(single_use) };
-      /** @type {Link} */
       const link = await post("links", body, idempotencyKey);
       location.hash = `#/links/${link.id}`;
     },
@@ -64,7 +64,6 @@ function askClose(link) {
 
 /** @param {string} id */
 async function linkPage(id) {
-  /** @type {Link} */
   const link = await get(`links/${id}`);
   const close = link.status === "active" && change("Close", () => askClose(link), "");
   const visit = h("a", { class: "button", href: link.url, target: "_blank" }, "Link page");

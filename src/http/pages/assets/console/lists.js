@@ -6,6 +6,7 @@ import { action, refresh } from "./dialogs.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Query } from "./api.js" */
+/** @import { Answer, ItemOf, Plural } from "./types.js" */
 
 /**
  * @template Item
@@ -40,8 +41,10 @@ export function table(columns, items, ifEmpty) {
 
 /**
  * The pages of one of the API's lists that are to be shown, and a button for one more if there is one.
- * @param {string} path
+ * @template {string} Path
+ * @param {Path} path
  * @param {Query} query
+ * @returns {Promise<{ pages: Answer<"get", Path>[], more: HTMLElement | null }>}
  */
 export async function pagesOf(path, query) {
   const list = JSON.stringify([path, query]);
@@ -64,14 +67,14 @@ export async function pagesOf(path, query) {
 }
 
 /**
- * @template {{ id?: string, binding_id?: string }} Item
- * @param {string} plural
+ * @template {Plural} Name
+ * @param {Name} plural
  * @param {Query} query
- * @param {Columns<Item>} columns
+ * @param {Columns<ItemOf<Name>>} columns
  * @param {string} ifEmpty
  */
 export async function pagedTable(plural, query, columns, ifEmpty) {
   const { pages, more } = await pagesOf(plural, query);
-  const items = pages.flatMap((page) => page[plural]);
+  const items = pages.flatMap((/** @type {any} */ page) => page[plural]);
   return h("div", {}, table(columns, items, ifEmpty), more);
 }

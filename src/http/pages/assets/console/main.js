@@ -19,7 +19,8 @@ import { unmatchedPage } from "./unmatched.js";
 import { when } from "./widgets.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { Overview, Place } from "./types.js" */
+/** @import { Overview } from "#api" */
+/** @import { Place } from "./types.js" */
 
 /**
  * @typedef {object} Page

@@ -5,7 +5,8 @@ import { post } from "./api.js";
 import { ask, creation, tell } from "./dialogs.js";
 import { copyable } from "./widgets.js";
 
-/** @import { Field, Overview, Payment } from "./types.js" */
+/** @import { Overview, Payment } from "#api" */
+/** @import { Field } from "./types.js" */
 
 /**
  * @param {Overview | null} overview
@@ -20,11 +21,11 @@ export function unitField(overview) {
 /**
  * The fields of a request for `amount` of an asset or a currency. Without an amount, the payer chooses one.
  * @param {string | undefined} amount
- * @param {string | undefined} unit
+ * @param {string} unit
  * @param {Overview | null} overview
  */
 export function priced(amount, unit, overview) {
-  const code = unit?.toUpperCase() ?? "";
+  const code = unit.toUpperCase();
   const isListed = overview?.assets.some((asset) => asset.toUpperCase() === code);
   const isAsset = isListed ?? !Intl.supportedValuesOf("currency").includes(code);
   if (isAsset) return { amount, asset: unit };
@@ -57,7 +58,6 @@ function askNewPayment(overview) {
     confirm: "Create payment",
     async submit({ amount, unit, ttl_secs, ...rest }, idempotencyKey) {
       const body = { ...rest, ...priced(amount, unit, overview), ttl_secs: Number(ttl_secs) };
-      /** @type {Payment} */
       const payment = await post("payments", body, idempotencyKey);
       location.hash = `#/payments/${payment.id}`;
       const link = h("a", { href: payment.checkout_url, target: "_blank" }, "Open the checkout page");

@@ -11,7 +11,8 @@ import { download } from "./periods.js";
 import { table } from "./lists.js";
 import { badge, card, heading, money, tabs } from "./widgets.js";
 
-/** @import { Overview, Place } from "./types.js" */
+/** @import { Overview } from "#api" */
+/** @import { Place } from "./types.js" */
 
 const DAYS = 30;
 const DAY_MS = 86_400_000;

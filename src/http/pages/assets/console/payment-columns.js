@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { badge, money, moneyText, when } from "./widgets.js";
 
-/** @import { Payment, Price } from "./types.js" */
+/** @import { Payment, Price } from "#api" */
 /** @import { Columns } from "./lists.js" */
 
 /** @param {Price | null} price */

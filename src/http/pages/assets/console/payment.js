@@ -25,7 +25,8 @@ import {
   words,
 } from "./widgets.js";
 
-/** @import { Acceptance, Field, Payment, PaymentOption, Transfer } from "./types.js" */
+/** @import { Acceptance, Payment, PaymentOption, Transfer } from "#api" */
+/** @import { Field } from "./types.js" */
 
 /** @param {PaymentOption} option */
 function optionLine({ amount, asset, rate }) {
@@ -43,7 +44,6 @@ function offerField(transfer) {
 
 /** @param {Payment} payment */
 async function askAccept(payment) {
-  /** @type {Acceptance} */
   const { paid_amount, asset, offered } = await get(`payments/${payment.id}/accept`);
   const chosen = () => offered.filter((transfer) => new FormData(form).has(transfer.id));
   const total = () => sum([paid_amount, ...chosen().map((transfer) => transfer.amount ?? "0.00")]);
@@ -61,7 +61,6 @@ async function askAccept(payment) {
     async submit({ force, note }) {
       const transfer_ids = chosen().map((transfer) => transfer.id);
       const body = { force: Boolean(force), transfer_ids, expected_paid_amount: total(), note };
-      /** @type {Payment} */
       const accepted = await post(`payments/${payment.id}/accept`, body);
       return `Accepted with ${accepted.paid_amount} ${accepted.asset}`;
     },
@@ -168,7 +167,6 @@ async function recordsOf(payment) {
 
 /** @param {string} id */
 export async function paymentPage(id) {
-  /** @type {Payment} */
   const payment = await get(`payments/${id}`);
   const details = facts([
     ["Price", priceOf(payment.price)],

@@ -7,17 +7,18 @@ import { NOTE, ask, change, tell } from "./dialogs.js";
 import { pagedTable } from "./lists.js";
 import { address, badge, buttonRow, copyable, facts, hash, heading, money, note, when } from "./widgets.js";
 
-/** @import { Field, Payout, Transfer } from "./types.js" */
+/** @import { MemoType, Payout, Transfer } from "#api" */
+/** @import { Field } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
 /**
  * @typedef {object} Refundable
- * @property {string} path Of a payment or a transfer.
+ * @property {`payments/${string}` | `transfers/${string}`} path
  * @property {string} label What money it is, and how much.
  * @property {string} amount What is offered.
  */
 
-/** @type {[value: string, label: string][]} */
+/** @type {[value: MemoType | "", label: string][]} */
 const MEMO_TYPES = [
   ["", "Choose, if there is a memo"],
   ["id", "ID (a number)"],
@@ -84,10 +85,12 @@ export function askRefund(choices) {
       NOTE,
     ],
     confirm: "Create refund",
-    async submit({ path = first.path, memo_type, ...values }, idempotencyKey) {
-      if (values.memo && !memo_type) throw new Error("Choose the memo's type.");
-      const body = values.memo ? { ...values, memo_type } : values;
-      showHowToSend(await post(`${path}/refunds`, body, idempotencyKey));
+    async submit({ path, destination, amount, memo, memo_type, note }, idempotencyKey) {
+      const type = MEMO_TYPES.find(([value]) => value === memo_type)?.[0] || undefined;
+      if (memo && !type) throw new Error("Choose the memo's type.");
+      const chosen = choices.find((choice) => choice.path === path) ?? first;
+      const body = { destination, amount, memo, memo_type: memo ? type : undefined, note };
+      showHowToSend(await post(`${chosen.path}/refunds`, body, idempotencyKey));
     },
   });
   form.querySelector("[name=path]")?.addEventListener("change", ({ target }) => {
@@ -126,7 +129,6 @@ function askCancel(payout) {
 
 /** @param {Payout} payout */
 async function askMarkSent(payout) {
-  /** @type {{ transfers: Transfer[] }} */
   const { transfers } = await get("transfers", { direction: "out", asset: payout.asset, limit: 100 });
   const candidates = transfers.filter((transfer) => [null, payout.id].includes(transfer.payout_id));
   candidates.sort((a, b) => Number(b.to === payout.destination) - Number(a.to === payout.destination));

@@ -9,7 +9,7 @@ import { TRANSFER_COLUMNS } from "./unmatched.js";
 
 /** @import { Columns } from "./lists.js" */
 
-/** @type {[kind: string, title: string, columns: Columns<any>][]} */
+/** @type {[kind: "payments" | "transfers" | "payouts" | "addresses", title: string, columns: Columns<any>][]} */
 const KINDS = [
   ["payments", "Payments", PAYMENT_COLUMNS],
   ["transfers", "Transfers", TRANSFER_COLUMNS],
@@ -23,7 +23,7 @@ export async function searchResults(text) {
   const sections = [];
   for (const [kind, title, columns] of KINDS) {
     // A payment comes again with each page that has one of its transfers.
-    const distinct = new Map(pages.flatMap((page) => page[kind]).map((item) => [item.id, item]));
+    const distinct = new Map(pages.flatMap((page) => [...page[kind]]).map((item) => [item.id, item]));
     if (distinct.size > 0) sections.push(h("h2", {}, title), table(columns, [...distinct.values()], ""));
   }
   const nothing =

@@ -4,7 +4,7 @@ import { get, post } from "./api.js";
 import { ask, tell } from "./dialogs.js";
 import { copyable, note, when } from "./widgets.js";
 
-/** @import { Endpoint, EndpointSecret } from "./types.js" */
+/** @import { Endpoint, EndpointSecret } from "#api" */
 
 /** @param {EndpointSecret} secret */
 function overlapNote({ signs_from, previous_secret_expires_at: until }) {
@@ -17,7 +17,6 @@ function overlapNote({ signs_from, previous_secret_expires_at: until }) {
 
 /** @param {Endpoint} endpoint */
 export async function showSecret(endpoint) {
-  /** @type {EndpointSecret} */
   const answer = await get(`endpoints/${endpoint.id}/secret`);
   const whose = note(`For ${endpoint.url ?? "payments' own URLs"}, in the ${endpoint.profile} profile.`);
   tell("Signing secret", whose, copyable(answer.secret), overlapNote(answer));

@@ -7,7 +7,8 @@ import { download, periodIn, periodPicker } from "./periods.js";
 import { pagedTable, table } from "./lists.js";
 import { badge, buttonRow, card, hash, heading, money, note, utc, when } from "./widgets.js";
 
-/** @import { Adjustment, Discrepancy, Place, Statement, StatementLine } from "./types.js" */
+/** @import { Adjustment, Discrepancy, Statement, StatementLine } from "#api" */
+/** @import { Place } from "./types.js" */
 /** @import { Period } from "./periods.js" */
 /** @import { Columns } from "./lists.js" */
 
@@ -68,7 +69,6 @@ async function unexplainedCard() {
   const advice =
     "The account holds this much more, or less, than the books explain. A provider may have left a payment out. " +
     "lumenhook keeps looking; ask its operator to add another provider if this stays.";
-  /** @type {{ discrepancies: Discrepancy[] }} */
   const { discrepancies } = await get("discrepancies", { limit: 100 });
   return card(h("h2", {}, "Unexplained"), note(advice), table(DISCREPANCY_COLUMNS, discrepancies, "Nothing any more."));
 }
@@ -97,7 +97,6 @@ function exportsCard(asked, statement) {
 /** @param {Place} place */
 export async function statementPage({ query, overview }) {
   const period = periodIn(query);
-  /** @type {Statement} */
   const statement = await get("statement", period);
   const adjustments = await pagedTable("adjustments", period, ADJUSTMENT_COLUMNS, "No fees or trades in this period.");
   return [

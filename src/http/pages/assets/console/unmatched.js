@@ -10,7 +10,8 @@ import { askRefund, refundNotes, refundableOf, remainderOf } from "./refunds.js"
 import { pagedTable } from "./lists.js";
 import { address, badge, buttonRow, heading, money, moneyText, note, tabs, when } from "./widgets.js";
 
-/** @import { Place, Transfer } from "./types.js" */
+/** @import { Transfer } from "#api" */
+/** @import { Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
 /** @type {[value: string, label: string][]} */
