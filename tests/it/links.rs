@@ -1,7 +1,7 @@
 //! Payment links, as a payer's browser uses them.
 
 use futures_util::future::join_all;
-use reqwest::Method;
+use reqwest::{Method, redirect::Policy};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -75,9 +75,10 @@ async fn a_flood_of_posts_is_refused_and_leaves_other_links_alone() {
     let w = World::started().await;
     let flooded = w.post("/v1/links", json!({ "amount": 1, "single_use": true })).await.ok();
     let other = w.post("/v1/links", json!({ "amount": 1 })).await.ok();
+    let stays_put = client_builder().redirect(Policy::none()).build().unwrap();
     let refused = until("a refusal", async || {
-        let replies = join_all((0..120).map(|_| submit(&w, &flooded, ""))).await;
-        replies.into_iter().find(|reply| reply.status != 200)
+        let replies = join_all((0..120).map(|_| stays_put.post(text(&flooded["url"])).reply())).await;
+        replies.into_iter().find(|reply| reply.status != 303)
     })
     .await;
     assert!(refused.status == 429 && refused.text.contains("Try again") && refused.headers.contains_key("retry-after"));

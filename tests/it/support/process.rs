@@ -138,13 +138,12 @@ pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
+pub fn client_builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder().tls_backend_preconfigured(lumenhook::tls::trusting_system()).no_proxy().timeout(PATIENCE)
+}
+
 pub fn client() -> reqwest::Client {
-    reqwest::Client::builder()
-        .tls_backend_preconfigured(lumenhook::tls::trusting_system())
-        .no_proxy()
-        .timeout(PATIENCE)
-        .build()
-        .unwrap()
+    client_builder().build().unwrap()
 }
 
 #[derive(Debug)]
