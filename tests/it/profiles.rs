@@ -196,6 +196,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
             merchant: shop().address(),
             stroops: 5_000_000,
             approvals: Vec::new(),
+            token: None,
         },
         ContractEventKind::Approved { settlement: 15, weight: 2, approvals: vec![signer] },
         ContractEventKind::Executed { settlement: 15 },

@@ -29,6 +29,8 @@ pub enum ContractEventKind {
         merchant: Address,
         stroops: i128,
         approvals: Vec<Address>,
+        /// What it pays in, if it says: an asset's code, or else the token's contract.
+        token: Option<String>,
     },
     Approved {
         settlement: u64,
@@ -45,15 +47,6 @@ pub enum ContractEventKind {
     },
     Unreadable {
         raw: String,
-    },
-    /// A proposal that names what it pays in.
-    ProposedWithToken {
-        settlement: u64,
-        merchant: Address,
-        stroops: i128,
-        approvals: Vec<Address>,
-        /// An asset's code, or else the token's contract.
-        token: String,
     },
     /// Not relayed, but it shortens the list of approvals.
     ApprovalRevoked {
@@ -89,7 +82,6 @@ impl ContractEvent {
         match &self.kind {
             ContractEventKind::InvoicePaid { invoice: id, .. }
             | ContractEventKind::Proposed { settlement: id, .. }
-            | ContractEventKind::ProposedWithToken { settlement: id, .. }
             | ContractEventKind::Approved { settlement: id, .. }
             | ContractEventKind::ApprovalRevoked { settlement: id, .. }
             | ContractEventKind::PartlyApproved { settlement: id, .. }
@@ -106,7 +98,6 @@ impl ContractEvent {
     pub fn approvals(&self) -> &[Address] {
         match &self.kind {
             ContractEventKind::Proposed { approvals, .. }
-            | ContractEventKind::ProposedWithToken { approvals, .. }
             | ContractEventKind::Approved { approvals, .. }
             | ContractEventKind::ApprovalRevoked { approvals, .. }
             | ContractEventKind::PartlyApproved { approvals, .. } => approvals,
@@ -143,22 +134,13 @@ impl ContractEvent {
                 amount_usdc: stroops.to_string(),
                 tx_hash: Some(tx_hash),
             },
-            ContractEventKind::Proposed { settlement, merchant, stroops, .. } => ContractFields::Proposed {
+            ContractEventKind::Proposed { settlement, merchant, stroops, token, .. } => ContractFields::Proposed {
                 settlement_id: settlement.to_string(),
                 merchant_address: merchant.clone(),
                 amount: stroops.to_string(),
-                token: contract.token.clone(),
+                token: token.as_ref().unwrap_or(&contract.token).clone(),
                 tx_hash,
             },
-            ContractEventKind::ProposedWithToken { settlement, merchant, stroops, token, .. } => {
-                ContractFields::Proposed {
-                    settlement_id: settlement.to_string(),
-                    merchant_address: merchant.clone(),
-                    amount: stroops.to_string(),
-                    token: token.clone(),
-                    tx_hash,
-                }
-            }
             ContractEventKind::Approved { settlement, weight, approvals } => ContractFields::Approved {
                 settlement_id: settlement.to_string(),
                 signer: new_signer(approvals, approvals_before),

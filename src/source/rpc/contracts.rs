@@ -79,11 +79,11 @@ fn proposed(settlement: u64, data: &ScVal, rules: &Rules) -> Option<ContractEven
     let approvals = approvals(data)?;
 
     // Only later revisions of the contract have the field.
-    let Some(token) = field(data, "token").and_then(present) else {
-        return Some(ContractEventKind::Proposed { settlement, merchant, stroops, approvals });
+    let token = match field(data, "token").and_then(present) {
+        Some(token) => Some(token_name(&address_in(token)?, rules)),
+        None => None,
     };
-    let token = token_name(&address_in(token)?, rules);
-    Some(ContractEventKind::ProposedWithToken { settlement, merchant, stroops, approvals, token })
+    Some(ContractEventKind::Proposed { settlement, merchant, stroops, approvals, token })
 }
 
 /// What an optional field holds, whether it is an enum (`[Some, value]` or `[None]`) or a plain `Option`.

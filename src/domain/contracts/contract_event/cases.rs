@@ -53,6 +53,7 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
                 merchant: Address::unchecked("SHOP"),
                 stroops: 50,
                 approvals: signers(&["ANN"]),
+                token: None,
             },
             approvals_before: 0,
             event: "settlement_proposed",
@@ -63,12 +64,12 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
         },
         Case {
             name: "a proposal's own token wins",
-            kind: ContractEventKind::ProposedWithToken {
+            kind: ContractEventKind::Proposed {
                 settlement: 3,
                 merchant: Address::unchecked("SHOP"),
                 stroops: 50,
                 approvals: signers(&["ANN"]),
-                token: "EURC".into(),
+                token: Some("EURC".into()),
             },
             approvals_before: 0,
             event: "settlement_proposed",
