@@ -30,11 +30,6 @@ pub fn trusting_system() -> ClientConfig {
     Trust::System.builder().with_no_client_auth()
 }
 
-/// Trusts only the certificates in a PEM file.
-pub fn trusting_file(path: &str) -> Result<ClientConfig, String> {
-    Ok(Trust::in_file(path, HostName::Checked)?.builder().with_no_client_auth())
-}
-
 /// Encrypts without asking who the server is: PostgreSQL's `sslmode=prefer` and `require`.
 pub fn encrypting_only() -> ClientConfig {
     Trust::Anyone.builder().with_no_client_auth()

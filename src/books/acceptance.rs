@@ -51,12 +51,8 @@ fn asset_to_accept(db: &mut Db, reconciler: &Reconciler, intent: &Intent) -> Res
 }
 
 impl MerchantTx<'_, '_> {
-    pub fn accept(&mut self, intent: &IntentId, force: bool) -> Result<Intent> {
-        self.accept_with(intent, &[], force)
-    }
-
-    /// It also credits the `picked` transfers, which name the intent but were not late.
-    pub(crate) fn accept_with(&mut self, intent: &IntentId, picked: &[TransferId], force: bool) -> Result<Intent> {
+    /// Credits the late transfers, and also the `picked` ones, which name the intent but were not late.
+    pub fn accept(&mut self, intent: &IntentId, picked: &[TransferId], force: bool) -> Result<Intent> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         actions::require_unsettled(&intent)?;
         for id in picked {

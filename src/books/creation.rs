@@ -1,4 +1,4 @@
-//! Makes intents and payouts.
+//! Makes and changes intents, and raises pings.
 
 use super::MerchantTx;
 use crate::{
@@ -56,10 +56,10 @@ impl MerchantTx<'_, '_> {
     }
 
     /// Checks the request and builds its intent, which is not yet stored.
-    pub(crate) fn draft_intent(&mut self, request: &IntentRequest, quotes: &[Quote]) -> Result<Intent> {
+    fn draft_intent(&mut self, request: &IntentRequest, quotes: &[Quote]) -> Result<Intent> {
         self.merchant.require_enabled()?;
         self.merchant.id.require_named_by(request.merchant_id.as_deref())?;
-        let mut intent = request.build_at_rates(
+        let mut intent = request.build(
             &self.merchant.id,
             &self.merchant.account,
             &self.reconciler.rules.assets,

@@ -28,7 +28,7 @@ impl MerchantTx<'_, '_> {
             return Err(Refusal::invalid("invalid_ttl", "expires_at must be in the future").into());
         }
         let assets = &self.reconciler.rules.assets;
-        let trial = terms.trial_request()?.build_at_rates(
+        let trial = terms.trial_request()?.build(
             &self.merchant.id,
             &self.merchant.account,
             assets,

@@ -186,7 +186,7 @@ impl World {
         let horizon = node.listen().await?;
 
         let settings = Settings { clock, ..setup.settings(&shop, &horizon.url, folder.path())? };
-        let (service, reloader) = Service::start_reloadable(settings, Some(routes(node.clone()))).await?;
+        let (service, reloader) = Service::start(settings, Some(routes(node.clone()))).await?;
         reloader.app.sandbox.openapi.get_or_init(|| openapi::document_with(description()));
 
         let closing_ledgers = node.chain.keep_closing(LEDGER_TIME);

@@ -22,7 +22,7 @@ pub async fn run(config: Config) -> Result<()> {
     let source = settings.source.as_str();
     let providers: Vec<_> = settings.payment_urls().iter().map(|url| url.name()).collect();
     let database = settings.database.to_string();
-    let (service, reloader) = Service::start_reloadable(settings, None).await?;
+    let (service, reloader) = Service::start(settings, None).await?;
     tracing::info!(address = %service.address, network, source, providers = providers.join(" "), database, "listening");
 
     let reloading_until_stopped = async {

@@ -54,10 +54,7 @@ pub use self::{
         intent_request::{IntentChange, IntentRequest},
         reconciler::Reconciler,
     },
-    payouts::{
-        payout::{Payout, PayoutKind, PayoutStatus},
-        payout_instruction::PayoutInstruction,
-    },
+    payouts::payout::{Payout, PayoutInstruction, PayoutKind, PayoutStatus},
     refusal::{Refusal, RefusalKind, bounded_text},
     rules::{CLOCK_SKEW, Rules},
     selling::{

@@ -61,7 +61,7 @@ pub fn rules() -> Rules {
 pub fn intent() -> Intent {
     let body = format!(r#"{{"amount": "10", "memo": 42, "ttl_secs": {DEADLINE}}}"#);
     let request: IntentRequest = serde_json::from_str(&body).unwrap();
-    request.build(&merchant(), &account("shop"), &rules().assets, &mut context()).unwrap()
+    request.build(&merchant(), &account("shop"), &rules().assets, &[], &mut context()).unwrap()
 }
 
 /// A punctual payment of USDC from Alice, with the reference of [`intent`].

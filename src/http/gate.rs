@@ -16,10 +16,7 @@ use subtle::ConstantTimeEq;
 use tokio::time::timeout;
 
 use super::{ApiError, App, Result, State, caller::Caller, limiter::Client, pages::PayerPage};
-use crate::{
-    domain::{ApiKey, Secret},
-    merchants,
-};
+use crate::domain::{ApiKey, Secret};
 
 /// For a whole request, on top of one webhook attempt, which a redelivery waits for.
 const REQUEST_TIME: Duration = Duration::from_secs(20);
@@ -119,7 +116,7 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
     }
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
     let key = match bearer(request.headers()) {
-        Some(key) => merchants::authenticate(&app.bookkeeper.store, &key).await?,
+        Some(key) => authenticate(app, &key).await?,
         None => None,
     };
 
@@ -135,6 +132,14 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
         request.extensions_mut().insert(Caller::new(key, request_id));
     }
     Ok(request)
+}
+
+/// `None` for a key that is unknown or revoked. It is read after the request has come, so revoking a key takes
+/// effect at once on every replica.
+async fn authenticate(app: &App, key: &Secret) -> Result<Option<ApiKey>> {
+    let hash = ApiKey::hash(key);
+    let stored = app.bookkeeper.store.read_inline(move |db| db.key_of_caller(&hash)).await?;
+    Ok(stored.filter(|key| key.revoked_at.is_none()))
 }
 
 /// A balancer's probes, a monitor's figures, and files that cost no more to send than to refuse.

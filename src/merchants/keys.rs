@@ -34,11 +34,6 @@ impl KeyTerms {
 }
 
 impl Directory<'_, '_> {
-    /// A key with no name, which may do everything.
-    pub fn add_key(&mut self, merchant: &MerchantId, key: &Secret) -> Result<ApiKey> {
-        self.issue_key(merchant, key, KeyTerms::default())
-    }
-
     /// The settings give their merchant its key, and rule its full keys. It can still be given lesser ones here.
     pub(crate) fn issue_key(&mut self, merchant: &MerchantId, key: &Secret, terms: KeyTerms) -> Result<ApiKey> {
         let owner = self.db.lock_merchant(merchant)?;

@@ -66,15 +66,7 @@ pub struct Service {
 
 impl Service {
     /// `sandbox` adds the routes that only `lumenhook sandbox` has.
-    pub async fn start(settings: Settings, sandbox: Option<Router<Arc<App>>>) -> Result<Self> {
-        let (service, _) = Self::start_reloadable(settings, sandbox).await?;
-        Ok(service)
-    }
-
-    pub(crate) async fn start_reloadable(
-        mut settings: Settings,
-        sandbox: Option<Router<Arc<App>>>,
-    ) -> Result<(Self, Reloader)> {
+    pub(crate) async fn start(mut settings: Settings, sandbox: Option<Router<Arc<App>>>) -> Result<(Self, Reloader)> {
         let lock = lock_database(&settings.database)?;
         let listener =
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;

@@ -148,7 +148,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     let mut intents: Vec<_> = (0..5)
         .map(|_| Intent {
             request_id: Some("req-7".into()),
-            ..request.build(&merchant, &shop(), &rules.assets, &mut context).unwrap()
+            ..request.build(&merchant, &shop(), &rules.assets, &[], &mut context).unwrap()
         })
         .collect();
     let mut transfer = |amount: &str, from: &str| {

@@ -81,7 +81,7 @@ async fn exercise(c: &Clockwork) {
     let merchant = c.merchant.clone();
     let id = intent.id.clone();
     c.bookkeeper
-        .transact(&c.merchant, move |tx| tx.accept(&short.id, true).and_then(|_| tx.revoke("ada")))
+        .transact(&c.merchant, move |tx| tx.accept(&short.id, &[], true).and_then(|_| tx.revoke("ada")))
         .await
         .unwrap();
     let lists = c.bookkeeper.store.read(move |db| {

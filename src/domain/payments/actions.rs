@@ -25,17 +25,6 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// Credits the late ones among `transfers`, those that name the intent, and settles it with
-    /// what it then has.
-    pub fn accept(&mut self, intent: &mut Intent, transfers: &mut [Transfer]) -> Result<(), Refusal> {
-        require_unsettled(intent)?;
-        let asset = self.asset_chosen_by(transfers, intent).unwrap_or_else(|| intent.asset.clone());
-        for transfer in transfers {
-            self.accept_if_late(transfer, intent, &asset);
-        }
-        self.settle_as_accepted(intent)
-    }
-
     /// Credits a transfer that names the intent and that the merchant has picked, late or not.
     pub(crate) fn accept_picked(&self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
         self.require_fit(transfer, intent)?;

@@ -83,18 +83,8 @@ pub struct OptionRequest {
 
 impl IntentRequest {
     /// Checks the request and makes the intent. The caller vets `webhook_url`, which needs DNS.
+    /// `quotes` answer [`IntentRequest::rates_wanted`].
     pub fn build(
-        &self,
-        merchant: &MerchantId,
-        account: &Account,
-        assets: &Assets,
-        context: &mut TxContext,
-    ) -> Result<Intent, Refusal> {
-        self.build_at_rates(merchant, account, assets, &[], context)
-    }
-
-    /// The same, for a request that may have a price. `quotes` answer [`IntentRequest::rates_wanted`].
-    pub(crate) fn build_at_rates(
         &self,
         merchant: &MerchantId,
         account: &Account,

@@ -1,4 +1,3 @@
 //! Money that a merchant sends: payouts and refunds.
 
 pub mod payout;
-pub(crate) mod payout_instruction;

@@ -3,8 +3,8 @@
 mod sending;
 
 use crate::domain::{
-    Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, PayoutInstruction, Refusal, Time,
-    Transfer, TransferId, TransferStatus, TxContext, payments::actions,
+    Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, Refusal, Time, Transfer, TransferId,
+    TransferStatus, TxContext, payments::actions,
 };
 
 named_enum! {
@@ -54,6 +54,15 @@ pub struct Payout {
     pub not_before: Time,
     pub created_at: Time,
     pub updated_at: Time,
+}
+
+/// Where a merchant wants a payout or a refund sent.
+#[derive(Clone, Debug)]
+pub struct PayoutInstruction {
+    pub destination: Address,
+    pub memo: Option<Memo>,
+    pub reference_id: Option<String>,
+    pub request_id: Option<String>,
 }
 
 impl Payout {

@@ -111,7 +111,7 @@ async fn accept_payment(
 ) -> Result<Json<Payment>> {
     let AcceptRequest { force, transfer_ids, expected_paid_amount, note } = body.fields;
     app.act(caller.noting(note), "payment.accept", id.clone(), move |app, tx| {
-        let intent = tx.accept_with(&id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
+        let intent = tx.accept(&id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
         require_paid(&intent, expected_paid_amount)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
     })

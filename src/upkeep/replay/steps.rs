@@ -182,7 +182,7 @@ impl Action {
     /// With `force` wherever the API would ask for it.
     pub(super) fn take(self, tx: &mut MerchantTx) -> crate::Result<()> {
         match self {
-            Self::Accept { payment_id, transfer_ids } => tx.accept_with(&payment_id, &transfer_ids, true).map(drop),
+            Self::Accept { payment_id, transfer_ids } => tx.accept(&payment_id, &transfer_ids, true).map(drop),
             Self::Cancel { payment_id } => tx.cancel(&payment_id).map(drop),
             Self::Assign { transfer_id, payment_id } => tx.assign(&transfer_id, &payment_id, true).map(drop),
             Self::Dismiss { transfer_id } => tx.dismiss(&transfer_id).map(drop),

@@ -157,7 +157,7 @@ fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sen
             cancelled.send(payout).unwrap();
         }
         Action::Accept => {
-            tx.accept(&intent, false)?;
+            tx.accept(&intent, &[], false)?;
         }
         Action::Cancel => {
             tx.cancel(&intent)?;

@@ -208,7 +208,13 @@ fn accept_settles_with_what_came_late() {
         let rules = rules();
         let mut reconciler = Reconciler::new(&rules, time(0));
         let Case { mut intent, mut transfers, .. } = case;
-        let result = reconciler.accept(&mut intent, &mut transfers);
+        let result = super::require_unsettled(&intent).and_then(|()| {
+            let asset = reconciler.asset_chosen_by(&transfers, &intent).unwrap();
+            for transfer in &mut transfers {
+                reconciler.accept_if_late(transfer, &mut intent, &asset);
+            }
+            reconciler.settle_as_accepted(&mut intent)
+        });
 
         assert_eq!(code(result), case.result, "{}", case.name);
         assert_eq!(intent.paid.to_string(), case.paid, "{}", case.name);

@@ -12,7 +12,7 @@ use crate::domain::{
 fn intent() -> Intent {
     let body = r#"{"options": [{"asset": "USDC", "amount": 10}, {"asset": "XLM", "amount": 40}], "memo": 42}"#;
     let request: IntentRequest = serde_json::from_str(body).unwrap();
-    request.build(&merchant(), &account("shop"), &rules().assets, &mut context()).unwrap()
+    request.build(&merchant(), &account("shop"), &rules().assets, &[], &mut context()).unwrap()
 }
 
 fn lumens(units: &str) -> Step {
