@@ -122,79 +122,24 @@ fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> O
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::{Likeness::*, *};
-    use crate::domain::{Account, Amount, Asset, Direction, IntentId, Memo, MerchantId, Method, Position, Time};
+    use crate::domain::{
+        Asset,
+        testing::{self, DEADLINE, amount, payment_at, time},
+    };
 
-    const ACCOUNT: &str = "GAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAWHF";
-    const DEADLINE: Time = Time::from_secs(3600);
-
-    fn account() -> Account {
-        ACCOUNT.parse().unwrap()
-    }
-
-    fn amount(text: &str) -> Amount {
-        text.parse().unwrap()
-    }
-
-    /// Asks for 10 XLM with the memo 123456.
+    /// Asks for 10 with the memo 123456.
     fn intent(state: State) -> Intent {
-        Intent {
-            id: IntentId::unchecked("intent"),
-            merchant: MerchantId::unchecked("shop"),
-            account: account(),
-            asset: Asset::Native,
-            amount: amount("10"),
-            tolerance: Amount::ZERO,
-            memo: Memo::Id(123_456),
-            state,
-            paid: Amount::ZERO,
-            refunded: Amount::ZERO,
-            sequence: 0,
-            held: 0,
-            tx_hash: None,
-            payer: None,
-            reference_id: None,
-            customer_id: None,
-            description: None,
-            return_url: None,
-            metadata: None,
-            webhook_url: None,
-            request_id: None,
-            created_at: Time::EPOCH,
-            updated_at: Time::EPOCH,
-            expires_at: DEADLINE,
-            price: None,
-            options: None,
-            link: None,
-        }
+        Intent { state, memo: Memo::Id(123_456), ..testing::intent() }
     }
 
-    /// A payment in XLM at the very deadline.
-    fn pays(xlm: &str, memo: &str) -> Movement {
-        Movement {
-            position: Position(1),
-            ordinal: 0,
-            account: account(),
-            direction: Direction::In,
-            method: Method::Payment,
-            sender: None,
-            sender_muxed_id: None,
-            recipient: account().address(),
-            muxed_id: None,
-            asset: Asset::Native,
-            amount: amount(xlm),
-            memo: Some(Memo::Text(memo.into())),
-            tx_hash: None,
-            inner_tx_hash: None,
-            closed_at: DEADLINE,
-            raw: None,
-        }
+    /// A payment at the very deadline.
+    fn pays(units: &str, memo: &str) -> Movement {
+        Movement { memo: Some(Memo::Text(memo.into())), ..payment_at(units, DEADLINE) }
     }
 
     fn late(movement: Movement) -> Movement {
-        Movement { closed_at: DEADLINE + Duration::from_secs(1), ..movement }
+        Movement { closed_at: time(DEADLINE + 1), ..movement }
     }
 
     #[test]
@@ -204,7 +149,7 @@ mod tests {
         let completed = intent(State::Completed);
         let paid_4 = Intent { paid: amount("4"), ..intent(State::Underpaid) };
         let refunded = Intent { refunded: amount("4"), ..paid_4.clone() };
-        let in_usdc = Intent { asset: format!("USDC:{ACCOUNT}").parse().unwrap(), ..pending.clone() };
+        let in_lumens = Intent { asset: Asset::Native, ..pending.clone() };
 
         let cases = [
             ("the same reference, however late", late(pays("3", "123456")), &expired, Some(SameReference)),
@@ -223,7 +168,7 @@ mod tests {
             ("the price, when less was due", pays("10", ""), &paid_4, None),
             ("a settled intent", pays("10", "123456"), &completed, None),
             ("a refunded intent", pays("6", "123456"), &refunded, None),
-            ("another asset", pays("10", "123456"), &in_usdc, None),
+            ("another asset", pays("10", "123456"), &in_lumens, None),
         ];
         for (name, movement, intent, expected) in cases {
             assert_eq!(likeness(&movement, movement.reference().as_ref(), intent), expected, "{name}");
