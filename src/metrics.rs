@@ -13,36 +13,13 @@ use crate::domain::{Reason, Transfer, TransferStatus};
 type ByOutcome = Family<[(&'static str, &'static str); 1], Counter>;
 type Seconds = Gauge<f64, AtomicU64>;
 
-#[derive(Clone, Copy)]
-enum AttemptOutcome {
-    Delivered,
-    Redirected,
-    ClientError,
-    ServerError,
-    NoAnswer,
-}
-
-impl AttemptOutcome {
-    const ALL: [Self; 5] = [Self::Delivered, Self::Redirected, Self::ClientError, Self::ServerError, Self::NoAnswer];
-
-    fn of(status: Option<u16>) -> Self {
-        match status {
-            Some(..300) => Self::Delivered,
-            Some(300..400) => Self::Redirected,
-            Some(400..500) => Self::ClientError,
-            Some(500..) => Self::ServerError,
-            None => Self::NoAnswer,
-        }
-    }
-
-    fn label(self) -> &'static str {
-        match self {
-            Self::Delivered => "delivered",
-            Self::Redirected => "http_3xx",
-            Self::ClientError => "http_4xx",
-            Self::ServerError => "http_5xx",
-            Self::NoAnswer => "no_answer",
-        }
+named_enum! {
+    AttemptOutcome, "outcome" {
+        Delivered = "delivered",
+        Redirected = "http_3xx",
+        ClientError = "http_4xx",
+        ServerError = "http_5xx",
+        NoAnswer = "no_answer",
     }
 }
 
@@ -120,7 +97,7 @@ impl Metrics {
             increase(&self.transfers, reason.as_str(), 0);
         }
         for outcome in AttemptOutcome::ALL {
-            increase(&self.attempts, outcome.label(), 0);
+            increase(&self.attempts, outcome.as_str(), 0);
         }
     }
 
@@ -137,7 +114,14 @@ impl Metrics {
     }
 
     pub fn count_attempt(&self, status: Option<u16>) {
-        increase(&self.attempts, AttemptOutcome::of(status).label(), 1);
+        let outcome = match status {
+            Some(..300) => AttemptOutcome::Delivered,
+            Some(300..400) => AttemptOutcome::Redirected,
+            Some(400..500) => AttemptOutcome::ClientError,
+            Some(500..) => AttemptOutcome::ServerError,
+            None => AttemptOutcome::NoAnswer,
+        };
+        increase(&self.attempts, outcome.as_str(), 1);
     }
 
     pub fn encode(&self) -> String {
