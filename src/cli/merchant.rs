@@ -9,10 +9,10 @@ use super::{Config, address, optional_address};
 use crate::{
     books::Bookkeeper,
     delivery::{Guard, profile},
-    domain::{Account, BrandChange, EndpointId, KeyId, Merchant, MerchantId, Role},
-    merchants::{Directory, KeyTerms, MerchantChange, MerchantSpec, StorefrontChange, generate_key},
+    domain::{BrandChange, EndpointId, KeyId, KeyTerms, Merchant, MerchantId, Role},
+    merchants::{Directory, MerchantChange, MerchantSpec, StorefrontChange, generate_key},
     service::open_books,
-    settings::{Settings, merchants::read_logo},
+    settings::merchants::read_logo,
     store::Db,
 };
 
@@ -90,13 +90,12 @@ struct Options {
 }
 
 impl Options {
-    fn storefront(&self) -> Result<StorefrontChange> {
-        let brand = BrandChange::new(self.name.as_deref(), self.support_url.as_deref(), self.brand_color.as_deref())?;
-        let logo = self.logo.as_deref().map(|path| read_logo(path, Path::new(""))).transpose()?;
-        Ok(StorefrontChange { brand: BrandChange { logo, ..brand }, disabled: self.disabled })
-    }
-
     async fn into_change(self, guard: Guard) -> Result<MerchantChange> {
+        let mut brand =
+            BrandChange::new(self.name.as_deref(), self.support_url.as_deref(), self.brand_color.as_deref())?;
+        if let Some(path) = &self.logo {
+            brand.logo = Some(read_logo(path, Path::new(""))?);
+        }
         let webhook_url = match self.webhook_url.as_deref().map(str::trim) {
             None => None,
             Some("") => Some(None),
@@ -108,6 +107,7 @@ impl Options {
             webhook_url,
             webhook_profile: profile.map(|profile| profile.name()),
             bind_customers: self.bind_customers,
+            storefront: StorefrontChange { brand, disabled: self.disabled },
         })
     }
 }
@@ -136,75 +136,53 @@ fn describe(db: &mut Db, merchant: &Merchant) -> crate::Result<Value> {
 
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
-    let bookkeeper = open_books(&settings).await?;
+    let Bookkeeper { store, clock, .. } = &open_books(&settings).await?;
 
-    let lines = match args.action {
+    let line = match args.action {
         Action::Add { id, account, options } => {
             let account = address("--account", &account)?;
-            let storefront = options.storefront()?;
-            let spec = new_merchant(id, account, options, &settings).await?;
-            vec![add(&bookkeeper, spec, storefront).await?]
+            let spec = MerchantSpec::new(id, account, options.into_change(settings.guard).await?);
+            let is_listed =
+                settings.merchants.iter().any(|listed| listed.id == spec.id || listed.account == spec.account);
+            ensure!(!is_listed, "the settings file already has a merchant with that id or account");
+            Directory::edit(store, clock, move |directory| add(directory, &spec)).await?
         }
         Action::Update { id, account, options } => {
             let account = optional_address("--account", account.as_deref())?;
-            let storefront = options.storefront()?;
-            let change = options.into_change(settings.guard).await?;
-            vec![update(&bookkeeper, id, MerchantChange { account, ..change }, storefront).await?]
+            let change = MerchantChange { account, ..options.into_change(settings.guard).await? };
+            Directory::edit(store, clock, move |directory| update(directory, &id, change)).await?
         }
-        Action::List => bookkeeper.store.try_read(list).await?,
         Action::AddKey { id, name, role } => {
             let terms = KeyTerms::new(name.as_deref(), role)?;
-            vec![add_key(&bookkeeper, id, terms).await?]
+            Directory::edit(store, clock, move |directory| add_key(directory, &id, terms)).await?
         }
-        Action::RevokeKey { id, key_id } => vec![revoke_key(&bookkeeper, id, &key_id).await?],
+        Action::RevokeKey { id, key_id } => {
+            let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
+            let line = json!({ "key_id": key_id, "revoked": true });
+            Directory::edit(store, clock, move |directory| directory.revoke_key(&id, &key_id)).await?;
+            line
+        }
+        Action::List => {
+            for line in store.try_read(list).await? {
+                say!("{line}")?;
+            }
+            return Ok(());
+        }
     };
-
-    for line in lines {
-        say!("{line}")?;
-    }
-    Ok(())
+    Ok(say!("{line}")?)
 }
 
-async fn new_merchant(id: MerchantId, account: Account, options: Options, settings: &Settings) -> Result<MerchantSpec> {
-    let change = options.into_change(settings.guard).await?;
-    let is_in_settings = settings.merchants.iter().any(|listed| listed.id == id || listed.account == account);
-    ensure!(!is_in_settings, "the settings file already has a merchant with that id or account");
-
-    Ok(MerchantSpec {
-        id,
-        account,
-        api_key: generate_key(),
-        webhook_secret: profile::generate_secret(),
-        webhook_url: change.webhook_url.flatten(),
-        webhook_profile: change.webhook_profile.unwrap_or(profile::default().name()),
-        bind_customers: change.bind_customers.unwrap_or(false),
-    })
+fn add(directory: &mut Directory, spec: &MerchantSpec) -> crate::Result<Value> {
+    let (merchant, _) = directory.create(spec)?;
+    let mut line = describe(directory.db, &merchant)?;
+    line["api_key"] = spec.api_key.expose().into();
+    line["webhook_secret"] = spec.webhook_secret.expose().into();
+    Ok(line)
 }
 
-async fn add(bookkeeper: &Bookkeeper, spec: MerchantSpec, storefront: StorefrontChange) -> crate::Result<Value> {
-    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        directory.create(&spec)?;
-        let merchant = directory.change_storefront(&spec.id, storefront)?;
-        let mut line = describe(directory.db, &merchant)?;
-        line["api_key"] = spec.api_key.expose().into();
-        line["webhook_secret"] = spec.webhook_secret.expose().into();
-        Ok(line)
-    })
-    .await
-}
-
-async fn update(
-    bookkeeper: &Bookkeeper,
-    id: MerchantId,
-    change: MerchantChange,
-    storefront: StorefrontChange,
-) -> crate::Result<Value> {
-    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        directory.change(&id, change)?;
-        let merchant = directory.change_storefront(&id, storefront)?;
-        describe(directory.db, &merchant)
-    })
-    .await
+fn update(directory: &mut Directory, id: &MerchantId, change: MerchantChange) -> crate::Result<Value> {
+    let merchant = directory.change(id, change)?;
+    describe(directory.db, &merchant)
 }
 
 fn list(db: &mut Db) -> crate::Result<Vec<Value>> {
@@ -212,20 +190,8 @@ fn list(db: &mut Db) -> crate::Result<Vec<Value>> {
     merchants.iter().map(|merchant| describe(db, merchant)).collect()
 }
 
-async fn add_key(bookkeeper: &Bookkeeper, id: MerchantId, terms: KeyTerms) -> crate::Result<Value> {
+fn add_key(directory: &mut Directory, id: &MerchantId, terms: KeyTerms) -> crate::Result<Value> {
     let api_key = generate_key();
-    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        let added = directory.issue_key(&id, &api_key, terms)?;
-        Ok(json!({ "key_id": added.id, "name": added.name, "role": added.role, "api_key": api_key.expose() }))
-    })
-    .await
-}
-
-async fn revoke_key(bookkeeper: &Bookkeeper, id: MerchantId, key_id: &str) -> crate::Result<Value> {
-    let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
-    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
-        directory.revoke_key(&id, &key_id)?;
-        Ok(json!({ "key_id": key_id, "revoked": true }))
-    })
-    .await
+    let added = directory.issue_key(id, &api_key, terms)?;
+    Ok(json!({ "key_id": added.id, "name": added.name, "role": added.role, "api_key": api_key.expose() }))
 }

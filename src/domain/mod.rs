@@ -45,7 +45,8 @@ pub use self::{
     },
     merchants::{
         brand::{Brand, BrandChange, Color, Logo},
-        merchant::{ApiKey, Merchant, WatchedAccount},
+        key::{ApiKey, KeyTerms},
+        merchant::{Merchant, WatchedAccount},
         role::{Actor, Note, Permission, Role},
     },
     payments::{

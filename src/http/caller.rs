@@ -26,7 +26,7 @@ pub(super) struct Caller {
 
 impl Caller {
     pub fn new(key: ApiKey, request_id: Option<String>) -> Self {
-        Self { actor: Actor::holder_of(&key), merchant: key.merchant, role: key.role, request_id }
+        Self { actor: key.holder(), merchant: key.merchant, role: key.role, request_id }
     }
 
     /// The note is recorded with the caller's action.

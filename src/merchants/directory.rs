@@ -2,38 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::KeyTerms;
+use super::{MerchantChange, MerchantSpec, StorefrontChange};
 use crate::{
     Result,
     clock::Clock,
     delivery::profile,
     domain::{
-        Account, Actor, ApiKey, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, Merchant, MerchantId, Refusal, Secret,
-        Time, TxContext, WatchScope, WatchedAccount, contracts::relay::Contract,
+        Actor, ApiKey, BrandChange, CLOCK_SKEW, Checkpoint, Endpoint, EndpointId, KeyTerms, Logo, Merchant, MerchantId,
+        Refusal, Time, TxContext, WatchScope, WatchedAccount, contracts::relay::Contract,
     },
     store::{Db, Line, Signal, Store},
 };
-
-/// What a merchant is to be. Its URL has passed the guard.
-#[derive(Clone, Debug)]
-pub struct MerchantSpec {
-    pub id: MerchantId,
-    pub account: Account,
-    pub api_key: Secret,
-    pub webhook_secret: Secret,
-    pub webhook_url: Option<String>,
-    pub webhook_profile: &'static str,
-    pub bind_customers: bool,
-}
-
-/// Absent fields stay as they are.
-#[derive(Clone, Debug, Default)]
-pub struct MerchantChange {
-    pub account: Option<Account>,
-    pub webhook_url: Option<Option<String>>,
-    pub webhook_profile: Option<&'static str>,
-    pub bind_customers: Option<bool>,
-}
 
 /// Who defines a merchant or a key, and so who may change it.
 #[derive(Clone, Copy, PartialEq)]
@@ -82,6 +61,9 @@ impl Directory<'_, '_> {
             self.adopt(spec)?;
         }
         self.watch_accounts_of_key_holders()?;
+        for spec in specs {
+            self.change_storefront(&spec.id, spec.storefront.clone())?;
+        }
         self.watch_contracts(contracts)
     }
 
@@ -89,14 +71,16 @@ impl Directory<'_, '_> {
         if self.db.try_lock_merchant(&spec.id)?.is_some() {
             return Err(Refusal::conflict("merchant_exists", format!("a merchant {} already exists", spec.id)).into());
         }
-        let merchant = self.save(spec, None, Source::Admin)?;
+        self.save(spec, None, Source::Admin)?;
         self.record(&spec.id, "merchant.create", spec.id.as_str())?;
         let key = self.store_key(&spec.id, &spec.api_key, KeyTerms::default(), Source::Admin)?;
+        let merchant = self.change_storefront(&spec.id, spec.storefront.clone())?;
         Ok((merchant, key))
     }
 
     pub fn change(&mut self, id: &MerchantId, change: MerchantChange) -> Result<Merchant> {
-        let mut merchant = self.editable(id)?;
+        let mut merchant = self.db.lock_merchant(id)?;
+        merchant.require_editable()?;
         if let Some(account) = change.account
             && account != merchant.account
         {
@@ -115,17 +99,33 @@ impl Directory<'_, '_> {
         profile::switch(&mut endpoint, change.webhook_profile)?;
         self.save_endpoint(endpoint)?;
         self.record(id, "merchant.update", id.as_str())?;
+        self.change_storefront(id, change.storefront)
+    }
+
+    fn change_storefront(&mut self, id: &MerchantId, change: StorefrontChange) -> Result<Merchant> {
+        let mut merchant = self.db.lock_merchant(id)?;
+        if let Some(disabled) = change.disabled {
+            merchant.disabled = disabled;
+            self.db.save_merchant(&merchant)?;
+            // While it was disabled, its account may have passed to another.
+            self.watch(&merchant)?;
+        }
+
+        let BrandChange { name, support_url, color, logo } = change.brand;
+        let mut brand = self.db.brand(id)?;
+        brand.name = name.unwrap_or(brand.name);
+        brand.support_url = support_url.unwrap_or(brand.support_url);
+        brand.color = color.unwrap_or(brand.color);
+        if let Some(logo) = logo {
+            brand.logo = logo.as_ref().map(Logo::digest);
+            self.db.replace_logo(id, logo.as_ref())?;
+        }
+        self.db.save_brand(&brand)?;
         Ok(merchant)
     }
 
     pub(super) fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
         Ok(self.db.record_action_by(merchant, &Actor::admin(), action, subject, &mut self.context)?)
-    }
-
-    fn editable(&mut self, id: &MerchantId) -> Result<Merchant> {
-        let merchant = self.db.lock_merchant(id)?;
-        merchant.require_editable()?;
-        Ok(merchant)
     }
 
     fn adopt(&mut self, spec: &MerchantSpec) -> Result<()> {
@@ -157,7 +157,7 @@ impl Directory<'_, '_> {
         Ok(())
     }
 
-    fn save(&mut self, spec: &MerchantSpec, before: Option<Merchant>, source: Source) -> Result<Merchant> {
+    fn save(&mut self, spec: &MerchantSpec, before: Option<Merchant>, source: Source) -> Result<()> {
         let mut merchant = Merchant {
             id: spec.id.clone(),
             account: spec.account.clone(),
@@ -178,8 +178,7 @@ impl Directory<'_, '_> {
 
         self.db.save_merchant(&merchant)?;
         self.watch(&merchant)?;
-        self.save_default_endpoint(spec)?;
-        Ok(merchant)
+        self.save_default_endpoint(spec)
     }
 
     /// Makes the endpoint afresh from the spec. Only a pause, and its age, outlive that.

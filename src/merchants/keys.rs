@@ -3,35 +3,10 @@
 use super::directory::{Directory, Source};
 use crate::{
     Result,
-    clock::random_bytes,
-    domain::{ApiKey, KeyId, MerchantId, Refusal, Role, Secret, bounded_text},
+    domain::{ApiKey, KeyId, KeyTerms, MerchantId, Refusal, Role, Secret},
 };
 
 const MAX_KEYS: usize = 20;
-const MAX_NAME_CHARS: usize = 200;
-
-pub fn generate_key() -> Secret {
-    Secret::new(format!("lh_{}", hex::encode(random_bytes::<24>())))
-}
-
-/// Whose a new key is, and what it may do.
-#[derive(Clone)]
-pub(crate) struct KeyTerms {
-    pub name: Option<String>,
-    pub role: Role,
-}
-
-impl Default for KeyTerms {
-    fn default() -> Self {
-        Self { name: None, role: Role::Full }
-    }
-}
-
-impl KeyTerms {
-    pub fn new(name: Option<&str>, role: Option<Role>) -> Result<Self, Refusal> {
-        Ok(Self { name: bounded_text("name", name, MAX_NAME_CHARS)?, role: role.unwrap_or(Role::Full) })
-    }
-}
 
 impl Directory<'_, '_> {
     /// The settings give their merchant its key, and rule its full keys. It can still be given lesser ones here.

@@ -4,11 +4,10 @@ mod directory;
 mod endpoints;
 mod handover;
 mod keys;
-mod storefront;
+mod spec;
 
 pub use self::{
-    directory::{Directory, MerchantChange, MerchantSpec},
+    directory::Directory,
     endpoints::{EndpointChange, Endpoints},
-    keys::generate_key,
+    spec::{MerchantChange, MerchantSpec, StorefrontChange, generate_key},
 };
-pub(crate) use self::{keys::KeyTerms, storefront::StorefrontChange};

@@ -14,17 +14,13 @@ use crate::{
 /// Takes the merchants out of the settings, whose secrets need not stay in memory.
 pub(super) async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> crate::Result<()> {
     let merchants = mem::take(&mut settings.merchants);
-    let storefronts = mem::take(&mut settings.storefronts);
     let rules = bookkeeper.rules.clone();
     let secrets: Vec<_> = merchants.iter().map(|spec| [spec.api_key.expose(), spec.webhook_secret.expose()]).collect();
-    let digest = hex::encode(Sha256::digest(format!("{:?}", (&merchants, secrets, &storefronts, &rules.contracts))));
+    let digest = hex::encode(Sha256::digest(format!("{:?}", (&merchants, secrets, &rules.contracts))));
     let was_adopted = bookkeeper.store.read(|db| db.adopted_settings()).await?.as_ref() == Some(&digest);
 
     let adopting = Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
         directory.adopt_settings(&merchants, &rules.contracts)?;
-        for (merchant, storefront) in storefronts {
-            directory.change_storefront(&merchant, storefront)?;
-        }
         Ok(directory.db.set_adopted_settings(&digest)?)
     });
     match adopting.await {

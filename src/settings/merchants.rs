@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{file::Merchant, secrets::Resolver};
 use crate::{
     delivery::{Guard, profile},
-    domain::{BrandChange, Logo, MerchantId},
+    domain::{BrandChange, Logo},
     merchants::{MerchantSpec, StorefrontChange},
 };
 
@@ -51,6 +51,8 @@ fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result
         _ => None,
     };
 
+    let brand = read_brand(entry, resolver.folder).with_context(|| format!("the merchant {}", entry.id))?;
+
     Ok(MerchantSpec {
         id: entry.id.clone(),
         account: entry.account.clone(),
@@ -59,19 +61,11 @@ fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result
         webhook_url,
         webhook_profile: profile.name(),
         bind_customers: entry.bind_customers,
+        storefront: StorefrontChange { brand, disabled: Some(entry.disabled) },
     })
 }
 
 /// The file says all there is, so what it leaves out is cleared. A logo's path starts from `folder`.
-pub(super) fn storefronts(entries: &[Merchant], folder: &Path) -> Result<Vec<(MerchantId, StorefrontChange)>> {
-    let mut storefronts = Vec::new();
-    for entry in entries {
-        let brand = read_brand(entry, folder).with_context(|| format!("the merchant {}", entry.id))?;
-        storefronts.push((entry.id.clone(), StorefrontChange { brand, disabled: Some(entry.disabled) }));
-    }
-    Ok(storefronts)
-}
-
 fn read_brand(entry: &Merchant, folder: &Path) -> Result<BrandChange> {
     let [name, support_url, color, logo] = [&entry.name, &entry.support_url, &entry.brand_color, &entry.logo]
         .map(|text| text.as_deref().unwrap_or_default());

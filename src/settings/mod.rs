@@ -20,8 +20,8 @@ use self::{environment::Variables, file::File, secrets::Resolver};
 use crate::{
     clock::Clock,
     delivery::{Guard, Retries},
-    domain::{MerchantId, Rules, Secret, Time, rules::RETENTION},
-    merchants::{MerchantSpec, StorefrontChange},
+    domain::{Rules, Secret, Time, rules::RETENTION},
+    merchants::MerchantSpec,
     rates::RateSettings,
     source::{ProviderUrl, SourceKind},
     store::Location,
@@ -47,7 +47,6 @@ pub struct Settings {
     pub requests_per_sec: NonZeroU32,
     pub(crate) trusted_proxies: Vec<IpNet>,
     pub merchants: Vec<MerchantSpec>,
-    pub(crate) storefronts: Vec<(MerchantId, StorefrontChange)>,
     pub(crate) rates: RateSettings,
     /// The system's, except in a sandbox.
     pub(crate) clock: Clock,
@@ -122,7 +121,6 @@ impl Settings {
             requests_per_sec: file.limits.requests_per_sec,
             trusted_proxies: file.limits.trusted_proxies.iter().map(|text| proxy_range(text)).collect::<Result<_>>()?,
             merchants: merchants::read(&file.merchants, guard, &mut resolver)?,
-            storefronts: merchants::storefronts(&file.merchants, folder)?,
             warnings: resolver.into_warnings(),
         };
         settings.check_providers()?;

@@ -17,7 +17,8 @@ const PLACEHOLDER_STARTS: [&str; 4] = ["yoursecret", "yourkey", "yourapikey", "y
 
 /// Reads the values that may stand elsewhere than in the file, and gathers warnings.
 pub struct Resolver<'a> {
-    folder: &'a Path,
+    /// Where relative paths start.
+    pub folder: &'a Path,
     environment: Environment<'a>,
     warnings: Vec<String>,
 }

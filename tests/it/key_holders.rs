@@ -28,6 +28,7 @@ async fn start_with(c: &Clockwork, key: Option<&str>) {
             webhook_url: None,
             webhook_profile: "standard",
             bind_customers: false,
+            storefront: Default::default(),
         });
     }
     let adopt = move |directory: &mut Directory| directory.adopt_settings(&specs, &[]);

@@ -1,8 +1,6 @@
-//! Merchants, their keys and their accounts.
+//! Merchants and their accounts.
 
-use sha2::{Digest, Sha256};
-
-use crate::domain::{Account, KeyId, MerchantId, Refusal, Role, Secret, Time, WatchScope};
+use crate::domain::{Account, MerchantId, Refusal, Time, WatchScope};
 
 #[derive(Clone, Debug)]
 pub struct Merchant {
@@ -33,26 +31,6 @@ impl Merchant {
             return Err(Refusal::conflict("read_only", why));
         }
         Ok(())
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct ApiKey {
-    pub hash: String,
-    pub id: KeyId,
-    pub merchant: MerchantId,
-    /// Whose it is, or what it is for.
-    pub name: Option<String>,
-    pub role: Role,
-    pub from_settings: bool,
-    pub created_at: Time,
-    pub revoked_at: Option<Time>,
-}
-
-impl ApiKey {
-    /// Keys are long and random, so a fast hash protects them as well as a slow one would.
-    pub fn hash(key: &Secret) -> String {
-        hex::encode(Sha256::digest(key.expose()))
     }
 }
 

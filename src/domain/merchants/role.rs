@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::domain::{ApiKey, KeyId, Refusal};
+use crate::domain::{KeyId, Refusal};
 
 const MAX_NOTE_CHARS: usize = 1000;
 
@@ -87,10 +87,6 @@ pub struct Actor {
 impl Actor {
     pub fn admin() -> Self {
         Self { key_id: KeyId::unchecked("admin"), key_name: None, note: None }
-    }
-
-    pub fn holder_of(key: &ApiKey) -> Self {
-        Self { key_id: key.id.clone(), key_name: key.name.clone(), note: None }
     }
 }
 

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     books::IdempotencyScope,
-    domain::{KeyId, MerchantId, Role},
-    merchants::{KeyTerms, generate_key},
+    domain::{KeyId, KeyTerms, MerchantId, Role},
+    merchants::generate_key,
 };
 
 pub(super) fn routes() -> Routes {

@@ -17,13 +17,12 @@ use super::{
 };
 use crate::{
     books::{IdempotencyKey, IdempotencyScope},
-    delivery::profile,
     domain::{
         Account, BrandChange, Color, EndpointId, KeyId, Logo, Merchant, MerchantId, Role, Secret, Time,
         merchants::brand::MAX_LOGO_BYTES,
     },
     http::pages::logo_path,
-    merchants::{MerchantChange, MerchantSpec, StorefrontChange, generate_key},
+    merchants::{MerchantChange, MerchantSpec, StorefrontChange},
     store::{self, Db},
 };
 
@@ -121,23 +120,21 @@ fn brand_change([name, support_url, color, logo]: [Option<&str>; 4]) -> Result<B
 }
 
 impl MerchantRequest {
-    fn storefront(&self) -> Result<StorefrontChange> {
-        let texts = [&self.name, &self.support_url, &self.brand_color, &self.logo].map(Option::as_deref);
-        Ok(StorefrontChange { brand: brand_change(texts)?, disabled: self.disabled })
-    }
-
     async fn check(self, app: &App) -> Result<MerchantSpec> {
-        let webhook_profile = profile_name(self.webhook_profile.as_deref())?;
-        let webhook_url = app.vet(self.webhook_url).await?;
-        Ok(MerchantSpec {
-            id: self.id.unwrap_or_else(|| MerchantId::unchecked(app.bookkeeper.clock.context().id())),
-            account: self.account,
-            api_key: generate_key(),
-            webhook_secret: self.webhook_secret.unwrap_or_else(profile::generate_secret),
-            webhook_profile: webhook_profile.unwrap_or(profile::default().name()),
-            webhook_url,
-            bind_customers: self.bind_customers.unwrap_or(false),
-        })
+        let texts = [&self.name, &self.support_url, &self.brand_color, &self.logo].map(Option::as_deref);
+        let choices = MerchantChange {
+            storefront: StorefrontChange { brand: brand_change(texts)?, disabled: self.disabled },
+            webhook_profile: profile_name(self.webhook_profile.as_deref())?,
+            webhook_url: Some(app.vet(self.webhook_url).await?),
+            bind_customers: self.bind_customers,
+            account: None,
+        };
+        let id = self.id.unwrap_or_else(|| MerchantId::unchecked(app.bookkeeper.clock.context().id()));
+        let mut spec = MerchantSpec::new(id, self.account, choices);
+        if let Some(secret) = self.webhook_secret {
+            spec.webhook_secret = secret;
+        }
+        Ok(spec)
     }
 }
 
@@ -163,7 +160,6 @@ async fn create_merchant(
     _: Admin,
     Creation(request, idempotency): Creation<MerchantRequest, MAX_BODY_BYTES>,
 ) -> Result<Created<NewMerchant>> {
-    let storefront = request.storefront()?;
     let spec = request.check(&app).await?;
     app.trustlines.look_now(&spec.account).await;
 
@@ -171,8 +167,7 @@ async fn create_merchant(
         if let Some(repeated) = recall(app, directory.db, &idempotency)? {
             return Ok((StatusCode::OK, Json(repeated)));
         }
-        let (_, key) = directory.create(&spec)?;
-        let merchant = directory.change_storefront(&spec.id, storefront)?;
+        let (merchant, key) = directory.create(&spec)?;
         let both_ids = format!("{} {}", merchant.id, key.id);
         idempotency.remember(directory.db, IdempotencyScope::Admin, &both_ids, directory.context.now)?;
 
@@ -286,13 +281,7 @@ async fn update_merchant(
         Some(url) => Some(app.vet(url).await?),
         None => None,
     };
-    let change = MerchantChange { account, webhook_url, webhook_profile, bind_customers };
-
-    let id = MerchantId::unchecked(id);
-    let changing = app.edit_directory(move |_, directory| {
-        directory.change(&id, change)?;
-        directory.change_storefront(&id, storefront)
-    });
-    let merchant = changing.await?;
+    let change = MerchantChange { account, webhook_url, webhook_profile, bind_customers, storefront };
+    let merchant = app.edit_directory(move |_, directory| directory.change(&MerchantId::unchecked(id), change)).await?;
     show(app, merchant).await
 }

@@ -63,6 +63,7 @@ impl Replay {
             webhook_url: Some("https://replay.invalid/".into()),
             webhook_profile: profile::default().name(),
             bind_customers: false,
+            storefront: Default::default(),
         };
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.adopt_settings(&[spec], &[]))
             .await?;

@@ -36,6 +36,7 @@ impl Stage {
             webhook_url: Some(WEBHOOK_URL.into()),
             webhook_profile: "stellargate",
             bind_customers: merchant != WITHOUT_BINDINGS,
+            storefront: Default::default(),
         };
         let bookkeeper = &self.bookkeeper;
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();

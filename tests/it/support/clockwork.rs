@@ -56,6 +56,7 @@ impl Clockwork {
             webhook_url: Some("https://shop.example/".into()),
             webhook_profile: "standard",
             bind_customers: true,
+            storefront: Default::default(),
         };
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();
         Self { bookkeeper, queue, merchant, node }
