@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{MayManage, MayRead, Result, Routes, State, body::Body, payments::Payment, transfers::TransferView};
+use super::{
+    MayManage, MayRead, Result, Routes, State, body::Body, payment_view::Payment, transfer_view::TransferView,
+};
 use crate::{
     books::AcceptancePreview,
     domain::{Amount, Intent, IntentId, Note, Reconciler, Refusal, TransferId},

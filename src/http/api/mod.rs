@@ -22,6 +22,7 @@ mod merchants;
 pub mod openapi;
 mod operations;
 mod overview;
+mod payment_view;
 mod payments;
 mod payouts;
 pub(crate) mod query;
@@ -30,6 +31,7 @@ mod search;
 mod secrets;
 mod sheets;
 mod statement;
+mod transfer_view;
 mod transfers;
 
 use std::sync::Arc;

@@ -6,8 +6,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
-    ApiError, MayRead, Result, Routes, State, addresses::AddressView, paging, payments::Payment, payouts::PayoutView,
-    query::Query, transfers::TransferView,
+    ApiError, MayRead, Result, Routes, State, addresses::AddressView, paging, payment_view::Payment,
+    payouts::PayoutView, query::Query, transfer_view::TransferView,
 };
 use crate::{books, domain::bounded_text, store::Window};
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{App, export::Sheet, payments::Payment, transfers::TransferView};
+use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
     domain::{Intent, MerchantId, Transfer},
     store::{Db, Page, Result},

@@ -1,0 +1,150 @@
+//! An intent as the API shows it.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::{App, transfer_view::TransferView};
+use crate::{
+    domain::{
+        self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
+        Price, Rate, Rules, Status, Time, Transfer, chain::sep7,
+    },
+    store::{self, Db, TransferFilter, Window},
+};
+
+/// How many of its transfers a payment shows. `GET /transfers` has the rest.
+const MAX_TRANSFERS_SHOWN: usize = 200;
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Payment {
+    id: IntentId,
+    merchant_id: MerchantId,
+    state: domain::State,
+    status: Status,
+    amount: Amount,
+    price: Option<Price>,
+    /// The ways to pay. `asset` and `amount` are the first one's, until money chooses another.
+    options: Vec<OptionView>,
+    /// The link that it was made through.
+    link_id: Option<LinkId>,
+    /// Null until something has been paid.
+    paid_amount: Option<Amount>,
+    /// Refunds that are pending, and all that has been sent for any.
+    refunded_amount: Amount,
+    /// The part of `refunded_amount` that has yet to be sent.
+    refund_pending_amount: Amount,
+    tolerance: Amount,
+    asset: String,
+    asset_issuer: Option<Account>,
+    network: String,
+    destination_address: Account,
+    memo: String,
+    memo_type: MemoType,
+    /// The address and the memo in one. Null unless the memo is a number.
+    muxed_address: Option<Address>,
+    /// SEP-7, for what is still due. Null once the payment is closed.
+    payment_uri: Option<String>,
+    checkout_url: String,
+    /// Of the latest credited transfer.
+    tx_hash: Option<String>,
+    reference_id: Option<String>,
+    customer_id: Option<String>,
+    description: Option<String>,
+    return_url: Option<String>,
+    webhook_url: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    metadata: Option<Box<RawValue>>,
+    created_at: Time,
+    updated_at: Time,
+    expires_at: Time,
+    ttl_secs: u64,
+    /// The latest 200 incoming ones that name it, unmatched ones too, in chain order.
+    transfers: Vec<TransferView>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = PaymentOption)]
+struct OptionView {
+    asset: String,
+    asset_issuer: Option<Account>,
+    amount: Amount,
+    /// Null if the merchant gave the amount.
+    rate: Option<Rate>,
+    /// Null once the payment is closed, or money has chosen another asset.
+    payment_uri: Option<String>,
+}
+
+impl OptionView {
+    fn all_of(intent: &Intent, rules: &Rules) -> Vec<Self> {
+        let options = intent.options.clone().map_or_else(|| vec![intent.current_terms()], |options| options.0);
+        let view = |option: PaymentOption| Self {
+            asset: rules.assets.label(&option.asset),
+            asset_issuer: option.asset.issuer().cloned(),
+            amount: option.amount,
+            rate: option.rate,
+            payment_uri: sep7::for_option(intent, &option.asset, &rules.network),
+        };
+        options.into_iter().map(view).collect()
+    }
+}
+
+impl Payment {
+    pub fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+        let direction = Some(Direction::In);
+        let filter = TransferFilter { intent: Some(intent.id.clone()), direction, ..TransferFilter::default() };
+        let mut transfers = db.list_transfers(&intent.merchant, &filter, &Window::first(MAX_TRANSFERS_SHOWN))?.items;
+        transfers.sort_by_key(Transfer::chain_order);
+
+        let transfers = TransferView::load_all(app, db, transfers)?;
+
+        Ok(Self { transfers, ..Self::without_transfers(app, db, intent)? })
+    }
+
+    pub fn without_transfers(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+        let mut refund_pending_amount = Amount::ZERO;
+        if !intent.refunded.is_zero() {
+            refund_pending_amount = db.unsent_refunds_of_intent(&intent.merchant, &intent.id)?;
+        }
+        Ok(Self { refund_pending_amount, ..Self::new(app, intent) })
+    }
+
+    pub fn new(app: &App, intent: Intent) -> Self {
+        let rules = &app.bookkeeper.rules;
+        Self {
+            state: intent.state,
+            status: intent.state.status(),
+            amount: intent.amount,
+            options: OptionView::all_of(&intent, rules),
+            paid_amount: intent.paid.nonzero(),
+            refunded_amount: intent.refunded,
+            refund_pending_amount: Amount::ZERO,
+            tolerance: intent.tolerance,
+            asset: rules.assets.label(&intent.asset),
+            asset_issuer: intent.asset.issuer().cloned(),
+            network: rules.network.to_string(),
+            memo: intent.memo.value(),
+            memo_type: intent.memo.kind(),
+            muxed_address: intent.muxed_address(),
+            payment_uri: sep7::for_intent(&intent, &rules.network),
+            checkout_url: format!("{}/pay/{}", app.public_url, intent.id),
+            id: intent.id,
+            price: intent.price,
+            link_id: intent.link,
+            merchant_id: intent.merchant,
+            destination_address: intent.account,
+            tx_hash: intent.tx_hash,
+            reference_id: intent.reference_id,
+            customer_id: intent.customer_id,
+            description: intent.description,
+            return_url: intent.return_url,
+            webhook_url: intent.webhook_url,
+            metadata: intent.metadata.and_then(|json| RawValue::from_string(json).ok()),
+            created_at: intent.created_at,
+            updated_at: intent.updated_at,
+            expires_at: intent.expires_at,
+            ttl_secs: intent.expires_at.since(intent.created_at).as_secs(),
+            transfers: Vec::new(),
+        }
+    }
+}
