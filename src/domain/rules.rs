@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{
-    Amount, Asset, Assets, MerchantId, Movement, Network,
+    Amount, Asset, Assets, MerchantId, Movement, Network, WatchScope,
     contracts::relay::{Contract, ContractKind},
 };
 
@@ -43,6 +43,12 @@ impl Rules {
     /// have come from a server that lagged by the margin, and the proof is a ledger or two older.
     pub(crate) fn rewind(&self) -> Duration {
         self.expiry_margin + Duration::from_secs(15)
+    }
+
+    /// False for a contract that these settings do not list. Its checkpoint is kept, but nothing here moves it.
+    pub(crate) fn watches(&self, scope: &WatchScope) -> bool {
+        let WatchScope::Contract(id) = scope else { return true };
+        self.contracts.iter().any(|contract| contract.id == *id)
     }
 
     pub fn has_invoice_contract(&self, merchant: &MerchantId) -> bool {

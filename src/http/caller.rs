@@ -8,7 +8,7 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 
-use super::{ApiError, Result, gate::unauthorized};
+use super::{ApiError, Result};
 use crate::{
     books::MerchantTx,
     domain::{Actor, ApiKey, MerchantId, Note, Permission, Role},
@@ -41,7 +41,7 @@ impl Caller {
 
     fn with_permission(parts: &mut Parts, permission: Permission) -> Result<Self> {
         let Some(caller) = parts.extensions.remove::<Self>() else {
-            return Err(unauthorized("missing or wrong API key; send Authorization: Bearer KEY"));
+            return Err(ApiError::unauthorized("missing or wrong API key; send Authorization: Bearer KEY"));
         };
         match caller.role.objection_to(permission) {
             Some(why) => Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", why)),

@@ -35,6 +35,10 @@ impl ApiError {
         Self::new(StatusCode::BAD_REQUEST, code, error)
     }
 
+    pub fn unauthorized(why: &str) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", why)
+    }
+
     /// For an error that has nothing to say but its status.
     pub fn plain(status: StatusCode) -> Self {
         let reason = status.canonical_reason().unwrap_or("error").to_lowercase();

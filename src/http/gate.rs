@@ -35,11 +35,11 @@ impl FromRequestParts<Arc<App>> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let Some(secret) = &app.admin_secret else {
-            return Err(unauthorized("the admin routes are closed: admin_secret is not set"));
+            return Err(ApiError::unauthorized("the admin routes are closed: admin_secret is not set"));
         };
         match parts.headers.get("x-admin-secret") {
             Some(given) if is_secret(given, secret) => Ok(Self),
-            _ => Err(unauthorized("missing or wrong X-Admin-Secret")),
+            _ => Err(ApiError::unauthorized("missing or wrong X-Admin-Secret")),
         }
     }
 }
@@ -50,10 +50,6 @@ fn is_secret(given: &HeaderValue, secret: &Secret) -> bool {
     let given_hash = ApiKey::hash(&given);
     let secret_hash = ApiKey::hash(secret);
     given_hash.as_bytes().ct_eq(secret_hash.as_bytes()).into()
-}
-
-pub(super) fn unauthorized(why: &str) -> ApiError {
-    ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why)
 }
 
 pub(super) async fn admit(app: State, request: Request, next: Next) -> Response {

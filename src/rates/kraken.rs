@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{
     NoRate, Pair,
-    market::{RateSource, body, decimal},
+    rate_source::{RateSource, body, decimal},
 };
 use crate::source::Response;
 

@@ -1,17 +1,15 @@
 //! A source of rates, and the request that asks it for one.
 
 use std::{
-    str::FromStr,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use rust_decimal::Decimal;
-use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::{NoRate, Pair, coinbase::Coinbase, kraken::Kraken};
+use super::{NoRate, Pair, coinbase::Coinbase, kraken::Kraken, rate_source::RateSource};
 use crate::source::{Request, ReqwestTransport, Response, SourceError, Transport};
 
 /// A payer is waiting.
@@ -19,17 +17,6 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a market is left alone after a 429: as long as it asks, within these bounds.
 const SHORTEST_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_mins(5);
-
-/// What differs from one market to another.
-pub(super) trait RateSource: Sync {
-    fn default_url(&self) -> &'static str;
-
-    /// What follows the market's URL, with its query.
-    fn path(&self, pair: &Pair) -> String;
-
-    /// The price of one unit of the pair's coin.
-    fn read(&self, pair: &Pair, response: &Response) -> Result<Decimal, NoRate>;
-}
 
 named_enum! {
     MarketName, "rate source" {
@@ -95,18 +82,4 @@ impl Market {
         }
         source.read(pair, &response)
     }
-}
-
-/// The body of a 200.
-pub(super) fn body<T: DeserializeOwned>(response: &Response) -> Result<T, NoRate> {
-    if response.status != 200 {
-        return Err(NoRate::Outage(format!("HTTP {}", response.status)));
-    }
-    serde_json::from_slice(&response.body).map_err(|_| NoRate::Outage("its reply is not of the usual shape".into()))
-}
-
-/// Markets write prices as text.
-pub(super) fn decimal(text: &str) -> Result<Decimal, NoRate> {
-    Decimal::from_str(text)
-        .map_err(|_| NoRate::Nonsense(format!("gives {:?}, which is no price", format!("{text:.24}"))))
 }

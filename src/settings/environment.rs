@@ -4,13 +4,13 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{
-    Environment,
-    file::{File, Merchant, Sourced},
-};
+use super::file::{File, Merchant, Sourced};
 use crate::delivery::{Profile, Retries, profile::comebackhere::ComeBackHere};
 
 const DEFAULT_SWEEP_SECS: u32 = 30;
+
+/// Looks up an environment variable.
+pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 pub struct Variables<'a> {
     environment: Environment<'a>,

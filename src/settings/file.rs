@@ -1,8 +1,8 @@
 //! The settings file, as written.
 
-use std::{collections::BTreeMap, num::NonZeroU32};
+use std::{collections::BTreeMap, num::NonZeroU32, ops::RangeInclusive, time::Duration};
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
@@ -111,6 +111,11 @@ impl Default for Rates {
     fn default() -> Self {
         Self { fixed: BTreeMap::new(), sources: Vec::new(), max_age_secs: 120, max_spread_percent: 2.into() }
     }
+}
+
+pub fn seconds(key: &str, secs: u64, allowed: RangeInclusive<u64>) -> Result<Duration> {
+    ensure!(allowed.contains(&secs), "{key} must be from {} to {}", allowed.start(), allowed.end());
+    Ok(Duration::from_secs(secs))
 }
 
 /// A number may be written as text or bare.
@@ -222,7 +227,7 @@ impl<'de> Deserialize<'de> for Provider {
 
 impl File {
     /// An error names the line and the key, but never shows the line: it may hold a secret.
-    pub fn parse(text: &str) -> anyhow::Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let document = toml::Deserializer::parse(text)
             .map_err(|error| anyhow!("line {}: {}", line_of(&error, text), describe(&error)))?;
         serde_path_to_error::deserialize(document).map_err(|error| {

@@ -8,15 +8,17 @@ mod rates;
 mod rules;
 mod secrets;
 
-use std::{
-    env, fs, io::ErrorKind, net::IpAddr, num::NonZeroU32, ops::RangeInclusive, path::Path, sync::Arc, time::Duration,
-};
+use std::{env, fs, io::ErrorKind, net::IpAddr, num::NonZeroU32, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ipnet::IpNet;
 
 pub use self::providers::{default_horizon, web_url};
-use self::{environment::Variables, file::File, secrets::Resolver};
+use self::{
+    environment::{Environment, Variables},
+    file::{File, seconds},
+    secrets::Resolver,
+};
 use crate::{
     clock::Clock,
     delivery::{Guard, Retries},
@@ -53,9 +55,6 @@ pub struct Settings {
     /// What is allowed, but unwise.
     pub warnings: Vec<String>,
 }
-
-/// Looks up an environment variable.
-pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Settings {
     pub fn load(path: &Path) -> Result<Self> {
@@ -171,9 +170,4 @@ fn proxy_range(text: &str) -> Result<IpNet> {
 fn public_url(text: &str) -> Result<String> {
     let url = web_url(text)?;
     Ok(url.as_str().trim_end_matches('/').to_owned())
-}
-
-fn seconds(key: &str, secs: u64, allowed: RangeInclusive<u64>) -> Result<Duration> {
-    ensure!(allowed.contains(&secs), "{key} must be from {} to {}", allowed.start(), allowed.end());
-    Ok(Duration::from_secs(secs))
 }

@@ -7,8 +7,7 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 
 use super::{
-    file::{self, Sourced, number_text},
-    seconds,
+    file::{self, Sourced, number_text, seconds},
     secrets::Resolver,
     web_url,
 };

@@ -4,10 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{
-    file::{self, File, Stellar},
-    seconds,
-};
+use super::file::{self, File, Stellar, seconds};
 use crate::domain::{Amount, Asset, Assets, Rules, contracts::relay::Contract};
 
 pub fn read(file: &File) -> Result<Rules> {

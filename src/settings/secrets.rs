@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Environment, file::Sourced};
+use super::{environment::Environment, file::Sourced};
 use crate::{
     domain::Secret,
     store::{Location, PostgresUrl},

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{Address, MerchantId, Rules, WatchScope};
+use crate::domain::{Address, MerchantId};
 
 named_enum! {
     ContractKind, "contract kind" {
@@ -18,14 +18,6 @@ pub struct Contract {
     pub kind: ContractKind,
     /// What a treasury pays in, where a settlement does not say.
     pub token: String,
-}
-
-impl Rules {
-    /// False for a contract that these settings do not list. Its checkpoint is kept, but nothing here moves it.
-    pub(crate) fn watches(&self, scope: &WatchScope) -> bool {
-        let WatchScope::Contract(id) = scope else { return true };
-        self.contracts.iter().any(|contract| contract.id == *id)
-    }
 }
 
 /// Amounts are in stroops, as the `comebackhere` protocol has them.

@@ -1,0 +1,48 @@
+//! What markets are asked for, and why they may give no rate for it.
+
+use std::fmt;
+
+use crate::domain::{Asset, Currency, Network};
+
+named_enum! {
+    /// The assets that markets know. Anyone can issue an asset with one of these codes, but it has no rate.
+    Coin, "coin" {
+        Xlm = "XLM",
+        Usdc = "USDC",
+        Eurc = "EURC",
+    }
+}
+
+impl Coin {
+    pub(crate) fn of(asset: &Asset, network: &Network) -> Option<Self> {
+        let is_genuine = *asset == Asset::Native || network.circle_asset(asset.code()).as_ref() == Some(asset);
+        if is_genuine { asset.code().parse().ok() } else { None }
+    }
+
+    pub(super) fn is_pegged_to(self, currency: &Currency) -> bool {
+        matches!((self, currency.as_str()), (Self::Usdc, "USD") | (Self::Eurc, "EUR"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Pair {
+    pub coin: Coin,
+    pub currency: Currency,
+}
+
+impl fmt::Display for Pair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.coin, self.currency)
+    }
+}
+
+/// Why there is no rate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum NoRate {
+    /// Nothing could give one.
+    NotTraded,
+    /// There was no answer. An earlier rate serves until it is stale.
+    Outage(String),
+    /// There was an answer, and it casts doubt on any rate.
+    Nonsense(String),
+}
