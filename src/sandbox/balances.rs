@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Op, Pay, Tx, account, chain::Applied};
+use super::{Op, Pay, applied::Applied};
 use crate::domain::{Address, Amount, Asset};
 
 /// What every account holds of every asset before the first scripted ledger.
@@ -19,16 +19,6 @@ pub(super) enum Effect {
     Credited(Asset, Amount),
     Debited(Asset, Amount),
     Traded { bought: (Asset, Amount), sold: (Asset, Amount) },
-}
-
-impl Tx {
-    /// Without any muxed id.
-    pub fn fee_payer(&self) -> Option<Address> {
-        if self.fee_bump {
-            return Some(account("sponsor").address());
-        }
-        self.ops.first().map(|op| op.source().unmux().0)
-    }
 }
 
 impl Op {

@@ -3,19 +3,24 @@
 //! A [`Chain`] holds ledgers. A [`Node`] shows one as Horizon and as RPC, over loopback or as a
 //! [`crate::source::Transport`], and can be given the [`Quirks`] of real servers.
 
+mod applied;
 mod balances;
 mod chain;
 mod envelope;
 mod horizon;
 mod node;
+mod quirks;
 mod receiver;
 pub(crate) mod routes;
 mod rpc;
+mod script;
 
 pub use balances::{FEE, OPENING_BALANCE};
-pub use chain::{Chain, Emit, Op, Pay, Tx, account, contract};
-pub use node::{Node, Quirks, Streams};
+pub use chain::Chain;
+pub use node::Node;
+pub use quirks::{Quirks, Streams};
 pub use receiver::{Answer, Received, Receiver};
+pub use script::{Emit, Op, Pay, Tx, account, contract};
 
 use std::{
     io,

@@ -14,8 +14,9 @@ use crate::{
     domain::{Amount, Asset, Position},
     sandbox::{
         Quirks,
+        applied::{Applied, ListedPayment},
         balances::Effect,
-        chain::{Applied, History, ListedPayment},
+        chain::History,
     },
 };
 

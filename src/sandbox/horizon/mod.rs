@@ -8,11 +8,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use self::records::LINKS;
-pub(super) use self::records::TransactionRecords;
-use super::{
-    Chain, Quirks, account,
-    chain::{History, ListedPayment},
-};
+use super::{Chain, Quirks, account, applied::ListedPayment, chain::History};
 use crate::domain::{Address, Asset, Position};
 
 const DEFAULT_LIMIT: usize = 10;

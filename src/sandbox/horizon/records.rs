@@ -7,16 +7,12 @@ use crate::{
     domain::{Address, Amount, Asset, Memo},
     sandbox::{
         Op, Pay, Quirks,
-        chain::{Applied, AssetChange, ListedPayment},
+        applied::{Applied, ListedPayment, TransactionRecords},
+        script::AssetChange,
     },
 };
 
 pub(super) const LINKS: &str = "https://horizon.example";
-
-pub(in crate::sandbox) struct TransactionRecords {
-    operations: Vec<String>,
-    transaction: String,
-}
 
 /// A record of `/payments`, as JSON text. With `joins`, it holds its transaction.
 pub(super) fn payment(payment: &ListedPayment, joins: bool, quirks: &Quirks) -> String {

@@ -6,11 +6,10 @@ use std::{ops::Range, sync::Arc};
 
 use serde_json::{Value, json};
 
-use self::records::RenderedEvent;
-pub(super) use self::records::TransactionEvents;
 use super::{
     Chain, Quirks,
-    chain::{Applied, History},
+    applied::{Applied, RenderedEvent},
+    chain::History,
 };
 use crate::domain::{Network, Position};
 

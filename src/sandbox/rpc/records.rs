@@ -7,8 +7,10 @@ use crate::{
     domain::{Address, Amount, Asset, Memo, Network, Position},
     sandbox::{
         Emit, Op, Pay, Quirks,
+        applied::{Applied, RenderedEvent, TransactionEvents},
         balances::{CALL_REFUND, FEE, ONE_LUMEN},
-        chain::{Applied, AssetChange, History},
+        chain::History,
+        script::AssetChange,
     },
     source::rpc::xdr::{
         account_id, address_value, asset_contract, asset_from_xdr, asset_topic, decode, encode, string, symbol,
@@ -19,20 +21,6 @@ use crate::{
 const UNREADABLE_ENVELOPE: &str = "AAAAYw==";
 
 const AFTER_ALL_TRANSACTIONS: i64 = 0xF_FFFF;
-
-pub(super) struct RenderedEvent {
-    pub id: String,
-    pub contract: String,
-    pub topics: Vec<String>,
-    pub is_classic: bool,
-    pub json: String,
-}
-
-pub(in crate::sandbox) struct TransactionEvents {
-    pub(super) fee: RenderedEvent,
-    pub(super) operations: Vec<RenderedEvent>,
-    pub(super) refund: Option<RenderedEvent>,
-}
 
 pub(super) fn events<'a>(applied: &'a Applied, network: &Network) -> &'a TransactionEvents {
     applied.events.get_or_init(|| {
