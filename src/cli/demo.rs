@@ -1,6 +1,9 @@
 //! `demo`: four outcomes of a payment, a price in euros and a deposit, and the signed webhooks that tell them.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -63,20 +66,20 @@ const STORIES: [Story; 6] = [
 
 pub async fn run() -> Result<()> {
     let receiver = Receiver::start().await?;
-    let setup = Setup::new("127.0.0.1:0", receiver.url.clone());
-    let (world, service) = World::start(&setup).await?;
+    let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+    let (world, service) = World::start(Setup::default(), any_port, &receiver.url).await?;
     say!("lumenhook is running on a simulated Stellar network. ")?;
 
     let client = local_client()?;
     for (index, story) in STORIES.iter().enumerate() {
-        let memo = create(&client, service.address, &setup.api_key, story).await?;
+        let memo = create(&client, service.address, &world.shop.api_key, story).await?;
         say!("\n{}. The customer with memo {memo} {}.", index + 1, story.action)?;
         if let Some(amount) = story.pays {
             pay(&world, amount, &memo)?;
         }
 
         let webhook = wait_for_webhook(&receiver, index).await?;
-        ensure!(webhook.is_signed_with(&setup.secret), "the webhook's signature is wrong");
+        ensure!(webhook.is_signed_with(&world.shop.webhook_secret), "the webhook's signature is wrong");
         let event = webhook.header("x-stellargate-event");
         ensure!(event == story.event, "expected {}, but got {event}", story.event);
         say!("   → {event}, signature verified\n   {}", webhook.body)?;
@@ -99,7 +102,7 @@ async fn create(client: &reqwest::Client, address: SocketAddr, key: &Secret, sto
 fn pay(world: &World, amount: &str, memo: &str) -> Result<()> {
     let payment = Op::Payment(Pay {
         from: account("payer").address(),
-        to: world.shop.address(),
+        to: world.shop.account.address(),
         asset: Asset::Native,
         amount: amount.parse().map_err(anyhow::Error::msg)?,
     });

@@ -18,12 +18,11 @@ use super::{local_client, serve::stop_signal};
 use crate::{
     clock::Clock,
     delivery::profile,
-    domain::{Account, Network, Secret},
-    http::api::openapi,
-    merchants::generate_key,
+    domain::{Network, Secret},
+    merchants::{MerchantSpec, generate_key},
     sandbox::{
         Chain, Listening, Node, Receiver, account,
-        routes::{Horizon, Way, description, routes},
+        routes::{Horizon, Way, extension},
     },
     service::Service,
     settings::Settings,
@@ -43,9 +42,17 @@ pub struct Args {
     /// Send webhooks here [default: print them]
     #[arg(long, value_name = "URL")]
     forward_to: Option<String>,
+    #[command(flatten)]
+    setup: Setup,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Setup {
     /// The webhooks' profile
     #[arg(long, default_value = "stellargate")]
-    profile: String,
+    profile: Option<String>,
     /// Keep one API key from run to run [default: a fresh one]
     #[arg(long)]
     api_key: Option<String>,
@@ -58,8 +65,6 @@ pub struct Args {
     /// Let a customer pay from any account [default: a second account starts a review]
     #[arg(long)]
     no_bind_customers: bool,
-    #[command(subcommand)]
-    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
@@ -111,33 +116,11 @@ struct Transfer {
     from: Option<String>,
 }
 
-pub struct Setup {
-    listen: String,
-    webhook_url: String,
-    profile: String,
-    admin_secret: Option<String>,
-    bind_customers: bool,
-    pub api_key: Secret,
-    pub secret: Secret,
-}
-
 impl Setup {
-    pub fn new(listen: impl ToString, webhook_url: String) -> Self {
-        Self {
-            listen: listen.to_string(),
-            webhook_url,
-            profile: profile::default().name().into(),
-            admin_secret: None,
-            bind_customers: true,
-            api_key: generate_key(),
-            secret: profile::generate_secret(),
-        }
-    }
-
-    fn settings(&self, shop: &Account, horizon_url: &str, folder: &Path) -> Result<Settings> {
+    fn settings(self, listen: SocketAddr, horizon_url: &str, webhook_url: &str, folder: &Path) -> Result<Settings> {
         let dollar = format!("USDC:{}", account("issuer"));
         let mut settings = json!({
-            "listen": self.listen,
+            "listen": listen,
             "stellar": {
                 "network": PASSPHRASE,
                 "horizon_urls": [horizon_url],
@@ -151,12 +134,12 @@ impl Setup {
                 "id": "my-shop",
                 "name": "My Shop",
                 "support_url": "mailto:help@example.com",
-                "account": shop,
-                "api_key": self.api_key.expose(),
-                "bind_customers": self.bind_customers,
-                "webhook_secret": self.secret.expose(),
-                "webhook_url": self.webhook_url,
-                "webhook_profile": self.profile,
+                "account": account("shop"),
+                "api_key": self.api_key.map_or_else(generate_key, Secret::new).expose(),
+                "bind_customers": !self.no_bind_customers,
+                "webhook_secret": self.secret.map_or_else(profile::generate_secret, Secret::new).expose(),
+                "webhook_url": webhook_url,
+                "webhook_profile": self.profile.as_deref().unwrap_or(profile::default().name()),
             }],
         });
         if let Some(secret) = &self.admin_secret {
@@ -170,24 +153,23 @@ impl Setup {
 /// What surrounds the service. It all ends, database included, when this is dropped.
 pub struct World {
     pub node: Arc<Node>,
-    pub shop: Account,
+    pub shop: MerchantSpec,
     _horizon: Listening,
     _closing_ledgers: AbortOnDropHandle<()>,
     _folder: TempDir,
 }
 
 impl World {
-    pub async fn start(setup: &Setup) -> Result<(Self, Service)> {
+    pub async fn start(setup: Setup, listen: SocketAddr, webhook_url: &str) -> Result<(Self, Service)> {
         let network: Network = PASSPHRASE.parse().map_err(anyhow::Error::msg)?;
         let clock = Clock::adjustable();
         let node = Node::new(&Chain::new(network, clock.clone()));
-        let shop = account("shop");
         let folder = tempfile::tempdir()?;
         let horizon = node.listen().await?;
 
-        let settings = Settings { clock, ..setup.settings(&shop, &horizon.url, folder.path())? };
-        let (service, reloader) = Service::start(settings, Some(routes(node.clone()))).await?;
-        reloader.app.sandbox.openapi.get_or_init(|| openapi::document_with(description()));
+        let settings = Settings { clock, ..setup.settings(listen, &horizon.url, webhook_url, folder.path())? };
+        let shop = settings.merchants.first().context("the sandbox has no merchant")?.clone();
+        let (service, _) = Service::start(settings, Some(extension(node.clone()))).await?;
 
         let closing_ledgers = node.chain.keep_closing(LEDGER_TIME);
         let world = Self { node, shop, _horizon: horizon, _closing_ledgers: closing_ledgers, _folder: folder };
@@ -236,19 +218,8 @@ async fn stay_up(args: Args) -> Result<()> {
     let receiver = Receiver::start().await?;
 
     let webhook_url = args.forward_to.as_ref().unwrap_or(&receiver.url);
-    let mut setup = Setup::new(args.listen, webhook_url.clone());
-    setup.profile = args.profile;
-    setup.admin_secret = args.admin_secret;
-    setup.bind_customers = !args.no_bind_customers;
-    if let Some(api_key) = args.api_key {
-        setup.api_key = Secret::new(api_key);
-    }
-    if let Some(secret) = args.secret {
-        setup.secret = Secret::new(secret);
-    }
-
-    let (_world, service) = World::start(&setup).await?;
-    print_welcome(service.address, &setup, args.forward_to.as_deref())?;
+    let (world, service) = World::start(args.setup, args.listen, webhook_url).await?;
+    print_welcome(service.address, &world.shop, args.forward_to.as_deref())?;
 
     let printing_until_stopped = async {
         tokio::select! {
@@ -259,10 +230,10 @@ async fn stay_up(args: Args) -> Result<()> {
     service.run_until(printing_until_stopped).await
 }
 
-fn print_welcome(address: SocketAddr, setup: &Setup, forward_to: Option<&str>) -> Result<()> {
-    let key = setup.api_key.expose();
-    let secret = setup.secret.expose();
-    let profile = &setup.profile;
+fn print_welcome(address: SocketAddr, shop: &MerchantSpec, forward_to: Option<&str>) -> Result<()> {
+    let key = shop.api_key.expose();
+    let secret = shop.webhook_secret.expose();
+    let profile = shop.webhook_profile;
     let webhooks = forward_to.unwrap_or("printed below");
     let listen = if address.port() == 3000 { String::new() } else { format!(" --listen {address}") };
     say!(

@@ -18,13 +18,14 @@ use axum::{Router, middleware};
 pub use self::{
     error::ApiError,
     server::{bind, serve},
-    state::App,
+    state::{App, SandboxExtension},
 };
 
 type State = axum::extract::State<Arc<App>>;
 type Result<T, E = ApiError> = std::result::Result<T, E>;
 
-pub fn router(app: Arc<App>, sandbox: Option<Router<Arc<App>>>) -> Router {
+pub fn router(app: Arc<App>) -> Router {
+    let sandbox = app.sandbox.as_ref().map(|sandbox| sandbox.routes.clone());
     api::routes()
         .merge(pages::routes())
         .merge(sandbox.unwrap_or_default())

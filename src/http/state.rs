@@ -2,8 +2,10 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, OnceLock, PoisonError, RwLock, atomic::AtomicBool},
+    sync::{Arc, PoisonError, RwLock},
 };
+
+use axum::Router;
 
 use super::{Result, caller::Caller, limiter::Limiter};
 use crate::{
@@ -23,8 +25,7 @@ pub struct App {
     pub health: Arc<Health>,
     pub trustlines: Trustlines,
     pub limiter: Limiter,
-    pub is_sandbox: bool,
-    pub(crate) sandbox: SandboxState,
+    pub(crate) sandbox: Option<SandboxExtension>,
     pub(super) queue: Queue,
     pub(super) sender: Sender,
     pub(super) guard: Guard,
@@ -35,12 +36,12 @@ pub struct App {
     rates: RwLock<Arc<Rates>>,
 }
 
-/// What the pages show of a sandbox.
-#[derive(Default)]
-pub(crate) struct SandboxState {
-    pub is_horizon_down: AtomicBool,
-    /// The description of the API with the sandbox's own routes.
-    pub openapi: OnceLock<String>,
+/// What `lumenhook sandbox` adds to the service.
+pub struct SandboxExtension {
+    pub routes: Router<Arc<App>>,
+    /// The description of the API with those routes.
+    pub openapi: String,
+    pub is_horizon_down: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl App {
@@ -50,7 +51,7 @@ impl App {
         bookkeeper: Bookkeeper,
         queue: Queue,
         sender: Sender,
-        is_sandbox: bool,
+        sandbox: Option<SandboxExtension>,
     ) -> Self {
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -60,8 +61,7 @@ impl App {
             health: Arc::default(),
             trustlines: Trustlines::default(),
             limiter: Limiter::new(settings.requests_per_sec, settings.trusted_proxies.clone()),
-            is_sandbox,
-            sandbox: SandboxState::default(),
+            sandbox,
             queue,
             sender,
             guard: settings.guard,

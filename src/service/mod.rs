@@ -5,7 +5,6 @@ mod reload;
 use std::{fs::File, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
-use axum::Router;
 use futures_util::{FutureExt, future};
 use tokio::{sync::watch, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -16,7 +15,7 @@ use crate::{
     books::Bookkeeper,
     delivery::{Dispatcher, Queue, Sender},
     domain::Account,
-    http::{self, App},
+    http::{self, App, SandboxExtension},
     settings::Settings,
     source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
@@ -65,8 +64,7 @@ pub struct Service {
 }
 
 impl Service {
-    /// `sandbox` adds the routes that only `lumenhook sandbox` has.
-    pub(crate) async fn start(mut settings: Settings, sandbox: Option<Router<Arc<App>>>) -> Result<(Self, Reloader)> {
+    pub(crate) async fn start(mut settings: Settings, sandbox: Option<SandboxExtension>) -> Result<(Self, Reloader)> {
         let lock = lock_database(&settings.database)?;
         let listener =
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
@@ -95,11 +93,10 @@ impl Service {
             timeout: settings.webhook_timeout,
             metrics: bookkeeper.metrics.clone(),
         };
-        let is_sandbox = sandbox.is_some();
-        let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), is_sandbox));
+        let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), sandbox));
         let stop = CancellationToken::new();
         let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());
-        let router = http::router(app.clone(), sandbox);
+        let router = http::router(app.clone());
         let chores = background_chores(app.clone(), settings.database.clone(), sources.subscribe(), accounts);
         let watchers = watch_chain(app.clone(), sources.subscribe(), settings.poll, settings.retention, stop.clone());
 

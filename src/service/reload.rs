@@ -34,7 +34,7 @@ pub(super) async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Setti
 }
 
 pub(crate) struct Reloader {
-    pub app: Arc<App>,
+    pub(super) app: Arc<App>,
     /// Those in force, without their merchants.
     pub(super) settings: Settings,
     /// The watchers start again with each new value.

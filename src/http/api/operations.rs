@@ -104,8 +104,8 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
 async fn openapi(app: State) -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(super::openapi::document);
-    let document = match app.sandbox.openapi.get() {
-        Some(of_sandbox) => Cow::Owned(of_sandbox.clone()),
+    let document = match &app.sandbox {
+        Some(sandbox) => Cow::Owned(sandbox.openapi.clone()),
         None => Cow::Borrowed(DOCUMENT.as_str()),
     };
     ([(header::CONTENT_TYPE, "application/json")], document)

@@ -1,7 +1,5 @@
 //! What the payer's pages share: who is being paid, the choice of asset, and how to send the money.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use askama::Template;
 use axum::{
     http::{StatusCode, Uri, header},
@@ -81,8 +79,8 @@ pub(super) fn is_delayed(app: &App, db: &mut Db, account: &Account) -> store::Re
 
 /// `None` outside a sandbox. It is what the sandbox's bar says before any of its buttons is pressed.
 pub(super) fn sandbox_status(app: &App) -> Option<&'static str> {
-    let status = if app.sandbox.is_horizon_down.load(Relaxed) { "Horizon is down." } else { "" };
-    app.is_sandbox.then_some(status)
+    let sandbox = app.sandbox.as_ref()?;
+    Some(if (sandbox.is_horizon_down)() { "Horizon is down." } else { "" })
 }
 
 /// Changes whenever `facts` do, and tells nothing of them.

@@ -9,7 +9,7 @@ mod network;
 use std::{str::FromStr, sync::Arc, time::Duration};
 
 use axum::{
-    Extension, Json, Router,
+    Extension, Json,
     extract::FromRequestParts,
     http::{StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
@@ -19,12 +19,12 @@ use tokio::{
     sync::Mutex,
     time::{Instant, sleep},
 };
-use utoipa::{ToSchema, openapi::OpenApi};
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use self::{money::Way, network::Horizon};
 use crate::{
-    http::{ApiError, App},
+    http::{ApiError, App, SandboxExtension, api::openapi},
     sandbox::Node,
     store::{self, Db},
 };
@@ -35,16 +35,14 @@ const LOOK_EVERY: Duration = Duration::from_millis(10);
 type Result<T, E = ApiError> = std::result::Result<T, E>;
 type Routes = OpenApiRouter<Arc<App>>;
 
-fn documented_routes() -> Routes {
-    money::routes().merge(network::routes())
-}
-
-pub fn routes(node: Arc<Node>) -> Router<Arc<App>> {
-    Router::from(documented_routes()).layer(Extension(Arc::new(Stage { node, turn: Mutex::default() })))
-}
-
-pub(crate) fn description() -> OpenApi {
-    documented_routes().into_openapi()
+pub fn extension(node: Arc<Node>) -> SandboxExtension {
+    let (routes, description) = money::routes().merge(network::routes()).split_for_parts();
+    let stage = Arc::new(Stage { node: node.clone(), turn: Mutex::default() });
+    SandboxExtension {
+        routes: routes.layer(Extension(stage)),
+        openapi: openapi::document_with(description),
+        is_horizon_down: Box::new(move || node.quirks().down.is_some()),
+    }
 }
 
 struct Stage {

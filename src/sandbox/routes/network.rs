@@ -1,6 +1,6 @@
 //! Lets time pass on the simulated network, and takes its Horizon away.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::time::Duration;
 
 use axum::{extract::Path, http::StatusCode, response::Response};
 use serde::Deserialize;
@@ -66,8 +66,8 @@ async fn sandbox_advance(sandbox: Sandbox, body: Body<AdvanceRequest>) -> Result
 async fn sandbox_horizon(sandbox: Sandbox, Path(state): Path<String>) -> Result<Response> {
     let state: Horizon = named(&state)?;
     let is_down = state == Horizon::Down;
+    let was_down = sandbox.stage.node.quirks().down.is_some();
     sandbox.stage.node.change(|quirks| quirks.down = is_down.then_some(StatusCode::SERVICE_UNAVAILABLE.as_u16()));
-    let was_down = sandbox.app.sandbox.is_horizon_down.swap(is_down, Relaxed);
     if was_down {
         let now = Some(sandbox.app.bookkeeper.clock.now());
         let has_caught_up = move |checkpoint: &Checkpoint| checkpoint.complete_until() >= now;
