@@ -1,16 +1,14 @@
 //! A merchant's logo and colour. Each URL names its content, so both can be cached for good.
 
-use std::sync::Arc;
-
 use axum::{
-    extract::{Path, State},
+    extract::Path,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 
 use crate::{
     domain::{Brand, Color, MerchantId},
-    http::{ApiError, App},
+    http::{ApiError, Result, State},
 };
 
 const FOR_GOOD: &str = "public, max-age=31536000, immutable";
@@ -20,10 +18,7 @@ pub(in crate::http) fn logo_path(brand: &Brand) -> Option<String> {
     Some(format!("logos/{}/{}", brand.merchant, brand.logo.as_ref()?))
 }
 
-pub(super) async fn logo(
-    State(app): State<Arc<App>>,
-    Path((merchant, digest)): Path<(String, String)>,
-) -> Result<Response, ApiError> {
+pub(super) async fn logo(app: State, Path((merchant, digest)): Path<(String, String)>) -> Result<Response> {
     let stored = app.read(move |_, db| db.logo(&MerchantId::unchecked(merchant))).await?;
     let logo = stored.filter(|logo| logo.digest() == digest).ok_or_else(|| ApiError::plain(StatusCode::NOT_FOUND))?;
     Ok(([(header::CONTENT_TYPE, logo.media_type), (header::CACHE_CONTROL, FOR_GOOD)], logo.bytes).into_response())

@@ -1,11 +1,9 @@
 //! `/pay/{id}`: how to pay one intent, and how that is going.
 
-use std::sync::Arc;
-
 use askama::Template;
 use axum::{
     Json,
-    extract::{Path, State},
+    extract::Path,
     http::{StatusCode, Uri},
     response::Response,
 };
@@ -19,7 +17,7 @@ use super::{
 };
 use crate::{
     domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, chain::sep7},
-    http::{ApiError, App},
+    http::{App, Result, State},
 };
 
 /// All that the template can show. The intent itself stays out of its reach, and with it the
@@ -106,12 +104,7 @@ impl Checkout {
     }
 }
 
-pub async fn show(
-    State(app): State<Arc<App>>,
-    Path(id): Path<IntentId>,
-    language: Language,
-    uri: Uri,
-) -> Result<Response, ApiError> {
+pub async fn show(app: State, Path(id): Path<IntentId>, language: Language, uri: Uri) -> Result<Response> {
     let reading = app.read(move |app, db| {
         let Some(progress) = Progress::load(app, db, &id)? else { return Ok(None) };
         let shop = Shop::load(app, db, &progress.intent.merchant, language)?;
@@ -125,7 +118,7 @@ pub async fn show(
 
 /// The page asks this, and fetches itself again when the answer has changed. Any replica can
 /// answer, with no connection to keep.
-pub async fn status(State(app): State<Arc<App>>, Path(id): Path<IntentId>) -> Result<Json<Value>, ApiError> {
+pub async fn status(app: State, Path(id): Path<IntentId>) -> Result<Json<Value>> {
     let progress = app.read(move |app, db| Progress::load(app, db, &id)).await?;
     let progress = progress.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
     let millis_left = progress.intent.expires_at.since(app.now()).as_millis();

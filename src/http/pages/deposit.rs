@@ -1,11 +1,9 @@
 //! `/deposit/{id}`: how to pay a deposit address, and what has lately been sent to it.
 
-use std::sync::Arc;
-
 use askama::Template;
 use axum::{
     Json,
-    extract::{Path, State},
+    extract::Path,
     http::{StatusCode, Uri},
     response::Response,
 };
@@ -18,7 +16,7 @@ use super::{
 };
 use crate::{
     domain::{AddressId, AddressStatus, Asset, DepositAddress, chain::sep7},
-    http::{ApiError, App},
+    http::{App, Result, State},
     store::{self, Db, TransferFilter},
 };
 
@@ -92,12 +90,7 @@ impl DepositPage {
     }
 }
 
-pub async fn show(
-    State(app): State<Arc<App>>,
-    Path(id): Path<AddressId>,
-    language: Language,
-    uri: Uri,
-) -> Result<Response, ApiError> {
+pub async fn show(app: State, Path(id): Path<AddressId>, language: Language, uri: Uri) -> Result<Response> {
     let reading = app.read(move |app, db| {
         let Some(address) = db.any_address(&id)? else { return Ok(None) };
         let shop = Shop::load(app, db, &address.merchant, language)?;
@@ -110,7 +103,7 @@ pub async fn show(
     }
 }
 
-pub async fn status(State(app): State<Arc<App>>, Path(id): Path<AddressId>) -> Result<Json<Value>, ApiError> {
+pub async fn status(app: State, Path(id): Path<AddressId>) -> Result<Json<Value>> {
     app.read(move |app, db| {
         let address = db.any_address(&id)?.ok_or(store::Error::NotFound("address_not_found"))?;
         let standing = Standing::load(app, db, &address)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::{
     body::{Body, to_bytes},
-    extract::{Path, State},
+    extract::Path,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
 };
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     books::MerchantTx,
     domain::{Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Rules},
-    http::{ApiError, App},
+    http::{ApiError, App, Result, State},
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
 
@@ -134,23 +134,14 @@ fn total(terms: &LinkTerms, language: Language) -> Option<String> {
     (!options.is_empty()).then(|| options.join(&format!(" {} ", language.say("or"))))
 }
 
-pub async fn show(
-    State(app): State<Arc<App>>,
-    Path(id): Path<LinkId>,
-    language: Language,
-) -> Result<Response, ApiError> {
+pub async fn show(app: State, Path(id): Path<LinkId>, language: Language) -> Result<Response> {
     match app.read(move |app, db| Visit::load(app, db, &id, language)).await? {
         Some(visit) => render(StatusCode::OK, &LinkPage::new(&app, visit)),
         None => not_found(language, "no_link"),
     }
 }
 
-pub async fn pay(
-    State(app): State<Arc<App>>,
-    Path(id): Path<LinkId>,
-    language: Language,
-    body: Body,
-) -> Result<Response, ApiError> {
+pub async fn pay(app: State, Path(id): Path<LinkId>, language: Language, body: Body) -> Result<Response> {
     let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| ApiError::plain(StatusCode::PAYLOAD_TOO_LARGE))?;
     let typed = form_field(&form, "amount").unwrap_or_default();
     let visit = app.read(move |app, db| Visit::load(app, db, &id, language)).await?;
@@ -168,7 +159,7 @@ pub async fn pay(
     Ok(response)
 }
 
-async fn start_payment(app: &Arc<App>, link: &Link, typed: &str) -> Result<IntentId, ApiError> {
+async fn start_payment(app: &Arc<App>, link: &Link, typed: &str) -> Result<IntentId> {
     link.require_active(app.now())?;
     let request = link.terms.request(Some(typed))?;
     app.limiter.count_post(&link.id)?;
