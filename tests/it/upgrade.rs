@@ -12,79 +12,118 @@ use lumenhook::{
     service::open_books,
 };
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{auditor::Stored, *};
 
-const ON_SQLITE: &str = include_str!("databases/schema-1.sqlite.sql");
-const ON_POSTGRES: &str = include_str!("databases/schema-1.postgres.sql");
 /// Past the last ledger that the dumps know.
 const LATER_LEDGER: u32 = 6_000_000;
 
-/// The tables of schema 1.
-const TABLES: [&str; 15] = [
-    "merchants",
-    "api_keys",
-    "accounts",
-    "readers",
-    "endpoints",
-    "intents",
-    "transfers",
-    "volumes",
-    "payouts",
-    "bindings",
-    "emissions",
-    "events",
-    "deliveries",
-    "idempotency",
-    "actions",
-];
-const FIRST_SCHEMA: &str = include_str!("../../src/store/migrations/0001_initial.sql");
+/// The dumps of what one release wrote.
+struct Release {
+    sqlite: &'static str,
+    postgres: &'static str,
+    rewritten: &'static [Rewritten],
+}
 
-/// Those that the table had in schema 1.
-fn columns_of(table: &str) -> String {
-    let schema = rusqlite::Connection::open_in_memory().unwrap();
-    schema.execute_batch(FIRST_SCHEMA).unwrap();
-    let statement = schema.prepare(&format!("SELECT * FROM {table}")).unwrap();
-    let columns = statement.column_names().collect::<Vec<_>>().join(", ");
-    // A refund that was sent now names its payment.
-    if table == "transfers" { columns.replace("intent", "CASE WHEN direction = 'in' THEN intent END") } else { columns }
+/// A column that a migration changes in some rows. Those are left to other assertions.
+struct Rewritten {
+    table: &'static str,
+    column: &'static str,
+    except_where: &'static str,
+}
+
+const SCHEMA_1: Release = Release {
+    sqlite: include_str!("databases/schema-1.sqlite.sql"),
+    postgres: include_str!("databases/schema-1.postgres.sql"),
+    rewritten: &[Rewritten { table: "transfers", column: "intent", except_where: "direction = 'in'" }],
+};
+
+const SCHEMA_5: Release = Release {
+    sqlite: include_str!("databases/schema-5.sqlite.sql"),
+    postgres: include_str!("databases/schema-5.postgres.sql"),
+    rewritten: &[],
+};
+
+/// What the release of schema 5 answered for each delivery and event in its dumps.
+const SCHEMA_5_ANSWERS: &str = include_str!("databases/schema-5.answers.json");
+
+struct Table {
+    name: String,
+    /// As a `SELECT` lists them, with null for whatever a migration rewrites.
+    columns: String,
+}
+
+impl Release {
+    fn dump_for(&self, w: &World) -> &'static str {
+        if text(&w.config["database"]).starts_with("postgres://") { self.postgres } else { self.sqlite }
+    }
+
+    async fn world(&self) -> World {
+        let w = World::new().await;
+        w.sql(&self.dump_for(&w).replace("https://shop.example", &w.receiver.url)).await;
+        w
+    }
+
+    /// Those that hold a merchant's data.
+    fn tables(&self) -> Vec<Table> {
+        let dump = rusqlite::Connection::open_in_memory().unwrap();
+        dump.execute_batch(self.sqlite).unwrap();
+        let mut listing = dump.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
+
+        let mut tables = Vec::new();
+        for name in listing.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap) {
+            let mut rows = dump.prepare(&format!("SELECT * FROM {name}")).unwrap();
+            if rows.exists([]).unwrap() && !["meta", "leases"].contains(&name.as_str()) {
+                let columns: Vec<_> = rows.column_names().map(|column| self.unchanged_part(&name, column)).collect();
+                tables.push(Table { name, columns: columns.join(", ") });
+            }
+        }
+        assert!(tables.len() >= 14);
+        tables
+    }
+
+    fn unchanged_part(&self, table: &str, column: &str) -> String {
+        match self.rewritten.iter().find(|it| it.table == table && it.column == column) {
+            Some(Rewritten { except_where, .. }) => format!("CASE WHEN {except_where} THEN {column} END"),
+            None => column.to_owned(),
+        }
+    }
+
+    async fn keep_copies(&self, w: &World) {
+        for Table { name, .. } in self.tables() {
+            w.sql(&format!("CREATE TABLE copy_of_{name} AS SELECT * FROM {name}")).await;
+        }
+    }
+
+    /// A difference breaks the constraint, which is named for its table.
+    async fn assert_whole(&self, w: &World) {
+        for Table { name, columns } in self.tables() {
+            let before = format!("SELECT {columns} FROM copy_of_{name}");
+            let now = with_present_names(&format!("SELECT {columns} FROM {name}"));
+            let present_table = with_present_names(&name);
+            w.sql(&format!(
+                "CREATE TEMP TABLE proof (lost BIGINT, rows_before BIGINT, rows_now BIGINT,
+                    CONSTRAINT {name}_is_whole CHECK (lost = 0 AND rows_before = rows_now AND rows_now > 0));
+                 INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT {now}) AS lost),
+                    (SELECT count(*) FROM copy_of_{name}), (SELECT count(*) FROM {present_table}))"
+            ))
+            .await;
+        }
+    }
+
+    /// Upgrades the database, and gives what it then holds.
+    async fn open_whole(&self, w: &World) -> Stored {
+        self.keep_copies(w).await;
+        let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
+        self.assert_whole(w).await;
+        stored
+    }
 }
 
 fn with_present_names(sql: &str) -> String {
     let sql = sql.replace("reader", "checkpoint");
     sql.replace("lane", "destination").replace("emissions", "contract_events")
-}
-
-async fn released_world() -> World {
-    let w = World::new().await;
-    let is_postgres = text(&w.config["database"]).starts_with("postgres://");
-    let dump = if is_postgres { ON_POSTGRES } else { ON_SQLITE };
-    w.sql(&dump.replace("https://shop.example", &w.receiver.url)).await;
-    w
-}
-
-async fn keep_copies(w: &World) {
-    for table in TABLES {
-        w.sql(&format!("CREATE TABLE copy_of_{table} AS SELECT * FROM {table}")).await;
-    }
-}
-
-/// A difference breaks the constraint, which is named for its table.
-async fn assert_whole(w: &World) {
-    for table in TABLES {
-        let columns = columns_of(table);
-        let before = format!("SELECT {columns} FROM copy_of_{table}");
-        let now = with_present_names(&format!("SELECT {columns} FROM {table}"));
-        let present_table = with_present_names(table);
-        w.sql(&format!(
-            "CREATE TEMP TABLE proof (lost BIGINT, rows_before BIGINT, rows_now BIGINT,
-                CONSTRAINT {table}_is_whole CHECK (lost = 0 AND rows_before = rows_now AND rows_now > 0));
-             INSERT INTO proof VALUES ((SELECT count(*) FROM ({before} EXCEPT {now}) AS lost),
-                (SELECT count(*) FROM copy_of_{table}), (SELECT count(*) FROM {present_table}))"
-        ))
-        .await;
-    }
 }
 
 /// As if the dump had been made a moment ago, on this test's chain.
@@ -111,12 +150,43 @@ async fn bring_to_the_present(w: &World) {
 
 #[tokio::test]
 async fn schema_1_opens_whole_and_goes_on() {
-    let mut w = released_world().await;
+    let mut w = SCHEMA_1.world().await;
     bring_to_the_present(&w).await;
-    keep_copies(&w).await;
-    let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
-    assert_whole(&w).await;
+    let stored = SCHEMA_1.open_whole(&w).await;
+    assert_goes_on(&mut w, &stored).await;
+}
 
+#[tokio::test]
+async fn schema_5_opens_whole_and_goes_on() {
+    let mut w = SCHEMA_5.world().await;
+    bring_to_the_present(&w).await;
+    let stored = SCHEMA_5.open_whole(&w).await;
+    assert_goes_on(&mut w, &stored).await;
+}
+
+#[tokio::test]
+async fn schema_5_gives_the_answers_that_its_release_gave() {
+    let mut w = SCHEMA_5.world().await;
+    bring_to_the_present(&w).await;
+    // Nothing is sent or pruned while the answers are compared.
+    let now = Clock::default().now().millis();
+    w.sql(&format!("UPDATE endpoints SET paused = 1; UPDATE events SET created_at = {now}")).await;
+    w.launch().await;
+
+    let answers: Value = serde_json::from_str(SCHEMA_5_ANSWERS).unwrap();
+    let feed = w.get("/v1/events").await;
+    assert_eq!(list(&feed["events"]).len(), 16);
+    for (event, answer) in list(&feed["events"]).iter().zip(list(&answers["events"])) {
+        assert_has(event, answer.clone());
+    }
+    assert_eq!(list(&answers["deliveries"]).len(), 53);
+    for answer in list(&answers["deliveries"]) {
+        assert_has(&w.get(&format!("/v1/deliveries/{}", id(answer))).await, answer.clone());
+    }
+}
+
+/// Each dump has queued deliveries, an open payment, an underpaid one and a refund that was sent.
+async fn assert_goes_on(w: &mut World, stored: &Stored) {
     w.start().await;
     // The dump's checkpoints count as fresh for a while, so `/ready` alone does not show that they move.
     let latest = Some(w.chain.latest());
@@ -146,7 +216,7 @@ async fn schema_1_opens_whole_and_goes_on() {
     });
     assert_has(&completed.await, json!({ "paid_amount": "9.50", "sequence": 2 }));
 
-    let of_xlm = |it: &&serde_json::Value| it["asset"] == "XLM" && it["direction"] == "in";
+    let of_xlm = |it: &&Value| it["asset"] == "XLM" && it["direction"] == "in";
     let transfers = w.get("/v1/transfers?limit=100").await;
     let amounts = list(&transfers["transfers"]).iter().filter(of_xlm).map(|it| text(&it["amount"]).parse().unwrap());
     let received = json!(amounts.sum::<Amount>());
@@ -160,13 +230,19 @@ async fn schema_1_opens_whole_and_goes_on() {
 
     let address = w.post("/v1/addresses", json!({})).await.ok();
     w.chain.close(vec![payment_in(usdc(), &address, "3")]);
-    let is_ours = |event: &serde_json::Value| event["address_id"] == address["id"];
+    let is_ours = |event: &Value| event["address_id"] == address["id"];
     until("the deposit", async || w.webhooks("deposit.received", 1).await.into_iter().find(is_ours)).await;
 }
 
 #[tokio::test]
 async fn a_kill_during_the_migration_loses_nothing() {
-    let w = released_world().await;
+    for release in [SCHEMA_1, SCHEMA_5] {
+        kill_at_each_step(&release).await;
+    }
+}
+
+async fn kill_at_each_step(release: &Release) {
+    let w = release.world().await;
     w.sql(
         "INSERT INTO transfers (merchant, position, id, epoch, status, reason, refunded, held, ordinal, account,
             direction, method, recipient, asset, amount, closed_at)
@@ -175,7 +251,7 @@ async fn a_kill_during_the_migration_loses_nothing() {
             'in', 'payment', id, 'XLM', '1.00', n FROM numbers, accounts WHERE merchant = 'shop'",
     )
     .await;
-    keep_copies(&w).await;
+    release.keep_copies(&w).await;
 
     // Each kill comes a step later, until a migration gets to its end. `check` changes nothing else.
     let mut kills = 0;
@@ -194,5 +270,5 @@ async fn a_kill_during_the_migration_loses_nothing() {
 
     assert!(kills > 0);
     open_books(&w.settings()).await.unwrap();
-    assert_whole(&w).await;
+    release.assert_whole(&w).await;
 }
