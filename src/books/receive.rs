@@ -250,7 +250,7 @@ impl MerchantTx<'_, '_> {
 
     /// Links an outgoing transfer to the payout that it is for, if there is one.
     fn link_to_payout(&mut self, sent: &mut Transfer, intents: &mut LoadedIntents) -> Result<()> {
-        let awaiting = self.db.payout_awaiting_at(&self.merchant.id, &sent.movement, self.context.now)?;
+        let awaiting = self.db.payout_awaiting(&self.merchant.id, &sent.movement, self.context.now)?;
         let Some(mut payout) = awaiting else { return Ok(()) };
         let mut refunded = self.refunded_by(&payout)?;
         // The batch may have changed this intent already, and saves it at its end.

@@ -36,7 +36,7 @@ impl Caller {
     }
 
     pub fn record(&self, tx: &mut MerchantTx, action: &str, subject: &str) -> store::Result<()> {
-        tx.db.record_action_by(&self.merchant, &self.actor, action, subject, &mut tx.context)
+        tx.db.record_action(&self.merchant, &self.actor, action, subject, &mut tx.context)
     }
 
     fn with_permission(parts: &mut Parts, permission: Permission) -> Result<Self> {

@@ -125,7 +125,7 @@ impl Directory<'_, '_> {
     }
 
     pub(super) fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
-        Ok(self.db.record_action_by(merchant, &Actor::admin(), action, subject, &mut self.context)?)
+        Ok(self.db.record_action(merchant, &Actor::admin(), action, subject, &mut self.context)?)
     }
 
     fn adopt(&mut self, spec: &MerchantSpec) -> Result<()> {

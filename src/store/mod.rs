@@ -27,15 +27,14 @@ mod engine;
 mod handle;
 pub(crate) mod tables;
 
-use std::{
-    ffi::OsStr,
-    fmt,
-    fs::File,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsStr, fmt, path::PathBuf};
 
-use self::engine::sqlite;
-pub(crate) use self::engine::{lines::Line, maintenance::Exposure, paging::Listed};
+pub(crate) use self::engine::{
+    lines::Line,
+    maintenance::Exposure,
+    paging::Listed,
+    sqlite::{backup, compact, lock_for_serving},
+};
 pub(crate) use self::tables::{idempotency::IdempotencyRecord, uncredited::UncreditedTransfers};
 pub use self::{
     engine::{
@@ -118,19 +117,4 @@ impl fmt::Display for Location {
             Self::Postgres(url) => url.fmt(f),
         }
     }
-}
-
-/// Writes a consistent copy of a SQLite database, which may be in use, to a new file.
-pub fn backup(from: &Path, to: &Path) -> Result<()> {
-    sqlite::backup(from, to)
-}
-
-/// Gives a SQLite file's free space back to the disk, and has it do so by itself from now on.
-pub(crate) fn compact(path: &Path) -> Result<()> {
-    sqlite::compact(path)
-}
-
-/// Claims a SQLite file for one `serve`, until the returned file is dropped or the process ends.
-pub fn lock_for_serving(path: &Path) -> Result<File> {
-    sqlite::lock_for_serving(path)
 }

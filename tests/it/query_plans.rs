@@ -98,7 +98,6 @@ async fn exercise(c: &Clockwork) {
         for filter in [
             TransferFilter { status: Some(TransferStatus::Unmatched), ..Default::default() },
             TransferFilter { reason: Some(Reason::WrongAsset), ..Default::default() },
-            TransferFilter { intent: Some(id.clone()), ..Default::default() },
             TransferFilter { sender: Some(payer()), ..Default::default() },
             TransferFilter { amount: Some(Amount::ZERO), ..Default::default() },
             TransferFilter { tx_hash: text, ..Default::default() },
@@ -111,7 +110,8 @@ async fn exercise(c: &Clockwork) {
             &DeliveryFilter { status: Some(DeliveryStatus::Failed), endpoint: Some(EndpointId::default_endpoint()) },
             &window,
         )?;
-        let [first, ..] = &db.transfers_of(&merchant, &[&id])?[..] else { panic!("the intent has no transfer") };
+        let of_intent = TransferFilter { intent: Some(id.clone()), ..Default::default() };
+        let first = db.list_transfers(&merchant, &of_intent, &window)?.items.remove(0);
         db.transfers_at(&merchant, &[first.movement.position])?;
         db.transfer(&merchant, &first.id)?;
         db.shared_transactions(&merchant, 0, 10)?;

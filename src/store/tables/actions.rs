@@ -31,7 +31,7 @@ impl Listed for Action {
 }
 
 impl Db<'_> {
-    pub(crate) fn record_action_by(
+    pub(crate) fn record_action(
         &mut self,
         merchant: &MerchantId,
         actor: &Actor,

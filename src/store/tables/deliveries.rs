@@ -353,12 +353,7 @@ impl Db<'_> {
         Ok(Page { items, next })
     }
 
-    /// Failed deliveries in the window, oldest first; the window's cursor is the last one seen.
-    pub fn failed_deliveries(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Delivery>> {
-        self.oldest_deliveries(merchant, DeliveryStatus::Failed, window)
-    }
-
-    /// The same, of any one status.
+    /// Those of one status in the window, oldest first; the window's cursor is the last one seen.
     pub(crate) fn oldest_deliveries(
         &mut self,
         merchant: &MerchantId,

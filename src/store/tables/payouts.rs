@@ -48,7 +48,7 @@ impl Db<'_> {
     }
 
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
-        match self.first::<Payout>("WHERE id = ?1", params![id])? {
+        match self.any_payout(id)? {
             Some(payout) if payout.merchant == *merchant => Ok(payout),
             _ => Err(Error::NotFound("payout_not_found")),
         }
@@ -59,7 +59,7 @@ impl Db<'_> {
     ///
     /// A payout dated after `now` was made by a clock that has since been corrected. Its date then
     /// says nothing, and it takes a movement of the last minute.
-    pub(crate) fn payout_awaiting_at(
+    pub(crate) fn payout_awaiting(
         &mut self,
         merchant: &MerchantId,
         sent: &Movement,

@@ -204,14 +204,6 @@ impl Db<'_> {
         self.select(clauses, params![merchant, first, last, limit])
     }
 
-    /// All that name any of the intents, credited or not, and the refunds sent for them, in chain order.
-    pub fn transfers_of(&mut self, merchant: &MerchantId, intents: &[&IntentId]) -> Result<Vec<Transfer>> {
-        let mut transfers: Vec<Transfer> =
-            self.select_in("WHERE merchant = ?1 AND intent IN (…)", params![merchant], intents)?;
-        transfers.sort_by_key(Transfer::chain_order);
-        Ok(transfers)
-    }
-
     /// What the credited transfers of each of the intents add up to. One with none is left out.
     pub(crate) fn credited_sums(
         &mut self,

@@ -26,14 +26,15 @@ pub(super) fn is_empty(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.len() == 0)
 }
 
-/// Rewrites the file without its free space. Other processes can read meanwhile, but not write.
-pub(in crate::store) fn compact(path: &Path) -> Result<()> {
+/// Rewrites the file without its free space, and has it shrink by itself from now on.
+/// Other processes can read meanwhile, but not write.
+pub(crate) fn compact(path: &Path) -> Result<()> {
     let script = format!("{SHRINKS_BY_ITSELF} VACUUM; PRAGMA wal_checkpoint(TRUNCATE);");
     Ok(open_existing(path)?.execute_batch(&script)?)
 }
 
-/// The copy appears under its name only once it is whole, checked and synced.
-pub(in crate::store) fn backup(from: &Path, to: &Path) -> Result<()> {
+/// Copies a database, which may be in use. The copy appears under its name only once it is whole, checked and synced.
+pub(crate) fn backup(from: &Path, to: &Path) -> Result<()> {
     let source = open_existing(from)?;
     let unfinished = to.with_added_extension("partial");
 
@@ -59,7 +60,8 @@ fn write_backup(source: &rusqlite::Connection, unfinished: &Path, to: &Path) -> 
     Ok(())
 }
 
-pub(in crate::store) fn lock_for_serving(path: &Path) -> Result<File> {
+/// Claims the database for one `serve`, until the returned file is dropped or the process ends.
+pub(crate) fn lock_for_serving(path: &Path) -> Result<File> {
     // An empty file that was made ready for a first start becomes a database before it gets a lock file.
     if is_empty(path) {
         Sqlite::writer(path)?;

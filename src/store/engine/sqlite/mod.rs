@@ -12,7 +12,7 @@ use std::{
 
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags, config::DbConfig, types::ValueRef};
 
-pub(in crate::store) use self::files::{backup, compact, lock_for_serving};
+pub(crate) use self::files::{backup, compact, lock_for_serving};
 use self::files::{is_empty, owner_only};
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
 
