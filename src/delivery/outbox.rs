@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use url::Url;
 
-use super::{order, profile, queue::NOT_LEASED};
+use super::{order, profile};
 use crate::{
     domain::{
         Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, History, Merchant, Rules, Time, TxContext,
@@ -123,7 +123,7 @@ pub(super) fn delivery(
         status: DeliveryStatus::Pending,
         due_at: None,
         retry_at: context.now,
-        leased_until: NOT_LEASED,
+        leased_until: Delivery::NOT_LEASED,
         tries: 0,
         attempts: 0,
         history: History::default(),

@@ -62,7 +62,7 @@ impl Sender {
         let started = self.clock.now();
         let stopwatch = Instant::now();
 
-        let target = endpoint.and_then(|endpoint| delivery.target(endpoint));
+        let target = endpoint.and_then(|endpoint| endpoint.url_for(&delivery));
         let answer = match (endpoint, target) {
             (Some(endpoint), Some(url)) => self.post(&delivery, endpoint, url).await,
             _ => Err("the endpoint was deleted, or has no URL".into()),

@@ -17,6 +17,7 @@ pub mod payments;
 pub mod payouts;
 mod refusal;
 pub(crate) mod rules;
+mod secret;
 pub mod selling;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -58,6 +59,7 @@ pub use self::{
     payouts::payout::{Payout, PayoutInstruction, PayoutKind, PayoutStatus},
     refusal::{Refusal, RefusalKind, bounded_text},
     rules::{CLOCK_SKEW, Rules},
+    secret::Secret,
     selling::{
         currency::Currency,
         deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
@@ -67,7 +69,7 @@ pub use self::{
     time::Time,
     webhooks::{
         delivery::{Attempt, Delivery, DeliveryStatus, Destination, History},
-        endpoint::{Algorithm, Endpoint, Secret},
+        endpoint::{Algorithm, Endpoint},
         event::Event,
         event_filter::EventFilter,
         extra_headers::ExtraHeaders,

@@ -41,9 +41,9 @@ pub use self::{
         copy::{TableCopied, copy_to_postgres},
         paging::{Cursor, Page, Window},
         postgres::PostgresUrl,
-        sql::{Connection, Db, Dialect, Row},
+        sql::{Connection, Db, Dialect},
         sqlite::Sqlite,
-        value::Value,
+        value::{Row, Value},
     },
     handle::Store,
     tables::{

@@ -6,7 +6,6 @@
 
 use std::time::Duration;
 
-use super::NOT_LEASED;
 use crate::{
     delivery::profile::{self, Profile, Reaction, Retries},
     domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, Time, TxContext},
@@ -72,7 +71,7 @@ pub(super) fn apply(
         return NextStep::Nothing;
     }
     delivery.due_at = None;
-    delivery.leased_until = NOT_LEASED;
+    delivery.leased_until = Delivery::NOT_LEASED;
 
     // Another build has queued it. This one can neither sign it nor schedule it, as the attempt's error says.
     let Ok(profile) = profile::named(&delivery.profile) else {
@@ -170,7 +169,7 @@ mod tests {
             status: Pending,
             due_at: Some(NOW),
             retry_at: NOW,
-            leased_until: NOT_LEASED,
+            leased_until: Delivery::NOT_LEASED,
             tries: 0,
             attempts: 0,
             history: History::default(),
@@ -187,7 +186,7 @@ mod tests {
     fn unanswered() -> Outcome {
         Outcome {
             delivery: DeliveryId::unchecked("delivery"),
-            lease: Some(NOT_LEASED),
+            lease: Some(Delivery::NOT_LEASED),
             url: URL.into(),
             started: NOW,
             took: Duration::ZERO,

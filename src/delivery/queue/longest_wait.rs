@@ -81,7 +81,7 @@ pub(super) fn may_be_told_to_wait(delivery: &Delivery, time: Time, now: Time) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{delivery::queue::NOT_LEASED, domain::DeliveryId};
+    use crate::domain::DeliveryId;
 
     const NOW: Time = Time::from_secs(1_000_000);
     const DAY: i64 = 86_400;
@@ -94,7 +94,7 @@ mod tests {
             profile: "envelope".into(),
             due_at: due_in.map(from_now),
             retry_at: from_now(retry_in),
-            leased_until: NOT_LEASED,
+            leased_until: Delivery::NOT_LEASED,
             tries,
             created_at: NOW,
         }

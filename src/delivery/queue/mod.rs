@@ -41,15 +41,13 @@ pub(crate) use self::{redeliver::Selection, replay::Replayed};
 use super::{Retries, guard, order};
 use crate::{
     clock::Clock,
-    domain::{Delivery, DeliveryStatus, EndpointId, MerchantId, Time},
+    domain::{Delivery, DeliveryStatus, EndpointId, MerchantId},
     metrics::Metrics,
     store::{Db, DeliveryFilter, Page, Result, Store, Window},
 };
 
 /// How many deliveries one transaction of a bulk change handles.
 const BATCH: usize = 200;
-/// The `leased_until` of a delivery that no replica has claimed.
-pub(super) const NOT_LEASED: Time = Time::EPOCH;
 
 #[derive(Clone)]
 pub struct Queue {

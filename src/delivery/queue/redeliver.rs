@@ -1,7 +1,7 @@
 //! What a merchant does to many deliveries at once: queue the failed ones again, retry the waiting ones now, or
 //! set the failed ones aside.
 
-use super::{BATCH, NOT_LEASED, Queue};
+use super::{BATCH, Queue};
 use crate::{
     delivery::order,
     domain::{Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Time},
@@ -95,7 +95,7 @@ impl Setting {
 }
 
 fn requeue(db: &mut Db, mut delivery: Delivery, setting: &Setting, counts: &mut Redelivered) -> Result<()> {
-    let target = setting.endpoint_of(&delivery).and_then(|endpoint| delivery.target(endpoint));
+    let target = setting.endpoint_of(&delivery).and_then(|endpoint| endpoint.url_for(&delivery));
     let Some(url) = target.map(str::to_owned) else {
         counts.skipped += 1;
         counts.without_endpoint += 1;
@@ -111,7 +111,7 @@ fn requeue(db: &mut Db, mut delivery: Delivery, setting: &Setting, counts: &mut 
     delivery.move_to(&url);
     delivery.tries = 0;
     delivery.destination.redrive = false;
-    delivery.leased_until = NOT_LEASED;
+    delivery.leased_until = Delivery::NOT_LEASED;
 
     order::join(db, &mut delivery, setting.now)?;
     counts.queued += 1;

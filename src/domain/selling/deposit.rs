@@ -2,16 +2,16 @@
 
 use std::{fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::domain::{
-    Account, Address, AddressId, Amount, Asset, Assets, Event, Memo, MemoType, MerchantId, Reason, Reconciler, Refusal,
-    Time, Transfer, TransferId, TransferStatus, TxContext, bounded_text,
+    Account, Address, AddressId, Asset, Assets, Event, Memo, MemoType, MerchantId, Reason, Reconciler, Refusal, Time,
+    Transfer, TransferStatus, TxContext, bounded_text,
     payments::{actions, intent_request::bounded_metadata, reconciler::predates},
     selling::pricing::distinct_assets,
-    webhooks::event::{EventType, Fields, Trigger},
+    webhooks::event::{DepositFields, EventType, Fields, Trigger},
 };
 
 named_enum! {
@@ -133,26 +133,6 @@ impl AddressRequest {
             updated_at: context.now,
         })
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct DepositFields {
-    pub address_id: AddressId,
-    pub customer_id: Option<String>,
-    pub merchant_id: MerchantId,
-    /// Counts up from 1 for each address.
-    pub sequence: u32,
-    pub transfer_id: TransferId,
-    pub amount: Amount,
-    pub asset: String,
-    pub asset_issuer: Option<Account>,
-    /// Null for a contract's mint.
-    pub from: Option<Address>,
-    pub tx_hash: Option<String>,
-    /// Present when the merchant assigned the transfer.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    #[schema(required = false)]
-    pub manual: bool,
 }
 
 impl Reconciler<'_> {

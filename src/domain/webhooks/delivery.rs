@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{DeliveryId, Endpoint, EndpointId, EventId, MerchantId, Time, webhooks::event::STRAY_SUBJECT};
+use crate::domain::{DeliveryId, EndpointId, EventId, MerchantId, Time, webhooks::event::STRAY_SUBJECT};
 
 /// How many attempts a delivery remembers. Its count goes on past this.
 const MAX_HISTORY: usize = 100;
@@ -103,6 +103,9 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// The `leased_until` of a delivery that no replica has claimed.
+    pub(crate) const NOT_LEASED: Time = Time::EPOCH;
+
     /// Goes to an intent's own URL, not the endpoint's.
     pub fn has_own_url(&self) -> bool {
         self.destination.is_intent_url()
@@ -111,11 +114,6 @@ impl Delivery {
     /// Anyone can send a flood of stray money, so news of it goes only when nothing else is due.
     pub(crate) fn can_wait(&self) -> bool {
         self.subject.starts_with(STRAY_SUBJECT)
-    }
-
-    /// Where an attempt would go now.
-    pub fn target<'a>(&'a self, endpoint: &'a Endpoint) -> Option<&'a str> {
-        if self.has_own_url() { Some(&self.url) } else { endpoint.url.as_deref() }
     }
 
     pub fn last_error(&self) -> Option<&str> {

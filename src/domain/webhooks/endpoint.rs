@@ -1,9 +1,9 @@
 //! Endpoints: where a merchant's webhooks go, and how they are signed.
 
-use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Deserializer, de};
+use super::rotation::EarlierSecrets;
+use crate::domain::{Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, Refusal, Secret, Time};
 
-use crate::domain::{Destination, EarlierSecrets, EndpointId, EventFilter, ExtraHeaders, MerchantId, Time};
+const MAX_EARLIER_SECRETS: usize = 8;
 
 named_enum! {
     /// The hash of the `envelope` profile's signature.
@@ -11,30 +11,6 @@ named_enum! {
         Sha256 = "sha256",
         Sha512 = "sha512",
         None = "none",
-    }
-}
-
-/// Text that never shows in `Debug` output, and so never in a log.
-#[derive(Clone, Debug)]
-pub struct Secret(SecretString);
-
-impl Secret {
-    pub fn new(text: impl Into<String>) -> Self {
-        let text: String = text.into();
-        Self(SecretString::from(text))
-    }
-
-    pub fn expose(&self) -> &str {
-        self.0.expose_secret()
-    }
-}
-
-/// Unlike a derived implementation, this one never quotes the value in an error.
-impl<'de> Deserialize<'de> for Secret {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text =
-            String::deserialize(deserializer).map_err(|_| de::Error::custom("a secret must be a quoted string"))?;
-        Ok(Self::new(text.trim()))
     }
 }
 
@@ -102,8 +78,36 @@ impl Endpoint {
         self.paused
     }
 
+    /// Where an attempt at the delivery would go now.
+    pub fn url_for<'a>(&'a self, delivery: &'a Delivery) -> Option<&'a str> {
+        if delivery.has_own_url() { Some(&delivery.url) } else { self.url.as_deref() }
+    }
+
     /// The old secret, while a rotation's overlap lasts.
     pub fn overlapping_secret(&self, now: Time) -> Option<&Secret> {
         if now < self.overlap_until { self.old_secret.as_ref() } else { None }
+    }
+
+    /// No overlap outlasts that of the latest rotation, so a rotation without one ends them all.
+    pub(crate) fn earlier_secrets_at(&self, now: Time) -> impl Iterator<Item = &(Secret, Time)> {
+        let is_in_overlap = self.overlapping_secret(now).is_some();
+        self.earlier_secrets.0.iter().filter(move |(_, until)| is_in_overlap && now < *until)
+    }
+
+    pub(crate) fn without_secrets_expired_at(&self, now: Time) -> Self {
+        let old_secret = self.overlapping_secret(now).cloned();
+        let earlier_secrets = EarlierSecrets(self.earlier_secrets_at(now).cloned().collect());
+        Self { old_secret, earlier_secrets, ..self.clone() }
+    }
+
+    /// What its earlier secrets are to be, once it has been rotated again.
+    pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Result<EarlierSecrets, Refusal> {
+        let old = self.overlapping_secret(now).map(|secret| (secret.clone(), self.overlap_until));
+        let earlier: Vec<_> = old.into_iter().chain(self.earlier_secrets_at(now).cloned()).collect();
+        if earlier.len() > MAX_EARLIER_SECRETS {
+            let why = "too many old secrets still sign; wait for their overlap to end, or rotate with no overlap";
+            return Err(Refusal::conflict("too_many_rotations", why));
+        }
+        Ok(EarlierSecrets(earlier))
     }
 }

@@ -8,7 +8,6 @@ use crate::domain::{
     Account, Address, AddressId, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
     IntentId, LinkId, Memo, MerchantId, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal, State,
     Status, Time, Transfer, TransferId, TxContext, contracts::relay::ContractFields, ids,
-    selling::deposit::DepositFields,
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
@@ -145,6 +144,26 @@ pub struct UnmatchedFields {
     /// The deposit address that the transfer names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address_id: Option<AddressId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DepositFields {
+    pub address_id: AddressId,
+    pub customer_id: Option<String>,
+    pub merchant_id: MerchantId,
+    /// Counts up from 1 for each address.
+    pub sequence: u32,
+    pub transfer_id: TransferId,
+    pub amount: Amount,
+    pub asset: String,
+    pub asset_issuer: Option<Account>,
+    /// Null for a contract's mint.
+    pub from: Option<Address>,
+    pub tx_hash: Option<String>,
+    /// Present when the merchant assigned the transfer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub manual: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

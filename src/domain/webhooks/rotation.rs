@@ -5,38 +5,11 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::domain::{Endpoint, Refusal, Secret, Time};
+use crate::domain::{Secret, Time};
 
-const MAX_EARLIER_SECRETS: usize = 8;
-
-/// Those before [`Endpoint::old_secret`], newest first, each with the end of its overlap.
+/// Those before an endpoint's `old_secret`, newest first, each with the end of its overlap.
 #[derive(Clone, Debug, Default)]
-pub struct EarlierSecrets(Vec<(Secret, Time)>);
-
-impl Endpoint {
-    /// No overlap outlasts that of the latest rotation, so a rotation without one ends them all.
-    pub(crate) fn earlier_secrets_at(&self, now: Time) -> impl Iterator<Item = &(Secret, Time)> {
-        let is_in_overlap = self.overlapping_secret(now).is_some();
-        self.earlier_secrets.0.iter().filter(move |(_, until)| is_in_overlap && now < *until)
-    }
-
-    pub(crate) fn without_secrets_expired_at(&self, now: Time) -> Self {
-        let old_secret = self.overlapping_secret(now).cloned();
-        let earlier_secrets = EarlierSecrets(self.earlier_secrets_at(now).cloned().collect());
-        Self { old_secret, earlier_secrets, ..self.clone() }
-    }
-
-    /// What its earlier secrets are to be, once it has been rotated again.
-    pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Result<EarlierSecrets, Refusal> {
-        let old = self.overlapping_secret(now).map(|secret| (secret.clone(), self.overlap_until));
-        let earlier: Vec<_> = old.into_iter().chain(self.earlier_secrets_at(now).cloned()).collect();
-        if earlier.len() > MAX_EARLIER_SECRETS {
-            let why = "too many old secrets still sign; wait for their overlap to end, or rotate with no overlap";
-            return Err(Refusal::conflict("too_many_rotations", why));
-        }
-        Ok(EarlierSecrets(earlier))
-    }
-}
+pub struct EarlierSecrets(pub(super) Vec<(Secret, Time)>);
 
 /// The stored form, which holds the secrets.
 impl fmt::Display for EarlierSecrets {

@@ -4,7 +4,7 @@ use std::{collections::HashSet, slice};
 
 use crate::domain::{ApiKey, Merchant};
 use crate::store::{
-    Error, Result, Signal, Value,
+    Error, Result, Row, Signal, Value,
     engine::record::{Columns, FromRow, Record},
     engine::value::{FromValue, ToValue},
 };
@@ -13,10 +13,6 @@ use crate::store::{
 pub enum Dialect {
     Sqlite,
     Postgres,
-}
-
-pub trait Row {
-    fn get(&self, column: usize) -> Result<Value<'_>>;
 }
 
 /// One connection. Statements number their parameters `?1`, `?2`, ….

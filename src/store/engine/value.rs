@@ -9,6 +9,7 @@ use crate::domain::{
     Logo, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason,
     Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope,
 };
+use crate::store::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
@@ -39,6 +40,10 @@ impl Value<'_> {
             _ => None,
         }
     }
+}
+
+pub trait Row {
+    fn get(&self, column: usize) -> Result<Value<'_>>;
 }
 
 pub trait ToValue {

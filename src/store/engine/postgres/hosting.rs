@@ -3,7 +3,10 @@
 use tokio_postgres::{Client, SimpleQueryMessage};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{CONNECT_TIMEOUT, PostgresUrl, within};
+use super::{
+    PostgresUrl,
+    timeouts::{CONNECT_TIMEOUT, within},
+};
 use crate::store::{Error, Result};
 
 const POOLED: &str = "it is reached through a transaction pooler, such as PgBouncer with pool_mode = transaction. \

@@ -2,6 +2,7 @@
 
 mod hosting;
 mod notifications;
+mod timeouts;
 mod url;
 
 use std::{
@@ -15,10 +16,7 @@ use futures_util::{
     future::{join_all, maybe_done},
     poll,
 };
-use tokio::{
-    runtime::{self, Runtime},
-    time::timeout,
-};
+use tokio::runtime::{self, Runtime};
 use tokio_postgres::{
     Client, Statement,
     error::SqlState,
@@ -26,8 +24,11 @@ use tokio_postgres::{
 };
 
 pub(in crate::store) use self::notifications::listen;
-use self::notifications::{CHANNEL, payload_of};
 pub use self::url::PostgresUrl;
+use self::{
+    notifications::{CHANNEL, payload_of},
+    timeouts::{CONNECT_TIMEOUT, TIMEOUT, within},
+};
 use super::sql::{SAVEPOINT, end_savepoint};
 use crate::{
     causes,
@@ -36,9 +37,6 @@ use crate::{
 
 pub(in crate::store) const WRITERS: usize = 4;
 pub(in crate::store) const READERS: usize = 3;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// The longest that one exchange with the server may take.
-const TIMEOUT: Duration = Duration::from_secs(10);
 /// Migrations run as scripts, and building an index on a large table takes a while.
 const SCRIPT_TIMEOUT: Duration = Duration::from_hours(1);
 
@@ -78,13 +76,6 @@ impl From<tokio_postgres::Error> for Error {
 fn is_permanent(state: &SqlState) -> bool {
     let class = state.code().get(..2);
     matches!(class, Some("22" | "23" | "42"))
-}
-
-async fn within<T>(limit: Duration, exchange: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-    match timeout(limit, exchange).await {
-        Ok(answer) => Ok(answer?),
-        Err(_) => Err(Error::Unavailable(format!("no answer in {} s", limit.as_secs()))),
-    }
 }
 
 struct Postgres {

@@ -6,7 +6,10 @@ use futures_util::{StreamExt, stream};
 use tokio::{sync::broadcast, time::sleep};
 use tokio_postgres::{AsyncMessage, Client};
 
-use super::{CONNECT_TIMEOUT, PostgresUrl, TIMEOUT, within};
+use super::{
+    PostgresUrl,
+    timeouts::{CONNECT_TIMEOUT, TIMEOUT, within},
+};
 use crate::store::{Result, Signal};
 
 pub(super) const CHANNEL: &str = "lumenhook";

@@ -1,4 +1,4 @@
-//! The files of a SQLite database: copying, compacting and claiming them.
+//! The files of a SQLite database: opening, copying, compacting and claiming them.
 
 #[cfg(unix)]
 use std::os::unix::fs::OpenOptionsExt;
@@ -6,15 +6,42 @@ use std::{
     fs::{self, File, OpenOptions, TryLockError},
     io::Write,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
-use super::{SHRINKS_BY_ITSELF, Sqlite, open_existing, room};
+use rusqlite::OpenFlags;
+
+use super::room;
 use crate::store::{Error, Result};
 
 const RESERVE_BYTES: usize = 64 * 1024;
+/// How long to wait for another process's write before reporting the database as locked.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// It takes effect on a new file, or at a `VACUUM`.
+const SHRINKS_BY_ITSELF: &str = "PRAGMA auto_vacuum = INCREMENTAL;";
+
+pub(super) fn open_existing(path: &Path) -> Result<rusqlite::Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = rusqlite::Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
+pub(super) fn open_or_create(path: &Path) -> Result<rusqlite::Connection> {
+    refuse_if_wiped(path)?;
+    // Closing any handle on an open database would drop the process's locks on it.
+    if !path.exists() {
+        owner_only().create(true).truncate(false).open(path)?;
+    }
+    let connection = open_existing(path)?;
+    if is_empty(path) {
+        connection.execute_batch(SHRINKS_BY_ITSELF)?;
+    }
+    Ok(connection)
+}
 
 /// The database holds webhook secrets, so only its owner may read it.
-pub(super) fn owner_only() -> OpenOptions {
+fn owner_only() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     options.mode(0o600);
@@ -22,7 +49,7 @@ pub(super) fn owner_only() -> OpenOptions {
     options
 }
 
-pub(super) fn is_empty(path: &Path) -> bool {
+fn is_empty(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.len() == 0)
 }
 
@@ -64,7 +91,7 @@ fn write_backup(source: &rusqlite::Connection, unfinished: &Path, to: &Path) -> 
 pub(crate) fn lock_for_serving(path: &Path) -> Result<File> {
     // An empty file that was made ready for a first start becomes a database before it gets a lock file.
     if is_empty(path) {
-        Sqlite::writer(path)?;
+        open_or_create(path)?.execute_batch("PRAGMA journal_mode = WAL")?;
     }
     let file = owner_only().create(true).truncate(false).open(lock_path(path))?;
     match file.try_lock() {
@@ -95,7 +122,7 @@ fn keep_reserve(mut lock: &File, database: &Path) {
 }
 
 /// SQLite takes an empty file for a new database, and deletes its log.
-pub(super) fn refuse_if_wiped(path: &Path) -> Result<()> {
+fn refuse_if_wiped(path: &Path) -> Result<()> {
     if is_empty(path) && lock_path(path).exists() {
         let why = "the file is empty, though it has been served before. Restore a backup, or remove it to start anew";
         return Err(Error::Broken(why.into()));

@@ -7,17 +7,12 @@ use std::{
     collections::HashSet,
     io,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use rusqlite::{CachedStatement, ErrorCode, OpenFlags, config::DbConfig, types::ValueRef};
+use rusqlite::{CachedStatement, ErrorCode, config::DbConfig, types::ValueRef};
 
 pub(crate) use self::files::{backup, compact, lock_for_serving};
-use self::files::{is_empty, owner_only};
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
-
-/// How long to wait for another process's write before reporting the database as locked.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 const WRITER_SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
@@ -26,9 +21,6 @@ const WRITER_SETTINGS: &str = "
     PRAGMA foreign_keys = ON;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -2500;";
-
-/// It takes effect on a new file, or at a `VACUUM`.
-const SHRINKS_BY_ITSELF: &str = "PRAGMA auto_vacuum = INCREMENTAL;";
 
 /// A reader's cache is emptied by every commit, so a large one would be wasted.
 const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA cache_size = -500;";
@@ -69,30 +61,15 @@ impl From<io::Error> for Error {
     }
 }
 
-fn open_existing(path: &Path) -> Result<rusqlite::Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = rusqlite::Connection::open_with_flags(path, flags)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    Ok(connection)
-}
-
 impl Sqlite {
     pub fn writer(path: &Path) -> Result<Self> {
-        files::refuse_if_wiped(path)?;
-        // Closing any handle on an open database would drop the process's locks on it.
-        if !path.exists() {
-            owner_only().create(true).truncate(false).open(path)?;
-        }
-        let connection = open_existing(path)?;
-        if is_empty(path) {
-            connection.execute_batch(SHRINKS_BY_ITSELF)?;
-        }
+        let connection = files::open_or_create(path)?;
         let log = Log { database: path.to_owned(), max_pages: 0 };
         Ok(Self { log: Some(log), ..Self::configured(connection, WRITER_SETTINGS)? })
     }
 
     pub fn reader(path: &Path) -> Result<Self> {
-        Self::configured(open_existing(path)?, READER_SETTINGS)
+        Self::configured(files::open_existing(path)?, READER_SETTINGS)
     }
 
     pub fn in_memory() -> Result<Self> {

@@ -1,0 +1,28 @@
+//! Secrets, such as API keys and the keys that sign webhooks.
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Deserializer, de};
+
+/// Text that never shows in `Debug` output, and so never in a log.
+#[derive(Clone, Debug)]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        let text: String = text.into();
+        Self(SecretString::from(text))
+    }
+
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+/// Unlike a derived implementation, this one never quotes the value in an error.
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text =
+            String::deserialize(deserializer).map_err(|_| de::Error::custom("a secret must be a quoted string"))?;
+        Ok(Self::new(text.trim()))
+    }
+}
