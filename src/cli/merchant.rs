@@ -105,7 +105,7 @@ impl Options {
         Ok(MerchantChange {
             account: None,
             webhook_url,
-            webhook_profile: profile.map(|profile| profile.name()),
+            webhook_profile: profile,
             bind_customers: self.bind_customers,
             storefront: StorefrontChange { brand, disabled: self.disabled },
         })

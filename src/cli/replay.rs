@@ -53,7 +53,7 @@ impl Args {
         let profile = self.profile.as_deref().map(profile::named).transpose()?;
         Ok(Some(EndpointChange {
             url: Some(url.into()),
-            profile: profile.map(|profile| profile.name()),
+            profile,
             secret: self.secret.as_deref().map(Secret::new),
             ..EndpointChange::default()
         }))

@@ -18,7 +18,7 @@ use super::{local_client, serve::stop_signal};
 use crate::{
     clock::Clock,
     delivery::profile,
-    domain::{Network, Secret},
+    domain::{Network, ProfileName, Secret},
     merchants::{MerchantSpec, generate_key},
     sandbox::{
         Chain, Listening, Node, Receiver, account,
@@ -139,7 +139,7 @@ impl Setup {
                 "bind_customers": !self.no_bind_customers,
                 "webhook_secret": self.secret.map_or_else(profile::generate_secret, Secret::new).expose(),
                 "webhook_url": webhook_url,
-                "webhook_profile": self.profile.as_deref().unwrap_or(profile::default().name()),
+                "webhook_profile": self.profile.as_deref().unwrap_or(ProfileName::DEFAULT.as_str()),
             }],
         });
         if let Some(secret) = &self.admin_secret {

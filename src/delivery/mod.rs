@@ -27,7 +27,7 @@ pub use dispatcher::Dispatcher;
 pub use guard::Guard;
 pub(crate) use manual::{ManualAttempt, ManualLimit, ManualResult};
 pub(crate) use order::is_outdated;
-pub use profile::{Profile, Retries};
+pub use profile::Retries;
 pub use queue::{Claim, Outcome, Queue, Redelivered, Reply};
 pub(crate) use queue::{Replayed, Selection};
 pub use sender::Sender;

@@ -83,8 +83,7 @@ pub(super) fn delivery(
     let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
     let url = own_url.or(endpoint.url.as_ref())?;
 
-    let known_profile = profile::named(&endpoint.profile).ok();
-    let message = known_profile.unwrap_or(profile::default()).message(event, rules);
+    let message = profile::of(endpoint.profile).message(event, rules);
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint == endpoint.id,
         _ => endpoint.filter.admits(&event.name) || endpoint.filter.admits(&message.name),
@@ -93,12 +92,6 @@ pub(super) fn delivery(
         return None;
     }
 
-    // A profile that this build lacks must not fail the commit, which may hold a payment. The delivery fails at its
-    // first attempt instead, under a name that no build knows, so that none ever signs a body of the wrong shape.
-    let profile = match known_profile {
-        Some(_) => endpoint.profile.clone(),
-        None => format!("{} (unavailable)", endpoint.profile),
-    };
     let origin = own_url.and_then(|url| origin_of(url)).unwrap_or_default();
     Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
@@ -117,7 +110,7 @@ pub(super) fn delivery(
         is_state: event.is_state(),
         idempotency_key: message.key,
         request_id: event.request_id.clone(),
-        profile,
+        profile: endpoint.profile,
         body: message.body,
         url: url.clone(),
         status: DeliveryStatus::Pending,

@@ -12,7 +12,7 @@ use super::{
     Guard, Outcome, Reply,
     concurrency::MAX_WINDOW,
     lookup::{ASKER, Asker},
-    profile::{self, Headers, Profile},
+    profile::{self, Headers},
 };
 use crate::{
     USER_AGENT, causes,
@@ -89,7 +89,8 @@ impl Sender {
     }
 
     /// A receiver checks the time against its own clock, so a sandbox that has skipped ahead signs with the real one.
-    fn signature(&self, profile: &dyn Profile, delivery: &Delivery, endpoint: &Endpoint) -> Headers {
+    fn signature(&self, delivery: &Delivery, endpoint: &Endpoint) -> Headers {
+        let profile = profile::of(delivery.profile);
         let now = self.clock.now();
         let lead = self.clock.lead();
         if lead.is_zero() {
@@ -101,11 +102,10 @@ impl Sender {
     /// Fails if no answer came. An answer of any status is a [`Reply`].
     async fn post(&self, delivery: &Delivery, endpoint: &Endpoint, url: &str) -> Result<Reply, String> {
         let url = self.guard.check(url).map_err(|refusal| refusal.message)?;
-        let profile = profile::named(&delivery.profile).map_err(|refusal| refusal.message)?;
 
         let mut request =
             self.client.post(url).header(header::CONTENT_TYPE, "application/json").body(delivery.body.clone());
-        for (name, value) in self.signature(profile, delivery, endpoint) {
+        for (name, value) in self.signature(delivery, endpoint) {
             request = request.header(name, value);
         }
         if !delivery.has_own_url() {

@@ -73,6 +73,7 @@ pub use self::{
         event::Event,
         event_filter::EventFilter,
         extra_headers::ExtraHeaders,
+        profile_name::ProfileName,
         rotation::EarlierSecrets,
     },
 };

@@ -96,7 +96,7 @@ impl Directory<'_, '_> {
             endpoint.move_to(url);
             self.db.signal(Signal::Anything);
         }
-        profile::switch(&mut endpoint, change.webhook_profile)?;
+        profile::switch(&mut endpoint, change.webhook_profile);
         self.save_endpoint(endpoint)?;
         self.record(id, "merchant.update", id.as_str())?;
         self.change_storefront(id, change.storefront)
@@ -200,7 +200,7 @@ impl Directory<'_, '_> {
     }
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<()> {
-        profile::check_secret(profile::named(&endpoint.profile)?, &endpoint.secret)?;
+        profile::check_secret(endpoint.profile, &endpoint.secret)?;
         Ok(self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })?)
     }
 

@@ -6,8 +6,8 @@ use crate::{
     Result,
     delivery::profile,
     domain::{
-        Algorithm, EarlierSecrets, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, Refusal, Secret,
-        TxContext,
+        Algorithm, EarlierSecrets, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, ProfileName, Refusal,
+        Secret, TxContext,
     },
     store::{Db, Signal},
 };
@@ -19,7 +19,7 @@ const MAX_OVERLAP: Duration = Duration::from_hours(30 * 24);
 #[derive(Default)]
 pub struct EndpointChange {
     pub url: Option<String>,
-    pub profile: Option<&'static str>,
+    pub profile: Option<ProfileName>,
     pub filter: Option<EventFilter>,
     pub secret: Option<Secret>,
     pub algorithm: Option<Algorithm>,
@@ -49,7 +49,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
 
         let id = EndpointId::unchecked(self.context.id());
         let secret = profile::generate_secret();
-        let endpoint = Endpoint::new(self.merchant.id.clone(), id, profile::default().name(), secret, self.context.now);
+        let endpoint = Endpoint::new(self.merchant.id.clone(), id, ProfileName::DEFAULT, secret, self.context.now);
         self.apply(endpoint, change)
     }
 
@@ -64,7 +64,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
             self.db.signal(Signal::Anything);
         }
         endpoint.headers = change.headers.unwrap_or(endpoint.headers);
-        profile::switch(&mut endpoint, change.profile)?;
+        profile::switch(&mut endpoint, change.profile);
         endpoint.filter = change.filter.unwrap_or(endpoint.filter);
         endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);
         if let Some(secret) = change.secret {
@@ -73,13 +73,12 @@ impl<'a, 'db> Endpoints<'a, 'db> {
             endpoint.secret_seen = true;
         }
 
-        let profile = profile::named(&endpoint.profile)?;
         let wants_another_algorithm = change.algorithm.is_some_and(|algorithm| algorithm != Algorithm::Sha256);
-        if wants_another_algorithm && !profile.has_algorithms() {
-            let why = format!("the {} profile's algorithm is always sha256", profile.name());
+        if wants_another_algorithm && !profile::of(endpoint.profile).has_algorithms() {
+            let why = format!("the {} profile's algorithm is always sha256", endpoint.profile);
             return Err(Refusal::invalid("invalid_algorithm", why).into());
         }
-        profile::check_secret(profile, &endpoint.secret)?;
+        profile::check_secret(endpoint.profile, &endpoint.secret)?;
         self.save_endpoint(endpoint)
     }
 
@@ -102,21 +101,20 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     pub fn rotate_secret(&mut self, id: &EndpointId, overlap: Option<Duration>) -> Result<Endpoint> {
         let now = self.context.now;
         let endpoint = self.editable_endpoint(id)?;
-        let profile = profile::named(&endpoint.profile)?;
-        let overlap = overlap.unwrap_or(profile.default_overlap());
+        let overlap = overlap.unwrap_or(profile::of(endpoint.profile).default_overlap());
         if overlap > MAX_OVERLAP {
             let why = format!("overlap_secs is at most {}", MAX_OVERLAP.as_secs());
             return Err(Refusal::invalid("invalid_overlap", why).into());
         }
 
         // With room for one signature, the secret that receivers hold may still be the one before.
-        let in_use = if profile::signs_with_one_secret(profile) {
+        let in_use = if profile::signs_with_one_secret(endpoint.profile) {
             profile::sole_secret(&endpoint, now)
         } else {
             &endpoint.secret
         };
         let old_secret = if overlap.is_zero() { None } else { Some(in_use.clone()) };
-        let earlier_secrets = if overlap.is_zero() || profile::signs_with_one_secret(profile) {
+        let earlier_secrets = if overlap.is_zero() || profile::signs_with_one_secret(endpoint.profile) {
             EarlierSecrets::default()
         } else {
             endpoint.earlier_secrets_after_rotation(now)?

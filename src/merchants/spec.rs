@@ -3,7 +3,7 @@
 use crate::{
     clock::random_bytes,
     delivery::profile,
-    domain::{Account, BrandChange, MerchantId, Secret},
+    domain::{Account, BrandChange, MerchantId, ProfileName, Secret},
 };
 
 pub fn generate_key() -> Secret {
@@ -17,7 +17,7 @@ pub struct MerchantSpec {
     pub api_key: Secret,
     pub webhook_secret: Secret,
     pub webhook_url: Option<String>,
-    pub webhook_profile: &'static str,
+    pub webhook_profile: ProfileName,
     pub bind_customers: bool,
     pub storefront: StorefrontChange,
 }
@@ -31,7 +31,7 @@ impl MerchantSpec {
             api_key: generate_key(),
             webhook_secret: profile::generate_secret(),
             webhook_url: choices.webhook_url.flatten(),
-            webhook_profile: choices.webhook_profile.unwrap_or(profile::default().name()),
+            webhook_profile: choices.webhook_profile.unwrap_or(ProfileName::DEFAULT),
             bind_customers: choices.bind_customers.unwrap_or(false),
             storefront: choices.storefront,
         }
@@ -43,7 +43,7 @@ impl MerchantSpec {
 pub struct MerchantChange {
     pub account: Option<Account>,
     pub webhook_url: Option<Option<String>>,
-    pub webhook_profile: Option<&'static str>,
+    pub webhook_profile: Option<ProfileName>,
     pub bind_customers: Option<bool>,
     pub storefront: StorefrontChange,
 }

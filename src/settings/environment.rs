@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, time::Duration};
 use anyhow::{Result, bail, ensure};
 
 use super::file::{File, Merchant, Sourced};
-use crate::delivery::{Profile, Retries, profile::comebackhere::ComeBackHere};
+use crate::{delivery::Retries, domain::ProfileName};
 
 const DEFAULT_SWEEP_SECS: u32 = 30;
 
@@ -49,7 +49,7 @@ impl<'a> Variables<'a> {
         };
 
         if signing_secret.is_some() && merchant.webhook_profile.is_none() {
-            merchant.webhook_profile = Some(ComeBackHere.name().into());
+            merchant.webhook_profile = Some(ProfileName::ComeBackHere.to_string());
         }
         if let Some(url) = url {
             merchant.webhook_url = Some(url);

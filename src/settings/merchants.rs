@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{file::Merchant, secrets::Resolver};
 use crate::{
     delivery::{Guard, profile},
-    domain::{BrandChange, Logo},
+    domain::{BrandChange, Logo, ProfileName},
     merchants::{MerchantSpec, StorefrontChange},
 };
 
@@ -39,7 +39,7 @@ fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result
 
     let profile = match &entry.webhook_profile {
         Some(name) => profile::named(name).with_context(|| about(entry, "webhook_profile"))?,
-        None => profile::default(),
+        None => ProfileName::DEFAULT,
     };
     profile::check_secret(profile, &webhook_secret).with_context(|| about(entry, "webhook_secret"))?;
 
@@ -59,7 +59,7 @@ fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result
         api_key,
         webhook_secret,
         webhook_url,
-        webhook_profile: profile.name(),
+        webhook_profile: profile,
         bind_customers: entry.bind_customers,
         storefront: StorefrontChange { brand, disabled: Some(entry.disabled) },
     })

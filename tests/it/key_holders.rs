@@ -26,7 +26,7 @@ async fn start_with(c: &Clockwork, key: Option<&str>) {
             api_key: Secret::new(key),
             webhook_secret: Secret::new(SECRET),
             webhook_url: None,
-            webhook_profile: "standard",
+            webhook_profile: "standard".parse().unwrap(),
             bind_customers: false,
             storefront: Default::default(),
         });

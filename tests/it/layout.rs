@@ -15,7 +15,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("delivery", &["store"]),
     // Of a source, the books know only what it is asked for and what it finds.
     ("books", &["store", "delivery::outbox", "source::Found", "source::Watchlist"]),
-    ("merchants", &["store", "delivery::profile", "delivery::Profile", "delivery::guard", "delivery::Guard"]),
+    ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
     // A rescan distrusts a provider by the watcher's own checks.
     (
@@ -35,7 +35,6 @@ const MAY_USE: &[(&str, &[&str])] = &[
         "settings",
         &[
             "delivery::profile",
-            "delivery::Profile",
             "delivery::Retries",
             "delivery::guard",
             "delivery::Guard",

@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
 use lumenhook::{
-    delivery::profile::PROFILES,
-    domain::{Endpoint, EndpointId, Secret, Time},
+    delivery::profile,
+    domain::{Endpoint, EndpointId, ProfileName, Secret, Time},
     store::Sqlite,
 };
 use serde_json::Value;
@@ -81,16 +81,11 @@ async fn the_signature_vectors_are_current() {
          [Webhooks](webhooks.md#profiles) says what each one signs.\n\n```\n{SECRET}\n```\n",
         signed_at.secs()
     );
-    for profile in PROFILES {
-        let endpoint = Endpoint::new(
-            c.merchant.clone(),
-            EndpointId::default_endpoint(),
-            profile.name(),
-            Secret::new(SECRET),
-            signed_at,
-        );
-        page += &format!("\n## {}\n\n```\n", profile.name());
-        for (name, value) in profile.headers(&delivery, &endpoint, signed_at) {
+    for &profile in ProfileName::ALL {
+        let endpoint =
+            Endpoint::new(c.merchant.clone(), EndpointId::default_endpoint(), profile, Secret::new(SECRET), signed_at);
+        page += &format!("\n## {profile}\n\n```\n");
+        for (name, value) in profile::of(profile).headers(&delivery, &endpoint, signed_at) {
             if name.ends_with("signature") || name.ends_with("timestamp") || name == "webhook-id" {
                 page += &format!("{name}: {value}\n");
             }

@@ -7,8 +7,8 @@ use lumenhook::{
     delivery::{Retries, profile},
     domain::{
         AddressRequest, Asset, Assets, BindingStatus, ContractEvent, ContractEventKind, EndpointId, Event, Intent,
-        IntentRequest, Memo, MerchantId, Network, Payer, Payout, PayoutInstruction, Position, Reconciler, Rules, Time,
-        Transfer, TxContext,
+        IntentRequest, Memo, MerchantId, Network, Payer, Payout, PayoutInstruction, Position, ProfileName, Reconciler,
+        Rules, Time, Transfer, TxContext,
         contracts::relay::{Contract, ContractKind},
         payouts::payout::Origin,
         webhooks::event::EventType,
@@ -125,7 +125,7 @@ async fn envelope_has_three_algorithms_and_gives_up_on_4xx() {
 fn retry_schedules_are_as_documented() {
     let schedule = |name| {
         (1..)
-            .map_while(|tries| Retries::default().delay(profile::named(name).unwrap(), tries))
+            .map_while(|tries| Retries::default().delay(profile::of(profile::named(name).unwrap()), tries))
             .map(|delay| delay.as_secs())
             .collect::<Vec<_>>()
     };
@@ -229,9 +229,10 @@ fn every_body_of_every_profile_is_pinned() {
     let rules = Rules::new(Network::testnet(), Assets::new(vec![Asset::Native, usdc()]).unwrap());
     let events = every_event(&rules);
     assert!(EventType::ALL.iter().all(|kind| events.iter().any(|event| event.kind() == Some(*kind))));
-    for profile in profile::PROFILES {
+    for &name in ProfileName::ALL {
+        let profile = profile::of(name);
         let bodies: Vec<_> =
             events.iter().map(|event| format!("{}\n{}\n", event.name, profile.message(event, &rules).body)).collect();
-        insta::assert_snapshot!(profile.name(), bodies.join("\n"));
+        insta::assert_snapshot!(name.as_str(), bodies.join("\n"));
     }
 }

@@ -1,4 +1,4 @@
-//! The queue on a virtual clock, and with rows that another build has written.
+//! The queue on a virtual clock.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,7 +10,7 @@ use lumenhook::{
         ContractEvent, ContractEventKind, Delivery, DeliveryStatus, EndpointId, MerchantId, Position, Time,
         contracts::relay::{Contract, ContractKind},
     },
-    merchants::{Directory, Endpoints, MerchantChange},
+    merchants::{Directory, Endpoints},
     sandbox::contract,
     service::open_books,
     store::Window,
@@ -103,18 +103,6 @@ impl Rig {
         deliveries.iter().map(|delivery| delivery.status).collect()
     }
 
-    /// Changes what no query of the store can.
-    async fn run_sql(&self, sql: &str) {
-        let database = text(&self.world.config["database"]);
-        if self.queue.store.is_shared() {
-            let (client, connection) = tokio_postgres::connect(database, tokio_postgres::NoTls).await.unwrap();
-            tokio::spawn(connection);
-            client.batch_execute(sql).await.unwrap();
-        } else {
-            rusqlite::Connection::open(self.world.folder().join(database)).unwrap().execute_batch(sql).unwrap();
-        }
-    }
-
     fn set_clock_ahead(&self) {
         self.clock.set_wall_clock(self.clock.now() + AHEAD);
     }
@@ -146,7 +134,7 @@ async fn no_contract_event_supersedes_another_or_is_skipped_by_redelivery() {
         rig.raise(1, 1).await;
         rig.raise(1, 2).await;
         if is_stored_as_state {
-            rig.run_sql("UPDATE deliveries SET is_state = 1").await;
+            rig.world.sql("UPDATE deliveries SET is_state = 1").await;
         }
 
         assert_eq!(rig.attempt(refused()).await, [1]);
@@ -160,32 +148,6 @@ async fn no_contract_event_supersedes_another_or_is_skipped_by_redelivery() {
         assert_eq!(rig.queue.redeliver(&rig.shop, None, Window::default()).await.unwrap().queued, 1);
         assert_eq!(rig.attempt(ok()).await, [1]);
     }
-}
-
-#[tokio::test]
-async fn a_profile_that_this_build_lacks_fails_only_its_own_delivery() {
-    let rig = Rig::new().await;
-    rig.raise(1, 1).await;
-    rig.run_sql("UPDATE deliveries SET profile = 'newer'").await;
-    rig.raise(1, 2).await;
-    rig.raise(2, 1).await;
-
-    assert_eq!(rig.attempt(refused()).await, [1, 3]);
-    assert_eq!(rig.attempt(ok()).await, [2]);
-    assert_eq!(rig.statuses().await, [DeliveryStatus::Failed, DeliveryStatus::Delivered, DeliveryStatus::Pending]);
-}
-
-#[tokio::test]
-async fn an_endpoint_whose_profile_this_build_lacks_holds_up_no_commit_and_can_be_changed() {
-    let rig = Rig::new().await;
-    rig.run_sql("UPDATE endpoints SET profile = 'newer'; UPDATE merchants SET from_settings = 0").await;
-    rig.raise(1, 1).await;
-    assert_eq!(rig.attempt(refused()).await, [1]);
-    assert_eq!(rig.statuses().await, [DeliveryStatus::Failed]);
-
-    let shop = rig.shop.clone();
-    let change = MerchantChange { webhook_profile: Some("standard"), ..MerchantChange::default() };
-    Directory::edit(&rig.queue.store, &rig.clock, move |directory| directory.change(&shop, change)).await.unwrap();
 }
 
 #[tokio::test]
@@ -258,7 +220,7 @@ async fn a_retry_after_is_not_taken_for_a_wrong_clock() {
 #[tokio::test]
 async fn after_the_clock_is_corrected_a_rotations_overlap_lasts_its_own_time() {
     let rig = Rig::new().await;
-    rig.run_sql("UPDATE merchants SET from_settings = 0").await;
+    rig.world.sql("UPDATE merchants SET from_settings = 0").await;
     rig.set_clock_ahead();
     let rotate = |tx: &mut MerchantTx| {
         let mut endpoints = Endpoints::of(tx.db, &tx.merchant, &mut tx.context);

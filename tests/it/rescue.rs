@@ -1,7 +1,7 @@
 //! Webhooks that did not arrive: seeing why, and getting them through.
 
 use lumenhook::{
-    delivery::profile::PROFILES,
+    domain::ProfileName,
     domain::Secret,
     sandbox::{Answer, Op, Tx},
 };
@@ -45,8 +45,8 @@ async fn trouble(w: &World, kind: &str) -> Value {
 #[tokio::test]
 async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
     let w = world(&[100; 50]).await;
-    for profile in PROFILES {
-        add_endpoint(&w, &format!("{}-first", profile.name()), json!({ "profile": profile.name() })).await;
+    for profile in ProfileName::ALL {
+        add_endpoint(&w, &format!("{profile}-first"), json!({ "profile": profile })).await;
     }
     let priced = w.intent(json!({ "asset": "USDC" })).await;
     let address = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
@@ -54,7 +54,7 @@ async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
     w.chain.close(vec![payment(&priced, "4"), payment(&priced, "6"), deposit, Tx::new(Op::Payment(lumens("1")), None)]);
     w.post("/v1/events", json!({ "type": "deposit.received", "data": { "mine": true } })).await.ok();
 
-    for profile in PROFILES.iter().map(|profile| profile.name()) {
+    for profile in ProfileName::ALL {
         let mut first = bodies_at(&w, &format!("{profile}-first"), 5).await;
         let late = add_endpoint(&w, &format!("{profile}-late"), json!({ "profile": profile })).await;
         assert_eq!(w.post(&format!("{late}/replay"), json!({ "since": "2999-01-01" })).await.ok()["queued"], 0);

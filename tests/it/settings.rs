@@ -83,7 +83,7 @@ fn variables_override_the_file() {
     let settings = parse(&text, &variables).unwrap();
     let merchant = &settings.merchants[0];
     assert_eq!(
-        (merchant.api_key.expose(), merchant.webhook_secret.expose(), merchant.webhook_profile),
+        (merchant.api_key.expose(), merchant.webhook_secret.expose(), merchant.webhook_profile.as_str()),
         (KEY, ADMIN, "comebackhere")
     );
     assert_eq!(settings.retries.quick_delay, Duration::from_millis(7));

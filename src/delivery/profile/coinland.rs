@@ -59,10 +59,6 @@ fn hint(event_name: &str, fields: &Fields) -> Map<String, Value> {
 }
 
 impl Profile for Coinland {
-    fn name(&self) -> &'static str {
-        "coinland"
-    }
-
     fn message(&self, event: &Event, _: &Rules) -> Message {
         let name = match event.kind() {
             Some(EventType::PaymentOverpaid) => EventType::PaymentCompleted.as_str(),

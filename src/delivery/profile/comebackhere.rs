@@ -58,10 +58,6 @@ fn settlement_id(fields: &ContractFields) -> Option<&str> {
 }
 
 impl Profile for ComeBackHere {
-    fn name(&self) -> &'static str {
-        "comebackhere"
-    }
-
     fn message(&self, event: &Event, rules: &Rules) -> Message {
         let invoice = as_invoice(event, rules);
         let name = if invoice.is_some() { EventType::InvoicePaid.as_str() } else { event.name.as_str() };

@@ -41,10 +41,6 @@ struct Metadata<'a> {
 }
 
 impl Profile for Envelope {
-    fn name(&self) -> &'static str {
-        "envelope"
-    }
-
     fn message(&self, event: &Event, _: &Rules) -> Message {
         let metadata = Metadata { request_id: event.request_id.as_deref() };
         let data = Inner {

@@ -15,25 +15,14 @@ use sha2::Sha256;
 
 use crate::{
     clock::random_bytes,
-    domain::{Delivery, Endpoint, Event, Refusal, Rules, Secret, Time, webhooks::event::json},
+    domain::{Delivery, Endpoint, Event, ProfileName, Refusal, Rules, Secret, Time, webhooks::event::json},
 };
 
 const MAX_SECRET_BYTES: usize = 512;
 
-/// The first is the default.
-pub const PROFILES: &[&dyn Profile] = &[
-    &stellargate::StellarGate,
-    &standard::Standard,
-    &coinland::Coinland,
-    &comebackhere::ComeBackHere,
-    &envelope::Envelope,
-];
-
 pub type Headers = Vec<(&'static str, String)>;
 
 pub trait Profile: Sync {
-    fn name(&self) -> &'static str;
-
     /// Called once, when the delivery is queued.
     fn message(&self, event: &Event, rules: &Rules) -> Message;
 
@@ -125,36 +114,34 @@ impl Retries {
     }
 }
 
-pub fn default() -> &'static dyn Profile {
-    PROFILES[0]
+pub fn of(name: ProfileName) -> &'static dyn Profile {
+    match name {
+        ProfileName::StellarGate => &stellargate::StellarGate,
+        ProfileName::Standard => &standard::Standard,
+        ProfileName::Coinland => &coinland::Coinland,
+        ProfileName::ComeBackHere => &comebackhere::ComeBackHere,
+        ProfileName::Envelope => &envelope::Envelope,
+    }
 }
 
-pub fn named(name: &str) -> Result<&'static dyn Profile, Refusal> {
-    for &profile in PROFILES {
-        if profile.name().eq_ignore_ascii_case(name.trim()) {
-            return Ok(profile);
-        }
-    }
-    let names: Vec<_> = PROFILES.iter().map(|profile| profile.name()).collect();
-    Err(Refusal::invalid("invalid_profile", format!("unknown profile {name:.40?}; use one of {}", names.join(", "))))
+/// Reads a name that a person has given.
+pub fn named(text: &str) -> Result<ProfileName, Refusal> {
+    text.parse().map_err(|why: String| Refusal::invalid("invalid_profile", why))
 }
 
 /// Whether the profile's header has room for only one signature.
-pub(crate) fn signs_with_one_secret(profile: &dyn Profile) -> bool {
-    profile.default_overlap().is_zero()
+pub(crate) fn signs_with_one_secret(name: ProfileName) -> bool {
+    of(name).default_overlap().is_zero()
 }
 
 /// Changes the endpoint's profile, if one is given. An overlap in which both secrets signed ends
 /// where only one can, since the receiver may already have the new one alone.
-pub fn switch(endpoint: &mut Endpoint, to: Option<&str>) -> Result<(), Refusal> {
-    // The old profile may be one that this build lacks, and the merchant must be able to leave that.
-    let signed_with_one = named(&endpoint.profile).is_ok_and(signs_with_one_secret);
-    let new = named(to.unwrap_or(&endpoint.profile))?;
-    if signs_with_one_secret(new) && !signed_with_one {
+pub fn switch(endpoint: &mut Endpoint, to: Option<ProfileName>) {
+    let Some(new) = to else { return };
+    if signs_with_one_secret(new) && !signs_with_one_secret(endpoint.profile) {
         endpoint.old_secret = None;
     }
-    endpoint.profile = new.name().into();
-    Ok(())
+    endpoint.profile = new;
 }
 
 /// In the form that Standard Webhooks asks for, which suits every profile.
@@ -162,7 +149,7 @@ pub fn generate_secret() -> Secret {
     Secret::new(format!("whsec_{}", STANDARD.encode(random_bytes::<30>())))
 }
 
-pub fn check_secret(profile: &dyn Profile, secret: &Secret) -> Result<(), Refusal> {
+pub fn check_secret(name: ProfileName, secret: &Secret) -> Result<(), Refusal> {
     let refuse = |why: &str| Err(Refusal::invalid("invalid_secret", format!("the secret {why}")));
     let text = secret.expose();
     if text.is_empty() {
@@ -174,7 +161,7 @@ pub fn check_secret(profile: &dyn Profile, secret: &Secret) -> Result<(), Refusa
     if text.contains(char::is_control) {
         return refuse("holds a control character");
     }
-    match profile.objection_to(secret) {
+    match of(name).objection_to(secret) {
         Some(why) => refuse(why),
         None => Ok(()),
     }
@@ -233,7 +220,7 @@ mod tests {
 
     #[test]
     fn each_profile_has_its_published_schedule() {
-        let cases: [(&str, &[u64]); PROFILES.len()] = [
+        let cases: [(&str, &[u64]); ProfileName::ALL.len()] = [
             ("stellargate", &[5, 5, MINUTE, 2 * MINUTE, 4 * MINUTE, 8 * MINUTE, 16 * MINUTE]),
             ("standard", &[5, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 20 * HOUR, 24 * HOUR]),
             ("coinland", &[10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 20_480, 40_960]),
@@ -241,7 +228,7 @@ mod tests {
             ("envelope", &[MINUTE, 5 * MINUTE, 15 * MINUTE, 15 * MINUTE]),
         ];
         for (name, expected) in cases {
-            assert_eq!(schedule(named(name).unwrap(), &Retries::default()), expected, "{name}");
+            assert_eq!(schedule(of(named(name).unwrap()), &Retries::default()), expected, "{name}");
         }
     }
 
@@ -249,9 +236,10 @@ mod tests {
     fn the_operators_delays_replace_every_schedule() {
         let delays = vec![Duration::from_secs(1), Duration::from_secs(7)];
         let retries = Retries { delays: Some(delays), ..Retries::default() };
-        for &profile in PROFILES {
-            assert_eq!(schedule(profile, &retries), [1, 7], "{}", profile.name());
-            assert!(!profile.is_redrive(5, &retries), "{}", profile.name());
+        for &name in ProfileName::ALL {
+            let profile = of(name);
+            assert_eq!(schedule(profile, &retries), [1, 7], "{name}");
+            assert!(!profile.is_redrive(5, &retries), "{name}");
         }
     }
 
@@ -274,10 +262,11 @@ mod tests {
 
     #[test]
     fn only_stellargate_limits_its_slow_retries_apart() {
-        for &profile in PROFILES {
+        for &name in ProfileName::ALL {
+            let profile = of(name);
             let first_redrive = (1..20).find(|&tries| profile.is_redrive(tries, &Retries::default()));
-            let expected = if profile.name() == "stellargate" { Some(3) } else { None };
-            assert_eq!(first_redrive, expected, "{}", profile.name());
+            let expected = if name == ProfileName::StellarGate { Some(3) } else { None };
+            assert_eq!(first_redrive, expected, "{name}");
         }
     }
 
@@ -305,7 +294,7 @@ mod tests {
             ("envelope", 500, Some(90), retry_in(0)),
         ];
         for (name, status, retry_after, expected) in cases {
-            let reaction = named(name).unwrap().react(status, retry_after.map(Duration::from_secs));
+            let reaction = of(named(name).unwrap()).react(status, retry_after.map(Duration::from_secs));
             assert_eq!(reaction, expected, "{name}, {status}");
         }
     }

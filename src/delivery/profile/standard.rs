@@ -35,10 +35,6 @@ fn key(secret: &Secret) -> Option<Vec<u8>> {
 }
 
 impl Profile for Standard {
-    fn name(&self) -> &'static str {
-        "standard"
-    }
-
     fn message(&self, event: &Event, _: &Rules) -> Message {
         Message::new(&event.name, &event.id, &Body { name: &event.name, timestamp: event.at, data: &event.data() })
     }

@@ -24,10 +24,6 @@ pub struct Body<'a> {
 }
 
 impl Profile for StellarGate {
-    fn name(&self) -> &'static str {
-        "stellargate"
-    }
-
     fn message(&self, event: &Event, _: &Rules) -> Message {
         let mut body = Body { event: &event.name, event_id: &event.id, fields: None, data: None };
         match &event.fields {

@@ -73,11 +73,7 @@ pub(super) fn apply(
     delivery.due_at = None;
     delivery.leased_until = Delivery::NOT_LEASED;
 
-    // Another build has queued it. This one can neither sign it nor schedule it, as the attempt's error says.
-    let Ok(profile) = profile::named(&delivery.profile) else {
-        delivery.status = DeliveryStatus::Failed;
-        return NextStep::PASS_TURN_AT_ONCE;
-    };
+    let profile = profile::of(delivery.profile);
     let reaction = match outcome.reply.status {
         Some(status) => profile.react(status, outcome.reply.retry_after),
         None => Reaction::Retry { at_least: Duration::ZERO },
@@ -163,7 +159,7 @@ mod tests {
             is_state: true,
             idempotency_key: "event".into(),
             request_id: None,
-            profile: profile.into(),
+            profile: profile.parse().unwrap(),
             body: "{}".into(),
             url: URL.into(),
             status: Pending,
@@ -309,12 +305,6 @@ mod tests {
                 name: "a profile may give up at once",
                 delivery: due("envelope"),
                 outcome: answered(400),
-                expected: Expected { status: Failed, ..TURN_PASSED },
-            },
-            Case {
-                name: "a profile that this build lacks",
-                delivery: due("newer"),
-                outcome: unanswered(),
                 expected: Expected { status: Failed, ..TURN_PASSED },
             },
             Case {

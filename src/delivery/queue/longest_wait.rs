@@ -46,9 +46,8 @@ impl Limits<'_> {
             let has_turn = timing.due_at.is_some();
             return if has_turn { Duration::ZERO } else { PATIENCE };
         }
-        let profile = profile::named(&timing.profile).ok();
-        // There is none if another build, or other settings, scheduled it.
-        let delay = profile.and_then(|profile| self.retries.delay(profile, timing.tries)).unwrap_or(Time::DAY);
+        // There is none if it was scheduled under other settings.
+        let delay = self.retries.delay(profile::of(timing.profile), timing.tries).unwrap_or(Time::DAY);
         let most_jitter = delay / 10;
         delay + most_jitter
     }
@@ -72,7 +71,7 @@ pub(super) fn may_be_told_to_wait(delivery: &Delivery, time: Time, now: Time) ->
         return false;
     }
 
-    let Ok(profile) = profile::named(&delivery.profile) else { return false };
+    let profile = profile::of(delivery.profile);
     let Reaction::Retry { at_least } = profile.react(status, Some(Duration::MAX)) else { return false };
     let ended = attempt.at + Duration::from_millis(attempt.duration_ms);
     !at_least.is_zero() && time <= ended + TIME_TO_RECORD + at_least
@@ -81,7 +80,7 @@ pub(super) fn may_be_told_to_wait(delivery: &Delivery, time: Time, now: Time) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::DeliveryId;
+    use crate::domain::{DeliveryId, ProfileName};
 
     const NOW: Time = Time::from_secs(1_000_000);
     const DAY: i64 = 86_400;
@@ -91,7 +90,7 @@ mod tests {
         let from_now = |secs: i64| Time::from_secs(NOW.secs() + secs);
         Timing {
             id: DeliveryId::unchecked("delivery"),
-            profile: "envelope".into(),
+            profile: ProfileName::Envelope,
             due_at: due_in.map(from_now),
             retry_at: from_now(retry_in),
             leased_until: Delivery::NOT_LEASED,

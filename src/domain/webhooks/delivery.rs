@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{DeliveryId, EndpointId, EventId, MerchantId, Time, webhooks::event::STRAY_SUBJECT};
+use crate::domain::{DeliveryId, EndpointId, EventId, MerchantId, ProfileName, Time, webhooks::event::STRAY_SUBJECT};
 
 /// How many attempts a delivery remembers. Its count goes on past this.
 const MAX_HISTORY: usize = 100;
@@ -81,7 +81,7 @@ pub struct Delivery {
     pub idempotency_key: String,
     pub request_id: Option<String>,
     /// The profile that shaped `body`, which also signs it.
-    pub profile: String,
+    pub profile: ProfileName,
     pub body: String,
     /// Where it last went, or would go.
     pub url: String,

@@ -1,7 +1,9 @@
 //! Endpoints: where a merchant's webhooks go, and how they are signed.
 
 use super::rotation::EarlierSecrets;
-use crate::domain::{Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, Refusal, Secret, Time};
+use crate::domain::{
+    Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Refusal, Secret, Time,
+};
 
 const MAX_EARLIER_SECRETS: usize = 8;
 
@@ -20,7 +22,7 @@ pub struct Endpoint {
     pub id: EndpointId,
     /// Only the default endpoint may lack one. It then serves just the intents that bring their own.
     pub url: Option<String>,
-    pub profile: String,
+    pub profile: ProfileName,
     pub algorithm: Algorithm,
     pub filter: EventFilter,
     pub secret: Secret,
@@ -40,12 +42,12 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(merchant: MerchantId, id: EndpointId, profile: &str, secret: Secret, now: Time) -> Self {
+    pub fn new(merchant: MerchantId, id: EndpointId, profile: ProfileName, secret: Secret, now: Time) -> Self {
         Self {
             merchant,
             id,
             url: None,
-            profile: profile.to_owned(),
+            profile,
             algorithm: Algorithm::Sha256,
             filter: EventFilter::default(),
             secret,

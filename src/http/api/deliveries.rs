@@ -102,7 +102,7 @@ fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint]) -> store::Resul
         endpoint_id: delivery.endpoint,
         event_id: delivery.event_id,
         event: delivery.event,
-        profile: delivery.profile,
+        profile: delivery.profile.to_string(),
         idempotency_key: delivery.idempotency_key,
         request_id: delivery.request_id,
         endpoint: delivery.url.clone(),

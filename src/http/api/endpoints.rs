@@ -19,7 +19,7 @@ use super::{
 use crate::{
     books::MerchantTx,
     delivery::{Replayed, Selection, profile},
-    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, Secret, Time},
+    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, ProfileName, Secret, Time},
     merchants::{self, EndpointChange},
     store::Window,
 };
@@ -62,6 +62,7 @@ fn view(endpoint: Endpoint) -> EndpointView {
     let header_names = headers.iter().map(|(name, _)| name.to_owned()).collect();
     let entries = filter.entries();
     let events = if entries.is_empty() { None } else { Some(entries.to_vec()) };
+    let profile = profile.to_string();
     EndpointView { id, url, profile, events, algorithm, header_names, paused, gone: is_gone, created_at, updated_at }
 }
 
@@ -107,11 +108,8 @@ fn extra_headers(json: Option<&RawValue>) -> Result<ExtraHeaders> {
 }
 
 /// Refuses a profile that does not exist.
-pub(super) fn profile_name(given: Option<&str>) -> Result<Option<&'static str>> {
-    match given {
-        Some(name) => Ok(Some(profile::named(name)?.name())),
-        None => Ok(None),
-    }
+pub(super) fn profile_name(given: Option<&str>) -> Result<Option<ProfileName>> {
+    Ok(given.map(profile::named).transpose()?)
 }
 
 /// Register an endpoint

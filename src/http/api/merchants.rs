@@ -76,7 +76,7 @@ fn view(app: &App, db: &mut Db, merchant: Merchant) -> store::Result<MerchantVie
         id: merchant.id,
         account: merchant.account,
         webhook_url: endpoint.url,
-        webhook_profile: endpoint.profile,
+        webhook_profile: endpoint.profile.to_string(),
         bind_customers: merchant.bind_customers,
         read_only: merchant.from_settings,
         keys: keys

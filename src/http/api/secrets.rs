@@ -29,7 +29,7 @@ struct EndpointSecret {
 fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
     let previous_still_signs = endpoint.overlapping_secret(now).is_some();
     let previous_secret_expires_at = previous_still_signs.then_some(endpoint.overlap_until);
-    let signs_with_one = profile::named(&endpoint.profile).is_ok_and(profile::signs_with_one_secret);
+    let signs_with_one = profile::signs_with_one_secret(endpoint.profile);
     let signs_from = if signs_with_one { previous_secret_expires_at } else { None };
     Json(EndpointSecret { secret: endpoint.secret.expose().to_owned(), previous_secret_expires_at, signs_from })
 }

@@ -6,8 +6,8 @@ use crate::domain::{
     Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, AssetList,
     BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EarlierSecrets,
     EndpointId, EventFilter, EventId, ExtraHeaders, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms,
-    Logo, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, Reason,
-    Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope,
+    Logo, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, ProfileName,
+    Reason, Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope,
 };
 use crate::store::Result;
 
@@ -136,6 +136,7 @@ named!(
     Method,
     PayoutKind,
     PayoutStatus,
+    ProfileName,
     Reason,
     Role,
     State,

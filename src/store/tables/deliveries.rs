@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, Time};
+use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, ProfileName, Time};
 use crate::store::{
     Cursor, Db, Error, Page, Result, StoredEvent, Value, Window,
     engine::paging::{Listed, Search, one_or_all},
@@ -38,7 +38,7 @@ fn body_as_it_is(delivery: &Delivery) -> Value<'_> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Timing {
     pub id: DeliveryId,
-    pub profile: String,
+    pub profile: ProfileName,
     pub due_at: Option<Time>,
     pub retry_at: Time,
     pub leased_until: Time,
@@ -52,7 +52,7 @@ impl From<&Delivery> for Timing {
     fn from(delivery: &Delivery) -> Self {
         Self {
             id: delivery.id.clone(),
-            profile: delivery.profile.clone(),
+            profile: delivery.profile,
             due_at: delivery.due_at,
             retry_at: delivery.retry_at,
             leased_until: delivery.leased_until,

@@ -16,8 +16,8 @@ use crate::{
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        Account, AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, Rules, Time,
-        WatchScope, WatchedAccount,
+        Account, AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, ProfileName,
+        Rules, Time, WatchScope, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, backoff},
@@ -61,7 +61,7 @@ impl Replay {
             webhook_secret: profile::generate_secret(),
             // Nothing is sent here. The deliveries are queued for their bodies alone.
             webhook_url: Some("https://replay.invalid/".into()),
-            webhook_profile: profile::default().name(),
+            webhook_profile: ProfileName::DEFAULT,
             bind_customers: false,
             storefront: Default::default(),
         };

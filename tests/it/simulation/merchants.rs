@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Sender};
 
 use lumenhook::{
     books::{AddressOverrides, IntentOverrides, LinkRequest, MerchantTx},
-    domain::{AddressId, PayoutInstruction},
+    domain::{AddressId, PayoutInstruction, ProfileName},
     domain::{IntentId, Memo, MerchantId, Payout, Position, Secret, Transfer},
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     store::{self, Window},
@@ -34,7 +34,7 @@ impl Stage {
             api_key: generate_key(),
             webhook_secret: Secret::new(SECRET),
             webhook_url: Some(WEBHOOK_URL.into()),
-            webhook_profile: "stellargate",
+            webhook_profile: ProfileName::StellarGate,
             bind_customers: merchant != WITHOUT_BINDINGS,
             storefront: Default::default(),
         };

@@ -7,7 +7,7 @@ use lumenhook::{
     clock::Clock,
     delivery::{Outcome, Queue, Reply},
     domain::WatchScope,
-    domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, Rules, Secret, Time},
+    domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, ProfileName, Rules, Secret, Time},
     merchants::{Directory, MerchantSpec},
     sandbox::{Chain, Node, Op, Tx},
     source::Transport,
@@ -54,7 +54,7 @@ impl Clockwork {
             api_key: Secret::new(KEY),
             webhook_secret: Secret::new(SECRET),
             webhook_url: Some("https://shop.example/".into()),
-            webhook_profile: "standard",
+            webhook_profile: ProfileName::Standard,
             bind_customers: true,
             storefront: Default::default(),
         };
