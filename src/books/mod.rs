@@ -8,11 +8,11 @@ mod deposits;
 mod expiry;
 mod idempotency;
 mod links;
+mod observe;
 mod own_events;
 mod payouts;
 mod placeholders;
 mod posting;
-mod receive;
 mod redaction;
 mod relay;
 mod reviews;
@@ -35,7 +35,7 @@ pub use self::{
     creation::IntentOverrides,
     deposits::{AddressOverrides, OpenedAddress},
     links::LinkRequest,
-    receive::{Batch, Owners},
+    observe::{Batch, Owners},
     tx::{MerchantTx, Volumes},
 };
 use crate::{
