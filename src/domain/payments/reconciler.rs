@@ -21,6 +21,8 @@ impl<'a> Reconciler<'a> {
 
     /// Credits an incoming transfer to `intent`, the one that its reference names, or gives it
     /// the reason why not. `payer` is present when the intent's customer is subject to binding.
+    ///
+    /// A late transfer expires nothing: a punctual one before it may have been left out.
     pub fn receive(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>, payer: Option<&mut Payer>) {
         let movement = &transfer.movement;
         let intent = match intent {
@@ -36,10 +38,6 @@ impl<'a> Reconciler<'a> {
             self.keep_unreadable(transfer, intent);
             return;
         }
-
-        // This transfer is itself proof of a ledger read, so the order of events does not depend
-        // on whether the watcher happened to check deadlines just before it.
-        self.expire(intent, movement.closed_at);
 
         if let Some(reason) = reason_against(intent, movement) {
             self.leave_unmatched(transfer, reason, Some(intent));
@@ -173,7 +171,6 @@ impl<'a> Reconciler<'a> {
     }
 
     /// A record that names `intent` and came in time may be its money, so `intent` waits until it has been read.
-    /// Its time may be a guess, so unlike other transfers it expires nothing.
     fn keep_unreadable(&mut self, transfer: &mut Transfer, intent: &mut Intent) {
         let is_on_time = transfer.movement.closed_at <= intent.expires_at;
         if intent.state.is_open() && is_on_time {

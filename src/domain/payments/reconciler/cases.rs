@@ -207,10 +207,10 @@ fn the_ledger_is_the_clock() {
             events: &["transfer.unmatched after_expiry"],
         },
         Case {
-            name: "money past the margin expires the intent first",
+            name: "money past the margin leaves the intent open for a punctual payment that was left out",
             margin_secs: 10,
-            steps: vec![Pay(payment_at("10", DEADLINE + 10))],
-            events: &["payment.expired", "transfer.unmatched after_expiry"],
+            steps: vec![Pay(payment_at("10", DEADLINE + 10)), Pay(payment_at("10", DEADLINE))],
+            events: &["transfer.unmatched after_expiry", "payment.completed"],
         },
         Case {
             name: "punctual money seen after the expiry is found late",
