@@ -35,7 +35,7 @@ pub use self::{
     creation::IntentOverrides,
     deposits::{AddressOverrides, OpenedAddress},
     links::LinkRequest,
-    observe::{Batch, Owners},
+    observe::Coverage,
     tx::{MerchantTx, Volumes},
 };
 use crate::{

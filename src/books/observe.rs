@@ -1,4 +1,4 @@
-//! Commits what a source has read: transfers, states, events, deliveries and the cursor together.
+//! The one way from the chain into the books: transfers, states, events, deliveries and the cursor in one commit.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -7,40 +7,45 @@ use std::{
 
 use super::{Bookkeeper, MerchantTx};
 use crate::{
-    clock::Clock,
     domain::{
-        Account, Checkpoint, ContractEvent, Direction, Entry, Intent, MerchantId, Movement, Reference, Rules, Transfer,
-        WatchScope, WatchedAccount,
-        chain::identity::{self, Provenance, Sifted},
-        contracts::relay::Contract,
-        payments::reconciler::predates,
+        Account, Checkpoint, Direction, Entry, Intent, MerchantId, Movement, Reference, Transfer, WatchScope,
+        WatchedAccount,
+        chain::identity::{self, Sifted},
         payouts::payout::Origin,
     },
     metrics::Metrics,
-    source::{Found, Watchlist},
+    source::{Found, Target},
     store::{Db, Result},
 };
 
-/// The accounts that a checkpoint covers.
-#[derive(Default)]
-pub struct Owners(HashMap<Account, WatchedAccount>);
-
-impl FromIterator<WatchedAccount> for Owners {
-    fn from_iter<I: IntoIterator<Item = WatchedAccount>>(accounts: I) -> Self {
-        Self(accounts.into_iter().map(|account| (account.id.clone(), account)).collect())
-    }
+/// What is being read, and whose books it goes into.
+pub struct Coverage {
+    pub target: Target,
+    /// How many network resets a contract has passed. Accounts keep their own count.
+    epoch: u32,
+    accounts: HashMap<Account, WatchedAccount>,
 }
 
-impl Owners {
-    pub fn watchlist(&self) -> Watchlist {
-        self.0.keys().cloned().collect()
+impl Coverage {
+    pub fn new(scope: WatchScope, epoch: u32, accounts: Vec<WatchedAccount>) -> Self {
+        let accounts: HashMap<_, _> = accounts.into_iter().map(|account| (account.id.clone(), account)).collect();
+        let target = Target { scope, accounts: Arc::new(accounts.keys().cloned().collect()) };
+        Self { target, epoch, accounts }
+    }
+
+    pub fn of_account(account: &WatchedAccount) -> Self {
+        Self::new(WatchScope::Account(account.id.clone()), account.epoch, vec![account.clone()])
+    }
+
+    pub fn accounts(&self) -> impl Iterator<Item = &WatchedAccount> {
+        self.accounts.values()
     }
 
     /// Makes each movement a transfer of its account's merchant, unless the account was not watched at the time.
     fn transfers_by_merchant(&self, movements: Vec<Movement>) -> BTreeMap<MerchantId, Vec<Transfer>> {
         let mut by_merchant: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for movement in movements {
-            let Some(owner) = self.0.get(&movement.account) else { continue };
+            let Some(owner) = self.accounts.get(&movement.account) else { continue };
             if movement.closed_at < owner.since {
                 continue;
             }
@@ -51,102 +56,57 @@ impl Owners {
     }
 }
 
-pub struct Batch {
-    pub scope: WatchScope,
-    /// For a contract's events.
-    pub epoch: u32,
-    pub owners: Arc<Owners>,
-    /// In chain order. What is already stored is skipped.
-    pub found: Found,
-    /// The checkpoint as it is after this batch. Nothing is stored if its row has changed meanwhile.
-    pub advance: Option<Checkpoint>,
-}
-
-/// What came of committing a [`Batch`].
-pub(crate) struct Committed {
-    /// As it was saved; `None` if the batch had none to advance.
+#[derive(Default)]
+pub(crate) struct Observed {
+    /// As it was saved, if one was given.
     pub checkpoint: Option<Checkpoint>,
     /// How many transfers and contract events were not stored before.
     pub new: usize,
+    /// The metrics label of each new transfer.
+    outcomes: Vec<&'static str>,
 }
 
 impl Bookkeeper {
-    /// Stores the batch with all that follows from it, or nothing.
-    pub(crate) async fn commit_batch(&self, batch: Batch) -> Result<Committed> {
-        self.commit_from(Provenance::Chain, batch).await
-    }
-
-    /// The same for a replay.
-    pub(crate) async fn commit_recorded(&self, batch: Batch) -> Result<Committed> {
-        self.commit_from(Provenance::Recording, batch).await
-    }
-
-    async fn commit_from(&self, provenance: Provenance, batch: Batch) -> Result<Committed> {
-        let changes = Changes {
-            provenance,
-            transfers: batch.owners.transfers_by_merchant(batch.found.movements),
-            contract_events: batch.found.contract_events,
-            scope: batch.scope,
-            epoch: batch.epoch,
-            checkpoint: batch.advance,
-        };
+    /// Stores what was found, in chain order, with all that follows from it. What is already stored is skipped.
+    ///
+    /// `next` is the checkpoint as it stands afterwards. Nothing is stored if its row has changed meanwhile.
+    pub(crate) async fn observe(
+        &self,
+        coverage: &Coverage,
+        found: Found,
+        next: Option<Checkpoint>,
+    ) -> Result<Observed> {
+        let transfers = coverage.transfers_by_merchant(found.movements);
+        let contract = self.rules.contract_of(&coverage.target.scope).cloned();
+        let epoch = coverage.epoch;
         let rules = self.rules.clone();
         let clock = self.clock.clone();
-        let saved = self.store.write(move |db| changes.save(db, &rules, &clock)).await?;
+        let job = move |db: &mut Db| {
+            let mut observed = Observed { checkpoint: next, ..Observed::default() };
+            for (merchant, arrived) in transfers {
+                let new = MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.receive(arrived))?;
+                observed.new += new.len();
+                observed.outcomes.extend(new.iter().map(Metrics::outcome_of));
+            }
+            if let Some(contract) = contract
+                && !found.contract_events.is_empty()
+            {
+                let relay = |tx: &mut MerchantTx| tx.relay(&contract, epoch, &found.contract_events);
+                observed.new += MerchantTx::run(db, &contract.merchant, &rules, &clock, relay)?;
+            }
+            if let Some(checkpoint) = &mut observed.checkpoint {
+                db.advance_checkpoint(checkpoint)?;
+            }
+            Ok(observed)
+        };
+        let observed = self.store.write(job).await?;
 
         // Only now, so that a transaction that was rolled back counts nothing.
-        for outcome in &saved.transfer_outcomes {
+        for outcome in &observed.outcomes {
             self.metrics.count_transfer(outcome);
         }
-        let new = saved.transfer_outcomes.len() + saved.new_contract_events;
-        Ok(Committed { checkpoint: saved.checkpoint, new })
+        Ok(observed)
     }
-}
-
-/// A batch, sorted by merchant before the transaction starts.
-struct Changes {
-    provenance: Provenance,
-    transfers: BTreeMap<MerchantId, Vec<Transfer>>,
-    contract_events: Vec<ContractEvent>,
-    scope: WatchScope,
-    epoch: u32,
-    checkpoint: Option<Checkpoint>,
-}
-
-struct Saved {
-    checkpoint: Option<Checkpoint>,
-    /// The metrics label of each transfer that was new.
-    transfer_outcomes: Vec<&'static str>,
-    new_contract_events: usize,
-}
-
-impl Changes {
-    fn save(mut self, db: &mut Db, rules: &Rules, clock: &Clock) -> Result<Saved> {
-        let mut transfer_outcomes = Vec::new();
-        for (merchant, transfers) in self.transfers {
-            let new = MerchantTx::run(db, &merchant, rules, clock, |tx| tx.receive(transfers, self.provenance))?;
-            transfer_outcomes.extend(new.iter().map(Metrics::outcome_of));
-        }
-
-        let mut new_contract_events = 0;
-        if !self.contract_events.is_empty()
-            && let Some(contract) = watched_contract(rules, &self.scope)
-        {
-            new_contract_events = MerchantTx::run(db, &contract.merchant, rules, clock, |tx| {
-                tx.relay(contract, self.epoch, &self.contract_events)
-            })?;
-        }
-
-        if let Some(checkpoint) = &mut self.checkpoint {
-            db.advance_checkpoint(checkpoint)?;
-        }
-        Ok(Saved { checkpoint: self.checkpoint, transfer_outcomes, new_contract_events })
-    }
-}
-
-fn watched_contract<'a>(rules: &'a Rules, scope: &WatchScope) -> Option<&'a Contract> {
-    let WatchScope::Contract(id) = scope else { return None };
-    rules.contracts.iter().find(|contract| contract.id == *id)
 }
 
 /// The intents that a batch touches. Each is loaded once and saved once, so no change to it is lost.
@@ -154,12 +114,8 @@ fn watched_contract<'a>(rules: &'a Rules, scope: &WatchScope) -> Option<&'a Cont
 struct LoadedIntents(BTreeMap<(Account, Reference), Intent>);
 
 impl LoadedIntents {
-    fn named_by(&mut self, movement: &Movement, provenance: Provenance) -> Option<&mut Intent> {
-        let reference = movement.reference()?;
-        let intent = self.0.get_mut(&(movement.account.clone(), reference))?;
-        // A replay stores all its intents at the start, so there a date still to come is no clock's mistake.
-        let is_yet_to_be_made = provenance == Provenance::Recording && predates(movement, intent.created_at);
-        if is_yet_to_be_made { None } else { Some(intent) }
+    fn named_by(&mut self, movement: &Movement) -> Option<&mut Intent> {
+        self.0.get_mut(&(movement.account.clone(), movement.reference()?))
     }
 
     fn has_one_named_by(&self, movement: &Movement) -> bool {
@@ -175,9 +131,9 @@ impl LoadedIntents {
 
 impl MerchantTx<'_, '_> {
     /// Accounts for the transfers that are new, stores them, and gives them.
-    fn receive(&mut self, arrived: Vec<Transfer>, provenance: Provenance) -> Result<Vec<Transfer>> {
+    fn receive(&mut self, arrived: Vec<Transfer>) -> Result<Vec<Transfer>> {
         let stored = self.stored_beside(&arrived)?;
-        let Sifted { new: mut transfers, replaced } = identity::sift(arrived, &stored, provenance);
+        let Sifted { new: mut transfers, replaced } = identity::sift(arrived, &stored);
         // This saves the intents that they held, so it comes before any intent is loaded.
         for placeholder in replaced {
             self.delete_placeholder(placeholder)?;
@@ -194,7 +150,7 @@ impl MerchantTx<'_, '_> {
                     self.count_if_credited(transfer);
                 }
                 Direction::In => {
-                    let intent = intents.named_by(&transfer.movement, provenance);
+                    let intent = intents.named_by(&transfer.movement);
                     self.reconcile(transfer, intent)?;
                 }
                 Direction::Out => self.link_to_payout(transfer, &mut intents)?,

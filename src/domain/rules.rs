@@ -47,8 +47,12 @@ impl Rules {
 
     /// False for a contract that these settings do not list. Its checkpoint is kept, but nothing here moves it.
     pub(crate) fn watches(&self, scope: &WatchScope) -> bool {
-        let WatchScope::Contract(id) = scope else { return true };
-        self.contracts.iter().any(|contract| contract.id == *id)
+        !matches!(scope, WatchScope::Contract(_)) || self.contract_of(scope).is_some()
+    }
+
+    pub(crate) fn contract_of(&self, scope: &WatchScope) -> Option<&Contract> {
+        let WatchScope::Contract(id) = scope else { return None };
+        self.contracts.iter().find(|contract| contract.id == *id)
     }
 
     pub fn has_invoice_contract(&self, merchant: &MerchantId) -> bool {

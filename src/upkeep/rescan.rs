@@ -1,13 +1,11 @@
 //! Reads the chain again from a given point, and steps over a gap or a reset when told to.
 
-use std::sync::Arc;
-
 use anyhow::{Error, bail};
 
 use super::skip::{self, Examined, Skipper};
 pub use super::{skip::Skipped, start::Start};
 use crate::{
-    books::{Batch, Bookkeeper, Owners},
+    books::{Bookkeeper, Coverage},
     domain::{
         Account, Checkpoint, Fault, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
         chain::identity::TransferKey,
@@ -40,7 +38,7 @@ struct Rereading<'a> {
     tip: &'a Tip,
     checkpoint: &'a Checkpoint,
     after: Position,
-    owners: Arc<Owners>,
+    coverage: Coverage,
     placeholders: Vec<Transfer>,
     report: Rescanned,
 }
@@ -94,7 +92,7 @@ impl Rescan<'_> {
             checkpoint: &checkpoint,
             after,
             placeholders: self.placeholders(accounts.clone(), after).await?,
-            owners: Arc::new(accounts.into_iter().collect()),
+            coverage: Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts),
             report: Rescanned::default(),
         };
         let mut reached = Position::MAX;
@@ -112,12 +110,12 @@ impl Rescan<'_> {
 
     /// The accounts one by one, or the checkpoint's whole scope, whichever costs less.
     fn targets(&self, rereading: &Rereading) -> Vec<Target> {
-        let accounts = rereading.owners.watchlist();
+        let accounts = rereading.coverage.target.accounts.clone();
         let scope = rereading.checkpoint.scope.clone();
         let ledgers = rereading.tip.latest.ledger.saturating_sub(rereading.after.ledger());
         let is_cheaper = rereading.provider.source.is_cheaper_by_account(accounts.len(), ledgers);
         if scope != WatchScope::Network || (self.only.is_none() && !is_cheaper) || accounts.is_empty() {
-            return vec![Target { scope, accounts: Arc::new(accounts) }];
+            return vec![Target { scope, accounts }];
         }
         let mut accounts: Vec<_> = accounts.iter().collect();
         accounts.sort();
@@ -131,7 +129,7 @@ impl Rescan<'_> {
         target: &Target,
         progress: &dyn Fn(u32, u32),
     ) -> anyhow::Result<Position> {
-        let Rereading { provider, tip, checkpoint, after, .. } = *rereading;
+        let Rereading { provider, tip, after, .. } = *rereading;
         let is_its_own = |placeholder: &mut Transfer| target.accounts.contains(&placeholder.movement.account);
         let mut placeholders: Vec<_> = rereading.placeholders.extract_if(.., is_its_own).collect();
 
@@ -149,10 +147,7 @@ impl Rescan<'_> {
                 placeholders.retain(|placeholder| !stands_for(placeholder, still_unreadable));
             }
             rereading.report.read += found.movements.len() + found.contract_events.len();
-            let scope = checkpoint.scope.clone();
-            let batch =
-                Batch { scope, epoch: checkpoint.epoch, owners: rereading.owners.clone(), found, advance: None };
-            rereading.report.new += self.bookkeeper.commit_batch(batch).await?.new;
+            rereading.report.new += self.bookkeeper.observe(&rereading.coverage, found, None).await?.new;
             cursor = reached;
             progress(cursor.ledger().saturating_sub(after.ledger()), tip.latest.ledger.saturating_sub(after.ledger()));
         }

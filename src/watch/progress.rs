@@ -9,9 +9,9 @@ use super::{
     round::{Known, Listings},
 };
 use crate::{
-    books::{Batch, Bookkeeper, Owners},
-    domain::{Checkpoint, Time, WatchScope, WatchedAccount},
-    source::{Found, Target},
+    books::{Bookkeeper, Coverage},
+    domain::{Checkpoint, Time, WatchScope},
+    source::{Found, Target, Watchlist},
     store::Result,
 };
 
@@ -24,8 +24,7 @@ pub(super) struct Progress {
     pub last_pass: Option<Pass>,
     pub catch_up: Option<CatchUp>,
     pub newcomers: Newcomers,
-    owners: Arc<Owners>,
-    latest_since: Option<Time>,
+    coverage: Coverage,
     listings: Arc<Listings>,
 }
 
@@ -35,39 +34,32 @@ impl Progress {
         let wanted = scope.clone();
         let loading = bookkeeper.store.read(move |db| Ok((db.checkpoint(&wanted)?, db.accounts_of(&wanted)?)));
         let (Some(checkpoint), accounts) = loading.await? else { return Ok(None) };
-        let mut progress = Self {
+        let coverage = Coverage::new(scope.clone(), checkpoint.epoch, accounts);
+        Ok(Some(Self {
             bookkeeper: bookkeeper.clone(),
             checkpoint,
-            target: Target { scope: scope.clone(), accounts: Arc::default() },
+            target: coverage.target.clone(),
             last_pass: None,
             catch_up: None,
             newcomers: Newcomers::default(),
-            owners: Arc::default(),
-            latest_since: None,
+            coverage,
             listings: Arc::default(),
-        };
-        progress.set_accounts(accounts);
-        Ok(Some(progress))
+        }))
     }
 
     /// For accounts that this watcher has itself taken in.
     pub async fn reload_accounts(&mut self) -> Result<()> {
         let scope = self.checkpoint.scope.clone();
         let accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
-        self.set_accounts(accounts);
+        self.coverage = Coverage::new(self.checkpoint.scope.clone(), self.checkpoint.epoch, accounts);
+        self.target = self.coverage.target.clone();
         Ok(())
-    }
-
-    fn set_accounts(&mut self, accounts: Vec<WatchedAccount>) {
-        self.latest_since = accounts.iter().map(|account| account.since).max();
-        self.owners = Arc::new(accounts.into_iter().collect());
-        self.target.accounts = Arc::new(self.owners.watchlist());
     }
 
     /// From the next page on.
     pub fn look_out_for(&mut self, newcomers: Newcomers) {
         if newcomers.accounts().any(|account| !self.target.accounts.contains(account)) {
-            let mut watchlist = self.owners.watchlist();
+            let mut watchlist = Watchlist::clone(&self.coverage.target.accounts);
             watchlist.extend(newcomers.accounts().cloned());
             self.target.accounts = Arc::new(watchlist);
         }
@@ -76,7 +68,7 @@ impl Progress {
 
     /// The latest time from which anything of it is to be read.
     pub fn latest_start(&self) -> Option<Time> {
-        self.latest_since.max(self.checkpoint.start_at)
+        self.coverage.accounts().map(|account| account.since).chain(self.checkpoint.start_at).max()
     }
 
     pub fn known(&self) -> Known {
@@ -111,9 +103,7 @@ impl Progress {
     /// Stores what was found together with `next`, the checkpoint after it.
     pub async fn commit(&mut self, mut found: Found, next: Checkpoint) -> Result<()> {
         self.newcomers.hold(&mut found);
-        let scope = next.scope.clone();
-        let batch = Batch { scope, epoch: next.epoch, owners: self.owners.clone(), found, advance: Some(next) };
-        if let Some(saved) = self.bookkeeper.commit_batch(batch).await?.checkpoint {
+        if let Some(saved) = self.bookkeeper.observe(&self.coverage, found, Some(next)).await?.checkpoint {
             self.checkpoint = saved;
         }
         Ok(())

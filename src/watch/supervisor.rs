@@ -168,8 +168,9 @@ impl Supervisor {
 
     /// `None` for a contract that a replica with other settings has added, and this one cannot read.
     fn providers_for(&self, scope: &WatchScope) -> Option<&Providers> {
-        let WatchScope::Contract(id) = scope else { return Some(&self.payments) };
-        let is_known = self.bookkeeper.rules.contracts.iter().any(|contract| contract.id == *id);
-        is_known.then_some(&self.contracts)
+        match scope {
+            WatchScope::Contract(_) => self.bookkeeper.rules.watches(scope).then_some(&self.contracts),
+            _ => Some(&self.payments),
+        }
     }
 }

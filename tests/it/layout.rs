@@ -14,7 +14,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("rates", &["source"]),
     ("delivery", &["store"]),
     // Of a source, the books know only what it is asked for and what it finds.
-    ("books", &["store", "delivery::outbox", "source::Found", "source::Watchlist"]),
+    ("books", &["store", "delivery::outbox", "source::Found", "source::Target"]),
     ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
     // A rescan distrusts a provider by the watcher's own checks.

@@ -7,14 +7,6 @@ use std::collections::{HashMap, HashSet};
 
 use crate::domain::{Account, Address, Asset, Direction, Method, Movement, Position, Time, Transfer, TransferId};
 
-/// Where movements come from, which decides what their transaction hashes are worth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Provenance {
-    Chain,
-    /// Saved replies, in which records copied by hand may share a hash.
-    Recording,
-}
-
 /// Equal for two readings of one movement, whatever ids they were given.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct TransferKey<'a> {
@@ -69,30 +61,21 @@ enum OperationName<'a> {
     },
 }
 
-impl Provenance {
-    fn key_of(self, transfer: &Transfer) -> Option<TransferKey<'_>> {
-        match self {
-            Self::Chain => TransferKey::of(&transfer.movement),
-            Self::Recording => None,
-        }
+fn operation_names(transfer: &Transfer) -> Vec<OperationName<'_>> {
+    let movement = &transfer.movement;
+    if !movement.has_own_position() {
+        return Vec::new();
     }
-
-    fn operation_names(self, transfer: &Transfer) -> Vec<OperationName<'_>> {
-        let movement = &transfer.movement;
-        if !movement.has_own_position() {
-            return Vec::new();
-        }
-        let account = &movement.account;
-        let position = movement.position;
-        let mut names = vec![
-            OperationName::InEpoch { account, position, epoch: transfer.epoch },
-            OperationName::AtTime { account, position, closed_at: movement.closed_at },
-        ];
-        if let Some(TransferKey { tx_hash, operation_index, .. }) = self.key_of(transfer) {
-            names.push(OperationName::InTransaction { account, tx_hash, index: operation_index });
-        }
-        names
+    let account = &movement.account;
+    let position = movement.position;
+    let mut names = vec![
+        OperationName::InEpoch { account, position, epoch: transfer.epoch },
+        OperationName::AtTime { account, position, closed_at: movement.closed_at },
+    ];
+    if let Some(TransferKey { tx_hash, operation_index, .. }) = TransferKey::of(movement) {
+        names.push(OperationName::InTransaction { account, tx_hash, index: operation_index });
     }
+    names
 }
 
 pub(crate) struct Sifted {
@@ -103,8 +86,8 @@ pub(crate) struct Sifted {
 }
 
 /// `stored` lists, once each, what the database holds at the positions or in the transactions of `arrived`.
-pub(crate) fn sift(arrived: Vec<Transfer>, stored: &[Transfer], provenance: Provenance) -> Sifted {
-    let mut known = Known::new(stored, &arrived, provenance);
+pub(crate) fn sift(arrived: Vec<Transfer>, stored: &[Transfer]) -> Sifted {
+    let mut known = Known::new(stored, &arrived);
     let replaced = stored.iter().filter(|old| known.has_reading_of(old)).cloned().collect();
     let mut verdicts = Vec::with_capacity(arrived.len());
     for transfer in &arrived {
@@ -136,7 +119,6 @@ enum Verdict {
 }
 
 struct Known<'a> {
-    provenance: Provenance,
     by_id: HashMap<&'a TransferId, &'a Movement>,
     keys: HashSet<TransferKey<'a>>,
     /// The operations that have a readable transfer. Left empty where no placeholder could ask.
@@ -144,14 +126,10 @@ struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    fn new(stored: &'a [Transfer], arrived: &'a [Transfer], provenance: Provenance) -> Self {
+    fn new(stored: &'a [Transfer], arrived: &'a [Transfer]) -> Self {
         let most = stored.len() + arrived.len();
-        let mut known = Self {
-            provenance,
-            by_id: HashMap::with_capacity(most),
-            keys: HashSet::with_capacity(most),
-            read: HashSet::new(),
-        };
+        let mut known =
+            Self { by_id: HashMap::with_capacity(most), keys: HashSet::with_capacity(most), read: HashSet::new() };
         for transfer in stored {
             known.add(transfer);
         }
@@ -160,7 +138,7 @@ impl<'a> Known<'a> {
         let has_placeholders = all().any(|transfer| !transfer.movement.is_readable());
         if has_placeholders {
             for readable in all().filter(|transfer| transfer.movement.is_readable()) {
-                known.read.extend(provenance.operation_names(readable));
+                known.read.extend(operation_names(readable));
             }
         }
         known
@@ -168,7 +146,7 @@ impl<'a> Known<'a> {
 
     fn add(&mut self, transfer: &'a Transfer) {
         self.by_id.entry(&transfer.id).or_insert(&transfer.movement);
-        if let Some(key) = self.provenance.key_of(transfer) {
+        if let Some(key) = TransferKey::of(&transfer.movement) {
             self.keys.insert(key);
         }
     }
@@ -178,11 +156,11 @@ impl<'a> Known<'a> {
         if transfer.movement.is_readable() {
             return false;
         }
-        self.provenance.operation_names(transfer).iter().any(|name| self.read.contains(name))
+        operation_names(transfer).iter().any(|name| self.read.contains(name))
     }
 
     fn judge(&self, transfer: &Transfer) -> Verdict {
-        let key = self.provenance.key_of(transfer);
+        let key = TransferKey::of(&transfer.movement);
         let is_known = key.is_some_and(|key| self.keys.contains(&key));
         if is_known || self.has_reading_of(transfer) {
             return Verdict::Repeat;

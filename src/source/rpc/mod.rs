@@ -31,7 +31,7 @@ use super::{
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, LedgerClose, Position, Rules, Time, WatchScope, contracts::relay::Contract};
+use crate::domain::{Account, Checkpoint, LedgerClose, Position, Rules, Time, WatchScope};
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
 /// A round costs each watcher one search, and all of them one `getHealth`. At one request in this
@@ -150,11 +150,6 @@ impl Rpc {
         range.tip().ok_or_else(|| SourceError::Failed("it tells no close times; RPC 23 or later is needed".into()))
     }
 
-    fn contract_of(&self, scope: &WatchScope) -> Option<&Contract> {
-        let WatchScope::Contract(id) = scope else { return None };
-        self.rules.contracts.iter().find(|contract| contract.id == *id)
-    }
-
     /// Events only point at their transactions, and the money is read from those.
     async fn page_of_payments(&self, target: &Target, after: Position, stretch: Stretch, tip: &Tip) -> Result<Page> {
         let operations = events::operations(&stretch.events, &target.accounts, &self.rules.network);
@@ -216,7 +211,7 @@ impl ChainSource for Rpc {
 
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
         let stretch = self.events_after(target, after, tip).await?;
-        let Some(contract) = self.contract_of(&target.scope) else {
+        let Some(contract) = self.rules.contract_of(&target.scope) else {
             self.require_classic_events(tip).await?;
             return self.page_of_payments(target, after, stretch, tip).await;
         };

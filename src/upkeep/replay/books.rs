@@ -1,23 +1,24 @@
 //! The books of a replay: the real reconciler and store, in memory and on the ledger's clock.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::sleep;
 
 use super::{
     Plan,
+    copies::Copies,
     intents::PlannedIntent,
     scenario::{PlannedAddress, SCENARIO_FILE},
-    steps::{Action, Step},
+    steps::Action,
 };
 use crate::{
-    books::{AddressOverrides, Batch, Bookkeeper, OpenedAddress, Owners},
+    books::{AddressOverrides, Bookkeeper, Coverage, OpenedAddress},
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        Account, AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, ProfileName,
-        Rules, Time, WatchScope, WatchedAccount,
+        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, ProfileName, Rules,
+        Time, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, backoff},
@@ -29,11 +30,24 @@ pub const ANY_ADDRESS: Guard = Guard { allow_private: true, require_https: false
 const DELIVERY_TRIES: u32 = 3;
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
+pub(super) enum Step {
+    Create {
+        /// Its file and its number there, for an error to name.
+        place: String,
+        intent: Box<PlannedIntent>,
+    },
+    Read(Vec<Movement>),
+    Act {
+        number: usize,
+        action: Action,
+    },
+}
+
 /// One merchant's books, in memory.
 pub struct Replay {
     bookkeeper: Bookkeeper,
-    merchant: MerchantId,
-    account: Account,
+    account: WatchedAccount,
+    copies: Copies,
     no_expiry_before: Option<Time>,
 }
 
@@ -53,10 +67,9 @@ impl Replay {
         };
 
         let merchant = merchant_id(&plan.intents)?;
-        let account = plan.account.clone();
         let spec = MerchantSpec {
             id: merchant.clone(),
-            account: account.clone(),
+            account: plan.account.clone(),
             api_key: generate_key(),
             webhook_secret: profile::generate_secret(),
             // Nothing is sent here. The deliveries are queued for their bodies alone.
@@ -68,31 +81,23 @@ impl Replay {
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.adopt_settings(&[spec], &[]))
             .await?;
 
-        Ok(Self { bookkeeper, merchant, account, no_expiry_before: plan.scenario.no_expiry_before })
+        let id = plan.account.clone();
+        let account = WatchedAccount { id, merchant, since: Time::EPOCH, epoch: 0, retired_at: None, checkpoint: None };
+        Ok(Self { bookkeeper, account, copies: Copies::default(), no_expiry_before: plan.scenario.no_expiry_before })
     }
 
     pub(super) async fn add_endpoint(&self, change: EndpointChange) -> crate::Result<Endpoint> {
         self.bookkeeper
-            .transact(&self.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(change))
+            .transact(&self.account.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(change))
             .await
-    }
-
-    /// An error names `file` as the place of the intent that was refused.
-    pub(super) async fn add_intents(&self, planned: Vec<PlannedIntent>, file: &Path) -> Result<()> {
-        for (plan, number) in planned.into_iter().zip(1..) {
-            self.bookkeeper
-                .transact(&self.merchant, move |tx| plan.create(tx, number))
-                .await
-                .with_context(|| format!("{}: intent {number}", file.display()))?;
-        }
-        Ok(())
     }
 
     pub(super) async fn add_addresses(&self, planned: Vec<PlannedAddress>) -> Result<()> {
         for (plan, number) in planned.into_iter().zip(1..) {
             let id = AddressId::unchecked(plan.id.unwrap_or_else(|| format!("address-{number}")));
             let overrides = AddressOverrides { request_id: None, id: Some(id) };
-            let opening = self.bookkeeper.transact(&self.merchant, move |tx| tx.open_address(&plan.request, overrides));
+            let opening =
+                self.bookkeeper.transact(&self.account.merchant, move |tx| tx.open_address(&plan.request, overrides));
             let opened = opening.await.with_context(|| format!("{SCENARIO_FILE}: address {number}"))?;
             if matches!(opened, OpenedAddress::Existing(_)) {
                 bail!("{SCENARIO_FILE}: address {number}: its customer already has an address");
@@ -102,51 +107,46 @@ impl Replay {
     }
 
     /// Takes the steps in the order of their times, and lets the deadlines between them pass.
-    pub(super) async fn play(&self, mut steps: Vec<(Time, Step)>, until: Time) -> Result<()> {
-        if let Some(next) = steps.iter().map(|(time, _)| *time).filter(|time| *time > until).min() {
-            tracing::warn!("the replay ends at {until}, so what happens from {next} on is left out");
-        }
-        steps.retain(|(time, _)| *time <= until);
+    pub(super) async fn play(&mut self, mut steps: Vec<(Time, Step)>, until: Time) -> Result<()> {
         steps.sort_by_key(|(time, _)| *time);
+        let mut later = steps.split_off(steps.partition_point(|(time, _)| *time <= until));
         for (time, step) in steps {
-            self.pass_time(time).await?;
-            match step {
-                Step::Read(movements) => self.commit(movements).await?,
-                Step::Act { number, action } => {
-                    self.act(action).await.with_context(|| format!("{SCENARIO_FILE}: action {number}"))?
-                }
+            if !matches!(step, Step::Create { .. }) {
+                self.pass_time(time).await?;
             }
+            self.take(step).await?;
         }
         // Everything up to the end has been read, so a deadline at that very moment has passed too.
-        self.pass_time(until + Duration::from_millis(1)).await
-    }
+        self.pass_time(until + Duration::from_millis(1)).await?;
 
-    async fn commit(&self, movements: Vec<Movement>) -> Result<()> {
-        let batch = Batch {
-            scope: WatchScope::Account(self.account.clone()),
-            epoch: 0,
-            owners: Arc::new(self.owners()),
-            found: Found { movements, contract_events: Vec::new() },
-            advance: None,
-        };
-        self.bookkeeper.commit_recorded(batch).await?;
+        // An intent that is wrong is an error, also where the replay ends before it.
+        for (_, creation) in later.extract_if(.., |(_, step)| matches!(step, Step::Create { .. })) {
+            self.take(creation).await?;
+        }
+        if let Some((next, _)) = later.first() {
+            tracing::warn!("the replay ends at {until}, so what happens from {next} on is left out");
+        }
         Ok(())
     }
 
-    async fn act(&self, action: Action) -> crate::Result<()> {
-        self.bookkeeper.transact(&self.merchant, move |tx| action.take(tx)).await
-    }
-
-    fn owners(&self) -> Owners {
-        let account = WatchedAccount {
-            id: self.account.clone(),
-            merchant: self.merchant.clone(),
-            since: Time::EPOCH,
-            epoch: 0,
-            retired_at: None,
-            checkpoint: None,
-        };
-        Owners::from_iter([account])
+    async fn take(&mut self, step: Step) -> Result<()> {
+        match step {
+            Step::Create { place, intent } => {
+                self.bookkeeper.transact(&self.account.merchant, move |tx| intent.create(tx)).await.context(place)
+            }
+            Step::Read(mut movements) => {
+                for movement in &mut movements {
+                    self.copies.tell_apart(movement);
+                }
+                let found = Found { movements, contract_events: Vec::new() };
+                self.bookkeeper.observe(&Coverage::of_account(&self.account), found, None).await?;
+                Ok(())
+            }
+            Step::Act { number, action } => {
+                let acting = self.bookkeeper.transact(&self.account.merchant, move |tx| action.take(tx));
+                acting.await.with_context(|| format!("{SCENARIO_FILE}: action {number}"))
+            }
+        }
     }
 
     async fn pass_time(&self, to: Time) -> Result<()> {
@@ -156,7 +156,7 @@ impl Replay {
             return Ok(());
         }
         loop {
-            let has_more = self.bookkeeper.expire_through(&self.merchant, &self.account, to).await?;
+            let has_more = self.bookkeeper.expire_through(&self.account.merchant, &self.account.id, to).await?;
             if !has_more {
                 return Ok(());
             }
@@ -171,13 +171,16 @@ impl Replay {
 
     /// In the order of their events.
     async fn deliveries(&self, endpoint: EndpointId) -> Result<Vec<Delivery>> {
-        let merchant = self.merchant.clone();
+        let merchant = self.account.merchant.clone();
         let filter = DeliveryFilter { status: None, endpoint: Some(endpoint) };
         let everything = Window::first(usize::MAX - 1);
         let page = self.bookkeeper.store.read(move |db| db.list_deliveries(&merchant, &filter, &everything)).await?;
 
         let mut deliveries = page.items;
         deliveries.sort_by_key(|delivery| delivery.event_seq);
+        for delivery in &mut deliveries {
+            delivery.body = self.copies.with_recorded_hashes(&delivery.body);
+        }
         Ok(deliveries)
     }
 

@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     books::{IntentOverrides, MerchantTx},
-    domain::{Account, Amount, Asset, IntentId, IntentRequest, LinkId, Refusal, State, Time, webhooks::event::json},
+    domain::{
+        Account, Amount, Asset, CLOCK_SKEW, IntentId, IntentRequest, LinkId, Refusal, State, Time,
+        webhooks::event::json,
+    },
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
@@ -31,6 +34,8 @@ const OUTCOME_FIELDS: [&str; 10] = [
 
 /// A creation body, and what only a replay can say about an intent.
 pub struct PlannedIntent {
+    /// Its place in its file.
+    pub number: usize,
     pub request: IntentRequest,
     /// The account that the API named.
     pub account: Option<Account>,
@@ -71,7 +76,7 @@ pub fn parse_all(json: &str) -> Result<Vec<PlannedIntent>> {
     };
     let mut intents = Vec::new();
     for (fields, number) in entries.into_iter().zip(1..) {
-        intents.push(parse_one(fields).with_context(|| format!("intent {number}"))?);
+        intents.push(parse_one(fields, number).with_context(|| format!("intent {number}"))?);
     }
     Ok(intents)
 }
@@ -85,7 +90,7 @@ fn full_name(asset: &str, issuer: Option<&str>) -> String {
 }
 
 /// Takes out the fields that a creation body lacks, and reads what is left as one.
-fn parse_one(mut fields: RawFields) -> Result<PlannedIntent> {
+fn parse_one(mut fields: RawFields, number: usize) -> Result<PlannedIntent> {
     fields.retain(|name, _| !OUTCOME_FIELDS.contains(&name.as_str()));
     let state: Option<State> = take(&mut fields, "state")?;
     let updated_at = take(&mut fields, "updated_at")?;
@@ -94,6 +99,7 @@ fn parse_one(mut fields: RawFields) -> Result<PlannedIntent> {
         fields.insert("asset".into(), json(&full_name(&asset, issuer.as_deref())));
     }
     Ok(PlannedIntent {
+        number,
         tolerances: restate_options(&mut fields, state.is_some())?,
         account: take(&mut fields, "destination_address")?,
         id: take_id(&mut fields),
@@ -142,9 +148,13 @@ impl PlannedIntent {
         Some(TimedAction { at: self.cancelled_at?, action: Action::Cancel { payment_id } })
     }
 
-    /// `number` is its place in its file.
-    pub fn create(self, tx: &mut MerchantTx, number: usize) -> crate::Result<()> {
-        let expires_at = self.deadline(number);
+    /// The earliest close of a transfer that can be meant for it.
+    pub fn first_payable(&self) -> Time {
+        self.created_at.map_or(Time::EPOCH, |created_at| created_at - CLOCK_SKEW)
+    }
+
+    pub fn create(self, tx: &mut MerchantTx) -> crate::Result<()> {
+        let expires_at = self.deadline();
         let mut request = self.request;
         request.webhook_url = None;
         if self.expires_at.is_some() {
@@ -161,7 +171,7 @@ impl PlannedIntent {
             request.asset = None;
         }
         let overrides = IntentOverrides {
-            id: Some(IntentId::unchecked(self.id.unwrap_or_else(|| format!("intent-{number}")))),
+            id: Some(IntentId::unchecked(self.id.unwrap_or_else(|| format!("intent-{}", self.number)))),
             asset: exact_asset,
             link: self.link,
             tolerances: self.tolerances,
@@ -173,13 +183,13 @@ impl PlannedIntent {
         Ok(())
     }
 
-    fn deadline(&self, number: usize) -> Option<Time> {
+    fn deadline(&self) -> Option<Time> {
         if self.expires_at.is_some() {
             return self.expires_at;
         }
         let ttl = Duration::from_secs(self.request.ttl_secs?);
         let Some(created_at) = self.created_at else {
-            tracing::warn!("intent {number} has ttl_secs but no created_at, so it has no deadline");
+            tracing::warn!("intent {} has ttl_secs but no created_at, so it has no deadline", self.number);
             return None;
         };
         Some(created_at + ttl)

@@ -1,9 +1,10 @@
 //! Runs saved replies, and what a merchant did meanwhile, through the real reconciler and store.
 //!
-//! A [`Plan`] is what to run, from flags or from a folder (`scenario.rs`). Its intents (`intents.rs`) are stored
-//! first. Then its steps (`steps.rs`) are taken in the order of their times, on books in memory (`books.rs`).
+//! A [`Plan`] is what to run, from flags or from a folder (`scenario.rs`). Its intents (`intents.rs`), transfers
+//! and actions (`steps.rs`) are taken in the order of their times, on books in memory (`books.rs`).
 
 mod books;
+mod copies;
 pub mod expectation;
 mod intents;
 mod scenario;
@@ -15,10 +16,9 @@ use anyhow::{Context, Result, anyhow, bail};
 
 pub use self::{books::ANY_ADDRESS, scenario::SCENARIO_FILE};
 use self::{
-    books::Replay,
+    books::{Replay, Step},
     intents::PlannedIntent,
     scenario::{PlannedAddress, Scenario},
-    steps::Step,
 };
 use crate::{
     domain::{Account, Network, Time},
@@ -89,16 +89,19 @@ impl Plan {
         let network = self.network_for(&recording);
         let Script { steps, ends_at } = self.script(&recording, &network)?;
 
-        let replay = Replay::open(&self, network).await?;
+        let mut replay = Replay::open(&self, network).await?;
         let endpoint = match receiver {
             Some(receiver) => Some(replay.add_endpoint(receiver).await?),
             None => None,
         };
-        replay.add_intents(self.intents, &self.intents_file).await?;
         replay.add_addresses(self.addresses).await?;
-        if let Some(until) = self.scenario.until.or(ends_at) {
-            replay.play(steps, until).await?;
+        let mut creations = Vec::new();
+        for intent in self.intents {
+            let place = format!("{}: intent {}", self.intents_file.display(), intent.number);
+            creations.push((intent.first_payable(), Step::Create { place, intent: Box::new(intent) }));
         }
+        let until = self.scenario.until.or(ends_at).unwrap_or(Time::EPOCH);
+        replay.play(creations.into_iter().chain(steps).collect(), until).await?;
 
         print(&replay.bodies().await?)?;
         if let Some(endpoint) = &endpoint {
@@ -137,9 +140,10 @@ impl Plan {
             steps.push((latest, Step::Read(ledger.to_vec())));
         }
         for (transfer, number) in self.scenario.transfers.drain(..).zip(1..) {
-            steps.push(
-                transfer.into_step(&self.account).with_context(|| format!("{SCENARIO_FILE}: transfer {number}"))?,
-            );
+            let seen_at = transfer.seen_at.unwrap_or(transfer.closed_at);
+            let movement = transfer.into_movement(&self.account);
+            let movement = movement.with_context(|| format!("{SCENARIO_FILE}: transfer {number}"))?;
+            steps.push((seen_at, Step::Read(vec![movement])));
         }
         let cancellations = self.intents.iter().filter_map(PlannedIntent::cancellation);
         for (timed, number) in self.scenario.actions.drain(..).chain(cancellations).zip(1..) {

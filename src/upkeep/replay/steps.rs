@@ -11,11 +11,6 @@ use crate::{
     },
 };
 
-pub enum Step {
-    Read(Vec<Movement>),
-    Act { number: usize, action: Action },
-}
-
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct StatedTransfer {
@@ -60,14 +55,14 @@ impl StatedTransfer {
         }
     }
 
-    pub(super) fn into_step(self, account: &Account) -> Result<(Time, Step)> {
+    pub(super) fn into_movement(self, account: &Account) -> Result<Movement> {
         let memo = match (self.memo_type.unwrap_or(MemoType::Text), self.memo) {
             // What is shown of bytes that were not text may be longer than a memo can be.
             (MemoType::Text, Some(text)) => Some(Memo::Text(text)),
             (kind, Some(text)) => Some(Memo::parse(kind, &text).map_err(|why| anyhow!("memo: {why}"))?),
             (_, None) => None,
         };
-        let movement = Movement {
+        Ok(Movement {
             position: self.id.position().context("id: it must start with the operation's number")?,
             ordinal: self.ordinal,
             account: account.clone(),
@@ -84,8 +79,7 @@ impl StatedTransfer {
             inner_tx_hash: None,
             closed_at: self.closed_at,
             raw: None,
-        };
-        Ok((self.seen_at.unwrap_or(self.closed_at), Step::Read(vec![movement])))
+        })
     }
 }
 

@@ -1,13 +1,13 @@
 //! Reads a stretch of one account's history again, and stores what the books lack.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use super::held_assets;
 use crate::{
-    books::{Batch, Bookkeeper},
+    books::{Bookkeeper, Coverage},
     domain::{
         Adjustment, AdjustmentKind, Asset, Cause, Direction, LedgerClose, Method, Movement, Position, Stretch,
-        WatchScope, WatchedAccount,
+        WatchedAccount,
     },
     source::{Activity, Details, Fee, Found, Provider, Target, Tip, plausibility},
     store,
@@ -147,9 +147,7 @@ impl Itemizer<'_> {
         }
         let found = Found { movements, contract_events: Vec::new() };
         plausibility::check_times(&found, Some(self.known), self.bookkeeper.clock.now())?;
-        let scope = WatchScope::Account(self.account.id.clone());
-        let owners = Arc::new([self.account.clone()].into_iter().collect());
-        self.bookkeeper.commit_batch(Batch { scope, epoch: self.account.epoch, owners, found, advance: None }).await?;
+        self.bookkeeper.observe(&Coverage::of_account(self.account), found, None).await?;
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! What is new, and what is replaced, when transfers arrive beside those that are stored.
 
-use super::{Provenance, sift};
+use super::sift;
 use crate::domain::{
     Asset, Direction, Method, Movement, Position, Transfer,
     testing::{account, amount, merchant, payment, time, unreadable},
@@ -58,9 +58,9 @@ fn one_operation_of_one_transaction_is_one_transfer() {
     ];
     for (name, first, second, expected) in cases {
         let first = at(HERE, first);
-        let later = sift(vec![second.clone()], std::slice::from_ref(&first), Provenance::Chain);
+        let later = sift(vec![second.clone()], std::slice::from_ref(&first));
         assert_eq!(later.new.len(), usize::from(expected), "{name}");
-        let together = sift(vec![first, second], &[], Provenance::Chain);
+        let together = sift(vec![first, second], &[]);
         assert_eq!(together.new.len(), 1 + usize::from(expected), "{name}, in one batch");
     }
 }
@@ -78,7 +78,7 @@ fn a_reading_replaces_its_placeholder() {
         ("whose place the placeholder only borrowed", Movement { ordinal: 7, ..garbled() }, at(HERE, paid()), false),
     ];
     for (name, placeholder, reading, is_replaced) in cases {
-        let sifted = sift(vec![reading], &[at(HERE, placeholder)], Provenance::Chain);
+        let sifted = sift(vec![reading], &[at(HERE, placeholder)]);
         assert_eq!(sifted.new.len(), 1, "{name}");
         assert_eq!(sifted.replaced.len(), usize::from(is_replaced), "{name}");
     }
@@ -89,14 +89,8 @@ fn money_whose_position_was_given_away_gets_a_spare_id_once() {
     let mut stored = vec![at(HERE, paid())];
     let rightful = at(HERE, Movement { amount: amount("3"), ..other(paid()) });
 
-    stored.extend(sift(vec![rightful.clone()], &stored, Provenance::Chain).new);
+    stored.extend(sift(vec![rightful.clone()], &stored).new);
     assert_eq!(stored[1].id.as_str(), "4097-txother");
     assert_eq!(stored[1].id.position(), Some(Position(HERE)));
-    assert!(sift(vec![rightful], &stored, Provenance::Chain).new.is_empty());
-}
-
-#[test]
-fn in_a_recording_only_the_id_counts() {
-    let arrived = vec![at(HERE, paid()), at(ELSEWHERE, paid()), at(HERE, paid())];
-    assert_eq!(sift(arrived, &[], Provenance::Recording).new.len(), 2);
+    assert!(sift(vec![rightful], &stored).new.is_empty());
 }
