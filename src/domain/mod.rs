@@ -11,6 +11,7 @@ pub mod books;
 pub mod chain;
 pub(crate) mod checkpoint;
 pub mod contracts;
+mod cursor;
 pub(crate) mod ids;
 pub mod merchants;
 pub mod payments;
@@ -40,6 +41,7 @@ pub use self::{
     },
     checkpoint::{Checkpoint, Fault, WatchScope},
     contracts::contract_event::{ContractEvent, ContractEventKind},
+    cursor::{Mark, Why},
     ids::{
         AddressId, AdjustmentId, BindingId, DeliveryId, DiscrepancyId, EndpointId, EventId, IntentId, KeyId, LinkId,
         MerchantId, PayoutId, TransferId, TxContext,

@@ -7,7 +7,7 @@ pub use super::{skip::Skipped, start::Start};
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{
-        Account, Checkpoint, Fault, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount,
+        Account, Checkpoint, Fault, Mark, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount, Why,
         chain::identity::TransferKey,
     },
     source::{Found, Page, Provider, Providers, SourceError, Target, Tip},
@@ -177,14 +177,14 @@ impl Rescan<'_> {
     /// the watcher reads the last stretch again, and finds its own two witnesses.
     async fn hand_back(
         &self,
-        mut checkpoint: Checkpoint,
+        checkpoint: Checkpoint,
         reached: Position,
         provider: &Provider,
         tip: &Tip,
     ) -> anyhow::Result<()> {
         provider.with_retries(|| provider.source.confirm(tip)).await.map_err(Error::msg)?;
         let (recent, _) = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(provider, tip).await?;
-        checkpoint.restart_at(recent.max(reached));
+        let checkpoint = checkpoint.rewind(Mark::Place(recent.max(reached)), Why::Rescan);
         match (Skipper { bookkeeper: self.bookkeeper }).save(checkpoint, Vec::new()).await {
             // A running watcher has gone on by itself.
             Err(error) if matches!(error.downcast_ref(), Some(store::Error::Fenced)) => Ok(()),

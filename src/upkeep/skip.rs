@@ -6,7 +6,7 @@ use anyhow::{Context, Error, bail};
 
 use crate::{
     books::Bookkeeper,
-    domain::{CLOCK_SKEW, Checkpoint, Fault, Intent, Time, WatchedAccount},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, Intent, Mark, Time, WatchedAccount, Why},
     merchants::Directory,
     source::{Provider, Providers, SourceError, Tip},
     store::{IntentFilter, Signal, Window},
@@ -130,7 +130,7 @@ impl Skipper<'_> {
 
         // Last, because the start of the provider's history moves.
         let (place, _) = Start::Time(from).locate(provider, tip).await?;
-        checkpoint.restart_at(place);
+        *checkpoint = checkpoint.rewind(Mark::Place(place), Why::Rescan);
         if fault == Fault::Reset {
             let latest_epoch = self.bookkeeper.store.read(|db| db.epoch()).await?;
             checkpoint.epoch = latest_epoch.max(checkpoint.epoch + 1);

@@ -34,8 +34,7 @@ pub(super) async fn catch_up(progress: &mut Progress, provider: &Provider, tip: 
         return outcome;
     }
 
-    let mut next = progress.checkpoint.clone();
-    next.cursor = next.cursor.max(catch_up.goal);
+    let next = progress.checkpoint.advance(catch_up.goal, None);
     progress.commit(Found::default(), next).await?;
     Ok(())
 }

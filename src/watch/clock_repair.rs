@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{continuity, progress::Progress, round::ReadError};
 use crate::{
-    domain::{CLOCK_SKEW, Time, WatchedAccount},
+    domain::{CLOCK_SKEW, Mark, Time, WatchedAccount, Why},
     source::{Provider, Tip},
     store::{Db, Signal},
 };
@@ -28,9 +28,8 @@ pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) 
         None => guess_added_at(provider, tip, now).await?,
     };
     let since = added_at.min(now) - CLOCK_SKEW;
-    let mut checkpoint = progress.checkpoint.clone();
+    let mut checkpoint = progress.checkpoint.rewind(Mark::Time(since), Why::WrongClock);
     tracing::warn!(checkpoint = %checkpoint.scope, %since, "its start lay in the future; reading from this time");
-    checkpoint.start_at = Some(checkpoint.start_at.map_or(since, |start| start.min(since)));
 
     let job = move |db: &mut Db| {
         db.lock_directory()?;

@@ -6,14 +6,17 @@
 
 use std::time::Duration;
 
-pub use super::round::ReadError;
 use super::{
     evidence::{self, Evidence},
     starting_point,
 };
+pub use super::{
+    round::ReadError,
+    starting_point::{Acquaintance, Continuation},
+};
 use crate::{
     books::Bookkeeper,
-    domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Position, Time},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Mark, Position, Time, Why},
     source::{self, Provider, SourceError, Tip, plausibility::NEAR_LEDGERS},
 };
 
@@ -26,27 +29,6 @@ const TRANSACTIONS_ASKED: usize = 3;
 const SLIP: Duration = Duration::from_mins(10);
 /// How much earlier than a wrong proof a repair starts. The proof's time may have been wrong too.
 const REPAIR_REWIND: Duration = Duration::from_hours(1);
-
-/// What a watcher has had to do with a provider.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Acquaintance {
-    /// The last round read from it, and succeeded.
-    Current,
-    /// It was the last to be read from, but something has failed since.
-    LastUsed,
-    /// Another provider was the last to be read from.
-    Replacement,
-    /// The checkpoint comes from the database, so who read it last is not known.
-    Unknown,
-}
-
-pub enum Continuation {
-    /// Paging goes on from this checkpoint, which may have been placed, rewound or repaired.
-    From(Checkpoint),
-    /// The provider's chain has not reached the time at which reading starts.
-    NotYet(Checkpoint),
-    Blocked(Fault),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Misfit {
@@ -238,9 +220,7 @@ impl Inquiry<'_> {
 
         let ledger = place.next_ledger();
         tracing::warn!(checkpoint = %self.checkpoint.scope, ledger, "the stored place was wrong; reading again from here");
-        let mut repaired = self.checkpoint.clone();
-        repaired.restart_at(place);
-        Ok(Continuation::From(repaired))
+        Ok(Continuation::From(self.checkpoint.rewind(Mark::Place(place), Why::Damage)))
     }
 
     /// For a cursor past the tip, a time at or before the reply that put it there.
@@ -263,6 +243,12 @@ mod tests {
 
     fn close(ledger: u32, secs: i64) -> LedgerClose {
         LedgerClose { ledger, at: Time::from_secs(secs) }
+    }
+
+    fn read(cursor: u32, through: LedgerClose) -> Checkpoint {
+        let new = Checkpoint::starting_at(WatchScope::Network, Time::EPOCH, 0, Time::EPOCH);
+        let place = Position::end_of(cursor);
+        new.rewind(Mark::Place(place), Why::Start).advance(place, Some(through))
     }
 
     #[derive(Clone, Copy)]
@@ -311,10 +297,7 @@ mod tests {
             ("our very ledger ends a reset", Case { their_close: Some(close(1000, 5000)), ..reset }, None),
         ];
         for (name, case, expected) in cases {
-            let mut checkpoint = Checkpoint::starting_at(WatchScope::Network, Time::EPOCH, 0, Time::EPOCH);
-            checkpoint.restart_at(Position::end_of(case.cursor));
-            checkpoint.fault = case.stored_fault;
-            checkpoint.set_through(Some(case.through));
+            let checkpoint = Checkpoint { fault: case.stored_fault, ..read(case.cursor, case.through) };
             let tip = Tip { latest: case.latest, oldest: case.oldest, oldest_at: None };
             assert_eq!(misfit_between(&checkpoint, &tip, case.their_close, Time::from_secs(5055)), expected, "{name}");
         }
@@ -331,9 +314,7 @@ mod tests {
             ("the cursor has not", 897, 899, true),
         ];
         for (name, cursor, oldest, expected) in cases {
-            let mut checkpoint = Checkpoint::starting_at(WatchScope::Network, Time::EPOCH, 0, Time::EPOCH);
-            checkpoint.restart_at(Position::end_of(cursor));
-            checkpoint.set_through(Some(close(900, 4500)));
+            let checkpoint = read(cursor, close(900, 4500));
             let tip = Tip { latest: close(1000, 5000), oldest, oldest_at: None };
             assert_eq!(is_margin_forgotten(&checkpoint, &tip, Duration::from_secs(30)), expected, "{name}");
         }

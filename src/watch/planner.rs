@@ -167,7 +167,7 @@ fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {
 
 fn merge(db: &mut Db, network: &mut Checkpoint, joining: &[Checkpoint], rewind: Duration) -> Result<()> {
     for checkpoint in joining {
-        network.merge(checkpoint, rewind);
+        *network = network.merge(checkpoint, rewind);
         db.move_accounts(&checkpoint.scope, &WatchScope::Network)?;
         db.delete_checkpoint(&checkpoint.scope)?;
     }

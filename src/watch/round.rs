@@ -77,9 +77,7 @@ pub(super) async fn pass(
     let target = progress.target.clone();
     let mut page = gather(&known, provider, &target, progress.checkpoint.cursor, tip).await?;
     while !page.is_last {
-        let mut next = progress.checkpoint.clone();
-        next.cursor = page.cursor;
-        next.fault = None;
+        let next = progress.checkpoint.advance(page.cursor, None);
         // The following pages travel while these commit.
         let (committed, following) =
             tokio::join!(progress.commit(page.found, next), gather(&known, provider, &target, page.cursor, tip));
@@ -89,10 +87,7 @@ pub(super) async fn pass(
 
     let this = Pass { latest: tip.latest, started_at: reading.asked_at };
     let before = progress.last_pass;
-    let mut next = progress.checkpoint.clone();
-    next.cursor = page.cursor;
-    next.fault = None;
-    next.set_through(next.through().max(this.agreed_with(before)));
+    let next = progress.checkpoint.advance(page.cursor, this.agreed_with(before));
     progress.commit(page.found, next).await?;
     progress.last_pass = Some(this);
     Ok(this.needs_another(before))

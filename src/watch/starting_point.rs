@@ -1,10 +1,30 @@
 //! Where paging starts, on a provider whose chain goes on from the checkpoint.
 
-use super::continuity::{Acquaintance, Continuation};
 use crate::{
-    domain::{CLOCK_SKEW, Checkpoint, Fault, Rules, Time},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, Mark, Rules, Time, Why},
     source::{Provider, Result, Tip},
 };
+
+/// What a watcher has had to do with a provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Acquaintance {
+    /// The last round read from it, and succeeded.
+    Current,
+    /// It was the last to be read from, but something has failed since.
+    LastUsed,
+    /// Another provider was the last to be read from.
+    Replacement,
+    /// The checkpoint comes from the database, so who read it last is not known.
+    Unknown,
+}
+
+pub enum Continuation {
+    /// Paging goes on from this checkpoint, which may have been placed, rewound or repaired.
+    From(Checkpoint),
+    /// The provider's chain has not reached the time at which reading starts.
+    NotYet(Checkpoint),
+    Blocked(Fault),
+}
 
 pub(super) async fn find(
     provider: &Provider,
@@ -30,7 +50,10 @@ pub(super) async fn find(
         Acquaintance::Unknown => !provider.source.is_own_cursor(checkpoint),
     };
     if is_takeover && let Some(through) = checkpoint.through() {
-        take_over(provider, tip, &mut next, through.at - rules.rewind()).await?;
+        // Whoever read before may have lagged by the margin, so that much is read again.
+        let margin_start = provider.find_time(through.at - rules.rewind(), tip).await?.place;
+        let place = provider.source.takeover_point(next.cursor, margin_start);
+        next = next.rewind(Mark::Place(place), Why::Takeover);
     }
 
     match checkpoint.start_at {
@@ -38,13 +61,6 @@ pub(super) async fn find(
         Some(start_at) if start_at > tip.latest.at => wait_for_start(provider, tip, next, start_at).await,
         Some(start_at) => go_back_to(provider, tip, next, start_at).await,
     }
-}
-
-/// Whoever read before may have lagged by the margin, so that much is read again.
-async fn take_over(provider: &Provider, tip: &Tip, checkpoint: &mut Checkpoint, margin_start: Time) -> Result<()> {
-    let located = provider.find_time(margin_start, tip).await?;
-    checkpoint.cursor = provider.source.takeover_point(checkpoint.cursor, located.place);
-    Ok(())
 }
 
 /// Either the provider is behind or this machine's clock is ahead. The cursor notes where the chain stood
@@ -59,22 +75,18 @@ async fn wait_for_start(
     let added_at = start_at + CLOCK_SKEW;
     // A wrong clock still tells how long ago that was, unless it has been set back since.
     if checkpoint.place().is_none() && added_at <= now {
-        checkpoint.cursor = provider.find_time(tip.latest.at - now.since(added_at), tip).await?.place;
+        let located = provider.find_time(tip.latest.at - now.since(added_at), tip).await?;
+        checkpoint = checkpoint.rewind(Mark::Place(located.place), Why::Waiting);
     }
     Ok(Continuation::NotYet(checkpoint))
 }
 
-async fn go_back_to(
-    provider: &Provider,
-    tip: &Tip,
-    mut checkpoint: Checkpoint,
-    start_at: Time,
-) -> Result<Continuation> {
+async fn go_back_to(provider: &Provider, tip: &Tip, checkpoint: Checkpoint, start_at: Time) -> Result<Continuation> {
     let located = provider.find_time(start_at, tip).await?;
     // `start_at` is a minute before the account was added. Only what is missing after that minute is a gap.
     if located.history_starts_at.is_some_and(|history| history > start_at + CLOCK_SKEW) {
         return Ok(Continuation::Blocked(Fault::Gap));
     }
-    checkpoint.restart_at(located.place.min(checkpoint.cursor));
-    Ok(Continuation::From(checkpoint))
+    let place = located.place.min(checkpoint.cursor);
+    Ok(Continuation::From(checkpoint.rewind(Mark::Place(place), Why::Start)))
 }
