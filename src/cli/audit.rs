@@ -1,6 +1,6 @@
 //! `audit`: compares the chain with the store, and prints the differences, the totals and the statement.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Config, existing_books, optional_address, progress_bar, show_progress};
 use crate::{
@@ -12,9 +12,10 @@ use crate::{
     service::Sources,
     source::Provider,
     upkeep::{
+        Start,
         audit::{Audit, Auditor, Totals},
-        rescan::Start,
     },
+    watch::choose,
 };
 
 /// Whatever was received has one of these statuses.
@@ -46,29 +47,28 @@ pub async fn run(args: Args) -> Result<()> {
     let sources = Sources::new(&settings)?;
     let accounts = chosen_accounts(&bookkeeper, only, args.merchant).await?;
 
-    let mut reachable = sources.payments.reachable().await.map_err(|why| anyhow!(why))?;
-    let (provider, tip) = reachable.swap_remove(0);
+    let witness = choose::with_longest_history(&sources.payments).await?;
 
     let mut differences = 0;
     let mut stored_twice = 0;
     let mut unexplained = 0;
-    let since = time_of(args.from, &provider).await;
-    let until = time_of(args.until, &provider).await;
+    let since = time_of(args.from, &witness.provider).await;
+    let until = time_of(args.until, &witness.provider).await;
     for account in &accounts {
         say!("{} ({})", account.id, account.merchant)?;
         let bar = progress_bar("reading");
         let report = |difference: String| {
             bar.suspend(|| say!("  DIFFERENCE {difference}")).ok();
         };
-        let progress = |done, all| show_progress(&bar, done, all);
-        let auditor = Auditor { bookkeeper: &bookkeeper, account, report: &report, progress: &progress };
-        let outcome = auditor.examine(&provider, &tip, args.from, args.until).await;
+        let show = |headway| show_progress(&bar, headway);
+        let auditor = Auditor { bookkeeper: &bookkeeper, account, report: &report, show: &show };
+        let outcome = auditor.run(&witness, args.from, args.until).await;
         bar.finish_and_clear();
 
-        let findings = outcome?;
-        print_summary(&findings.audit, &settings.rules.assets)?;
-        differences += findings.audit.differences;
-        stored_twice += findings.stored_twice;
+        let audit = outcome?;
+        print_summary(&audit, &settings.rules.assets)?;
+        differences += audit.differences;
+        stored_twice += audit.stored_twice;
         unexplained += print_statement(&bookkeeper, account, since, until).await?;
     }
 

@@ -15,7 +15,7 @@ use crate::{
     settings::Settings,
     source::{self, KNOWN_PROTOCOL, Provider, Providers, SourceError, SourceKind, Target, Tip},
     store::{self, Db, Exposure, Location},
-    watch::continuity,
+    watch::{continuity, reader::Witness},
 };
 
 const MAX_LAG: Duration = Duration::from_secs(30);
@@ -217,14 +217,15 @@ async fn check_providers(
 }
 
 /// Asks what a watcher would: the tip, a page, and whether the history goes on from each checkpoint.
-async fn examine(provider: &Provider, probe: Option<&Target>, checkpoints: &[Checkpoint]) -> source::Result<Tip> {
+async fn examine(provider: &Arc<Provider>, probe: Option<&Target>, checkpoints: &[Checkpoint]) -> source::Result<Tip> {
     let tip = provider.tip().await?;
+    let witness = Witness { provider: provider.clone(), tip };
     if let Some(target) = probe {
-        provider.page(target, Position::before(tip.latest.ledger), &tip).await?;
+        witness.try_page(target.clone(), Position::before(tip.latest.ledger)).await?;
     }
     for checkpoint in checkpoints {
         if !matches!(checkpoint.scope, WatchScope::Contract(_)) {
-            match continuity::check_by_ledgers(provider, checkpoint, &tip, false).await {
+            match continuity::check_by_ledgers(&witness, checkpoint).await {
                 Err(SourceError::Fault(Fault::Reset)) if checkpoint.fault != Some(Fault::Reset) => {
                     let why = "its ledgers contradict those already read; `serve` finds out which is wrong";
                     return Err(SourceError::Failed(why.into()));
@@ -258,7 +259,7 @@ async fn check_account(
     settings: &Settings,
     report: &mut Report,
 ) -> Result<()> {
-    let state = match provider.account(account).await {
+    let state = match provider.source.account(account).await {
         Ok(state) => state,
         Err(error) => {
             return report.note(format_args!(

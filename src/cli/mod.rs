@@ -41,7 +41,7 @@ use tokio::runtime;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
-use crate::{books::Bookkeeper, service::open_books, settings::Settings, store::Location, tls};
+use crate::{books::Bookkeeper, service::open_books, settings::Settings, store::Location, tls, watch::Headway};
 
 #[derive(Parser)]
 #[command(name = "lumenhook", version, about)]
@@ -154,9 +154,9 @@ fn progress_bar(what: impl ToString) -> ProgressBar {
     ProgressBar::new(0).with_style(style).with_message(what.to_string())
 }
 
-fn show_progress(bar: &ProgressBar, done: u32, all: u32) {
+fn show_progress(bar: &ProgressBar, Headway { done, all }: Headway) {
     bar.set_length(all.into());
-    bar.set_position(done.min(all).into());
+    bar.set_position(done.into());
 }
 
 /// Only lumenhook's own lines are logged, at any level: a library's may hold a URL with its key.

@@ -5,13 +5,12 @@ use std::{
     io::{self, Write},
     mem,
     path::{Path, PathBuf},
-    pin::pin,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use futures_util::{FutureExt, TryStreamExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::{Value, json};
 
 use super::{address, progress_bar, show_progress};
@@ -19,10 +18,12 @@ use crate::{
     clock::Clock,
     domain::{Account, Asset, Assets, Movement, Network, Position, Rules, Time},
     settings::{default_horizon, web_url},
-    source::{
-        self, Provider, ProviderUrl, Providers, Request, ReqwestTransport, Response, SourceKind, Target, Tip, Transport,
+    source::{self, ProviderUrl, Providers, Request, ReqwestTransport, Response, SourceKind, Target, Transport},
+    upkeep::Start,
+    watch::{
+        choose,
+        reader::{Known, Reader, Witness},
     },
-    upkeep::rescan::Start,
 };
 
 #[derive(clap::Args)]
@@ -94,11 +95,10 @@ fn records_in(mut reply: Value) -> Vec<Value> {
 }
 
 /// A record that does not say when it closed is kept.
-fn is_before(record: &Value, end: Option<Start>) -> bool {
+fn is_before(record: &Value, end: Start) -> bool {
     match end {
-        None => true,
-        Some(Start::Ledger(end)) => ledger_of(record).is_none_or(|ledger| ledger < end),
-        Some(Start::Time(end)) => time_of(record).is_none_or(|time| time < end),
+        Start::Ledger(end) => ledger_of(record).is_none_or(|ledger| ledger < end),
+        Start::Time(end) => time_of(record).is_none_or(|time| time < end),
     }
 }
 
@@ -129,33 +129,24 @@ fn source_url(args: &Args, network: &Network) -> Result<ProviderUrl> {
 }
 
 struct Source {
-    provider: Arc<Provider>,
-    tip: Tip,
+    witness: Witness,
     network: Network,
 }
 
 /// Tries each network that the source may be on.
 async fn connect(args: &Args, transport: Arc<dyn Transport>) -> Result<Source> {
-    let networks = match &args.network {
-        Some(network) => vec![network.clone()],
-        None => vec![Network::testnet(), Network::public()],
-    };
-    let urls = [source_url(args, &networks[0])?];
-
-    let mut failure = String::new();
-    for network in networks {
+    let first = args.network.clone().unwrap_or_else(Network::testnet);
+    let urls = [source_url(args, &first)?];
+    let on_network = async |network: Network| {
         let assets = Assets::new(vec![Asset::Native]).map_err(|why| anyhow!(why))?;
         let rules = Arc::new(Rules::new(network.clone(), assets));
         let providers = Providers::new(args.source, &urls, &transport, &rules, &Clock::default(), Duration::ZERO);
-        match providers.reachable().await {
-            Ok(mut working) => {
-                let (provider, tip) = working.swap_remove(0);
-                return Ok(Source { provider, tip, network });
-            }
-            Err(why) => failure = why,
-        }
+        Ok(Source { witness: choose::with_longest_history(&providers).await?, network })
+    };
+    match on_network(first).await {
+        Err(_) if args.network.is_none() => on_network(Network::public()).await,
+        outcome => outcome,
     }
-    Err(anyhow!(failure))
 }
 
 fn open_output(path: Option<&Path>) -> Result<Box<dyn Write>> {
@@ -167,41 +158,38 @@ fn open_output(path: Option<&Path>) -> Result<Box<dyn Write>> {
 pub async fn run(args: Args) -> Result<()> {
     let account: Account = address("--account", &args.account)?;
     let tap = Arc::new(Tap { transport: ReqwestTransport::new()?, replies: Mutex::default() });
-    let Source { provider, tip, network } = connect(&args, tap.clone()).await?;
+    let Source { witness, network } = connect(&args, tap.clone()).await?;
+    let tip = witness.tip;
 
-    let start = args.from.unwrap_or(Start::Ledger(tip.oldest));
-    let (after, is_held) = start.locate(&provider, &tip).await?;
-    if !is_held {
+    let beginning = args.from.unwrap_or(Start::Ledger(tip.oldest)).locate(&witness).await?;
+    if !beginning.is_held {
         tracing::warn!("the source's history starts at ledger {}, and so does the recording", tip.oldest);
     }
+    let until = args.until.unwrap_or(Start::Ledger(tip.latest.ledger + 1));
     // What was read to find the start is no part of the recording.
     tap.replies().clear();
 
     let mut output = open_output(args.output.as_deref())?;
     writeln!(output, "{}", json!({ "network_passphrase": network.passphrase() }))?;
     let bar = progress_bar("recording");
-    let ledgers_until = |position: Position| position.ledger().saturating_sub(after.ledger());
-    let all_ledgers = ledgers_until(Position::end_of(tip.latest.ledger));
-
-    let target = Target::account(&account);
-    let mut pages = pin!(provider.pages(&target, after, &tip));
+    let mut reader = Reader::new(&witness, Target::account(&account), beginning.after, Known::default());
     let mut transfers = 0;
     let mut saved = 0;
-    while let Some(page) = pages.try_next().await.map_err(|why| anyhow!("{why}; the recording is incomplete"))? {
+    let incomplete = |why| anyhow!("{why}; the recording is incomplete");
+    while let Some(page) = reader.next_with_retries().await.map_err(incomplete)? {
         let (records, later): (Vec<_>, Vec<_>) =
-            tap.take_worth_saving().into_iter().partition(|record| is_before(record, args.until));
+            tap.take_worth_saving().into_iter().partition(|record| is_before(record, until));
         saved += records.len();
         for record in records {
-            let line = provider.place.scrub(&record.to_string());
+            let line = witness.provider.place.scrub(&record.to_string());
             bar.suspend(|| writeln!(output, "{line}"))?;
         }
-        let is_saved = |movement: &&Movement| match args.until {
-            None => true,
-            Some(Start::Ledger(end)) => movement.position.ledger() < end,
-            Some(Start::Time(end)) => movement.closed_at < end,
+        let is_saved = |movement: &&Movement| match until {
+            Start::Ledger(end) => movement.position.ledger() < end,
+            Start::Time(end) => movement.closed_at < end,
         };
         transfers += page.found.movements.iter().filter(is_saved).count();
-        show_progress(&bar, ledgers_until(page.cursor), all_ledgers);
+        show_progress(&bar, reader.headway());
         if !later.is_empty() {
             break;
         }

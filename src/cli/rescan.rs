@@ -9,7 +9,7 @@ use crate::{
     books::Bookkeeper,
     domain::{Account, Checkpoint, WatchScope},
     service::Sources,
-    upkeep::rescan::{Rescan, Skipped, Start},
+    upkeep::{Skipped, Start, rescan::Rescan},
 };
 
 #[derive(clap::Args)]
@@ -53,8 +53,8 @@ pub async fn run(args: Args) -> Result<()> {
 
         let bar = progress_bar(&name);
         let announce = |skipped: &Skipped| bar.suspend(|| print_skipped(&name, skipped));
-        let progress = |done, all| show_progress(&bar, done, all);
-        let outcome = rescan.run(checkpoint, providers, &announce, &progress).await;
+        let show = |headway| show_progress(&bar, headway);
+        let outcome = rescan.run(checkpoint, providers, &announce, &show).await;
         bar.finish_and_clear();
 
         let rescanned = outcome?;

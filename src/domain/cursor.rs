@@ -6,6 +6,13 @@ use std::time::Duration;
 
 use super::{Checkpoint, LedgerClose, Position, Time, checkpoint::UNPLACED};
 
+/// Shows that every transfer up to a time is stored. Nothing else lets an intent expire.
+///
+/// The service has one kind, which only `watch/reader` can make. A replay has its own.
+pub trait Proof: Copy + Send + 'static {
+    fn read_through(self) -> Time;
+}
+
 /// Where reading is to go on from.
 #[derive(Clone, Copy, Debug)]
 pub enum Mark {

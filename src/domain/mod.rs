@@ -41,7 +41,7 @@ pub use self::{
     },
     checkpoint::{Checkpoint, Fault, WatchScope},
     contracts::contract_event::{ContractEvent, ContractEventKind},
-    cursor::{Mark, Why},
+    cursor::{Mark, Proof, Why},
     ids::{
         AddressId, AdjustmentId, BindingId, DeliveryId, DiscrepancyId, EndpointId, EventId, IntentId, KeyId, LinkId,
         MerchantId, PayoutId, TransferId, TxContext,

@@ -133,3 +133,10 @@ fn summary(event: &Event) -> String {
     }
     words.join(" ")
 }
+
+/// The cases take a time at its word.
+impl super::Proof for Time {
+    fn read_through(self) -> Time {
+        self
+    }
+}

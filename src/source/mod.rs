@@ -31,7 +31,6 @@ pub use self::{
 pub(crate) use self::{
     activity::{Activity, Details, Fee, Holdings, Part},
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
-    provider::TipReading,
 };
 use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
 
@@ -58,6 +57,13 @@ pub struct Target {
 impl Target {
     pub fn account(account: &Account) -> Self {
         Self { scope: WatchScope::Account(account.clone()), accounts: Arc::new([account.clone()].into()) }
+    }
+
+    /// The same accounts, one by one.
+    pub(crate) fn for_each_account(&self) -> Vec<Self> {
+        let mut accounts: Vec<_> = self.accounts.iter().collect();
+        accounts.sort();
+        accounts.into_iter().map(Self::account).collect()
     }
 }
 

@@ -8,17 +8,16 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{
-    Stream,
-    stream::{self, BoxStream},
-};
 use tokio::sync::Mutex;
 
 use super::{
-    AccountState, Cadence, ChainSource, Found, Page, ProviderUrl, Result, SourceError, SourceKind, Target, Tip,
-    client::Client, locate::LastLocated, plausibility,
+    Cadence, ChainSource, PageStream, ProviderUrl, Result, SourceError, SourceKind, Target, Tip, client::Client,
+    locate::LastLocated, plausibility,
 };
-use crate::domain::{Account, LedgerClose, Position, Time, WatchScope};
+use crate::{
+    clock::Clock,
+    domain::{LedgerClose, Position, WatchScope},
+};
 
 /// How often a command asks before it gives up.
 const COMMAND_TRIES: u32 = 5;
@@ -52,7 +51,7 @@ pub(crate) struct TipReading {
     /// Counts up for each provider. Two watchers may share a reading, but none takes one for two witnesses.
     pub serial: u64,
     /// By the monotonic clock.
-    pub asked_at: Duration,
+    asked_at: Duration,
 }
 
 impl Provider {
@@ -71,14 +70,14 @@ impl Provider {
         }
     }
 
-    pub(crate) fn now(&self) -> Time {
-        self.client.clock.now()
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.client.clock
     }
 
     /// Also checks the network's passphrase.
     pub async fn tip(&self) -> Result<Tip> {
         let tip = self.source.tip().await?;
-        plausibility::check_tip(&tip, self.now())?;
+        plausibility::check_tip(&tip, self.clock().now())?;
         Ok(tip)
     }
 
@@ -103,7 +102,7 @@ impl Provider {
     pub(crate) async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
         let close = self.source.ledger_close(ledger).await?;
         if let Some(close) = close {
-            plausibility::check_not_in_future(close, self.now())?;
+            plausibility::check_not_in_future(close, self.clock().now())?;
         }
         Ok(close)
     }
@@ -123,30 +122,9 @@ impl Provider {
         Ok(close)
     }
 
-    /// What follows `after`. `tip` must have been read from this provider before. An account that
-    /// the provider does not know has no payments.
-    pub async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
-        let page = self.page_if_listed(target, after, tip).await?;
-        Ok(page.unwrap_or(Page { found: Found::default(), cursor: after, is_last: true }))
-    }
-
-    /// `None` for an account that the provider does not know.
-    pub(crate) async fn page_if_listed(&self, target: &Target, after: Position, tip: &Tip) -> Result<Option<Page>> {
-        let page = match self.source.page(target, after, tip).await {
-            Err(SourceError::NotFound) if matches!(target.scope, WatchScope::Account(_)) => return Ok(None),
-            page => page?,
-        };
-        plausibility::check_times(&page.found, Some(tip.latest), self.now())?;
-        Ok(Some(page))
-    }
-
     /// Pages as they happen, from `after` until the server closes the stream. RPC has none.
-    pub fn follow(self: &Arc<Self>, target: &Target, after: Position) -> Option<BoxStream<'static, Result<Page>>> {
+    pub fn follow(self: &Arc<Self>, target: &Target, after: Position) -> Option<PageStream> {
         self.source.clone().follow(target, after)
-    }
-
-    pub async fn account(&self, account: &Account) -> Result<AccountState> {
-        self.source.account(account).await
     }
 
     pub(super) fn share_among(&self, watchers: usize, newcomers: usize) {
@@ -192,42 +170,37 @@ impl Provider {
         self.client.describe(error)
     }
 
-    /// Every page from `after` through `tip`, for a command: it sits out a few failures itself.
-    pub fn pages<'a>(
-        &'a self,
-        target: &'a Target,
-        after: Position,
-        tip: &'a Tip,
-    ) -> impl Stream<Item = Result<Page, String>> + 'a {
-        stream::try_unfold(Some(after), move |next| async move {
-            let Some(after) = next else { return Ok(None) };
-            let page = self.with_retries(|| self.page(target, after, tip)).await?;
-            let next = if page.is_last { None } else { Some(page.cursor) };
-            Ok(Some((page, next)))
-        })
+    /// For a request beside the watchers' rounds. Only a request limit is heeded by all who use the provider.
+    pub(crate) fn failed_aside(&self, error: &SourceError) -> String {
+        if error.is_request_limit() { self.failed(error) } else { self.describe(error) }
     }
 
-    /// Asks a few times, backing off in between.
-    pub(crate) async fn with_retries<T, F>(&self, ask: impl Fn() -> F) -> Result<T, String>
+    /// For a command: asks a few times, backing off in between.
+    pub(crate) async fn with_retries<T, F>(&self, ask: impl Fn() -> F) -> anyhow::Result<T>
     where
         F: Future<Output = Result<T>>,
     {
         let mut tries = 0;
         loop {
             tries += 1;
-            let error = match ask().await {
+            match ask().await {
                 Ok(answer) => {
                     self.succeeded();
                     return Ok(answer);
                 }
-                Err(error) => error,
-            };
-            if tries == COMMAND_TRIES || matches!(error, SourceError::Fault(_)) {
-                return Err(self.describe(&error));
+                Err(error) => self.wait_to_retry(&error, tries).await?,
             }
-            let why = self.failed(&error);
-            tracing::warn!(error = why, "trying again");
-            tokio::time::sleep(self.backoff_left() + Duration::from_millis(1)).await;
         }
+    }
+
+    /// Fails if asking again is of no use.
+    pub(crate) async fn wait_to_retry(&self, error: &SourceError, tries: u32) -> anyhow::Result<()> {
+        if tries == COMMAND_TRIES || matches!(error, SourceError::Fault(_)) {
+            anyhow::bail!(self.describe(error));
+        }
+        let why = self.failed(error);
+        tracing::warn!(error = why, "trying again");
+        tokio::time::sleep(self.backoff_left() + Duration::from_millis(1)).await;
+        Ok(())
     }
 }

@@ -2,13 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{
-    ChainSource, Provider, ProviderUrl, SourceKind, Tip, Transport, client::Client, horizon::Horizon, rpc::Rpc,
-};
+use super::{ChainSource, Provider, ProviderUrl, SourceKind, Transport, client::Client, horizon::Horizon, rpc::Rpc};
 use crate::{clock::Clock, domain::Rules};
-
-/// A command avoids a provider whose latest ledger is this much older than another's.
-const FAR_BEHIND: Duration = Duration::from_secs(30);
 
 /// Providers of one kind, in order of preference.
 #[derive(Clone)]
@@ -51,36 +46,8 @@ impl Providers {
         }
     }
 
-    /// Those that work, in order of preference. Then those that have failed, the latest failure last.
-    pub(crate) fn best_first(&self) -> Vec<Arc<Provider>> {
-        let mut providers = self.0.clone();
-        providers.sort_by_cached_key(|provider| provider.benched_at());
-        providers
-    }
-
     /// How long until any of them may be asked again.
     pub(crate) fn shortest_backoff(&self) -> Duration {
         self.0.iter().map(|provider| provider.backoff_left()).min().unwrap_or_default()
-    }
-
-    /// For a command: those that answer, the longest history first.
-    pub async fn reachable(&self) -> Result<Vec<(Arc<Provider>, Tip)>, String> {
-        let mut working = Vec::new();
-        let mut errors = Vec::new();
-        for provider in &self.0 {
-            match provider.tip().await {
-                Ok(tip) => working.push((provider.clone(), tip)),
-                Err(error) => errors.push(provider.describe(&error)),
-            }
-        }
-
-        let Some(newest) = working.iter().map(|(_, tip)| tip.latest.at).max() else {
-            return Err(format!("no source answers: {}", errors.join("; ")));
-        };
-        working.sort_by_key(|(_, tip)| {
-            let is_far_behind = newest.since(tip.latest.at) > FAR_BEHIND;
-            (is_far_behind, tip.oldest)
-        });
-        Ok(working)
     }
 }

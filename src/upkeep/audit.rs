@@ -1,25 +1,28 @@
-//! Compares an account's history on the chain with the store, transfer by transfer.
+//! Compares an account's history on the chain with the store, transfer by transfer. It reads as a rescan does, and
+//! writes nothing.
 
 mod consistency;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     ops::Range,
-    pin::pin,
 };
 
 use anyhow::bail;
-use futures_util::TryStreamExt;
 
-use super::rescan::Start;
+use super::start::{Beginning, Start};
 use crate::{
     books::Bookkeeper,
     domain::{
-        Amount, Asset, Direction, Memo, Method, Movement, Position, Time, Transfer, TransferId, TransferStatus,
-        WatchedAccount, chain::identity::TransferKey,
+        Amount, Asset, Checkpoint, Direction, Memo, Method, Movement, Position, Time, Transfer, TransferId,
+        TransferStatus, WatchedAccount, chain::identity::TransferKey,
     },
-    source::{Provider, Target, Tip},
+    source::{Target, Tip},
     store,
+    watch::{
+        Headway,
+        reader::{Known, Reader, Witness},
+    },
 };
 
 /// Stored transfers or intents read at once. No operation has this many transfers.
@@ -42,11 +45,7 @@ pub struct Audit {
     pub transfers: u64,
     pub totals: BTreeMap<Asset, Totals>,
     pub differences: u64,
-}
-
-/// An audit, and the differences among its own that no rescan can mend.
-pub(crate) struct Findings {
-    pub audit: Audit,
+    /// Those of the differences that no rescan can mend.
     pub stored_twice: u64,
 }
 
@@ -64,90 +63,73 @@ pub struct Auditor<'a> {
     pub account: &'a WatchedAccount,
     /// Told each difference as it is found.
     pub report: &'a dyn Fn(String),
-    /// Told the ledgers done and the ledgers in all.
-    pub progress: &'a dyn Fn(u32, u32),
+    pub show: &'a dyn Fn(Headway),
 }
 
 impl Auditor<'_> {
     /// Reads as far as the watcher has, so that what is merely new is no difference.
-    pub async fn run(&self, provider: &Provider, tip: &Tip, from: Option<Start>) -> anyhow::Result<Audit> {
-        Ok(self.examine(provider, tip, from, None).await?.audit)
-    }
-
-    pub(crate) async fn examine(
-        &self,
-        provider: &Provider,
-        tip: &Tip,
-        from: Option<Start>,
-        until: Option<Start>,
-    ) -> anyhow::Result<Findings> {
-        let (after, is_held) = from.unwrap_or(Start::Time(self.account.since)).locate(provider, tip).await?;
-        let since = match from {
-            Some(Start::Time(time)) => time.max(self.account.since),
-            _ => self.account.since,
-        };
-        let mut last = self.last_place(tip).await?;
-        let mut before = Time::NEVER;
+    pub async fn run(&self, witness: &Witness, from: Option<Start>, until: Option<Start>) -> anyhow::Result<Audit> {
+        let checkpoint = self.checkpoint().await?;
+        let Beginning { after, is_held } = from.unwrap_or(Start::Time(self.account.since)).locate(witness).await?;
+        let mut period = self.account.since..Time::NEVER;
+        if let Some(Start::Time(time)) = from {
+            period.start = period.start.max(time);
+        }
+        let mut last = self.last_place(checkpoint.as_ref(), &witness.tip).await?;
         match until {
             Some(Start::Ledger(ledger)) => last = last.min(Position::before(ledger)),
-            Some(Start::Time(time)) => before = time,
+            Some(Start::Time(time)) => period.end = time,
             None => {}
         }
-        let period = since..before;
         let mut audit = Audit {
             first_ledger: after.next_ledger(),
             last_ledger: last.ledger(),
             is_cut_short: !is_held,
             ..Audit::default()
         };
+        self.check_copies(&mut audit).await?;
 
-        let stored_twice = self.check_copies(&mut audit).await?;
-
+        // After a reset that is still to be accepted, the last ledger read is of no use for checking pages.
+        let through = checkpoint.filter(|it| it.fault.is_none()).and_then(|it| it.through());
+        let known = Known::new(&self.bookkeeper.store, through);
+        let mut reader = Reader::new(witness, Target::account(&self.account.id), after, known).through(last);
         let mut displaced = Displaced::default();
-        let target = Target::account(&self.account.id);
-        let mut pages = pin!(provider.pages(&target, after, tip));
-        let mut done = after;
-        while done < last {
-            let Some(page) = pages.try_next().await.map_err(anyhow::Error::msg)? else { break };
-            let end = if page.is_last { last } else { page.cursor.min(last) };
+        while let Some(page) = reader.next_with_retries().await? {
+            let end = if reader.is_done() { last } else { page.cursor };
             let mut on_chain = page.found.movements;
             let passes_the_period = on_chain.iter().any(|movement| movement.closed_at >= period.end);
-            on_chain.retain(|movement| movement.position <= end && period.contains(&movement.closed_at));
+            on_chain.retain(|movement| period.contains(&movement.closed_at));
             let unseen = self.compare_by_transaction(on_chain, &mut displaced, &mut audit).await?;
-            self.compare_by_id(unseen, done..end, &period, &mut displaced, &mut audit).await?;
+            self.compare_by_id(unseen, page.after..end, &period, &mut displaced, &mut audit).await?;
             if passes_the_period {
                 audit.last_ledger = end.ledger();
                 break;
             }
-            done = end;
-            (self.progress)(done.ledger().saturating_sub(after.ledger()), last.ledger().saturating_sub(after.ledger()));
+            (self.show)(reader.headway());
         }
         for transfer in displaced.in_store.values() {
             self.compare_one(transfer, None, &mut audit);
         }
         self.check_intents(&mut audit).await?;
-        Ok(Findings { audit, stored_twice })
+        Ok(audit)
+    }
+
+    /// `None` for an account that is no longer watched.
+    async fn checkpoint(&self) -> anyhow::Result<Option<Checkpoint>> {
+        let account = self.account.id.clone();
+        let checkpoint = self.bookkeeper.store.read(move |db| db.checkpoint_of(&account)).await?;
+        if checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.place().is_none()) {
+            bail!("the account {} has not been read yet", self.account.id);
+        }
+        Ok(checkpoint)
     }
 
     /// The stream stores transfers ahead of the cursor, and those are compared too.
-    async fn last_place(&self, tip: &Tip) -> anyhow::Result<Position> {
-        let read = match self.read_through().await? {
-            Some(read) if read < tip.end() => read,
-            _ => return Ok(tip.end()),
-        };
+    async fn last_place(&self, checkpoint: Option<&Checkpoint>, tip: &Tip) -> store::Result<Position> {
+        let read = checkpoint.and_then(|it| it.place().max(it.through_ledger.map(Position::end_of)));
+        let Some(read) = read.filter(|read| *read < tip.end()) else { return Ok(tip.end()) };
         let streamed = self.stored_after(read, tip.end()).await?;
         Ok(streamed.transfers.last().map_or(read, |transfer| transfer.movement.position))
-    }
-
-    /// How far the watcher has read. `None` for an account that is no longer watched.
-    async fn read_through(&self) -> anyhow::Result<Option<Position>> {
-        let Some(scope) = self.account.checkpoint.clone() else { return Ok(None) };
-        let checkpoint = self.bookkeeper.store.read(move |db| db.checkpoint(&scope)).await?;
-        let Some(checkpoint) = checkpoint.filter(|checkpoint| checkpoint.place().is_some()) else {
-            bail!("the account {} has not been read yet", self.account.id);
-        };
-        let proved = checkpoint.through_ledger.map(Position::end_of);
-        Ok(checkpoint.place().max(proved))
     }
 
     fn differs(&self, audit: &mut Audit, what: String) {

@@ -7,3 +7,5 @@ pub(crate) mod replay;
 pub mod rescan;
 mod skip;
 mod start;
+
+pub use self::{skip::Skipped, start::Start};

@@ -1,18 +1,21 @@
 //! Reads the chain again from a given point, and steps over a gap or a reset when told to.
 
-use anyhow::{Error, bail};
+use anyhow::{Result, bail};
 
-use super::skip::{self, Examined, Skipper};
-pub use super::{skip::Skipped, start::Start};
+use super::{Skipped, Start, skip::Skipper};
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{
         Account, Checkpoint, Fault, Mark, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount, Why,
         chain::identity::TransferKey,
     },
-    source::{Found, Page, Provider, Providers, SourceError, Target, Tip},
+    source::{Providers, Target},
     store::{self, Db, TransferFilter, Window},
-    watch::{FALSE_NOT_FOUND, continuity::Continuation, has_history},
+    watch::{
+        Headway,
+        choose::{self, Choice},
+        reader::{Known, Reader, Witness},
+    },
 };
 
 /// How many of a merchant's unreadable records one rescan looks out for. Another run takes the next.
@@ -32,175 +35,129 @@ pub struct Rescanned {
     pub new: usize,
 }
 
-/// One checkpoint's rescan in progress.
-struct Rereading<'a> {
-    provider: &'a Provider,
-    tip: &'a Tip,
-    checkpoint: &'a Checkpoint,
-    after: Position,
-    coverage: Coverage,
-    placeholders: Vec<Transfer>,
-    report: Rescanned,
-}
-
 impl Rescan<'_> {
     /// Whether there is anything for `--accept-gap` to accept.
-    pub async fn is_history_missing(&self, checkpoint: &Checkpoint, providers: &Providers) -> anyhow::Result<bool> {
-        let Examined { provider, tip, continuation } = skip::examine(self.bookkeeper, checkpoint, providers).await?;
-        if matches!(continuation, Continuation::Blocked(_)) {
-            return Ok(true);
-        }
+    pub async fn is_history_missing(&self, checkpoint: &Checkpoint, providers: &Providers) -> Result<bool> {
+        let witness = match choose::for_command(providers, self.bookkeeper, checkpoint).await? {
+            Choice::Provider(witness, _) | Choice::NotYet(witness, _) => witness,
+            Choice::Fault(..) => return Ok(true),
+            Choice::AllFailed(why) => bail!(why),
+        };
         let Some(from) = self.from else { return Ok(false) };
-        let (_, is_held) = from.locate(&provider, &tip).await?;
-        Ok(!is_held)
+        Ok(!from.locate(&witness).await?.is_held)
     }
 
-    /// `announce` is told of a gap before it is skipped. `progress` is told the ledgers done and
-    /// the ledgers in all.
+    /// `announce` is told of a gap before it is skipped.
     pub async fn run(
         &self,
         mut checkpoint: Checkpoint,
         providers: &Providers,
         announce: &dyn Fn(&Skipped) -> std::io::Result<()>,
-        progress: &dyn Fn(u32, u32),
-    ) -> anyhow::Result<Rescanned> {
+        show: &dyn Fn(Headway),
+    ) -> Result<Rescanned> {
         let scope = checkpoint.scope.clone();
         let mut accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
-        let Examined { provider, tip, continuation } = skip::examine(self.bookkeeper, &checkpoint, providers).await?;
-        let skipper = Skipper { bookkeeper: self.bookkeeper };
         // A stopped watcher is left where this source has brought it, and not on the edge of a history.
         let mut moves_checkpoint = checkpoint.fault.is_some();
-        match continuation {
-            Continuation::From(next) => checkpoint = next,
-            Continuation::NotYet(_) => bail!(
+        let witness = match choose::for_command(providers, self.bookkeeper, &checkpoint).await? {
+            Choice::Provider(witness, next) => {
+                checkpoint = next;
+                witness
+            }
+            Choice::Fault(fault @ (Fault::Gap | Fault::Reset), Some(witness)) if self.accept_gap => {
+                let skipper = Skipper { bookkeeper: self.bookkeeper };
+                announce(&skipper.skip(&mut checkpoint, &mut accounts, fault, &witness).await?)?;
+                checkpoint = skipper.save(checkpoint, accounts.clone()).await?;
+                moves_checkpoint = true;
+                witness
+            }
+            Choice::Fault(fault, _) => bail!("{}: {}", checkpoint.scope, fault.explanation()),
+            Choice::NotYet(..) => bail!(
                 "{}: the source has not reached the start of watching; check the clock, and let `serve` run first",
                 checkpoint.scope
             ),
-            Continuation::Blocked(fault @ (Fault::Gap | Fault::Reset)) if self.accept_gap => {
-                announce(&skipper.skip(&mut checkpoint, &mut accounts, fault, &provider, &tip).await?)?;
-                checkpoint = skipper.save(checkpoint, accounts.clone()).await?;
-                moves_checkpoint = true;
-            }
-            Continuation::Blocked(fault) => bail!("{}: {}", checkpoint.scope, fault.explanation()),
-        }
-
-        let after = self.first_place(&checkpoint, &provider, &tip).await?;
-        let accounts = self.accounts_to_read(accounts);
-        let mut rereading = Rereading {
-            provider: &provider,
-            tip: &tip,
-            checkpoint: &checkpoint,
-            after,
-            placeholders: self.placeholders(accounts.clone(), after).await?,
-            coverage: Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts),
-            report: Rescanned::default(),
+            Choice::AllFailed(why) => bail!(why),
         };
+
+        let after = self.first_place(&checkpoint, &witness).await?;
+        let accounts = self.accounts_to_read(accounts);
+        let mut placeholders = self.placeholders(accounts.clone(), after).await?;
+        let coverage = Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts);
+        let mut report = Rescanned::default();
         let mut reached = Position::MAX;
-        for target in self.targets(&rereading) {
-            reached = reached.min(self.read(&mut rereading, &target, progress).await?);
+        for target in self.targets(&coverage.target, after, &witness) {
+            let own = placeholders.extract_if(.., |it| target.accounts.contains(&it.movement.account)).collect();
+            let known = Known::new(&self.bookkeeper.store, checkpoint.through());
+            let mut reader = Reader::new(&witness, target, after, known);
+            self.read(&mut reader, &coverage, own, &mut report, show).await?;
+            reached = reached.min(reader.cursor());
         }
 
-        let Rereading { report, .. } = rereading;
         let covers_checkpoint = self.only.is_none() || checkpoint.scope != WatchScope::Network;
         if moves_checkpoint && covers_checkpoint {
-            self.hand_back(checkpoint, reached, &provider, &tip).await?;
+            self.hand_back(checkpoint, reached, &witness).await?;
         }
         Ok(report)
     }
 
     /// The accounts one by one, or the checkpoint's whole scope, whichever costs less.
-    fn targets(&self, rereading: &Rereading) -> Vec<Target> {
-        let accounts = rereading.coverage.target.accounts.clone();
-        let scope = rereading.checkpoint.scope.clone();
-        let ledgers = rereading.tip.latest.ledger.saturating_sub(rereading.after.ledger());
-        let is_cheaper = rereading.provider.source.is_cheaper_by_account(accounts.len(), ledgers);
-        if scope != WatchScope::Network || (self.only.is_none() && !is_cheaper) || accounts.is_empty() {
-            return vec![Target { scope, accounts }];
-        }
-        let mut accounts: Vec<_> = accounts.iter().collect();
-        accounts.sort();
-        accounts.into_iter().map(Target::account).collect()
+    fn targets(&self, whole: &Target, after: Position, Witness { provider, tip }: &Witness) -> Vec<Target> {
+        let ledgers = tip.latest.ledger.saturating_sub(after.ledger());
+        let is_cheaper = provider.source.is_cheaper_by_account(whole.accounts.len(), ledgers);
+        let is_shared = whole.scope == WatchScope::Network && !whole.accounts.is_empty();
+        if is_shared && (is_cheaper || self.only.is_some()) { whole.for_each_account() } else { vec![whole.clone()] }
     }
 
-    /// Gives the place reached.
+    /// `placeholders` are the stored ones that the reader will pass.
     async fn read(
         &self,
-        rereading: &mut Rereading<'_>,
-        target: &Target,
-        progress: &dyn Fn(u32, u32),
-    ) -> anyhow::Result<Position> {
-        let Rereading { provider, tip, after, .. } = *rereading;
-        let is_its_own = |placeholder: &mut Transfer| target.accounts.contains(&placeholder.movement.account);
-        let mut placeholders: Vec<_> = rereading.placeholders.extract_if(.., is_its_own).collect();
-
-        let mut cursor = after;
-        // The watcher may go on from where this ends, so the end needs two witnesses.
-        let mut has_seen_end = false;
-        loop {
-            let Page { found, cursor: reached, is_last } = self.page(provider, target, cursor, tip).await?;
-            if is_last && has_seen_end && reached == cursor {
-                break;
-            }
-            has_seen_end = is_last;
-
-            for still_unreadable in found.movements.iter().filter(|movement| !movement.is_readable()) {
+        reader: &mut Reader<'_>,
+        coverage: &Coverage,
+        mut placeholders: Vec<Transfer>,
+        report: &mut Rescanned,
+        show: &dyn Fn(Headway),
+    ) -> Result<()> {
+        let mut passed = Vec::new();
+        while let Some(page) = reader.next_with_retries().await? {
+            for still_unreadable in page.found.movements.iter().filter(|movement| !movement.is_readable()) {
                 placeholders.retain(|placeholder| !stands_for(placeholder, still_unreadable));
+                passed.retain(|placeholder| !stands_for(placeholder, still_unreadable));
             }
-            rereading.report.read += found.movements.len() + found.contract_events.len();
-            rereading.report.new += self.bookkeeper.observe(&rereading.coverage, found, None).await?.new;
-            cursor = reached;
-            progress(cursor.ledger().saturating_sub(after.ledger()), tip.latest.ledger.saturating_sub(after.ledger()));
+            let is_in_page =
+                |it: &mut Transfer| page.after < it.movement.position && it.movement.position <= page.cursor;
+            passed.extend(placeholders.extract_if(.., is_in_page));
+
+            report.read += page.found.movements.len() + page.found.contract_events.len();
+            report.new += self.bookkeeper.observe(coverage, page.found, None).await?.new;
+            show(reader.headway());
         }
-
         // What could now be read and moved no money has had nothing to replace its placeholder.
-        placeholders.retain(|placeholder| placeholder.movement.position <= cursor);
-        self.bookkeeper.delete_placeholders(placeholders).await?;
-        Ok(cursor)
-    }
-
-    async fn page(&self, provider: &Provider, target: &Target, after: Position, tip: &Tip) -> anyhow::Result<Page> {
-        let must_be_listed = match &target.scope {
-            WatchScope::Account(account) => has_history(self.bookkeeper, account, tip).await?,
-            _ => false,
-        };
-        let ask = || async move {
-            match provider.page_if_listed(target, after, tip).await? {
-                Some(page) => Ok(page),
-                None if must_be_listed => Err(SourceError::Failed(FALSE_NOT_FOUND.into())),
-                None => Ok(Page { found: Found::default(), cursor: after, is_last: true }),
-            }
-        };
-        provider.with_retries(ask).await.map_err(Error::msg)
+        Ok(self.bookkeeper.delete_placeholders(passed).await?)
     }
 
     /// Puts the checkpoint shortly before the tip, where any source has history. It proves nothing:
     /// the watcher reads the last stretch again, and finds its own two witnesses.
-    async fn hand_back(
-        &self,
-        checkpoint: Checkpoint,
-        reached: Position,
-        provider: &Provider,
-        tip: &Tip,
-    ) -> anyhow::Result<()> {
-        provider.with_retries(|| provider.source.confirm(tip)).await.map_err(Error::msg)?;
-        let (recent, _) = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(provider, tip).await?;
+    async fn hand_back(&self, checkpoint: Checkpoint, reached: Position, witness: &Witness) -> Result<()> {
+        let Witness { provider, tip } = witness;
+        provider.with_retries(|| provider.source.confirm(tip)).await?;
+        let recent = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after;
         let checkpoint = checkpoint.rewind(Mark::Place(recent.max(reached)), Why::Rescan);
         match (Skipper { bookkeeper: self.bookkeeper }).save(checkpoint, Vec::new()).await {
             // A running watcher has gone on by itself.
-            Err(error) if matches!(error.downcast_ref(), Some(store::Error::Fenced)) => Ok(()),
+            Err(error) if matches!(error.downcast_ref(), Some(crate::Error::Store(store::Error::Fenced))) => Ok(()),
             saved => saved.and(Ok(())),
         }
     }
 
     /// Never later than the checkpoint stands: transfers must be stored in chain order.
-    async fn first_place(&self, checkpoint: &Checkpoint, provider: &Provider, tip: &Tip) -> anyhow::Result<Position> {
+    async fn first_place(&self, checkpoint: &Checkpoint, witness: &Witness) -> Result<Position> {
         let Some(from) = self.from else { return Ok(checkpoint.cursor) };
-        let (place, is_held) = from.locate(provider, tip).await?;
-        if !is_held && !self.accept_gap {
-            let oldest = tip.oldest;
+        let beginning = from.locate(witness).await?;
+        if !beginning.is_held && !self.accept_gap {
+            let oldest = witness.tip.oldest;
             bail!("the source's history starts at ledger {oldest}, after --from; start there, or add --accept-gap");
         }
-        Ok(place.min(checkpoint.cursor))
+        Ok(beginning.after.min(checkpoint.cursor))
     }
 
     /// With `--from`, what came before an account was added counts too.

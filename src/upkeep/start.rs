@@ -2,11 +2,9 @@
 
 use std::str::FromStr;
 
-use anyhow::Error;
-
 use crate::{
     domain::{CLOCK_SKEW, Position, Time},
-    source::{Provider, Tip},
+    watch::reader::Witness,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -26,25 +24,30 @@ impl FromStr for Start {
     }
 }
 
+/// Where a provider's history has a [`Start`].
+pub(crate) struct Beginning {
+    /// Just before it, or else before all that the provider has.
+    pub after: Position,
+    /// Whether the history reaches back that far.
+    pub is_held: bool,
+}
+
 impl Start {
-    /// The place just before it, and whether the provider's history reaches back that far.
-    pub async fn locate(self, provider: &Provider, tip: &Tip) -> anyhow::Result<(Position, bool)> {
-        let (place, is_held) = match self {
+    pub(crate) async fn locate(self, Witness { provider, tip }: &Witness) -> anyhow::Result<Beginning> {
+        let mut beginning = match self {
             Self::Ledger(ledger) => {
                 let is_held = ledger >= tip.oldest || tip.holds_whole_history();
-                (Position::before(ledger.max(tip.oldest)), is_held)
+                Beginning { after: Position::before(ledger.max(tip.oldest)), is_held }
             }
             Self::Time(time) => {
-                let located = provider.with_retries(|| provider.find_time(time, tip)).await.map_err(Error::msg)?;
+                let located = provider.with_retries(|| provider.find_time(time, tip)).await?;
                 let is_held = located.history_starts_at.is_none_or(|start| start <= time + CLOCK_SKEW);
-                (located.place, is_held)
+                Beginning { after: located.place, is_held }
             }
         };
-        if place > Position::before(tip.oldest) {
-            return Ok((place, is_held));
+        if beginning.after <= Position::before(tip.oldest) {
+            beginning.after = provider.with_retries(|| provider.earliest_lasting_place()).await?;
         }
-        // The start of its history may have moved on since the tip was read, and goes on moving.
-        let lasting = provider.with_retries(|| provider.earliest_lasting_place()).await.map_err(Error::msg)?;
-        Ok((lasting, is_held))
+        Ok(beginning)
     }
 }

@@ -4,7 +4,11 @@
 
 use std::time::Duration;
 
-use super::{continuity, progress::Progress, round::ReadError};
+use super::{
+    continuity,
+    progress::Progress,
+    reader::{ReadError, Witness},
+};
 use crate::{
     domain::{CLOCK_SKEW, Mark, Time, WatchedAccount, Why},
     source::{Provider, Tip},
@@ -15,7 +19,7 @@ use crate::{
 const BLIND_REWIND: Duration = Duration::from_hours(1);
 
 /// Says whether anything was changed, in which case `progress` is out of date.
-pub(super) async fn repair(progress: &Progress, provider: &Provider, tip: &Tip) -> Result<bool, ReadError> {
+pub(super) async fn repair(progress: &Progress, Witness { provider, tip }: &Witness) -> Result<bool, ReadError> {
     let now = progress.bookkeeper.clock.now();
     let starts_in_future = progress.latest_start().is_some_and(|start| start > now);
     // If the chain does not bear the clock out, it is the clock that has gone wrong now.

@@ -8,11 +8,8 @@ use std::time::Duration;
 
 use super::{
     evidence::{self, Evidence},
-    starting_point,
-};
-pub use super::{
-    round::ReadError,
-    starting_point::{Acquaintance, Continuation},
+    reader::{ReadError, Witness},
+    starting_point::{self, Acquaintance, Continuation},
 };
 use crate::{
     books::Bookkeeper,
@@ -20,8 +17,6 @@ use crate::{
     source::{self, Provider, SourceError, Tip, plausibility::NEAR_LEDGERS},
 };
 
-/// A gap, a reset or a wrong network is believed only when so many rounds in a row have found it.
-pub const ROUNDS_TO_BELIEVE: u32 = 3;
 const USUAL_LEDGER_SECS: u64 = 5;
 /// How many stored transactions the provider is asked for.
 const TRANSACTIONS_ASKED: usize = 3;
@@ -38,10 +33,9 @@ enum Misfit {
     Gap,
 }
 
-pub async fn examine(
+pub(super) async fn examine(
     bookkeeper: &Bookkeeper,
-    provider: &Provider,
-    tip: &Tip,
+    Witness { provider, tip }: &Witness,
     checkpoint: &Checkpoint,
     acquaintance: Acquaintance,
 ) -> Result<Continuation, ReadError> {
@@ -67,13 +61,11 @@ pub async fn examine(
 }
 
 /// The comparison of ledgers alone, which suspects a reset but cannot prove one.
-pub async fn check_by_ledgers(
-    provider: &Provider,
+pub(crate) async fn check_by_ledgers(
+    Witness { provider, tip }: &Witness,
     checkpoint: &Checkpoint,
-    tip: &Tip,
-    is_current: bool,
 ) -> source::Result<()> {
-    let their_close = close_of_our_ledger(provider, checkpoint, tip, is_current).await?;
+    let their_close = close_of_our_ledger(provider, checkpoint, tip, false).await?;
     match misfit_between(checkpoint, tip, their_close, tip.latest.at) {
         Some(Misfit::Contradiction) => Err(SourceError::Fault(Fault::Reset)),
         Some(Misfit::Gap) => Err(SourceError::Fault(Fault::Gap)),

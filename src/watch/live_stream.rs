@@ -6,7 +6,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep;
 
 use crate::{
     domain::Position,
@@ -16,26 +16,24 @@ use crate::{
 /// A stream that ends sooner than this without a record has failed, however politely.
 const BRIEF_STREAM: Duration = Duration::from_secs(1);
 
+#[derive(Default)]
 pub(super) struct LiveStream {
     connection: Option<Connection>,
     /// Connections in a row that failed before they brought anything.
     failures: u32,
-    reopen_at: Instant,
+    /// By the monotonic clock, as the time below is.
+    reopen_at: Duration,
     /// The last record that it brought. After a failure it starts from the stored cursor again.
     reached: Option<Position>,
 }
 
 struct Connection {
     pages: PageStream,
-    opened_at: Instant,
+    opened_at: Duration,
     has_delivered: bool,
 }
 
 impl LiveStream {
-    pub fn new() -> Self {
-        Self { connection: None, failures: 0, reopen_at: Instant::now(), reached: None }
-    }
-
     pub fn close(&mut self) {
         self.connection = None;
         self.reached = None;
@@ -43,11 +41,9 @@ impl LiveStream {
 
     /// Gives up a connection that has failed, or whose records cannot be right.
     pub fn fail(&mut self, provider: &Provider, target: &Target, error: &SourceError) {
-        // Only a request limit concerns the provider as a whole: its paging may work without its streams.
-        if error.is_request_limit() {
-            provider.failed(error);
-        }
-        tracing::debug!(checkpoint = %target.scope, error = provider.describe(error), "the stream failed");
+        // Its paging may work without its streams.
+        let why = provider.failed_aside(error);
+        tracing::debug!(checkpoint = %target.scope, error = why, "the stream failed");
         self.reopen_after_failure(provider);
     }
 
@@ -67,9 +63,11 @@ impl LiveStream {
                     return page;
                 }
                 Some(Err(error)) => self.fail(provider, target, &error),
-                None if connection.has_delivered || connection.opened_at.elapsed() >= BRIEF_STREAM => {
+                None if connection.has_delivered
+                    || provider.clock().monotonic() >= connection.opened_at + BRIEF_STREAM =>
+                {
                     self.failures = 0;
-                    self.reopen_in(provider.backoff_left());
+                    self.reopen_in(provider, Duration::ZERO);
                 }
                 None => self.reopen_after_failure(provider),
             }
@@ -77,11 +75,12 @@ impl LiveStream {
     }
 
     async fn open(&mut self, provider: &Arc<Provider>, target: &Target, cursor: Position) {
-        if self.reopen_at > Instant::now() {
-            sleep_until(self.reopen_at).await;
+        let wait = self.reopen_at.saturating_sub(provider.clock().monotonic());
+        if !wait.is_zero() {
+            sleep(wait).await;
         }
         let Some(pages) = provider.follow(target, cursor) else { return std::future::pending().await };
-        self.connection = Some(Connection { pages, opened_at: Instant::now(), has_delivered: false });
+        self.connection = Some(Connection { pages, opened_at: provider.clock().monotonic(), has_delivered: false });
     }
 
     fn reopen_after_failure(&mut self, provider: &Provider) {
@@ -90,11 +89,11 @@ impl LiveStream {
         }
         self.failures = self.failures.saturating_add(1);
         self.reached = None;
-        self.reopen_in(backoff(self.failures).max(provider.backoff_left()));
+        self.reopen_in(provider, backoff(self.failures));
     }
 
-    fn reopen_in(&mut self, wait: Duration) {
+    fn reopen_in(&mut self, provider: &Provider, wait: Duration) {
         self.connection = None;
-        self.reopen_at = Instant::now() + wait;
+        self.reopen_at = provider.clock().monotonic() + wait.max(provider.backoff_left());
     }
 }

@@ -8,20 +8,20 @@
 //! A checkpoint holds two places:
 //!
 //! - Its *cursor* is the last record that reading has passed. A quiet account's cursor is long ago.
-//! - Its *through* is the last ledger that is proved to be wholly read. Expiry and `/ready` go by that.
+//! - Its *through* is the last ledger that is proved to be wholly read. `/ready` goes by that.
 
 pub mod balances;
-mod by_account;
+pub(crate) mod choose;
 mod clock_repair;
-pub mod continuity;
+pub(crate) mod continuity;
 mod evidence;
-mod failover;
 mod health;
 mod live_stream;
 mod newcomers;
+mod overlap;
 pub mod planner;
 mod progress;
-mod proof;
+pub(crate) mod reader;
 mod readiness;
 mod round;
 mod starting_point;
@@ -29,14 +29,11 @@ mod supervisor;
 mod trustlines;
 mod watcher;
 
+pub(crate) use self::readiness::{Readiness, worst_lag};
 pub use self::{
     health::Health,
-    round::Trouble,
+    reader::Headway,
     supervisor::{Chores, Supervisor},
     trustlines::Trustlines,
-    watcher::Watcher,
-};
-pub(crate) use self::{
-    readiness::{Readiness, worst_lag},
-    round::{FALSE_NOT_FOUND, has_history},
+    watcher::{Trouble, Watcher},
 };

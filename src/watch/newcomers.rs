@@ -5,63 +5,18 @@
 //! stretches meet: what was held is stored, and the account changes checkpoints. Nothing is stored out of order, and
 //! if the memory is lost the overlap simply starts again.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use super::{planner::MOST_NEWCOMERS, progress::Progress};
+use super::{
+    overlap::{Newcomers, Overlap},
+    planner::MOST_NEWCOMERS,
+    progress::Progress,
+};
 use crate::{
-    domain::{Account, Checkpoint, Movement, Position, Time, WatchScope},
+    domain::{Checkpoint, WatchScope},
     source::Found,
     store::{Db, Error, Result, Signal},
 };
-
-/// An account with more than this during the overlap starts it again.
-const MAX_HELD: usize = 2000;
-
-#[derive(Default)]
-pub(super) struct Newcomers(BTreeMap<Account, Overlap>);
-
-struct Overlap {
-    /// The network's watcher has looked out for the account after this place.
-    after: Position,
-    /// A proved time by which that place had closed.
-    closed_by: Option<Time>,
-    held: Vec<Movement>,
-}
-
-impl Newcomers {
-    pub fn accounts(&self) -> impl Iterator<Item = &Account> {
-        self.0.keys()
-    }
-
-    /// For when the cursor has jumped, so that the stretch since their start may not be whole.
-    pub fn forget(&mut self) {
-        self.0.clear();
-    }
-
-    /// Takes their movements out of `found`.
-    pub fn hold(&mut self, found: &mut Found) {
-        if self.0.is_empty() {
-            return;
-        }
-        for movement in std::mem::take(&mut found.movements) {
-            match self.0.get_mut(&movement.account) {
-                Some(overlap) => overlap.held.push(movement),
-                None => found.movements.push(movement),
-            }
-        }
-        self.0.retain(|_, overlap| overlap.held.len() <= MAX_HELD);
-    }
-}
-
-impl Overlap {
-    /// A page may come from a server that lags by `margin`, so a proof holds only for what is that much older.
-    fn is_met_by(&self, own: &Checkpoint, network: &Checkpoint, margin: Duration) -> bool {
-        let (Some(theirs), Some(ours), Some(closed_by)) = (own.through(), network.through(), self.closed_by) else {
-            return false;
-        };
-        !theirs.contradicts(ours) && own.complete_until().is_some_and(|until| until >= closed_by + margin)
-    }
-}
 
 /// Call after a good round of the network's checkpoint.
 pub(super) async fn take_in(progress: &mut Progress) -> Result<()> {
@@ -106,11 +61,9 @@ async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap) -> R
     let Some(mut own) = loaded.filter(|own| overlap.is_met_by(&own.checkpoint, &network.checkpoint, margin)) else {
         return Ok(false);
     };
-    if !overlap.held.is_empty() {
-        match own.commit_in_place(Found { movements: overlap.held.clone(), ..Found::default() }).await {
-            Err(Error::Fenced) => return Ok(false),
-            committed => committed?,
-        }
+    match own.commit_in_place(Found { movements: overlap.held.clone(), ..Found::default() }).await {
+        Err(Error::Fenced) => return Ok(false),
+        committed => committed?,
     }
 
     let mut own = own.checkpoint;

@@ -8,10 +8,10 @@
 use std::time::Duration;
 
 use crate::{
-    clock::Clock,
+    books::Bookkeeper,
     domain::{Checkpoint, Fault, Rules, Time, WatchScope, WatchedAccount},
     source::Providers,
-    store::{Db, Result, Signal, Store},
+    store::{Db, Result, Signal},
 };
 
 /// How many accounts may each have a watcher of their own while they wait to join the network's checkpoint.
@@ -22,23 +22,30 @@ pub(super) const MOST_NEWCOMERS: usize = 32;
 pub struct Plan {
     /// Up to this many accounts have a checkpoint each.
     few: usize,
-    pub(crate) rewind: Duration,
-}
-
-/// For Horizon, at the default settings.
-impl Default for Plan {
-    fn default() -> Self {
-        Self { few: 10, rewind: Duration::from_secs(25) }
-    }
+    rewind: Duration,
 }
 
 impl Plan {
     pub fn new(providers: &Providers, rules: &Rules) -> Self {
-        Self { few: providers.most_own_checkpoints().unwrap_or(Self::default().few), rewind: rules.rewind() }
+        Self { few: providers.most_own_checkpoints().unwrap_or_default(), rewind: rules.rewind() }
     }
 
-    /// The caller holds the directory's lock.
-    pub fn apply(self, db: &mut Db, now: Time) -> Result<()> {
+    /// Fits the checkpoints to the accounts, if they do not fit already.
+    pub async fn carry_out(self, bookkeeper: &Bookkeeper) -> Result<()> {
+        // Nearly always there is nothing to do, which shows without a lock.
+        let is_due = move |db: &mut Db| {
+            let checkpoints = db.checkpoints()?;
+            Ok(needed(db, checkpoints, self.few)?.is_some())
+        };
+        if !bookkeeper.store.read(is_due).await? {
+            return Ok(());
+        }
+        let now = bookkeeper.clock.now();
+        bookkeeper.store.write(move |db| self.apply(db, now)).await
+    }
+
+    fn apply(self, db: &mut Db, now: Time) -> Result<()> {
+        db.lock_directory()?;
         let checkpoints = db.lock_checkpoints()?;
         // The clock may have been set back, and an outdated watcher must not meet its version again.
         let after_all = checkpoints.iter().map(|checkpoint| checkpoint.version + 1);
@@ -58,12 +65,6 @@ impl Plan {
         }
         db.signal(Signal::Checkpoints);
         Ok(())
-    }
-
-    /// Whether there is anything to do; it needs no lock.
-    fn is_due(self, db: &mut Db) -> Result<bool> {
-        let checkpoints = db.checkpoints()?;
-        Ok(needed(db, checkpoints, self.few)?.is_some())
     }
 }
 
@@ -134,26 +135,6 @@ fn are_on_one_chain<'a>(checkpoints: impl Iterator<Item = &'a Checkpoint>) -> bo
     let mut closes: Vec<_> = checkpoints.filter_map(Checkpoint::through).collect();
     closes.sort();
     !closes.windows(2).any(|pair| pair[0].contradicts(pair[1]))
-}
-
-/// [`replan_for`] the default plan.
-pub async fn replan(store: &Store, clock: &Clock) -> Result<()> {
-    replan_for(store, clock, &Plan::default()).await
-}
-
-/// Fits the checkpoints to the accounts, if they do not fit already.
-pub async fn replan_for(store: &Store, clock: &Clock, plan: &Plan) -> Result<()> {
-    let plan = *plan;
-    if !store.read(move |db| plan.is_due(db)).await? {
-        return Ok(());
-    }
-    let now = clock.now();
-    store
-        .write(move |db| {
-            db.lock_directory()?;
-            plan.apply(db, now)
-        })
-        .await
 }
 
 fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {

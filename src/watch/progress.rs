@@ -1,16 +1,14 @@
 //! A checkpoint in a watcher's hands, and the commits that move it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{
-    by_account::CatchUp,
-    newcomers::Newcomers,
-    proof::Pass,
-    round::{Known, Listings},
+    overlap::Newcomers,
+    reader::{Known, Pass, Proved},
 };
 use crate::{
     books::{Bookkeeper, Coverage},
-    domain::{Checkpoint, Time, WatchScope},
+    domain::{Checkpoint, Position, Time, WatchScope},
     source::{Found, Target, Watchlist},
     store::Result,
 };
@@ -21,11 +19,30 @@ pub(super) struct Progress {
     pub bookkeeper: Bookkeeper,
     pub checkpoint: Checkpoint,
     pub target: Target,
-    pub last_pass: Option<Pass>,
+    pub last_pass: Option<LastPass>,
+    /// What the last two passes have proved, if the checkpoint has not moved since.
+    pub proved: Option<Proved>,
+    /// When a page of its account last came, by the monotonic clock.
+    pub listed_at: Option<Duration>,
     pub catch_up: Option<CatchUp>,
     pub newcomers: Newcomers,
     coverage: Coverage,
-    listings: Arc<Listings>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LastPass {
+    pub pass: Pass,
+    /// By the monotonic clock.
+    pub started_at: Duration,
+}
+
+/// How far a catch-up by account has come. It outlasts a failed round, but not a restart, which begins it again.
+pub(super) struct CatchUp {
+    /// Where the checkpoint will stand when every account has been read.
+    pub goal: Position,
+    pub targets: Vec<Target>,
+    /// Of the last of `targets`.
+    pub cursor: Position,
 }
 
 impl Progress {
@@ -40,10 +57,11 @@ impl Progress {
             checkpoint,
             target: coverage.target.clone(),
             last_pass: None,
+            proved: None,
+            listed_at: None,
             catch_up: None,
             newcomers: Newcomers::default(),
             coverage,
-            listings: Arc::default(),
         }))
     }
 
@@ -72,14 +90,10 @@ impl Progress {
     }
 
     pub fn known(&self) -> Known {
-        Known {
-            bookkeeper: self.bookkeeper.clone(),
-            through: self.checkpoint.through(),
-            listings: self.listings.clone(),
-        }
+        Known::new(&self.bookkeeper.store, self.checkpoint.through())
     }
 
-    /// Stores the checkpoint as a continuity check has left it, if that differs.
+    /// Stores the checkpoint as a choice of provider or a fault has left it, if that differs.
     pub async fn move_to(&mut self, next: Checkpoint) -> Result<()> {
         if next == self.checkpoint {
             return Ok(());
@@ -88,6 +102,7 @@ impl Progress {
             self.catch_up = None;
             self.newcomers.forget();
         }
+        self.proved = None;
         // Passes that were made before the proof was given up cannot stand for it.
         if next.through().is_none() {
             self.last_pass = None;
@@ -95,13 +110,23 @@ impl Progress {
         self.commit(Found::default(), next).await
     }
 
+    /// Stores what was found up to `place`.
+    pub async fn advance(&mut self, found: Found, place: Position, proved: Option<Proved>) -> Result<()> {
+        self.commit(found, self.checkpoint.advance(place, proved.map(Proved::close))).await?;
+        self.proved = proved;
+        Ok(())
+    }
+
     /// Stores what was found, and leaves the cursor where it is.
     pub async fn commit_in_place(&mut self, found: Found) -> Result<()> {
+        if found.is_empty() {
+            return Ok(());
+        }
         self.commit(found, self.checkpoint.clone()).await
     }
 
     /// Stores what was found together with `next`, the checkpoint after it.
-    pub async fn commit(&mut self, mut found: Found, next: Checkpoint) -> Result<()> {
+    async fn commit(&mut self, mut found: Found, next: Checkpoint) -> Result<()> {
         self.newcomers.hold(&mut found);
         if let Some(saved) = self.bookkeeper.observe(&self.coverage, found, Some(next)).await?.checkpoint {
             self.checkpoint = saved;

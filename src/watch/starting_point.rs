@@ -7,7 +7,7 @@ use crate::{
 
 /// What a watcher has had to do with a provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Acquaintance {
+pub(super) enum Acquaintance {
     /// The last round read from it, and succeeded.
     Current,
     /// It was the last to be read from, but something has failed since.
@@ -18,7 +18,7 @@ pub enum Acquaintance {
     Unknown,
 }
 
-pub enum Continuation {
+pub(super) enum Continuation {
     /// Paging goes on from this checkpoint, which may have been placed, rewound or repaired.
     From(Checkpoint),
     /// The provider's chain has not reached the time at which reading starts.
@@ -71,7 +71,7 @@ async fn wait_for_start(
     mut checkpoint: Checkpoint,
     start_at: Time,
 ) -> Result<Continuation> {
-    let now = provider.now();
+    let now = provider.clock().now();
     let added_at = start_at + CLOCK_SKEW;
     // A wrong clock still tells how long ago that was, unless it has been set back since.
     if checkpoint.place().is_none() && added_at <= now {

@@ -131,7 +131,7 @@ impl Supervisor {
 
         let store = &self.bookkeeper.store;
         let plan = Plan::new(&self.payments, &self.bookkeeper.rules);
-        planner::replan_for(store, &self.bookkeeper.clock, &plan).await?;
+        plan.carry_out(&self.bookkeeper).await?;
         let checkpoints = store.read(|db| db.checkpoints()).await?;
         let newcomers = planner::count_newcomers(&checkpoints);
         self.divide_request_limits(&checkpoints, newcomers);
@@ -157,8 +157,8 @@ impl Supervisor {
 
     fn start_watcher(&self, scope: WatchScope, duties: &mut Duties) {
         let Some(providers) = self.providers_for(&scope) else { return };
-        let watcher = Watcher::new(self.bookkeeper.clone(), providers.clone(), scope.clone());
-        let running = watcher.run(self.poll, self.health.clone());
+        let watcher = Watcher::new(self.bookkeeper.clone(), providers.clone(), scope.clone(), self.poll);
+        let running = watcher.run(self.health.clone());
         duties.watched.insert(scope.clone());
         duties.tasks.spawn(async move {
             running.await;

@@ -16,9 +16,10 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
+use super::choose;
 use crate::{
     domain::{Account, Asset, Refusal, Rules},
-    source::{AccountState, Providers, SourceError},
+    source::{AccountState, Providers},
 };
 
 /// How soon an account in use is looked at again: sooner while it has an obstacle, so that a
@@ -156,21 +157,10 @@ impl Trustlines {
     }
 
     async fn look(&self, providers: &Providers, account: Account) {
-        let state = ask(providers, &account).await;
+        let wanted = &account;
+        let state =
+            choose::first_answer(providers, |provider| async move { provider.source.account(wanted).await }).await;
         let look = Look { at: Instant::now(), state };
         self.accounts().insert(account, Entry { last_look: Some(look), wanted_since: None });
     }
-}
-
-async fn ask(providers: &Providers, account: &Account) -> Option<AccountState> {
-    for provider in &providers.0 {
-        match provider.account(account).await {
-            Ok(state) => return Some(state),
-            Err(error @ SourceError::Status { status: 429, .. }) => {
-                provider.failed(&error);
-            }
-            Err(error) => tracing::debug!(%account, error = provider.describe(&error), "cannot read trustlines"),
-        }
-    }
-    None
 }

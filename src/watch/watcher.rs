@@ -1,10 +1,9 @@
 //! The task that moves one checkpoint along the chain.
 //!
-//! It works in rounds. A round picks a provider (`failover.rs`), asks for its latest ledger, checks
-//! that its chain continues ours (`continuity.rs`), and pages to the end (`round.rs`). Two such passes
-//! prove a ledger read (`proof.rs`), and only that proof lets an intent expire. The cursor moves only
-//! in the commit that stores what it has passed (`progress.rs`). Between rounds the event stream brings
-//! payments at once (`live_stream.rs`).
+//! It works in rounds. A round picks a provider whose chain continues ours (`choose.rs`), and pages to its latest
+//! ledger (`round.rs`). Two such passes prove a ledger read (`reader/`), and only that proof lets an intent expire.
+//! The cursor moves only in the commit that stores what it has passed (`progress.rs`). Between rounds the event
+//! stream brings payments at once (`live_stream.rs`).
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,18 +14,20 @@ use tokio::{
 };
 
 use super::{
-    Health, Trouble,
-    continuity::{Acquaintance, ROUNDS_TO_BELIEVE},
-    failover::{Choice, Chosen, Failover},
+    Health,
+    choose::{Choice, Chooser},
+    clock_repair,
     live_stream::LiveStream,
     newcomers,
     progress::Progress,
-    round::{self, ReadError},
+    reader::{ReadError, Witness},
+    round,
+    starting_point::Acquaintance,
 };
 use crate::{
     books::Bookkeeper,
-    domain::{Fault, WatchScope},
-    source::{Cadence, Found, Page, Providers, SourceError, backoff, plausibility},
+    domain::{Checkpoint, Fault, WatchScope},
+    source::{Page, Providers, SourceError, backoff, plausibility},
     store::{self, Signal},
 };
 
@@ -40,19 +41,25 @@ const SECOND_LOOK: Duration = Duration::from_secs(2);
 pub struct Watcher {
     bookkeeper: Bookkeeper,
     scope: WatchScope,
-    failover: Failover,
+    poll: Duration,
+    chooser: Chooser,
     /// `None` when the checkpoint has to be read from the database again.
     progress: Option<Progress>,
     stream: LiveStream,
-    is_streaming: bool,
-    suspicion: Option<Suspicion>,
+    signals: broadcast::Receiver<Signal>,
 }
 
-/// A fault that the latest rounds have found.
-#[derive(Clone, Copy)]
-struct Suspicion {
-    fault: Fault,
-    rounds: u32,
+/// Why a round did not get through. What it committed before stays.
+#[derive(Debug, thiserror::Error)]
+pub enum Trouble {
+    #[error("{0}")]
+    Source(String),
+    #[error("{}", .0.explanation())]
+    Stopped(Fault),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("the checkpoint no longer exists")]
+    Gone,
 }
 
 /// What ends a wait between rounds.
@@ -63,29 +70,27 @@ enum Wake {
 }
 
 impl Watcher {
-    pub fn new(bookkeeper: Bookkeeper, providers: Providers, scope: WatchScope) -> Self {
+    pub fn new(bookkeeper: Bookkeeper, providers: Providers, scope: WatchScope, poll: Duration) -> Self {
         Self {
+            signals: bookkeeper.store.subscribe(),
             bookkeeper,
             scope,
-            failover: Failover::new(providers),
+            poll,
+            chooser: Chooser::new(providers),
             progress: None,
-            stream: LiveStream::new(),
-            is_streaming: false,
-            suspicion: None,
+            stream: LiveStream::default(),
         }
     }
 
     /// Returns only when its checkpoint has been removed.
-    pub async fn run(mut self, poll: Duration, health: Arc<Health>) {
-        let mut signals = self.bookkeeper.store.subscribe();
+    pub async fn run(mut self, health: Arc<Health>) {
         let mut failures = 0_u32;
         loop {
-            let outcome = self.round().await;
-            let pause = match &outcome {
+            let pause = match self.round().await {
                 Ok(()) => {
                     failures = 0;
                     health.clear(&self.scope);
-                    self.after_good_round(poll)
+                    self.after_good_round()
                 }
                 Err(Trouble::Gone) => {
                     health.clear(&self.scope);
@@ -93,29 +98,19 @@ impl Watcher {
                 }
                 Err(trouble) => {
                     failures = failures.saturating_add(1);
-                    self.report(trouble, &health);
-                    self.pause_after(trouble, failures, poll)
+                    self.report(&trouble, &health);
+                    self.pause_after(&trouble, failures)
                 }
             };
-
-            let next_round = Instant::now() + pause + TIMER_SLACK;
-            if let Err(error) = self.between_rounds(next_round, outcome.is_ok(), &mut signals).await {
-                tracing::debug!(checkpoint = %self.scope, %error, "cannot store what the stream brought");
-                self.start_afresh();
-                sleep(backoff(1)).await;
-            }
+            self.between_rounds(pause + TIMER_SLACK).await;
         }
     }
 
     /// Gives the time until the next round.
-    fn after_good_round(&mut self, poll: Duration) -> Duration {
-        let (Some(provider), Some(progress)) = (self.failover.current(), &self.progress) else { return poll };
-        let Cadence { between_rounds, streams } = provider.cadence(&self.scope, poll);
-        self.failover.probe_benched(&progress.target, progress.checkpoint.cursor);
-        self.is_streaming = streams;
-        if !streams {
-            self.stream.close();
-        }
+    fn after_good_round(&mut self) -> Duration {
+        let (Some(provider), Some(progress)) = (self.chooser.current(), &self.progress) else { return self.poll };
+        let between_rounds = provider.cadence(&self.scope, self.poll).between_rounds;
+        self.chooser.probe_benched(&progress.target, progress.checkpoint.cursor);
         // All watchers start their rounds on the same beat, so that one reading of the tip serves them.
         let into_beat = self.bookkeeper.clock.monotonic().as_micros() % between_rounds.as_micros().max(1);
         between_rounds.saturating_sub(Duration::from_micros(into_beat as u64))
@@ -128,13 +123,11 @@ impl Watcher {
             None => Progress::load(&self.bookkeeper, &self.scope).await?.ok_or(Trouble::Gone)?,
         };
         let outcome = self.passes(&mut progress).await;
-        match outcome {
-            Err(Trouble::Store(_) | Trouble::Stopped(_)) => self.start_afresh(),
-            _ => self.progress = Some(progress),
-        }
         if outcome.is_err() {
-            self.failover.set_working(false);
-            self.stream.close();
+            self.start_afresh();
+        }
+        if matches!(outcome, Ok(()) | Err(Trouble::Source(_))) {
+            self.progress = Some(progress);
         }
         outcome
     }
@@ -146,7 +139,7 @@ impl Watcher {
                 break;
             }
         }
-        self.suspicion = None;
+        self.chooser.suspicion = None;
         if self.scope == WatchScope::Network {
             newcomers::take_in(progress).await?;
         }
@@ -155,62 +148,81 @@ impl Watcher {
 
     /// Says whether another pass is needed at once.
     async fn pass(&mut self, progress: &mut Progress) -> Result<bool, Trouble> {
-        let Chosen { provider, reading, checkpoint } = match self.failover.choose(progress).await? {
-            Choice::Provider(chosen) => chosen,
-            Choice::Fault(fault) => return Err(self.suspect(progress, fault).await),
-            Choice::AllFailed(why) => {
-                self.suspicion = None;
-                return Err(Trouble::Source(why));
+        let witness = self.choose(progress).await?;
+        self.chooser.start_using(&witness.provider);
+        match round::pass(progress, &witness).await {
+            Ok(needs_another) => {
+                witness.provider.succeeded();
+                self.chooser.is_working = true;
+                Ok(needs_another)
             }
-            Choice::NotYet(checkpoint) => {
-                progress.move_to(checkpoint).await?;
+            Err(error) => Err(self.trouble_from(error, &witness, progress).await),
+        }
+    }
+
+    /// Picks the provider for a pass, and moves the checkpoint to where that one goes on from.
+    async fn choose(&mut self, progress: &mut Progress) -> Result<Witness, Trouble> {
+        let choice = self.chooser.choose(&self.bookkeeper, &progress.checkpoint).await?;
+        if let Choice::Provider(witness, _) | Choice::NotYet(witness, _) | Choice::Fault(_, Some(witness)) = &choice {
+            match clock_repair::repair(progress, witness).await {
+                Ok(false) => {}
+                Ok(true) => return Err(store::Error::Fenced.into()),
+                Err(error) => return Err(self.trouble_from(error, witness, progress).await),
+            }
+        }
+
+        match choice {
+            Choice::Provider(witness, next) => {
+                let is_going_back = next.cursor < progress.checkpoint.cursor;
+                if is_going_back || self.chooser.acquaintance(&witness.provider) != Acquaintance::Current {
+                    self.stream.close();
+                }
+                progress.move_to(next).await?;
+                Ok(witness)
+            }
+            Choice::NotYet(_, next) => {
+                progress.move_to(next).await?;
                 let why = "the source's latest ledger closed before watching began; it is behind, \
                            or this machine's clock is ahead";
-                return Err(Trouble::Source(why.into()));
+                Err(Trouble::Source(why.into()))
             }
-        };
-        let is_going_back = checkpoint.cursor < progress.checkpoint.cursor;
-        if is_going_back || self.failover.acquaintance(&provider) != Acquaintance::Current {
-            self.stream.close();
+            Choice::Fault(fault, _) => Err(self.suspect(progress, fault).await),
+            Choice::AllFailed(why) => Err(Trouble::Source(why)),
         }
-        progress.move_to(checkpoint).await?;
-        self.failover.start_using(&provider);
+    }
 
-        let error = match round::pass(progress, &provider, &reading).await {
-            Ok(needs_another) => {
-                provider.succeeded();
-                self.failover.set_working(true);
-                return Ok(needs_another);
-            }
-            Err(ReadError::Store(error)) => return Err(Trouble::Store(error)),
-            Err(ReadError::Provider(error)) => error,
+    async fn trouble_from(&mut self, error: ReadError, witness: &Witness, progress: &mut Progress) -> Trouble {
+        let error = match error {
+            ReadError::Provider(error) => error,
+            ReadError::Store(error) => return Trouble::Store(error),
         };
-        let why = provider.failed(&error);
+        let why = witness.provider.failed(&error);
         // This one is backing off now, so any that is not is another.
-        let has_spare = self.failover.providers.shortest_backoff().is_zero();
+        let has_spare = self.chooser.providers.shortest_backoff().is_zero();
         match error {
-            SourceError::Fault(fault) if !has_spare => Err(self.suspect(progress, fault).await),
-            _ => Err(Trouble::Source(why)),
+            SourceError::Fault(fault) if !has_spare => self.suspect(progress, fault).await,
+            _ => Trouble::Source(why),
         }
     }
 
     /// Stops the watcher for a fault that has lasted. Until then it is a failed request.
     async fn suspect(&mut self, progress: &mut Progress, fault: Fault) -> Trouble {
-        let rounds = match self.suspicion {
-            Some(suspicion) if suspicion.fault == fault => suspicion.rounds.saturating_add(1),
-            _ => 1,
-        };
-        self.suspicion = Some(Suspicion { fault, rounds });
-        if rounds < ROUNDS_TO_BELIEVE && progress.checkpoint.fault.is_none() {
+        let known = progress.checkpoint.fault;
+        if !self.chooser.has_lasted(fault) && known.is_none() {
             return Trouble::Source("the source does not fit what is stored; asking again".into());
         }
-        stop(progress, fault).await
+        // The fault is stored, so that every replica can tell why. A reset outlasts any other.
+        let fault = if known == Some(Fault::Reset) { Fault::Reset } else { fault };
+        match progress.move_to(Checkpoint { fault: Some(fault), ..progress.checkpoint.clone() }).await {
+            Ok(()) => Trouble::Stopped(fault),
+            Err(error) => Trouble::Store(error),
+        }
     }
 
     /// Forgets all that is not in the database.
     fn start_afresh(&mut self) {
         self.progress = None;
-        self.failover.set_working(false);
+        self.chooser.is_working = false;
         self.stream.close();
     }
 
@@ -224,8 +236,8 @@ impl Watcher {
         }
     }
 
-    fn pause_after(&self, trouble: &Trouble, failures: u32, poll: Duration) -> Duration {
-        let providers = &self.failover.providers;
+    fn pause_after(&self, trouble: &Trouble, failures: u32) -> Duration {
+        let providers = &self.chooser.providers;
         // Each provider gets a try before the watcher itself backs off.
         let own_backoff = match failures.checked_sub(providers.0.len() as u32) {
             Some(failures_past_providers) => backoff(failures_past_providers + 1),
@@ -234,30 +246,33 @@ impl Watcher {
         match trouble {
             // Nothing is broken, and the wait only keeps two writers from racing for ever.
             Trouble::Store(store::Error::Fenced) => backoff(failures) / 4,
-            Trouble::Stopped(_) => poll.max(providers.shortest_backoff()),
-            _ if self.suspicion.is_some() => poll.min(SECOND_LOOK).max(providers.shortest_backoff()),
+            Trouble::Stopped(_) => self.poll.max(providers.shortest_backoff()),
+            _ if self.chooser.suspicion.is_some() => self.poll.min(SECOND_LOOK).max(providers.shortest_backoff()),
             _ => own_backoff.max(providers.shortest_backoff()),
         }
     }
 
     /// Takes payments from the stream, and expires what is overdue a batch at a time between them.
-    async fn between_rounds(
-        &mut self,
-        next_round: Instant,
-        mut may_have_overdue: bool,
-        signals: &mut broadcast::Receiver<Signal>,
-    ) -> store::Result<()> {
+    pub async fn between_rounds(&mut self, pause: Duration) {
+        if let Err(error) = self.work_until(Instant::now() + pause).await {
+            tracing::debug!(checkpoint = %self.scope, %error, "cannot store what the stream brought");
+            self.start_afresh();
+            sleep(backoff(1)).await;
+        }
+    }
+
+    async fn work_until(&mut self, next_round: Instant) -> store::Result<()> {
+        let mut may_have_overdue = true;
         loop {
             let wake = if may_have_overdue {
                 // A batch is expired only while nothing else is ready.
-                let waiting = self.wait(next_round, signals).now_or_never();
-                let Some(wake) = waiting else {
-                    may_have_overdue = self.bookkeeper.expire_overdue(&self.scope).await?;
+                let Some(wake) = self.wait(next_round).now_or_never() else {
+                    may_have_overdue = self.expire_overdue().await?;
                     continue;
                 };
                 wake
             } else {
-                self.wait(next_round, signals).await
+                self.wait(next_round).await
             };
 
             match wake {
@@ -275,51 +290,40 @@ impl Watcher {
         }
     }
 
-    async fn wait(&mut self, next_round: Instant, signals: &mut broadcast::Receiver<Signal>) -> Wake {
+    /// Expires a batch of what the last round has proved late, and says whether more may remain.
+    pub async fn expire_overdue(&mut self) -> store::Result<bool> {
+        match self.progress.as_ref().and_then(|progress| progress.proved) {
+            Some(proved) if self.chooser.is_working => self.bookkeeper.expire_overdue(&self.scope, proved).await,
+            _ => Ok(false),
+        }
+    }
+
+    async fn wait(&mut self, next_round: Instant) -> Wake {
+        let streamed = async {
+            let provider = self.chooser.current()?;
+            let progress = self.progress.as_ref()?;
+            if !provider.cadence(&self.scope, self.poll).streams {
+                self.stream.close();
+                return None;
+            }
+            Some(self.stream.next_page(provider, &progress.target, progress.checkpoint.cursor).await)
+        };
         tokio::select! {
             biased;
             () = sleep_until(next_round) => Wake::RoundIsDue,
-            Some(page) = self.next_streamed() => Wake::Streamed(page),
-            () = checkpoints_may_have_changed(signals) => Wake::CheckpointsMayHaveChanged,
+            Some(page) = streamed => Wake::Streamed(page),
+            () = checkpoints_may_have_changed(&mut self.signals) => Wake::CheckpointsMayHaveChanged,
         }
-    }
-
-    /// `None` at once if there is no provider to stream from.
-    async fn next_streamed(&mut self) -> Option<Page> {
-        if !self.is_streaming {
-            return None;
-        }
-        let provider = self.failover.current()?;
-        let progress = self.progress.as_ref()?;
-        Some(self.stream.next_page(provider, &progress.target, progress.checkpoint.cursor).await)
     }
 
     async fn store_streamed(&mut self, page: Page) -> store::Result<()> {
-        let (Some(provider), Some(progress)) = (self.failover.current(), &mut self.progress) else { return Ok(()) };
+        let (Some(provider), Some(progress)) = (self.chooser.current(), &mut self.progress) else { return Ok(()) };
         let through = progress.checkpoint.through();
         if let Err(error) = plausibility::check_times(&page.found, through, self.bookkeeper.clock.now()) {
             self.stream.fail(provider, &progress.target, &error);
             return Ok(());
         }
-        if page.found.is_empty() {
-            return Ok(());
-        }
         progress.commit_in_place(page.found).await
-    }
-}
-
-/// Stores the fault, so that every replica can tell why. A reset outlasts any other fault.
-async fn stop(progress: &mut Progress, fault: Fault) -> Trouble {
-    if let Some(known) = progress.checkpoint.fault
-        && (known == fault || known == Fault::Reset)
-    {
-        return Trouble::Stopped(known);
-    }
-    let mut stopped = progress.checkpoint.clone();
-    stopped.fault = Some(fault);
-    match progress.commit(Found::default(), stopped).await {
-        Ok(()) => Trouble::Stopped(fault),
-        Err(error) => Trouble::Store(error),
     }
 }
 

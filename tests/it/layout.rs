@@ -17,19 +17,10 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("books", &["store", "delivery::outbox", "source::Found", "source::Target"]),
     ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
-    // A rescan distrusts a provider by the watcher's own checks.
+    // A rescan and an audit choose and read as the watcher does.
     (
         "upkeep",
-        &[
-            "store",
-            "source",
-            "books",
-            "merchants",
-            "delivery",
-            "watch::continuity",
-            "watch::has_history",
-            "watch::FALSE_NOT_FOUND",
-        ],
+        &["store", "source", "books", "merchants", "delivery", "watch::choose", "watch::reader", "watch::Headway"],
     ),
     (
         "settings",

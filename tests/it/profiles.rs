@@ -20,6 +20,15 @@ use sha2::{Sha256, Sha512};
 
 use crate::support::*;
 
+#[derive(Clone, Copy)]
+struct AllIsRead;
+
+impl lumenhook::domain::Proof for AllIsRead {
+    fn read_through(self) -> Time {
+        Time::NEVER
+    }
+}
+
 /// Written from the protocols' descriptions, apart from the service's own signing.
 fn hex_mac<M: Mac + KeyInit>(secret: &str, message: &str) -> String {
     hex::encode(M::new_from_slice(secret.as_bytes()).unwrap().chain_update(message).finalize().into_bytes())
@@ -171,7 +180,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     assert_eq!(payer.binding.as_ref().map(|binding| binding.status), Some(BindingStatus::PendingReview));
     reconciler.revoke(payer.binding.as_mut().unwrap()).unwrap();
     intents[3].expires_at = Time::EPOCH;
-    reconciler.expire(&mut intents[3], Time::NEVER);
+    reconciler.expire(&mut intents[3], AllIsRead);
     reconciler.cancel(&mut intents[4]).unwrap();
     let instruction =
         PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };

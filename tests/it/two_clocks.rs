@@ -28,8 +28,8 @@ async fn a_ledger_that_is_ahead_expires_nothing_and_leaves_no_work_to_repeat() {
     c.read().await;
 
     clock.set_wall_clock(start);
-    for scope in c.scopes().await {
-        assert!(!c.bookkeeper.expire_overdue(&scope).await.unwrap());
+    for watcher in c.watchers.lock().await.iter_mut() {
+        assert!(!watcher.expire_overdue().await.unwrap());
     }
     assert!(c.deliver("").await.is_empty());
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::domain::{
-    BindingStatus, CLOCK_SKEW, Event, Intent, Movement, Payer, Reason, Rules, State, Time, Transfer, TransferStatus,
-    webhooks::event::Trigger,
+    BindingStatus, CLOCK_SKEW, Event, Intent, Movement, Payer, Proof, Reason, Rules, State, Time, Transfer,
+    TransferStatus, webhooks::event::Trigger,
 };
 
 /// Applies the rules to what the caller has loaded, and collects the events that follow.
@@ -64,20 +64,19 @@ impl<'a> Reconciler<'a> {
         intent.created_at.min(self.now)
     }
 
-    /// Expires `intent` if reading through a ledger that closed at `read_through` proves it late, and this
-    /// machine's clock agrees.
-    pub fn expire(&mut self, intent: &mut Intent, read_through: Time) {
+    /// Expires `intent` if `proof` shows that nothing came for it in time, and this machine's clock agrees.
+    pub fn expire(&mut self, intent: &mut Intent, proof: impl Proof) {
         let Some(deadline) = intent.expiry_due() else {
             return;
         };
-        if deadline <= self.latest_passed_deadline(read_through) {
+        if deadline <= self.latest_passed_deadline(proof) {
             self.transition(intent, State::Expired, "deadline", Trigger::Ordinary);
         }
     }
 
     /// Either clock may be wrong, and an expiry cannot be taken back, so the one that is behind decides.
-    pub(crate) fn latest_passed_deadline(&self, read_through: Time) -> Time {
-        let by_the_ledger = read_through - self.rules.margin();
+    pub(crate) fn latest_passed_deadline(&self, proof: impl Proof) -> Time {
+        let by_the_ledger = proof.read_through() - self.rules.margin();
         let by_this_machine = self.now - Duration::from_millis(1);
         by_the_ledger.min(by_this_machine)
     }

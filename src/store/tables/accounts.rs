@@ -42,20 +42,21 @@ impl Db<'_> {
         self.execute("UPDATE accounts SET checkpoint = ?2 WHERE checkpoint = ?1", params![from, to])
     }
 
-    /// A checkpoint's accounts that have an intent due by `margin` before the time it has read through,
-    /// and that time. One statement, so that an account is never paired with another checkpoint's time.
+    /// A checkpoint's accounts that have an intent due by `margin` before `through`. There are none if the
+    /// checkpoint has gone back since, as it does when it takes on accounts that are behind.
     pub fn accounts_with_overdue(
         &mut self,
         scope: &WatchScope,
+        through: Time,
         margin: Duration,
-    ) -> Result<Vec<(Account, MerchantId, Time)>> {
+    ) -> Result<Vec<(Account, MerchantId)>> {
         self.all(
-            "SELECT accounts.id, accounts.merchant, through_at FROM checkpoints JOIN accounts ON accounts.checkpoint = scope
-             WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL
+            "SELECT accounts.id, accounts.merchant FROM checkpoints JOIN accounts ON accounts.checkpoint = scope
+             WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL AND through_at >= ?2
              AND (SELECT expiry_due FROM intents WHERE substr(account, 45) = substr(accounts.id, 45)
                   AND (account || '') = accounts.id AND expiry_due IS NOT NULL ORDER BY expiry_due LIMIT 1)
-                 <= through_at - ?2",
-            params![scope, margin],
+                 <= ?3",
+            params![scope, through, through - margin],
         )
     }
 }

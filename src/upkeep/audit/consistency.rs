@@ -9,20 +9,19 @@ use crate::{
 };
 
 impl Auditor<'_> {
-    /// Reports each transfer of the account, of any time and epoch, that is stored twice. Gives how many.
-    pub(super) async fn check_copies(&self, audit: &mut Audit) -> store::Result<u64> {
-        let mut count = 0;
+    /// Reports each transfer of the account, of any time and epoch, that is stored twice.
+    pub(super) async fn check_copies(&self, audit: &mut Audit) -> store::Result<()> {
         let mut next = Some(0);
         while let Some(start) = next {
             let merchant = self.account.merchant.clone();
             let step = self.bookkeeper.store.read(move |db| db.shared_transactions(&merchant, start, BATCH)).await?;
             for difference in second_copies(step.transfers, &self.account.id) {
                 self.differs(audit, difference);
-                count += 1;
+                audit.stored_twice += 1;
             }
             next = step.next;
         }
-        Ok(count)
+        Ok(())
     }
 
     /// Each intent's `paid_amount` must be the sum of its credited transfers.

@@ -17,8 +17,8 @@ use crate::{
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, ProfileName, Rules,
-        Time, WatchedAccount,
+        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, ProfileName, Proof,
+        Rules, Time, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, backoff},
@@ -41,6 +41,16 @@ pub(super) enum Step {
         number: usize,
         action: Action,
     },
+}
+
+/// A recording is all that there is, so whatever time it has been played to is wholly read.
+#[derive(Clone, Copy)]
+struct Proved(Time);
+
+impl Proof for Proved {
+    fn read_through(self) -> Time {
+        self.0
+    }
 }
 
 /// One merchant's books, in memory.
@@ -156,7 +166,7 @@ impl Replay {
             return Ok(());
         }
         loop {
-            let has_more = self.bookkeeper.expire_through(&self.account.merchant, &self.account.id, to).await?;
+            let has_more = self.bookkeeper.expire_batch(&self.account.merchant, &self.account.id, Proved(to)).await?;
             if !has_more {
                 return Ok(());
             }

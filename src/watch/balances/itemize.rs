@@ -1,17 +1,16 @@
 //! Reads a stretch of one account's history again, and stores what the books lack.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::held_assets;
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{
-        Adjustment, AdjustmentKind, Asset, Cause, Direction, LedgerClose, Method, Movement, Position, Stretch,
+        Account, Adjustment, AdjustmentKind, Asset, Cause, Direction, LedgerClose, Method, Movement, Position, Stretch,
         WatchedAccount,
     },
-    source::{Activity, Details, Fee, Found, Provider, Target, Tip, plausibility},
+    source::{Activity, Details, Fee, Found, Provider, Target, plausibility},
     store,
-    watch::round::ReadError,
+    watch::reader::{Known, ReadError, Reader, Witness},
 };
 
 /// So many requests of one search follow each other at once. Later ones are paced, to leave the watchers their share.
@@ -32,7 +31,7 @@ impl Search {
 
 pub(super) struct Itemizer<'a> {
     pub bookkeeper: &'a Bookkeeper,
-    pub provider: &'a Provider,
+    pub provider: &'a Arc<Provider>,
     pub account: &'a WatchedAccount,
     /// A ledger at or after the stretch's end, which all that is read must fit with.
     pub known: LedgerClose,
@@ -56,7 +55,9 @@ impl Itemizer<'_> {
             next = match search {
                 Search::Fees => self.fees(after, last).await?,
                 Search::Activity => self.activity(after, last).await?,
-                Search::Payments => self.payments(after, last, &tip).await?,
+                Search::Payments => {
+                    return self.payments(&Witness { provider: self.provider.clone(), tip }, after, last).await;
+                }
             };
         }
         Ok(())
@@ -118,11 +119,15 @@ impl Itemizer<'_> {
         Ok(self.store_adjustments(adjustments).await?)
     }
 
-    async fn payments(&self, after: Position, last: u32, tip: &Tip) -> Result<Option<Position>, ReadError> {
-        let mut page = self.provider.page(&Target::account(&self.account.id), after, tip).await?;
-        page.found.movements.retain(|movement| movement.position.ledger() <= last);
-        self.store_movements(page.found.movements).await?;
-        Ok(if page.is_last { None } else { Some(page.cursor) })
+    async fn payments(&mut self, witness: &Witness, after: Position, last: u32) -> Result<(), ReadError> {
+        let known = Known::new(&self.bookkeeper.store, Some(self.known));
+        let target = Target::account(&self.account.id);
+        let mut reader = Reader::new(witness, target, after, known).through(Position::end_of(last));
+        while let Some(page) = reader.next().await? {
+            self.store_movements(page.found.movements).await?;
+            self.take_turn().await;
+        }
+        Ok(())
     }
 
     fn check(&self, closes: impl Iterator<Item = LedgerClose>) -> Result<(), ReadError> {
@@ -159,4 +164,9 @@ impl Itemizer<'_> {
         }
         self.bookkeeper.transact(&self.account.merchant, move |tx| tx.adjust(&adjustments)).await
     }
+}
+
+/// An issuer has no balance of its own asset.
+pub(super) fn held_assets<'a>(bookkeeper: &'a Bookkeeper, account: &'a Account) -> impl Iterator<Item = &'a Asset> {
+    bookkeeper.rules.assets.all().iter().filter(move |asset| asset.issuer() != Some(account))
 }

@@ -16,16 +16,18 @@ use std::{
     time::Duration,
 };
 
-use self::itemize::{Itemizer, Search};
+use self::itemize::{Itemizer, Search, held_assets};
 pub(crate) use self::schedule::compare_forever;
-use super::round::ReadError;
+use super::{choose, reader::ReadError};
 use crate::{
     books::{Bookkeeper, Reading},
-    domain::{Account, Asset, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
+    domain::{Account, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
     source::{Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
     store::{self, Db},
 };
 
+/// A known ledger that closed within this time stands for the present.
+const RECENT: Duration = Duration::from_mins(1);
 /// An account that is said not to exist, against all that the books know, must be said so this often.
 const READINGS_TO_BELIEVE_ABSENCE: u32 = 10;
 
@@ -86,20 +88,15 @@ impl Comparer {
         if all.is_empty() {
             return Ok(Vec::new());
         }
-        for provider in self.providers.best_first() {
-            match self.read_from(&provider, &all).await {
-                Ok(readings) => return Ok(readings),
-                Err(error) => note_failure(&provider, &error),
-            }
-        }
-        Ok(Vec::new())
+        let readings = choose::first_answer(&self.providers, |provider| self.read_from(provider, &all));
+        Ok(readings.await.unwrap_or_default())
     }
 
-    async fn read_from(&self, provider: &Provider, all: &[Watched]) -> Result<Vec<Reading>, SourceError> {
+    async fn read_from(&self, provider: Arc<Provider>, all: &[Watched]) -> Result<Vec<Reading>, SourceError> {
         // A watcher that is up to date knows a recent ledger, which spares asking for one.
         let now = self.bookkeeper.clock.now();
         let oldest_known = all.iter().map(Watched::through).min().flatten();
-        let recent = match oldest_known.filter(|known| now.since(known.at) <= schedule::RECENT) {
+        let recent = match oldest_known.filter(|known| now.since(known.at) <= RECENT) {
             Some(known) => known,
             None => provider.shared_tip(None).await?.tip.latest,
         };
@@ -222,18 +219,14 @@ impl Comparer {
         Ok(())
     }
 
-    /// The watcher's own provider comes last: if money is missing, it is the one that left it out.
     fn searches(&self) -> Vec<(Arc<Provider>, Search)> {
-        let mut providers = self.providers.best_first();
-        if providers.get(1).is_some_and(|second| second.benched_at().is_none()) {
-            providers.swap(0, 1);
-        }
+        let providers = choose::second_opinion_first(&self.providers);
         providers.into_iter().flat_map(|provider| Search::ALL.map(|search| (provider.clone(), search))).collect()
     }
 
     async fn search(
         &self,
-        provider: &Provider,
+        provider: &Arc<Provider>,
         search: Search,
         account: &WatchedAccount,
         stretch: Stretch,
@@ -243,22 +236,12 @@ impl Comparer {
             Itemizer { bookkeeper: &self.bookkeeper, provider, account, known, pace: self.pace, requests: 0 };
         match itemizer.run(search, stretch).await {
             Ok(()) => {}
-            Err(ReadError::Provider(error)) => note_failure(provider, &error),
+            Err(ReadError::Provider(error)) => {
+                let why = provider.failed_aside(&error);
+                tracing::debug!(error = why, "cannot explain a balance");
+            }
             Err(ReadError::Store(error)) => return Err(error),
         }
         Ok(())
     }
-}
-
-/// An issuer has no balance of its own asset.
-fn held_assets<'a>(bookkeeper: &'a Bookkeeper, account: &'a Account) -> impl Iterator<Item = &'a Asset> {
-    bookkeeper.rules.assets.all().iter().filter(move |asset| asset.issuer() != Some(account))
-}
-
-/// Only a request limit is heeded by all who use the provider.
-fn note_failure(provider: &Provider, error: &SourceError) {
-    if error.is_request_limit() {
-        provider.failed(error);
-    }
-    tracing::debug!(error = provider.describe(error), "cannot compare balances");
 }

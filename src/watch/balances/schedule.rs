@@ -15,8 +15,6 @@ use crate::{
 };
 
 const POLLS_PER_CYCLE: u32 = 6;
-/// A known ledger that closed within this time stands for the present.
-pub(super) const RECENT: Duration = Duration::from_mins(1);
 /// With no more accounts than this, all count as in use, and the first cycle reads them without a pause.
 const FEW_ACCOUNTS: usize = 10;
 /// Each cycle has at least this many requests for accounts that are not in use.

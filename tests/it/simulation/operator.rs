@@ -5,7 +5,7 @@ use std::cell::Cell;
 use lumenhook::{
     domain::Time,
     sandbox::Quirks,
-    upkeep::rescan::{Rescan, Skipped, Start},
+    upkeep::{Skipped, Start, rescan::Rescan},
 };
 
 use super::{
@@ -54,7 +54,7 @@ impl Stage {
         };
         let command = async {
             for checkpoint in self.bookkeeper.store.read(|db| db.checkpoints()).await? {
-                rescan.run(checkpoint, &providers, &announce, &|_, _| {}).await?;
+                rescan.run(checkpoint, &providers, &announce, &|_| {}).await?;
             }
             anyhow::Ok(())
         };

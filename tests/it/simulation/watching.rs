@@ -51,7 +51,7 @@ impl Stage {
     /// Plans as the supervisor would, and gives what is to be watched.
     pub async fn plan(&mut self) -> Finding<Vec<WatchScope>> {
         let plan = planner::Plan::new(&self.providers, &self.bookkeeper.rules);
-        tolerate(planner::replan_for(&self.bookkeeper.store, &self.bookkeeper.clock, &plan).await)?;
+        tolerate(plan.carry_out(&self.bookkeeper).await)?;
         let checkpoints = tolerate(self.bookkeeper.store.read(|db| db.checkpoints()).await)?.unwrap_or_default();
         Ok(checkpoints.into_iter().map(|checkpoint| checkpoint.scope).collect())
     }
@@ -66,13 +66,14 @@ impl Stage {
 
     /// One round of a watcher, and then the expiries that it allows.
     pub async fn watch(&mut self, scope: &WatchScope) -> Finding<Round> {
-        let new_watcher = || Watcher::new(self.bookkeeper.clone(), self.providers.clone(), scope.clone());
+        let new_watcher =
+            || Watcher::new(self.bookkeeper.clone(), self.providers.clone(), scope.clone(), POLL_INTERVAL);
         let outcome = self.watchers.entry(scope.clone()).or_insert_with(new_watcher).round().await;
         let round = self.take_outcome(&scope.abbreviated(), outcome)?;
 
         let mut has_more = true;
         while has_more {
-            has_more = tolerate(self.bookkeeper.expire_overdue(scope).await)?.unwrap_or(false);
+            has_more = tolerate(self.watchers.get_mut(scope).unwrap().expire_overdue().await)?.unwrap_or(false);
         }
         Ok(round)
     }

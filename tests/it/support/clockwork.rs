@@ -15,6 +15,7 @@ use lumenhook::{
     store::{Connection, Store},
     watch::Watcher,
 };
+use tokio::sync::Mutex;
 use url::Url;
 
 use super::{KEY, SECRET, lumens, shop};
@@ -25,6 +26,8 @@ pub struct Clockwork {
     pub queue: Queue,
     pub merchant: MerchantId,
     node: Arc<Node>,
+    /// Those of the last reading.
+    pub watchers: Mutex<Vec<Watcher>>,
 }
 
 impl Clockwork {
@@ -59,7 +62,7 @@ impl Clockwork {
             storefront: Default::default(),
         };
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();
-        Self { bookkeeper, queue, merchant, node }
+        Self { bookkeeper, queue, merchant, node, watchers: Mutex::default() }
     }
 
     pub async fn intent(&self, body: &str) -> Intent {
@@ -99,14 +102,18 @@ impl Clockwork {
             &self.bookkeeper.clock,
             Duration::ZERO,
         );
+        let mut watchers = self.watchers.lock().await;
+        watchers.clear();
         for scope in self.scopes().await {
-            Watcher::new(self.bookkeeper.clone(), providers.clone(), scope).round().await.unwrap();
+            let mut watcher = Watcher::new(self.bookkeeper.clone(), providers.clone(), scope, Duration::ZERO);
+            watcher.round().await.unwrap();
+            watchers.push(watcher);
         }
     }
 
     pub async fn expire(&self) {
-        for scope in self.scopes().await {
-            while self.bookkeeper.expire_overdue(&scope).await.unwrap() {}
+        for watcher in self.watchers.lock().await.iter_mut() {
+            while watcher.expire_overdue().await.unwrap() {}
         }
     }
 

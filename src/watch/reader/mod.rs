@@ -1,0 +1,195 @@
+//! The one way to read payments: a range of the chain, as pages that are checked against all that is known.
+//!
+//! Rounds, the balance search, `rescan`, `audit` and `record` all read through a [`Reader`], so they doubt a
+//! provider alike. Only a reader that has come to the end gives a [`Pass`], and two of those make the [`Proved`]
+//! that lets an intent expire.
+
+mod proof;
+
+use std::{sync::Arc, time::Duration};
+
+pub(super) use self::proof::{Pass, Proved};
+use super::evidence;
+use crate::{
+    domain::{Account, LedgerClose, Position, WatchScope},
+    source::{Found, Page, Provider, SourceError, Target, Tip, plausibility},
+    store::{self, Db, Store},
+};
+
+const FALSE_NOT_FOUND: &str = "it answers 404 for an account that has payments in its history";
+/// For this long after an account was last listed, a 404 for it is a failure. Later its history may have aged out.
+const LISTING_LASTS: Duration = Duration::from_mins(10);
+
+/// Who failed while reading.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Provider(#[from] SourceError),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+}
+
+/// A provider, and the ledgers that it has just said it holds.
+#[derive(Clone)]
+pub struct Witness {
+    pub provider: Arc<Provider>,
+    pub tip: Tip,
+}
+
+impl Witness {
+    /// Whether it gives a page at all.
+    pub(crate) async fn try_page(&self, target: Target, after: Position) -> Result<(), SourceError> {
+        match Reader::new(self, target, after, Known::default()).page().await {
+            Err(ReadError::Provider(error)) => Err(error),
+            // No store is asked.
+            Ok(_) | Err(ReadError::Store(_)) => Ok(()),
+        }
+    }
+}
+
+/// What pages are checked against, besides the provider's own tip and the clock.
+#[derive(Clone, Default)]
+pub(crate) struct Known {
+    /// Its transfers show that an account exists.
+    pub store: Option<Store>,
+    /// A ledger that has been read before.
+    pub through: Option<LedgerClose>,
+    /// When a page of the account last came, by the monotonic clock.
+    pub listed_at: Option<Duration>,
+}
+
+impl Known {
+    pub fn new(store: &Store, through: Option<LedgerClose>) -> Self {
+        Self { store: Some(store.clone()), through, listed_at: None }
+    }
+}
+
+/// A page that has passed every check.
+pub(crate) struct Checked {
+    pub found: Found,
+    /// Nothing after the one place and up to the other is missing.
+    pub after: Position,
+    pub cursor: Position,
+    /// Present if the provider has nothing more within its tip.
+    pub(super) pass: Option<Pass>,
+}
+
+pub(crate) struct Reader<'a> {
+    pub witness: &'a Witness,
+    pub known: Known,
+    target: Target,
+    start: Position,
+    cursor: Position,
+    last: Position,
+    /// How many pages in a row have said that the cursor is the end.
+    ends_seen: u32,
+}
+
+/// How far a reader has come, in ledgers.
+#[derive(Clone, Copy)]
+pub struct Headway {
+    pub done: u32,
+    pub all: u32,
+}
+
+impl<'a> Reader<'a> {
+    /// For all that follows `after`.
+    pub fn new(witness: &'a Witness, target: Target, after: Position, known: Known) -> Self {
+        Self { witness, known, target, start: after, cursor: after, last: Position::MAX, ends_seen: 0 }
+    }
+
+    /// Leaves out the movements after `last`.
+    pub fn through(self, last: Position) -> Self {
+        Self { last, ..self }
+    }
+
+    pub fn cursor(&self) -> Position {
+        self.cursor
+    }
+
+    /// An empty page may be one wrong reply, so the end counts only when it has been told twice.
+    pub fn is_done(&self) -> bool {
+        self.ends_seen >= 2 || self.cursor >= self.last
+    }
+
+    pub fn headway(&self) -> Headway {
+        let ledgers_until = |place: Position| place.ledger().saturating_sub(self.start.ledger());
+        let end = self.last.min(self.witness.tip.end());
+        Headway { done: ledgers_until(self.cursor.min(end)), all: ledgers_until(end) }
+    }
+
+    /// `None` after the end. After an error it can be called again.
+    pub async fn next(&mut self) -> Result<Option<Checked>, ReadError> {
+        if self.is_done() {
+            return Ok(None);
+        }
+        let page = self.page().await?;
+        self.ends_seen = match page.pass {
+            None => 0,
+            Some(_) if page.cursor > page.after => 1,
+            Some(_) => self.ends_seen + 1,
+        };
+        Ok(Some(page))
+    }
+
+    /// The same for a command, which sits out a few failures itself.
+    pub async fn next_with_retries(&mut self) -> anyhow::Result<Option<Checked>> {
+        let provider = &self.witness.provider;
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            match self.next().await {
+                Ok(page) => {
+                    provider.succeeded();
+                    return Ok(page);
+                }
+                Err(ReadError::Provider(error)) => provider.wait_to_retry(&error, tries).await?,
+                Err(ReadError::Store(error)) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// One page, for a round. It needs the end only once, since its next pass tells it again.
+    pub(super) async fn page(&mut self) -> Result<Checked, ReadError> {
+        let Witness { provider, tip } = self.witness;
+        let after = self.cursor;
+        let page = match (provider.source.page(&self.target, after, tip).await, &self.target.scope) {
+            (Err(SourceError::NotFound), WatchScope::Account(account)) => {
+                if self.must_be_listed(account).await? {
+                    return Err(SourceError::Failed(FALSE_NOT_FOUND.into()).into());
+                }
+                // An account that has never been paid is a 404, and simply has no payments.
+                Page { found: Found::default(), cursor: after, is_last: true }
+            }
+            (page, _) => {
+                let page = page?;
+                self.known.listed_at = Some(provider.clock().monotonic());
+                page
+            }
+        };
+
+        let Page { mut found, cursor, is_last } = page;
+        for known in [Some(tip.latest), self.known.through] {
+            plausibility::check_times(&found, known, provider.clock().now())?;
+        }
+        found.movements.retain(|movement| movement.position <= self.last);
+        self.cursor = cursor;
+        Ok(Checked { found, after, cursor, pass: is_last.then(|| Pass::through(tip.latest)) })
+    }
+
+    /// Whether it was listed a moment ago, or we have stored a transfer of it from a ledger that the provider holds.
+    async fn must_be_listed(&self, account: &Account) -> store::Result<bool> {
+        let now = self.witness.provider.clock().monotonic();
+        if self.known.listed_at.is_some_and(|at| now < at + LISTING_LASTS) {
+            return Ok(true);
+        }
+        let Some(store) = &self.known.store else { return Ok(false) };
+        let account = account.clone();
+        let job = move |db: &mut Db| match db.account(&account)? {
+            Some(account) => evidence::latest_movements(db, &account),
+            None => Ok(Vec::new()),
+        };
+        let movements = store.read(job).await?;
+        Ok(movements.iter().any(|movement| self.witness.tip.holds(movement.position.ledger())))
+    }
+}
