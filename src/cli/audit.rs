@@ -171,6 +171,9 @@ fn print_summary(audit: &Audit, assets: &Assets) -> Result<()> {
     if audit.is_cut_short {
         say!("  The source's history starts there, so nothing earlier was compared. RPC keeps about a week.")?;
     }
+    if audit.dropped_ledgers > 0 {
+        say!("  The source dropped {} of them while it was read, so those were not compared.", audit.dropped_ledgers)?;
+    }
     for (asset, totals) in &audit.totals {
         say!("  {}: {}", assets.label(asset), equation(totals))?;
     }

@@ -172,7 +172,8 @@ pub async fn run(args: Args) -> Result<()> {
     let mut output = open_output(args.output.as_deref())?;
     writeln!(output, "{}", json!({ "network_passphrase": network.passphrase() }))?;
     let bar = progress_bar("recording");
-    let mut reader = Reader::new(&witness, Target::account(&account), beginning.after, Known::default());
+    let mut reader = Reader::new(&witness, Target::account(&account), beginning.after, Known::default())
+        .skipping_dropped(Position::MAX);
     let mut transfers = 0;
     let mut saved = 0;
     let incomplete = |why| anyhow!("{why}; the recording is incomplete");
@@ -195,6 +196,9 @@ pub async fn run(args: Args) -> Result<()> {
         }
     }
     bar.finish_and_clear();
+    if reader.dropped > 0 {
+        tracing::warn!("the source dropped {} ledgers while it was read, and the recording lacks them", reader.dropped);
+    }
 
     writeln!(io::stderr(), "Recorded {transfers} transfers in {saved} records, on the {network} network.")?;
     Ok(())

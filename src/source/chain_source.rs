@@ -71,11 +71,6 @@ pub(crate) trait ChainSource: Send + Sync {
     /// Where to take over from someone else's `cursor`, so that all after `margin_start` is read again.
     fn takeover_point(&self, cursor: Position, margin_start: Position) -> Position;
 
-    /// How many of its oldest ledgers may be gone by the time that they are asked for.
-    fn vanishing_ledgers(&self) -> u32 {
-        0
-    }
-
     /// How many accounts are read one by one, before they share a checkpoint.
     fn most_own_checkpoints(&self) -> usize;
 

@@ -120,17 +120,4 @@ impl Provider {
         let is_cut_short = starts_at > time && !tip.holds_whole_history();
         Ok(Located { place: Position::before(tip.oldest), history_starts_at: is_cut_short.then_some(starts_at) })
     }
-
-    /// The earliest place that will still be in the provider's history when it is asked for.
-    pub(crate) async fn earliest_lasting_place(&self) -> Result<Position> {
-        // All before it will be skipped, so one answer is not enough.
-        let once = self.tip().await?;
-        let again = self.tip().await?;
-        let tip = if once.oldest < again.oldest { once } else { again };
-        if tip.holds_whole_history() {
-            return Ok(Position::before(tip.oldest));
-        }
-        let first = tip.oldest.saturating_add(self.source.vanishing_ledgers());
-        Ok(Position::before(first.min(tip.latest.ledger)))
-    }
 }

@@ -16,6 +16,7 @@ mod providers;
 pub mod rpc;
 mod sse;
 pub(crate) mod transport;
+mod trimming;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -31,6 +32,7 @@ pub use self::{
 pub(crate) use self::{
     activity::{Activity, Details, Fee, Holdings, Part},
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
+    trimming::Chase,
 };
 use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
 
@@ -125,6 +127,12 @@ pub enum SourceError {
     NotFound,
     #[error("the reply is larger than {} MiB", transport::MAX_REPLY_BYTES >> 20)]
     TooLarge,
+    #[error("it no longer has the ledger that was asked for; its history starts at {oldest}")]
+    Trimmed { oldest: u32 },
+    #[error("it ran out of time for a search")]
+    OutOfTime,
+    #[error("it refuses a page of that size")]
+    LimitTooHigh,
     /// The provider works, but its chain cannot continue ours.
     #[error("{}", .0.explanation())]
     Fault(Fault),
@@ -147,7 +155,7 @@ impl SourceError {
 
     /// Whether it was asked for a ledger that it no longer holds.
     fn is_before_history(&self) -> bool {
-        matches!(self, Self::Status { status: 410, .. })
+        matches!(self, Self::Trimmed { .. } | Self::Status { status: 410, .. })
     }
 
     /// Whether the provider wants fewer requests, of any kind.

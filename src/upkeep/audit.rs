@@ -42,6 +42,8 @@ pub struct Audit {
     pub last_ledger: u32,
     /// The source's history starts later than was asked for.
     pub is_cut_short: bool,
+    /// How many more the source dropped from its history before they were read.
+    pub dropped_ledgers: u32,
     pub transfers: u64,
     pub totals: BTreeMap<Asset, Totals>,
     pub differences: u64,
@@ -92,7 +94,9 @@ impl Auditor<'_> {
         // After a reset that is still to be accepted, the last ledger read is of no use for checking pages.
         let through = checkpoint.filter(|it| it.fault.is_none()).and_then(|it| it.through());
         let known = Known::new(&self.bookkeeper.store, through);
-        let mut reader = Reader::new(witness, Target::account(&self.account.id), after, known).through(last);
+        let mut reader = Reader::new(witness, Target::account(&self.account.id), after, known)
+            .through(last)
+            .skipping_dropped(Position::MAX);
         let mut displaced = Displaced::default();
         while let Some(page) = reader.next_with_retries().await? {
             let end = if reader.is_done() { last } else { page.cursor };
@@ -107,6 +111,7 @@ impl Auditor<'_> {
             }
             (self.show)(reader.headway());
         }
+        audit.dropped_ledgers = reader.dropped;
         for transfer in displaced.in_store.values() {
             self.compare_one(transfer, None, &mut audit);
         }

@@ -85,10 +85,12 @@ impl Rescan<'_> {
         let coverage = Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts);
         let mut report = Rescanned::default();
         let mut reached = Position::MAX;
+        // What the watcher has read is only read again, so it is no gap if the source drops it meanwhile.
+        let may_skip_to = if self.accept_gap { Position::MAX } else { checkpoint.cursor };
         for target in self.targets(&coverage.target, after, &witness) {
             let own = placeholders.extract_if(.., |it| target.accounts.contains(&it.movement.account)).collect();
             let known = Known::new(&self.bookkeeper.store, checkpoint.through());
-            let mut reader = Reader::new(&witness, target, after, known);
+            let mut reader = Reader::new(&witness, target, after, known).skipping_dropped(may_skip_to);
             self.read(&mut reader, &coverage, own, &mut report, show).await?;
             reached = reached.min(reader.cursor());
         }
@@ -130,6 +132,9 @@ impl Rescan<'_> {
             report.read += page.found.movements.len() + page.found.contract_events.len();
             report.new += self.bookkeeper.observe(coverage, page.found, None).await?.new;
             show(reader.headway());
+        }
+        if reader.dropped > 0 {
+            tracing::warn!("the source dropped {} ledgers while it was read, and they were skipped", reader.dropped);
         }
         // What could now be read and moved no money has had nothing to replace its placeholder.
         Ok(self.bookkeeper.delete_placeholders(passed).await?)

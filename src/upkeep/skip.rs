@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 
-use super::start::Start;
 use crate::{
     books::Bookkeeper,
     domain::{CLOCK_SKEW, Checkpoint, Fault, Intent, Mark, Time, WatchedAccount, Why},
@@ -45,9 +44,7 @@ impl Skipper<'_> {
             intents.extend(self.open_between(account, from, until).await?);
         }
 
-        // Last, because the start of the provider's history moves.
-        let place = Start::Time(from).locate(witness).await?.after;
-        *checkpoint = checkpoint.rewind(Mark::Place(place), Why::Rescan);
+        *checkpoint = checkpoint.rewind(Mark::Place(located.place), Why::Rescan);
         if fault == Fault::Reset {
             let latest_epoch = self.bookkeeper.store.read(|db| db.epoch()).await?;
             checkpoint.epoch = latest_epoch.max(checkpoint.epoch + 1);

@@ -34,20 +34,16 @@ pub(crate) struct Beginning {
 
 impl Start {
     pub(crate) async fn locate(self, Witness { provider, tip }: &Witness) -> anyhow::Result<Beginning> {
-        let mut beginning = match self {
+        match self {
             Self::Ledger(ledger) => {
                 let is_held = ledger >= tip.oldest || tip.holds_whole_history();
-                Beginning { after: Position::before(ledger.max(tip.oldest)), is_held }
+                Ok(Beginning { after: Position::before(ledger.max(tip.oldest)), is_held })
             }
             Self::Time(time) => {
                 let located = provider.with_retries(|| provider.find_time(time, tip)).await?;
                 let is_held = located.history_starts_at.is_none_or(|start| start <= time + CLOCK_SKEW);
-                Beginning { after: located.place, is_held }
+                Ok(Beginning { after: located.place, is_held })
             }
-        };
-        if beginning.after <= Position::before(tip.oldest) {
-            beginning.after = provider.with_retries(|| provider.earliest_lasting_place()).await?;
         }
-        Ok(beginning)
     }
 }

@@ -199,13 +199,10 @@ impl Inquiry<'_> {
         }
 
         let located = self.provider.find_time(start, self.tip).await?;
-        let mut place = located.place;
-        if let Some(history) = located.history_starts_at {
-            if history > proved_until + CLOCK_SKEW {
-                return Ok(Continuation::Blocked(Fault::Gap));
-            }
-            place = self.provider.earliest_lasting_place().await?;
+        if located.history_starts_at.is_some_and(|history| history > proved_until + CLOCK_SKEW) {
+            return Ok(Continuation::Blocked(Fault::Gap));
         }
+        let mut place = located.place;
         if self.tip.holds(self.checkpoint.cursor.ledger()) {
             place = place.min(self.checkpoint.cursor);
         }

@@ -98,6 +98,33 @@ async fn the_audit_compares_what_a_moving_history_still_holds() {
 }
 
 #[tokio::test]
+async fn commands_go_on_from_the_new_start_of_a_history_that_is_trimmed_while_they_read() {
+    let mut w = stopped_on_a_busy_chain("rpc").await;
+    w.backdate(FIRST_LEDGER).await;
+    w.start().await;
+    w.stop().await;
+    let proxy = w.proxy().await;
+    let node = w.node.clone();
+    proxy.keep_lying(move |asked, _| {
+        if asked.is_tip() {
+            node.change(|quirks| quirks.oldest += 8);
+        }
+        false
+    });
+
+    let run = async |command: &[&str]| {
+        w.node.change(|quirks| quirks.oldest = FIRST_LEDGER + 5);
+        w.run(command).await.succeeded()
+    };
+    let report = run(&["audit"]).await;
+    assert!(report.contains("while it was read") && report.contains("received 1000.00 ="), "{report}");
+    let from = (FIRST_LEDGER + 30).to_string();
+    assert!(run(&["rescan", "--from", &from]).await.contains("read 2 transfers"));
+    let recording = run(&["record", "--source", "rpc", "--url", &proxy.url, "--account", shop().as_str()]).await;
+    assert_eq!(recording.matches("envelopeXdr").count(), 2);
+}
+
+#[tokio::test]
 async fn a_gap_accepted_at_the_edge_of_a_moving_history_stays_closed() {
     for source in SOURCES {
         let mut w = stopped_on_a_busy_chain(source).await;

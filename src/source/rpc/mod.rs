@@ -19,14 +19,14 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use self::{
-    events::{Event, OperationEvents},
+    events::{Event, EventId, OperationEvents},
     node_checks::NodeChecks,
     search::Stretch,
     transaction::Transaction,
     window::Window,
 };
 use super::{
-    AccountState, Activity, Cadence, ChainSource, ComparisonCost, Fee, Found, Holdings, Page, Part, Result,
+    AccountState, Activity, Cadence, ChainSource, Chase, ComparisonCost, Fee, Found, Holdings, Page, Part, Result,
     SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
@@ -39,8 +39,6 @@ const TRANSACTIONS_AT_ONCE: usize = 8;
 const PER_REQUEST: Duration = Duration::from_secs(2);
 /// A shorter `poll_interval_secs` than this is the operator's wish to spend more.
 const DEFAULT_POLL: Duration = Duration::from_secs(10);
-/// A node drops its oldest ledger as each new one closes. This many last half a minute.
-const VANISHING_LEDGERS: u32 = 6;
 
 const OUT_OF_TIME: i64 = -32001;
 const INVALID_PARAMETERS: i64 = -32602;
@@ -113,7 +111,7 @@ impl Rpc {
     }
 
     async fn call<T: DeserializeOwned>(&self, method: &str, params: Value, timeout: Duration) -> Result<T> {
-        let start_ledger = params["startLedger"].as_u64();
+        let start_ledger = start_ledger_of(&params);
         let mut request = json!({ "jsonrpc": "2.0", "id": 1, "method": method });
         if !params.is_null() {
             request["params"] = params;
@@ -200,9 +198,8 @@ impl ChainSource for Rpc {
 
     async fn confirm(&self, tip: &Tip) -> Result<()> {
         // The server that answers may be a little behind the one that gave the tip.
-        let lasting = tip.oldest.saturating_add(VANISHING_LEDGERS).min(tip.latest.ledger);
-        let a_little_earlier = tip.latest.ledger.saturating_sub(NEAR_LEDGERS).max(lasting);
-        let again = self.range_of_search(a_little_earlier).await?;
+        let a_little_earlier = tip.latest.ledger.saturating_sub(NEAR_LEDGERS).max(tip.oldest);
+        let again = within_history(a_little_earlier, |ledger| self.range_of_search(ledger)).await?;
         if again.latest.ledger.abs_diff(tip.latest.ledger) > NEAR_LEDGERS {
             return Err(contradiction("it names two latest ledgers that are far apart"));
         }
@@ -235,11 +232,11 @@ impl ChainSource for Rpc {
     }
 
     async fn fees(&self, account: &Account, after: Position, last: u32) -> Result<Part<Fee>> {
-        self.page_of_fees(account, after, last).await
+        within_history(0, |oldest| self.page_of_fees(account, after.max(Position::before(oldest)), last)).await
     }
 
     async fn activity<'a>(&'a self, account: &'a Account, after: Position, last: u32) -> Result<Part<Activity<'a>>> {
-        self.page_of_activity(account, after, last).await
+        within_history(0, |oldest| self.page_of_activity(account, after.max(Position::before(oldest)), last)).await
     }
 
     async fn has_transaction(&self, hash: &str) -> Result<bool> {
@@ -260,10 +257,6 @@ impl ChainSource for Rpc {
     /// A quiet account's cursor from Horizon is long ago, and every ledger since would have to be searched.
     fn takeover_point(&self, _: Position, margin_start: Position) -> Position {
         margin_start
-    }
-
-    fn vanishing_ledgers(&self) -> u32 {
-        VANISHING_LEDGERS
     }
 
     /// One search serves any number of accounts.
@@ -298,22 +291,41 @@ fn pointers_of(by_transaction: &[&[OperationEvents]], events: &[Event]) -> Resul
     Ok(pointers)
 }
 
-/// The errors that a caller can act on are given as the HTTP statuses that mean the same.
-/// None of them proves a gap: the next round compares with `getHealth`.
-fn refusal(method: &str, start_ledger: Option<u64>, error: &Value) -> SourceError {
+/// None of these proves a gap: the next round compares with `getHealth`.
+fn refusal(method: &str, start_ledger: Option<u32>, error: &Value) -> SourceError {
     let message = error["message"].as_str().unwrap_or("no result");
-    let is_too_old = start_ledger.zip(oldest_named_in(message)).is_some_and(|(start, oldest)| start < oldest);
-    let status = match error["code"].as_i64() {
-        Some(OUT_OF_TIME) => 504,
-        Some(INVALID_PARAMETERS) if message.contains("limit") => 400,
-        _ if is_too_old => 410,
-        _ => return SourceError::Failed(format!("{method}: {message:.300}")),
-    };
-    SourceError::Status { status, retry_after: None }
+    match (error["code"].as_i64(), start_ledger.zip(oldest_named_in(message))) {
+        (Some(OUT_OF_TIME), _) => SourceError::OutOfTime,
+        (Some(INVALID_PARAMETERS), _) if message.contains("limit") => SourceError::LimitTooHigh,
+        (_, Some((start, oldest))) if start < oldest => SourceError::Trimmed { oldest },
+        _ => SourceError::Failed(format!("{method}: {message:.300}")),
+    }
+}
+
+/// The first ledger that a request asks about.
+fn start_ledger_of(params: &Value) -> Option<u32> {
+    match EventId::deserialize(&params["pagination"]["cursor"]) {
+        Ok(cursor) => Some(cursor.ledger()),
+        Err(_) => u32::deserialize(&params["startLedger"]).ok(),
+    }
+}
+
+/// Asks from `ledger`, or from the start of the node's history if that has passed it meanwhile.
+async fn within_history<T, F>(mut ledger: u32, ask: impl Fn(u32) -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let mut chase = Chase::default();
+    loop {
+        match ask(ledger).await {
+            Err(SourceError::Trimmed { oldest }) if let Some(start) = chase.next_start(oldest) => ledger = start,
+            outcome => return outcome,
+        }
+    }
 }
 
 /// One code stands for a ledger too old, one too new and a failed read. Only the words tell them apart.
-fn oldest_named_in(message: &str) -> Option<u64> {
+fn oldest_named_in(message: &str) -> Option<u32> {
     let (_, range) = message.split_once("ledger range: ")?;
     range.split_whitespace().next()?.parse().ok()
 }

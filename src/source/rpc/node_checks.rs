@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    Rpc,
+    Rpc, within_history,
     xdr::{asset_contract, encode, symbol},
 };
 use crate::{
@@ -65,8 +65,11 @@ impl Rpc {
         if self.checks.shown().has_classic_events {
             return Ok(());
         }
-        let lasting = tip.oldest.saturating_add(self.vanishing_ledgers()).min(tip.latest.ledger);
-        let from = tip.latest.ledger.saturating_sub(PROBE_LEDGERS).max(lasting);
+        let from = tip.latest.ledger.saturating_sub(PROBE_LEDGERS).max(tip.oldest);
+        within_history(from, |from| self.look_for_fee_event(from)).await
+    }
+
+    async fn look_for_fee_event(&self, from: u32) -> Result<()> {
         if self.has_fee_event(from).await? {
             self.checks.shown().has_classic_events = true;
             return Ok(());

@@ -107,6 +107,11 @@ impl Span {
     }
 }
 
+/// The node's own, or that of a proxy before it.
+fn is_timeout(error: &SourceError) -> bool {
+    matches!(error, SourceError::OutOfTime | SourceError::Status { status: 504, .. })
+}
+
 impl Rpc {
     /// The first event at or soon after `ledger`.
     pub(super) async fn first_event(&self, ledger: u32, filters: &Value) -> Result<Option<Event>> {
@@ -127,8 +132,10 @@ impl Rpc {
             match (&error, &mut span) {
                 (SourceError::TooLarge, _) if limit > 1 => limit /= 10,
                 // Its operator may have set a lower limit than the usual.
-                (SourceError::Status { status: 400, .. }, _) if limit > PAGE_LIMIT => limit = PAGE_LIMIT,
-                (SourceError::Status { status: 504, .. }, Span::Ledgers { count, .. }) if *count > 1 => {
+                (SourceError::LimitTooHigh | SourceError::Status { status: 400, .. }, _) if limit > PAGE_LIMIT => {
+                    limit = PAGE_LIMIT
+                }
+                (error, Span::Ledgers { count, .. }) if is_timeout(error) && *count > 1 => {
                     self.window.timed_out(*count);
                     *count = self.window.ledgers().min(*count - 1);
                 }
@@ -193,7 +200,7 @@ impl Rpc {
                 self.window.succeeded(cursor.ledger() - first + 1);
             }
             // A search from a cursor cannot be narrowed. With a smaller window, the next one has an end.
-            (Err(SourceError::Status { status: 504, .. }), Span::After(_)) => self.window.timed_out(to_tip),
+            (Err(error), Span::After(_)) if is_timeout(error) => self.window.timed_out(to_tip),
             _ => {}
         }
         searched

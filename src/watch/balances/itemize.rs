@@ -44,12 +44,7 @@ impl Itemizer<'_> {
     pub async fn run(&mut self, search: Search, stretch: Stretch) -> Result<(), ReadError> {
         let tip = self.provider.shared_tip(None).await?.tip;
         let last = stretch.through.min(tip.latest.ledger);
-        let mut oldest = tip.oldest;
-        if !tip.holds_whole_history() {
-            oldest = oldest.saturating_add(self.provider.source.vanishing_ledgers());
-        }
-
-        let mut next = Some(Position::end_of(stretch.after).max(Position::before(oldest)));
+        let mut next = Some(Position::end_of(stretch.after).max(Position::before(tip.oldest)));
         while let Some(after) = next.filter(|after| *after < Position::end_of(last)) {
             self.take_turn().await;
             next = match search {
@@ -122,7 +117,8 @@ impl Itemizer<'_> {
     async fn payments(&mut self, witness: &Witness, after: Position, last: u32) -> Result<(), ReadError> {
         let known = Known::new(&self.bookkeeper.store, Some(self.known));
         let target = Target::account(&self.account.id);
-        let mut reader = Reader::new(witness, target, after, known).through(Position::end_of(last));
+        let mut reader =
+            Reader::new(witness, target, after, known).through(Position::end_of(last)).skipping_dropped(Position::MAX);
         while let Some(page) = reader.next().await? {
             self.store_movements(page.found.movements).await?;
             self.take_turn().await;

@@ -11,8 +11,8 @@ use std::{sync::Arc, time::Duration};
 pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
 use crate::{
-    domain::{Account, LedgerClose, Position, WatchScope},
-    source::{Found, Page, Provider, SourceError, Target, Tip, plausibility},
+    domain::{Account, Fault, LedgerClose, Position, WatchScope},
+    source::{Chase, Found, Page, Provider, SourceError, Target, Tip, plausibility},
     store::{self, Db, Store},
 };
 
@@ -81,6 +81,10 @@ pub(crate) struct Reader<'a> {
     start: Position,
     cursor: Position,
     last: Position,
+    /// The furthest place that it may skip to, if the provider drops ledgers before they are read.
+    may_skip_to: Position,
+    /// How many ledgers it has skipped.
+    pub dropped: u32,
     /// How many pages in a row have said that the cursor is the end.
     ends_seen: u32,
 }
@@ -95,12 +99,27 @@ pub struct Headway {
 impl<'a> Reader<'a> {
     /// For all that follows `after`.
     pub fn new(witness: &'a Witness, target: Target, after: Position, known: Known) -> Self {
-        Self { witness, known, target, start: after, cursor: after, last: Position::MAX, ends_seen: 0 }
+        Self {
+            witness,
+            known,
+            target,
+            start: after,
+            cursor: after,
+            last: Position::MAX,
+            may_skip_to: after,
+            dropped: 0,
+            ends_seen: 0,
+        }
     }
 
     /// Leaves out the movements after `last`.
     pub fn through(self, last: Position) -> Self {
         Self { last, ..self }
+    }
+
+    /// Goes on from the new start of a history that is trimmed while it is read, if that is no later than `limit`.
+    pub fn skipping_dropped(self, limit: Position) -> Self {
+        Self { may_skip_to: limit, ..self }
     }
 
     pub fn cursor(&self) -> Position {
@@ -123,7 +142,7 @@ impl<'a> Reader<'a> {
         if self.is_done() {
             return Ok(None);
         }
-        let page = self.page().await?;
+        let page = self.page_within_history().await?;
         self.ends_seen = match page.pass {
             None => 0,
             Some(_) if page.cursor > page.after => 1,
@@ -146,6 +165,27 @@ impl<'a> Reader<'a> {
                 Err(ReadError::Provider(error)) => provider.wait_to_retry(&error, tries).await?,
                 Err(ReadError::Store(error)) => return Err(error.into()),
             }
+        }
+    }
+
+    async fn page_within_history(&mut self) -> Result<Checked, ReadError> {
+        let mut chase = Chase::default();
+        loop {
+            let oldest = match self.page().await {
+                Err(ReadError::Provider(SourceError::Trimmed { oldest })) => oldest,
+                outcome => return outcome,
+            };
+            // All before it will be skipped, so one answer is not enough.
+            let confirmed = oldest.min(self.witness.provider.tip().await?.oldest);
+            let place = match chase.next_start(confirmed) {
+                Some(start) if confirmed > self.cursor.next_ledger() => Position::before(start),
+                _ => return Err(SourceError::Trimmed { oldest }.into()),
+            };
+            if place > self.may_skip_to {
+                return Err(SourceError::Fault(Fault::Gap).into());
+            }
+            self.dropped += place.next_ledger() - self.cursor.next_ledger();
+            self.cursor = place;
         }
     }
 

@@ -1,7 +1,7 @@
 //! What no retry mends: history that providers have forgotten, a network that is reset, and a wrong wall clock.
 
 use fastrand::Rng;
-use lumenhook::{domain::Time, sandbox::Quirks, source::SourceKind};
+use lumenhook::{domain::Time, sandbox::Quirks};
 
 use super::{
     dice::Dice,
@@ -14,8 +14,6 @@ use crate::support::auditor::Fate;
 const LOW_LEDGER: u32 = 100;
 /// More than the margin, and than a watcher reads without a second look at where it stands.
 const RETENTION: u32 = 40;
-/// On RPC, an accepted gap includes the ledgers that would leave the node's history before they are read.
-const VANISHING_LEDGERS: u32 = 6;
 
 /// A clock that is ahead is so by less than the minute allowed for, or by more than a script lasts. In between, the
 /// chain reaches a new account's start before the clock is corrected, and then nothing shows that it was wrong.
@@ -45,10 +43,7 @@ impl Stage {
         let latest = self.chain.latest();
         for node in &self.internet.nodes {
             let quirks = node.quirks();
-            let mut oldest = quirks.retention.map_or(quirks.oldest, |kept| latest + 1 - kept);
-            if self.source == SourceKind::Rpc {
-                oldest += VANISHING_LEDGERS;
-            }
+            let oldest = quirks.retention.map_or(quirks.oldest, |kept| latest + 1 - kept);
             for truth in &mut self.facts.chain {
                 if truth.fate == Fate::Kept && truth.ledger < oldest {
                     truth.fate = Fate::Skipped;
