@@ -10,7 +10,7 @@ use crate::domain::{
 };
 
 /// An account at the end of one ledger.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Holdings {
     pub ledger: u32,
     /// Empty if the account does not exist.

@@ -21,7 +21,7 @@ pub(crate) use self::schedule::compare_forever;
 use super::{choose, reader::ReadError};
 use crate::{
     books::{Bookkeeper, Reading},
-    domain::{Account, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
+    domain::{Account, Asset, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
     source::{Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
     store::{self, Db},
 };
@@ -53,13 +53,19 @@ pub enum Outcome {
 struct Watched {
     account: WatchedAccount,
     checkpoint: Checkpoint,
+    balances: Vec<Balance>,
 }
 
 impl Watched {
     fn load(db: &mut Db, account: &Account) -> store::Result<Option<Self>> {
         let Some(account) = db.account(account)? else { return Ok(None) };
         let Some(scope) = &account.checkpoint else { return Ok(None) };
-        Ok(db.checkpoint(scope)?.map(|checkpoint| Self { account, checkpoint }))
+        let Some(checkpoint) = db.checkpoint(scope)? else { return Ok(None) };
+        Ok(Some(Self { balances: db.balances(&account.id)?, account, checkpoint }))
+    }
+
+    fn has_balance_of(&self, asset: &Asset) -> bool {
+        self.balances.iter().any(|balance| balance.asset == *asset && balance.epoch == self.account.epoch)
     }
 
     /// The ledger through which its books are complete.
@@ -102,8 +108,18 @@ impl Comparer {
         };
 
         let accounts: Vec<_> = all.iter().map(|watched| watched.account.id.clone()).collect();
+        let told = provider.source.holdings(&accounts).await?;
+        // A first balance has nothing to be checked against, so one answer is not enough.
+        let is_first =
+            |it: &Watched| !held_assets(&self.bookkeeper, &it.account.id).all(|asset| it.has_balance_of(asset));
+        let told_again =
+            if all.iter().any(is_first) { provider.source.holdings(&accounts).await? } else { told.clone() };
+
         let mut readings = Vec::new();
-        for (watched, holdings) in all.iter().zip(provider.source.holdings(&accounts).await?) {
+        for ((watched, holdings), again) in all.iter().zip(told).zip(told_again) {
+            if is_first(watched) && holdings != again {
+                continue;
+            }
             // An older ledger is a server's that lags, and a much later one cannot have closed yet.
             let secs_since = u32::try_from(now.since(recent.at).as_secs()).unwrap_or(u32::MAX);
             let latest_possible = recent.ledger.saturating_add(secs_since).saturating_add(NEAR_LEDGERS);
@@ -136,7 +152,7 @@ impl Comparer {
             return Ok(Outcome::Dropped);
         }
 
-        self.forget_balances_off_the_chain(&watched.account, through).await?;
+        self.forget_balances_off_the_chain(&watched, through).await?;
 
         let mut in_doubt = self.stretch_in_doubt(reading).await?;
         for (provider, search) in self.searches() {
@@ -159,14 +175,13 @@ impl Comparer {
 
     /// A watcher can take a reset for a wrong cursor, and repair that. The last comparison is then at a ledger that
     /// the new chain may not reach for months, and every reading would seem older.
-    async fn forget_balances_off_the_chain(&self, account: &WatchedAccount, through: LedgerClose) -> store::Result<()> {
-        let (id, epoch) = (account.id.clone(), account.epoch);
-        let is_off_the_chain = move |balance: &Balance| {
-            balance.epoch == epoch
+    async fn forget_balances_off_the_chain(&self, watched: &Watched, through: LedgerClose) -> store::Result<()> {
+        let Watched { account, balances, .. } = watched;
+        let is_off_the_chain = |balance: &Balance| {
+            balance.epoch == account.epoch
                 && balance.ledger > through.ledger.saturating_add(NEAR_LEDGERS)
                 && balance.at <= through.at
         };
-        let balances = self.bookkeeper.store.read(move |db| db.balances(&id)).await?;
         if !balances.iter().any(is_off_the_chain) {
             return Ok(());
         }
