@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::MerchantTx;
 use crate::{
     domain::{
-        Account, Adjustment, AdjustmentKind, Amount, Asset, Cause, Discrepancy, DiscrepancyId, Entry, Figures,
+        Account, Adjustment, AdjustmentKind, Amount, Asset, Balance, Cause, Discrepancy, DiscrepancyId, Entry, Figures,
         LedgerClose, Refusal, Time, WatchedAccount, books::figures::start_of_hour,
     },
     store::Result,
@@ -42,9 +42,7 @@ impl MerchantTx<'_, '_> {
             let mut balance = stored.clone();
             for entry in entries.iter().filter(|entry| entry.asset == stored.asset) {
                 if balance.has_passed(entry) {
-                    let ledger_before = entry.close.ledger.saturating_sub(1);
-                    let explained = -entry.figures.net();
-                    self.add_discrepancy(balance.discrepancy(entry.epoch, ledger_before, entry.cut(), explained))?;
+                    self.enter_late(&balance, entry)?;
                 }
             }
             if balance != stored {
@@ -54,15 +52,30 @@ impl MerchantTx<'_, '_> {
         Ok(())
     }
 
+    /// Takes the entry's amount out of whatever has stood in for it.
+    fn enter_late(&mut self, balance: &Balance, entry: &Entry) -> Result<()> {
+        let amount = entry.figures.net();
+        match self.discrepancies_of(&entry.account, &entry.asset)?.into_iter().find(|known| known.covers(entry)) {
+            Some(known) => {
+                // Its ledger closed no earlier than the entry's.
+                let closed_at = known.closed_at.max(entry.close.at);
+                self.db.save_discrepancy(&Discrepancy { amount: known.amount - amount, closed_at, ..known })
+            }
+            None => self.add_discrepancy(balance.discrepancy_around(entry)),
+        }
+    }
+
+    fn discrepancies_of(&mut self, account: &Account, asset: &Asset) -> Result<Vec<Discrepancy>> {
+        let mut known = self.db.discrepancies(&self.merchant.id)?;
+        known.retain(|known| known.account == *account && known.asset == *asset);
+        Ok(known)
+    }
+
     pub(super) fn add_discrepancy(&mut self, new: Discrepancy) -> Result<()> {
         if new.amount.is_zero() {
             return Ok(());
         }
-        let mut known = self.db.discrepancies(&self.merchant.id)?;
-        known.retain(|known| known.account == new.account && known.asset == new.asset);
-        // The one whose stretch holds it comes first, and then the newest.
-        known.sort_by_key(|known| !(known.after_ledger < new.ledger && new.ledger <= known.ledger));
-        for mut known in known {
+        for mut known in self.discrepancies_of(&new.account, &new.asset)? {
             if known.absorb(&new) {
                 return self.db.save_discrepancy(&known);
             }

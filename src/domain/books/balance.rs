@@ -9,6 +9,9 @@ use crate::domain::{
     ids,
 };
 
+/// Every account is compared at least daily, and no day has more ledgers than this.
+const LEDGERS_IN_A_DAY: u32 = 17_280;
+
 /// The latest comparison of one account's balance in one asset, and where the first one was.
 ///
 /// A provider tells the ledger of a balance, but not when it closed. The times here are the latest that are
@@ -81,6 +84,22 @@ impl Balance {
         }
     }
 
+    /// For an entry that is found late in a stretch where the books agreed. Something else must have cancelled it
+    /// out, between the same two comparisons.
+    pub(crate) fn discrepancy_around(&self, entry: &Entry) -> Discrepancy {
+        let LedgerClose { ledger, at } = entry.close;
+        let mut after = ledger.saturating_sub(LEDGERS_IN_A_DAY);
+        if entry.epoch == self.first_epoch {
+            after = after.max(self.first_ledger);
+        }
+        let mut end = entry.cut();
+        if entry.epoch == self.epoch {
+            end.at = self.at.min(at + Time::DAY);
+            end.ledger = self.ledger.min(ledger.saturating_add(LEDGERS_IN_A_DAY));
+        }
+        self.discrepancy(entry.epoch, after, end, -entry.figures.net())
+    }
+
     pub(crate) fn discrepancy(&self, epoch: u32, after_ledger: u32, end: Cut, amount: Amount) -> Discrepancy {
         let place = format!("{epoch} {after_ledger} {}", end.ledger);
         Discrepancy {
@@ -104,6 +123,10 @@ impl Discrepancy {
 
     pub(crate) fn stretch(&self) -> Stretch {
         Stretch { after: self.after_ledger, through: self.ledger }
+    }
+
+    pub(crate) fn covers(&self, entry: &Entry) -> bool {
+        self.epoch == entry.epoch && self.after_ledger < entry.close.ledger && entry.close.ledger <= self.ledger
     }
 
     /// Takes in `new` if the two are best seen as one, and says whether it did. This bounds how many
@@ -154,6 +177,22 @@ mod tests {
             let close = LedgerClose { ledger, at: time(ledger.into()) };
             let entry = Entry { account: account("shop"), asset: usdc(), epoch: 0, close, figures: Figures::default() };
             assert_eq!(balance().has_passed(&entry), is_late, "ledger {ledger}");
+        }
+    }
+
+    #[test]
+    fn what_cancelled_a_late_entry_is_within_a_day_of_it() {
+        let cases = [
+            // (the last comparison, the entry's ledger, the stretch to search)
+            (200, 150, Stretch { after: 100, through: 200 }),
+            (900_000, 150, Stretch { after: 100, through: 17_430 }),
+            (900_000, 500_000, Stretch { after: 482_720, through: 517_280 }),
+        ];
+        for (last, ledger, stretch) in cases {
+            let balance = Balance { ledger: last, at: time(last.into()), ..balance() };
+            let close = LedgerClose { ledger, at: time(ledger.into()) };
+            let entry = Entry { account: account("shop"), asset: usdc(), epoch: 0, close, figures: Figures::default() };
+            assert_eq!(balance.discrepancy_around(&entry).stretch(), stretch, "ledger {ledger} of {last}");
         }
     }
 
