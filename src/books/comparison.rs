@@ -107,7 +107,7 @@ impl MerchantTx<'_, '_> {
                 let close = LedgerClose { ledger: *ledger, at: end.at };
                 self.adjust(&[Adjustment::new(
                     account,
-                    &Cause::Reset,
+                    &Cause::Reset { epoch: account.epoch },
                     close,
                     AdjustmentKind::Other,
                     asset,

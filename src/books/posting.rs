@@ -55,6 +55,12 @@ impl MerchantTx<'_, '_> {
     /// Takes the entry's amount out of whatever has stood in for it.
     fn enter_late(&mut self, balance: &Balance, entry: &Entry) -> Result<()> {
         let amount = entry.figures.net();
+        let reset = self.db.adjustment(&Cause::Reset { epoch: entry.epoch }.id(&entry.account, &entry.asset))?;
+        if let Some(reset) = reset.filter(|reset| entry.close.ledger <= reset.ledger) {
+            let correction = Adjustment { amount: -amount, ..reset.clone() };
+            self.add_to_totals(&entry.account, &[Entry::of_adjustment(&correction)])?;
+            return self.db.save_adjustment(&Adjustment { amount: reset.amount - amount, ..reset });
+        }
         match self.discrepancies_of(&entry.account, &entry.asset)?.into_iter().find(|known| known.covers(entry)) {
             Some(known) => {
                 // Its ledger closed no earlier than the entry's.

@@ -39,11 +39,23 @@ pub enum Cause<'a> {
     Fee { tx_hash: &'a str },
     Operation { tx_hash: &'a str, index: usize },
     WriteOff { id: &'a str },
-    Reset,
+    Reset { epoch: u32 },
+}
+
+impl Cause<'_> {
+    /// An adjustment's id depends on neither its kind nor its amount, so no second reading can count it twice.
+    pub(crate) fn id(&self, account: &Account, asset: &Asset) -> AdjustmentId {
+        let name = match self {
+            Self::Fee { tx_hash } => format!("fee {tx_hash}"),
+            Self::Operation { tx_hash, index } => format!("operation {tx_hash} {index}"),
+            Self::WriteOff { id } => format!("write-off {id}"),
+            Self::Reset { epoch } => format!("reset {epoch}"),
+        };
+        AdjustmentId::unchecked(ids::derive(&[account.as_str(), &name, &asset.to_string()]))
+    }
 }
 
 impl Adjustment {
-    /// Its id depends on neither its kind nor its amount, so no second reading can count it twice.
     pub(crate) fn new(
         account: &WatchedAccount,
         cause: &Cause<'_>,
@@ -52,14 +64,12 @@ impl Adjustment {
         asset: Asset,
         amount: Amount,
     ) -> Self {
-        let (name, tx_hash) = match *cause {
-            Cause::Fee { tx_hash } => (format!("fee {tx_hash}"), Some(tx_hash)),
-            Cause::Operation { tx_hash, index } => (format!("operation {tx_hash} {index}"), Some(tx_hash)),
-            Cause::WriteOff { id } => (format!("write-off {id}"), None),
-            Cause::Reset => (format!("reset {}", account.epoch), None),
+        let tx_hash = match *cause {
+            Cause::Fee { tx_hash } | Cause::Operation { tx_hash, .. } => Some(tx_hash),
+            Cause::WriteOff { .. } | Cause::Reset { .. } => None,
         };
         Self {
-            id: AdjustmentId::unchecked(ids::derive(&[account.id.as_str(), &name, &asset.to_string()])),
+            id: cause.id(&account.id, &asset),
             merchant: account.merchant.clone(),
             account: account.id.clone(),
             epoch: account.epoch,
