@@ -18,7 +18,7 @@ impl Db<'_> {
         self.upsert("account, asset", balance)
     }
 
-    pub(crate) fn balances(&mut self, account: &Account) -> Result<Vec<Balance>> {
+    pub fn balances(&mut self, account: &Account) -> Result<Vec<Balance>> {
         self.select("WHERE account = ?1", params![account])
     }
 

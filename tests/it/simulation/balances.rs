@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use lumenhook::{
     books::statement::{Line, statement},
-    domain::{Account, Amount, Asset, Time},
+    domain::{Account, Amount, Asset, Figures, Time},
     sandbox::{FEE, OPENING_BALANCE, Op, Pay, Quirks, Tx, account},
     store::{Db, Window},
     watch::balances::Comparer,
@@ -111,14 +111,8 @@ impl Stage {
                 if earlier[place].closing != later[place].opening {
                     return Err(format!("{what} does not open as it closed at {border}"));
                 }
-                let figures = line.figures;
-                let change = figures.received - figures.sent - figures.fees + figures.other + line.unexplained;
-                if line.opening.map(|opening| opening + change) != line.closing {
-                    return Err(format!("{what} does not add up: {:?} and {figures:?}", line.opening));
-                }
-                // The opening is worked out backwards, so only true entries lead back to what the script had then.
-                if !self.was_reset && !self.held_before(account, &line.asset, line.opening) {
-                    return Err(format!("{what} opens with {:?}, which it never held", line.opening));
+                if !self.was_reset {
+                    self.check_sums(account, &line).await.map_err(|finding| format!("{what} {finding}"))?;
                 }
                 unexplained += line.unexplained.stroops().abs();
             }
@@ -126,14 +120,41 @@ impl Stage {
         Ok(unexplained)
     }
 
-    fn held_before(&self, account: &Account, asset: &Asset, amount: Option<Amount>) -> bool {
-        let held = |balances: &BTreeMap<_, i128>| balances.get(&(account.to_string(), asset.to_string())).copied();
-        let gain = amount.map(|amount| amount.stroops() - OPENING_BALANCE.stroops());
-        gain == Some(0) || self.past_gains.iter().any(|gains| held(&gains.0) == gain)
+    /// A statement works its opening out from its figures, so its own sum always holds. This one starts from what
+    /// the account really held at its first comparison.
+    async fn check_sums(&self, account: &Account, line: &Line) -> Finding {
+        let id = account.clone();
+        let balances = self.bookkeeper.store.read(move |db| db.balances(&id)).await.unwrap();
+        let first = balances.iter().find(|balance| balance.asset == line.asset).unwrap().first_ledger;
+        let gains_then = self.past_gains.range(..=first).next_back().map(|(_, gains)| gains.clone());
+        let opening = gains_then.unwrap_or_default().balance(account, &line.asset);
+
+        let Figures { received, sent, fees, other } = line.figures;
+        let change = received - sent - fees + other + line.unexplained;
+        if opening + change.stroops() != self.gains.balance(account, &line.asset) {
+            return Err(format!("does not add up: it held {opening}, and shows {:?}", line.figures));
+        }
+        if line.opening.map(Amount::stroops) != Some(opening) {
+            return Err(format!("opens with {:?}, and the account held {opening}", line.opening));
+        }
+
+        let moved = |is_incoming: bool| -> i128 {
+            let since_then = self.facts.chain.iter().filter(|truth| truth.ledger > first);
+            let own = since_then.filter(|it| it.account == account.as_str() && it.asset == line.asset.to_string());
+            own.filter(|truth| truth.is_incoming == is_incoming).map(|truth| truth.stroops).sum()
+        };
+        if line.unexplained.is_zero() && [received.stroops(), sent.stroops()] != [moved(true), moved(false)] {
+            return Err(format!("shows {:?}, for {} in and {} out", line.figures, moved(true), moved(false)));
+        }
+        Ok(())
     }
 
     /// After the script: its statements hold, and then a payment that a provider omits is found or shown.
     pub async fn check_balances(&mut self) -> Finding {
+        // A quiet account cannot tell a new chain that is just behind the old one from a server that lags.
+        while self.chain.latest() <= self.ledger_to_outgrow {
+            self.close_empty_ledgers(1).await?;
+        }
         let honest = Quirks { reads_everything: true, ..Quirks::default() };
         let left = self.check_statements(std::slice::from_ref(&honest)).await?;
         // What a reset erased before it was read can never be explained.

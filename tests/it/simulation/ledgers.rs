@@ -35,7 +35,7 @@ impl Stage {
             }
         }
         if !transactions.is_empty() {
-            self.past_gains.push(self.gains.clone());
+            self.past_gains.insert(self.chain.latest(), self.gains.clone());
         }
         Ok(hashes)
     }

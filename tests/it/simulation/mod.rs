@@ -63,11 +63,16 @@ fn nothing_is_lost_doubled_or_out_of_order() {
     }
     let next = AtomicU64::new(seeds.start);
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
+    let mut findings = Vec::new();
     thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| simulate_until(seeds.end, &next));
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| simulate_until(seeds.end, &next))).collect();
+        for worker in workers {
+            findings.extend(worker.join().unwrap());
         }
     });
+
+    let headlines: Vec<_> = findings.iter().filter_map(|finding| finding.lines().next()).collect();
+    assert!(findings.is_empty(), "{}\n\nAll that failed:\n{}", findings[0], headlines.join("\n"));
 }
 
 fn seeds() -> Range<u64> {
@@ -85,16 +90,17 @@ fn seeds() -> Range<u64> {
     }
 }
 
-/// Takes seeds from a counter that all threads share. A finding stops them all.
-fn simulate_until(end: u64, next: &AtomicU64) {
+/// Takes seeds from a counter that all threads share, and gives its findings.
+fn simulate_until(end: u64, next: &AtomicU64) -> Vec<String> {
     // The service's timers need a runtime to belong to, though none of them ever fires.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let _context = runtime.enter();
     let databases = Databases::new(&runtime);
+    let mut findings = Vec::new();
     loop {
         let seed = next.fetch_add(1, Relaxed);
         if seed >= end {
-            return;
+            return findings;
         }
         let finding = match panic::catch_unwind(AssertUnwindSafe(|| run_until_it_waits(simulate(seed, &databases)))) {
             Ok(Some(Ok(()))) => continue,
@@ -102,8 +108,7 @@ fn simulate_until(end: u64, next: &AtomicU64) {
             Ok(None) => "it waits for a timer".into(),
             Err(_) => "it panicked".into(),
         };
-        next.store(end, Relaxed);
-        panic!("SEED={seed}: {finding}");
+        findings.push(format!("SEED={seed}: {finding}"));
     }
 }
 

@@ -68,12 +68,14 @@ pub struct Stage {
     /// A watcher has stopped, and says to run `rescan --accept-gap`.
     pub advice_is_shown: bool,
     pub was_reset: bool,
+    /// The old chain's last ledger, after a reset that uses its ids again.
+    pub ledger_to_outgrow: u32,
     /// The network was reset, and the watchers have not caught up since.
     pub awaits_operator: bool,
     pub facts: Facts,
     pub gains: Gains,
     /// As they stood after each ledger with transactions.
-    pub past_gains: Vec<Gains>,
+    pub past_gains: BTreeMap<u32, Gains>,
     diary: String,
 }
 
@@ -137,10 +139,11 @@ impl Stage {
             not_yet_due: Vec::new(),
             advice_is_shown: false,
             was_reset: false,
+            ledger_to_outgrow: 0,
             awaits_operator: false,
             facts: Facts::default(),
             gains: Gains::default(),
-            past_gains: Vec::new(),
+            past_gains: BTreeMap::new(),
             diary: String::new(),
         };
         stage.providers = stage.new_providers();

@@ -61,6 +61,9 @@ impl Stage {
         self.heal(&Quirks::default());
         self.pass_time(LEDGER_TIME).await?;
         let first_ledger = if uses_ids_again { FIRST_LEDGER } else { LOW_LEDGER };
+        if uses_ids_again {
+            self.ledger_to_outgrow = self.chain.latest();
+        }
         self.chain.reset(first_ledger);
         self.note(format_args!("the network is reset to ledger {first_ledger}"));
         for truth in &mut self.facts.chain {
