@@ -48,7 +48,7 @@ pub fn publish(
 
     place_in_subject_queues(db, &mut deliveries, context.now)?;
     db.insert_events(&stored)?;
-    db.insert_deliveries_of(&stored, deliveries)?;
+    db.insert_deliveries(&deliveries)?;
     db.set_event_count(merchant)
 }
 

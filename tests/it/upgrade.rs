@@ -42,7 +42,10 @@ const SCHEMA_1: Release = Release {
 const SCHEMA_5: Release = Release {
     sqlite: include_str!("databases/schema-5.sqlite.sql"),
     postgres: include_str!("databases/schema-5.postgres.sql"),
-    rewritten: &[],
+    rewritten: &[
+        Rewritten { table: "events", column: "data", except_where: "FALSE" },
+        Rewritten { table: "deliveries", column: "body", except_where: "FALSE" },
+    ],
 };
 
 /// What the release of schema 5 answered for each delivery and event in its dumps.

@@ -24,6 +24,10 @@ const LATER: &[Migration] = &[
     },
     Migration::for_both(include_str!("../migrations/0005_load.sql")),
     Migration::for_both(include_str!("../migrations/0006_names.sql")),
+    Migration {
+        sqlite: include_str!("../migrations/0007_plain.sqlite.sql"),
+        postgres: include_str!("../migrations/0007_plain.postgres.sql"),
+    },
 ];
 
 struct Migration {

@@ -13,7 +13,7 @@ pub trait Record: FromRow {
     const TABLE: &'static str;
     /// The columns that `from_row` reads, in its order.
     const COLUMNS: &'static str;
-    /// The same, with the expression that restores each abridged one.
+    /// The same, with an expression for each one that may be left empty.
     const SELECTED: &'static str;
     /// Columns that only exist to be indexed, each with a leading comma.
     const DERIVED: &'static str;
@@ -66,39 +66,34 @@ macro_rules! params {
     };
 }
 
-/// What to store for text that usually repeats another column: nothing, if it does.
-pub(in crate::store) fn unless_same<'a>(text: &'a str, usual: &str) -> Value<'a> {
-    Value::Text(if text == usual { "" } else { text }.into())
-}
-
 macro_rules! selected {
     ($field:ident) => {
         stringify!($field)
     };
-    ($field:ident, $restore:literal) => {
-        $restore
+    ($field:ident or $usual:ident) => {
+        concat!("COALESCE(NULLIF(", stringify!($field), ", ''), ", stringify!($usual), ")")
     };
 }
 
 macro_rules! written {
-    ($record:expr, $value:expr) => {
-        $crate::store::engine::value::ToValue::to_value(&$value)
+    ($record:expr, $field:ident) => {
+        $record.$field.to_value()
     };
-    ($record:expr, $value:expr, $abridge:expr) => {
-        $abridge($record)
+    ($record:expr, $field:ident or $usual:ident) => {
+        if $record.$field.as_str() == $record.$usual.as_str() { "".to_value() } else { $record.$field.to_value() }
     };
 }
 
 /// Implements [`Record`] for a struct whose fields are named as the table's columns.
 ///
 /// - `with field: Type { … }` keeps the fields of a nested struct as columns of the same table.
-/// - `field["SQL", function]` stores what the function gives, and reads the whole value back with the expression.
+/// - `field or other` leaves the column empty where the field repeats the other one, as it usually does.
 /// - `derived { column: function }` adds columns that are computed from the record, and never read back.
 macro_rules! record {
     (
-        $name:ident in $table:literal { $first:ident $(, $field:ident $([$restore:literal, $abridge:expr])?)* $(,)? }
+        $name:ident in $table:literal { $first:ident $(, $field:ident $(or $usual:ident)?)* $(,)? }
         $(with $part:ident: $part_name:ident {
-            $($part_field:ident $([$part_restore:literal, $part_abridge:expr])?),+ $(,)?
+            $($part_field:ident $(or $part_usual:ident)?),+ $(,)?
         })?
         $(derived { $($derived:ident: $derive:expr),+ $(,)? })?
     ) => {
@@ -118,8 +113,8 @@ macro_rules! record {
                 concat!(stringify!($first) $(, ", ", stringify!($field))* $($(, ", ", stringify!($part_field))+)?);
             const SELECTED: &'static str = concat!(
                 stringify!($first)
-                $(, ", ", selected!($field $(, $restore)?))*
-                $($(, ", ", selected!($part_field $(, $part_restore)?))+)?
+                $(, ", ", selected!($field $(or $usual)?))*
+                $($(, ", ", selected!($part_field $(or $part_usual)?))+)?
             );
             const DERIVED: &'static str = concat!("" $($(, ", ", stringify!($derived))+)?);
 
@@ -127,8 +122,8 @@ macro_rules! record {
                 use $crate::store::engine::value::ToValue;
                 vec![
                     self.$first.to_value(),
-                    $(written!(self, self.$field $(, $abridge)?),)*
-                    $($(written!(self, self.$part.$part_field $(, $part_abridge)?),)+)?
+                    $(written!(self, $field $(or $usual)?),)*
+                    $($(written!(self.$part, $part_field $(or $part_usual)?),)+)?
                     $($($derive(self).to_value().into_owned(),)+)?
                 ]
             }

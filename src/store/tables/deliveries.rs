@@ -1,12 +1,11 @@
-//! Queries on the delivery queue. The `destination` column holds a delivery's destination.
+//! Queries on the delivery queue.
 
 use std::collections::HashSet;
 
 use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, ProfileName, Time};
 use crate::store::{
-    Cursor, Db, Error, Page, Result, StoredEvent, Value, Window,
+    Cursor, Db, Error, Page, Result, StoredEvent, Window,
     engine::paging::{Listed, Search, one_or_all},
-    engine::record::unless_same,
     engine::value::{FromValue, ToValue},
 };
 
@@ -14,24 +13,9 @@ record! {
     Delivery in "deliveries" {
         id, merchant, endpoint, destination, subject, event_seq, event_id, event, is_state, request_id, profile, url,
         status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history,
-        idempotency_key["COALESCE(NULLIF(idempotency_key, ''), event_id)", abridged_key],
-        body["replace(body, '\x1a', COALESCE((
-            SELECT replace(replace(substr(data, 2), '\x1b', events.id), '\x1c', events.subject) FROM events
-            WHERE events.merchant = deliveries.merchant AND seq = event_seq), ''))", body_as_it_is],
+        body, idempotency_key or event_id,
     }
     derived { can_wait: Delivery::can_wait }
-}
-
-/// Stands in a stored body for its event's data, less the opening brace. JSON cannot hold it unescaped.
-const EVENT_DATA: &str = "\x1a";
-
-fn abridged_key(delivery: &Delivery) -> Value<'_> {
-    unless_same(&delivery.idempotency_key, delivery.event_id.as_str())
-}
-
-/// Only [`Db::insert_deliveries_of`] has the event at hand.
-fn body_as_it_is(delivery: &Delivery) -> Value<'_> {
-    delivery.body.to_value()
 }
 
 /// The columns that say when a pending delivery goes. They are far cheaper to read than the whole row.
@@ -106,16 +90,6 @@ fn earliest_due(destination: &str, after: &str) -> String {
 impl Db<'_> {
     pub fn insert_deliveries(&mut self, deliveries: &[Delivery]) -> Result<()> {
         self.insert_all(deliveries, "")
-    }
-
-    /// Stores each body without the part that its event holds. `events` are in the order of the feed.
-    pub(crate) fn insert_deliveries_of(&mut self, events: &[StoredEvent], mut deliveries: Vec<Delivery>) -> Result<()> {
-        for delivery in &mut deliveries {
-            let Ok(place) = events.binary_search_by_key(&delivery.event_seq, |event| event.seq) else { continue };
-            let Some(fields) = events[place].data.strip_prefix('{') else { continue };
-            delivery.body = delivery.body.replacen(fields, EVENT_DATA, 1);
-        }
-        self.insert_deliveries(&deliveries)
     }
 
     pub fn update_delivery(&mut self, delivery: &Delivery) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Queries on the event feed.
 
 use crate::domain::{EventId, MerchantId, Time};
-use crate::store::{Db, Result, Value};
+use crate::store::{Db, Result};
 
 pub struct StoredEvent {
     pub merchant: MerchantId,
@@ -15,21 +15,7 @@ pub struct StoredEvent {
     pub created_at: Time,
 }
 
-record! {
-    StoredEvent in "events" {
-        merchant, seq, id, name, subject, created_at,
-        data["replace(replace(data, '\x1b', id), '\x1c', subject)", abridged_data],
-    }
-}
-
-/// These stand in the stored data for the event's id and its subject. JSON cannot hold them unescaped.
-const ID: &str = "\x1b";
-const SUBJECT: &str = "\x1c";
-
-fn abridged_data(event: &StoredEvent) -> Value<'_> {
-    let without_id = event.data.replacen(event.id.as_str(), ID, 1);
-    Value::Text(without_id.replacen(&event.subject, SUBJECT, 1).into())
-}
+record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, created_at });
 
 impl Db<'_> {
     pub fn insert_events(&mut self, events: &[StoredEvent]) -> Result<()> {

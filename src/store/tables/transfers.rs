@@ -7,10 +7,10 @@ use crate::domain::{
     Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
-    Cursor, Db, Error, Page, Result, Value, Window,
+    Cursor, Db, Error, Page, Result, Window,
     engine::{
         paging::{Listed, Search, one_or_all},
-        record::{Record, unless_same},
+        record::Record,
     },
 };
 
@@ -19,13 +19,9 @@ record! {
     with movement: Movement {
         position, ordinal, account, direction, method, sender, sender_muxed_id, muxed_id, asset, amount, memo,
         tx_hash, inner_tx_hash, closed_at, raw,
-        recipient["COALESCE(NULLIF(recipient, ''), account)", abridged_recipient],
+        recipient or account,
     }
     derived { tx_key: tx_key, inner_tx_key: inner_tx_key, memo_key: own_memo_key }
-}
-
-fn abridged_recipient(Transfer { movement, .. }: &Transfer) -> Value<'_> {
-    unless_same(movement.recipient.as_str(), movement.account.as_str())
 }
 
 /// The start of a hash as a number, which makes a far smaller index than the whole hash would.

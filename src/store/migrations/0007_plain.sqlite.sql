@@ -1,0 +1,68 @@
+-- Bodies as they are sent, one table of totals, and one form for every row. A blank line ends a step, and each step
+-- is logged.
+
+-- Control characters stood for an event's id, its subject and its data. The tables are built again, because SQLite
+-- would hold every page that an UPDATE changes in memory.
+CREATE TABLE new_events (
+    merchant TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    data TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (merchant, seq)
+);
+INSERT INTO new_events
+    SELECT merchant, seq, id, name, subject, replace(replace(data, char(27), id), char(28), subject), created_at
+    FROM events;
+DROP TABLE events;
+ALTER TABLE new_events RENAME TO events;
+
+CREATE INDEX events_by_subject ON events (subject, seq);
+CREATE INDEX events_by_name ON events (merchant, name, seq);
+
+CREATE TABLE new_deliveries (
+    id TEXT NOT NULL PRIMARY KEY,
+    merchant TEXT NOT NULL,
+    endpoint TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    event_seq BIGINT NOT NULL,
+    event_id TEXT NOT NULL,
+    event TEXT NOT NULL,
+    is_state BIGINT NOT NULL,
+    idempotency_key TEXT NOT NULL,
+    request_id TEXT,
+    profile TEXT NOT NULL,
+    url TEXT NOT NULL,
+    status TEXT NOT NULL,
+    due_at BIGINT,
+    retry_at BIGINT NOT NULL,
+    leased_until BIGINT NOT NULL,
+    tries BIGINT NOT NULL,
+    attempts BIGINT NOT NULL,
+    verdict TEXT,
+    created_at BIGINT NOT NULL,
+    history TEXT NOT NULL,
+    body TEXT NOT NULL,
+    can_wait BIGINT NOT NULL DEFAULT 0,
+    CHECK (status = 'pending'
+        OR ((status = 'delivered' OR status = 'failed' OR status = 'dismissed') AND due_at IS NULL))
+);
+INSERT INTO new_deliveries
+    SELECT id, merchant, endpoint, destination, subject, event_seq, event_id, event, is_state, idempotency_key,
+        request_id, profile, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at,
+        history,
+        replace(body, char(26), COALESCE((
+            SELECT substr(data, 2) FROM events WHERE merchant = deliveries.merchant AND seq = event_seq), '')),
+        can_wait
+    FROM deliveries;
+DROP TABLE deliveries;
+ALTER TABLE new_deliveries RENAME TO deliveries;
+
+CREATE INDEX deliveries_due ON deliveries (destination, can_wait, due_at, id) WHERE due_at IS NOT NULL;
+CREATE INDEX deliveries_waiting ON deliveries (subject, status, endpoint, event_seq) WHERE status = 'pending';
+CREATE INDEX deliveries_by_event ON deliveries (merchant, event_seq);
+CREATE INDEX deliveries_by_status ON deliveries (merchant, status, created_at);
+CREATE INDEX deliveries_by_endpoint ON deliveries (merchant, endpoint, status, created_at);
