@@ -10,7 +10,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{ContractEvent, Delivery, DeliveryStatus, Time, webhooks::event::EventType},
+    domain::{Delivery, DeliveryStatus, Time, webhooks::event::EventType},
     store::{Db, Result, Signal},
 };
 
@@ -52,7 +52,7 @@ pub(super) fn awaits_retry(delivery: &Delivery, now: Time) -> bool {
 
 /// Whether a later state of its subject has been delivered to its endpoint, or is on its way.
 pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
-    Ok(is_state(delivery) && db.has_newer_state(delivery.into(), delivery.event_seq)?)
+    Ok(delivery.is_state && db.has_newer_state(delivery.into(), delivery.event_seq)?)
 }
 
 /// Places a delivery that has nothing ahead of it: it has the turn, and is due at once. The caller saves it.
@@ -68,12 +68,6 @@ pub(super) fn follow(delivery: &mut Delivery, now: Time) {
     delivery.due_at = None;
 }
 
-/// Whether a later state of its subject makes the delivery out of date. That is never so of a contract's event,
-/// though a row that version 0.1.0 queued says that it is.
-pub(super) fn is_state(delivery: &Delivery) -> bool {
-    delivery.is_state && !ContractEvent::is_subject(&delivery.subject)
-}
-
 /// Each deposit adds to a balance, so none is out of date, and none may pass another.
 fn is_deposit(delivery: &Delivery) -> bool {
     delivery.event == EventType::DepositReceived.as_str()
@@ -81,7 +75,7 @@ fn is_deposit(delivery: &Delivery) -> bool {
 
 /// If `delivery` is a state that has been delivered, fails the earlier states that are still pending, and gives them.
 pub(super) fn supersede(db: &mut Db, delivery: &Delivery) -> Result<Vec<Delivery>> {
-    if delivery.status != DeliveryStatus::Delivered || !is_state(delivery) {
+    if delivery.status != DeliveryStatus::Delivered || !delivery.is_state {
         return Ok(Vec::new());
     }
     let mut superseded = db.pending_states_before(delivery.into(), delivery.event_seq)?;

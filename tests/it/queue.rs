@@ -128,26 +128,21 @@ fn refused() -> Reply {
 
 #[tokio::test]
 async fn no_contract_event_supersedes_another_or_is_skipped_by_redelivery() {
-    for is_stored_as_state in [false, true] {
-        let mut rig = Rig::new().await;
-        Arc::make_mut(&mut rig.queue.retries).delays = Some(vec![Duration::from_mins(20); 2]);
-        rig.raise(1, 1).await;
-        rig.raise(1, 2).await;
-        if is_stored_as_state {
-            rig.world.sql("UPDATE deliveries SET is_state = 1").await;
-        }
+    let mut rig = Rig::new().await;
+    Arc::make_mut(&mut rig.queue.retries).delays = Some(vec![Duration::from_mins(20); 2]);
+    rig.raise(1, 1).await;
+    rig.raise(1, 2).await;
 
-        assert_eq!(rig.attempt(refused()).await, [1]);
-        rig.pass_secs(1400);
-        assert_eq!(rig.attempt(refused()).await, [1]);
-        assert_eq!(rig.attempt(ok()).await, [2]);
-        assert_eq!(rig.statuses().await, [DeliveryStatus::Pending, DeliveryStatus::Delivered]);
+    assert_eq!(rig.attempt(refused()).await, [1]);
+    rig.pass_secs(1400);
+    assert_eq!(rig.attempt(refused()).await, [1]);
+    assert_eq!(rig.attempt(ok()).await, [2]);
+    assert_eq!(rig.statuses().await, [DeliveryStatus::Pending, DeliveryStatus::Delivered]);
 
-        rig.pass_secs(1400);
-        assert_eq!(rig.attempt(refused()).await, [1]);
-        assert_eq!(rig.queue.redeliver(&rig.shop, None, Window::default()).await.unwrap().queued, 1);
-        assert_eq!(rig.attempt(ok()).await, [1]);
-    }
+    rig.pass_secs(1400);
+    assert_eq!(rig.attempt(refused()).await, [1]);
+    assert_eq!(rig.queue.redeliver(&rig.shop, None, Window::default()).await.unwrap().queued, 1);
+    assert_eq!(rig.attempt(ok()).await, [1]);
 }
 
 #[tokio::test]

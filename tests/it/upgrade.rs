@@ -36,7 +36,12 @@ struct Rewritten {
 const SCHEMA_1: Release = Release {
     sqlite: include_str!("databases/schema-1.sqlite.sql"),
     postgres: include_str!("databases/schema-1.postgres.sql"),
-    rewritten: &[Rewritten { table: "transfers", column: "intent", except_where: "direction = 'in'" }],
+    rewritten: &[
+        Rewritten { table: "transfers", column: "intent", except_where: "direction = 'in'" },
+        Rewritten { table: "deliveries", column: "is_state", except_where: "subject NOT LIKE 'C% %'" },
+        Rewritten { table: "deliveries", column: "history", except_where: "attempts = 0" },
+        Rewritten { table: "events", column: "data", except_where: "name <> 'payout.completed'" },
+    ],
 };
 
 const SCHEMA_5: Release = Release {
@@ -157,6 +162,36 @@ async fn schema_1_opens_whole_and_goes_on() {
     bring_to_the_present(&w).await;
     let stored = SCHEMA_1.open_whole(&w).await;
     assert_goes_on(&mut w, &stored).await;
+}
+
+#[tokio::test]
+async fn the_rows_of_schema_1_take_the_present_form() {
+    const AWKWARD: &str = concat!(
+        r#"[{"at":"2026-12-26T10:16:40Z","status_code":null,"duration_ms":0,"error":"é },{\"at\":\" ,\"error\": \\"},"#,
+        r#"{"at":"2026-12-26T10:16:40.001Z","status_code":500,"duration_ms":7,"error":"HTTP 500: 100%s },{"},"#,
+        r#"{"at":"2026-12-26T10:16:40.999Z","status_code":200,"duration_ms":1,"error":null}]"#,
+    );
+    let w = SCHEMA_1.world().await;
+    w.sql(&format!("UPDATE deliveries SET history = '{AWKWARD}' WHERE event_seq = 1")).await;
+    let stored = SCHEMA_1.open_whole(&w).await;
+
+    for delivery in &stored.deliveries {
+        let history = serde_json::to_string(&delivery.history.0).unwrap();
+        if delivery.event_seq == 1 {
+            assert_eq!(history, AWKWARD);
+        } else {
+            assert!(SCHEMA_1.dump_for(&w).contains(&history.replace('\'', "''")), "{history}");
+            assert_eq!(delivery.history.0.len(), delivery.attempts as usize);
+        }
+    }
+
+    let of_contract = stored.deliveries.iter().find(|delivery| delivery.event == "settlement_proposed").unwrap();
+    assert!(!of_contract.is_state);
+
+    let event = stored.events.iter().find(|event| event.name == "payout.completed").unwrap();
+    let data: Value = serde_json::from_str(&event.data).unwrap();
+    let payout = stored.payouts.iter().find(|payout| data["payout_id"] == payout.id.as_str()).unwrap();
+    assert_has(&data, json!({ "amount": payout.amount, "sent_amount": payout.amount, "tx_hash": payout.tx_hash }));
 }
 
 #[tokio::test]

@@ -90,11 +90,6 @@ impl ContractEvent {
         }
     }
 
-    /// Whether an event's subject is one that [`Self::subject`] gives: it starts with a contract's address.
-    pub(crate) fn is_subject(subject: &str) -> bool {
-        subject.split_once(' ').is_some_and(|(first_word, _)| first_word.starts_with('C'))
-    }
-
     pub fn approvals(&self) -> &[Address] {
         match &self.kind {
             ContractEventKind::Proposed { approvals, .. }

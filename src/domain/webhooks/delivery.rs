@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::domain::{DeliveryId, EndpointId, EventId, MerchantId, ProfileName, Time, webhooks::event::STRAY_SUBJECT};
 
@@ -144,7 +144,7 @@ impl Delivery {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Attempt {
     pub at: Time,
     /// Null if the endpoint never answered.
@@ -153,7 +153,7 @@ pub struct Attempt {
     /// Null if it succeeded.
     pub error: Option<String>,
     /// Where it went, if the delivery has moved to another URL since.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub url: Option<String>,
 }
@@ -181,10 +181,6 @@ impl FromStr for History {
     type Err = serde_json::Error;
 
     fn from_str(json: &str) -> Result<Self, Self::Err> {
-        let is_from_schema_1 = json.starts_with("[{");
-        if is_from_schema_1 {
-            return serde_json::from_str(json).map(Self);
-        }
         let stored: Vec<StoredAttempt<String>> = serde_json::from_str(json)?;
         let attempt = |(at, status_code, duration_ms, error, url)| Attempt {
             at: Time::from_millis(at),

@@ -177,8 +177,7 @@ pub struct PayoutFields {
     pub payment_id: Option<IntentId>,
     pub tx_hash: Option<String>,
     pub amount: Amount,
-    /// All that has been sent for it so far. An event that was stored with schema 1 lacks it.
-    #[schema(required = false)]
+    /// All that has been sent for it so far.
     pub sent_amount: Amount,
 }
 

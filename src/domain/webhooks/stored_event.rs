@@ -1,6 +1,6 @@
 //! Reads an event's fields back from the data that the feed keeps.
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
 
 use crate::domain::{
@@ -11,7 +11,7 @@ use crate::domain::{
 impl Fields {
     /// `None` for a ping, which was for one endpoint, and for the binding of a customer who has been erased.
     pub(crate) fn from_stored(id: &EventId, name: &str, data: &str) -> Option<Self> {
-        let mut json: Value = serde_json::from_str(data).unwrap_or_default();
+        let json: Value = serde_json::from_str(data).unwrap_or_default();
         // A merchant's own data cannot hold the id that its event was yet to get.
         let holds_its_id = json["event_id"] == id.as_str();
         let kind = match name.parse() {
@@ -24,30 +24,24 @@ impl Fields {
             | EventType::PaymentOverpaid
             | EventType::PaymentUnderpaid
             | EventType::PaymentExpired
-            | EventType::PaymentCancelled => Self::Payment(read(&json)?),
-            EventType::TransferUnmatched => Self::Unmatched(read(&json)?),
-            EventType::DepositReceived => Self::Deposit(read(&json)?),
-            EventType::PayoutCompleted | EventType::PayoutMismatched => {
-                // Version 0.1.0 completed a payout only with its exact amount, and did not say what was sent.
-                if json["sent_amount"].is_null() {
-                    json["sent_amount"] = json["amount"].clone();
-                }
-                Self::Payout(read(&json)?)
-            }
+            | EventType::PaymentCancelled => Self::Payment(read(data)?),
+            EventType::TransferUnmatched => Self::Unmatched(read(data)?),
+            EventType::DepositReceived => Self::Deposit(read(data)?),
+            EventType::PayoutCompleted | EventType::PayoutMismatched => Self::Payout(read(data)?),
             EventType::BindingCompleted | EventType::BindingReview | EventType::BindingRevoked => {
-                Self::Binding(read(&json)?)
+                Self::Binding(read(data)?)
             }
             EventType::InvoicePaid
             | EventType::SettlementProposed
             | EventType::SettlementApproved
             | EventType::SettlementExecuted
-            | EventType::ContractUnreadable => Self::Contract(read(&json)?),
+            | EventType::ContractUnreadable => Self::Contract(read(data)?),
             EventType::Ping => return None,
         };
         Some(fields)
     }
 }
 
-fn read<T: for<'de> Deserialize<'de>>(json: &Value) -> Option<T> {
-    serde_json::from_str(&json.to_string()).ok()
+fn read<T: DeserializeOwned>(data: &str) -> Option<T> {
+    serde_json::from_str(data).ok()
 }

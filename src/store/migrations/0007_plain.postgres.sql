@@ -8,3 +8,20 @@ UPDATE events SET data = replace(replace(data, chr(27), id), chr(28), subject)
 UPDATE deliveries SET body = replace(body, chr(26), COALESCE((
         SELECT substr(data, 2) FROM events WHERE merchant = deliveries.merchant AND seq = event_seq), ''))
     WHERE strpos(body, chr(26)) > 0;
+
+-- A contract's event was queued as a state. Its subject starts with the contract's address.
+UPDATE deliveries SET is_state = 0 WHERE is_state = 1 AND subject LIKE 'C% %';
+
+-- An attempt was a JSON object, and becomes an array.
+UPDATE deliveries SET history = (
+        SELECT '[' || string_agg(format('[%s,%s,%s,%s,null]',
+            CAST(EXTRACT(EPOCH FROM CAST(attempt ->> 'at' AS TIMESTAMPTZ)) * 1000 AS BIGINT),
+            attempt -> 'status_code', attempt -> 'duration_ms', attempt -> 'error'), ',' ORDER BY place) || ']'
+        FROM json_array_elements(CAST(history AS JSON)) WITH ORDINALITY AS attempts (attempt, place))
+    WHERE history LIKE '[{%';
+
+-- A payout was completed only by its exact amount, and its event named no amount.
+UPDATE events SET data = left(data, -1) || COALESCE((
+        SELECT ',"amount":"' || amount || '","sent_amount":"' || amount || '"' FROM payouts
+        WHERE id = substr(data, strpos(data, '"payout_id":"') + 13, 36)), '') || '}'
+    WHERE name = 'payout.completed' AND strpos(data, '"sent_amount":') = 0;

@@ -51,9 +51,23 @@ CREATE TABLE new_deliveries (
         OR ((status = 'delivered' OR status = 'failed' OR status = 'dismissed') AND due_at IS NULL))
 );
 INSERT INTO new_deliveries
-    SELECT id, merchant, endpoint, destination, subject, event_seq, event_id, event, is_state, idempotency_key,
-        request_id, profile, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at,
-        history,
+    SELECT id, merchant, endpoint, destination, subject, event_seq, event_id, event,
+        -- A contract's event was queued as a state. Its subject starts with the contract's address.
+        is_state AND subject NOT GLOB 'C* *',
+        idempotency_key, request_id, profile, url, status, due_at, retry_at, leased_until, tries, attempts, verdict,
+        created_at,
+        -- An attempt was a JSON object, and becomes an array. This build of SQLite has no JSON functions.
+        CASE WHEN history NOT GLOB '[[]{*' THEN history ELSE (
+            WITH RECURSIVE split (attempt, rest) AS (
+                SELECT NULL, substr(history, 9, length(history) - 10) || '},{"at":"'
+                UNION ALL
+                SELECT substr(rest, 1, instr(rest, '},{"at":"') - 1), substr(rest, instr(rest, '},{"at":"') + 9)
+                FROM split WHERE rest <> '')
+            SELECT '[' || group_concat(printf('[%d%s,null]',
+                round(unixepoch(substr(attempt, 1, instr(attempt, '"') - 1), 'subsec') * 1000),
+                replace(replace(replace(substr(attempt, instr(attempt, '"') + 1),
+                    ',"status_code":', ','), ',"duration_ms":', ','), ',"error":', ','))) || ']'
+            FROM split WHERE attempt IS NOT NULL) END,
         replace(body, char(26), COALESCE((
             SELECT substr(data, 2) FROM events WHERE merchant = deliveries.merchant AND seq = event_seq), '')),
         can_wait
@@ -66,3 +80,9 @@ CREATE INDEX deliveries_waiting ON deliveries (subject, status, endpoint, event_
 CREATE INDEX deliveries_by_event ON deliveries (merchant, event_seq);
 CREATE INDEX deliveries_by_status ON deliveries (merchant, status, created_at);
 CREATE INDEX deliveries_by_endpoint ON deliveries (merchant, endpoint, status, created_at);
+
+-- A payout was completed only by its exact amount, and its event named no amount.
+UPDATE events SET data = substr(data, 1, length(data) - 1) || COALESCE((
+        SELECT ',"amount":"' || amount || '","sent_amount":"' || amount || '"' FROM payouts
+        WHERE id = substr(data, instr(data, '"payout_id":"') + 13, 36)), '') || '}'
+    WHERE name = 'payout.completed' AND instr(data, '"sent_amount":') = 0;

@@ -116,7 +116,6 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
         let event = emitted(case.kind).relay(&contract(), 0, case.approvals_before, time(0)).expect(case.name);
         assert_eq!(event.name, case.event, "{}", case.name);
         assert_eq!(event.subject, case.subject, "{}", case.name);
-        assert!(ContractEvent::is_subject(&event.subject), "{}", case.name);
         assert!(!event.is_state(), "{}", case.name);
         assert_eq!(json!(event.fields), case.fields, "{}", case.name);
     }
