@@ -81,6 +81,7 @@ pub(super) fn supersede(db: &mut Db, delivery: &Delivery) -> Result<Vec<Delivery
     let mut superseded = db.pending_states_before(delivery.into(), delivery.event_seq)?;
     for earlier in &mut superseded {
         fail(earlier, format!("superseded by {}", delivery.event));
+        earlier.is_superseded = true;
         db.update_delivery(earlier)?;
     }
     Ok(superseded)

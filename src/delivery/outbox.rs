@@ -121,6 +121,7 @@ pub(super) fn delivery(
         attempts: 0,
         history: History::default(),
         verdict: None,
+        is_superseded: false,
         created_at: context.now,
     })
 }

@@ -72,7 +72,7 @@ async fn retention_prunes_what_is_done_with_and_the_file_shrinks() {
     w.sql(
         "UPDATE events SET created_at = created_at - 90000000; UPDATE actions SET created_at = created_at - 90000000;
          UPDATE deliveries SET status = 'dismissed' WHERE event_seq = 1;
-         UPDATE deliveries SET status = 'failed', verdict = 'superseded by payment.completed' WHERE event_seq = 2;
+         UPDATE deliveries SET status = 'failed', is_superseded = 1 WHERE event_seq = 2;
          UPDATE deliveries SET status = 'failed' WHERE event_seq = 3;
          INSERT INTO contract_events VALUES ('C', 'old', 'a', 0, NULL, 1), ('C', 'new', 'b', 0, NULL, NULL)",
     )

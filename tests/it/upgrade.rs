@@ -199,6 +199,8 @@ async fn schema_5_opens_whole_and_goes_on() {
     let mut w = SCHEMA_5.world().await;
     bring_to_the_present(&w).await;
     let stored = SCHEMA_5.open_whole(&w).await;
+    let superseded = stored.deliveries.iter().filter(|delivery| delivery.is_superseded);
+    assert_eq!(superseded.map(|delivery| &delivery.event).collect::<Vec<_>>(), ["payment.underpaid"]);
     assert_goes_on(&mut w, &stored).await;
 }
 

@@ -59,8 +59,7 @@ pub(super) fn apply(
 
     let succeeded = outcome.reply.error.is_none();
     if succeeded {
-        delivery.status = DeliveryStatus::Delivered;
-        delivery.verdict = None;
+        delivery.revive_as(DeliveryStatus::Delivered);
         delivery.due_at = None;
         return if had_turn { NextStep::PASS_TURN_AT_ONCE } else { NextStep::Nothing };
     }
@@ -170,6 +169,7 @@ mod tests {
             attempts: 0,
             history: History::default(),
             verdict: None,
+            is_superseded: false,
             created_at: NOW,
         }
     }

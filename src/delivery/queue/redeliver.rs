@@ -106,8 +106,7 @@ fn requeue(db: &mut Db, mut delivery: Delivery, setting: &Setting, counts: &mut 
         return Ok(());
     }
 
-    delivery.status = DeliveryStatus::Pending;
-    delivery.verdict = None;
+    delivery.revive_as(DeliveryStatus::Pending);
     delivery.move_to(&url);
     delivery.tries = 0;
     delivery.destination.redrive = false;

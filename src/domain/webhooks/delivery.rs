@@ -99,6 +99,8 @@ pub struct Delivery {
     pub history: History,
     /// Why it failed, when no attempt of its own is the reason.
     pub verdict: Option<String>,
+    /// It failed because a later state of its subject got through first.
+    pub is_superseded: bool,
     pub created_at: Time,
 }
 
@@ -114,6 +116,22 @@ impl Delivery {
     /// Anyone can send a flood of stray money, so news of it goes only when nothing else is due.
     pub(crate) fn can_wait(&self) -> bool {
         self.subject.starts_with(STRAY_SUBJECT)
+    }
+
+    /// Whether it is still on its way, or has failed and the merchant may yet want it sent.
+    pub(crate) fn is_outstanding(&self) -> bool {
+        match self.status {
+            DeliveryStatus::Pending => true,
+            DeliveryStatus::Failed => !self.is_superseded,
+            DeliveryStatus::Delivered | DeliveryStatus::Dismissed => false,
+        }
+    }
+
+    /// Also forgets why it had failed.
+    pub(crate) fn revive_as(&mut self, status: DeliveryStatus) {
+        self.status = status;
+        self.verdict = None;
+        self.is_superseded = false;
     }
 
     pub fn last_error(&self) -> Option<&str> {

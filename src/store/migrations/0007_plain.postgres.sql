@@ -25,3 +25,6 @@ UPDATE events SET data = left(data, -1) || COALESCE((
         SELECT ',"amount":"' || amount || '","sent_amount":"' || amount || '"' FROM payouts
         WHERE id = substr(data, strpos(data, '"payout_id":"') + 13, 36)), '') || '}'
     WHERE name = 'payout.completed' AND strpos(data, '"sent_amount":') = 0;
+
+ALTER TABLE deliveries ADD COLUMN is_superseded BIGINT NOT NULL DEFAULT 0;
+UPDATE deliveries SET is_superseded = 1 WHERE verdict LIKE 'superseded by %';

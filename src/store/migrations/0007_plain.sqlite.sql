@@ -47,6 +47,7 @@ CREATE TABLE new_deliveries (
     history TEXT NOT NULL,
     body TEXT NOT NULL,
     can_wait BIGINT NOT NULL DEFAULT 0,
+    is_superseded BIGINT NOT NULL DEFAULT 0,
     CHECK (status = 'pending'
         OR ((status = 'delivered' OR status = 'failed' OR status = 'dismissed') AND due_at IS NULL))
 );
@@ -70,7 +71,7 @@ INSERT INTO new_deliveries
             FROM split WHERE attempt IS NOT NULL) END,
         replace(body, char(26), COALESCE((
             SELECT substr(data, 2) FROM events WHERE merchant = deliveries.merchant AND seq = event_seq), '')),
-        can_wait
+        can_wait, COALESCE(verdict, '') LIKE 'superseded by %'
     FROM deliveries;
 DROP TABLE deliveries;
 ALTER TABLE new_deliveries RENAME TO deliveries;

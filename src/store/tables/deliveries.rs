@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, ProfileName, Time};
 use crate::store::{
-    Cursor, Db, Error, Page, Result, StoredEvent, Window,
+    Cursor, Db, Error, Page, Result, Window,
     engine::paging::{Listed, Search, one_or_all},
     engine::value::{FromValue, ToValue},
 };
@@ -13,7 +13,7 @@ record! {
     Delivery in "deliveries" {
         id, merchant, endpoint, destination, subject, event_seq, event_id, event, is_state, request_id, profile, url,
         status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history,
-        body, idempotency_key or event_id,
+        is_superseded, body, idempotency_key or event_id,
     }
     derived { can_wait: Delivery::can_wait }
 }
@@ -93,24 +93,25 @@ impl Db<'_> {
     }
 
     pub fn update_delivery(&mut self, delivery: &Delivery) -> Result<()> {
-        let Delivery {
-            id,
-            destination,
-            url,
-            status,
-            due_at,
-            retry_at,
-            leased_until,
-            tries,
-            attempts,
-            verdict,
-            history,
-            ..
-        } = delivery;
+        let Delivery { id, destination, url, due_at, retry_at, leased_until, .. } = delivery;
+        let Delivery { status, tries, attempts, verdict, is_superseded, history, .. } = delivery;
         self.execute(
-            "UPDATE deliveries SET destination = ?2, url = ?3, status = ?4, due_at = ?5, retry_at = ?6, leased_until = ?7,
-             tries = ?8, attempts = ?9, verdict = ?10, history = ?11 WHERE id = ?1",
-            params![id, destination, url, status, due_at, retry_at, leased_until, tries, attempts, verdict, history],
+            "UPDATE deliveries SET destination = ?2, url = ?3, due_at = ?4, retry_at = ?5, leased_until = ?6,
+             status = ?7, tries = ?8, attempts = ?9, verdict = ?10, is_superseded = ?11, history = ?12 WHERE id = ?1",
+            params![
+                id,
+                destination,
+                url,
+                due_at,
+                retry_at,
+                leased_until,
+                status,
+                tries,
+                attempts,
+                verdict,
+                is_superseded,
+                history
+            ],
         )
     }
 
@@ -130,9 +131,9 @@ impl Db<'_> {
         self.select_in(&format!("WHERE id IN (…) {}", self.locking("FOR UPDATE")), &[], ids)
     }
 
-    pub(super) fn lock_deliveries_of(&mut self, event: &StoredEvent) -> Result<Vec<Delivery>> {
+    pub(super) fn lock_deliveries_of(&mut self, merchant: &MerchantId, seq: i64) -> Result<Vec<Delivery>> {
         let lock = self.locking("FOR UPDATE");
-        self.select(&format!("WHERE merchant = ?1 AND event_seq = ?2 {lock}"), params![event.merchant, event.seq])
+        self.select(&format!("WHERE merchant = ?1 AND event_seq = ?2 {lock}"), params![merchant, seq])
     }
 
     /// The latest `limit`, oldest first.

@@ -1,6 +1,6 @@
 //! Queries on the event feed.
 
-use crate::domain::{EventId, MerchantId, Time};
+use crate::domain::{Delivery, EventId, MerchantId, Time};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
@@ -63,19 +63,13 @@ impl Db<'_> {
         self.select(clauses, params![subject, seq, merchant, limit])
     }
 
-    /// Deletes an event with its deliveries, unless one of them is still pending, or has failed and is neither
-    /// dismissed nor superseded.
+    /// Deletes an event with its deliveries, unless one of them is outstanding.
     pub fn prune_event(&mut self, event: &StoredEvent) -> Result<()> {
-        let of_event = "WHERE merchant = ?1 AND event_seq = ?2";
-        let params = params![event.merchant, event.seq];
-        let undelivered = format!(
-            "{of_event} AND (status || '') IN ('pending', 'failed') AND COALESCE(verdict, '') NOT LIKE 'superseded by %'"
-        );
-        if self.exists("deliveries", &undelivered, params)? {
+        if self.lock_deliveries_of(&event.merchant, event.seq)?.iter().any(Delivery::is_outstanding) {
             return Ok(());
         }
-
-        self.execute(&format!("DELETE FROM deliveries {of_event}"), params)?;
+        let params = params![event.merchant, event.seq];
+        self.execute("DELETE FROM deliveries WHERE merchant = ?1 AND event_seq = ?2", params)?;
         self.execute("DELETE FROM events WHERE merchant = ?1 AND seq = ?2", params)
     }
 }

@@ -50,7 +50,7 @@ impl Db<'_> {
         let sql = "UPDATE events SET data = ?3 WHERE merchant = ?1 AND seq = ?2";
         self.execute(sql, params![event.merchant, event.seq, erase(&event.data)])?;
 
-        for mut delivery in self.lock_deliveries_of(event)? {
+        for mut delivery in self.lock_deliveries_of(&event.merchant, event.seq)? {
             for attempt in &mut delivery.history.0 {
                 if let (Some(status), Some(error)) = (attempt.status_code, &mut attempt.error) {
                     *error = format!("HTTP {status}");
