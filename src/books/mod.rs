@@ -36,7 +36,7 @@ pub use self::{
     deposits::{AddressOverrides, OpenedAddress},
     links::LinkRequest,
     observe::Coverage,
-    tx::{MerchantTx, Volumes},
+    tx::MerchantTx,
 };
 use crate::{
     clock::Clock,

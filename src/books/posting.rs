@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::MerchantTx;
 use crate::{
     domain::{
-        Account, Adjustment, AdjustmentKind, Amount, Asset, Balance, Cause, Discrepancy, DiscrepancyId, Entry, Figures,
-        LedgerClose, Refusal, Time, WatchedAccount, books::figures::start_of_hour,
+        Account, Adjustment, AdjustmentKind, Amount, Asset, Balance, Cause, Discrepancy, DiscrepancyId, Entry,
+        LedgerClose, Refusal, WatchedAccount,
     },
     store::Result,
 };
@@ -16,22 +16,11 @@ impl MerchantTx<'_, '_> {
     pub(super) fn post(&mut self, entries: impl Iterator<Item = Entry>) -> Result<()> {
         let mut by_account: BTreeMap<Account, Vec<Entry>> = BTreeMap::new();
         for entry in entries {
+            self.totals.enter(&entry);
             by_account.entry(entry.account.clone()).or_default().push(entry);
         }
         for (account, entries) in &by_account {
-            self.add_to_totals(account, entries)?;
             self.explain_with(account, entries)?;
-        }
-        Ok(())
-    }
-
-    fn add_to_totals(&mut self, account: &Account, entries: &[Entry]) -> Result<()> {
-        let mut totals: BTreeMap<(Time, &Asset), Figures> = BTreeMap::new();
-        for entry in entries {
-            *totals.entry((start_of_hour(entry.close.at), &entry.asset)).or_default() += entry.figures;
-        }
-        for ((hour, asset), figures) in totals {
-            self.db.add_to_total(account, hour, asset, figures)?;
         }
         Ok(())
     }
@@ -58,7 +47,7 @@ impl MerchantTx<'_, '_> {
         let reset = self.db.adjustment(&Cause::Reset { epoch: entry.epoch }.id(&entry.account, &entry.asset))?;
         if let Some(reset) = reset.filter(|reset| entry.close.ledger <= reset.ledger) {
             let correction = Adjustment { amount: -amount, ..reset.clone() };
-            self.add_to_totals(&entry.account, &[Entry::of_adjustment(&correction)])?;
+            self.totals.enter(&Entry::of_adjustment(&correction));
             return self.db.save_adjustment(&Adjustment { amount: reset.amount - amount, ..reset });
         }
         match self.discrepancies_of(&entry.account, &entry.asset)?.into_iter().find(|known| known.covers(entry)) {

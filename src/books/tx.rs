@@ -6,14 +6,11 @@ use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Amount, Asset, Intent, IntentId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Time,
-        Transfer, TransferStatus, TxContext,
+        Address, Amount, Asset, Intent, IntentId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Transfer,
+        TransferStatus, TxContext, books::totals::Totals,
     },
-    store::{Db, JobError, Result, Volume},
+    store::{Db, JobError, Result},
 };
-
-/// What a transaction has credited, by day and asset: the amount, and how many transfers.
-pub type Volumes = BTreeMap<(Time, Asset), (Amount, i64)>;
 
 /// Holds the merchant's lock from start to commit.
 pub struct MerchantTx<'a, 'db> {
@@ -21,7 +18,8 @@ pub struct MerchantTx<'a, 'db> {
     pub merchant: Merchant,
     pub reconciler: Reconciler<'a>,
     pub context: TxContext,
-    pub(crate) volumes: Volumes,
+    /// They are stored when the job ends, so the job itself reads the totals from before it.
+    pub(super) totals: Totals,
     /// By intent, sender and asset: the sum of part payments from an account that needs a review.
     pub(crate) parts_turned_away: BTreeMap<(IntentId, Address, Asset), Amount>,
 }
@@ -40,28 +38,21 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let context = clock.context();
         let reconciler = Reconciler::new(rules, context.now);
         let mut tx =
-            Self { db, merchant, reconciler, context, volumes: Volumes::new(), parts_turned_away: BTreeMap::new() };
+            Self { db, merchant, reconciler, context, totals: Totals::default(), parts_turned_away: BTreeMap::new() };
 
         let outcome = job(&mut tx)?;
         tx.follow_up_settlements()?;
 
-        for ((day, asset), (amount, transfers)) in tx.volumes {
-            tx.db.add_volume(Volume { merchant: tx.merchant.id.clone(), day, asset, amount, transfers })?;
-        }
+        tx.db.add_to_totals(tx.totals)?;
         outbox::publish(tx.db, &mut tx.merchant, &tx.reconciler.events, rules, &mut tx.context)?;
         Ok(outcome)
     }
 
     /// Call once for a transfer that may just have been credited.
     pub(super) fn count_if_credited(&mut self, transfer: &Transfer) {
-        if transfer.status != TransferStatus::Credited {
-            return;
+        if transfer.status == TransferStatus::Credited {
+            self.totals.credit(&transfer.movement);
         }
-        let movement = &transfer.movement;
-        let day = movement.closed_at.start_of_day();
-        let (amount, count) = self.volumes.entry((day, movement.asset.clone())).or_default();
-        *amount += movement.amount;
-        *count += 1;
     }
 
     /// Lends `decide` what is known of the customer who pays `intent` from `sender`, if they are

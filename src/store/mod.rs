@@ -48,7 +48,7 @@ pub use self::{
     handle::Store,
     tables::{
         actions::Action, addresses::AddressFilter, adjustments::AdjustmentFilter, deliveries::DeliveryFilter,
-        events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter, transfers::TransferFilter, volumes::Volume,
+        events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter, totals::Volume, transfers::TransferFilter,
     },
 };
 use crate::domain::Destination;

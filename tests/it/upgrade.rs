@@ -10,6 +10,7 @@ use lumenhook::{
     domain::{Amount, Position, Time},
     domain::{Checkpoint, WatchScope},
     service::open_books,
+    store::Volume,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -73,7 +74,7 @@ impl Release {
         w
     }
 
-    /// Those that hold a merchant's data.
+    /// Those that hold a merchant's data. `volumes` has become a part of `totals`, and is compared apart.
     fn tables(&self) -> Vec<Table> {
         let dump = rusqlite::Connection::open_in_memory().unwrap();
         dump.execute_batch(self.sqlite).unwrap();
@@ -82,7 +83,7 @@ impl Release {
         let mut tables = Vec::new();
         for name in listing.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap) {
             let mut rows = dump.prepare(&format!("SELECT * FROM {name}")).unwrap();
-            if rows.exists([]).unwrap() && !["meta", "leases"].contains(&name.as_str()) {
+            if rows.exists([]).unwrap() && !["meta", "leases", "volumes"].contains(&name.as_str()) {
                 let columns: Vec<_> = rows.column_names().map(|column| self.unchanged_part(&name, column)).collect();
                 tables.push(Table { name, columns: columns.join(", ") });
             }
@@ -125,7 +126,18 @@ impl Release {
         self.keep_copies(w).await;
         let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
         self.assert_whole(w).await;
+        self.assert_volumes(w, &stored);
         stored
+    }
+
+    fn assert_volumes(&self, w: &World, stored: &Stored) {
+        let inserts = self.dump_for(w).lines().filter(|line| line.starts_with("INSERT") && line.contains("volumes"));
+        let rows: Vec<_> = inserts.map(|line| line.replace(", ", ",")).collect();
+        assert_eq!(stored.volumes.len(), rows.len());
+        for Volume { merchant, day, asset, amount, transfers } in &stored.volumes {
+            let values = format!("('{merchant}',{},'{asset}','{amount}',{transfers})", day.millis());
+            assert!(rows.iter().any(|row| row.contains(&values)), "{values} is not among {rows:?}");
+        }
     }
 }
 

@@ -3,3 +3,4 @@
 pub(crate) mod adjustment;
 pub(crate) mod balance;
 pub(crate) mod figures;
+pub(crate) mod totals;

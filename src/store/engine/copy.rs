@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-const TABLES: [&str; 24] = [
+const TABLES: [&str; 23] = [
     "meta",
     "merchants",
     "brands",
@@ -26,7 +26,6 @@ const TABLES: [&str; 24] = [
     "addresses",
     "links",
     "transfers",
-    "volumes",
     "totals",
     "adjustments",
     "balances",

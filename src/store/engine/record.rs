@@ -57,7 +57,7 @@ macro_rules! tuple_rows {
     )+};
 }
 
-tuple_rows!((A), (A, B), (A, B, C), (A, B, C, D, E));
+tuple_rows!((A), (A, B), (A, B, C), (A, B, C, D), (A, B, C, D, E));
 
 /// Statement parameters, from any mix of column types.
 macro_rules! params {

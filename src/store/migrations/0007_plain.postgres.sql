@@ -28,3 +28,13 @@ UPDATE events SET data = left(data, -1) || COALESCE((
 
 ALTER TABLE deliveries ADD COLUMN is_superseded BIGINT NOT NULL DEFAULT 0;
 UPDATE deliveries SET is_superseded = 1 WHERE verdict LIKE 'superseded by %';
+
+-- What was credited is summed by the hour, beside the other totals.
+ALTER TABLE totals ADD COLUMN credited TEXT COLLATE "C" NOT NULL DEFAULT '0.00';
+ALTER TABLE totals ADD COLUMN credits BIGINT NOT NULL DEFAULT 0;
+UPDATE totals SET credited = sums.credited, credits = sums.credits
+    FROM (SELECT account, closed_at - closed_at % 3600000 AS hour, asset, COUNT(*) AS credits,
+            CAST(SUM(CAST(amount AS NUMERIC)) AS TEXT) AS credited
+        FROM transfers WHERE status = 'credited' GROUP BY account, hour, asset) AS sums
+    WHERE sums.account = totals.account AND sums.hour = totals.hour AND sums.asset = totals.asset;
+DROP TABLE volumes;

@@ -87,3 +87,15 @@ UPDATE events SET data = substr(data, 1, length(data) - 1) || COALESCE((
         SELECT ',"amount":"' || amount || '","sent_amount":"' || amount || '"' FROM payouts
         WHERE id = substr(data, instr(data, '"payout_id":"') + 13, 36)), '') || '}'
     WHERE name = 'payout.completed' AND instr(data, '"sent_amount":') = 0;
+
+-- What was credited is summed by the hour, beside the other totals.
+ALTER TABLE totals ADD COLUMN credited TEXT NOT NULL DEFAULT '0.00';
+ALTER TABLE totals ADD COLUMN credits BIGINT NOT NULL DEFAULT 0;
+-- SQLite has no exact decimals, so whole units and stroops are summed apart.
+UPDATE totals SET credited = printf('%d.%07d', units + stroops / 10000000, stroops % 10000000), credits = sums.credits
+    FROM (SELECT account, closed_at - closed_at % 3600000 AS hour, asset, COUNT(*) AS credits,
+            SUM(CAST(substr(amount, 1, instr(amount, '.') - 1) AS INTEGER)) AS units,
+            SUM(CAST(substr(amount || '000000', instr(amount, '.') + 1, 7) AS INTEGER)) AS stroops
+        FROM transfers WHERE status = 'credited' GROUP BY account, hour, asset) AS sums
+    WHERE sums.account = totals.account AND sums.hour = totals.hour AND sums.asset = totals.asset;
+DROP TABLE volumes;

@@ -31,7 +31,6 @@ mod meta;
 pub(crate) mod payouts;
 mod redaction;
 mod search;
-mod totals;
+pub(crate) mod totals;
 pub(crate) mod transfers;
 pub(crate) mod uncredited;
-pub(crate) mod volumes;

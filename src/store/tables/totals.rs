@@ -1,29 +1,67 @@
 //! Queries on the hourly totals of an account, and on the entries that they sum up.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use crate::domain::{
-    Account, AdjustmentKind, Amount, Asset, Direction, Figures, LedgerClose, Position, Time, TransferStatus,
-    WatchedAccount,
+    Account, AdjustmentKind, Amount, Asset, Direction, Figures, LedgerClose, MerchantId, Position, Time,
+    TransferStatus, WatchedAccount,
+    books::totals::{Total, TotalKey, Totals},
 };
 use crate::store::{Db, Result};
 
-struct Total {
+struct TotalRow {
     account: Account,
     hour: Time,
     asset: Asset,
+    credited: Amount,
+    credits: i64,
     figures: Figures,
 }
 
-record!(Total in "totals" { account, hour, asset } with figures: Figures { received, sent, fees, other });
+record! {
+    TotalRow in "totals" { account, hour, asset, credited, credits }
+    with figures: Figures { received, sent, fees, other }
+}
+
+/// What a merchant was credited in one asset on one day.
+pub struct Volume {
+    pub merchant: MerchantId,
+    pub day: Time,
+    pub asset: Asset,
+    pub amount: Amount,
+    pub transfers: i64,
+}
 
 impl Db<'_> {
-    pub(crate) fn add_to_total(&mut self, account: &Account, hour: Time, asset: &Asset, more: Figures) -> Result<()> {
-        let before = self.first("WHERE account = ?1 AND hour = ?2 AND asset = ?3", params![account, hour, asset])?;
-        let empty = || Total { account: account.clone(), hour, asset: asset.clone(), figures: Figures::default() };
-        let mut total = before.unwrap_or_else(empty);
-        total.figures += more;
-        self.upsert("account, hour, asset", &total)
+    pub(crate) fn add_to_totals(&mut self, totals: Totals) -> Result<()> {
+        for (TotalKey { account, hour, asset }, mut total) in totals.0 {
+            let before =
+                self.first("WHERE account = ?1 AND hour = ?2 AND asset = ?3", params![account, hour, asset])?;
+            if let Some(TotalRow { figures, credited, credits, .. }) = before {
+                total += Total { figures, credited, credits };
+            }
+            let Total { figures, credited, credits } = total;
+            self.upsert("account, hour, asset", &TotalRow { account, hour, asset, credited, credits, figures })?;
+        }
+        Ok(())
+    }
+
+    /// Of the days from `since` on that had any, by day and then by asset.
+    pub fn volumes(&mut self, merchant: &MerchantId, since: Time) -> Result<Vec<Volume>> {
+        let sql = "SELECT hour, asset, credited, credits FROM totals WHERE account = ?1 AND hour >= ?2 AND credits > 0";
+        let mut volumes = BTreeMap::new();
+        for account in self.accounts_of_merchant(merchant)? {
+            self.for_each(sql, params![account.id, since], |row: (Time, Asset, Amount, i64)| {
+                let (hour, asset, credited, credits) = row;
+                let day = hour.start_of_day();
+                let key = (day, asset.to_string());
+                let empty = Volume { merchant: merchant.clone(), day, asset, amount: Amount::ZERO, transfers: 0 };
+                let volume = volumes.entry(key).or_insert(empty);
+                volume.amount += credited;
+                volume.transfers += credits;
+            })?;
+        }
+        Ok(volumes.into_values().collect())
     }
 
     /// The sum of the hours that start within `hours`.
