@@ -8,6 +8,7 @@ use std::{
 
 use lumenhook::{
     books::LinkRequest,
+    delivery::Selection,
     domain::LinkTerms,
     domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
     sandbox::{Op, Tx},
@@ -77,7 +78,7 @@ async fn exercise(c: &Clockwork) {
     exercise_selling(c).await;
     c.after(Duration::from_mins(11), &[]).await;
     c.deliver("payment.underpaid").await;
-    c.queue.redeliver(&c.merchant, None, Window::default()).await.unwrap();
+    c.queue.redeliver(Selection::all(&c.merchant, DeliveryStatus::Failed)).await.unwrap();
     let merchant = c.merchant.clone();
     let id = intent.id.clone();
     c.bookkeeper

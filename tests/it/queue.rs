@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use lumenhook::{
     books::{Bookkeeper, MerchantTx},
     clock::Clock,
-    delivery::{Dispatcher, Outcome, Queue, Reply, Sender},
+    delivery::{Dispatcher, Outcome, Queue, Reply, Selection, Sender},
     domain::{
         ContractEvent, ContractEventKind, Delivery, DeliveryStatus, EndpointId, MerchantId, Position, Time,
         contracts::relay::{Contract, ContractKind},
@@ -141,7 +141,7 @@ async fn no_contract_event_supersedes_another_or_is_skipped_by_redelivery() {
 
     rig.pass_secs(1400);
     assert_eq!(rig.attempt(refused()).await, [1]);
-    assert_eq!(rig.queue.redeliver(&rig.shop, None, Window::default()).await.unwrap().queued, 1);
+    assert_eq!(rig.queue.redeliver(Selection::all(&rig.shop, DeliveryStatus::Failed)).await.unwrap().queued, 1);
     assert_eq!(rig.attempt(ok()).await, [1]);
 }
 
@@ -190,7 +190,7 @@ async fn a_redelivery_is_not_left_waiting_for_a_clock_that_was_ahead() {
     rig.raise(1, 1).await;
     rig.attempt(refused()).await;
     rig.set_clock_ahead();
-    rig.queue.redeliver(&rig.shop, None, Window::default()).await.unwrap();
+    rig.queue.redeliver(Selection::all(&rig.shop, DeliveryStatus::Failed)).await.unwrap();
 
     rig.correct_clock().await;
     assert_eq!(rig.attempt(ok()).await, [1]);

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use lumenhook::{
-    domain::Time,
+    delivery::Selection,
     domain::WatchScope,
+    domain::{DeliveryStatus, Time},
     merchants::{Directory, MerchantChange},
     sandbox::account,
     store::Sqlite,
@@ -96,7 +97,7 @@ async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
     }
     c.after(Duration::ZERO, &[(&intent, "1")]).await;
     c.deliver("transfer.unmatched").await;
-    c.queue.redeliver(&c.merchant, None, Default::default()).await.unwrap();
+    c.queue.redeliver(Selection::all(&c.merchant, DeliveryStatus::Failed)).await.unwrap();
     assert_eq!(c.deliver("").await, ["payment.completed", "transfer.unmatched"]);
 }
 

@@ -32,12 +32,12 @@ mod retime;
 
 use std::{sync::Arc, time::Duration};
 
+pub(crate) use self::replay::Replayed;
 pub use self::{
     attempt::{Outcome, Reply},
     claim::Claim,
     redeliver::Redelivered,
 };
-pub(crate) use self::{redeliver::Selection, replay::Replayed};
 use super::{Retries, guard, order};
 use crate::{
     clock::Clock,
@@ -59,16 +59,51 @@ pub struct Queue {
     pub metrics: Arc<Metrics>,
 }
 
+/// Which of a merchant's deliveries a change is for.
+#[derive(Clone)]
+pub struct Selection {
+    pub merchant: MerchantId,
+    pub status: DeliveryStatus,
+    pub endpoint: Option<EndpointId>,
+    /// Of their creation.
+    pub window: Window,
+}
+
+impl Selection {
+    pub fn all(merchant: &MerchantId, status: DeliveryStatus) -> Self {
+        Self { merchant: merchant.clone(), status, endpoint: None, window: Window::default() }
+    }
+
+    pub(crate) fn pending_for(merchant: &MerchantId, endpoint: &EndpointId) -> Self {
+        Self { endpoint: Some(endpoint.clone()), ..Self::all(merchant, DeliveryStatus::Pending) }
+    }
+
+    fn batch(&self) -> Window {
+        Window { limit: BATCH, ..self.window.clone() }
+    }
+}
+
 impl Queue {
     /// Fails what was still pending for an endpoint that has been deleted.
-    pub async fn abandon(&self, merchant: &MerchantId, endpoint: &EndpointId) -> Result<()> {
+    pub(crate) async fn abandon(&self, pending: Selection) -> Result<u64> {
+        self.end_each(pending, |delivery| order::fail(delivery, "the endpoint was deleted".into())).await
+    }
+
+    pub(crate) async fn dismiss(&self, failed: Selection) -> Result<u64> {
+        self.end_each(failed, |delivery| delivery.status = DeliveryStatus::Dismissed).await
+    }
+
+    /// Says how many `end` has changed. It must take each out of the selection.
+    async fn end_each(&self, selection: Selection, end: fn(&mut Delivery)) -> Result<u64> {
+        let mut count = 0;
         loop {
-            let merchant = merchant.clone();
-            let endpoint = endpoint.clone();
-            let page = self.store.write(move |db| abandon_batch(db, &merchant, endpoint)).await?;
+            let batch = selection.clone();
+            let mut page = self.store.write(move |db| end_batch(db, &batch, end)).await?;
+            count += page.items.len() as u64;
+            page.items.retain(|delivery| delivery.status == DeliveryStatus::Failed);
             self.report_failed(&page.items);
             if page.next.is_none() {
-                return Ok(());
+                return Ok(count);
             }
         }
     }
@@ -89,14 +124,14 @@ impl Queue {
     }
 }
 
-fn abandon_batch(db: &mut Db, merchant: &MerchantId, endpoint: EndpointId) -> Result<Page<Delivery>> {
-    db.lock_merchant(merchant)?;
-    let filter = DeliveryFilter { status: Some(DeliveryStatus::Pending), endpoint: Some(endpoint) };
+fn end_batch(db: &mut Db, selection: &Selection, end: fn(&mut Delivery)) -> Result<Page<Delivery>> {
+    db.lock_merchant(&selection.merchant)?;
+    let filter = DeliveryFilter { status: Some(selection.status), endpoint: selection.endpoint.clone() };
 
     // Newest first, so whatever remains of a subject queue still has its turn.
-    let mut page = db.list_deliveries(merchant, &filter, &Window::first(BATCH))?;
+    let mut page = db.list_deliveries(&selection.merchant, &filter, &selection.batch())?;
     for delivery in &mut page.items {
-        order::fail(delivery, "the endpoint was deleted".into());
+        end(delivery);
         db.update_delivery(delivery)?;
     }
     Ok(page)

@@ -1,11 +1,10 @@
-//! What a merchant does to many deliveries at once: queue the failed ones again, retry the waiting ones now, or
-//! set the failed ones aside.
+//! The one way back into the queue, for a redelivery in bulk, a corrected URL and a replay alike.
 
-use super::{BATCH, Queue};
+use super::{Queue, Selection};
 use crate::{
     delivery::order,
-    domain::{Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Time},
-    store::{Db, Result, Window},
+    domain::{Delivery, DeliveryStatus, Endpoint, Time},
+    store::{Db, Page, Result},
 };
 
 #[derive(Debug, Default, serde::Serialize, utoipa::ToSchema)]
@@ -19,116 +18,107 @@ pub struct Redelivered {
     pub retried: u64,
 }
 
-/// Which of a merchant's deliveries a change is for.
-#[derive(Clone)]
-pub(crate) struct Selection {
-    pub merchant: MerchantId,
-    pub endpoint: Option<EndpointId>,
-    /// Of their creation.
-    pub window: Window,
+/// What came of sending one delivery again.
+#[derive(PartialEq, Eq)]
+pub(super) enum Resent {
+    Queued,
+    Retried,
+    /// It has failed, and stays so.
+    Skipped,
+    WithoutEndpoint,
+    /// It is pending, and no sooner than it was.
+    Unchanged,
 }
 
-/// What a change to one delivery goes by.
-struct Setting {
-    endpoints: Vec<Endpoint>,
-    now: Time,
-}
-
-impl Queue {
-    /// Gives the failed deliveries in `window` a fresh schedule, oldest first.
-    pub async fn redeliver(
-        &self,
-        merchant: &MerchantId,
-        only: Option<EndpointId>,
-        window: Window,
-    ) -> Result<Redelivered> {
-        let selection = Selection { merchant: merchant.clone(), endpoint: only, window };
-        self.change_each(selection, DeliveryStatus::Failed, requeue).await
-    }
-
-    /// Says how many it has brought forward. The attempt is outside the retry budget.
-    pub(crate) async fn retry_now(&self, selection: Selection) -> Result<u64> {
-        self.change_each(selection, DeliveryStatus::Pending, bring_forward).await
-    }
-
-    /// Says how many it has set aside.
-    pub(crate) async fn dismiss(&self, selection: Selection) -> Result<u64> {
-        self.change_each(selection, DeliveryStatus::Failed, set_aside).await
-    }
-
-    /// Works oldest first, in small transactions. `change` keeps its count in the `Tally`.
-    async fn change_each<Tally: Default + Send + 'static>(
-        &self,
-        mut selection: Selection,
-        status: DeliveryStatus,
-        change: fn(&mut Db, Delivery, &Setting, &mut Tally) -> Result<()>,
-    ) -> Result<Tally> {
-        let mut tally = Tally::default();
-        selection.window.limit = BATCH;
-        loop {
-            let Selection { merchant, endpoint, window } = selection.clone();
-            let now = self.clock.now();
-            let batch = move |db: &mut Db| {
-                db.lock_merchant(&merchant)?;
-                let setting = Setting { endpoints: db.endpoints(&merchant)?, now };
-                let page = db.oldest_deliveries(&merchant, status, &window)?;
-                for delivery in page.items {
-                    if endpoint.as_ref().is_none_or(|only| *only == delivery.endpoint) {
-                        change(db, delivery, &setting, &mut tally)?;
-                    }
-                }
-                Ok((tally, page.next))
-            };
-
-            (tally, selection.window.after) = self.store.write(batch).await?;
-            if selection.window.after.is_none() {
-                return Ok(tally);
+impl Redelivered {
+    fn count(&mut self, resent: Resent) {
+        match resent {
+            Resent::Queued => self.queued += 1,
+            Resent::Retried => self.retried += 1,
+            Resent::Skipped => self.skipped += 1,
+            Resent::WithoutEndpoint => {
+                self.skipped += 1;
+                self.without_endpoint += 1;
             }
+            Resent::Unchanged => {}
         }
     }
 }
 
-impl Setting {
-    fn endpoint_of(&self, delivery: &Delivery) -> Option<&Endpoint> {
-        self.endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint)
+impl Queue {
+    /// A failed delivery gets a fresh schedule, and one that waits for a retry gets an extra attempt at once.
+    /// It works oldest first, in small transactions.
+    pub async fn redeliver(&self, mut selection: Selection) -> Result<Redelivered> {
+        let mut counts = Redelivered::default();
+        loop {
+            let batch = selection.clone();
+            let now = self.clock.now();
+            let page = self.store.write(move |db| redeliver_batch(db, &batch, now)).await?;
+            for resent in page.items {
+                counts.count(resent);
+            }
+            if page.next.is_none() {
+                return Ok(counts);
+            }
+            selection.window.after = page.next;
+        }
     }
 }
 
-fn requeue(db: &mut Db, mut delivery: Delivery, setting: &Setting, counts: &mut Redelivered) -> Result<()> {
-    let target = setting.endpoint_of(&delivery).and_then(|endpoint| endpoint.url_for(&delivery));
-    let Some(url) = target.map(str::to_owned) else {
-        counts.skipped += 1;
-        counts.without_endpoint += 1;
-        return Ok(());
-    };
-    if order::is_outdated(db, &delivery)? || db.is_pending((&delivery).into(), delivery.event_seq)? {
-        counts.skipped += 1;
-        return Ok(());
-    }
+fn redeliver_batch(db: &mut Db, selection: &Selection, now: Time) -> Result<Page<Resent>> {
+    let Selection { merchant, status, .. } = selection;
+    db.lock_merchant(merchant)?;
+    let endpoints = db.endpoints(merchant)?;
+    let page = db.oldest_deliveries(merchant, *status, &selection.batch())?;
 
-    delivery.revive_as(DeliveryStatus::Pending);
+    let mut items = Vec::new();
+    for delivery in page.items {
+        if selection.endpoint.as_ref().is_some_and(|only| *only != delivery.endpoint) {
+            continue;
+        }
+        let endpoint = endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint);
+        items.push(send_again(db, delivery, endpoint, now)?);
+    }
+    Ok(Page { items, next: page.next })
+}
+
+fn send_again(db: &mut Db, mut delivery: Delivery, endpoint: Option<&Endpoint>, now: Time) -> Result<Resent> {
+    if delivery.status == DeliveryStatus::Pending {
+        return retry_now(db, &delivery, endpoint, now);
+    }
+    let Some(url) = endpoint.and_then(|endpoint| endpoint.url_for(&delivery)).map(str::to_owned) else {
+        return Ok(Resent::WithoutEndpoint);
+    };
+    if order::is_outdated(db, &delivery)? {
+        return Ok(Resent::Skipped);
+    }
     delivery.move_to(&url);
+    queue_afresh(db, delivery, now)
+}
+
+/// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint.
+pub(super) fn queue_afresh(db: &mut Db, mut delivery: Delivery, now: Time) -> Result<Resent> {
+    if db.is_pending((&delivery).into(), delivery.event_seq)? {
+        return Ok(Resent::Skipped);
+    }
+    delivery.revive_as(DeliveryStatus::Pending);
     delivery.tries = 0;
     delivery.destination.redrive = false;
     delivery.leased_until = Delivery::NOT_LEASED;
 
-    order::join(db, &mut delivery, setting.now)?;
-    counts.queued += 1;
-    db.update_delivery(&delivery)
+    order::join(db, &mut delivery, now)?;
+    db.save_delivery(&delivery)?;
+    Ok(Resent::Queued)
 }
 
-fn bring_forward(db: &mut Db, delivery: Delivery, setting: &Setting, count: &mut u64) -> Result<()> {
-    let is_held = setting.endpoint_of(&delivery).is_none_or(|endpoint| endpoint.holds(&delivery.destination));
+/// The attempt is outside the retry budget.
+fn retry_now(db: &mut Db, delivery: &Delivery, endpoint: Option<&Endpoint>, now: Time) -> Result<Resent> {
+    let is_held = endpoint.is_none_or(|endpoint| endpoint.holds(&delivery.destination));
     // Another replica may have claimed it since the page was read.
-    let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(()) };
-    if is_held || !order::awaits_retry(&delivery, setting.now) {
-        return Ok(());
+    let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
+    if is_held || !order::awaits_retry(&delivery, now) {
+        return Ok(Resent::Unchanged);
     }
-    *count += 1;
-    order::give_turn(db, &mut delivery, setting.now)
-}
-
-fn set_aside(db: &mut Db, delivery: Delivery, _: &Setting, count: &mut u64) -> Result<()> {
-    *count += 1;
-    db.update_delivery(&Delivery { status: DeliveryStatus::Dismissed, ..delivery })
+    order::give_turn(db, &mut delivery, now)?;
+    Ok(Resent::Retried)
 }

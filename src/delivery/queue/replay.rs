@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{BATCH, Queue};
+use super::{
+    BATCH, Queue,
+    redeliver::{Resent, queue_afresh},
+};
 use crate::{
     Result,
-    delivery::{order, outbox},
-    domain::{
-        Endpoint, EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::Fields,
-    },
+    delivery::outbox,
+    domain::{EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::Fields},
     store::{Db, Line, StoredEvent},
 };
 
@@ -60,26 +61,18 @@ impl Progress {
             return Err(Refusal::conflict("no_webhook_url", "the endpoint has no URL").into());
         }
 
-        let events = db.events_after(&self.merchant, self.after, BATCH)?;
+        let mut events = db.events_after(&self.merchant, self.after, BATCH)?;
         self.after = events.last().map_or(self.last, |event| event.seq);
+        events.retain(|event| event.seq <= self.last && event.created_at >= self.since);
         for stored in events {
-            if stored.seq <= self.last && stored.created_at >= self.since {
-                self.queue(db, stored, &endpoint, context)?;
+            let seq = stored.seq;
+            let Some(event) = restore(db, stored)? else { continue };
+            let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
+            if queue_afresh(db, delivery, context.now)? == Resent::Queued {
+                self.replayed.queued += 1;
             }
         }
         Ok(self)
-    }
-
-    fn queue(&mut self, db: &mut Db, stored: StoredEvent, endpoint: &Endpoint, context: &mut TxContext) -> Result<()> {
-        let seq = stored.seq;
-        let Some(event) = restore(db, stored)? else { return Ok(()) };
-        let Some(mut delivery) = outbox::delivery(&event, seq, endpoint, &self.rules, context) else { return Ok(()) };
-        if db.is_pending((&delivery).into(), seq)? {
-            return Ok(());
-        }
-        order::join(db, &mut delivery, context.now)?;
-        self.replayed.queued += 1;
-        Ok(db.insert_deliveries(&[delivery])?)
     }
 }
 

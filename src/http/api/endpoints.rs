@@ -21,7 +21,6 @@ use crate::{
     delivery::{Replayed, Selection, profile},
     domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, ProfileName, Secret, Time},
     merchants::{self, EndpointChange},
-    store::Window,
 };
 
 pub(super) fn routes() -> Routes {
@@ -189,12 +188,11 @@ async fn update_endpoint(
 ) -> Result<Json<EndpointView>> {
     let change = body.fields.check(&app).await?;
     let has_url = change.url.is_some();
-    let waiting =
-        Selection { merchant: caller.merchant.clone(), endpoint: Some(id.clone()), window: Window::default() };
+    let waiting = Selection::pending_for(&caller.merchant, &id);
     let updating = app.act(caller, "endpoint.update", id.clone(), move |_, tx| endpoints(tx).change(&id, change));
     let endpoint = updating.await?;
     if has_url {
-        to_the_end(async move { app.queue.retry_now(waiting).await }).await?;
+        to_the_end(async move { app.queue.redeliver(waiting).await }).await?;
     }
     Ok(Json(view(endpoint)))
 }
@@ -204,10 +202,9 @@ async fn update_endpoint(
 /// Its pending deliveries fail.
 #[utoipa::path(delete, path = "/endpoints/{id}", responses((status = 204)))]
 async fn delete_endpoint(app: State, MayManage(caller): MayManage, Path(id): Path<EndpointId>) -> Result<StatusCode> {
-    let merchant = caller.merchant.clone();
-    let deleted = id.clone();
+    let waiting = Selection::pending_for(&caller.merchant, &id);
     app.act(caller, "endpoint.delete", id.clone(), move |_, tx| endpoints(tx).delete(&id)).await?;
-    to_the_end(async move { app.queue.abandon(&merchant, &deleted).await }).await?;
+    to_the_end(async move { app.queue.abandon(waiting).await }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -33,9 +33,9 @@ struct RedeliverRequest {
 }
 
 impl RedeliverRequest {
-    fn selection(&self, caller: &Caller) -> Selection {
+    fn selection(&self, caller: &Caller, status: DeliveryStatus) -> Selection {
         let window = Window { since: self.since, until: self.until, ..Window::default() };
-        Selection { merchant: caller.merchant.clone(), endpoint: self.endpoint_id.clone(), window }
+        Selection { merchant: caller.merchant.clone(), status, endpoint: self.endpoint_id.clone(), window }
     }
 
     fn subject(&self) -> String {
@@ -63,7 +63,8 @@ async fn redeliver_failed(
         return Err(ApiError::invalid("invalid_field", "status: only failed and pending deliveries are sent again"));
     }
 
-    let selection = request.selection(&caller);
+    let failed = request.selection(&caller, DeliveryStatus::Failed);
+    let pending = request.selection(&caller, DeliveryStatus::Pending);
     let subject = request.subject();
     app.act(caller.noting(request.note), "delivery.redeliver_failed", subject, move |_, tx| {
         if let Some(id) = request.endpoint_id {
@@ -77,11 +78,10 @@ async fn redeliver_failed(
     to_the_end(async move {
         let mut counts = Redelivered::default();
         if status != Some(DeliveryStatus::Pending) {
-            let Selection { merchant, endpoint, window } = selection.clone();
-            counts = app.queue.redeliver(&merchant, endpoint, window).await?;
+            counts = app.queue.redeliver(failed).await?;
         }
         if status != Some(DeliveryStatus::Failed) {
-            counts.retried = app.queue.retry_now(selection).await?;
+            counts.retried = app.queue.redeliver(pending).await?.retried;
         }
         Ok::<_, crate::Error>(Json(counts))
     })
@@ -111,7 +111,7 @@ async fn dismiss_failed(
     if request.status.is_some_and(|status| status != DeliveryStatus::Failed) {
         return Err(ApiError::invalid("invalid_field", "status: only failed deliveries are dismissed"));
     }
-    let selection = request.selection(&caller);
+    let selection = request.selection(&caller, DeliveryStatus::Failed);
     let subject = request.subject();
     app.act(caller.noting(request.note), "delivery.dismiss", subject, |_, _| Ok(())).await?;
 

@@ -92,6 +92,12 @@ impl Db<'_> {
         self.insert_all(deliveries, "")
     }
 
+    /// Whether it is new or not.
+    pub(crate) fn save_delivery(&mut self, delivery: &Delivery) -> Result<()> {
+        self.upsert("id", delivery)
+    }
+
+    /// Saves only what an attempt or a change of turn can alter.
     pub fn update_delivery(&mut self, delivery: &Delivery) -> Result<()> {
         let Delivery { id, destination, url, due_at, retry_at, leased_until, .. } = delivery;
         let Delivery { status, tries, attempts, verdict, is_superseded, history, .. } = delivery;

@@ -1,7 +1,13 @@
 //! What happens between two steps of a stormy run: the service works in fits and starts, amid faults.
 
 use fastrand::Rng;
-use lumenhook::{domain::Account, sandbox::Quirks, source::SourceKind, store::Window};
+use lumenhook::{
+    delivery::Selection,
+    domain::{Account, DeliveryStatus},
+    sandbox::Quirks,
+    source::SourceKind,
+    store::Window,
+};
 
 use super::{
     chaos::misbehaviour,
@@ -112,7 +118,7 @@ impl Stage {
             Incident::NeedlessCommand => self.follow_advice(rng.bool()).await,
             Incident::Redeliver => {
                 let merchant = merchant_id(WITH_TWO_ENDPOINTS);
-                tolerate(self.queue.redeliver(&merchant, None, Window::default()).await)?;
+                tolerate(self.queue.redeliver(Selection::all(&merchant, DeliveryStatus::Failed)).await)?;
             }
             Incident::Watch => self.watch_a_while(rng).await?,
             Incident::CompareBalances => {
