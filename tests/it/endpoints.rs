@@ -51,6 +51,7 @@ async fn bad_endpoints_and_events_are_named() {
     }
     let deep = (0..40).fold(json!({}), |inner, _| json!({ "a": inner }));
     for (name, data, code) in [
+        ("deposit.received", json!({}), "reserved_event_type"),
         ("Session.Expired", json!({}), "reserved_event_type"),
         ("a\r\nb", json!({}), "invalid_event_type"),
         ("a.b", deep, "nested_too_deeply"),

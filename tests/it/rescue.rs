@@ -52,7 +52,7 @@ async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
     let address = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
     let deposit = payment_in(usdc(), &address, "2");
     w.chain.close(vec![payment(&priced, "4"), payment(&priced, "6"), deposit, Tx::new(Op::Payment(lumens("1")), None)]);
-    w.post("/v1/events", json!({ "type": "deposit.received", "data": { "mine": true } })).await.ok();
+    w.post("/v1/events", json!({ "type": "deposit.noted", "data": { "mine": true } })).await.ok();
 
     for profile in ProfileName::ALL {
         let mut first = bodies_at(&w, &format!("{profile}-first"), 5).await;
@@ -70,7 +70,7 @@ async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
 
     let count = async |query: &str| list(&w.get(&format!("/v1/events?{query}")).await["events"]).len();
     assert_eq!(count("type=Payment.*&since=2020-01-01").await, 2);
-    assert_eq!(count("type=deposit.received").await, 2);
+    assert_eq!(count("type=deposit.received").await, 1);
     assert_eq!(count("since=2999-01-01").await, 0);
 }
 

@@ -38,9 +38,6 @@ named_enum! {
     }
 }
 
-/// Merchants could send events of these names before lumenhook did, and still can.
-pub(crate) const ONCE_FREE: [EventType; 2] = [EventType::DepositReceived, EventType::PayoutMismatched];
-
 /// The name that the `coinland` profile gives to `payment.expired`.
 pub const SESSION_EXPIRED: &str = "session.expired";
 
@@ -349,7 +346,7 @@ impl Event {
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
         let name = name.trim();
-        let is_reserved = name.parse().is_ok_and(|kind| !ONCE_FREE.contains(&kind));
+        let is_reserved = name.parse::<EventType>().is_ok();
         if is_reserved || name.eq_ignore_ascii_case(SESSION_EXPIRED) {
             let why = format!("type {name:?} is one that lumenhook itself sends");
             return Err(Refusal::invalid("reserved_event_type", why));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::reference;
-use crate::domain::webhooks::event::{EventType, ONCE_FREE};
+use crate::domain::webhooks::event::EventType;
 
 /// Events that have the same fields.
 struct Family {
@@ -108,8 +108,7 @@ fn add_union(schemas: &mut Value, shape: &Shape, families: &[(Family, Vec<&str>)
         not_own.push(reference(&name));
     }
 
-    let reserved: Vec<_> = EventType::ALL.iter().filter(|event| !ONCE_FREE.contains(event)).collect();
-    not_own.push(json!({ "properties": { shape.tag: { "enum": reserved } } }));
+    not_own.push(json!({ "properties": { shape.tag: { "enum": EventType::ALL } } }));
     let name = format!("Own{}", shape.name);
     let mut own = with_field(with_field(wrapper, "data", any_object()), shape.tag, json!({ "type": "string" }));
     own["description"] = "One of your own, from `POST /v1/events`, under the name that you gave it.".into();
