@@ -12,6 +12,7 @@ use std::{
 use rusqlite::{CachedStatement, ErrorCode, config::DbConfig, types::ValueRef};
 
 pub(crate) use self::files::{backup, compact, lock_for_serving};
+use self::room::Sizes;
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
 
 const WRITER_SETTINGS: &str = "
@@ -19,8 +20,7 @@ const WRITER_SETTINGS: &str = "
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
-    PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -2500;";
+    PRAGMA temp_store = MEMORY;";
 
 /// A reader's cache is emptied by every commit, so a large one would be wasted.
 const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA cache_size = -500;";
@@ -30,12 +30,9 @@ pub struct Sqlite {
     /// As it was at the last look for commits by other processes.
     data_version: Option<i64>,
     /// Only a writer of a file has one.
-    log: Option<Log>,
-}
-
-struct Log {
-    database: PathBuf,
-    max_pages: u64,
+    file: Option<PathBuf>,
+    /// As they were last set.
+    sizes: Option<Sizes>,
 }
 
 impl From<rusqlite::Error> for Error {
@@ -64,8 +61,7 @@ impl From<io::Error> for Error {
 impl Sqlite {
     pub fn writer(path: &Path) -> Result<Self> {
         let connection = files::open_or_create(path)?;
-        let log = Log { database: path.to_owned(), max_pages: 0 };
-        Ok(Self { log: Some(log), ..Self::configured(connection, WRITER_SETTINGS)? })
+        Ok(Self { file: Some(path.to_owned()), ..Self::configured(connection, WRITER_SETTINGS)? })
     }
 
     pub fn reader(path: &Path) -> Result<Self> {
@@ -82,15 +78,15 @@ impl Sqlite {
         // partial index or a LIMIT differently.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(128);
-        Ok(Self { connection, data_version: None, log: None })
+        Ok(Self { connection, data_version: None, file: None, sizes: None })
     }
 
-    fn fit_log_to_disk(&mut self) -> Result<()> {
-        let Some(log) = &mut self.log else { return Ok(()) };
-        let pages = room::log_pages_for(room::beside(&log.database));
-        if pages != log.max_pages {
-            self.connection.execute_batch(&room::log_settings(pages))?;
-            log.max_pages = pages;
+    fn fit_sizes_to_file(&mut self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let sizes = Sizes::for_database(file);
+        if self.sizes != Some(sizes) {
+            self.connection.execute_batch(&sizes.settings())?;
+            self.sizes = Some(sizes);
         }
         Ok(())
     }
@@ -128,7 +124,7 @@ impl Connection for Sqlite {
     }
 
     fn begin(&mut self, writes: bool) -> Result<()> {
-        self.fit_log_to_disk()?;
+        self.fit_sizes_to_file()?;
         self.execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
     }
 
@@ -140,7 +136,7 @@ impl Connection for Sqlite {
         // It fails if SQLite has already rolled back by itself, as on a full disk.
         self.execute("ROLLBACK", &[]).ok();
         // A write that failed for lack of room may fit once the log is empty.
-        if self.log.as_ref().is_some_and(|log| log.max_pages < room::log_pages_for(u64::MAX)) {
+        if self.sizes.is_some_and(Sizes::is_short_of_room) {
             self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)").ok();
         }
     }

@@ -1,20 +1,61 @@
-//! Keeps the write-ahead log from taking the room that the data needs.
+//! How much memory and disk the writer takes for its cache and its write-ahead log.
+//!
+//! Payments are scattered over a database's pages, so in a larger file fewer of them share a page. Both sizes
+//! therefore grow with the file. A larger cache spares reading a page again within a commit, and a larger log lets
+//! more changes to a page share one write to the database.
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 const PAGE_BYTES: u64 = 4096;
-/// With plenty of room. Fewer and larger checkpoints write a busy page once for many commits.
-const MAX_LOG_PAGES: u64 = 8192;
-const MIN_LOG_PAGES: u64 = 16;
+const MIN_CACHE_PAGES: u64 = 625;
+const MAX_CACHE_PAGES: u64 = 2048;
+/// These two hold where the disk has plenty of room.
+const MIN_LOG_PAGES: u64 = 8192;
+const MAX_LOG_PAGES: u64 = 32_768;
+const LOG_PAGES_ON_A_FULL_DISK: u64 = 16;
 
-/// After how many pages the log is folded into the database. A power of two, so that it seldom changes.
-pub(super) fn log_pages_for(room: u64) -> u64 {
-    let pages = (room / 8 / PAGE_BYTES).clamp(MIN_LOG_PAGES, MAX_LOG_PAGES);
-    1 << pages.ilog2()
+/// They step by powers of two, so that they seldom change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Sizes {
+    cache_pages: u64,
+    /// After this many the log is folded into the database.
+    log_pages: u64,
 }
 
-pub(super) fn log_settings(pages: u64) -> String {
-    format!("PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {};", 2 * pages * PAGE_BYTES)
+impl Sizes {
+    pub fn for_database(path: &Path) -> Self {
+        let file_bytes = fs::metadata(path).map_or(0, |file| file.len());
+        Self::new(file_bytes, beside(path))
+    }
+
+    /// The log never takes more than an eighth of the room, which the data needs.
+    fn new(file_bytes: u64, room_bytes: u64) -> Self {
+        let file_pages = whole_pages(file_bytes);
+        let room_for_log = whole_pages(room_bytes / 8).max(LOG_PAGES_ON_A_FULL_DISK);
+        Self {
+            cache_pages: (file_pages / 8).clamp(MIN_CACHE_PAGES, MAX_CACHE_PAGES),
+            log_pages: file_pages.clamp(MIN_LOG_PAGES, MAX_LOG_PAGES).min(room_for_log),
+        }
+    }
+
+    pub fn is_short_of_room(self) -> bool {
+        self.log_pages < MIN_LOG_PAGES
+    }
+
+    pub fn settings(self) -> String {
+        let Self { cache_pages, log_pages } = self;
+        let log_bytes = 2 * log_pages * PAGE_BYTES;
+        format!(
+            "PRAGMA cache_size = {cache_pages};
+             PRAGMA wal_autocheckpoint = {log_pages};
+             PRAGMA journal_size_limit = {log_bytes};"
+        )
+    }
+}
+
+/// Rounded down to a power of two.
+fn whole_pages(bytes: u64) -> u64 {
+    1 << (bytes / PAGE_BYTES).max(1).ilog2()
 }
 
 /// How many bytes a file beside `path` may take.
@@ -31,11 +72,25 @@ pub(super) fn beside(_: &Path) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use super::Sizes;
+
+    const MIB: u64 = 1 << 20;
+
     #[test]
-    fn the_log_takes_at_most_an_eighth_of_the_room() {
-        let cases = [(u64::MAX, 8192), (256 << 20, 8192), (100 << 20, 2048), (8 << 20, 256), (0, 16)];
-        for (room, pages) in cases {
-            assert_eq!(super::log_pages_for(room), pages, "{room}");
+    fn both_grow_with_the_file_and_the_log_takes_at_most_an_eighth_of_the_room() {
+        let cases = [
+            // The file, the room, and the pages of the cache and of the log.
+            (0, u64::MAX, 625, 8192),
+            (40 * MIB, u64::MAX, 1024, 8192),
+            (70 * MIB, u64::MAX, 2048, 16_384),
+            (9000 * MIB, u64::MAX, 2048, 32_768),
+            (9000 * MIB, 256 * MIB, 2048, 8192),
+            (0, 100 * MIB, 625, 2048),
+            (0, 8 * MIB, 625, 256),
+            (0, 0, 625, 16),
+        ];
+        for (file, room, cache_pages, log_pages) in cases {
+            assert_eq!(Sizes::new(file, room), Sizes { cache_pages, log_pages }, "{file}, {room}");
         }
     }
 }
