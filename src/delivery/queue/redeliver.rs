@@ -98,7 +98,7 @@ fn send_again(db: &mut Db, mut delivery: Delivery, endpoint: Option<&Endpoint>, 
 
 /// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint.
 pub(super) fn queue_afresh(db: &mut Db, mut delivery: Delivery, now: Time) -> Result<Resent> {
-    if db.is_pending((&delivery).into(), delivery.event_seq)? {
+    if db.is_on_its_way(&delivery)? {
         return Ok(Resent::Skipped);
     }
     delivery.revive_as(DeliveryStatus::Pending);

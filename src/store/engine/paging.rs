@@ -186,6 +186,7 @@ impl Db<'_> {
         }
         for OneOf { column, values } in sieves {
             let allowed = placeholders(params.len() + 1, values.len());
+            // No index covers this expression, so the planner cannot leave the path for an index on a sieve.
             clauses += &format!(" AND ({column} || '') IN ({allowed})");
             params.extend(values.iter().map(Value::to_value));
         }

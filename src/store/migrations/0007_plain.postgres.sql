@@ -38,3 +38,15 @@ UPDATE totals SET credited = sums.credited, credits = sums.credits
         FROM transfers WHERE status = 'credited' GROUP BY account, hour, asset) AS sums
     WHERE sums.account = totals.account AND sums.hour = totals.hour AND sums.asset = totals.asset;
 DROP TABLE volumes;
+
+-- Each of these indexes now holds every column that its queries compare.
+DROP INDEX events_by_subject;
+CREATE INDEX events_by_subject ON events (subject, merchant, seq);
+ALTER TABLE events ALTER merchant SET (n_distinct = 1);
+
+DROP INDEX deliveries_waiting;
+CREATE INDEX deliveries_waiting ON deliveries (subject, status, merchant, endpoint, event_seq)
+    WHERE status = 'pending';
+
+DROP INDEX intents_by_deadline;
+CREATE INDEX intents_by_deadline ON intents (account, expiry_due) WHERE expiry_due IS NOT NULL;

@@ -19,7 +19,7 @@ INSERT INTO new_events
 DROP TABLE events;
 ALTER TABLE new_events RENAME TO events;
 
-CREATE INDEX events_by_subject ON events (subject, seq);
+CREATE INDEX events_by_subject ON events (subject, merchant, seq);
 CREATE INDEX events_by_name ON events (merchant, name, seq);
 
 CREATE TABLE new_deliveries (
@@ -77,7 +77,8 @@ DROP TABLE deliveries;
 ALTER TABLE new_deliveries RENAME TO deliveries;
 
 CREATE INDEX deliveries_due ON deliveries (destination, can_wait, due_at, id) WHERE due_at IS NOT NULL;
-CREATE INDEX deliveries_waiting ON deliveries (subject, status, endpoint, event_seq) WHERE status = 'pending';
+CREATE INDEX deliveries_waiting ON deliveries (subject, status, merchant, endpoint, event_seq)
+    WHERE status = 'pending';
 CREATE INDEX deliveries_by_event ON deliveries (merchant, event_seq);
 CREATE INDEX deliveries_by_status ON deliveries (merchant, status, created_at);
 CREATE INDEX deliveries_by_endpoint ON deliveries (merchant, endpoint, status, created_at);
@@ -99,3 +100,6 @@ UPDATE totals SET credited = printf('%d.%07d', units + stroops / 10000000, stroo
         FROM transfers WHERE status = 'credited' GROUP BY account, hour, asset) AS sums
     WHERE sums.account = totals.account AND sums.hour = totals.hour AND sums.asset = totals.asset;
 DROP TABLE volumes;
+
+DROP INDEX intents_by_deadline;
+CREATE INDEX intents_by_deadline ON intents (account, expiry_due) WHERE expiry_due IS NOT NULL;

@@ -1,4 +1,4 @@
-//! Queries on watched accounts. The `checkpoint` column holds the scope of the checkpoint that covers an account.
+//! Queries on watched accounts.
 
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ impl Db<'_> {
 
     /// Those that have been replaced and are still watched.
     pub fn retired_accounts(&mut self) -> Result<Vec<WatchedAccount>> {
-        self.select("WHERE retired_at IS NOT NULL AND (checkpoint || '') <> ''", &[])
+        self.select("WHERE retired_at IS NOT NULL AND checkpoint IS NOT NULL", &[])
     }
 
     pub fn count_watched(&mut self, most: usize) -> Result<usize> {
@@ -53,9 +53,8 @@ impl Db<'_> {
         self.all(
             "SELECT accounts.id, accounts.merchant FROM checkpoints JOIN accounts ON accounts.checkpoint = scope
              WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL AND through_at >= ?2
-             AND (SELECT expiry_due FROM intents WHERE substr(account, 45) = substr(accounts.id, 45)
-                  AND (account || '') = accounts.id AND expiry_due IS NOT NULL ORDER BY expiry_due LIMIT 1)
-                 <= ?3",
+             AND (SELECT expiry_due FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL
+                  ORDER BY expiry_due LIMIT 1) <= ?3",
             params![scope, through, through - margin],
         )
     }

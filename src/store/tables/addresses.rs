@@ -57,10 +57,7 @@ impl Db<'_> {
         merchant: &MerchantId,
         customer_id: &str,
     ) -> Result<Option<DepositAddress>> {
-        self.first(
-            "WHERE merchant = ?1 AND customer_id = ?2 AND (status || '') = 'active'",
-            params![merchant, customer_id],
-        )
+        self.first("WHERE merchant = ?1 AND customer_id = ?2 AND status <> 'closed'", params![merchant, customer_id])
     }
 
     pub(crate) fn addresses_by_reference(
@@ -68,7 +65,7 @@ impl Db<'_> {
         account: &Account,
         references: &[Reference],
     ) -> Result<Vec<DepositAddress>> {
-        self.select_in("WHERE (account || '') = ?1 AND reference IN (…)", params![account], references)
+        self.select_in("WHERE account = ?1 AND reference IN (…)", params![account], references)
     }
 
     /// Intents and addresses draw their references from one space.
@@ -81,7 +78,7 @@ impl Db<'_> {
     pub(crate) fn has_active_address(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
         self.exists(
             "addresses",
-            "WHERE merchant = ?1 AND status = 'active' AND (account || '') = ?2",
+            "WHERE merchant = ?1 AND status = 'active' AND account = ?2 ORDER BY created_at",
             params![merchant, account],
         )
     }

@@ -41,8 +41,7 @@ impl Db<'_> {
         self.all(
             "SELECT id, (SELECT MAX(at) FROM balances WHERE account = accounts.id), CAST(COALESCE(
                 (SELECT 1 FROM totals WHERE account = accounts.id AND hour >= ?1 LIMIT 1),
-                (SELECT 1 FROM intents WHERE substr(account, 45) = substr(accounts.id, 45)
-                 AND expiry_due IS NOT NULL LIMIT 1),
+                (SELECT 1 FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL LIMIT 1),
                 (SELECT 1 FROM payouts WHERE merchant = accounts.merchant AND status = 'pending' LIMIT 1),
                 0) AS BIGINT)
              FROM accounts WHERE checkpoint IS NOT NULL",

@@ -1,4 +1,4 @@
-//! Queries on checkpoints, which are kept in the `checkpoints` table.
+//! Queries on checkpoints.
 
 use crate::domain::{Account, Checkpoint, WatchScope};
 use crate::store::{Db, Error, Result};

@@ -1,4 +1,4 @@
-//! Queries on the contract events that have been seen, which are kept in the `contract_events` table.
+//! Queries on the contract events that have been seen.
 
 use crate::domain::{Address, ContractEvent, ContractEventKind, Time};
 use crate::store::{Db, Result};

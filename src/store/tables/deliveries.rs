@@ -73,10 +73,7 @@ impl<'a> From<&'a Delivery> for SubjectQueue<'a> {
 }
 
 /// Selects one [`SubjectQueue`].
-const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND (merchant || '') = ?2 AND endpoint = ?3";
-
-/// Only pending deliveries are indexed by subject. The others are found through their events.
-const EVENTS_OF_SUBJECT: &str = "SELECT seq FROM events WHERE subject = ?1 AND (merchant || '') = ?2";
+const SUBJECT_QUEUE: &str = "WHERE subject = ?1 AND merchant = ?2 AND endpoint = ?3 AND status = 'pending'";
 
 /// A query for a destination's earliest due time after another. Each urgency has its own run in the index.
 fn earliest_due(destination: &str, after: &str) -> String {
@@ -142,12 +139,12 @@ impl Db<'_> {
         self.select(&format!("WHERE merchant = ?1 AND event_seq = ?2 {lock}"), params![merchant, seq])
     }
 
-    /// The latest `limit`, oldest first.
+    /// The latest `limit`, oldest first. Only pending ones are indexed by subject, so it goes through their events.
     pub fn deliveries_about(&mut self, merchant: &MerchantId, subject: &str, limit: usize) -> Result<Vec<Delivery>> {
-        let clauses = format!(
-            "WHERE merchant = ?2 AND event_seq IN ({EVENTS_OF_SUBJECT}) ORDER BY event_seq DESC, id DESC LIMIT ?3"
-        );
-        let mut deliveries = self.select(&clauses, params![subject, merchant, limit])?;
+        let clauses =
+            "WHERE merchant = ?2 AND event_seq IN (SELECT seq FROM events WHERE subject = ?1 AND merchant = ?2)
+                       ORDER BY event_seq DESC, id DESC LIMIT ?3";
+        let mut deliveries = self.select(clauses, params![subject, merchant, limit])?;
         deliveries.reverse();
         Ok(deliveries)
     }
@@ -253,7 +250,7 @@ impl Db<'_> {
         let mut params = vec![queue.subject.to_value(), queue.merchant.to_value(), queue.endpoint.to_value()];
         params.extend(more.iter().map(|value| value.to_value()));
         let lock = self.locking("FOR UPDATE");
-        self.select(&format!("{SUBJECT_QUEUE} AND status = 'pending' {condition} {lock}"), &params)
+        self.select(&format!("{SUBJECT_QUEUE} {condition} {lock}"), &params)
     }
 
     /// The earliest pending delivery.
@@ -279,22 +276,24 @@ impl Db<'_> {
 
     /// When the first of the queue's pending deliveries wants an attempt.
     pub(crate) fn earliest_retry_at(&mut self, queue: SubjectQueue<'_>) -> Result<Option<Time>> {
-        let sql = format!("SELECT MIN(retry_at) FROM deliveries {SUBJECT_QUEUE} AND status = 'pending'");
+        let sql = format!(
+            "SELECT MIN(retry_at) FROM (SELECT retry_at FROM deliveries {SUBJECT_QUEUE} ORDER BY event_seq) AS queue"
+        );
         self.scalar(&sql, params![queue.subject, queue.merchant, queue.endpoint])
     }
 
     /// Whether a state after `seq` has been delivered, or is on its way.
     pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
-        let clauses = format!(
-            "WHERE merchant = ?2 AND event_seq IN ({EVENTS_OF_SUBJECT} AND seq > ?4)
-             AND (endpoint || '') = ?3 AND is_state = 1 AND (status || '') IN ('pending', 'delivered')"
-        );
-        self.exists("deliveries", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
+        let clauses = "WHERE subject = ?1 AND merchant = ?2 AND seq > ?4 AND ?3 IN (
+            SELECT endpoint FROM deliveries WHERE merchant = events.merchant AND event_seq = events.seq
+            AND is_state = 1 AND status NOT IN ('failed', 'dismissed')) ORDER BY seq";
+        self.exists("events", clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
     }
 
-    /// Whether the queue has this very event on its way.
-    pub(crate) fn is_pending(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
-        Ok(!self.pending_in(queue, "AND event_seq = ?4", &[&seq])?.is_empty())
+    /// Whether the delivery's event is on its way to its endpoint.
+    pub(crate) fn is_on_its_way(&mut self, delivery: &Delivery) -> Result<bool> {
+        let of_event = self.lock_deliveries_of(&delivery.merchant, delivery.event_seq)?;
+        Ok(of_event.iter().any(|other| other.endpoint == delivery.endpoint && other.status == DeliveryStatus::Pending))
     }
 
     /// An endpoint's pending deliveries that have waited longest.

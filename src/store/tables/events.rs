@@ -59,7 +59,7 @@ impl Db<'_> {
         seq: i64,
         limit: usize,
     ) -> Result<Vec<StoredEvent>> {
-        let clauses = "WHERE subject = ?1 AND seq > ?2 AND (merchant || '') = ?3 ORDER BY seq LIMIT ?4";
+        let clauses = "WHERE subject = ?1 AND seq > ?2 AND merchant = ?3 ORDER BY seq LIMIT ?4";
         self.select(clauses, params![subject, seq, merchant, limit])
     }
 

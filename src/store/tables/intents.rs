@@ -95,7 +95,7 @@ impl Db<'_> {
     ) -> Result<Vec<IntentId>> {
         self.column(
             "SELECT id FROM intents WHERE merchant = ?1 AND reference_id = ?2
-             AND (state || '') IN ('completed', 'overpaid') ORDER BY created_at LIMIT ?3",
+             AND state IN ('completed', 'overpaid') ORDER BY created_at LIMIT ?3",
             params![merchant, reference_id, limit],
         )
     }
@@ -126,30 +126,25 @@ impl Db<'_> {
     }
 
     pub fn intents_by_reference(&mut self, account: &Account, references: &[Reference]) -> Result<Vec<Intent>> {
-        self.select_in("WHERE (account || '') = ?1 AND reference IN (…)", params![account], references)
+        self.select_in("WHERE account = ?1 AND reference IN (…)", params![account], references)
     }
 
     /// Those whose deadline is at or before `horizon` and that may expire, earliest first.
     pub fn overdue_intents(&mut self, account: &Account, horizon: Time, limit: usize) -> Result<Vec<Intent>> {
-        self.select(
-            "WHERE substr(account, 45) = substr(?1, 45) AND (account || '') = ?1 AND expiry_due <= ?2
-             ORDER BY expiry_due LIMIT ?3",
-            params![account, horizon, limit],
-        )
+        let clauses = "WHERE account = ?1 AND expiry_due <= ?2 ORDER BY expiry_due LIMIT ?3";
+        self.select(clauses, params![account, horizon, limit])
     }
 
     pub fn has_open_intent(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
-        let clauses = "WHERE merchant = ?1 AND state IN ('pending', 'underpaid') AND (account || '') = ?2";
+        let clauses = "WHERE merchant = ?1 AND state IN ('pending', 'underpaid') AND account = ?2";
         self.exists("intents", clauses, params![merchant, account])
     }
 
     /// Another intent for the same order that has settled.
     pub fn settled_sibling(&mut self, intent: &Intent) -> Result<Option<IntentId>> {
-        self.scalar(
-            "SELECT id FROM intents WHERE merchant = ?1 AND reference_id = ?2 AND id <> ?3
-             AND (state || '') IN ('completed', 'overpaid') LIMIT 1",
-            params![intent.merchant, intent.reference_id, intent.id],
-        )
+        let Some(order) = &intent.reference_id else { return Ok(None) };
+        let settled = self.settled_for_order(&intent.merchant, order, 2)?;
+        Ok(settled.into_iter().find(|id| *id != intent.id))
     }
 
     pub fn list_intents(

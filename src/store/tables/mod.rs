@@ -1,11 +1,9 @@
 //! The queries, a file for each table. Each is written once, for both databases.
 //!
-//! Some conditions are written `(column || '') = ?`. That means the same as `column = ?`, but no
-//! index covers an expression, so the planner cannot choose an index on that column. It is left
-//! with the one that the query is written for: by subject, say, where one by merchant would read
-//! all of a large merchant's rows. The `query_plans` tests check these choices.
+//! Each query is written for one index, which its conditions and its `ORDER BY` single out. The `query_plans`
+//! tests check that each database chooses it.
 //!
-//! A condition on `substr(account, …)` or `substr(sender, …)` is there for an index on the end of an address.
+//! A condition on `substr(sender, …)` is there for an index on the end of an address.
 //!
 //! In `IN (…)`, the `…` is filled in with placeholders for a list of keys.
 

@@ -81,14 +81,14 @@ impl Db<'_> {
 
     /// What has yet to be sent of the pending refunds that are made through a transfer.
     pub(crate) fn unsent_refunds_of_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Amount> {
-        let clauses = "WHERE merchant = ?1 AND transfer = ?2 AND (status || '') = 'pending'";
+        let clauses = "WHERE merchant = ?1 AND transfer = ?2";
         let refunds: Vec<Payout> = self.select(clauses, params![merchant, id])?;
         Ok(refunds.iter().map(Payout::outstanding).sum())
     }
 
     /// The same, through an intent.
     pub(crate) fn unsent_refunds_of_intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Amount> {
-        let clauses = "WHERE merchant = ?1 AND about = ?2 AND (status || '') = 'pending' AND transfer IS NULL";
+        let clauses = "WHERE merchant = ?1 AND about = ?2 AND transfer IS NULL";
         let refunds: Vec<Payout> = self.select(clauses, params![merchant, id])?;
         Ok(refunds.iter().map(Payout::outstanding).sum())
     }

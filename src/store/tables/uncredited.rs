@@ -4,9 +4,8 @@ use crate::domain::{Intent, IntentId, MerchantId, Position, Time, Transfer};
 use crate::store::{Db, Result};
 
 const STEP: usize = 200;
-/// Written so that only the index by intent fits.
 const UNCREDITED: &str = "FROM transfers
-    WHERE merchant = ?1 AND intent = ?2 AND (status || '') IN ('unmatched', 'dismissed') AND closed_at > ?3";
+    WHERE merchant = ?1 AND intent = ?2 AND status IN ('unmatched', 'dismissed') AND closed_at > ?3";
 
 pub(crate) struct UncreditedTransfers {
     merchant: MerchantId,
