@@ -1,19 +1,29 @@
 //! Honest faults: connections that break, and providers that are down, frozen or behind.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering::Relaxed},
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+    task::Poll,
 };
 
 use fastrand::Rng;
-use futures_util::future::{self, BoxFuture};
+use futures_util::{
+    StreamExt,
+    future::{self, BoxFuture},
+    stream::{self, BoxStream},
+};
 use lumenhook::{
     sandbox::{Node, Quirks},
     source::{self, Request, Response, SourceError},
     source::{StateResponse, Transport},
 };
+use serde_json::Value;
 
 use super::{dice::Dice, lies::Liar};
+use crate::support::{list, text};
 
 /// Counts steps down, and trips once, at zero.
 #[derive(Clone, Default)]
@@ -36,9 +46,12 @@ impl Fuse {
 pub const PROVIDER_URLS: [&str; 2] = ["http://first/", "http://second/"];
 
 /// The providers at the first of [`PROVIDER_URLS`] or at both, and a connection that can break.
+#[derive(Clone)]
 pub struct Internet {
     pub nodes: Vec<Arc<Node>>,
     pub fuse: Fuse,
+    /// Counts the records on all streams, and has the one at which it trips left out.
+    pub omission: Fuse,
     pub liar: Liar,
 }
 
@@ -63,6 +76,57 @@ impl Transport for Internet {
 
     fn fetch_state(&self, request: Request) -> BoxFuture<'_, source::Result<StateResponse>> {
         Box::pin(future::ready(self.answer(&request)))
+    }
+
+    fn stream(&self, request: Request) -> BoxStream<'static, source::Result<String>> {
+        let mut open = OpenStream { internet: self.clone(), request, ready: VecDeque::new(), has_ended: false };
+        stream::poll_fn(move |_| open.poll()).boxed()
+    }
+}
+
+/// Sends the records of one page after another, so it meets the same faults and lies. Nothing wakes its reader,
+/// who looks again when the simulation next lets it.
+struct OpenStream {
+    internet: Internet,
+    request: Request,
+    ready: VecDeque<source::Result<String>>,
+    has_ended: bool,
+}
+
+impl OpenStream {
+    fn poll(&mut self) -> Poll<Option<source::Result<String>>> {
+        if self.ready.is_empty()
+            && !self.has_ended
+            && let Err(error) = self.fetch_more()
+        {
+            self.ready.push_back(Err(error));
+            self.has_ended = true;
+        }
+        match self.ready.pop_front() {
+            None if !self.has_ended => Poll::Pending,
+            next => Poll::Ready(next),
+        }
+    }
+
+    fn fetch_more(&mut self) -> source::Result<()> {
+        let Response { status, body, .. } = self.internet.answer(&self.request)?.response;
+        if status != 200 {
+            return Err(SourceError::Status { status, retry_after: None });
+        }
+        let page: Value = serde_json::from_slice(&body).unwrap();
+        for record in list(&page["_embedded"]["records"]) {
+            if !self.internet.omission.trips() {
+                self.ready.push_back(Ok(record.to_string()));
+            }
+        }
+        let Some(last) = list(&page["_embedded"]["records"]).last() else { return Ok(()) };
+
+        let before = self.request.url.clone();
+        let others = before.query_pairs().filter(|(name, _)| name != "cursor");
+        let cursor = text(&last["paging_token"]);
+        self.request.url.query_pairs_mut().clear().append_pair("cursor", cursor).extend_pairs(others);
+        self.has_ended = self.request.url == before;
+        Ok(())
     }
 }
 

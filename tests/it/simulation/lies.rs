@@ -1,9 +1,9 @@
 //! Providers that lie: once in any field that steers the watcher, or for a while where that can be told.
 //!
-//! Money invented consistently, or one record left out amid others, looks exactly like the truth, and so is not
+//! Money invented consistently, or one record left out of a page, looks exactly like the truth, and so is not
 //! in the game. Nor are two lies that back each other up: the service recovers from one before it hears the next.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use fastrand::Rng;
 use lumenhook::{
@@ -165,7 +165,8 @@ fn wrong_field(rng: &mut Rng, fields: &[(&'static str, Holds)], latest: u32) -> 
 }
 
 /// Stands between the service and the nodes.
-pub struct Liar(Mutex<Intentions>);
+#[derive(Clone)]
+pub struct Liar(Arc<Mutex<Intentions>>);
 
 struct Intentions {
     lie: Option<Lie>,
@@ -175,7 +176,7 @@ struct Intentions {
 
 impl Liar {
     pub fn new(seed: u64) -> Self {
-        Self(Mutex::new(Intentions { lie: None, has_lied: false, rng: Rng::with_seed(seed) }))
+        Self(Arc::new(Mutex::new(Intentions { lie: None, has_lied: false, rng: Rng::with_seed(seed) })))
     }
 
     fn intentions(&self) -> MutexGuard<'_, Intentions> {

@@ -12,10 +12,10 @@
 //! | `script`, `transactions` | Write what merchants and payers do |
 //! | `stage` | Holds the parts, plays a script, and calls the auditor |
 //! | `ledgers`, `merchants` | Carry out the script's steps |
-//! | `watching`, `delivering`, `executor` | Drive the watchers and the queue, in place of their timers |
+//! | `watching`, `delivering`, `executor` | Drive the watchers, their streams and the queue, in place of their timers |
 //! | `balances` | Compares balances, and judges the statements |
 //! | `storm` | Chooses what goes wrong |
-//! | `chaos`, `databases` | Providers and a database that fail honestly |
+//! | `chaos`, `databases` | Providers, streams and a database that fail honestly |
 //! | `lies` | Providers that do not |
 //! | `upheavals`, `operator` | Gaps, resets and a wrong clock, and the commands that answer them |
 

@@ -111,7 +111,7 @@ impl Stage {
         chain.reset(FIRST_LEDGER);
         let provider_count = chaos.as_mut().map_or(1, |rng| rng.pick(&[1, 2]));
         let nodes = (0..provider_count).map(|_| Node::new(&chain)).collect();
-        let internet = Internet { nodes, fuse: Fuse::default(), liar: Liar::new(seed) };
+        let internet = Internet { nodes, fuse: Fuse::default(), omission: Fuse::default(), liar: Liar::new(seed) };
 
         let assets = Assets::new(vec![Asset::Native, usdc()]).unwrap();
         let rules = Arc::new(Rules { expiry_margin: script.expiry_margin, ..Rules::new(network, assets) });
@@ -170,7 +170,7 @@ impl Stage {
             self.prepare_for(step, script.actions_race).await?;
             self.take(step).await?;
             match &mut weather {
-                Some(rng) => self.storm(rng, script.has_upheavals).await?,
+                Some(rng) => self.storm(rng, script).await?,
                 // An action can end a hold, after which the intent expires.
                 None if matches!(step, Step::Ledger(_) | Step::EmptyLedgers(_) | Step::Act(..)) => {
                     self.catch_up().await?

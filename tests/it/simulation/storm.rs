@@ -15,6 +15,7 @@ use super::{
     ledgers::LEDGER_TIME,
     lies::Lie,
     merchants::{WITH_TWO_ENDPOINTS, merchant_id},
+    script::Script,
     stage::{Finding, START, Stage, tolerate},
 };
 use crate::support::auditor::Fate;
@@ -59,9 +60,17 @@ const UPHEAVAL_WEIGHTS: &[(Upheaval, u8)] =
     &[(Upheaval::Gap, 3), (Upheaval::Reset, 1), (Upheaval::WrongClock, 3), (Upheaval::CorrectedClock, 1)];
 
 impl Stage {
-    pub async fn storm(&mut self, rng: &mut Rng, has_upheavals: bool) -> Finding {
-        if has_upheavals && rng.one_in(5) {
+    pub async fn storm(&mut self, rng: &mut Rng, script: &Script) -> Finding {
+        if script.has_upheavals && rng.one_in(5) {
             self.upheave(rng).await?;
+        }
+        if rng.bool() {
+            // What a stream leaves out is stored after what follows it, and the order can change the end.
+            if !script.has_one_end() && rng.one_in(3) {
+                self.internet.omission.trip_after(rng.i64(1..3));
+            }
+            self.set_fuses(rng);
+            self.follow_streams();
         }
         // Often nothing, so that the watchers fall behind: a lie does most harm while payments are unread.
         for _ in 0..rng.pick(&[0, 0, 0, 1, 2, 3, 4]) {

@@ -15,6 +15,7 @@ use url::Url;
 use super::{
     chaos::PROVIDER_URLS,
     dice::Dice,
+    executor::run_until_it_waits,
     stage::{Finding, Stage, tolerate},
 };
 
@@ -27,6 +28,11 @@ const ROUNDS_TO_RECOVER: usize = 20;
 pub enum Round {
     Completed,
     Interrupted,
+}
+
+/// Expires what is overdue and reads the stream. The next round never comes by itself.
+fn between_rounds(watcher: &mut Watcher) {
+    run_until_it_waits(watcher.between_rounds(POLL_INTERVAL));
 }
 
 impl Stage {
@@ -64,18 +70,22 @@ impl Stage {
         clock.set_wall_clock(time_of_day);
     }
 
-    /// One round of a watcher, and then the expiries that it allows.
+    /// One round of a watcher, and then what it does until it has to wait.
     pub async fn watch(&mut self, scope: &WatchScope) -> Finding<Round> {
         let new_watcher =
             || Watcher::new(self.bookkeeper.clone(), self.providers.clone(), scope.clone(), POLL_INTERVAL);
         let outcome = self.watchers.entry(scope.clone()).or_insert_with(new_watcher).round().await;
         let round = self.take_outcome(&scope.abbreviated(), outcome)?;
-
-        let mut has_more = true;
-        while has_more {
-            has_more = tolerate(self.watchers.get_mut(scope).unwrap().expire_overdue().await)?.unwrap_or(false);
-        }
+        between_rounds(self.watchers.get_mut(scope).unwrap());
         Ok(round)
+    }
+
+    /// Each watcher takes what its stream has brought.
+    pub fn follow_streams(&mut self) {
+        self.note(format_args!("the streams are read"));
+        for watcher in self.watchers.values_mut() {
+            between_rounds(watcher);
+        }
     }
 
     pub async fn wake_zombie(&mut self, which: usize) -> Finding {
@@ -147,6 +157,7 @@ impl Stage {
         self.note(format_args!("all is well"));
         self.database_fuse.disarm();
         self.internet.fuse.disarm();
+        self.internet.omission.disarm();
         self.internet.liar.stop();
         self.correct_clock();
         for node in &self.internet.nodes {
