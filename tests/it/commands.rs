@@ -38,6 +38,8 @@ async fn the_audit_catches_a_removed_and_an_altered_transfer() {
             .contains("XLM: received 15.001 = credited 10.00 + unmatched 5.00 + dismissed 0.001 + refunded 0.00")
     );
 
+    // Until a round has passed the payment, that round would store it again.
+    w.read_through(w.chain.latest()).await;
     w.sql("DELETE FROM transfers WHERE amount = '2.00'").await;
     w.run(&["audit"]).await.failed_with(&["on the chain but not in the store: 2.00 XLM", "≠"]);
     w.run(&["rescan", "--from", "2000000"]).await.succeeded();

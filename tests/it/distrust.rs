@@ -197,6 +197,40 @@ async fn a_404_for_an_account_with_history_is_retried_and_expires_nothing() {
 }
 
 #[tokio::test]
+async fn the_audit_doubts_a_404_for_an_account_with_history() {
+    let (mut w, proxy) = behind_a_proxy("horizon").await;
+    w.chain.close(vec![Tx::new(Op::Payment(lumens("3")), None)]);
+    w.read_through(w.chain.latest()).await;
+    w.stop().await;
+    proxy.refuse(Asked::is_page, StatusCode::NOT_FOUND);
+
+    let audit = w.run(&["audit"]).await;
+    assert!(!audit.out.contains("DIFFERENCE"), "{audit:?}");
+    audit.failed_with(&["404"]);
+}
+
+#[tokio::test]
+async fn a_late_stroop_on_a_stream_that_left_out_the_payment_expires_nothing() {
+    let (w, proxy) = behind_a_proxy("horizon").await;
+    w.caught_up().await;
+    // Neither the tip nor the pages move on, so only the stream tells.
+    w.node.change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
+    let intent = w.intent(json!({ "ttl_secs": 3 })).await;
+    w.pay(&intent, "10");
+    w.outlast(&intent).await;
+    w.pay(&intent, "0.0000001");
+    let honest = Node::new(&w.chain);
+    let url = format!("http://node/accounts/{}/payments?join=transactions", shop());
+    let page: Value = serde_json::from_slice(&honest.answer(&url.parse().unwrap(), None).body).unwrap();
+    let records = list(&page["_embedded"]["records"]);
+    proxy.stream(records.iter().find(|record| record["amount"] == "0.0000001").unwrap()).await;
+    until("the stroop", async || (w.transfers("dismissed").await.len() == 1).then_some(())).await;
+
+    w.node.change(|quirks| quirks.frozen_at = None);
+    w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
 async fn a_page_from_before_the_cursor_is_retried_and_expires_nothing() {
     let (w, proxy) = behind_a_proxy("horizon").await;
     w.chain.close(vec![Tx::new(Op::Payment(lumens("1")), None)]);
