@@ -242,6 +242,6 @@ fn every_body_of_every_profile_is_pinned() {
         let profile = profile::of(name);
         let bodies: Vec<_> =
             events.iter().map(|event| format!("{}\n{}\n", event.name, profile.message(event, &rules).body)).collect();
-        insta::assert_snapshot!(name.as_str(), bodies.join("\n"));
+        assert_current(&format!("tests/it/snapshots/{name}.txt"), &bodies.join("\n"));
     }
 }
