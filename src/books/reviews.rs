@@ -145,10 +145,10 @@ impl MerchantTx<'_, '_> {
             return Ok(());
         }
         self.parts_turned_away.insert(key, earlier);
-        Ok(self.with_payer(intent, Some(sender), |reconciler, intent, payer| {
+        self.with_payer(intent, Some(sender), |reconciler, intent, payer| {
             if let Some(payer) = payer {
                 reconciler.hold_with_parts(transfer, intent, payer);
             }
-        })?)
+        })
     }
 }

@@ -74,9 +74,7 @@ impl Reconciler<'_> {
     }
 
     pub fn cancel(&mut self, intent: &mut Intent) -> Result<(), Refusal> {
-        if !intent.state.is_open() {
-            return Err(Refusal::conflict("payment_closed", format!("the payment is already {}", intent.state)));
-        }
+        intent.require_open()?;
         self.transition(intent, State::Cancelled, "cancel", Trigger::Ordinary);
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Payment intents: what a merchant asks to be paid.
 
 use crate::domain::{
-    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, PaymentOptions, Price, Time,
+    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, PaymentOptions, Price, Refusal,
+    Time,
 };
 
 named_enum! {
@@ -98,6 +99,13 @@ impl Intent {
         } else {
             State::Underpaid
         }
+    }
+
+    pub(crate) fn require_open(&self) -> Result<(), Refusal> {
+        if !self.state.is_open() {
+            return Err(Refusal::conflict("payment_closed", format!("the payment is already {}", self.state)));
+        }
+        Ok(())
     }
 
     /// What the payer still has to send; `None` once closed.

@@ -214,9 +214,7 @@ impl IntentChange {
 }
 
 fn require_extension(intent: &Intent, deadline: Time, now: Time) -> Result<(), Refusal> {
-    if !intent.state.is_open() {
-        return Err(Refusal::conflict("payment_closed", format!("the payment is already {}", intent.state)));
-    }
+    intent.require_open()?;
     if intent.has_fetched_rate() {
         let why = "its rate comes from a market, and holds only until the deadline; make a new payment";
         return Err(Refusal::conflict("rate_expires", why));

@@ -183,11 +183,16 @@ impl Payout {
         self.committed() - self.sent
     }
 
-    /// Cancels a pending payout, and frees what has not been sent to be refunded again.
-    pub fn cancel(&mut self, origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
+    pub(crate) fn require_pending(&self) -> Result<(), Refusal> {
         if self.status != PayoutStatus::Pending {
             return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", self.status)));
         }
+        Ok(())
+    }
+
+    /// Cancels a pending payout, and frees what has not been sent to be refunded again.
+    pub fn cancel(&mut self, origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
+        self.require_pending()?;
         let unsent = self.outstanding();
         self.status = PayoutStatus::Cancelled;
         self.updated_at = now;

@@ -12,8 +12,7 @@ use utoipa_axum::routes;
 use super::{Done, Result, Routes, Sandbox, named};
 use crate::{
     domain::{
-        Account, Address, AddressId, Amount, Asset, Assets, Intent, IntentId, Memo, MemoType, PayoutId, PayoutStatus,
-        Refusal, Time,
+        Account, Address, AddressId, Amount, Asset, Assets, Intent, IntentId, Memo, MemoType, PayoutId, Refusal, Time,
     },
     http::api::{body::Body, query::Query},
     sandbox::{Op, Pay, Tx, account},
@@ -208,11 +207,9 @@ async fn sandbox_send_payout(sandbox: Sandbox, Path(id): Path<PayoutId>) -> Resu
     let _turn = sandbox.stage.turn.lock().await;
     let payout = sandbox.app.bookkeeper.store.read(move |db| db.any_payout(&id)).await?;
     let payout = payout.ok_or_else(|| Refusal::not_found("payout_not_found"))?;
-    if payout.status != PayoutStatus::Pending {
-        return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", payout.status)).into());
-    }
+    payout.require_pending()?;
 
-    let amount = payout.amount - payout.sent;
+    let amount = payout.outstanding();
     let done = format!("Sent {amount} {}.", payout.asset.code());
     let memo = if payout.destination.is_contract() { None } else { Some(payout.memo) };
     let pay = Pay { from: payout.account.address(), to: payout.destination, asset: payout.asset, amount };
