@@ -4,14 +4,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Config, local_client};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    config: Config,
-}
-
-pub async fn run(args: Args) -> Result<()> {
-    let settings = args.config.load()?;
+pub async fn run(config: Config) -> Result<()> {
+    let settings = config.load()?;
     // A service that listens on every address is asked on loopback.
     let address = settings.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
 

@@ -99,7 +99,7 @@ enum Command {
     /// Copy the SQLite database into an empty PostgreSQL one, and verify the copy
     CopyToPostgres(copy_to_postgres::Args),
     /// Exit with 0 if the service answers /health, as a container's health check
-    Health(health::Args),
+    Health(Config),
     /// Print a shell's completions
     Completions { shell: Shell },
 }
@@ -188,7 +188,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Backup(args) => backup::run(&args),
         Command::Compact(config) => compact::run(&config),
         Command::CopyToPostgres(args) => copy_to_postgres::run(args).await,
-        Command::Health(args) => health::run(args).await,
+        Command::Health(config) => health::run(config).await,
         Command::Completions { shell } => print_completions(shell),
     }
 }
