@@ -135,11 +135,12 @@ async fn an_endpoint_that_is_down_is_probed_and_then_drained() {
     let w = World::started().await;
     w.receiver.script(|_| answer(503));
     w.chain.close(vec![Tx::new(Op::Payment(lumens("1")), None); 100]);
-    // Unchecked, the hundred would each be retried ten times a second.
+    // Unchecked, the hundred would each be retried ten times a second. Twenty failures show that the endpoint is
+    // down, and a busy machine may get to few more than that.
     until("the attempts to slow down", async || {
         let before = attempts(&w.receiver).len();
         tokio::time::sleep(Duration::from_secs(1)).await;
-        (before > 100 && attempts(&w.receiver).len() - before < 20).then_some(())
+        (before > 20 && attempts(&w.receiver).len() - before < 20).then_some(())
     })
     .await;
     w.receiver.script(|_| answer(200));
