@@ -8,7 +8,7 @@ use prometheus_client::{
     registry::{Metric, Registry},
 };
 
-use crate::domain::{Reason, Transfer, TransferStatus};
+use crate::domain::{AnyTransfer, Reason, TransferStatus};
 
 type ByOutcome = Family<[(&'static str, &'static str); 1], Counter>;
 type Seconds = Gauge<f64, AtomicU64>;
@@ -102,7 +102,7 @@ impl Metrics {
     }
 
     /// The label that a transfer is counted under.
-    pub fn outcome_of(transfer: &Transfer) -> &'static str {
+    pub fn outcome_of(transfer: &AnyTransfer) -> &'static str {
         match transfer.reason {
             Some(reason) if transfer.status == TransferStatus::Unmatched => reason.as_str(),
             _ => transfer.status.as_str(),

@@ -76,7 +76,9 @@ impl MerchantTx<'_, '_> {
 
     fn uncredited_of(&mut self, intent: &Intent, id: &TransferId) -> Result<Transfer> {
         match self.db.find_transfer(&self.merchant.id, id)? {
-            Some(transfer) if transfer.is_uncredited() && transfer.intent.as_ref() == Some(&intent.id) => Ok(transfer),
+            Some(transfer) if transfer.is_uncredited() && transfer.intent.as_ref() == Some(&intent.id) => {
+                Ok(transfer.require_readable("unreadable")?)
+            }
             _ => {
                 let why = format!("the transfer {id:.80} is not uncredited money that names this payment");
                 Err(Refusal::conflict("transfer_not_unmatched", why).into())

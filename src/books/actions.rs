@@ -3,12 +3,12 @@
 use super::MerchantTx;
 use crate::{
     Result,
-    domain::{Intent, IntentId, Refusal, Transfer, TransferId, payments::actions},
+    domain::{AnyTransfer, Intent, IntentId, Refusal, Transfer, TransferId, payments::actions},
 };
 
 impl MerchantTx<'_, '_> {
     pub fn assign(&mut self, transfer: &TransferId, intent: &IntentId, force: bool) -> Result<Transfer> {
-        let mut transfer = self.released(transfer)?;
+        let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         self.reconciler.assign(&mut transfer, &mut intent)?;
         self.count_if_credited(&transfer);
@@ -29,14 +29,14 @@ impl MerchantTx<'_, '_> {
         Ok(self.db.update_intent(intent)?)
     }
 
-    pub fn dismiss(&mut self, transfer: &TransferId) -> Result<Transfer> {
+    pub fn dismiss(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {
         let mut transfer = self.released(transfer)?;
         actions::dismiss(&mut transfer)?;
         self.db.update_transfer(&transfer)?;
         Ok(transfer)
     }
 
-    pub(crate) fn restore(&mut self, transfer: &TransferId) -> Result<Transfer> {
+    pub(crate) fn restore(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {
         let mut transfer = self.db.transfer(&self.merchant.id, transfer)?;
         actions::restore(&mut transfer)?;
         self.db.update_transfer(&transfer)?;
@@ -51,7 +51,7 @@ impl MerchantTx<'_, '_> {
     }
 
     /// Loads a transfer that the merchant is about to dispose of, which ends any hold on it.
-    pub(super) fn released(&mut self, id: &TransferId) -> Result<Transfer> {
+    pub(super) fn released(&mut self, id: &TransferId) -> Result<AnyTransfer> {
         let mut transfer = self.db.transfer(&self.merchant.id, id)?;
         self.end_hold(&mut transfer)?;
         Ok(transfer)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::MerchantTx;
 use crate::{
     Result,
-    domain::{Account, AddressId, AddressRequest, DepositAddress, Movement, Reference, Refusal, Transfer, TransferId},
+    domain::{Account, AddressId, AddressRequest, DepositAddress, Heading, Reference, Refusal, Transfer, TransferId},
     store,
 };
 
@@ -27,8 +27,8 @@ pub struct AddressOverrides {
 pub(super) struct LoadedAddresses(BTreeMap<(Account, Reference), DepositAddress>);
 
 impl LoadedAddresses {
-    pub fn named_by(&mut self, movement: &Movement) -> Option<&mut DepositAddress> {
-        self.0.get_mut(&(movement.account.clone(), movement.reference()?))
+    pub fn named_by(&mut self, heading: Heading) -> Option<&mut DepositAddress> {
+        self.0.get_mut(&(heading.account.clone(), heading.reference()?))
     }
 }
 
@@ -62,7 +62,7 @@ impl MerchantTx<'_, '_> {
     }
 
     pub fn assign_to_address(&mut self, transfer: &TransferId, address: &AddressId) -> Result<Transfer> {
-        let mut transfer = self.released(transfer)?;
+        let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
         let mut address = self.db.address(&self.merchant.id, address)?;
         self.reconciler.assign_deposit(&mut transfer, &mut address)?;
         self.count_if_credited(&transfer);

@@ -8,8 +8,8 @@ use std::{
 use super::{Bookkeeper, MerchantTx};
 use crate::{
     domain::{
-        Account, Checkpoint, Direction, Entry, Intent, MerchantId, Movement, Reference, Transfer, WatchScope,
-        WatchedAccount,
+        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Entry, Heading, Intent, MerchantId, OnChain,
+        Reference, Seen, Transfer, TransferStatus, WatchScope, WatchedAccount,
         chain::identity::{self, Sifted},
         payouts::payout::Origin,
     },
@@ -41,15 +41,15 @@ impl Coverage {
         self.accounts.values()
     }
 
-    /// Makes each movement a transfer of its account's merchant, unless the account was not watched at the time.
-    fn transfers_by_merchant(&self, movements: Vec<Movement>) -> BTreeMap<MerchantId, Vec<Transfer>> {
+    /// Makes each a transfer of its account's merchant, unless the account was not watched at the time.
+    fn transfers_by_merchant(&self, all: Vec<Seen>) -> BTreeMap<MerchantId, Vec<AnyTransfer>> {
         let mut by_merchant: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for movement in movements {
-            let Some(owner) = self.accounts.get(&movement.account) else { continue };
-            if movement.closed_at < owner.since {
+        for seen in all {
+            let Some(owner) = self.accounts.get(seen.heading().account) else { continue };
+            if seen.heading().closed_at < owner.since {
                 continue;
             }
-            let transfer = Transfer::new(owner.merchant.clone(), owner.epoch, movement);
+            let transfer = Transfer::new(owner.merchant.clone(), owner.epoch, seen);
             by_merchant.entry(owner.merchant.clone()).or_default().push(transfer);
         }
         by_merchant
@@ -76,7 +76,7 @@ impl Bookkeeper {
         found: Found,
         next: Option<Checkpoint>,
     ) -> Result<Observed> {
-        let transfers = coverage.transfers_by_merchant(found.movements);
+        let transfers = coverage.transfers_by_merchant(found.seen);
         let contract = self.rules.contract_of(&coverage.target.scope).cloned();
         let epoch = coverage.epoch;
         let rules = self.rules.clone();
@@ -114,12 +114,12 @@ impl Bookkeeper {
 struct LoadedIntents(BTreeMap<(Account, Reference), Intent>);
 
 impl LoadedIntents {
-    fn named_by(&mut self, movement: &Movement) -> Option<&mut Intent> {
-        self.0.get_mut(&(movement.account.clone(), movement.reference()?))
+    fn named_by(&mut self, heading: Heading) -> Option<&mut Intent> {
+        self.0.get_mut(&(heading.account.clone(), heading.reference()?))
     }
 
-    fn has_one_named_by(&self, movement: &Movement) -> bool {
-        movement.reference().is_some_and(|reference| self.0.contains_key(&(movement.account.clone(), reference)))
+    fn has_one_named_by(&self, heading: Heading) -> bool {
+        heading.reference().is_some_and(|reference| self.0.contains_key(&(heading.account.clone(), reference)))
     }
 
     /// Gives the copy to change, which is the one already here if there is one.
@@ -131,36 +131,32 @@ impl LoadedIntents {
 
 impl MerchantTx<'_, '_> {
     /// Accounts for the transfers that are new, stores them, and gives them.
-    fn receive(&mut self, arrived: Vec<Transfer>) -> Result<Vec<Transfer>> {
+    fn receive(&mut self, arrived: Vec<AnyTransfer>) -> Result<Vec<AnyTransfer>> {
         let stored = self.stored_beside(&arrived)?;
-        let Sifted { new: mut transfers, replaced } = identity::sift(arrived, &stored);
+        let Sifted { new, replaced } = identity::sift(arrived, &stored);
         // This saves the intents that they held, so it comes before any intent is loaded.
         for placeholder in replaced {
             self.delete_placeholder(placeholder)?;
         }
 
-        let mut intents = self.intents_named_by(&transfers)?;
+        let mut intents = self.intents_named_by(&new)?;
         // A reference is an intent's or an address's, so only those of no intent are looked up again.
-        let of_no_intent = transfers.iter().filter(|transfer| !intents.has_one_named_by(&transfer.movement));
+        let of_no_intent = new.iter().filter(|transfer| !intents.has_one_named_by(transfer.heading()));
         let mut addresses = self.load_addresses(references_by_account(of_no_intent))?;
-        for transfer in &mut transfers {
-            match transfer.movement.direction {
-                Direction::In if let Some(address) = addresses.named_by(&transfer.movement) => {
-                    self.reconciler.receive_deposit(transfer, address);
-                    self.count_if_credited(transfer);
-                }
-                Direction::In => {
-                    let intent = intents.named_by(&transfer.movement);
-                    self.reconcile(transfer, intent)?;
-                }
-                Direction::Out => self.link_to_payout(transfer, &mut intents)?,
-            }
-            if !transfer.movement.is_readable() {
-                tracing::warn!(
-                    merchant = %transfer.merchant,
-                    transfer = %transfer.id,
-                    "keeping a record that cannot be read"
-                );
+        let mut transfers = Vec::with_capacity(new.len());
+        for mut arrived in new {
+            let address = addresses.named_by(arrived.heading());
+            if matches!(arrived.movement, Seen::Unreadable(_)) {
+                tracing::warn!(merchant = %arrived.merchant, transfer = %arrived.id, "keeping a record that cannot be read");
+                let address =
+                    address.filter(|address| !self.reconciler.predates(&arrived.movement, address.created_at));
+                arrived.address = address.map(|address| address.id.clone());
+                let intent = intents.named_by(arrived.heading());
+                self.reconciler.keep_unreadable(&mut arrived, intent);
+                transfers.push(arrived);
+            } else if let Some(mut transfer) = arrived.into_readable() {
+                self.account_for(&mut transfer, address, &mut intents)?;
+                transfers.push(transfer.into());
             }
         }
 
@@ -169,19 +165,40 @@ impl MerchantTx<'_, '_> {
         }
         self.save_addresses(&addresses)?;
         self.db.insert_transfers(&transfers)?;
-        self.post(transfers.iter().map(Entry::of_transfer))?;
+        self.post(transfers.iter().filter_map(Entry::of_transfer))?;
         Ok(transfers)
     }
 
+    /// `address` is the one that the transfer's reference names.
+    fn account_for(
+        &mut self,
+        transfer: &mut Transfer,
+        address: Option<&mut DepositAddress>,
+        intents: &mut LoadedIntents,
+    ) -> Result<()> {
+        match (transfer.movement.direction, address) {
+            (Direction::In, Some(address)) => {
+                self.reconciler.receive_deposit(transfer, address);
+                self.count_if_credited(transfer);
+                Ok(())
+            }
+            (Direction::In, None) => {
+                let intent = intents.named_by(transfer.heading());
+                self.reconcile(transfer, intent)
+            }
+            (Direction::Out, _) => self.link_to_payout(transfer, intents),
+        }
+    }
+
     /// What `arrived` may repeat: the stored transfers of the same transactions, or at the same positions.
-    fn stored_beside(&mut self, arrived: &[Transfer]) -> Result<Vec<Transfer>> {
-        let movements = arrived.iter().map(|transfer| &transfer.movement);
-        let mut stored = self.db.transfers_in_transactions(&self.merchant.id, movements)?;
+    fn stored_beside(&mut self, arrived: &[AnyTransfer]) -> Result<Vec<AnyTransfer>> {
+        let hashes = arrived.iter().filter_map(|transfer| transfer.heading().tx_hash);
+        let mut stored = self.db.transfers_in_transactions(&self.merchant.id, hashes)?;
 
         // What is simply read again has been found by now, and needs no second look.
         let found: HashSet<_> = stored.iter().map(|transfer| &transfer.id).collect();
         let not_found = arrived.iter().filter(|transfer| !found.contains(&transfer.id));
-        let mut positions: Vec<_> = not_found.map(|transfer| transfer.movement.position).collect();
+        let mut positions: Vec<_> = not_found.map(|transfer| transfer.heading().position).collect();
         positions.sort_unstable();
         positions.dedup();
 
@@ -191,7 +208,7 @@ impl MerchantTx<'_, '_> {
         Ok(stored)
     }
 
-    fn intents_named_by(&mut self, transfers: &[Transfer]) -> Result<LoadedIntents> {
+    fn intents_named_by(&mut self, transfers: &[AnyTransfer]) -> Result<LoadedIntents> {
         let mut intents = LoadedIntents::default();
         for (account, references) in references_by_account(transfers.iter()) {
             for intent in self.db.intents_by_reference(&account, &references)? {
@@ -219,13 +236,13 @@ impl MerchantTx<'_, '_> {
 }
 
 /// The references of the incoming ones.
-fn references_by_account<'a>(transfers: impl Iterator<Item = &'a Transfer>) -> BTreeMap<Account, Vec<Reference>> {
+fn references_by_account<'a>(transfers: impl Iterator<Item = &'a AnyTransfer>) -> BTreeMap<Account, Vec<Reference>> {
     let mut by_account: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for Transfer { movement, .. } in transfers {
-        if movement.direction == Direction::In
-            && let Some(reference) = movement.reference()
+    for transfer in transfers {
+        if transfer.status != TransferStatus::Sent
+            && let Some(reference) = transfer.heading().reference()
         {
-            by_account.entry(movement.account.clone()).or_default().push(reference);
+            by_account.entry(transfer.heading().account.clone()).or_default().push(reference);
         }
     }
     by_account

@@ -4,8 +4,8 @@ use super::MerchantTx;
 use crate::{
     Result,
     domain::{
-        Amount, Asset, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer, TransferId,
-        TransferStatus, payouts::payout::Origin,
+        Amount, AnyTransfer, Asset, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer,
+        TransferId, TransferStatus, payouts::payout::Origin,
     },
     store::{self, TransferFilter, Window},
 };
@@ -56,10 +56,8 @@ impl MerchantTx<'_, '_> {
         }
         for status in [TransferStatus::Unmatched, TransferStatus::Dismissed] {
             let filter = TransferFilter { intent: Some(intent.id.clone()), status: Some(status), ..Default::default() };
-            for transfer in self.db.list_transfers(&self.merchant.id, &filter, &Window::first(MOST_NAMED))?.items {
-                if !transfer.movement.is_readable() {
-                    continue;
-                }
+            let named = self.db.list_transfers(&self.merchant.id, &filter, &Window::first(MOST_NAMED))?;
+            for transfer in named.items.into_iter().filter_map(AnyTransfer::into_readable) {
                 let Some(reason) = transfer.reason else { continue };
                 let left = transfer.movement.amount - transfer.refunded;
                 let asset = self.reconciler.rules.assets.label(&transfer.movement.asset);
@@ -76,7 +74,7 @@ impl MerchantTx<'_, '_> {
         amount: Option<Amount>,
         mut instruction: PayoutInstruction,
     ) -> Result<Payout> {
-        let mut transfer = self.released(transfer)?;
+        let mut transfer = self.released(transfer)?.require_readable("nothing_to_refund")?;
         if instruction.reference_id.is_none()
             && let Some(named) = &transfer.intent
         {
@@ -99,7 +97,7 @@ impl MerchantTx<'_, '_> {
     /// For a payout that was sent without its memo, or short on purpose.
     pub fn complete_payout(&mut self, payout: &PayoutId, sent: &TransferId, force: bool) -> Result<Payout> {
         let mut payout = self.db.payout(&self.merchant.id, payout)?;
-        let mut sent = self.db.transfer(&self.merchant.id, sent)?;
+        let mut sent = self.db.transfer(&self.merchant.id, sent)?.require_readable("transfer_not_sent")?;
         let mut refunded = self.refunded_by(&payout)?;
         self.reconciler.complete_payout_by_hand(&mut payout, &mut sent, refunded.origin(), force)?;
         self.db.update_transfer(&sent)?;
@@ -110,6 +108,7 @@ impl MerchantTx<'_, '_> {
     pub(super) fn refunded_by(&mut self, payout: &Payout) -> store::Result<Refunded> {
         let merchant = &self.merchant.id;
         let transfer = payout.transfer.as_ref().map(|id| self.db.transfer(merchant, id)).transpose()?;
+        let transfer = transfer.and_then(AnyTransfer::into_readable);
         // A cancelled refund's transfer may have been credited since. Its intent then bears the refund.
         let credited_to = match &transfer {
             Some(transfer) if transfer.status == TransferStatus::Credited => transfer.intent.as_ref(),

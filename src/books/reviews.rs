@@ -6,7 +6,8 @@ use super::MerchantTx;
 use crate::{
     Result,
     domain::{
-        Amount, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus, payments::actions,
+        Amount, AnyTransfer, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus,
+        payments::actions,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -68,7 +69,8 @@ fn parts_beside(
         status: Some(TransferStatus::Unmatched),
         ..TransferFilter::default()
     };
-    let mut parts = db.list_transfers(merchant, &filter, &Window::first(MAX_PARTS))?.items;
+    let listed = db.list_transfers(merchant, &filter, &Window::first(MAX_PARTS))?.items;
+    let mut parts: Vec<_> = listed.into_iter().filter_map(AnyTransfer::into_readable).collect();
     parts.retain(|part| part.id != transfer.id && !part.held && part.refunded.is_zero());
     parts.retain(|part| part.movement.payer() == transfer.movement.payer());
     Ok(parts)
@@ -115,7 +117,7 @@ impl MerchantTx<'_, '_> {
     }
 
     /// Lets the intent that `transfer` holds, if any, expire again. The caller saves or deletes the transfer.
-    pub(super) fn end_hold(&mut self, transfer: &mut Transfer) -> store::Result<()> {
+    pub(super) fn end_hold<R>(&mut self, transfer: &mut Transfer<R>) -> store::Result<()> {
         if !transfer.held {
             return Ok(());
         }

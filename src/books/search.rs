@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use crate::{
-    domain::{Address, DepositAddress, Intent, Memo, MerchantId, Payout, Reference, Transfer, TransferId},
+    domain::{Address, AnyTransfer, DepositAddress, Intent, Memo, MerchantId, Payout, Reference, TransferId},
     store::{Cursor, Db, Listed, Page, Result, TransferFilter, Window},
 };
 
@@ -11,7 +11,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Matches {
     pub intents: Vec<Intent>,
-    pub transfers: Vec<Transfer>,
+    pub transfers: Vec<AnyTransfer>,
     pub payouts: Vec<Payout>,
     pub addresses: Vec<DepositAddress>,
     pub next: Option<Cursor>,

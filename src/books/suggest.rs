@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::{
-    domain::{CLOCK_SKEW, Intent, Memo, Movement, Reference, State, Transfer},
+    domain::{CLOCK_SKEW, Intent, Memo, Movement, OnChain, Reference, State, Transfer},
     store::{Db, IntentFilter, Result, Window},
 };
 
@@ -30,11 +30,11 @@ named_enum! {
 /// Intents that `transfer` could be assigned to, the likeliest first.
 pub fn suggest(db: &mut Db, transfer: &Transfer) -> Result<Vec<(Likeness, Intent)>> {
     let movement = &transfer.movement;
-    if !transfer.is_uncredited() || !movement.is_readable() {
+    if !transfer.is_uncredited() {
         return Ok(Vec::new());
     }
 
-    let reference = movement.reference();
+    let reference = movement.heading().reference();
     let mut found = Vec::new();
     for intent in candidates(db, transfer, reference.as_ref())? {
         if let Some(likeness) = likeness(movement, reference.as_ref(), &intent) {
@@ -171,7 +171,7 @@ mod tests {
             ("another asset", pays("10", "123456"), &in_lumens, None),
         ];
         for (name, movement, intent, expected) in cases {
-            assert_eq!(likeness(&movement, movement.reference().as_ref(), intent), expected, "{name}");
+            assert_eq!(likeness(&movement, movement.heading().reference().as_ref(), intent), expected, "{name}");
         }
     }
 }

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{address, progress_bar, show_progress};
 use crate::{
     clock::Clock,
-    domain::{Account, Asset, Assets, Movement, Network, Position, Rules, Time},
+    domain::{Account, Asset, Assets, Network, OnChain, Position, Rules, Seen, Time},
     settings::{default_horizon, web_url},
     source::{self, ProviderUrl, Providers, Request, ReqwestTransport, Response, SourceKind, Target, Transport},
     upkeep::Start,
@@ -185,11 +185,11 @@ pub async fn run(args: Args) -> Result<()> {
             let line = witness.provider.place.scrub(&record.to_string());
             bar.suspend(|| writeln!(output, "{line}"))?;
         }
-        let is_saved = |movement: &&Movement| match until {
-            Start::Ledger(end) => movement.position.ledger() < end,
-            Start::Time(end) => movement.closed_at < end,
+        let is_saved = |seen: &&Seen| match until {
+            Start::Ledger(end) => seen.heading().position.ledger() < end,
+            Start::Time(end) => seen.heading().closed_at < end,
         };
-        transfers += page.found.movements.iter().filter(is_saved).count();
+        transfers += page.found.seen.iter().filter(is_saved).count();
         show_progress(&bar, reader.headway());
         if !later.is_empty() {
             break;

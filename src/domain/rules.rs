@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{
-    Amount, Asset, Assets, MerchantId, Movement, Network, WatchScope,
+    Amount, Asset, Assets, MerchantId, Network, OnChain, WatchScope,
     contracts::relay::{Contract, ContractKind},
 };
 
@@ -28,9 +28,10 @@ impl Rules {
         Self { network, assets, dust_below: HashMap::new(), expiry_margin: Duration::ZERO, contracts: Vec::new() }
     }
 
-    pub(crate) fn is_dust(&self, movement: &Movement) -> bool {
+    pub(crate) fn is_dust(&self, record: &impl OnChain) -> bool {
+        let Some(movement) = record.readable() else { return false };
         let threshold = self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST);
-        movement.is_readable() && movement.amount < threshold
+        movement.amount < threshold
     }
 
     /// How long after a deadline a ledger must close to prove it passed. Never nothing, since a

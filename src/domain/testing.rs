@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Account, Amount, Asset, Assets, Direction, Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement,
-    Network, Payer, Position, Refusal, Rules, Time, Transfer, TxContext, webhooks::event::Fields,
+    Network, OnChain, Payer, Position, Refusal, Rules, Time, Transfer, TxContext, Unreadable, webhooks::event::Fields,
 };
 
 pub const DEADLINE: i64 = 3600;
@@ -82,7 +82,6 @@ pub fn payment(units: &str) -> Movement {
         tx_hash: Some("hash".into()),
         inner_tx_hash: None,
         closed_at: time(5),
-        raw: None,
     }
 }
 
@@ -94,11 +93,11 @@ pub fn payment_from(units: &str, sender: &str) -> Movement {
     Movement { sender: Some(account(sender).address()), ..payment(units) }
 }
 
-pub fn unreadable() -> Movement {
-    Movement::unreadable(account("shop"), Position(1), None, time(5), "{}")
+pub fn unreadable() -> Unreadable {
+    Unreadable::new(account("shop"), Position(1), None, time(5), "{}")
 }
 
-pub fn transfer(movement: Movement) -> Transfer {
+pub fn transfer<R: OnChain>(movement: R) -> Transfer<R> {
     Transfer::new(merchant(), 0, movement)
 }
 

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::Result;
 use crate::domain::{
-    Account, AdjustmentKind, Amount, Asset, Changes, Direction, LedgerClose, Method, Movement, Position, Time,
+    Account, AdjustmentKind, Amount, Asset, Changes, Direction, LedgerClose, Method, Movement, Position, Seen, Time,
 };
 
 /// An account at the end of one ledger.
@@ -52,7 +52,7 @@ pub(crate) struct Details {
     pub tx_hash: String,
     pub changes: Changes,
     /// The account's transfers in it.
-    pub movements: Vec<Movement>,
+    pub seen: Vec<Seen>,
     /// What any change beyond those transfers is. `None` where there should be none.
     pub kind: Option<AdjustmentKind>,
 }
@@ -83,8 +83,7 @@ impl Details {
             tx_hash: Some(tx_hash.clone()),
             inner_tx_hash: None,
             closed_at,
-            raw: None,
         });
-        Self { tx_hash, changes, movements: movement.into_iter().collect(), kind: None }
+        Self { tx_hash, changes, seen: movement.into_iter().map(Seen::Movement).collect(), kind: None }
     }
 }

@@ -34,7 +34,7 @@ pub(crate) use self::{
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
     trimming::Chase,
 };
-use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Movement, Position, Time, WatchScope};
+use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Position, Seen, Time, WatchScope};
 
 named_enum! {
     SourceKind, "source" {
@@ -96,13 +96,13 @@ impl Tip {
 
 #[derive(Debug, Default)]
 pub struct Found {
-    pub movements: Vec<Movement>,
+    pub seen: Vec<Seen>,
     pub contract_events: Vec<ContractEvent>,
 }
 
 impl Found {
     pub fn is_empty(&self) -> bool {
-        self.movements.is_empty() && self.contract_events.is_empty()
+        self.seen.is_empty() && self.contract_events.is_empty()
     }
 }
 

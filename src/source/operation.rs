@@ -64,7 +64,6 @@ impl Operation {
             tx_hash: Some(self.tx_hash.clone()),
             inner_tx_hash: self.inner_tx_hash.clone(),
             closed_at: self.closed_at,
-            raw: None,
         };
         if let Some(sender) = &sender
             && let Some(account) = accounts.get(sender.as_str())

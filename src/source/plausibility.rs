@@ -1,7 +1,7 @@
 //! What every provider's word must satisfy, whatever its protocol. A reply that does not is a failed request.
 
 use super::{Found, Result, SourceError, Tip};
-use crate::domain::{CLOCK_SKEW, LedgerClose, Time};
+use crate::domain::{CLOCK_SKEW, LedgerClose, OnChain, Seen, Time};
 
 /// How many ledgers one server behind a provider's balancer may be ahead of another.
 pub(crate) const NEAR_LEDGERS: u32 = 30;
@@ -35,7 +35,7 @@ pub(super) fn check_not_in_future(close: LedgerClose, now: Time) -> Result<()> {
 /// The records' times must run forwards, must have come, and must fit with a ledger that is `known`.
 pub(crate) fn check_times(found: &Found, known: Option<LedgerClose>, now: Time) -> Result<()> {
     // An unreadable record may have borrowed its place and its time.
-    let movements = found.movements.iter().filter(|movement| movement.is_readable());
+    let movements = found.seen.iter().filter_map(Seen::readable);
     let of_movements = movements.map(|movement| (movement.position, movement.closed_at));
     let of_events = found.contract_events.iter().map(|event| (event.position, event.closed_at));
 

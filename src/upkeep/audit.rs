@@ -14,8 +14,8 @@ use super::start::{Beginning, Start};
 use crate::{
     books::Bookkeeper,
     domain::{
-        Amount, Asset, Checkpoint, Direction, Memo, Method, Movement, Position, Time, Transfer, TransferId,
-        TransferStatus, WatchedAccount, chain::identity::TransferKey,
+        Amount, AnyTransfer, Asset, Checkpoint, Direction, Memo, Method, Movement, OnChain, Position, Seen, Time,
+        TransferId, TransferStatus, WatchedAccount, chain::identity::TransferKey,
     },
     source::{Target, Tip},
     store,
@@ -57,7 +57,7 @@ struct Displaced {
     /// Seen on the chain, and not yet passed in the store.
     on_chain: HashSet<TransferId>,
     /// Passed in the store, and not yet seen on the chain. At most [`BATCH`] wait.
-    in_store: BTreeMap<TransferId, Transfer>,
+    in_store: BTreeMap<TransferId, AnyTransfer>,
 }
 
 pub struct Auditor<'a> {
@@ -100,9 +100,9 @@ impl Auditor<'_> {
         let mut displaced = Displaced::default();
         while let Some(page) = reader.next_with_retries().await? {
             let end = if reader.is_done() { last } else { page.cursor };
-            let mut on_chain = page.found.movements;
-            let passes_the_period = on_chain.iter().any(|movement| movement.closed_at >= period.end);
-            on_chain.retain(|movement| period.contains(&movement.closed_at));
+            let mut on_chain = page.found.seen;
+            let passes_the_period = on_chain.iter().any(|seen| seen.heading().closed_at >= period.end);
+            on_chain.retain(|seen| period.contains(&seen.heading().closed_at));
             let unseen = self.compare_by_transaction(on_chain, &mut displaced, &mut audit).await?;
             self.compare_by_id(unseen, page.after..end, &period, &mut displaced, &mut audit).await?;
             if passes_the_period {
@@ -134,7 +134,7 @@ impl Auditor<'_> {
         let read = checkpoint.and_then(|it| it.place().max(it.through_ledger.map(Position::end_of)));
         let Some(read) = read.filter(|read| *read < tip.end()) else { return Ok(tip.end()) };
         let streamed = self.stored_after(read, tip.end()).await?;
-        Ok(streamed.transfers.last().map_or(read, |transfer| transfer.movement.position))
+        Ok(streamed.transfers.last().map_or(read, |transfer| transfer.heading().position))
     }
 
     fn differs(&self, audit: &mut Audit, what: String) {
@@ -146,15 +146,18 @@ impl Auditor<'_> {
     /// Gives those that are not stored there, by the ids that they would have.
     async fn compare_by_transaction(
         &self,
-        on_chain: Vec<Movement>,
+        on_chain: Vec<Seen>,
         displaced: &mut Displaced,
         audit: &mut Audit,
-    ) -> store::Result<BTreeMap<TransferId, Movement>> {
+    ) -> store::Result<BTreeMap<TransferId, Seen>> {
         let merchant = self.account.merchant.clone();
-        let wanted = on_chain.clone();
-        let stored =
-            self.bookkeeper.store.read(move |db| db.transfers_in_transactions(&merchant, wanted.iter())).await?;
-        let mut copies_by_key: HashMap<_, Vec<&Transfer>> = HashMap::new();
+        let hashes: Vec<_> = on_chain.iter().filter_map(|seen| seen.heading().tx_hash.map(str::to_owned)).collect();
+        let stored = self
+            .bookkeeper
+            .store
+            .read(move |db| db.transfers_in_transactions(&merchant, hashes.iter().map(String::as_str)))
+            .await?;
+        let mut copies_by_key: HashMap<_, Vec<&AnyTransfer>> = HashMap::new();
         for transfer in &stored {
             if let Some(key) = TransferKey::of(&transfer.movement) {
                 copies_by_key.entry(key).or_default().push(transfer);
@@ -162,17 +165,17 @@ impl Auditor<'_> {
         }
 
         let mut unseen = BTreeMap::new();
-        for movement in &on_chain {
+        for seen in &on_chain {
             audit.transfers += 1;
-            if movement.direction == Direction::In && movement.is_readable() {
+            if let Seen::Movement(movement @ Movement { direction: Direction::In, .. }) = seen {
                 audit.totals.entry(movement.asset.clone()).or_default().received += movement.amount;
             }
-            let Some(copies) = TransferKey::of(movement).and_then(|key| copies_by_key.get(&key)) else {
-                unseen.insert(movement.id(self.account.epoch), movement.clone());
+            let Some(copies) = TransferKey::of(seen).and_then(|key| copies_by_key.get(&key)) else {
+                unseen.insert(seen.id(self.account.epoch), seen.clone());
                 continue;
             };
             for copy in copies {
-                self.compare_one(copy, Some(movement), audit);
+                self.compare_one(copy, Some(seen), audit);
                 let was_passed = displaced.in_store.remove(&copy.id).is_some();
                 if !was_passed && copy.epoch == self.account.epoch {
                     displaced.on_chain.insert(copy.id.clone());
@@ -185,7 +188,7 @@ impl Auditor<'_> {
     /// Passes through what this epoch has stored after the start of `stretch` and through its end.
     async fn compare_by_id(
         &self,
-        mut unseen: BTreeMap<TransferId, Movement>,
+        mut unseen: BTreeMap<TransferId, Seen>,
         stretch: Range<Position>,
         period: &Range<Time>,
         displaced: &mut Displaced,
@@ -201,11 +204,10 @@ impl Auditor<'_> {
                 }
                 match unseen.remove(&transfer.id) {
                     Some(found) => self.compare_one(&transfer, Some(&found), audit),
-                    None if !period.contains(&transfer.movement.closed_at) => {}
+                    None if !period.contains(&transfer.heading().closed_at) => {}
                     // No list of payments has a claim. The comparison of balances vouches for it.
-                    None if transfer.movement.method == Method::Claim => {
-                        audit.totals.entry(transfer.movement.asset.clone()).or_default().received +=
-                            transfer.movement.amount;
+                    None if let Seen::Movement(claim @ Movement { method: Method::Claim, .. }) = &transfer.movement => {
+                        audit.totals.entry(claim.asset.clone()).or_default().received += claim.amount;
                         self.compare_one(&transfer, Some(&transfer.movement), audit);
                     }
                     None if displaced.in_store.len() < BATCH => {
@@ -229,28 +231,31 @@ impl Auditor<'_> {
             self.bookkeeper.store.read(move |db| db.transfers_between(&merchant, first, last, BATCH)).await?;
         // A full batch may end inside an operation, which then waits for the next.
         let end = match transfers.get(BATCH - 1) {
-            Some(cut) => Position(cut.movement.position.0 - 1),
+            Some(cut) => Position(cut.heading().position.0 - 1),
             None => last,
         };
-        transfers.retain(|transfer| transfer.movement.position <= end);
+        transfers.retain(|transfer| transfer.heading().position <= end);
         transfers
-            .retain(|transfer| transfer.movement.account == self.account.id && transfer.epoch == self.account.epoch);
+            .retain(|transfer| *transfer.heading().account == self.account.id && transfer.epoch == self.account.epoch);
         Ok(StoredStretch { transfers, end })
     }
 
-    fn compare_one(&self, stored: &Transfer, on_chain: Option<&Movement>, audit: &mut Audit) {
-        let Transfer { id, movement, status, .. } = stored;
-        if movement.is_readable() {
+    fn compare_one(&self, stored: &AnyTransfer, on_chain: Option<&Seen>, audit: &mut Audit) {
+        let AnyTransfer { id, movement, status, .. } = stored;
+        if let Seen::Movement(movement) = movement {
             let totals = audit.totals.entry(movement.asset.clone()).or_default();
             *totals.stored.entry(*status).or_default() += movement.amount;
         }
         let difference = match on_chain {
             None => format!("in the store but not on the chain: {}", describe(movement)),
-            Some(found) if !found.is_readable() => "cannot be read, so its amount is not accounted for".into(),
-            Some(found) if *movement != (Movement { position: movement.position, ..found.clone() }) => {
+            Some(Seen::Unreadable(_)) => "cannot be read, so its amount is not accounted for".into(),
+            Some(found @ Seen::Movement(read)) => {
+                let in_our_place = Movement { position: stored.heading().position, ..read.clone() };
+                if *movement == Seen::Movement(in_our_place) {
+                    return;
+                }
                 format!("differs: the store has {}; the chain has {}", describe(movement), describe(found))
             }
-            Some(_) => return,
         };
         self.differs(audit, format!("{id}: {difference}"));
     }
@@ -258,14 +263,12 @@ impl Auditor<'_> {
 
 /// The account's stored transfers, of whole operations, through `end`.
 struct StoredStretch {
-    transfers: Vec<Transfer>,
+    transfers: Vec<AnyTransfer>,
     end: Position,
 }
 
-fn describe(movement: &Movement) -> String {
-    if !movement.is_readable() {
-        return "an unreadable record".into();
-    }
+fn describe(seen: &Seen) -> String {
+    let Seen::Movement(movement) = seen else { return "an unreadable record".into() };
     let Movement { amount, asset, recipient, closed_at, .. } = movement;
     let sender = movement.payer().map(|sender| sender.to_string()).unwrap_or_default();
     let reference = match movement.muxed_id {

@@ -20,7 +20,7 @@ use super::replay::{
 use crate::{
     books::Bookkeeper,
     domain::{
-        Intent, IntentId, Payout, Refusal, Rules, Time, Transfer, TransferId, TransferStatus,
+        AnyTransfer, Intent, IntentId, OnChain, Payout, Refusal, Rules, Time, TransferId, TransferStatus,
         webhooks::event::{EventType, STRAY_SUBJECT},
     },
     store::{self, Db, PayoutFilter, StoredEvent, Window},
@@ -41,7 +41,7 @@ pub struct Exported {
 
 struct History {
     intent: Intent,
-    transfers: Vec<Transfer>,
+    transfers: Vec<AnyTransfer>,
     refunds: Vec<Payout>,
     actions: Vec<store::Action>,
     /// Each with its `stellargate` body.
@@ -139,7 +139,7 @@ impl History {
         actions.reverse();
 
         let mut transfers: Vec<_> = transfers.into_values().collect();
-        transfers.sort_by_key(Transfer::chain_order);
+        transfers.sort_by_key(AnyTransfer::chain_order);
         Ok(Self { intent, transfers, refunds, actions, events })
     }
 
@@ -164,7 +164,7 @@ impl History {
     fn end(&self) -> Time {
         let of_events = self.events.iter().map(|(event, _)| event.created_at);
         let of_actions = self.actions.iter().map(|action| action.created_at);
-        let of_transfers = self.transfers.iter().map(|transfer| transfer.movement.closed_at);
+        let of_transfers = self.transfers.iter().map(|transfer| transfer.heading().closed_at);
         of_events.chain(of_actions).chain(of_transfers).fold(self.intent.updated_at, Time::max)
     }
 
@@ -224,7 +224,7 @@ impl History {
 
     /// Those that were unmatched for another reason than being late, and were credited without an assignment.
     fn picked_at_acceptance(&self) -> Vec<TransferId> {
-        let was_picked = |transfer: &&Transfer| {
+        let was_picked = |transfer: &&AnyTransfer| {
             let id = transfer.id.as_str();
             let is_other_reason = |body: &Value| body["reason"] != "after_expiry" && body["reason"] != "found_late";
             transfer.status == TransferStatus::Credited
@@ -240,7 +240,7 @@ impl History {
         for transfer in &self.transfers {
             let is_about_it = |body: &Value| match body.get("transfer_id") {
                 Some(id) => id == transfer.id.as_str(),
-                None => body["tx_hash"].as_str() == transfer.movement.tx_hash.as_deref(),
+                None => body["tx_hash"].as_str() == transfer.heading().tx_hash,
             };
             let first = self.events.iter().find(|(_, body)| is_about_it(body));
             let mut stated = StatedTransfer::of(&transfer.movement);

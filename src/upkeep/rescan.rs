@@ -6,8 +6,8 @@ use super::{Skipped, Start, skip::Skipper};
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{
-        Account, Checkpoint, Fault, Mark, Movement, Position, Reason, Time, Transfer, WatchScope, WatchedAccount, Why,
-        chain::identity::TransferKey,
+        Account, AnyTransfer, Checkpoint, Fault, Mark, OnChain, Position, Reason, Seen, Time, WatchScope,
+        WatchedAccount, Why, chain::identity::TransferKey,
     },
     source::{Providers, Target},
     store::{self, Db, TransferFilter, Window},
@@ -88,7 +88,7 @@ impl Rescan<'_> {
         // What the watcher has read is only read again, so it is no gap if the source drops it meanwhile.
         let may_skip_to = if self.accept_gap { Position::MAX } else { checkpoint.cursor };
         for target in self.targets(&coverage.target, after, &witness) {
-            let own = placeholders.extract_if(.., |it| target.accounts.contains(&it.movement.account)).collect();
+            let own = placeholders.extract_if(.., |it| target.accounts.contains(it.heading().account)).collect();
             let known = Known::new(&self.bookkeeper.store, checkpoint.through());
             let mut reader = Reader::new(&witness, target, after, known).skipping_dropped(may_skip_to);
             self.read(&mut reader, &coverage, own, &mut report, show).await?;
@@ -115,21 +115,21 @@ impl Rescan<'_> {
         &self,
         reader: &mut Reader<'_>,
         coverage: &Coverage,
-        mut placeholders: Vec<Transfer>,
+        mut placeholders: Vec<AnyTransfer>,
         report: &mut Rescanned,
         show: &dyn Fn(Headway),
     ) -> Result<()> {
         let mut passed = Vec::new();
         while let Some(page) = reader.next_with_retries().await? {
-            for still_unreadable in page.found.movements.iter().filter(|movement| !movement.is_readable()) {
+            for still_unreadable in page.found.seen.iter().filter(|seen| matches!(seen, Seen::Unreadable(_))) {
                 placeholders.retain(|placeholder| !stands_for(placeholder, still_unreadable));
                 passed.retain(|placeholder| !stands_for(placeholder, still_unreadable));
             }
             let is_in_page =
-                |it: &mut Transfer| page.after < it.movement.position && it.movement.position <= page.cursor;
+                |it: &mut AnyTransfer| page.after < it.heading().position && it.heading().position <= page.cursor;
             passed.extend(placeholders.extract_if(.., is_in_page));
 
-            report.read += page.found.movements.len() + page.found.contract_events.len();
+            report.read += page.found.seen.len() + page.found.contract_events.len();
             report.new += self.bookkeeper.observe(coverage, page.found, None).await?.new;
             show(reader.headway());
         }
@@ -181,15 +181,15 @@ impl Rescan<'_> {
     }
 
     /// The accounts' unreadable records after `after`.
-    async fn placeholders(&self, accounts: Vec<WatchedAccount>, after: Position) -> store::Result<Vec<Transfer>> {
+    async fn placeholders(&self, accounts: Vec<WatchedAccount>, after: Position) -> store::Result<Vec<AnyTransfer>> {
         let job = move |db: &mut Db| {
             let filter = TransferFilter { reason: Some(Reason::Unreadable), ..TransferFilter::default() };
             let mut placeholders = Vec::new();
             for account in accounts {
                 let page = db.list_transfers(&account.merchant, &filter, &Window::first(MAX_PLACEHOLDERS))?;
                 for transfer in page.items {
-                    let is_its_own = transfer.movement.account == account.id && transfer.epoch == account.epoch;
-                    if is_its_own && transfer.movement.position > after {
+                    let is_its_own = *transfer.heading().account == account.id && transfer.epoch == account.epoch;
+                    if is_its_own && transfer.heading().position > after {
                         placeholders.push(transfer);
                     }
                 }
@@ -201,7 +201,7 @@ impl Rescan<'_> {
 }
 
 /// A provider may have given the placeholder a wrong position, and so a wrong id.
-fn stands_for(placeholder: &Transfer, record: &Movement) -> bool {
+fn stands_for(placeholder: &AnyTransfer, record: &Seen) -> bool {
     let has_its_key = TransferKey::of(record).is_some_and(|key| TransferKey::of(&placeholder.movement) == Some(key));
     has_its_key || placeholder.id == record.id(placeholder.epoch)
 }

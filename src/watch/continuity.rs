@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     books::Bookkeeper,
-    domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Mark, Position, Time, Why},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Mark, OnChain, Position, Seen, Time, Why},
     source::{self, Provider, SourceError, Tip, plausibility::NEAR_LEDGERS},
 };
 
@@ -148,13 +148,12 @@ struct Inquiry<'a> {
 impl Inquiry<'_> {
     async fn is_our_chain(&self) -> source::Result<bool> {
         let mut is_any_gone = false;
-        for movement in self.evidence.movements.iter().take(TRANSACTIONS_ASKED) {
-            let Some(hash) = &movement.tx_hash else { continue };
+        for stored in self.evidence.seen.iter().map(Seen::heading).take(TRANSACTIONS_ASKED) {
+            let Some(hash) = stored.tx_hash else { continue };
             if self.provider.source.has_transaction(hash).await? {
                 return Ok(true);
             }
-            let should_have_it =
-                movement.position.ledger() >= self.tip.oldest && movement.closed_at <= self.tip.latest.at;
+            let should_have_it = stored.position.ledger() >= self.tip.oldest && stored.closed_at <= self.tip.latest.at;
             if should_have_it {
                 is_any_gone = true;
             }
@@ -218,8 +217,9 @@ impl Inquiry<'_> {
         if !is_past(cursor, self.tip) {
             return None;
         }
-        let misplaced = self.evidence.movements.iter().filter(|movement| is_past(movement.position, self.tip));
-        let jumped_at = misplaced.map(|movement| movement.closed_at).min();
+        let misplaced =
+            self.evidence.seen.iter().map(Seen::heading).filter(|stored| is_past(stored.position, self.tip));
+        let jumped_at = misplaced.map(|stored| stored.closed_at).min();
         // A contract has no account to date from, and is read again from as far back as there is.
         Some(jumped_at.or(self.evidence.since).unwrap_or(Time::EPOCH))
     }

@@ -1,7 +1,7 @@
 //! What the books already hold of a checkpoint's accounts, to check a provider's word against.
 
 use crate::{
-    domain::{Method, Movement, Time, WatchScope, WatchedAccount},
+    domain::{Method, OnChain, Seen, Time, WatchScope, WatchedAccount},
     store::{Db, Result, TransferFilter, Window},
 };
 
@@ -13,7 +13,7 @@ const MOST_ACCOUNTS: usize = 200;
 #[derive(Default)]
 pub(super) struct Evidence {
     /// Some of their latest transfers on the present chain, newest first.
-    pub movements: Vec<Movement>,
+    pub seen: Vec<Seen>,
     /// When the first of them began to be watched.
     pub since: Option<Time>,
 }
@@ -22,16 +22,16 @@ pub(super) fn of_scope(db: &mut Db, scope: &WatchScope) -> Result<Evidence> {
     let accounts = db.accounts_of(scope)?;
     let mut evidence = Evidence { since: accounts.iter().map(|account| account.since).min(), ..Evidence::default() };
     for account in accounts.iter().take(MOST_ACCOUNTS) {
-        evidence.movements.extend(latest_movements(db, account)?);
+        evidence.seen.extend(latest_seen(db, account)?);
     }
-    evidence.movements.sort_by_key(|movement| std::cmp::Reverse(movement.closed_at));
+    evidence.seen.sort_by_key(|seen| std::cmp::Reverse(seen.heading().closed_at));
     Ok(evidence)
 }
 
-pub(super) fn latest_movements(db: &mut Db, account: &WatchedAccount) -> Result<Vec<Movement>> {
+pub(super) fn latest_seen(db: &mut Db, account: &WatchedAccount) -> Result<Vec<Seen>> {
     let mut transfers = db.list_transfers(&account.merchant, &TransferFilter::default(), &Window::first(LATEST))?.items;
-    transfers.retain(|transfer| transfer.movement.account == account.id && transfer.epoch == account.epoch);
+    transfers.retain(|transfer| *transfer.heading().account == account.id && transfer.epoch == account.epoch);
     // No list of payments has a claim.
-    transfers.retain(|transfer| transfer.movement.method != Method::Claim);
+    transfers.retain(|transfer| transfer.movement.readable().is_none_or(|movement| movement.method != Method::Claim));
     Ok(transfers.into_iter().map(|transfer| transfer.movement).collect())
 }

@@ -61,7 +61,7 @@ async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap) -> R
     let Some(mut own) = loaded.filter(|own| overlap.is_met_by(&own.checkpoint, &network.checkpoint, margin)) else {
         return Ok(false);
     };
-    match own.commit_in_place(Found { movements: overlap.held.clone(), ..Found::default() }).await {
+    match own.commit_in_place(Found { seen: overlap.held.clone(), ..Found::default() }).await {
         Err(Error::Fenced) => return Ok(false),
         committed => committed?,
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    domain::{Account, Checkpoint, Movement, Position, Time},
+    domain::{Account, Checkpoint, OnChain, Position, Seen, Time},
     source::Found,
 };
 
@@ -18,7 +18,7 @@ pub(super) struct Overlap {
     pub after: Position,
     /// A proved time by which that place had closed.
     pub closed_by: Option<Time>,
-    pub held: Vec<Movement>,
+    pub held: Vec<Seen>,
 }
 
 impl Newcomers {
@@ -36,10 +36,10 @@ impl Newcomers {
         if self.0.is_empty() {
             return;
         }
-        for movement in std::mem::take(&mut found.movements) {
-            match self.0.get_mut(&movement.account) {
-                Some(overlap) => overlap.held.push(movement),
-                None => found.movements.push(movement),
+        for seen in std::mem::take(&mut found.seen) {
+            match self.0.get_mut(seen.heading().account) {
+                Some(overlap) => overlap.held.push(seen),
+                None => found.seen.push(seen),
             }
         }
         self.0.retain(|_, overlap| overlap.held.len() <= MAX_HELD);

@@ -51,7 +51,7 @@ async fn store_to_the_end(progress: &mut Progress, reader: &mut Reader<'_>) -> R
 async fn gather(reader: &mut Reader<'_>) -> Result<Checked, ReadError> {
     let mut gathered = reader.page().await?;
     for _ in 1..PAGES_PER_COMMIT {
-        if gathered.pass.is_some() || gathered.found.movements.len() >= TRANSFERS_PER_COMMIT {
+        if gathered.pass.is_some() || gathered.found.seen.len() >= TRANSFERS_PER_COMMIT {
             break;
         }
         let page = match reader.page().await {
@@ -63,7 +63,7 @@ async fn gather(reader: &mut Reader<'_>) -> Result<Checked, ReadError> {
             }
             Err(error) => return Err(error),
         };
-        gathered.found.movements.extend(page.found.movements);
+        gathered.found.seen.extend(page.found.seen);
         gathered.found.contract_events.extend(page.found.contract_events);
         gathered.cursor = page.cursor;
         gathered.pass = page.pass;

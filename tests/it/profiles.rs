@@ -6,9 +6,9 @@ use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
     delivery::{Retries, profile},
     domain::{
-        AddressRequest, Asset, Assets, BindingStatus, ContractEvent, ContractEventKind, EndpointId, Event, Intent,
-        IntentRequest, Memo, MerchantId, Network, Payer, Payout, PayoutInstruction, Position, ProfileName, Reconciler,
-        Rules, Time, Transfer, TxContext,
+        AddressRequest, Asset, Assets, BindingStatus, ContractEvent, ContractEventKind, Direction, EndpointId, Event,
+        Intent, IntentRequest, Memo, MerchantId, Method, Movement, Network, Payer, Payout, PayoutInstruction, Position,
+        ProfileName, Reconciler, Rules, Time, Transfer, TxContext,
         contracts::relay::{Contract, ContractKind},
         payouts::payout::Origin,
         webhooks::event::EventType,
@@ -162,13 +162,23 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         .collect();
     let mut transfer = |amount: &str, from: &str| {
         place += 1;
-        let mut movement =
-            lumenhook::domain::Movement::unreadable(shop(), Position(place), Some("ab".repeat(32)), now, "");
-        movement.method = lumenhook::domain::Method::Payment;
-        movement.asset = usdc();
-        movement.amount = amount.parse().unwrap();
-        movement.sender = Some(account(from).address());
-        movement.memo = Some(Memo::Text("thanks".into()));
+        let movement = Movement {
+            position: Position(place),
+            ordinal: 0,
+            account: shop(),
+            direction: Direction::In,
+            method: Method::Payment,
+            sender: Some(account(from).address()),
+            sender_muxed_id: None,
+            recipient: shop().address(),
+            muxed_id: None,
+            asset: usdc(),
+            amount: amount.parse().unwrap(),
+            memo: Some(Memo::Text("thanks".into())),
+            tx_hash: Some("ab".repeat(32)),
+            inner_tx_hash: None,
+            closed_at: now,
+        };
         Transfer::new(merchant.clone(), 0, movement)
     };
     let mut payer =

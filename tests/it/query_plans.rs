@@ -113,7 +113,7 @@ async fn exercise(c: &Clockwork) {
         )?;
         let of_intent = TransferFilter { intent: Some(id.clone()), ..Default::default() };
         let first = db.list_transfers(&merchant, &of_intent, &window)?.items.remove(0);
-        db.transfers_at(&merchant, &[first.movement.position])?;
+        db.transfers_at(&merchant, &[first.heading().position])?;
         db.transfer(&merchant, &first.id)?;
         db.shared_transactions(&merchant, 0, 10)?;
         db.has_money_in_review(&merchant, &id)?;

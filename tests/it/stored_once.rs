@@ -1,7 +1,7 @@
 //! One operation of one transaction is one transfer, whatever resets were accepted and positions given.
 
 use lumenhook::{
-    domain::{Movement, Position, Reason, Transfer, WatchedAccount},
+    domain::{Movement, OnChain, Position, Reason, Transfer, WatchedAccount},
     sandbox::{Op, Pay, Tx},
     service::open_books,
     store::{self, Db, TransferFilter, Window},
@@ -120,7 +120,7 @@ async fn the_audit_names_what_is_stored_twice() {
         let mut intent = db.intent(&second.merchant, second.intent.as_ref().unwrap())?;
         intent.paid += second.movement.amount;
         db.update_intent(&intent)?;
-        db.insert_transfers(&[second])
+        db.insert_transfers(&[second.into()])
     })
     .await;
 
@@ -143,13 +143,14 @@ async fn the_audit_finds_each_copy_once_however_its_steps_fall() {
     edit(&w, |db| {
         let merchant = "shop".parse().unwrap();
         let model = db.list_transfers(&merchant, &TransferFilter::default(), &Window::first(1))?.items.remove(0);
+        let model = model.into_readable().unwrap();
         let mut transfers = Vec::new();
         // The first is stored once, so that a step ends between two copies.
         for (number, epoch) in (0..=COPIED).flat_map(|number| [(number, 0), (number, 1)]).skip(1) {
             let position = Position((number << 12) + 1);
             let movement = Movement { position, tx_hash: Some(format!("{number:011x}")), ..model.movement.clone() };
             let reason = Some(Reason::NoReference);
-            transfers.push(Transfer { reason, ..Transfer::new(merchant.clone(), epoch, movement) });
+            transfers.push(Transfer { reason, ..Transfer::new(merchant.clone(), epoch, movement) }.into());
         }
         db.insert_transfers(&transfers)
     })

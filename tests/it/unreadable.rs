@@ -2,7 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use lumenhook::{
-    domain::{Movement, Network},
+    domain::{Network, OnChain, Seen},
     sandbox::{Op, Pay, Tx, account},
     service::open_books,
     source::files::Recording,
@@ -76,7 +76,7 @@ async fn deleting_a_placeholder_ends_its_hold_once() {
     w.stop().await;
 
     let books = open_books(&w.settings()).await.unwrap();
-    let placeholders = Stored::load(&books.store).await.transfers;
+    let placeholders = Stored::load(&books.store).await.placeholders;
     assert!(placeholders[0].held);
     for _ in 0..2 {
         books.delete_placeholders(placeholders.clone()).await.unwrap();
@@ -106,10 +106,10 @@ async fn the_end_of_a_review_leaves_such_a_hold_alone() {
     }
 }
 
-fn movements_in(replies: &str) -> Vec<Movement> {
+fn seen_in(replies: &str) -> Vec<Seen> {
     let mut recording = Recording::default();
     recording.add(replies).unwrap();
-    recording.play(&shop(), &Network::testnet()).movements
+    recording.play(&shop(), &Network::testnet()).seen
 }
 
 #[test]
@@ -122,8 +122,8 @@ fn one_unreadable_call_names_each_intent_that_it_pays() {
         "transaction_hash": "ab".repeat(32),
         "asset_balance_changes": [change("7"), change("8"), change("7")],
     });
-    let [first, second] = &movements_in(&record.to_string())[..] else { panic!("wanted two placeholders") };
-    assert_eq!([first.muxed_id, second.muxed_id], [Some(7), Some(8)]);
+    let [first, second] = &seen_in(&record.to_string())[..] else { panic!("wanted two placeholders") };
+    assert_eq!([first.heading().muxed_id, second.heading().muxed_id], [Some(7), Some(8)]);
     assert_ne!(first.id(0), second.id(0));
 }
 
@@ -145,13 +145,16 @@ fn with_newer_envelopes(replies: &str) -> String {
 #[test]
 fn a_newer_envelope_hides_a_classic_payment_but_no_contract_call() {
     let call = with_newer_envelopes(include_str!("../../fixtures/contract-transfer/rpc/replies.jsonl"));
-    assert_eq!(movements_in(&call), movements_in(include_str!("../../fixtures/contract-transfer/horizon.json")));
+    assert_eq!(seen_in(&call), seen_in(include_str!("../../fixtures/contract-transfer/horizon.json")));
 
     let classic = include_str!("../../fixtures/path-payment/rpc/replies.jsonl");
-    let placeholders = movements_in(&with_newer_envelopes(classic));
-    for payment in movements_in(classic) {
-        let placeholder = placeholders.iter().find(|placeholder| placeholder.position == payment.position).unwrap();
-        assert!(!placeholder.is_readable());
-        assert_eq!(placeholder.reference(), payment.reference());
+    let placeholders = seen_in(&with_newer_envelopes(classic));
+    for payment in seen_in(classic) {
+        let placeholder = placeholders
+            .iter()
+            .find(|placeholder| placeholder.heading().position == payment.heading().position)
+            .unwrap();
+        assert!(matches!(placeholder, Seen::Unreadable(_)));
+        assert_eq!(placeholder.heading().reference(), payment.heading().reference());
     }
 }

@@ -2,7 +2,9 @@
 
 use std::{ops, time::Duration};
 
-use crate::domain::{Account, Adjustment, AdjustmentKind, Amount, Asset, Direction, LedgerClose, Time, Transfer};
+use crate::domain::{
+    Account, Adjustment, AdjustmentKind, Amount, Asset, Direction, LedgerClose, OnChain, Time, Transfer,
+};
 
 /// Totals are kept for each hour, so that a period may start at any zone's midnight.
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
@@ -89,15 +91,16 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn of_transfer(transfer: &Transfer) -> Self {
-        let movement = &transfer.movement;
-        Self {
+    /// `None` for a placeholder, which moves nothing.
+    pub fn of_transfer(transfer: &Transfer<impl OnChain>) -> Option<Self> {
+        let movement = transfer.movement.readable()?;
+        Some(Self {
             account: movement.account.clone(),
             asset: movement.asset.clone(),
             epoch: transfer.epoch,
-            close: LedgerClose { ledger: movement.position.ledger(), at: movement.closed_at },
+            close: movement.heading().close(),
             figures: Figures::of_transfer(movement.direction, movement.amount),
-        }
+        })
     }
 
     pub fn of_adjustment(adjustment: &Adjustment) -> Self {

@@ -5,7 +5,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::domain::{Account, Address, Asset, Direction, Method, Movement, Position, Time, Transfer, TransferId};
+use crate::domain::{
+    Account, Address, AnyTransfer, Asset, Direction, Heading, Method, Movement, OnChain, Position, Seen, Time,
+    TransferId,
+};
 
 /// Equal for two readings of one movement, whatever ids they were given.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,16 +30,17 @@ enum Part<'a> {
 
 impl<'a> TransferKey<'a> {
     /// `None` without a transaction hash.
-    pub fn of(movement: &'a Movement) -> Option<Self> {
-        let Movement { account, recipient, asset, .. } = movement;
-        let Movement { direction, ordinal, .. } = *movement;
-        let part = match movement.method {
-            Method::Contract => Part::OfCall { direction, recipient, asset, ordinal },
-            Method::Unknown => Part::Placeholder { ordinal },
-            _ => Part::Classic(direction),
+    pub fn of(seen: &'a Seen) -> Option<Self> {
+        let Heading { account, position, ordinal, tx_hash, .. } = seen.heading();
+        let part = match seen {
+            Seen::Movement(Movement { method: Method::Contract, direction, recipient, asset, .. }) => {
+                Part::OfCall { direction: *direction, recipient, asset, ordinal }
+            }
+            Seen::Movement(movement) => Part::Classic(movement.direction),
+            Seen::Unreadable(_) => Part::Placeholder { ordinal },
         };
-        let operation_index = if movement.has_own_position() { movement.position.operation_index() } else { None };
-        Some(Self { account, tx_hash: movement.tx_hash.as_deref()?, operation_index, part })
+        let operation_index = if seen.has_own_position() { position.operation_index() } else { None };
+        Some(Self { account, tx_hash: tx_hash?, operation_index, part })
     }
 }
 
@@ -61,16 +65,15 @@ enum OperationName<'a> {
     },
 }
 
-fn operation_names(transfer: &Transfer) -> Vec<OperationName<'_>> {
+fn operation_names(transfer: &AnyTransfer) -> Vec<OperationName<'_>> {
     let movement = &transfer.movement;
     if !movement.has_own_position() {
         return Vec::new();
     }
-    let account = &movement.account;
-    let position = movement.position;
+    let Heading { account, position, closed_at, .. } = movement.heading();
     let mut names = vec![
         OperationName::InEpoch { account, position, epoch: transfer.epoch },
-        OperationName::AtTime { account, position, closed_at: movement.closed_at },
+        OperationName::AtTime { account, position, closed_at },
     ];
     if let Some(TransferKey { tx_hash, operation_index, .. }) = TransferKey::of(movement) {
         names.push(OperationName::InTransaction { account, tx_hash, index: operation_index });
@@ -80,13 +83,13 @@ fn operation_names(transfer: &Transfer) -> Vec<OperationName<'_>> {
 
 pub(crate) struct Sifted {
     /// Whatever is here is credited.
-    pub new: Vec<Transfer>,
+    pub new: Vec<AnyTransfer>,
     /// The stored placeholders whose records have now been read.
-    pub replaced: Vec<Transfer>,
+    pub replaced: Vec<AnyTransfer>,
 }
 
 /// `stored` lists, once each, what the database holds at the positions or in the transactions of `arrived`.
-pub(crate) fn sift(arrived: Vec<Transfer>, stored: &[Transfer]) -> Sifted {
+pub(crate) fn sift(arrived: Vec<AnyTransfer>, stored: &[AnyTransfer]) -> Sifted {
     let mut known = Known::new(stored, &arrived);
     let replaced = stored.iter().filter(|old| known.has_reading_of(old)).cloned().collect();
     let mut verdicts = Vec::with_capacity(arrived.len());
@@ -103,7 +106,7 @@ pub(crate) fn sift(arrived: Vec<Transfer>, stored: &[Transfer]) -> Sifted {
     for (transfer, verdict) in arrived.into_iter().zip(verdicts) {
         match verdict {
             Verdict::New => new.push(transfer),
-            Verdict::IdIsTaken => new.push(Transfer { id: spare_id(&transfer), ..transfer }),
+            Verdict::IdIsTaken => new.push(AnyTransfer { id: spare_id(&transfer), ..transfer }),
             Verdict::Repeat => {}
         }
     }
@@ -119,14 +122,14 @@ enum Verdict {
 }
 
 struct Known<'a> {
-    by_id: HashMap<&'a TransferId, &'a Movement>,
+    by_id: HashMap<&'a TransferId, &'a Seen>,
     keys: HashSet<TransferKey<'a>>,
     /// The operations that have a readable transfer. Left empty where no placeholder could ask.
     read: HashSet<OperationName<'a>>,
 }
 
 impl<'a> Known<'a> {
-    fn new(stored: &'a [Transfer], arrived: &'a [Transfer]) -> Self {
+    fn new(stored: &'a [AnyTransfer], arrived: &'a [AnyTransfer]) -> Self {
         let most = stored.len() + arrived.len();
         let mut known =
             Self { by_id: HashMap::with_capacity(most), keys: HashSet::with_capacity(most), read: HashSet::new() };
@@ -135,16 +138,16 @@ impl<'a> Known<'a> {
         }
 
         let all = || stored.iter().chain(arrived);
-        let has_placeholders = all().any(|transfer| !transfer.movement.is_readable());
+        let has_placeholders = all().any(|transfer| transfer.movement.readable().is_none());
         if has_placeholders {
-            for readable in all().filter(|transfer| transfer.movement.is_readable()) {
+            for readable in all().filter(|transfer| transfer.movement.readable().is_some()) {
                 known.read.extend(operation_names(readable));
             }
         }
         known
     }
 
-    fn add(&mut self, transfer: &'a Transfer) {
+    fn add(&mut self, transfer: &'a AnyTransfer) {
         self.by_id.entry(&transfer.id).or_insert(&transfer.movement);
         if let Some(key) = TransferKey::of(&transfer.movement) {
             self.keys.insert(key);
@@ -152,14 +155,14 @@ impl<'a> Known<'a> {
     }
 
     /// Whether `transfer` is a placeholder for an operation that has been read.
-    fn has_reading_of(&self, transfer: &Transfer) -> bool {
-        if transfer.movement.is_readable() {
+    fn has_reading_of(&self, transfer: &AnyTransfer) -> bool {
+        if transfer.movement.readable().is_some() {
             return false;
         }
         operation_names(transfer).iter().any(|name| self.read.contains(name))
     }
 
-    fn judge(&self, transfer: &Transfer) -> Verdict {
+    fn judge(&self, transfer: &AnyTransfer) -> Verdict {
         let key = TransferKey::of(&transfer.movement);
         let is_known = key.is_some_and(|key| self.keys.contains(&key));
         if is_known || self.has_reading_of(transfer) {
@@ -174,17 +177,18 @@ impl<'a> Known<'a> {
 }
 
 /// Of two movements with one id. Another hash alone may be one wrong field, and does not make a second payment.
-fn is_other_money(a: &Movement, b: &Movement) -> bool {
+fn is_other_money(a: &Seen, b: &Seen) -> bool {
+    let (Seen::Movement(a), Seen::Movement(b)) = (a, b) else { return false };
     let looks_alike = a.account == b.account
         && a.sender == b.sender
         && a.asset == b.asset
         && a.amount == b.amount
-        && a.reference() == b.reference();
-    a.is_readable() && a.tx_hash != b.tx_hash && !looks_alike
+        && a.heading().reference() == b.heading().reference();
+    a.tx_hash != b.tx_hash && !looks_alike
 }
 
-fn spare_id(transfer: &Transfer) -> TransferId {
-    let hash = transfer.movement.tx_hash.as_deref().unwrap_or_default();
+fn spare_id(transfer: &AnyTransfer) -> TransferId {
+    let hash = transfer.heading().tx_hash.unwrap_or_default();
     TransferId::unchecked(format!("{}-tx{hash:.16}", transfer.id))
 }
 

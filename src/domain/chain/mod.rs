@@ -4,6 +4,8 @@ pub(super) mod address;
 pub(super) mod asset;
 pub(crate) mod identity;
 pub(super) mod memo;
+pub(super) mod movement;
 pub(super) mod network;
+pub(super) mod seen;
 pub mod sep7;
 pub(super) mod transfer;

@@ -109,7 +109,7 @@ impl Reconciler<'_> {
     }
 }
 
-pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
+pub fn dismiss<R>(transfer: &mut Transfer<R>) -> Result<(), Refusal> {
     if transfer.status != TransferStatus::Unmatched {
         return Err(not_unmatched(transfer));
     }
@@ -118,7 +118,7 @@ pub fn dismiss(transfer: &mut Transfer) -> Result<(), Refusal> {
 }
 
 /// Undoes a dismissal. A hold that the dismissal ended stays ended.
-pub(crate) fn restore(transfer: &mut Transfer) -> Result<(), Refusal> {
+pub(crate) fn restore<R>(transfer: &mut Transfer<R>) -> Result<(), Refusal> {
     if transfer.status != TransferStatus::Dismissed {
         let why = format!("the transfer is {}, not dismissed", transfer.status);
         return Err(Refusal::conflict("transfer_not_dismissed", why));
@@ -128,7 +128,7 @@ pub(crate) fn restore(transfer: &mut Transfer) -> Result<(), Refusal> {
 }
 
 /// Ends a transfer's hold, so that `intent`, the one it names, can expire again.
-pub fn release(transfer: &mut Transfer, intent: &mut Intent) {
+pub fn release<R>(transfer: &mut Transfer<R>, intent: &mut Intent) {
     if transfer.held {
         transfer.held = false;
         intent.held -= 1;
@@ -140,9 +140,6 @@ pub(crate) fn require_assignable(transfer: &Transfer) -> Result<(), Refusal> {
     if !transfer.refunded.is_zero() {
         return Err(Refusal::conflict("has_refund", "the transfer has a refund"));
     }
-    if !transfer.movement.is_readable() {
-        return Err(Refusal::conflict("unreadable", "the transfer's amount is not known; a rescan may read it"));
-    }
     Ok(())
 }
 
@@ -150,7 +147,7 @@ pub(crate) fn require_uncredited(transfer: &Transfer) -> Result<(), Refusal> {
     if transfer.is_uncredited() { Ok(()) } else { Err(not_unmatched(transfer)) }
 }
 
-fn not_unmatched(transfer: &Transfer) -> Refusal {
+fn not_unmatched<R>(transfer: &Transfer<R>) -> Refusal {
     Refusal::conflict("transfer_not_unmatched", format!("the transfer is {}, not unmatched", transfer.status))
 }
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::domain::{
-    BindingStatus, CLOCK_SKEW, Event, Intent, Movement, Payer, Proof, Reason, Rules, State, Time, Transfer,
-    TransferStatus, webhooks::event::Trigger,
+    AnyTransfer, BindingStatus, CLOCK_SKEW, Event, Intent, Movement, OnChain, Payer, Proof, Reason, Rules, State, Time,
+    Transfer, TransferStatus, webhooks::event::Trigger,
 };
 
 /// Applies the rules to what the caller has loaded, and collects the events that follow.
@@ -26,18 +26,13 @@ impl<'a> Reconciler<'a> {
     pub fn receive(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>, payer: Option<&mut Payer>) {
         let movement = &transfer.movement;
         let intent = match intent {
-            Some(intent) if !predates(movement, self.made_at(intent)) => intent,
+            Some(intent) if !self.predates(movement, intent.created_at) => intent,
             _ => {
                 let reason = reason_without_intent(movement);
                 self.leave_unmatched(transfer, reason, None);
                 return;
             }
         };
-
-        if !movement.is_readable() {
-            self.keep_unreadable(transfer, intent);
-            return;
-        }
 
         if let Some(reason) = reason_against(intent, movement) {
             self.leave_unmatched(transfer, reason, Some(intent));
@@ -59,9 +54,10 @@ impl<'a> Reconciler<'a> {
         }
     }
 
-    /// An intent that exists was not made in the future, whatever a clock that has since been corrected said.
-    fn made_at(&self, intent: &Intent) -> Time {
-        intent.created_at.min(self.now)
+    /// Whether the money was sent before an intent or an address was made, and so cannot have been meant for it.
+    pub(crate) fn predates(&self, record: &impl OnChain, created_at: Time) -> bool {
+        // What exists was not made in the future, whatever a clock that has since been corrected said.
+        record.heading().closed_at < created_at.min(self.now) - CLOCK_SKEW
     }
 
     /// Expires `intent` if `proof` shows that nothing came for it in time, and this machine's clock agrees.
@@ -170,16 +166,24 @@ impl<'a> Reconciler<'a> {
     }
 
     /// A record that names `intent` and came in time may be its money, so `intent` waits until it has been read.
-    fn keep_unreadable(&mut self, transfer: &mut Transfer, intent: &mut Intent) {
-        let is_on_time = transfer.movement.closed_at <= intent.expires_at;
-        if intent.state.is_open() && is_on_time {
-            transfer.held = true;
+    pub(crate) fn keep_unreadable(&mut self, placeholder: &mut AnyTransfer, intent: Option<&mut Intent>) {
+        let mut intent = intent.filter(|intent| !self.predates(&placeholder.movement, intent.created_at));
+        if let Some(intent) = &mut intent
+            && intent.state.is_open()
+            && placeholder.heading().closed_at <= intent.expires_at
+        {
+            placeholder.held = true;
             intent.held += 1;
         }
-        self.leave_unmatched(transfer, Reason::Unreadable, Some(intent));
+        self.leave_unmatched(placeholder, Reason::Unreadable, intent.as_deref());
     }
 
-    pub(crate) fn leave_unmatched(&mut self, transfer: &mut Transfer, reason: Reason, intent: Option<&Intent>) {
+    pub(crate) fn leave_unmatched(
+        &mut self,
+        transfer: &mut Transfer<impl OnChain>,
+        reason: Reason,
+        intent: Option<&Intent>,
+    ) {
         // A held transfer is received a second time when its review ends.
         let is_new_reason = transfer.reason != Some(reason);
         transfer.reason = Some(reason);
@@ -193,17 +197,9 @@ impl<'a> Reconciler<'a> {
     }
 }
 
-/// Whether the money was sent before an intent was made, and so cannot have been meant for it.
-pub(crate) fn predates(movement: &Movement, made_at: Time) -> bool {
-    movement.closed_at < made_at - CLOCK_SKEW
-}
-
 /// Why a movement names no intent.
 fn reason_without_intent(movement: &Movement) -> Reason {
-    if !movement.is_readable() {
-        return Reason::Unreadable;
-    }
-    match movement.reference() {
+    match movement.heading().reference() {
         Some(_) => Reason::UnknownReference,
         None => Reason::NoReference,
     }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::domain::{
     Account, Address, AddressId, Asset, Assets, Event, Memo, MemoType, MerchantId, Reason, Reconciler, Refusal, Time,
     Transfer, TransferStatus, TxContext, bounded_text,
-    payments::{actions, intent_request::bounded_metadata, reconciler::predates},
+    payments::{actions, intent_request::bounded_metadata},
     selling::pricing::distinct_assets,
     webhooks::event::{DepositFields, EventType, Fields, Trigger},
 };
@@ -139,13 +139,11 @@ impl Reconciler<'_> {
     /// Credits an incoming transfer to `address`, the one that its reference names, or gives it the reason why not.
     pub fn receive_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress) {
         let movement = &transfer.movement;
-        if predates(movement, address.created_at.min(self.now)) {
+        if self.predates(movement, address.created_at) {
             self.receive(transfer, None, None);
             return;
         }
-        let reason = if !movement.is_readable() {
-            Reason::Unreadable
-        } else if address.status == AddressStatus::Closed {
+        let reason = if address.status == AddressStatus::Closed {
             Reason::AddressClosed
         } else if !address.accepted_assets(&self.rules.assets).contains(&movement.asset) {
             Reason::WrongAsset

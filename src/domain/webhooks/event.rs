@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use crate::domain::{
     Account, Address, AddressId, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
-    IntentId, LinkId, Memo, MerchantId, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal, State,
-    Status, Time, Transfer, TransferId, TxContext, contracts::relay::ContractFields, ids,
+    IntentId, LinkId, Memo, MerchantId, OnChain, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal,
+    State, Status, Time, Transfer, TransferId, TxContext, contracts::relay::ContractFields, ids,
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
@@ -268,26 +268,26 @@ impl Event {
     }
 
     pub(crate) fn unmatched(
-        transfer: &Transfer,
+        transfer: &Transfer<impl OnChain>,
         reason: Reason,
         intent: Option<&Intent>,
         assets: &Assets,
         at: Time,
     ) -> Self {
-        let movement = &transfer.movement;
-        let is_readable = movement.is_readable();
+        let heading = transfer.heading();
+        let movement = transfer.movement.readable();
         let fields = Fields::Unmatched(UnmatchedFields {
             transfer_id: transfer.id.clone(),
             merchant_id: transfer.merchant.clone(),
             reason,
-            amount: if is_readable { Some(movement.amount) } else { None },
-            asset: if is_readable { Some(assets.label(&movement.asset)) } else { None },
-            asset_issuer: movement.asset.issuer().cloned(),
-            from: movement.sender.clone(),
-            memo: movement.memo.as_ref().map(Memo::value),
-            tx_hash: movement.tx_hash.clone(),
+            amount: movement.map(|movement| movement.amount),
+            asset: movement.map(|movement| assets.label(&movement.asset)),
+            asset_issuer: movement.and_then(|movement| movement.asset.issuer().cloned()),
+            from: movement.and_then(|movement| movement.sender.clone()),
+            memo: heading.memo.map(Memo::value),
+            tx_hash: heading.tx_hash.map(str::to_owned),
             payment_id: transfer.intent.clone(),
-            muxed_id: movement.muxed_id.map(|id| id.to_string()),
+            muxed_id: heading.muxed_id.map(|id| id.to_string()),
             reference_id: intent.and_then(|intent| intent.reference_id.clone()),
             price: intent.and_then(|intent| intent.price.clone()),
             address_id: transfer.address.clone(),

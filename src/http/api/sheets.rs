@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
-    domain::{Intent, MerchantId, Transfer},
+    domain::{AnyTransfer, Intent, MerchantId},
     store::{Db, Page, Result},
 };
 
@@ -73,7 +73,7 @@ pub(super) fn transfer_rows(
     app: &App,
     db: &mut Db,
     merchant: &MerchantId,
-    page: Page<Transfer>,
+    page: Page<AnyTransfer>,
 ) -> Result<Page<Value>> {
     let named: Vec<_> = page.items.iter().filter_map(|transfer| transfer.intent.as_ref()).collect();
     let intents: HashMap<_, _> = db.intents(&named)?.into_iter().map(|intent| (intent.id.clone(), intent)).collect();

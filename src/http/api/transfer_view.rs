@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use super::App;
 use crate::{
     domain::{
-        Account, Address, AddressId, Amount, Direction, IntentId, Memo, MemoType, Method, PayoutId, Reason, Time,
-        Transfer, TransferId, TransferStatus,
+        Account, Address, AddressId, Amount, AnyTransfer, Direction, IntentId, Memo, MemoType, Method, OnChain,
+        PayoutId, Reason, Seen, Time, TransferId, TransferStatus, Unreadable,
     },
     store::{self, Db},
 };
@@ -59,7 +59,7 @@ pub(super) struct TransferView {
 }
 
 impl TransferView {
-    pub fn load(app: &App, db: &mut Db, transfer: Transfer) -> store::Result<Self> {
+    pub fn load(app: &App, db: &mut Db, transfer: AnyTransfer) -> store::Result<Self> {
         let mut refund_pending_amount = Amount::ZERO;
         if !transfer.refunded.is_zero() {
             refund_pending_amount = db.unsent_refunds_of_transfer(&transfer.merchant, &transfer.id)?;
@@ -68,19 +68,19 @@ impl TransferView {
     }
 
     /// With all that is kept of an unreadable record.
-    pub fn load_in_full(app: &App, db: &mut Db, transfer: Transfer) -> store::Result<Self> {
-        let raw = transfer.movement.raw.clone();
+    pub fn load_in_full(app: &App, db: &mut Db, transfer: AnyTransfer) -> store::Result<Self> {
+        let raw = raw_of(&transfer.movement, usize::MAX);
         Ok(Self { raw, ..Self::load(app, db, transfer)? })
     }
 
-    pub fn load_all(app: &App, db: &mut Db, transfers: Vec<Transfer>) -> store::Result<Vec<Self>> {
+    pub fn load_all(app: &App, db: &mut Db, transfers: Vec<AnyTransfer>) -> store::Result<Vec<Self>> {
         transfers.into_iter().map(|transfer| Self::load(app, db, transfer)).collect()
     }
 
     /// Without a look at its refunds.
-    pub fn new(app: &App, transfer: Transfer) -> Self {
-        let movement = transfer.movement;
-        let is_readable = movement.is_readable();
+    pub fn new(app: &App, transfer: AnyTransfer) -> Self {
+        let heading = transfer.movement.heading();
+        let movement = transfer.movement.readable();
         Self {
             id: transfer.id,
             status: transfer.status,
@@ -88,26 +88,31 @@ impl TransferView {
             payment_id: transfer.intent,
             address_id: transfer.address,
             payout_id: transfer.payout,
-            direction: movement.direction,
-            method: movement.method,
-            amount: is_readable.then_some(movement.amount),
+            direction: movement.map_or(Direction::In, |movement| movement.direction),
+            method: movement.map_or(Method::Unknown, |movement| movement.method),
+            amount: movement.map(|movement| movement.amount),
             refunded_amount: transfer.refunded,
             refund_pending_amount: Amount::ZERO,
-            asset: is_readable.then(|| app.bookkeeper.rules.assets.label(&movement.asset)),
-            asset_issuer: movement.asset.issuer().cloned(),
-            from: movement.sender,
-            from_muxed_id: movement.sender_muxed_id.map(|id| id.to_string()),
-            to: movement.recipient,
-            muxed_id: movement.muxed_id.map(|id| id.to_string()),
-            memo: movement.memo.as_ref().map(Memo::value),
-            memo_type: movement.memo.as_ref().map(Memo::kind),
-            tx_hash: movement.tx_hash,
-            inner_tx_hash: movement.inner_tx_hash,
-            operation_id: movement.position.to_string(),
-            ledger: movement.position.ledger(),
-            closed_at: movement.closed_at,
+            asset: movement.map(|movement| app.bookkeeper.rules.assets.label(&movement.asset)),
+            asset_issuer: movement.and_then(|movement| movement.asset.issuer().cloned()),
+            from: movement.and_then(|movement| movement.sender.clone()),
+            from_muxed_id: movement.and_then(|movement| movement.sender_muxed_id).map(|id| id.to_string()),
+            to: movement.map_or_else(|| heading.account.address(), |movement| movement.recipient.clone()),
+            muxed_id: heading.muxed_id.map(|id| id.to_string()),
+            memo: heading.memo.map(Memo::value),
+            memo_type: heading.memo.map(Memo::kind),
+            tx_hash: heading.tx_hash.map(str::to_owned),
+            inner_tx_hash: movement.and_then(|movement| movement.inner_tx_hash.clone()),
+            operation_id: heading.position.to_string(),
+            ledger: heading.position.ledger(),
+            closed_at: heading.closed_at,
             held: transfer.held,
-            raw: movement.raw.map(|raw| raw[..raw.floor_char_boundary(RAW_IN_LISTS)].to_owned()),
+            raw: raw_of(&transfer.movement, RAW_IN_LISTS),
         }
     }
+}
+
+fn raw_of(seen: &Seen, most_bytes: usize) -> Option<String> {
+    let Seen::Unreadable(Unreadable { raw, .. }) = seen else { return None };
+    Some(raw[..raw.floor_char_boundary(most_bytes)].to_owned())
 }

@@ -134,7 +134,11 @@ async fn suggest_payments(
     app.read(move |app, db| {
         let transfer = db.transfer(&caller.merchant, &id)?;
         let mut suggestions = Vec::new();
-        for (why, intent) in suggest(db, &transfer)? {
+        let suggested = match transfer.into_readable() {
+            Some(transfer) => suggest(db, &transfer)?,
+            None => Vec::new(),
+        };
+        for (why, intent) in suggested {
             suggestions.push(Suggestion { why, payment: Payment::load(app, db, intent)? });
         }
         Ok(Json(Suggestions { suggestions }))
@@ -179,7 +183,7 @@ async fn assign_transfer(
         _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
     };
     let transfer = app.act(caller.noting(note), "transfer.assign", subject, assign).await?;
-    Ok(Json(TransferView::new(&app, transfer)))
+    Ok(Json(TransferView::new(&app, transfer.into())))
 }
 
 /// Set an unmatched transfer aside

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     books::MerchantTx,
-    domain::{Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Rules},
+    domain::{Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Rules, Seen},
     http::{ApiError, App, Result, State},
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
@@ -70,8 +70,8 @@ impl Receipt {
         let naming = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
         let arrivals = Arrivals::load(db, &intent.merchant, naming)?;
         for transfer in &arrivals.transfers {
-            let movement = &transfer.movement;
-            if transfer.is_uncredited() && movement.is_readable() && !rules.is_dust(movement) {
+            let Seen::Movement(movement) = &transfer.movement else { continue };
+            if transfer.is_uncredited() && !rules.is_dust(movement) {
                 receipts.push(receipt(movement.amount, &movement.asset, false));
             }
         }

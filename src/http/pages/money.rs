@@ -2,7 +2,9 @@
 
 use super::parts::readable_time;
 use crate::{
-    domain::{Amount, Asset, Direction, MerchantId, Payout, PayoutStatus, Reason, Rules, Transfer, TransferStatus},
+    domain::{
+        Amount, AnyTransfer, Asset, Direction, MerchantId, OnChain, Payout, PayoutStatus, Reason, Rules, TransferStatus,
+    },
     store::{self, Db, TransferFilter, Window},
 };
 
@@ -29,13 +31,12 @@ pub(super) fn money(rules: &Rules, amount: Amount, asset: &Asset) -> String {
 }
 
 impl Row {
-    pub fn of_transfer(rules: &Rules, transfer: &Transfer) -> Self {
-        let movement = &transfer.movement;
+    pub fn of_transfer(rules: &Rules, transfer: &AnyTransfer) -> Self {
         Self {
-            money: movement.is_readable().then(|| money(rules, movement.amount, &movement.asset)),
-            verdict: verdict(transfer, rules.is_dust(movement)),
+            money: transfer.movement.readable().map(|movement| money(rules, movement.amount, &movement.asset)),
+            verdict: verdict(transfer, rules.is_dust(&transfer.movement)),
             is_good: transfer.status == TransferStatus::Credited,
-            time: Some(readable_time(movement.closed_at)),
+            time: Some(readable_time(transfer.heading().closed_at)),
         }
     }
 
@@ -58,7 +59,7 @@ impl Row {
     }
 }
 
-fn verdict(transfer: &Transfer, is_dust: bool) -> &'static str {
+fn verdict(transfer: &AnyTransfer, is_dust: bool) -> &'static str {
     if !transfer.refunded.is_zero() {
         return "has_refund";
     }
@@ -83,7 +84,7 @@ fn verdict(transfer: &Transfer, is_dust: bool) -> &'static str {
 
 /// The latest incoming transfers that name a payment or an address, newest first.
 pub(super) struct Arrivals {
-    pub transfers: Vec<Transfer>,
+    pub transfers: Vec<AnyTransfer>,
     pub has_more: bool,
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Recording, Saved, edits};
 use crate::{
-    domain::{Account, Asset, Movement, Network, Position, Time, WatchScope},
+    domain::{Account, Asset, Network, OnChain, Position, Seen, Time, WatchScope},
     source::{
         Target,
         horizon::{
@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Playback {
-    pub movements: Vec<Movement>,
+    pub seen: Vec<Seen>,
     /// When the last record closed, whoever's it is.
     pub ends_at: Option<Time>,
     pub warnings: Vec<String>,
@@ -60,7 +60,7 @@ impl Recording {
         }
         self.play_events(&target, network, &mut played, &mut playback);
         self.play_transactions(&target, network, &played, &mut playback);
-        playback.movements.sort_by_key(|movement| movement.position);
+        playback.seen.sort_by_key(|seen| seen.heading().position);
         playback
     }
 
@@ -75,11 +75,11 @@ impl Recording {
         };
         let neighbour = Neighbour { position, closed_at: playback.ends_at.unwrap_or_default() };
         let reading = record::read(&saved.json, target, &supplement, neighbour);
-        if !reading.movements.is_empty() {
+        if !reading.seen.is_empty() {
             examine(saved, record, transaction, &reading, playback);
         }
         playback.ends_at = playback.ends_at.max(reading.closed_at);
-        playback.movements.extend(reading.movements);
+        playback.seen.extend(reading.seen);
     }
 
     /// An operation that Horizon's records have too is played from those.
@@ -89,23 +89,23 @@ impl Recording {
         playback.ends_at = playback.ends_at.max(events.iter().map(|event| event.ledger_closed_at).max());
         for operation in events::operations(&events, &target.accounts, network) {
             let hash = operation.tx_hash();
-            let movements = match self.envelopes.get(hash) {
-                Some((saved, _)) => operation.movements(saved.transaction.as_ref(), &target.accounts),
+            let seen = match self.envelopes.get(hash) {
+                Some((saved, _)) => operation.seen(saved.transaction.as_ref(), &target.accounts),
                 None => {
                     playback.warnings.push(format!(
                         "transaction {hash:.64} is not in the files; \
                          RPC's events alone cannot tell a payment from a trade"
                     ));
-                    operation.movements_from_events_alone(&target.accounts)
+                    operation.seen_in_events_alone(&target.accounts)
                 }
             };
-            if movements.iter().any(|movement| !movement.is_readable()) {
+            if seen.iter().any(|seen| matches!(seen, Seen::Unreadable(_))) {
                 playback
                     .warnings
                     .push(format!("transaction {hash:.64}, or the value of one of its events, cannot be decoded"));
             }
             played.insert(operation.position());
-            playback.movements.extend(movements);
+            playback.seen.extend(seen);
         }
     }
 
@@ -119,9 +119,10 @@ impl Recording {
     ) {
         let with_events: HashSet<_> = self.events.values().map(|(event, _)| &event.tx_hash).collect();
         let places: HashMap<_, _> = playback
-            .movements
+            .seen
             .iter()
-            .filter_map(|movement| Some((movement.tx_hash.clone()?, movement.position.of_transaction())))
+            .map(Seen::heading)
+            .filter_map(|heading| Some((heading.tx_hash?.to_owned(), heading.position.of_transaction())))
             .collect();
         for (saved, place) in self.envelopes.values() {
             // In two places, its operations would be played twice.
@@ -133,8 +134,8 @@ impl Recording {
                 continue;
             }
             playback.ends_at = playback.ends_at.max(saved.close.map(|(_, closed_at)| closed_at));
-            match saved.movements(&target.accounts, network, |position| !played.contains(&position)) {
-                Ok(movements) => playback.movements.extend(movements),
+            match saved.seen(&target.accounts, network, |position| !played.contains(&position)) {
+                Ok(seen) => playback.seen.extend(seen),
                 Err(_) if with_events.contains(&saved.hash) => {}
                 Err(why) => playback.warnings.push(format!("{place}: the transaction is left out: {why}")),
             }
@@ -151,7 +152,7 @@ fn examine(saved: &Saved, mut record: Value, transaction: Option<&Saved>, readin
     if let Some(slip) = edits::memo_contradiction(&record["transaction"]) {
         playback.faults.push(transaction.unwrap_or(saved).fault(&slip));
     }
-    let is_readable = reading.movements.iter().all(Movement::is_readable);
+    let is_readable = reading.seen.iter().all(|seen| matches!(seen, Seen::Movement(_)));
     let slip = if is_readable { edits::contradiction(&record) } else { edits::malformation(&record) };
 
     if let Some(slip) = slip {

@@ -7,7 +7,7 @@ use stellar_xdr::{
 };
 
 use crate::{
-    domain::{Asset, Method, Movement, Network, Position, Time},
+    domain::{Asset, Method, Network, Position, Seen, Time},
     source::{
         Watchlist,
         operation::{Operation, tx_hash},
@@ -92,18 +92,18 @@ impl SavedTransaction {
     }
 
     /// Of the operations that `is_wanted`. An error says why some of its money cannot be known.
-    pub fn movements(
+    pub fn seen(
         &self,
         accounts: &Watchlist,
         network: &Network,
         is_wanted: impl Fn(Position) -> bool,
-    ) -> Result<Vec<Movement>, &'static str> {
+    ) -> Result<Vec<Seen>, &'static str> {
         if self.has_failed {
             return Ok(Vec::new());
         }
         let (place, closed_at) = self.close.ok_or("it lacks ledger, applicationOrder or createdAt")?;
         let transaction = self.transaction.as_ref().ok_or("its envelope or its result cannot be decoded")?;
-        let mut movements = Vec::new();
+        let mut seen = Vec::new();
         for (index, position) in (0..transaction.operation_count()).zip(place.0 + 1..) {
             let position = Position(position);
             if !is_wanted(position) {
@@ -111,19 +111,18 @@ impl SavedTransaction {
             }
             match transaction.effect(index).ok_or("it lacks the result that says what an operation delivered")? {
                 Effect::Pays(method, leg) => {
-                    movements.extend(
-                        self.operation(transaction, method, position, closed_at)?.movements(vec![*leg], accounts),
-                    );
+                    let operation = self.operation(transaction, method, position, closed_at)?;
+                    seen.extend(Seen::all(operation.movements(vec![*leg], accounts)));
                 }
                 Effect::CallsContract => {
                     for operation in events::operations(&self.events_at(place, closed_at)?, accounts, network) {
-                        movements.extend(operation.movements(Some(transaction), accounts));
+                        seen.extend(operation.seen(Some(transaction), accounts));
                     }
                 }
                 Effect::Other => {}
             }
         }
-        Ok(movements)
+        Ok(seen)
     }
 
     /// Whether it pays in an asset that has an issuer, or has an event of that asset's contract.

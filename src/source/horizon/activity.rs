@@ -191,14 +191,14 @@ impl Horizon {
             _ => (false, Some(AdjustmentKind::Other)),
         };
         if !is_a_way_to_pay {
-            return Ok(Details { tx_hash, changes, movements: Vec::new(), kind });
+            return Ok(Details { tx_hash, changes, seen: Vec::new(), kind });
         }
 
         let reading = self.read_record(&Target::account(account), &json, Neighbour { position, closed_at }).await?;
         if let Some(field) = reading.disagreement {
             return Err(contradiction(format_args!("operation {position} disagrees with its {field}")));
         }
-        Ok(Details { tx_hash, changes, movements: reading.movements, kind })
+        Ok(Details { tx_hash, changes, seen: reading.seen, kind })
     }
 }
 

@@ -124,7 +124,7 @@ impl Horizon {
                 None => records.are_whole = false,
             }
             neighbour.closed_at = reading.closed_at.unwrap_or(neighbour.closed_at);
-            records.found.movements.extend(reading.movements);
+            records.found.seen.extend(reading.seen);
         }
         if let Some(last) = records.places.last() {
             self.require_near_tip(*last).await?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::record::{Reading, position};
 use crate::{
-    domain::{Account, Address, Movement, Position, Time, WatchScope},
+    domain::{Account, Address, Position, Time, Unreadable, WatchScope},
     source::{Target, operation::tx_hash},
 };
 
@@ -38,10 +38,10 @@ pub(super) fn keep(json: &str, target: &Target, neighbour: Neighbour, reading: &
     // A record that borrows its neighbour's place is told apart by its text.
     let ordinal = if reading.position.is_some() { 0 } else { odd_checksum(json) };
     for account in concerned(json, target) {
-        let placeholder = Movement::unreadable(account.clone(), place, hash.clone(), closed_at, json);
+        let placeholder = Unreadable::new(account.clone(), place, hash.clone(), closed_at, json);
         let memo = references::memo(&record, account);
         let muxed_ids = references::muxed_ids(&record, account);
-        reading.movements.extend(Movement { ordinal, memo, ..placeholder }.for_each_muxed_id(muxed_ids));
+        reading.seen.extend(Unreadable { ordinal, memo, ..placeholder }.for_each_muxed_id(muxed_ids));
     }
 }
 

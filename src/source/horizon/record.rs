@@ -11,7 +11,7 @@ use super::{
     placeholder::{self, Neighbour},
 };
 use crate::{
-    domain::{Address, Amount, Asset, Memo, Method, Movement, Position, Time},
+    domain::{Address, Amount, Asset, Memo, Method, Movement, Position, Seen, Time},
     source::{
         Target,
         operation::{Leg, Operation, tx_hash},
@@ -108,7 +108,7 @@ pub struct Reading {
     /// `None` if not even that could be read.
     pub position: Option<Position>,
     pub closed_at: Option<Time>,
-    pub movements: Vec<Movement>,
+    pub seen: Vec<Seen>,
     /// The hash of a transaction that was not there, so the movements lack its memo.
     pub lacks_transaction: Option<String>,
     /// A merge whose amount was not there, so the record stands as unreadable.
@@ -121,7 +121,7 @@ pub struct Reading {
 pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Neighbour) -> Reading {
     let mut reading = Reading::default();
     match decode(json, target, supplement, &mut reading) {
-        Some(movements) => reading.movements = movements,
+        Some(movements) => reading.seen = Seen::all(movements),
         None => {
             placeholder::keep(json, target, neighbour, &mut reading);
             // Its token moves the cursor like any other.

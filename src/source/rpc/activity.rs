@@ -82,9 +82,9 @@ impl Rpc {
         let transaction = self.transaction(Pointer { hash: tx_hash.clone(), position, closed_at }).await?;
 
         let watchlist = Target::account(account).accounts;
-        let mut movements = Vec::new();
+        let mut seen = Vec::new();
         for operation in events::operations(&events, &watchlist, &self.rules.network) {
-            movements.extend(operation.movements(transaction.as_ref(), &watchlist));
+            seen.extend(operation.seen(transaction.as_ref(), &watchlist));
         }
 
         let nature = transaction.zip(position.operation_index()).and_then(|(it, index)| it.nature(index, account));
@@ -99,7 +99,7 @@ impl Rpc {
                 events.iter().any(|event| name_of(event) == "clawback").then_some(AdjustmentKind::Clawback)
             }
         };
-        Ok(Details { tx_hash, changes, movements, kind })
+        Ok(Details { tx_hash, changes, seen, kind })
     }
 }
 

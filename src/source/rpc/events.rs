@@ -11,7 +11,9 @@ use super::{
     xdr::{address_in, asset_contract, decode, field, name_in},
 };
 use crate::{
-    domain::{Account, Address, Amount, Asset, LedgerClose, Memo, Method, Movement, Network, Position, Time},
+    domain::{
+        Account, Address, Amount, Asset, LedgerClose, Memo, Method, Movement, Network, Position, Seen, Time, Unreadable,
+    },
     source::{
         Watchlist,
         operation::{Leg, Operation, tx_hash},
@@ -247,15 +249,15 @@ impl OperationEvents<'_> {
     }
 
     /// `transaction` is `None` if it could not be decoded.
-    pub fn movements(&self, transaction: Option<&Transaction>, accounts: &Watchlist) -> Vec<Movement> {
+    pub fn seen(&self, transaction: Option<&Transaction>, accounts: &Watchlist) -> Vec<Seen> {
         let read = transaction.and_then(|transaction| self.read_with(transaction, accounts));
         let memo = || transaction.and_then(|transaction| transaction.memo.clone());
-        read.unwrap_or_else(|| self.placeholders(memo(), accounts))
+        read.map_or_else(|| self.placeholders(memo(), accounts), Seen::all)
     }
 
     /// For a recording that lacks the transaction. Every event is then taken for a payment.
-    pub fn movements_from_events_alone(&self, accounts: &Watchlist) -> Vec<Movement> {
-        self.read_alone(accounts).unwrap_or_else(|| self.placeholders(None, accounts))
+    pub fn seen_in_events_alone(&self, accounts: &Watchlist) -> Vec<Seen> {
+        self.read_alone(accounts).map_or_else(|| self.placeholders(None, accounts), Seen::all)
     }
 
     fn read_with(&self, transaction: &Transaction, accounts: &Watchlist) -> Option<Vec<Movement>> {
@@ -291,7 +293,7 @@ impl OperationEvents<'_> {
     }
 
     /// `memo` is the transaction's, where that could be decoded.
-    fn placeholders(&self, memo: Option<Memo>, accounts: &Watchlist) -> Vec<Movement> {
+    fn placeholders(&self, memo: Option<Memo>, accounts: &Watchlist) -> Vec<Seen> {
         let first = self.0[0].event;
         let raw: Vec<_> = self.0.iter().map(|read| read.event.raw()).collect();
         let raw = raw.join("\n");
@@ -310,9 +312,8 @@ impl OperationEvents<'_> {
             }
 
             let hash = tx_hash(&first.tx_hash);
-            let placeholder =
-                Movement::unreadable(account.clone(), self.position(), hash, first.ledger_closed_at, &raw);
-            placeholders.extend(Movement { memo, ..placeholder }.for_each_muxed_id(muxed_ids));
+            let placeholder = Unreadable::new(account.clone(), self.position(), hash, first.ledger_closed_at, &raw);
+            placeholders.extend(Unreadable { memo, ..placeholder }.for_each_muxed_id(muxed_ids));
         }
         placeholders
     }

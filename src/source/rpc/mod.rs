@@ -172,7 +172,7 @@ impl Rpc {
                 None => break,
             };
             for operation in operations {
-                found.movements.extend(operation.movements(transaction.as_ref(), &target.accounts));
+                found.seen.extend(operation.seen(transaction.as_ref(), &target.accounts));
                 reached = operation.position();
             }
         }
@@ -214,7 +214,7 @@ impl ChainSource for Rpc {
         };
         let contract_events =
             stretch.events.iter().filter_map(|event| contracts::contract_event(event, contract, &self.rules)).collect();
-        let found = Found { movements: Vec::new(), contract_events };
+        let found = Found { seen: Vec::new(), contract_events };
         Ok(Page { found, cursor: stretch.end, is_last: stretch.end >= tip.end() })
     }
 

@@ -93,7 +93,7 @@ macro_rules! record {
     (
         $name:ident in $table:literal { $first:ident $(, $field:ident $(or $usual:ident)?)* $(,)? }
         $(with $part:ident: $part_name:ident {
-            $($part_field:ident $(or $part_usual:ident)?),+ $(,)?
+            $($part_field:ident),+ $(,)?
         })?
         $(derived { $($derived:ident: $derive:expr),+ $(,)? })?
     ) => {
@@ -114,7 +114,7 @@ macro_rules! record {
             const SELECTED: &'static str = concat!(
                 stringify!($first)
                 $(, ", ", selected!($field $(or $usual)?))*
-                $($(, ", ", selected!($part_field $(or $part_usual)?))+)?
+                $($(, ", ", stringify!($part_field))+)?
             );
             const DERIVED: &'static str = concat!("" $($(, ", ", stringify!($derived))+)?);
 
@@ -123,7 +123,7 @@ macro_rules! record {
                 vec![
                     self.$first.to_value(),
                     $(written!(self, $field $(or $usual)?),)*
-                    $($(written!(self.$part, $part_field $(or $part_usual)?),)+)?
+                    $($(self.$part.$part_field.to_value(),)+)?
                     $($($derive(self).to_value().into_owned(),)+)?
                 ]
             }

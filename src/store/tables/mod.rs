@@ -30,5 +30,6 @@ pub(crate) mod payouts;
 mod redaction;
 mod search;
 pub(crate) mod totals;
+mod transfer_row;
 pub(crate) mod transfers;
 pub(crate) mod uncredited;

@@ -2,69 +2,18 @@
 
 use std::collections::HashMap;
 
+use super::transfer_row::{hash_key, memo_key};
 use crate::domain::{
-    Account, Address, AddressId, Amount, Asset, Direction, IntentId, Memo, MerchantId, Movement, Position, Reason,
-    Transfer, TransferId, TransferStatus,
+    Account, Address, AddressId, Amount, AnyTransfer, Asset, Direction, IntentId, Memo, MerchantId, OnChain, Position,
+    Reason, Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
-    Cursor, Db, Error, Page, Result, Window,
+    Db, Error, Page, Result, Window,
     engine::{
-        paging::{Listed, Search, one_or_all},
+        paging::{Search, one_or_all},
         record::Record,
     },
 };
-
-record! {
-    Transfer in "transfers" { id, merchant, epoch, status, reason, intent, address, payout, refunded, held }
-    with movement: Movement {
-        position, ordinal, account, direction, method, sender, sender_muxed_id, muxed_id, asset, amount, memo,
-        tx_hash, inner_tx_hash, closed_at, raw,
-        recipient or account,
-    }
-    derived { tx_key: tx_key, inner_tx_key: inner_tx_key, memo_key: own_memo_key }
-}
-
-/// The start of a hash as a number, which makes a far smaller index than the whole hash would.
-/// Two hashes may share a key, so a search compares the hash as well.
-fn hash_key(hash: &str) -> Option<i64> {
-    i64::from_str_radix(hash.get(..11)?, 16).ok()
-}
-
-fn tx_key(transfer: &Transfer) -> Option<i64> {
-    hash_key(transfer.movement.tx_hash.as_ref()?)
-}
-
-fn inner_tx_key(transfer: &Transfer) -> Option<i64> {
-    hash_key(transfer.movement.inner_tx_hash.as_ref()?)
-}
-
-/// One spelling for a memo's value or a muxed id, whatever its letter case, spaces and leading zeros.
-fn memo_key(value: &str) -> String {
-    value.trim().trim_start_matches('0').to_lowercase()
-}
-
-/// Most transfers have the reference of the intent or address that they name, and are found through that.
-fn own_memo_key(transfer: &Transfer) -> Option<String> {
-    let Transfer { movement, .. } = transfer;
-    let names_its_owner =
-        movement.direction == Direction::In && (transfer.intent.is_some() || transfer.address.is_some());
-    let memo = movement.memo.as_ref().map(Memo::value);
-    let value = match movement.muxed_id {
-        Some(_) if names_its_owner => memo,
-        Some(id) => memo.or(Some(id.to_string())),
-        None if names_its_owner => None,
-        None => memo,
-    };
-    value.as_deref().map(memo_key)
-}
-
-impl Listed for Transfer {
-    const TIME: &'static str = "closed_at";
-
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.movement.closed_at, id: self.id.to_string() }
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct TransferFilter {
@@ -95,43 +44,43 @@ impl TransferFilter {
 /// One step of a walk through all of a merchant's transactions, in the order of their hashes.
 pub struct SharedTransactions {
     /// Every transfer of the step's transactions that have several.
-    pub transfers: Vec<Transfer>,
+    pub transfers: Vec<AnyTransfer>,
     /// Where the next step starts, if there is one.
     pub next: Option<i64>,
 }
 
 impl Db<'_> {
-    pub fn insert_transfers(&mut self, transfers: &[Transfer]) -> Result<()> {
+    pub fn insert_transfers(&mut self, transfers: &[AnyTransfer]) -> Result<()> {
         self.insert_all(transfers, "")
     }
 
-    pub fn update_transfer(&mut self, transfer: &Transfer) -> Result<()> {
-        let Transfer { merchant, id, status, reason, intent, address, payout, refunded, held, movement, .. } = transfer;
+    pub fn update_transfer(&mut self, transfer: &Transfer<impl OnChain>) -> Result<()> {
+        let Transfer { merchant, id, status, reason, intent, address, payout, refunded, held, .. } = transfer;
         self.execute(
             "UPDATE transfers SET status = ?4, reason = ?5, intent = ?6, refunded = ?7, held = ?8, address = ?9,
              payout = ?10 WHERE merchant = ?1 AND position = ?2 AND id = ?3",
-            params![merchant, movement.position, id, status, reason, intent, refunded, held, address, payout],
+            params![merchant, transfer.heading().position, id, status, reason, intent, refunded, held, address, payout],
         )
     }
 
     /// Removes a placeholder once its record has been read. Nothing else is ever deleted.
-    pub fn delete_unreadable(&mut self, transfer: &Transfer) -> Result<()> {
+    pub fn delete_unreadable(&mut self, transfer: &AnyTransfer) -> Result<()> {
         self.execute(
             "DELETE FROM transfers WHERE merchant = ?1 AND position = ?2 AND id = ?3 AND method = 'unknown'",
-            params![transfer.merchant, transfer.movement.position, transfer.id],
+            params![transfer.merchant, transfer.heading().position, transfer.id],
         )
     }
 
-    pub fn transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Transfer> {
+    pub fn transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<AnyTransfer> {
         let transfer = self.find_transfer(merchant, id)?;
         transfer.ok_or(Error::NotFound("transfer_not_found"))
     }
 
-    pub(crate) fn find_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Option<Transfer>> {
+    pub(crate) fn find_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Option<AnyTransfer>> {
         self.first("WHERE merchant = ?1 AND position = ?2 AND id = ?3", params![merchant, id.position(), id])
     }
 
-    pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<Transfer>> {
+    pub fn transfers_at(&mut self, merchant: &MerchantId, positions: &[Position]) -> Result<Vec<AnyTransfer>> {
         let (Some(first), Some(last)) = (positions.iter().min(), positions.iter().max()) else {
             return Ok(Vec::new());
         };
@@ -142,13 +91,13 @@ impl Db<'_> {
         self.select_in("WHERE merchant = ?1 AND position IN (…)", params![merchant], positions)
     }
 
-    /// All of the transactions that these movements are in, in any epoch, and rarely some of another transaction.
+    /// All of the transactions with these hashes, in any epoch, and rarely some of another transaction.
     pub(crate) fn transfers_in_transactions<'a>(
         &mut self,
         merchant: &MerchantId,
-        movements: impl Iterator<Item = &'a Movement>,
-    ) -> Result<Vec<Transfer>> {
-        let mut keys: Vec<_> = movements.filter_map(|movement| hash_key(movement.tx_hash.as_ref()?)).collect();
+        hashes: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<AnyTransfer>> {
+        let mut keys: Vec<_> = hashes.filter_map(hash_key).collect();
         keys.sort_unstable();
         keys.dedup();
         self.transfers_with_keys(merchant, &keys)
@@ -173,7 +122,7 @@ impl Db<'_> {
         Ok(SharedTransactions { transfers, next: cut.map(|key| key + 1) })
     }
 
-    fn transfers_with_keys(&mut self, merchant: &MerchantId, keys: &[i64]) -> Result<Vec<Transfer>> {
+    fn transfers_with_keys(&mut self, merchant: &MerchantId, keys: &[i64]) -> Result<Vec<AnyTransfer>> {
         if !self.is_postgres() {
             return self.select_in("WHERE merchant = ?1 AND tx_key IN (…)", params![merchant], keys);
         }
@@ -183,7 +132,7 @@ impl Db<'_> {
             "SELECT {} FROM unnest(CAST(ARRAY[…] AS BIGINT[])) AS wanted (key),
              LATERAL (SELECT * FROM transfers WHERE merchant = ?1 AND tx_key BETWEEN wanted.key AND wanted.key
                       ORDER BY tx_key OFFSET 0) AS found",
-            Transfer::SELECTED
+            AnyTransfer::SELECTED
         );
         self.all_in(&sql, params![merchant], keys)
     }
@@ -195,7 +144,7 @@ impl Db<'_> {
         first: Position,
         last: Position,
         limit: usize,
-    ) -> Result<Vec<Transfer>> {
+    ) -> Result<Vec<AnyTransfer>> {
         let clauses = "WHERE merchant = ?1 AND position >= ?2 AND position <= ?3 ORDER BY position, id LIMIT ?4";
         self.select(clauses, params![merchant, first, last, limit])
     }
@@ -222,7 +171,8 @@ impl Db<'_> {
     pub fn held_transfers(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Vec<Transfer>> {
         let clauses = "WHERE merchant = ?1 AND held = 1 AND COALESCE(reason, '') = 'payer_in_review'
                        AND (SELECT customer_id FROM intents WHERE intents.id = transfers.intent) = ?2";
-        let mut transfers: Vec<Transfer> = self.select(clauses, params![merchant, customer_id])?;
+        let held = self.select(clauses, params![merchant, customer_id])?;
+        let mut transfers: Vec<_> = held.into_iter().filter_map(AnyTransfer::into_readable).collect();
         transfers.sort_by_key(Transfer::chain_order);
         Ok(transfers)
     }
@@ -240,7 +190,7 @@ impl Db<'_> {
         merchant: &MerchantId,
         filter: &TransferFilter,
         window: &Window,
-    ) -> Result<Page<Transfer>> {
+    ) -> Result<Page<AnyTransfer>> {
         let mut search = Search::default();
         if let Some(hash) = &filter.tx_hash {
             let key = hash_key(hash);
@@ -268,9 +218,9 @@ impl Db<'_> {
         } else {
             search.by_any("status", &statuses).by("amount", &filter.amount)
         };
-        let mut page: Page<Transfer> = self.list(merchant, &search.by("asset", &filter.asset), window)?;
+        let mut page: Page<AnyTransfer> = self.list(merchant, &search.by("asset", &filter.asset), window)?;
         if let Some(memo) = &filter.memo {
-            page.items.retain(|transfer| transfer.movement.is_labelled(memo));
+            page.items.retain(|transfer| transfer.heading().is_labelled(memo));
         }
         Ok(page)
     }

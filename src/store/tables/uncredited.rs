@@ -1,6 +1,6 @@
 //! A walk through the uncredited transfers that name one intent, in chain order and in bounded memory.
 
-use crate::domain::{Intent, IntentId, MerchantId, Position, Time, Transfer};
+use crate::domain::{AnyTransfer, Intent, IntentId, MerchantId, Position, Time, Transfer};
 use crate::store::{Db, Result};
 
 const STEP: usize = 200;
@@ -31,7 +31,8 @@ impl UncreditedTransfers {
             return Ok(None);
         }
         let positions = self.positions.split_off(self.positions.len().saturating_sub(STEP));
-        let mut transfers = db.transfers_at(&self.merchant, &positions)?;
+        let stored = db.transfers_at(&self.merchant, &positions)?;
+        let mut transfers: Vec<_> = stored.into_iter().filter_map(AnyTransfer::into_readable).collect();
         transfers.retain(|transfer| transfer.is_uncredited() && transfer.intent.as_ref() == Some(&self.intent));
         transfers.sort_by_key(Transfer::chain_order);
         Ok(Some(transfers))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Audit, Auditor, BATCH, describe};
 use crate::{
-    domain::{Account, Intent, Transfer, TransferStatus, WatchedAccount, chain::identity::TransferKey},
+    domain::{Account, AnyTransfer, Intent, TransferStatus, WatchedAccount, chain::identity::TransferKey},
     store::{self, Db, IntentFilter, Page, Window},
 };
 
@@ -43,9 +43,9 @@ impl Auditor<'_> {
 }
 
 /// Describes each of the account's transfers that repeats an earlier one.
-fn second_copies(mut transfers: Vec<Transfer>, account: &Account) -> Vec<String> {
-    transfers.retain(|transfer| transfer.movement.account == *account);
-    transfers.sort_by_key(Transfer::chain_order);
+fn second_copies(mut transfers: Vec<AnyTransfer>, account: &Account) -> Vec<String> {
+    transfers.retain(|transfer| transfer.heading().account == account);
+    transfers.sort_by_key(AnyTransfer::chain_order);
 
     let mut firsts = HashMap::new();
     let mut differences = Vec::new();
@@ -61,8 +61,8 @@ fn second_copies(mut transfers: Vec<Transfer>, account: &Account) -> Vec<String>
 }
 
 /// Like `123 (credited to payment abc)`.
-fn outcome(transfer: &Transfer) -> String {
-    let Transfer { id, status, .. } = transfer;
+fn outcome(transfer: &AnyTransfer) -> String {
+    let AnyTransfer { id, status, .. } = transfer;
     match &transfer.intent {
         Some(intent) if *status == TransferStatus::Credited => format!("{id} (credited to payment {intent})"),
         Some(intent) => format!("{id} ({status}, names payment {intent})"),

@@ -17,8 +17,8 @@ use crate::{
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Movement, Network, ProfileName, Proof,
-        Rules, Time, WatchedAccount,
+        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Network, ProfileName, Proof, Rules, Seen,
+        Time, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
     source::{Found, backoff},
@@ -36,7 +36,7 @@ pub(super) enum Step {
         place: String,
         intent: Box<PlannedIntent>,
     },
-    Read(Vec<Movement>),
+    Read(Vec<Seen>),
     Act {
         number: usize,
         action: Action,
@@ -144,11 +144,11 @@ impl Replay {
             Step::Create { place, intent } => {
                 self.bookkeeper.transact(&self.account.merchant, move |tx| intent.create(tx)).await.context(place)
             }
-            Step::Read(mut movements) => {
-                for movement in &mut movements {
-                    self.copies.tell_apart(movement);
+            Step::Read(mut seen) => {
+                for record in &mut seen {
+                    self.copies.tell_apart(record);
                 }
-                let found = Found { movements, contract_events: Vec::new() };
+                let found = Found { seen, contract_events: Vec::new() };
                 self.bookkeeper.observe(&Coverage::of_account(&self.account), found, None).await?;
                 Ok(())
             }

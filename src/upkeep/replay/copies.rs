@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use crate::domain::{Movement, Position};
+use crate::domain::{Movement, OnChain, Position, Seen, Unreadable};
 
 #[derive(Default)]
 pub(super) struct Copies {
@@ -18,9 +18,10 @@ pub(super) struct Copies {
 }
 
 impl Copies {
-    pub fn tell_apart(&mut self, movement: &mut Movement) {
-        let Some(hash) = &mut movement.tx_hash else { return };
-        let place = movement.position.of_transaction();
+    pub fn tell_apart(&mut self, seen: &mut Seen) {
+        let place = seen.heading().position.of_transaction();
+        let (Seen::Movement(Movement { tx_hash, .. }) | Seen::Unreadable(Unreadable { tx_hash, .. })) = seen;
+        let Some(hash) = tx_hash else { return };
         let first_place = *self.places.entry(hash.clone()).or_insert(place);
         if first_place != place {
             let made_up = hex::encode(Sha256::digest(format!("{hash} {place}")));

@@ -21,7 +21,7 @@ use self::{
     scenario::{PlannedAddress, Scenario},
 };
 use crate::{
-    domain::{Account, Network, Time},
+    domain::{Account, Network, OnChain, Time},
     merchants::EndpointChange,
     source::files::Recording,
 };
@@ -128,22 +128,22 @@ impl Plan {
         for warning in &playback.warnings {
             tracing::warn!("{warning}");
         }
-        if playback.movements.is_empty() && self.scenario.transfers.is_empty() {
+        if playback.seen.is_empty() && self.scenario.transfers.is_empty() {
             tracing::warn!("the files hold no transfer of {} on the {network} network", self.account);
         }
 
         let mut steps = Vec::new();
         // Chain order holds, even where a time has been edited against it.
         let mut latest = Time::EPOCH;
-        for ledger in playback.movements.chunk_by(|a, b| a.closed_at == b.closed_at) {
-            latest = latest.max(ledger[0].closed_at);
+        for ledger in playback.seen.chunk_by(|a, b| a.heading().closed_at == b.heading().closed_at) {
+            latest = latest.max(ledger[0].heading().closed_at);
             steps.push((latest, Step::Read(ledger.to_vec())));
         }
         for (transfer, number) in self.scenario.transfers.drain(..).zip(1..) {
             let seen_at = transfer.seen_at.unwrap_or(transfer.closed_at);
-            let movement = transfer.into_movement(&self.account);
-            let movement = movement.with_context(|| format!("{SCENARIO_FILE}: transfer {number}"))?;
-            steps.push((seen_at, Step::Read(vec![movement])));
+            let seen = transfer.into_seen(&self.account);
+            let seen = seen.with_context(|| format!("{SCENARIO_FILE}: transfer {number}"))?;
+            steps.push((seen_at, Step::Read(vec![seen])));
         }
         let cancellations = self.intents.iter().filter_map(PlannedIntent::cancellation);
         for (timed, number) in self.scenario.actions.drain(..).chain(cancellations).zip(1..) {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     books::MerchantTx,
     domain::{
-        Account, Address, Amount, Asset, Direction, IntentId, Memo, MemoType, Method, Movement, Payout, PayoutId,
-        PayoutInstruction, Refusal, Time, TransferId,
+        Account, Address, Amount, Asset, Direction, IntentId, Memo, MemoType, Method, Movement, OnChain, Payout,
+        PayoutId, PayoutInstruction, Refusal, Seen, Time, TransferId, Unreadable,
     },
 };
 
@@ -36,34 +36,42 @@ pub struct StatedTransfer {
 }
 
 impl StatedTransfer {
-    pub fn of(movement: &Movement) -> Self {
+    pub fn of(seen: &Seen) -> Self {
+        let heading = seen.heading();
+        let movement = seen.readable();
         Self {
-            id: movement.id(0),
-            direction: movement.direction,
-            method: movement.method,
-            from: movement.sender.clone(),
-            to: movement.recipient.clone(),
-            muxed_id: movement.muxed_id.map(|id| id.to_string()),
-            asset: movement.asset.to_string(),
-            amount: movement.amount,
-            memo_type: movement.memo.as_ref().map(Memo::kind),
-            memo: movement.memo.as_ref().map(Memo::value),
-            tx_hash: movement.tx_hash.clone(),
-            ordinal: movement.ordinal,
-            closed_at: movement.closed_at,
+            id: seen.id(0),
+            direction: movement.map_or(Direction::In, |movement| movement.direction),
+            method: movement.map_or(Method::Unknown, |movement| movement.method),
+            from: movement.and_then(|movement| movement.sender.clone()),
+            to: movement.map_or_else(|| heading.account.address(), |movement| movement.recipient.clone()),
+            muxed_id: heading.muxed_id.map(|id| id.to_string()),
+            asset: movement.map_or(&Asset::Native, |movement| &movement.asset).to_string(),
+            amount: movement.map_or(Amount::ZERO, |movement| movement.amount),
+            memo_type: heading.memo.map(Memo::kind),
+            memo: heading.memo.map(Memo::value),
+            tx_hash: heading.tx_hash.map(str::to_owned),
+            ordinal: heading.ordinal,
+            closed_at: heading.closed_at,
             seen_at: None,
         }
     }
 
-    pub(super) fn into_movement(self, account: &Account) -> Result<Movement> {
+    pub(super) fn into_seen(self, account: &Account) -> Result<Seen> {
         let memo = match (self.memo_type.unwrap_or(MemoType::Text), self.memo) {
             // What is shown of bytes that were not text may be longer than a memo can be.
             (MemoType::Text, Some(text)) => Some(Memo::Text(text)),
             (kind, Some(text)) => Some(Memo::parse(kind, &text).map_err(|why| anyhow!("memo: {why}"))?),
             (_, None) => None,
         };
-        Ok(Movement {
-            position: self.id.position().context("id: it must start with the operation's number")?,
+        let position = self.id.position().context("id: it must start with the operation's number")?;
+        let muxed_id = self.muxed_id.map(|id| id.trim().parse()).transpose().context("muxed_id")?;
+        if self.method == Method::Unknown {
+            let record = Unreadable::new(account.clone(), position, self.tx_hash, self.closed_at, "");
+            return Ok(Seen::Unreadable(Unreadable { ordinal: self.ordinal, muxed_id, memo, ..record }));
+        }
+        Ok(Seen::Movement(Movement {
+            position,
             ordinal: self.ordinal,
             account: account.clone(),
             direction: self.direction,
@@ -71,15 +79,14 @@ impl StatedTransfer {
             sender: self.from,
             sender_muxed_id: None,
             recipient: self.to,
-            muxed_id: self.muxed_id.map(|id| id.trim().parse()).transpose().context("muxed_id")?,
+            muxed_id,
             asset: self.asset.parse::<Asset>().map_err(|why| anyhow!("asset: {why}"))?,
             amount: self.amount,
             memo,
             tx_hash: self.tx_hash,
             inner_tx_hash: None,
             closed_at: self.closed_at,
-            raw: None,
-        })
+        }))
     }
 }
 

@@ -5,8 +5,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{
-        Account, Adjustment, AdjustmentKind, Asset, Cause, Direction, LedgerClose, Method, Movement, Position, Stretch,
-        WatchedAccount,
+        Account, Adjustment, AdjustmentKind, AnyTransfer, Asset, Cause, Direction, LedgerClose, Method, Movement,
+        OnChain, Position, Seen, Stretch, WatchedAccount,
     },
     source::{Activity, Details, Fee, Found, Provider, Target, plausibility},
     store,
@@ -99,18 +99,18 @@ impl Itemizer<'_> {
     }
 
     async fn store_details(&self, position: Position, close: LedgerClose, details: Details) -> Result<(), ReadError> {
-        let Details { tx_hash, changes, movements, kind } = details;
+        let Details { tx_hash, changes, seen, kind } = details;
         let mut adjustments = Vec::new();
         // Beside a transfer of an unknown amount, the rest is unknown too.
-        if movements.iter().all(Movement::is_readable)
+        if let Some(movements) = seen.iter().map(Seen::readable).collect::<Option<Vec<_>>>()
             && let Some((kind, index)) = kind.zip(position.operation_index())
         {
             let cause = Cause::Operation { tx_hash: &tx_hash, index };
-            for (asset, amount) in changes.beyond(&movements).iter() {
+            for (asset, amount) in changes.beyond(movements).iter() {
                 adjustments.push(Adjustment::new(self.account, &cause, close, kind, asset.clone(), amount));
             }
         }
-        self.store_movements(movements).await?;
+        self.store_seen(seen).await?;
         Ok(self.store_adjustments(adjustments).await?)
     }
 
@@ -120,7 +120,7 @@ impl Itemizer<'_> {
         let mut reader =
             Reader::new(witness, target, after, known).through(Position::end_of(last)).skipping_dropped(Position::MAX);
         while let Some(page) = reader.next().await? {
-            self.store_movements(page.found.movements).await?;
+            self.store_seen(page.found.seen).await?;
             self.take_turn().await;
         }
         Ok(())
@@ -133,7 +133,8 @@ impl Itemizer<'_> {
     async fn stored_at(&self, positions: Vec<Position>) -> store::Result<HashMap<Position, Vec<Movement>>> {
         let merchant = self.account.merchant.clone();
         let mut by_position: HashMap<_, Vec<_>> = HashMap::new();
-        for transfer in self.bookkeeper.store.read(move |db| db.transfers_at(&merchant, &positions)).await? {
+        let stored = self.bookkeeper.store.read(move |db| db.transfers_at(&merchant, &positions)).await?;
+        for transfer in stored.into_iter().filter_map(AnyTransfer::into_readable) {
             if transfer.movement.account == self.account.id && transfer.epoch == self.account.epoch {
                 by_position.entry(transfer.movement.position).or_default().push(transfer.movement);
             }
@@ -142,11 +143,11 @@ impl Itemizer<'_> {
     }
 
     /// They go the way of any other transfer, so a missed payment is credited and announced.
-    async fn store_movements(&self, movements: Vec<Movement>) -> Result<(), ReadError> {
-        if movements.is_empty() {
+    async fn store_seen(&self, seen: Vec<Seen>) -> Result<(), ReadError> {
+        if seen.is_empty() {
             return Ok(());
         }
-        let found = Found { movements, contract_events: Vec::new() };
+        let found = Found { seen, contract_events: Vec::new() };
         plausibility::check_times(&found, Some(self.known), self.bookkeeper.clock.now())?;
         self.bookkeeper.observe(&Coverage::of_account(self.account), found, None).await?;
         Ok(())

@@ -211,7 +211,7 @@ impl Comparer {
     /// Whether the account has been paid, and has never been compared.
     async fn has_only_transfers(&self, account: WatchedAccount) -> store::Result<bool> {
         let job = move |db: &mut Db| {
-            Ok(db.balances(&account.id)?.is_empty() && !super::evidence::latest_movements(db, &account)?.is_empty())
+            Ok(db.balances(&account.id)?.is_empty() && !super::evidence::latest_seen(db, &account)?.is_empty())
         };
         self.bookkeeper.store.read(job).await
     }

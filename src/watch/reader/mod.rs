@@ -11,7 +11,7 @@ use std::{sync::Arc, time::Duration};
 pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
 use crate::{
-    domain::{Account, Fault, LedgerClose, Position, WatchScope},
+    domain::{Account, Fault, LedgerClose, OnChain, Position, WatchScope},
     source::{Chase, Found, Page, Provider, SourceError, Target, Tip, plausibility},
     store::{self, Db, Store},
 };
@@ -212,7 +212,7 @@ impl<'a> Reader<'a> {
         for known in [Some(tip.latest), self.known.through] {
             plausibility::check_times(&found, known, provider.clock().now())?;
         }
-        found.movements.retain(|movement| movement.position <= self.last);
+        found.seen.retain(|seen| seen.heading().position <= self.last);
         self.cursor = cursor;
         Ok(Checked { found, after, cursor, pass: is_last.then(|| Pass::through(tip.latest)) })
     }
@@ -226,10 +226,10 @@ impl<'a> Reader<'a> {
         let Some(store) = &self.known.store else { return Ok(false) };
         let account = account.clone();
         let job = move |db: &mut Db| match db.account(&account)? {
-            Some(account) => evidence::latest_movements(db, &account),
+            Some(account) => evidence::latest_seen(db, &account),
             None => Ok(Vec::new()),
         };
-        let movements = store.read(job).await?;
-        Ok(movements.iter().any(|movement| self.witness.tip.holds(movement.position.ledger())))
+        let stored = store.read(job).await?;
+        Ok(stored.iter().any(|seen| self.witness.tip.holds(seen.heading().position.ledger())))
     }
 }

@@ -2,7 +2,7 @@
 //! change an amount, an asset or a recipient, unless the damage fell on a field that says so.
 
 use lumenhook::{
-    domain::{Address, Amount, Asset, Direction, Movement, Network},
+    domain::{Address, Amount, Asset, Direction, Movement, Network, OnChain, Seen},
     source::files::{Playback, Recording},
 };
 use proptest::{
@@ -90,7 +90,7 @@ impl Damaged {
         self.fields.iter().filter(|field| fields.contains(field)).count()
     }
 
-    fn untouched(&self, movements: &[Movement], format: &Format) -> Vec<Untouched> {
+    fn untouched(&self, seen: &[Seen], format: &Format) -> Vec<Untouched> {
         let spares = |fields| self.hits(fields) == 0;
         let untouched = |movement: &Movement| Untouched {
             direction: movement.direction,
@@ -98,7 +98,7 @@ impl Damaged {
             asset: spares(format.asset).then(|| movement.asset.clone()),
             recipient: spares(format.recipient).then(|| (movement.recipient.clone(), movement.muxed_id)),
         };
-        movements.iter().filter(|movement| movement.is_readable()).map(untouched).collect()
+        seen.iter().filter_map(Seen::readable).map(untouched).collect()
     }
 
     fn spells(&self, amount: Amount) -> bool {
@@ -124,10 +124,10 @@ fn play(text: &str) -> Option<Playback> {
 
 fn assert_damage_explains(playback: &Playback, damaged: &Damaged, reply: &Reply) {
     let fields = &damaged.fields;
-    let mut originals = play(reply.text).unwrap().movements;
+    let mut originals = play(reply.text).unwrap().seen;
     let mut most = originals.len();
     if reply.format.starts_with_events && !playback.warnings.is_empty() {
-        let events_alone = play(reply.text.lines().next().unwrap()).unwrap().movements;
+        let events_alone = play(reply.text.lines().next().unwrap()).unwrap().seen;
         most = events_alone.len();
         originals.extend(events_alone);
     }
@@ -137,21 +137,19 @@ fn assert_damage_explains(playback: &Playback, damaged: &Damaged, reply: &Reply)
     if damaged.hits(&["txHash"]) > 0 && damaged.hits(&["ledger", "applicationOrder"]) > 0 {
         split_off += most;
     }
-    let found = playback.movements.len();
+    let found = playback.seen.len();
     assert!(found <= most + split_off, "{found} transfers from {most}, with damage in {fields:?}");
 
     let before = damaged.untouched(&originals, reply.format);
-    let after = damaged.untouched(&playback.movements, reply.format);
+    let after = damaged.untouched(&playback.seen, reply.format);
     for transfer in &after {
         let copies = |transfers: &[Untouched]| transfers.iter().filter(|other| *other == transfer).count();
         assert!(copies(&before) > 0, "{transfer:?} is new, with damage in {fields:?}");
         assert!(copies(&after) <= copies(&before) + split_off, "{transfer:?} is repeated, with damage in {fields:?}");
     }
 
-    for movement in &playback.movements {
-        if !movement.is_readable() {
-            assert_eq!(movement.amount, Amount::ZERO, "a placeholder moves nothing");
-        } else if fields.contains(&"amount") {
+    for movement in playback.seen.iter().filter_map(Seen::readable) {
+        if fields.contains(&"amount") {
             assert!(damaged.spells(movement.amount), "{} is nowhere in the reply", movement.amount);
         }
     }
@@ -164,7 +162,7 @@ proptest! {
     fn arbitrary_bytes_are_no_payment(bytes: Vec<u8>, start in "|\\{|data: \\{|\\[") {
         let text = format!("{start}{}", String::from_utf8_lossy(&bytes));
         if let Some(playback) = play(&text) {
-            prop_assert_eq!(playback.movements, []);
+            prop_assert_eq!(playback.seen, []);
         }
     }
 }

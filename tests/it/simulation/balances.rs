@@ -182,7 +182,8 @@ impl Stage {
         let merchant = merchant_id(0);
         let latest =
             self.bookkeeper.store.read(move |db| db.list_transfers(&merchant, &Default::default(), &Window::first(2)));
-        let mut stored: Vec<_> = latest.await.unwrap().items.into_iter().filter_map(|it| it.movement.tx_hash).collect();
+        let mut stored: Vec<_> =
+            latest.await.unwrap().items.into_iter().filter_map(|it| it.heading().tx_hash.map(str::to_owned)).collect();
         stored.reverse();
         if stored != hashes {
             return Err(format!("balances: the omitted payment and the claim are not stored once each: {stored:?}"));

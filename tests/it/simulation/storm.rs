@@ -181,10 +181,10 @@ impl Stage {
                 .store
                 .read(move |db| db.list_transfers(&merchant_id(merchant), &Default::default(), &Window::first(1)));
             let Some(page) = tolerate(reading.await)? else { continue };
-            let Some(hash) = page.items.first().and_then(|transfer| transfer.movement.tx_hash.as_ref()) else {
+            let Some(hash) = page.items.first().and_then(|transfer| transfer.heading().tx_hash) else {
                 continue;
             };
-            if self.facts.chain.iter().any(|truth| truth.tx_hash == *hash && truth.fate != Fate::Erased) {
+            if self.facts.chain.iter().any(|truth| truth.tx_hash == hash && truth.fate != Fate::Erased) {
                 accounts.push(account.clone());
             }
         }

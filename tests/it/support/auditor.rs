@@ -18,8 +18,7 @@ mod selling;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lumenhook::{
-    domain::{Binding, Delivery, Intent, MerchantId, Payout, Time, Transfer},
-    domain::{DepositAddress, Link},
+    domain::{AnyTransfer, Binding, Delivery, DepositAddress, Intent, Link, MerchantId, Payout, Time, Transfer},
     store::{Store, StoredEvent, Volume, Window},
 };
 use serde_json::Value;
@@ -86,6 +85,7 @@ pub struct Stored {
     pub addresses: Vec<DepositAddress>,
     pub links: Vec<Link>,
     pub transfers: Vec<Transfer>,
+    pub placeholders: Vec<AnyTransfer>,
     pub payouts: Vec<Payout>,
     pub bindings: Vec<Binding>,
     /// The merchants that bind customers.
@@ -110,7 +110,7 @@ impl Stored {
                 stored.bindings.extend(db.list_bindings(&merchant, None, &all)?.items);
                 stored.volumes.extend(db.volumes(&merchant, Time::EPOCH)?);
                 stored.intents.extend(db.list_intents(&merchant, &Default::default(), &all)?.items);
-                stored.transfers.extend(db.list_transfers(&merchant, &Default::default(), &all)?.items);
+                stored.add_transfers(db.list_transfers(&merchant, &Default::default(), &all)?.items);
                 stored.addresses.extend(db.list_addresses(&merchant, &Default::default(), &all)?.items);
                 stored.links.extend(db.list_links(&merchant, &all)?.items);
                 stored.payouts.extend(db.list_payouts(&merchant, &Default::default(), &all)?.items);
@@ -124,13 +124,27 @@ impl Stored {
         loading.await.unwrap()
     }
 
+    fn add_transfers(&mut self, listed: Vec<AnyTransfer>) {
+        for transfer in listed {
+            match transfer.clone().into_readable() {
+                Some(readable) => self.transfers.push(readable),
+                None => self.placeholders.push(transfer),
+            }
+        }
+    }
+
+    fn with_placeholders(&self) -> Vec<AnyTransfer> {
+        let readable = self.transfers.iter().cloned().map(AnyTransfer::from);
+        readable.chain(self.placeholders.iter().cloned()).collect()
+    }
+
     /// Leaves the rest empty.
     pub async fn load_transfers(store: &Store) -> Self {
         let loading = store.read(|db| {
             let mut stored = Self::default();
             let all = Window::first(10_000_000);
             for merchant in db.merchants_after("", 1000)? {
-                stored.transfers.extend(db.list_transfers(&merchant.id, &Default::default(), &all)?.items);
+                stored.add_transfers(db.list_transfers(&merchant.id, &Default::default(), &all)?.items);
             }
             Ok(stored)
         });
@@ -348,7 +362,7 @@ impl Stored {
             .intents
             .iter()
             .map(|it| format!("{} {} {} {} {} {:?}", it.id, it.state, it.paid, it.refunded, it.sequence, it.tx_hash));
-        let transfers = self.transfers.iter().map(|it| {
+        let transfers = self.with_placeholders().into_iter().map(|it| {
             format!(
                 "{} {} {:?} {:?} {} {:?}",
                 it.id,

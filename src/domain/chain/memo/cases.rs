@@ -2,7 +2,7 @@
 
 use super::{Memo, MemoType, Reference, damm};
 use crate::domain::{
-    Movement,
+    Movement, OnChain,
     testing::{code, context, json, payment},
 };
 
@@ -66,7 +66,7 @@ fn a_reference_has_three_forms() {
 
     for case in cases {
         let movement = Movement { memo: case.memo, muxed_id: case.muxed_id, ..payment("10") };
-        assert_eq!(movement.reference(), case.reference.map(Reference::unchecked), "{}", case.name);
+        assert_eq!(movement.heading().reference(), case.reference.map(Reference::unchecked), "{}", case.name);
     }
 }
 

@@ -3,7 +3,7 @@
 use super::dismiss;
 use crate::domain::{
     Asset, BindingStatus, Intent, Movement, Reason, Reconciler, State, Transfer, TransferStatus,
-    testing::{amount, code, intent, new_customer, payment, rules, summaries, time, transfer, unreadable},
+    testing::{amount, code, intent, new_customer, payment, rules, summaries, time, transfer},
 };
 
 fn intent_in(state: State, paid: &str) -> Intent {
@@ -115,12 +115,6 @@ fn assign_is_refused() {
             intent: intent(),
             transfer: Transfer { refunded: amount("1"), ..stray("10") },
             code: "has_refund",
-        },
-        Case {
-            name: "for an unreadable record",
-            intent: intent(),
-            transfer: transfer(unreadable()),
-            code: "unreadable",
         },
         Case {
             name: "to a settled intent",

@@ -7,8 +7,7 @@ use crate::domain::{
     Asset, Intent, Movement, Reconciler, Rules, State, Status,
     TransferStatus::{self, Credited, Dismissed, Unmatched},
     testing::{
-        DEADLINE, MARGIN, amount, counterfeit_usdc, intent, payment, payment_at, rules, summaries, time, transfer,
-        unreadable, usdc,
+        DEADLINE, MARGIN, amount, counterfeit_usdc, intent, payment, payment_at, rules, summaries, time, transfer, usdc,
     },
     webhooks::event::Fields,
 };
@@ -346,12 +345,6 @@ fn money_that_names_no_intent_is_unmatched() {
             movement: payment("10"),
             event: "transfer.unmatched unknown_reference",
             amount: Some("10"),
-        },
-        Case {
-            name: "an unreadable record is not dust, and has no amount",
-            movement: unreadable(),
-            event: "transfer.unmatched unreadable",
-            amount: None,
         },
     ];
 

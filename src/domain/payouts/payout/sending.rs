@@ -2,7 +2,7 @@
 
 use super::{Origin, Payout, PayoutStatus};
 use crate::domain::{
-    Address, Amount, Asset, Direction, Event, Memo, Movement, Reconciler, Reference, Refusal, Transfer,
+    Address, Amount, Asset, Direction, Event, Memo, Movement, OnChain, Reconciler, Reference, Refusal, Transfer,
     webhooks::event::EventType,
 };
 
@@ -30,7 +30,7 @@ impl Payout {
     }
 
     pub fn match_key_of(movement: &Movement) -> Option<String> {
-        match_key(&movement.recipient, movement.reference(), &movement.asset, movement.amount)
+        match_key(&movement.recipient, movement.heading().reference(), &movement.asset, movement.amount)
     }
 
     pub(crate) fn generated_memo(&self) -> Option<Memo> {

@@ -68,7 +68,8 @@ impl Stored {
     fn held_money_awaits_a_review(&self) -> Result<(), String> {
         let mut held: HashMap<_, u32> = HashMap::new();
         let mut in_review = HashSet::new();
-        for transfer in self.transfers.iter().filter(|transfer| transfer.held) {
+        let transfers = self.with_placeholders();
+        for transfer in transfers.iter().filter(|transfer| transfer.held) {
             // A record that cannot be read is held too, but for a rescan.
             if transfer.reason.is_none_or(|reason| reason.as_str() != "unreadable") {
                 in_review.insert(transfer.intent.as_ref());

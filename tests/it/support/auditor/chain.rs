@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use lumenhook::domain::{Intent, Time, Transfer};
+use lumenhook::domain::{AnyTransfer, Intent, OnChain, Time, Transfer};
 
 use super::{Facts, Fate, Stored, Truth};
 
@@ -31,8 +31,8 @@ impl Count {
     }
 }
 
-fn hash(transfer: &Transfer) -> &str {
-    transfer.movement.tx_hash.as_deref().unwrap_or_default()
+fn hash(transfer: &Transfer<impl OnChain>) -> &str {
+    transfer.heading().tx_hash.unwrap_or_default()
 }
 
 fn reason(transfer: &Transfer) -> &'static str {
@@ -60,8 +60,9 @@ impl Stored {
                 .or_default()
                 .expect(truth.fate == Fate::Kept);
         }
-        for transfer in &self.transfers {
-            counts.entry((hash(transfer), transfer.movement.account.as_str())).or_default().stored += 1;
+        let transfers = self.with_placeholders();
+        for transfer in &transfers {
+            counts.entry((hash(transfer), transfer.heading().account.as_str())).or_default().stored += 1;
         }
         counts.retain(|_, count| !count.is_right());
         check!(counts.is_empty(), "stored once: the watchers stored too many or too few of {counts:?}");
@@ -78,13 +79,14 @@ impl Stored {
             by_hash.insert(truth.tx_hash.as_str(), truth);
         }
 
+        for placeholder in &self.placeholders {
+            let can_never_be_read = |truth: &&Truth| truth.was_garbled && truth.fate == Fate::Erased;
+            let is_excused = by_hash.get(hash(placeholder)).is_some_and(can_never_be_read);
+            check!(is_excused, "stored once: {} is still unreadable", placeholder.id);
+        }
         for transfer in &self.transfers {
             let movement = &transfer.movement;
             if let Some(truth) = by_hash.get(hash(transfer)) {
-                let can_never_be_read = truth.was_garbled && truth.fate == Fate::Erased;
-                if can_never_be_read && reason(transfer) == "unreadable" {
-                    continue;
-                }
                 let is_in_place = truth
                     .closed_at
                     .is_none_or(|at| at == movement.closed_at && truth.ledger == movement.position.ledger());
@@ -138,7 +140,7 @@ impl Stored {
 
         for transfer in &self.transfers {
             let reason = reason(transfer);
-            if transfer.status.as_str() == "sent" || reason == "unreadable" {
+            if transfer.status.as_str() == "sent" {
                 continue;
             }
             let Transfer { id, movement, .. } = transfer;
@@ -169,8 +171,8 @@ impl Stored {
         for intent in &self.intents {
             let is_open = ["pending", "underpaid"].contains(&intent.state.as_str());
             if is_open && intent.expires_at.millis() < facts.all_expired_before {
-                let holds_it = |transfer: &Transfer| transfer.held && transfer.intent.as_ref() == Some(&intent.id);
-                check!(self.transfers.iter().any(holds_it), "on time: {} never expired", intent.id);
+                let holds_it = |transfer: &AnyTransfer| transfer.held && transfer.intent.as_ref() == Some(&intent.id);
+                check!(self.with_placeholders().iter().any(holds_it), "on time: {} never expired", intent.id);
             }
         }
         Ok(())

@@ -49,7 +49,7 @@ impl Stored {
             meant.insert((truth.tx_hash.as_str(), truth.account.as_str()), truth.intent.as_deref());
         }
 
-        for transfer in self.transfers.iter().filter(|it| it.status.as_str() != "sent" && it.movement.is_readable()) {
+        for transfer in self.transfers.iter().filter(|it| it.status.as_str() != "sent") {
             let Transfer { id, movement, .. } = transfer;
             let meant_for = meant[&(movement.tx_hash.as_deref().unwrap_or_default(), movement.account.as_str())];
             let credited_to =

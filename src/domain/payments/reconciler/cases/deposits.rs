@@ -5,7 +5,7 @@ use crate::domain::{
     AddressStatus::{Active, Closed},
     Asset, DepositAddress, Movement, Reconciler,
     TransferStatus::{Credited, Unmatched},
-    testing::{account, context, merchant, payment, payment_at, rules, summaries, time, transfer, unreadable},
+    testing::{account, context, merchant, payment, payment_at, rules, summaries, time, transfer},
 };
 
 fn address() -> DepositAddress {
@@ -23,7 +23,6 @@ fn a_transfer_is_a_deposit_or_has_a_reason() {
         ("another asset", Active, lumens, Unmatched, &["transfer.unmatched wrong_asset"]),
         ("a closed address", Closed, payment("5"), Unmatched, &["transfer.unmatched address_closed"]),
         ("long before the address", Active, payment_at("5", -61), Unmatched, &["transfer.unmatched unknown_reference"]),
-        ("a record that cannot be read", Active, unreadable(), Unmatched, &["transfer.unmatched unreadable"]),
     ];
     let rules = rules();
     for (name, status, movement, outcome, events) in cases {

@@ -1,9 +1,23 @@
 //! What a record that cannot be read does to the intent that it names.
 
 use crate::domain::{
-    Intent, Movement, Reconciler, State,
+    Intent, Reconciler, Seen, State, Unreadable,
     testing::{DEADLINE, MARGIN, intent, rules, summaries, time, transfer, unreadable},
+    webhooks::event::Fields,
 };
+
+#[test]
+fn it_is_not_dust_has_no_amount_and_cannot_be_assigned() {
+    let rules = rules();
+    let mut reconciler = Reconciler::new(&rules, time(0));
+    let mut record = transfer(Seen::Unreadable(unreadable()));
+    reconciler.keep_unreadable(&mut record, None);
+
+    assert_eq!(summaries(&reconciler.events), ["transfer.unmatched unreadable"]);
+    let Fields::Unmatched(fields) = &reconciler.events[0].fields else { panic!("wanted an unmatched transfer") };
+    assert_eq!(fields.amount, None);
+    assert_eq!(record.require_readable("unreadable").unwrap_err().code, "unreadable");
+}
 
 #[test]
 fn it_holds_an_open_intent_if_it_came_in_time() {
@@ -27,9 +41,9 @@ fn it_holds_an_open_intent_if_it_came_in_time() {
         let rules = rules();
         let mut reconciler = Reconciler::new(&rules, time(DEADLINE + MARGIN));
         let mut intent = Intent { state: case.state, ..intent() };
-        let mut record = transfer(Movement { muxed_id: Some(42), closed_at: time(case.closed_at), ..unreadable() });
+        let mut record = transfer(Seen::Unreadable(Unreadable { closed_at: time(case.closed_at), ..unreadable() }));
 
-        reconciler.receive(&mut record, Some(&mut intent), None);
+        reconciler.keep_unreadable(&mut record, Some(&mut intent));
         assert_eq!(summaries(&reconciler.events), ["transfer.unmatched unreadable"], "{}", case.name);
         assert_eq!(record.intent.is_some(), case.is_named, "{}", case.name);
         assert_eq!(record.held, case.is_held, "{}", case.name);
