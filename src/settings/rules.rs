@@ -24,7 +24,7 @@ fn assets(stellar: &Stellar) -> Result<Assets, String> {
         }
     } else {
         assets.push(Asset::Native);
-        if let Some(usdc) = stellar.network.circle_asset("USDC") {
+        if let Some(usdc) = Asset::of_circle("USDC", &stellar.network) {
             assets.push(usdc);
         }
     }

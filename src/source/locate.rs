@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::{
     Provider, Result, Tip,
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
+    provider::{LastLocated, Located},
 };
-use crate::domain::{LedgerClose, Position, Time};
+use crate::domain::{Position, Time};
 
 /// The search first looks this many ledgers back, and then four times as far each time.
 const FIRST_STEP: u32 = 16;
@@ -15,26 +16,10 @@ const CLOSE_ENOUGH: u32 = 4;
 /// Far longer than [`NEAR_LEDGERS`] take to close.
 const LONG_BEFORE: Duration = Duration::from_hours(1);
 
-#[derive(Clone, Copy)]
-pub(crate) struct Located {
-    /// Shortly before the time.
-    pub place: Position,
-    /// If the provider's history does not reach back to the time, when it starts.
-    pub history_starts_at: Option<Time>,
-}
-
 impl Located {
     fn within_history(last_ledger_before: u32) -> Self {
         Self { place: Position::end_of(last_ledger_before), history_starts_at: None }
     }
-}
-
-/// Watchers that start together look for the same time, and one search serves them all.
-pub(super) struct LastLocated {
-    time: Time,
-    latest: LedgerClose,
-    oldest: u32,
-    located: Located,
 }
 
 impl Provider {

@@ -13,6 +13,7 @@ pub(crate) mod plausibility;
 mod provider;
 mod provider_url;
 mod providers;
+mod reqwest_transport;
 pub mod rpc;
 mod sse;
 pub(crate) mod transport;
@@ -20,7 +21,7 @@ mod trimming;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-pub(crate) use self::transport::ReqwestTransport;
+pub(crate) use self::reqwest_transport::ReqwestTransport;
 pub use self::{
     account::{AccountState, Trustline},
     backoff::backoff,

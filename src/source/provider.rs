@@ -12,11 +12,11 @@ use tokio::sync::Mutex;
 
 use super::{
     Cadence, ChainSource, PageStream, ProviderUrl, Result, SourceError, SourceKind, Target, Tip, client::Client,
-    locate::LastLocated, plausibility,
+    plausibility,
 };
 use crate::{
     clock::Clock,
-    domain::{LedgerClose, Position, WatchScope},
+    domain::{LedgerClose, Position, Time, WatchScope},
 };
 
 /// How often a command asks before it gives up.
@@ -35,6 +35,23 @@ pub struct Provider {
     last_tip: Mutex<Option<TipReading>>,
     pub(super) last_located: Mutex<Option<LastLocated>>,
     last_agreed: Mutex<Option<Agreed>>,
+}
+
+/// Where a time is on the chain.
+#[derive(Clone, Copy)]
+pub(crate) struct Located {
+    /// Shortly before the time.
+    pub place: Position,
+    /// If the provider's history does not reach back to the time, when it starts.
+    pub history_starts_at: Option<Time>,
+}
+
+/// Watchers that start together look for the same time, and one search serves them all.
+pub(super) struct LastLocated {
+    pub time: Time,
+    pub latest: LedgerClose,
+    pub oldest: u32,
+    pub located: Located,
 }
 
 /// At this tip, the provider gave the close that we know.

@@ -77,7 +77,7 @@ async fn a_proposal_tells_its_own_token_or_else_the_configured_one() {
     let w = with_treasury().await;
     let network = Network::testnet();
     let some = |token: &str| Some(vector(vec![symbol("Some"), address_value(token)]));
-    let eurc = asset_contract(&network.circle_asset("EURC").unwrap(), &network);
+    let eurc = asset_contract(&Asset::of_circle("EURC", &network).unwrap(), &network);
     let counterfeit = asset_contract(&Asset::issued("EURC", account("forger")).unwrap(), &network);
     let cases = [
         (None, json!("USUAL")),

@@ -1,7 +1,7 @@
-//! Keeps the folders of `src/` in layers. Files at its top, such as `clock.rs`, are in no layer.
+//! Keeps the folders of `src/` in layers, and its files out of circles. Files at its top, such as `clock.rs`, are in no layer.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -89,6 +89,40 @@ fn no_two_folders_import_each_other() {
     }
 }
 
+/// A folder's `mod.rs` and the files under it are one unit, which may share types freely.
+#[test]
+fn no_two_files_import_each_other() {
+    let mut paths_of = BTreeMap::new();
+    for file in rust_files(Path::new("src")) {
+        let code = fs::read_to_string(&file).unwrap();
+        let without_tests = code.split("#[cfg(test)]\nmod tests").next().unwrap();
+        let module = module_of(&file);
+        paths_of.insert(module.join("::"), paths_in(without_tests, &module));
+    }
+
+    let mut edges = BTreeSet::new();
+    for (from, paths) in &paths_of {
+        edges.extend(paths.iter().filter_map(|path| Some((from.as_str(), home_of(path, &paths_of)?))));
+    }
+    assert!(edges.contains(&("watch::watcher", "domain::checkpoint")), "re-exports were not followed");
+    let is_circle =
+        |(from, to): &&(&str, &str)| from < to && !to.starts_with(&format!("{from}::")) && edges.contains(&(to, from));
+    let circles: Vec<_> = edges.iter().filter(is_circle).collect();
+    assert!(circles.is_empty(), "these import each other: {circles:?}");
+}
+
+/// The module that defines what `path` names, past any that only passes it on.
+fn home_of<'a>(path: &str, paths_of: &'a BTreeMap<String, Vec<String>>) -> Option<&'a str> {
+    let is_within = |module: &&String| format!("{path}::").starts_with(&format!("{module}::"));
+    let module = paths_of.keys().filter(is_within).max_by_key(|module| module.len())?;
+    let item = path[module.len()..].split("::").nth(1);
+    let passes_it_on = |other: &&String| *other != path && other.rsplit("::").next() == item;
+    match paths_of[module].iter().filter(|other| other.starts_with(module)).find(passes_it_on) {
+        Some(source) => home_of(source, paths_of),
+        None => Some(module),
+    }
+}
+
 #[test]
 fn every_folder_has_a_rule() {
     let listed: BTreeSet<_> = MAY_USE.iter().map(|(folder, _)| folder.to_string()).collect();
@@ -99,8 +133,9 @@ fn every_folder_has_a_rule() {
 fn paths_are_found_however_they_are_written() {
     let cases: &[(&str, &[&str])] = &[
         ("use crate::store::Db;", &["store::Db"]),
-        ("use crate::{a::{self, B as C, d::*},\n e};", &["a::self", "a::B", "a::d", "e"]),
+        ("use crate::{a::{self, B as C, d::*},\n e};", &["a", "a::B", "a::d", "e"]),
         ("let x = crate::http::bind(crate::a::B, c);", &["http::bind", "a::B"]),
+        ("pub use self::child::Item;", &["books::receive::child::Item"]),
         ("use super::Sibling;", &["books::Sibling"]),
         ("use super::super::{source::Page, watch};", &["source::Page", "watch"]),
         ("/// See [`crate::http::App`].\npub(crate) fn f() {}", &[]),
@@ -168,14 +203,14 @@ fn module_of(file: &Path) -> Vec<&str> {
     names.filter(|name| *name != "mod").collect()
 }
 
-/// Every path outside comments that starts with `crate` or `super`, spelled out from the crate's root.
+/// Every path outside comments that starts with `crate`, `super` or `self`, spelled out from the crate's root.
 fn paths_in(code: &str, module: &[&str]) -> Vec<String> {
     let lines: Vec<_> = code.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
     let code = lines.join("\n");
 
     let mut paths = Vec::new();
     let mut rest = code.as_str();
-    while let Some(start) = ["crate::", "super::"].iter().filter_map(|root| rest.find(root)).min() {
+    while let Some(start) = ["crate::", "super::", "self::"].iter().filter_map(|root| rest.find(root)).min() {
         rest = read_tree(&rest[start..], module.to_vec(), &mut paths);
     }
     paths
@@ -200,7 +235,7 @@ fn read_tree<'a>(code: &'a str, mut path: Vec<&'a str>, paths: &mut Vec<String>)
         "super" => {
             path.pop();
         }
-        "" => {}
+        "" | "self" => {}
         _ => path.push(name),
     }
     if let Some(below) = rest.strip_prefix("::") {

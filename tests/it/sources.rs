@@ -33,7 +33,7 @@ fn an_assets_contract_is_derived_as_the_network_does() {
     );
     let public = Network::public();
     assert_eq!(
-        asset_contract(&public.circle_asset("USDC").unwrap(), &public),
+        asset_contract(&Asset::of_circle("USDC", &public).unwrap(), &public),
         "CCW67TSZV3SSS2HXMBQ5JFGCKJNXKZM7UQUWUZPUTHXSTZLEO7SJMI75"
     );
 }

@@ -74,7 +74,7 @@ async fn a_placeholder_is_replaced_across_a_false_reset() {
         w.node.change(|quirks| quirks.reads_everything = is_readable);
         rescan(&w).await;
         let stored = stored(&w).await;
-        let statuses: Vec<_> = stored.transfers.iter().map(|transfer| transfer.status.as_str()).collect();
+        let statuses: Vec<_> = stored.with_placeholders().iter().map(|transfer| transfer.status.as_str()).collect();
         assert_eq!(statuses, [status]);
         assert_eq!(stored.intents[0].held, held);
     }

@@ -2,7 +2,15 @@
 
 use std::{fmt, str::FromStr};
 
+use super::network::{PUBLIC, TESTNET};
 use crate::domain::{Account, Network, Refusal};
+
+const CIRCLE_ISSUERS: [(&str, &str, &str); 4] = [
+    (PUBLIC, "USDC", "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN"),
+    (PUBLIC, "EURC", "GDHU6WRG4IEQXM5NZ4BMPKOXHW76MZM4Y2IEMFDVXBSDP6SJY4ITNPP2"),
+    (TESTNET, "USDC", "GBBD47IF6LWK7P7MDEVSCWR7DPUWV3NY3DTQEVFL4NAT4AQH3ZLLFLA5"),
+    (TESTNET, "EURC", "GB3Q6QDZYTHWT7E5PVS3W7FUT5GVAFC5KSZFFLPU25GO7VTC3NM2ZTVO"),
+];
 
 /// An asset is its code and its issuer. Anyone can issue one with the code `USDC`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,9 +45,18 @@ impl Asset {
         self.code().eq_ignore_ascii_case(code)
     }
 
+    /// Circle's USDC or EURC, on the two networks that have them.
+    pub fn of_circle(code: &str, network: &Network) -> Option<Self> {
+        let is_wanted = |(passphrase, known, _): &(&str, &str, &str)| {
+            *passphrase == network.passphrase() && known.eq_ignore_ascii_case(code)
+        };
+        let (_, code, issuer) = CIRCLE_ISSUERS.into_iter().find(is_wanted)?;
+        Self::issued(code, Account::unchecked(issuer)).ok()
+    }
+
     /// Like `parse`, but a bare `USDC` or `EURC` is Circle's on `network`.
     pub fn on_network(text: &str, network: &Network) -> Result<Self, String> {
-        match network.circle_asset(text.trim()) {
+        match Asset::of_circle(text.trim(), network) {
             Some(asset) => Ok(asset),
             None => text.parse(),
         }

@@ -2,17 +2,10 @@
 
 use std::{cmp::Ordering, fmt, str::FromStr};
 
-use crate::domain::{Account, Asset, Time};
+use crate::domain::Time;
 
-const PUBLIC: &str = "Public Global Stellar Network ; September 2015";
-const TESTNET: &str = "Test SDF Network ; September 2015";
-
-const CIRCLE_ISSUERS: [(&str, &str, &str); 4] = [
-    (PUBLIC, "USDC", "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN"),
-    (PUBLIC, "EURC", "GDHU6WRG4IEQXM5NZ4BMPKOXHW76MZM4Y2IEMFDVXBSDP6SJY4ITNPP2"),
-    (TESTNET, "USDC", "GBBD47IF6LWK7P7MDEVSCWR7DPUWV3NY3DTQEVFL4NAT4AQH3ZLLFLA5"),
-    (TESTNET, "EURC", "GB3Q6QDZYTHWT7E5PVS3W7FUT5GVAFC5KSZFFLPU25GO7VTC3NM2ZTVO"),
-];
+pub(super) const PUBLIC: &str = "Public Global Stellar Network ; September 2015";
+pub(super) const TESTNET: &str = "Test SDF Network ; September 2015";
 
 /// A Stellar network, known by its passphrase.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,13 +26,6 @@ impl Network {
 
     pub fn is_public(&self) -> bool {
         self.0 == PUBLIC
-    }
-
-    pub fn circle_asset(&self, code: &str) -> Option<Asset> {
-        let is_wanted =
-            |(passphrase, known, _): &(&str, &str, &str)| *passphrase == self.0 && known.eq_ignore_ascii_case(code);
-        let (_, code, issuer) = CIRCLE_ISSUERS.into_iter().find(is_wanted)?;
-        Asset::issued(code, Account::unchecked(issuer)).ok()
     }
 }
 
@@ -76,6 +62,11 @@ pub struct Position(pub i64);
 
 impl Position {
     pub const MAX: Self = Self(i64::MAX);
+
+    /// From one of Horizon's ids or paging tokens.
+    pub(crate) fn from_token(token: &str) -> Option<Self> {
+        token.parse().ok().filter(|id| *id > 0).map(Self)
+    }
 
     /// After every operation of `ledger`.
     pub fn end_of(ledger: u32) -> Self {

@@ -172,6 +172,6 @@ fn get_root(chain: &Chain, history: &History, quirks: &Quirks) -> Value {
 
 /// What every account trusts: Circle's assets, or the sandbox's own where there are none.
 fn issued_assets(chain: &Chain) -> Vec<Asset> {
-    let asset = |code| chain.network.circle_asset(code).or_else(|| Asset::issued(code, account("issuer")).ok());
+    let asset = |code| Asset::of_circle(code, &chain.network).or_else(|| Asset::issued(code, account("issuer")).ok());
     ["USDC", "EURC"].into_iter().filter_map(asset).collect()
 }

@@ -40,7 +40,7 @@ impl Recording {
     }
 
     fn has_assets_of(&self, network: &Network) -> bool {
-        let circles = ["USDC", "EURC"].into_iter().filter_map(|code| network.circle_asset(code));
+        let circles = ["USDC", "EURC"].into_iter().filter_map(|code| Asset::of_circle(code, network));
         circles.chain([Asset::Native]).any(|asset| {
             let contract = asset_contract(&asset, network);
             let is_in = |saved: &Saved| asset.issuer().is_some_and(|issuer| saved.json.contains(issuer.as_str()));

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Collection, Horizon, PAGE_LIMIT, account, effects, parse, placeholder::Neighbour, record};
+use super::{Collection, Horizon, PAGE_LIMIT, account, effects, parse, placeholder::Neighbour};
 use crate::{
     domain::{Account, AdjustmentKind, Amount, Asset, Changes, LedgerClose, Position, Time},
     source::{
@@ -44,7 +44,7 @@ type EffectId = (Position, u32);
 
 fn effect_id(text: &Value) -> Option<EffectId> {
     let (operation, number) = text.as_str()?.split_once('-')?;
-    Some((record::position(operation)?, number.parse().ok()?))
+    Some((Position::from_token(operation)?, number.parse().ok()?))
 }
 
 /// The effects of one operation.
@@ -93,7 +93,7 @@ impl Horizon {
         let mut part = Part { items: Vec::new(), next: None };
         let mut before = after;
         for transaction in self.history::<Transaction>(account, "transactions", &after.to_string()).await? {
-            let position = record::position(&transaction.paging_token)
+            let position = Position::from_token(&transaction.paging_token)
                 .filter(|position| *position > before && position.ledger() == transaction.ledger)
                 .ok_or_else(|| contradiction(format_args!("a transaction after {before} is out of place")))?;
             if transaction.ledger > last {
@@ -170,7 +170,7 @@ impl Horizon {
         let json = self.client.fetch(url, None, PATIENT).await?;
         let operation: Operation = parse(&json, "an operation")?;
         let is_the_one =
-            record::position(&operation.paging_token) == Some(position) && operation.created_at == closed_at;
+            Position::from_token(&operation.paging_token) == Some(position) && operation.created_at == closed_at;
         let tx_hash = match tx_hash(&operation.transaction_hash) {
             Some(tx_hash) if is_the_one => tx_hash,
             _ => return Err(contradiction(format_args!("operation {position} is not where its effects are"))),

@@ -6,9 +6,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::record::{Reading, position};
 use crate::{
-    domain::{Account, Address, Position, Time, Unreadable, WatchScope},
+    domain::{Account, Address, Position, Seen, Time, Unreadable, WatchScope},
     source::{Target, operation::tx_hash},
 };
 
@@ -22,33 +21,42 @@ pub struct Neighbour {
     pub closed_at: Time,
 }
 
-/// Gives `reading` a placeholder for each watched account that the record concerns.
-pub(super) fn keep(json: &str, target: &Target, neighbour: Neighbour, reading: &mut Reading) {
+/// As much as could be made out.
+pub(super) struct Kept {
+    pub position: Option<Position>,
+    pub closed_at: Option<Time>,
+    /// One for each watched account that the record concerns.
+    pub seen: Vec<Seen>,
+}
+
+pub(super) fn keep(json: &str, target: &Target, neighbour: Neighbour) -> Kept {
     let record: Value = serde_json::from_str(json).unwrap_or_default();
-    reading.position = position_in(&record["paging_token"]).or_else(|| position_in(&record["id"]));
-    reading.closed_at = record["created_at"].as_str().and_then(|time| time.parse().ok());
+    let position = position_in(&record["paging_token"]).or_else(|| position_in(&record["id"]));
+    let closed_at = record["created_at"].as_str().and_then(|time| time.parse().ok());
+    let mut kept = Kept { position, closed_at, seen: Vec::new() };
     if record["transaction_successful"] == false {
-        return;
+        return kept;
     }
 
     let hash = record["transaction_hash"].as_str().and_then(tx_hash);
-    let place = reading.position.unwrap_or(neighbour.position);
+    let place = position.unwrap_or(neighbour.position);
     let time_of_transaction = || record["transaction"]["created_at"].as_str()?.parse().ok();
-    let closed_at = reading.closed_at.or_else(time_of_transaction).unwrap_or(neighbour.closed_at);
+    let closed_at = closed_at.or_else(time_of_transaction).unwrap_or(neighbour.closed_at);
     // A record that borrows its neighbour's place is told apart by its text.
-    let ordinal = if reading.position.is_some() { 0 } else { odd_checksum(json) };
+    let ordinal = if position.is_some() { 0 } else { odd_checksum(json) };
     for account in concerned(json, target) {
         let placeholder = Unreadable::new(account.clone(), place, hash.clone(), closed_at, json);
         let memo = references::memo(&record, account);
         let muxed_ids = references::muxed_ids(&record, account);
-        reading.seen.extend(Unreadable { ordinal, memo, ..placeholder }.for_each_muxed_id(muxed_ids));
+        kept.seen.extend(Unreadable { ordinal, memo, ..placeholder }.for_each_muxed_id(muxed_ids));
     }
+    kept
 }
 
 fn position_in(id: &Value) -> Option<Position> {
     match id {
-        Value::String(text) => position(text),
-        number => position(&number.to_string()),
+        Value::String(text) => Position::from_token(text),
+        number => Position::from_token(&number.to_string()),
     }
 }
 

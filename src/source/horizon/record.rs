@@ -8,7 +8,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     consistency::Repeats,
-    placeholder::{self, Neighbour},
+    placeholder::{self, Kept, Neighbour},
 };
 use crate::{
     domain::{Address, Amount, Asset, Memo, Method, Movement, Position, Seen, Time},
@@ -123,7 +123,8 @@ pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Nei
     match decode(json, target, supplement, &mut reading) {
         Some(movements) => reading.seen = Seen::all(movements),
         None => {
-            placeholder::keep(json, target, neighbour, &mut reading);
+            let Kept { position, closed_at, seen } = placeholder::keep(json, target, neighbour);
+            reading = Reading { position, closed_at, seen, ..reading };
             // Its token moves the cursor like any other.
             if reading.disagreement.is_none()
                 && let (Some(position), Some(closed_at)) = (reading.position, reading.closed_at)
@@ -138,7 +139,7 @@ pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Nei
 /// Here and below, `None` means that the record cannot be read.
 fn decode(json: &str, target: &Target, supplement: &Supplement, reading: &mut Reading) -> Option<Vec<Movement>> {
     let mut record: Record = serde_json::from_str(json).ok()?;
-    let position = position(record.paging_token)?;
+    let position = Position::from_token(record.paging_token)?;
     let closed_at = record.created_at.parse().ok()?;
     reading.position = Some(position);
     reading.closed_at = Some(closed_at);
@@ -335,10 +336,6 @@ pub fn asset(kind: Option<&str>, code: Option<&str>, issuer: Option<&str>) -> Op
     }
 }
 
-pub(super) fn position(token: &str) -> Option<Position> {
-    token.parse().ok().filter(|id| *id > 0).map(Position)
-}
-
 /// An `account_credited` effect.
 pub struct Credit {
     pub operation: Position,
@@ -350,5 +347,5 @@ pub fn credit_in(effect: &Value) -> Option<Credit> {
         return None;
     }
     let operation = effect["paging_token"].as_str()?.split('-').next()?;
-    Some(Credit { operation: position(operation)?, amount: effect["amount"].as_str()?.parse().ok()? })
+    Some(Credit { operation: Position::from_token(operation)?, amount: effect["amount"].as_str()?.parse().ok()? })
 }

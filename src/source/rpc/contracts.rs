@@ -7,7 +7,7 @@ use super::{
     xdr::{address_in, asset_contract, field, name_in},
 };
 use crate::domain::{
-    Address, ContractEvent, ContractEventKind, Rules,
+    Address, Asset, ContractEvent, ContractEventKind, Rules,
     contracts::relay::{Contract, ContractKind},
 };
 
@@ -102,7 +102,7 @@ fn token_name(token: &Address, rules: &Rules) -> String {
         // A listed asset owns its code, even if it is another issuer's.
         let is_taken = known.iter().any(|listed| listed.code().eq_ignore_ascii_case(code));
         if !is_taken {
-            known.extend(rules.network.circle_asset(code));
+            known.extend(Asset::of_circle(code, &rules.network));
         }
     }
     match known.iter().find(|asset| asset_contract(asset, &rules.network) == token.as_str()) {

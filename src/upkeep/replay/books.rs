@@ -217,7 +217,7 @@ fn listed_assets(plan: &Plan, network: &Network) -> Result<Assets> {
     }
     let asked = names.into_iter().filter_map(|name| Asset::on_network(name, network).ok());
     let circles = if plan.scenario.assets.is_empty() { &["USDC", "EURC"][..] } else { &[] };
-    let circles = circles.iter().filter_map(|code| network.circle_asset(code));
+    let circles = circles.iter().filter_map(|code| Asset::of_circle(code, network));
 
     let mut listed = vec![Asset::Native];
     for asset in asked.chain(circles) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::scenario;
+use super::fields;
 
 pub const EXPECTED_FILE: &str = "expected.jsonl";
 
@@ -23,7 +23,7 @@ pub fn difference(expected: &str, bodies: &[String]) -> Result<Option<String>> {
 
 pub fn difference_from_folder(folder: &Path, bodies: &[String]) -> Result<Option<String>> {
     let file = folder.join(EXPECTED_FILE);
-    difference(&scenario::read(&file)?, bodies).with_context(|| file.display().to_string())
+    difference(&fields::read(&file)?, bodies).with_context(|| file.display().to_string())
 }
 
 /// One event a line, with its fields sorted.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    scenario::{self, RawFields, parse, take, take_id},
+    fields::{self, RawFields, parse, take, take_id},
     steps::{Action, TimedAction},
 };
 use crate::{
@@ -62,7 +62,7 @@ struct PlannedOption {
 }
 
 pub fn read(path: &Path) -> Result<Vec<PlannedIntent>> {
-    parse_all(&scenario::read(path)?).with_context(|| path.display().to_string())
+    parse_all(&fields::read(path)?).with_context(|| path.display().to_string())
 }
 
 /// From an array, a page of `GET /payments`, or one payment.

@@ -6,6 +6,7 @@
 mod books;
 mod copies;
 pub mod expectation;
+mod fields;
 mod intents;
 mod scenario;
 pub(super) mod steps;
@@ -157,7 +158,7 @@ impl Plan {
 fn read_replies(files: &[PathBuf]) -> Result<Recording> {
     let mut recording = Recording::default();
     for file in files {
-        let text = scenario::read(file)?;
+        let text = fields::read(file)?;
         if text.trim().is_empty() {
             tracing::warn!("{} is empty", file.display());
         }

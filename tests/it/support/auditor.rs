@@ -133,7 +133,7 @@ impl Stored {
         }
     }
 
-    fn with_placeholders(&self) -> Vec<AnyTransfer> {
+    pub fn with_placeholders(&self) -> Vec<AnyTransfer> {
         let readable = self.transfers.iter().cloned().map(AnyTransfer::from);
         readable.chain(self.placeholders.iter().cloned()).collect()
     }

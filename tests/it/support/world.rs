@@ -28,7 +28,7 @@ pub fn payer() -> Address {
 }
 
 pub fn usdc() -> Asset {
-    Network::testnet().circle_asset("USDC").unwrap()
+    Asset::of_circle("USDC", &Network::testnet()).unwrap()
 }
 
 /// Lumens from the usual payer to the shop.
