@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import { withoutRepeats } from "./likeness.mjs";
 import { OTHER_ACCOUNT, ROOT, SELLER_ACCOUNT, receiver, sandbox, until } from "./rig.mjs";
 import { Tourist } from "./tourist.mjs";
 
@@ -225,8 +226,9 @@ test("every route and webhook does what its description says, and has an example
   assert.deepEqual(Object.keys(tourist.examples).sort(), [...tourist.operations.keys()].sort());
 
   if (process.env.RECORD) {
-    const examples = JSON.stringify(tourist.examples, null, 2).replaceAll(url, "https://shop.example.com");
-    await writeFile(join(ROOT, "src/http/api/openapi/examples.json"), `${examples}\n`);
+    const examples = JSON.stringify(withoutRepeats(tourist.examples), null, 2);
+    const shown = examples.replaceAll(url, "https://shop.example.com");
+    await writeFile(join(ROOT, "src/http/api/openapi/examples.json"), `${shown}\n`);
     return;
   }
   for (const [id, operation] of tourist.operations) {

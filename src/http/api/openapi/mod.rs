@@ -2,11 +2,12 @@
 
 mod errors;
 mod events;
+mod examples;
 
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use self::errors::Codes;
+use self::{errors::Codes, examples::Examples};
 use super::ApiError;
 use crate::{
     delivery::profile::{coinland, comebackhere, envelope, standard, stellargate},
@@ -68,9 +69,6 @@ const WEBHOOKS: [Webhook; 5] = [
     },
 ];
 
-/// Real requests and answers by operation id, which `tests/sandbox/tour.test.mjs` records.
-const EXAMPLES: &str = include_str!("examples.json");
-
 fn reference(schema: &str) -> Value {
     json!({ "$ref": format!("#/components/schemas/{schema}") })
 }
@@ -99,13 +97,13 @@ pub(crate) fn document_with(more: utoipa::openapi::OpenApi) -> String {
     open_free_objects(&mut document);
 
     let codes = Codes::load();
-    let examples: Value = serde_json::from_str(EXAMPLES).unwrap_or_default();
+    let examples = Examples::load();
     document["x-error-codes"] = codes.all();
     if let Some(paths) = document["paths"].as_object_mut() {
         for (path, methods) in paths {
             for operation in members(methods) {
                 complete(path, operation, &codes);
-                add_examples(operation, &examples);
+                examples.add_to(operation);
             }
         }
     }
@@ -117,7 +115,7 @@ pub(crate) fn document_with(more: utoipa::openapi::OpenApi) -> String {
             "requestBody": { "required": true, "content": json_of(schema) },
             "responses": { "2XX": { "description": "Delivered. Anything else is a failed attempt." } },
         });
-        add_examples(&mut document["webhooks"][profile]["post"], &examples);
+        examples.add_to(&mut document["webhooks"][profile]["post"]);
     }
     format!("{document:#}\n")
 }
@@ -161,21 +159,6 @@ fn complete(path: &str, operation: &mut Value, codes: &Codes) {
         && let Some(body) = choices.iter().find(|choice| choice.get("$ref").is_some())
     {
         *schema = body.clone();
-    }
-}
-
-fn add_examples(operation: &mut Value, examples: &Value) {
-    let example = &examples[operation["operationId"].as_str().unwrap_or_default()];
-    for (part, place) in [("request", "/requestBody"), ("response", "/responses/200"), ("response", "/responses/201")] {
-        let Some(given) = example.get(part) else { continue };
-        let Some(content) = operation.pointer_mut(&format!("{place}/content")) else { continue };
-        // JSON sorts before CSV.
-        if let Some(media) = members(content).into_iter().next() {
-            media["example"] = given.clone();
-        }
-    }
-    if let Some(url) = example.get("url") {
-        operation["x-example-url"] = url.clone();
     }
 }
 
