@@ -1,9 +1,8 @@
 //! `/actions`: the record of who did what.
 
 use axum::Json;
-use utoipa_axum::routes;
 
-use super::{MayRead, Result, Routes, State, query::Query};
+use super::{MayRead, Result, State, query::Query};
 use crate::{
     domain::{IntentId, MerchantId},
     store::{self, Action, Db, PayoutFilter, TransferFilter, Window},
@@ -11,10 +10,6 @@ use crate::{
 
 /// Of a payment's latest transfers, and of its latest refunds.
 const MAX_RELATED: usize = 100;
-
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_actions))
-}
 
 list_query!(ActionQuery {
     /// Only those on this payment, its latest 100 transfers and its latest 100 refunds.
@@ -24,7 +19,11 @@ list_of!(Actions { actions: Action });
 
 /// List who did what, newest first
 #[utoipa::path(get, path = "/actions", params(ActionQuery), responses((status = 200, body = Actions)))]
-async fn list_actions(app: State, MayRead(caller): MayRead, Query(query): Query<ActionQuery>) -> Result<Json<Actions>> {
+pub async fn list_actions(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<ActionQuery>,
+) -> Result<Json<Actions>> {
     let window = query.window()?;
     let reading = app.read(move |_, db| match query.payment_id {
         Some(payment) => {

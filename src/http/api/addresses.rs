@@ -4,12 +4,11 @@ use axum::{Json, extract::Path};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
+    App, Caller, Managed, MayReadSales, MaySell, Result, State,
     body::{Body, Remark},
-    creation::{Created, Creation, Made, NewObject},
+    creation::{Created, Creation, Made},
     query::Query,
 };
 use crate::{
@@ -19,13 +18,6 @@ use crate::{
     },
     store::AddressFilter,
 };
-
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(create_address, list_addresses))
-        .routes(routes!(get_address))
-        .routes(routes!(close_address))
-}
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = DepositAddress)]
@@ -85,26 +77,25 @@ impl AddressView {
     request_body = AddressRequest,
     responses((status = 201, body = AddressView))
 )]
-async fn create_address(
+pub async fn create_address(
     app: State,
     MaySell(caller): MaySell,
     Creation(request, idempotency): Creation<AddressRequest>,
 ) -> Result<Created<AddressView>> {
     let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
-        let object =
-            |address: DepositAddress| NewObject { id: address.id.to_string(), view: AddressView::new(app, address) };
         let overrides = AddressOverrides { request_id: caller.request_id.clone(), id: None };
-        match tx.open_address(&request, overrides)? {
-            OpenedAddress::Existing(address) => Ok(Made::Existing(object(address))),
-            OpenedAddress::New(address) => {
-                for asset in address.assets.iter().flat_map(|named| &named.0) {
-                    app.trustlines.require(&address.account, asset)?;
-                }
-                Ok(Made::New(object(address)))
+        let (address, is_new) = match tx.open_address(&request, overrides)? {
+            OpenedAddress::Existing(address) => (address, false),
+            OpenedAddress::New(address) => (address, true),
+        };
+        if is_new {
+            for asset in address.assets.iter().flat_map(|named| &named.0) {
+                app.trustlines.require(&address.account, asset)?;
             }
         }
+        Ok(Made { id: address.id.to_string(), view: AddressView::new(app, address), is_new })
     };
-    app.find_or_create(caller, idempotency, make, show_again).await
+    app.create(caller, idempotency, make, show_again).await
 }
 
 fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<AddressView> {
@@ -122,7 +113,7 @@ list_of!(Addresses { addresses: AddressView });
 
 /// List deposit addresses, newest first
 #[utoipa::path(get, path = "/addresses", params(AddressQuery), responses((status = 200, body = Addresses)))]
-async fn list_addresses(
+pub async fn list_addresses(
     app: State,
     MayReadSales(caller): MayReadSales,
     Query(query): Query<AddressQuery>,
@@ -140,7 +131,7 @@ async fn list_addresses(
 
 /// Read a deposit address
 #[utoipa::path(get, path = "/addresses/{id}", responses((status = 200, body = AddressView)))]
-async fn get_address(
+pub async fn get_address(
     app: State,
     MayReadSales(caller): MayReadSales,
     Path(id): Path<AddressId>,
@@ -158,14 +149,7 @@ async fn get_address(
     request_body = Option<Remark>,
     responses((status = 200, body = AddressView))
 )]
-async fn close_address(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<AddressId>,
-    body: Body<Remark>,
-) -> Result<Json<AddressView>> {
-    let address = app
-        .act(caller.noting(body.fields.note), "address.close", id.clone(), move |_, tx| tx.close_address(&id))
-        .await?;
-    Ok(Json(AddressView::new(&app, address)))
+pub async fn close_address(subject: Managed<AddressId>, body: Body<Remark>) -> Result<Json<AddressView>> {
+    let address = subject.act("address.close", body.fields.note, |_, tx, id| tx.close_address(id)).await?;
+    Ok(Json(AddressView::new(&subject.app, address)))
 }

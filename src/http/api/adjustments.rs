@@ -2,16 +2,14 @@
 
 use axum::{
     Json,
-    extract::Path,
     response::{IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, MayManage, MayRead, Result, Routes, State,
+    ApiError, App, Managed, MayRead, Result, State,
     body::Body,
     export::{Format, Sheet},
     paging::{self, Paging},
@@ -27,13 +25,9 @@ static SHEET: Sheet = Sheet {
     columns: &["id", "closed_at", "kind", "amount", "asset", "asset_issuer", "account", "tx_hash", "ledger"],
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_adjustments)).routes(routes!(list_discrepancies)).routes(routes!(write_off))
-}
-
 #[derive(Serialize, ToSchema)]
 #[schema(as = Adjustment)]
-struct AdjustmentView {
+pub(super) struct AdjustmentView {
     id: AdjustmentId,
     kind: AdjustmentKind,
     /// Negative where the balance fell, as for every fee.
@@ -73,7 +67,7 @@ list_of!(Adjustments { adjustments: AdjustmentView });
     params(AdjustmentQuery),
     responses((status = 200, content((Adjustments = "application/json"), (String = "text/csv"))))
 )]
-async fn list_adjustments(
+pub async fn list_adjustments(
     app: State,
     MayRead(caller): MayRead,
     Query(query): Query<AdjustmentQuery>,
@@ -132,7 +126,7 @@ list_of!(Discrepancies { discrepancies: DiscrepancyView });
 ///
 /// Each goes by itself once its cause is found.
 #[utoipa::path(get, path = "/discrepancies", params(Paging), responses((status = 200, body = Discrepancies)))]
-async fn list_discrepancies(
+pub async fn list_discrepancies(
     app: State,
     MayRead(caller): MayRead,
     Query(query): Query<Paging>,
@@ -147,7 +141,7 @@ async fn list_discrepancies(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct WriteOffRequest {
+pub(super) struct WriteOffRequest {
     /// The amount that you have seen. If it has changed since, the answer is 409.
     amount: Option<String>,
     note: Option<Note>,
@@ -162,16 +156,10 @@ struct WriteOffRequest {
     request_body = Option<WriteOffRequest>,
     responses((status = 200, body = AdjustmentView))
 )]
-async fn write_off(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<DiscrepancyId>,
-    body: Body<WriteOffRequest>,
-) -> Result<Json<AdjustmentView>> {
-    let seen = body.fields.amount.map(|amount| Amount::parse_signed(amount.trim())).transpose();
+pub async fn write_off(subject: Managed<DiscrepancyId>, body: Body<WriteOffRequest>) -> Result<Json<AdjustmentView>> {
+    let WriteOffRequest { amount, note } = body.fields;
+    let seen = amount.map(|amount| Amount::parse_signed(amount.trim())).transpose();
     let seen = seen.map_err(|why| ApiError::invalid("invalid_amount", format!("amount {why}")))?;
-    let adjustment = app
-        .act(caller.noting(body.fields.note), "discrepancy.write_off", id.clone(), move |_, tx| tx.write_off(&id, seen))
-        .await?;
-    Ok(Json(AdjustmentView::new(&app, adjustment)))
+    let adjustment = subject.act("discrepancy.write_off", note, move |_, tx, id| tx.write_off(id, seen)).await?;
+    Ok(Json(AdjustmentView::new(&subject.app, adjustment)))
 }

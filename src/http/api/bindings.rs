@@ -3,30 +3,20 @@
 use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, MayManage, MayRead, Result, Routes, State,
+    ApiError, App, Managed, MayRead, Result, State,
     body::{Body, Remark},
     query::Query,
     to_the_end,
 };
 use crate::{
-    books::{HeldMoney, REDACTED, Redacted},
+    books::{HeldMoney, MerchantTx, REDACTED, Redacted},
     domain::{
         Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId, bounded_text,
     },
     store::{self, Db},
 };
-
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_bindings))
-        .routes(routes!(get_binding))
-        .routes(routes!(approve_binding))
-        .routes(routes!(revoke_binding))
-        .routes(routes!(redact_customer))
-}
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Binding)]
@@ -85,7 +75,7 @@ list_of!(Bindings { bindings: BindingView });
 
 /// List bindings, newest first
 #[utoipa::path(get, path = "/bindings", params(BindingQuery), responses((status = 200, body = Bindings)))]
-async fn list_bindings(
+pub async fn list_bindings(
     app: State,
     MayRead(caller): MayRead,
     Query(query): Query<BindingQuery>,
@@ -101,11 +91,7 @@ async fn list_bindings(
 
 /// Read a customer's binding
 #[utoipa::path(get, path = "/customers/{id}/binding", responses((status = 200, body = BindingView)))]
-pub(super) async fn get_binding(
-    app: State,
-    MayRead(caller): MayRead,
-    Path(id): Path<String>,
-) -> Result<Json<BindingView>> {
+pub async fn get_binding(app: State, MayRead(caller): MayRead, Path(id): Path<String>) -> Result<Json<BindingView>> {
     app.read(move |app, db| {
         let binding = db.binding(&caller.merchant, id.trim())?;
         let binding = binding.ok_or(store::Error::NotFound("binding_not_found"))?;
@@ -117,7 +103,7 @@ pub(super) async fn get_binding(
 /// What is given must still be so, or the answer is 409 `changed`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Verdict {
+pub(super) struct Verdict {
     /// The `pending_account` that was shown, or outside a review the `account`.
     expected_account: Option<Address>,
     /// The ids of the held transfers that were shown as `creditable`.
@@ -147,20 +133,8 @@ impl Verdict {
     request_body = Option<Verdict>,
     responses((status = 200, body = BindingView))
 )]
-async fn approve_binding(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<String>,
-    body: Body<Verdict>,
-) -> Result<Json<BindingView>> {
-    let customer = id.trim().to_owned();
-    app.act(caller.noting(body.fields.note.clone()), "binding.approve", id.trim(), move |app, tx| {
-        let before = tx.binding(&customer)?;
-        body.fields.require_unchanged(tx.db, &before)?;
-        let binding = tx.approve(&customer)?;
-        Ok(Json(view(app, tx.db, binding)?))
-    })
-    .await
+pub async fn approve_binding(customer: Managed<String>, body: Body<Verdict>) -> Result<Json<BindingView>> {
+    decide(customer, body.fields, "binding.approve", |tx, id| tx.approve(id)).await
 }
 
 /// Unbind a customer
@@ -172,20 +146,24 @@ async fn approve_binding(
     request_body = Option<Verdict>,
     responses((status = 200, body = BindingView))
 )]
-async fn revoke_binding(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<String>,
-    body: Body<Verdict>,
+pub async fn revoke_binding(customer: Managed<String>, body: Body<Verdict>) -> Result<Json<BindingView>> {
+    decide(customer, body.fields, "binding.revoke", |tx, id| tx.revoke(id)).await
+}
+
+async fn decide(
+    mut customer: Managed<String>,
+    verdict: Verdict,
+    action: &'static str,
+    change: fn(&mut MerchantTx, &str) -> crate::Result<Binding>,
 ) -> Result<Json<BindingView>> {
-    let customer = id.trim().to_owned();
-    app.act(caller.noting(body.fields.note.clone()), "binding.revoke", id.trim(), move |app, tx| {
-        let before = tx.binding(&customer)?;
-        body.fields.require_unchanged(tx.db, &before)?;
-        let binding = tx.revoke(&customer)?;
+    customer.id = customer.id.trim().to_owned();
+    let deciding = customer.act(action, verdict.note.clone(), move |app, tx, id| {
+        let before = tx.binding(id)?;
+        verdict.require_unchanged(tx.db, &before)?;
+        let binding = change(tx, id)?;
         Ok(Json(view(app, tx.db, binding)?))
-    })
-    .await
+    });
+    deciding.await
 }
 
 /// Erase a customer
@@ -198,12 +176,8 @@ async fn revoke_binding(
     request_body = Option<Remark>,
     responses((status = 200, body = Redacted))
 )]
-async fn redact_customer(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<String>,
-    body: Body<Remark>,
-) -> Result<Json<Redacted>> {
+pub async fn redact_customer(subject: Managed<String>, body: Body<Remark>) -> Result<Json<Redacted>> {
+    let Managed { app, caller, id } = subject;
     let customer = bounded_text("the customer's id", Some(&id), usize::MAX)?;
     let customer = customer.ok_or_else(|| ApiError::invalid("invalid_field", "the customer's id is blank"))?;
     let merchant = caller.merchant.clone();

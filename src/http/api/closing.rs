@@ -3,19 +3,12 @@
 use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use super::{
-    MayManage, MayRead, Result, Routes, State, body::Body, payment_view::Payment, transfer_view::TransferView,
-};
+use super::{Managed, MayRead, Result, State, body::Body, payment_view::Payment, transfer_view::TransferView};
 use crate::{
     books::AcceptancePreview,
     domain::{Amount, Intent, IntentId, Note, Reconciler, Refusal, TransferId},
 };
-
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(cancel_payment)).routes(routes!(preview_acceptance, accept_payment))
-}
 
 /// A refusal here rolls the whole action back.
 pub(super) fn require_paid(intent: &Intent, expected: Option<Amount>) -> Result<(), Refusal> {
@@ -29,7 +22,7 @@ pub(super) fn require_paid(intent: &Intent, expected: Option<Amount>) -> Result<
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct CancelRequest {
+pub(super) struct CancelRequest {
     /// Answer 409 `changed` unless this is what has been paid.
     expected_paid_amount: Option<Amount>,
     note: Option<Note>,
@@ -42,23 +35,18 @@ struct CancelRequest {
     request_body = Option<CancelRequest>,
     responses((status = 200, body = Payment))
 )]
-async fn cancel_payment(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<IntentId>,
-    body: Body<CancelRequest>,
-) -> Result<Json<Payment>> {
+pub async fn cancel_payment(subject: Managed<IntentId>, body: Body<CancelRequest>) -> Result<Json<Payment>> {
     let CancelRequest { expected_paid_amount, note } = body.fields;
-    app.act(caller.noting(note), "payment.cancel", id.clone(), move |app, tx| {
-        let intent = tx.cancel(&id)?;
+    let cancelling = subject.act("payment.cancel", note, move |app, tx, id| {
+        let intent = tx.cancel(id)?;
         require_paid(&intent, expected_paid_amount)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
-    })
-    .await
+    });
+    cancelling.await
 }
 
 #[derive(Serialize, ToSchema)]
-struct Acceptance {
+pub(super) struct Acceptance {
     /// What the payment would settle with, its late transfers included.
     paid_amount: Amount,
     asset: String,
@@ -68,7 +56,7 @@ struct Acceptance {
 
 /// See what accepting a payment would settle it with
 #[utoipa::path(get, path = "/payments/{id}/accept", responses((status = 200, body = Acceptance)))]
-async fn preview_acceptance(
+pub async fn preview_acceptance(
     app: State,
     MayRead(caller): MayRead,
     Path(id): Path<IntentId>,
@@ -86,7 +74,7 @@ async fn preview_acceptance(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct AcceptRequest {
+pub(super) struct AcceptRequest {
     /// Go ahead although another payment with the same `reference_id` has settled.
     force: Option<bool>,
     /// Uncredited transfers that name the payment, to credit as well, such as those sent after it was cancelled.
@@ -105,17 +93,12 @@ struct AcceptRequest {
     request_body = Option<AcceptRequest>,
     responses((status = 200, body = Payment))
 )]
-async fn accept_payment(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<IntentId>,
-    body: Body<AcceptRequest>,
-) -> Result<Json<Payment>> {
+pub async fn accept_payment(subject: Managed<IntentId>, body: Body<AcceptRequest>) -> Result<Json<Payment>> {
     let AcceptRequest { force, transfer_ids, expected_paid_amount, note } = body.fields;
-    app.act(caller.noting(note), "payment.accept", id.clone(), move |app, tx| {
-        let intent = tx.accept(&id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
+    let accepting = subject.act("payment.accept", note, move |app, tx, id| {
+        let intent = tx.accept(id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
         require_paid(&intent, expected_paid_amount)?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
-    })
-    .await
+    });
+    accepting.await
 }

@@ -3,21 +3,16 @@
 use axum::{Json, extract::Path};
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    App, MayRead, MayReadSales, Result, Routes, State,
+    App, MayRead, MayReadSales, Result, State,
     bindings::{self, BindingView},
 };
 use crate::domain::{Amount, Intent, IntentId, Status, Time};
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(coinland_payment)).routes(routes!(coinland_session)).routes(routes!(coinland_binding))
-}
-
 /// An intent is both the session and the payment.
 #[derive(Serialize, ToSchema)]
-struct CoinlandRecord {
+pub(super) struct CoinlandRecord {
     id: IntentId,
     session_id: IntentId,
     /// Of a session, null until something has been paid.
@@ -58,7 +53,7 @@ impl CoinlandRecord {
 
 /// Read what a payment has received
 #[utoipa::path(get, path = "/api/pay/v1/payments/{id}", responses((status = 200, body = CoinlandRecord)))]
-async fn coinland_payment(
+pub async fn coinland_payment(
     app: State,
     MayReadSales(caller): MayReadSales,
     Path(id): Path<IntentId>,
@@ -69,7 +64,7 @@ async fn coinland_payment(
 
 /// Read a session
 #[utoipa::path(get, path = "/api/pay/v1/sessions/{id}", responses((status = 200, body = CoinlandRecord)))]
-async fn coinland_session(
+pub async fn coinland_session(
     app: State,
     MayReadSales(caller): MayReadSales,
     Path(id): Path<IntentId>,
@@ -80,6 +75,6 @@ async fn coinland_session(
 
 /// Read a customer's binding
 #[utoipa::path(get, path = "/api/pay/v1/customers/{id}/binding", responses((status = 200, body = BindingView)))]
-async fn coinland_binding(app: State, caller: MayRead, id: Path<String>) -> Result<Json<BindingView>> {
+pub async fn coinland_binding(app: State, caller: MayRead, id: Path<String>) -> Result<Json<BindingView>> {
     bindings::get_binding(app, caller, id).await
 }

@@ -25,17 +25,13 @@ pub(super) type Created<T> = (StatusCode, Json<T>);
 /// A request's body, and what tells whether the request is a repeat.
 pub(super) struct Creation<T, const MAX_BYTES: usize = MAX_BODY_BYTES>(pub T, pub IdempotencyKey);
 
-pub(super) struct NewObject<T> {
+/// What a creation came to.
+pub(super) struct Made<T> {
     /// What a repeat of the request finds the object by.
     pub id: String,
     pub view: T,
-}
-
-/// What a creation came to.
-pub(super) enum Made<T> {
-    New(NewObject<T>),
-    /// What was asked for was already there.
-    Existing(NewObject<T>),
+    /// False if what was asked for was already there.
+    pub is_new: bool,
 }
 
 impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for Creation<T, MAX_BYTES> {
@@ -68,18 +64,6 @@ impl App {
         self: &Arc<Self>,
         caller: Caller,
         idempotency: IdempotencyKey,
-        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<NewObject<T>> + Send + 'static,
-        show: fn(&App, &mut MerchantTx, &str) -> crate::Result<T>,
-    ) -> Result<Created<T>> {
-        let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| make(app, tx, caller).map(Made::New);
-        self.find_or_create(caller, idempotency, make, show).await
-    }
-
-    /// The same, where `make` may find that there is nothing to make.
-    pub(super) async fn find_or_create<T: Send + 'static>(
-        self: &Arc<Self>,
-        caller: Caller,
-        idempotency: IdempotencyKey,
         make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<Made<T>> + Send + 'static,
         show: fn(&App, &mut MerchantTx, &str) -> crate::Result<T>,
     ) -> Result<Created<T>> {
@@ -92,11 +76,9 @@ impl App {
                 return Ok((StatusCode::OK, Json(view)));
             }
 
-            let (status, made) = match make(&app, tx, &caller)? {
-                Made::New(object) => (StatusCode::CREATED, object),
-                Made::Existing(object) => (StatusCode::OK, object),
-            };
+            let made = make(&app, tx, &caller)?;
             idempotency.remember(tx.db, scope, &made.id, tx.context.now)?;
+            let status = if made.is_new { StatusCode::CREATED } else { StatusCode::OK };
             Ok((status, Json(made.view)))
         };
         Ok(self.bookkeeper.transact(&merchant, job).await?)

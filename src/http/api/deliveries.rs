@@ -3,9 +3,8 @@
 use axum::{Json, extract::Path};
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use super::{MayRead, Result, Routes, State, paging, query::Query};
+use super::{MayRead, Result, State, paging, query::Query};
 use crate::{
     delivery::is_outdated,
     domain::{
@@ -17,14 +16,6 @@ use crate::{
 /// How many of its deliveries a payment shows.
 const MAX_PER_PAYMENT: usize = 1000;
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_deliveries)).routes(routes!(get_delivery))
-}
-
-pub(super) fn payment_routes() -> Routes {
-    Routes::new().routes(routes!(list_payment_webhooks))
-}
-
 named_enum! {
     /// Why a pending delivery is not being attempted.
     Hold, "hold" {
@@ -35,7 +26,7 @@ named_enum! {
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Delivery)]
-struct DeliveryView {
+pub(super) struct DeliveryView {
     id: DeliveryId,
     endpoint_id: EndpointId,
     event_id: EventId,
@@ -121,7 +112,7 @@ list_of!(Deliveries { deliveries: DeliveryView });
 
 /// List deliveries, newest first
 #[utoipa::path(get, path = "/deliveries", params(DeliveryQuery), responses((status = 200, body = Deliveries)))]
-async fn list_deliveries(
+pub async fn list_deliveries(
     app: State,
     MayRead(caller): MayRead,
     Query(query): Query<DeliveryQuery>,
@@ -139,7 +130,11 @@ async fn list_deliveries(
 
 /// Read a delivery, with its body and each attempt
 #[utoipa::path(get, path = "/deliveries/{id}", responses((status = 200, body = DeliveryView)))]
-async fn get_delivery(app: State, MayRead(caller): MayRead, Path(id): Path<DeliveryId>) -> Result<Json<DeliveryView>> {
+pub async fn get_delivery(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<DeliveryId>,
+) -> Result<Json<DeliveryView>> {
     app.read(move |_, db| {
         let delivery = db.delivery(&caller.merchant, &id)?;
         let endpoints = db.endpoints(&caller.merchant)?;
@@ -149,7 +144,7 @@ async fn get_delivery(app: State, MayRead(caller): MayRead, Path(id): Path<Deliv
 }
 
 #[derive(Serialize, ToSchema)]
-struct PaymentWebhooks {
+pub(super) struct PaymentWebhooks {
     payment_id: IntentId,
     /// The latest 1,000, oldest first.
     deliveries: Vec<DeliveryView>,
@@ -157,7 +152,7 @@ struct PaymentWebhooks {
 
 /// List a payment's deliveries
 #[utoipa::path(get, path = "/payments/{id}/webhooks", responses((status = 200, body = PaymentWebhooks)))]
-async fn list_payment_webhooks(
+pub async fn list_payment_webhooks(
     app: State,
     MayRead(caller): MayRead,
     Path(id): Path<IntentId>,

@@ -6,12 +6,11 @@ use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, MayManage, MayRead, Result, Routes, State,
+    ApiError, App, Caller, Managed, MayManage, MayRead, Result, State,
     body::{self, Body, Nothing, Remark},
-    creation::{Created, Creation, NewObject},
+    creation::{Created, Creation, Made},
     paging::{self, Page, Paging},
     query::Query,
     to_the_end,
@@ -23,19 +22,9 @@ use crate::{
     merchants::{self, EndpointChange},
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(create_endpoint, list_endpoints))
-        .routes(routes!(get_endpoint, update_endpoint, delete_endpoint))
-        .routes(routes!(replay_events))
-        .routes(routes!(ping_endpoint))
-        .routes(routes!(pause_endpoint))
-        .routes(routes!(resume_endpoint))
-}
-
 #[derive(Serialize, ToSchema)]
 #[schema(as = Endpoint)]
-struct EndpointView {
+pub(super) struct EndpointView {
     id: EndpointId,
     url: Option<String>,
     profile: String,
@@ -67,7 +56,7 @@ fn view(endpoint: Endpoint) -> EndpointView {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct EndpointRequest {
+pub(super) struct EndpointRequest {
     /// Required for a new endpoint.
     url: Option<String>,
     /// `stellargate` (the default), `standard`, `coinland`, `comebackhere` or `envelope`.
@@ -118,7 +107,7 @@ pub(super) fn profile_name(given: Option<&str>) -> Result<Option<ProfileName>> {
     request_body = EndpointRequest,
     responses((status = 201, body = EndpointView))
 )]
-async fn create_endpoint(
+pub async fn create_endpoint(
     app: State,
     MayManage(caller): MayManage,
     Creation(request, idempotency): Creation<EndpointRequest>,
@@ -127,7 +116,7 @@ async fn create_endpoint(
     let make = |_: &App, tx: &mut MerchantTx, caller: &Caller| {
         let endpoint = endpoints(tx).create(change)?;
         caller.record(tx, "endpoint.create", endpoint.id.as_str())?;
-        Ok(NewObject { id: endpoint.id.to_string(), view: view(endpoint) })
+        Ok(Made { id: endpoint.id.to_string(), view: view(endpoint), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
@@ -143,7 +132,11 @@ list_of!(Endpoints { endpoints: EndpointView });
 ///
 /// The endpoint `default` is listed if the merchant has a `webhook_url`, or if it is paused.
 #[utoipa::path(get, path = "/endpoints", params(Paging), responses((status = 200, body = Endpoints)))]
-async fn list_endpoints(app: State, MayRead(caller): MayRead, Query(query): Query<Paging>) -> Result<Json<Endpoints>> {
+pub async fn list_endpoints(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<Paging>,
+) -> Result<Json<Endpoints>> {
     let limit = paging::limit(query.limit)?;
     let mut endpoints = app.read(move |_, db| db.endpoints(&caller.merchant)).await?;
     endpoints.retain(|endpoint| endpoint.url.is_some() || endpoint.paused);
@@ -166,7 +159,11 @@ fn is_listed_after(id: &EndpointId, other: &EndpointId) -> bool {
 
 /// Read an endpoint
 #[utoipa::path(get, path = "/endpoints/{id}", responses((status = 200, body = EndpointView)))]
-async fn get_endpoint(app: State, MayRead(caller): MayRead, Path(id): Path<EndpointId>) -> Result<Json<EndpointView>> {
+pub async fn get_endpoint(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<EndpointId>,
+) -> Result<Json<EndpointView>> {
     let endpoint = app.read(move |_, db| db.endpoint(&caller.merchant, &id)).await?;
     Ok(Json(view(endpoint)))
 }
@@ -180,19 +177,13 @@ async fn get_endpoint(app: State, MayRead(caller): MayRead, Path(id): Path<Endpo
     request_body = EndpointRequest,
     responses((status = 200, body = EndpointView))
 )]
-async fn update_endpoint(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    body: Body<EndpointRequest>,
-) -> Result<Json<EndpointView>> {
-    let change = body.fields.check(&app).await?;
+pub async fn update_endpoint(subject: Managed<EndpointId>, body: Body<EndpointRequest>) -> Result<Json<EndpointView>> {
+    let change = body.fields.check(&subject.app).await?;
     let has_url = change.url.is_some();
-    let waiting = Selection::pending_for(&caller.merchant, &id);
-    let updating = app.act(caller, "endpoint.update", id.clone(), move |_, tx| endpoints(tx).change(&id, change));
-    let endpoint = updating.await?;
+    let endpoint = subject.act("endpoint.update", None, |_, tx, id| endpoints(tx).change(id, change)).await?;
     if has_url {
-        to_the_end(async move { app.queue.redeliver(waiting).await }).await?;
+        let waiting = Selection::pending_for(&subject.caller.merchant, &subject.id);
+        to_the_end(async move { subject.app.queue.redeliver(waiting).await }).await?;
     }
     Ok(Json(view(endpoint)))
 }
@@ -201,28 +192,23 @@ async fn update_endpoint(
 ///
 /// Its pending deliveries fail.
 #[utoipa::path(delete, path = "/endpoints/{id}", responses((status = 204)))]
-async fn delete_endpoint(app: State, MayManage(caller): MayManage, Path(id): Path<EndpointId>) -> Result<StatusCode> {
-    let waiting = Selection::pending_for(&caller.merchant, &id);
-    app.act(caller, "endpoint.delete", id.clone(), move |_, tx| endpoints(tx).delete(&id)).await?;
-    to_the_end(async move { app.queue.abandon(waiting).await }).await?;
+pub async fn delete_endpoint(subject: Managed<EndpointId>) -> Result<StatusCode> {
+    subject.act("endpoint.delete", None, |_, tx, id| endpoints(tx).delete(id)).await?;
+    let waiting = Selection::pending_for(&subject.caller.merchant, &subject.id);
+    to_the_end(async move { subject.app.queue.abandon(waiting).await }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Serialize, ToSchema)]
-struct Pinged {
+pub(super) struct Pinged {
     event_id: EventId,
 }
 
 /// Send a `test.ping` through the queue
 #[utoipa::path(post, path = "/endpoints/{id}/ping", responses((status = 200, body = Pinged)))]
-async fn ping_endpoint(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    _: Body<Nothing>,
-) -> Result<Json<Pinged>> {
-    let request_id = caller.request_id.clone();
-    let event_id = app.act(caller, "endpoint.ping", id.clone(), move |_, tx| tx.ping(&id, request_id)).await?;
+pub async fn ping_endpoint(subject: Managed<EndpointId>, _: Body<Nothing>) -> Result<Json<Pinged>> {
+    let request_id = subject.caller.request_id.clone();
+    let event_id = subject.act("endpoint.ping", None, |_, tx, id| tx.ping(id, request_id)).await?;
     Ok(Json(Pinged { event_id }))
 }
 
@@ -233,15 +219,8 @@ async fn ping_endpoint(
     request_body = Option<Remark>,
     responses((status = 200, body = EndpointView))
 )]
-async fn pause_endpoint(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    body: Body<Remark>,
-) -> Result<Json<EndpointView>> {
-    let pausing = app.act(caller.noting(body.fields.note), "endpoint.pause", id.clone(), move |_, tx| {
-        endpoints(tx).set_paused(&id, true)
-    });
+pub async fn pause_endpoint(subject: Managed<EndpointId>, body: Body<Remark>) -> Result<Json<EndpointView>> {
+    let pausing = subject.act("endpoint.pause", body.fields.note, |_, tx, id| endpoints(tx).set_paused(id, true));
     Ok(Json(view(pausing.await?)))
 }
 
@@ -252,21 +231,14 @@ async fn pause_endpoint(
     request_body = Option<Remark>,
     responses((status = 200, body = EndpointView))
 )]
-async fn resume_endpoint(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    body: Body<Remark>,
-) -> Result<Json<EndpointView>> {
-    let resuming = app.act(caller.noting(body.fields.note), "endpoint.resume", id.clone(), move |_, tx| {
-        endpoints(tx).set_paused(&id, false)
-    });
+pub async fn resume_endpoint(subject: Managed<EndpointId>, body: Body<Remark>) -> Result<Json<EndpointView>> {
+    let resuming = subject.act("endpoint.resume", body.fields.note, |_, tx, id| endpoints(tx).set_paused(id, false));
     Ok(Json(view(resuming.await?)))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct ReplayRequest {
+pub(super) struct ReplayRequest {
     since: Time,
     note: Option<Note>,
 }
@@ -280,19 +252,12 @@ struct ReplayRequest {
     request_body = ReplayRequest,
     responses((status = 200, body = Replayed))
 )]
-async fn replay_events(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    body: Body<ReplayRequest>,
-) -> Result<Json<Replayed>> {
+pub async fn replay_events(subject: Managed<EndpointId>, body: Body<ReplayRequest>) -> Result<Json<Replayed>> {
     let ReplayRequest { since, note } = body.fields;
-    let merchant = caller.merchant.clone();
-    let recording = app.act(caller.noting(note), "endpoint.replay", id.clone(), move |_, tx| {
-        Ok(tx.db.endpoint(&tx.merchant.id, &id)?)
-    });
-    let endpoint = recording.await?;
+    // Refuses an endpoint that does not exist.
+    subject.act("endpoint.replay", note, |_, tx, id| Ok(tx.db.endpoint(&tx.merchant.id, id)?)).await?;
 
+    let Managed { app, caller, id } = subject;
     let rules = app.bookkeeper.rules.clone();
-    Ok(Json(to_the_end(async move { app.queue.replay(merchant, endpoint.id, since, rules).await }).await?))
+    Ok(Json(to_the_end(async move { app.queue.replay(caller.merchant, id, since, rules).await }).await?))
 }

@@ -6,11 +6,10 @@ use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, MayManage, MayRead, Result, Routes, State,
-    creation::{Created, Creation, NewObject},
+    ApiError, App, Caller, MayManage, MayRead, Result, State,
+    creation::{Created, Creation, Made},
     paging::{self, Page},
     query::Query,
 };
@@ -23,13 +22,9 @@ use crate::{
     store::{self, Db, StoredEvent},
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_events, create_event))
-}
-
 #[derive(Serialize, ToSchema)]
 #[schema(as = Event)]
-struct EventView {
+pub(super) struct EventView {
     event_id: EventId,
     #[serde(rename = "type")]
     name: String,
@@ -48,7 +43,7 @@ fn view(event: StoredEvent) -> EventView {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct EventQuery {
+pub(super) struct EventQuery {
     /// Only the events that name this payment.
     payment_id: Option<IntentId>,
     /// Only events of this name, or lumenhook's own with a prefix such as `payment.*`.
@@ -68,7 +63,11 @@ list_of!(Events { events: EventView });
 ///
 /// An event never appears behind a cursor that has been given out.
 #[utoipa::path(get, path = "/events", params(EventQuery), responses((status = 200, body = Events)))]
-async fn list_events(app: State, MayRead(caller): MayRead, Query(query): Query<EventQuery>) -> Result<Json<Events>> {
+pub async fn list_events(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<EventQuery>,
+) -> Result<Json<Events>> {
     let limit = paging::limit(query.limit)?;
     let after = paging::cursor(query.cursor.as_deref())?.unwrap_or(0);
 
@@ -120,7 +119,7 @@ fn names_meant_by(text: &str) -> BTreeSet<String> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct EventRequest {
+pub(super) struct EventRequest {
     /// Any name that lumenhook does not send itself.
     #[serde(rename = "type")]
     #[schema(example = "purchase.invoice.stored")]
@@ -132,7 +131,7 @@ struct EventRequest {
 
 /// Send an event of your own through the queue
 #[utoipa::path(post, path = "/events", request_body = EventRequest, responses((status = 201, body = EventView)))]
-async fn create_event(
+pub async fn create_event(
     app: State,
     MayManage(caller): MayManage,
     creation: Result<Creation<EventRequest>>,
@@ -147,7 +146,7 @@ async fn create_event(
             data: event.data,
             cursor: event.seq.to_string(),
         };
-        Ok(NewObject { id: event.seq.to_string(), view })
+        Ok(Made { id: event.seq.to_string(), view, is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }

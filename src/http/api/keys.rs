@@ -3,10 +3,9 @@
 use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    Result, Routes, State,
+    Result, State,
     creation::{Created, Creation},
     gate::Admin,
 };
@@ -15,10 +14,6 @@ use crate::{
     domain::{KeyId, KeyTerms, MerchantId, Role},
     merchants::generate_key,
 };
-
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(create_key)).routes(routes!(revoke_key))
-}
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct NewKey {
@@ -29,7 +24,7 @@ pub(super) struct NewKey {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct KeyRequest {
+pub(super) struct KeyRequest {
     /// Whose it is, or what it is for. Its actions are shown under this name.
     name: Option<String>,
     /// `full` (the default); `read`, which changes nothing and reads no secret; or `create`, which only
@@ -38,7 +33,7 @@ struct KeyRequest {
 }
 
 #[derive(Serialize, ToSchema)]
-struct IssuedKey {
+pub(super) struct IssuedKey {
     #[serde(flatten)]
     key: NewKey,
     name: Option<String>,
@@ -52,7 +47,7 @@ struct IssuedKey {
     request_body = Option<KeyRequest>,
     responses((status = 201, body = IssuedKey))
 )]
-async fn create_key(
+pub async fn create_key(
     app: State,
     _: Admin,
     Path(id): Path<String>,
@@ -79,7 +74,7 @@ async fn create_key(
 
 /// Revoke a key, at once
 #[utoipa::path(delete, path = "/merchants/{id}/keys/{key_id}", responses((status = 204)))]
-async fn revoke_key(app: State, _: Admin, Path((id, key_id)): Path<(String, KeyId)>) -> Result<StatusCode> {
+pub async fn revoke_key(app: State, _: Admin, Path((id, key_id)): Path<(String, KeyId)>) -> Result<StatusCode> {
     let merchant = MerchantId::unchecked(id);
     app.edit_directory(move |_, directory| directory.revoke_key(&merchant, &key_id)).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -4,12 +4,11 @@ use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
+    App, Caller, Managed, MayReadSales, MaySell, Result, State,
     body::{Body, Remark},
-    creation::{Created, Creation, NewObject},
+    creation::{Created, Creation, Made},
     query::Query,
 };
 use crate::{
@@ -21,15 +20,11 @@ use crate::{
     },
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(create_link, list_links)).routes(routes!(get_link)).routes(routes!(close_link))
-}
-
 /// What a payment takes, but for a memo. With no `amount`, `price` or `options`, the payer chooses the amount.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = LinkRequest)]
-struct LinkBody {
+pub(super) struct LinkBody {
     #[schema(value_type = Option<Amount>)]
     amount: Option<Box<RawValue>>,
     asset: Option<String>,
@@ -157,7 +152,7 @@ impl LinkView {
 
 /// Create a payment link
 #[utoipa::path(post, path = "/links", request_body = LinkBody, responses((status = 201, body = LinkView)))]
-async fn create_link(
+pub async fn create_link(
     app: State,
     MaySell(caller): MaySell,
     Creation(mut body, idempotency): Creation<LinkBody>,
@@ -168,7 +163,7 @@ async fn create_link(
     let quotes = app.trial_quotes_for(&trial).await;
     let make = move |app: &App, tx: &mut MerchantTx, _: &Caller| {
         let link = tx.create_link(request, &quotes?)?;
-        Ok(NewObject { id: link.id.to_string(), view: LinkView::new(app, link) })
+        Ok(Made { id: link.id.to_string(), view: LinkView::new(app, link), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
@@ -183,7 +178,7 @@ list_of!(Links { links: LinkView });
 
 /// List payment links, newest first
 #[utoipa::path(get, path = "/links", params(LinkQuery), responses((status = 200, body = Links)))]
-async fn list_links(
+pub async fn list_links(
     app: State,
     MayReadSales(caller): MayReadSales,
     Query(query): Query<LinkQuery>,
@@ -196,7 +191,11 @@ async fn list_links(
 
 /// Read a payment link
 #[utoipa::path(get, path = "/links/{id}", responses((status = 200, body = LinkView)))]
-async fn get_link(app: State, MayReadSales(caller): MayReadSales, Path(id): Path<LinkId>) -> Result<Json<LinkView>> {
+pub async fn get_link(
+    app: State,
+    MayReadSales(caller): MayReadSales,
+    Path(id): Path<LinkId>,
+) -> Result<Json<LinkView>> {
     let link = app.read(move |_, db| db.link(&caller.merchant, &id)).await?;
     Ok(Json(LinkView::new(&app, link)))
 }
@@ -210,13 +209,7 @@ async fn get_link(app: State, MayReadSales(caller): MayReadSales, Path(id): Path
     request_body = Option<Remark>,
     responses((status = 200, body = LinkView))
 )]
-async fn close_link(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<LinkId>,
-    body: Body<Remark>,
-) -> Result<Json<LinkView>> {
-    let link =
-        app.act(caller.noting(body.fields.note), "link.close", id.clone(), move |_, tx| tx.close_link(&id)).await?;
-    Ok(Json(LinkView::new(&app, link)))
+pub async fn close_link(subject: Managed<LinkId>, body: Body<Remark>) -> Result<Json<LinkView>> {
+    let link = subject.act("link.close", body.fields.note, |_, tx, id| tx.close_link(id)).await?;
+    Ok(Json(LinkView::new(&subject.app, link)))
 }

@@ -3,10 +3,9 @@
 use axum::{Json, extract::Path, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    App, Result, Routes, State,
+    App, Result, State,
     body::{self, Body},
     creation::{Created, Creation},
     endpoints::profile_name,
@@ -29,13 +28,9 @@ use crate::{
 /// Room for a logo in base64.
 const MAX_BODY_BYTES: usize = 2 * MAX_LOGO_BYTES;
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(create_merchant, list_merchants)).routes(routes!(get_merchant, update_merchant))
-}
-
 #[derive(Serialize, ToSchema)]
 #[schema(as = Merchant)]
-struct MerchantView {
+pub(super) struct MerchantView {
     id: MerchantId,
     name: Option<String>,
     support_url: Option<String>,
@@ -89,7 +84,7 @@ fn view(app: &App, db: &mut Db, merchant: Merchant) -> store::Result<MerchantVie
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct MerchantRequest {
+pub(super) struct MerchantRequest {
     /// Generated if absent.
     id: Option<MerchantId>,
     account: Account,
@@ -139,7 +134,7 @@ impl MerchantRequest {
 }
 
 #[derive(Serialize, ToSchema)]
-struct NewMerchant {
+pub(super) struct NewMerchant {
     #[serde(flatten)]
     merchant: MerchantView,
     #[serde(flatten)]
@@ -155,7 +150,7 @@ struct NewMerchant {
     request_body = MerchantRequest,
     responses((status = 201, body = NewMerchant))
 )]
-async fn create_merchant(
+pub async fn create_merchant(
     app: State,
     _: Admin,
     Creation(request, idempotency): Creation<MerchantRequest, MAX_BODY_BYTES>,
@@ -198,7 +193,7 @@ list_of!(Merchants { merchants: MerchantView });
 
 /// List merchants, by id
 #[utoipa::path(get, path = "/merchants", params(Paging), responses((status = 200, body = Merchants)))]
-async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Result<Json<Merchants>> {
+pub async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Result<Json<Merchants>> {
     let limit = paging::limit(query.limit)?;
     let after = query.cursor.unwrap_or_default();
     app.read(move |app, db| {
@@ -216,7 +211,7 @@ async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -> Re
 
 /// Read a merchant
 #[utoipa::path(get, path = "/merchants/{id}", responses((status = 200, body = MerchantView)))]
-async fn get_merchant(app: State, _: Admin, Path(id): Path<String>) -> Result<Json<MerchantView>> {
+pub async fn get_merchant(app: State, _: Admin, Path(id): Path<String>) -> Result<Json<MerchantView>> {
     let merchant = app.read(move |_, db| db.merchant(&MerchantId::unchecked(id))).await?;
     show(app, merchant).await
 }
@@ -228,7 +223,7 @@ async fn show(app: State, merchant: Merchant) -> Result<Json<MerchantView>> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct MerchantUpdate {
+pub(super) struct MerchantUpdate {
     /// The old one stays watched until 30 days after its last open payment, active address or pending payout.
     account: Option<Account>,
     /// Null removes it.
@@ -268,7 +263,7 @@ impl MerchantUpdate {
     request_body = MerchantUpdate,
     responses((status = 200, body = MerchantView))
 )]
-async fn update_merchant(
+pub async fn update_merchant(
     app: State,
     _: Admin,
     Path(id): Path<String>,

@@ -1,4 +1,4 @@
-//! The HTTP API: a file for each resource, and no rules of its own.
+//! The HTTP API: the table of routes, and a file of handlers for each resource. It has no rules of its own.
 
 #[macro_use]
 mod paging;
@@ -18,6 +18,7 @@ mod export;
 mod field_names;
 mod keys;
 mod links;
+mod managed;
 mod merchants;
 pub mod openapi;
 mod operations;
@@ -37,8 +38,9 @@ mod transfers;
 use std::sync::Arc;
 
 use axum::Router;
-use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::{router::OpenApiRouter, routes};
 
+use self::managed::Managed;
 use super::{
     ApiError, App, Result, State,
     caller::{Caller, MayManage, MayRead, MayReadSales, MaySell},
@@ -55,35 +57,81 @@ async fn to_the_end<T: Send + 'static, E: Into<crate::Error> + Send + 'static>(
     Ok(outcome.map_err(E::into)?)
 }
 
+/// These also answer without `/v1`.
+fn payment_routes() -> Routes {
+    Routes::new()
+        .routes(routes!(payments::create_payment, payments::list_payments))
+        .routes(routes!(payments::get_payment, payments::change_payment))
+        .routes(routes!(closing::cancel_payment))
+        .routes(routes!(closing::preview_acceptance, closing::accept_payment))
+        .routes(routes!(payouts::refund_payment))
+        .routes(routes!(deliveries::list_payment_webhooks))
+        .routes(routes!(redelivery::redeliver_payment_webhook))
+}
+
+fn v1_routes() -> Routes {
+    payment_routes()
+        .routes(routes!(addresses::create_address, addresses::list_addresses))
+        .routes(routes!(addresses::get_address))
+        .routes(routes!(addresses::close_address))
+        .routes(routes!(links::create_link, links::list_links))
+        .routes(routes!(links::get_link))
+        .routes(routes!(links::close_link))
+        .routes(routes!(transfers::list_transfers))
+        .routes(routes!(transfers::get_transfer))
+        .routes(routes!(transfers::suggest_payments))
+        .routes(routes!(transfers::assign_transfer))
+        .routes(routes!(transfers::dismiss_transfer))
+        .routes(routes!(transfers::restore_transfer))
+        .routes(routes!(payouts::refund_transfer))
+        .routes(routes!(payouts::create_payout, payouts::list_payouts))
+        .routes(routes!(payouts::get_payout))
+        .routes(routes!(payouts::cancel_payout))
+        .routes(routes!(payouts::complete_payout))
+        .routes(routes!(statement::get_statement))
+        .routes(routes!(adjustments::list_adjustments))
+        .routes(routes!(adjustments::list_discrepancies))
+        .routes(routes!(adjustments::write_off))
+        .routes(routes!(bindings::list_bindings))
+        .routes(routes!(bindings::get_binding))
+        .routes(routes!(bindings::approve_binding))
+        .routes(routes!(bindings::revoke_binding))
+        .routes(routes!(bindings::redact_customer))
+        .routes(routes!(endpoints::create_endpoint, endpoints::list_endpoints))
+        .routes(routes!(endpoints::get_endpoint, endpoints::update_endpoint, endpoints::delete_endpoint))
+        .routes(routes!(endpoints::replay_events))
+        .routes(routes!(endpoints::ping_endpoint))
+        .routes(routes!(endpoints::pause_endpoint))
+        .routes(routes!(endpoints::resume_endpoint))
+        .routes(routes!(secrets::get_secret))
+        .routes(routes!(secrets::rotate_secret))
+        .routes(routes!(deliveries::list_deliveries))
+        .routes(routes!(deliveries::get_delivery))
+        .routes(routes!(redelivery::redeliver_failed))
+        .routes(routes!(redelivery::dismiss_failed))
+        .routes(routes!(redelivery::redeliver))
+        .routes(routes!(events::list_events, events::create_event))
+        .routes(routes!(overview::get_overview))
+        .routes(routes!(search::search))
+        .routes(routes!(actions::list_actions))
+        .routes(routes!(merchants::create_merchant, merchants::list_merchants))
+        .routes(routes!(merchants::get_merchant, merchants::update_merchant))
+        .routes(routes!(keys::create_key))
+        .routes(routes!(keys::revoke_key))
+}
+
 fn documented_routes() -> Routes {
-    let resources = [
-        payments::routes,
-        addresses::routes,
-        links::routes,
-        transfers::routes,
-        payouts::routes,
-        statement::routes,
-        adjustments::routes,
-        bindings::routes,
-        endpoints::routes,
-        secrets::routes,
-        deliveries::routes,
-        redelivery::routes,
-        events::routes,
-        overview::routes,
-        search::routes,
-        actions::routes,
-        merchants::routes,
-        keys::routes,
-    ];
-    let mut v1 = Routes::new();
-    for routes in resources {
-        v1 = v1.merge(routes());
-    }
-    Routes::new().nest("/v1", v1).merge(coinland::routes()).merge(operations::routes())
+    Routes::new()
+        .nest("/v1", v1_routes())
+        .routes(routes!(coinland::coinland_payment))
+        .routes(routes!(coinland::coinland_session))
+        .routes(routes!(coinland::coinland_binding))
+        .routes(routes!(operations::health))
+        .routes(routes!(operations::ready))
+        .routes(routes!(operations::metrics))
+        .routes(routes!(operations::openapi))
 }
 
 pub(super) fn routes() -> Router<Arc<App>> {
-    // The `/payments` routes also answer without `/v1`.
-    Router::from(documented_routes()).merge(Router::from(payments::routes()))
+    Router::from(documented_routes()).merge(Router::from(payment_routes()))
 }

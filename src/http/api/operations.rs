@@ -9,9 +9,8 @@ use axum::{
 };
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use super::{ApiError, App, Result, Routes, State};
+use super::{ApiError, App, Result, State};
 use crate::{
     delivery::Backlog,
     domain::Checkpoint,
@@ -22,12 +21,8 @@ use crate::{
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const MOST_COUNTED: usize = 10_000;
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(ready)).routes(routes!(metrics)).routes(routes!(openapi))
-}
-
 #[derive(Serialize, ToSchema)]
-struct Healthy {
+pub(super) struct Healthy {
     status: &'static str,
     version: &'static str,
 }
@@ -36,7 +31,7 @@ const HEALTHY: Json<Healthy> = Json(Healthy { status: "ok", version: env!("CARGO
 
 /// Whether the process is serving
 #[utoipa::path(get, path = "/health", responses((status = 200, body = Healthy)))]
-async fn health() -> Json<Healthy> {
+pub async fn health() -> Json<Healthy> {
     HEALTHY
 }
 
@@ -44,7 +39,7 @@ async fn health() -> Json<Healthy> {
 ///
 /// Answers 503, with the reason, if not. The API works meanwhile, so balancers use `/health`.
 #[utoipa::path(get, path = "/ready", responses((status = 200, body = Healthy)))]
-async fn ready(app: State) -> Result<Json<Healthy>> {
+pub async fn ready(app: State) -> Result<Json<Healthy>> {
     let checkpoints = app.read(watched_checkpoints).await?;
     match app.readiness.why_not_ready(&checkpoints, app.now(), |scope| app.health.trouble(scope)) {
         Some(why) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", why)),
@@ -65,7 +60,7 @@ fn watched_checkpoints(app: &App, db: &mut Db) -> store::Result<Vec<Checkpoint>>
     path = "/metrics",
     responses((status = 200, content((String = "text/plain"), (String = "application/openmetrics-text"))))
 )]
-async fn metrics(app: State) -> impl IntoResponse {
+pub async fn metrics(app: State) -> impl IntoResponse {
     let metrics = &app.bookkeeper.metrics;
     // A monitor gets its figures even in a flood, or when the database is out of reach.
     if app.limiter.admits_measurement() {
@@ -102,7 +97,7 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
 
 /// This description of the API
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-async fn openapi(app: State) -> impl IntoResponse {
+pub async fn openapi(app: State) -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(super::openapi::document);
     let document = match &app.sandbox {
         Some(sandbox) => Cow::Owned(sandbox.openapi.clone()),

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use axum::Json;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use super::{App, Caller, MayRead, Result, Routes, State};
+use super::{App, Caller, MayRead, Result, State};
 use crate::{
     delivery::{Trouble, troubles_of},
     domain::{Account, Amount, DeliveryStatus, MerchantId, Role, Time},
@@ -18,13 +17,9 @@ const DAYS: u32 = 30;
 /// Counting stops here, so the overview costs the same however much is stored.
 const MAX_COUNT: usize = 1000;
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_overview))
-}
-
 /// Counts stop at 1,000.
 #[derive(Serialize, ToSchema)]
-struct Overview {
+pub(super) struct Overview {
     merchant_id: MerchantId,
     merchant_name: Option<String>,
     disabled: bool,
@@ -73,7 +68,7 @@ struct DayVolume {
 
 /// Read recent volume, and what needs attention
 #[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
-async fn get_overview(app: State, MayRead(caller): MayRead) -> Result<Json<Overview>> {
+pub async fn get_overview(app: State, MayRead(caller): MayRead) -> Result<Json<Overview>> {
     let overview = app.read(move |app, db| load(app, db, caller)).await?;
     Ok(Json(overview))
 }

@@ -93,7 +93,7 @@ macro_rules! list_query {
         #[derive(serde::Deserialize, utoipa::IntoParams)]
         #[serde(deny_unknown_fields)]
         #[into_params(parameter_in = Query)]
-        struct $name {
+        pub(super) struct $name {
             $($(#[$meta])* $field: Option<$kind>,)*
             /// From this time on.
             since: Option<$crate::domain::Time>,

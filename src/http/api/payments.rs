@@ -8,20 +8,16 @@ use axum::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    App, Caller, MayManage, MayReadSales, MaySell, Result, Routes, State,
+    App, Caller, Managed, MayReadSales, MaySell, Result, State,
     body::{Body, nullable},
-    closing,
-    creation::{Created, Creation, NewObject},
-    deliveries,
+    creation::{Created, Creation, Made},
     export::Format,
     paging,
     payment_view::Payment,
-    payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
-    redelivery, sheets,
+    sheets,
 };
 use crate::{
     books::{IntentOverrides, MerchantTx},
@@ -29,19 +25,9 @@ use crate::{
     store::{Db, IntentFilter, Window},
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(create_payment, list_payments))
-        .routes(routes!(get_payment, change_payment))
-        .routes(routes!(refund_payment))
-        .merge(closing::routes())
-        .merge(deliveries::payment_routes())
-        .merge(redelivery::payment_routes())
-}
-
 /// Create a payment
 #[utoipa::path(post, path = "/payments", request_body = IntentRequest, responses((status = 201, body = Payment)))]
-async fn create_payment(
+pub async fn create_payment(
     app: State,
     MaySell(caller): MaySell,
     Creation(mut request, idempotency): Creation<IntentRequest>,
@@ -53,7 +39,7 @@ async fn create_payment(
         let overrides = IntentOverrides { request_id: caller.request_id.clone(), quotes, ..IntentOverrides::default() };
         let intent = tx.create_intent(&request, overrides)?;
         app.require_receivable(&intent)?;
-        Ok(NewObject { id: intent.id.to_string(), view: Payment::new(app, intent) })
+        Ok(Made { id: intent.id.to_string(), view: Payment::new(app, intent), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
@@ -84,7 +70,7 @@ list_of!(Payments { payments: Payment });
     params(PaymentQuery),
     responses((status = 200, content((Payments = "application/json"), (String = "text/csv"))))
 )]
-async fn list_payments(
+pub async fn list_payments(
     app: State,
     MayReadSales(caller): MayReadSales,
     Query(query): Query<PaymentQuery>,
@@ -115,7 +101,7 @@ async fn list_payments(
 
 /// Read a payment
 #[utoipa::path(get, path = "/payments/{id}", responses((status = 200, body = Payment)))]
-async fn get_payment(
+pub async fn get_payment(
     app: State,
     MayReadSales(caller): MayReadSales,
     Path(id): Path<IntentId>,
@@ -129,7 +115,7 @@ async fn get_payment(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct PaymentChange {
+pub(super) struct PaymentChange {
     /// A later deadline, for an open payment whose rate was not fetched.
     expires_at: Option<Time>,
     /// Null clears it.
@@ -144,37 +130,11 @@ struct PaymentChange {
 
 /// Extend a payment's deadline, or change its description or metadata
 #[utoipa::path(patch, path = "/payments/{id}", request_body = PaymentChange, responses((status = 200, body = Payment)))]
-async fn change_payment(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<IntentId>,
-    body: Body<PaymentChange>,
-) -> Result<Json<Payment>> {
+pub async fn change_payment(subject: Managed<IntentId>, body: Body<PaymentChange>) -> Result<Json<Payment>> {
     let PaymentChange { expires_at, description, metadata, note } = body.fields;
-    let change = IntentChange { expires_at, description, metadata };
-    app.act(caller.noting(note), "payment.update", id.clone(), move |app, tx| {
-        let intent = tx.change_intent(&id, &change)?;
+    let changing = subject.act("payment.update", note, move |app, tx, id| {
+        let intent = tx.change_intent(id, &IntentChange { expires_at, description, metadata })?;
         Ok(Json(Payment::load(app, tx.db, intent)?))
-    })
-    .await
-}
-
-/// Refund a closed payment
-///
-/// By default what remains of the excess, or of everything if the payment did not settle. Money that came
-/// late or twice is refunded through its transfer. No money moves until you send the refund from your wallet.
-#[utoipa::path(
-    post,
-    path = "/payments/{id}/refunds",
-    request_body = RefundRequest,
-    responses((status = 201, body = PayoutView))
-)]
-async fn refund_payment(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<IntentId>,
-    Creation(request, idempotency): Creation<RefundRequest>,
-) -> Result<Created<PayoutView>> {
-    let Terms { amount, instruction, note } = request.check(&caller)?;
-    payouts::create(&app, caller.noting(note), idempotency, move |tx| tx.refund_intent(&id, amount, instruction)).await
+    });
+    changing.await
 }

@@ -6,12 +6,11 @@ use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, Caller, MayManage, MayRead, Result, Routes, State,
+    ApiError, App, Caller, Managed, MayManage, MayRead, Result, State,
     body::{Body, Remark},
-    creation::{Created, Creation, NewObject},
+    creation::{Created, Creation, Made},
     query::Query,
 };
 use crate::{
@@ -22,14 +21,6 @@ use crate::{
     },
     store::PayoutFilter,
 };
-
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(create_payout, list_payouts))
-        .routes(routes!(get_payout))
-        .routes(routes!(cancel_payout))
-        .routes(routes!(complete_payout))
-}
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Payout)]
@@ -102,14 +93,14 @@ pub(super) struct RefundRequest {
 }
 
 /// What a request for a refund or a payout asks for, once checked.
-pub(super) struct Terms {
-    pub amount: Option<Amount>,
-    pub instruction: PayoutInstruction,
-    pub note: Option<Note>,
+struct Terms {
+    amount: Option<Amount>,
+    instruction: PayoutInstruction,
+    note: Option<Note>,
 }
 
 impl RefundRequest {
-    pub fn check(self, caller: &Caller) -> Result<Terms> {
+    fn check(self, caller: &Caller) -> Result<Terms> {
         let Some(destination) = self.destination else {
             return Err(ApiError::invalid("invalid_destination", "destination is required; it is never assumed"));
         };
@@ -124,7 +115,7 @@ impl RefundRequest {
     }
 }
 
-pub(super) async fn create(
+async fn create(
     app: &Arc<App>,
     caller: Caller,
     idempotency: IdempotencyKey,
@@ -133,7 +124,7 @@ pub(super) async fn create(
     let make = |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let payout = make_payout(tx)?;
         caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
-        Ok(NewObject { id: payout.id.to_string(), view: PayoutView::new(app, payout) })
+        Ok(Made { id: payout.id.to_string(), view: PayoutView::new(app, payout), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
@@ -145,7 +136,7 @@ fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<PayoutV
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct PayoutRequest {
+pub(super) struct PayoutRequest {
     #[schema(value_type = Address)]
     destination: Option<Address>,
     #[schema(value_type = Amount)]
@@ -164,7 +155,7 @@ struct PayoutRequest {
 ///
 /// It is pending until the merchant's wallet has sent it.
 #[utoipa::path(post, path = "/payouts", request_body = PayoutRequest, responses((status = 201, body = PayoutView)))]
-async fn create_payout(
+pub async fn create_payout(
     app: State,
     MayManage(caller): MayManage,
     Creation(request, idempotency): Creation<PayoutRequest>,
@@ -177,12 +168,49 @@ async fn create_payout(
     create(&app, caller.noting(note), idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
 }
 
+/// Refund a closed payment
+///
+/// By default what remains of the excess, or of everything if the payment did not settle. Money that came
+/// late or twice is refunded through its transfer. No money moves until you send the refund from your wallet.
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/refunds",
+    request_body = RefundRequest,
+    responses((status = 201, body = PayoutView))
+)]
+pub async fn refund_payment(
+    Managed { app, caller, id }: Managed<IntentId>,
+    Creation(request, idempotency): Creation<RefundRequest>,
+) -> Result<Created<PayoutView>> {
+    let Terms { amount, instruction, note } = request.check(&caller)?;
+    create(&app, caller.noting(note), idempotency, move |tx| tx.refund_intent(&id, amount, instruction)).await
+}
+
+/// Refund a deposit, or an unmatched or dismissed transfer
+#[utoipa::path(
+    post,
+    path = "/transfers/{id}/refunds",
+    request_body = RefundRequest,
+    responses((status = 201, body = PayoutView))
+)]
+pub async fn refund_transfer(
+    Managed { app, caller, id }: Managed<TransferId>,
+    Creation(request, idempotency): Creation<RefundRequest>,
+) -> Result<Created<PayoutView>> {
+    let Terms { amount, instruction, note } = request.check(&caller)?;
+    create(&app, caller.noting(note), idempotency, move |tx| tx.refund_transfer(&id, amount, instruction)).await
+}
+
 list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId, transfer_id: TransferId });
 list_of!(Payouts { payouts: PayoutView });
 
 /// List payouts and refunds, newest first
 #[utoipa::path(get, path = "/payouts", params(PayoutQuery), responses((status = 200, body = Payouts)))]
-async fn list_payouts(app: State, MayRead(caller): MayRead, Query(query): Query<PayoutQuery>) -> Result<Json<Payouts>> {
+pub async fn list_payouts(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<PayoutQuery>,
+) -> Result<Json<Payouts>> {
     let window = query.window()?;
     let filter =
         PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id, transfer: query.transfer_id };
@@ -193,7 +221,7 @@ async fn list_payouts(app: State, MayRead(caller): MayRead, Query(query): Query<
 
 /// Read a payout
 #[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutView)))]
-async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
+pub async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
     let payout = app.read(move |_, db| db.payout(&caller.merchant, &id)).await?;
     Ok(Json(PayoutView::new(&app, payout)))
 }
@@ -207,21 +235,14 @@ async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutI
     request_body = Option<Remark>,
     responses((status = 200, body = PayoutView))
 )]
-async fn cancel_payout(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<PayoutId>,
-    body: Body<Remark>,
-) -> Result<Json<PayoutView>> {
-    let payout = app
-        .act(caller.noting(body.fields.note), "payout.cancel", id.clone(), move |_, tx| tx.cancel_payout(&id))
-        .await?;
-    Ok(Json(PayoutView::new(&app, payout)))
+pub async fn cancel_payout(subject: Managed<PayoutId>, body: Body<Remark>) -> Result<Json<PayoutView>> {
+    let payout = subject.act("payout.cancel", body.fields.note, |_, tx, id| tx.cancel_payout(id)).await?;
+    Ok(Json(PayoutView::new(&subject.app, payout)))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct CompleteRequest {
+pub(super) struct CompleteRequest {
     /// The outgoing transfer that paid it.
     transfer_id: TransferId,
     /// Go ahead although the transfer went to another address.
@@ -238,15 +259,9 @@ struct CompleteRequest {
     request_body = CompleteRequest,
     responses((status = 200, body = PayoutView))
 )]
-async fn complete_payout(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<PayoutId>,
-    body: Body<CompleteRequest>,
-) -> Result<Json<PayoutView>> {
+pub async fn complete_payout(subject: Managed<PayoutId>, body: Body<CompleteRequest>) -> Result<Json<PayoutView>> {
     let CompleteRequest { transfer_id, force, note } = body.fields;
-    let subject = id.clone();
-    let complete = move |_: &App, tx: &mut MerchantTx| tx.complete_payout(&id, &transfer_id, force.unwrap_or(false));
-    let payout = app.act(caller.noting(note), "payout.complete", subject, complete).await?;
-    Ok(Json(PayoutView::new(&app, payout)))
+    let force = force.unwrap_or(false);
+    let completing = subject.act("payout.complete", note, move |_, tx, id| tx.complete_payout(id, &transfer_id, force));
+    Ok(Json(PayoutView::new(&subject.app, completing.await?)))
 }

@@ -1,28 +1,19 @@
 //! Sending deliveries again, and setting failed ones aside.
 
-use axum::{Json, extract::Path, http::StatusCode};
+use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use super::{ApiError, Caller, MayManage, Result, Routes, State, body::Body, to_the_end};
+use super::{ApiError, Caller, Managed, MayManage, Result, State, body::Body, to_the_end};
 use crate::{
     delivery::{ManualAttempt, ManualResult, Redelivered, Selection},
     domain::{DeliveryId, DeliveryStatus, EndpointId, IntentId, Note, Time},
     store::Window,
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(redeliver_failed)).routes(routes!(dismiss_failed)).routes(routes!(redeliver))
-}
-
-pub(super) fn payment_routes() -> Routes {
-    Routes::new().routes(routes!(redeliver_payment_webhook))
-}
-
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct RedeliverRequest {
+pub(super) struct RedeliverRequest {
     endpoint_id: Option<EndpointId>,
     /// Of the deliveries' creation.
     since: Option<Time>,
@@ -52,7 +43,7 @@ impl RedeliverRequest {
     request_body = Option<RedeliverRequest>,
     responses((status = 200, body = Redelivered))
 )]
-async fn redeliver_failed(
+pub async fn redeliver_failed(
     app: State,
     MayManage(caller): MayManage,
     body: Body<RedeliverRequest>,
@@ -89,7 +80,7 @@ async fn redeliver_failed(
 }
 
 #[derive(Serialize, ToSchema)]
-struct Dismissed {
+pub(super) struct Dismissed {
     dismissed: u64,
 }
 
@@ -102,7 +93,7 @@ struct Dismissed {
     request_body = Option<RedeliverRequest>,
     responses((status = 200, body = Dismissed))
 )]
-async fn dismiss_failed(
+pub async fn dismiss_failed(
     app: State,
     MayManage(caller): MayManage,
     body: Body<RedeliverRequest>,
@@ -121,7 +112,7 @@ async fn dismiss_failed(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct AttemptRequest {
+pub(super) struct AttemptRequest {
     /// Answer 409 `outdated`, and send nothing, if a newer state has gone to the endpoint.
     unless_outdated: Option<bool>,
     note: Option<Note>,
@@ -136,13 +127,9 @@ struct AttemptRequest {
     request_body = Option<AttemptRequest>,
     responses((status = 200))
 )]
-async fn redeliver_payment_webhook(
-    app: State,
-    MayManage(caller): MayManage,
-    Path((payment, id)): Path<(IntentId, DeliveryId)>,
-    body: Body<AttemptRequest>,
-) -> Result<()> {
-    attempt_now(app, caller, id, Some(payment), body.fields).await
+pub async fn redeliver_payment_webhook(ids: Managed<(IntentId, DeliveryId)>, body: Body<AttemptRequest>) -> Result<()> {
+    let Managed { app, caller, id: (payment, id) } = ids;
+    attempt_now(Managed { app, caller, id }, Some(payment), body.fields).await
 }
 
 /// Attempt a delivery now
@@ -154,28 +141,18 @@ async fn redeliver_payment_webhook(
     request_body = Option<AttemptRequest>,
     responses((status = 200))
 )]
-async fn redeliver(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<DeliveryId>,
-    body: Body<AttemptRequest>,
-) -> Result<()> {
-    attempt_now(app, caller, id, None, body.fields).await
+pub async fn redeliver(subject: Managed<DeliveryId>, body: Body<AttemptRequest>) -> Result<()> {
+    attempt_now(subject, None, body.fields).await
 }
 
-async fn attempt_now(
-    app: State,
-    caller: Caller,
-    id: DeliveryId,
-    payment: Option<IntentId>,
-    request: AttemptRequest,
-) -> Result<()> {
-    let Some(permit) = app.manual_limit.try_acquire(&caller.merchant) else {
+async fn attempt_now(subject: Managed<DeliveryId>, payment: Option<IntentId>, request: AttemptRequest) -> Result<()> {
+    let app = subject.app.clone();
+    let Some(permit) = app.manual_limit.try_acquire(&subject.caller.merchant) else {
         let why = "too many redeliveries are in flight";
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", why));
     };
-    let loading = app.act(caller.noting(request.note), "delivery.redeliver", id.clone(), move |_, tx| {
-        let attempt = ManualAttempt::load(tx.db, &tx.merchant.id, &id, payment.as_ref())?;
+    let loading = subject.act("delivery.redeliver", request.note, move |_, tx, id| {
+        let attempt = ManualAttempt::load(tx.db, &tx.merchant.id, id, payment.as_ref())?;
         if request.unless_outdated == Some(true) {
             attempt.require_current(tx.db)?;
         }

@@ -3,25 +3,20 @@
 use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, MayRead, Result, Routes, State, addresses::AddressView, paging, payment_view::Payment,
-    payouts::PayoutView, query::Query, transfer_view::TransferView,
+    ApiError, MayRead, Result, State, addresses::AddressView, paging, payment_view::Payment, payouts::PayoutView,
+    query::Query, transfer_view::TransferView,
 };
 use crate::{books, domain::bounded_text, store::Window};
 
 const MAX_CHARS: usize = 1000;
 const DEFAULT_LIMIT: usize = 100;
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(search))
-}
-
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct SearchQuery {
+pub(super) struct SearchQuery {
     /// A whole id, order, customer, memo, muxed address, sender or transaction hash, in any letter case.
     q: String,
     /// For each kind, from 1 to 100. The default is 100.
@@ -31,7 +26,7 @@ struct SearchQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-struct SearchResults {
+pub(super) struct SearchResults {
     payments: Vec<Payment>,
     transfers: Vec<TransferView>,
     payouts: Vec<PayoutView>,
@@ -44,7 +39,11 @@ struct SearchResults {
 ///
 /// A transfer that is found brings along the payment, address or payout that it names.
 #[utoipa::path(get, path = "/search", params(SearchQuery), responses((status = 200, body = SearchResults)))]
-async fn search(app: State, MayRead(caller): MayRead, Query(query): Query<SearchQuery>) -> Result<Json<SearchResults>> {
+pub async fn search(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<SearchQuery>,
+) -> Result<Json<SearchResults>> {
     let text = bounded_text("q", Some(&query.q), MAX_CHARS)?;
     let text = text.ok_or_else(|| ApiError::invalid("invalid_query", "q is blank"))?;
     let limit = paging::limit(query.limit.or(Some(DEFAULT_LIMIT)))?;

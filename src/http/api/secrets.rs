@@ -2,23 +2,18 @@
 
 use std::time::Duration;
 
-use axum::{Json, extract::Path};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use super::{MayManage, Result, Routes, State, body::Body, endpoints::endpoints};
+use super::{Managed, Result, body::Body, endpoints::endpoints};
 use crate::{
     delivery::profile,
     domain::{Endpoint, EndpointId, Note, Time},
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_secret)).routes(routes!(rotate_secret))
-}
-
 #[derive(Serialize, ToSchema)]
-struct EndpointSecret {
+pub(super) struct EndpointSecret {
     secret: String,
     /// Until when the secret before it still signs.
     previous_secret_expires_at: Option<Time>,
@@ -36,21 +31,14 @@ fn secret_of(endpoint: &Endpoint, now: Time) -> Json<EndpointSecret> {
 
 /// Read an endpoint's secret
 #[utoipa::path(get, path = "/endpoints/{id}/secret", responses((status = 200, body = EndpointSecret)))]
-async fn get_secret(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-) -> Result<Json<EndpointSecret>> {
-    app.act(caller, "endpoint.read_secret", id.clone(), move |_, tx| {
-        let endpoint = endpoints(tx).reveal_secret(&id)?;
-        Ok(secret_of(&endpoint, tx.context.now))
-    })
-    .await
+pub async fn get_secret(subject: Managed<EndpointId>) -> Result<Json<EndpointSecret>> {
+    let endpoint = subject.act("endpoint.read_secret", None, |_, tx, id| endpoints(tx).reveal_secret(id)).await?;
+    Ok(secret_of(&endpoint, subject.app.now()))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct RotateRequest {
+pub(super) struct RotateRequest {
     /// How long the old secret still signs. The default is a day for `standard` and `coinland`, and 0 for the others.
     overlap_secs: Option<u64>,
     note: Option<Note>,
@@ -63,16 +51,11 @@ struct RotateRequest {
     request_body = Option<RotateRequest>,
     responses((status = 200, body = EndpointSecret))
 )]
-async fn rotate_secret(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<EndpointId>,
-    body: Body<RotateRequest>,
-) -> Result<Json<EndpointSecret>> {
+pub async fn rotate_secret(subject: Managed<EndpointId>, body: Body<RotateRequest>) -> Result<Json<EndpointSecret>> {
     let overlap = body.fields.overlap_secs.map(Duration::from_secs);
-    app.act(caller.noting(body.fields.note), "endpoint.rotate_secret", id.clone(), move |_, tx| {
-        let endpoint = endpoints(tx).rotate_secret(&id, overlap)?;
+    let rotating = subject.act("endpoint.rotate_secret", body.fields.note, move |_, tx, id| {
+        let endpoint = endpoints(tx).rotate_secret(id, overlap)?;
         Ok(secret_of(&endpoint, tx.context.now))
-    })
-    .await
+    });
+    rotating.await
 }

@@ -7,10 +7,9 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{
-    ApiError, App, MayRead, Result, Routes, State,
+    ApiError, App, MayRead, Result, State,
     export::{Format, Sheet},
     query::Query,
 };
@@ -37,14 +36,10 @@ const SHEET: Sheet = Sheet {
     ],
 };
 
-pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_statement))
-}
-
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct StatementQuery {
+pub(super) struct StatementQuery {
     /// From this time on. The default is the first comparison with the chain.
     since: Option<Time>,
     /// Up to, but not including, this time.
@@ -108,7 +103,11 @@ impl LineView {
     params(StatementQuery),
     responses((status = 200, content((StatementView = "application/json"), (String = "text/csv"))))
 )]
-async fn get_statement(app: State, MayRead(caller): MayRead, Query(query): Query<StatementQuery>) -> Result<Response> {
+pub async fn get_statement(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<StatementQuery>,
+) -> Result<Response> {
     let StatementQuery { since, until, account, format } = query;
     if since.zip(until).is_some_and(|(since, until)| since > until) {
         return Err(ApiError::invalid("invalid_query", "since is after until"));

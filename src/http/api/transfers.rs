@@ -7,39 +7,22 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
-    App, MayManage, MayRead, Result, Routes, State,
+    App, Managed, MayRead, Result, State,
     body::{Body, Remark},
     closing::require_paid,
-    creation::{Created, Creation},
     export::Format,
     payment_view::Payment,
-    payouts::{self, PayoutView, RefundRequest, Terms},
     query::Query,
     sheets,
     transfer_view::TransferView,
 };
 use crate::{
-    books::{
-        MerchantTx,
-        suggest::{Likeness, suggest},
-    },
+    books::suggest::{Likeness, suggest},
     domain::{Address, AddressId, Amount, Direction, IntentId, Note, Reason, Refusal, TransferId, TransferStatus},
     store::{Db, TransferFilter, Window},
 };
-
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_transfers))
-        .routes(routes!(get_transfer))
-        .routes(routes!(suggest_payments))
-        .routes(routes!(assign_transfer))
-        .routes(routes!(dismiss_transfer))
-        .routes(routes!(restore_transfer))
-        .routes(routes!(refund_transfer))
-}
 
 list_query!(TransferQuery {
     status: TransferStatus,
@@ -69,7 +52,11 @@ list_of!(Transfers { transfers: TransferView });
     params(TransferQuery),
     responses((status = 200, content((Transfers = "application/json"), (String = "text/csv"))))
 )]
-async fn list_transfers(app: State, MayRead(caller): MayRead, Query(query): Query<TransferQuery>) -> Result<Response> {
+pub async fn list_transfers(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<TransferQuery>,
+) -> Result<Response> {
     let window = query.window()?;
     let filter = TransferFilter {
         status: query.status,
@@ -105,7 +92,11 @@ fn without_muxed_id(address: Address) -> Address {
 
 /// Read a transfer
 #[utoipa::path(get, path = "/transfers/{id}", responses((status = 200, body = TransferView)))]
-async fn get_transfer(app: State, MayRead(caller): MayRead, Path(id): Path<TransferId>) -> Result<Json<TransferView>> {
+pub async fn get_transfer(
+    app: State,
+    MayRead(caller): MayRead,
+    Path(id): Path<TransferId>,
+) -> Result<Json<TransferView>> {
     app.read(move |app, db| {
         let transfer = db.transfer(&caller.merchant, &id)?;
         Ok(Json(TransferView::load_in_full(app, db, transfer)?))
@@ -120,13 +111,13 @@ struct Suggestion {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Suggestions {
+pub(super) struct Suggestions {
     suggestions: Vec<Suggestion>,
 }
 
 /// Suggest payments that an unmatched transfer was meant for
 #[utoipa::path(get, path = "/transfers/{id}/suggestions", responses((status = 200, body = Suggestions)))]
-async fn suggest_payments(
+pub async fn suggest_payments(
     app: State,
     MayRead(caller): MayRead,
     Path(id): Path<TransferId>,
@@ -148,7 +139,7 @@ async fn suggest_payments(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct AssignRequest {
+pub(super) struct AssignRequest {
     /// Give this or `address_id`.
     payment_id: Option<IntentId>,
     address_id: Option<AddressId>,
@@ -166,24 +157,17 @@ struct AssignRequest {
     request_body = AssignRequest,
     responses((status = 200, body = TransferView))
 )]
-async fn assign_transfer(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<TransferId>,
-    body: Body<AssignRequest>,
-) -> Result<Json<TransferView>> {
+pub async fn assign_transfer(subject: Managed<TransferId>, body: Body<AssignRequest>) -> Result<Json<TransferView>> {
     let AssignRequest { payment_id, address_id, force, expected_paid_amount, note } = body.fields;
-    let subject = id.clone();
-    let assign = move |_: &App, tx: &mut MerchantTx| match (payment_id, address_id) {
+    let assigning = subject.act("transfer.assign", note, move |_, tx, id| match (payment_id, address_id) {
         (Some(payment), None) => {
             require_paid(&tx.db.intent(&tx.merchant.id, &payment)?, expected_paid_amount)?;
-            tx.assign(&id, &payment, force.unwrap_or(false))
+            tx.assign(id, &payment, force.unwrap_or(false))
         }
-        (None, Some(address)) => tx.assign_to_address(&id, &address),
+        (None, Some(address)) => tx.assign_to_address(id, &address),
         _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
-    };
-    let transfer = app.act(caller.noting(note), "transfer.assign", subject, assign).await?;
-    Ok(Json(TransferView::new(&app, transfer.into())))
+    });
+    Ok(Json(TransferView::new(&subject.app, assigning.await?.into())))
 }
 
 /// Set an unmatched transfer aside
@@ -193,17 +177,12 @@ async fn assign_transfer(
     request_body = Option<Remark>,
     responses((status = 200, body = TransferView))
 )]
-async fn dismiss_transfer(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<TransferId>,
-    body: Body<Remark>,
-) -> Result<Json<TransferView>> {
-    app.act(caller.noting(body.fields.note), "transfer.dismiss", id.clone(), move |app, tx| {
-        let transfer = tx.dismiss(&id)?;
+pub async fn dismiss_transfer(subject: Managed<TransferId>, body: Body<Remark>) -> Result<Json<TransferView>> {
+    let dismissing = subject.act("transfer.dismiss", body.fields.note, |app, tx, id| {
+        let transfer = tx.dismiss(id)?;
         Ok(Json(TransferView::load(app, tx.db, transfer)?))
-    })
-    .await
+    });
+    dismissing.await
 }
 
 /// Make a dismissed transfer unmatched again
@@ -213,33 +192,10 @@ async fn dismiss_transfer(
     request_body = Option<Remark>,
     responses((status = 200, body = TransferView))
 )]
-async fn restore_transfer(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<TransferId>,
-    body: Body<Remark>,
-) -> Result<Json<TransferView>> {
-    app.act(caller.noting(body.fields.note), "transfer.restore", id.clone(), move |app, tx| {
-        let transfer = tx.restore(&id)?;
+pub async fn restore_transfer(subject: Managed<TransferId>, body: Body<Remark>) -> Result<Json<TransferView>> {
+    let restoring = subject.act("transfer.restore", body.fields.note, |app, tx, id| {
+        let transfer = tx.restore(id)?;
         Ok(Json(TransferView::load(app, tx.db, transfer)?))
-    })
-    .await
-}
-
-/// Refund a deposit, or an unmatched or dismissed transfer
-#[utoipa::path(
-    post,
-    path = "/transfers/{id}/refunds",
-    request_body = RefundRequest,
-    responses((status = 201, body = PayoutView))
-)]
-async fn refund_transfer(
-    app: State,
-    MayManage(caller): MayManage,
-    Path(id): Path<TransferId>,
-    Creation(request, idempotency): Creation<RefundRequest>,
-) -> Result<Created<PayoutView>> {
-    let Terms { amount, instruction, note } = request.check(&caller)?;
-    payouts::create(&app, caller.noting(note), idempotency, move |tx| tx.refund_transfer(&id, amount, instruction))
-        .await
+    });
+    restoring.await
 }
