@@ -12,15 +12,9 @@ const DEFAULT_SWEEP_SECS: u32 = 30;
 /// Looks up an environment variable.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub struct Variables<'a> {
-    environment: Environment<'a>,
-}
+pub struct Variables<'a>(pub Environment<'a>);
 
-impl<'a> Variables<'a> {
-    pub fn new(environment: Environment<'a>) -> Self {
-        Self { environment }
-    }
-
+impl Variables<'_> {
     pub fn override_file(&self, file: &mut File) -> Result<()> {
         self.override_first_merchant(&mut file.merchants)?;
         if let Some(allowed) = self.flag("WEBHOOK_ALLOW_PRIVATE_TARGETS")? {
@@ -89,7 +83,7 @@ impl<'a> Variables<'a> {
 
     /// A blank variable is unset.
     fn text(&self, name: &str) -> Option<String> {
-        let value = (self.environment)(name)?;
+        let value = (self.0)(name)?;
         let text = value.trim();
         if text.is_empty() { None } else { Some(text.to_owned()) }
     }

@@ -161,41 +161,13 @@ fn default_token() -> String {
 }
 
 /// A value that may be secret: `"text"`, `{ env = "NAME" }` or `{ file = "path" }`.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase", expecting = r#"write "text", { env = "NAME" } or { file = "path" }"#)]
 pub enum Sourced {
-    Here(String),
     Env(String),
     File(String),
-}
-
-impl Sourced {
-    fn from_toml(value: &toml::Value) -> Result<Self, &'static str> {
-        if let Some(text) = value.as_str() {
-            return Ok(Self::Here(text.to_owned()));
-        }
-        if let Some(name) = sole_entry(value, "env") {
-            return Ok(Self::Env(name.to_owned()));
-        }
-        if let Some(path) = sole_entry(value, "file") {
-            return Ok(Self::File(path.to_owned()));
-        }
-        Err(r#"write "text", { env = "NAME" } or { file = "path" }"#)
-    }
-}
-
-/// The text in a table that is `{ key = "text" }` and no more.
-fn sole_entry<'a>(value: &'a toml::Value, key: &str) -> Option<&'a str> {
-    let table = value.as_table()?;
-    if table.len() != 1 {
-        return None;
-    }
-    table.get(key)?.as_str()
-}
-
-impl<'de> Deserialize<'de> for Sourced {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = toml::Value::deserialize(deserializer)?;
-        Self::from_toml(&value).map_err(D::Error::custom)
-    }
+    #[serde(untagged)]
+    Here(String),
 }
 
 /// A URL, or `{ url = …, headers = { Name = … } }`.
@@ -214,13 +186,13 @@ impl<'de> Deserialize<'de> for Provider {
             headers: BTreeMap<String, Sourced>,
         }
 
+        let reworded = |error: toml::de::Error| D::Error::custom(error.message());
         let value = toml::Value::deserialize(deserializer)?;
         if value.get("url").is_none() {
-            let url = Sourced::from_toml(&value).map_err(D::Error::custom)?;
+            let url = value.try_into().map_err(reworded)?;
             return Ok(Self { url, headers: BTreeMap::new() });
         }
-        let Table { url, headers } =
-            value.try_into().map_err(|error: toml::de::Error| D::Error::custom(error.message()))?;
+        let Table { url, headers } = value.try_into().map_err(reworded)?;
         Ok(Self { url, headers })
     }
 }

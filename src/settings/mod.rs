@@ -71,7 +71,7 @@ impl Settings {
     /// Relative paths are taken from `folder`.
     pub fn parse(text: &str, folder: &Path, environment: Environment) -> Result<Self> {
         let mut file = File::parse(text)?;
-        let variables = Variables::new(environment);
+        let variables = Variables(environment);
         variables.override_file(&mut file)?;
         let mut retries = variables.retries()?;
         let sweep_every = variables.sweep_every()?;
@@ -79,12 +79,13 @@ impl Settings {
             retries.delays = Some(retry_delays(delays_ms)?);
         }
 
-        let mut resolver = Resolver::new(folder, environment);
+        let mut resolver = Resolver { folder, environment, warnings: Vec::new() };
         let is_public_network = file.stellar.network.is_public();
         let guard = Guard { allow_private: file.webhooks.allow_private_targets, require_https: is_public_network };
         if guard.allow_private && is_public_network {
-            resolver
-                .warn("webhooks.allow_private_targets is on: any merchant can make lumenhook call into your network");
+            let warning =
+                "webhooks.allow_private_targets is on: any merchant can make lumenhook call into your network";
+            resolver.warnings.push(warning.into());
         }
 
         let database = resolver.database(&file.database).context("database")?;
@@ -110,7 +111,7 @@ impl Settings {
             clock: Clock::default(),
             source: file.stellar.source,
             horizon_urls: providers::horizon(&file.stellar, &resolver)?,
-            rpc_urls: providers::rpc(&file.stellar, &resolver)?,
+            rpc_urls: providers::read_list("stellar.rpc_urls", &file.stellar.rpc_urls, &resolver)?,
             poll: seconds("stellar.poll_interval_secs", file.stellar.poll_interval_secs, 1..=3600)?,
             guard,
             webhook_timeout: seconds("webhooks.timeout_secs", file.webhooks.timeout_secs, 1..=300)?,
@@ -120,7 +121,7 @@ impl Settings {
             requests_per_sec: file.limits.requests_per_sec,
             trusted_proxies: file.limits.trusted_proxies.iter().map(|text| proxy_range(text)).collect::<Result<_>>()?,
             merchants: merchants::read(&file.merchants, guard, &mut resolver)?,
-            warnings: resolver.into_warnings(),
+            warnings: resolver.warnings,
         };
         settings.check_providers()?;
         Ok(settings)

@@ -36,11 +36,7 @@ pub fn horizon(stellar: &Stellar, resolver: &Resolver) -> Result<Vec<ProviderUrl
     }
 }
 
-pub fn rpc(stellar: &Stellar, resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
-    read_list("stellar.rpc_urls", &stellar.rpc_urls, resolver)
-}
-
-fn read_list(key: &str, entries: &[Provider], resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
+pub fn read_list(key: &str, entries: &[Provider], resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
     let mut providers = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         let provider = read_entry(entry, resolver).with_context(|| format!("{key}, entry {}", index + 1))?;

@@ -19,23 +19,11 @@ const PLACEHOLDER_STARTS: [&str; 4] = ["yoursecret", "yourkey", "yourapikey", "y
 pub struct Resolver<'a> {
     /// Where relative paths start.
     pub folder: &'a Path,
-    environment: Environment<'a>,
-    warnings: Vec<String>,
+    pub environment: Environment<'a>,
+    pub warnings: Vec<String>,
 }
 
-impl<'a> Resolver<'a> {
-    pub fn new(folder: &'a Path, environment: Environment<'a>) -> Self {
-        Self { folder, environment, warnings: Vec::new() }
-    }
-
-    pub fn warn(&mut self, warning: &str) {
-        self.warnings.push(warning.to_owned());
-    }
-
-    pub fn into_warnings(self) -> Vec<String> {
-        self.warnings
-    }
-
+impl Resolver<'_> {
     pub fn text(&self, value: &Sourced) -> Result<String> {
         let text = match value {
             Sourced::Here(text) => text.clone(),
@@ -55,7 +43,7 @@ impl<'a> Resolver<'a> {
             bail!("{key} is empty or still a placeholder; `openssl rand -hex 32` makes a good one");
         }
         if text.chars().count() < SHORT_SECRET_CHARS {
-            self.warn(&format!("{key} is shorter than {SHORT_SECRET_CHARS} characters"));
+            self.warnings.push(format!("{key} is shorter than {SHORT_SECRET_CHARS} characters"));
         }
         Ok(Secret::new(text))
     }
