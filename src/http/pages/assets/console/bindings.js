@@ -105,7 +105,7 @@ export async function bindingsPage({ query }) {
   const ifEmpty = status === "pending_review" ? "Nobody is waiting for a review." : "No bindings here.";
   return [
     heading("Reviews", "A customer who pays from a new account cannot pay again until you decide."),
-    tabs("reviews", "status", status, TABS),
+    tabs("reviews", { status }, "status", TABS),
     await pagedTable("bindings", { status }, COLUMNS, ifEmpty),
     status === "pending_review" && (await partPaymentsCard()),
   ];

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { Refused, get, post } from "./api.js";
 import { action, ask, change, tell } from "./dialogs.js";
 import { pagedTable, table } from "./lists.js";
-import { badge, buttonRow, counted, facts, heading, searchForm, timeline, when } from "./widgets.js";
+import { badge, buttonRow, counted, facts, heading, searchForm, tabs, timeline, when } from "./widgets.js";
 
 /** @import { Delivery, Endpoint, SearchResults } from "#api" */
 /** @import { Field, Place } from "./types.js" */
@@ -171,20 +171,6 @@ const COLUMNS = [
   ["", actionsOn],
 ];
 
-/**
- * Tabs that change one part of the filter, and keep the other.
- * @param {Record<string, string>} filter
- * @param {string} name
- * @param {[value: string, label: string][]} options
- */
-function filterTabs(filter, name, options) {
-  const link = (/** @type {[string, string]} */ [value, label]) => {
-    const href = `#/deliveries?${new URLSearchParams({ ...filter, [name]: value })}`;
-    return h("a", { href, "aria-current": value === filter[name] && "true" }, label);
-  };
-  return h("div", { class: "tabs" }, options.map(link));
-}
-
 /** @param {string} text */
 async function deliveriesFor(text) {
   const { payments } = await get("search", { q: text });
@@ -218,10 +204,10 @@ export async function deliveriesPage({ query }) {
     h(
       "div",
       { class: "filters" },
-      filterTabs(filter, "status", STATUSES),
+      tabs("deliveries", filter, "status", STATUSES),
       searchForm("deliveries", "Order, memo or payment id", text),
     ),
-    places.length > 1 && filterTabs(filter, "endpoint_id", [["", "Every endpoint"], ...places]),
+    places.length > 1 && tabs("deliveries", filter, "endpoint_id", [["", "Every endpoint"], ...places]),
     text ? await deliveriesFor(text) : await pagedTable("deliveries", filter, COLUMNS, "No deliveries here."),
   ];
 }

@@ -141,7 +141,7 @@ function volumeCard(overview, asset) {
   const figure = h("div", { class: "figure" }, money(total, asset));
   /** @type {[value: string, label: string][]} */
   const assets = overview.assets.map((code) => [code, code]);
-  const header = h("header", {}, h("div", {}, label, figure), tabs("", "asset", asset, assets), exportButton);
+  const header = h("header", {}, h("div", {}, label, figure), tabs("", { asset }, "asset", assets), exportButton);
   return card(header, chart(volume, asset));
 }
 

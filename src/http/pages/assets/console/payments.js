@@ -29,7 +29,7 @@ export async function paymentsPage({ id, query, overview }) {
   const status = query.get("status") ?? "";
   const text = query.get("q")?.trim();
   const box = session.role !== "create" && searchForm("payments", "Id, order, customer, memo, address or hash", text);
-  const filters = h("div", { class: "filters" }, tabs("payments", "status", status, TABS), box);
+  const filters = h("div", { class: "filters" }, tabs("payments", { status }, "status", TABS), box);
   const list = text
     ? await searchResults(text)
     : await pagedTable("payments", { status }, PAYMENT_COLUMNS, "No payments here.");

@@ -99,7 +99,7 @@ export async function unmatchedPage({ query }) {
   const ifEmpty = status === "unmatched" ? "No unmatched money has been seen." : "Nothing here.";
   return [
     heading("Unmatched", "Money that arrived, and that no payment could take.", exportThese),
-    tabs("unmatched", "status", status, TABS),
+    tabs("unmatched", { status }, "status", TABS),
     await pagedTable("transfers", { status }, TRANSFER_COLUMNS, ifEmpty),
   ];
 }

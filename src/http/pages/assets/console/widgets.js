@@ -130,16 +130,17 @@ export function facts(pairs) {
 }
 
 /**
+ * Tabs that change one part of a page's filter, and keep the rest.
  * @param {string} page
+ * @param {Record<string, string>} filter
  * @param {string} name
- * @param {string} current
  * @param {[value: string, label: string][]} options
  */
-export function tabs(page, name, current, options) {
+export function tabs(page, filter, name, options) {
   const bar = h("div", { class: "tabs" });
   for (const [value, label] of options) {
-    const href = `#/${page}?${new URLSearchParams({ [name]: value })}`;
-    bar.append(h("a", { href, "aria-current": value === current && "true" }, label));
+    const href = `#/${page}?${new URLSearchParams({ ...filter, [name]: value })}`;
+    bar.append(h("a", { href, "aria-current": value === filter[name] && "true" }, label));
   }
   return bar;
 }
