@@ -25,15 +25,17 @@ pub(super) fn render(status: StatusCode, template: &impl Template) -> Result<Res
     Ok((status, [(header::VARY, "Accept-Language")], page(html, POLICY)).into_response())
 }
 
+/// A page that names no shop. Its title and its text are phrases' keys.
 #[derive(Template)]
-#[template(path = "missing.html")]
-struct Missing {
-    language: Language,
-    title: Phrase,
+#[template(path = "notice.html")]
+pub(super) struct Notice {
+    pub language: Language,
+    pub title: &'static str,
+    pub text: &'static str,
 }
 
 pub(super) fn not_found(language: Language, title: &'static str) -> Result<Response, ApiError> {
-    render(StatusCode::NOT_FOUND, &Missing { language, title: language.say(title) })
+    render(StatusCode::NOT_FOUND, &Notice { language, title, text: "not_found_text" })
 }
 
 /// Who is being paid, and in what language to say so.

@@ -1,13 +1,15 @@
 //! What the gate needs to know of the payer's pages.
 
-use askama::Template;
 use axum::{
     extract::Request,
     http::{HeaderValue, StatusCode, header},
     response::Response,
 };
 
-use super::{language::Language, parts::render};
+use super::{
+    language::Language,
+    parts::{Notice, render},
+};
 use crate::{
     domain::{AddressId, IntentId, LinkId},
     store::{self, Db},
@@ -19,12 +21,6 @@ pub(in crate::http) enum PayerPage {
     Checkout(IntentId),
     Deposit(AddressId),
     Link(LinkId),
-}
-
-#[derive(Template)]
-#[template(path = "busy.html")]
-struct Busy {
-    language: Language,
 }
 
 impl PayerPage {
@@ -72,7 +68,8 @@ impl PayerPage {
         if !is_outage || !is_json {
             return response;
         }
-        let Ok(mut page) = render(status, &Busy { language }) else { return response };
+        let busy = Notice { language, title: "busy", text: "busy_text" };
+        let Ok(mut page) = render(status, &busy) else { return response };
         page.headers_mut().insert(header::RETRY_AFTER, TRY_AGAIN_SECS);
         page.headers_mut().insert(header::REFRESH, TRY_AGAIN_SECS);
         page
