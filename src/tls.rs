@@ -86,6 +86,26 @@ impl Trust {
     }
 }
 
+/// OpenSSL's plainest commands make certificates of version 1, which rustls reads only as authorities. Whether this
+/// one is trusted has been decided by now, and it remains to prove that the server has its key.
+fn verify_by_key_alone(
+    message: &[u8],
+    certificate: &CertificateDer<'_>,
+    signed: &DigitallySignedStruct,
+) -> Option<HandshakeSignatureValid> {
+    let mut as_authority = RootCertStore::empty();
+    as_authority.add(certificate.clone()).ok()?;
+    let contents = &as_authority.roots.first()?.subject_public_key_info;
+    // An authority's key comes without the DER sequence around it.
+    let header = match u16::try_from(contents.len()).ok()?.to_be_bytes() {
+        [0, length @ ..0x80] => vec![0x30, length],
+        [0, length] => vec![0x30, 0x81, length],
+        [high, low] => vec![0x30, 0x82, high, low],
+    };
+    let key = [&header, contents.as_ref()].concat().into();
+    crypto::verify_tls13_signature_with_raw_key(message, &key, signed, &PROVIDER.signature_verification_algorithms).ok()
+}
+
 impl ServerCertVerifier for Trust {
     fn verify_server_cert(
         &self,
@@ -127,6 +147,7 @@ impl ServerCertVerifier for Trust {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls12_signature(message, certificate, signed, &PROVIDER.signature_verification_algorithms)
+            .or_else(|error| verify_by_key_alone(message, certificate, signed).ok_or(error))
     }
 
     fn verify_tls13_signature(
@@ -136,6 +157,7 @@ impl ServerCertVerifier for Trust {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls13_signature(message, certificate, signed, &PROVIDER.signature_verification_algorithms)
+            .or_else(|error| verify_by_key_alone(message, certificate, signed).ok_or(error))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

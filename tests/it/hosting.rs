@@ -18,7 +18,7 @@ async fn plain_url(cluster: &Cluster) -> String {
     cluster.database().await.split('?').next().unwrap().to_owned()
 }
 
-/// Without extensions, OpenSSL 3.0 makes certificates of version 1, which only a client may have.
+/// Without extensions, OpenSSL 3.0 makes certificates of version 1.
 const AUTHORITY: &str = "cd data &&
     openssl req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.crt -subj /CN=authority &&
     openssl req -new -key server.key -subj /CN=postgres -out request &&
@@ -37,8 +37,8 @@ async fn tls_options_mean_what_they_do_to_libpq() {
     cluster.shell(AUTHORITY);
 
     let cases = [
-        ("elsewhere", "trust", "sslmode=require", true),
-        ("elsewhere", "trust", "sslmode=allow", true),
+        ("plain", "trust", "sslmode=require", true),
+        ("plain", "trust", "sslmode=allow", true),
         ("elsewhere", "trust", "sslmode=verify-ca&sslrootcert=DATA/ca.crt", true),
         ("elsewhere", "trust", "sslmode=verify-full&sslrootcert=DATA/ca.crt", false),
         ("elsewhere", "trust", "sslmode=verify-ca&sslrootcert=DATA/server.crt", false),
