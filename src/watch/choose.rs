@@ -96,7 +96,7 @@ impl Chooser {
     /// The first provider that answers, continues our chain and is fresh; failing that, the freshest.
     pub async fn choose(&mut self, bookkeeper: &Bookkeeper, checkpoint: &Checkpoint) -> store::Result<Choice> {
         let mut freshest: Option<(Witness, Checkpoint)> = None;
-        let mut not_yet = None;
+        let mut not_yet: Option<(Witness, Checkpoint)> = None;
         let mut faults = Vec::new();
         let mut errors = Vec::new();
         for provider in best_first(&self.providers) {
@@ -113,7 +113,12 @@ impl Chooser {
                         freshest = Some((witness, next));
                     }
                 }
-                Ok((witness, Continuation::NotYet(next))) => not_yet = Some(Choice::NotYet(witness, next)),
+                // Only a fresh provider can show that the start lies ahead by a mistake of the clock.
+                Ok((witness, Continuation::NotYet(next))) => {
+                    if not_yet.as_ref().is_none_or(|(other, _)| witness.tip.latest > other.tip.latest) {
+                        not_yet = Some((witness, next));
+                    }
+                }
                 // A fault is believed only if it lasts, so it is asked about again without a back-off.
                 Ok((witness, Continuation::Blocked(fault))) => faults.push((fault, Some(witness))),
                 Err(ReadError::Provider(SourceError::Fault(fault))) => faults.push((fault, None)),
@@ -125,7 +130,10 @@ impl Chooser {
         if let Some((witness, next)) = freshest {
             return Ok(Choice::Provider(witness, next));
         }
-        let choice = not_yet.unwrap_or_else(|| without_provider(faults, &errors));
+        if let Some((witness, next)) = not_yet {
+            return Ok(Choice::NotYet(witness, next));
+        }
+        let choice = without_provider(faults, &errors);
         if matches!(choice, Choice::AllFailed(_)) {
             self.suspicion = None;
         }
