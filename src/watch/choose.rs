@@ -41,6 +41,7 @@ pub(crate) enum Choice {
 /// Chooses again and again for one checkpoint.
 pub(super) struct Chooser {
     pub providers: Providers,
+    frozen_after: Duration,
     /// Nothing has failed since the last provider was chosen.
     pub is_working: bool,
     /// The provider that was last read from.
@@ -60,8 +61,15 @@ pub(super) struct Suspicion {
 
 impl Chooser {
     pub fn new(providers: Providers) -> Self {
-        let seen = HashMap::new();
-        Self { providers, is_working: false, last_used: None, seen, suspicion: None, probes: JoinSet::new() }
+        Self {
+            providers,
+            frozen_after: FROZEN_AFTER,
+            is_working: false,
+            last_used: None,
+            seen: HashMap::new(),
+            suspicion: None,
+            probes: JoinSet::new(),
+        }
     }
 
     /// The provider of the last pass, if that succeeded.
@@ -106,7 +114,7 @@ impl Chooser {
             match self.examine(&provider, bookkeeper, checkpoint).await {
                 Ok((witness, Continuation::From(next))) => {
                     let latest = witness.tip.latest;
-                    if bookkeeper.clock.now().since(latest.at) <= FROZEN_AFTER {
+                    if bookkeeper.clock.now().since(latest.at) <= self.frozen_after {
                         return Ok(Choice::Provider(witness, next));
                     }
                     if freshest.as_ref().is_none_or(|(other, _)| latest > other.tip.latest) {
@@ -208,7 +216,8 @@ pub(crate) async fn for_command(
         answering.iter().position(|witness| Arc::ptr_eq(&witness.provider, provider)).unwrap_or(usize::MAX)
     });
 
-    let mut chooser = Chooser::new(preferred);
+    // The order already puts last any that is far behind.
+    let mut chooser = Chooser { frozen_after: Duration::MAX, ..Chooser::new(preferred) };
     let mut why = "the source's answers keep changing; try again later".to_owned();
     // A wrong reply or two must neither stop the command nor pass for a fault.
     for _ in 0..2 * TIMES_TO_BELIEVE {
@@ -234,10 +243,16 @@ pub(crate) async fn with_longest_history(providers: &Providers) -> anyhow::Resul
 async fn by_history(providers: &Providers) -> anyhow::Result<Vec<Witness>> {
     let mut witnesses = Vec::new();
     let mut errors = Vec::new();
-    for provider in &providers.0 {
-        match provider.tip().await {
-            Ok(tip) => witnesses.push(Witness { provider: provider.clone(), tip }),
-            Err(error) => errors.push(provider.describe(&error)),
+    for _ in 0..TIMES_TO_BELIEVE {
+        errors.clear();
+        for provider in &providers.0 {
+            match provider.tip().await {
+                Ok(tip) => witnesses.push(Witness { provider: provider.clone(), tip }),
+                Err(error) => errors.push(provider.describe(&error)),
+            }
+        }
+        if !witnesses.is_empty() {
+            break;
         }
     }
 
