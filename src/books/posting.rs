@@ -50,7 +50,8 @@ impl MerchantTx<'_, '_> {
             self.totals.enter(&Entry::of_adjustment(&correction));
             return self.db.save_adjustment(&Adjustment { amount: reset.amount - amount, ..reset });
         }
-        match self.discrepancies_of(&entry.account, &entry.asset)?.into_iter().find(|known| known.covers(entry)) {
+        let covering = self.discrepancies_of(&entry.account, &entry.asset)?.into_iter().filter(|it| it.covers(entry));
+        match covering.min_by_key(|known| known.ledger - known.after_ledger) {
             Some(known) => {
                 // Its ledger closed no earlier than the entry's.
                 let closed_at = known.closed_at.max(entry.close.at);
@@ -96,8 +97,8 @@ impl MerchantTx<'_, '_> {
     /// Gives up on explaining it: it becomes an adjustment of the kind `other`.
     /// `expected` is the amount that the merchant has seen, if they say.
     pub(crate) fn write_off(&mut self, id: &DiscrepancyId, expected: Option<Amount>) -> crate::Result<Adjustment> {
-        let Discrepancy { account, asset, epoch, ledger, closed_at, amount, .. } =
-            self.db.discrepancy(&self.merchant.id, id)?;
+        let discrepancy = self.db.discrepancy(&self.merchant.id, id)?;
+        let Discrepancy { account, asset, epoch, ledger, closed_at, amount, .. } = discrepancy.clone();
         if expected.is_some_and(|expected| expected != amount) {
             return Err(Refusal::conflict("changed", format!("the unexplained amount is now {amount}")).into());
         }
@@ -108,7 +109,9 @@ impl MerchantTx<'_, '_> {
         let close = LedgerClose { ledger, at: closed_at };
         let account = WatchedAccount { epoch, ..account };
         let adjustment = Adjustment::new(&account, &cause, close, AdjustmentKind::Other, asset, amount);
-        self.adjust(std::slice::from_ref(&adjustment))?;
+        self.db.save_adjustment(&adjustment)?;
+        self.totals.enter(&Entry::of_adjustment(&adjustment));
+        self.db.save_discrepancy(&Discrepancy { amount: Amount::ZERO, ..discrepancy })?;
         Ok(adjustment)
     }
 }
