@@ -161,11 +161,12 @@ pub async fn run(args: Args) -> Result<()> {
     let Source { witness, network } = connect(&args, tap.clone()).await?;
     let tip = witness.tip;
 
-    let beginning = args.from.unwrap_or(Start::Ledger(tip.oldest)).locate(&witness).await?;
-    if !beginning.is_held {
+    let beginning = args.from.unwrap_or(Start::Ledger(0)).locate(&witness).await?;
+    if args.from.is_some() && !beginning.is_held {
         tracing::warn!("the source's history starts at ledger {}, and so does the recording", tip.oldest);
     }
-    let until = args.until.unwrap_or(Start::Ledger(tip.latest.ledger + 1));
+    let past_the_tip = Start::Ledger(tip.latest.ledger + 1);
+    let until = args.until.unwrap_or(past_the_tip);
     // What was read to find the start is no part of the recording.
     tap.replies().clear();
 
@@ -173,25 +174,27 @@ pub async fn run(args: Args) -> Result<()> {
     writeln!(output, "{}", json!({ "network_passphrase": network.passphrase() }))?;
     let bar = progress_bar("recording");
     let mut reader = Reader::new(&witness, Target::account(&account), beginning.after, Known::default())
+        .through(tip.end())
         .skipping_dropped(Position::MAX);
     let mut transfers = 0;
     let mut saved = 0;
     let incomplete = |why| anyhow!("{why}; the recording is incomplete");
     while let Some(page) = reader.next_with_retries().await.map_err(incomplete)? {
-        let (records, later): (Vec<_>, Vec<_>) =
-            tap.take_worth_saving().into_iter().partition(|record| is_before(record, until));
-        saved += records.len();
-        for record in records {
-            let line = witness.provider.place.scrub(&record.to_string());
-            bar.suspend(|| writeln!(output, "{line}"))?;
+        for record in tap.take_worth_saving() {
+            if is_before(&record, until) && is_before(&record, past_the_tip) {
+                let line = witness.provider.place.scrub(&record.to_string());
+                bar.suspend(|| writeln!(output, "{line}"))?;
+                saved += 1;
+            }
         }
-        let is_saved = |seen: &&Seen| match until {
+        let is_wanted = |seen: &&Seen| match until {
             Start::Ledger(end) => seen.heading().position.ledger() < end,
             Start::Time(end) => seen.heading().closed_at < end,
         };
-        transfers += page.found.seen.iter().filter(is_saved).count();
+        let wanted = page.found.seen.iter().filter(is_wanted).count();
+        transfers += wanted;
         show_progress(&bar, reader.headway());
-        if !later.is_empty() {
+        if wanted < page.found.seen.len() || matches!(until, Start::Ledger(end) if page.cursor.next_ledger() >= end) {
             break;
         }
     }

@@ -36,6 +36,11 @@ impl Start {
     pub(crate) async fn locate(self, Witness { provider, tip }: &Witness) -> anyhow::Result<Beginning> {
         match self {
             Self::Ledger(ledger) => {
+                let mut tip = *tip;
+                if ledger < tip.oldest {
+                    // All before its oldest ledger will be left out, so one answer is not enough.
+                    tip.oldest = tip.oldest.min(provider.with_retries(|| provider.tip()).await?.oldest);
+                }
                 let is_held = ledger >= tip.oldest || tip.holds_whole_history();
                 Ok(Beginning { after: Position::before(ledger.max(tip.oldest)), is_held })
             }
