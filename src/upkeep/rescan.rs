@@ -57,6 +57,7 @@ impl Rescan<'_> {
     ) -> Result<Rescanned> {
         let scope = checkpoint.scope.clone();
         let mut accounts = self.bookkeeper.store.read(move |db| db.accounts_of(&scope)).await?;
+        let skipper = Skipper { bookkeeper: self.bookkeeper };
         // A stopped watcher is left where this source has brought it, and not on the edge of a history.
         let mut moves_checkpoint = checkpoint.fault.is_some();
         let witness = match choose::for_command(providers, self.bookkeeper, &checkpoint).await? {
@@ -65,7 +66,6 @@ impl Rescan<'_> {
                 witness
             }
             Choice::Fault(fault @ (Fault::Gap | Fault::Reset), Some(witness)) if self.accept_gap => {
-                let skipper = Skipper { bookkeeper: self.bookkeeper };
                 announce(&skipper.skip(&mut checkpoint, &mut accounts, fault, &witness).await?)?;
                 checkpoint = skipper.save(checkpoint, accounts.clone()).await?;
                 moves_checkpoint = true;
@@ -79,6 +79,10 @@ impl Rescan<'_> {
             Choice::AllFailed(why) => bail!(why),
         };
 
+        let covers_checkpoint = self.only.is_none() || checkpoint.scope != WatchScope::Network;
+        // Before the reading, which may take so long that the tip can no longer be confirmed.
+        let recent =
+            if moves_checkpoint && covers_checkpoint { Some(self.recent_place(&witness).await?) } else { None };
         let after = self.first_place(&checkpoint, &witness).await?;
         let accounts = self.accounts_to_read(accounts);
         let mut placeholders = self.placeholders(accounts.clone(), after).await?;
@@ -93,11 +97,13 @@ impl Rescan<'_> {
             let mut reader = Reader::new(&witness, target, after, known).skipping_dropped(may_skip_to);
             self.read(&mut reader, &coverage, own, &mut report, show).await?;
             reached = reached.min(reader.cursor());
+            if reader.skipped_to > checkpoint.cursor {
+                announce(&skipper.dropped_meanwhile(&coverage, reader.skipped_to, &witness).await?)?;
+            }
         }
 
-        let covers_checkpoint = self.only.is_none() || checkpoint.scope != WatchScope::Network;
-        if moves_checkpoint && covers_checkpoint {
-            self.hand_back(checkpoint, reached, &witness).await?;
+        if let Some(recent) = recent {
+            self.hand_back(&checkpoint, recent.max(reached)).await?;
         }
         Ok(report)
     }
@@ -140,13 +146,16 @@ impl Rescan<'_> {
         Ok(self.bookkeeper.delete_placeholders(passed).await?)
     }
 
-    /// Puts the checkpoint shortly before the tip, where any source has history. It proves nothing:
-    /// the watcher reads the last stretch again, and finds its own two witnesses.
-    async fn hand_back(&self, checkpoint: Checkpoint, reached: Position, witness: &Witness) -> Result<()> {
+    /// Shortly before the tip, where any source has history.
+    async fn recent_place(&self, witness: &Witness) -> Result<Position> {
         let Witness { provider, tip } = witness;
         provider.with_retries(|| provider.source.confirm(tip)).await?;
-        let recent = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after;
-        let checkpoint = checkpoint.rewind(Mark::Place(recent.max(reached)), Why::Rescan);
+        Ok(Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after)
+    }
+
+    /// It proves nothing: the watcher reads on from `place`, and finds its own two witnesses.
+    async fn hand_back(&self, checkpoint: &Checkpoint, place: Position) -> Result<()> {
+        let checkpoint = checkpoint.rewind(Mark::Place(place), Why::Rescan);
         match (Skipper { bookkeeper: self.bookkeeper }).save(checkpoint, Vec::new()).await {
             // A running watcher has gone on by itself.
             Err(error) if matches!(error.downcast_ref(), Some(crate::Error::Store(store::Error::Fenced))) => Ok(()),

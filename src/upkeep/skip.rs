@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use crate::{
-    books::Bookkeeper,
-    domain::{CLOCK_SKEW, Checkpoint, Fault, Intent, Mark, Time, WatchedAccount, Why},
+    books::{Bookkeeper, Coverage},
+    domain::{CLOCK_SKEW, Checkpoint, Fault, Intent, Mark, Position, Time, WatchedAccount, Why},
     merchants::Directory,
     store::{IntentFilter, Signal, Window},
     watch::reader::Witness,
@@ -53,6 +53,27 @@ impl Skipper<'_> {
             }
         }
         Ok(Skipped { fault, from, until, intents })
+    }
+
+    /// The gap has grown while it was skipped, because the provider has dropped more ledgers.
+    pub async fn dropped_meanwhile(
+        &self,
+        coverage: &Coverage,
+        skipped_to: Position,
+        witness: &Witness,
+    ) -> Result<Skipped> {
+        let Witness { provider, tip } = witness;
+        let from = tip.oldest_at.unwrap_or_default();
+        // By now it may have dropped that ledger too, and its oldest is then later still.
+        let until = match provider.ledger_close(skipped_to.next_ledger()).await {
+            Ok(Some(close)) => close.at,
+            _ => provider.with_retries(|| provider.tip()).await?.oldest_at.unwrap_or(tip.latest.at),
+        };
+        let mut intents = Vec::new();
+        for account in coverage.accounts() {
+            intents.extend(self.open_between(account, from, until).await?);
+        }
+        Ok(Skipped { fault: Fault::Gap, from, until, intents })
     }
 
     pub async fn save(&self, mut checkpoint: Checkpoint, accounts: Vec<WatchedAccount>) -> Result<Checkpoint> {

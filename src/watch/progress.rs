@@ -22,6 +22,8 @@ pub(super) struct Progress {
     pub last_pass: Option<LastPass>,
     /// What the last two passes have proved, if the checkpoint has not moved since.
     pub proved: Option<Proved>,
+    /// It has just gone back for damage, perhaps to the very start of a history that is being trimmed.
+    pub was_repaired: bool,
     /// When a page of its account last came, by the monotonic clock.
     pub listed_at: Option<Duration>,
     pub catch_up: Option<CatchUp>,
@@ -58,6 +60,7 @@ impl Progress {
             target: coverage.target.clone(),
             last_pass: None,
             proved: None,
+            was_repaired: false,
             listed_at: None,
             catch_up: None,
             newcomers: Newcomers::default(),
@@ -102,6 +105,8 @@ impl Progress {
             self.catch_up = None;
             self.newcomers.forget();
         }
+        let has_gone_back = self.checkpoint.start_at.is_none() && next.cursor < self.checkpoint.cursor;
+        self.was_repaired = has_gone_back && next.through().is_none();
         self.proved = None;
         // Passes that were made before the proof was given up cannot stand for it.
         if next.through().is_none() {
@@ -114,6 +119,7 @@ impl Progress {
     pub async fn advance(&mut self, found: Found, place: Position, proved: Option<Proved>) -> Result<()> {
         self.commit(found, self.checkpoint.advance(place, proved.map(Proved::close))).await?;
         self.proved = proved;
+        self.was_repaired = false;
         Ok(())
     }
 

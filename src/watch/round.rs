@@ -6,7 +6,10 @@ use super::{
     progress::{CatchUp, LastPass, Progress},
     reader::{Checked, Pass, ReadError, Reader, Witness},
 };
-use crate::{domain::WatchScope, source::Found};
+use crate::{
+    domain::{Position, WatchScope},
+    source::Found,
+};
 
 /// Pages are gathered for one commit until either is reached.
 const TRANSFERS_PER_COMMIT: usize = 400;
@@ -21,7 +24,9 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
 
     let mut known = progress.known();
     known.listed_at = progress.listed_at;
-    let mut reader = Reader::new(witness, progress.target.clone(), progress.checkpoint.cursor, known);
+    let cursor = progress.checkpoint.cursor;
+    let may_skip_to = if progress.was_repaired { Position::MAX } else { cursor };
+    let mut reader = Reader::new(witness, progress.target.clone(), cursor, known).skipping_dropped(may_skip_to);
     let outcome = store_to_the_end(progress, &mut reader).await;
     progress.listed_at = reader.known.listed_at;
     let pass = outcome?;

@@ -83,6 +83,7 @@ struct TransactionReply {
     result_xdr: Option<String>,
     ledger: Option<u32>,
     application_order: Option<u32>,
+    oldest_ledger: Option<u32>,
     /// Seconds, as text.
     #[serde(default)]
     created_at: Value,
@@ -128,7 +129,10 @@ impl Rpc {
         let hash = &event.hash;
         let reply: TransactionReply = self.call("getTransaction", json!({ "hash": hash }), PATIENT).await?;
         let (Some(envelope), Some(result)) = (&reply.envelope_xdr, &reply.result_xdr) else {
-            return Err(SourceError::Failed(format!("it does not have transaction {hash:.64} yet")));
+            return Err(match reply.oldest_ledger {
+                Some(oldest) if event.position.ledger() < oldest => SourceError::Trimmed { oldest },
+                _ => SourceError::Failed(format!("it does not have transaction {hash:.64} yet")),
+            });
         };
         if !reply.agrees_with(&event) {
             return Err(contradiction(format_args!("transaction {hash:.64} is not where its event is")));
@@ -165,8 +169,10 @@ impl Rpc {
                 Some(Err(error)) if reached == after => return Err(error),
                 // Under a request limit, a page that had to succeed as a whole might never.
                 Some(Err(error)) => {
-                    self.client.failed(&error);
-                    self.invalidate();
+                    if !error.is_before_history() {
+                        self.client.failed(&error);
+                        self.invalidate();
+                    }
                     return Ok(Page { found, cursor: reached, is_last: false });
                 }
                 None => break,

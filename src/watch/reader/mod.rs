@@ -39,7 +39,7 @@ pub struct Witness {
 impl Witness {
     /// Whether it gives a page at all.
     pub(crate) async fn try_page(&self, target: Target, after: Position) -> Result<(), SourceError> {
-        match Reader::new(self, target, after, Known::default()).page().await {
+        match Reader::new(self, target, after, Known::default()).ask().await {
             Err(ReadError::Provider(error)) => Err(error),
             // No store is asked.
             Ok(_) | Err(ReadError::Store(_)) => Ok(()),
@@ -83,8 +83,9 @@ pub(crate) struct Reader<'a> {
     last: Position,
     /// The furthest place that it may skip to, if the provider drops ledgers before they are read.
     may_skip_to: Position,
-    /// How many ledgers it has skipped.
+    /// How many ledgers it has skipped, and to where.
     pub dropped: u32,
+    pub skipped_to: Position,
     /// How many pages in a row have said that the cursor is the end.
     ends_seen: u32,
 }
@@ -108,6 +109,7 @@ impl<'a> Reader<'a> {
             last: Position::MAX,
             may_skip_to: after,
             dropped: 0,
+            skipped_to: Position::default(),
             ends_seen: 0,
         }
     }
@@ -142,12 +144,16 @@ impl<'a> Reader<'a> {
         if self.is_done() {
             return Ok(None);
         }
-        let page = self.page_within_history().await?;
+        let mut page = self.page().await?;
         self.ends_seen = match page.pass {
             None => 0,
             Some(_) if page.cursor > page.after => 1,
             Some(_) => self.ends_seen + 1,
         };
+        if self.ends_seen == 2 {
+            // It only repeats what is newer than the tip.
+            page.found = Found::default();
+        }
         Ok(Some(page))
     }
 
@@ -168,10 +174,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    async fn page_within_history(&mut self) -> Result<Checked, ReadError> {
+    /// One page, for a round. It needs the end only once, since its next pass tells it again.
+    pub(super) async fn page(&mut self) -> Result<Checked, ReadError> {
         let mut chase = Chase::default();
         loop {
-            let oldest = match self.page().await {
+            let oldest = match self.ask().await {
                 Err(ReadError::Provider(SourceError::Trimmed { oldest })) => oldest,
                 outcome => return outcome,
             };
@@ -185,12 +192,12 @@ impl<'a> Reader<'a> {
                 return Err(SourceError::Fault(Fault::Gap).into());
             }
             self.dropped += place.next_ledger() - self.cursor.next_ledger();
+            self.skipped_to = place;
             self.cursor = place;
         }
     }
 
-    /// One page, for a round. It needs the end only once, since its next pass tells it again.
-    pub(super) async fn page(&mut self) -> Result<Checked, ReadError> {
+    async fn ask(&mut self) -> Result<Checked, ReadError> {
         let Witness { provider, tip } = self.witness;
         let after = self.cursor;
         let page = match (provider.source.page(&self.target, after, tip).await, &self.target.scope) {
