@@ -98,8 +98,16 @@ impl Auditor<'_> {
             .through(last)
             .skipping_dropped(Position::MAX);
         let mut displaced = Displaced::default();
+        let mut doubted = None;
         while let Some(page) = reader.next_with_retries().await? {
             let end = if reader.is_done() { last } else { page.cursor };
+            // A search that finds nothing moves the cursor all the same, and may be one wrong reply.
+            let is_first_empty = page.found.is_empty() && doubted != Some(page.after);
+            if is_first_empty && !self.stored_after(page.after, end).await?.transfers.is_empty() {
+                doubted = Some(page.after);
+                reader.ask_again(&page);
+                continue;
+            }
             let mut on_chain = page.found.seen;
             let passes_the_period = on_chain.iter().any(|seen| seen.heading().closed_at >= period.end);
             on_chain.retain(|seen| period.contains(&seen.heading().closed_at));

@@ -1,12 +1,12 @@
 //! What the books already hold of a checkpoint's accounts, to check a provider's word against.
 
 use crate::{
-    domain::{Method, OnChain, Seen, Time, WatchScope, WatchedAccount},
+    domain::{AnyTransfer, Method, OnChain, Position, Seen, Time, WatchScope, WatchedAccount},
     store::{Db, Result, TransferFilter, Window},
 };
 
-/// How many of a merchant's latest transfers are looked through.
-const LATEST: usize = 50;
+/// How many of a merchant's transfers are looked through at once.
+const LOOKED_THROUGH: usize = 50;
 /// How many accounts of a shared checkpoint are looked at.
 const MOST_ACCOUNTS: usize = 200;
 
@@ -29,9 +29,18 @@ pub(super) fn of_scope(db: &mut Db, scope: &WatchScope) -> Result<Evidence> {
 }
 
 pub(super) fn latest_seen(db: &mut Db, account: &WatchedAccount) -> Result<Vec<Seen>> {
-    let mut transfers = db.list_transfers(&account.merchant, &TransferFilter::default(), &Window::first(LATEST))?.items;
+    let latest = db.list_transfers(&account.merchant, &TransferFilter::default(), &Window::first(LOOKED_THROUGH))?;
+    Ok(listed_for(account, latest.items))
+}
+
+pub(super) fn first_seen(db: &mut Db, account: &WatchedAccount, from: Position) -> Result<Vec<Seen>> {
+    let first = db.transfers_between(&account.merchant, from, Position::MAX, LOOKED_THROUGH)?;
+    Ok(listed_for(account, first))
+}
+
+/// Those that a provider lists among the account's payments.
+fn listed_for(account: &WatchedAccount, mut transfers: Vec<AnyTransfer>) -> Vec<Seen> {
     transfers.retain(|transfer| *transfer.heading().account == account.id && transfer.epoch == account.epoch);
-    // No list of payments has a claim.
     transfers.retain(|transfer| transfer.movement.readable().is_none_or(|movement| movement.method != Method::Claim));
-    Ok(transfers.into_iter().map(|transfer| transfer.movement).collect())
+    transfers.into_iter().map(|transfer| transfer.movement).collect()
 }

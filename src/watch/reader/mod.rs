@@ -124,6 +124,12 @@ impl<'a> Reader<'a> {
         Self { may_skip_to: limit, ..self }
     }
 
+    /// Has the next page be this one again.
+    pub fn ask_again(&mut self, page: &Checked) {
+        self.cursor = page.after;
+        self.ends_seen = 0;
+    }
+
     pub fn cursor(&self) -> Position {
         self.cursor
     }
@@ -232,9 +238,11 @@ impl<'a> Reader<'a> {
         }
         let Some(store) = &self.known.store else { return Ok(false) };
         let account = account.clone();
-        let job = move |db: &mut Db| match db.account(&account)? {
-            Some(account) => evidence::latest_seen(db, &account),
-            None => Ok(Vec::new()),
+        let start = self.start;
+        let job = move |db: &mut Db| {
+            let Some(account) = db.account(&account)? else { return Ok(Vec::new()) };
+            // A merchant's latest transfers may all be those of its next account.
+            Ok([evidence::latest_seen(db, &account)?, evidence::first_seen(db, &account, start)?].concat())
         };
         let stored = store.read(job).await?;
         Ok(stored.iter().any(|seen| self.witness.tip.holds(seen.heading().position.ledger())))
