@@ -134,6 +134,11 @@ impl Checkpoint {
         self.through_at
     }
 
+    /// What follows this place may have been read only once.
+    pub(crate) fn proved_place(&self) -> Position {
+        self.through_ledger.map_or(self.cursor, |ledger| self.cursor.min(Position::end_of(ledger)))
+    }
+
     /// The first ledger that is not known to be wholly read.
     pub fn first_unread(&self) -> u32 {
         let after_cursor = self.cursor.next_ledger();

@@ -22,6 +22,8 @@ pub(super) struct Progress {
     pub last_pass: Option<LastPass>,
     /// What the last two passes have proved, if the checkpoint has not moved since.
     pub proved: Option<Proved>,
+    /// Up to here, a second pass has read everything again.
+    pub read_twice: Position,
     /// It has just gone back for damage, perhaps to the very start of a history that is being trimmed.
     pub was_repaired: bool,
     /// When a page of its account last came, by the monotonic clock.
@@ -56,6 +58,7 @@ impl Progress {
         let coverage = Coverage::new(scope.clone(), checkpoint.epoch, accounts);
         Ok(Some(Self {
             bookkeeper: bookkeeper.clone(),
+            read_twice: checkpoint.proved_place(),
             checkpoint,
             target: coverage.target.clone(),
             last_pass: None,
@@ -102,6 +105,7 @@ impl Progress {
             return Ok(());
         }
         if next.cursor != self.checkpoint.cursor {
+            self.read_twice = next.proved_place();
             self.catch_up = None;
             self.newcomers.forget();
         }

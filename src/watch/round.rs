@@ -26,7 +26,8 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     known.listed_at = progress.listed_at;
     let cursor = progress.checkpoint.cursor;
     let may_skip_to = if progress.was_repaired { Position::MAX } else { cursor };
-    let mut reader = Reader::new(witness, progress.target.clone(), cursor, known).skipping_dropped(may_skip_to);
+    let start = start_of_pass(progress, witness).await?;
+    let mut reader = Reader::new(witness, progress.target.clone(), start, known).skipping_dropped(may_skip_to);
     let outcome = store_to_the_end(progress, &mut reader).await;
     progress.listed_at = reader.known.listed_at;
     let pass = outcome?;
@@ -36,9 +37,24 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     Ok(is_stale || progress.proved.is_none())
 }
 
+/// A page may leave a payment out, so a pass reads again what the one before has read. It does not where nothing
+/// can expire, or where that would download the whole network twice.
+async fn start_of_pass(progress: &Progress, Witness { provider, tip }: &Witness) -> Result<Position, ReadError> {
+    let cursor = progress.checkpoint.cursor;
+    let start = progress.read_twice.max(Position::before(tip.oldest));
+    if start >= cursor || provider.source.downloads_everything(&progress.target) {
+        return Ok(cursor);
+    }
+    let scope = progress.checkpoint.scope.clone();
+    let has_deadline = progress.bookkeeper.store.read(move |db| db.has_deadline(&scope)).await?;
+    Ok(if has_deadline { start } else { cursor })
+}
+
 async fn store_to_the_end(progress: &mut Progress, reader: &mut Reader<'_>) -> Result<Pass, ReadError> {
+    let read_once = progress.checkpoint.cursor;
     let mut page = gather(reader).await?;
     loop {
+        progress.read_twice = page.cursor.min(read_once);
         if let Some(pass) = page.pass {
             let proved = progress.last_pass.and_then(|before| pass.prove_with(before.pass));
             progress.advance(page.found, page.cursor, proved).await?;

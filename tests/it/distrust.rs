@@ -197,6 +197,25 @@ async fn a_404_for_an_account_with_history_is_retried_and_expires_nothing() {
 }
 
 #[tokio::test]
+async fn one_page_that_leaves_a_payment_out_expires_nothing() {
+    let play = async |source| {
+        let (w, proxy) = behind_a_proxy(source).await;
+        w.caught_up().await;
+        let intent = w.intent(json!({ "ttl_secs": 3 })).await;
+        proxy.lie(1, |asked, reply| entries(asked, reply).map(|entries| entries.remove(0)).is_some());
+        w.chain.close(vec![payment(&intent, "10"), Tx::new(Op::Payment(lumens("1")), None)]);
+        proxy.has_spoiled(1).await;
+        // The balance would show the payment too.
+        proxy.refuse(
+            |asked| asked.call["method"] == "getLedgerEntries" || asked.url.path().ends_with(shop().as_str()),
+            StatusCode::BAD_GATEWAY,
+        );
+        w.story(&intent, &["completed 10.00"]).await;
+    };
+    join_all(SOURCES.map(play)).await;
+}
+
+#[tokio::test]
 async fn the_audit_doubts_a_404_for_an_account_with_history() {
     let (mut w, proxy) = behind_a_proxy("horizon").await;
     w.chain.close(vec![Tx::new(Op::Payment(lumens("3")), None)]);

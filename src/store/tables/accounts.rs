@@ -42,6 +42,13 @@ impl Db<'_> {
         self.execute("UPDATE accounts SET checkpoint = ?2 WHERE checkpoint = ?1", params![from, to])
     }
 
+    /// Whether any account of the checkpoint has an intent that can expire.
+    pub(crate) fn has_deadline(&mut self, scope: &WatchScope) -> Result<bool> {
+        let clauses = "WHERE checkpoint = ?1
+                       AND EXISTS (SELECT 1 FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL)";
+        self.exists("accounts", clauses, params![scope])
+    }
+
     /// A checkpoint's accounts that have an intent due by `margin` before `through`. There are none if the
     /// checkpoint has gone back since, as it does when it takes on accounts that are behind.
     pub fn accounts_with_overdue(

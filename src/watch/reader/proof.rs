@@ -1,8 +1,8 @@
 //! A ledger counts as read only on the word of two passes, because an expiry cannot be undone.
 //!
-//! A *pass* asks for the tip and then pages to the end. One wrong reply spoils at most one pass, and
-//! the other still covers the earlier of their two tips. Each round's pass is the second witness for
-//! the round before, so this costs no request.
+//! A *pass* asks for the tip and then pages to the end. It starts where the pass before it did
+//! (`round.rs`), so one wrong reply spoils at most one of two, and the other still covers the earlier of their tips.
+//! Each round's pass is the second witness for the round before, so an idle account costs no request for it.
 
 use crate::domain::{LedgerClose, Proof, Time};
 
