@@ -69,7 +69,7 @@ fn redeliver_batch(db: &mut Db, selection: &Selection, now: Time) -> Result<Page
     let Selection { merchant, status, .. } = selection;
     db.lock_merchant(merchant)?;
     let endpoints = db.endpoints(merchant)?;
-    let page = db.oldest_deliveries(merchant, *status, &selection.batch())?;
+    let page = db.oldest_deliveries::<Delivery>(merchant, *status, &selection.batch())?;
 
     let mut items = Vec::new();
     for delivery in page.items {

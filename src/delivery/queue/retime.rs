@@ -11,7 +11,7 @@ use super::{
 use crate::{
     delivery::order,
     domain::{CLOCK_SKEW, Delivery, DeliveryId, DeliveryStatus, Endpoint, MerchantId, Time},
-    store::{Cursor, Db, Page, Result, tables::deliveries::Timing},
+    store::{Cursor, Db, Page, Result, Window, tables::deliveries::Timing},
 };
 
 const ROWS_PER_READ: usize = 1000;
@@ -88,7 +88,8 @@ fn find_mistimed(
     after: Option<Cursor>,
     limits: &Limits,
 ) -> Result<Page<DeliveryId>> {
-    let page = db.pending_timings(merchant, after, ROWS_PER_READ)?;
+    let window = Window { after, ..Window::first(ROWS_PER_READ) };
+    let page = db.oldest_deliveries::<Timing>(merchant, DeliveryStatus::Pending, &window)?;
     let suspects: Vec<_> =
         page.items.iter().filter(|timing| limits.corrected(timing).is_some()).map(|timing| &timing.id).collect();
 

@@ -70,7 +70,7 @@ pub struct Page<T> {
 
 pub(crate) trait Listed: Record {
     /// The column that the list is ordered by.
-    const TIME: &'static str = "created_at";
+    const TIME: &'static str;
 
     fn cursor(&self) -> Cursor;
 }

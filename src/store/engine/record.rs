@@ -89,6 +89,7 @@ macro_rules! written {
 /// - `with field: Type { … }` keeps the fields of a nested struct as columns of the same table.
 /// - `field or other` leaves the column empty where the field repeats the other one, as it usually does.
 /// - `derived { column: function }` adds columns that are computed from the record, and never read back.
+/// - `listed by column` lets it be read in pages, in the order of that time and its id.
 macro_rules! record {
     (
         $name:ident in $table:literal { $first:ident $(, $field:ident $(or $usual:ident)?)* $(,)? }
@@ -96,6 +97,7 @@ macro_rules! record {
             $($part_field:ident),+ $(,)?
         })?
         $(derived { $($derived:ident: $derive:expr),+ $(,)? })?
+        $(listed by $time:ident)?
     ) => {
         impl $crate::store::engine::record::FromRow for $name {
             fn from_row(columns: &mut $crate::store::engine::record::Columns<'_>) -> $crate::store::Result<Self> {
@@ -128,5 +130,13 @@ macro_rules! record {
                 ]
             }
         }
+
+        $(impl $crate::store::Listed for $name {
+            const TIME: &'static str = stringify!($time);
+
+            fn cursor(&self) -> $crate::store::Cursor {
+                $crate::store::Cursor { time: self.$time, id: self.id.to_string() }
+            }
+        })?
     };
 }

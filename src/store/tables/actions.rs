@@ -1,10 +1,7 @@
 //! Queries on the record of who did what.
 
 use crate::domain::{Actor, KeyId, MerchantId, Time, TxContext};
-use crate::store::{
-    Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search},
-};
+use crate::store::{Db, Page, Result, Window, engine::paging::Search};
 
 #[derive(serde::Serialize, utoipa::ToSchema)]
 pub struct Action {
@@ -22,13 +19,7 @@ pub struct Action {
     pub created_at: Time,
 }
 
-record!(Action in "actions" { merchant, id, key_id, key_name, action, subject, note, created_at });
-
-impl Listed for Action {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.clone() }
-    }
-}
+record!(Action in "actions" { merchant, id, key_id, key_name, action, subject, note, created_at } listed by created_at);
 
 impl Db<'_> {
     pub(crate) fn record_action(

@@ -2,8 +2,8 @@
 
 use crate::domain::{Account, AddressId, AddressStatus, DepositAddress, MerchantId, Reference};
 use crate::store::{
-    Cursor, Db, Error, Page, Result, Window,
-    engine::paging::{Listed, Search, one_or_all},
+    Db, Error, Page, Result, Window,
+    engine::paging::{Search, one_or_all},
 };
 
 record! {
@@ -12,16 +12,11 @@ record! {
         created_at, updated_at,
     }
     derived { reference: reference }
+    listed by created_at
 }
 
 fn reference(address: &DepositAddress) -> Option<Reference> {
     address.memo.reference()
-}
-
-impl Listed for DepositAddress {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.to_string() }
-    }
 }
 
 #[derive(Default)]

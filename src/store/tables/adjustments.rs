@@ -2,18 +2,13 @@
 
 use crate::domain::{Adjustment, AdjustmentId, AdjustmentKind, Asset, MerchantId};
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search, one_or_all},
+    Db, Page, Result, Window,
+    engine::paging::{Search, one_or_all},
 };
 
-record!(Adjustment in "adjustments" { id, merchant, account, epoch, kind, asset, amount, tx_hash, ledger, closed_at });
-
-impl Listed for Adjustment {
-    const TIME: &'static str = "closed_at";
-
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.closed_at, id: self.id.to_string() }
-    }
+record! {
+    Adjustment in "adjustments" { id, merchant, account, epoch, kind, asset, amount, tx_hash, ledger, closed_at }
+    listed by closed_at
 }
 
 #[derive(Clone, Default)]

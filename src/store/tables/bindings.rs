@@ -2,16 +2,13 @@
 
 use crate::domain::{Address, Binding, BindingStatus, MerchantId};
 use crate::store::{
-    Cursor, Db, Page, Result, Window,
-    engine::paging::{Listed, Search, one_or_all},
+    Db, Page, Result, Window,
+    engine::paging::{Search, one_or_all},
 };
 
-record!(Binding in "bindings" { id, merchant, customer_id, status, account, candidate, cause, created_at, updated_at });
-
-impl Listed for Binding {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.to_string() }
-    }
+record! {
+    Binding in "bindings" { id, merchant, customer_id, status, account, candidate, cause, created_at, updated_at }
+    listed by created_at
 }
 
 impl Db<'_> {

@@ -16,6 +16,7 @@ record! {
         is_superseded, body, idempotency_key or event_id,
     }
     derived { can_wait: Delivery::can_wait }
+    listed by created_at
 }
 
 /// The columns that say when a pending delivery goes. They are far cheaper to read than the whole row.
@@ -30,7 +31,7 @@ pub(crate) struct Timing {
     pub created_at: Time,
 }
 
-record!(Timing in "deliveries" { id, profile, due_at, retry_at, leased_until, tries, created_at });
+record!(Timing in "deliveries" { id, profile, due_at, retry_at, leased_until, tries, created_at } listed by created_at);
 
 impl From<&Delivery> for Timing {
     fn from(delivery: &Delivery) -> Self {
@@ -43,12 +44,6 @@ impl From<&Delivery> for Timing {
             tries: delivery.tries,
             created_at: delivery.created_at,
         }
-    }
-}
-
-impl Listed for Delivery {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.to_string() }
     }
 }
 
@@ -314,40 +309,21 @@ impl Db<'_> {
         Ok(self.scalar(sql, params![most])?.unwrap_or(0))
     }
 
-    /// Of a merchant's pending deliveries, oldest first; `after` is the last one seen.
-    pub(crate) fn pending_timings(
-        &mut self,
-        merchant: &MerchantId,
-        after: Option<Cursor>,
-        limit: usize,
-    ) -> Result<Page<Timing>> {
-        let after = after.unwrap_or_else(|| Cursor::start_of(Time::EPOCH));
-        let clauses = "WHERE merchant = ?1 AND status = 'pending' AND (created_at, id) > (?2, ?3)
-                       ORDER BY created_at, id LIMIT ?4";
-        let items: Vec<Timing> = self.select(clauses, params![merchant, after.time, after.id, limit])?;
-
-        let next = match items.last() {
-            Some(last) if items.len() == limit => Some(Cursor { time: last.created_at, id: last.id.to_string() }),
-            _ => None,
-        };
-        Ok(Page { items, next })
-    }
-
     /// Those of one status in the window, oldest first; the window's cursor is the last one seen.
-    pub(crate) fn oldest_deliveries(
+    pub(crate) fn oldest_deliveries<T: Listed>(
         &mut self,
         merchant: &MerchantId,
         status: DeliveryStatus,
         window: &Window,
-    ) -> Result<Page<Delivery>> {
+    ) -> Result<Page<T>> {
         let after = window.after.clone().unwrap_or_else(|| Cursor::start_of(window.start()));
         let clauses = "WHERE merchant = ?1 AND status = ?6 AND (created_at, id) > (?2, ?3) AND created_at < ?4
                        ORDER BY created_at, id LIMIT ?5";
-        let items: Vec<Delivery> =
+        let items: Vec<T> =
             self.select(clauses, params![merchant, after.time, after.id, window.end(), window.limit, status])?;
 
         let is_full = items.len() == window.limit;
-        let next = if is_full { items.last().map(Delivery::cursor) } else { None };
+        let next = if is_full { items.last().map(T::cursor) } else { None };
         Ok(Page { items, next })
     }
 }

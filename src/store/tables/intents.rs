@@ -1,10 +1,7 @@
 //! Queries on intents.
 
 use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, State, Status, Time};
-use crate::store::{
-    Cursor, Db, Error, Page, Result, Window,
-    engine::paging::{Listed, Search},
-};
+use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
     Intent in "intents" {
@@ -13,16 +10,11 @@ record! {
         expires_at, price, options, link,
     }
     derived { reference: reference, expiry_due: Intent::expiry_due }
+    listed by created_at
 }
 
 fn reference(intent: &Intent) -> Option<Reference> {
     intent.memo.reference()
-}
-
-impl Listed for Intent {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.to_string() }
-    }
 }
 
 #[derive(Default)]

@@ -1,17 +1,11 @@
 //! Queries on payment links.
 
 use crate::domain::{Link, LinkId, LinkStatus, MerchantId};
-use crate::store::{
-    Cursor, Db, Error, Page, Result, Window,
-    engine::paging::{Listed, Search},
-};
+use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
-record!(Link in "links" { id, merchant, status, single_use, terms, expires_at, request_id, created_at, updated_at });
-
-impl Listed for Link {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.to_string() }
-    }
+record! {
+    Link in "links" { id, merchant, status, single_use, terms, expires_at, request_id, created_at, updated_at }
+    listed by created_at
 }
 
 impl Db<'_> {

@@ -5,8 +5,8 @@ use crate::domain::{
     TransferId,
 };
 use crate::store::{
-    Cursor, Db, Error, Page, Result, Window,
-    engine::paging::{Listed, Search, one_or_all},
+    Db, Error, Page, Result, Window,
+    engine::paging::{Search, one_or_all},
 };
 
 record! {
@@ -15,12 +15,7 @@ record! {
         tx_hash, request_id, not_before, created_at, updated_at, sent, about, has_generated_memo,
     }
     derived { match_key: Payout::match_key, generated_memo: Payout::generated_memo }
-}
-
-impl Listed for Payout {
-    fn cursor(&self) -> Cursor {
-        Cursor { time: self.created_at, id: self.id.to_string() }
-    }
+    listed by created_at
 }
 
 #[derive(Default)]
