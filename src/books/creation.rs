@@ -47,7 +47,7 @@ impl MerchantTx<'_, '_> {
         intent.expires_at = overrides.expires_at.unwrap_or(intent.expires_at);
         if let (Some(options), Some(first)) = (&mut intent.options, overrides.tolerances.first()) {
             intent.tolerance = *first;
-            for (option, tolerance) in options.0.iter_mut().zip(&overrides.tolerances) {
+            for (option, tolerance) in options.iter_mut().zip(&overrides.tolerances) {
                 option.tolerance = *tolerance;
             }
         }

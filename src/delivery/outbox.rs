@@ -7,7 +7,7 @@ use url::Url;
 use super::{order, profile};
 use crate::{
     domain::{
-        Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, History, Merchant, Rules, Time, TxContext,
+        Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, Merchant, Rules, Time, TxContext,
         webhooks::event::Fields,
     },
     store::{Db, Result, StoredEvent},
@@ -119,7 +119,7 @@ pub(super) fn delivery(
         leased_until: Delivery::NOT_LEASED,
         tries: 0,
         attempts: 0,
-        history: History::default(),
+        history: Vec::new(),
         verdict: None,
         is_superseded: false,
         created_at: context.now,

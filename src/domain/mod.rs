@@ -66,18 +66,17 @@ pub use self::{
     secret::Secret,
     selling::{
         currency::Currency,
-        deposit::{AddressRequest, AddressStatus, AssetList, DepositAddress},
+        deposit::{AddressRequest, AddressStatus, DepositAddress},
         link::{Link, LinkStatus, LinkTerms},
-        price::{PaymentOption, PaymentOptions, Price, Quote, Rate, RatesWanted},
+        price::{PaymentOption, Price, Quote, Rate, RatesWanted},
     },
     time::Time,
     webhooks::{
-        delivery::{Attempt, Delivery, DeliveryStatus, Destination, History},
+        delivery::{Attempt, Delivery, DeliveryStatus, Destination},
         endpoint::{Algorithm, Endpoint},
         event::Event,
         event_filter::EventFilter,
         extra_headers::ExtraHeaders,
         profile_name::ProfileName,
-        rotation::EarlierSecrets,
     },
 };

@@ -6,8 +6,7 @@ use crate::{
     Result,
     delivery::profile,
     domain::{
-        Algorithm, EarlierSecrets, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, ProfileName, Refusal,
-        Secret, TxContext,
+        Algorithm, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, ProfileName, Refusal, Secret, TxContext,
     },
     store::{Db, Signal},
 };
@@ -115,7 +114,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
         };
         let old_secret = if overlap.is_zero() { None } else { Some(in_use.clone()) };
         let earlier_secrets = if overlap.is_zero() || profile::signs_with_one_secret(endpoint.profile) {
-            EarlierSecrets::default()
+            Vec::new()
         } else {
             endpoint.earlier_secrets_after_rotation(now)?
         };

@@ -185,7 +185,7 @@ impl History {
             |asset: String, amount, tolerance| json!({ "asset": asset, "amount": amount, "tolerance": tolerance });
         let more = match &intent.options {
             Some(options) => {
-                let options = options.0.iter().map(|it| terms(it.asset.to_string(), it.amount, it.tolerance));
+                let options = options.iter().map(|it| terms(it.asset.to_string(), it.amount, it.tolerance));
                 json!({ "options": options.collect::<Vec<_>>() })
             }
             None => terms(intent.asset.to_string(), intent.amount, intent.tolerance),

@@ -188,12 +188,12 @@ async fn the_rows_of_schema_1_take_the_present_form() {
     let stored = SCHEMA_1.open_whole(&w).await;
 
     for delivery in &stored.deliveries {
-        let history = serde_json::to_string(&delivery.history.0).unwrap();
+        let history = serde_json::to_string(&delivery.history).unwrap();
         if delivery.event_seq == 1 {
             assert_eq!(history, AWKWARD);
         } else {
             assert!(SCHEMA_1.dump_for(&w).contains(&history.replace('\'', "''")), "{history}");
-            assert_eq!(delivery.history.0.len(), delivery.attempts as usize);
+            assert_eq!(delivery.history.len(), delivery.attempts as usize);
         }
     }
 

@@ -136,7 +136,7 @@ mod tests {
     use super::*;
     use crate::domain::{
         DeliveryStatus::{Delivered, Failed, Pending},
-        Destination, EndpointId, EventId, History, MerchantId,
+        Destination, EndpointId, EventId, MerchantId,
     };
 
     const NOW: Time = Time::from_secs(1_000_000);
@@ -167,7 +167,7 @@ mod tests {
             leased_until: Delivery::NOT_LEASED,
             tries: 0,
             attempts: 0,
-            history: History::default(),
+            history: Vec::new(),
             verdict: None,
             is_superseded: false,
             created_at: NOW,

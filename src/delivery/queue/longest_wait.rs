@@ -64,7 +64,7 @@ pub(super) fn may_be_told_to_wait(delivery: &Delivery, time: Time, now: Time) ->
     if has_fresh_schedule {
         return false;
     }
-    let Some(attempt) = delivery.history.0.last() else { return false };
+    let Some(attempt) = delivery.history.last() else { return false };
     let Some(status) = attempt.status_code else { return false };
     let was_on_a_wrong_clock = attempt.at > now + TOLERANCE;
     if attempt.error.is_none() || was_on_a_wrong_clock {

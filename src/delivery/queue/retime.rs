@@ -156,7 +156,7 @@ fn may_be_cooling_down(db: &mut Db, delivery: &Delivery, now: Time) -> Result<bo
         return Ok(true);
     }
     let has_turn = delivery.due_at.is_some();
-    let last_touched = delivery.history.0.last().map_or(delivery.created_at, |attempt| attempt.at);
+    let last_touched = delivery.history.last().map_or(delivery.created_at, |attempt| attempt.at);
     let was_on_a_wrong_clock = last_touched > now + TOLERANCE;
     if !has_turn || was_on_a_wrong_clock {
         return Ok(false);
@@ -164,7 +164,7 @@ fn may_be_cooling_down(db: &mut Db, delivery: &Delivery, now: Time) -> Result<bo
 
     let mut siblings = db.deliveries_about(&delivery.merchant, &delivery.subject, SIBLINGS)?;
     siblings.retain(|sibling| sibling.endpoint == delivery.endpoint);
-    let last_attempted = siblings.iter().max_by_key(|sibling| sibling.history.0.last().map(|attempt| attempt.at));
+    let last_attempted = siblings.iter().max_by_key(|sibling| sibling.history.last().map(|attempt| attempt.at));
     Ok(last_attempted.is_some_and(|sibling| may_be_told_to_wait(sibling, until, now)))
 }
 

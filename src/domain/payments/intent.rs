@@ -1,8 +1,7 @@
 //! Payment intents: what a merchant asks to be paid.
 
 use crate::domain::{
-    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, PaymentOptions, Price, Refusal,
-    Time,
+    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, Price, Refusal, Time,
 };
 
 named_enum! {
@@ -81,8 +80,8 @@ pub struct Intent {
     pub expires_at: Time,
     pub price: Option<Price>,
     /// The ways to pay a price, or those that the merchant gave. `asset`, `amount` and `tolerance` are
-    /// the first one's until money has chosen another.
-    pub options: Option<PaymentOptions>,
+    /// the first one's until money has chosen another. Never empty, and no two share an asset.
+    pub options: Option<Vec<PaymentOption>>,
     /// The link that it was made through.
     pub link: Option<LinkId>,
 }
@@ -122,7 +121,7 @@ impl Intent {
     /// The options that the payer can still choose from: none once any money has been credited.
     pub(crate) fn choices(&self) -> &[PaymentOption] {
         match &self.options {
-            Some(PaymentOptions(options)) if self.paid.is_zero() => options,
+            Some(options) if self.paid.is_zero() => options,
             _ => &[],
         }
     }
@@ -137,7 +136,7 @@ impl Intent {
 
     /// What was quoted in `asset`, whether or not the payer can still choose it.
     pub(crate) fn option_in(&self, asset: &Asset) -> Option<&PaymentOption> {
-        let PaymentOptions(options) = self.options.as_ref()?;
+        let options = self.options.as_ref()?;
         options.iter().find(|option| option.asset == *asset)
     }
 
@@ -167,7 +166,7 @@ impl Intent {
     }
 
     pub(crate) fn has_fetched_rate(&self) -> bool {
-        self.options.as_ref().is_some_and(|options| options.0.iter().any(|option| option.is_rate_fetched))
+        self.options.as_ref().is_some_and(|options| options.iter().any(|option| option.is_rate_fetched))
     }
 
     pub fn numeric_reference(&self) -> Option<u64> {

@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use crate::domain::{
-    Account, Amount, Assets, Currency, Intent, IntentId, Memo, MemoType, MerchantId, PaymentOptions, Quote, Refusal,
-    State, Time, TxContext, bounded_text,
+    Account, Amount, Assets, Currency, Intent, IntentId, Memo, MemoType, MerchantId, Quote, Refusal, State, Time,
+    TxContext, bounded_text,
 };
 
 const DEFAULT_TTL: Duration = Duration::from_hours(1);
@@ -107,7 +107,7 @@ impl IntentRequest {
             amount: first.amount,
             tolerance: first.tolerance,
             price,
-            options: if is_plain { None } else { Some(PaymentOptions(options)) },
+            options: if is_plain { None } else { Some(options) },
             link: None,
             memo: self.memo(context)?,
             state: State::Pending,

@@ -1,7 +1,5 @@
 //! Deposit addresses: a lasting reference with no amount and no deadline.
 
-use std::{fmt, str::FromStr};
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -32,7 +30,7 @@ pub struct DepositAddress {
     pub sequence: u32,
     pub customer_id: Option<String>,
     /// `None` for whichever assets are listed at the time.
-    pub assets: Option<AssetList>,
+    pub assets: Option<Vec<Asset>>,
     pub description: Option<String>,
     /// JSON, as the merchant wrote it.
     pub metadata: Option<String>,
@@ -43,7 +41,7 @@ pub struct DepositAddress {
 
 impl DepositAddress {
     pub fn accepted_assets<'a>(&'a self, listed: &'a Assets) -> &'a [Asset] {
-        self.assets.as_ref().map_or(listed.all(), |own| &own.0)
+        self.assets.as_deref().unwrap_or(listed.all())
     }
 
     /// `None` unless its memo is a number.
@@ -63,25 +61,6 @@ impl DepositAddress {
             AddressStatus::Active => Ok(()),
             AddressStatus::Closed => Err(Refusal::conflict("address_closed", "the address is closed")),
         }
-    }
-}
-
-/// Stored with spaces between.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AssetList(pub Vec<Asset>);
-
-impl fmt::Display for AssetList {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.0.iter().map(Asset::to_string).collect();
-        f.write_str(&names.join(" "))
-    }
-}
-
-impl FromStr for AssetList {
-    type Err = String;
-
-    fn from_str(stored: &str) -> Result<Self, String> {
-        stored.split(' ').map(str::parse).collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -114,7 +93,7 @@ impl AddressRequest {
     ) -> Result<DepositAddress, Refusal> {
         let own_memo = Memo::from_request(self.memo.as_deref(), self.memo_type)?;
         let assets = match &self.assets {
-            Some(names) => Some(AssetList(distinct_assets("assets", names, listed)?)),
+            Some(names) => Some(distinct_assets("assets", names, listed)?),
             None => None,
         };
         Ok(DepositAddress {

@@ -1,7 +1,5 @@
 //! Payment links: a lasting URL, from which a payer makes an intent.
 
-use std::{fmt, str::FromStr};
-
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -201,28 +199,13 @@ fn with_decimal_point(typed: &str) -> String {
     }
 }
 
-/// JSON, the stored form.
-impl fmt::Display for LinkTerms {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(json(self).get())
-    }
-}
-
-impl FromStr for LinkTerms {
-    type Err = serde_json::Error;
-
-    fn from_str(json: &str) -> Result<Self, Self::Err> {
-        serde_json::from_str(json)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_payer_types_an_amount_within_the_bounds() {
-        let terms: LinkTerms = r#"{"min_amount": "1", "max_amount": "2000"}"#.parse().unwrap();
+        let terms: LinkTerms = serde_json::from_str(r#"{"min_amount": "1", "max_amount": "2000"}"#).unwrap();
         let cases = [
             ("3.5", Ok("3.50")),
             (" 3,50 ", Ok("3.50")),

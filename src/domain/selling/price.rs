@@ -121,24 +121,6 @@ pub struct PaymentOption {
     pub is_rate_fetched: bool,
 }
 
-/// Never empty, and no two share an asset. Stored as JSON.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PaymentOptions(pub Vec<PaymentOption>);
-
-impl fmt::Display for PaymentOptions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&serde_json::to_string(&self.0).map_err(|_| fmt::Error)?)
-    }
-}
-
-impl FromStr for PaymentOptions {
-    type Err = serde_json::Error;
-
-    fn from_str(json: &str) -> Result<Self, Self::Err> {
-        serde_json::from_str(json).map(Self)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -96,7 +96,8 @@ pub struct Delivery {
     pub tries: u32,
     /// All attempts, extra ones and those by hand included.
     pub attempts: u32,
-    pub history: History,
+    /// Its latest attempts, oldest first.
+    pub history: Vec<Attempt>,
     /// Why it failed, when no attempt of its own is the reason.
     pub verdict: Option<String>,
     /// It failed because a later state of its subject got through first.
@@ -138,7 +139,7 @@ impl Delivery {
         if let Some(verdict) = &self.verdict {
             return Some(verdict);
         }
-        let last_attempt = self.history.0.last()?;
+        let last_attempt = self.history.last()?;
         last_attempt.error.as_deref()
     }
 
@@ -147,7 +148,7 @@ impl Delivery {
         if self.url == url {
             return;
         }
-        for attempt in &mut self.history.0 {
+        for attempt in &mut self.history {
             attempt.url.get_or_insert_with(|| self.url.clone());
         }
         url.clone_into(&mut self.url);
@@ -155,10 +156,10 @@ impl Delivery {
 
     pub fn note(&mut self, attempt: Attempt) {
         self.attempts += 1;
-        if self.history.0.len() == MAX_HISTORY {
-            self.history.0.remove(0);
+        if self.history.len() == MAX_HISTORY {
+            self.history.remove(0);
         }
-        self.history.0.push(attempt);
+        self.history.push(attempt);
     }
 }
 
@@ -174,39 +175,4 @@ pub struct Attempt {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub url: Option<String>,
-}
-
-/// A delivery's latest attempts, oldest first.
-#[derive(Clone, Debug, Default)]
-pub struct History(pub Vec<Attempt>);
-
-/// An attempt's fields in their order, with the time in milliseconds. Names would take more room than the values.
-type StoredAttempt<Text> = (i64, Option<u16>, u64, Option<Text>, Option<Text>);
-
-/// The stored form, which is JSON.
-impl fmt::Display for History {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let attempts = self
-            .0
-            .iter()
-            .map(|it| (it.at.millis(), it.status_code, it.duration_ms, it.error.as_ref(), it.url.as_ref()));
-        let stored: Vec<StoredAttempt<&String>> = attempts.collect();
-        f.write_str(&serde_json::to_string(&stored).map_err(|_| fmt::Error)?)
-    }
-}
-
-impl FromStr for History {
-    type Err = serde_json::Error;
-
-    fn from_str(json: &str) -> Result<Self, Self::Err> {
-        let stored: Vec<StoredAttempt<String>> = serde_json::from_str(json)?;
-        let attempt = |(at, status_code, duration_ms, error, url)| Attempt {
-            at: Time::from_millis(at),
-            status_code,
-            duration_ms,
-            error,
-            url,
-        };
-        Ok(Self(stored.into_iter().map(attempt).collect()))
-    }
 }

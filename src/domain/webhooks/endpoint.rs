@@ -1,6 +1,5 @@
 //! Endpoints: where a merchant's webhooks go, and how they are signed.
 
-use super::rotation::EarlierSecrets;
 use crate::domain::{
     Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Refusal, Secret, Time,
 };
@@ -29,7 +28,9 @@ pub struct Endpoint {
     /// The secret before the last rotation, which counts until `overlap_until`.
     pub old_secret: Option<Secret>,
     pub overlap_until: Time,
-    pub earlier_secrets: EarlierSecrets,
+    /// Those before `old_secret`, newest first, each with the end of its overlap. A merchant whose reply to a
+    /// rotation was lost rotates again, and its receiver then holds a secret two rotations old.
+    pub earlier_secrets: Vec<(Secret, Time)>,
     /// Sent to its own URL only, and never to an intent's.
     pub headers: ExtraHeaders,
     /// The merchant has read or supplied the secret, and so could verify a ping.
@@ -53,7 +54,7 @@ impl Endpoint {
             secret,
             old_secret: None,
             overlap_until: Time::EPOCH,
-            earlier_secrets: EarlierSecrets::default(),
+            earlier_secrets: Vec::new(),
             headers: ExtraHeaders::default(),
             secret_seen: false,
             paused: false,
@@ -93,23 +94,23 @@ impl Endpoint {
     /// No overlap outlasts that of the latest rotation, so a rotation without one ends them all.
     pub(crate) fn earlier_secrets_at(&self, now: Time) -> impl Iterator<Item = &(Secret, Time)> {
         let is_in_overlap = self.overlapping_secret(now).is_some();
-        self.earlier_secrets.0.iter().filter(move |(_, until)| is_in_overlap && now < *until)
+        self.earlier_secrets.iter().filter(move |(_, until)| is_in_overlap && now < *until)
     }
 
     pub(crate) fn without_secrets_expired_at(&self, now: Time) -> Self {
         let old_secret = self.overlapping_secret(now).cloned();
-        let earlier_secrets = EarlierSecrets(self.earlier_secrets_at(now).cloned().collect());
+        let earlier_secrets = self.earlier_secrets_at(now).cloned().collect();
         Self { old_secret, earlier_secrets, ..self.clone() }
     }
 
     /// What its earlier secrets are to be, once it has been rotated again.
-    pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Result<EarlierSecrets, Refusal> {
+    pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Result<Vec<(Secret, Time)>, Refusal> {
         let old = self.overlapping_secret(now).map(|secret| (secret.clone(), self.overlap_until));
         let earlier: Vec<_> = old.into_iter().chain(self.earlier_secrets_at(now).cloned()).collect();
         if earlier.len() > MAX_EARLIER_SECRETS {
             let why = "too many old secrets still sign; wait for their overlap to end, or rotate with no overlap";
             return Err(Refusal::conflict("too_many_rotations", why));
         }
-        Ok(EarlierSecrets(earlier))
+        Ok(earlier)
     }
 }

@@ -1,7 +1,5 @@
 //! Which events an endpoint is sent.
 
-use std::{convert::Infallible, fmt, str::FromStr};
-
 use crate::domain::{
     Refusal,
     webhooks::event::{EventType, SESSION_EXPIRED, is_well_formed},
@@ -14,7 +12,7 @@ const RESERVED_FAMILIES: [&str; 5] = ["payment", "transfer", "payout", "binding"
 
 /// The events that an endpoint wants: names, or prefixes that end in `*`. Empty means all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct EventFilter(Vec<String>);
+pub struct EventFilter(pub(crate) Vec<String>);
 
 impl EventFilter {
     /// A name outside lumenhook's own families is taken for a merchant's own event if it has a
@@ -63,20 +61,6 @@ fn matches(entry: &str, name: &str) -> bool {
     match entry.strip_suffix('*') {
         Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
         None => entry.eq_ignore_ascii_case(name),
-    }
-}
-
-impl fmt::Display for EventFilter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join(" "))
-    }
-}
-
-impl FromStr for EventFilter {
-    type Err = Infallible;
-
-    fn from_str(stored: &str) -> Result<Self, Self::Err> {
-        Ok(Self(stored.split_whitespace().map(str::to_owned).collect()))
     }
 }
 

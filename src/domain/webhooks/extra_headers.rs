@@ -1,6 +1,6 @@
 //! Headers that a merchant adds to an endpoint's webhooks, such as a gateway's token.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::collections::BTreeMap;
 
 use crate::domain::{Refusal, Secret};
 
@@ -30,7 +30,7 @@ const RESERVED_PREFIXES: [&str; 3] = ["webhook-", "x-comebackhere-", "x-stellarg
 
 /// By name, in lower case.
 #[derive(Clone, Debug, Default)]
-pub struct ExtraHeaders(BTreeMap<String, Secret>);
+pub struct ExtraHeaders(pub(crate) BTreeMap<String, Secret>);
 
 impl ExtraHeaders {
     /// No refusal quotes a value.
@@ -69,22 +69,6 @@ fn objection_to(name: &str, value: &str) -> Option<&'static str> {
         return Some("must have a value of at most 4,096 printable ASCII characters");
     }
     None
-}
-
-/// The stored form, which holds the secrets.
-impl fmt::Display for ExtraHeaders {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let exposed: BTreeMap<_, _> = self.iter().map(|(name, value)| (name, value.expose())).collect();
-        f.write_str(&serde_json::to_string(&exposed).map_err(|_| fmt::Error)?)
-    }
-}
-
-impl FromStr for ExtraHeaders {
-    type Err = serde_json::Error;
-
-    fn from_str(json: &str) -> Result<Self, Self::Err> {
-        serde_json::from_str(json).map(Self)
-    }
 }
 
 #[cfg(test)]

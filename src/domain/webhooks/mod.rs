@@ -6,5 +6,4 @@ pub mod event;
 pub(super) mod event_filter;
 pub(super) mod extra_headers;
 pub(super) mod profile_name;
-pub(super) mod rotation;
 pub(super) mod stored_event;

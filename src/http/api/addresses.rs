@@ -89,7 +89,7 @@ pub async fn create_address(
             OpenedAddress::New(address) => (address, true),
         };
         if is_new {
-            for asset in address.assets.iter().flat_map(|named| &named.0) {
+            for asset in address.assets.iter().flatten() {
                 app.trustlines.require(&address.account, asset)?;
             }
         }

@@ -79,7 +79,7 @@ fn views(db: &mut Db, merchant: &MerchantId, deliveries: Vec<Delivery>) -> store
 
 fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint]) -> store::Result<DeliveryView> {
     let intent = db.any_intent(&IntentId::unchecked(delivery.subject.as_str()))?;
-    let last = delivery.history.0.last();
+    let last = delivery.history.last();
     Ok(DeliveryView {
         payment_id: intent.as_ref().map(|intent| intent.id.clone()),
         reference_id: intent.and_then(|intent| intent.reference_id),
@@ -102,7 +102,7 @@ fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint]) -> store::Resul
         attempts: delivery.attempts,
         next_attempt_at: delivery.due_at,
         created_at: delivery.created_at,
-        history: delivery.history.0,
+        history: delivery.history,
         body: None,
     })
 }

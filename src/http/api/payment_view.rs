@@ -77,7 +77,7 @@ struct OptionView {
 
 impl OptionView {
     fn all_of(intent: &Intent, rules: &Rules) -> Vec<Self> {
-        let options = intent.options.clone().map_or_else(|| vec![intent.current_terms()], |options| options.0);
+        let options = intent.options.clone().unwrap_or_else(|| vec![intent.current_terms()]);
         let view = |option: PaymentOption| Self {
             asset: rules.assets.label(&option.asset),
             asset_issuer: option.asset.issuer().cloned(),

@@ -1,13 +1,15 @@
 //! How domain types are kept in columns, which are only ever integers or text.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::domain::{
-    Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, AssetList,
-    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EarlierSecrets,
-    EndpointId, EventFilter, EventId, ExtraHeaders, Fault, History, IntentId, KeyId, LinkId, LinkStatus, LinkTerms,
-    Logo, Memo, MerchantId, Method, PaymentOptions, PayoutId, PayoutKind, PayoutStatus, Position, Price, ProfileName,
-    Reason, Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope,
+    Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, Attempt,
+    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
+    EventFilter, EventId, ExtraHeaders, Fault, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Logo, Memo, MerchantId,
+    Method, PaymentOption, PayoutId, PayoutKind, PayoutStatus, Position, Price, ProfileName, Reason, Reference, Role,
+    Secret, State, Time, TransferId, TransferStatus, WatchScope,
 };
 use crate::store::Result;
 
@@ -39,6 +41,10 @@ impl Value<'_> {
             Self::Text(text) => Some(text),
             _ => None,
         }
+    }
+
+    fn json<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.text()?).ok()
     }
 }
 
@@ -82,6 +88,42 @@ column! {
     Amount: |amount| Value::Text(amount.to_string().into()), |value| Amount::parse_signed(value.text()?).ok();
     String: |text| text.as_str().to_value(), |value| value.text().map(str::to_owned);
     Secret: |secret| secret.expose().to_value(), |value| value.text().map(Secret::new);
+    LinkTerms: |terms| json(terms), |value| value.json();
+    Vec<PaymentOption>: |options| json(options), |value| value.json();
+    Vec<Attempt>: |history| json_of_history(history), |value| history_in(&value);
+    Vec<Asset>: |assets| spaced(assets), |value| value.text()?.split(' ').map(|asset| asset.parse().ok()).collect();
+    EventFilter:
+        |filter| spaced(filter.entries()),
+        |value| Some(EventFilter(value.text()?.split_whitespace().map(str::to_owned).collect()));
+    ExtraHeaders:
+        |headers| json(&BTreeMap::from_iter(headers.iter().map(|(name, value)| (name, value.expose())))),
+        |value| value.json().map(ExtraHeaders);
+    Vec<(Secret, Time)>:
+        |secrets| json(&Vec::from_iter(secrets.iter().map(|(secret, until)| (secret.expose(), until)))),
+        |value| value.json();
+}
+
+fn json(value: &impl Serialize) -> Value<'static> {
+    Value::Text(serde_json::to_string(value).expect("columns hold text and numbers").into())
+}
+
+fn spaced(words: &[impl ToString]) -> Value<'static> {
+    let words: Vec<_> = words.iter().map(ToString::to_string).collect();
+    Value::Text(words.join(" ").into())
+}
+
+/// An attempt is its fields in their order, with the time in milliseconds. Names would take more room than the values.
+fn json_of_history(history: &[Attempt]) -> Value<'static> {
+    let stored = history.iter().map(|it| (it.at.millis(), it.status_code, it.duration_ms, &it.error, &it.url));
+    json(&Vec::from_iter(stored))
+}
+
+fn history_in(value: &Value<'_>) -> Option<Vec<Attempt>> {
+    let mut history = Vec::new();
+    for (at, status_code, duration_ms, error, url) in value.json::<Vec<_>>()? {
+        history.push(Attempt { at: Time::from_millis(at), status_code, duration_ms, error, url });
+    }
+    Some(history)
 }
 
 /// Wrappers around text, which was checked before it was stored.
@@ -143,22 +185,7 @@ named!(
     TransferStatus
 );
 // A muxed id fills all 64 bits, one more than a column's integer has.
-displayed!(
-    u64,
-    AssetList,
-    LinkTerms,
-    Logo,
-    PaymentOptions,
-    Price,
-    Asset,
-    EarlierSecrets,
-    EventFilter,
-    ExtraHeaders,
-    History,
-    Destination,
-    Memo,
-    WatchScope
-);
+displayed!(u64, Asset, Destination, Logo, Memo, Price, WatchScope);
 
 impl ToValue for str {
     fn to_value(&self) -> Value<'_> {

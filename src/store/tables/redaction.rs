@@ -51,7 +51,7 @@ impl Db<'_> {
         self.execute(sql, params![event.merchant, event.seq, erase(&event.data)])?;
 
         for mut delivery in self.lock_deliveries_of(&event.merchant, event.seq)? {
-            for attempt in &mut delivery.history.0 {
+            for attempt in &mut delivery.history {
                 if let (Some(status), Some(error)) = (attempt.status_code, &mut attempt.error) {
                     *error = format!("HTTP {status}");
                 }

@@ -79,7 +79,7 @@ impl Stored {
         for intent in &self.intents {
             let Some(options) = &intent.options else { continue };
             for transfer in self.transfers.iter().filter(|transfer| transfer.intent.as_ref() == Some(&intent.id)) {
-                let is_offered = options.0.iter().any(|option| option.asset == transfer.movement.asset);
+                let is_offered = options.iter().any(|option| option.asset == transfer.movement.asset);
                 if is_offered && transfer.reason.is_some_and(|reason| reason.as_str() == "wrong_asset") {
                     let has_chosen_another = intent.paid.stroops() > 0 && intent.asset != transfer.movement.asset;
                     check!(has_chosen_another, "choice: {} refused {}, an option", intent.id, transfer.id);
