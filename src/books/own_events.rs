@@ -5,19 +5,9 @@ use serde_json::value::RawValue;
 use super::MerchantTx;
 use crate::{
     Result,
-    domain::{Event, EventId, Refusal, Time},
+    domain::{Event, Refusal},
     store::StoredEvent,
 };
-
-/// An event as the feed will show it, once its transaction has committed.
-pub(crate) struct RaisedEvent {
-    pub id: EventId,
-    pub name: String,
-    pub at: Time,
-    pub data: Box<RawValue>,
-    /// Its number in the merchant's feed.
-    pub seq: i64,
-}
 
 impl MerchantTx<'_, '_> {
     /// It must be the transaction's first event, which is how its number is known before it is stored.
@@ -26,17 +16,11 @@ impl MerchantTx<'_, '_> {
         name: &str,
         data: Box<RawValue>,
         request_id: Option<String>,
-    ) -> Result<RaisedEvent> {
+    ) -> Result<StoredEvent> {
         let mut event = Event::own(&self.merchant.id, name, data, &mut self.context)?;
         event.request_id = request_id;
 
-        let raised = RaisedEvent {
-            id: event.id.clone(),
-            name: event.name.clone(),
-            at: event.at,
-            data: event.data(),
-            seq: self.merchant.event_count + 1,
-        };
+        let raised = StoredEvent::new(&event, self.merchant.event_count + 1);
         self.reconciler.events.push(event);
         Ok(raised)
     }

@@ -35,15 +35,7 @@ pub fn publish(
                 deliveries.push(delivery);
             }
         }
-        stored.push(StoredEvent {
-            merchant: merchant.id.clone(),
-            seq: merchant.event_count,
-            id: event.id.clone(),
-            name: event.name.clone(),
-            subject: event.subject.clone(),
-            data: Box::<str>::from(event.data()).into(),
-            created_at: event.at,
-        });
+        stored.push(StoredEvent::new(event, merchant.event_count));
     }
 
     place_in_subject_queues(db, &mut deliveries, context.now)?;

@@ -37,8 +37,8 @@ pub enum ContractEventKind {
         weight: u64,
         approvals: Vec<Address>,
     },
-    /// Not relayed, but it lengthens the list of approvals.
-    PartlyApproved {
+    /// A part approval or a revocation. It is not relayed, but the next approval is compared with its list.
+    ApprovalsChanged {
         settlement: u64,
         approvals: Vec<Address>,
     },
@@ -47,11 +47,6 @@ pub enum ContractEventKind {
     },
     Unreadable {
         raw: String,
-    },
-    /// Not relayed, but it shortens the list of approvals.
-    ApprovalRevoked {
-        settlement: u64,
-        approvals: Vec<Address>,
     },
 }
 
@@ -83,8 +78,7 @@ impl ContractEvent {
             ContractEventKind::InvoicePaid { invoice: id, .. }
             | ContractEventKind::Proposed { settlement: id, .. }
             | ContractEventKind::Approved { settlement: id, .. }
-            | ContractEventKind::ApprovalRevoked { settlement: id, .. }
-            | ContractEventKind::PartlyApproved { settlement: id, .. }
+            | ContractEventKind::ApprovalsChanged { settlement: id, .. }
             | ContractEventKind::Executed { settlement: id } => format!("{} {epoch} {id}", contract.id),
             ContractEventKind::Unreadable { .. } => format!("{} {}", contract.id, self.key(epoch)),
         }
@@ -94,8 +88,7 @@ impl ContractEvent {
         match &self.kind {
             ContractEventKind::Proposed { approvals, .. }
             | ContractEventKind::Approved { approvals, .. }
-            | ContractEventKind::ApprovalRevoked { approvals, .. }
-            | ContractEventKind::PartlyApproved { approvals, .. } => approvals,
+            | ContractEventKind::ApprovalsChanged { approvals, .. } => approvals,
             _ => &[],
         }
     }
@@ -122,7 +115,7 @@ impl ContractEvent {
     fn fields(&self, contract: &Contract, key: &str, approvals_before: usize) -> Option<ContractFields> {
         let tx_hash = self.tx_hash.clone();
         let fields = match &self.kind {
-            ContractEventKind::PartlyApproved { .. } | ContractEventKind::ApprovalRevoked { .. } => return None,
+            ContractEventKind::ApprovalsChanged { .. } => return None,
             ContractEventKind::InvoicePaid { invoice, payer, stroops } => ContractFields::InvoicePaid {
                 invoice_id: invoice.to_string(),
                 payer_address: payer.clone(),

@@ -139,14 +139,7 @@ pub async fn create_event(
     let Creation(request, idempotency) = creation.map_err(oversized_as_invalid_data)?;
     let make = move |_: &App, tx: &mut MerchantTx, caller: &Caller| {
         let event = tx.raise_own_event(&request.name, request.data, caller.request_id.clone())?;
-        let view = EventView {
-            event_id: event.id,
-            name: event.name,
-            timestamp: event.at,
-            data: event.data,
-            cursor: event.seq.to_string(),
-        };
-        Ok(Made { id: event.seq.to_string(), view, is_new: true })
+        Ok(Made { id: event.seq.to_string(), view: view(event), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }

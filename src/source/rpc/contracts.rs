@@ -117,13 +117,13 @@ fn approved(settlement: u64, data: &ScVal, _: &Rules) -> Option<ContractEventKin
 }
 
 fn partly_approved(settlement: u64, data: &ScVal, _: &Rules) -> Option<ContractEventKind> {
-    Some(ContractEventKind::PartlyApproved { settlement, approvals: approvals(data).unwrap_or_default() })
+    Some(ContractEventKind::ApprovalsChanged { settlement, approvals: approvals(data).unwrap_or_default() })
 }
 
 fn approval_revoked(settlement: u64, data: &ScVal, _: &Rules) -> Option<ContractEventKind> {
     // The data is a pair: who has revoked, and the settlement as that leaves it.
     let ScVal::Vec(Some(pair)) = data else { return None };
-    Some(ContractEventKind::ApprovalRevoked { settlement, approvals: approvals(pair.get(1)?)? })
+    Some(ContractEventKind::ApprovalsChanged { settlement, approvals: approvals(pair.get(1)?)? })
 }
 
 fn executed(settlement: u64, _: &ScVal, _: &Rules) -> Option<ContractEventKind> {

@@ -1,6 +1,6 @@
 //! Queries on the event feed.
 
-use crate::domain::{Delivery, EventId, MerchantId, Time};
+use crate::domain::{Delivery, Event, EventId, MerchantId, Time};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
@@ -13,6 +13,20 @@ pub struct StoredEvent {
     /// JSON.
     pub data: String,
     pub created_at: Time,
+}
+
+impl StoredEvent {
+    pub fn new(event: &Event, seq: i64) -> Self {
+        Self {
+            merchant: event.merchant.clone(),
+            seq,
+            id: event.id.clone(),
+            name: event.name.clone(),
+            subject: event.subject.clone(),
+            data: Box::<str>::from(event.data()).into(),
+            created_at: event.at,
+        }
+    }
 }
 
 record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, created_at });

@@ -123,14 +123,9 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
 
 #[test]
 fn a_part_approval_and_a_revocation_are_counted_and_not_relayed() {
-    for kind in [
-        ContractEventKind::PartlyApproved { settlement: 3, approvals: signers(&["ANN"]) },
-        ContractEventKind::ApprovalRevoked { settlement: 3, approvals: signers(&["ANN"]) },
-    ] {
-        let event = emitted(kind);
-        assert_eq!(event.approvals(), signers(&["ANN"]));
-        assert!(event.relay(&contract(), 0, 0, time(0)).is_none());
-    }
+    let event = emitted(ContractEventKind::ApprovalsChanged { settlement: 3, approvals: signers(&["ANN"]) });
+    assert_eq!(event.approvals(), signers(&["ANN"]));
+    assert!(event.relay(&contract(), 0, 0, time(0)).is_none());
 }
 
 #[test]
