@@ -24,7 +24,7 @@ impl MerchantTx<'_, '_> {
             return Err(Refusal::conflict("reference_already_settled", why).into());
         }
         self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
-            reconciler.bind_by_hand(intent, payer)
+            reconciler.bind(intent, payer, intent.id.as_str())
         })?;
         Ok(self.db.update_intent(intent)?)
     }

@@ -19,10 +19,7 @@ impl Bookkeeper {
 
         let mut more_may_remain = false;
         for (account, merchant) in accounts {
-            let batch_was_full = self.expire_batch(&merchant, &account, proof).await?;
-            if batch_was_full {
-                more_may_remain = true;
-            }
+            more_may_remain |= self.expire_batch(&merchant, &account, proof).await?;
         }
         Ok(more_may_remain)
     }

@@ -100,7 +100,7 @@ impl MerchantTx<'_, '_> {
         let discrepancy = self.db.discrepancy(&self.merchant.id, id)?;
         let Discrepancy { account, asset, epoch, ledger, closed_at, amount, .. } = discrepancy.clone();
         if expected.is_some_and(|expected| expected != amount) {
-            return Err(Refusal::conflict("changed", format!("the unexplained amount is now {amount}")).into());
+            return Err(Refusal::changed(format!("the unexplained amount is now {amount}")).into());
         }
         let account = self.db.account(&account)?.ok_or_else(|| Refusal::not_found("account_not_found"))?;
 

@@ -63,12 +63,6 @@ struct ActiveMerchant {
     strangers: usize,
 }
 
-impl ActiveMerchant {
-    fn new() -> Self {
-        Self { pools: Pools::for_a_merchant(), destinations: HashMap::new(), strangers: 0 }
-    }
-}
-
 impl Dispatcher {
     pub fn new(queue: Queue, sender: Sender, sweep_every: Duration, stop: CancellationToken) -> Self {
         Self {
@@ -146,7 +140,8 @@ impl Dispatcher {
     /// Wakes the destination's worker, or starts one.
     fn wake(&mut self, destination: Destination) {
         let standing = self.standing_of(&destination);
-        let active = self.merchants.entry(destination.merchant.clone()).or_insert_with(ActiveMerchant::new);
+        let idle = || ActiveMerchant { pools: Pools::for_a_merchant(), destinations: HashMap::new(), strangers: 0 };
+        let active = self.merchants.entry(destination.merchant.clone()).or_insert_with(idle);
         if let Some(wake) = active.destinations.get(&destination) {
             wake.notify_one();
             return;

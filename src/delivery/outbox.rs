@@ -84,7 +84,8 @@ pub(super) fn delivery(
         return None;
     }
 
-    let origin = own_url.and_then(|url| origin_of(url)).unwrap_or_default();
+    let own_url = own_url.and_then(|url| Url::parse(url).ok());
+    let origin = own_url.map(|url| url.origin().ascii_serialization()).unwrap_or_default();
     Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
         merchant: event.merchant.clone(),
@@ -116,9 +117,4 @@ pub(super) fn delivery(
         is_superseded: false,
         created_at: context.now,
     })
-}
-
-fn origin_of(url: &str) -> Option<String> {
-    let url = Url::parse(url).ok()?;
-    Some(url.origin().ascii_serialization())
 }

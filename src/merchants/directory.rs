@@ -277,9 +277,6 @@ impl Directory<'_, '_> {
                 );
                 return Err(Refusal::invalid("merchant_not_found", why).into());
             }
-        }
-
-        for contract in contracts {
             let scope = WatchScope::Contract(contract.id.clone());
             if self.db.checkpoint(&scope)?.is_none() {
                 self.start_checkpoint(scope, self.context.now - CLOCK_SKEW)?;

@@ -54,16 +54,12 @@ impl Store {
     /// Opens the database, creating or upgrading its schema, and checks that it is `network`'s.
     pub async fn open(location: &Location, network: &Network) -> Result<Self> {
         let signals = broadcast::Sender::new(SIGNAL_BACKLOG);
-        let threads = match location {
-            Location::Sqlite(path) => Threads::on_sqlite(path, &signals)?,
+        let (threads, dialect) = match location {
+            Location::Sqlite(path) => (Threads::on_sqlite(path, &signals)?, Dialect::Sqlite),
             Location::Postgres(url) => {
                 url.prepare().await?;
-                Threads::on_postgres(url, &signals)?
+                (Threads::on_postgres(url, &signals)?, Dialect::Postgres)
             }
-        };
-        let dialect = match location {
-            Location::Sqlite(_) => Dialect::Sqlite,
-            Location::Postgres(_) => Dialect::Postgres,
         };
 
         let store = Self { engine: Arc::new(Engine::Threads(threads)), signals, dialect };

@@ -54,7 +54,14 @@ pub(super) fn apply(
     retries: &Retries,
     context: &mut TxContext,
 ) -> NextStep {
-    add_to_history(delivery, outcome);
+    delivery.move_to(&outcome.url);
+    delivery.note(Attempt {
+        at: outcome.started,
+        status_code: outcome.reply.status,
+        duration_ms: outcome.took.as_millis() as u64,
+        error: outcome.reply.error.clone(),
+        url: None,
+    });
     let had_turn = delivery.due_at.is_some();
 
     let succeeded = outcome.reply.error.is_none();
@@ -98,17 +105,6 @@ pub(super) fn apply(
             NextStep::PASS_TURN_AT_ONCE
         }
     }
-}
-
-fn add_to_history(delivery: &mut Delivery, outcome: &Outcome) {
-    delivery.move_to(&outcome.url);
-    delivery.note(Attempt {
-        at: outcome.started,
-        status_code: outcome.reply.status,
-        duration_ms: outcome.took.as_millis() as u64,
-        error: outcome.reply.error.clone(),
-        url: None,
-    });
 }
 
 /// Schedules the next try, or fails the delivery if that was its last.

@@ -97,7 +97,11 @@ impl ClaimRequest {
             deliveries.truncate(1);
         }
         if let Some(term) = self.lease_term {
-            lease(db, &mut deliveries, now + term)?;
+            let ids: Vec<_> = deliveries.iter().map(|delivery| &delivery.id).collect();
+            db.lease_deliveries(&ids, now + term)?;
+            for delivery in &mut deliveries {
+                delivery.leased_until = now + term;
+            }
         }
 
         let more_are_due = free.len() > deliveries.len();
@@ -128,13 +132,4 @@ impl ClaimRequest {
         // Look again to learn when that replica's lease ends, in case it dies.
         Ok(Some(now + LOOK_AGAIN))
     }
-}
-
-fn lease(db: &mut Db, deliveries: &mut [Delivery], until: Time) -> Result<()> {
-    let ids: Vec<_> = deliveries.iter().map(|delivery| &delivery.id).collect();
-    db.lease_deliveries(&ids, until)?;
-    for delivery in deliveries {
-        delivery.leased_until = until;
-    }
-    Ok(())
 }

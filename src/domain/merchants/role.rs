@@ -30,22 +30,13 @@ pub enum Permission {
 }
 
 impl Role {
-    fn allows(self, permission: Permission) -> bool {
-        match self {
-            Self::Full => true,
-            Self::Read => matches!(permission, Permission::ReadSales | Permission::Read),
-            Self::Create => matches!(permission, Permission::ReadSales | Permission::Sell),
-        }
-    }
-
     /// Why this role may not, if it may not.
     pub fn objection_to(self, permission: Permission) -> Option<&'static str> {
-        if self.allows(permission) {
-            return None;
-        }
-        match self {
-            Self::Create => Some("this key can only make and read payments, addresses and links"),
-            Self::Read | Self::Full => Some("this key can only read, and cannot read secrets"),
+        match (self, permission) {
+            (Self::Full, _) | (_, Permission::ReadSales) => None,
+            (Self::Read, Permission::Read) | (Self::Create, Permission::Sell) => None,
+            (Self::Read, _) => Some("this key can only read, and cannot read secrets"),
+            (Self::Create, _) => Some("this key can only make and read payments, addresses and links"),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a merchant may do by hand: assign, dismiss, accept, cancel, and end a review.
 
 use crate::domain::{
-    Asset, Binding, BindingStatus, Event, Intent, Payer, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
+    Asset, Binding, BindingStatus, Event, Intent, Reason, Reconciler, Refusal, State, Transfer, TransferStatus,
     webhooks::event::Trigger,
 };
 
@@ -66,11 +66,6 @@ impl Reconciler<'_> {
             TransferStatus::Credited | TransferStatus::Refunded | TransferStatus::Sent => false,
         };
         is_late && is_wanted && transfer.refunded.is_zero()
-    }
-
-    /// After an assignment or an acceptance, binds as a transfer that settled would have.
-    pub fn bind_by_hand(&mut self, intent: &Intent, payer: Option<&mut Payer>) {
-        self.bind(intent, payer, intent.id.as_str());
     }
 
     pub fn cancel(&mut self, intent: &mut Intent) -> Result<(), Refusal> {

@@ -109,7 +109,7 @@ impl IntentRequest {
             price,
             options: if is_plain { None } else { Some(options) },
             link: None,
-            memo: self.memo(context)?,
+            memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?.unwrap_or_else(|| Memo::generate(context)),
             state: State::Pending,
             paid: Amount::ZERO,
             refunded: Amount::ZERO,
@@ -148,11 +148,6 @@ impl IntentRequest {
             (None, None) if has_fetched_rate => Ok(now + DEFAULT_TTL_OF_RATE),
             (None, None) => Ok(now + DEFAULT_TTL),
         }
-    }
-
-    fn memo(&self, context: &mut TxContext) -> Result<Memo, Refusal> {
-        let merchants_own = Memo::from_request(self.memo.as_deref(), self.memo_type)?;
-        Ok(merchants_own.unwrap_or_else(|| Memo::generate(context)))
     }
 
     fn return_url(&self) -> Result<Option<String>, Refusal> {

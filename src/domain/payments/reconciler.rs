@@ -28,7 +28,8 @@ impl<'a> Reconciler<'a> {
         let intent = match intent {
             Some(intent) if !self.predates(movement, intent.created_at) => intent,
             _ => {
-                let reason = reason_without_intent(movement);
+                let has_reference = movement.heading().reference().is_some();
+                let reason = if has_reference { Reason::UnknownReference } else { Reason::NoReference };
                 self.leave_unmatched(transfer, reason, None);
                 return;
             }
@@ -194,14 +195,6 @@ impl<'a> Reconciler<'a> {
         } else if is_new_reason {
             self.events.push(Event::unmatched(transfer, reason, intent, &self.rules.assets, self.now));
         }
-    }
-}
-
-/// Why a movement names no intent.
-fn reason_without_intent(movement: &Movement) -> Reason {
-    match movement.heading().reference() {
-        Some(_) => Reason::UnknownReference,
-        None => Reason::NoReference,
     }
 }
 

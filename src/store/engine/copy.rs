@@ -78,8 +78,9 @@ pub fn copy_to_postgres(
     // A write transaction, so that nobody changes the source while it is copied.
     let mut source = Sqlite::writer(from)?;
     source.begin(true)?;
-    Db::new(&mut source, &mut signals).migrate(network)?;
-
+    let mut unsent_signals = HashSet::new();
+    let mut source = Db::new(&mut source, &mut unsent_signals);
+    source.migrate(network)?;
     require_known_tables(&mut source)?;
 
     let mut target = to.connection();
@@ -101,10 +102,8 @@ pub fn copy_to_postgres(
 }
 
 /// A table that is not copied would be lost without a word.
-fn require_known_tables(source: &mut Sqlite) -> Result<()> {
-    let mut signals = HashSet::new();
-    let mut db = Db::new(source, &mut signals);
-    let names: Vec<String> = db.column("SELECT name FROM sqlite_schema WHERE type = 'table'", &[])?;
+fn require_known_tables(source: &mut Db) -> Result<()> {
+    let names: Vec<String> = source.column("SELECT name FROM sqlite_schema WHERE type = 'table'", &[])?;
     for name in names {
         let stays_behind = name == "leases" || name.starts_with("sqlite_");
         if !stays_behind && !TABLES.contains(&name.as_str()) {
@@ -116,8 +115,9 @@ fn require_known_tables(source: &mut Sqlite) -> Result<()> {
     Ok(())
 }
 
-fn copy_table(source: &mut Sqlite, target: &mut Db, name: &'static str) -> Result<TableCopied> {
-    let table = Table::describe(source, name)?;
+fn copy_table(source: &mut Db, target: &mut Db, name: &'static str) -> Result<TableCopied> {
+    let columns = source.column("SELECT name FROM pragma_table_info(?1)", params![name])?;
+    let table = Table { name, columns };
     let sent = table.send(source, target)?;
     let found = table.read_back(target)?;
     if sent != found {
@@ -132,20 +132,13 @@ struct Table {
 }
 
 impl Table {
-    fn describe(source: &mut Sqlite, name: &'static str) -> Result<Self> {
-        let mut signals = HashSet::new();
-        let mut db = Db::new(source, &mut signals);
-        let columns = db.column("SELECT name FROM pragma_table_info(?1)", params![name])?;
-        Ok(Self { name, columns })
-    }
-
-    fn send(&self, source: &mut Sqlite, target: &mut Db) -> Result<TableCopied> {
+    fn send(&self, source: &mut Db, target: &mut Db) -> Result<TableCopied> {
         let name = self.name;
         let columns = self.columns.join(", ");
         let insert = format!("INSERT INTO {name} ({columns}) VALUES ({})", placeholders(1, self.columns.len()));
 
         let mut sent = TableCopied { name, ..Default::default() };
-        source.query(&self.select_all(), &[], &mut |row| {
+        source.connection.query(&self.select_all(), &[], &mut |row| {
             let values = self.values_of(row)?;
             sent.add_row(&self.columns, &values);
             if (sent.rows as usize).is_multiple_of(ROWS_AT_ONCE) {

@@ -126,7 +126,7 @@ macro_rules! record {
                     self.$first.to_value(),
                     $(written!(self, $field $(or $usual)?),)*
                     $($(self.$part.$part_field.to_value(),)+)?
-                    $($($derive(self).to_value().into_owned(),)+)?
+                    $($(($derive)(self).to_value().into_owned(),)+)?
                 ]
             }
         }

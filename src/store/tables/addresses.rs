@@ -11,12 +11,8 @@ record! {
         id, merchant, account, memo, status, sequence, customer_id, assets, description, metadata, request_id,
         created_at, updated_at,
     }
-    derived { reference: reference }
+    derived { reference: |address: &DepositAddress| address.memo.reference() }
     listed by created_at
-}
-
-fn reference(address: &DepositAddress) -> Option<Reference> {
-    address.memo.reference()
 }
 
 #[derive(Default)]

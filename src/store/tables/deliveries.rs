@@ -114,10 +114,8 @@ impl Db<'_> {
     }
 
     pub fn delivery(&mut self, merchant: &MerchantId, id: &DeliveryId) -> Result<Delivery> {
-        match self.deliveries(&[id])?.pop() {
-            Some(delivery) if delivery.merchant == *merchant => Ok(delivery),
-            _ => Err(Error::NotFound("delivery_not_found")),
-        }
+        let own = self.deliveries(&[id])?.pop().filter(|delivery| delivery.merchant == *merchant);
+        own.ok_or(Error::NotFound("delivery_not_found"))
     }
 
     pub fn deliveries(&mut self, ids: &[&DeliveryId]) -> Result<Vec<Delivery>> {

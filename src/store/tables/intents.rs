@@ -9,12 +9,8 @@ record! {
         reference_id, customer_id, description, return_url, metadata, webhook_url, request_id, created_at, updated_at,
         expires_at, price, options, link,
     }
-    derived { reference: reference, expiry_due: Intent::expiry_due }
+    derived { reference: |intent: &Intent| intent.memo.reference(), expiry_due: Intent::expiry_due }
     listed by created_at
-}
-
-fn reference(intent: &Intent) -> Option<Reference> {
-    intent.memo.reference()
 }
 
 #[derive(Default)]
@@ -111,10 +107,8 @@ impl Db<'_> {
     }
 
     pub fn intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Intent> {
-        match self.any_intent(id)? {
-            Some(intent) if intent.merchant == *merchant => Ok(intent),
-            _ => Err(Error::NotFound("payment_not_found")),
-        }
+        let own = self.any_intent(id)?.filter(|intent| intent.merchant == *merchant);
+        own.ok_or(Error::NotFound("payment_not_found"))
     }
 
     pub fn intents_by_reference(&mut self, account: &Account, references: &[Reference]) -> Result<Vec<Intent>> {

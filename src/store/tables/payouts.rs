@@ -43,10 +43,8 @@ impl Db<'_> {
     }
 
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
-        match self.any_payout(id)? {
-            Some(payout) if payout.merchant == *merchant => Ok(payout),
-            _ => Err(Error::NotFound("payout_not_found")),
-        }
+        let own = self.any_payout(id)?.filter(|payout| payout.merchant == *merchant);
+        own.ok_or(Error::NotFound("payout_not_found"))
     }
 
     /// The payout that an outgoing movement is for: the one whose generated memo it has, or else the
