@@ -2,12 +2,12 @@
 
 use sha2::{Digest, Sha256};
 use stellar_xdr::{
-    self as xdr, Limits, MuxedAccount, OperationBody, OperationResult, OperationResultTr as Outcome,
+    self as xdr, Limits, MuxedAccount, OperationBody as Body, OperationResult, OperationResultTr as Outcome,
     TransactionEnvelope, TransactionResultResult, TransactionSignaturePayloadTaggedTransaction as Tagged, VecM,
     WriteXdr,
 };
 
-use super::{Op, Pay, Tx, account};
+use super::{Op, Tx, account};
 use crate::{
     domain::{Address, Memo, Network},
     source::rpc::xdr::{asset_to_xdr, encode, network_id},
@@ -31,94 +31,62 @@ fn list<T, const MAX: u32>(items: Vec<T>) -> VecM<T, MAX> {
 }
 
 /// An operation, and its result when it succeeds.
-fn operation(op: &Op) -> (OperationBody, Outcome) {
+fn operation(op: &Op) -> (Body, Outcome) {
+    let (destination, asset, amount) = match op.pays().first() {
+        Some(pay) => (muxed(&pay.to), asset_to_xdr(&pay.asset), pay.amount.stroops() as i64),
+        None => Default::default(),
+    };
+    let last = xdr::SimplePaymentResult { destination: destination.clone().account_id(), asset: asset.clone(), amount };
     match op {
-        Op::Payment(pay) | Op::Garbled(pay) => payment(pay),
-        Op::PathSend(pay) => path_send(pay),
-        Op::PathReceive(pay) => path_receive(pay),
-        Op::Create(pay) => create_account(pay),
-        Op::Merge(pay) => merge_account(pay),
-        Op::Trade(pay) => sell_offer(pay),
-        Op::Call(..) => contract_call(),
-        Op::Claim(_) => claim(),
-        Op::Clawback(pay) => clawback(pay),
+        Op::Payment(_) | Op::Garbled(_) => {
+            let op = xdr::PaymentOp { destination, asset, amount };
+            (Body::Payment(op), Outcome::Payment(xdr::PaymentResult::Success))
+        }
+        Op::PathSend(_) => {
+            let op = xdr::PathPaymentStrictSendOp {
+                send_amount: 10_000_000,
+                destination,
+                dest_asset: asset,
+                dest_min: 1,
+                ..Default::default()
+            };
+            let success = xdr::PathPaymentStrictSendResultSuccess { offers: VecM::default(), last };
+            let result = xdr::PathPaymentStrictSendResult::Success(success);
+            (Body::PathPaymentStrictSend(op), Outcome::PathPaymentStrictSend(result))
+        }
+        Op::PathReceive(_) => {
+            let op = xdr::PathPaymentStrictReceiveOp {
+                send_max: 20_000_000,
+                destination,
+                dest_asset: asset,
+                dest_amount: amount,
+                ..Default::default()
+            };
+            let success = xdr::PathPaymentStrictReceiveResultSuccess { offers: VecM::default(), last };
+            let result = xdr::PathPaymentStrictReceiveResult::Success(success);
+            (Body::PathPaymentStrictReceive(op), Outcome::PathPaymentStrictReceive(result))
+        }
+        Op::Create(_) => {
+            let op = xdr::CreateAccountOp { destination: destination.account_id(), starting_balance: amount };
+            (Body::CreateAccount(op), Outcome::CreateAccount(xdr::CreateAccountResult::Success))
+        }
+        Op::Merge(_) => {
+            (Body::AccountMerge(destination), Outcome::AccountMerge(xdr::AccountMergeResult::Success(amount)))
+        }
+        Op::Trade(_) => {
+            let op = xdr::ManageSellOfferOp { selling: asset, amount, ..Default::default() };
+            (Body::ManageSellOffer(op), Outcome::ManageSellOffer(Default::default()))
+        }
+        Op::Call(..) => (Body::InvokeHostFunction(Default::default()), Outcome::InvokeHostFunction(Default::default())),
+        Op::Claim(_) => {
+            let result = xdr::ClaimClaimableBalanceResult::Success;
+            (Body::ClaimClaimableBalance(Default::default()), Outcome::ClaimClaimableBalance(result))
+        }
+        Op::Clawback(pay) => {
+            let op = xdr::ClawbackOp { asset, from: muxed(&pay.from), amount };
+            (Body::Clawback(op), Outcome::Clawback(xdr::ClawbackResult::Success))
+        }
     }
-}
-
-fn stroops(pay: &Pay) -> i64 {
-    pay.amount.stroops() as i64
-}
-
-fn payment(pay: &Pay) -> (OperationBody, Outcome) {
-    let op = xdr::PaymentOp { destination: muxed(&pay.to), asset: asset_to_xdr(&pay.asset), amount: stroops(pay) };
-    (OperationBody::Payment(op), Outcome::Payment(xdr::PaymentResult::Success))
-}
-
-fn path_send(pay: &Pay) -> (OperationBody, Outcome) {
-    let op = xdr::PathPaymentStrictSendOp {
-        send_amount: 10_000_000,
-        destination: muxed(&pay.to),
-        dest_asset: asset_to_xdr(&pay.asset),
-        dest_min: 1,
-        ..Default::default()
-    };
-    let success = xdr::PathPaymentStrictSendResultSuccess { offers: VecM::default(), last: last_hop(pay) };
-    let result = xdr::PathPaymentStrictSendResult::Success(success);
-    (OperationBody::PathPaymentStrictSend(op), Outcome::PathPaymentStrictSend(result))
-}
-
-fn path_receive(pay: &Pay) -> (OperationBody, Outcome) {
-    let op = xdr::PathPaymentStrictReceiveOp {
-        send_max: 20_000_000,
-        destination: muxed(&pay.to),
-        dest_asset: asset_to_xdr(&pay.asset),
-        dest_amount: stroops(pay),
-        ..Default::default()
-    };
-    let success = xdr::PathPaymentStrictReceiveResultSuccess { offers: VecM::default(), last: last_hop(pay) };
-    let result = xdr::PathPaymentStrictReceiveResult::Success(success);
-    (OperationBody::PathPaymentStrictReceive(op), Outcome::PathPaymentStrictReceive(result))
-}
-
-fn last_hop(pay: &Pay) -> xdr::SimplePaymentResult {
-    xdr::SimplePaymentResult {
-        destination: muxed(&pay.to).account_id(),
-        asset: asset_to_xdr(&pay.asset),
-        amount: stroops(pay),
-    }
-}
-
-fn create_account(pay: &Pay) -> (OperationBody, Outcome) {
-    let op = xdr::CreateAccountOp { destination: muxed(&pay.to).account_id(), starting_balance: stroops(pay) };
-    (OperationBody::CreateAccount(op), Outcome::CreateAccount(xdr::CreateAccountResult::Success))
-}
-
-fn merge_account(pay: &Pay) -> (OperationBody, Outcome) {
-    let result = xdr::AccountMergeResult::Success(stroops(pay));
-    (OperationBody::AccountMerge(muxed(&pay.to)), Outcome::AccountMerge(result))
-}
-
-fn sell_offer(pay: &Pay) -> (OperationBody, Outcome) {
-    let op = xdr::ManageSellOfferOp { selling: asset_to_xdr(&pay.asset), amount: stroops(pay), ..Default::default() };
-    (OperationBody::ManageSellOffer(op), Outcome::ManageSellOffer(xdr::ManageSellOfferResult::default()))
-}
-
-fn claim() -> (OperationBody, Outcome) {
-    let op = xdr::ClaimClaimableBalanceOp::default();
-    (
-        OperationBody::ClaimClaimableBalance(op),
-        Outcome::ClaimClaimableBalance(xdr::ClaimClaimableBalanceResult::Success),
-    )
-}
-
-fn clawback(pay: &Pay) -> (OperationBody, Outcome) {
-    let op = xdr::ClawbackOp { asset: asset_to_xdr(&pay.asset), from: muxed(&pay.from), amount: stroops(pay) };
-    (OperationBody::Clawback(op), Outcome::Clawback(xdr::ClawbackResult::Success))
-}
-
-fn contract_call() -> (OperationBody, Outcome) {
-    let op = xdr::InvokeHostFunctionOp::default();
-    (OperationBody::InvokeHostFunction(op), Outcome::InvokeHostFunction(xdr::InvokeHostFunctionResult::default()))
 }
 
 fn memo(memo: Option<&Memo>) -> xdr::Memo {

@@ -100,7 +100,9 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
     let segments: Vec<_> = url.path_segments().ok_or(StatusCode::NOT_FOUND)?.collect();
     let reply = match segments[..] {
         [.., "ledgers", sequence] => get_ledger(&history, quirks, sequence)?,
-        [.., "transactions", hash] => get_transaction(&history, quirks, hash)?,
+        [.., "transactions", hash] => {
+            records::transaction(quirks.find_transaction(&history, hash).ok_or(StatusCode::NOT_FOUND)?)
+        }
         [.., "operations", id, "effects"] => get_effects(&history, id),
         [.., "operations", id] => return history::operation(&history, quirks, id),
         [.., "accounts", id, "transactions"] => history::transactions(&history, quirks, id, url),
@@ -136,11 +138,6 @@ fn get_ledger(history: &History, quirks: &Quirks, sequence: &str) -> Result<Valu
         return Err(StatusCode::NOT_FOUND);
     }
     Ok(json!({ "sequence": ledger, "closed_at": history.closed_at(ledger) }))
-}
-
-fn get_transaction(history: &History, quirks: &Quirks, hash: &str) -> Result<Value, StatusCode> {
-    let applied = quirks.find_transaction(history, hash).ok_or(StatusCode::NOT_FOUND)?;
-    Ok(records::transaction(applied))
 }
 
 fn get_effects(history: &History, operation_id: &str) -> Value {

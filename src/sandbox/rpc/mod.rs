@@ -27,12 +27,6 @@ struct Refusal {
     message: String,
 }
 
-impl Refusal {
-    fn new(code: i32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
-    }
-}
-
 /// The members of a JSON object, without its braces. They are text because events are rendered only once.
 struct Members(String);
 
@@ -76,7 +70,7 @@ fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params:
             "passphrase": quirks.claimed_network(chain).passphrase(),
             "protocolVersion": quirks.protocol(),
         }),
-        _ => return Err(Refusal::new(INVALID_REQUEST, "method not found")),
+        _ => return Err(Refusal { code: INVALID_REQUEST, message: "method not found".into() }),
     };
     Ok(Members::of(&result))
 }
@@ -105,11 +99,7 @@ fn get_transactions(history: &History, quirks: &Quirks, params: &Value) -> Value
         .transactions
         .iter()
         .find(|applied| applied.position > start && applied.position.ledger() <= quirks.latest_in_pages(history));
-    let transactions = match first {
-        Some(applied) => vec![records::transaction(applied, quirks)],
-        None => Vec::new(),
-    };
-    json!({ "transactions": transactions })
+    json!({ "transactions": Vec::from_iter(first.map(|applied| records::transaction(applied, quirks))) })
 }
 
 fn get_ledger_entries(history: &History, quirks: &Quirks, params: &Value) -> Value {
@@ -124,7 +114,7 @@ fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Va
     let ledgers = ledgers_to_scan(history, quirks, cursor, params)?;
     let is_indexed = !filters.is_empty() && filters.iter().all(|filter| !items(&filter["contractIds"]).is_empty());
     if !is_indexed && quirks.scan_limit.is_some_and(|limit| ledgers.len() > limit as usize) {
-        return Err(Refusal::new(TOOK_TOO_LONG, "request exceeded processing limit threshold"));
+        return Err(Refusal { code: TOOK_TOO_LONG, message: "request exceeded processing limit threshold".into() });
     }
     let end = Position::end_of(ledgers.end.saturating_sub(1));
 
@@ -158,29 +148,24 @@ fn ledgers_to_scan(
 ) -> Result<Range<u32>, Refusal> {
     let asked_end = params["endLedger"].as_u64().and_then(|end| u32::try_from(end).ok());
     if cursor.is_some() && asked_end.is_some() {
-        return Err(Refusal::new(INVALID_PARAMS, "ledger ranges and cursor cannot both be set"));
+        return Err(Refusal { code: INVALID_PARAMS, message: "ledger ranges and cursor cannot both be set".into() });
     }
 
     let oldest = quirks.oldest(history);
     let latest = quirks.latest_in_pages(history);
     let Some(start) = start_ledger(cursor, params).filter(|start| (oldest..=latest).contains(start)) else {
         let message = format!("startLedger must be within the ledger range: {oldest} - {latest}");
-        return Err(Refusal::new(INVALID_REQUEST, message));
+        return Err(Refusal { code: INVALID_REQUEST, message });
     };
     let furthest_end = (latest + 1).min(start + SCAN_WINDOW);
     Ok(start..asked_end.unwrap_or(furthest_end).min(furthest_end))
 }
 
 fn start_ledger(cursor: Option<&str>, params: &Value) -> Option<u32> {
-    if let Some(position) = cursor.and_then(cursor_position) {
-        return Some(position.ledger());
+    if let Some(toid) = cursor.and_then(|cursor| cursor.split('-').next()?.parse().ok()) {
+        return Some(Position(toid).ledger());
     }
     params["startLedger"].as_u64()?.try_into().ok()
-}
-
-fn cursor_position(cursor: &str) -> Option<Position> {
-    let toid = cursor.split('-').next()?;
-    toid.parse().ok().map(Position)
 }
 
 /// Within a ledger, all the fees come before the first operation's events, and their refunds after the last.

@@ -43,7 +43,7 @@ fn render_fee(applied: &Applied, network: &Network, stage: i64, amount: Amount) 
         data: amount.stroops().into(),
     };
     let position = Position(i64::from(applied.position.ledger()) << 32 | stage << 12);
-    let index = transaction_number(applied.position) as usize - 1;
+    let index = applied.position.transaction_index() as usize - 1;
     render(applied, position, index, &fee, true)
 }
 
@@ -74,18 +74,13 @@ fn render(applied: &Applied, position: Position, index: usize, emit: &Emit, is_c
         "contractId": emit.contract,
         "id": id,
         "operationIndex": position.0 & 0xFFF,
-        "transactionIndex": transaction_number(position),
+        "transactionIndex": position.transaction_index(),
         "txHash": applied.signed.hash,
         "inSuccessfulContractCall": !applied.tx.failed,
         "topic": topics,
         "value": encode(&emit.data),
     });
     RenderedEvent { id, contract: emit.contract.to_string(), topics, is_classic, json: json.to_string() }
-}
-
-/// The transaction's place in its ledger, from 1.
-fn transaction_number(position: Position) -> i64 {
-    (position.0 >> 12) & 0xF_FFFF
 }
 
 fn op_events(op: &Op, memo: Option<&Memo>, network: &Network) -> Vec<Emit> {
@@ -163,7 +158,7 @@ pub(super) fn transaction(applied: &Applied, quirks: &Quirks) -> Value {
         "status": if tx.failed { "FAILED" } else { "SUCCESS" },
         "txHash": signed.hash,
         "ledger": applied.position.ledger(),
-        "applicationOrder": transaction_number(applied.position),
+        "applicationOrder": applied.position.transaction_index(),
         "feeBump": tx.fee_bump,
         "createdAt": applied.closed_at.secs().to_string(),
         "envelopeXdr": if is_garbled { UNREADABLE_ENVELOPE } else { &signed.envelope },
