@@ -186,58 +186,45 @@ impl Sum for Amount {
 #[cfg(test)]
 mod tests {
     use super::Amount;
-    use crate::domain::testing::json;
+    use crate::domain::testing::{Case, check, json};
 
     #[test]
     fn a_price_is_read_exactly() {
-        struct Case {
-            name: &'static str,
-            json: &'static str,
-            stroops: Result<i128, &'static str>,
-        }
-
         let cases = [
-            Case { name: "a string", json: r#""10.50""#, stroops: Ok(105_000_000) },
-            Case { name: "spaces around it", json: r#"" 1 ""#, stroops: Ok(10_000_000) },
-            Case { name: "one stroop", json: r#""0.0000001""#, stroops: Ok(1) },
-            Case { name: "zeros past the seventh decimal", json: r#""1.000000000""#, stroops: Ok(10_000_000) },
+            Case { name: "a string", given: r#""10.50""#, want: 105_000_000 },
+            Case { name: "spaces around it", given: r#"" 1 ""#, want: 10_000_000 },
+            Case { name: "one stroop", given: r#""0.0000001""#, want: 1 },
+            Case { name: "zeros past the seventh decimal", given: r#""1.000000000""#, want: 10_000_000 },
             Case {
                 name: "a number that no float holds",
-                json: "922337203685.4775807",
-                stroops: Ok(9_223_372_036_854_775_807),
+                given: "922337203685.4775807",
+                want: 9_223_372_036_854_775_807,
             },
-            Case { name: "a number with an exponent", json: "1.5e-6", stroops: Ok(15) },
+            Case { name: "a number with an exponent", given: "1.5e-6", want: 15 },
+        ];
+        check(cases, |text| Amount::price("amount", &json(text)).unwrap().stroops());
+    }
+
+    #[test]
+    fn a_price_is_refused_with_the_reason() {
+        let cases = [
             Case {
                 name: "too much",
-                json: "922337203685.4775808",
-                stroops: Err("amount must be at most 922337203685.4775807"),
+                given: "922337203685.4775808",
+                want: "amount must be at most 922337203685.4775807",
             },
-            Case { name: "a huge exponent", json: "1e99", stroops: Err("amount is out of range") },
-            Case {
-                name: "less than a stroop",
-                json: "0.00000001",
-                stroops: Err("amount has more than seven decimals"),
-            },
-            Case { name: "zero", json: "0", stroops: Err("amount must be more than zero") },
-            Case { name: "a negative number", json: "-1", stroops: Err("amount must not be negative") },
+            Case { name: "a huge exponent", given: "1e99", want: "amount is out of range" },
+            Case { name: "less than a stroop", given: "0.00000001", want: "amount has more than seven decimals" },
+            Case { name: "zero", given: "0", want: "amount must be more than zero" },
+            Case { name: "a negative number", given: "-1", want: "amount must not be negative" },
             Case {
                 name: "a comma",
-                json: r#""1,50""#,
-                stroops: Err("amount has a comma, which could mean decimals or thousands; write it like 1234.50"),
+                given: r#""1,50""#,
+                want: "amount has a comma, which could mean decimals or thousands; write it like 1234.50",
             },
-            Case {
-                name: "not a number",
-                json: "true",
-                stroops: Err(r#"amount must be a decimal number such as "10.50""#),
-            },
+            Case { name: "not a number", given: "true", want: r#"amount must be a decimal number such as "10.50""# },
         ];
-
-        for case in cases {
-            match Amount::price("amount", &json(case.json)) {
-                Ok(price) => assert_eq!(Ok(price.stroops()), case.stroops, "{}", case.name),
-                Err(refusal) => assert_eq!(Err(refusal.message.as_str()), case.stroops, "{}", case.name),
-            }
-        }
+        check(cases, |text| Amount::price("amount", &json(text)).unwrap_err().message);
     }
 
     #[test]

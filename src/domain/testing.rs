@@ -1,16 +1,31 @@
 //! What the tables of cases are built from. Times are seconds since the intent was made.
 
-use std::time::Duration;
+use std::{fmt::Debug, sync::LazyLock, time::Duration};
 
 use serde_json::value::RawValue;
 
 use super::{
     Account, Amount, Asset, Assets, Direction, Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement,
-    Network, OnChain, Payer, Position, Refusal, Rules, Time, Transfer, TxContext, Unreadable, webhooks::event::Fields,
+    Network, OnChain, Payer, Position, Reconciler, Refusal, Rules, State, Time, Transfer, TxContext, Unreadable,
+    webhooks::event::Fields,
 };
 
 pub const DEADLINE: i64 = 3600;
 pub const MARGIN: i64 = 10;
+
+/// A row of a table that has one input and one result.
+pub struct Case<G, W> {
+    pub name: &'static str,
+    pub given: G,
+    pub want: W,
+}
+
+#[track_caller]
+pub fn check<G, W: Debug, T: Debug + PartialEq<W>>(cases: impl IntoIterator<Item = Case<G, W>>, rule: impl Fn(G) -> T) {
+    for Case { name, given, want } in cases {
+        assert_eq!(rule(given), want, "{name}");
+    }
+}
 
 pub fn time(secs: i64) -> Time {
     Time::from_secs(1_800_000_000 + secs)
@@ -57,11 +72,21 @@ pub fn rules() -> Rules {
     Rules { expiry_margin: Duration::from_secs(MARGIN.unsigned_abs()), ..Rules::new(Network::testnet(), assets) }
 }
 
+/// With [`rules`], and this machine's clock at `now`.
+pub fn reconciler(now: i64) -> Reconciler<'static> {
+    static RULES: LazyLock<Rules> = LazyLock::new(rules);
+    Reconciler::new(&RULES, time(now))
+}
+
 /// A pending intent for 10 USDC, with the reference 42, due at [`DEADLINE`].
 pub fn intent() -> Intent {
     let body = format!(r#"{{"amount": "10", "memo": 42, "ttl_secs": {DEADLINE}}}"#);
     let request: IntentRequest = serde_json::from_str(&body).unwrap();
     request.build(&merchant(), &account("shop"), &rules().assets, &[], &mut context()).unwrap()
+}
+
+pub fn intent_in(state: State, paid: &str) -> Intent {
+    Intent { state, paid: amount(paid), ..intent() }
 }
 
 /// A punctual payment of USDC from Alice, with the reference of [`intent`].

@@ -130,9 +130,11 @@ fn spend_a_try(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::delivery::outbox;
     use crate::domain::{
         DeliveryStatus::{Delivered, Failed, Pending},
-        Destination, EndpointId, EventId, MerchantId,
+        Endpoint, EndpointId, Event, Secret,
+        testing::{merchant, rules},
     };
 
     const NOW: Time = Time::from_secs(1_000_000);
@@ -140,34 +142,12 @@ mod tests {
 
     /// A delivery that has the turn and is due.
     fn due(profile: &str) -> Delivery {
-        let merchant = MerchantId::unchecked("shop");
-        let endpoint = EndpointId::default_endpoint();
-        Delivery {
-            id: DeliveryId::unchecked("delivery"),
-            merchant: merchant.clone(),
-            endpoint: endpoint.clone(),
-            destination: Destination { merchant, endpoint, redrive: false, origin: String::new() },
-            subject: "intent".into(),
-            event_seq: 1,
-            event_id: EventId::unchecked("event"),
-            event: "payment.completed".into(),
-            is_state: true,
-            idempotency_key: "event".into(),
-            request_id: None,
-            profile: profile.parse().unwrap(),
-            body: "{}".into(),
-            url: URL.into(),
-            status: Pending,
-            due_at: Some(NOW),
-            retry_at: NOW,
-            leased_until: Delivery::NOT_LEASED,
-            tries: 0,
-            attempts: 0,
-            history: Vec::new(),
-            verdict: None,
-            is_superseded: false,
-            created_at: NOW,
-        }
+        let id = EndpointId::default_endpoint();
+        let mut endpoint = Endpoint::new(merchant(), id.clone(), profile.parse().unwrap(), Secret::new("secret"), NOW);
+        endpoint.url = Some(URL.into());
+        let mut context = TxContext::new(NOW, [0; 16]);
+        let event = Event::ping(&merchant(), id, &mut context);
+        Delivery { due_at: Some(NOW), ..outbox::delivery(&event, 1, &endpoint, &rules(), &mut context).unwrap() }
     }
 
     fn to_own_url(mut delivery: Delivery) -> Delivery {

@@ -146,88 +146,61 @@ impl Assets {
 #[cfg(test)]
 mod tests {
     use super::{Asset, Assets};
-    use crate::domain::testing::{account, code, counterfeit_usdc, rules, usdc};
+    use crate::domain::testing::{Case, account, check, code, counterfeit_usdc, rules, usdc};
 
     #[test]
     fn a_request_names_a_listed_asset() {
-        struct Case {
-            name: &'static str,
-            text: String,
-            asset: Result<Asset, &'static str>,
-        }
-
         let cases = [
-            Case { name: "blank is the first listed", text: " ".into(), asset: Ok(usdc()) },
-            Case { name: "a code in any case", text: "usdc".into(), asset: Ok(usdc()) },
-            Case { name: "a code and its issuer", text: format!("USDC:{}", account("circle")), asset: Ok(usdc()) },
-            Case { name: "lumens by code", text: "xlm".into(), asset: Ok(Asset::Native) },
-            Case { name: "lumens as Horizon names them", text: "native".into(), asset: Ok(Asset::Native) },
+            Case { name: "blank is the first listed", given: " ".into(), want: Ok(usdc()) },
+            Case { name: "a code in any case", given: "usdc".into(), want: Ok(usdc()) },
+            Case { name: "a code and its issuer", given: format!("USDC:{}", account("circle")), want: Ok(usdc()) },
+            Case { name: "lumens by code", given: "xlm".into(), want: Ok(Asset::Native) },
+            Case { name: "lumens as Horizon names them", given: "native".into(), want: Ok(Asset::Native) },
             Case {
                 name: "another issuer",
-                text: format!("USDC:{}", account("forger")),
-                asset: Err("unsupported_asset"),
+                given: format!("USDC:{}", account("forger")),
+                want: Err("unsupported_asset"),
             },
-            Case { name: "an issued XLM", text: format!("XLM:{}", account("forger")), asset: Err("unsupported_asset") },
-            Case { name: "an unlisted code", text: "EURC".into(), asset: Err("unsupported_asset") },
+            Case { name: "an issued XLM", given: format!("XLM:{}", account("forger")), want: Err("unsupported_asset") },
+            Case { name: "an unlisted code", given: "EURC".into(), want: Err("unsupported_asset") },
         ];
-
-        for case in cases {
-            assert_eq!(code(rules().assets.resolve(Some(&case.text))), case.asset, "{}", case.name);
-        }
+        check(cases, |text: String| code(rules().assets.resolve(Some(&text))));
     }
 
     #[test]
     fn an_asset_is_refused() {
-        struct Case {
-            name: &'static str,
-            text: String,
-            why: &'static str,
-        }
-
         let cases = [
-            Case { name: "without its issuer", text: "USDC".into(), why: "USDC needs its issuer; write CODE:ISSUER" },
+            Case { name: "without its issuer", given: "USDC".into(), want: "USDC needs its issuer; write CODE:ISSUER" },
             Case {
                 name: "with a long code",
-                text: format!("ABCDEFGHIJKLM:{}", account("circle")),
-                why: "an asset code is 1 to 12 letters and digits",
+                given: format!("ABCDEFGHIJKLM:{}", account("circle")),
+                want: "an asset code is 1 to 12 letters and digits",
             },
             Case {
                 name: "with a short issuer",
-                text: "USDC:GABC".into(),
-                why: "the issuer of USDC: a Stellar address has 56 characters (69 if muxed), not 4",
+                given: "USDC:GABC".into(),
+                want: "the issuer of USDC: a Stellar address has 56 characters (69 if muxed), not 4",
             },
         ];
-
-        for case in cases {
-            assert_eq!(case.text.parse::<Asset>().expect_err(case.name), case.why, "{}", case.name);
-        }
+        check(cases, |text: String| text.parse::<Asset>().unwrap_err());
     }
 
     #[test]
     fn a_list_of_assets_is_refused() {
-        struct Case {
-            name: &'static str,
-            assets: Vec<Asset>,
-            why: &'static str,
-        }
-
         let cases = [
-            Case { name: "when empty", assets: vec![], why: "list at least one asset" },
+            Case { name: "when empty", given: vec![], want: "list at least one asset" },
             Case {
                 name: "with one code from two issuers",
-                assets: vec![usdc(), counterfeit_usdc()],
-                why: "the code USDC is listed twice",
+                given: vec![usdc(), counterfeit_usdc()],
+                want: "the code USDC is listed twice",
             },
             Case {
                 name: "with an issued XLM",
-                assets: vec![Asset::issued("xlm", account("forger")).unwrap()],
-                why: "an issued asset coded XLM would read as lumens, and cannot be listed",
+                given: vec![Asset::issued("xlm", account("forger")).unwrap()],
+                want: "an issued asset coded XLM would read as lumens, and cannot be listed",
             },
         ];
-
-        for case in cases {
-            assert_eq!(Assets::new(case.assets).expect_err(case.name), case.why, "{}", case.name);
-        }
+        check(cases, |assets| Assets::new(assets).unwrap_err());
     }
 
     #[test]

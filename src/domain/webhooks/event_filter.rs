@@ -67,7 +67,10 @@ fn matches(entry: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::EventFilter;
-    use crate::domain::{Refusal, testing::code};
+    use crate::domain::{
+        Refusal,
+        testing::{Case, check, code},
+    };
 
     fn filter(entries: &[&str]) -> Result<EventFilter, Refusal> {
         let entries: Vec<_> = entries.iter().map(ToString::to_string).collect();
@@ -76,38 +79,18 @@ mod tests {
 
     #[test]
     fn a_filter_admits_names_and_prefixes() {
-        struct Case {
-            name: &'static str,
-            entries: &'static [&'static str],
-            event: &'static str,
-            admits: bool,
-        }
-
-        let cases = [
-            Case { name: "no entries admit all", entries: &[], event: "payment.expired", admits: true },
-            Case { name: "a star admits all", entries: &["*"], event: "payment.expired", admits: true },
-            Case {
-                name: "any one entry will do",
-                entries: &["test.ping", "payment.expired"],
-                event: "payment.expired",
-                admits: true,
-            },
-            Case { name: "another name", entries: &["payment.completed"], event: "payment.expired", admits: false },
-            Case { name: "case and spaces", entries: &[" Payment.Expired "], event: "payment.expired", admits: true },
-            Case { name: "a prefix", entries: &["payment.*"], event: "payment.expired", admits: true },
-            Case { name: "another prefix", entries: &["payout.*"], event: "payment.expired", admits: false },
-            Case {
-                name: "a profile's own name",
-                entries: &["session.expired"],
-                event: "session.expired",
-                admits: true,
-            },
-            Case { name: "a merchant's own events", entries: &["purchase.*"], event: "Purchase.Stored", admits: true },
+        let cases: [Case<&[&str], _>; _] = [
+            Case { name: "no entries admit all", given: &[], want: true },
+            Case { name: "a star admits all", given: &["*"], want: true },
+            Case { name: "any one entry will do", given: &["test.ping", "payment.expired"], want: true },
+            Case { name: "another name", given: &["payment.completed"], want: false },
+            Case { name: "case and spaces", given: &[" Payment.Expired "], want: true },
+            Case { name: "a prefix", given: &["payment.*"], want: true },
+            Case { name: "another prefix", given: &["payout.*"], want: false },
         ];
-
-        for case in cases {
-            assert_eq!(filter(case.entries).expect(case.name).admits(case.event), case.admits, "{}", case.name);
-        }
+        check(cases, |entries| filter(entries).unwrap().admits("payment.expired"));
+        assert!(filter(&["session.expired"]).unwrap().admits("session.expired"), "a profile's own name");
+        assert!(filter(&["purchase.*"]).unwrap().admits("Purchase.Stored"), "a merchant's own events");
     }
 
     #[test]

@@ -3,145 +3,83 @@
 use super::{Memo, MemoType, Reference, damm};
 use crate::domain::{
     Movement, OnChain,
-    testing::{code, context, json, payment},
+    testing::{Case, check, code, context, json, payment},
 };
 
 fn text(text: &str) -> Memo {
     Memo::Text(text.into())
 }
 
+fn sent(memo: Option<Memo>, muxed_id: Option<u64>) -> Movement {
+    Movement { memo, muxed_id, ..payment("10") }
+}
+
 #[test]
 fn a_reference_has_three_forms() {
-    struct Case {
-        name: &'static str,
-        memo: Option<Memo>,
-        muxed_id: Option<u64>,
-        reference: Option<&'static str>,
-    }
-
+    let with_text = |memo| sent(Some(text(memo)), None);
+    let is = |reference| Some(Reference::unchecked(reference));
     let cases = [
-        Case { name: "an id memo", memo: Some(Memo::Id(42)), muxed_id: None, reference: Some("id:42") },
-        Case { name: "a text memo", memo: Some(text("42")), muxed_id: None, reference: Some("id:42") },
-        Case { name: "a muxed id", memo: None, muxed_id: Some(42), reference: Some("id:42") },
-        Case {
-            name: "a muxed id beats the memo",
-            memo: Some(Memo::Id(7)),
-            muxed_id: Some(42),
-            reference: Some("id:42"),
-        },
-        Case {
-            name: "digits are compared by value",
-            memo: Some(text(" 0042 ")),
-            muxed_id: None,
-            reference: Some("id:42"),
-        },
-        Case { name: "a sign makes it text", memo: Some(text("+42")), muxed_id: None, reference: Some("text:+42") },
+        Case { name: "an id memo", given: sent(Some(Memo::Id(42)), None), want: is("id:42") },
+        Case { name: "a text memo", given: with_text("42"), want: is("id:42") },
+        Case { name: "a muxed id", given: sent(None, Some(42)), want: is("id:42") },
+        Case { name: "a muxed id beats the memo", given: sent(Some(Memo::Id(7)), Some(42)), want: is("id:42") },
+        Case { name: "digits are compared by value", given: with_text(" 0042 "), want: is("id:42") },
+        Case { name: "a sign makes it text", given: with_text("+42"), want: is("text:+42") },
         Case {
             name: "a number past 64 bits is text",
-            memo: Some(text("18446744073709551616")),
-            muxed_id: None,
-            reference: Some("text:18446744073709551616"),
+            given: with_text("18446744073709551616"),
+            want: is("text:18446744073709551616"),
         },
-        Case {
-            name: "letter case is ignored",
-            memo: Some(text("Order-A")),
-            muxed_id: None,
-            reference: Some("text:order-a"),
-        },
-        Case {
-            name: "letter case is ignored beyond ASCII",
-            memo: Some(text("Straße")),
-            muxed_id: None,
-            reference: Some("text:strasse"),
-        },
-        Case {
-            name: "NULs are padding",
-            memo: Some(Memo::from_bytes(b"42\0\0")),
-            muxed_id: None,
-            reference: Some("id:42"),
-        },
-        Case { name: "blank text is no reference", memo: Some(text("  ")), muxed_id: None, reference: None },
-        Case { name: "no memo is no reference", memo: None, muxed_id: None, reference: None },
+        Case { name: "letter case is ignored", given: with_text("Order-A"), want: is("text:order-a") },
+        Case { name: "letter case is ignored beyond ASCII", given: with_text("Straße"), want: is("text:strasse") },
+        Case { name: "NULs are padding", given: sent(Some(Memo::from_bytes(b"42\0\0")), None), want: is("id:42") },
+        Case { name: "blank text is no reference", given: with_text("  "), want: None },
+        Case { name: "no memo is no reference", given: sent(None, None), want: None },
     ];
-
-    for case in cases {
-        let movement = Movement { memo: case.memo, muxed_id: case.muxed_id, ..payment("10") };
-        assert_eq!(movement.heading().reference(), case.reference.map(Reference::unchecked), "{}", case.name);
-    }
+    check(cases, |movement| movement.heading().reference());
 }
 
 #[test]
 fn a_merchant_may_bring_a_memo() {
-    struct Case {
-        name: &'static str,
-        json: Option<&'static str>,
-        kind: Option<MemoType>,
-        memo: Result<Option<Memo>, &'static str>,
-    }
-
     let cases = [
-        Case { name: "none", json: None, kind: None, memo: Ok(None) },
-        Case { name: "text is trimmed", json: Some(r#"" order 1 ""#), kind: None, memo: Ok(Some(text("order 1"))) },
-        Case { name: "a number is an id", json: Some("42"), kind: None, memo: Ok(Some(Memo::Id(42))) },
+        Case { name: "text is trimmed", given: r#"" order 1 ""#, want: Ok(Some(text("order 1"))) },
+        Case { name: "a number is an id", given: "42", want: Ok(Some(Memo::Id(42))) },
         Case {
-            name: "a string as an id",
-            json: Some(r#""42""#),
-            kind: Some(MemoType::Id),
-            memo: Ok(Some(Memo::Id(42))),
+            name: "28 bytes fit", given: r#""éééééééééééééé""#, want: Ok(Some(text("éééééééééééééé")))
         },
-        Case { name: "a number as text", json: Some("42"), kind: Some(MemoType::Text), memo: Ok(Some(text("42"))) },
-        Case {
-            name: "28 bytes fit",
-            json: Some(r#""éééééééééééééé""#),
-            kind: None,
-            memo: Ok(Some(text("éééééééééééééé"))),
-        },
-        Case {
-            name: "29 bytes do not", json: Some(r#""ééééééééééééééa""#), kind: None, memo: Err("invalid_memo")
-        },
-        Case { name: "blank text", json: Some(r#"" ""#), kind: None, memo: Err("invalid_memo") },
-        Case { name: "a control character", json: Some(r#""a\nb""#), kind: None, memo: Err("invalid_memo") },
-        Case { name: "a fraction", json: Some("4.2"), kind: None, memo: Err("invalid_memo") },
-        Case {
-            name: "a hash in hex",
-            json: Some(r#""ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff""#),
-            kind: Some(MemoType::Hash),
-            memo: Ok(Some(Memo::Hash([0xff; 32]))),
-        },
-        Case {
-            name: "a hash in base64",
-            json: Some(r#""AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=""#),
-            kind: Some(MemoType::Hash),
-            memo: Ok(Some(Memo::Hash([1; 32]))),
-        },
-        Case { name: "a short hash", json: Some(r#""ffff""#), kind: Some(MemoType::Hash), memo: Err("invalid_memo") },
-        Case { name: "a hash is never generated", json: None, kind: Some(MemoType::Hash), memo: Err("invalid_memo") },
+        Case { name: "29 bytes do not", given: r#""ééééééééééééééa""#, want: Err("invalid_memo") },
+        Case { name: "blank text", given: r#"" ""#, want: Err("invalid_memo") },
+        Case { name: "a control character", given: r#""a\nb""#, want: Err("invalid_memo") },
+        Case { name: "a fraction", given: "4.2", want: Err("invalid_memo") },
     ];
+    check(cases, |memo| code(Memo::from_request(Some(&json(memo)), None)));
+    assert_eq!(Memo::from_request(None, None), Ok(None));
+}
 
-    for case in cases {
-        let json = case.json.map(json);
-        assert_eq!(code(Memo::from_request(json.as_deref(), case.kind)), case.memo, "{}", case.name);
-    }
+#[test]
+fn a_merchant_may_give_the_memos_type() {
+    let hex = format!("{:?}", "ff".repeat(32));
+    let base64 = r#""AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=""#;
+    let cases = [
+        Case { name: "a string as an id", given: (MemoType::Id, r#""42""#), want: Ok(Some(Memo::Id(42))) },
+        Case { name: "a number as text", given: (MemoType::Text, "42"), want: Ok(Some(text("42"))) },
+        Case { name: "a hash in hex", given: (MemoType::Hash, hex.as_str()), want: Ok(Some(Memo::Hash([0xff; 32]))) },
+        Case { name: "a hash in base64", given: (MemoType::Hash, base64), want: Ok(Some(Memo::Hash([1; 32]))) },
+        Case { name: "a short hash", given: (MemoType::Hash, r#""ffff""#), want: Err("invalid_memo") },
+    ];
+    check(cases, |(kind, memo)| code(Memo::from_request(Some(&json(memo)), Some(kind))));
+    assert_eq!(code(Memo::from_request(None, Some(MemoType::Hash))), Err("invalid_memo"), "a hash is never generated");
 }
 
 #[test]
 fn the_check_digit_is_damms() {
-    struct Case {
-        name: &'static str,
-        number: u64,
-        check_digit: u8,
-    }
-
     let cases = [
-        Case { name: "the usual worked example", number: 572, check_digit: 4 },
-        Case { name: "a number with its check digit gives zero", number: 5724, check_digit: 0 },
-        Case { name: "a wrong digit does not", number: 5734, check_digit: 2 },
-        Case { name: "a swap does not", number: 7524, check_digit: 5 },
+        Case { name: "the usual worked example", given: 572, want: 4 },
+        Case { name: "a number with its check digit gives zero", given: 5724, want: 0 },
+        Case { name: "a wrong digit does not", given: 5734, want: 2 },
+        Case { name: "a swap does not", given: 7524, want: 5 },
     ];
-
-    for case in cases {
-        assert_eq!(damm(case.number), case.check_digit, "{}", case.name);
-    }
+    check(cases, damm);
 }
 
 #[test]
@@ -164,32 +102,25 @@ fn a_generated_reference_catches_any_wrong_digit_or_swap() {
 
 #[test]
 fn one_slip_from_12345() {
-    struct Case {
-        name: &'static str,
-        typed: &'static str,
-        is_one_slip: bool,
-    }
-
     let cases = [
-        Case { name: "no slip", typed: "12345", is_one_slip: false },
-        Case { name: "a wrong digit", typed: "12945", is_one_slip: true },
-        Case { name: "a letter for a digit", typed: "l2345", is_one_slip: true },
-        Case { name: "the first digit missing", typed: "2345", is_one_slip: true },
-        Case { name: "the last digit missing", typed: "1234", is_one_slip: true },
-        Case { name: "an extra digit", typed: "123455", is_one_slip: true },
-        Case { name: "neighbours swapped", typed: "12354", is_one_slip: true },
-        Case { name: "digits swapped across another", typed: "14325", is_one_slip: false },
-        Case { name: "two wrong digits", typed: "12995", is_one_slip: false },
-        Case { name: "two digits missing", typed: "123", is_one_slip: false },
+        Case { name: "no slip", given: "12345", want: false },
+        Case { name: "a wrong digit", given: "12945", want: true },
+        Case { name: "a letter for a digit", given: "l2345", want: true },
+        Case { name: "the first digit missing", given: "2345", want: true },
+        Case { name: "the last digit missing", given: "1234", want: true },
+        Case { name: "an extra digit", given: "123455", want: true },
+        Case { name: "neighbours swapped", given: "12354", want: true },
+        Case { name: "digits swapped across another", given: "14325", want: false },
+        Case { name: "two wrong digits", given: "12995", want: false },
+        Case { name: "two digits missing", given: "123", want: false },
     ];
-
-    for case in cases {
-        let meant = Reference::number(12345);
-        let typed = text(case.typed).reference().unwrap();
-        assert_eq!(typed.is_one_slip_from(&meant), case.is_one_slip, "{}", case.name);
-        assert_eq!(meant.is_one_slip_from(&typed), case.is_one_slip, "{}", case.name);
+    let meant = Reference::number(12345);
+    for Case { name, given, want } in cases {
+        let typed = text(given).reference().unwrap();
+        assert_eq!(typed.is_one_slip_from(&meant), want, "{name}");
+        assert_eq!(meant.is_one_slip_from(&typed), want, "{name}");
         if typed.as_number().is_some() {
-            assert_eq!(meant.numeric_neighbours().contains(&typed), case.is_one_slip, "{}", case.name);
+            assert_eq!(meant.numeric_neighbours().contains(&typed), want, "{name}");
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{ContractEvent, ContractEventKind};
 use crate::domain::{
     Address, Position,
     contracts::relay::{Contract, ContractKind},
-    testing::{merchant, time},
+    testing::{Case, check, merchant, time},
 };
 
 fn contract() -> Contract {
@@ -24,6 +24,11 @@ fn emitted(kind: ContractEventKind) -> ContractEvent {
 
 fn signers(names: &[&str]) -> Vec<Address> {
     names.iter().copied().map(Address::unchecked).collect()
+}
+
+fn proposed(token: Option<String>) -> ContractEventKind {
+    let merchant = Address::unchecked("SHOP");
+    ContractEventKind::Proposed { settlement: 3, merchant, stroops: 50, approvals: signers(&["ANN"]), token }
 }
 
 #[test]
@@ -48,13 +53,7 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
         },
         Case {
             name: "a proposal takes its token from the settings",
-            kind: ContractEventKind::Proposed {
-                settlement: 3,
-                merchant: Address::unchecked("SHOP"),
-                stroops: 50,
-                approvals: signers(&["ANN"]),
-                token: None,
-            },
+            kind: proposed(None),
             approvals_before: 0,
             event: "settlement_proposed",
             subject: "CONTRACT 0 3",
@@ -64,13 +63,7 @@ fn an_event_is_relayed_with_its_subject_and_fields() {
         },
         Case {
             name: "a proposal's own token wins",
-            kind: ContractEventKind::Proposed {
-                settlement: 3,
-                merchant: Address::unchecked("SHOP"),
-                stroops: 50,
-                approvals: signers(&["ANN"]),
-                token: Some("EURC".into()),
-            },
+            kind: proposed(Some("EURC".into())),
             approvals_before: 0,
             event: "settlement_proposed",
             subject: "CONTRACT 0 3",
@@ -130,27 +123,20 @@ fn a_part_approval_and_a_revocation_are_counted_and_not_relayed() {
 
 #[test]
 fn approvals_are_compared_with_the_previous_event_in_chain_order() {
-    struct Case {
-        name: &'static str,
-        seen: &'static [(&'static str, u32)],
-        before: usize,
-    }
-
-    let cases = [
-        Case { name: "the first event", seen: &[], before: 0 },
-        Case { name: "not the longest list", seen: &[("0-7-0", 3), ("0-8-0", 2)], before: 2 },
-        Case { name: "not the last one stored", seen: &[("0-8-0", 2), ("0-7-0", 3)], before: 2 },
-        Case { name: "not itself, or a later one", seen: &[("0-8-0", 1), ("0-9-2", 2), ("0-10-0", 3)], before: 1 },
-        Case { name: "within one operation", seen: &[("0-9-0", 2), ("0-9-1", 1), ("0-9-10", 3)], before: 1 },
-        Case { name: "a list that was emptied", seen: &[("0-7-0", 1), ("0-8-0", 0)], before: 0 },
+    let cases: [Case<&[(&str, u32)], usize>; _] = [
+        Case { name: "the first event", given: &[], want: 0 },
+        Case { name: "not the longest list", given: &[("0-7-0", 3), ("0-8-0", 2)], want: 2 },
+        Case { name: "not the last one stored", given: &[("0-8-0", 2), ("0-7-0", 3)], want: 2 },
+        Case { name: "not itself, or a later one", given: &[("0-8-0", 1), ("0-9-2", 2), ("0-10-0", 3)], want: 1 },
+        Case { name: "within one operation", given: &[("0-9-0", 2), ("0-9-1", 1), ("0-9-10", 3)], want: 1 },
+        Case { name: "a list that was emptied", given: &[("0-7-0", 1), ("0-8-0", 0)], want: 0 },
     ];
-
     let event = emitted(ContractEventKind::Executed { settlement: 3 });
     assert_eq!(event.key(0), "0-9-2");
-    for case in cases {
-        let seen: Vec<_> = case.seen.iter().map(|(key, approvals)| (key.to_string(), *approvals)).collect();
-        assert_eq!(event.approvals_before(&seen), case.before, "{}", case.name);
-    }
+    check(cases, |seen| {
+        let seen: Vec<_> = seen.iter().map(|(key, approvals)| (key.to_string(), *approvals)).collect();
+        event.approvals_before(&seen)
+    });
 }
 
 #[test]

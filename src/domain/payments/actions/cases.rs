@@ -2,13 +2,13 @@
 
 use super::dismiss;
 use crate::domain::{
-    Asset, BindingStatus, Intent, Movement, Reason, Reconciler, State, Transfer, TransferStatus,
-    testing::{amount, code, intent, new_customer, payment, rules, summaries, time, transfer},
+    Asset, Binding,
+    BindingStatus::{self, Active, PendingReview, Revoked},
+    Intent, Movement, Reason, State, Transfer, TransferStatus,
+    testing::{
+        Case, amount, check, code, intent, intent_in, new_customer, payment, reconciler, summaries, time, transfer,
+    },
 };
-
-fn intent_in(state: State, paid: &str) -> Intent {
-    Intent { state, paid: amount(paid), ..intent() }
-}
 
 fn unmatched(units: &str, reason: Reason) -> Transfer {
     Transfer { reason: Some(reason), ..transfer(payment(units)) }
@@ -81,8 +81,7 @@ fn assign_credits_a_transfer() {
     ];
 
     for case in cases {
-        let rules = rules();
-        let mut reconciler = Reconciler::new(&rules, time(0));
+        let mut reconciler = reconciler(0);
         let Case { mut intent, mut transfer, .. } = case;
         reconciler.assign(&mut transfer, &mut intent).expect(case.name);
 
@@ -95,53 +94,26 @@ fn assign_credits_a_transfer() {
 }
 
 #[test]
-fn assign_is_refused() {
-    struct Case {
-        name: &'static str,
-        intent: Intent,
-        transfer: Transfer,
-        code: &'static str,
-    }
-
+fn assign_is_refused_for_the_transfers_sake() {
+    let credited = Transfer { status: TransferStatus::Credited, ..stray("10") };
+    let partly_refunded = Transfer { refunded: amount("1"), ..stray("10") };
+    let lumens = transfer(Movement { asset: Asset::Native, ..payment("10") });
     let cases = [
-        Case {
-            name: "a second time",
-            intent: intent(),
-            transfer: Transfer { status: TransferStatus::Credited, ..stray("10") },
-            code: "transfer_not_unmatched",
-        },
-        Case {
-            name: "for money that is partly refunded",
-            intent: intent(),
-            transfer: Transfer { refunded: amount("1"), ..stray("10") },
-            code: "has_refund",
-        },
-        Case {
-            name: "to a settled intent",
-            intent: intent_in(State::Completed, "10"),
-            transfer: stray("10"),
-            code: "already_settled",
-        },
-        Case {
-            name: "to an intent with a refund",
-            intent: Intent { refunded: amount("1"), ..intent_in(State::Expired, "4") },
-            transfer: stray("6"),
-            code: "has_refund",
-        },
-        Case {
-            name: "in another asset",
-            intent: intent(),
-            transfer: transfer(Movement { asset: Asset::Native, ..payment("10") }),
-            code: "wrong_asset",
-        },
+        Case { name: "a second time", given: credited, want: "transfer_not_unmatched" },
+        Case { name: "for money that is partly refunded", given: partly_refunded, want: "has_refund" },
+        Case { name: "in another asset", given: lumens, want: "wrong_asset" },
     ];
+    check(cases, |mut transfer| reconciler(0).assign(&mut transfer, &mut intent()).unwrap_err().code);
+}
 
-    for case in cases {
-        let rules = rules();
-        let Case { mut intent, mut transfer, .. } = case;
-        let result = Reconciler::new(&rules, time(0)).assign(&mut transfer, &mut intent);
-        assert_eq!(code(result), Err(case.code), "{}", case.name);
-    }
+#[test]
+fn assign_is_refused_for_the_intents_sake() {
+    let refunded = Intent { refunded: amount("1"), ..intent_in(State::Expired, "4") };
+    let cases = [
+        Case { name: "it is settled", given: intent_in(State::Completed, "10"), want: "already_settled" },
+        Case { name: "it has a refund", given: refunded, want: "has_refund" },
+    ];
+    check(cases, |mut intent| reconciler(0).assign(&mut stray("6"), &mut intent).unwrap_err().code);
 }
 
 #[test]
@@ -199,8 +171,7 @@ fn accept_settles_with_what_came_late() {
     ];
 
     for case in cases {
-        let rules = rules();
-        let mut reconciler = Reconciler::new(&rules, time(0));
+        let mut reconciler = reconciler(0);
         let Case { mut intent, mut transfers, .. } = case;
         let result = super::require_unsettled(&intent).and_then(|()| {
             let asset = reconciler.asset_chosen_by(&transfers, &intent).unwrap();
@@ -218,89 +189,47 @@ fn accept_settles_with_what_came_late() {
 
 #[test]
 fn only_an_open_intent_is_cancelled() {
-    struct Case {
-        name: &'static str,
-        state: State,
-        result: Result<(), &'static str>,
-    }
-
     let cases = [
-        Case { name: "nothing paid", state: State::Pending, result: Ok(()) },
-        Case { name: "partly paid", state: State::Underpaid, result: Ok(()) },
-        Case { name: "paid", state: State::Completed, result: Err("payment_closed") },
-        Case { name: "past its deadline", state: State::Expired, result: Err("payment_closed") },
-        Case { name: "a second time", state: State::Cancelled, result: Err("payment_closed") },
+        Case { name: "nothing paid", given: State::Pending, want: Ok(()) },
+        Case { name: "partly paid", given: State::Underpaid, want: Ok(()) },
+        Case { name: "paid", given: State::Completed, want: Err("payment_closed") },
+        Case { name: "past its deadline", given: State::Expired, want: Err("payment_closed") },
+        Case { name: "a second time", given: State::Cancelled, want: Err("payment_closed") },
     ];
-
-    for case in cases {
-        let rules = rules();
-        let mut intent = Intent { state: case.state, ..intent() };
-        let result = Reconciler::new(&rules, time(0)).cancel(&mut intent);
-        assert_eq!(code(result), case.result, "{}", case.name);
-    }
+    check(cases, |state| code(reconciler(0).cancel(&mut Intent { state, ..intent() })));
 }
 
 #[test]
 fn only_unmatched_money_is_dismissed() {
-    struct Case {
-        name: &'static str,
-        status: TransferStatus,
-        result: Result<(), &'static str>,
-    }
-
     let cases = [
-        Case { name: "unmatched money", status: TransferStatus::Unmatched, result: Ok(()) },
-        Case { name: "a second time", status: TransferStatus::Dismissed, result: Err("transfer_not_unmatched") },
-        Case { name: "credited money", status: TransferStatus::Credited, result: Err("transfer_not_unmatched") },
-        Case { name: "outgoing money", status: TransferStatus::Sent, result: Err("transfer_not_unmatched") },
+        Case { name: "unmatched money", given: TransferStatus::Unmatched, want: Ok(()) },
+        Case { name: "a second time", given: TransferStatus::Dismissed, want: Err("transfer_not_unmatched") },
+        Case { name: "credited money", given: TransferStatus::Credited, want: Err("transfer_not_unmatched") },
+        Case { name: "outgoing money", given: TransferStatus::Sent, want: Err("transfer_not_unmatched") },
     ];
+    check(cases, |status| code(dismiss(&mut Transfer { status, ..stray("10") })));
+}
 
-    for case in cases {
-        let mut transfer = Transfer { status: case.status, ..stray("10") };
-        assert_eq!(code(dismiss(&mut transfer)), case.result, "{}", case.name);
-    }
+fn binding(status: BindingStatus) -> Binding {
+    new_customer().set_status(status, "a payment", time(0)).clone()
 }
 
 #[test]
-fn a_binding_is_approved_or_revoked() {
-    struct Case {
-        name: &'static str,
-        status: BindingStatus,
-        approve: Result<BindingStatus, &'static str>,
-        revoke: Result<BindingStatus, &'static str>,
-    }
-
+fn only_a_review_is_approved() {
     let cases = [
-        Case {
-            name: "a review can end either way",
-            status: BindingStatus::PendingReview,
-            approve: Ok(BindingStatus::Active),
-            revoke: Ok(BindingStatus::Revoked),
-        },
-        Case {
-            name: "an active binding can only be revoked",
-            status: BindingStatus::Active,
-            approve: Err("not_in_review"),
-            revoke: Ok(BindingStatus::Revoked),
-        },
-        Case {
-            name: "a revoked binding allows neither",
-            status: BindingStatus::Revoked,
-            approve: Err("not_in_review"),
-            revoke: Err("binding_revoked"),
-        },
+        Case { name: "in review", given: binding(PendingReview), want: Ok(Active) },
+        Case { name: "active", given: binding(Active), want: Err("not_in_review") },
+        Case { name: "revoked", given: binding(Revoked), want: Err("not_in_review") },
     ];
+    check(cases, |mut binding| code(reconciler(0).approve(&mut binding)).map(|()| binding.status));
+}
 
-    for case in cases {
-        let rules = rules();
-        let mut reconciler = Reconciler::new(&rules, time(0));
-        let mut approved = new_customer().set_status(case.status, "a payment", time(0)).clone();
-        let mut revoked = approved.clone();
-
-        let approval = code(reconciler.approve(&mut approved));
-        assert_eq!(approval.and(Ok(approved.status)), case.approve, "{}", case.name);
-
-        let revocation = code(reconciler.revoke(&mut revoked));
-        assert_eq!(revocation.and(Ok(revoked.status)), case.revoke, "{}", case.name);
-    }
+#[test]
+fn a_binding_is_revoked_once() {
+    let cases = [
+        Case { name: "in review", given: binding(PendingReview), want: Ok(Revoked) },
+        Case { name: "active", given: binding(Active), want: Ok(Revoked) },
+        Case { name: "revoked", given: binding(Revoked), want: Err("binding_revoked") },
+    ];
+    check(cases, |mut binding| code(reconciler(0).revoke(&mut binding)).map(|()| binding.status));
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use self::Step::{Cancel, Pay, ReadThrough};
 use crate::domain::{
-    Asset, Intent, Movement, Reconciler, Rules, State, Status,
+    Asset, Intent, Memo, Movement, Reconciler, Rules, State, Status,
     TransferStatus::{self, Credited, Dismissed, Unmatched},
     testing::{
-        DEADLINE, MARGIN, amount, counterfeit_usdc, intent, payment, payment_at, rules, summaries, time, transfer, usdc,
+        Case, DEADLINE, MARGIN, amount, check, counterfeit_usdc, intent, payment, payment_at, reconciler, rules,
+        summaries, time, transfer, usdc,
     },
     webhooks::event::Fields,
 };
@@ -167,75 +168,52 @@ fn the_total_received_decides_the_state() {
 
 #[test]
 fn the_ledger_is_the_clock() {
-    struct Case {
-        name: &'static str,
-        margin_secs: u64,
-        steps: Vec<Step>,
-        events: &'static [&'static str],
-    }
-
-    let cases = [
-        Case {
-            name: "nothing expires within the margin",
-            margin_secs: 10,
-            steps: vec![ReadThrough(DEADLINE + 9)],
-            events: &[],
-        },
+    let cases: [Case<_, &[&str]>; _] = [
+        Case { name: "nothing expires within the margin", given: vec![ReadThrough(DEADLINE + 9)], want: &[] },
         Case {
             name: "an intent expires at the end of the margin, once",
-            margin_secs: 10,
-            steps: vec![ReadThrough(DEADLINE + 10), ReadThrough(DEADLINE + 20)],
-            events: &["payment.expired"],
+            given: vec![ReadThrough(DEADLINE + 10), ReadThrough(DEADLINE + 20)],
+            want: &["payment.expired"],
         },
         Case {
             name: "a settled intent does not expire",
-            margin_secs: 10,
-            steps: vec![pay("10"), ReadThrough(DEADLINE + 10)],
-            events: &["payment.completed"],
-        },
-        Case {
-            name: "with no margin, money at the very deadline is still on time",
-            margin_secs: 0,
-            steps: vec![ReadThrough(DEADLINE), Pay(payment_at("10", DEADLINE))],
-            events: &["payment.completed"],
+            given: vec![pay("10"), ReadThrough(DEADLINE + 10)],
+            want: &["payment.completed"],
         },
         Case {
             name: "money within the margin is late, and expires nothing",
-            margin_secs: 10,
-            steps: vec![Pay(payment_at("10", DEADLINE + 1))],
-            events: &["transfer.unmatched after_expiry"],
+            given: vec![Pay(payment_at("10", DEADLINE + 1))],
+            want: &["transfer.unmatched after_expiry"],
         },
         Case {
             name: "money past the margin leaves the intent open for a punctual payment that was left out",
-            margin_secs: 10,
-            steps: vec![Pay(payment_at("10", DEADLINE + 10)), Pay(payment_at("10", DEADLINE))],
-            events: &["transfer.unmatched after_expiry", "payment.completed"],
+            given: vec![Pay(payment_at("10", DEADLINE + 10)), Pay(payment_at("10", DEADLINE))],
+            want: &["transfer.unmatched after_expiry", "payment.completed"],
         },
         Case {
             name: "punctual money seen after the expiry is found late",
-            margin_secs: 10,
-            steps: vec![ReadThrough(DEADLINE + 10), Pay(payment_at("10", DEADLINE))],
-            events: &["payment.expired", "transfer.unmatched found_late"],
+            given: vec![ReadThrough(DEADLINE + 10), Pay(payment_at("10", DEADLINE))],
+            want: &["payment.expired", "transfer.unmatched found_late"],
         },
         Case {
             name: "money from a minute before the intent counts",
-            margin_secs: 10,
-            steps: vec![Pay(payment_at("10", -60))],
-            events: &["payment.completed"],
+            given: vec![Pay(payment_at("10", -60))],
+            want: &["payment.completed"],
         },
         Case {
             name: "money from before that was meant for something else",
-            margin_secs: 10,
-            steps: vec![Pay(payment_at("10", -61))],
-            events: &["transfer.unmatched unknown_reference"],
+            given: vec![Pay(payment_at("10", -61))],
+            want: &["transfer.unmatched unknown_reference"],
         },
     ];
+    check(cases, |steps| play(&rules(), intent(), steps).events);
+}
 
-    for case in cases {
-        let rules = Rules { expiry_margin: Duration::from_secs(case.margin_secs), ..rules() };
-        let played = play(&rules, intent(), case.steps);
-        assert_eq!(played.events, case.events, "{}", case.name);
-    }
+#[test]
+fn with_no_margin_money_at_the_very_deadline_is_still_on_time() {
+    let rules = Rules { expiry_margin: Duration::ZERO, ..rules() };
+    let steps = vec![ReadThrough(DEADLINE), Pay(payment_at("10", DEADLINE))];
+    assert_eq!(play(&rules, intent(), steps).events, ["payment.completed"]);
 }
 
 #[test]
@@ -268,102 +246,62 @@ fn an_intent_dated_by_a_clock_that_was_ahead_takes_money_sent_now() {
 
 #[test]
 fn money_that_an_intent_cannot_take_is_unmatched() {
-    struct Case {
-        name: &'static str,
-        before: Vec<Step>,
-        movement: Movement,
-        event: &'static str,
-    }
-
+    let pay_in = |asset| Pay(Movement { asset, ..payment("10") });
+    let late = |asset| Pay(Movement { asset, ..payment_at("10", DEADLINE + 1) });
     let cases = [
-        Case {
-            name: "another listed asset",
-            before: vec![],
-            movement: Movement { asset: Asset::Native, ..payment("10") },
-            event: "transfer.unmatched wrong_asset",
-        },
+        Case { name: "another listed asset", given: vec![pay_in(Asset::Native)], want: "wrong_asset" },
         Case {
             name: "the right code from the wrong issuer",
-            before: vec![],
-            movement: Movement { asset: counterfeit_usdc(), ..payment("10") },
-            event: "transfer.unmatched wrong_asset",
+            given: vec![pay_in(counterfeit_usdc())],
+            want: "wrong_asset",
         },
         Case {
             name: "the wrong asset comes before any other reason",
-            before: vec![Cancel],
-            movement: Movement { asset: Asset::Native, ..payment_at("10", DEADLINE + 1) },
-            event: "transfer.unmatched wrong_asset",
+            given: vec![Cancel, late(Asset::Native)],
+            want: "wrong_asset",
         },
-        Case {
-            name: "a second payment in full",
-            before: vec![pay("10")],
-            movement: payment("10"),
-            event: "transfer.unmatched already_settled",
-        },
+        Case { name: "a second payment in full", given: vec![pay("10"), pay("10")], want: "already_settled" },
         Case {
             name: "being settled comes before being late",
-            before: vec![pay("11")],
-            movement: payment_at("10", DEADLINE + 1),
-            event: "transfer.unmatched already_settled",
+            given: vec![pay("11"), late(usdc())],
+            want: "already_settled",
         },
-        Case {
-            name: "being cancelled comes before being late",
-            before: vec![Cancel],
-            movement: payment_at("10", DEADLINE + 1),
-            event: "transfer.unmatched cancelled",
-        },
+        Case { name: "being cancelled comes before being late", given: vec![Cancel, late(usdc())], want: "cancelled" },
     ];
-
-    for case in cases {
-        let rules = rules();
-        let before = play(&rules, intent(), case.before);
-        let after = play(&rules, before.intent.clone(), vec![Pay(case.movement)]);
-        assert_eq!(after.events, [case.event], "{}", case.name);
-        assert_eq!(after.transfers, [Unmatched], "{}", case.name);
-        assert_eq!(after.intent.paid, before.intent.paid, "{}", case.name);
+    for Case { name, given: mut steps, want } in cases {
+        let last = steps.split_off(steps.len() - 1);
+        let before = play(&rules(), intent(), steps);
+        let after = play(&rules(), before.intent.clone(), last);
+        assert_eq!(after.events, [format!("transfer.unmatched {want}")], "{name}");
+        assert_eq!(after.transfers, [Unmatched], "{name}");
+        assert_eq!(after.intent.paid, before.intent.paid, "{name}");
     }
 }
 
 #[test]
 fn money_that_names_no_intent_is_unmatched() {
-    struct Case {
-        name: &'static str,
-        movement: Movement,
-        event: &'static str,
-        amount: Option<&'static str>,
-    }
-
     let cases = [
-        Case {
-            name: "no memo",
-            movement: Movement { memo: None, ..payment("10") },
-            event: "transfer.unmatched no_reference",
-            amount: Some("10"),
-        },
+        Case { name: "no memo", given: None, want: ["transfer.unmatched no_reference"] },
         Case {
             name: "a memo that no intent has",
-            movement: payment("10"),
-            event: "transfer.unmatched unknown_reference",
-            amount: Some("10"),
+            given: Some(Memo::Id(42)),
+            want: ["transfer.unmatched unknown_reference"],
         },
     ];
+    check(cases, |memo| {
+        let mut reconciler = reconciler(0);
+        reconciler.receive(&mut transfer(Movement { memo, ..payment("10") }), None, None);
 
-    for case in cases {
-        let rules = rules();
-        let mut reconciler = Reconciler::new(&rules, time(0));
-        reconciler.receive(&mut transfer(case.movement), None, None);
-
-        assert_eq!(summaries(&reconciler.events), [case.event], "{}", case.name);
-        let Fields::Unmatched(fields) = &reconciler.events[0].fields else { panic!("{}", case.name) };
-        assert_eq!(fields.amount, case.amount.map(amount), "{}", case.name);
-    }
+        let Fields::Unmatched(fields) = &reconciler.events[0].fields else { panic!("wanted an unmatched transfer") };
+        assert_eq!(fields.amount, Some(amount("10")));
+        summaries(&reconciler.events)
+    });
 }
 
 #[test]
 fn dust_is_silent_unless_it_changes_the_state() {
     struct Case {
         name: &'static str,
-        dust_below: Option<&'static str>,
         steps: Vec<Step>,
         transfers: &'static [TransferStatus],
         events: &'static [&'static str],
@@ -372,48 +310,41 @@ fn dust_is_silent_unless_it_changes_the_state() {
     let cases = [
         Case {
             name: "only the first dust makes an intent underpaid",
-            dust_below: None,
             steps: vec![pay("0.001"), pay("0.001")],
             transfers: &[Credited, Credited],
             events: &["payment.underpaid by 9.999"],
         },
         Case {
             name: "dust can complete an intent",
-            dust_below: None,
             steps: vec![pay("9.999"), pay("0.001")],
             transfers: &[Credited, Credited],
             events: &["payment.underpaid by 0.001", "payment.completed"],
         },
         Case {
             name: "a transfer of nothing leaves an intent pending",
-            dust_below: None,
             steps: vec![pay("0")],
             transfers: &[Credited],
             events: &[],
         },
         Case {
             name: "unmatched money is dismissed below the threshold, and not at it",
-            dust_below: None,
             steps: vec![Cancel, pay("0.0099999"), pay("0.01")],
             transfers: &[Dismissed, Unmatched],
             events: &["payment.cancelled", "transfer.unmatched cancelled"],
         },
-        Case {
-            name: "an asset can have its own threshold",
-            dust_below: Some("1"),
-            steps: vec![Cancel, pay("0.99")],
-            transfers: &[Dismissed],
-            events: &["payment.cancelled"],
-        },
     ];
 
     for case in cases {
-        let mut rules = rules();
-        if let Some(threshold) = case.dust_below {
-            rules.dust_below.insert(usdc(), amount(threshold));
-        }
-        let played = play(&rules, intent(), case.steps);
+        let played = play(&rules(), intent(), case.steps);
         assert_eq!(played.transfers, case.transfers, "{}", case.name);
         assert_eq!(played.events, case.events, "{}", case.name);
     }
+}
+
+#[test]
+fn an_asset_can_have_its_own_threshold_for_dust() {
+    let rules = Rules { dust_below: [(usdc(), amount("1"))].into(), ..rules() };
+    let played = play(&rules, intent(), vec![Cancel, pay("0.99")]);
+    assert_eq!(played.transfers, [Dismissed]);
+    assert_eq!(played.events, ["payment.cancelled"]);
 }

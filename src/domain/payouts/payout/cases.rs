@@ -2,11 +2,13 @@
 
 use super::{Origin, Payout, PayoutStatus};
 use crate::domain::{
-    Address, Direction, Intent, Memo, Movement, PayoutInstruction, Reconciler, Refusal, State, Time, Transfer,
-    TransferStatus,
+    Address, Amount, Direction, Intent, Memo, Movement, PayoutInstruction, Refusal,
+    State::{self, Cancelled, Completed, Expired, Overpaid, Underpaid},
+    Time, Transfer,
+    TransferStatus::{self, Credited, Dismissed, Refunded, Unmatched},
     testing::{
-        account, amount, code, context, counterfeit_usdc, intent, merchant, payment, rules, summaries, time, transfer,
-        usdc,
+        Case, account, amount, check, code, context, counterfeit_usdc, intent_in, merchant, payment, reconciler,
+        summaries, time, transfer, usdc,
     },
 };
 
@@ -35,101 +37,44 @@ fn sent(units: &str) -> Movement {
     }
 }
 
-#[test]
-fn an_intent_for_ten_refunds_no_more_than_it_received() {
-    struct Case {
-        name: &'static str,
-        state: State,
-        paid: &'static str,
-        refunded: &'static str,
-        asked: Option<&'static str>,
-        refund: Result<&'static str, &'static str>,
-    }
+fn holding(state: State, paid: &str, refunded: &str) -> Intent {
+    Intent { refunded: amount(refunded), ..intent_in(state, paid) }
+}
 
+/// Also checks that the intent counts the refund, and nothing if it is refused.
+fn refund_of(mut intent: Intent, asked: Option<Amount>) -> Result<Amount, &'static str> {
+    let before = intent.refunded;
+    let refund = code(Payout::refund_intent(&mut intent, asked, instruction(), &mut context()));
+    let refund = refund.map(|refund| refund.amount);
+    assert_eq!(intent.refunded, before + refund.unwrap_or_default());
+    refund
+}
+
+#[test]
+fn by_default_an_intent_for_ten_refunds_what_it_does_not_keep() {
     let cases = [
+        Case { name: "the excess", given: intent_in(Overpaid, "12"), want: Ok(amount("2")) },
+        Case { name: "what remains of the excess", given: holding(Overpaid, "12", "0.5"), want: Ok(amount("1.5")) },
+        Case { name: "all that an unsettled intent has", given: intent_in(Expired, "4"), want: Ok(amount("4")) },
+        Case { name: "no excess", given: intent_in(Completed, "10"), want: Err("nothing_to_refund") },
+        Case { name: "never paid", given: intent_in(Cancelled, "0"), want: Err("nothing_to_refund") },
+        Case { name: "still open", given: intent_in(Underpaid, "4"), want: Err("payment_open") },
         Case {
-            name: "by default, the excess",
-            state: State::Overpaid,
-            paid: "12",
-            refunded: "0",
-            asked: None,
-            refund: Ok("2"),
-        },
-        Case {
-            name: "by default, what remains of the excess",
-            state: State::Overpaid,
-            paid: "12",
-            refunded: "0.5",
-            asked: None,
-            refund: Ok("1.5"),
-        },
-        Case {
-            name: "by default, all that an unsettled intent has",
-            state: State::Expired,
-            paid: "4",
-            refunded: "0",
-            asked: None,
-            refund: Ok("4"),
-        },
-        Case {
-            name: "with no excess, there is no default",
-            state: State::Completed,
-            paid: "10",
-            refunded: "0",
-            asked: None,
-            refund: Err("nothing_to_refund"),
-        },
-        Case {
-            name: "all that is left, when asked",
-            state: State::Completed,
-            paid: "10",
-            refunded: "3",
-            asked: Some("7"),
-            refund: Ok("7"),
-        },
-        Case {
-            name: "not a stroop more",
-            state: State::Completed,
-            paid: "10",
-            refunded: "3",
-            asked: Some("7.0000001"),
-            refund: Err("refund_exceeds_received"),
-        },
-        Case {
-            name: "not from an intent that was never paid",
-            state: State::Cancelled,
-            paid: "0",
-            refunded: "0",
-            asked: None,
-            refund: Err("nothing_to_refund"),
-        },
-        Case {
-            name: "not while the intent is open",
-            state: State::Underpaid,
-            paid: "4",
-            refunded: "0",
-            asked: None,
-            refund: Err("payment_open"),
-        },
-        Case {
-            name: "not more than one operation can move",
-            state: State::Overpaid,
-            paid: "1000000000000",
-            refunded: "0",
-            asked: None,
-            refund: Err("invalid_amount"),
+            name: "too much for one operation",
+            given: intent_in(Overpaid, "1000000000000"),
+            want: Err("invalid_amount"),
         },
     ];
+    check(cases, |intent| refund_of(intent, None));
+}
 
-    for case in cases {
-        let mut intent =
-            Intent { state: case.state, paid: amount(case.paid), refunded: amount(case.refunded), ..intent() };
-        let result = Payout::refund_intent(&mut intent, case.asked.map(amount), instruction(), &mut context());
-
-        let refund = code(result).map(|refund| refund.amount);
-        assert_eq!(refund, case.refund.map(amount), "{}", case.name);
-        assert_eq!(intent.refunded, amount(case.refunded) + refund.unwrap_or_default(), "{}", case.name);
-    }
+#[test]
+fn an_intent_refunds_no_more_than_it_received() {
+    let cases = [
+        Case { name: "all that is left", given: "7", want: Ok(amount("7")) },
+        Case { name: "not a stroop more", given: "7.0000001", want: Err("refund_exceeds_received") },
+    ];
+    check(cases, |asked| refund_of(holding(Completed, "10", "3"), Some(amount(asked))));
 }
 
 #[test]
@@ -146,43 +91,43 @@ fn a_transfer_of_ten_refunds_no_more_than_it_brought() {
     let cases = [
         Case {
             name: "by default, all that remains",
-            status: TransferStatus::Unmatched,
+            status: Unmatched,
             refunded: "3",
             asked: None,
             refund: Ok("7"),
-            status_after: TransferStatus::Refunded,
+            status_after: Refunded,
         },
         Case {
             name: "a part leaves the status as it was",
-            status: TransferStatus::Dismissed,
+            status: Dismissed,
             refunded: "0",
             asked: Some("4"),
             refund: Ok("4"),
-            status_after: TransferStatus::Dismissed,
+            status_after: Dismissed,
         },
         Case {
             name: "not a stroop more",
-            status: TransferStatus::Unmatched,
+            status: Unmatched,
             refunded: "3",
             asked: Some("7.0000001"),
             refund: Err("refund_exceeds_received"),
-            status_after: TransferStatus::Unmatched,
+            status_after: Unmatched,
         },
         Case {
             name: "not twice",
-            status: TransferStatus::Refunded,
+            status: Refunded,
             refunded: "10",
             asked: None,
             refund: Err("nothing_to_refund"),
-            status_after: TransferStatus::Refunded,
+            status_after: Refunded,
         },
         Case {
             name: "credited money is refunded through its intent",
-            status: TransferStatus::Credited,
+            status: Credited,
             refunded: "0",
             asked: None,
             refund: Err("transfer_not_unmatched"),
-            status_after: TransferStatus::Credited,
+            status_after: Credited,
         },
     ];
 
@@ -198,94 +143,54 @@ fn a_transfer_of_ten_refunds_no_more_than_it_brought() {
 
 #[test]
 fn a_payout_has_a_destination_and_an_earliest_time() {
-    struct Case {
-        name: &'static str,
-        destination: Address,
-        memo: Option<Memo>,
-        not_before: Result<Time, &'static str>,
-    }
-
+    let to = |destination, memo| PayoutInstruction { destination, memo, ..instruction() };
+    let alice = account("alice");
+    let contract = || Address::unchecked("CONTRACT");
     let cases = [
         Case {
             name: "a generated memo matches whatever the clocks say",
-            destination: account("alice").address(),
-            memo: None,
-            not_before: Ok(Time::EPOCH),
+            given: to(alice.address(), None),
+            want: Ok(Time::EPOCH),
         },
-        Case {
-            name: "the merchant's own memo may have been used before",
-            destination: account("alice").address(),
-            memo: Some(Memo::Id(7)),
-            not_before: Ok(time(-1)),
-        },
-        Case {
-            name: "a muxed id may have been used before",
-            destination: account("alice").muxed(7),
-            memo: None,
-            not_before: Ok(time(-1)),
-        },
-        Case {
-            name: "a contract may have been paid the same before",
-            destination: Address::unchecked("CONTRACT"),
-            memo: None,
-            not_before: Ok(time(-1)),
-        },
-        Case {
-            name: "a contract takes no memo",
-            destination: Address::unchecked("CONTRACT"),
-            memo: Some(Memo::Id(7)),
-            not_before: Err("invalid_memo"),
-        },
+        Case { name: "the merchant's own memo may have been used before", given: instruction(), want: Ok(time(-1)) },
+        Case { name: "a muxed id may have been used before", given: to(alice.muxed(7), None), want: Ok(time(-1)) },
+        Case { name: "a contract may have been paid the same before", given: to(contract(), None), want: Ok(time(-1)) },
+        Case { name: "a contract takes no memo", given: to(contract(), Some(Memo::Id(7))), want: Err("invalid_memo") },
         Case {
             name: "the merchant's own account cannot be paid, even muxed",
-            destination: account("shop").muxed(7),
-            memo: None,
-            not_before: Err("invalid_destination"),
+            given: to(account("shop").muxed(7), None),
+            want: Err("invalid_destination"),
         },
     ];
-
-    for case in cases {
-        let result =
-            payout_of_five(PayoutInstruction { destination: case.destination, memo: case.memo, ..instruction() });
-        assert_eq!(code(result).map(|payout| payout.not_before), case.not_before, "{}", case.name);
-    }
+    check(cases, |instruction| code(payout_of_five(instruction)).map(|payout| payout.not_before));
 }
 
 #[test]
 fn a_payout_of_five_matches_what_was_asked_for() {
-    struct Case {
-        name: &'static str,
-        sent: Movement,
-        matches: bool,
-    }
-
     let cases = [
-        Case { name: "exactly as asked", sent: sent("5"), matches: true },
+        Case { name: "exactly as asked", given: sent("5"), want: true },
         Case {
             name: "the memo as text",
-            sent: Movement { memo: Some(Memo::Text("7".into())), ..sent("5") },
-            matches: true,
+            given: Movement { memo: Some(Memo::Text("7".into())), ..sent("5") },
+            want: true,
         },
         Case {
             name: "the memo as a muxed id",
-            sent: Movement { memo: None, muxed_id: Some(7), ..sent("5") },
-            matches: true,
+            given: Movement { memo: None, muxed_id: Some(7), ..sent("5") },
+            want: true,
         },
-        Case { name: "no memo", sent: Movement { memo: None, ..sent("5") }, matches: false },
-        Case { name: "another memo", sent: Movement { memo: Some(Memo::Id(8)), ..sent("5") }, matches: false },
-        Case { name: "another amount", sent: sent("5.0000001"), matches: false },
-        Case { name: "another issuer", sent: Movement { asset: counterfeit_usdc(), ..sent("5") }, matches: false },
+        Case { name: "no memo", given: Movement { memo: None, ..sent("5") }, want: false },
+        Case { name: "another memo", given: Movement { memo: Some(Memo::Id(8)), ..sent("5") }, want: false },
+        Case { name: "another amount", given: sent("5.0000001"), want: false },
+        Case { name: "another issuer", given: Movement { asset: counterfeit_usdc(), ..sent("5") }, want: false },
         Case {
             name: "another recipient",
-            sent: Movement { recipient: account("bob").address(), ..sent("5") },
-            matches: false,
+            given: Movement { recipient: account("bob").address(), ..sent("5") },
+            want: false,
         },
     ];
-
-    for case in cases {
-        let payout = payout_of_five(instruction()).unwrap();
-        assert_eq!(payout.match_key() == Payout::match_key_of(&case.sent), case.matches, "{}", case.name);
-    }
+    let payout = payout_of_five(instruction()).unwrap();
+    check(cases, |sent| payout.match_key() == Payout::match_key_of(&sent));
 }
 
 #[test]
@@ -293,13 +198,12 @@ fn a_cancelled_refund_that_is_sent_all_the_same_completes() {
     fn through(transfer: &mut Transfer) -> Origin<'_> {
         Origin { intent: None, transfer: Some(transfer) }
     }
-    let rules = rules();
-    let mut reconciler = Reconciler::new(&rules, time(0));
+    let mut reconciler = reconciler(0);
     let mut received = transfer(payment("10"));
     let mut refund = Payout::refund_transfer(&mut received, None, instruction(), &mut context()).unwrap();
 
     refund.cancel(through(&mut received), time(1)).unwrap();
-    assert_eq!(received.status, TransferStatus::Unmatched);
+    assert_eq!(received.status, Unmatched);
     assert_eq!(received.refunded, amount("0"));
     assert_eq!(code(refund.cancel(through(&mut received), time(2))), Err("payout_not_pending"));
     assert_eq!(refund.match_key(), Payout::match_key_of(&sent("10")));
@@ -307,7 +211,7 @@ fn a_cancelled_refund_that_is_sent_all_the_same_completes() {
     reconciler.send_payout(&mut refund, &mut transfer(sent("10")), through(&mut received));
     assert_eq!(refund.status, PayoutStatus::Completed);
     assert_eq!(refund.match_key(), None);
-    assert_eq!(received.status, TransferStatus::Refunded);
+    assert_eq!(received.status, Refunded);
     assert_eq!(received.refunded, amount("10"));
     assert_eq!(summaries(&reconciler.events), ["payout.completed"]);
 }

@@ -137,7 +137,7 @@ mod tests {
     use super::*;
     use crate::domain::{
         PayoutInstruction, Position,
-        testing::{account, amount, code, context, counterfeit_usdc, payment, rules, summaries, time, transfer},
+        testing::{account, amount, code, context, counterfeit_usdc, payment, reconciler, summaries, time, transfer},
     };
 
     /// A refund to `destination` of 5, out of 10 received.
@@ -188,9 +188,8 @@ mod tests {
             (&["50"], "completed", "50", &[DONE, OFF]),
             (&["5", "5"], "completed", "10", &[DONE, OFF]),
         ];
-        let rules = rules();
         for (steps, status, refunded, events) in cases {
-            let mut reconciler = Reconciler::new(&rules, time(0));
+            let mut reconciler = reconciler(0);
             let (mut payout, mut received) = refund(account("alice").address());
             for (step, place) in steps.iter().zip(1..) {
                 let origin = Origin { intent: None, transfer: Some(&mut received) };
@@ -218,11 +217,10 @@ mod tests {
             ("to someone else", elsewhere.clone(), false, Err("other_destination")),
             ("to someone else, on purpose", elsewhere, true, Ok("4")),
         ];
-        let rules = rules();
         for (name, sent, force, refunded) in cases {
             let (mut payout, mut received) = refund(account("alice").address());
             let origin = Origin { intent: None, transfer: Some(&mut received) };
-            let mut reconciler = Reconciler::new(&rules, time(0));
+            let mut reconciler = reconciler(0);
             let outcome = reconciler.complete_payout_by_hand(&mut payout, &mut transfer(sent), origin, force);
             assert_eq!(code(outcome).map(|()| received.refunded), refunded.map(amount), "{name}");
         }

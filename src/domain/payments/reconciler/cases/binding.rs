@@ -1,9 +1,9 @@
 //! Who may pay an intent for 10 USDC, when its merchant binds customers.
 
 use crate::domain::{
-    BindingStatus, Movement, Payer, Reconciler, State,
+    BindingStatus, Movement, Payer, State,
     payments::actions,
-    testing::{DEADLINE, MARGIN, account, intent, new_customer, payment_from, rules, summaries, time, transfer},
+    testing::{DEADLINE, MARGIN, account, intent, new_customer, payment_from, reconciler, summaries, time, transfer},
 };
 
 fn bound_to(name: &str) -> Payer {
@@ -107,8 +107,7 @@ fn only_the_bound_account_is_credited() {
     ];
 
     for case in cases {
-        let rules = rules();
-        let mut reconciler = Reconciler::new(&rules, time(0));
+        let mut reconciler = reconciler(0);
         let mut intent = intent();
         let mut payer = case.payer;
         for movement in case.payments {
@@ -125,8 +124,7 @@ fn only_the_bound_account_is_credited() {
 
 #[test]
 fn held_money_keeps_an_intent_open_until_it_is_released() {
-    let rules = rules();
-    let mut reconciler = Reconciler::new(&rules, time(DEADLINE + MARGIN));
+    let mut reconciler = reconciler(DEADLINE + MARGIN);
     let mut intent = intent();
     let mut held = transfer(payment_from("10", "bob"));
     reconciler.receive(&mut held, Some(&mut intent), Some(&mut bound_to("alice")));
@@ -141,8 +139,7 @@ fn held_money_keeps_an_intent_open_until_it_is_released() {
 
 #[test]
 fn approval_credits_the_held_money() {
-    let rules = rules();
-    let mut reconciler = Reconciler::new(&rules, time(0));
+    let mut reconciler = reconciler(0);
     let mut intent = intent();
     let mut payer = bound_to("alice");
     let mut held = transfer(payment_from("10", "bob"));

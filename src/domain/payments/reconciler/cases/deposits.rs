@@ -3,9 +3,9 @@
 use crate::domain::{
     AddressRequest,
     AddressStatus::{Active, Closed},
-    Asset, DepositAddress, Movement, Reconciler,
+    Asset, DepositAddress, Movement,
     TransferStatus::{Credited, Unmatched},
-    testing::{account, context, merchant, payment, payment_at, rules, summaries, time, transfer},
+    testing::{account, context, merchant, payment, payment_at, reconciler, rules, summaries, transfer},
 };
 
 fn address() -> DepositAddress {
@@ -24,9 +24,8 @@ fn a_transfer_is_a_deposit_or_has_a_reason() {
         ("a closed address", Closed, payment("5"), Unmatched, &["transfer.unmatched address_closed"]),
         ("long before the address", Active, payment_at("5", -61), Unmatched, &["transfer.unmatched unknown_reference"]),
     ];
-    let rules = rules();
     for (name, status, movement, outcome, events) in cases {
-        let mut reconciler = Reconciler::new(&rules, time(5));
+        let mut reconciler = reconciler(5);
         let mut transfer = transfer(movement);
         reconciler.receive_deposit(&mut transfer, &mut DepositAddress { status, ..address() });
         assert_eq!(transfer.status, outcome, "{name}");

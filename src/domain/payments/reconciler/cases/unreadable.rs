@@ -1,15 +1,14 @@
 //! What a record that cannot be read does to the intent that it names.
 
 use crate::domain::{
-    Intent, Reconciler, Seen, State, Unreadable,
-    testing::{DEADLINE, MARGIN, intent, rules, summaries, time, transfer, unreadable},
+    Intent, Seen, State, Unreadable,
+    testing::{DEADLINE, MARGIN, intent, reconciler, summaries, time, transfer, unreadable},
     webhooks::event::Fields,
 };
 
 #[test]
 fn it_is_not_dust_has_no_amount_and_cannot_be_assigned() {
-    let rules = rules();
-    let mut reconciler = Reconciler::new(&rules, time(0));
+    let mut reconciler = reconciler(0);
     let mut record = transfer(Seen::Unreadable(unreadable()));
     reconciler.keep_unreadable(&mut record, None);
 
@@ -38,8 +37,7 @@ fn it_holds_an_open_intent_if_it_came_in_time() {
     ];
 
     for case in cases {
-        let rules = rules();
-        let mut reconciler = Reconciler::new(&rules, time(DEADLINE + MARGIN));
+        let mut reconciler = reconciler(DEADLINE + MARGIN);
         let mut intent = Intent { state: case.state, ..intent() };
         let mut record = transfer(Seen::Unreadable(Unreadable { closed_at: time(case.closed_at), ..unreadable() }));
 
