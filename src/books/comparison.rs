@@ -96,7 +96,7 @@ impl MerchantTx<'_, '_> {
                 first_at: end.at,
             };
             let Some(before) = before else {
-                self.db.save_balance(&first)?;
+                self.db.save(&first)?;
                 continue;
             };
 
@@ -115,7 +115,7 @@ impl MerchantTx<'_, '_> {
                 )])?;
             }
             let Balance { first_epoch, first_ledger, first_at, .. } = before;
-            self.db.save_balance(&Balance { first_epoch, first_ledger, first_at, ..first })?;
+            self.db.save(&Balance { first_epoch, first_ledger, first_at, ..first })?;
         }
         Ok(())
     }

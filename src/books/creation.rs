@@ -51,7 +51,7 @@ impl MerchantTx<'_, '_> {
                 option.tolerance = *tolerance;
             }
         }
-        self.db.insert_intent(&intent)?;
+        self.db.insert(&intent)?;
         Ok(intent)
     }
 

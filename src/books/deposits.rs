@@ -50,7 +50,7 @@ impl MerchantTx<'_, '_> {
             }
             address.id = id;
         }
-        self.db.insert_address(&address)?;
+        self.db.insert(&address)?;
         Ok(OpenedAddress::New(address))
     }
 

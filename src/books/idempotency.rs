@@ -50,7 +50,7 @@ impl IdempotencyKey {
     /// `object` is the id that `recall` will give.
     pub fn remember(&self, db: &mut Db, scope: IdempotencyScope, object: &str, now: Time) -> Result<()> {
         let Some(key) = &self.key else { return Ok(()) };
-        Ok(db.insert_idempotency_record(&IdempotencyRecord {
+        Ok(db.insert(&IdempotencyRecord {
             merchant: scope.stored(),
             route: self.route.clone(),
             key: key.clone(),

@@ -49,7 +49,7 @@ impl MerchantTx<'_, '_> {
             created_at: now,
             updated_at: now,
         };
-        self.db.save_link(&link)?;
+        self.db.save(&link)?;
         Ok(link)
     }
 
@@ -58,7 +58,7 @@ impl MerchantTx<'_, '_> {
         let mut link = self.db.link(&self.merchant.id, id)?;
         link.require_active(self.context.now)?;
         link.close(self.context.now);
-        self.db.save_link(&link)?;
+        self.db.save(&link)?;
         Ok(link)
     }
 

@@ -164,7 +164,7 @@ impl MerchantTx<'_, '_> {
             self.db.update_intent(intent)?;
         }
         self.save_addresses(&addresses)?;
-        self.db.insert_transfers(&transfers)?;
+        self.db.insert_all(&transfers)?;
         self.post(transfers.iter().filter_map(Entry::of_transfer))?;
         Ok(transfers)
     }

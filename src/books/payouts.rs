@@ -29,7 +29,7 @@ impl MerchantTx<'_, '_> {
     pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
         let payout =
             Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, instruction, &mut self.context)?;
-        self.db.save_payout(&payout)?;
+        self.db.save(&payout)?;
         Ok(payout)
     }
 
@@ -45,7 +45,7 @@ impl MerchantTx<'_, '_> {
             Err(refusal) => return Err(self.point_to_uncredited_money(refusal, &intent)?.into()),
         };
         self.db.update_intent(&intent)?;
-        self.db.save_payout(&payout)?;
+        self.db.save(&payout)?;
         Ok(payout)
     }
 
@@ -82,7 +82,7 @@ impl MerchantTx<'_, '_> {
         }
         let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
         self.db.update_transfer(&transfer)?;
-        self.db.save_payout(&payout)?;
+        self.db.save(&payout)?;
         Ok(payout)
     }
 
@@ -125,6 +125,6 @@ impl MerchantTx<'_, '_> {
         if let Some(transfer) = &refunded.transfer {
             self.db.update_transfer(transfer)?;
         }
-        self.db.save_payout(payout)
+        self.db.save(payout)
     }
 }

@@ -35,7 +35,7 @@ impl MerchantTx<'_, '_> {
                 }
             }
             if balance != stored {
-                self.db.save_balance(&balance)?;
+                self.db.save(&balance)?;
             }
         }
         Ok(())
@@ -48,7 +48,7 @@ impl MerchantTx<'_, '_> {
         if let Some(reset) = reset.filter(|reset| entry.close.ledger <= reset.ledger) {
             let correction = Adjustment { amount: -amount, ..reset.clone() };
             self.totals.enter(&Entry::of_adjustment(&correction));
-            return self.db.save_adjustment(&Adjustment { amount: reset.amount - amount, ..reset });
+            return self.db.save(&Adjustment { amount: reset.amount - amount, ..reset });
         }
         let covering = self.discrepancies_of(&entry.account, &entry.asset)?.into_iter().filter(|it| it.covers(entry));
         match covering.min_by_key(|known| known.ledger - known.after_ledger) {
@@ -88,7 +88,7 @@ impl MerchantTx<'_, '_> {
                 Some(stored) => entries.push(Entry::of_adjustment(&stored).reversed()),
                 None => {}
             }
-            self.db.save_adjustment(adjustment)?;
+            self.db.save(adjustment)?;
             entries.push(Entry::of_adjustment(adjustment));
         }
         self.post(entries.into_iter())
@@ -109,7 +109,7 @@ impl MerchantTx<'_, '_> {
         let close = LedgerClose { ledger, at: closed_at };
         let account = WatchedAccount { epoch, ..account };
         let adjustment = Adjustment::new(&account, &cause, close, AdjustmentKind::Other, asset, amount);
-        self.db.save_adjustment(&adjustment)?;
+        self.db.save(&adjustment)?;
         self.totals.enter(&Entry::of_adjustment(&adjustment));
         self.db.save_discrepancy(&Discrepancy { amount: Amount::ZERO, ..discrepancy })?;
         Ok(adjustment)

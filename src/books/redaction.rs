@@ -68,7 +68,7 @@ impl Redaction {
                 link.terms.customer_id = None;
                 link.terms.description = None;
                 link.terms.metadata = None;
-                tx.db.save_link(&link)?;
+                tx.db.save(&link)?;
                 erase_notes(tx, link.id.as_str())?;
                 self.counts.links += 1;
             }

@@ -82,7 +82,7 @@ impl MerchantTx<'_, '_> {
         let mut binding = self.binding(customer_id)?;
         let held = HeldMoney::of(self.db, &binding)?;
         self.reconciler.approve(&mut binding)?;
-        self.db.save_binding(&binding)?;
+        self.db.save(&binding)?;
 
         for HeldMoney { mut transfer, intent, .. } in held {
             // The transfer before may have changed it.
@@ -98,7 +98,7 @@ impl MerchantTx<'_, '_> {
     pub fn revoke(&mut self, customer_id: &str) -> Result<Binding> {
         let mut binding = self.binding(customer_id)?;
         self.reconciler.revoke(&mut binding)?;
-        self.db.save_binding(&binding)?;
+        self.db.save(&binding)?;
         self.leave_held_money_unmatched(customer_id)?;
         Ok(binding)
     }

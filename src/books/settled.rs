@@ -24,7 +24,7 @@ impl MerchantTx<'_, '_> {
             let Some(mut link) = self.db.any_link(id)? else { continue };
             if link.single_use && link.status == LinkStatus::Active {
                 link.close(self.context.now);
-                self.db.save_link(&link)?;
+                self.db.save(&link)?;
             }
         }
         Ok(())

@@ -78,7 +78,7 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         if payer.binding != before
             && let Some(binding) = &payer.binding
         {
-            self.db.save_binding(binding)?;
+            self.db.save(binding)?;
         }
         Ok(())
     }

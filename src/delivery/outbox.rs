@@ -39,8 +39,8 @@ pub fn publish(
     }
 
     place_in_subject_queues(db, &mut deliveries, context.now)?;
-    db.insert_events(&stored)?;
-    db.insert_deliveries(&deliveries)?;
+    db.insert_all(&stored)?;
+    db.insert_all(&deliveries)?;
     db.set_event_count(merchant)
 }
 

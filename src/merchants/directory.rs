@@ -120,7 +120,7 @@ impl Directory<'_, '_> {
             brand.logo = logo.as_ref().map(Logo::digest);
             self.db.replace_logo(id, logo.as_ref())?;
         }
-        self.db.save_brand(&brand)?;
+        self.db.save(&brand)?;
         Ok(merchant)
     }
 
@@ -201,7 +201,7 @@ impl Directory<'_, '_> {
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<()> {
         profile::check_secret(endpoint.profile, &endpoint.secret)?;
-        Ok(self.db.save_endpoint(&Endpoint { updated_at: self.context.now, ..endpoint })?)
+        Ok(self.db.save(&Endpoint { updated_at: self.context.now, ..endpoint })?)
     }
 
     /// Sees to it that the merchant's present account has a checkpoint.
@@ -219,7 +219,7 @@ impl Directory<'_, '_> {
             // Its checkpoint is still there, so at most its retirement has to be undone.
             if account.retired_at.is_some() {
                 account.retired_at = None;
-                self.db.save_account(&account)?;
+                self.db.save(&account)?;
             }
             return Ok(());
         }
@@ -228,7 +228,7 @@ impl Directory<'_, '_> {
         let since = self.start_of_watch(known.as_ref())?;
         self.start_checkpoint(scope.clone(), since)?;
         let epoch = self.db.epoch()?;
-        Ok(self.db.save_account(&WatchedAccount {
+        Ok(self.db.save(&WatchedAccount {
             id: merchant.account.clone(),
             merchant: merchant.id.clone(),
             since,
@@ -254,7 +254,7 @@ impl Directory<'_, '_> {
     fn start_checkpoint(&mut self, scope: WatchScope, since: Time) -> Result<()> {
         let now = self.context.now;
         let epoch = self.db.epoch()?;
-        self.db.insert_checkpoint(&Checkpoint::starting_at(scope, since, epoch, now))?;
+        self.db.insert(&Checkpoint::starting_at(scope, since, epoch, now))?;
         self.db.signal(Signal::Checkpoints);
         Ok(())
     }
@@ -263,7 +263,7 @@ impl Directory<'_, '_> {
     fn retire(&mut self, merchant: &Merchant) -> Result<()> {
         let own = self.db.account(&merchant.account)?.filter(|account| account.merchant == merchant.id);
         let Some(account) = own else { return Ok(()) };
-        Ok(self.db.save_account(&WatchedAccount { retired_at: Some(self.context.now), ..account })?)
+        Ok(self.db.save(&WatchedAccount { retired_at: Some(self.context.now), ..account })?)
     }
 
     /// Sees to it that these contracts have a checkpoint. Any other keeps its own, since another replica's settings

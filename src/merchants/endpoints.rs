@@ -93,7 +93,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
 
     pub fn reveal_secret(&mut self, id: &EndpointId) -> Result<Endpoint> {
         let endpoint = Endpoint { secret_seen: true, ..self.db.endpoint(&self.merchant.id, id)? };
-        self.db.save_endpoint(&endpoint)?;
+        self.db.save(&endpoint)?;
         Ok(endpoint)
     }
 
@@ -144,7 +144,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
 
     fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<Endpoint> {
         let endpoint = Endpoint { updated_at: self.context.now, ..endpoint };
-        self.db.save_endpoint(&endpoint)?;
+        self.db.save(&endpoint)?;
         Ok(endpoint)
     }
 }

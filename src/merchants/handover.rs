@@ -26,7 +26,7 @@ impl Directory<'_, '_> {
 
         self.db.move_balances(&account, to)?;
         let account = WatchedAccount { merchant: to.clone(), ..account };
-        self.db.save_account(&account)?;
+        self.db.save(&account)?;
         Ok(account)
     }
 

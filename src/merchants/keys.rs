@@ -33,14 +33,14 @@ impl Directory<'_, '_> {
         if key.from_settings {
             owner.require_editable()?;
         }
-        self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
+        self.db.save(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
         self.record(merchant, "key.revoke", id.as_str())
     }
 
     pub(super) fn revoke_settings_keys(&mut self, merchant: &MerchantId, except: Option<&KeyId>) -> Result<()> {
         for key in self.db.keys(merchant)? {
             if key.from_settings && Some(&key.id) != except {
-                self.db.save_key(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
+                self.db.save(&ApiKey { revoked_at: Some(self.context.now), ..key })?;
             }
         }
         Ok(())
@@ -60,7 +60,7 @@ impl Directory<'_, '_> {
             && stored.revoked_at.is_none()
         {
             stored.from_settings = from_settings;
-            self.db.save_key(&stored)?;
+            self.db.save(&stored)?;
             return Ok(stored);
         }
 
@@ -75,7 +75,7 @@ impl Directory<'_, '_> {
             created_at: self.context.now,
             revoked_at: None,
         };
-        self.db.save_key(&key)?;
+        self.db.save(&key)?;
 
         // A key means new intents, so an account that was retired with its merchant is needed again.
         let merchant = self.db.merchant(merchant)?;

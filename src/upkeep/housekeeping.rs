@@ -107,9 +107,9 @@ fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Re
         || db.has_active_address(&account.merchant, &account.id)?
         || db.has_pending_payout(&account.merchant, &account.id)?;
     if is_in_use {
-        db.save_account(&WatchedAccount { retired_at: Some(now), ..account })?;
+        db.save(&WatchedAccount { retired_at: Some(now), ..account })?;
     } else if read_until.is_some_and(|until| until > retired_at + AFTERCARE) {
-        db.save_account(&WatchedAccount { checkpoint: None, ..account })?;
+        db.save(&WatchedAccount { checkpoint: None, ..account })?;
         if scope != WatchScope::Network {
             db.delete_checkpoint(&scope)?;
         }

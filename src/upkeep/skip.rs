@@ -91,7 +91,7 @@ impl Skipper<'_> {
             for account in accounts {
                 latest_epoch = latest_epoch.max(account.epoch);
                 if let Some(stored) = db.account(&account.id)? {
-                    db.save_account(&WatchedAccount { epoch: account.epoch, ..stored })?;
+                    db.save(&WatchedAccount { epoch: account.epoch, ..stored })?;
                 }
             }
             db.set_epoch(latest_epoch)?;

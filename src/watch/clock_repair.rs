@@ -39,7 +39,7 @@ pub(super) async fn repair(progress: &Progress, Witness { provider, tip }: &Witn
         db.lock_directory()?;
         for account in db.accounts_of(&checkpoint.scope)? {
             if account.since > now {
-                db.save_account(&WatchedAccount { since, ..account })?;
+                db.save(&WatchedAccount { since, ..account })?;
             }
         }
         db.advance_checkpoint(&mut checkpoint)?;

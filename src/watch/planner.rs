@@ -60,7 +60,7 @@ impl Plan {
             Some(Change::Merge { network: None, joining }) => {
                 let mut network = Checkpoint { scope: WatchScope::Network, version, ..joining[0].clone() };
                 merge(db, &mut network, &joining, self.rewind)?;
-                db.insert_checkpoint(&network)?;
+                db.insert(&network)?;
             }
         }
         db.signal(Signal::Checkpoints);
@@ -140,8 +140,8 @@ fn are_on_one_chain<'a>(checkpoints: impl Iterator<Item = &'a Checkpoint>) -> bo
 fn split(db: &mut Db, network: &Checkpoint, version: i64) -> Result<()> {
     for account in db.accounts_of(&WatchScope::Network)? {
         let scope = WatchScope::Account(account.id.clone());
-        db.insert_checkpoint(&Checkpoint { scope: scope.clone(), version, ..network.clone() })?;
-        db.save_account(&WatchedAccount { checkpoint: Some(scope), ..account })?;
+        db.insert(&Checkpoint { scope: scope.clone(), version, ..network.clone() })?;
+        db.save(&WatchedAccount { checkpoint: Some(scope), ..account })?;
     }
     db.delete_checkpoint(&WatchScope::Network)
 }

@@ -57,7 +57,7 @@ async fn a_start_finds_the_payment_to_a_key_holder_whom_nobody_watched() {
     let now = c.bookkeeper.clock.now();
     let retiring = c.bookkeeper.store.write(move |db| {
         let account = db.account(&shop())?.unwrap();
-        db.save_account(&WatchedAccount { retired_at: Some(now), ..account })
+        db.save(&WatchedAccount { retired_at: Some(now), ..account })
     });
     retiring.await.unwrap();
     assert!(!is_watched_a_month_later(&c).await);

@@ -1,7 +1,7 @@
 //! One operation of one transaction is one transfer, whatever resets were accepted and positions given.
 
 use lumenhook::{
-    domain::{Movement, OnChain, Position, Reason, Transfer, WatchedAccount},
+    domain::{AnyTransfer, Movement, OnChain, Position, Reason, Transfer, WatchedAccount},
     sandbox::{Op, Pay, Tx},
     service::open_books,
     store::{self, Db, TransferFilter, Window},
@@ -22,7 +22,7 @@ async fn stored(w: &World) -> Stored {
 async fn accept_false_reset(w: &World) {
     edit(w, |db| {
         let account = db.account(&shop())?.unwrap();
-        db.save_account(&WatchedAccount { epoch: account.epoch + 1, ..account })
+        db.save(&WatchedAccount { epoch: account.epoch + 1, ..account })
     })
     .await;
 }
@@ -120,7 +120,7 @@ async fn the_audit_names_what_is_stored_twice() {
         let mut intent = db.intent(&second.merchant, second.intent.as_ref().unwrap())?;
         intent.paid += second.movement.amount;
         db.update_intent(&intent)?;
-        db.insert_transfers(&[second.into()])
+        db.insert(&AnyTransfer::from(second))
     })
     .await;
 
@@ -144,7 +144,7 @@ async fn the_audit_finds_each_copy_once_however_its_steps_fall() {
         let merchant = "shop".parse().unwrap();
         let model = db.list_transfers(&merchant, &TransferFilter::default(), &Window::first(1))?.items.remove(0);
         let model = model.into_readable().unwrap();
-        let mut transfers = Vec::new();
+        let mut transfers: Vec<AnyTransfer> = Vec::new();
         // The first is stored once, so that a step ends between two copies.
         for (number, epoch) in (0..=COPIED).flat_map(|number| [(number, 0), (number, 1)]).skip(1) {
             let position = Position((number << 12) + 1);
@@ -152,7 +152,7 @@ async fn the_audit_finds_each_copy_once_however_its_steps_fall() {
             let reason = Some(Reason::NoReference);
             transfers.push(Transfer { reason, ..Transfer::new(merchant.clone(), epoch, movement) }.into());
         }
-        db.insert_transfers(&transfers)
+        db.insert_all(&transfers)
     })
     .await;
     w.run(&["audit"]).await.failed_with(&[&format!("found {COPIED} differences")]);

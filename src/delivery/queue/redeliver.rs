@@ -107,7 +107,7 @@ pub(super) fn queue_afresh(db: &mut Db, mut delivery: Delivery, now: Time) -> Re
     delivery.leased_until = Delivery::NOT_LEASED;
 
     order::join(db, &mut delivery, now)?;
-    db.save_delivery(&delivery)?;
+    db.save(&delivery)?;
     Ok(Resent::Queued)
 }
 

@@ -186,5 +186,5 @@ fn restart_overlap(db: &mut Db, found: &Endpoint, now: Time) -> Result<()> {
         return Ok(());
     }
     let overlap_until = now + endpoint.overlap_until.since(endpoint.updated_at);
-    db.save_endpoint(&Endpoint { overlap_until, updated_at: now, ..endpoint })
+    db.save(&Endpoint { overlap_until, updated_at: now, ..endpoint })
 }

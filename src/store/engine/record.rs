@@ -28,6 +28,10 @@ pub trait Record: FromRow {
     fn values(&self) -> Vec<Value<'_>>;
 }
 
+pub trait Keyed: Record {
+    const KEY: &'static str;
+}
+
 /// A row's columns, taken from left to right.
 pub struct Columns<'a> {
     row: &'a dyn Row,
@@ -86,13 +90,15 @@ macro_rules! written {
 
 /// Implements [`Record`] for a struct whose fields are named as the table's columns.
 ///
+/// - `by "columns"` names its key, and lets it be saved whole, over the row that has that key.
 /// - `with field: Type { … }` keeps the fields of a nested struct as columns of the same table.
 /// - `field or other` leaves the column empty where the field repeats the other one, as it usually does.
 /// - `derived { column: function }` adds columns that are computed from the record, and never read back.
 /// - `listed by column` lets it be read in pages, in the order of that time and its id.
 macro_rules! record {
     (
-        $name:ident in $table:literal { $first:ident $(, $field:ident $(or $usual:ident)?)* $(,)? }
+        $name:ident in $table:literal $(by $key:literal)?
+        { $first:ident $(, $field:ident $(or $usual:ident)?)* $(,)? }
         $(with $part:ident: $part_name:ident {
             $($part_field:ident),+ $(,)?
         })?
@@ -130,6 +136,10 @@ macro_rules! record {
                 ]
             }
         }
+
+        $(impl $crate::store::engine::record::Keyed for $name {
+            const KEY: &'static str = $key;
+        })?
 
         $(impl $crate::store::Listed for $name {
             const TIME: &'static str = stringify!($time);

@@ -5,7 +5,7 @@ use std::{collections::HashSet, slice};
 use crate::domain::{ApiKey, Merchant};
 use crate::store::{
     Error, Result, Row, Signal, Value,
-    engine::record::{Columns, FromRow, Record},
+    engine::record::{Columns, FromRow, Keyed, Record},
     engine::value::{FromValue, ToValue},
 };
 
@@ -214,11 +214,20 @@ impl Db<'_> {
         self.all_in(&select_sql::<T>(clauses), params, keys)
     }
 
-    pub(in crate::store) fn insert<T: Record>(&mut self, record: &T) -> Result<()> {
-        self.insert_all(slice::from_ref(record), "")
+    pub fn insert<T: Record>(&mut self, record: &T) -> Result<()> {
+        self.insert_all(slice::from_ref(record))
     }
 
-    pub(in crate::store) fn insert_all<T: Record>(&mut self, mut records: &[T], on_conflict: &str) -> Result<()> {
+    pub fn insert_all<T: Record>(&mut self, records: &[T]) -> Result<()> {
+        self.insert_rows(records, "")
+    }
+
+    /// Whether it is new or not.
+    pub fn save<T: Keyed>(&mut self, record: &T) -> Result<()> {
+        self.upsert(T::KEY, record)
+    }
+
+    fn insert_rows<T: Record>(&mut self, mut records: &[T], on_conflict: &str) -> Result<()> {
         while !records.is_empty() {
             let size = self.rows_at_once(records.len());
             let sql = insert_sql::<T>(size, on_conflict);
@@ -244,7 +253,7 @@ impl Db<'_> {
             }
         }
         let on_conflict = format!("ON CONFLICT ({key}) DO UPDATE SET {}", changes.join(", "));
-        self.insert_all(slice::from_ref(record), &on_conflict)
+        self.insert_rows(slice::from_ref(record), &on_conflict)
     }
 
     /// How many rows `clauses` selects from `table`, counting no further than `most`.

@@ -5,13 +5,9 @@ use std::time::Duration;
 use crate::domain::{Account, MerchantId, Time, WatchScope, WatchedAccount};
 use crate::store::{Db, Result};
 
-record!(WatchedAccount in "accounts" { id, merchant, since, epoch, retired_at, checkpoint });
+record!(WatchedAccount in "accounts" by "id" { id, merchant, since, epoch, retired_at, checkpoint });
 
 impl Db<'_> {
-    pub fn save_account(&mut self, account: &WatchedAccount) -> Result<()> {
-        self.upsert("id", account)
-    }
-
     pub fn account(&mut self, id: &Account) -> Result<Option<WatchedAccount>> {
         self.first("WHERE id = ?1", params![id])
     }

@@ -23,10 +23,6 @@ pub struct AddressFilter {
 }
 
 impl Db<'_> {
-    pub(crate) fn insert_address(&mut self, address: &DepositAddress) -> Result<()> {
-        self.insert(address)
-    }
-
     pub(crate) fn update_address(&mut self, address: &DepositAddress) -> Result<()> {
         let DepositAddress { id, status, sequence, updated_at, .. } = address;
         let sql = "UPDATE addresses SET status = ?2, sequence = ?3, updated_at = ?4 WHERE id = ?1";

@@ -7,7 +7,9 @@ use crate::store::{
 };
 
 record! {
-    Adjustment in "adjustments" { id, merchant, account, epoch, kind, asset, amount, tx_hash, ledger, closed_at }
+    Adjustment in "adjustments" by "id" {
+        id, merchant, account, epoch, kind, asset, amount, tx_hash, ledger, closed_at,
+    }
     listed by closed_at
 }
 
@@ -18,10 +20,6 @@ pub struct AdjustmentFilter {
 }
 
 impl Db<'_> {
-    pub(crate) fn save_adjustment(&mut self, adjustment: &Adjustment) -> Result<()> {
-        self.upsert("id", adjustment)
-    }
-
     pub(crate) fn adjustment(&mut self, id: &AdjustmentId) -> Result<Option<Adjustment>> {
         self.first("WHERE id = ?1", params![id])
     }

@@ -3,13 +3,9 @@
 use crate::domain::{ApiKey, MerchantId};
 use crate::store::{Db, Result};
 
-record!(ApiKey in "api_keys" { hash, id, merchant, name, role, from_settings, created_at, revoked_at });
+record!(ApiKey in "api_keys" by "hash" { hash, id, merchant, name, role, from_settings, created_at, revoked_at });
 
 impl Db<'_> {
-    pub fn save_key(&mut self, key: &ApiKey) -> Result<()> {
-        self.upsert("hash", key)
-    }
-
     /// Revoked or not.
     pub fn key_by_hash(&mut self, hash: &str) -> Result<Option<ApiKey>> {
         self.first("WHERE hash = ?1", params![hash])

@@ -4,7 +4,7 @@ use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Ti
 use crate::store::{Db, Error, Result};
 
 record! {
-    Balance in "balances" {
+    Balance in "balances" by "account, asset" {
         account, asset, merchant, amount, epoch, ledger, at, first_epoch, first_ledger, first_at,
     }
 }
@@ -14,10 +14,6 @@ record! {
 }
 
 impl Db<'_> {
-    pub(crate) fn save_balance(&mut self, balance: &Balance) -> Result<()> {
-        self.upsert("account, asset", balance)
-    }
-
     pub fn balances(&mut self, account: &Account) -> Result<Vec<Balance>> {
         self.select("WHERE account = ?1", params![account])
     }

@@ -7,15 +7,13 @@ use crate::store::{
 };
 
 record! {
-    Binding in "bindings" { id, merchant, customer_id, status, account, candidate, cause, created_at, updated_at }
+    Binding in "bindings" by "merchant, customer_id" {
+        id, merchant, customer_id, status, account, candidate, cause, created_at, updated_at,
+    }
     listed by created_at
 }
 
 impl Db<'_> {
-    pub fn save_binding(&mut self, binding: &Binding) -> Result<()> {
-        self.upsert("merchant, customer_id", binding)
-    }
-
     pub fn binding(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Option<Binding>> {
         self.first("WHERE merchant = ?1 AND customer_id = ?2", params![merchant, customer_id])
     }

@@ -3,16 +3,12 @@
 use crate::domain::{Brand, Logo, MerchantId};
 use crate::store::{Db, Result};
 
-record!(Brand in "brands" { merchant, name, support_url, color, logo });
+record!(Brand in "brands" by "merchant" { merchant, name, support_url, color, logo });
 
 impl Db<'_> {
     pub(crate) fn brand(&mut self, merchant: &MerchantId) -> Result<Brand> {
         let brand = self.first("WHERE merchant = ?1", params![merchant])?;
         Ok(brand.unwrap_or_else(|| Brand::plain(merchant.clone())))
-    }
-
-    pub(crate) fn save_brand(&mut self, brand: &Brand) -> Result<()> {
-        self.upsert("merchant", brand)
     }
 
     pub(crate) fn logo(&mut self, merchant: &MerchantId) -> Result<Option<Logo>> {

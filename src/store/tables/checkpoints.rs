@@ -24,10 +24,6 @@ impl Db<'_> {
         self.first("WHERE scope = (SELECT checkpoint FROM accounts WHERE id = ?1)", params![account])
     }
 
-    pub(crate) fn insert_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        self.insert(checkpoint)
-    }
-
     /// Saves the checkpoint and counts up its version, unless the stored one has another version.
     pub fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
         let Checkpoint { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version } = &*checkpoint;

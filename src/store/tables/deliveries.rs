@@ -10,7 +10,7 @@ use crate::store::{
 };
 
 record! {
-    Delivery in "deliveries" {
+    Delivery in "deliveries" by "id" {
         id, merchant, endpoint, destination, subject, event_seq, event_id, event, is_state, request_id, profile, url,
         status, due_at, retry_at, leased_until, tries, attempts, verdict, created_at, history,
         is_superseded, body, idempotency_key or event_id,
@@ -80,15 +80,6 @@ fn earliest_due(destination: &str, after: &str) -> String {
 }
 
 impl Db<'_> {
-    pub fn insert_deliveries(&mut self, deliveries: &[Delivery]) -> Result<()> {
-        self.insert_all(deliveries, "")
-    }
-
-    /// Whether it is new or not.
-    pub(crate) fn save_delivery(&mut self, delivery: &Delivery) -> Result<()> {
-        self.upsert("id", delivery)
-    }
-
     /// Saves only what an attempt or a change of turn can alter.
     pub fn update_delivery(&mut self, delivery: &Delivery) -> Result<()> {
         let Delivery { id, destination, url, due_at, retry_at, leased_until, .. } = delivery;

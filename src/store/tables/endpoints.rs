@@ -4,17 +4,13 @@ use crate::domain::{Endpoint, EndpointId, MerchantId, Time};
 use crate::store::{Db, Error, Result};
 
 record! {
-    Endpoint in "endpoints" {
+    Endpoint in "endpoints" by "merchant, id" {
         merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone,
         created_at, updated_at, earlier_secrets, headers,
     }
 }
 
 impl Db<'_> {
-    pub fn save_endpoint(&mut self, endpoint: &Endpoint) -> Result<()> {
-        self.upsert("merchant, id", endpoint)
-    }
-
     pub fn delete_endpoint(&mut self, endpoint: &Endpoint) -> Result<()> {
         self.execute("DELETE FROM endpoints WHERE merchant = ?1 AND id = ?2", params![endpoint.merchant, endpoint.id])
     }

@@ -32,10 +32,6 @@ impl StoredEvent {
 record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, created_at });
 
 impl Db<'_> {
-    pub fn insert_events(&mut self, events: &[StoredEvent]) -> Result<()> {
-        self.insert_all(events, "")
-    }
-
     pub fn events_after(&mut self, merchant: &MerchantId, seq: i64, limit: usize) -> Result<Vec<StoredEvent>> {
         self.select("WHERE merchant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3", params![merchant, seq, limit])
     }

@@ -19,10 +19,6 @@ pub struct IdempotencyRecord {
 record!(IdempotencyRecord in "idempotency" { merchant, route, key, fingerprint, object, created_at });
 
 impl Db<'_> {
-    pub(crate) fn insert_idempotency_record(&mut self, record: &IdempotencyRecord) -> Result<()> {
-        self.insert(record)
-    }
-
     pub(crate) fn idempotency_record(
         &mut self,
         merchant: &MerchantId,

@@ -32,10 +32,6 @@ impl IntentFilter {
 }
 
 impl Db<'_> {
-    pub fn insert_intent(&mut self, intent: &Intent) -> Result<()> {
-        self.insert(intent)
-    }
-
     pub fn update_intent(&mut self, intent: &Intent) -> Result<()> {
         let Intent { id, state, paid, refunded, sequence, held, tx_hash, payer, updated_at, .. } = intent;
         self.execute(

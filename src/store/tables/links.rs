@@ -4,15 +4,11 @@ use crate::domain::{Link, LinkId, LinkStatus, MerchantId};
 use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
-    Link in "links" { id, merchant, status, single_use, terms, expires_at, request_id, created_at, updated_at }
+    Link in "links" by "id" { id, merchant, status, single_use, terms, expires_at, request_id, created_at, updated_at }
     listed by created_at
 }
 
 impl Db<'_> {
-    pub(crate) fn save_link(&mut self, link: &Link) -> Result<()> {
-        self.upsert("id", link)
-    }
-
     /// Whoever's it is: the id is all that a payer has.
     pub(crate) fn any_link(&mut self, id: &LinkId) -> Result<Option<Link>> {
         self.first("WHERE id = ?1", params![id])

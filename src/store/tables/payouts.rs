@@ -10,7 +10,7 @@ use crate::store::{
 };
 
 record! {
-    Payout in "payouts" {
+    Payout in "payouts" by "id" {
         id, merchant, account, kind, status, destination, asset, amount, memo, reference_id, intent, transfer, sent_by,
         tx_hash, request_id, not_before, created_at, updated_at, sent, about, has_generated_memo,
     }
@@ -28,10 +28,6 @@ pub struct PayoutFilter {
 }
 
 impl Db<'_> {
-    pub fn save_payout(&mut self, payout: &Payout) -> Result<()> {
-        self.upsert("id", payout)
-    }
-
     /// For a replay only. The service never deletes one.
     pub(crate) fn delete_payout(&mut self, id: &PayoutId) -> Result<()> {
         self.execute("DELETE FROM payouts WHERE id = ?1", params![id])

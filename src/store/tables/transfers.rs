@@ -50,10 +50,6 @@ pub struct SharedTransactions {
 }
 
 impl Db<'_> {
-    pub fn insert_transfers(&mut self, transfers: &[AnyTransfer]) -> Result<()> {
-        self.insert_all(transfers, "")
-    }
-
     pub fn update_transfer(&mut self, transfer: &Transfer<impl OnChain>) -> Result<()> {
         let Transfer { merchant, id, status, reason, intent, address, payout, refunded, held, .. } = transfer;
         self.execute(

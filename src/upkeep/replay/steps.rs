@@ -170,12 +170,7 @@ impl StatedRefund {
         };
         // It takes the id and the memo that the real one drew.
         tx.db.delete_payout(&drawn.id)?;
-        Ok(tx.db.save_payout(&Payout {
-            id: self.payout_id,
-            memo,
-            has_generated_memo: self.is_memo_generated,
-            ..drawn
-        })?)
+        Ok(tx.db.save(&Payout { id: self.payout_id, memo, has_generated_memo: self.is_memo_generated, ..drawn })?)
     }
 }
 

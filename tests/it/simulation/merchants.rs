@@ -106,8 +106,12 @@ fn create(tx: &mut MerchantTx, planned: &Planned) -> lumenhook::Result<()> {
     // The script must know the intent's id and memo, so it does not leave them to the link.
     let mut overrides = IntentOverrides { id: Some(IntentId::unchecked(&planned.id)), ..Default::default() };
     if planned.kind == Kind::Invoice {
-        let request =
-            LinkRequest { terms: serde_json::from_str(&body).unwrap(), single_use: true, expires_at: None, request_id: None };
+        let request = LinkRequest {
+            terms: serde_json::from_str(&body).unwrap(),
+            single_use: true,
+            expires_at: None,
+            request_id: None,
+        };
         overrides.link = Some(tx.create_link(request, &[])?.id);
     }
     tx.create_intent(&serde_json::from_str(&body).unwrap(), overrides)?;
