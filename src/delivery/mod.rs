@@ -7,7 +7,6 @@
 //! Start with `queue/mod.rs`, which explains the terms and follows a delivery through its life.
 
 mod allowance;
-mod backlog;
 mod clock_steps;
 mod concurrency;
 mod dispatcher;
@@ -22,7 +21,6 @@ mod sender;
 mod trouble;
 mod worker;
 
-pub(crate) use backlog::Backlog;
 pub use dispatcher::Dispatcher;
 pub use guard::Guard;
 pub(crate) use manual::{ManualAttempt, ManualLimit, ManualResult};
@@ -31,4 +29,4 @@ pub use profile::Retries;
 pub(crate) use queue::Replayed;
 pub use queue::{Claim, Outcome, Queue, Redelivered, Reply, Selection};
 pub use sender::Sender;
-pub(crate) use trouble::{Trouble, troubles_of};
+pub(crate) use trouble::{Trouble, oldest_due, troubles_of};

@@ -10,6 +10,8 @@ use crate::{
 
 /// How many of an endpoint's oldest pending deliveries are looked through for a failed attempt.
 const SAMPLE: usize = 10;
+/// How many destinations are looked through for the most overdue, so that measuring stays cheap.
+const MAX_DESTINATIONS: usize = 2000;
 
 named_enum! {
     TroubleKind, "trouble" {
@@ -57,4 +59,20 @@ fn trouble_of(db: &mut Db, endpoint: Endpoint) -> Result<Option<Trouble>> {
         last_error: failing.and_then(|delivery| delivery.last_error()).map(str::to_owned),
         since: waiting.first().map(|delivery| delivery.created_at),
     }))
+}
+
+/// When the most overdue delivery fell due, or `now` if none is overdue. What a merchant has paused is not late.
+pub(crate) fn oldest_due(db: &mut Db, now: Time) -> Result<Time> {
+    let mut oldest = now;
+    for (destination, due) in db.destinations(None, MAX_DESTINATIONS)? {
+        if due >= oldest {
+            continue;
+        }
+        let endpoint = db.find_endpoint(&destination.merchant, &destination.endpoint)?;
+        let is_paused = endpoint.is_some_and(|endpoint| endpoint.holds(&destination));
+        if !is_paused {
+            oldest = due;
+        }
+    }
+    Ok(oldest)
 }

@@ -30,18 +30,8 @@ pub struct Claim {
 
 impl Queue {
     /// Up to `most` destinations after `after` that hold pending deliveries, each with its earliest due time.
-    pub async fn destinations(&self, mut after: Option<Destination>, most: usize) -> Result<Vec<(Destination, Time)>> {
-        self.store
-            .read(move |db| {
-                let mut destinations = Vec::new();
-                while destinations.len() < most {
-                    let Some((destination, due)) = db.destination_after(after.as_ref())? else { break };
-                    after = Some(destination.clone());
-                    destinations.push((destination, due));
-                }
-                Ok(destinations)
-            })
-            .await
+    pub async fn destinations(&self, after: Option<Destination>, most: usize) -> Result<Vec<(Destination, Time)>> {
+        self.store.read(move |db| db.destinations(after, most)).await
     }
 
     /// Takes up to `wanted` due deliveries that are not `busy`. A probe, which asks whether an endpoint that was

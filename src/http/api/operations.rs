@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use super::{ApiError, App, Result, State};
 use crate::{
-    delivery::Backlog,
+    delivery,
     domain::Checkpoint,
     store::{self, Db},
     watch::worst_lag,
@@ -64,8 +64,7 @@ pub async fn metrics(app: State) -> impl IntoResponse {
     let metrics = &app.bookkeeper.metrics;
     // A monitor gets its figures even in a flood, or when the database is out of reach.
     if app.limiter.admits_measurement() {
-        let backlog = Backlog::read(&app.queue).await.unwrap_or_default();
-        let measured = app.read(move |app, db| update_gauges(app, db, &backlog)).await;
+        let measured = app.read(update_gauges).await;
         if measured.is_err() {
             metrics.ready.set(0);
         }
@@ -73,7 +72,7 @@ pub async fn metrics(app: State) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, OPENMETRICS)], metrics.encode())
 }
 
-fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()> {
+fn update_gauges(app: &App, db: &mut Db) -> store::Result<()> {
     let metrics = &app.bookkeeper.metrics;
     let now = app.now();
 
@@ -87,7 +86,7 @@ fn update_gauges(app: &App, db: &mut Db, backlog: &Backlog) -> store::Result<()>
     metrics.deliveries_retrying.set(db.count_retrying(MOST_COUNTED)?);
     metrics.endpoints_gone.set(db.count_endpoints_paused(true, MOST_COUNTED)?);
     metrics.endpoints_paused.set(db.count_endpoints_paused(false, MOST_COUNTED)?);
-    let oldest_due = backlog.oldest_due(db, now)?;
+    let oldest_due = delivery::oldest_due(db, now)?;
     metrics.oldest_due_age.set(now.since(oldest_due).as_secs_f64());
 
     let is_ready = checkpoints.iter().all(|checkpoint| app.readiness.is_ready(checkpoint, now));

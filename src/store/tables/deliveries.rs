@@ -159,20 +159,24 @@ impl Db<'_> {
         Ok(self.scalar("SELECT COUNT(*) FROM deliveries WHERE status = 'pending'", &[])?.unwrap_or(0))
     }
 
-    /// The first destination after `destination` that has work, and when its earliest is due. Stepping from one
+    /// Up to `most` destinations after `after` that have work, each with its earliest due time. Stepping from one
     /// destination to the next costs the same however many deliveries each holds.
-    pub(crate) fn destination_after(
-        &mut self,
-        destination: Option<&Destination>,
-    ) -> Result<Option<(Destination, Time)>> {
+    pub(crate) fn destinations(&mut self, after: Option<Destination>, most: usize) -> Result<Vec<(Destination, Time)>> {
         let sql = format!(
             "SELECT next.destination, ({}) FROM
-                 (SELECT destination FROM deliveries WHERE destination > ?1 AND due_at IS NOT NULL ORDER BY destination LIMIT 1) AS next",
+             (SELECT destination FROM deliveries WHERE destination > ?1 AND due_at IS NOT NULL
+              ORDER BY destination LIMIT 1) AS next",
             earliest_due("next.destination", "-1")
         );
         // Every destination sorts after the empty text, so one statement also finds the first.
-        let after = destination.map(Destination::to_string).unwrap_or_default();
-        Ok(self.all(&sql, params![after])?.pop())
+        let mut after = after.as_ref().map(Destination::to_string).unwrap_or_default();
+        let mut destinations = Vec::new();
+        while destinations.len() < most {
+            let Some((destination, due)) = self.all::<(Destination, Time)>(&sql, params![after])?.pop() else { break };
+            after = destination.to_string();
+            destinations.push((destination, due));
+        }
+        Ok(destinations)
     }
 
     /// The ids of up to `limit` due deliveries, less any that another replica is claiming. Those that can wait
