@@ -41,3 +41,8 @@ fn causes(error: &dyn std::error::Error) -> String {
 fn rethrow<T>(error: tokio::task::JoinError) -> T {
     std::panic::resume_unwind(error.try_into_panic().unwrap_or_else(|cancelled| Box::new(cancelled.to_string())))
 }
+
+/// Takes the lock even if its last holder panicked.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

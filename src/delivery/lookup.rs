@@ -8,7 +8,7 @@ use std::{
     collections::HashMap,
     io,
     net::{SocketAddr, ToSocketAddrs},
-    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, LazyLock, Mutex, Weak},
 };
 
 use futures_util::{
@@ -20,7 +20,10 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use crate::domain::{Delivery, MerchantId};
+use crate::{
+    domain::{Delivery, MerchantId},
+    lock,
+};
 
 const NAMES_FOR_EACH_ASKER: usize = 8;
 /// Tokio has 512 threads for such work.
@@ -66,10 +69,6 @@ struct Lookups {
     /// Only of those who have a lookup in flight or waiting.
     shares: Mutex<HashMap<Asker, Weak<Semaphore>>>,
     in_flight: Mutex<HashMap<String, SharedLookup>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Lookups {

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -24,7 +24,7 @@ pub(crate) struct ManualLimit(Mutex<HashMap<MerchantId, Arc<Semaphore>>>);
 impl ManualLimit {
     /// `None` if the merchant is at its limit.
     pub fn try_acquire(&self, merchant: &MerchantId) -> Option<OwnedSemaphorePermit> {
-        let mut semaphores = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut semaphores = crate::lock(&self.0);
         // Forgets the merchants that have nothing in flight.
         semaphores.retain(|_, semaphore| semaphore.available_permits() < MAX_IN_FLIGHT_PER_MERCHANT);
 

@@ -22,15 +22,12 @@ pub use quirks::{Quirks, Streams};
 pub use receiver::{Answer, Received, Receiver};
 pub use script::{Emit, Op, Pay, Tx, account, contract};
 
-use std::{
-    io,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::io;
 
 use axum::Router;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::http;
+use crate::{http, lock};
 
 /// A server on a loopback port of the system's choosing. Dropping it stops it, connections and all.
 pub struct Listening {
@@ -45,8 +42,4 @@ impl Listening {
         let task = tokio::spawn(http::serve(listener, router, Default::default()));
         Ok(Self { url, _task: AbortOnDropHandle::new(task) })
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -142,7 +142,7 @@ impl Store {
                     Access::Write(_) | Access::Lease => Mode::Write { listeners: self.signals.clone() },
                     Access::Read | Access::ReadInline => Mode::Read,
                 };
-                let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut connection = crate::lock(connection);
                 transaction::transact(connection.as_mut(), vec![job], &mode);
                 Ok(())
             }

@@ -2,12 +2,13 @@
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex, PoisonError},
     time::Duration,
 };
 
 use crate::{
     domain::MerchantId,
+    lock,
     store::{Error, Result},
 };
 
@@ -73,12 +74,8 @@ impl<J> Lines<J> {
         Self { state: Mutex::new(state), has_work: Condvar::new() }
     }
 
-    fn state(&self) -> MutexGuard<'_, State<J>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn join(&self, line: Line, job: J) -> Result<()> {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         let ahead = state.waiting.get(&line).map_or(0, VecDeque::len);
         if state.count >= MAX_WAITING || ahead >= MAX_IN_A_LINE {
             return Err(Error::Unavailable("too many jobs are waiting for it".into()));
@@ -99,7 +96,7 @@ impl<J> Lines<J> {
     /// `None` once it is closed and has no turn left.
     pub fn next_batch(&self, sharing: Sharing, patience: Duration) -> Option<Batch<J>> {
         let is_idle = |state: &mut State<J>| state.turns.is_empty() && !state.is_closed;
-        let waited = self.has_work.wait_timeout_while(self.state(), patience, is_idle);
+        let waited = self.has_work.wait_timeout_while(lock(&self.state), patience, is_idle);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         if state.turns.is_empty() && state.is_closed {
             return None;
@@ -115,7 +112,7 @@ impl<J> Lines<J> {
     }
 
     pub fn release(&self, line: Line) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         state.being_served.remove(&line);
         if state.waiting.contains_key(&line) {
             // The caller is about to ask for a batch, so nobody needs waking.
@@ -124,19 +121,19 @@ impl<J> Lines<J> {
     }
 
     pub fn take_all(&self) -> Vec<J> {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         state.turns.clear();
         state.count = 0;
         state.waiting.drain().flat_map(|(_, jobs)| jobs).collect()
     }
 
     pub fn close(&self) {
-        self.state().is_closed = true;
+        lock(&self.state).is_closed = true;
         self.has_work.notify_all();
     }
 
     pub fn is_closed(&self) -> bool {
-        self.state().is_closed
+        lock(&self.state).is_closed
     }
 }
 
