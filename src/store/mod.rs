@@ -32,14 +32,15 @@ use std::{ffi::OsStr, fmt, path::PathBuf};
 pub(crate) use self::engine::{
     lines::Line,
     maintenance::Exposure,
-    paging::Listed,
+    record::Listed,
     sqlite::{backup, compact, lock_for_serving},
 };
 pub(crate) use self::tables::{idempotency::IdempotencyRecord, uncredited::UncreditedTransfers};
 pub use self::{
     engine::{
         copy::{TableCopied, copy_to_postgres},
-        paging::{Cursor, Page, Window},
+        cursor::Cursor,
+        paging::{Page, Window},
         postgres::PostgresUrl,
         sql::{Connection, Db, Dialect},
         sqlite::Sqlite,

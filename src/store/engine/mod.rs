@@ -4,6 +4,7 @@
 pub(super) mod record;
 
 pub(super) mod copy;
+pub(super) mod cursor;
 pub(super) mod lines;
 pub(super) mod maintenance;
 mod migrate;

@@ -1,43 +1,12 @@
 //! Lists, newest first, whose cost does not depend on how much is stored.
 
-use std::{cmp::Reverse, fmt, slice, str::FromStr};
+use std::{cmp::Reverse, slice};
 
 use crate::domain::{MerchantId, Time};
 use crate::store::{
-    Db, Result, Value,
-    engine::{record::Record, sql::placeholders, value::ToValue},
+    Cursor, Db, Result, Value,
+    engine::{record::Listed, sql::placeholders, value::ToValue},
 };
-
-/// A place in a list: the time and id of the last item seen.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cursor {
-    pub(in crate::store) time: Time,
-    pub(in crate::store) id: String,
-}
-
-impl Cursor {
-    /// The place that sorts below every item of that time.
-    pub(in crate::store) fn start_of(time: Time) -> Self {
-        Self { time, id: String::new() }
-    }
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}_{}", self.time.millis(), self.id)
-    }
-}
-
-impl FromStr for Cursor {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const INVALID: &str = "is not a next_cursor that this list gave";
-        let (millis, id) = text.trim().split_once('_').ok_or(INVALID)?;
-        let millis = millis.parse().map_err(|_| INVALID)?;
-        Ok(Self { time: Time::from_millis(millis), id: id.to_owned() })
-    }
-}
 
 /// Which part of a list to read: from `since` up to, but not including, `until`.
 #[derive(Clone, Debug, Default)]
@@ -66,13 +35,6 @@ impl Window {
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next: Option<Cursor>,
-}
-
-pub(crate) trait Listed: Record {
-    /// The column that the list is ordered by.
-    const TIME: &'static str;
-
-    fn cursor(&self) -> Cursor;
 }
 
 /// Equality filters on a merchant's rows. The first one given picks the index; later ones only

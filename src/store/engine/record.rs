@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 
-use crate::store::{Error, Result, Row, Value, engine::value::FromValue};
+use crate::store::{Cursor, Error, Result, Row, Value, engine::value::FromValue};
 
 /// Anything that can be read from a result row.
 pub trait FromRow: Sized {
@@ -30,6 +30,13 @@ pub trait Record: FromRow {
 
 pub trait Keyed: Record {
     const KEY: &'static str;
+}
+
+pub(crate) trait Listed: Record {
+    /// The column that the list is ordered by.
+    const TIME: &'static str;
+
+    fn cursor(&self) -> Cursor;
 }
 
 /// A row's columns, taken from left to right.

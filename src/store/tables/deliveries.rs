@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, ProfileName, Time};
 use crate::store::{
-    Cursor, Db, Error, Page, Result, Window,
-    engine::paging::{Listed, Search, one_or_all},
+    Cursor, Db, Error, Listed, Page, Result, Window,
+    engine::paging::{Search, one_or_all},
     engine::value::{FromValue, ToValue},
 };
 

@@ -9,8 +9,7 @@ use crate::domain::{
 use crate::store::{
     Cursor, Result, Value,
     engine::{
-        paging::Listed,
-        record::{Columns, FromRow, Record},
+        record::{Columns, FromRow, Listed, Record},
         value::ToValue,
     },
 };
