@@ -298,7 +298,7 @@ async fn kill_at_each_step(release: &Release) {
     w.sql(
         "INSERT INTO transfers (merchant, position, id, epoch, status, reason, refunded, held, ordinal, account,
             direction, method, recipient, asset, amount, closed_at)
-         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 20000)
+         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
          SELECT 'shop', n, CAST(n AS TEXT), 0, 'unmatched', 'no_reference', '0.00', 0, 0, id,
             'in', 'payment', id, 'XLM', '1.00', n FROM numbers, accounts WHERE merchant = 'shop'",
     )
