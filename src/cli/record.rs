@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
     mem,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -59,7 +59,7 @@ struct Tap {
 
 impl Tap {
     fn replies(&self) -> MutexGuard<'_, Vec<Vec<u8>>> {
-        self.replies.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.replies)
     }
 
     /// The records since the last call that `replay` has a use for.

@@ -1,7 +1,7 @@
 //! A source of rates, and the request that asks it for one.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -64,7 +64,7 @@ impl Market {
     }
 
     fn rests_until(&self) -> MutexGuard<'_, Option<Instant>> {
-        self.rests_until.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.rests_until)
     }
 
     pub(super) async fn price_of(&self, pair: &Pair, connection: &Connection) -> Result<Decimal, NoRate> {

@@ -10,7 +10,7 @@ mod rate_source;
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -82,7 +82,7 @@ impl Rates {
         }
 
         let pair = Pair { coin, currency: currency.clone() };
-        let cache = self.caches.lock().unwrap_or_else(PoisonError::into_inner).entry(pair.clone()).or_default().clone();
+        let cache = crate::lock(&self.caches).entry(pair.clone()).or_default().clone();
         let rate = cache.get(self.settings.max_age, |earlier| self.fetch(&pair, earlier)).await?;
         Ok(Quote { asset, rate, is_fetched: true })
     }

@@ -1,7 +1,7 @@
 //! Requests to one URL, which share one back-off.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -31,7 +31,7 @@ impl Client {
     }
 
     pub fn backoff(&self) -> MutexGuard<'_, Backoff> {
-        self.backoff.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.backoff)
     }
 
     pub fn backoff_left(&self) -> Duration {

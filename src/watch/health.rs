@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use crate::domain::{Checkpoint, WatchScope};
@@ -13,7 +13,7 @@ pub struct Health(Mutex<HashMap<WatchScope, String>>);
 
 impl Health {
     fn troubles(&self) -> MutexGuard<'_, HashMap<WatchScope, String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 
     pub(super) fn report(&self, scope: &WatchScope, error: String) {

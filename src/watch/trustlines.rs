@@ -6,7 +6,7 @@
 use std::{
     collections::HashMap,
     num::NonZeroU32,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -75,11 +75,11 @@ impl Entry {
 
 impl Trustlines {
     fn accounts(&self) -> MutexGuard<'_, HashMap<Account, Entry>> {
-        self.accounts.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.accounts)
     }
 
     fn direct(&self) -> MutexGuard<'_, Option<Arc<Direct>>> {
-        self.direct.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.direct)
     }
 
     /// Refuses if `account` is known to be unable to receive `asset`.

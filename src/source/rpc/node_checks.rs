@@ -1,7 +1,7 @@
 //! What a node must show about itself before its silence can be trusted.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -37,7 +37,7 @@ struct Shown {
 
 impl NodeChecks {
     fn shown(&self) -> MutexGuard<'_, Shown> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 
     pub fn invalidate(&self) {
