@@ -30,11 +30,6 @@ pub fn trusting_system() -> ClientConfig {
     Trust::System.builder().with_no_client_auth()
 }
 
-/// Encrypts without asking who the server is: PostgreSQL's `sslmode=prefer` and `require`.
-pub fn encrypting_only() -> ClientConfig {
-    Trust::Anyone.builder().with_no_client_auth()
-}
-
 fn unreadable(path: &str, error: impl Display) -> String {
     format!("cannot read {path}: {error}")
 }
@@ -45,15 +40,20 @@ fn certificates_in(path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum HostName {
+pub enum HostName {
     Checked,
     Ignored,
 }
 
 #[derive(Debug)]
-pub(crate) enum Trust {
+pub enum Trust {
     System,
-    File { certificates: Vec<CertificateDer<'static>>, verifier: Arc<WebPkiServerVerifier>, host_name: HostName },
+    File {
+        certificates: Vec<CertificateDer<'static>>,
+        verifier: Arc<WebPkiServerVerifier>,
+        host_name: HostName,
+    },
+    /// Encrypts without asking who the server is: PostgreSQL's `sslmode=prefer` and `require`.
     Anyone,
 }
 

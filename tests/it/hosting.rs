@@ -186,8 +186,8 @@ async fn the_nginx_site_exposes_only_what_the_public_needs() {
     let _nginx = Command::new("sh").args(["-c", script]).current_dir(w.folder()).kill_on_drop(true).spawn().unwrap();
     listening(port).await;
 
-    let client =
-        reqwest::Client::builder().tls_backend_preconfigured(tls::encrypting_only()).no_proxy().build().unwrap();
+    let trusting_anyone = tls::Trust::Anyone.builder().with_no_client_auth();
+    let client = reqwest::Client::builder().tls_backend_preconfigured(trusting_anyone).no_proxy().build().unwrap();
     let checkout = format!("/pay/{}", id(&w.intent(json!({})).await));
     let status = format!("{checkout}/status");
     let open =
