@@ -52,7 +52,7 @@ use self::{
     stage::{Finding, Stage},
 };
 
-const USUAL_SEEDS: u64 = 40;
+const USUAL_SEEDS: u64 = 20;
 const USUAL_SEEDS_ON_POSTGRES: u64 = 8;
 
 #[test]

@@ -7,9 +7,11 @@ use lumenhook::{
     domain::{Account, Address, Asset, Memo, Network, Secret},
     sandbox::{Answer, Chain, Listening, Node, Op, Pay, Received, Receiver, Tx, account},
     settings::Settings,
+    store::{Location, Store},
 };
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Ask, Process, Ran, Reply, client, command, list, run, text, until};
@@ -87,6 +89,22 @@ pub async fn new_postgres_database(url: &str) -> String {
     format!("{}/{name}", url.rsplit_once('/').unwrap().0)
 }
 
+/// Running the migrations is much of a short test's work, so they run once.
+async fn copy_empty_database(to: &Path) {
+    static EMPTY: OnceCell<Vec<u8>> = OnceCell::const_new();
+    let migrate = async || {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("empty.db");
+        let _store = Store::open(&Location::Sqlite(path.clone()), &Network::testnet()).await.unwrap();
+        rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+        std::fs::read(path).unwrap()
+    };
+    // A temporary file is its owner's alone, as the service's own would be.
+    let file = tempfile::NamedTempFile::new_in(to.parent().unwrap()).unwrap();
+    std::fs::write(&file, EMPTY.get_or_init(migrate).await).unwrap();
+    file.persist(to).unwrap();
+}
+
 /// Change `config` or `env`, then `start`.
 pub struct World {
     pub process: Option<Process>,
@@ -157,6 +175,9 @@ impl World {
 
     pub async fn started() -> Self {
         let mut world = Self::new().await;
+        if world.config["database"] == "lumenhook.db" {
+            copy_empty_database(&world.folder().join("lumenhook.db")).await;
+        }
         world.start().await;
         world
     }
