@@ -71,9 +71,6 @@ pub(crate) trait ChainSource: Send + Sync {
     /// Where to take over from someone else's `cursor`, so that all after `margin_start` is read again.
     fn takeover_point(&self, cursor: Position, margin_start: Position) -> Position;
 
-    /// Whether a page for `target` brings the payments of the whole network.
-    fn downloads_everything(&self, target: &Target) -> bool;
-
     /// How many accounts are read one by one, before they share a checkpoint.
     fn most_own_checkpoints(&self) -> usize;
 

@@ -42,8 +42,10 @@ pub(super) struct LastPass {
 
 /// How far a catch-up by account has come. It outlasts a failed round, but not a restart, which begins it again.
 pub(super) struct CatchUp {
+    pub start: Position,
     /// Where the checkpoint will stand when every account has been read.
     pub goal: Position,
+    /// An account with a deadline is here twice.
     pub targets: Vec<Target>,
     /// Of the last of `targets`.
     pub cursor: Position,

@@ -7,8 +7,8 @@ use super::{
     reader::{Checked, Pass, ReadError, Reader, Witness},
 };
 use crate::{
-    domain::{Position, WatchScope},
-    source::Found,
+    domain::{Checkpoint, Position, WatchScope, WatchedAccount},
+    source::{Found, Target, Tip},
 };
 
 /// Pages are gathered for one commit until either is reached.
@@ -20,13 +20,15 @@ const STALE_AFTER: Duration = Duration::from_secs(20);
 /// Says whether another pass is needed at once, for want of a second witness.
 pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<bool, ReadError> {
     let started_at = progress.bookkeeper.clock.monotonic();
-    catch_up_by_account(progress, witness).await?;
+    let scope = progress.checkpoint.scope.clone();
+    let with_deadline = progress.bookkeeper.store.read(move |db| db.accounts_with_deadline(&scope)).await?;
+    catch_up_by_account(progress, witness, &with_deadline).await?;
 
     let mut known = progress.known();
     known.listed_at = progress.listed_at;
     let cursor = progress.checkpoint.cursor;
     let may_skip_to = if progress.was_repaired { Position::MAX } else { cursor };
-    let start = start_of_pass(progress, witness).await?;
+    let start = start_of_pass(progress, &witness.tip, &with_deadline);
     let mut reader = Reader::new(witness, progress.target.clone(), start, known).skipping_dropped(may_skip_to);
     let outcome = store_to_the_end(progress, &mut reader).await;
     progress.listed_at = reader.known.listed_at;
@@ -37,17 +39,14 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     Ok(is_stale || progress.proved.is_none())
 }
 
-/// A page may leave a payment out, so a pass reads again what the one before has read. It does not where nothing
-/// can expire, or where that would download the whole network twice.
-async fn start_of_pass(progress: &Progress, Witness { provider, tip }: &Witness) -> Result<Position, ReadError> {
+/// A page may leave a payment out, so a pass reads again what the one before has read, unless nothing can expire.
+fn start_of_pass(progress: &Progress, tip: &Tip, with_deadline: &[WatchedAccount]) -> Position {
     let cursor = progress.checkpoint.cursor;
-    let start = progress.read_twice.max(Position::before(tip.oldest));
-    if start >= cursor || provider.source.downloads_everything(&progress.target) {
-        return Ok(cursor);
+    // A newcomer brings its deadlines with it when it joins.
+    if with_deadline.is_empty() && progress.newcomers.0.is_empty() {
+        return cursor;
     }
-    let scope = progress.checkpoint.scope.clone();
-    let has_deadline = progress.bookkeeper.store.read(move |db| db.has_deadline(&scope)).await?;
-    Ok(if has_deadline { start } else { cursor })
+    progress.read_twice.max(Position::before(tip.oldest)).min(cursor)
 }
 
 async fn store_to_the_end(progress: &mut Progress, reader: &mut Reader<'_>) -> Result<Pass, ReadError> {
@@ -93,10 +92,14 @@ async fn gather(reader: &mut Reader<'_>) -> Result<Checked, ReadError> {
 }
 
 /// Catches a shared checkpoint up one account at a time, where that costs less than reading the network.
-async fn catch_up_by_account(progress: &mut Progress, witness: &Witness) -> Result<(), ReadError> {
+async fn catch_up_by_account(
+    progress: &mut Progress,
+    witness: &Witness,
+    with_deadline: &[WatchedAccount],
+) -> Result<(), ReadError> {
     let catch_up = match progress.catch_up.take() {
         Some(begun) if begun.goal <= witness.tip.end() => Some(begun),
-        _ => begin_catch_up(progress, witness).await?,
+        _ => begin_catch_up(progress, witness, with_deadline).await?,
     };
     let Some(mut catch_up) = catch_up else { return Ok(()) };
     progress.newcomers.forget();
@@ -105,36 +108,48 @@ async fn catch_up_by_account(progress: &mut Progress, witness: &Witness) -> Resu
         progress.catch_up = Some(catch_up);
         return Err(error);
     }
-    Ok(progress.advance(Found::default(), catch_up.goal, None).await?)
+    progress.advance(Found::default(), catch_up.goal, None).await?;
+    progress.read_twice = catch_up.goal;
+    Ok(())
 }
 
 async fn begin_catch_up(
     progress: &Progress,
     Witness { provider, tip }: &Witness,
+    with_deadline: &[WatchedAccount],
 ) -> Result<Option<CatchUp>, ReadError> {
     let Progress { checkpoint, target, .. } = progress;
-    let behind = tip.latest.ledger.saturating_sub(checkpoint.first_unread());
-    if target.scope != WatchScope::Network || !provider.source.is_cheaper_by_account(target.accounts.len(), behind) {
+    let start = start_of_pass(progress, tip, with_deadline);
+    let first_to_read = Checkpoint { cursor: start, ..checkpoint.clone() }.first_unread();
+    let behind = tip.latest.ledger.saturating_sub(first_to_read);
+    // Either way, what a deadline depends on is read twice.
+    let accounts = target.accounts.len() + with_deadline.len();
+    let ledgers = if with_deadline.is_empty() { behind } else { behind.saturating_mul(2) };
+    if target.scope != WatchScope::Network || !provider.source.is_cheaper_by_account(accounts, ledgers) {
         return Ok(None);
     }
+
     // The last stretch is left to the network's own pages, which are safe on a server that lags.
     provider.source.confirm(tip).await?;
     let goal = provider.find_time(tip.latest.at - progress.bookkeeper.rules.rewind(), tip).await?.place;
-    if goal <= checkpoint.cursor {
+    if goal <= start {
         return Ok(None);
     }
-    Ok(Some(CatchUp { goal, targets: target.for_each_account(), cursor: checkpoint.cursor }))
+    let mut targets = target.for_each_account();
+    targets.extend(with_deadline.iter().map(|account| Target::account(&account.id)));
+    Ok(Some(CatchUp { start, goal, targets, cursor: start }))
 }
 
 async fn read_accounts(catch_up: &mut CatchUp, progress: &mut Progress, witness: &Witness) -> Result<(), ReadError> {
     while let Some(target) = catch_up.targets.last() {
-        let mut reader = Reader::new(witness, target.clone(), catch_up.cursor, progress.known());
+        let mut reader = Reader::new(witness, target.clone(), catch_up.cursor, progress.known())
+            .skipping_dropped(progress.checkpoint.cursor);
         while let Some(page) = reader.next().await? {
             progress.commit_in_place(page.found).await?;
             catch_up.cursor = page.cursor;
         }
         catch_up.targets.pop();
-        catch_up.cursor = progress.checkpoint.cursor;
+        catch_up.cursor = catch_up.start;
     }
     Ok(())
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use futures_util::future::join_all;
 use lumenhook::{
-    domain::Time,
+    domain::{Memo, Time},
     sandbox::{Node, Op, Tx, account},
 };
 use serde_json::{Value, json};
 
 use crate::support::{
     proxy::{Asked, Proxy},
-    staging::SOURCES,
+    staging::{FIRST_LEDGER, SOURCES},
     *,
 };
 
@@ -196,23 +196,67 @@ async fn a_404_for_an_account_with_history_is_retried_and_expires_nothing() {
     w.story(&intent, &["completed 10.00"]).await;
 }
 
+/// Leaves the first entry out of one page. It also spoils the shop's balance, which would show the payment too.
+fn leave_out_one_payment() -> impl FnMut(&Asked, &mut Value) -> bool {
+    let mut is_done = false;
+    move |asked, reply| {
+        if asked.call["method"] == "getLedgerEntries" || asked.url.path().ends_with(shop().as_str()) {
+            *reply = Value::Null;
+        }
+        let Some(entries) = entries(asked, reply).filter(|_| !is_done) else { return false };
+        entries.remove(0);
+        is_done = true;
+        true
+    }
+}
+
 #[tokio::test]
 async fn one_page_that_leaves_a_payment_out_expires_nothing() {
-    let play = async |source| {
-        let (w, proxy) = behind_a_proxy(source).await;
+    // With 13 accounts, either source downloads the whole network's payments.
+    let cases = [("horizon", 0), ("horizon", 12), ("rpc", 0), ("rpc", 12)];
+    let play = async |(source, other_accounts)| {
+        let mut w = World::of_one_account(source).await;
+        w.add_merchants(other_accounts);
+        let proxy = w.proxy().await;
+        w.start().await;
         w.caught_up().await;
         let intent = w.intent(json!({ "ttl_secs": 3 })).await;
-        proxy.lie(1, |asked, reply| entries(asked, reply).map(|entries| entries.remove(0)).is_some());
+        proxy.keep_lying(leave_out_one_payment());
         w.chain.close(vec![payment(&intent, "10"), Tx::new(Op::Payment(lumens("1")), None)]);
         proxy.has_spoiled(1).await;
-        // The balance would show the payment too.
-        proxy.refuse(
-            |asked| asked.call["method"] == "getLedgerEntries" || asked.url.path().ends_with(shop().as_str()),
-            StatusCode::BAD_GATEWAY,
-        );
         w.story(&intent, &["completed 10.00"]).await;
     };
-    join_all(SOURCES.map(play)).await;
+    join_all(cases.map(play)).await;
+}
+
+#[tokio::test]
+async fn one_page_that_leaves_a_payment_out_of_a_catch_up_by_account_loses_nothing() {
+    let mut w = World::of_one_account("horizon").await;
+    w.add_merchants(12);
+    let paid = || Tx::new(Op::Payment(lumens("10")), Some(Memo::Text("order-7".into())));
+    let stray = || Tx::new(Op::Payment(lumens("1")), None);
+    w.give_history(200, |ledger| if ledger == 20 { vec![paid(), stray()] } else { Vec::new() }).await;
+    w.start().await;
+    w.caught_up().await;
+    let intent = w.intent(json!({ "memo": "order-7" })).await;
+    w.stop().await;
+    w.backdate(FIRST_LEDGER).await;
+    w.sql(&format!("UPDATE intents SET created_at = {}", w.closed_at(FIRST_LEDGER).millis())).await;
+
+    let proxy = w.proxy().await;
+    proxy.keep_lying(leave_out_one_payment());
+    w.start().await;
+    w.story(&intent, &["completed 10.00"]).await;
+    w.read_for_good().await;
+    assert_eq!(proxy.spoiled(), 1);
+
+    let cursor_of = |asked: &Asked| {
+        let (_, cursor) = asked.url.query_pairs().find(|(name, _)| name == "cursor")?;
+        cursor.parse::<i64>().ok()
+    };
+    let asked = proxy.take_asked();
+    let earliest = asked.iter().filter(|asked| asked.url.path() == "/payments").filter_map(cursor_of).min().unwrap();
+    assert!(earliest >> 32 > i64::from(FIRST_LEDGER + 150), "the network is read from {earliest}");
 }
 
 #[tokio::test]

@@ -197,10 +197,6 @@ impl ChainSource for Horizon {
         cursor.min(margin_start)
     }
 
-    fn downloads_everything(&self, target: &Target) -> bool {
-        target.scope == WatchScope::Network
-    }
-
     fn most_own_checkpoints(&self) -> usize {
         cadence::MOST_OWN_CHECKPOINTS
     }

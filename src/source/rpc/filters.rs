@@ -33,7 +33,7 @@ pub(super) fn for_fees(account: &Account, network: &Network) -> Value {
 }
 
 /// Patterns that find these accounts' money and nobody else's. `None` if they do not fit a request.
-pub(super) fn naming(accounts: &Watchlist, rules: &Rules) -> Option<Vec<Value>> {
+fn naming(accounts: &Watchlist, rules: &Rules) -> Option<Vec<Value>> {
     if accounts.is_empty() || accounts.len() > MOST_PATTERNS {
         return None;
     }

@@ -265,10 +265,6 @@ impl ChainSource for Rpc {
         margin_start
     }
 
-    fn downloads_everything(&self, target: &Target) -> bool {
-        filters::naming(&target.accounts, &self.rules).is_none()
-    }
-
     /// One search serves any number of accounts.
     fn most_own_checkpoints(&self) -> usize {
         1

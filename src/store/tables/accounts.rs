@@ -38,11 +38,11 @@ impl Db<'_> {
         self.execute("UPDATE accounts SET checkpoint = ?2 WHERE checkpoint = ?1", params![from, to])
     }
 
-    /// Whether any account of the checkpoint has an intent that can expire.
-    pub(crate) fn has_deadline(&mut self, scope: &WatchScope) -> Result<bool> {
+    /// A checkpoint's accounts that have an intent that can expire.
+    pub(crate) fn accounts_with_deadline(&mut self, scope: &WatchScope) -> Result<Vec<WatchedAccount>> {
         let clauses = "WHERE checkpoint = ?1
                        AND EXISTS (SELECT 1 FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL)";
-        self.exists("accounts", clauses, params![scope])
+        self.select(clauses, params![scope])
     }
 
     /// A checkpoint's accounts that have an intent due by `margin` before `through`. There are none if the
