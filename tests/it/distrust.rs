@@ -250,13 +250,9 @@ async fn one_page_that_leaves_a_payment_out_of_a_catch_up_by_account_loses_nothi
     w.read_for_good().await;
     assert_eq!(proxy.spoiled(), 1);
 
-    let cursor_of = |asked: &Asked| {
-        let (_, cursor) = asked.url.query_pairs().find(|(name, _)| name == "cursor")?;
-        cursor.parse::<i64>().ok()
-    };
     let asked = proxy.take_asked();
-    let earliest = asked.iter().filter(|asked| asked.url.path() == "/payments").filter_map(cursor_of).min().unwrap();
-    assert!(earliest >> 32 > i64::from(FIRST_LEDGER + 150), "the network is read from {earliest}");
+    let earliest = asked.iter().filter(|asked| asked.url.path() == "/payments").map(Asked::cursor).min().unwrap();
+    assert!(earliest.ledger() > FIRST_LEDGER + 150, "the network is read from {earliest}");
 }
 
 #[tokio::test]

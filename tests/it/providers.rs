@@ -206,8 +206,7 @@ async fn a_dozen_accounts_that_are_a_day_behind_catch_up_one_by_one() {
     let hours_ago = Position::before(FIRST_LEDGER - LEDGERS_A_DAY / 2);
     let mut read_from_far_back = BTreeSet::new();
     for asked in proxy.take_asked().iter().filter(|asked| asked.is_page()) {
-        let (_, cursor) = asked.url.query_pairs().find(|(name, _)| name == "cursor").unwrap();
-        if Position(cursor.parse().unwrap()) < hours_ago {
+        if asked.cursor() < hours_ago {
             read_from_far_back.insert(asked.url.path().to_owned());
         }
     }

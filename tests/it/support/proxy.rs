@@ -13,7 +13,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, stream};
-use lumenhook::sandbox::{Listening, Node};
+use lumenhook::{
+    domain::Position,
+    sandbox::{Listening, Node},
+};
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 use url::Url;
@@ -44,6 +47,12 @@ impl Asked {
             Some(method) => method == "getEvents" && self.call["params"]["pagination"]["limit"] != 1,
             None => self.url.path().ends_with("/payments") && !self.is_stream(),
         }
+    }
+
+    /// Where a request to Horizon goes on from.
+    pub fn cursor(&self) -> Position {
+        let (_, cursor) = self.url.query_pairs().find(|(name, _)| name == "cursor").unwrap();
+        Position(cursor.parse().unwrap())
     }
 
     pub fn is_stream(&self) -> bool {
