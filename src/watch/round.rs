@@ -7,7 +7,7 @@ use super::{
     reader::{Checked, Pass, ReadError, Reader, Witness},
 };
 use crate::{
-    domain::{Checkpoint, Position, WatchScope, WatchedAccount},
+    domain::{Account, Checkpoint, Position, WatchScope},
     source::{Found, Target, Tip},
 };
 
@@ -40,7 +40,7 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
 }
 
 /// A page may leave a payment out, so a pass reads again what the one before has read, unless nothing can expire.
-fn start_of_pass(progress: &Progress, tip: &Tip, with_deadline: &[WatchedAccount]) -> Position {
+fn start_of_pass(progress: &Progress, tip: &Tip, with_deadline: &[Account]) -> Position {
     let cursor = progress.checkpoint.cursor;
     // A newcomer brings its deadlines with it when it joins.
     if with_deadline.is_empty() && progress.newcomers.0.is_empty() {
@@ -95,7 +95,7 @@ async fn gather(reader: &mut Reader<'_>) -> Result<Checked, ReadError> {
 async fn catch_up_by_account(
     progress: &mut Progress,
     witness: &Witness,
-    with_deadline: &[WatchedAccount],
+    with_deadline: &[Account],
 ) -> Result<(), ReadError> {
     let catch_up = match progress.catch_up.take() {
         Some(begun) if begun.goal <= witness.tip.end() => Some(begun),
@@ -116,16 +116,19 @@ async fn catch_up_by_account(
 async fn begin_catch_up(
     progress: &Progress,
     Witness { provider, tip }: &Witness,
-    with_deadline: &[WatchedAccount],
+    with_deadline: &[Account],
 ) -> Result<Option<CatchUp>, ReadError> {
     let Progress { checkpoint, target, .. } = progress;
+    if target.scope != WatchScope::Network {
+        return Ok(None);
+    }
     let start = start_of_pass(progress, tip, with_deadline);
     let first_to_read = Checkpoint { cursor: start, ..checkpoint.clone() }.first_unread();
     let behind = tip.latest.ledger.saturating_sub(first_to_read);
     // Either way, what a deadline depends on is read twice.
     let accounts = target.accounts.len() + with_deadline.len();
     let ledgers = if with_deadline.is_empty() { behind } else { behind.saturating_mul(2) };
-    if target.scope != WatchScope::Network || !provider.source.is_cheaper_by_account(accounts, ledgers) {
+    if !provider.source.is_cheaper_by_account(accounts, ledgers) {
         return Ok(None);
     }
 
@@ -136,7 +139,7 @@ async fn begin_catch_up(
         return Ok(None);
     }
     let mut targets = target.for_each_account();
-    targets.extend(with_deadline.iter().map(|account| Target::account(&account.id)));
+    targets.extend(with_deadline.iter().map(Target::account));
     Ok(Some(CatchUp { start, goal, targets, cursor: start }))
 }
 

@@ -39,10 +39,12 @@ impl Db<'_> {
     }
 
     /// A checkpoint's accounts that have an intent that can expire.
-    pub(crate) fn accounts_with_deadline(&mut self, scope: &WatchScope) -> Result<Vec<WatchedAccount>> {
-        let clauses = "WHERE checkpoint = ?1
-                       AND EXISTS (SELECT 1 FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL)";
-        self.select(clauses, params![scope])
+    pub(crate) fn accounts_with_deadline(&mut self, scope: &WatchScope) -> Result<Vec<Account>> {
+        self.column(
+            "SELECT id FROM accounts WHERE checkpoint = ?1
+             AND EXISTS (SELECT 1 FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL)",
+            params![scope],
+        )
     }
 
     /// A checkpoint's accounts that have an intent due by `margin` before `through`. There are none if the
