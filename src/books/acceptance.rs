@@ -28,7 +28,7 @@ impl AcceptancePreview {
             for mut transfer in transfers {
                 reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
                 let is_worth_offering =
-                    reconciler.require_fit(&transfer, &intent).is_ok() && !reconciler.rules.is_dust(&transfer.movement);
+                    reconciler.require_fit(&transfer, &intent).is_ok() && !reconciler.rules.is_dust(&transfer);
                 if is_worth_offering && offered.len() < MAX_OFFERED {
                     offered.push(transfer);
                 }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{
-    Amount, Asset, Assets, MerchantId, Network, OnChain, WatchScope,
+    Amount, Asset, Assets, MerchantId, Movement, Network, OnChain, Transfer, WatchScope,
     contracts::relay::{Contract, ContractKind},
 };
 
@@ -28,10 +28,17 @@ impl Rules {
         Self { network, assets, dust_below: HashMap::new(), expiry_margin: Duration::ZERO, contracts: Vec::new() }
     }
 
-    pub(crate) fn is_dust(&self, record: &impl OnChain) -> bool {
-        let Some(movement) = record.readable() else { return false };
-        let threshold = self.dust_below.get(&movement.asset).copied().unwrap_or(DEFAULT_DUST);
-        movement.amount < threshold
+    /// Whether the transfer is known to be worth little. A hundredth of an unknown asset may be worth a lot, so
+    /// that is dust only where nothing suggests that a customer sent it.
+    pub(crate) fn is_dust(&self, transfer: &Transfer<impl OnChain>) -> bool {
+        let Some(Movement { asset, amount, .. }) = transfer.movement.readable() else { return false };
+        let is_dust_by_default = if self.assets.all().contains(asset) {
+            asset.is_well_known(&self.network)
+        } else {
+            transfer.intent.is_none() && transfer.address.is_none()
+        };
+        let default = if is_dust_by_default { DEFAULT_DUST } else { Amount::ZERO };
+        amount.is_zero() || *amount < self.dust_below.get(asset).copied().unwrap_or(default)
     }
 
     /// How long after a deadline a ledger must close to prove it passed. Never nothing, since a
@@ -58,5 +65,39 @@ impl Rules {
 
     pub fn has_invoice_contract(&self, merchant: &MerchantId) -> bool {
         self.contracts.iter().any(|contract| contract.merchant == *merchant && contract.kind == ContractKind::Invoice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::testing::{account, amount, counterfeit_usdc, intent, payment, rules, transfer, usdc};
+
+    #[test]
+    fn dust_is_what_is_known_to_be_worth_little() {
+        let bitcoin = Asset::issued("BTC", account("anchor")).unwrap();
+        let gold = Asset::issued("GOLD", account("anchor")).unwrap();
+        let rules = Rules {
+            assets: Assets::new(vec![Asset::Native, usdc(), bitcoin.clone(), gold.clone()]).unwrap(),
+            dust_below: [(gold.clone(), amount("0.001"))].into(),
+            ..rules()
+        };
+        let cases = [
+            // (name, asset, amount, whether it names a payment, whether it is dust)
+            ("lumens", Asset::Native, "0.009", true, true),
+            ("a hundredth of a lumen", Asset::Native, "0.01", false, false),
+            ("Circle's dollars", usdc(), "0.009", true, true),
+            ("another listed asset", bitcoin.clone(), "0.0000001", false, false),
+            ("nothing at all", bitcoin, "0", true, true),
+            ("under the operator's threshold", gold.clone(), "0.0009", true, true),
+            ("at the operator's threshold", gold, "0.001", false, false),
+            ("an unlisted asset that names nothing", counterfeit_usdc(), "0.009", false, true),
+            ("an unlisted asset that names a payment", counterfeit_usdc(), "0.009", true, false),
+        ];
+        for (name, asset, units, names_payment, is_dust) in cases {
+            let mut transfer = transfer(Movement { asset, ..payment(units) });
+            transfer.intent = names_payment.then(|| intent().id);
+            assert_eq!(rules.is_dust(&transfer), is_dust, "{name}");
+        }
     }
 }

@@ -59,7 +59,7 @@ pub fn account(name: &str) -> Account {
 }
 
 pub fn usdc() -> Asset {
-    Asset::issued("USDC", account("circle")).unwrap()
+    Asset::of_circle("USDC", &Network::testnet()).unwrap()
 }
 
 pub fn counterfeit_usdc() -> Asset {

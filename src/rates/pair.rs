@@ -15,8 +15,7 @@ named_enum! {
 
 impl Coin {
     pub(crate) fn of(asset: &Asset, network: &Network) -> Option<Self> {
-        let is_genuine = *asset == Asset::Native || Asset::of_circle(asset.code(), network).as_ref() == Some(asset);
-        if is_genuine { asset.code().parse().ok() } else { None }
+        if asset.is_well_known(network) { asset.code().parse().ok() } else { None }
     }
 
     pub(super) fn is_pegged_to(self, currency: &Currency) -> bool {

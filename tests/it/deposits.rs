@@ -53,7 +53,28 @@ async fn each_transfer_is_one_deposit_in_order_until_the_address_is_closed() {
 
     w.read_for_good().await;
     let audit = w.run(&["audit"]).await.succeeded();
-    assert!(audit.contains("received 6.0000001 = credited 5.0000001 + unmatched 1.00"), "{audit}");
+    assert!(audit.contains("received 6.0000001 = credited 5.00 + unmatched 1.00 + dismissed 0.0000001"), "{audit}");
+}
+
+#[tokio::test]
+async fn a_little_of_a_dear_asset_is_told_and_so_is_dust_that_the_merchant_assigns() {
+    let bitcoin = Asset::issued("BTC", account("anchor")).unwrap();
+    let mut w = World::new().await;
+    w.config["stellar"]["assets"] = json!(["XLM", bitcoin]);
+    w.start().await;
+    let address = address_of(&w, "user-7").await;
+    w.chain.close(vec![
+        deposit(&address, "0.009"),
+        payment_in(bitcoin.clone(), &address, "0.009"),
+        Tx::new(Op::Payment(Pay { asset: bitcoin, ..lumens("0.008") }), None),
+    ]);
+    assert_has(&w.webhook("deposit.received").await, json!({ "sequence": 1, "amount": "0.009", "asset": "BTC" }));
+    assert_has(&w.webhook("transfer.unmatched").await, json!({ "amount": "0.008", "asset": "BTC" }));
+    assert_eq!(w.transfers("dismissed").await, ["0.009 dust"]);
+
+    let dust = &w.get("/v1/transfers?status=dismissed").await["transfers"][0];
+    w.post(&format!("/v1/transfers/{}/assign", id(dust)), json!({ "address_id": address["id"] })).await.ok();
+    assert_has(&w.webhooks("deposit.received", 2).await[1], json!({ "amount": "0.009", "asset": "XLM" }));
 }
 
 #[tokio::test]

@@ -54,6 +54,11 @@ impl Asset {
         Self::issued(code, Account::unchecked(issuer)).ok()
     }
 
+    /// Lumens, or one of Circle's assets. What any other asset is worth cannot be told from its name.
+    pub(crate) fn is_well_known(&self, network: &Network) -> bool {
+        *self == Self::Native || Self::of_circle(self.code(), network).as_ref() == Some(self)
+    }
+
     /// Like `parse`, but a bare `USDC` or `EURC` is Circle's on `network`.
     pub fn on_network(text: &str, network: &Network) -> Result<Self, String> {
         match Asset::of_circle(text.trim(), network) {
@@ -153,7 +158,7 @@ mod tests {
         let cases = [
             Case { name: "blank is the first listed", given: " ".into(), want: Ok(usdc()) },
             Case { name: "a code in any case", given: "usdc".into(), want: Ok(usdc()) },
-            Case { name: "a code and its issuer", given: format!("USDC:{}", account("circle")), want: Ok(usdc()) },
+            Case { name: "a code and its issuer", given: usdc().to_string(), want: Ok(usdc()) },
             Case { name: "lumens by code", given: "xlm".into(), want: Ok(Asset::Native) },
             Case { name: "lumens as Horizon names them", given: "native".into(), want: Ok(Asset::Native) },
             Case {

@@ -28,7 +28,7 @@ named_enum! {
         PayerInReview = "payer_in_review",
         Unreadable = "unreadable",
         AddressClosed = "address_closed",
-        /// Too little to choose the asset of an intent that has options. It raises no event.
+        /// Too little to be a deposit, or to choose the asset of an intent that has options. It raises no event.
         Dust = "dust",
     }
 }

@@ -38,7 +38,7 @@ impl Reconciler<'_> {
         if intent.choices().is_empty() {
             return Some(intent.asset.clone());
         }
-        let is_chooser = |transfer: &&Transfer| self.is_acceptable(transfer) && !self.rules.is_dust(&transfer.movement);
+        let is_chooser = |transfer: &&Transfer| self.is_acceptable(transfer) && !self.rules.is_dust(transfer);
         transfers.iter().find(is_chooser).map(|transfer| transfer.movement.asset.clone())
     }
 
@@ -62,7 +62,7 @@ impl Reconciler<'_> {
         let is_wanted = match transfer.status {
             TransferStatus::Unmatched => true,
             // Dust was dismissed by the rules, not by the merchant.
-            TransferStatus::Dismissed => self.rules.is_dust(&transfer.movement),
+            TransferStatus::Dismissed => self.rules.is_dust(transfer),
             TransferStatus::Credited | TransferStatus::Refunded | TransferStatus::Sent => false,
         };
         is_late && is_wanted && transfer.refunded.is_zero()

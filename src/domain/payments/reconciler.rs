@@ -35,6 +35,7 @@ impl<'a> Reconciler<'a> {
             }
         };
 
+        transfer.intent = Some(intent.id.clone());
         if let Some(reason) = reason_against(intent, movement) {
             self.leave_unmatched(transfer, reason, Some(intent));
             return;
@@ -42,7 +43,7 @@ impl<'a> Reconciler<'a> {
 
         // Anyone can send dust to a memo, and it must not take the payer's choice of asset away.
         let would_choose = !intent.choices().is_empty();
-        if would_choose && self.rules.is_dust(movement) && !intent.would_settle(&movement.asset, movement.amount) {
+        if would_choose && self.rules.is_dust(transfer) && !intent.would_settle(&movement.asset, movement.amount) {
             self.leave_unmatched(transfer, Reason::Dust, Some(intent));
             return;
         }
@@ -116,7 +117,7 @@ impl<'a> Reconciler<'a> {
             return;
         }
 
-        let is_top_up = state == State::Underpaid && !self.rules.is_dust(&transfer.movement);
+        let is_top_up = state == State::Underpaid && !self.rules.is_dust(transfer);
         if state != intent.state || is_top_up {
             self.transition(intent, state, transfer.id.as_str(), trigger);
         }
@@ -190,7 +191,7 @@ impl<'a> Reconciler<'a> {
         transfer.reason = Some(reason);
         transfer.intent = intent.map(|intent| intent.id.clone());
 
-        if self.rules.is_dust(&transfer.movement) && !transfer.held {
+        if self.rules.is_dust(transfer) && !transfer.held {
             transfer.status = TransferStatus::Dismissed;
         } else if is_new_reason {
             self.events.push(Event::unmatched(transfer, reason, intent, &self.rules.assets, self.now));

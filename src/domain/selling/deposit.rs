@@ -122,15 +122,17 @@ impl Reconciler<'_> {
             self.receive(transfer, None, None);
             return;
         }
+        transfer.address = Some(address.id.clone());
         let reason = if address.status == AddressStatus::Closed {
             Reason::AddressClosed
         } else if !address.accepted_assets(&self.rules.assets).contains(&movement.asset) {
             Reason::WrongAsset
+        } else if self.rules.is_dust(transfer) {
+            Reason::Dust
         } else {
             self.credit_deposit(transfer, address, Trigger::Ordinary);
             return;
         };
-        transfer.address = Some(address.id.clone());
         self.leave_unmatched(transfer, reason, None);
     }
 
@@ -156,9 +158,6 @@ impl Reconciler<'_> {
         transfer.intent = None;
         transfer.address = Some(address.id.clone());
         let movement = &transfer.movement;
-        if self.rules.is_dust(movement) {
-            return;
-        }
 
         address.sequence += 1;
         address.updated_at = self.now;

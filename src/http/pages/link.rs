@@ -71,7 +71,7 @@ impl Receipt {
         let arrivals = Arrivals::load(db, &intent.merchant, naming)?;
         for transfer in &arrivals.transfers {
             let Seen::Movement(movement) = &transfer.movement else { continue };
-            if transfer.is_uncredited() && !rules.is_dust(movement) {
+            if transfer.is_uncredited() && !rules.is_dust(transfer) {
                 receipts.push(receipt(movement.amount, &movement.asset, false));
             }
         }

@@ -34,7 +34,7 @@ impl Row {
     pub fn of_transfer(rules: &Rules, transfer: &AnyTransfer) -> Self {
         Self {
             money: transfer.movement.readable().map(|movement| money(rules, movement.amount, &movement.asset)),
-            verdict: verdict(transfer, rules.is_dust(&transfer.movement)),
+            verdict: verdict(transfer),
             is_good: transfer.status == TransferStatus::Credited,
             time: Some(readable_time(transfer.heading().closed_at)),
         }
@@ -59,14 +59,11 @@ impl Row {
     }
 }
 
-fn verdict(transfer: &AnyTransfer, is_dust: bool) -> &'static str {
+fn verdict(transfer: &AnyTransfer) -> &'static str {
     if !transfer.refunded.is_zero() {
         return "has_refund";
     }
-    let Some(reason) = transfer.reason else {
-        // Dust counts towards an intent, and raises no deposit.
-        return if is_dust && transfer.address.is_some() { "too_small" } else { "received" };
-    };
+    let Some(reason) = transfer.reason else { return "received" };
     match reason {
         Reason::AddressClosed => "address_was_closed",
         Reason::WrongAsset => "wrong_asset",

@@ -78,7 +78,7 @@ impl Progress {
         let naming = TransferFilter { intent: Some(id.clone()), ..TransferFilter::default() };
         let Arrivals { transfers, has_more } = Arrivals::load(db, merchant, naming)?;
 
-        let is_uncounted = |transfer: &AnyTransfer| transfer.is_uncredited() && !rules.is_dust(&transfer.movement);
+        let is_uncounted = |transfer: &AnyTransfer| transfer.is_uncredited() && !rules.is_dust(transfer);
         let circumstances = Circumstances {
             is_in_review: intent.held > 0 && db.has_money_in_review(merchant, id)?,
             is_held: intent.held > 0,

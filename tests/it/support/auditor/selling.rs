@@ -22,7 +22,7 @@ impl Stored {
             let id = address.id.as_str();
             let mut expected = Vec::new();
             for transfer in self.transfers.iter().filter(|transfer| transfer.address.as_ref() == Some(&address.id)) {
-                if is_credited(transfer) && transfer.movement.amount.stroops() >= DUST_BELOW {
+                if is_credited(transfer) {
                     expected.push(format!("{} {}", transfer.id, transfer.movement.amount));
                 }
             }
@@ -62,7 +62,8 @@ impl Stored {
             let Some(address) = self.addresses.iter().find(|it| Some(it.id.as_str()) == meant_for) else { continue };
             let is_listed = [Asset::Native, usdc()].contains(&movement.asset);
             let is_after_it = movement.closed_at.millis() >= address.created_at.millis() - CLOCK_SKEW_MILLIS;
-            if is_listed && is_after_it && !facts.cancelled.contains(address.id.as_str()) {
+            let is_dust = movement.amount.stroops() < DUST_BELOW;
+            if is_listed && is_after_it && !is_dust && !facts.cancelled.contains(address.id.as_str()) {
                 check!(
                     credited_to == meant_for,
                     "deposits: {id} was meant for {}, and is {}",

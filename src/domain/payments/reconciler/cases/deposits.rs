@@ -4,7 +4,7 @@ use crate::domain::{
     AddressRequest,
     AddressStatus::{Active, Closed},
     Asset, DepositAddress, Movement,
-    TransferStatus::{Credited, Unmatched},
+    TransferStatus::{Credited, Dismissed, Unmatched},
     testing::{account, context, merchant, payment, payment_at, reconciler, rules, summaries, transfer},
 };
 
@@ -19,7 +19,7 @@ fn a_transfer_is_a_deposit_or_has_a_reason() {
     let cases = [
         ("any amount", Active, payment("5"), Credited, &["deposit.received"][..]),
         ("ten years on", Active, payment_at("5", 315_360_000), Credited, &["deposit.received"]),
-        ("dust", Active, payment("0.001"), Credited, &[]),
+        ("dust", Active, payment("0.001"), Dismissed, &[]),
         ("another asset", Active, lumens, Unmatched, &["transfer.unmatched wrong_asset"]),
         ("a closed address", Closed, payment("5"), Unmatched, &["transfer.unmatched address_closed"]),
         ("long before the address", Active, payment_at("5", -61), Unmatched, &["transfer.unmatched unknown_reference"]),
