@@ -62,10 +62,7 @@ impl Variables<'_> {
         if let Some(millis) = self.number("WEBHOOK_RETRY_DELAY_MS", 0..=86_400_000)? {
             retries.quick_delay = Duration::from_millis(millis.into());
         }
-        retries.max_attempts = match self.number("WEBHOOK_REDRIVE_MAX_ATTEMPTS", 1..=1000)? {
-            Some(attempts) => attempts,
-            None => retries.max_attempts.max(retries.quick_attempts),
-        };
+        retries.max_attempts = self.number("WEBHOOK_REDRIVE_MAX_ATTEMPTS", 1..=1000)?;
         if let Some(secs) = self.number("WEBHOOK_REDRIVE_GRACE_SECS", 0..=86_400)? {
             retries.first_later_delay = Duration::from_secs(secs.into());
         }

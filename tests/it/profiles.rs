@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
-    delivery::{Retries, profile},
+    delivery::profile,
     domain::{
         AddressRequest, Asset, Assets, BindingStatus, ContractEvent, ContractEventKind, Direction, EndpointId, Event,
         Intent, IntentRequest, Memo, MerchantId, Method, Movement, Network, Payer, Payout, PayoutInstruction, Position,
@@ -128,21 +128,6 @@ async fn envelope_has_three_algorithms_and_gives_up_on_4xx() {
         assert_eq!(hook.header("x-webhook-signature"), sign(SECRET, &hook.body));
     }
     assert_eq!(w.delivery("failed").await["attempts"], 1);
-}
-
-#[test]
-fn retry_schedules_are_as_documented() {
-    let schedule = |name| {
-        (1..)
-            .map_while(|tries| Retries::default().delay(profile::of(profile::named(name).unwrap()), tries))
-            .map(|delay| delay.as_secs())
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(schedule("stellargate"), [5, 5, 60, 120, 240, 480, 960]);
-    assert_eq!(schedule("standard"), [5, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400]);
-    assert_eq!(schedule("comebackhere"), [1, 2, 4, 8]);
-    assert_eq!(schedule("envelope"), [60, 300, 900, 900]);
-    assert_eq!(schedule("coinland").iter().sum::<u64>() / 3600, 22);
 }
 
 /// One of every event, raised by the real rules.

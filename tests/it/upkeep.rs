@@ -5,7 +5,7 @@ use std::time::Duration;
 use lumenhook::{
     delivery::Selection,
     domain::WatchScope,
-    domain::{DeliveryStatus, Time},
+    domain::{DeliveryStatus, ProfileName, Time},
     merchants::{Directory, MerchantChange},
     sandbox::account,
     store::Sqlite,
@@ -113,5 +113,23 @@ async fn an_intent_waits_for_the_ledger_while_an_older_one_expires() {
     c.expire().await;
     assert_eq!(c.deliver("").await, ["payment.expired"]);
     c.read().await;
+    assert_eq!(c.deliver("").await, ["payment.completed"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_default_profile_outlasts_a_weekend() {
+    let c = clockwork().await;
+    let merchant = c.merchant.clone();
+    let change = MerchantChange { webhook_profile: Some(ProfileName::DEFAULT), ..Default::default() };
+    Directory::edit(&c.bookkeeper.store, &c.bookkeeper.clock, move |directory| directory.change(&merchant, change))
+        .await
+        .unwrap();
+    let intent = c.intent(r#"{"amount": 10}"#).await;
+    c.after(Duration::ZERO, &[(&intent, "10")]).await;
+    for _ in 0..71 * 6 {
+        c.deliver("payment.completed").await;
+        c.bookkeeper.clock.advance(Duration::from_mins(10));
+    }
+    c.bookkeeper.clock.advance(Duration::from_hours(1));
     assert_eq!(c.deliver("").await, ["payment.completed"]);
 }

@@ -87,7 +87,8 @@ pub struct Retries {
     pub delays: Option<Vec<Duration>>,
     pub quick_attempts: u32,
     pub quick_delay: Duration,
-    pub max_attempts: u32,
+    /// `None` to go on for three days.
+    pub max_attempts: Option<u32>,
     pub first_later_delay: Duration,
     pub redrive_concurrency: usize,
 }
@@ -98,7 +99,7 @@ impl Default for Retries {
             delays: None,
             quick_attempts: 3,
             quick_delay: Duration::from_secs(5),
-            max_attempts: 8,
+            max_attempts: None,
             first_later_delay: Duration::from_secs(60),
             redrive_concurrency: 4,
         }
@@ -220,8 +221,10 @@ mod tests {
 
     #[test]
     fn each_profile_has_its_published_schedule() {
+        let doubling = [MINUTE, 2 * MINUTE, 4 * MINUTE, 8 * MINUTE, 16 * MINUTE, 32 * MINUTE];
+        let three_days = [&[5, 5], &doubling[..], &[HOUR; 71]].concat();
         let cases: [(&str, &[u64]); ProfileName::ALL.len()] = [
-            ("stellargate", &[5, 5, MINUTE, 2 * MINUTE, 4 * MINUTE, 8 * MINUTE, 16 * MINUTE]),
+            ("stellargate", &three_days),
             ("standard", &[5, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 20 * HOUR, 24 * HOUR]),
             ("coinland", &[10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 20_480, 40_960]),
             ("comebackhere", &[1, 2, 4, 8]),
@@ -246,13 +249,15 @@ mod tests {
     #[test]
     fn the_operator_shapes_the_stellargate_schedule() {
         let usual = Retries::default;
-        let cases: [(&str, Retries, &[u64]); 3] = [
-            ("one attempt in all", Retries { max_attempts: 1, ..usual() }, &[]),
-            ("one quick attempt", Retries { quick_attempts: 1, max_attempts: 4, ..usual() }, &[60, 120, 240]),
+        let at_most = |attempts| Retries { max_attempts: Some(attempts), ..usual() };
+        let cases: [(&str, Retries, &[u64]); 4] = [
+            ("one attempt in all", at_most(1), &[]),
+            ("one quick attempt", Retries { quick_attempts: 1, ..at_most(4) }, &[60, 120, 240]),
+            ("no wait at first", Retries { first_later_delay: Duration::ZERO, ..at_most(6) }, &[5, 5, 0, 2, 4]),
             (
-                "doubling stops at a day",
-                Retries { first_later_delay: Duration::from_hours(10), ..usual() },
-                &[5, 5, 10 * HOUR, 20 * HOUR, 24 * HOUR, 24 * HOUR, 24 * HOUR],
+                "a first wait of over an hour does not double",
+                Retries { first_later_delay: Time::DAY, ..usual() },
+                &[5, 5, 24 * HOUR, 24 * HOUR, 24 * HOUR],
             ),
         ];
         for (name, retries, expected) in cases {

@@ -8,6 +8,10 @@ use serde_json::value::RawValue;
 use super::{Headers, Message, Profile, Retries, hex_signature, sole_secret};
 use crate::domain::{Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::event::Fields};
 
+/// Long enough for a server that goes down on Friday evening.
+const TRIES_FOR: Duration = Duration::from_hours(72);
+const LONGEST_WAIT: Duration = Duration::from_hours(1);
+
 pub struct StellarGate;
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -42,20 +46,26 @@ impl Profile for StellarGate {
         ]
     }
 
-    /// A few quick attempts, then later ones whose delay doubles up to a day.
     fn delay(&self, tries: u32, retries: &Retries) -> Option<Duration> {
-        if tries >= retries.max_attempts {
-            return None;
-        }
-        if tries < retries.quick_attempts {
-            return Some(retries.quick_delay);
-        }
-        let doublings = tries - retries.quick_attempts;
-        let delay = retries.first_later_delay.saturating_mul(2_u32.saturating_pow(doublings));
-        Some(delay.min(Time::DAY))
+        let has_tried_enough = match retries.max_attempts {
+            Some(most) => tries >= most,
+            None => (1..tries).map(|earlier| wait_after(earlier, retries)).sum::<Duration>() >= TRIES_FOR,
+        };
+        if has_tried_enough { None } else { Some(wait_after(tries, retries)) }
     }
 
     fn is_redrive(&self, tries: u32, retries: &Retries) -> bool {
         retries.delays.is_none() && tries >= retries.quick_attempts
     }
+}
+
+/// A few quick attempts, then later ones whose wait doubles.
+fn wait_after(tries: u32, retries: &Retries) -> Duration {
+    let Some(doublings) = tries.checked_sub(retries.quick_attempts) else { return retries.quick_delay };
+    if doublings == 0 {
+        return retries.first_later_delay;
+    }
+    // A wait of nothing would never double.
+    let first = retries.first_later_delay.max(Duration::from_secs(1));
+    first.saturating_mul(2_u32.saturating_pow(doublings)).min(LONGEST_WAIT.max(first))
 }
