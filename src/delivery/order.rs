@@ -4,8 +4,10 @@
 //! order. The turn belongs to the earliest, the *head*, with one exception that keeps a delivery which always fails
 //! from holding back the rest: right after the head has failed, each *follower* that has waited out its
 //! [`PATIENCE`] gets an attempt. A follower that gets through *supersedes* the earlier states, which then fail, so
-//! that the queue never sends an old state after a newer one. Only a redelivery by hand can. Deposits have no such
-//! exception: a follower waits until the head is delivered or has failed for good.
+//! that the queue never sends an old state after a newer one. Only a redelivery by hand can.
+//!
+//! Deposits keep a stricter order. A follower is tried only right behind one that has been failing for an hour, so
+//! it passes only if the endpoint takes it just after refusing the other.
 
 use std::time::Duration;
 
@@ -16,6 +18,8 @@ use crate::{
 
 /// How long a delivery waits for an earlier one before it is tried right behind it.
 pub(super) const PATIENCE: Duration = Duration::from_mins(10);
+/// How long a deposit that keeps failing holds up the next one.
+const DEPOSIT_PATIENCE: Duration = Duration::from_hours(1);
 
 /// Places a new or requeued delivery, which the caller then saves. If an earlier one is waiting to retry, that one
 /// gets an extra attempt at once.
@@ -68,7 +72,7 @@ pub(super) fn follow(delivery: &mut Delivery, now: Time) {
     delivery.due_at = None;
 }
 
-/// Each deposit adds to a balance, so none is out of date, and none may pass another.
+/// Each deposit adds to a balance, so none is ever out of date.
 fn is_deposit(delivery: &Delivery) -> bool {
     delivery.event == EventType::DepositReceived.as_str()
 }
@@ -109,8 +113,7 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
     }
 
     if is_deposit(&head) {
-        let retry_at = head.retry_at.max(soonest);
-        return give_turn(db, &mut head, retry_at);
+        return pass_turn_among_deposits(db, last, head, now, soonest);
     }
 
     // The head has failed and will be retried. Meanwhile the next follower that is out of patience may try.
@@ -122,6 +125,25 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
 
     // The next round starts with the head, as soon as any of them wants an attempt.
     let next_round = db.earliest_retry_at(last.into())?.unwrap_or(head.retry_at);
+    give_turn(db, &mut head, next_round.max(soonest))
+}
+
+/// `head` has failed and will be retried. `last` is the head itself, or one that was tried behind it.
+fn pass_turn_among_deposits(db: &mut Db, last: &Delivery, mut head: Delivery, now: Time, soonest: Time) -> Result<()> {
+    let mut next_round = head.retry_at;
+    let follower = db.ready_follower(last.into(), last.event_seq, Time::NEVER)?;
+    if last.status == DeliveryStatus::Pending {
+        next_round = next_round.min(last.retry_at);
+        let holds_up_until = last.first_attempt_at() + DEPOSIT_PATIENCE;
+        match follower {
+            Some(mut follower) if holds_up_until <= now && soonest == now => return give_turn(db, &mut follower, now),
+            Some(_) => next_round = next_round.min(holds_up_until),
+            None => {}
+        }
+    } else if follower.is_some() {
+        // The endpoint may just have come back, so the head gets its chance before any more pass it.
+        next_round = now;
+    }
     give_turn(db, &mut head, next_round.max(soonest))
 }
 

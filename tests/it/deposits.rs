@@ -6,7 +6,6 @@ use lumenhook::{
     books::AddressOverrides,
     domain::{Asset, Memo},
     sandbox::{Op, Pay, Tx, account},
-    store::Sqlite,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -159,18 +158,40 @@ async fn the_page_shows_all_money_that_names_the_address_and_nothing_private() {
     assert!(closed.contains("is closed") && closed.contains("5.00 XLM") && !closed.contains("web+stellar"));
 }
 
-#[tokio::test]
-async fn a_later_deposit_never_passes_one_that_keeps_failing() {
-    let c = Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await;
+/// Four deposits to one address, whose webhooks are the first four events.
+async fn four_deposits() -> Clockwork {
+    let c = Clockwork::new().await;
     let request = serde_json::from_str(r#"{"memo": 7}"#).unwrap();
     c.bookkeeper.transact(&c.merchant, move |tx| tx.open_address(&request, AddressOverrides::default())).await.unwrap();
-    c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7))); 2]);
+    c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7))); 4]);
     c.read().await;
+    c
+}
 
-    // A payment's event would have lost patience after ten minutes, and been tried too.
-    for _ in 0..4 {
-        assert_eq!(c.deliver("deposit.received").await.len(), 1);
-        c.bookkeeper.clock.advance(Duration::from_hours(3));
+/// Attempts what falls due in so many minutes, and gives the deposits that got through, in order.
+async fn taken_in(c: &Clockwork, minutes: u32, refused: &[i64]) -> Vec<i64> {
+    let mut taken = Vec::new();
+    for _ in 0..minutes {
+        let attempted = c.attempt_all(|delivery| refused.contains(&delivery.event_seq)).await;
+        taken.extend(attempted.iter().map(|delivery| delivery.event_seq).filter(|seq| !refused.contains(seq)));
+        c.bookkeeper.clock.advance(Duration::from_mins(1));
     }
-    assert_eq!(c.deliver("nothing").await.len(), 2);
+    taken
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_deposit_that_keeps_failing_holds_up_the_others_for_an_hour() {
+    let c = four_deposits().await;
+    assert!(taken_in(&c, 60, &[1, 3]).await.is_empty());
+    assert_eq!(taken_in(&c, 1, &[1, 3]).await, [2]);
+    assert!(taken_in(&c, 59, &[1, 3]).await.is_empty());
+    assert_eq!(taken_in(&c, 1, &[1, 3]).await, [4]);
+    assert_eq!(taken_in(&c, 180, &[]).await, [1, 3]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn deposits_keep_their_order_through_a_long_outage() {
+    let c = four_deposits().await;
+    taken_in(&c, 300, &[1, 2, 3, 4]).await;
+    assert_eq!(taken_in(&c, 360, &[]).await, [1, 2, 3, 4]);
 }

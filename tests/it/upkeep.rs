@@ -8,22 +8,14 @@ use lumenhook::{
     domain::{DeliveryStatus, ProfileName, Time},
     merchants::{Directory, MerchantChange},
     sandbox::account,
-    store::Sqlite,
     upkeep::housekeeping,
 };
 
-use crate::support::{auditor::Stored, clockwork::Clockwork, postgres::InlinePostgres, postgres_if_asked, shop};
-
-async fn clockwork() -> Clockwork {
-    match postgres_if_asked().await {
-        Some(url) => Clockwork::on(Box::new(InlinePostgres::connect(&url))).await,
-        None => Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await,
-    }
-}
+use crate::support::{auditor::Stored, clockwork::Clockwork, shop};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn after_ten_minutes_a_later_state_goes_right_behind_a_stuck_one_and_supersedes_it() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
     c.after(Duration::ZERO, &[(&intent, "4"), (&intent, "6")]).await;
     for minutes in [0, 1, 8] {
@@ -41,7 +33,7 @@ async fn after_ten_minutes_a_later_state_goes_right_behind_a_stuck_one_and_super
 
 #[tokio::test(flavor = "multi_thread")]
 async fn news_of_unmatched_money_never_supersedes_a_completion() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
     c.after(Duration::ZERO, &[(&intent, "10"), (&intent, "1")]).await;
     c.after(Duration::from_mins(10), &[]).await;
@@ -52,7 +44,7 @@ async fn news_of_unmatched_money_never_supersedes_a_completion() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     let mut intents = Vec::new();
     for _ in 0..450 {
         intents.push(c.intent(r#"{"amount": 10, "ttl_secs": 5}"#).await);
@@ -73,7 +65,7 @@ async fn only_delivered_events_are_pruned_and_only_after_ninety_days() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_intent() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     c.intent(r#"{"amount": 10, "ttl_secs": 1728000}"#).await;
     let merchant = c.merchant.clone();
     let change = MerchantChange { account: Some(account("newer")), ..Default::default() };
@@ -89,7 +81,7 @@ async fn a_replaced_account_is_watched_until_thirty_days_after_its_last_open_int
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
     c.after(Duration::ZERO, &[(&intent, "10")]).await;
     while !c.deliver("payment.completed").await.is_empty() {
@@ -103,7 +95,7 @@ async fn a_requeued_completion_goes_ahead_of_later_news_that_is_waiting() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_intent_waits_for_the_ledger_while_an_older_one_expires() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     c.intent(r#"{"amount": 10, "ttl_secs": 5}"#).await;
     let newer = c.intent(r#"{"amount": 10, "ttl_secs": 600}"#).await;
     c.close(Duration::from_mins(5), &[]);
@@ -118,7 +110,7 @@ async fn an_intent_waits_for_the_ledger_while_an_older_one_expires() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_default_profile_outlasts_a_weekend() {
-    let c = clockwork().await;
+    let c = Clockwork::new().await;
     let merchant = c.merchant.clone();
     let change = MerchantChange { webhook_profile: Some(ProfileName::DEFAULT), ..Default::default() };
     Directory::edit(&c.bookkeeper.store, &c.bookkeeper.clock, move |directory| directory.change(&merchant, change))

@@ -143,6 +143,14 @@ impl Delivery {
         last_attempt.error.as_deref()
     }
 
+    /// Its creation stands in for an attempt that it no longer remembers.
+    pub(crate) fn first_attempt_at(&self) -> Time {
+        match self.history.first() {
+            Some(first) if self.history.len() < MAX_HISTORY => first.at,
+            _ => self.created_at,
+        }
+    }
+
     /// The attempts so far keep the URL that they went to.
     pub(crate) fn move_to(&mut self, url: &str) {
         if self.url == url {

@@ -350,7 +350,9 @@ impl Stored {
             let id = hook.body["payment_id"].as_str().unwrap_or(text(&hook.body["address_id"]));
             let is_first = seen.insert((&hook.endpoint, text(&hook.body["event_id"])));
             let newest = newest.entry((&hook.endpoint, id)).or_insert(0);
-            check!(!is_first || sequence > *newest, "in order: event {sequence} of {id} came after event {newest}");
+            let delivery = deliveries.get(&(hook.endpoint.as_str(), text(&hook.body["event_id"])));
+            let may_follow = !is_first || delivery.is_some_and(|delivery| is_deposit_stuck_for_an_hour(delivery));
+            check!(may_follow || sequence > *newest, "in order: event {sequence} of {id} came after event {newest}");
             *newest = if hook.was_recorded { sequence.max(*newest) } else { *newest };
         }
         Ok(())
@@ -391,4 +393,10 @@ fn without_link_id(data: &str) -> String {
     let mut fields: serde_json::Map<String, Value> = serde_json::from_str(data).unwrap();
     fields.remove("link_id");
     Value::Object(fields).to_string()
+}
+
+fn is_deposit_stuck_for_an_hour(delivery: &Delivery) -> bool {
+    let Some(first) = delivery.history.first() else { return false };
+    let is_an_hour_on = |at: Time| at.since(first.at).as_secs() >= 3600;
+    delivery.event == "deposit.received" && delivery.history.iter().any(|attempt| is_an_hour_on(attempt.at))
 }

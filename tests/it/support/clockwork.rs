@@ -7,18 +7,18 @@ use lumenhook::{
     clock::Clock,
     delivery::{Outcome, Queue, Reply},
     domain::WatchScope,
-    domain::{Asset, Assets, Intent, IntentRequest, MerchantId, Network, ProfileName, Rules, Secret, Time},
+    domain::{Asset, Assets, Delivery, Intent, IntentRequest, MerchantId, Network, ProfileName, Rules, Secret, Time},
     merchants::{Directory, MerchantSpec},
     sandbox::{Chain, Node, Op, Tx},
     source::Transport,
     source::{Providers, SourceKind},
-    store::{Connection, Store},
+    store::{Connection, Sqlite, Store},
     watch::Watcher,
 };
 use tokio::sync::Mutex;
 use url::Url;
 
-use super::{KEY, SECRET, lumens, shop};
+use super::{KEY, SECRET, lumens, postgres::InlinePostgres, postgres_if_asked, shop};
 
 /// The real parts, with no timers and no sockets.
 pub struct Clockwork {
@@ -31,6 +31,14 @@ pub struct Clockwork {
 }
 
 impl Clockwork {
+    /// On PostgreSQL if the tests were given a server.
+    pub async fn new() -> Self {
+        match postgres_if_asked().await {
+            Some(url) => Self::on(Box::new(InlinePostgres::connect(&url))).await,
+            None => Self::on(Box::new(Sqlite::in_memory().unwrap())).await,
+        }
+    }
+
     pub async fn on(connection: Box<dyn Connection>) -> Self {
         let clock = Clock::simulated(Time::from_secs(1_800_000_000), 1);
         let network = Network::testnet();
@@ -124,6 +132,11 @@ impl Clockwork {
 
     /// Attempts all that is due, refusing events of one name, and gives the names in order.
     pub async fn deliver(&self, refused: &str) -> Vec<String> {
+        let attempted = self.attempt_all(|delivery| delivery.event == refused).await;
+        attempted.into_iter().map(|delivery| delivery.event).collect()
+    }
+
+    pub async fn attempt_all(&self, is_refused: impl Fn(&Delivery) -> bool) -> Vec<Delivery> {
         let now = self.bookkeeper.clock.now();
         let mut attempted = Vec::new();
         loop {
@@ -132,17 +145,17 @@ impl Clockwork {
                 return attempted;
             };
             let delivery = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
-            let reply = Reply { error: (delivery.event == refused).then(|| "refused".into()), ..Reply::default() };
+            let reply = Reply { error: is_refused(&delivery).then(|| "refused".into()), ..Reply::default() };
             let outcome = Outcome {
-                delivery: delivery.id,
+                delivery: delivery.id.clone(),
                 lease: Some(delivery.leased_until),
-                url: delivery.url,
+                url: delivery.url.clone(),
                 started: now,
                 took: Duration::ZERO,
                 reply,
             };
             self.queue.record(&self.merchant, Arc::new([outcome])).await.unwrap();
-            attempted.push(delivery.event);
+            attempted.push(delivery);
         }
     }
 }
