@@ -1,11 +1,11 @@
-//! Makes and changes intents, and raises pings.
+//! Makes intents, and raises pings.
 
 use super::MerchantTx;
 use crate::{
     Result,
     domain::{
-        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentChange, IntentId, IntentRequest,
-        LinkId, Memo, Quote, Refusal, Time,
+        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentId, IntentRequest, LinkId, Memo, Quote,
+        Refusal, Time,
     },
 };
 
@@ -86,13 +86,6 @@ impl MerchantTx<'_, '_> {
             memo = Memo::generate(&mut self.context);
         }
         Err(Refusal::conflict("memo_in_use", "another payment or address of this account has that memo").into())
-    }
-
-    pub fn change_intent(&mut self, id: &IntentId, change: &IntentChange) -> Result<Intent> {
-        let mut intent = self.db.intent(&self.merchant.id, id)?;
-        change.apply(&mut intent, self.context.now)?;
-        self.db.amend_intent(&intent)?;
-        Ok(intent)
     }
 
     fn customer_is_in_review(&mut self, intent: &Intent) -> Result<bool> {

@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod actions;
+mod amendment;
 mod comparison;
 mod creation;
 mod deposits;

@@ -168,3 +168,34 @@ async fn unmatched_money_names_the_muxed_id_that_overrules_its_memo() {
     let event = w.webhook("transfer.unmatched").await;
     assert_has(&event, json!({ "muxed_id": "7002", "memo": "7003", "reference_id": null }));
 }
+
+/// A payment whose deadline has just passed, and which the long margin keeps open.
+async fn just_overdue(w: &World, mut fields: Value) -> Value {
+    fields["ttl_secs"] = 1.into();
+    let intent = w.post("/v1/payments", fields).await.ok();
+    tokio::time::sleep(Duration::from_millis(2100)).await;
+    intent
+}
+
+#[tokio::test]
+async fn a_later_deadline_counts_the_money_that_it_makes_punctual() {
+    let mut w = World::new().await;
+    w.config["stellar"]["expiry_margin_secs"] = 300.into();
+    w.start().await;
+    let options = json!({ "options": [{ "asset": "XLM", "amount": 40 }, { "asset": "USDC", "amount": 10 }] });
+    let (paid, unread) = tokio::join!(just_overdue(&w, options), just_overdue(&w, json!({ "amount": 10 })));
+    let mut late = ["2", "3", "7", "5"].map(|amount| payment_in(usdc(), &paid, amount)).to_vec();
+    late.insert(2, payment_in(Asset::Native, &paid, "40"));
+    late.push(Tx::new(Op::Garbled(lumens("10")), memo(&unread)));
+    w.chain.close(late);
+    let first = w.webhooks("transfer.unmatched", 6).await.into_iter().find(|event| event["amount"] == "2.00").unwrap();
+    let refunds = format!("/v1/transfers/{}/refunds", text(&first["transfer_id"]));
+    w.post(&refunds, json!({ "destination": payer(), "amount": 1 })).await.ok();
+
+    let later = json!({ "expires_at": days_from_now(1) });
+    assert_has(&patch(&w, &paid, later.clone()).await.ok(), json!({ "state": "completed", "asset": "USDC" }));
+    w.story(&paid, &["underpaid 3.00", "completed 10.00"]).await;
+    let left = ["2.00 after_expiry", "40.00 wrong_asset", "5.00 already_settled", "unreadable"];
+    assert_eq!(w.transfers("unmatched").await, left);
+    assert_eq!(patch(&w, &unread, later).await.ok()["transfers"][0]["held"], true);
+}

@@ -57,7 +57,8 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    fn is_acceptable(&self, transfer: &Transfer) -> bool {
+    /// Late money that the merchant has neither dismissed nor refunded.
+    pub(crate) fn is_acceptable(&self, transfer: &Transfer) -> bool {
         let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
         let is_wanted = match transfer.status {
             TransferStatus::Unmatched => true,
