@@ -20,7 +20,7 @@ pub use chain::Chain;
 pub use node::Node;
 pub use quirks::{Quirks, Streams};
 pub use receiver::{Answer, Received, Receiver};
-pub use script::{Emit, Op, Pay, Tx, account, contract};
+pub use script::{Emit, Op, Pay, Tx, account, contract, exchange};
 
 use std::io;
 

@@ -12,6 +12,11 @@ pub fn account(name: &str) -> Account {
     Account::from_key(Sha256::digest(name).into())
 }
 
+/// The one account that requires a memo (SEP-29).
+pub fn exchange() -> Account {
+    account("exchange")
+}
+
 pub fn contract(name: &str) -> Address {
     Address::unchecked(format!("{}", stellar_strkey::Contract(Sha256::digest(name).into())))
 }

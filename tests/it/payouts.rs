@@ -2,7 +2,7 @@
 
 use lumenhook::{
     domain::Address,
-    sandbox::{Op, Pay, Tx, account, contract},
+    sandbox::{Op, Pay, Tx, account, contract, exchange},
 };
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -113,4 +113,26 @@ async fn money_that_came_twice_is_pointed_to_and_its_refund_names_the_order() {
     assert_has(&refund, json!({ "reference_id": "order-6", "payment_id": id(&intent) }));
     assert_has(&w.get(&route).await, json!({ "refunded_amount": "60.00", "refund_pending_amount": "60.00" }));
     assert_eq!(w.get(&format!("/v1/payouts?payment_id={}", id(&intent))).await["payouts"], json!([refund]));
+}
+
+#[tokio::test]
+async fn no_memo_is_made_up_for_a_destination_that_requires_one() {
+    for source in staging::SOURCES {
+        let mut w = World::of_one_account(source).await;
+        w.start().await;
+        let (intent, _) = refund_of_five(&w, &exchange().muxed(7)).await;
+        let refunds = format!("/v1/payments/{}/refunds", id(&intent));
+        for path in ["/v1/payouts", &refunds] {
+            w.post(path, json!({ "destination": exchange(), "amount": 1 })).await.refused(400, "memo_required");
+        }
+        let to_a_wallet = json!({ "destination": payer(), "amount": 1 });
+        let keyed = || w.request(Method::POST, &refunds).header("idempotency-key", "k").json(&to_a_wallet);
+        keyed().reply().await.ok();
+
+        w.node.change(|quirks| quirks.down = Some(503));
+        w.post(&refunds, to_a_wallet.clone()).await.refused(503, "destination_unchecked");
+        assert_eq!(keyed().reply().await.status, 200, "a repeat needs no network");
+        w.post(&refunds, json!({ "destination": exchange(), "amount": 1, "memo": 7 })).await.ok();
+        assert_eq!(read(&w, "payments", &intent).await["refunded_amount"], "7.00");
+    }
 }

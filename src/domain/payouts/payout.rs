@@ -65,6 +65,16 @@ pub struct PayoutInstruction {
     pub request_id: Option<String>,
 }
 
+impl PayoutInstruction {
+    /// The account that would be sent a generated memo, with nothing else to say whom the money is for.
+    pub(crate) fn unlabelled_account(&self) -> Option<Account> {
+        if self.memo.is_some() {
+            return None;
+        }
+        self.destination.as_str().parse().ok()
+    }
+}
+
 impl Payout {
     pub fn new(
         merchant: &MerchantId,

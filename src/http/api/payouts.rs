@@ -17,7 +17,7 @@ use crate::{
     books::{IdempotencyKey, MerchantTx},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
-        PayoutStatus, Time, TransferId, bounded_text, chain::sep7,
+        PayoutStatus, Refusal, Time, TransferId, bounded_text, chain::sep7,
     },
     store::PayoutFilter,
 };
@@ -84,7 +84,7 @@ pub(super) struct RefundRequest {
     destination: Option<Address>,
     #[schema(value_type = Option<Amount>)]
     amount: Option<Box<RawValue>>,
-    /// Generated if absent.
+    /// Generated if absent, unless the destination requires one of its own.
     #[schema(value_type = Option<String>)]
     memo: Option<Box<RawValue>>,
     memo_type: Option<MemoType>,
@@ -115,14 +115,34 @@ impl RefundRequest {
     }
 }
 
+/// An exchange would lose money that came with a generated memo, or credit it to a stranger.
+async fn require_no_memo_needed(app: &App, instruction: &PayoutInstruction) -> Result<(), Refusal> {
+    let Some(account) = instruction.unlabelled_account() else { return Ok(()) };
+    match app.trustlines.requires_memo(&account).await {
+        Some(false) => Ok(()),
+        Some(true) => {
+            let why = "the destination requires a memo, as exchanges do; ask the recipient for theirs";
+            Err(Refusal::invalid("memo_required", why))
+        }
+        None => {
+            let why = "the network cannot tell just now whether the destination requires a memo; try again";
+            Err(Refusal::unavailable("destination_unchecked", why))
+        }
+    }
+}
+
 async fn create(
     app: &Arc<App>,
     caller: Caller,
     idempotency: IdempotencyKey,
-    make_payout: impl FnOnce(&mut MerchantTx) -> crate::Result<Payout> + Send + 'static,
+    instruction: PayoutInstruction,
+    make_payout: impl FnOnce(&mut MerchantTx, PayoutInstruction) -> crate::Result<Payout> + Send + 'static,
 ) -> Result<Created<PayoutView>> {
+    // The refusal waits for the transaction, since a repeated request does not depend on the network.
+    let memo_check = require_no_memo_needed(app, &instruction).await;
     let make = |app: &App, tx: &mut MerchantTx, caller: &Caller| {
-        let payout = make_payout(tx)?;
+        let payout = make_payout(tx, instruction)?;
+        memo_check?;
         caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
         Ok(Made { id: payout.id.to_string(), view: PayoutView::new(app, payout), is_new: true })
     };
@@ -143,7 +163,7 @@ pub(super) struct PayoutRequest {
     amount: Option<Box<RawValue>>,
     /// The default is the first listed asset.
     asset: Option<String>,
-    /// Generated if absent.
+    /// Generated if absent, unless the destination requires one of its own.
     #[schema(value_type = Option<String>)]
     memo: Option<Box<RawValue>>,
     memo_type: Option<MemoType>,
@@ -165,7 +185,7 @@ pub async fn create_payout(
     let Terms { amount, instruction, note } = shared_fields.check(&caller)?;
     let amount = amount.ok_or_else(|| ApiError::invalid("invalid_amount", "amount is required"))?;
     let asset = app.bookkeeper.rules.assets.resolve(asset.as_deref())?;
-    create(&app, caller.noting(note), idempotency, move |tx| tx.create_payout(asset, amount, instruction)).await
+    create(&app, caller.noting(note), idempotency, instruction, move |tx, to| tx.create_payout(asset, amount, to)).await
 }
 
 /// Refund a closed payment
@@ -183,7 +203,7 @@ pub async fn refund_payment(
     Creation(request, idempotency): Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
     let Terms { amount, instruction, note } = request.check(&caller)?;
-    create(&app, caller.noting(note), idempotency, move |tx| tx.refund_intent(&id, amount, instruction)).await
+    create(&app, caller.noting(note), idempotency, instruction, move |tx, to| tx.refund_intent(&id, amount, to)).await
 }
 
 /// Refund a deposit, or an unmatched or dismissed transfer
@@ -198,7 +218,7 @@ pub async fn refund_transfer(
     Creation(request, idempotency): Creation<RefundRequest>,
 ) -> Result<Created<PayoutView>> {
     let Terms { amount, instruction, note } = request.check(&caller)?;
-    create(&app, caller.noting(note), idempotency, move |tx| tx.refund_transfer(&id, amount, instruction)).await
+    create(&app, caller.noting(note), idempotency, instruction, move |tx, to| tx.refund_transfer(&id, amount, to)).await
 }
 
 list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId, transfer_id: TransferId });

@@ -8,7 +8,7 @@ use crate::{
     sandbox::{
         Op, Pay, Quirks,
         applied::{Applied, ListedPayment, TransactionRecords},
-        script::AssetChange,
+        script::{AssetChange, exchange},
     },
 };
 
@@ -211,7 +211,8 @@ pub(super) fn account_details(id: &str, trusted: &[Asset], balance: impl Fn(&Ass
             json!({ "balance": balance(asset).to_fixed(), "limit": "922337203685.4775807", "is_authorized": true });
         balances.push(merged([trustline, asset_fields(asset)]));
     }
-    json!({ "id": id, "account_id": id, "balances": balances, "data": { "config.memo_required": "MQ==" } })
+    let data = if id == exchange().as_str() { json!({ "config.memo_required": "MQ==" }) } else { json!({}) };
+    json!({ "id": id, "account_id": id, "balances": balances, "data": data })
 }
 
 fn link(path: &str) -> Value {

@@ -10,7 +10,7 @@ use crate::{
         applied::{Applied, RenderedEvent, TransactionEvents},
         balances::{CALL_REFUND, FEE, ONE_LUMEN},
         chain::History,
-        script::AssetChange,
+        script::{AssetChange, exchange},
     },
     source::rpc::xdr::{
         account_id, address_value, asset_contract, asset_from_xdr, asset_topic, decode, encode, string, symbol,
@@ -195,6 +195,12 @@ pub(super) fn ledger_entry(key: &Value, history: &History, quirks: &Quirks) -> O
                 ..Default::default()
             })
         }
+        LedgerKey::Data(key) if key.account_id == account_id(&exchange()) => LedgerEntryData::Data(xdr::DataEntry {
+            account_id: key.account_id,
+            data_name: key.data_name,
+            data_value: b"1".to_vec().try_into().ok()?,
+            ..Default::default()
+        }),
         _ => return None,
     };
     Some(json!({ "key": key, "xdr": encode(&entry) }))

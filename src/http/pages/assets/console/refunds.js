@@ -75,7 +75,7 @@ export function askRefund(choices) {
       ...(choices.length > 1 ? [which] : []),
       { name: "destination", label: "Destination address", required: true },
       { name: "amount", label: "Amount", value: first.amount, required: true },
-      { name: "memo", label: "Memo", hint: "An exchange needs its own. Blank generates one." },
+      { name: "memo", label: "Memo", hint: "An exchange needs its own. For a personal wallet, leave it blank." },
       {
         name: "memo_type",
         label: "Memo type",
