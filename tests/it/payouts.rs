@@ -136,3 +136,17 @@ async fn no_memo_is_made_up_for_a_destination_that_requires_one() {
         assert_eq!(read(&w, "payments", &intent).await["refunded_amount"], "7.00");
     }
 }
+
+#[tokio::test]
+async fn a_refund_with_the_merchants_own_memo_is_known_when_it_is_sent_again() {
+    let w = World::started().await;
+    let (intent, _) = refund_of_five(&w, &payer()).await;
+    let terms = json!({ "destination": exchange(), "amount": 2, "memo": "7001" });
+    let refund = w.post(&format!("/v1/payments/{}/refunds", id(&intent)), terms.clone()).await.ok();
+    let wages = w.post("/v1/payouts", terms).await.ok();
+    w.chain.close(vec![Tx::new(Op::Payment(sending("2", exchange().address())), memo(&refund)); 3]);
+
+    assert_has(&w.webhook("payout.mismatched").await, json!({ "payout_id": id(&refund), "sent_amount": "4.00" }));
+    assert_has(&read(&w, "payouts", &wages).await, json!({ "status": "completed", "sent_amount": "2.00" }));
+    assert_eq!(read(&w, "payments", &intent).await["refunded_amount"], "9.00");
+}

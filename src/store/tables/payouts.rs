@@ -44,7 +44,7 @@ impl Db<'_> {
     }
 
     /// The payout that an outgoing movement is for: the one whose generated memo it has, or else the
-    /// oldest pending one that it fits exactly, or else the oldest cancelled one.
+    /// oldest pending one that it fits exactly, or the refund that it repeats, or the oldest cancelled one.
     ///
     /// A payout dated after `now` was made by a clock that has since been corrected. Its date then
     /// says nothing, and it takes a movement of the last minute.
@@ -65,7 +65,31 @@ impl Db<'_> {
         let misdated_after = is_recent.then_some(now);
         let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND (not_before <= ?3 OR not_before > ?4)
                        ORDER BY status = 'cancelled', created_at, id LIMIT 1";
-        self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at, misdated_after])
+        let fitting: Option<Payout> =
+            self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at, misdated_after])?;
+        if fitting.as_ref().is_some_and(|payout| payout.status == PayoutStatus::Pending) {
+            return Ok(fitting);
+        }
+        Ok(self.refund_repeated_by(merchant, sent)?.or(fitting))
+    }
+
+    /// The latest, if there are several.
+    fn refund_repeated_by(&mut self, merchant: &MerchantId, sent: &Movement) -> Result<Option<Payout>> {
+        let clauses = "WHERE merchant = ?1 AND destination = ?2 AND amount = ?3 AND kind = 'refund'
+                       ORDER BY created_at DESC";
+        let muxed = sent.muxed_id.map(|id| Account::unchecked(sent.recipient.as_str()).muxed(id));
+        for destination in muxed.iter().chain([&sent.recipient]) {
+            for refund in self.select::<Payout>(clauses, params![merchant, destination, sent.amount])? {
+                let Some(sent_by) = &refund.sent_by else { continue };
+                // One that has completed in this very transaction has no stored transfer yet.
+                let completion = self.find_transfer(merchant, sent_by)?;
+                let completed_at = completion.map_or(refund.updated_at, |transfer| transfer.heading().closed_at);
+                if refund.is_repeated_by(sent, completed_at) {
+                    return Ok(Some(refund));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// What has yet to be sent of the pending refunds that are made through a transfer.

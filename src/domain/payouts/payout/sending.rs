@@ -1,10 +1,15 @@
 //! Which outgoing transfers belong to a payout, and what each does to it.
 
-use super::{Origin, Payout, PayoutStatus};
+use std::time::Duration;
+
+use super::{Origin, Payout, PayoutKind, PayoutStatus};
 use crate::domain::{
-    Address, Amount, Asset, Direction, Event, Memo, Movement, OnChain, Reconciler, Reference, Refusal, Transfer,
+    Address, Amount, Asset, Direction, Event, Memo, Movement, OnChain, Reconciler, Reference, Refusal, Time, Transfer,
     webhooks::event::EventType,
 };
+
+/// Later than this, a transfer that looks like a completed refund is taken for other business.
+const REPEATS_WITHIN: Duration = Duration::from_hours(30 * 24);
 
 /// What an outgoing transfer must have in common with a payout whose memo does not identify it.
 fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset, amount: Amount) -> Option<String> {
@@ -16,17 +21,29 @@ fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset,
 }
 
 impl Payout {
-    /// `None` once completed. As for incoming money, the memo is ignored where there is a muxed id.
+    /// `None` once completed.
     pub fn match_key(&self) -> Option<String> {
         if self.status == PayoutStatus::Completed {
             return None;
         }
+        self.match_key_for(self.amount - self.sent)
+    }
+
+    /// As for incoming money, the memo is ignored where there is a muxed id.
+    fn match_key_for(&self, amount: Amount) -> Option<String> {
         let (destination, muxed_id) = self.destination.unmux();
         let reference = match muxed_id {
             Some(id) => Some(Reference::number(id)),
             None => self.memo.reference(),
         };
-        match_key(&destination, reference, &self.asset, self.amount - self.sent)
+        match_key(&destination, reference, &self.asset, amount)
+    }
+
+    /// Whether `movement` sends this refund, which completed at `completed_at`, a second time.
+    pub(crate) fn is_repeated_by(&self, movement: &Movement, completed_at: Time) -> bool {
+        let is_alike = self.match_key_for(self.amount).is_some_and(|key| Some(key) == Self::match_key_of(movement));
+        let is_soon_after = (self.not_before..=completed_at + REPEATS_WITHIN).contains(&movement.closed_at);
+        self.kind == PayoutKind::Refund && is_alike && is_soon_after
     }
 
     pub fn match_key_of(movement: &Movement) -> Option<String> {
@@ -170,6 +187,29 @@ mod tests {
         ];
         for (name, payout, sent, is_linked) in cases {
             assert_eq!(payout.is_named_by(&sent), is_linked, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_refund_is_repeated_by_its_like_for_thirty_days() {
+        const DAY: i64 = 86_400;
+        let (generated, _) = refund(account("exchange").address());
+        let own = Payout { memo: Memo::Id(7), has_generated_memo: false, not_before: time(0), ..generated };
+        let payout = Payout { kind: PayoutKind::Payout, ..own.clone() };
+        let sent = sent_for(&own, "5");
+        let at = |secs| Movement { closed_at: time(secs), ..sent.clone() };
+        let cases = [
+            ("the same again", &own, sent.clone(), true),
+            ("its memo as text", &own, Movement { memo: Some(Memo::Text(" 007".into())), ..sent.clone() }, true),
+            ("on the thirtieth day", &own, at(30 * DAY), true),
+            ("after that", &own, at(30 * DAY + 1), false),
+            ("from before the refund was made", &own, at(-5), false),
+            ("another amount", &own, sent_for(&own, "4"), false),
+            ("another memo", &own, Movement { memo: Some(Memo::Id(8)), ..sent.clone() }, false),
+            ("a payout, such as wages", &payout, sent.clone(), false),
+        ];
+        for (name, payout, sent, is_repeat) in cases {
+            assert_eq!(payout.is_repeated_by(&sent, time(0)), is_repeat, "{name}");
         }
     }
 
