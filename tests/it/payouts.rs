@@ -150,3 +150,51 @@ async fn a_refund_with_the_merchants_own_memo_is_known_when_it_is_sent_again() {
     assert_has(&read(&w, "payouts", &wages).await, json!({ "status": "completed", "sent_amount": "2.00" }));
     assert_eq!(read(&w, "payments", &intent).await["refunded_amount"], "9.00");
 }
+
+/// Makes a refund through `path`, cancels it, and gives the transaction that sends it all the same.
+async fn cancelled_refund(w: &World, path: &str) -> Tx {
+    let refund = w.post(&format!("{path}/refunds"), json!({ "destination": payer() })).await.ok();
+    w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), Value::Null).await.ok();
+    Tx::new(Op::Payment(sending(text(&refund["amount"]), payer())), memo(&refund))
+}
+
+#[tokio::test]
+async fn a_cancelled_refund_that_takes_assigned_money_back_is_told_and_counted() {
+    for (amount, state) in [(10, "completed"), (25, "underpaid")] {
+        let w = World::started().await;
+        let intent = w.intent(json!({ "amount": amount })).await;
+        w.chain.close(vec![Tx::new(Op::Payment(lumens("10")), None)]);
+        let transfer = format!("/v1/transfers/{}", text(&w.webhook("transfer.unmatched").await["transfer_id"]));
+        let sent = cancelled_refund(&w, &transfer).await;
+        w.post(&format!("{transfer}/assign"), json!({ "payment_id": id(&intent) })).await.ok();
+        w.chain.close(vec![sent]);
+
+        let told = w.webhook("payout.mismatched").await;
+        assert_has(&told, json!({ "reason": "already_used", "payment_id": id(&intent), "sent_amount": "10.00" }));
+        assert_has(&read(&w, "payments", &intent).await, json!({ "state": state, "refunded_amount": "10.00" }));
+        assert_eq!(
+            w.get(&format!("/v1/payouts?payment_id={}", id(&intent))).await["payouts"][0]["id"],
+            told["payout_id"]
+        );
+
+        if state == "underpaid" {
+            w.chain.close(vec![payment(&intent, "15"), payment(&intent, "10")]);
+            let story = w.story(&intent, &["underpaid 10.00", "underpaid 25.00", "completed 35.00"]).await;
+            assert_eq!(story[1]["delta"], "10.00");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cancelled_refund_that_takes_accepted_money_back_is_told() {
+    let w = World::started().await;
+    let intent = w.intent(json!({})).await;
+    let path = format!("/v1/payments/{}", id(&intent));
+    w.pay(&intent, "9");
+    w.story(&intent, &["underpaid 9.00"]).await;
+    w.post(&format!("{path}/cancel"), Value::Null).await.ok();
+    let sent = cancelled_refund(&w, &path).await;
+    w.post(&format!("{path}/accept"), Value::Null).await.ok();
+    w.chain.close(vec![sent]);
+    assert_has(&w.webhook("payout.mismatched").await, json!({ "reason": "already_used", "payment_id": id(&intent) }));
+}

@@ -87,13 +87,24 @@ pub struct Intent {
 }
 
 impl Intent {
-    /// The state that a total of `paid` amounts to.
-    pub fn state_at(&self, paid: Amount) -> State {
-        if paid > self.amount {
+    /// What it was credited, less its refunds. Even an open intent can have one: a cancelled refund of a transfer
+    /// may be sent after that transfer was assigned.
+    pub fn kept(&self) -> Amount {
+        self.paid - self.refunded
+    }
+
+    /// What it keeps and does not need: the excess if it has settled, and otherwise everything.
+    pub(crate) fn spare(&self) -> Amount {
+        if self.state.is_settled() { self.kept() - self.amount } else { self.kept() }
+    }
+
+    /// The state that its money amounts to.
+    pub(crate) fn state_by_money(&self) -> State {
+        if self.kept() > self.amount {
             State::Overpaid
-        } else if paid >= self.amount - self.tolerance {
+        } else if self.kept() >= self.amount - self.tolerance {
             State::Completed
-        } else if paid.is_zero() {
+        } else if self.paid.is_zero() {
             State::Pending
         } else {
             State::Underpaid
@@ -109,7 +120,7 @@ impl Intent {
 
     /// What the payer still has to send; `None` once closed.
     pub fn due(&self) -> Option<Amount> {
-        if self.state.is_open() { Some(self.amount - self.paid) } else { None }
+        if self.state.is_open() { Some(self.amount - self.kept()) } else { None }
     }
 
     /// The deadline, for as long as passing it would expire the intent.
@@ -162,7 +173,7 @@ impl Intent {
 
     /// Whether so much more of `asset` would settle it.
     pub(crate) fn would_settle(&self, asset: &Asset, more: Amount) -> bool {
-        self.terms_in(asset).is_some_and(|terms| self.paid + more >= terms.amount - terms.tolerance)
+        self.terms_in(asset).is_some_and(|terms| self.kept() + more >= terms.amount - terms.tolerance)
     }
 
     pub(crate) fn has_fetched_rate(&self) -> bool {

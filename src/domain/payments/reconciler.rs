@@ -110,7 +110,7 @@ impl<'a> Reconciler<'a> {
     /// Adds the money, and moves `intent` to the state that its new total amounts to.
     pub(crate) fn credit(&mut self, transfer: &mut Transfer, intent: &mut Intent, trigger: Trigger) {
         self.add_money(transfer, intent);
-        let state = intent.state_at(intent.paid);
+        let state = intent.state_by_money();
 
         // Money that leaves a closed intent short does not reopen it.
         if !intent.state.is_open() && !state.is_settled() {

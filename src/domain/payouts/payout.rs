@@ -137,10 +137,8 @@ impl Payout {
             return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
         }
 
-        let left = intent.paid - intent.refunded;
-        let kept = if intent.state.is_settled() { intent.amount } else { Amount::ZERO };
-        let amount = amount.unwrap_or(left - kept);
-        require_refundable(amount, left)?;
+        let amount = amount.unwrap_or(intent.spare());
+        require_refundable(amount, intent.kept())?;
 
         if instruction.reference_id.is_none() {
             instruction.reference_id.clone_from(&intent.reference_id);
@@ -201,7 +199,7 @@ impl Payout {
     }
 
     /// Cancels a pending payout, and frees what has not been sent to be refunded again.
-    pub fn cancel(&mut self, origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
+    pub fn cancel(&mut self, mut origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
         self.require_pending()?;
         let unsent = self.outstanding();
         self.status = PayoutStatus::Cancelled;
@@ -218,13 +216,24 @@ pub struct Origin<'a> {
 }
 
 impl Origin<'_> {
-    fn add_refunded(self, change: Amount, now: Time) {
-        if let Some(intent) = self.intent {
+    fn add_refunded(&mut self, change: Amount, now: Time) {
+        if let Some(intent) = &mut self.intent {
             intent.refunded += change;
             intent.updated_at = now;
         }
-        if let Some(transfer) = self.transfer {
+        if let Some(transfer) = &mut self.transfer {
             set_refunded(transfer, transfer.refunded + change);
+        }
+    }
+
+    /// Whether its refunds have taken money that is credited and counted on, or more than there was.
+    fn is_overdrawn(&self) -> bool {
+        match (&self.transfer, &self.intent) {
+            (Some(transfer), _) => {
+                transfer.status == TransferStatus::Credited || transfer.refunded > transfer.movement.amount
+            }
+            (None, Some(intent)) => intent.spare() < Amount::ZERO,
+            (None, None) => false,
         }
     }
 }

@@ -169,13 +169,23 @@ pub struct PayoutFields {
     pub reference_id: Option<String>,
     pub kind: PayoutKind,
     pub status: PayoutStatus,
-    /// The payment that a refund was made through.
+    /// The payment whose credited money a refund returns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payment_id: Option<IntentId>,
     pub tx_hash: Option<String>,
     pub amount: Amount,
     /// All that has been sent for it so far.
     pub sent_amount: Amount,
+    /// `already_used` if you had cancelled the refund, and its money is credited or has been refunded again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<MismatchReason>,
+}
+
+named_enum! {
+    /// What is wrong with a payout, other than its amount.
+    MismatchReason, "reason" {
+        AlreadyUsed = "already_used",
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -239,8 +249,8 @@ impl Event {
             State::Cancelled => EventType::PaymentCancelled,
         };
         let delta = match intent.state {
-            State::Underpaid => Some(intent.amount - intent.paid),
-            State::Overpaid => Some(intent.paid - intent.amount),
+            State::Underpaid => intent.due(),
+            State::Overpaid => Some(intent.spare()),
             _ => None,
         };
         let fields = Fields::Payment(PaymentFields {
@@ -298,16 +308,23 @@ impl Event {
         Self::new(&transfer.merchant, name, &subject, reason.as_str(), at, fields).about(intent)
     }
 
-    pub(crate) fn payout(name: EventType, payout: &Payout, cause: &str, intent: Option<&Intent>) -> Self {
+    pub(crate) fn payout(
+        name: EventType,
+        payout: &Payout,
+        cause: &str,
+        reason: Option<MismatchReason>,
+        intent: Option<&Intent>,
+    ) -> Self {
         let fields = Fields::Payout(PayoutFields {
             payout_id: payout.id.clone(),
             reference_id: payout.reference_id.clone(),
             kind: payout.kind,
             status: payout.status,
-            payment_id: payout.intent.clone(),
+            payment_id: intent.map(|intent| intent.id.clone()),
             tx_hash: payout.tx_hash.clone(),
             amount: payout.amount,
             sent_amount: payout.sent,
+            reason,
         });
 
         let name = name.as_str();

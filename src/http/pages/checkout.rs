@@ -64,7 +64,7 @@ impl Checkout {
             amount: Some(option.amount),
             is_shown: option.asset == terms.asset,
         };
-        let due = if intent.state.is_open() { terms.amount - intent.paid } else { Amount::ZERO };
+        let due = if intent.state.is_open() { terms.amount - intent.kept() } else { Amount::ZERO };
         let instructions = Instructions {
             account: intent.account.clone(),
             memo: intent.memo.clone(),

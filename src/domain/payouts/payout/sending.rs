@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Origin, Payout, PayoutKind, PayoutStatus};
 use crate::domain::{
     Address, Amount, Asset, Direction, Event, Memo, Movement, OnChain, Reconciler, Reference, Refusal, Time, Transfer,
-    webhooks::event::EventType,
+    webhooks::event::{EventType, MismatchReason},
 };
 
 /// Later than this, a transfer that looks like a completed refund is taken for other business.
@@ -72,7 +72,11 @@ impl Payout {
         movement.recipient == destination && (muxed_id.is_none() || muxed_id == movement.muxed_id)
     }
 
-    fn link(&mut self, sent: &mut Transfer) {
+    fn link(&mut self, sent: &mut Transfer, origin: &Origin<'_>) {
+        // A cancelled refund's transfer may have been assigned to an intent since.
+        if let Some(intent) = &origin.intent {
+            self.about = Some(intent.id.clone());
+        }
         sent.payout = Some(self.id.clone());
         sent.intent.clone_from(&self.about);
         self.sent += sent.movement.amount;
@@ -85,7 +89,7 @@ impl Reconciler<'_> {
     /// left counts as refunded, also after cancelling and past what was received.
     pub fn send_payout(&mut self, payout: &mut Payout, sent: &mut Transfer, origin: Origin<'_>) {
         let before = payout.committed();
-        payout.link(sent);
+        payout.link(sent, &origin);
         let completes = payout.status != PayoutStatus::Completed && payout.sent >= payout.amount;
         self.conclude(payout, sent, completes, before, origin);
     }
@@ -106,29 +110,40 @@ impl Reconciler<'_> {
 
         let before = payout.committed();
         if sent.payout.is_none() {
-            payout.link(sent);
+            payout.link(sent, &origin);
         }
         self.conclude(payout, sent, true, before, origin);
         Ok(())
     }
 
     /// `before` is what the payout counted for before `sent`.
-    fn conclude(&mut self, payout: &mut Payout, sent: &Transfer, completes: bool, before: Amount, origin: Origin<'_>) {
+    fn conclude(
+        &mut self,
+        payout: &mut Payout,
+        sent: &Transfer,
+        completes: bool,
+        before: Amount,
+        mut origin: Origin<'_>,
+    ) {
+        let was_cancelled = payout.status == PayoutStatus::Cancelled;
         payout.updated_at = self.now;
-        let intent = origin.intent.as_deref();
         if completes {
             payout.status = PayoutStatus::Completed;
             payout.sent_by = Some(sent.id.clone());
-            self.events.push(Event::payout(EventType::PayoutCompleted, payout, "sent", intent));
         }
-        if payout.sent != payout.amount {
-            let cause = format!("{} {}", sent.id, payout.status);
-            self.events.push(Event::payout(EventType::PayoutMismatched, payout, &cause, intent));
-        }
-
         let more = payout.committed() - before;
         if !more.is_zero() {
             origin.add_refunded(more, self.now);
+        }
+
+        let intent = origin.intent.as_deref();
+        if completes {
+            self.events.push(Event::payout(EventType::PayoutCompleted, payout, "sent", None, intent));
+        }
+        let reason = (was_cancelled && origin.is_overdrawn()).then_some(MismatchReason::AlreadyUsed);
+        if payout.sent != payout.amount || reason.is_some() {
+            let cause = format!("{} {}", sent.id, payout.status);
+            self.events.push(Event::payout(EventType::PayoutMismatched, payout, &cause, reason, intent));
         }
     }
 }

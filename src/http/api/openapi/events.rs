@@ -23,9 +23,11 @@ fn family_of(event: EventType) -> Family {
             ("Unmatched", "/UnmatchedFields", "Money has arrived that no payment or address could take.")
         }
         DepositReceived => ("Deposit", "/DepositFields", "Money has arrived at a deposit address."),
-        PayoutCompleted | PayoutMismatched => {
-            ("Payout", "/PayoutFields", "A refund or a payout has left your account, in full or in another amount.")
-        }
+        PayoutCompleted | PayoutMismatched => (
+            "Payout",
+            "/PayoutFields",
+            "A refund or a payout has left your account, in full, in another amount, or after you cancelled it.",
+        ),
         BindingCompleted | BindingReview | BindingRevoked => {
             ("Binding", "/BindingFields", "The account that a customer pays from was noted, questioned or forgotten.")
         }
