@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::Refusal;
 
-const DECIMALS: u32 = 7;
+pub(super) const DECIMALS: u32 = 7;
 const STROOPS_PER_UNIT: u128 = 10_u128.pow(DECIMALS);
 
 /// A number of stroops. One transfer fits `i64`; the wider type leaves room for any sum of them.
@@ -84,6 +84,19 @@ impl Amount {
         format!("{sign}{}.{:07}", stroops / STROOPS_PER_UNIT, stroops % STROOPS_PER_UNIT)
     }
 
+    /// With at least so many decimals, and more only where they are not zero.
+    pub(crate) fn with_decimals(self, least: u32) -> String {
+        let fixed = self.to_fixed();
+        let shortest = fixed.len() - DECIMALS.saturating_sub(least) as usize;
+        let len_without_zeros = fixed.trim_end_matches('0').len();
+        fixed[..len_without_zeros.max(shortest)].trim_end_matches('.').to_owned()
+    }
+
+    /// Cuts off whatever lies past so many decimals.
+    pub(super) fn truncated(self, decimals: u32) -> Self {
+        Self(self.0 - self.0 % 10_i128.pow(DECIMALS.saturating_sub(decimals)))
+    }
+
     fn from_scientific(digits: &str, exponent: &str) -> Result<Self, String> {
         let out_of_range = |_| "is out of range";
         // `Decimal::from_scientific` alone would round digits that do not fit.
@@ -132,10 +145,7 @@ impl FromStr for Amount {
 
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fixed = self.to_fixed();
-        let len_with_two_decimals = fixed.len() - 5;
-        let len_without_zeros = fixed.trim_end_matches('0').len();
-        f.pad(&fixed[..len_without_zeros.max(len_with_two_decimals)])
+        f.pad(&self.with_decimals(2))
     }
 }
 

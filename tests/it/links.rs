@@ -26,8 +26,7 @@ async fn a_visit_stores_nothing_and_each_post_makes_a_payment_within_the_bounds(
     let page = w.page(&link["url"]).await.text;
     assert!(page.contains("Tips &#60;3") && page.contains("Amount in XLM") && !page.contains("private"), "{page}");
     assert_eq!(w.client.head(text(&link["url"])).reply().await.status, 200);
-    for (form, words) in [("amount=0.5", "at least 1.00"), ("amount=%22%3E", "decimal number"), ("", "decimal number")]
-    {
+    for (form, words) in [("amount=0.5", "At least 1.00"), ("amount=%22%3E", "in digits"), ("", "in digits")] {
         let refused = submit(&w, &link, form).await;
         assert!(refused.status == 400 && refused.text.contains(words), "{form}: {}", refused.text);
     }
@@ -102,4 +101,27 @@ async fn a_link_that_could_make_no_payment_is_refused() {
         w.post("/v1/links", terms).await.refused(400, code);
     }
     assert!(list(&w.get("/v1/links").await["links"]).is_empty());
+}
+
+#[tokio::test]
+async fn a_typed_amount_is_read_in_the_pages_language_and_a_price_has_its_currencys_decimals() {
+    let mut w = World::new().await;
+    w.config["rates"] = json!({ "fixed": { "XLM/EUR": "0.25", "XLM/JPY": "40", "XLM/KWD": "0.1" } });
+    w.start().await;
+    let cases = [
+        ("EUR", "de", "1.500", 200, "1500,00 EUR"),
+        ("EUR", "de", "1,500", 400, "1500 oder 1,50?"),
+        ("EUR", "en", "1.500", 400, "1500 or 1.50?"),
+        ("EUR", "fr", "1 500,5", 200, "1500,50 EUR"),
+        ("EUR", "en", "12.3456", 400, "EUR has 2"),
+        ("JPY", "en", "1,500", 200, "1500 JPY"),
+        ("JPY", "en", "15.5", 400, "JPY has 0"),
+        ("KWD", "en", "1.5", 200, "1.500 KWD"),
+    ];
+    for (currency, language, typed, status, words) in cases {
+        let link = w.post("/v1/links", json!({ "currency": currency })).await.ok();
+        let posting = w.client.post(text(&link["url"])).header("accept-language", language);
+        let page = posting.body(format!("amount={typed}")).reply().await;
+        assert!(page.status == status && page.text.contains(words), "{typed} in {language}: {}", page.text);
+    }
 }

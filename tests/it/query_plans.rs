@@ -133,7 +133,7 @@ async fn exercise_selling(c: &Clockwork) {
         let request = serde_json::from_str(r#"{"customer_id": "bo", "memo": 7}"#).unwrap();
         tx.open_address(&request, Default::default())?;
         let terms: LinkTerms = serde_json::from_str(r#"{"amount": 1}"#).unwrap();
-        let request = terms.request(None)?;
+        let request = terms.request(None);
         let link = tx.create_link(LinkRequest { terms, single_use: true, expires_at: None, request_id: None }, &[])?;
         tx.pay_link(&link.id, &request, Ok(Vec::new()))
     });

@@ -10,10 +10,26 @@ const CODES: &str = "\
     MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD \
     RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX \
     USD UYU UZS VED VES VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG";
+/// ISO 4217 gives all others two decimals.
+const WITHOUT_DECIMALS: &str = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF";
+const WITH_THREE_DECIMALS: &str = "BHD IQD JOD KWD LYD OMR TND";
 
 text_type! {
     /// An ISO 4217 code, such as `EUR`.
     Currency
+}
+
+impl Currency {
+    pub(crate) fn decimals(&self) -> u32 {
+        let is_among = |codes: &str| codes.split(' ').any(|code| code == self.0);
+        if is_among(WITHOUT_DECIMALS) {
+            0
+        } else if is_among(WITH_THREE_DECIMALS) {
+            3
+        } else {
+            2
+        }
+    }
 }
 
 impl FromStr for Currency {

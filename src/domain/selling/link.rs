@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::typed_amount::{self, Mistyped};
 use crate::domain::{
-    Amount, Asset, Intent, IntentRequest, LinkId, MerchantId, Price, Refusal, Time,
+    Amount, Asset, Currency, Intent, IntentRequest, LinkId, MerchantId, Price, Refusal, Time,
+    amount::DECIMALS,
     payments::intent_request::{OptionRequest, PriceRequest},
     webhooks::event::json,
 };
@@ -91,7 +93,7 @@ impl LinkTerms {
         }
         let one = Amount::from_stroops(10_000_000);
         let least = self.min_amount.unwrap_or(one.min(self.max_amount.unwrap_or(one)));
-        self.request(Some(&least.to_string()))
+        Ok(self.request(Some(least)))
     }
 
     /// Takes the spelling of what `trial`, an intent made from these terms, has made of them. The asset is
@@ -130,8 +132,19 @@ impl LinkTerms {
         self.asset.as_deref().map(code_of)
     }
 
-    /// `typed` is the payer's amount. It counts only where the payer chooses.
-    pub fn request(&self, typed: Option<&str>) -> Result<IntentRequest, Refusal> {
+    /// The currency that it asks in, unless that is an asset.
+    pub(crate) fn currency(&self) -> Option<Currency> {
+        let of_price = self.price.as_ref().map(|price| &price.currency);
+        self.currency.as_ref().or(of_price)?.parse().ok()
+    }
+
+    /// How many decimals the unit that it asks in has.
+    pub(super) fn decimals(&self) -> u32 {
+        self.currency().map_or(DECIMALS, |currency| currency.decimals())
+    }
+
+    /// `chosen` is the payer's amount. It counts only where the payer chooses.
+    pub fn request(&self, chosen: Option<Amount>) -> IntentRequest {
         let mut request = IntentRequest {
             amount: self.amount.clone(),
             asset: self.asset.clone(),
@@ -149,30 +162,27 @@ impl LinkTerms {
             metadata: self.metadata.clone(),
             ..IntentRequest::default()
         };
-        if self.payer_chooses() {
-            let amount = json(&self.chosen_amount(typed.unwrap_or_default())?);
+        if let Some(chosen) = chosen.filter(|_| self.payer_chooses()) {
+            let amount = json(&chosen);
             match &self.currency {
                 Some(currency) => request.price = Some(PriceRequest { amount, currency: currency.clone() }),
                 None => request.amount = Some(amount),
             }
         }
-        Ok(request)
+        request
     }
 
-    fn chosen_amount(&self, typed: &str) -> Result<Amount, Refusal> {
-        let refuse = |why: String| Refusal::invalid("invalid_amount", format!("the amount {why}"));
-        let amount: Amount = with_decimal_point(typed.trim()).parse().map_err(refuse)?;
-        if let Some(least) = self.min_amount
-            && amount < least
-        {
-            return Err(refuse(format!("must be at least {least}")));
+    /// Reads what a payer has typed on a page that writes `decimal_mark`. `None` unless the payer chooses.
+    pub(crate) fn chosen_amount(&self, typed: &str, decimal_mark: char) -> Result<Option<Amount>, Mistyped> {
+        if !self.payer_chooses() {
+            return Ok(None);
         }
-        if let Some(most) = self.max_amount
-            && amount > most
-        {
-            return Err(refuse(format!("must be at most {most}")));
+        let amount = typed_amount::read(typed, decimal_mark, self.decimals())?;
+        match (self.min_amount, self.max_amount) {
+            (Some(least), _) if amount < least => Err(Mistyped::TooSmall { least }),
+            (_, Some(most)) if amount > most => Err(Mistyped::TooLarge { most }),
+            _ => Ok(Some(amount)),
         }
-        Ok(amount)
     }
 }
 
@@ -191,38 +201,24 @@ fn code_of(name: &str) -> String {
     }
 }
 
-/// Many payers write 3,50. With three digits after it, a comma could also mark thousands, and stays to be refused.
-fn with_decimal_point(typed: &str) -> String {
-    match typed.split_once(',') {
-        Some((whole, decimals)) if decimals.len() != 3 && !typed.contains('.') => format!("{whole}.{decimals}"),
-        _ => typed.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::testing::amount;
 
     #[test]
     fn a_payer_types_an_amount_within_the_bounds() {
-        let terms: LinkTerms = serde_json::from_str(r#"{"min_amount": "1", "max_amount": "2000"}"#).unwrap();
+        let terms = r#"{"currency": "JPY", "min_amount": "1", "max_amount": "2000"}"#;
+        let terms: LinkTerms = serde_json::from_str(terms).unwrap();
         let cases = [
-            ("3.5", Ok("3.50")),
-            (" 3,50 ", Ok("3.50")),
-            ("2000", Ok("2000.00")),
-            ("0.99", Err("at least 1.00")),
-            ("2000.01", Err("at most 2000.00")),
-            ("1,500", Err("comma")),
-            ("1,500.00", Err("comma")),
-            ("", Err("decimal number")),
-            ("-5", Err("negative")),
+            ("1", Ok(Some(amount("1")))),
+            ("2,000", Ok(Some(amount("2000")))),
+            ("0", Err(Mistyped::TooSmall { least: amount("1") })),
+            ("2001", Err(Mistyped::TooLarge { most: amount("2000") })),
+            ("3.5", Err(Mistyped::TooManyDecimals { most: 0 })),
         ];
         for (typed, expected) in cases {
-            match (terms.chosen_amount(typed), expected) {
-                (Ok(amount), Ok(expected)) => assert_eq!(amount.to_string(), expected),
-                (Err(refusal), Err(words)) => assert!(refusal.message.contains(words), "{typed:?}: {refusal}"),
-                (got, _) => panic!("{typed:?} gave {got:?}"),
-            }
+            assert_eq!(terms.chosen_amount(typed, '.'), expected, "{typed}");
         }
     }
 }

@@ -5,3 +5,4 @@ pub(crate) mod deposit;
 pub(crate) mod link;
 pub(crate) mod price;
 pub(super) mod pricing;
+pub(crate) mod typed_amount;

@@ -7,6 +7,8 @@ use axum::{
     http::{HeaderMap, header, request::Parts},
 };
 
+use crate::domain::Price;
+
 /// The first is the default.
 static CATALOGUES: [Catalogue; 5] = [
     Catalogue::new("en", include_str!("catalogues/en.toml")),
@@ -72,8 +74,17 @@ impl Language {
         self.0.tag
     }
 
-    pub fn is_english(self) -> bool {
-        self.tag() == "en"
+    pub(super) fn decimal_mark(self) -> char {
+        self.say("decimal_mark").pattern.chars().next().unwrap_or('.')
+    }
+
+    /// A number that is there to be read. One that is to be copied into a wallet keeps its point.
+    pub(super) fn number(self, number: impl ToString) -> String {
+        number.to_string().replace('.', &self.decimal_mark().to_string())
+    }
+
+    pub(super) fn price(self, Price { amount, currency }: &Price) -> String {
+        format!("{} {currency}", self.number(amount.with_decimals(currency.decimals())))
     }
 
     pub(super) fn say(self, key: &'static str) -> Phrase {

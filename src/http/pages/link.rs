@@ -11,13 +11,16 @@ use axum::{
 };
 
 use super::{
-    language::Language,
+    language::{Language, Phrase},
     money::{Arrivals, money},
     parts::{Shop, form_field, not_found, render},
 };
 use crate::{
     books::MerchantTx,
-    domain::{Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Rules, Seen},
+    domain::{
+        Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Price, Rules, Seen,
+        selling::typed_amount::Mistyped,
+    },
     http::{ApiError, App, Result, State},
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
@@ -92,8 +95,8 @@ struct LinkPage {
     is_converted: bool,
     /// Of the amount that the payer chooses.
     unit: String,
-    least: Option<Amount>,
-    most: Option<Amount>,
+    least: Option<String>,
+    most: Option<String>,
     receipts: Vec<Receipt>,
     typed: String,
     problem: Option<String>,
@@ -107,9 +110,9 @@ impl LinkPage {
             is_disabled,
             total: total(terms, shop.language),
             is_converted: terms.options.is_none() && (terms.price.is_some() || terms.currency.is_some()),
-            unit: terms.currency.clone().or_else(|| terms.asset_code()).unwrap_or_default(),
-            least: terms.min_amount,
-            most: terms.max_amount,
+            unit: unit_of(terms),
+            least: terms.min_amount.map(|least| in_unit(terms, least, shop.language)),
+            most: terms.max_amount.map(|most| in_unit(terms, most, shop.language)),
             receipts,
             typed: String::new(),
             problem: None,
@@ -123,9 +126,21 @@ impl LinkPage {
     }
 }
 
+fn unit_of(terms: &LinkTerms) -> String {
+    terms.currency.clone().or_else(|| terms.asset_code()).unwrap_or_default()
+}
+
+/// An amount that the payer could choose, spelled as they would type it.
+fn in_unit(terms: &LinkTerms, amount: Amount, language: Language) -> String {
+    match terms.currency() {
+        Some(currency) => language.price(&Price { amount, currency }),
+        None => format!("{} {}", language.number(amount), unit_of(terms)),
+    }
+}
+
 fn total(terms: &LinkTerms, language: Language) -> Option<String> {
     if let Some(price) = terms.fixed_price() {
-        return Some(price.to_string());
+        return Some(language.price(&price));
     }
     if let Some(amount) = terms.fixed_amount() {
         return Some(format!("{amount} {}", terms.asset_code()?));
@@ -147,21 +162,24 @@ pub async fn pay(app: State, Path(id): Path<LinkId>, language: Language, body: B
     let visit = app.read(move |app, db| Visit::load(app, db, &id, language)).await?;
     let Some(visit) = visit else { return not_found(language, "no_link") };
 
-    let refusal = match start_payment(&app, &visit.link, &typed).await {
-        Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
-        Err(refusal) => refusal,
+    let (status, problem) = match visit.link.terms.chosen_amount(&typed, language.decimal_mark()) {
+        Err(mistyped) => (StatusCode::BAD_REQUEST, advice_on(mistyped, &visit.link.terms, language)),
+        Ok(chosen) => match start_payment(&app, &visit.link, chosen).await {
+            Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
+            Err(refusal) => (refusal.status, for_payer(&refusal, &visit.shop)),
+        },
     };
-    let page = LinkPage { typed, problem: Some(for_payer(&refusal, &visit.shop)), ..LinkPage::new(&app, visit) };
-    let mut response = render(refusal.status, &page)?;
-    if matches!(refusal.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+    let page = LinkPage { typed, problem: Some(problem.to_string()), ..LinkPage::new(&app, visit) };
+    let mut response = render(status, &page)?;
+    if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
     }
     Ok(response)
 }
 
-async fn start_payment(app: &Arc<App>, link: &Link, typed: &str) -> Result<IntentId> {
+async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>) -> Result<IntentId> {
     link.require_active(app.now())?;
-    let request = link.terms.request(Some(typed))?;
+    let request = link.terms.request(chosen);
     app.limiter.count_post(&link.id)?;
     let quotes = app.quotes_for(&request).await;
 
@@ -176,16 +194,29 @@ async fn start_payment(app: &Arc<App>, link: &Link, typed: &str) -> Result<Inten
     Ok(app.bookkeeper.transact(&link.merchant, job).await?)
 }
 
+fn advice_on(mistyped: Mistyped, terms: &LinkTerms, language: Language) -> Phrase {
+    let money = |amount| in_unit(terms, amount, language);
+    match mistyped {
+        Mistyped::NotAnAmount => language.say("bad_amount"),
+        Mistyped::Ambiguous { as_thousands, as_decimals } => {
+            let thousands = as_thousands.with_decimals(0);
+            language.say("ambiguous_amount").with("thousands", thousands).with("decimals", language.number(as_decimals))
+        }
+        Mistyped::TooManyDecimals { most } => {
+            language.say("too_many_decimals").with("unit", unit_of(terms)).with("most", most)
+        }
+        Mistyped::TooSmall { least } => language.say("at_least").with("money", money(least)),
+        Mistyped::TooLarge { most } => language.say("at_most").with("money", money(most)),
+    }
+}
+
 /// The API's words are for the merchant, and may tell of its customers or its sources.
-fn for_payer(refusal: &ApiError, shop: &Shop) -> String {
-    let phrase = match refusal.code.as_str() {
-        // These words name the very fault, but only in English.
-        "invalid_amount" if shop.language.is_english() => return format!("Sorry, {}.", refusal.error),
+fn for_payer(refusal: &ApiError, shop: &Shop) -> Phrase {
+    match refusal.code.as_str() {
         "invalid_amount" => shop.say("bad_amount"),
         "link_busy" | "rate_limited" => shop.say("link_busy"),
         "rate_unavailable" => shop.say("no_rate"),
         _ if refusal.status.is_server_error() => shop.say("not_started"),
         code => shop.say("link_refused").with("code", code),
-    };
-    phrase.to_string()
+    }
 }

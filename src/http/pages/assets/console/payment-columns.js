@@ -6,8 +6,17 @@ import { badge, money, moneyText, when } from "./widgets.js";
 /** @import { Payment, Price } from "#api" */
 /** @import { Columns } from "./lists.js" */
 
-/** @param {Price | null} price */
-export const priceOf = (price) => price && money(price.amount, price.currency);
+/**
+ * With its currency's own decimals, and more only where they are not zero.
+ * @param {Price | null} price
+ */
+export function priceOf(price) {
+  if (!price) return null;
+  const format = new Intl.NumberFormat("en", { style: "currency", currency: price.currency });
+  const [whole, fraction = ""] = price.amount.split(".");
+  const decimals = fraction.replace(/0+$/, "").padEnd(format.resolvedOptions().minimumFractionDigits ?? 2, "0");
+  return money(decimals ? `${whole}.${decimals}` : whole, price.currency);
+}
 
 /**
  * Enough to tell it from another of the same amount, for a dialog's title.

@@ -86,7 +86,7 @@ export const hash = address;
  */
 export function money(amount, asset) {
   const [code, issuer] = (asset ?? "").split(":");
-  const grouped = amount?.replace(/\B(?=(\d{3})+\.)/g, ",") ?? "Unknown";
+  const grouped = amount?.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")) ?? "Unknown";
   const unit = issuer ? `${code}:${abbreviate(issuer)}` : code;
   return h("span", { class: "money", title: asset }, grouped, " ", h("span", {}, unit));
 }
