@@ -19,14 +19,15 @@ impl MerchantTx<'_, '_> {
 
     /// The last step of `assign` and `accept`: an order must not ship twice, and its payer may have to be bound.
     pub(super) fn settle_by_hand(&mut self, intent: &mut Intent, force: bool) -> Result<()> {
-        if !force && let Some(other) = self.db.settled_sibling(intent)? {
-            let why = format!("payment {other} has the same reference_id and has settled; send force to go ahead");
+        if !force && let Some(other) = self.settled_in_place_of(intent)? {
+            let why =
+                format!("payment {other} is for the same order or invoice, and has settled; send force to go ahead");
             return Err(Refusal::conflict("reference_already_settled", why).into());
         }
         self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
             reconciler.bind(intent, payer, intent.id.as_str())
         })?;
-        Ok(self.db.update_intent(intent)?)
+        Ok(self.save_intent(intent)?)
     }
 
     pub fn dismiss(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {
@@ -46,7 +47,7 @@ impl MerchantTx<'_, '_> {
     pub fn cancel(&mut self, intent: &IntentId) -> Result<Intent> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         self.reconciler.cancel(&mut intent)?;
-        self.db.update_intent(&intent)?;
+        self.save_intent(&intent)?;
         Ok(intent)
     }
 

@@ -20,7 +20,7 @@ impl MerchantTx<'_, '_> {
         if intent.expires_at > old_deadline {
             self.receive_late_money_again(&mut intent)?;
             self.hold_for_unreadable_records(&mut intent)?;
-            self.db.update_intent(&intent)?;
+            self.save_intent(&intent)?;
         }
         Ok(intent)
     }

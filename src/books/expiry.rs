@@ -37,7 +37,7 @@ impl Bookkeeper {
             let mut overdue = tx.db.overdue_intents(&account, cutoff, BATCH)?;
             for intent in &mut overdue {
                 tx.reconciler.expire(intent, proof);
-                tx.db.update_intent(intent)?;
+                tx.save_intent(intent)?;
             }
             Ok(overdue.len() == BATCH)
         })

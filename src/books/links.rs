@@ -3,8 +3,8 @@
 use super::{IntentOverrides, MerchantTx};
 use crate::{
     Result,
-    domain::{Intent, IntentRequest, Link, LinkId, LinkStatus, LinkTerms, Quote, Refusal, State, Time},
-    store::{IntentFilter, Window},
+    domain::{Amount, Intent, Link, LinkId, LinkStatus, LinkTerms, Quote, Refusal, State, Time},
+    store::{self, IntentFilter, Window},
 };
 
 /// Anyone can post a link's form, so its open intents are bounded. Each makes room again when it expires.
@@ -62,20 +62,25 @@ impl MerchantTx<'_, '_> {
         Ok(link)
     }
 
-    /// The intent for a payer who has posted the link's form. `request` is from [`LinkTerms::request`].
+    /// The intent for a payer who has posted the link's form, and has `chosen` an amount if the link lets them.
     /// A failure to get its `quotes` matters only if a new intent is needed.
     pub fn pay_link(
         &mut self,
         id: &LinkId,
-        request: &IntentRequest,
+        chosen: Option<Amount>,
         quotes: Result<Vec<Quote>, Refusal>,
     ) -> Result<Intent> {
         let link = self.db.link(&self.merchant.id, id)?;
         link.require_active(self.context.now)?;
-        if link.single_use
-            && let Some(open) = self.open_intent_of(&link)?
-        {
-            return Ok(open);
+        let mut terms = link.terms.clone();
+        if let Some(invoice) = self.db.invoice(&link)? {
+            if let Some(open) = self.open_intent_of(&link)? {
+                if !invoice.should_replace(&open, chosen) {
+                    return Ok(open);
+                }
+                self.cancel(&open.id)?;
+            }
+            terms = invoice.rest().ok_or_else(|| Refusal::conflict("link_closed", "the link has been paid"))?;
         }
         if self.db.count_open_of_link(&link.merchant, id, MAX_OPEN_INTENTS)? >= MAX_OPEN_INTENTS as i64 {
             let why = format!("the link has {MAX_OPEN_INTENTS} unpaid payments; try again when some have expired");
@@ -87,10 +92,11 @@ impl MerchantTx<'_, '_> {
             link: Some(link.id),
             ..IntentOverrides::default()
         };
-        self.create_intent(request, overrides)
+        self.create_intent(&terms.request(chosen), overrides)
     }
 
-    fn open_intent_of(&mut self, link: &Link) -> Result<Option<Intent>> {
+    /// A single-use link has at most one.
+    pub(super) fn open_intent_of(&mut self, link: &Link) -> store::Result<Option<Intent>> {
         for state in [State::Underpaid, State::Pending] {
             let filter = IntentFilter { state: Some(state), link: Some(link.id.clone()), ..IntentFilter::default() };
             if let Some(intent) = self.db.list_intents(&link.merchant, &filter, &Window::first(1))?.items.pop() {

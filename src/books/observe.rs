@@ -161,7 +161,7 @@ impl MerchantTx<'_, '_> {
         }
 
         for intent in intents.0.values() {
-            self.db.update_intent(intent)?;
+            self.save_intent(intent)?;
         }
         self.save_addresses(&addresses)?;
         self.db.insert_all(&transfers)?;

@@ -44,7 +44,7 @@ impl MerchantTx<'_, '_> {
             Ok(payout) => payout,
             Err(refusal) => return Err(self.point_to_uncredited_money(refusal, &intent)?.into()),
         };
-        self.db.update_intent(&intent)?;
+        self.save_intent(&intent)?;
         self.db.save(&payout)?;
         Ok(payout)
     }
@@ -120,7 +120,7 @@ impl MerchantTx<'_, '_> {
 
     pub(super) fn save_payout_with(&mut self, payout: &Payout, refunded: &Refunded) -> store::Result<()> {
         if let Some(intent) = &refunded.intent {
-            self.db.update_intent(intent)?;
+            self.save_intent(intent)?;
         }
         if let Some(transfer) = &refunded.transfer {
             self.db.update_transfer(transfer)?;

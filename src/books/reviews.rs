@@ -89,7 +89,7 @@ impl MerchantTx<'_, '_> {
             let mut intent = self.db.intent(&self.merchant.id, &intent.id)?;
             actions::release(&mut transfer, &mut intent);
             self.reconcile(&mut transfer, Some(&mut intent))?;
-            self.db.update_intent(&intent)?;
+            self.save_intent(&intent)?;
             self.db.update_transfer(&transfer)?;
         }
         self.binding(customer_id)
@@ -124,7 +124,7 @@ impl MerchantTx<'_, '_> {
         let Some(named) = &transfer.intent else { return Ok(()) };
         let mut intent = self.db.intent(&self.merchant.id, named)?;
         actions::release(transfer, &mut intent);
-        self.db.update_intent(&intent)
+        self.save_intent(&intent)
     }
 
     /// Call this for a transfer that the reconciler has just turned away as too small for a review. If its sender's

@@ -1,12 +1,15 @@
-//! What follows when intents settle, however they came to: a second payment for one order is
-//! flagged, and a link for one use closes.
+//! What follows when intents settle, however they came to: a second payment for one order is flagged, and an
+//! invoice closes.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
 
 use super::MerchantTx;
 use crate::{
     domain::{
-        Event, IntentId, LinkStatus, MerchantId, Status,
+        Event, Intent, IntentId, Invoice, LinkStatus, MerchantId, Status,
         webhooks::event::{Fields, PaymentFields},
     },
     store::{Db, Result},
@@ -18,14 +21,41 @@ impl MerchantTx<'_, '_> {
         let mut settlements: Vec<_> = self.reconciler.events.iter_mut().filter_map(settlement).collect();
         flag_duplicates(self.db, &self.merchant.id, &mut settlements)?;
 
-        let links: HashSet<_> = settlements.iter().filter_map(|payment| payment.link_id.as_ref()).collect();
-        for id in links {
-            // A replay has the link's id, and not the link.
-            let Some(mut link) = self.db.any_link(id)? else { continue };
-            if link.single_use && link.status == LinkStatus::Active {
-                link.close(self.context.now);
-                self.db.save(&link)?;
+        for link in mem::take(&mut self.links_to_review) {
+            if let Some(invoice) = self.db.invoice_by_id(&link)? {
+                self.review(invoice)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Another intent for the same invoice or order that has settled.
+    pub(super) fn settled_in_place_of(&mut self, intent: &Intent) -> Result<Option<IntentId>> {
+        if let Some(link) = &intent.link
+            && let Some(invoice) = self.db.invoice_by_id(link)?
+            && let Some(other) = invoice.settled_by(Some(&intent.id))
+        {
+            return Ok(Some(other.clone()));
+        }
+        self.db.settled_sibling(intent)
+    }
+
+    /// Sees to it that the invoice is paid once, and that nobody is asked for the wrong rest of it.
+    fn review(&mut self, mut invoice: Invoice) -> Result<()> {
+        for payment in self.reconciler.events.iter_mut().filter_map(settlement) {
+            if payment.link_id.as_ref() == Some(&invoice.link.id) && payment.duplicate_of.is_none() {
+                payment.duplicate_of = invoice.settled_by(Some(&payment.payment_id)).cloned();
+            }
+        }
+        if let Some(mut open) = self.open_intent_of(&invoice.link)?
+            && invoice.has_outdated(&open)
+            && self.reconciler.cancel(&mut open).is_ok()
+        {
+            self.db.update_intent(&open)?;
+        }
+        if invoice.settled_by(None).is_some() && invoice.link.status == LinkStatus::Active {
+            invoice.link.close(self.context.now);
+            self.db.save(&invoice.link)?;
         }
         Ok(())
     }

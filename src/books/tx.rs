@@ -1,13 +1,13 @@
 //! One merchant's share of a transaction.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Amount, Asset, Intent, IntentId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Transfer,
-        TransferStatus, TxContext, books::totals::Totals,
+        Address, Amount, Asset, Intent, IntentId, LinkId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules,
+        Transfer, TransferStatus, TxContext, books::totals::Totals,
     },
     store::{Db, JobError, Result},
 };
@@ -22,6 +22,8 @@ pub struct MerchantTx<'a, 'db> {
     pub(super) totals: Totals,
     /// By intent, sender and asset: the sum of part payments from an account that needs a review.
     pub(crate) parts_turned_away: BTreeMap<(IntentId, Address, Asset), Amount>,
+    /// The links whose closed intents' money may have changed.
+    pub(super) links_to_review: BTreeSet<LinkId>,
 }
 
 impl<'a, 'db> MerchantTx<'a, 'db> {
@@ -37,8 +39,15 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         // Read under the lock, so that a merchant's times never run against its order of events.
         let context = clock.context();
         let reconciler = Reconciler::new(rules, context.now);
-        let mut tx =
-            Self { db, merchant, reconciler, context, totals: Totals::default(), parts_turned_away: BTreeMap::new() };
+        let mut tx = Self {
+            db,
+            merchant,
+            reconciler,
+            context,
+            totals: Totals::default(),
+            parts_turned_away: BTreeMap::new(),
+            links_to_review: BTreeSet::new(),
+        };
 
         let outcome = job(&mut tx)?;
         tx.follow_up_settlements()?;
@@ -46,6 +55,13 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         tx.db.add_to_totals(tx.totals)?;
         outbox::publish(tx.db, &mut tx.merchant, &tx.reconciler.events, rules, &mut tx.context)?;
         Ok(outcome)
+    }
+
+    pub(super) fn save_intent(&mut self, intent: &Intent) -> Result<()> {
+        if !intent.state.is_open() && !intent.paid.is_zero() {
+            self.links_to_review.extend(intent.link.clone());
+        }
+        self.db.update_intent(intent)
     }
 
     /// Call once for a transfer that may just have been credited.

@@ -115,6 +115,16 @@ impl Amount {
         Self(self.0 * percent.0 / (100 * STROOPS_PER_UNIT as i128))
     }
 
+    /// Rounded down to a stroop. `None` if the product is too large for a decimal.
+    pub(super) fn times(self, factor: Decimal) -> Option<Self> {
+        Self::from_decimal(self.to_decimal()?.checked_mul(factor)?.trunc_with_scale(DECIMALS)).ok()
+    }
+
+    /// What it is in another unit, of which `to` is worth as much as `from` of its own. Rounded down to a stroop.
+    pub(super) fn converted(self, from: Self, to: Self) -> Option<Self> {
+        Some(Self(self.0.checked_mul(to.0)?.checked_div(from.0)?))
+    }
+
     pub(super) fn from_decimal(decimal: Decimal) -> Result<Self, String> {
         let decimal = decimal.normalize();
         let missing_decimals = DECIMALS.checked_sub(decimal.scale()).ok_or("has more than seven decimals")?;

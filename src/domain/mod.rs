@@ -67,6 +67,7 @@ pub use self::{
     selling::{
         currency::Currency,
         deposit::{AddressRequest, AddressStatus, DepositAddress},
+        invoice::Invoice,
         link::{Link, LinkStatus, LinkTerms},
         price::{PaymentOption, Price, Quote, Rate, RatesWanted},
     },

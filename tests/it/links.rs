@@ -1,6 +1,7 @@
 //! Payment links, as a payer's browser uses them.
 
 use futures_util::future::join_all;
+use lumenhook::sandbox::{Op, Tx};
 use reqwest::{Method, redirect::Policy};
 use serde_json::{Value, json};
 
@@ -67,6 +68,99 @@ async fn an_invoice_has_one_open_payment_and_closes_when_it_settles() {
     assert_eq!(w.get(&format!("/v1/links/{}", id(&link))).await["status"], "closed");
     let page = w.page(&link["url"]).await.text;
     assert!(page.contains("40.00 XLM has already arrived") && !page.contains("<form"));
+}
+
+/// Posts the link's form, and gives the link's newest payment.
+async fn follow(w: &World, link: &Value, form: &str) -> Value {
+    assert_eq!(submit(w, link, form).await.status, 200);
+    payments_of(w, link).await.remove(0)
+}
+
+async fn act(w: &World, intent: &Value, action: &str, body: Value) -> Reply {
+    w.post(&format!("/v1/payments/{}/{action}", id(intent)), body).await
+}
+
+/// An invoice for 400, its closed payment that has 300, and its open one.
+async fn part_paid_invoice(w: &World) -> (Value, Value, Value) {
+    let link = w.post("/v1/links", json!({ "amount": 400, "single_use": true })).await.ok();
+    let first = follow(w, &link, "").await;
+    w.pay(&first, "300");
+    w.story(&first, &["underpaid 300.00"]).await;
+    act(w, &first, "cancel", Value::Null).await.ok();
+    let second = follow(w, &link, "").await;
+    assert_eq!(second["amount"], "100.00");
+    (link, first, second)
+}
+
+#[tokio::test]
+async fn an_invoice_asks_for_the_rest_and_is_paid_once() {
+    let w = World::started().await;
+    let (link, first, second) = part_paid_invoice(&w).await;
+    let page = w.page(&link["url"]).await.text;
+    assert!(page.contains("Still to pay") && page.contains("100.00 XLM"), "{page}");
+    w.chain.close(vec![payment(&second, "100"), Tx::new(Op::Payment(lumens("1")), None)]);
+    w.story(&second, &["completed 100.00"]).await;
+    assert_has(
+        &w.get(&format!("/v1/links/{}", id(&link))).await,
+        json!({ "status": "closed", "paid_amount": "400.00" }),
+    );
+
+    let assign = format!("/v1/transfers/{}/assign", text(&w.webhook("transfer.unmatched").await["transfer_id"]));
+    w.post(&assign, json!({ "payment_id": id(&first) })).await.refused(409, "reference_already_settled");
+    act(&w, &first, "accept", Value::Null).await.refused(409, "reference_already_settled");
+    act(&w, &first, "accept", json!({ "force": true })).await.ok();
+    let story = w.story(&first, &["underpaid 300.00", "cancelled 300.00", "completed 300.00"]).await;
+    assert_eq!(story[2]["duplicate_of"], second["id"]);
+}
+
+#[tokio::test]
+async fn an_invoices_open_payment_is_cancelled_when_an_earlier_one_is_accepted_or_refunded() {
+    let w = World::started().await;
+    let (link, first, second) = part_paid_invoice(&w).await;
+    act(&w, &first, "accept", Value::Null).await.ok();
+    w.story(&second, &["cancelled"]).await;
+    assert_eq!(submit(&w, &link, "").await.status, 409);
+
+    let (link, first, second) = part_paid_invoice(&w).await;
+    let refund = act(&w, &first, "refunds", json!({ "destination": payer(), "amount": 50 })).await.ok();
+    w.story(&second, &["cancelled"]).await;
+    let third = follow(&w, &link, "").await;
+    assert_eq!(third["amount"], "150.00");
+    w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), Value::Null).await.ok();
+    w.story(&third, &["cancelled"]).await;
+    assert_eq!(follow(&w, &link, "").await["amount"], "100.00");
+}
+
+#[tokio::test]
+async fn a_new_amount_replaces_an_unpaid_payment() {
+    let w = World::started().await;
+    let link = w.post("/v1/links", json!({ "single_use": true })).await.ok();
+    let first = follow(&w, &link, "amount=500").await;
+    assert_eq!(follow(&w, &link, "amount=500.0").await["id"], first["id"]);
+    let second = follow(&w, &link, "amount=50").await;
+    assert_eq!(second["amount"], "50.00");
+    w.story(&first, &["cancelled"]).await;
+
+    w.pay(&second, "20");
+    w.story(&second, &["underpaid 20.00"]).await;
+    assert_eq!(follow(&w, &link, "amount=5").await["id"], second["id"]);
+}
+
+#[tokio::test]
+async fn buyers_through_a_reusable_link_are_no_duplicates() {
+    let w = World::started().await;
+    let terms = json!({ "amount": 5, "reference_id": "e-book" });
+    let link = w.post("/v1/links", terms.clone()).await.ok();
+    let (first, second, short) =
+        (follow(&w, &link, "").await, follow(&w, &link, "").await, follow(&w, &link, "").await);
+    let direct = w.intent(terms).await;
+    w.chain.close(vec![payment(&first, "5"), payment(&direct, "5"), payment(&second, "5"), payment(&short, "4")]);
+    w.story(&short, &["underpaid 4.00"]).await;
+    act(&w, &short, "accept", Value::Null).await.ok();
+    for sale in w.webhooks("payment.completed", 4).await {
+        assert_eq!(sale["duplicate_of"], Value::Null);
+    }
+    assert_eq!(w.get(&format!("/v1/links/{}", id(&link))).await["paid_amount"], Value::Null);
 }
 
 #[tokio::test]

@@ -133,9 +133,8 @@ async fn exercise_selling(c: &Clockwork) {
         let request = serde_json::from_str(r#"{"customer_id": "bo", "memo": 7}"#).unwrap();
         tx.open_address(&request, Default::default())?;
         let terms: LinkTerms = serde_json::from_str(r#"{"amount": 1}"#).unwrap();
-        let request = terms.request(None);
         let link = tx.create_link(LinkRequest { terms, single_use: true, expires_at: None, request_id: None }, &[])?;
-        tx.pay_link(&link.id, &request, Ok(Vec::new()))
+        tx.pay_link(&link.id, None, Ok(Vec::new()))
     });
     let intent = selling.await.unwrap();
     c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7)))]);

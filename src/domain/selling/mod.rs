@@ -2,6 +2,7 @@
 
 pub(crate) mod currency;
 pub(crate) mod deposit;
+pub(crate) mod invoice;
 pub(crate) mod link;
 pub(crate) mod price;
 pub(super) mod pricing;

@@ -22,15 +22,18 @@ pub struct Price {
 impl Price {
     /// What it comes to at `rate`, rounded up by less than 0.01. `None` if no payment could carry that much.
     pub fn at_rate(&self, rate: Rate) -> Option<Amount> {
-        let price = self.amount.to_decimal()?;
-        let exact = price.checked_div(rate.0)?;
-        let rounded_up = |decimals| exact.round_dp_with_strategy(decimals, RoundingStrategy::AwayFromZero);
-        let is_close = |rounded: &Decimal| *rounded - exact <= exact * MOST_ROUNDING;
-        let rounded = (2..7).map(rounded_up).find(is_close).unwrap_or_else(|| rounded_up(7));
-
-        let amount = Amount::from_decimal(rounded).ok()?;
-        (amount > Amount::ZERO && amount <= Amount::MAX_PRICE).then_some(amount)
+        rounded_up(self.amount.to_decimal()?.checked_div(rate.0)?)
     }
+}
+
+/// An amount to ask for, less than 0.01 above `exact`. `None` if no payment could carry it.
+pub(super) fn rounded_up(exact: Decimal) -> Option<Amount> {
+    let to = |decimals| exact.round_dp_with_strategy(decimals, RoundingStrategy::AwayFromZero);
+    let is_close = |rounded: &Decimal| *rounded - exact <= exact * MOST_ROUNDING;
+    let rounded = (2..7).map(to).find(is_close).unwrap_or_else(|| to(7));
+
+    let amount = Amount::from_decimal(rounded).ok()?;
+    (amount > Amount::ZERO && amount <= Amount::MAX_PRICE).then_some(amount)
 }
 
 /// `19.99 EUR`, which is also the stored form.
@@ -119,6 +122,16 @@ pub struct PaymentOption {
     /// `None` if the merchant gave the amount.
     pub rate: Option<Rate>,
     pub is_rate_fetched: bool,
+}
+
+impl PaymentOption {
+    /// What so much of its asset is worth, where the whole option stands for `total` of another unit.
+    pub(crate) fn value_of(&self, amount: Amount, total: Amount) -> Option<Amount> {
+        match self.rate {
+            Some(rate) => amount.times(rate.0),
+            None => amount.converted(self.amount, total),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -110,7 +110,7 @@ pub struct PaymentFields {
     /// The link that the payment was made through.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link_id: Option<LinkId>,
-    /// Another payment with this `reference_id` that had already settled. Do not ship again.
+    /// Another payment for this order or invoice that had already settled. Do not ship again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicate_of: Option<IntentId>,
     #[serde(skip)]

@@ -75,7 +75,7 @@ pub async fn preview_acceptance(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct AcceptRequest {
-    /// Go ahead although another payment with the same `reference_id` has settled.
+    /// Go ahead although another payment for the same order or invoice has settled.
     force: Option<bool>,
     /// Uncredited transfers that name the payment, to credit as well, such as those sent after it was cancelled.
     transfer_ids: Option<Vec<TransferId>>,

@@ -18,6 +18,7 @@ use crate::{
         payments::intent_request::{OptionRequest, PriceRequest},
         selling::link::FixedOption,
     },
+    store::{self, Db},
 };
 
 /// What a payment takes, but for a memo. With no `amount`, `price` or `options`, the payer chooses the amount.
@@ -39,7 +40,7 @@ pub(super) struct LinkBody {
     min_amount: Option<Box<RawValue>>,
     #[schema(value_type = Option<Amount>)]
     max_amount: Option<Box<RawValue>>,
-    /// It has one open payment at a time, and closes when one settles.
+    /// It has one open payment at a time, which asks for what is left to pay, and closes when one settles.
     single_use: Option<bool>,
     /// When the link closes.
     expires_at: Option<Time>,
@@ -96,6 +97,9 @@ pub(super) struct LinkView {
     url: String,
     status: LinkStatus,
     single_use: bool,
+    /// Of a single-use link: what its payments were credited and have not refunded, each at its own rate. It is in
+    /// the link's currency, or else in its asset or its first option's.
+    paid_amount: Option<Amount>,
     amount: Option<Amount>,
     asset: Option<String>,
     price: Option<Price>,
@@ -119,10 +123,12 @@ pub(super) struct LinkView {
 }
 
 impl LinkView {
-    fn new(app: &App, link: Link) -> Self {
+    fn load(app: &App, db: &mut Db, link: Link) -> store::Result<Self> {
+        let paid_amount = db.invoice(&link)?.map(|invoice| invoice.paid());
         let status = link.status_at(app.now());
         let terms = link.terms;
-        Self {
+        Ok(Self {
+            paid_amount,
             url: format!("{}/l/{}", app.public_url, link.id),
             id: link.id,
             merchant_id: link.merchant,
@@ -146,7 +152,7 @@ impl LinkView {
             created_at: link.created_at,
             updated_at: link.updated_at,
             expires_at: link.expires_at,
-        }
+        })
     }
 }
 
@@ -163,14 +169,14 @@ pub async fn create_link(
     let quotes = app.trial_quotes_for(&trial).await;
     let make = move |app: &App, tx: &mut MerchantTx, _: &Caller| {
         let link = tx.create_link(request, &quotes?)?;
-        Ok(Made { id: link.id.to_string(), view: LinkView::new(app, link), is_new: true })
+        Ok(Made { id: link.id.to_string(), view: LinkView::load(app, tx.db, link)?, is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
 
 fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<LinkView> {
     let link = tx.db.link(&tx.merchant.id, &LinkId::unchecked(id))?;
-    Ok(LinkView::new(app, link))
+    Ok(LinkView::load(app, tx.db, link)?)
 }
 
 list_query!(LinkQuery {});
@@ -184,9 +190,12 @@ pub async fn list_links(
     Query(query): Query<LinkQuery>,
 ) -> Result<Json<Links>> {
     let window = query.window()?;
-    let page = app.read(move |_, db| db.list_links(&caller.merchant, &window)).await?;
-    let page = super::paging::fill(page, |link| Ok(LinkView::new(&app, link)))?;
-    Ok(Links::new(page.items, page.next))
+    app.read(move |app, db| {
+        let page = db.list_links(&caller.merchant, &window)?;
+        let page = super::paging::fill(page, |link| LinkView::load(app, db, link))?;
+        Ok(Links::new(page.items, page.next))
+    })
+    .await
 }
 
 /// Read a payment link
@@ -196,8 +205,11 @@ pub async fn get_link(
     MayReadSales(caller): MayReadSales,
     Path(id): Path<LinkId>,
 ) -> Result<Json<LinkView>> {
-    let link = app.read(move |_, db| db.link(&caller.merchant, &id)).await?;
-    Ok(Json(LinkView::new(&app, link)))
+    app.read(move |app, db| {
+        let link = db.link(&caller.merchant, &id)?;
+        Ok(Json(LinkView::load(app, db, link)?))
+    })
+    .await
 }
 
 /// Close a payment link
@@ -210,6 +222,9 @@ pub async fn get_link(
     responses((status = 200, body = LinkView))
 )]
 pub async fn close_link(subject: Managed<LinkId>, body: Body<Remark>) -> Result<Json<LinkView>> {
-    let link = subject.act("link.close", body.fields.note, |_, tx, id| tx.close_link(id)).await?;
-    Ok(Json(LinkView::new(&subject.app, link)))
+    let closing = subject.act("link.close", body.fields.note, |app, tx, id| {
+        let link = tx.close_link(id)?;
+        Ok(Json(LinkView::load(app, tx.db, link)?))
+    });
+    closing.await
 }

@@ -143,7 +143,7 @@ pub(super) struct AssignRequest {
     /// Give this or `address_id`.
     payment_id: Option<IntentId>,
     address_id: Option<AddressId>,
-    /// Go ahead although another payment with the same `reference_id` has settled.
+    /// Go ahead although another payment for the same order or invoice has settled.
     force: Option<bool>,
     /// Answer 409 `changed` unless this is what the payment has been paid so far.
     expected_paid_amount: Option<Amount>,

@@ -26,7 +26,7 @@ use crate::{
 };
 
 const MAX_FORM_BYTES: usize = 4096;
-/// How many of a single-use link's intents are looked through for money.
+/// How many of a single-use link's latest intents are looked through for money that was not credited.
 const INTENTS_SEARCHED: usize = 100;
 
 /// Money that one of a single-use link's intents has received.
@@ -42,22 +42,34 @@ struct Visit {
     shop: Shop,
     is_disabled: bool,
     receipts: Vec<Receipt>,
+    /// What a new payment would ask for. `None` for an invoice that is paid.
+    asks: Option<LinkTerms>,
+    is_part_paid: bool,
 }
 
 impl Visit {
     fn load(app: &App, db: &mut Db, id: &LinkId, language: Language) -> store::Result<Option<Self>> {
         let Some(link) = db.any_link(id)? else { return Ok(None) };
-        let mut receipts = Vec::new();
+        let mut visit = Self {
+            shop: Shop::load(app, db, &link.merchant, language)?,
+            is_disabled: db.merchant(&link.merchant)?.disabled,
+            receipts: Vec::new(),
+            asks: Some(link.terms.clone()),
+            is_part_paid: false,
+            link,
+        };
         // The intents of any other link are strangers'.
-        if link.single_use {
-            let filter = IntentFilter { link: Some(id.clone()), ..IntentFilter::default() };
-            for intent in db.list_intents(&link.merchant, &filter, &Window::first(INTENTS_SEARCHED))?.items {
-                receipts.extend(Receipt::all_of(&app.bookkeeper.rules, db, &intent)?);
-            }
+        let Some(invoice) = db.invoice(&visit.link)? else { return Ok(Some(visit)) };
+        visit.asks = invoice.rest();
+        visit.is_part_paid = visit.asks.is_some() && !invoice.paid().is_zero();
+
+        let filter = IntentFilter { link: Some(id.clone()), ..IntentFilter::default() };
+        let mut latest = db.list_intents(&visit.link.merchant, &filter, &Window::first(INTENTS_SEARCHED))?.items;
+        latest.retain(|intent| intent.paid.is_zero());
+        for intent in invoice.intents.iter().chain(&latest) {
+            visit.receipts.extend(Receipt::all_of(&app.bookkeeper.rules, db, intent)?);
         }
-        let shop = Shop::load(app, db, &link.merchant, language)?;
-        let is_disabled = db.merchant(&link.merchant)?.disabled;
-        Ok(Some(Self { link, shop, is_disabled, receipts }))
+        Ok(Some(visit))
     }
 }
 
@@ -90,6 +102,8 @@ struct LinkPage {
     description: Option<String>,
     is_active: bool,
     is_disabled: bool,
+    is_paid: bool,
+    is_part_paid: bool,
     /// `None` where the payer chooses the amount.
     total: Option<String>,
     is_converted: bool,
@@ -103,11 +117,13 @@ struct LinkPage {
 }
 
 impl LinkPage {
-    fn new(app: &App, Visit { link, shop, is_disabled, receipts }: Visit) -> Self {
-        let terms = &link.terms;
+    fn new(app: &App, Visit { link, shop, is_disabled, receipts, asks, is_part_paid }: Visit) -> Self {
+        let terms = asks.as_ref().unwrap_or(&link.terms);
         Self {
             is_active: link.status_at(app.now()) == LinkStatus::Active,
             is_disabled,
+            is_paid: asks.is_none(),
+            is_part_paid,
             total: total(terms, shop.language),
             is_converted: terms.options.is_none() && (terms.price.is_some() || terms.currency.is_some()),
             unit: unit_of(terms),
@@ -119,10 +135,6 @@ impl LinkPage {
             description: link.terms.description,
             shop,
         }
-    }
-
-    fn is_paid(&self) -> bool {
-        self.receipts.iter().any(|receipt| receipt.is_settled)
     }
 }
 
@@ -187,7 +199,7 @@ async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>) -> R
     let shared = app.clone();
     let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
         let quotes = quotes.map(|quotes| shared.offered(quotes, &request, &tx.merchant.account));
-        let intent = tx.pay_link(&id, &request, quotes)?;
+        let intent = tx.pay_link(&id, chosen, quotes)?;
         shared.require_receivable(&intent)?;
         Ok(intent.id)
     };

@@ -28,6 +28,7 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0007_plain.sqlite.sql"),
         postgres: include_str!("../migrations/0007_plain.postgres.sql"),
     },
+    Migration::for_both(include_str!("../migrations/0008_defaults.sql")),
 ];
 
 struct Migration {

@@ -13,6 +13,9 @@ record! {
     listed by created_at
 }
 
+/// The `reference_id` of a reusable link names what it sells, and no order: each of its buyers has their own.
+const IS_FOR_AN_ORDER: &str = "(link IS NULL OR (SELECT single_use FROM links WHERE links.id = link) = 1)";
+
 #[derive(Default)]
 pub struct IntentFilter {
     pub status: Option<Status>,
@@ -61,12 +64,14 @@ impl Db<'_> {
         self.select_in("WHERE id IN (…)", &[], ids)
     }
 
-    /// Those of the intents whose `reference_id` another intent has too.
+    /// Those of the intents that are for an order, and whose `reference_id` another intent has too.
     pub(crate) fn intents_with_siblings(&mut self, ids: &[&IntentId]) -> Result<Vec<IntentId>> {
         // PostgreSQL would turn an EXISTS into a join over every order.
-        let sql = "SELECT id FROM intents AS own WHERE id IN (…) AND (SELECT 1 FROM intents
-            WHERE merchant = own.merchant AND reference_id = own.reference_id AND id <> own.id LIMIT 1) = 1";
-        let rows: Vec<(IntentId,)> = self.all_in(sql, &[], ids)?;
+        let sql = format!(
+            "SELECT id FROM intents AS own WHERE id IN (…) AND {IS_FOR_AN_ORDER} AND (SELECT 1 FROM intents
+             WHERE merchant = own.merchant AND reference_id = own.reference_id AND id <> own.id LIMIT 1) = 1"
+        );
+        let rows: Vec<(IntentId,)> = self.all_in(&sql, &[], ids)?;
         Ok(rows.into_iter().map(|(id,)| id).collect())
     }
 
@@ -77,11 +82,11 @@ impl Db<'_> {
         reference_id: &str,
         limit: usize,
     ) -> Result<Vec<IntentId>> {
-        self.column(
+        let sql = format!(
             "SELECT id FROM intents WHERE merchant = ?1 AND reference_id = ?2
-             AND state IN ('completed', 'overpaid') ORDER BY created_at LIMIT ?3",
-            params![merchant, reference_id, limit],
-        )
+             AND state IN ('completed', 'overpaid') AND {IS_FOR_AN_ORDER} ORDER BY created_at LIMIT ?3"
+        );
+        self.column(&sql, params![merchant, reference_id, limit])
     }
 
     pub(crate) fn count_open_of_link(&mut self, merchant: &MerchantId, link: &LinkId, most: usize) -> Result<i64> {
@@ -125,6 +130,9 @@ impl Db<'_> {
     /// Another intent for the same order that has settled.
     pub fn settled_sibling(&mut self, intent: &Intent) -> Result<Option<IntentId>> {
         let Some(order) = &intent.reference_id else { return Ok(None) };
+        if self.intents_with_siblings(&[&intent.id])?.is_empty() {
+            return Ok(None);
+        }
         let settled = self.settled_for_order(&intent.merchant, order, 2)?;
         Ok(settled.into_iter().find(|id| *id != intent.id))
     }

@@ -1,6 +1,6 @@
 //! Queries on payment links.
 
-use crate::domain::{Link, LinkId, LinkStatus, MerchantId};
+use crate::domain::{Invoice, Link, LinkId, LinkStatus, MerchantId};
 use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
@@ -17,6 +17,23 @@ impl Db<'_> {
     pub fn link(&mut self, merchant: &MerchantId, id: &LinkId) -> Result<Link> {
         let own = self.any_link(id)?.filter(|link| link.merchant == *merchant);
         own.ok_or(Error::NotFound("link_not_found"))
+    }
+
+    /// `None` unless the link is for a single use.
+    pub(crate) fn invoice(&mut self, link: &Link) -> Result<Option<Invoice>> {
+        if !link.single_use {
+            return Ok(None);
+        }
+        let intents = self.select("WHERE link = ?1 AND paid <> '0.00'", params![link.id])?;
+        Ok(Some(Invoice { link: link.clone(), intents }))
+    }
+
+    /// `None` also in a replay, which has the link's id and not the link.
+    pub(crate) fn invoice_by_id(&mut self, id: &LinkId) -> Result<Option<Invoice>> {
+        match self.any_link(id)? {
+            Some(link) => self.invoice(&link),
+            None => Ok(None),
+        }
     }
 
     pub fn list_links(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Link>> {

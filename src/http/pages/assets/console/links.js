@@ -20,6 +20,13 @@ function totalOf(link) {
   return `Any amount of ${link.currency ?? link.asset}`;
 }
 
+/** @param {Link} link */
+function paidOf({ paid_amount: amount, price, currency, asset, options }) {
+  if (!amount) return null;
+  const unit = price?.currency ?? currency;
+  return unit ? priceOf({ amount, currency: unit }) : money(amount, asset ?? options[0]?.asset ?? null);
+}
+
 /** @type {Columns<Link>} */
 const COLUMNS = [
   ["Amount", (link) => h("a", { href: `#/links/${link.id}` }, totalOf(link))],
@@ -70,6 +77,7 @@ async function linkPage(id) {
   const details = facts([
     ["URL", copyable(link.url)],
     ["Order", link.reference_id],
+    ["Paid", paidOf(link)],
     ["Closes", link.expires_at && when(link.expires_at)],
   ]);
   return [

@@ -1,0 +1,193 @@
+//! Invoices: single-use links, which are paid once however many payments that takes.
+//!
+//! Sums here are in the link's *unit*: its currency, or else its asset, or else its first option's asset.
+
+use super::price::rounded_up;
+use crate::domain::{Amount, Intent, IntentId, Link, LinkTerms, webhooks::event::json};
+
+pub struct Invoice {
+    pub link: Link,
+    /// Those of its intents that have been credited anything.
+    pub intents: Vec<Intent>,
+}
+
+impl Invoice {
+    /// What its intents were credited and have not refunded, each at its own rate.
+    pub fn paid(&self) -> Amount {
+        self.paid_by(self.intents.iter())
+    }
+
+    /// An intent of it that has settled, other than `except`.
+    pub(crate) fn settled_by(&self, except: Option<&IntentId>) -> Option<&IntentId> {
+        let settled = self.intents.iter().filter(|intent| intent.state.is_settled());
+        settled.map(|intent| &intent.id).find(|id| Some(*id) != except)
+    }
+
+    /// The terms of a new intent, which asks for the rest. `None` if nothing is left to pay.
+    pub(crate) fn rest(&self) -> Option<LinkTerms> {
+        let terms = &self.link.terms;
+        match total_of(terms) {
+            _ if self.settled_by(None).is_some() => None,
+            Some(total) if !self.paid().is_zero() => part_of(terms, total - self.paid(), total),
+            _ => Some(terms.clone()),
+        }
+    }
+
+    /// Whether its open intent must no longer be paid: another has settled, or the others' money has changed.
+    pub(crate) fn has_outdated(&self, open: &Intent) -> bool {
+        let paid_by_others = self.paid_by(self.intents.iter().filter(|intent| intent.id != open.id));
+        let asks_wrongly = total_of(&self.link.terms).is_some_and(|total| asked_by(open) != total - paid_by_others);
+        asks_wrongly || self.settled_by(None).is_some()
+    }
+
+    /// Whether a payer who has now chosen this amount, if any, should get a new intent in place of the open one.
+    pub(crate) fn should_replace(&self, open: &Intent, chosen: Option<Amount>) -> bool {
+        let is_unpaid = open.paid.is_zero() && open.held == 0;
+        self.has_outdated(open) || (is_unpaid && chosen.is_some_and(|chosen| chosen != asked_by(open)))
+    }
+
+    /// Rounded down to the unit's decimals, so that the rest is an amount that can be asked for.
+    fn paid_by<'a>(&self, intents: impl Iterator<Item = &'a Intent>) -> Amount {
+        let value_of = |intent: &Intent| {
+            let kept = intent.kept().max(Amount::ZERO);
+            intent.current_terms().value_of(kept, asked_by(intent)).unwrap_or(Amount::MAX_PRICE)
+        };
+        intents.map(value_of).sum::<Amount>().truncated(self.link.terms.decimals())
+    }
+}
+
+/// `None` where the payer chooses.
+fn total_of(terms: &LinkTerms) -> Option<Amount> {
+    let first_option = || terms.fixed_options().first().map(|option| option.amount);
+    terms.fixed_price().map(|price| price.amount).or(terms.fixed_amount()).or_else(first_option)
+}
+
+fn asked_by(intent: &Intent) -> Amount {
+    match (&intent.price, intent.options.as_deref()) {
+        (Some(price), _) => price.amount,
+        (None, Some([first, ..])) => first.amount,
+        (None, _) => intent.amount,
+    }
+}
+
+/// The same terms, for `rest` of their `total`. `None` unless that is more than nothing.
+fn part_of(terms: &LinkTerms, rest: Amount, total: Amount) -> Option<LinkTerms> {
+    if rest <= Amount::ZERO {
+        return None;
+    }
+    let mut part = terms.clone();
+    let mut least = rest;
+    for option in part.options.iter_mut().flatten() {
+        let whole = Amount::from_json(&option.amount).ok()?;
+        let share = whole.to_decimal()? * rest.to_decimal()? / total.to_decimal()?;
+        let amount = if whole == total { rest } else { rounded_up(share)? };
+        option.amount = json(&amount);
+        least = least.min(amount);
+    }
+    if let Some(amount) = part.price.as_mut().map(|price| &mut price.amount).or(part.amount.as_mut()) {
+        *amount = json(&rest);
+    }
+    // An intent cannot forgive all that it asks for.
+    part.tolerance.take_if(|json| Amount::from_json(json).is_ok_and(|tolerance| tolerance >= least));
+    Some(part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{
+        Asset, LinkId, LinkStatus, Quote, State,
+        testing::{account, amount, context, merchant, rules, time},
+    };
+
+    const PLAIN: &str = r#"{"amount": 400, "asset": "XLM", "tolerance": 5}"#;
+    const PRICED: &str = r#"{"price": {"amount": 100, "currency": "EUR"}}"#;
+    const OPTIONS: &str = r#"{"options": [{"asset": "USDC", "amount": 100}, {"asset": "XLM", "amount": 300}]}"#;
+    const PRICED_OPTIONS: &str =
+        r#"{"price": {"amount": 90, "currency": "EUR"}, "options": [{"asset": "XLM", "amount": 300}]}"#;
+
+    fn invoice(terms: &str) -> Invoice {
+        let link = Link {
+            id: LinkId::unchecked("link"),
+            merchant: merchant(),
+            status: LinkStatus::Active,
+            single_use: true,
+            terms: serde_json::from_str(terms).unwrap(),
+            expires_at: None,
+            request_id: None,
+            created_at: time(0),
+            updated_at: time(0),
+        };
+        Invoice { link, intents: Vec::new() }
+    }
+
+    /// The intent that a payer would get now, if a lumen is worth `rate`.
+    fn next_intent(invoice: &Invoice, rate: &str) -> Option<Intent> {
+        let quotes = [Quote { asset: Asset::Native, rate: rate.parse().unwrap(), is_fetched: false }];
+        let request = invoice.rest()?.request(Some(amount("50")));
+        let intent = request.build(&merchant(), &account("shop"), &rules().assets, &quotes, &mut context()).unwrap();
+        Some(Intent { id: IntentId::unchecked(invoice.intents.len().to_string()), ..intent })
+    }
+
+    fn add_expired(invoice: &mut Invoice, rate: &str, lumens: &str, refunded: &str) {
+        let mut intent = next_intent(invoice, rate).unwrap();
+        intent.choose(&Asset::Native);
+        invoice.intents.push(Intent {
+            state: State::Expired,
+            paid: amount(lumens),
+            refunded: amount(refunded),
+            ..intent
+        });
+    }
+
+    #[test]
+    fn a_new_intent_asks_for_the_rest() {
+        type Expired = &'static [(&'static str, &'static str, &'static str)];
+        let cases: [(&str, &str, Expired, &str, Option<&str>); 11] = [
+            // (name, terms, each expired intent's rate, lumens and refund, paid, lumens asked for at a rate of 0.5)
+            ("nothing paid", PLAIN, &[], "0", Some("400")),
+            ("three quarters", PLAIN, &[("1", "300", "0")], "300", Some("100")),
+            ("part refunded", PLAIN, &[("1", "300", "50")], "250", Some("150")),
+            ("more refunded than paid", PLAIN, &[("1", "300", "600")], "0", Some("400")),
+            ("less left than the tolerance", PLAIN, &[("1", "350", "0"), ("1", "47", "0")], "397", Some("3")),
+            ("all paid, in parts", PLAIN, &[("1", "350", "0"), ("1", "50", "0")], "400", None),
+            ("each at its own rate", PRICED, &[("0.25", "200", "0"), ("0.2", "100", "0")], "70", Some("60")),
+            ("down to a cent", PRICED, &[("0.25", "100.01", "0")], "25", Some("150")),
+            ("in the first option's asset", OPTIONS, &[("1", "150", "0")], "50", Some("150")),
+            ("at the rate that an option implies", PRICED_OPTIONS, &[("1", "100", "0")], "30", Some("200")),
+            ("the payer chooses", r#"{"asset": "XLM"}"#, &[("1", "20", "0")], "20", Some("50")),
+        ];
+        for (name, terms, expired, paid, asked) in cases {
+            let mut invoice = invoice(terms);
+            for (rate, lumens, refunded) in expired {
+                add_expired(&mut invoice, rate, lumens, refunded);
+            }
+            assert_eq!(invoice.paid(), amount(paid), "{name}");
+            let next = next_intent(&invoice, "0.5");
+            assert!(!next.as_ref().is_some_and(|next| invoice.has_outdated(next)), "{name}");
+            assert_eq!(next.map(|next| next.terms_in(&Asset::Native).unwrap().amount), asked.map(amount), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_open_intent_is_replaced_when_it_asks_for_the_wrong_amount() {
+        type Change = fn(&mut Intent, &mut Intent);
+        let cases: [(&str, &str, Change, Option<&str>, bool); 8] = [
+            ("nothing has changed", PLAIN, |_, _| {}, None, false),
+            ("the earlier one is refunded", PLAIN, |earlier, _| earlier.refunded = amount("1"), None, true),
+            ("the earlier one is assigned more", PLAIN, |earlier, _| earlier.paid = amount("21"), None, true),
+            ("the earlier one is accepted", "{}", |earlier, _| earlier.state = State::Completed, None, true),
+            ("the same amount is chosen", "{}", |_, _| {}, Some("50"), false),
+            ("another is chosen", "{}", |_, _| {}, Some("5"), true),
+            ("another, after a part is paid", "{}", |_, open| open.paid = amount("1"), Some("5"), false),
+            ("another, during a review", "{}", |_, open| open.held = 1, Some("5"), false),
+        ];
+        for (name, terms, change, chosen, is_replaced) in cases {
+            let mut invoice = invoice(terms);
+            add_expired(&mut invoice, "1", "20", "0");
+            let mut open = next_intent(&invoice, "1").unwrap();
+            change(&mut invoice.intents[0], &mut open);
+            assert_eq!(invoice.should_replace(&open, chosen.map(amount)), is_replaced, "{name}");
+        }
+    }
+}
