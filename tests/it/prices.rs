@@ -199,3 +199,20 @@ async fn a_later_deadline_counts_the_money_that_it_makes_punctual() {
     assert_eq!(w.transfers("unmatched").await, left);
     assert_eq!(patch(&w, &unread, later).await.ok()["transfers"][0]["held"], true);
 }
+
+#[tokio::test]
+async fn each_exported_transfer_has_its_own_value() {
+    let w = euro_shop().await;
+    let quoted = w.post("/v1/payments", json!({ "price": euros("20") })).await.ok();
+    let own_amount = json!({ "price": euros("10"), "options": [{ "asset": "XLM", "amount": 50 }] });
+    let own_amount = w.post("/v1/payments", own_amount).await.ok();
+    let parts = [payment(&quoted, "30"), payment_in(usdc(), &quoted, "5"), payment(&quoted, "50")];
+    w.chain.close([&parts[..], &[payment(&own_amount, "5"), payment_in(usdc(), &own_amount, "1")]].concat());
+    w.webhooks("transfer.unmatched", 2).await;
+
+    let sheet = w.request(Method::GET, "/v1/transfers?format=csv").reply().await.text.replace('"', "");
+    let ends: Vec<_> = sheet.lines().map(|line| line.splitn(24, ',').last().unwrap()).collect();
+    let heading = "price_amount,price_currency,rate,value";
+    let rows = ["10.00,EUR,,", "10.00,EUR,,1.00", "20.00,EUR,0.25,12.50", "20.00,EUR,0.8,4.00", "20.00,EUR,0.25,7.50"];
+    assert_eq!(ends, [&[heading], &rows[..]].concat());
+}

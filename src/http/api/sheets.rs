@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
-    domain::{AnyTransfer, Intent, MerchantId},
+    domain::{AnyTransfer, Intent, MerchantId, Movement, OnChain},
     store::{Db, Page, Result},
 };
 
@@ -39,6 +39,8 @@ pub(super) static TRANSFERS: Sheet = Sheet {
         "address_id",
         "price_amount",
         "price_currency",
+        "rate",
+        "value",
     ],
 };
 
@@ -89,11 +91,14 @@ pub(super) fn transfer_rows(
         };
         let depositor = address.map(|id| db.any_address(&id)).transpose()?.flatten().and_then(|it| it.customer_id);
 
-        let mut row = json!(TransferView::new(app, transfer));
+        let mut row = json!(TransferView::new(app, transfer.clone()));
         let order = intent.and_then(|intent| intent.reference_id.clone());
         row["reference_id"] = json!(payout.and_then(|payout| payout.reference_id).or(order));
         row["customer_id"] = json!(intent.and_then(|intent| intent.customer_id.clone()).or(depositor));
         add_price(&mut row, intent);
+        if let Some((intent, movement)) = intent.zip(transfer.movement.readable()) {
+            add_value(&mut row, intent, movement);
+        }
         items.push(row);
     }
     Ok(Page { items, next: page.next })
@@ -114,5 +119,13 @@ fn add_price(row: &mut Value, intent: Option<&Intent>) {
     if let Some(price) = intent.and_then(|intent| intent.price.as_ref()) {
         row["price_amount"] = json!(price.amount.to_string());
         row["price_currency"] = json!(price.currency.as_str());
+    }
+}
+
+/// What this one transfer is worth, at the rate that its payment was quoted for that asset.
+fn add_value(row: &mut Value, intent: &Intent, movement: &Movement) {
+    if let Some((price, option)) = intent.price.as_ref().zip(intent.option_in(&movement.asset)) {
+        row["rate"] = json!(option.rate);
+        row["value"] = json!(option.value_of(movement.amount, price.amount));
     }
 }
