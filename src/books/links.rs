@@ -7,8 +7,23 @@ use crate::{
     store::{self, IntentFilter, Window},
 };
 
-/// Anyone can post a link's form, so its open intents are bounded. Each makes room again when it expires.
-const MAX_OPEN_INTENTS: usize = 5000;
+/// Whom a post of a link's form is counted among. Room is kept for newcomers, so that one client's flood does not
+/// shut them out.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Crowd {
+    Newcomers,
+    Frequent,
+}
+
+impl Crowd {
+    /// Anyone can post a link's form, so its open intents are bounded. Each makes room again when it expires.
+    fn most_open_intents(self) -> usize {
+        match self {
+            Self::Newcomers => 10_000,
+            Self::Frequent => 5000,
+        }
+    }
+}
 
 pub struct LinkRequest {
     /// Their `webhook_url` has passed the guard.
@@ -68,6 +83,7 @@ impl MerchantTx<'_, '_> {
         &mut self,
         id: &LinkId,
         chosen: Option<Amount>,
+        crowd: Crowd,
         quotes: Result<Vec<Quote>, Refusal>,
     ) -> Result<Intent> {
         let link = self.db.link(&self.merchant.id, id)?;
@@ -82,8 +98,9 @@ impl MerchantTx<'_, '_> {
             }
             terms = invoice.rest().ok_or_else(|| Refusal::conflict("link_closed", "the link has been paid"))?;
         }
-        if self.db.count_open_of_link(&link.merchant, id, MAX_OPEN_INTENTS)? >= MAX_OPEN_INTENTS as i64 {
-            let why = format!("the link has {MAX_OPEN_INTENTS} unpaid payments; try again when some have expired");
+        let most = crowd.most_open_intents();
+        if self.db.count_open_of_link(&link.merchant, id, most)? >= most as i64 {
+            let why = format!("the link has {most} unpaid payments; try again when some have expired");
             return Err(Refusal::limited("link_busy", why).into());
         }
         let overrides = IntentOverrides {

@@ -35,7 +35,7 @@ pub use self::{
     comparison::Reading,
     creation::IntentOverrides,
     deposits::{AddressOverrides, OpenedAddress},
-    links::LinkRequest,
+    links::{Crowd, LinkRequest},
     observe::Coverage,
     tx::MerchantTx,
 };

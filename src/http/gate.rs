@@ -124,6 +124,7 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
     if !app.limiter.admits(&client) && !admits_as_payer(app, PayerPage::at(request.uri().path())).await? {
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests"));
     }
+    request.extensions_mut().insert(client);
     if let Some(key) = key {
         request.extensions_mut().insert(Caller::new(key, request_id));
     }

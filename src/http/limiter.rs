@@ -11,10 +11,19 @@ use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota};
 use ipnet::IpNet;
 use tokio::time::sleep;
 
-use crate::domain::{KeyId, LinkId, Refusal};
+use crate::{
+    books::Crowd,
+    domain::{KeyId, LinkId, Refusal},
+};
 
-/// Anyone can post a link's form, and each post stores an intent.
+/// Anyone can post a link's form, and each post stores an intent. Each [`Crowd`] of a link has this allowance.
 const LINK_POSTS: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_burst(NonZeroU32::new(100).unwrap());
+/// The posts of one client to one link that count as a newcomer's. In the longest life of an intent, they come to
+/// fewer than the open intents that are kept for newcomers.
+const FIRST_POSTS: NonZeroU32 = NonZeroU32::new(10).unwrap();
+const ONE_MORE_EVERY: Duration = Duration::from_hours(2);
+/// While so many are remembered, nobody counts as a newcomer.
+const MAX_POSTERS: usize = 100_000;
 const MEASUREMENTS: Quota = Quota::per_second(NonZeroU32::new(20).unwrap());
 /// The first 64 bits of an IPv6 address.
 const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
@@ -31,16 +40,19 @@ pub(super) enum Client {
 
 pub struct Limiter {
     clients: DefaultKeyedRateLimiter<Client>,
-    links: DefaultKeyedRateLimiter<LinkId>,
+    links: DefaultKeyedRateLimiter<(LinkId, Crowd)>,
+    posters: DefaultKeyedRateLimiter<(LinkId, Client)>,
     measurements: DefaultDirectRateLimiter,
     trusted_proxies: Vec<IpNet>,
 }
 
 impl Limiter {
     pub(super) fn new(per_second: NonZeroU32, trusted_proxies: Vec<IpNet>) -> Self {
+        let first_posts = Quota::with_period(ONE_MORE_EVERY).expect("it is not zero").allow_burst(FIRST_POSTS);
         Self {
             clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)),
             links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
+            posters: DefaultKeyedRateLimiter::keyed(first_posts),
             measurements: DefaultDirectRateLimiter::direct(MEASUREMENTS),
             trusted_proxies,
         }
@@ -63,9 +75,15 @@ impl Limiter {
         self.measurements.check().is_ok()
     }
 
-    pub(super) fn count_post(&self, link: &LinkId) -> Result<(), Refusal> {
-        let why = "too many payments are being started through this link; try again in a moment";
-        self.links.check_key(link).map_err(|_| Refusal::limited("rate_limited", why))
+    /// Many buyers may share an address, so one that has posted often is not refused. It only gives way.
+    pub(super) fn count_post(&self, link: &LinkId, client: Client) -> Result<Crowd, Refusal> {
+        let is_newcomer = self.posters.len() < MAX_POSTERS && self.posters.check_key(&(link.clone(), client)).is_ok();
+        let crowd = if is_newcomer { Crowd::Newcomers } else { Crowd::Frequent };
+        if self.links.check_key(&(link.clone(), crowd)).is_err() {
+            let why = "too many payments are being started through this link; try again in a moment";
+            return Err(Refusal::limited("rate_limited", why));
+        }
+        Ok(crowd)
     }
 
     /// Never returns.
@@ -76,6 +94,8 @@ impl Limiter {
             self.clients.shrink_to_fit();
             self.links.retain_recent();
             self.links.shrink_to_fit();
+            self.posters.retain_recent();
+            self.posters.shrink_to_fit();
         }
     }
 }

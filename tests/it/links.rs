@@ -164,8 +164,10 @@ async fn buyers_through_a_reusable_link_are_no_duplicates() {
 }
 
 #[tokio::test]
-async fn a_flood_of_posts_is_refused_and_leaves_other_links_alone() {
-    let w = World::started().await;
+async fn a_flood_of_posts_is_refused_and_leaves_other_buyers_and_links_alone() {
+    let mut w = World::new().await;
+    w.config["limits"]["trusted_proxies"] = json!(["127.0.0.1"]);
+    w.start().await;
     let flooded = w.post("/v1/links", json!({ "amount": 1, "single_use": true })).await.ok();
     let other = w.post("/v1/links", json!({ "amount": 1 })).await.ok();
     let stays_put = client_builder().redirect(Policy::none()).build().unwrap();
@@ -175,6 +177,9 @@ async fn a_flood_of_posts_is_refused_and_leaves_other_links_alone() {
     })
     .await;
     assert!(refused.status == 429 && refused.text.contains("Try again") && refused.headers.contains_key("retry-after"));
+    let buyers = (1..=30)
+        .map(|host| stays_put.post(text(&flooded["url"])).header("x-forwarded-for", format!("203.0.113.{host}")));
+    assert!(join_all(buyers.map(Ask::reply)).await.iter().all(|reply| reply.status == 303));
     assert_eq!(submit(&w, &other, "").await.status, 200);
     assert_eq!(submit(&w, &other, &"a".repeat(5000)).await.status, 413);
 }

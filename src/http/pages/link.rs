@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::{
+    Extension,
     body::{Body, to_bytes},
     extract::Path,
     http::{HeaderValue, StatusCode, header},
@@ -21,7 +22,7 @@ use crate::{
         Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Price, Rules, Seen,
         selling::typed_amount::Mistyped,
     },
-    http::{ApiError, App, Result, State},
+    http::{ApiError, App, Result, State, limiter::Client},
     store::{self, Db, IntentFilter, TransferFilter, Window},
 };
 
@@ -168,7 +169,13 @@ pub async fn show(app: State, Path(id): Path<LinkId>, language: Language) -> Res
     }
 }
 
-pub async fn pay(app: State, Path(id): Path<LinkId>, language: Language, body: Body) -> Result<Response> {
+pub(super) async fn pay(
+    app: State,
+    Path(id): Path<LinkId>,
+    Extension(client): Extension<Client>,
+    language: Language,
+    body: Body,
+) -> Result<Response> {
     let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| ApiError::plain(StatusCode::PAYLOAD_TOO_LARGE))?;
     let typed = form_field(&form, "amount").unwrap_or_default();
     let visit = app.read(move |app, db| Visit::load(app, db, &id, language)).await?;
@@ -176,7 +183,7 @@ pub async fn pay(app: State, Path(id): Path<LinkId>, language: Language, body: B
 
     let (status, problem) = match visit.link.terms.chosen_amount(&typed, language.decimal_mark()) {
         Err(mistyped) => (StatusCode::BAD_REQUEST, advice_on(mistyped, &visit.link.terms, language)),
-        Ok(chosen) => match start_payment(&app, &visit.link, chosen).await {
+        Ok(chosen) => match start_payment(&app, &visit.link, chosen, client).await {
             Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
             Err(refusal) => (refusal.status, for_payer(&refusal, &visit.shop)),
         },
@@ -189,17 +196,17 @@ pub async fn pay(app: State, Path(id): Path<LinkId>, language: Language, body: B
     Ok(response)
 }
 
-async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>) -> Result<IntentId> {
+async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>, client: Client) -> Result<IntentId> {
     link.require_active(app.now())?;
     let request = link.terms.request(chosen);
-    app.limiter.count_post(&link.id)?;
+    let crowd = app.limiter.count_post(&link.id, client)?;
     let quotes = app.quotes_for(&request).await;
 
     let id = link.id.clone();
     let shared = app.clone();
     let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
         let quotes = quotes.map(|quotes| shared.offered(quotes, &request, &tx.merchant.account));
-        let intent = tx.pay_link(&id, chosen, quotes)?;
+        let intent = tx.pay_link(&id, chosen, crowd, quotes)?;
         shared.require_receivable(&intent)?;
         Ok(intent.id)
     };
