@@ -1,6 +1,7 @@
 //! Load, decide, save: every change to the books, whether the chain or a merchant caused it.
 
 mod acceptance;
+mod account_book;
 mod actions;
 mod amendment;
 mod comparison;

@@ -1,14 +1,9 @@
 //! Statements: what became of each balance in a period.
-//!
-//! They are worked out backwards from the latest comparison. Whole hours come from the stored totals, so
-//! only the entries of the two hours at the period's ends are read.
 
+use super::account_book::{Book, first_cut};
 use crate::{
-    domain::{
-        Amount, Asset, Assets, Balance, Cut, Discrepancy, Figures, Time, WatchedAccount,
-        books::figures::{HOUR, start_of_hour},
-    },
-    store::{Db, Result},
+    domain::{Account, Adjustment, AdjustmentKind, Amount, Asset, Assets, Balance, Cut, Figures, MerchantId, Time},
+    store::{AdjustmentFilter, Db, Error, Page, Result, Window},
 };
 
 pub struct Statement {
@@ -31,27 +26,22 @@ pub struct Line {
     pub unexplained: Amount,
 }
 
-/// One account, with what is known of its balances.
-struct Book {
-    account: WatchedAccount,
-    balances: Vec<Balance>,
-    discrepancies: Vec<Discrepancy>,
-}
-
-/// `accounts` are some or all of one merchant's. The period includes `since`, and not `until`.
+/// Of one of the merchant's accounts, or else of all. The period includes `since`, and not `until`.
 pub fn statement(
     db: &mut Db,
-    accounts: Vec<WatchedAccount>,
+    merchant: &MerchantId,
+    account: Option<&Account>,
     assets: &Assets,
     since: Option<Time>,
     until: Option<Time>,
 ) -> Result<Statement> {
-    let mut books = Vec::new();
-    for account in accounts {
-        books.push(Book::load(db, account, assets)?);
+    let all = Book::all_of(db, merchant, assets)?;
+    let books: Vec<_> = all.iter().filter(|book| account.is_none_or(|wanted| book.account.id == *wanted)).collect();
+    if books.is_empty() {
+        return Err(Error::NotFound("account_not_found"));
     }
     let first = books.iter().flat_map(|book| &book.balances).map(Balance::first_cut).min();
-    let watched = books.iter().filter(|book| book.account.checkpoint.is_some());
+    let watched = books.iter().filter(|book| book.is_watched());
     let through = watched.filter_map(|book| book.balances.iter().map(Balance::cut).max()).min();
 
     let end = until.map(Cut::before).into_iter().chain(through).min();
@@ -61,13 +51,14 @@ pub fn statement(
 
     let mut lines = Vec::new();
     for asset in assets.all() {
-        lines.push(line(db, &books, asset, start_or_ever, end_or_never)?);
+        lines.push(line(db, &books, asset, first_cut(&all, asset), start_or_ever, end_or_never)?);
     }
     let time = |cut: Cut| cut.at;
     Ok(Statement { since: start.map(|_| start_or_ever.at), until: end.map(time), through: through.map(time), lines })
 }
 
-fn line(db: &mut Db, books: &[Book], asset: &Asset, start: Cut, end: Cut) -> Result<Line> {
+/// `opened` is the first comparison of any of the merchant's accounts.
+fn line(db: &mut Db, books: &[&Book], asset: &Asset, opened: Option<Cut>, start: Cut, end: Cut) -> Result<Line> {
     let mut line = Line {
         asset: asset.clone(),
         opening: None,
@@ -76,74 +67,49 @@ fn line(db: &mut Db, books: &[Book], asset: &Asset, start: Cut, end: Cut) -> Res
         unexplained: Amount::ZERO,
     };
     for book in books {
-        let figures = book.figures(db, asset, start, end)?;
-        let unexplained = book.unexplained(asset, start, end);
-        line.figures += figures;
-        line.unexplained += unexplained;
-        for (sum, cut) in [(&mut line.opening, start), (&mut line.closing, end)] {
-            if let Some(held) = book.held_at(db, asset, cut)? {
-                *sum.get_or_insert_default() += held;
+        line.figures += book.figures(db, asset, start, end)?;
+        line.unexplained += book.unexplained(asset, start, end);
+    }
+
+    let Some(opened) = opened else { return Ok(line) };
+    for book in books {
+        for adjustment in book.coming_and_going(db, asset, opened)? {
+            let cut = Cut::after(adjustment.close());
+            if start < cut && cut <= end {
+                line.figures.other += adjustment.amount;
             }
         }
     }
-
-    // A merchant's next account brings what it already held, and one that is no longer watched takes its rest away.
-    if let (Some(opening), Some(closing)) = (line.opening, line.closing) {
-        line.figures.other += closing - opening - line.figures.net() - line.unexplained;
-    }
+    line.opening = held_at(db, books, asset, opened, start)?;
+    line.closing = held_at(db, books, asset, opened, end)?;
     Ok(line)
 }
 
-impl Book {
-    fn load(db: &mut Db, account: WatchedAccount, assets: &Assets) -> Result<Self> {
-        let mut balances = db.balances(&account.id)?;
-        balances.retain(|balance| assets.all().contains(&balance.asset));
-        for other in balances.clone() {
-            for balance in &mut balances {
-                balance.learn_times_from(&other);
+fn held_at(db: &mut Db, books: &[&Book], asset: &Asset, opened: Cut, cut: Cut) -> Result<Option<Amount>> {
+    if first_cut(books.iter().copied(), asset).is_none_or(|first| cut < first) {
+        return Ok(None);
+    }
+    books.iter().map(|book| book.held_at(db, asset, opened, cut)).sum()
+}
+
+/// The rows that add up to a statement's `other` and `fees`, newest first.
+pub(crate) fn adjustments(
+    db: &mut Db,
+    merchant: &MerchantId,
+    assets: &Assets,
+    filter: &AdjustmentFilter,
+    window: &Window,
+) -> Result<Page<Adjustment>> {
+    // One more than the page holds shows whether another follows.
+    let mut rows = db.list_adjustments(merchant, filter, &Window { limit: window.limit + 1, ..window.clone() })?.items;
+    if filter.kind.is_none_or(|kind| kind == AdjustmentKind::Other) {
+        let books = Book::all_of(db, merchant, assets)?;
+        for asset in assets.all().iter().filter(|asset| filter.asset.as_ref().is_none_or(|wanted| wanted == *asset)) {
+            let Some(opened) = first_cut(&books, asset) else { continue };
+            for book in &books {
+                rows.extend(book.coming_and_going(db, asset, opened)?);
             }
         }
-        let mut discrepancies = db.discrepancies(&account.merchant)?;
-        discrepancies.retain(|discrepancy| discrepancy.account == account.id);
-        Ok(Self { account, balances, discrepancies })
     }
-
-    /// `None` where it is not known.
-    fn held_at(&self, db: &mut Db, asset: &Asset, cut: Cut) -> Result<Option<Amount>> {
-        let Some(latest) = self.balances.iter().find(|balance| balance.asset == *asset) else { return Ok(None) };
-        if cut < latest.first_cut() || cut > latest.cut() {
-            return Ok(None);
-        }
-        let since_then = self.figures(db, asset, cut, latest.cut())?.net() + self.unexplained(asset, cut, latest.cut());
-        Ok(Some(latest.amount - since_then))
-    }
-
-    /// Of the entries after `start`, through `end`.
-    fn figures(&self, db: &mut Db, asset: &Asset, start: Cut, end: Cut) -> Result<Figures> {
-        if start >= end {
-            return Ok(Figures::default());
-        }
-        let first_hour = start_of_hour(start.at);
-        let ends_on_the_hour = end == Cut::before(start_of_hour(end.at));
-        let after_last_hour = if ends_on_the_hour { end.at } else { start_of_hour(end.at) + HOUR };
-        let mut sum = db.total(&self.account.id, asset, first_hour..after_last_hour)?;
-
-        let just_after_start = Time::from_millis(start.at.millis() + 1);
-        db.for_each_entry(&self.account, asset, first_hour..just_after_start, |_, close, figures| {
-            if Cut::after(close) <= start {
-                sum += -figures;
-            }
-        })?;
-        db.for_each_entry(&self.account, asset, end.at..after_last_hour, |_, close, figures| {
-            if Cut::after(close) > end {
-                sum += -figures;
-            }
-        })?;
-        Ok(sum)
-    }
-
-    fn unexplained(&self, asset: &Asset, start: Cut, end: Cut) -> Amount {
-        let is_within = |it: &&Discrepancy| it.asset == *asset && start < it.cut() && it.cut() <= end;
-        self.discrepancies.iter().filter(is_within).map(|discrepancy| discrepancy.amount).sum()
-    }
+    Ok(window.page_of(rows))
 }

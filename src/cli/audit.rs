@@ -100,7 +100,7 @@ async fn print_statement(
     let (rules, own) = (bookkeeper.rules.clone(), account.clone());
     let reading = bookkeeper.store.read(move |db| {
         let discrepancies = db.discrepancies(&own.merchant)?;
-        Ok((statement(db, vec![own], &rules.assets, since, until)?, discrepancies))
+        Ok((statement(db, &own.merchant, Some(&own.id), &rules.assets, since, until)?, discrepancies))
     });
     let (statement, mut discrepancies) = reading.await?;
     let assets = &bookkeeper.rules.assets;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lumenhook::{
-    domain::{Account, Asset, Time},
+    domain::{Account, Amount, Asset, Time},
     sandbox::{Node, Op, Pay, Tx, account, contract},
 };
 use reqwest::Method;
@@ -288,4 +288,63 @@ async fn a_trade_that_cancels_out_its_transfer_is_itemized() {
         until("the trade", async || (adjustments(&w).await == ["trade -0.50 XLM"]).then_some(())).await;
         assert_eq!(statement(&w).await[0]["unexplained"], "0.00");
     }
+}
+
+/// Waits until the merchant's whole statement closes with these accounts' lumens, and checks it against its rows.
+async fn closes_with(w: &World, accounts: &[Account]) -> Vec<Value> {
+    let held: Amount = accounts.iter().map(|account| w.chain.balance(account, &Asset::Native)).sum();
+    let line = until("a statement that closes with the balances", async || {
+        Some(w.get("/v1/statement").await["assets"][0].take()).filter(|line| line["closing"] == json!(held))
+    })
+    .await;
+    let stroops = |amount: &Value| match text(amount).strip_prefix('-') {
+        Some(digits) => -digits.parse::<Amount>().unwrap().stroops(),
+        None => text(amount).parse::<Amount>().unwrap().stroops(),
+    };
+    let [opening, received, sent, fees, other] =
+        ["opening", "received", "sent", "fees", "other"].map(|figure| stroops(&line[figure]));
+    assert_eq!(opening + received - sent - fees + other, held.stroops(), "{line}");
+    let rows = csv(w, "/v1/adjustments?asset=XLM&format=csv").await;
+    assert_eq!(rows.iter().map(|row| stroops(&row["amount"])).sum::<i128>(), other - fees, "{rows:?}");
+    rows
+}
+
+#[tokio::test]
+async fn a_balance_that_comes_or_goes_with_an_account_is_an_adjustment() {
+    let mut w = compared_once("horizon").await;
+    w.stop().await;
+    let newer = account("newer");
+    let brought = w.chain.balance(&newer, &Asset::Native);
+    w.chain.close(vec![
+        alone(Op::Payment(Pay { to: newer.address(), ..lumens("7") })),
+        alone(Op::Payment(from_shop("3"))),
+    ]);
+    w.config["merchants"][0]["account"] = json!(newer);
+    w.start().await;
+    let rows = closes_with(&w, &[shop(), newer.clone()]).await;
+    let came = rows.iter().find(|row| row["kind"] == "other").unwrap();
+    assert_has(came, json!({ "account": newer, "amount": brought, "tx_hash": "" }));
+
+    w.stop().await;
+    w.sql(&format!(
+        "DELETE FROM checkpoints WHERE scope LIKE '%{0}'; UPDATE accounts SET checkpoint = NULL WHERE id = '{0}'",
+        shop()
+    ))
+    .await;
+    w.start().await;
+    let rows = closes_with(&w, &[newer]).await;
+    assert_has(
+        &rows[0],
+        json!({ "kind": "other", "account": shop(), "amount": -w.chain.balance(&shop(), &Asset::Native) }),
+    );
+
+    let mut paged = Vec::new();
+    let mut cursor = String::new();
+    loop {
+        let page = w.get(&format!("/v1/adjustments?asset=XLM&limit=1{cursor}")).await;
+        paged.push(page["adjustments"][0]["id"].clone());
+        let Some(next) = page["next_cursor"].as_str() else { break };
+        cursor = format!("&cursor={next}");
+    }
+    assert!(paged.iter().eq(rows.iter().map(|row| &row["id"])), "{paged:?}");
 }

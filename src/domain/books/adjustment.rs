@@ -28,7 +28,7 @@ pub struct Adjustment {
     pub asset: Asset,
     /// Negative where the balance fell.
     pub amount: Amount,
-    /// `None` for what no transaction did: a write-off, or a network reset.
+    /// `None` for what no transaction did: a write-off, a network reset, or an account's coming or going.
     pub tx_hash: Option<String>,
     pub ledger: u32,
     pub closed_at: Time,
@@ -40,6 +40,8 @@ pub enum Cause<'a> {
     Operation { tx_hash: &'a str, index: usize },
     WriteOff { id: &'a str },
     Reset { epoch: u32 },
+    AccountCame,
+    AccountWent,
 }
 
 impl Cause<'_> {
@@ -50,6 +52,8 @@ impl Cause<'_> {
             Self::Operation { tx_hash, index } => format!("operation {tx_hash} {index}"),
             Self::WriteOff { id } => format!("write-off {id}"),
             Self::Reset { epoch } => format!("reset {epoch}"),
+            Self::AccountCame => "came".into(),
+            Self::AccountWent => "went".into(),
         };
         AdjustmentId::unchecked(ids::derive(&[account.as_str(), &name, &asset.to_string()]))
     }
@@ -66,7 +70,7 @@ impl Adjustment {
     ) -> Self {
         let tx_hash = match *cause {
             Cause::Fee { tx_hash } | Cause::Operation { tx_hash, .. } => Some(tx_hash),
-            Cause::WriteOff { .. } | Cause::Reset { .. } => None,
+            Cause::WriteOff { .. } | Cause::Reset { .. } | Cause::AccountCame | Cause::AccountWent => None,
         };
         Self {
             id: cause.id(&account.id, &asset),

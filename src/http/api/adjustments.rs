@@ -5,22 +5,26 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
     ApiError, App, Managed, MayRead, Result, State,
     body::Body,
     export::{Format, Sheet},
-    paging::{self, Paging},
     query::Query,
 };
 use crate::{
+    books::statement,
     domain::{Account, Adjustment, AdjustmentId, AdjustmentKind, Amount, Discrepancy, DiscrepancyId, Note, Time},
-    store::{AdjustmentFilter, Db, Page, Window},
+    store::{AdjustmentFilter, Db, Window},
 };
 
-static SHEET: Sheet = Sheet {
+static DISCREPANCIES: Sheet = Sheet {
+    name: "discrepancies",
+    columns: &["id", "closed_at", "amount", "asset", "asset_issuer", "account", "first_ledger", "last_ledger"],
+};
+
+static ADJUSTMENTS: Sheet = Sheet {
     name: "adjustments",
     columns: &["id", "closed_at", "kind", "amount", "asset", "asset_issuer", "account", "tx_hash", "ledger"],
 };
@@ -35,7 +39,7 @@ pub(super) struct AdjustmentView {
     asset: String,
     asset_issuer: Option<Account>,
     account: Account,
-    /// Null for a write-off, and for what a network reset erased.
+    /// Null for a write-off, for what a network reset erased, and for the balance of an account that came or went.
     tx_hash: Option<String>,
     ledger: u32,
     closed_at: Time,
@@ -75,16 +79,15 @@ pub async fn list_adjustments(
     let window = query.window()?;
     let filter =
         AdjustmentFilter { kind: query.kind, asset: query.asset.map(|name| app.asset_named(&name)).transpose()? };
+    let read = move |app: &App, db: &mut Db, window: &Window| {
+        let page = statement::adjustments(db, &caller.merchant, &app.bookkeeper.rules.assets, &filter, window)?;
+        Ok(page.map(|adjustment| AdjustmentView::new(app, adjustment)))
+    };
     if query.format == Some(Format::Csv) {
-        let rows = move |app: &App, db: &mut Db, window: &Window| {
-            let Page { items, next } = db.list_adjustments(&caller.merchant, &filter, window)?;
-            Ok(Page { items: items.into_iter().map(|it| json!(AdjustmentView::new(app, it))).collect(), next })
-        };
-        return SHEET.stream(app.0, window, rows).await;
+        return ADJUSTMENTS.stream(app.0, window, read).await;
     }
-    let page = app.read(move |_, db| db.list_adjustments(&caller.merchant, &filter, &window)).await?;
-    let adjustments = page.items.into_iter().map(|adjustment| AdjustmentView::new(&app, adjustment)).collect();
-    Ok(Adjustments::new(adjustments, page.next).into_response())
+    let page = app.read(move |app, db| read(app, db, &window)).await?;
+    Ok(Adjustments::new(page.items, page.next).into_response())
 }
 
 #[derive(Serialize, ToSchema)]
@@ -120,23 +123,37 @@ impl DiscrepancyView {
     }
 }
 
+list_query!(DiscrepancyQuery {
+    /// `csv` streams every match, whatever the `limit`.
+    #[param(inline)]
+    format: Format,
+});
 list_of!(Discrepancies { discrepancies: DiscrepancyView });
 
-/// List unexplained differences from the chain's balance, newest first
+/// List or export unexplained differences from the chain's balance, newest first
 ///
 /// Each goes by itself once its cause is found.
-#[utoipa::path(get, path = "/discrepancies", params(Paging), responses((status = 200, body = Discrepancies)))]
+#[utoipa::path(
+    get,
+    path = "/discrepancies",
+    params(DiscrepancyQuery),
+    responses((status = 200, content((Discrepancies = "application/json"), (String = "text/csv"))))
+)]
 pub async fn list_discrepancies(
     app: State,
     MayRead(caller): MayRead,
-    Query(query): Query<Paging>,
-) -> Result<Json<Discrepancies>> {
-    let limit = paging::limit(query.limit)?;
-    let skipped = paging::cursor::<usize>(query.cursor.as_deref())?.unwrap_or(0);
-    let all = app.read(move |_, db| db.discrepancies(&caller.merchant)).await?;
-    let next = Some(skipped.saturating_add(limit)).filter(|next| *next < all.len());
-    let page = all.into_iter().skip(skipped).take(limit).map(|it| DiscrepancyView::new(&app, it));
-    Ok(Discrepancies::new(page.collect(), next))
+    Query(query): Query<DiscrepancyQuery>,
+) -> Result<Response> {
+    let window = query.window()?;
+    let read = move |app: &App, db: &mut Db, window: &Window| {
+        let page = window.page_of(db.discrepancies(&caller.merchant)?);
+        Ok(page.map(|discrepancy| DiscrepancyView::new(app, discrepancy)))
+    };
+    if query.format == Some(Format::Csv) {
+        return DISCREPANCIES.stream(app.0, window, read).await;
+    }
+    let page = app.read(move |app, db| read(app, db, &window)).await?;
+    Ok(Discrepancies::new(page.items, page.next).into_response())
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -9,7 +9,8 @@ use axum::{
 };
 use csv::{QuoteStyle, Terminator, WriterBuilder};
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::{App, Result};
 use crate::store::{self, Db, Page, Window};
@@ -34,17 +35,17 @@ pub(super) struct Sheet {
 
 impl Sheet {
     /// For rows that are few.
-    pub fn whole(&self, rows: &[Value]) -> Response {
+    pub fn whole(&self, rows: &[impl Serialize]) -> Response {
         self.respond([self.heading(), self.lines(rows)].concat().into())
     }
 
     /// Every row in `window`, whatever its limit. A failure after the first page cuts the connection, so a
     /// short file never looks whole.
-    pub async fn stream(
+    pub async fn stream<T: Serialize + Send + 'static>(
         &'static self,
         app: Arc<App>,
         window: Window,
-        read: impl Fn(&App, &mut Db, &Window) -> store::Result<Page<Value>> + Send + Sync + 'static,
+        read: impl Fn(&App, &mut Db, &Window) -> store::Result<Page<T>> + Send + Sync + 'static,
     ) -> Result<Response> {
         let read = Arc::new(read);
         let next_page = move |window: Window| {
@@ -79,8 +80,9 @@ impl Sheet {
         to_csv([self.columns.iter().map(ToString::to_string).collect()])
     }
 
-    fn lines(&self, rows: &[Value]) -> Vec<u8> {
-        to_csv(rows.iter().map(|row| self.columns.iter().map(|column| cell(column, &row[column])).collect()))
+    fn lines(&self, rows: &[impl Serialize]) -> Vec<u8> {
+        let rows = rows.iter().map(|row| json!(row));
+        to_csv(rows.map(|row| self.columns.iter().map(|column| cell(column, &row[column])).collect()))
     }
 }
 

@@ -16,7 +16,6 @@ use super::{
 use crate::{
     books::statement::{Line, Statement, statement},
     domain::{Account, Amount, Time},
-    store,
 };
 
 const SHEET: Sheet = Sheet {
@@ -113,12 +112,7 @@ pub async fn get_statement(
         return Err(ApiError::invalid("invalid_query", "since is after until"));
     }
     let reading = app.read(move |app, db| {
-        let mut accounts = db.accounts_of_merchant(&caller.merchant)?;
-        accounts.retain(|own| account.as_ref().is_none_or(|wanted| own.id == *wanted));
-        if accounts.is_empty() {
-            return Err(store::Error::NotFound("account_not_found"));
-        }
-        statement(db, accounts, &app.bookkeeper.rules.assets, since, until)
+        statement(db, &caller.merchant, account.as_ref(), &app.bookkeeper.rules.assets, since, until)
     });
     let Statement { since, until, through, lines } = reading.await?;
     let assets: Vec<_> = lines.into_iter().map(|line| LineView::new(&app, line)).collect();

@@ -30,11 +30,35 @@ impl Window {
     pub(in crate::store) fn end(&self) -> Time {
         self.until.unwrap_or(Time::NEVER)
     }
+
+    /// Every item in the window sorts below this.
+    fn ceiling(&self) -> Cursor {
+        self.after.iter().cloned().fold(Cursor::start_of(self.end()), Cursor::min)
+    }
+
+    /// Its page of the items, which may be in any order and may lie outside it.
+    pub(crate) fn page_of<T: Listed>(&self, mut items: Vec<T>) -> Page<T> {
+        let within = Cursor::start_of(self.start())..self.ceiling();
+        items.retain(|item| within.contains(&item.cursor()));
+        items.sort_by_cached_key(|item| Reverse(item.cursor()));
+        items.dedup_by_key(|item| item.cursor());
+
+        let has_more = items.len() > self.limit;
+        items.truncate(self.limit);
+        let next = if has_more { items.last().map(T::cursor) } else { None };
+        Page { items, next }
+    }
 }
 
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next: Option<Cursor>,
+}
+
+impl<T> Page<T> {
+    pub(crate) fn map<U>(self, view: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(view).collect(), next: self.next }
+    }
 }
 
 /// Equality filters on a merchant's rows. The first one given picks the index; later ones only
@@ -111,15 +135,7 @@ impl Db<'_> {
         for path in &search.paths {
             items.extend(self.list_through(merchant, path, &search.sieves, window)?);
         }
-        items.sort_by_cached_key(|item| Reverse(item.cursor()));
-        if search.paths.len() > 1 {
-            items.dedup_by_key(|item| item.cursor());
-        }
-
-        let has_more = items.len() > window.limit;
-        items.truncate(window.limit);
-        let next = if has_more { items.last().map(T::cursor) } else { None };
-        Ok(Page { items, next })
+        Ok(window.page_of(items))
     }
 
     /// Reads one row more than the window's limit, which shows whether another page follows.
@@ -131,11 +147,7 @@ impl Db<'_> {
         window: &Window,
     ) -> Result<Vec<T>> {
         let start = window.start();
-        let end = Cursor::start_of(window.end());
-        let before = match &window.after {
-            Some(last_seen) => last_seen.min(&end),
-            None => &end,
-        };
+        let before = window.ceiling();
         let limit = window.limit + 1;
 
         let time = T::TIME;

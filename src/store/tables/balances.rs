@@ -11,6 +11,7 @@ record! {
 
 record! {
     Discrepancy in "discrepancies" { merchant, id, account, asset, epoch, after_ledger, ledger, closed_at, amount }
+    listed by closed_at
 }
 
 impl Db<'_> {

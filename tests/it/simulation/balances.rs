@@ -85,8 +85,8 @@ impl Stage {
     async fn lines(&self, account: &Account, since: Option<Time>, until: Option<Time>) -> Vec<Line> {
         let (account, rules) = (account.clone(), self.bookkeeper.rules.clone());
         let job = move |db: &mut Db| {
-            let accounts = db.account(&account)?.into_iter().collect();
-            statement(db, accounts, &rules.assets, since, until)
+            let merchant = db.account(&account)?.unwrap().merchant;
+            statement(db, &merchant, Some(&account), &rules.assets, since, until)
         };
         self.bookkeeper.store.read(job).await.unwrap().lines
     }
