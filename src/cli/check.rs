@@ -7,8 +7,8 @@ use tokio::{net::TcpStream, time::timeout};
 
 use crate::{
     clock::Clock,
-    delivery::{Guard, Sender, guard::loggable},
-    domain::{Account, Checkpoint, Currency, Fault, MerchantId, Position, WatchScope},
+    delivery::{Guard, Sender},
+    domain::{Account, Checkpoint, Currency, Fault, MerchantId, Position, WatchScope, url_without_secrets},
     merchants::MerchantSpec,
     rates::{Coin, NoRate, Pair, Rates},
     service::{Sources, open_books},
@@ -303,7 +303,7 @@ async fn check_webhook_urls(id: &MerchantId, urls: &[String], guard: Guard, repo
     }
     let sender = Sender::new(guard, CONNECT_TIME, Clock::default(), Arc::default())?;
     for url in urls {
-        let place = format!("{id}: {}", loggable(url));
+        let place = format!("{id}: {}", url_without_secrets(url));
         if let Err(why) = connect(url, guard).await {
             let advice = "Correct the URL, or start the receiver. Then try the endpoint's ping.";
             report.fault(format_args!("{place}: {why}"), advice)?;

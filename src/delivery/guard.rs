@@ -147,14 +147,6 @@ impl Resolve for Guard {
     }
 }
 
-/// A URL fit for a log: without a user name, a password or a query, which may all be secret.
-pub fn loggable(url: &str) -> String {
-    match Url::parse(url) {
-        Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
-        Err(_) => "(not a URL)".into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::is_public;

@@ -5,8 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use base64::{Engine, engine::general_purpose::STANDARD};
+use percent_encoding::percent_decode_str;
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::time::timeout;
+use url::Url;
 
 use super::{
     Guard, Outcome, Reply,
@@ -28,7 +31,7 @@ const MAX_REPLY_BYTES: usize = 4096;
 const REPLY_TIME: Duration = Duration::from_millis(250);
 /// How much of a failure's reply is kept, as a hint to the merchant.
 const EXCERPT_CHARS: usize = 200;
-/// A shorter word of a header, such as `Bearer`, is no secret.
+/// A shorter word, such as `Bearer`, is no secret.
 const SHORTEST_SECRET: usize = 7;
 
 #[derive(Clone)]
@@ -104,7 +107,7 @@ impl Sender {
         let url = self.guard.check(url).map_err(|refusal| refusal.message)?;
 
         let mut request =
-            self.client.post(url).header(header::CONTENT_TYPE, "application/json").body(delivery.body.clone());
+            self.client.post(url.clone()).header(header::CONTENT_TYPE, "application/json").body(delivery.body.clone());
         for (name, value) in self.signature(delivery, endpoint) {
             request = request.header(name, value);
         }
@@ -128,7 +131,7 @@ impl Sender {
             Some(target) => {
                 Some(format!("HTTP {}: redirects to {target}, and no redirect is followed", status.as_u16()))
             }
-            None => Some(describe_failure(status, &without_secrets(&body, endpoint))),
+            None => Some(describe_failure(status, &without_secrets(&body, endpoint, &url))),
         };
         Ok(Reply { status: Some(status.as_u16()), retry_after, error })
     }
@@ -144,13 +147,20 @@ fn redirect_target(response: &Response) -> Option<String> {
     Some(format!("{}{:.EXCERPT_CHARS$}", target.origin().ascii_serialization(), target.path()))
 }
 
-/// A receiver may quote the request's headers in its refusal, which is stored and logged.
-fn without_secrets(body: &[u8], endpoint: &Endpoint) -> String {
-    let mut text = String::from_utf8_lossy(body).into_owned();
+/// A receiver may quote the request's URL or headers in its refusal, which is stored and logged.
+fn without_secrets(body: &[u8], endpoint: &Endpoint, url: &Url) -> String {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let password = decoded(url.password().unwrap_or_default());
+    let basic_authorization = STANDARD.encode(format!("{}:{password}", decoded(url.username())));
+    let mut secrets = vec![url.query().unwrap_or_default().to_owned(), basic_authorization, password];
+    secrets.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
     for (_, value) in endpoint.headers.iter() {
-        for word in value.expose().split(' ').filter(|word| word.len() >= SHORTEST_SECRET) {
-            text = text.replace(word, "[secret]");
-        }
+        secrets.extend(value.expose().split(' ').map(str::to_owned));
+    }
+
+    let mut text = String::from_utf8_lossy(body).into_owned();
+    for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
+        text = text.replace(secret, "[secret]");
     }
     text
 }

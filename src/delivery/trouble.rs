@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    domain::{Endpoint, EndpointId, MerchantId, Time},
+    domain::{Endpoint, EndpointId, MerchantId, Role, Time},
     store::{Db, Result},
 };
 
@@ -35,17 +35,19 @@ pub(crate) struct Trouble {
     since: Option<Time>,
 }
 
-pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId) -> Result<Vec<Trouble>> {
+pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId, role: Role) -> Result<Vec<Trouble>> {
     let mut troubles = Vec::new();
     for endpoint in db.endpoints(merchant)? {
-        troubles.extend(trouble_of(db, endpoint)?);
+        troubles.extend(trouble_of(db, endpoint, role)?);
     }
     Ok(troubles)
 }
 
-fn trouble_of(db: &mut Db, endpoint: Endpoint) -> Result<Option<Trouble>> {
+fn trouble_of(db: &mut Db, endpoint: Endpoint, role: Role) -> Result<Option<Trouble>> {
     let waiting = db.oldest_pending(&endpoint.merchant, &endpoint.id, SAMPLE)?;
     let failing = waiting.iter().find(|delivery| delivery.last_error().is_some());
+    let failing = failing.map(|delivery| delivery.clone().shown_to(role));
+    let failing = failing.as_ref();
     let kind = match failing {
         _ if endpoint.is_gone => TroubleKind::Gone,
         _ if endpoint.paused && !waiting.is_empty() => TroubleKind::Paused,
@@ -55,7 +57,7 @@ fn trouble_of(db: &mut Db, endpoint: Endpoint) -> Result<Option<Trouble>> {
     Ok(Some(Trouble {
         endpoint_id: endpoint.id,
         kind,
-        url: failing.map(|delivery| delivery.url.clone()).or(endpoint.url),
+        url: failing.map(|delivery| delivery.url.clone()).or(endpoint.url.map(|url| role.view_of_url(url))),
         last_error: failing.and_then(|delivery| delivery.last_error()).map(str::to_owned),
         since: waiting.first().map(|delivery| delivery.created_at),
     }))

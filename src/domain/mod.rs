@@ -63,7 +63,7 @@ pub use self::{
     payouts::payout::{Payout, PayoutInstruction, PayoutKind, PayoutStatus},
     refusal::{Refusal, RefusalKind, bounded_text},
     rules::{CLOCK_SKEW, Rules},
-    secret::Secret,
+    secret::{Secret, url_without_secrets},
     selling::{
         currency::Currency,
         deposit::{AddressRequest, AddressStatus, DepositAddress},

@@ -2,6 +2,7 @@
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, de};
+use url::Url;
 
 /// Text that never shows in `Debug` output, and so never in a log.
 #[derive(Clone, Debug)]
@@ -24,5 +25,13 @@ impl<'de> Deserialize<'de> for Secret {
         let text =
             String::deserialize(deserializer).map_err(|_| de::Error::custom("a secret must be a quoted string"))?;
         Ok(Self::new(text.trim()))
+    }
+}
+
+/// A webhook's URL without a user name, a password or a query, which may all be secret.
+pub fn url_without_secrets(url: &str) -> String {
+    match Url::parse(url) {
+        Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        Err(_) => "(not a URL)".into(),
     }
 }

@@ -1,6 +1,7 @@
 //! Keys and their roles, brands, disabled merchants, accounts that change hands, and erased customers.
 
-use lumenhook::sandbox::{Op, Pay, Tx, account};
+use axum::http::{StatusCode, Uri};
+use lumenhook::sandbox::{Listening, Op, Pay, Tx, account};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -58,6 +59,43 @@ async fn a_role_opens_its_routes_and_no_other() {
         "POST /v1/payments",
     ];
     assert_eq!(routes_open_to(&w, "create").await, sellers);
+}
+
+#[tokio::test]
+async fn only_a_full_key_sees_the_secrets_in_a_webhooks_url() {
+    let mut w = World::new().await;
+    w.config["webhooks"]["retry_delays_ms"] = json!([3_600_000]);
+    w.start().await;
+    let quote = async |uri: Uri| (StatusCode::NOT_FOUND, format!("no route for {uri}, nor for pw1"));
+    let server = Listening::start(axum::Router::new().fallback(quote)).await.unwrap();
+    let url = format!("{}/in?token=open-sesame", server.url.replace("//", "//user:pw1@"));
+    let endpoint = w.post("/v1/endpoints", json!({ "url": url, "secret": SECRET })).await.ok();
+    let terms = json!({ "amount": 10, "webhook_url": url, "reference_id": "order" });
+    let (intent, link) = (w.intent(terms.clone()).await, w.post("/v1/links", terms.clone()).await.ok());
+    w.pay(&intent, "4");
+    let delivery = until("both refusals", async || {
+        let deliveries = list(&w.get("/v1/deliveries").await["deliveries"]).to_vec();
+        (deliveries.len() == 2 && deliveries.iter().all(|it| it["attempts"] == 1)).then(|| deliveries[0].clone())
+    })
+    .await;
+    assert_has(&delivery, json!({ "url": url, "last_error": "HTTP 404: no route for /in?[secret], nor for pw1" }));
+    let moved = json!({ "url": format!("{url}&more") });
+    w.request(Method::PATCH, &format!("/v1/endpoints/{}", id(&endpoint))).json(&moved).reply().await.ok();
+
+    let key = async |role| w.admin(Method::POST, "/v1/merchants/shop/keys", json!({ "role": role })).await.ok();
+    let (reader, seller) = (key("read").await, key("create").await);
+    let mut answers = vec![post_as(&w, &seller, "/v1/payments", terms).await.text];
+    let lists = ["endpoints", "deliveries", "payments", "links", "overview", "search?q=order"].map(str::to_owned);
+    let objects = [("endpoints", &endpoint), ("deliveries", &delivery), ("payments", &intent), ("links", &link)];
+    let objects = objects.map(|(plural, object)| format!("{plural}/{}", id(object)));
+    for path in lists.iter().chain(&objects).chain([&format!("payments/{}/webhooks", id(&intent))]) {
+        let request = w.anonymous(Method::GET, &format!("/v1/{path}")).bearer_auth(text(&reader["api_key"]));
+        answers.push(request.reply().await.text);
+    }
+    for answer in answers {
+        assert!(answer.contains(&format!("{}/in\"", server.url)), "{answer}");
+        assert!(!["sesame", "user", "pw1"].iter().any(|secret| answer.contains(secret)), "{answer}");
+    }
 }
 
 #[tokio::test]

@@ -38,10 +38,10 @@ pub use self::{
     claim::Claim,
     redeliver::Redelivered,
 };
-use super::{Retries, guard, order};
+use super::{Retries, order};
 use crate::{
     clock::Clock,
-    domain::{Delivery, DeliveryStatus, EndpointId, MerchantId},
+    domain::{Delivery, DeliveryStatus, EndpointId, MerchantId, url_without_secrets},
     metrics::Metrics,
     store::{Db, DeliveryFilter, Page, Result, Store, Window},
 };
@@ -114,7 +114,7 @@ impl Queue {
         for delivery in failed {
             tracing::error!(
                 key = &delivery.idempotency_key,
-                url = guard::loggable(&delivery.url),
+                url = url_without_secrets(&delivery.url),
                 error = delivery.last_error(),
                 merchant = %delivery.merchant,
                 delivery = %delivery.id,

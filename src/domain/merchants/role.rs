@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::domain::{KeyId, Refusal};
+use crate::domain::{KeyId, Refusal, url_without_secrets};
 
 const MAX_NOTE_CHARS: usize = 1000;
 
@@ -30,6 +30,15 @@ pub enum Permission {
 }
 
 impl Role {
+    pub(crate) fn sees_secrets(self) -> bool {
+        self.objection_to(Permission::Manage).is_none()
+    }
+
+    /// What its keys are shown of a webhook's URL.
+    pub(crate) fn view_of_url(self, url: String) -> String {
+        if self.sees_secrets() { url } else { url_without_secrets(&url) }
+    }
+
     /// Why this role may not, if it may not.
     pub fn objection_to(self, permission: Permission) -> Option<&'static str> {
         match (self, permission) {

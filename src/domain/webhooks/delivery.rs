@@ -4,7 +4,9 @@ use std::{fmt, str::FromStr};
 
 use serde::Serialize;
 
-use crate::domain::{DeliveryId, EndpointId, EventId, MerchantId, ProfileName, Time, webhooks::event::STRAY_SUBJECT};
+use crate::domain::{
+    DeliveryId, EndpointId, EventId, MerchantId, ProfileName, Role, Time, webhooks::event::STRAY_SUBJECT,
+};
 
 /// How many attempts a delivery remembers. Its count goes on past this.
 const MAX_HISTORY: usize = 100;
@@ -160,6 +162,26 @@ impl Delivery {
             attempt.url.get_or_insert_with(|| self.url.clone());
         }
         url.clone_into(&mut self.url);
+    }
+
+    /// Keeps only the status of each refusal, whose words may quote the request.
+    pub(crate) fn forget_replies(&mut self) {
+        for attempt in &mut self.history {
+            if let (Some(status), Some(error)) = (attempt.status_code, &mut attempt.error) {
+                *error = format!("HTTP {status}");
+            }
+        }
+    }
+
+    /// As a key of this role may see it. The result is not to be saved.
+    pub(crate) fn shown_to(mut self, role: Role) -> Self {
+        if !role.sees_secrets() {
+            self.forget_replies();
+        }
+        for attempt in &mut self.history {
+            attempt.url = attempt.url.take().map(|url| role.view_of_url(url));
+        }
+        Self { url: role.view_of_url(self.url), ..self }
     }
 
     pub fn note(&mut self, attempt: Attempt) {

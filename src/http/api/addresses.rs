@@ -98,7 +98,7 @@ pub async fn create_address(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<AddressView> {
+fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Result<AddressView> {
     let address = tx.db.address(&tx.merchant.id, &AddressId::unchecked(id))?;
     Ok(AddressView::new(app, address))
 }

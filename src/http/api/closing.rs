@@ -37,10 +37,11 @@ pub(super) struct CancelRequest {
 )]
 pub async fn cancel_payment(subject: Managed<IntentId>, body: Body<CancelRequest>) -> Result<Json<Payment>> {
     let CancelRequest { expected_paid_amount, note } = body.fields;
+    let role = subject.caller.role;
     let cancelling = subject.act("payment.cancel", note, move |app, tx, id| {
         let intent = tx.cancel(id)?;
         require_paid(&intent, expected_paid_amount)?;
-        Ok(Json(Payment::load(app, tx.db, intent)?))
+        Ok(Json(Payment::load(app, tx.db, intent, role)?))
     });
     cancelling.await
 }
@@ -95,10 +96,11 @@ pub(super) struct AcceptRequest {
 )]
 pub async fn accept_payment(subject: Managed<IntentId>, body: Body<AcceptRequest>) -> Result<Json<Payment>> {
     let AcceptRequest { force, transfer_ids, expected_paid_amount, note } = body.fields;
+    let role = subject.caller.role;
     let accepting = subject.act("payment.accept", note, move |app, tx, id| {
         let intent = tx.accept(id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
         require_paid(&intent, expected_paid_amount)?;
-        Ok(Json(Payment::load(app, tx.db, intent)?))
+        Ok(Json(Payment::load(app, tx.db, intent, role)?))
     });
     accepting.await
 }

@@ -65,14 +65,14 @@ impl App {
         caller: Caller,
         idempotency: IdempotencyKey,
         make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<Made<T>> + Send + 'static,
-        show: fn(&App, &mut MerchantTx, &str) -> crate::Result<T>,
+        show: fn(&App, &mut MerchantTx, &Caller, &str) -> crate::Result<T>,
     ) -> Result<Created<T>> {
         let app = self.clone();
         let merchant = caller.merchant.clone();
         let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
             let scope = IdempotencyScope::Merchant(&caller.merchant);
             if let Some(id) = idempotency.recall(tx.db, scope)? {
-                let view = show(&app, tx, &id)?;
+                let view = show(&app, tx, &caller, &id)?;
                 return Ok((StatusCode::OK, Json(view)));
             }
 

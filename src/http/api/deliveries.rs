@@ -7,9 +7,7 @@ use utoipa::ToSchema;
 use super::{MayRead, Result, State, paging, query::Query};
 use crate::{
     delivery::is_outdated,
-    domain::{
-        Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, EventId, IntentId, MerchantId, Time,
-    },
+    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, EventId, IntentId, Role, Time},
     store::{self, Db, DeliveryFilter},
 };
 
@@ -72,12 +70,8 @@ fn hold_on(delivery: &Delivery, endpoints: &[Endpoint]) -> Option<Hold> {
     delivery.due_at.is_none().then_some(Hold::EarlierEvent)
 }
 
-fn views(db: &mut Db, merchant: &MerchantId, deliveries: Vec<Delivery>) -> store::Result<Vec<DeliveryView>> {
-    let endpoints = db.endpoints(merchant)?;
-    deliveries.into_iter().map(|delivery| view(db, delivery, &endpoints)).collect()
-}
-
-fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint]) -> store::Result<DeliveryView> {
+fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint], role: Role) -> store::Result<DeliveryView> {
+    let delivery = delivery.shown_to(role);
     let intent = db.any_intent(&IntentId::unchecked(delivery.subject.as_str()))?;
     let last = delivery.history.last();
     Ok(DeliveryView {
@@ -122,7 +116,7 @@ pub async fn list_deliveries(
     app.read(move |_, db| {
         let page = db.list_deliveries(&caller.merchant, &filter, &window)?;
         let endpoints = db.endpoints(&caller.merchant)?;
-        let page = paging::fill(page, |delivery| view(db, delivery, &endpoints))?;
+        let page = paging::fill(page, |delivery| view(db, delivery, &endpoints, caller.role))?;
         Ok(Deliveries::new(page.items, page.next))
     })
     .await
@@ -138,7 +132,7 @@ pub async fn get_delivery(
     app.read(move |_, db| {
         let delivery = db.delivery(&caller.merchant, &id)?;
         let endpoints = db.endpoints(&caller.merchant)?;
-        Ok(Json(DeliveryView { body: Some(delivery.body.clone()), ..view(db, delivery, &endpoints)? }))
+        Ok(Json(DeliveryView { body: Some(delivery.body.clone()), ..view(db, delivery, &endpoints, caller.role)? }))
     })
     .await
 }
@@ -160,8 +154,9 @@ pub async fn list_payment_webhooks(
     app.read(move |_, db| {
         let payment_id = db.intent(&caller.merchant, &id)?.id;
         let deliveries = db.deliveries_about(&caller.merchant, payment_id.as_str(), MAX_PER_PAYMENT)?;
-        let deliveries = views(db, &caller.merchant, deliveries)?;
-        Ok(Json(PaymentWebhooks { payment_id, deliveries }))
+        let endpoints = db.endpoints(&caller.merchant)?;
+        let views = deliveries.into_iter().map(|delivery| view(db, delivery, &endpoints, caller.role));
+        Ok(Json(PaymentWebhooks { payment_id, deliveries: views.collect::<store::Result<_>>()? }))
     })
     .await
 }

@@ -18,7 +18,9 @@ use super::{
 use crate::{
     books::MerchantTx,
     delivery::{Replayed, Selection, profile},
-    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, ProfileName, Secret, Time},
+    domain::{
+        Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, ProfileName, Role, Secret, Time,
+    },
     merchants::{self, EndpointChange},
 };
 
@@ -44,13 +46,14 @@ pub(super) fn endpoints<'a, 'db>(tx: &'a mut MerchantTx<'_, 'db>) -> merchants::
     merchants::Endpoints::of(tx.db, &tx.merchant, &mut tx.context)
 }
 
-fn view(endpoint: Endpoint) -> EndpointView {
+fn view(endpoint: Endpoint, role: Role) -> EndpointView {
     let Endpoint { id, url, profile, filter, algorithm, headers, paused, is_gone, created_at, updated_at, .. } =
         endpoint;
     let header_names = headers.iter().map(|(name, _)| name.to_owned()).collect();
     let entries = filter.entries();
     let events = if entries.is_empty() { None } else { Some(entries.to_vec()) };
     let profile = profile.to_string();
+    let url = url.map(|url| role.view_of_url(url));
     EndpointView { id, url, profile, events, algorithm, header_names, paused, gone: is_gone, created_at, updated_at }
 }
 
@@ -116,14 +119,14 @@ pub async fn create_endpoint(
     let make = |_: &App, tx: &mut MerchantTx, caller: &Caller| {
         let endpoint = endpoints(tx).create(change)?;
         caller.record(tx, "endpoint.create", endpoint.id.as_str())?;
-        Ok(Made { id: endpoint.id.to_string(), view: view(endpoint), is_new: true })
+        Ok(Made { id: endpoint.id.to_string(), view: view(endpoint, caller.role), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(_: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<EndpointView> {
+fn show_again(_: &App, tx: &mut MerchantTx, caller: &Caller, id: &str) -> crate::Result<EndpointView> {
     let endpoint = tx.db.endpoint(&tx.merchant.id, &EndpointId::unchecked(id))?;
-    Ok(view(endpoint))
+    Ok(view(endpoint, caller.role))
 }
 
 list_of!(Endpoints { endpoints: EndpointView });
@@ -138,6 +141,7 @@ pub async fn list_endpoints(
     Query(query): Query<Paging>,
 ) -> Result<Json<Endpoints>> {
     let limit = paging::limit(query.limit)?;
+    let role = caller.role;
     let mut endpoints = app.read(move |_, db| db.endpoints(&caller.merchant)).await?;
     endpoints.retain(|endpoint| endpoint.url.is_some() || endpoint.paused);
     if let Some(cursor) = query.cursor {
@@ -146,7 +150,7 @@ pub async fn list_endpoints(
     }
 
     let page = Page::cut(endpoints, limit, |endpoint| endpoint.id.to_string());
-    Ok(Endpoints::new(page.items.into_iter().map(view).collect(), page.next_cursor))
+    Ok(Endpoints::new(page.items.into_iter().map(|endpoint| view(endpoint, role)).collect(), page.next_cursor))
 }
 
 /// `default` comes first, and the others follow by id.
@@ -164,8 +168,7 @@ pub async fn get_endpoint(
     MayRead(caller): MayRead,
     Path(id): Path<EndpointId>,
 ) -> Result<Json<EndpointView>> {
-    let endpoint = app.read(move |_, db| db.endpoint(&caller.merchant, &id)).await?;
-    Ok(Json(view(endpoint)))
+    app.read(move |_, db| Ok(Json(view(db.endpoint(&caller.merchant, &id)?, caller.role)))).await
 }
 
 /// Change an endpoint
@@ -185,7 +188,7 @@ pub async fn update_endpoint(subject: Managed<EndpointId>, body: Body<EndpointRe
         let waiting = Selection::pending_for(&subject.caller.merchant, &subject.id);
         to_the_end(async move { subject.app.queue.redeliver(waiting).await }).await?;
     }
-    Ok(Json(view(endpoint)))
+    Ok(Json(view(endpoint, subject.caller.role)))
 }
 
 /// Delete an endpoint
@@ -221,7 +224,7 @@ pub async fn ping_endpoint(subject: Managed<EndpointId>, _: Body<Nothing>) -> Re
 )]
 pub async fn pause_endpoint(subject: Managed<EndpointId>, body: Body<Remark>) -> Result<Json<EndpointView>> {
     let pausing = subject.act("endpoint.pause", body.fields.note, |_, tx, id| endpoints(tx).set_paused(id, true));
-    Ok(Json(view(pausing.await?)))
+    Ok(Json(view(pausing.await?, subject.caller.role)))
 }
 
 /// Send what was held, and go on
@@ -233,7 +236,7 @@ pub async fn pause_endpoint(subject: Managed<EndpointId>, body: Body<Remark>) ->
 )]
 pub async fn resume_endpoint(subject: Managed<EndpointId>, body: Body<Remark>) -> Result<Json<EndpointView>> {
     let resuming = subject.act("endpoint.resume", body.fields.note, |_, tx, id| endpoints(tx).set_paused(id, false));
-    Ok(Json(view(resuming.await?)))
+    Ok(Json(view(resuming.await?, subject.caller.role)))
 }
 
 #[derive(Deserialize, ToSchema)]

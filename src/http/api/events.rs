@@ -144,7 +144,7 @@ pub async fn create_event(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(_: &App, tx: &mut MerchantTx, seq: &str) -> crate::Result<EventView> {
+fn show_again(_: &App, tx: &mut MerchantTx, _: &Caller, seq: &str) -> crate::Result<EventView> {
     let event = tx.event_numbered(seq.parse().unwrap_or_default())?;
     Ok(view(event))
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     books::{LinkRequest, MerchantTx},
     domain::{
-        Amount, Currency, Link, LinkId, LinkStatus, LinkTerms, MerchantId, Price, Refusal, Time,
+        Amount, Currency, Link, LinkId, LinkStatus, LinkTerms, MerchantId, Price, Refusal, Role, Time,
         payments::intent_request::{OptionRequest, PriceRequest},
         selling::link::FixedOption,
     },
@@ -123,7 +123,7 @@ pub(super) struct LinkView {
 }
 
 impl LinkView {
-    fn load(app: &App, db: &mut Db, link: Link) -> store::Result<Self> {
+    fn load(app: &App, db: &mut Db, link: Link, role: Role) -> store::Result<Self> {
         let paid_amount = db.invoice(&link)?.map(|invoice| invoice.paid());
         let status = link.status_at(app.now());
         let terms = link.terms;
@@ -147,7 +147,7 @@ impl LinkView {
             customer_id: terms.customer_id,
             description: terms.description,
             return_url: terms.return_url,
-            webhook_url: terms.webhook_url,
+            webhook_url: terms.webhook_url.map(|url| role.view_of_url(url)),
             metadata: terms.metadata,
             created_at: link.created_at,
             updated_at: link.updated_at,
@@ -167,16 +167,16 @@ pub async fn create_link(
     let request = body.into_request(&caller)?;
     let trial = request.terms.trial_request()?;
     let quotes = app.trial_quotes_for(&trial).await;
-    let make = move |app: &App, tx: &mut MerchantTx, _: &Caller| {
+    let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let link = tx.create_link(request, &quotes?)?;
-        Ok(Made { id: link.id.to_string(), view: LinkView::load(app, tx.db, link)?, is_new: true })
+        Ok(Made { id: link.id.to_string(), view: LinkView::load(app, tx.db, link, caller.role)?, is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<LinkView> {
+fn show_again(app: &App, tx: &mut MerchantTx, caller: &Caller, id: &str) -> crate::Result<LinkView> {
     let link = tx.db.link(&tx.merchant.id, &LinkId::unchecked(id))?;
-    Ok(LinkView::load(app, tx.db, link)?)
+    Ok(LinkView::load(app, tx.db, link, caller.role)?)
 }
 
 list_query!(LinkQuery {});
@@ -192,7 +192,7 @@ pub async fn list_links(
     let window = query.window()?;
     app.read(move |app, db| {
         let page = db.list_links(&caller.merchant, &window)?;
-        let page = super::paging::fill(page, |link| LinkView::load(app, db, link))?;
+        let page = super::paging::fill(page, |link| LinkView::load(app, db, link, caller.role))?;
         Ok(Links::new(page.items, page.next))
     })
     .await
@@ -207,7 +207,7 @@ pub async fn get_link(
 ) -> Result<Json<LinkView>> {
     app.read(move |app, db| {
         let link = db.link(&caller.merchant, &id)?;
-        Ok(Json(LinkView::load(app, db, link)?))
+        Ok(Json(LinkView::load(app, db, link, caller.role)?))
     })
     .await
 }
@@ -222,9 +222,10 @@ pub async fn get_link(
     responses((status = 200, body = LinkView))
 )]
 pub async fn close_link(subject: Managed<LinkId>, body: Body<Remark>) -> Result<Json<LinkView>> {
-    let closing = subject.act("link.close", body.fields.note, |app, tx, id| {
+    let role = subject.caller.role;
+    let closing = subject.act("link.close", body.fields.note, move |app, tx, id| {
         let link = tx.close_link(id)?;
-        Ok(Json(LinkView::load(app, tx.db, link)?))
+        Ok(Json(LinkView::load(app, tx.db, link, role)?))
     });
     closing.await
 }

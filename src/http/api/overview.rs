@@ -105,7 +105,7 @@ fn load(app: &App, db: &mut Db, caller: Caller) -> store::Result<Overview> {
         read_only: merchant.from_settings,
         key_name: caller.actor.key_name,
         key_role: caller.role,
-        endpoint_troubles: troubles_of(db, &merchant.id)?,
+        endpoint_troubles: troubles_of(db, &merchant.id, caller.role)?,
         watcher_stopped: checkpoint.as_ref().and_then(|checkpoint| app.health.why_stopped(checkpoint)),
         watcher_ready: checkpoint.is_some_and(|checkpoint| app.readiness.is_ready(&checkpoint, now)),
         unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,

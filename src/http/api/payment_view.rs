@@ -8,7 +8,7 @@ use super::{App, transfer_view::TransferView};
 use crate::{
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
-        Price, Rate, Rules, Status, Time, Transfer, chain::sep7,
+        Price, Rate, Role, Rules, Status, Time, Transfer, chain::sep7,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -90,7 +90,7 @@ impl OptionView {
 }
 
 impl Payment {
-    pub fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+    pub fn load(app: &App, db: &mut Db, intent: Intent, role: Role) -> store::Result<Self> {
         let direction = Some(Direction::In);
         let filter = TransferFilter { intent: Some(intent.id.clone()), direction, ..TransferFilter::default() };
         let mut transfers = db.list_transfers(&intent.merchant, &filter, &Window::first(MAX_TRANSFERS_SHOWN))?.items;
@@ -98,18 +98,18 @@ impl Payment {
 
         let transfers = TransferView::load_all(app, db, transfers)?;
 
-        Ok(Self { transfers, ..Self::without_transfers(app, db, intent)? })
+        Ok(Self { transfers, ..Self::without_transfers(app, db, intent, role)? })
     }
 
-    pub fn without_transfers(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+    pub fn without_transfers(app: &App, db: &mut Db, intent: Intent, role: Role) -> store::Result<Self> {
         let mut refund_pending_amount = Amount::ZERO;
         if !intent.refunded.is_zero() {
             refund_pending_amount = db.unsent_refunds_of_intent(&intent.merchant, &intent.id)?;
         }
-        Ok(Self { refund_pending_amount, ..Self::new(app, intent) })
+        Ok(Self { refund_pending_amount, ..Self::new(app, intent, role) })
     }
 
-    pub fn new(app: &App, intent: Intent) -> Self {
+    pub fn new(app: &App, intent: Intent, role: Role) -> Self {
         let rules = &app.bookkeeper.rules;
         Self {
             state: intent.state,
@@ -138,7 +138,7 @@ impl Payment {
             customer_id: intent.customer_id,
             description: intent.description,
             return_url: intent.return_url,
-            webhook_url: intent.webhook_url,
+            webhook_url: intent.webhook_url.map(|url| role.view_of_url(url)),
             metadata: intent.metadata.and_then(|json| RawValue::from_string(json).ok()),
             created_at: intent.created_at,
             updated_at: intent.updated_at,

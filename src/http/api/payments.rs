@@ -39,14 +39,14 @@ pub async fn create_payment(
         let overrides = IntentOverrides { request_id: caller.request_id.clone(), quotes, ..IntentOverrides::default() };
         let intent = tx.create_intent(&request, overrides)?;
         app.require_receivable(&intent)?;
-        Ok(Made { id: intent.id.to_string(), view: Payment::new(app, intent), is_new: true })
+        Ok(Made { id: intent.id.to_string(), view: Payment::new(app, intent, caller.role), is_new: true })
     };
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<Payment> {
+fn show_again(app: &App, tx: &mut MerchantTx, caller: &Caller, id: &str) -> crate::Result<Payment> {
     let intent = tx.db.intent(&tx.merchant.id, &IntentId::unchecked(id))?;
-    Ok(Payment::load(app, tx.db, intent)?)
+    Ok(Payment::load(app, tx.db, intent, caller.role)?)
 }
 
 list_query!(PaymentQuery {
@@ -87,13 +87,13 @@ pub async fn list_payments(
     if query.format == Some(Format::Csv) {
         let rows = move |app: &App, db: &mut Db, window: &Window| {
             let page = db.list_intents(&caller.merchant, &filter, window)?;
-            sheets::payment_rows(app, db, page)
+            sheets::payment_rows(app, db, page, caller.role)
         };
         return sheets::PAYMENTS.stream(app.0, window, rows).await;
     }
     app.read(move |app, db| {
         let page = db.list_intents(&caller.merchant, &filter, &window)?;
-        let page = paging::fill(page, |intent| Payment::load(app, db, intent))?;
+        let page = paging::fill(page, |intent| Payment::load(app, db, intent, caller.role))?;
         Ok(Payments::new(page.items, page.next).into_response())
     })
     .await
@@ -108,7 +108,7 @@ pub async fn get_payment(
 ) -> Result<Json<Payment>> {
     app.read(move |app, db| {
         let intent = db.intent(&caller.merchant, &id)?;
-        Ok(Json(Payment::load(app, db, intent)?))
+        Ok(Json(Payment::load(app, db, intent, caller.role)?))
     })
     .await
 }
@@ -132,9 +132,10 @@ pub(super) struct PaymentChange {
 #[utoipa::path(patch, path = "/payments/{id}", request_body = PaymentChange, responses((status = 200, body = Payment)))]
 pub async fn change_payment(subject: Managed<IntentId>, body: Body<PaymentChange>) -> Result<Json<Payment>> {
     let PaymentChange { expires_at, description, metadata, note } = body.fields;
+    let role = subject.caller.role;
     let changing = subject.act("payment.update", note, move |app, tx, id| {
         let intent = tx.change_intent(id, &IntentChange { expires_at, description, metadata })?;
-        Ok(Json(Payment::load(app, tx.db, intent)?))
+        Ok(Json(Payment::load(app, tx.db, intent, role)?))
     });
     changing.await
 }

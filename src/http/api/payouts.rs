@@ -149,7 +149,7 @@ async fn create(
     app.create(caller, idempotency, make, show_again).await
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, id: &str) -> crate::Result<PayoutView> {
+fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Result<PayoutView> {
     let payout = tx.db.payout(&tx.merchant.id, &PayoutId::unchecked(id))?;
     Ok(PayoutView::new(app, payout))
 }

@@ -56,10 +56,10 @@ pub async fn search(
             let intents = std::mem::take(&mut matches.intents);
             // With one of each kind there is nothing left to cut.
             if window.limit == 1 {
-                let payments = intents.into_iter().map(|intent| Payment::load(app, db, intent));
+                let payments = intents.into_iter().map(|intent| Payment::load(app, db, intent, caller.role));
                 break (matches, payments.collect::<Result<_, _>>()?);
             }
-            let payments = paging::views_that_fit(intents, |intent| Payment::load(app, db, intent))?;
+            let payments = paging::views_that_fit(intents, |intent| Payment::load(app, db, intent, caller.role))?;
             if payments.len() == found {
                 break (matches, payments);
             }

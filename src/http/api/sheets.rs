@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
-    domain::{AnyTransfer, Intent, MerchantId, Movement, OnChain},
+    domain::{AnyTransfer, Intent, MerchantId, Movement, OnChain, Role},
     store::{Db, Page, Result},
 };
 
@@ -104,10 +104,10 @@ pub(super) fn transfer_rows(
     Ok(Page { items, next: page.next })
 }
 
-pub(super) fn payment_rows(app: &App, db: &mut Db, page: Page<Intent>) -> Result<Page<Value>> {
+pub(super) fn payment_rows(app: &App, db: &mut Db, page: Page<Intent>, role: Role) -> Result<Page<Value>> {
     let mut items = Vec::new();
     for intent in page.items {
-        let mut row = json!(Payment::without_transfers(app, db, intent.clone())?);
+        let mut row = json!(Payment::without_transfers(app, db, intent.clone(), role)?);
         add_price(&mut row, Some(&intent));
         items.push(row);
     }

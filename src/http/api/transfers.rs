@@ -130,7 +130,7 @@ pub async fn suggest_payments(
             None => Vec::new(),
         };
         for (why, intent) in suggested {
-            suggestions.push(Suggestion { why, payment: Payment::load(app, db, intent)? });
+            suggestions.push(Suggestion { why, payment: Payment::load(app, db, intent, caller.role)? });
         }
         Ok(Json(Suggestions { suggestions }))
     })

@@ -51,11 +51,7 @@ impl Db<'_> {
         self.execute(sql, params![event.merchant, event.seq, erase(&event.data)])?;
 
         for mut delivery in self.lock_deliveries_of(&event.merchant, event.seq)? {
-            for attempt in &mut delivery.history {
-                if let (Some(status), Some(error)) = (attempt.status_code, &mut attempt.error) {
-                    *error = format!("HTTP {status}");
-                }
-            }
+            delivery.forget_replies();
             let sql = "UPDATE deliveries SET body = ?2, history = ?3 WHERE id = ?1";
             self.execute(sql, params![delivery.id, erase(&delivery.body), delivery.history])?;
         }
