@@ -105,27 +105,32 @@ fn in_our_shape(response: Response) -> Response {
     shaped
 }
 
-/// Counts the request against its rate limit, and attaches a [`Caller`] if its key is good.
+/// Counts the request against its rate limit, and only then attaches a [`Caller`] if its key is good.
 async fn identify(app: &App, mut request: Request) -> Result<Request> {
     if is_never_refused(request.uri().path()) {
         return Ok(request);
     }
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
-    let key = match bearer(request.headers()) {
-        Some(key) => authenticate(app, &key).await?,
-        None => None,
-    };
+    let key_hash = bearer(request.headers()).as_ref().map(ApiKey::hash);
+    let known_key = key_hash.as_ref().and_then(|hash| app.limiter.client_with(hash));
+    let unknown_hash = key_hash.as_deref().filter(|_| known_key.is_none());
 
-    let client = match (&key, request.extensions().get::<Peer>()) {
-        (Some(key), _) => Client::Key(key.id.clone()),
+    let client = match (known_key, request.extensions().get::<Peer>()) {
+        (Some(key), _) => key,
         (None, Some(Peer(address))) => app.limiter.client_at(*address, request.headers()),
         (None, None) => Client::Unknown,
     };
-    if !app.limiter.admits(&client) && !admits_as_payer(app, PayerPage::at(request.uri().path())).await? {
+    let is_admitted = app.limiter.admits(&client)
+        || admits_as_merchant(app, unknown_hash).await
+        || admits_as_payer(app, PayerPage::at(request.uri().path())).await?;
+    if !is_admitted {
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many requests"));
     }
+
     request.extensions_mut().insert(client);
-    if let Some(key) = key {
+    if let Some(hash) = key_hash
+        && let Some(key) = authenticate(app, hash).await?
+    {
         request.extensions_mut().insert(Caller::new(key, request_id));
     }
     Ok(request)
@@ -133,10 +138,26 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
 
 /// `None` for a key that is unknown or revoked. It is read after the request has come, so revoking a key takes
 /// effect at once on every replica.
-async fn authenticate(app: &App, key: &Secret) -> Result<Option<ApiKey>> {
-    let hash = ApiKey::hash(key);
-    let stored = app.bookkeeper.store.read_inline(move |db| db.key_of_caller(&hash)).await?;
-    Ok(stored.filter(|key| key.revoked_at.is_none()))
+async fn authenticate(app: &App, hash: String) -> Result<Option<ApiKey>> {
+    let wanted = hash.clone();
+    let stored = app.bookkeeper.store.read_inline(move |db| db.key_of_caller(&wanted)).await?;
+    let in_force = stored.filter(|key| key.revoked_at.is_none());
+    match in_force {
+        Some(_) => app.limiter.learn_keys([hash]),
+        None => app.limiter.forget_key(&hash),
+    }
+    Ok(in_force)
+}
+
+/// Strangers may share a merchant's address, and spend its allowance before its key has been seen.
+async fn admits_as_merchant(app: &App, unknown_hash: Option<&str>) -> bool {
+    let Some(hash) = unknown_hash else { return false };
+    if app.limiter.admits_key_listing()
+        && let Ok(hashes) = app.bookkeeper.store.read(|db| db.hashes_of_keys_in_force()).await
+    {
+        app.limiter.learn_keys(hashes);
+    }
+    app.limiter.client_with(hash).is_some_and(|client| app.limiter.admits(&client))
 }
 
 /// A balancer's probes, a monitor's figures, and files that cost no more to send than to refuse.
@@ -146,7 +167,7 @@ fn is_never_refused(path: &str) -> bool {
 
 /// Strangers may share a payer's address, and spend its allowance. So a page that exists has one of its own.
 async fn admits_as_payer(app: &App, page: Option<PayerPage>) -> Result<bool> {
-    let Some(page) = page else { return Ok(false) };
+    let Some(page) = page.filter(|_| app.limiter.admits_page_lookup()) else { return Ok(false) };
     let client = Client::Page(page.id().to_owned());
     let exists = app.bookkeeper.store.read_inline(move |db| page.exists(db)).await?;
     Ok(exists && app.limiter.admits(&client))

@@ -1,8 +1,10 @@
 //! How often each caller may ask, and who the caller is behind a proxy.
 
 use std::{
+    collections::HashSet,
     net::{IpAddr, Ipv6Addr, SocketAddr},
     num::NonZeroU32,
+    sync::Mutex,
     time::Duration,
 };
 
@@ -13,7 +15,8 @@ use tokio::time::sleep;
 
 use crate::{
     books::Crowd,
-    domain::{KeyId, LinkId, Refusal},
+    domain::{LinkId, Refusal},
+    lock,
 };
 
 /// Anyone can post a link's form, and each post stores an intent. Each [`Crowd`] of a link has this allowance.
@@ -24,6 +27,10 @@ const FIRST_POSTS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 const ONE_MORE_EVERY: Duration = Duration::from_hours(2);
 /// While so many are remembered, nobody counts as a newcomer.
 const MAX_POSTERS: usize = 100_000;
+/// What clients past their limit may cost the database, all together: a look for the page that one names, and a
+/// reading of all the keys in force.
+const PAGE_LOOKUPS: Quota = Quota::per_second(NonZeroU32::new(2000).unwrap());
+const KEY_LISTINGS: Quota = Quota::per_second(NonZeroU32::MIN);
 const MEASUREMENTS: Quota = Quota::per_second(NonZeroU32::new(20).unwrap());
 /// The first 64 bits of an IPv6 address.
 const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
@@ -31,7 +38,8 @@ const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 
 /// Whose allowance a request is counted against.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Client {
-    Key(KeyId),
+    /// The hash of an API key that has been seen to be in force.
+    Key(String),
     Address(IpAddr),
     /// The id in a payer's page, which only those who were given the page know.
     Page(String),
@@ -43,6 +51,10 @@ pub struct Limiter {
     links: DefaultKeyedRateLimiter<(LinkId, Crowd)>,
     posters: DefaultKeyedRateLimiter<(LinkId, Client)>,
     measurements: DefaultDirectRateLimiter,
+    page_lookups: DefaultDirectRateLimiter,
+    key_listings: DefaultDirectRateLimiter,
+    /// Hashes. They only pick the allowance: the database says whether a key is in force.
+    known_keys: Mutex<HashSet<String>>,
     trusted_proxies: Vec<IpNet>,
 }
 
@@ -54,6 +66,9 @@ impl Limiter {
             links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
             posters: DefaultKeyedRateLimiter::keyed(first_posts),
             measurements: DefaultDirectRateLimiter::direct(MEASUREMENTS),
+            page_lookups: DefaultDirectRateLimiter::direct(PAGE_LOOKUPS),
+            key_listings: DefaultDirectRateLimiter::direct(KEY_LISTINGS),
+            known_keys: Mutex::default(),
             trusted_proxies,
         }
     }
@@ -68,6 +83,27 @@ impl Limiter {
 
     pub(super) fn admits(&self, client: &Client) -> bool {
         self.clients.check_key(client).is_ok()
+    }
+
+    /// `None` for a key that may be a guess, which is counted against its address.
+    pub(super) fn client_with(&self, key_hash: &str) -> Option<Client> {
+        lock(&self.known_keys).get(key_hash).cloned().map(Client::Key)
+    }
+
+    pub(super) fn learn_keys(&self, hashes: impl IntoIterator<Item = String>) {
+        lock(&self.known_keys).extend(hashes);
+    }
+
+    pub(super) fn forget_key(&self, hash: &str) {
+        lock(&self.known_keys).remove(hash);
+    }
+
+    pub(super) fn admits_key_listing(&self) -> bool {
+        self.key_listings.check().is_ok()
+    }
+
+    pub(super) fn admits_page_lookup(&self) -> bool {
+        self.page_lookups.check().is_ok()
     }
 
     /// Whether `/metrics` may read the database now. It is never refused, so strangers cannot blind a monitor.

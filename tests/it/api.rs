@@ -198,6 +198,20 @@ async fn the_rate_limit_is_for_each_key_and_spares_health() {
 }
 
 #[tokio::test]
+async fn guessed_keys_are_limited_before_the_database_is_asked_and_shut_no_merchant_out() {
+    let mut w = World::new().await;
+    w.config["limits"]["requests_per_sec"] = 1.into();
+    w.start().await;
+    let guess = async || w.anonymous(Method::GET, "/payments").bearer_auth("a guess").reply().await.status;
+    until("a refusal", async || (guess().await == 429).then_some(())).await;
+    w.get("/payments").await;
+
+    // From here on, whatever asks the database for a key fails.
+    w.sql("ALTER TABLE api_keys RENAME TO elsewhere").await;
+    until("a refusal", async || (guess().await == 429).then_some(())).await;
+}
+
+#[tokio::test]
 async fn an_admin_adds_merchants_and_revokes_keys_without_a_restart() {
     let w = World::started().await;
     let admin = |method, path: &str| w.anonymous(method, path).header("X-Admin-Secret", ADMIN);

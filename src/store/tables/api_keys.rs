@@ -19,6 +19,11 @@ impl Db<'_> {
         Ok(self.last_key.clone())
     }
 
+    /// Of all merchants.
+    pub(crate) fn hashes_of_keys_in_force(&mut self) -> Result<Vec<String>> {
+        self.column("SELECT hash FROM api_keys WHERE revoked_at IS NULL", &[])
+    }
+
     /// Those in force, oldest first.
     pub fn keys(&mut self, merchant: &MerchantId) -> Result<Vec<ApiKey>> {
         self.select("WHERE merchant = ?1 AND revoked_at IS NULL ORDER BY id", params![merchant])
