@@ -39,7 +39,7 @@ pub async fn run(config: Config) -> Result<()> {
 async fn reload_at_each(mut hangups: impl Stream<Item = ()> + Unpin, config: &Config, mut reloader: Reloader) {
     while hangups.next().await.is_some() {
         match reload(config, &mut reloader).await {
-            Ok(()) => tracing::info!("reloaded the merchants, the providers and the rates"),
+            Ok(()) => tracing::info!("reloaded the merchants, the admin secret, the providers and the rates"),
             Err(error) => tracing::error!(error = format!("{error:#}"), "cannot reload; keeping the old settings"),
         }
     }

@@ -34,7 +34,7 @@ impl FromRequestParts<Arc<App>> for Admin {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let Some(secret) = &app.admin_secret else {
+        let Some(secret) = &app.admin_secret() else {
             return Err(ApiError::unauthorized("the admin routes are closed: admin_secret is not set"));
         };
         match parts.headers.get("x-admin-secret") {

@@ -2,7 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, PoisonError, RwLock},
+    sync::{Arc, Mutex},
 };
 
 use axum::Router;
@@ -12,6 +12,7 @@ use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
     domain::{Asset, Secret, Time},
+    lock,
     merchants::Directory,
     rates::Rates,
     settings::Settings,
@@ -31,9 +32,9 @@ pub struct App {
     pub(super) guard: Guard,
     pub(super) manual_limit: ManualLimit,
     pub(super) public_url: String,
-    pub(super) admin_secret: Option<Secret>,
     pub(super) readiness: Readiness,
-    rates: RwLock<Arc<Rates>>,
+    admin_secret: Mutex<Option<Secret>>,
+    rates: Mutex<Arc<Rates>>,
 }
 
 /// What `lumenhook sandbox` adds to the service.
@@ -67,18 +68,24 @@ impl App {
             guard: settings.guard,
             manual_limit: ManualLimit::default(),
             public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
-            admin_secret: settings.admin_secret.clone(),
+            admin_secret: Mutex::new(settings.admin_secret.clone()),
             readiness: Readiness::new(settings.poll),
-            rates: RwLock::new(Arc::new(Rates::new(settings.rates.clone(), settings.rules.network.clone()))),
+            rates: Mutex::new(Arc::new(Rates::new(settings.rates.clone(), settings.rules.network.clone()))),
         }
     }
 
     pub(super) fn rates(&self) -> Arc<Rates> {
-        self.rates.read().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.rates).clone()
     }
 
-    pub(crate) fn replace_rates(&self, rates: Rates) {
-        *self.rates.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(rates);
+    pub(super) fn admin_secret(&self) -> Option<Secret> {
+        lock(&self.admin_secret).clone()
+    }
+
+    /// Takes the rates and the admin secret of reloaded settings.
+    pub(crate) fn reload(&self, settings: &Settings) {
+        *lock(&self.admin_secret) = settings.admin_secret.clone();
+        *lock(&self.rates) = Arc::new(Rates::new(settings.rates.clone(), settings.rules.network.clone()));
     }
 
     pub(super) fn now(&self) -> Time {

@@ -181,15 +181,24 @@ impl Directory<'_, '_> {
         self.save_default_endpoint(spec)
     }
 
-    /// Makes the endpoint afresh from the spec. Only a pause, and its age, outlive that.
+    /// Makes the endpoint afresh from the spec. A pause and its age outlive that, and a new secret is a rotation.
     fn save_default_endpoint(&mut self, spec: &MerchantSpec) -> Result<()> {
+        let now = self.context.now;
         let id = EndpointId::default_endpoint();
-        let secret = spec.webhook_secret.clone();
-        let mut endpoint = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, secret, self.context.now);
-
+        let mut endpoint = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, spec.webhook_secret.clone(), now);
         endpoint.secret_seen = true;
 
-        if let Some(before) = self.db.find_endpoint(&spec.id, &endpoint.id)? {
+        if let Some(mut before) = self.db.find_endpoint(&spec.id, &endpoint.id)? {
+            if before.secret.expose() != spec.webhook_secret.expose() {
+                let overlap = profile::of(before.profile).default_overlap();
+                profile::rotate(&mut before, spec.webhook_secret.clone(), overlap, now);
+            }
+            // A receiver of another profile has never had the old secrets.
+            if before.profile == endpoint.profile {
+                endpoint.old_secret = before.old_secret;
+                endpoint.earlier_secrets = before.earlier_secrets;
+                endpoint.overlap_until = before.overlap_until;
+            }
             endpoint.paused = before.paused;
             endpoint.is_gone = before.is_gone;
             endpoint.created_at = before.created_at;

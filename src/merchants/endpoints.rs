@@ -99,33 +99,19 @@ impl<'a, 'db> Endpoints<'a, 'db> {
 
     pub fn rotate_secret(&mut self, id: &EndpointId, overlap: Option<Duration>) -> Result<Endpoint> {
         let now = self.context.now;
-        let endpoint = self.editable_endpoint(id)?;
+        let mut endpoint = self.editable_endpoint(id)?;
         let overlap = overlap.unwrap_or(profile::of(endpoint.profile).default_overlap());
         if overlap > MAX_OVERLAP {
             let why = format!("overlap_secs is at most {}", MAX_OVERLAP.as_secs());
             return Err(Refusal::invalid("invalid_overlap", why).into());
         }
 
-        // With room for one signature, the secret that receivers hold may still be the one before.
-        let in_use = if profile::signs_with_one_secret(endpoint.profile) {
-            profile::sole_secret(&endpoint, now)
-        } else {
-            &endpoint.secret
-        };
-        let old_secret = if overlap.is_zero() { None } else { Some(in_use.clone()) };
-        let earlier_secrets = if overlap.is_zero() || profile::signs_with_one_secret(endpoint.profile) {
-            Vec::new()
-        } else {
-            endpoint.earlier_secrets_after_rotation(now)?
-        };
-        self.save_endpoint(Endpoint {
-            secret: profile::generate_secret(),
-            old_secret,
-            earlier_secrets,
-            overlap_until: now + overlap,
-            secret_seen: true,
-            ..endpoint
-        })
+        if !overlap.is_zero() && endpoint.has_most_secrets(now) {
+            let why = "too many old secrets still sign; wait for their overlap to end, or rotate with no overlap";
+            return Err(Refusal::conflict("too_many_rotations", why).into());
+        }
+        profile::rotate(&mut endpoint, profile::generate_secret(), overlap, now);
+        self.save_endpoint(endpoint)
     }
 
     pub fn set_paused(&mut self, id: &EndpointId, paused: bool) -> Result<Endpoint> {

@@ -7,9 +7,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
 use super::Sources;
-use crate::{
-    Error, books::Bookkeeper, domain::Secret, http::App, merchants::Directory, rates::Rates, settings::Settings, store,
-};
+use crate::{Error, books::Bookkeeper, http::App, merchants::Directory, settings::Settings, store};
 
 /// Takes the merchants out of the settings, whose secrets need not stay in memory.
 pub(super) async fn adopt_settings(bookkeeper: &Bookkeeper, settings: &mut Settings) -> crate::Result<()> {
@@ -42,8 +40,8 @@ pub(crate) struct Reloader {
 }
 
 impl Reloader {
-    /// Takes the merchants, the providers and the rates, or on an error nothing. Gives the names of the other
-    /// settings that have changed, and that need a restart.
+    /// Takes the merchants, the admin secret, the providers and the rates, or on an error nothing. Gives the names of
+    /// the other settings that have changed, and that need a restart.
     pub async fn reload(&mut self, mut new: Settings) -> Result<Vec<&'static str>> {
         let old = &mut self.settings;
         // The merchants and providers in such a file are meant for other books.
@@ -61,7 +59,7 @@ impl Reloader {
         let sources = Sources::new(&new)?;
         adopt_settings(&self.app.bookkeeper, &mut new).await.context("cannot store the settings' merchants")?;
 
-        self.app.replace_rates(Rates::new(new.rates, old.rules.network.clone()));
+        self.app.reload(&new);
         let has_other_providers =
             new.source != old.source || new.horizon_urls != old.horizon_urls || new.rpc_urls != old.rpc_urls;
         if has_other_providers {
@@ -75,14 +73,13 @@ impl Reloader {
 }
 
 /// Each with a text that differs whenever the setting does. The texts may be secret.
-fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 15] {
+fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 14] {
     let rules = &settings.rules;
     let dust: BTreeSet<_> = rules.dust_below.iter().collect();
     [
         ("listen", settings.listen.clone()),
         ("database", settings.database.as_written().display().to_string()),
         ("public_url", format!("{:?}", settings.public_url)),
-        ("admin_secret", format!("{:?}", settings.admin_secret.as_ref().map(Secret::expose))),
         ("stellar.assets", format!("{:?}", rules.assets.all())),
         ("stellar.poll_interval_secs", format!("{:?}", settings.poll)),
         ("stellar.expiry_margin_secs", format!("{:?}", rules.expiry_margin)),

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use futures_util::future::join_all;
-use lumenhook::sandbox::{Node, account};
+use lumenhook::sandbox::{Node, Received, account};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -38,6 +38,30 @@ async fn a_hangup_reloads_merchants_providers_and_rates() {
     assert_eq!(priced["amount"], "2.00");
     w.pay(&intent, "10");
     w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
+async fn a_reload_ends_the_old_admin_secret_and_rotates_a_webhook_secret_with_its_overlap() {
+    let mut w = World::new().await;
+    w.config["merchants"][0]["webhook_profile"] = "standard".into();
+    w.start().await;
+    let signatures = async |w: &World| {
+        let event = w.post("/v1/endpoints/default/ping", json!(null)).await.ok();
+        let is_it = |hook: &Received| hook.header("webhook-id") == event["event_id"];
+        let hook = until("the ping", async || accepted(&w.receiver).into_iter().find(is_it)).await;
+        hook.header("webhook-signature").split(' ').count()
+    };
+    assert_eq!(signatures(&w).await, 1);
+
+    w.config["admin_secret"] = OTHER_KEY.into();
+    w.config["merchants"][0]["webhook_secret"] = SECRET.replace("whsec_b", "whsec_c").into();
+    assert!(!reload(&w, "reloaded").await.contains("needs a restart"));
+    w.admin(Method::GET, "/v1/merchants", json!(null)).await.refused(401, "unauthorized");
+    w.anonymous(Method::GET, "/v1/merchants").header("X-Admin-Secret", OTHER_KEY).reply().await.ok();
+    assert_eq!(signatures(&w).await, 2);
+
+    w.start().await;
+    assert_eq!(signatures(&w).await, 2, "the overlap outlasts a restart");
 }
 
 #[tokio::test]

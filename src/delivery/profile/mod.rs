@@ -145,6 +145,21 @@ pub fn switch(endpoint: &mut Endpoint, to: Option<ProfileName>) {
     endpoint.profile = new;
 }
 
+/// Gives the endpoint a new secret. The one that its receiver holds goes on signing for `overlap`.
+pub(crate) fn rotate(endpoint: &mut Endpoint, secret: Secret, overlap: Duration, now: Time) {
+    let has_room_for_one = signs_with_one_secret(endpoint.profile);
+    // With room for one signature, the secret that receivers hold may still be the one before.
+    let in_use = if has_room_for_one { sole_secret(endpoint, now) } else { &endpoint.secret };
+    let old_secret = if overlap.is_zero() { None } else { Some(in_use.clone()) };
+
+    endpoint.earlier_secrets =
+        if overlap.is_zero() || has_room_for_one { Vec::new() } else { endpoint.earlier_secrets_after_rotation(now) };
+    endpoint.old_secret = old_secret;
+    endpoint.overlap_until = now + overlap;
+    endpoint.secret = secret;
+    endpoint.secret_seen = true;
+}
+
 /// In the form that Standard Webhooks asks for, which suits every profile.
 pub fn generate_secret() -> Secret {
     Secret::new(format!("whsec_{}", STANDARD.encode(random_bytes::<30>())))

@@ -1,7 +1,7 @@
 //! Endpoints: where a merchant's webhooks go, and how they are signed.
 
 use crate::domain::{
-    Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Refusal, Secret, Time,
+    Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Secret, Time,
 };
 
 const MAX_EARLIER_SECRETS: usize = 8;
@@ -103,14 +103,14 @@ impl Endpoint {
         Self { old_secret, earlier_secrets, ..self.clone() }
     }
 
+    /// Whether another rotation with an overlap would have to cut one short.
+    pub(crate) fn has_most_secrets(&self, now: Time) -> bool {
+        self.earlier_secrets_at(now).count() >= MAX_EARLIER_SECRETS
+    }
+
     /// What its earlier secrets are to be, once it has been rotated again.
-    pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Result<Vec<(Secret, Time)>, Refusal> {
+    pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Vec<(Secret, Time)> {
         let old = self.overlapping_secret(now).map(|secret| (secret.clone(), self.overlap_until));
-        let earlier: Vec<_> = old.into_iter().chain(self.earlier_secrets_at(now).cloned()).collect();
-        if earlier.len() > MAX_EARLIER_SECRETS {
-            let why = "too many old secrets still sign; wait for their overlap to end, or rotate with no overlap";
-            return Err(Refusal::conflict("too_many_rotations", why));
-        }
-        Ok(earlier)
+        old.into_iter().chain(self.earlier_secrets_at(now).cloned()).take(MAX_EARLIER_SECRETS).collect()
     }
 }
