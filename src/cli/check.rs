@@ -246,7 +246,7 @@ async fn check_rates(settings: &Settings, report: &mut Report) -> Result<()> {
         match rates.ask(market, &pair).await {
             Ok(rate) => report.ok(format_args!("rates: {} gives {rate} for {pair}", market.name))?,
             Err(NoRate::NotTraded) => report.fault(format_args!("rates: {} has no {pair}", market.name), advice)?,
-            Err(NoRate::Outage(why) | NoRate::Nonsense(why)) => report.fault(format_args!("rates: {why}"), advice)?,
+            Err(NoRate::Unusable(why) | NoRate::Disputed(why)) => report.fault(format_args!("rates: {why}"), advice)?,
         }
     }
     Ok(())

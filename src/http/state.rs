@@ -85,7 +85,8 @@ impl App {
     /// Takes the rates and the admin secret of reloaded settings.
     pub(crate) fn reload(&self, settings: &Settings) {
         *lock(&self.admin_secret) = settings.admin_secret.clone();
-        *lock(&self.rates) = Arc::new(Rates::new(settings.rates.clone(), settings.rules.network.clone()));
+        let mut rates = lock(&self.rates);
+        *rates = Arc::new(rates.with_settings(settings.rates.clone()));
     }
 
     pub(super) fn now(&self) -> Time {

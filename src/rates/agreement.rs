@@ -1,118 +1,170 @@
-//! Whether what the markets say can be believed.
+//! Whether what the markets say of a pair can be believed, by each other and by what they have said before.
+
+use std::time::{Duration, Instant};
 
 use rust_decimal::Decimal;
 
-use super::{Coin, NoRate, Pair};
+use super::NoRate;
 use crate::domain::Rate;
 
-/// Each is worth between a third of a dollar and three dollars.
-const NEAR_THE_DOLLAR: [&str; 8] = ["AUD", "CAD", "CHF", "EUR", "GBP", "NZD", "SGD", "USD"];
-/// A rate is not believed if it is this many times, or this small a part of, the one from a few minutes ago.
-const LARGEST_JUMP: Decimal = Decimal::from_parts(5, 0, 0, false, 0);
+/// A rate has *moved* if it differs by more than this part from one that was believed lately.
+const LARGE_MOVE: Decimal = Decimal::from_parts(2, 0, 0, false, 1);
+/// How long a move that only one market reports must last. Rates of this long ago count as recent.
+const LONE_MOVE_MUST_LAST: Duration = Duration::from_mins(10);
+/// In a quiet shop, the latest rate is compared with for this long.
+const LATEST_COMPARES_FOR: Duration = Duration::from_hours(24);
 const SIGNIFICANT_DIGITS: u32 = 12;
 
-/// The bounds are wide. They catch a price that is upside down or in the wrong unit, not a bad day's trading.
-pub(super) fn plausible(pair: &Pair, price: Decimal) -> Option<Rate> {
-    let (lowest, highest_in_dollars) = match pair.coin {
-        Coin::Xlm => (Decimal::new(1, 3), Decimal::ONE_HUNDRED),
-        Coin::Usdc | Coin::Eurc => (Decimal::new(1, 1), Decimal::TEN),
-    };
-    // A dollar buys about a million of the least valuable currency.
-    let most_per_dollar = if NEAR_THE_DOLLAR.contains(&pair.currency.as_str()) { 1 } else { 1_000_000 };
-    let highest = highest_in_dollars * Decimal::from(most_per_dollar);
-    if !(lowest..=highest).contains(&price) {
-        return None;
-    }
-    Rate::new(price).ok()
+#[derive(Clone, Copy)]
+pub(super) struct Dated<T> {
+    pub value: T,
+    pub at: Instant,
 }
 
-/// The mean of the markets that answered, if they agree with each other and with the `earlier` rate.
-pub(super) fn agree(
-    answers: Vec<Result<Rate, NoRate>>,
-    max_spread_percent: Decimal,
-    earlier: Option<Rate>,
-) -> Result<Rate, NoRate> {
-    let mut prices = Vec::new();
-    let mut outages = Vec::new();
-    for answer in answers {
-        match answer {
-            Ok(rate) => prices.push(rate.decimal()),
-            Err(NoRate::NotTraded) => {}
-            Err(NoRate::Outage(why)) => outages.push(why),
-            Err(nonsense @ NoRate::Nonsense(_)) => return Err(nonsense),
+#[derive(Default)]
+pub(super) struct History {
+    /// Oldest first. With only the latest, a source could move a long way in small steps.
+    believed: Vec<Dated<Decimal>>,
+    /// As it was first reported.
+    lone_move: Option<Dated<Decimal>>,
+}
+
+impl History {
+    /// The mean of the markets that can be believed. One without a usable rate is set aside.
+    pub fn agree(
+        &mut self,
+        answers: Vec<Result<Rate, NoRate>>,
+        max_spread_percent: Decimal,
+        now: Instant,
+    ) -> Result<Rate, NoRate> {
+        let mut prices = Vec::new();
+        let mut failures = Vec::new();
+        for answer in answers {
+            match answer {
+                Ok(rate) => prices.push(rate.decimal()),
+                Err(NoRate::NotTraded) => {}
+                Err(NoRate::Unusable(why) | NoRate::Disputed(why)) => failures.push(why),
+            }
         }
-    }
-    let (Some(&low), Some(&high)) = (prices.iter().min(), prices.iter().max()) else {
-        return Err(if outages.is_empty() { NoRate::NotTraded } else { NoRate::Outage(outages.join(", ")) });
-    };
-    if (high - low) * Decimal::ONE_HUNDRED > low * max_spread_percent {
-        let why = format!("the sources give {low} and {high}, which differ by more than {max_spread_percent}%");
-        return Err(NoRate::Nonsense(why));
+        self.forget_old_rates(now);
+        if let Some(doubted) = self.doubted_among(&prices, now) {
+            prices.retain(|price| *price != doubted);
+            failures.push(format!("only one source says that the rate has moved to {doubted}"));
+        }
+        if prices.is_empty() {
+            return Err(if failures.is_empty() { NoRate::NotTraded } else { NoRate::Unusable(failures.join(", ")) });
+        }
+
+        let mean = mean_of_majority(prices, max_spread_percent)?;
+        if self.has_moved(mean) {
+            *self = Self::default();
+        }
+        self.believed.push(Dated { value: mean, at: now });
+        Rate::new(mean.round_sf(SIGNIFICANT_DIGITS).unwrap_or(mean)).map_err(NoRate::Unusable)
     }
 
-    let mean = prices.iter().sum::<Decimal>() / Decimal::from(prices.len());
-    if let Some(earlier) = earlier.map(Rate::decimal)
-        && mean.max(earlier) >= mean.min(earlier) * LARGEST_JUMP
-    {
-        return Err(NoRate::Nonsense(format!("the rate has jumped from {earlier} to {mean}")));
+    fn forget_old_rates(&mut self, now: Instant) {
+        let latest = self.believed.pop().filter(|latest| now - latest.at < LATEST_COMPARES_FOR);
+        self.believed.retain(|rate| now - rate.at < LONE_MOVE_MUST_LAST);
+        self.believed.extend(latest);
     }
-    Rate::new(mean.round_sf(SIGNIFICANT_DIGITS).unwrap_or(mean)).map_err(NoRate::Nonsense)
+
+    fn has_moved(&self, price: Decimal) -> bool {
+        self.believed.iter().any(|earlier| is_far_from(price, earlier.value))
+    }
+
+    /// The one price that has moved, until that move has lasted.
+    fn doubted_among(&mut self, prices: &[Decimal], now: Instant) -> Option<Decimal> {
+        if prices.is_empty() {
+            return None;
+        }
+        let moved: Vec<_> = prices.iter().copied().filter(|price| self.has_moved(*price)).collect();
+        let [price] = moved[..] else {
+            self.lone_move = None;
+            return None;
+        };
+        self.lone_move.take_if(|first| is_far_from(price, first.value));
+        let since = self.lone_move.get_or_insert(Dated { value: price, at: now }).at;
+        (now - since < LONE_MOVE_MUST_LAST).then_some(price)
+    }
+}
+
+fn is_far_from(price: Decimal, earlier: Decimal) -> bool {
+    (price - earlier).abs() > earlier * LARGE_MOVE
+}
+
+/// Of the largest group that lies within the spread and is more than half of them. `prices` is not empty.
+fn mean_of_majority(mut prices: Vec<Decimal>, max_spread_percent: Decimal) -> Result<Decimal, NoRate> {
+    prices.sort();
+    let agrees = |group: &&[Decimal]| {
+        (group[group.len() - 1] - group[0]) * Decimal::ONE_HUNDRED <= group[0] * max_spread_percent
+    };
+    let sizes = (prices.len() / 2 + 1..=prices.len()).rev();
+    match sizes.flat_map(|size| prices.windows(size)).find(agrees) {
+        Some(group) => Ok(group.iter().sum::<Decimal>() / Decimal::from(group.len())),
+        None => Err(NoRate::Disputed(format!(
+            "the sources give {prices:?}, which differ by more than {max_spread_percent}%"
+        ))),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_price_is_plausible_or_not() {
-        let cases = [
-            (Coin::Xlm, "EUR", "0.25", true),
-            (Coin::Xlm, "EUR", "0", false),
-            (Coin::Xlm, "EUR", "-0.25", false),
-            (Coin::Xlm, "EUR", "0.000001", false),
-            (Coin::Xlm, "EUR", "60000", false),
-            (Coin::Xlm, "VND", "6500", true),
-            (Coin::Usdc, "KWD", "0.3", true),
-            (Coin::Usdc, "IRR", "1100000", true),
-            (Coin::Usdc, "GBP", "75", false),
-        ];
-        for (coin, currency, price, expected) in cases {
-            let pair = Pair { coin, currency: currency.parse().unwrap() };
-            assert_eq!(plausible(&pair, price.parse().unwrap()).is_some(), expected, "{pair} at {price}");
-        }
-    }
+    /// Each step is a minute, what the markets then say, and the outcome.
+    type Steps = &'static [(u64, &'static str, &'static str)];
 
     #[test]
-    fn markets_agree_within_two_percent() {
-        let cases = [
-            // (name, what each market says, the earlier rate, the outcome)
-            ("one market", &["0.25"][..], None, "0.25"),
-            ("two that are close", &["0.25", "0.255"], None, "0.2525"),
-            ("two that are not", &["0.25", "0.2551"], None, "nonsense"),
-            ("one is down", &["outage", "0.25"], None, "0.25"),
-            ("one lacks the pair", &["0.25", "not traded"], None, "0.25"),
-            ("one talks nonsense", &["0.25", "nonsense"], None, "nonsense"),
-            ("the one with the pair is down", &["outage", "not traded"], None, "outage"),
-            ("none has the pair", &["not traded", "not traded"], None, "not traded"),
-            ("there is no market", &[], None, "not traded"),
-            ("it has halved", &["0.125"], Some("0.25"), "0.125"),
-            ("it is upside down", &["4"], Some("0.25"), "nonsense"),
+    fn no_one_market_sets_a_price_or_stops_a_sale() {
+        let cases: &[(&str, Steps)] = &[
+            ("one market", &[(0, "0.25", "0.25")]),
+            ("two that are close", &[(0, "0.25 0.255", "0.2525")]),
+            ("two that are not", &[(0, "0.25 0.2551", "disputed")]),
+            ("one of three is off", &[(0, "0.25 0.28 0.252", "0.251")]),
+            ("one has no usable rate", &[(0, "unusable 0.25", "0.25")]),
+            ("one lacks the pair", &[(0, "0.25 untraded", "0.25")]),
+            ("the one with the pair is down", &[(0, "unusable untraded", "unusable")]),
+            ("none has the pair", &[(0, "untraded untraded", "untraded"), (0, "", "untraded")]),
+            ("a fifth is no move", &[(0, "0.25", "0.25"), (1, "0.3", "0.3")]),
+            (
+                "a lone move",
+                &[(0, "0.25", "0.25"), (1, "0.5", "unusable"), (10, "0.5", "unusable"), (11, "0.51", "0.51")],
+            ),
+            (
+                "a lone fall",
+                &[(0, "0.25", "0.25"), (1, "0.19", "unusable"), (11, "0.19", "0.19"), (12, "0.19", "0.19")],
+            ),
+            (
+                "it goes back",
+                &[(0, "0.25", "0.25"), (1, "0.5", "unusable"), (2, "0.25", "0.25"), (11, "0.5", "unusable")],
+            ),
+            ("it moves on", &[(0, "0.25", "0.25"), (1, "0.5", "unusable"), (11, "2", "unusable")]),
+            ("in small steps", &[(0, "0.25", "0.25"), (1, "0.29", "0.29"), (2, "0.33", "unusable")]),
+            ("slowly", &[(0, "0.25", "0.25"), (10, "0.29", "0.29"), (20, "0.33", "0.33")]),
+            ("hours later", &[(0, "0.25", "0.25"), (600, "0.5", "unusable"), (1440, "1", "1")]),
+            ("both move", &[(0, "0.25 0.25", "0.25"), (1, "0.5 0.5", "0.5"), (2, "0.5 unusable", "0.5")]),
+            ("one of two moves", &[(0, "0.25 0.25", "0.25"), (1, "0.5 0.25", "0.25"), (11, "0.5 0.25", "disputed")]),
         ];
-        let answer = |word: &&str| match *word {
-            "outage" => Err(NoRate::Outage(String::new())),
-            "nonsense" => Err(NoRate::Nonsense(String::new())),
-            "not traded" => Err(NoRate::NotTraded),
-            rate => Ok(rate.parse().unwrap()),
+        let answer = |word| match word {
+            "unusable" => Err(NoRate::Unusable(String::new())),
+            "untraded" => Err(NoRate::NotTraded),
+            rate => Ok(str::parse(rate).unwrap()),
         };
-        for (name, says, earlier, expected) in cases {
-            let earlier = earlier.map(|rate| rate.parse().unwrap());
-            let outcome = match agree(says.iter().map(answer).collect(), Decimal::TWO, earlier) {
-                Ok(rate) => rate.to_string(),
-                Err(NoRate::Outage(_)) => "outage".into(),
-                Err(NoRate::Nonsense(_)) => "nonsense".into(),
-                Err(NoRate::NotTraded) => "not traded".into(),
-            };
-            assert_eq!(outcome, expected, "{name}");
+        // Only differences matter, so any instant will do for the start.
+        let start = Instant::now();
+        for (name, steps) in cases {
+            let mut history = History::default();
+            for (minute, says, expected) in *steps {
+                let answers = says.split_whitespace().map(answer).collect();
+                let outcome = match history.agree(answers, Decimal::TWO, start + Duration::from_mins(*minute)) {
+                    Ok(rate) => rate.to_string(),
+                    Err(NoRate::Unusable(_)) => "unusable".into(),
+                    Err(NoRate::Disputed(_)) => "disputed".into(),
+                    Err(NoRate::NotTraded) => "untraded".into(),
+                };
+                assert_eq!(outcome, *expected, "{name}, at minute {minute}");
+            }
         }
     }
 }

@@ -34,16 +34,20 @@ impl RateSource for Coinbase {
         format!("v2/exchange-rates?currency={}", pair.coin)
     }
 
+    fn token_list_path(&self) -> Option<&'static str> {
+        Some("v2/currencies/crypto")
+    }
+
     fn read(&self, pair: &Pair, response: &Response) -> Result<Decimal, NoRate> {
         let Reply { data } = body(response)?;
         // Without the query, which a proxy may drop, the table is the dollar's.
         if data.currency != pair.coin.as_str() {
-            return Err(NoRate::Nonsense(format!("answers about something other than {}", pair.coin)));
+            return Err(NoRate::Unusable(format!("it answers about something other than {}", pair.coin)));
         }
         match data.rates.get(pair.currency.as_str()) {
             Some(Some(price)) => decimal(price),
-            Some(None) => Err(NoRate::Outage("it has no price at present".into())),
-            None if data.rates.is_empty() => Err(NoRate::Outage("its table is empty".into())),
+            Some(None) => Err(NoRate::Unusable("it has no price at present".into())),
+            None if data.rates.is_empty() => Err(NoRate::Unusable("its table is empty".into())),
             None => Err(NoRate::NotTraded),
         }
     }

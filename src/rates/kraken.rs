@@ -49,7 +49,7 @@ impl RateSource for Kraken {
         let reply: Reply = body(response)?;
         match reply.error.iter().find(|error| error.starts_with('E')) {
             Some(error) if error.starts_with(UNKNOWN_PAIR) => return Err(NoRate::NotTraded),
-            Some(error) => return Err(NoRate::Outage(format!("{:?}", format!("{error:.80}")))),
+            Some(error) => return Err(NoRate::Unusable(format!("{:?}", format!("{error:.80}")))),
             None => {}
         }
 
@@ -57,12 +57,12 @@ impl RateSource for Kraken {
         let Pair { coin, currency } = pair;
         let names = [format!("{coin}{currency}"), format!("X{coin}Z{currency}")];
         let ticker = names.iter().find_map(|name| reply.result.get(name));
-        let ticker = ticker.ok_or_else(|| NoRate::Outage("its reply does not have the pair".into()))?;
+        let ticker = ticker.ok_or_else(|| NoRate::Unusable("its reply does not have the pair".into()))?;
 
         let ask = decimal(ticker.ask.first().map_or("", String::as_str))?;
         let bid = decimal(ticker.bid.first().map_or("", String::as_str))?;
         if bid <= Decimal::ZERO || ask <= Decimal::ZERO || (ask - bid).abs() > bid * WIDEST_GAP {
-            return Err(NoRate::Nonsense(format!("has buyers at {bid} and sellers at {ask}")));
+            return Err(NoRate::Unusable(format!("it has buyers at {bid} and sellers at {ask}")));
         }
         Ok(bid + (ask - bid) / Decimal::TWO)
     }

@@ -1,6 +1,7 @@
 //! Exchange rates: fixed in the settings, or fetched from markets when a price needs one.
 
 mod agreement;
+mod bounds;
 mod coinbase;
 mod kraken;
 mod market;
@@ -22,7 +23,10 @@ pub(crate) use self::{
     market::{Market, MarketName},
     pair::{Coin, NoRate, Pair},
 };
-use crate::domain::{Asset, Currency, Network, Quote, Rate, RatesWanted, Refusal};
+use crate::{
+    domain::{Asset, Currency, Network, Quote, Rate, RatesWanted, Refusal},
+    lock,
+};
 
 #[derive(Clone)]
 pub(crate) struct RateSettings {
@@ -45,6 +49,13 @@ impl Rates {
         Self { settings, network, connection: Connection::default(), caches: Mutex::default() }
     }
 
+    /// What the markets have said is kept, unless they are other markets.
+    pub fn with_settings(&self, settings: RateSettings) -> Self {
+        let caches =
+            if settings.markets == self.settings.markets { lock(&self.caches).clone() } else { HashMap::new() };
+        Self { caches: Mutex::new(caches), ..Self::new(settings, self.network.clone()) }
+    }
+
     /// A quote for each of the assets that has a rate. It may wait for a market, so no transaction should be open.
     pub async fn quote(&self, wanted: &RatesWanted) -> Result<Vec<Quote>, Refusal> {
         let RatesWanted { currency, assets } = wanted;
@@ -55,7 +66,7 @@ impl Rates {
             match outcome {
                 Ok(quote) => quotes.push(quote),
                 Err(NoRate::NotTraded) => {}
-                Err(NoRate::Outage(why) | NoRate::Nonsense(why)) => {
+                Err(NoRate::Unusable(why) | NoRate::Disputed(why)) => {
                     failures.push(format!("{}/{currency}: {why}", asset.code()));
                 }
             }
@@ -82,33 +93,23 @@ impl Rates {
         }
 
         let pair = Pair { coin, currency: currency.clone() };
-        let cache = crate::lock(&self.caches).entry(pair.clone()).or_default().clone();
-        let rate = cache.get(self.settings.max_age, |earlier| self.fetch(&pair, earlier)).await?;
+        let cache = lock(&self.caches).entry(pair.clone()).or_default().clone();
+        let RateSettings { markets, max_age, max_spread_percent, .. } = &self.settings;
+        let answers = async { join_all(markets.iter().map(|market| self.ask(market, &pair))).await };
+        let rate = cache.get(&pair, *max_age, *max_spread_percent, answers).await?;
         Ok(Quote { asset, rate, is_fetched: true })
-    }
-
-    /// Asks every market at once.
-    async fn fetch(&self, pair: &Pair, earlier: Option<Rate>) -> Result<Rate, NoRate> {
-        let answers = join_all(self.settings.markets.iter().map(|market| self.ask(market, pair))).await;
-        let outcome = agreement::agree(answers, self.settings.max_spread_percent, earlier);
-        if let Err(NoRate::Nonsense(why)) = &outcome {
-            tracing::warn!(%pair, why, "refusing a rate");
-        }
-        outcome
     }
 
     /// One market's word, past the cache.
     pub async fn ask(&self, market: &Market, pair: &Pair) -> Result<Rate, NoRate> {
-        let name = market.name;
-        match market.price_of(pair, &self.connection).await {
-            Ok(price) => agreement::plausible(pair, price)
-                .ok_or_else(|| NoRate::Nonsense(format!("{name} gives {price}, which cannot be right"))),
-            Err(NoRate::NotTraded) => Err(NoRate::NotTraded),
-            Err(NoRate::Nonsense(why)) => Err(NoRate::Nonsense(format!("{name} {why}"))),
-            Err(NoRate::Outage(why)) => {
-                tracing::warn!(%pair, source = %name, why, "a rate source failed");
-                Err(NoRate::Outage(format!("{name} failed: {why}")))
+        let implausible = |price| NoRate::Unusable(format!("it gives {price}, which cannot be right"));
+        let price = market.price_of(pair, &self.connection).await;
+        match price.and_then(|price| bounds::plausible(pair, price).ok_or_else(|| implausible(price))) {
+            Err(NoRate::Unusable(why)) => {
+                tracing::warn!(%pair, source = %market.name, why, "a rate source failed");
+                Err(NoRate::Unusable(format!("{} failed: {why}", market.name)))
             }
+            answer => answer,
         }
     }
 }

@@ -40,8 +40,8 @@ impl fmt::Display for Pair {
 pub(crate) enum NoRate {
     /// Nothing could give one.
     NotTraded,
-    /// There was no answer. An earlier rate serves until it is stale.
-    Outage(String),
-    /// There was an answer, and it casts doubt on any rate.
-    Nonsense(String),
+    /// There was no answer that can be used. An earlier rate serves until it is stale.
+    Unusable(String),
+    /// The sources contradict each other, which casts doubt on any rate.
+    Disputed(String),
 }

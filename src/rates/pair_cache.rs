@@ -2,16 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use rust_decimal::Decimal;
 use tokio::sync::Mutex;
 
-use super::NoRate;
+use super::{
+    NoRate, Pair,
+    agreement::{Dated, History},
+};
 use crate::domain::Rate;
 
 /// How long a failure is given to callers before the markets are asked again.
 const FAILURE_LASTS: Duration = Duration::from_secs(2);
 const NOT_TRADED_LASTS: Duration = Duration::from_mins(10);
-/// How long a rate is something to check the next one against.
-const COMPARABLE_FOR: Duration = Duration::from_mins(10);
 
 #[derive(Default)]
 pub(super) struct PairCache(Mutex<Known>);
@@ -21,13 +23,9 @@ struct Known {
     rate: Option<Dated<Rate>>,
     /// Of the latest request, if it failed.
     failure: Option<Dated<NoRate>>,
-    /// Nonsense has come since the rate did.
+    /// The markets have contradicted each other since the rate came.
     is_in_doubt: bool,
-}
-
-struct Dated<T> {
-    value: T,
-    at: Instant,
+    history: History,
 }
 
 impl Known {
@@ -51,11 +49,13 @@ impl Known {
 }
 
 impl PairCache {
-    /// `fetch` is called once the rate is half of `max_age` old. It is given any rate of the last few minutes.
-    pub async fn get<F: Future<Output = Result<Rate, NoRate>>>(
+    /// `answers` is awaited once the rate is half of `max_age` old.
+    pub async fn get(
         &self,
+        pair: &Pair,
         max_age: Duration,
-        fetch: impl FnOnce(Option<Rate>) -> F,
+        max_spread_percent: Decimal,
+        answers: impl Future<Output = Vec<Result<Rate, NoRate>>>,
     ) -> Result<Rate, NoRate> {
         let asked_at = Instant::now();
         let mut known = self.0.lock().await;
@@ -68,15 +68,19 @@ impl PairCache {
             return known.despite(failure, max_age);
         }
 
-        match fetch(known.rate_younger_than(COMPARABLE_FOR)).await {
+        let answers = answers.await;
+        match known.history.agree(answers, max_spread_percent, Instant::now()) {
             Ok(rate) => {
-                *known = Known { rate: Some(Dated { value: rate, at: Instant::now() }), ..Known::default() };
+                known.rate = Some(Dated { value: rate, at: Instant::now() });
+                known.failure = None;
+                known.is_in_doubt = false;
                 Ok(rate)
             }
             Err(failure) => {
-                if matches!(failure, NoRate::Nonsense(_)) {
-                    known.is_in_doubt = true;
+                if let NoRate::Unusable(why) | NoRate::Disputed(why) = &failure {
+                    tracing::warn!(%pair, why, "there is no fresh rate");
                 }
+                known.is_in_doubt |= matches!(failure, NoRate::Disputed(_));
                 known.failure = Some(Dated { value: failure.clone(), at: Instant::now() });
                 known.despite(failure, max_age)
             }

@@ -25,6 +25,9 @@ impl Market {
         let asked = Arc::<Mutex<Vec<String>>>::default();
         let (shared_answer, log) = (answer.clone(), asked.clone());
         let handle = async move |uri: axum::http::Uri| {
+            if uri.path() == "/v2/currencies/crypto" {
+                return (StatusCode::OK, axum::Json(json!({ "data": [{ "code": "XLM" }, { "code": "RON" }] })));
+            }
             log.lock().unwrap().push(uri.to_string());
             // Long enough for other callers to arrive meanwhile.
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -44,7 +47,7 @@ impl Market {
 }
 
 fn coinbase(euros: &str) -> Value {
-    json!({ "data": { "currency": "XLM", "rates": { "EUR": euros, "USD": "0.3" } } })
+    json!({ "data": { "currency": "XLM", "rates": { "EUR": euros, "USD": "0.3", "RON": "0.125", "PLN": "1" } } })
 }
 
 fn kraken(bid: &str, ask: &str) -> Value {
@@ -98,24 +101,46 @@ async fn many_callers_share_one_request_to_each_market_and_the_rate_holds_briefl
 }
 
 #[tokio::test]
-async fn a_rate_that_cannot_be_right_is_never_quoted() {
+async fn a_rate_that_cannot_be_right_is_never_quoted_and_stops_no_sale() {
     let cases = [
-        (coinbase("0"), "cannot be right"),
-        (coinbase("-0.25"), "cannot be right"),
-        (coinbase("250000"), "cannot be right"),
-        (coinbase("NaN"), "no price"),
-        (coinbase("0.26"), "differ by more than 2%"),
-        (json!({ "data": { "currency": "USD", "rates": { "EUR": "0.25" } } }), "other than XLM"),
+        ("coinbase", coinbase("0"), "cannot be right"),
+        ("coinbase", coinbase("250000"), "cannot be right"),
+        ("coinbase", coinbase("NaN"), "no price"),
+        ("coinbase", json!({ "data": { "currency": "USD", "rates": { "EUR": "0.25" } } }), "other than XLM"),
+        ("kraken", kraken("0.00000", "0.00000"), "buyers at 0"),
+        ("kraken", kraken("0.1", "0.5"), "buyers at 0.1"),
     ];
-    let case = async |(body, words): (Value, &str)| {
-        let first = Market::start(body).await;
-        let second = Market::start(kraken("0.25", "0.25")).await;
-        let w = shop_with(json!([first.named("coinbase"), second.named("kraken")]), 3600).await;
-        let why = w.post("/v1/payments", order()).await.refused(503, "rate_unavailable");
-        assert!(why.contains(words), "{why}");
+    let case = async |(name, body, words): (&str, Value, &str)| {
+        let bad = Market::start(body).await;
+        let other = Market::start(json!({})).await;
+        let w = shop_with(json!([bad.named(name), other.named("coinbase")]), 3600).await;
+        until_refused(&w, words).await;
         assert!(list(&w.get("/v1/payments").await["payments"]).is_empty());
+        other.say(200, coinbase("0.25"));
+        until_quoted(&w, "0.25").await;
     };
     join_all(cases.map(case)).await;
+}
+
+#[tokio::test]
+async fn sources_that_differ_give_no_rate() {
+    let (first, second) = (Market::start(coinbase("0.26")).await, Market::start(kraken("0.25", "0.25")).await);
+    let w = shop_with(json!([first.named("coinbase"), second.named("kraken")]), 3600).await;
+    until_refused(&w, "differ by more than 2%").await;
+}
+
+#[tokio::test]
+async fn a_token_under_a_currencys_code_gives_no_rate_for_that_currency() {
+    let price_in = |currency| json!({ "price": { "amount": "20", "currency": currency }, "assets": ["XLM"] });
+    let market = Market::start(coinbase("0.25")).await;
+    let w = shop_with(json!([market.named("coinbase")]), 3600).await;
+    w.post("/v1/payments", price_in("RON")).await.refused(400, "unsupported_currency");
+    assert_eq!(w.post("/v1/payments", price_in("PLN")).await.ok()["amount"], "20.00");
+
+    // Under this path, the stand-in has no list of tokens.
+    let w = shop_with(json!([{ "name": "coinbase", "url": format!("{}/mirror", market.listening.url) }]), 3600).await;
+    w.post("/v1/payments", price_in("RON")).await.refused(503, "rate_unavailable");
+    assert_eq!(w.post("/v1/payments", price_in("EUR")).await.ok()["amount"], "80.00");
 }
 
 #[tokio::test]
@@ -133,8 +158,8 @@ async fn an_outage_stops_new_prices_but_not_repeats_or_new_links() {
     let posted = w.client.post(text(&link["url"])).reply().await;
     assert!(posted.status == 503 && posted.text.contains("no exchange rate") && !posted.text.contains("coinbase"));
 
-    market.say(200, coinbase("4"));
-    until_refused(&w, "jumped").await;
+    market.say(200, coinbase("0.5"));
+    until_refused(&w, "moved to 0.5").await;
     market.say(200, coinbase("0.2"));
     until_quoted(&w, "0.2").await;
 }
