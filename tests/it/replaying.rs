@@ -60,10 +60,7 @@ async fn rpc_transactions_alone_give_their_payments_in_either_format() {
         Tx { fee_bump: true, ..Tx::new(Op::Merge(lumens("3")), Some(Memo::Text("é".into()))) },
         Tx::new(Op::Call(vec![by_wallet], Vec::new()), None),
     ]);
-    let record =
-        ["record", "--account", shop().as_str(), "--source", "rpc", "--url", &w.source.url, "--from", "2000000"]
-            .map(str::to_owned);
-    let whole = lines(&w.run(&record.each_ref().map(String::as_str)).await.succeeded());
+    let whole = recorded_by_rpc(&w).await;
     write(&w, "whole.json", &json!(whole));
     let expected = replay(&w, &["whole.json"]).await.succeeded();
     assert_eq!(lines(&expected).len(), 4);
@@ -117,6 +114,52 @@ async fn what_is_left_out_or_not_there_is_named() {
     let cut_short = replay(&w, &["--until", "2020-01-01", "page.json"]).await;
     assert!(cut_short.err.contains("is left out"), "{}", cut_short.err);
     w.run(&["replay", "no-such-folder"]).await.failed_with(&["cannot read no-such-folder"]);
+}
+
+/// What `record` saves of the chain through RPC.
+async fn recorded_by_rpc(w: &World) -> Vec<Value> {
+    let account = shop();
+    let record = ["record", "--account", account.as_str(), "--source", "rpc", "--url", &w.source.url];
+    lines(&w.run(&[&record[..], &["--from", "2000000"]].concat()).await.succeeded())
+}
+
+#[tokio::test]
+async fn a_reply_that_lacks_its_hash_gives_the_same_events() {
+    let w = World::on_sqlite().await;
+    w.chain.close(vec![
+        Tx::new(Op::Payment(lumens("1")), None),
+        Tx { fee_bump: true, ..Tx::new(Op::Payment(lumens("2")), None) },
+    ]);
+    let mut records = recorded_by_rpc(&w).await;
+    write(&w, "whole.json", &json!(records));
+    let expected = replay(&w, &["whole.json"]).await.succeeded();
+    assert_eq!(lines(&expected).len(), 2);
+
+    records.retain(|record| record.get("topic").is_none());
+    for record in &mut records {
+        record.as_object_mut().unwrap().remove("txHash");
+    }
+    write(&w, "older.json", &json!(records));
+    let older = replay(&w, &["older.json"]).await;
+    assert!(older.err.contains("txHash is missing"), "{}", older.err);
+    assert_eq!(older.succeeded(), expected);
+    assert_eq!(replay(&w, &["older.json", "whole.json"]).await.succeeded(), expected);
+}
+
+#[tokio::test]
+async fn a_claim_is_named_with_what_its_record_lacks() {
+    let w = World::on_sqlite().await;
+    w.chain.close(vec![Tx::new(Op::Claim(lumens("8")), None)]);
+    let mut of_rpc = recorded_by_rpc(&w).await;
+    of_rpc.retain(|record| record.get("topic").is_none());
+    let of_horizon = json!({ "paging_token": "8589938689", "type": "claim_claimable_balance", "claimant": shop() });
+
+    for saved in [json!(of_rpc), of_horizon] {
+        write(&w, "claim.json", &saved);
+        let said = replay(&w, &["claim.json"]).await.err;
+        assert!(said.contains("neither its asset nor its amount"), "{said}");
+        assert!(!said.contains("no transfer"), "{said}");
+    }
 }
 
 #[tokio::test]

@@ -25,9 +25,9 @@ pub struct Recording {
     records: BTreeMap<Position, Saved>,
     transactions: HashMap<String, Saved>,
     credits: HashMap<Position, Amount>,
-    /// RPC's events, and its transactions by hash, each with its place.
+    /// RPC's events, and its transactions, each with its place.
     events: BTreeMap<EventId, (Event, Saved)>,
-    envelopes: BTreeMap<String, (SavedTransaction, String)>,
+    envelopes: Vec<(SavedTransaction, String)>,
     network: Option<Network>,
     /// Copies of one record that differ.
     conflicts: Vec<String>,
@@ -139,8 +139,7 @@ impl Recording {
         if has("ledgerClosedAt") {
             self.add_event(value)?;
         } else if has("envelopeXdr") || has("envelopeJson") {
-            let transaction = SavedTransaction::read(&value)?;
-            self.envelopes.insert(transaction.hash.clone(), (transaction, self.place()));
+            self.envelopes.push((SavedTransaction::read(&value)?, self.place()));
         } else if has("memo_type")
             && let Some(hash) = text("hash")
         {

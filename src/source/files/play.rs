@@ -1,13 +1,13 @@
 //! Finds one account's movements in a recording, and whatever is wrong with the records that they come from.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
 use serde_json::Value;
 
-use super::{Recording, Saved, edits};
+use super::{Recording, Saved, edits, rpc_transaction::SavedTransaction};
 use crate::{
     domain::{Account, Asset, Network, OnChain, Position, Seen, Time, WatchScope},
     source::{
@@ -25,10 +25,26 @@ pub struct Playback {
     pub seen: Vec<Seen>,
     /// When the last record closed, whoever's it is.
     pub ends_at: Option<Time>,
+    /// The account claims a claimable balance in the files. The service finds such a transfer by its check of
+    /// balances, which files cannot stand in for.
+    pub has_claim: bool,
     pub warnings: Vec<String>,
     /// Records that are malformed or contradict themselves, each named by its file, number and field.
     pub faults: Vec<String>,
 }
+
+impl Playback {
+    fn name_claim(&mut self, place: &str) {
+        self.has_claim = true;
+        self.warnings.push(format!(
+            "{place}: the account claims a claimable balance here, but the record has neither its asset nor its \
+             amount; to replay it, list it under `transfers` in scenario.json"
+        ));
+    }
+}
+
+/// RPC's transactions by hash, each with its place in the files.
+type Envelopes<'a> = BTreeMap<String, &'a (SavedTransaction, String)>;
 
 impl Recording {
     /// The one that the files name. Failing that, testnet if they have its assets and none of the public network's.
@@ -46,7 +62,7 @@ impl Recording {
             let is_in = |saved: &Saved| asset.issuer().is_some_and(|issuer| saved.json.contains(issuer.as_str()));
             self.records.values().any(is_in)
                 || self.events.values().any(|(event, _)| event.contract_id == contract)
-                || self.envelopes.values().any(|(saved, _)| saved.names(&asset, &contract))
+                || self.envelopes.iter().any(|(saved, _)| saved.names(&asset, &contract))
         })
     }
 
@@ -58,14 +74,23 @@ impl Recording {
         for (&position, saved) in &self.records {
             self.play_record(position, saved, &target, &mut playback);
         }
-        self.play_events(&target, network, &mut played, &mut playback);
-        self.play_transactions(&target, network, &played, &mut playback);
+        let envelopes: Envelopes = self.envelopes.iter().map(|saved| (saved.0.hash(network), saved)).collect();
+        if envelopes.values().any(|(saved, _)| !saved.states_its_hash()) {
+            let warning = format!("where txHash is missing, it is worked out for the {network} network");
+            playback.warnings.push(warning);
+        }
+        self.play_events(&envelopes, &target, network, &mut played, &mut playback);
+        self.play_transactions(&envelopes, &target, network, &played, &mut playback);
         playback.seen.sort_by_key(|seen| seen.heading().position);
         playback
     }
 
     fn play_record(&self, position: Position, saved: &Saved, target: &Target, playback: &mut Playback) {
         let record = saved.value();
+        let is_claimant = record["claimant"].as_str().is_some_and(|claimant| target.accounts.contains(claimant));
+        if is_claimant && record["transaction_successful"] != false {
+            playback.name_claim(&saved.place);
+        }
         // Its own transaction counts, since a record that was copied by hand may share another's hash.
         let hash = if record["transaction"].is_object() { None } else { record["transaction_hash"].as_str() };
         let transaction = hash.and_then(|hash| self.transactions.get(hash));
@@ -83,13 +108,20 @@ impl Recording {
     }
 
     /// An operation that Horizon's records have too is played from those.
-    fn play_events(&self, target: &Target, network: &Network, played: &mut HashSet<Position>, playback: &mut Playback) {
+    fn play_events(
+        &self,
+        envelopes: &Envelopes,
+        target: &Target,
+        network: &Network,
+        played: &mut HashSet<Position>,
+        playback: &mut Playback,
+    ) {
         let only_here = self.events.values().filter(|(event, _)| !played.contains(&event.id.position()));
         let events: Vec<_> = only_here.map(|(event, _)| event.clone()).collect();
         playback.ends_at = playback.ends_at.max(events.iter().map(|event| event.ledger_closed_at).max());
         for operation in events::operations(&events, &target.accounts, network) {
             let hash = operation.tx_hash();
-            let seen = match self.envelopes.get(hash) {
+            let seen = match envelopes.get(hash) {
                 Some((saved, _)) => operation.seen(saved.transaction.as_ref(), &target.accounts),
                 None => {
                     playback.warnings.push(format!(
@@ -112,6 +144,7 @@ impl Recording {
     /// The operations that neither a record nor an event has told of.
     fn play_transactions(
         &self,
+        envelopes: &Envelopes,
         target: &Target,
         network: &Network,
         played: &HashSet<Position>,
@@ -124,19 +157,25 @@ impl Recording {
             .map(Seen::heading)
             .filter_map(|heading| Some((heading.tx_hash?.to_owned(), heading.position.of_transaction())))
             .collect();
-        for (saved, place) in self.envelopes.values() {
+        for (hash, (saved, place)) in envelopes {
             // In two places, its operations would be played twice.
             if let Some((position, _)) = saved.close
-                && places.get(&saved.hash).is_some_and(|played_at| *played_at != position)
+                && places.get(hash).is_some_and(|played_at| *played_at != position)
             {
                 let why = "its events or records are elsewhere on the chain, so only those are played";
                 playback.warnings.push(format!("{place}: ledger, applicationOrder: {why}"));
                 continue;
             }
             playback.ends_at = playback.ends_at.max(saved.close.map(|(_, closed_at)| closed_at));
+            if saved.has_claim_by(&target.accounts) {
+                playback.has_claim = true;
+                if !with_events.contains(hash) {
+                    playback.name_claim(place);
+                }
+            }
             match saved.seen(&target.accounts, network, |position| !played.contains(&position)) {
                 Ok(seen) => playback.seen.extend(seen),
-                Err(_) if with_events.contains(&saved.hash) => {}
+                Err(_) if with_events.contains(hash) => {}
                 Err(why) => playback.warnings.push(format!("{place}: the transaction is left out: {why}")),
             }
         }

@@ -7,20 +7,20 @@ use stellar_xdr::{
 };
 
 use crate::{
-    domain::{Asset, Method, Network, Position, Seen, Time},
+    domain::{Asset, Network, Position, Seen, Time},
     source::{
         Watchlist,
         operation::{Operation, tx_hash},
         rpc::{
             events::{self, Event, EventId},
             transaction::{Effect, Transaction},
-            xdr::{decode, encode, name_in},
+            xdr::{decode, encode, name_in, network_id},
         },
     },
 };
 
 pub(super) struct SavedTransaction {
-    pub hash: String,
+    identity: Identity,
     /// `None` if it has failed, or cannot be decoded.
     pub transaction: Option<Transaction>,
     has_failed: bool,
@@ -28,6 +28,12 @@ pub(super) struct SavedTransaction {
     pub close: Option<(Position, Time)>,
     /// Those of its contract call. `None` if the reply was saved without them.
     call_events: Option<Vec<CallEvent>>,
+}
+
+enum Identity {
+    Hash(String),
+    /// Older servers do not repeat the hash that was asked for. It follows from the envelope, given the network.
+    Envelope(Box<TransactionEnvelope>),
 }
 
 struct CallEvent {
@@ -74,21 +80,37 @@ pub(super) fn event_as_xdr(event: &mut Value) -> Result<(), String> {
 
 impl SavedTransaction {
     pub fn read(reply: &Value) -> Result<Self, String> {
-        let hash = reply["txHash"].as_str().ok_or("txHash: it is missing; add the hash that was asked for")?;
         let envelope = part::<TransactionEnvelope>(reply, "envelope")?.ok_or("the envelope is empty")?;
+        let identity = match reply["txHash"].as_str() {
+            Some(hash) => Identity::Hash(hash.to_owned()),
+            None => Identity::Envelope(Box::new(decode(&envelope).ok_or(
+                "txHash: it is missing, and the envelope cannot be decoded; add the hash that was asked for",
+            )?)),
+        };
         let has_failed = reply["status"] == "FAILED";
         let transaction = match part::<TransactionResult>(reply, "result")? {
             _ if has_failed => None,
             Some(result) => Transaction::decode(&envelope, &result),
             None => Transaction::without_result(&envelope),
         };
-        Ok(Self {
-            hash: hash.to_owned(),
-            transaction,
-            has_failed,
-            close: close_of(reply),
-            call_events: call_events(reply)?,
-        })
+        Ok(Self { identity, transaction, has_failed, close: close_of(reply), call_events: call_events(reply)? })
+    }
+
+    pub fn states_its_hash(&self) -> bool {
+        matches!(self.identity, Identity::Hash(_))
+    }
+
+    pub fn hash(&self, network: &Network) -> String {
+        match &self.identity {
+            Identity::Hash(hash) => hash.clone(),
+            Identity::Envelope(envelope) => envelope.hash(network_id(network).0).map(hex::encode).unwrap_or_default(),
+        }
+    }
+
+    /// Whether one of the accounts claims a claimable balance in it.
+    pub fn has_claim_by(&self, accounts: &Watchlist) -> bool {
+        let mut claimants = self.transaction.iter().flat_map(Transaction::claimants);
+        claimants.any(|claimant| accounts.contains(claimant.unmux().0.as_str()))
     }
 
     /// Of the operations that `is_wanted`. An error says why some of its money cannot be known.
@@ -103,6 +125,7 @@ impl SavedTransaction {
         }
         let (place, closed_at) = self.close.ok_or("it lacks ledger, applicationOrder or createdAt")?;
         let transaction = self.transaction.as_ref().ok_or("its envelope or its result cannot be decoded")?;
+        let hash = self.hash(network);
         let mut seen = Vec::new();
         for (index, position) in (0..transaction.operation_count()).zip(place.0 + 1..) {
             let position = Position(position);
@@ -111,11 +134,18 @@ impl SavedTransaction {
             }
             match transaction.effect(index).ok_or("it lacks the result that says what an operation delivered")? {
                 Effect::Pays(method, leg) => {
-                    let operation = self.operation(transaction, method, position, closed_at)?;
+                    let operation = Operation {
+                        position,
+                        closed_at,
+                        method,
+                        tx_hash: tx_hash(&hash).ok_or("its txHash is not 64 hex digits")?,
+                        inner_tx_hash: transaction.inner_hash.clone(),
+                        memo: transaction.memo.clone(),
+                    };
                     seen.extend(Seen::all(operation.movements(vec![*leg], accounts)));
                 }
                 Effect::CallsContract => {
-                    for operation in events::operations(&self.events_at(place, closed_at)?, accounts, network) {
+                    for operation in events::operations(&self.events_at(&hash, place, closed_at)?, accounts, network) {
                         seen.extend(operation.seen(Some(transaction), accounts));
                     }
                 }
@@ -136,20 +166,8 @@ impl SavedTransaction {
         is_in_events || effects.any(|effect| matches!(effect, Effect::Pays(_, leg) if leg.asset == *asset))
     }
 
-    fn operation(
-        &self,
-        transaction: &Transaction,
-        method: Method,
-        position: Position,
-        closed_at: Time,
-    ) -> Result<Operation, &'static str> {
-        let tx_hash = tx_hash(&self.hash).ok_or("its txHash is not 64 hex digits")?;
-        let inner_tx_hash = transaction.inner_hash.clone();
-        Ok(Operation { position, closed_at, method, tx_hash, inner_tx_hash, memo: transaction.memo.clone() })
-    }
-
     /// As `getEvents` would give them. A contract call is its transaction's only operation.
-    fn events_at(&self, place: Position, closed_at: Time) -> Result<Vec<Event>, &'static str> {
+    fn events_at(&self, hash: &str, place: Position, closed_at: Time) -> Result<Vec<Event>, &'static str> {
         let call_events =
             self.call_events.as_ref().ok_or("it calls a contract, and has neither events nor resultMeta")?;
         let mut events = Vec::new();
@@ -157,7 +175,7 @@ impl SavedTransaction {
             let event = json!({
                 "id": EventId { toid: place.0, index },
                 "contractId": contract,
-                "txHash": self.hash,
+                "txHash": hash,
                 "ledgerClosedAt": closed_at,
                 "topic": topics.iter().map(encode).collect::<Vec<_>>(),
                 "value": encode(data),

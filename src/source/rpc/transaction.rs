@@ -47,6 +47,10 @@ impl Envelope {
         };
         Some(Self { source: tx.source_account, operations: tx.operations.into(), memo: tx.memo })
     }
+
+    fn sender_of(&self, operation: &Operation) -> Address {
+        Address::unchecked(operation.source_account.as_ref().unwrap_or(&self.source).to_string())
+    }
 }
 
 /// Reads an envelope only as far as its memo, which comes before the operations and so before most new variants.
@@ -210,6 +214,13 @@ impl Transaction {
         self.envelope.as_ref().map_or(1, |envelope| envelope.operations.len())
     }
 
+    /// Who claims a claimable balance in it. Neither envelope nor result says how much.
+    pub(in crate::source) fn claimants(&self) -> Vec<Address> {
+        let Some(envelope) = &self.envelope else { return Vec::new() };
+        let claims = envelope.operations.iter().filter(|operation| matches!(nature_of(&operation.body), Nature::Claim));
+        claims.map(|claim| envelope.sender_of(claim)).collect()
+    }
+
     pub(in crate::source) fn nature(&self, index: usize, account: &Account) -> Option<Nature> {
         let Some(envelope) = &self.envelope else { return Some(Nature::Pays) };
         let (send_asset, spent) = match &envelope.operations.get(index)?.body {
@@ -257,7 +268,7 @@ impl Transaction {
             OperationBody::InvokeHostFunction(_) => return Some(Effect::CallsContract),
             _ => return Some(Effect::Other),
         };
-        let sender = Address::unchecked(operation.source_account.as_ref().unwrap_or(&envelope.source).to_string());
+        let sender = envelope.sender_of(operation);
         let recipient = Address::unchecked(recipient);
         let leg = Leg {
             sender: Some(sender),

@@ -130,7 +130,11 @@ impl Plan {
             tracing::warn!("{warning}");
         }
         if playback.seen.is_empty() && self.scenario.transfers.is_empty() {
-            tracing::warn!("the files hold no transfer of {} on the {network} network", self.account);
+            if playback.has_claim {
+                tracing::warn!("the files hold only a claim of a claimable balance, which a replay leaves out");
+            } else {
+                tracing::warn!("the files hold no transfer of {} on the {network} network", self.account);
+            }
         }
 
         let mut steps = Vec::new();
