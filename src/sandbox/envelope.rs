@@ -1,10 +1,8 @@
 //! A scripted transaction as XDR: its envelope, its result and its hashes.
 
-use sha2::{Digest, Sha256};
 use stellar_xdr::{
-    self as xdr, Limits, MuxedAccount, OperationBody as Body, OperationResult, OperationResultTr as Outcome,
-    TransactionEnvelope, TransactionResultResult, TransactionSignaturePayloadTaggedTransaction as Tagged, VecM,
-    WriteXdr,
+    self as xdr, MuxedAccount, OperationBody as Body, OperationResult, OperationResultTr as Outcome,
+    TransactionEnvelope, TransactionResultResult, VecM,
 };
 
 use super::{Op, Tx, account};
@@ -99,10 +97,8 @@ fn memo(memo: Option<&Memo>) -> xdr::Memo {
     }
 }
 
-fn hash(tagged_transaction: Tagged, network: &Network) -> xdr::Hash {
-    let payload = xdr::TransactionSignaturePayload { network_id: network_id(network), tagged_transaction };
-    let bytes = payload.to_xdr(Limits::none()).unwrap_or_default();
-    xdr::Hash(Sha256::digest(bytes).into())
+fn hash_of(tx: &xdr::Transaction, network: &Network) -> xdr::Hash {
+    xdr::Hash(tx.hash(network_id(network).0).unwrap_or_default())
 }
 
 /// A transaction in its envelope, not yet encoded.
@@ -115,7 +111,7 @@ struct Enveloped {
 
 fn plain(tx: xdr::Transaction, results: Vec<OperationResult>, network: &Network) -> Enveloped {
     Enveloped {
-        hash: hash(Tagged::Tx(tx.clone()), network),
+        hash: hash_of(&tx, network),
         inner_hash: None,
         envelope: TransactionEnvelope::Tx(xdr::TransactionV1Envelope { tx, signatures: VecM::default() }),
         success: TransactionResultResult::TxSuccess(list(results)),
@@ -123,7 +119,7 @@ fn plain(tx: xdr::Transaction, results: Vec<OperationResult>, network: &Network)
 }
 
 fn fee_bumped(tx: xdr::Transaction, results: Vec<OperationResult>, network: &Network) -> Enveloped {
-    let inner_hash = hash(Tagged::Tx(tx.clone()), network);
+    let inner_hash = hash_of(&tx, network);
     let inner_envelope = xdr::TransactionV1Envelope { tx, signatures: VecM::default() };
     let inner_result = xdr::InnerTransactionResult {
         result: xdr::InnerTransactionResultResult::TxSuccess(list(results)),
@@ -139,7 +135,7 @@ fn fee_bumped(tx: xdr::Transaction, results: Vec<OperationResult>, network: &Net
     let envelope = xdr::FeeBumpTransactionEnvelope { tx: bump.clone(), signatures: VecM::default() };
     let result = xdr::InnerTransactionResultPair { transaction_hash: inner_hash.clone(), result: inner_result };
     Enveloped {
-        hash: hash(Tagged::TxFeeBump(bump), network),
+        hash: xdr::Hash(bump.hash(network_id(network).0).unwrap_or_default()),
         inner_hash: Some(inner_hash),
         envelope: TransactionEnvelope::TxFeeBump(envelope),
         success: TransactionResultResult::TxFeeBumpInnerSuccess(result),
