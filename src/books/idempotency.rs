@@ -40,7 +40,8 @@ impl IdempotencyKey {
         let Some(key) = &self.key else { return Ok(None) };
         let Some(earlier) = db.idempotency_record(&scope.stored(), &self.route, key)? else { return Ok(None) };
 
-        if earlier.fingerprint != self.fingerprint {
+        let was_erased = earlier.fingerprint.is_empty();
+        if !was_erased && earlier.fingerprint != self.fingerprint {
             let why = "this Idempotency-Key was used with another body";
             return Err(Refusal::conflict("idempotency_key_reused", why).into());
         }

@@ -128,7 +128,13 @@ pub fn transfer<R: OnChain>(movement: R) -> Transfer<R> {
 
 /// A customer who has never paid.
 pub fn new_customer() -> Payer {
-    Payer { merchant: merchant(), customer_id: "customer".into(), binding: None, sender_is_taken: false }
+    Payer {
+        merchant: merchant(),
+        intent: super::IntentId::unchecked("intent"),
+        customer_id: "customer".into(),
+        binding: None,
+        sender_is_taken: false,
+    }
 }
 
 /// A result with only its refusal's code.

@@ -1,7 +1,7 @@
 //! The handle that the rest of the service holds: it opens a database, and sends each job to a connection.
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -35,6 +35,7 @@ enum Engine {
 }
 
 struct Threads {
+    file: Option<PathBuf>,
     /// A SQLite connection for [`Store::read_inline`].
     inline_reader: Option<Box<Mutex<Sqlite>>>,
     readers: Pool,
@@ -149,6 +150,14 @@ impl Store {
         }
     }
 
+    /// Only SQLite has one.
+    pub(super) fn file(&self) -> Option<&Path> {
+        match &*self.engine {
+            Engine::Threads(threads) => threads.file.as_deref(),
+            Engine::Inline(_) => None,
+        }
+    }
+
     pub fn subscribe(&self) -> broadcast::Receiver<Signal> {
         self.signals.subscribe()
     }
@@ -175,7 +184,7 @@ impl Threads {
         let readers = Pool::start("db-read", vec![first_reader, second_reader], Mode::Read)?;
 
         let inline_reader = Box::new(Mutex::new(Sqlite::reader(path)?));
-        Ok(Self { inline_reader: Some(inline_reader), readers, writers, leases: None })
+        Ok(Self { file: Some(path.to_owned()), inline_reader: Some(inline_reader), readers, writers, leases: None })
     }
 
     fn on_postgres(url: &PostgresUrl, signals: &broadcast::Sender<Signal>) -> Result<Self> {
@@ -183,7 +192,7 @@ impl Threads {
         let writers = Pool::start("db-write", url.connections(postgres::WRITERS), write.clone())?;
         let leases = Pool::start("db-lease", url.connections(1), write)?;
         let readers = Pool::start("db-read", url.connections(postgres::READERS), Mode::Read)?;
-        Ok(Self { inline_reader: None, readers, writers, leases: Some(leases) })
+        Ok(Self { file: None, inline_reader: None, readers, writers, leases: Some(leases) })
     }
 
     fn dispatch(&self, access: Access, job: Box<dyn Job>) -> Result<()> {

@@ -26,6 +26,7 @@
 mod engine;
 mod handle;
 pub(crate) mod tables;
+mod wiping;
 
 use std::{ffi::OsStr, fmt, path::PathBuf};
 

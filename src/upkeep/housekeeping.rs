@@ -1,4 +1,4 @@
-//! Slow chores: pruning what has been delivered, and letting go of replaced accounts.
+//! Slow chores: pruning what has been delivered, letting go of replaced accounts, and wiping erased text.
 
 use std::time::Duration;
 
@@ -24,13 +24,13 @@ pub async fn tidy_forever(bookkeeper: Bookkeeper, retention: Duration) {
     sleep(Duration::from_secs(10)).await;
     loop {
         if let Err(error) = tidy(&bookkeeper, retention).await {
-            tracing::warn!(%error, "cannot prune old events");
+            tracing::warn!(%error, "cannot tidy the database");
         }
         sleep(TIDY_EVERY).await;
     }
 }
 
-/// Every transaction here is small, so payments never wait long behind one.
+/// Every transaction here is small, so payments never wait long behind one. Only wiping may take longer.
 pub async fn tidy(bookkeeper: &Bookkeeper, retention: Duration) -> Result<()> {
     let now = bookkeeper.clock.now();
     let cutoff = now - retention;
@@ -41,7 +41,8 @@ pub async fn tidy(bookkeeper: &Bookkeeper, retention: Duration) -> Result<()> {
     in_batches(store, move |db| db.prune_contract_events(cutoff, BATCH)).await?;
     prune_events(bookkeeper, cutoff).await?;
     in_batches(store, |db| db.return_free_pages(BATCH)).await?;
-    review_retired_accounts(bookkeeper).await
+    review_retired_accounts(bookkeeper).await?;
+    Ok(store.finish_wiping(now).await?)
 }
 
 /// Repeats `batch`, which says how many it has handled, until that is not a full one.

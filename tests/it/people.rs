@@ -188,11 +188,47 @@ async fn an_unused_account_passes_on_and_its_old_references_do_not() {
 }
 
 #[tokio::test]
+async fn a_payment_with_no_customer_is_erased_with_its_invoice() {
+    let w = World::started().await;
+    let body = json!({ "amount": "10", "description": "Zebra Street 1", "metadata": { "name": "Zebra" } });
+    let create = async || {
+        let request = w.request(Method::POST, "/v1/payments").header("idempotency-key", "once").json(&body);
+        request.reply().await.ok()
+    };
+    let intent = create().await;
+    w.post(&format!("/v1/payments/{}/cancel", id(&intent)), json!({ "note": "Zebra phoned" })).await.ok();
+    let link =
+        w.post("/v1/links", json!({ "amount": "5", "single_use": true, "description": "Zebra's rent" })).await.ok();
+    assert_eq!(w.client.post(text(&link["url"])).reply().await.status, 200);
+    let of_link = w.get(&format!("/v1/payments?link_id={}", id(&link))).await["payments"][0].take();
+    let of_customer = w.intent(json!({ "customer_id": "bo" })).await;
+
+    let erase = async |payment: &Value| w.post(&format!("/v1/payments/{}/redact", id(payment)), Value::Null).await;
+    assert_eq!(erase(&intent).await.ok(), json!({ "payments": 1, "addresses": 0, "links": 0, "bindings": 0 }));
+    assert_has(&erase(&of_link).await.ok(), json!({ "payments": 1, "links": 1 }));
+    erase(&of_customer).await.refused(409, "has_customer");
+
+    assert_has(&create().await, json!({ "id": id(&intent), "description": null }));
+    for path in ["payments", "links", "actions"] {
+        let answer = w.get(&format!("/v1/{path}")).await.to_string();
+        assert!(!answer.contains("Zebra"), "{path}: {answer}");
+    }
+    assert_eq!(w.in_database_files(&["Zebra"]), [""; 0]);
+}
+
+#[tokio::test]
 async fn an_erased_customer_leaves_amounts_and_nothing_else() {
     const CUSTOMER: &str = "ada \"l\"@example.com";
     let mut w = World::new().await;
     w.config["merchants"][0]["bind_customers"] = true.into();
     w.start().await;
+    for profile in ["standard", "envelope", "coinland", "comebackhere"] {
+        let endpoint = w
+            .post("/v1/endpoints", json!({ "url": w.config["merchants"][0]["webhook_url"], "profile": profile }))
+            .await
+            .ok();
+        w.post(&format!("/v1/endpoints/{}/pause", id(&endpoint)), Value::Null).await.ok();
+    }
     let personal = json!({ "customer_id": CUSTOMER, "description": "For ada", "metadata": { "name": "ada" } });
     let intent = w.intent(personal.clone()).await;
     let address = w.post("/v1/addresses", personal.clone()).await.ok();
@@ -200,8 +236,16 @@ async fn an_erased_customer_leaves_amounts_and_nothing_else() {
     let kept = w.intent(json!({ "customer_id": "bo", "description": "For bo" })).await;
     let deposit = || Tx::new(Op::Payment(Pay { from: account("exchange").address(), ..lumens("2") }), memo(&address));
     w.chain.close(vec![payment(&intent, "10"), deposit(), deposit()]);
-    w.webhook("binding.completed").await;
+    let bound = w.webhook("binding.completed").await;
     w.webhooks("deposit.received", 2).await;
+    let refund = json!({ "destination": payer(), "amount": "1", "note": "ada phoned" });
+    w.post(&format!("/v1/payments/{}/refunds", id(&intent)), refund).await.ok();
+    w.post(&format!("/v1/payments/{}/cancel", id(&kept)), json!({ "note": format!("for {CUSTOMER}") })).await.ok();
+    let shipments = [json!({ "to": CUSTOMER }), json!({ "order": id(&intent), "name": "ada" }), json!({ "to": "bo" })];
+    for data in shipments {
+        w.post("/v1/events", json!({ "type": "order.shipped", "data": data })).await.ok();
+    }
+    w.webhooks("order.shipped", 3).await;
     w.post(&format!("/v1/customers/{CUSTOMER}/binding/revoke"), json!({ "note": "ada asked" })).await.ok();
 
     let erase = async || w.post(&format!("/v1/customers/{CUSTOMER}/redact"), Value::Null).await.ok();
@@ -209,11 +253,18 @@ async fn an_erased_customer_leaves_amounts_and_nothing_else() {
     assert_eq!(erase().await["payments"], 0);
 
     let mut paths = ["payments", "addresses", "links", "bindings", "events", "actions"].map(str::to_owned).to_vec();
-    paths.extend(list(&w.get("/v1/deliveries").await["deliveries"]).iter().map(|it| format!("deliveries/{}", id(it))));
+    paths.extend(
+        list(&w.get("/v1/deliveries?limit=100").await["deliveries"]).iter().map(|it| format!("deliveries/{}", id(it))),
+    );
+    let traces = ["example.com", " ada", "\"ada", "ada ", text(&bound["binding_id"])];
     for path in paths {
         let answer = w.get(&format!("/v1/{path}")).await.to_string();
-        assert!(["example.com", " ada", "\"ada"].iter().all(|trace| !answer.contains(trace)), "{path}: {answer}");
+        assert!(traces.iter().all(|trace| !answer.contains(trace)), "{path}: {answer}");
     }
+    assert_eq!(w.in_database_files(&["example.com", "For ada", "ada phoned", text(&bound["binding_id"])]), [""; 0]);
+    let shipped = w.get("/v1/events?type=order.shipped").await;
+    let shipped: Vec<_> = list(&shipped["events"]).iter().map(|event| event["data"].clone()).collect();
+    assert_eq!(shipped, [json!({}), json!({}), json!({ "to": "bo" })]);
     assert_has(&w.get(&format!("/v1/payments/{}", id(&intent))).await, json!({ "paid_amount": "10.00" }));
     assert_has(&w.get(&format!("/v1/payments/{}", id(&kept))).await, json!({ "description": "For bo" }));
     w.run(&["audit"]).await.succeeded();

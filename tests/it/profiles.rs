@@ -166,8 +166,13 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         };
         Transfer::new(merchant.clone(), 0, movement)
     };
-    let mut payer =
-        Payer { merchant: merchant.clone(), customer_id: "user-1".into(), binding: None, sender_is_taken: false };
+    let mut payer = Payer {
+        merchant: merchant.clone(),
+        intent: intents[0].id.clone(),
+        customer_id: "user-1".into(),
+        binding: None,
+        sender_is_taken: false,
+    };
     reconciler.receive(&mut transfer("7", "payer"), Some(&mut intents[0]), None);
     reconciler.receive(&mut transfer("3", "payer"), Some(&mut intents[0]), Some(&mut payer));
     reconciler.receive(&mut transfer("12.5", "payer"), Some(&mut intents[1]), None);

@@ -237,6 +237,26 @@ async fn schema_5_gives_the_answers_that_its_release_gave() {
     }
 }
 
+#[tokio::test]
+async fn an_erasure_takes_the_ids_that_schema_5_derived_from_a_customers() {
+    let derived = ["abe793ba-e411-8146-baa4-6b0705655fca", "81d49ec0-efae-87f7-a801-fd2a820fc60f"];
+    let mut w = SCHEMA_5.world().await;
+    bring_to_the_present(&w).await;
+    let now = Clock::default().now().millis();
+    w.sql(&format!("UPDATE endpoints SET paused = 1; UPDATE events SET created_at = {now}")).await;
+    w.launch().await;
+    let traces = async || {
+        let mut shown = w.get("/v1/events").await.to_string();
+        for delivery in list(&w.get("/v1/deliveries?limit=100").await["deliveries"]) {
+            shown += &w.get(&format!("/v1/deliveries/{}", id(delivery))).await.to_string();
+        }
+        derived.into_iter().filter(|id| shown.contains(id)).count()
+    };
+    assert_eq!(traces().await, 2);
+    assert_eq!(w.post("/v1/customers/ada/redact", Value::Null).await.ok()["bindings"], 1);
+    assert_eq!(traces().await, 0);
+}
+
 /// Each dump has queued deliveries, an open payment, an underpaid one and a refund that was sent.
 async fn assert_goes_on(w: &mut World, stored: &Stored) {
     w.start().await;

@@ -8,10 +8,11 @@ use lumenhook::{
     domain::{DeliveryStatus, ProfileName, Time},
     merchants::{Directory, MerchantChange},
     sandbox::account,
+    service::open_books,
     upkeep::housekeeping,
 };
 
-use crate::support::{auditor::Stored, clockwork::Clockwork, shop};
+use crate::support::{World, auditor::Stored, clockwork::Clockwork, shop};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn after_ten_minutes_a_later_state_goes_right_behind_a_stuck_one_and_supersedes_it() {
@@ -124,4 +125,20 @@ async fn the_default_profile_outlasts_a_weekend() {
     }
     c.bookkeeper.clock.advance(Duration::from_hours(1));
     assert_eq!(c.deliver("").await, ["payment.completed"]);
+}
+
+#[tokio::test]
+async fn a_file_that_an_erasure_could_not_write_anew_is_wiped_at_most_once_a_day() {
+    let w = World::on_sqlite().await;
+    let bookkeeper = open_books(&w.settings()).await.unwrap();
+    let is_left_after_erasure = async |number: u32| {
+        let counted = format!("INSERT OR REPLACE INTO meta VALUES ('erasures', '{number}')");
+        let left_behind = "UPDATE meta SET value = replace(hex(zeroblob(9000)), '00', 'zebra') WHERE name = 'erasures'";
+        w.sql(&format!("PRAGMA secure_delete = OFF; {counted}; {left_behind}")).await;
+        w.sql(&format!("PRAGMA secure_delete = OFF; {counted}")).await;
+        housekeeping::tidy(&bookkeeper, housekeeping::RETENTION).await.unwrap();
+        !w.in_database_files(&["zebra"]).is_empty()
+    };
+    assert!(!is_left_after_erasure(1).await);
+    assert!(is_left_after_erasure(2).await);
 }

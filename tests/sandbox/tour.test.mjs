@@ -68,6 +68,7 @@ async function mendAForgottenMemo(tourist) {
   await tourist.call("dismiss_transfer", { ids, body: { note: "Nobody has asked about it." } });
   await tourist.call("restore_transfer", { ids, body: { note: "The payer has written." } });
   await tourist.call("assign_transfer", { ids, body: { payment_id: payment.id } });
+  await tourist.call("redact_payment", { ids: [payment.id], body: { note: "The payer has asked for it." } });
 
   const body = { destination: OTHER_ACCOUNT };
   const refund = await tourist.call("refund_transfer", { ids: await strayMoney("3"), body });

@@ -1,6 +1,6 @@
 //! Bindings, which tie a customer to one paying account.
 
-use crate::domain::{Address, BindingId, MerchantId, Time, ids};
+use crate::domain::{Address, BindingId, IntentId, MerchantId, Time, ids};
 
 named_enum! {
     BindingStatus, "status" {
@@ -26,10 +26,19 @@ pub struct Binding {
     pub updated_at: Time,
 }
 
+impl Binding {
+    /// Bindings that were stored before schema 8 have this id, which confirms a guess of the customer's.
+    pub(crate) fn id_from_customer(merchant: &MerchantId, customer: &str) -> BindingId {
+        BindingId::unchecked(ids::derive(&["binding", merchant.as_str(), customer]))
+    }
+}
+
 /// What is known about who pays an intent, when its merchant binds customers.
 #[derive(Clone, Debug)]
 pub struct Payer {
     pub merchant: MerchantId,
+    /// A new binding's id is derived from it, so that the id says nothing of the customer.
+    pub intent: IntentId,
     pub customer_id: String,
     pub binding: Option<Binding>,
     /// The sending account is bound to some other customer.
@@ -53,7 +62,7 @@ impl Payer {
     /// Moves the binding to `status` because of `cause`, making one if there is none.
     pub(crate) fn set_status(&mut self, status: BindingStatus, cause: &str, now: Time) -> &mut Binding {
         let binding = self.binding.get_or_insert_with(|| Binding {
-            id: BindingId::unchecked(ids::derive(&["binding", self.merchant.as_str(), &self.customer_id])),
+            id: BindingId::unchecked(ids::derive(&["binding", self.merchant.as_str(), self.intent.as_str()])),
             merchant: self.merchant.clone(),
             customer_id: self.customer_id.clone(),
             status,

@@ -5,3 +5,4 @@ pub(super) mod binding;
 pub(super) mod intent;
 pub(crate) mod intent_request;
 pub(crate) mod reconciler;
+pub(crate) mod traces;

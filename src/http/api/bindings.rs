@@ -1,20 +1,13 @@
-//! `/customers`: their bindings, the end of a review, and erasing one.
+//! `/customers`: their bindings, and the end of a review.
 
 use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    ApiError, App, Managed, MayRead, Result, State,
-    body::{Body, Remark},
-    query::Query,
-    to_the_end,
-};
+use super::{App, Managed, MayRead, Result, State, body::Body, query::Query};
 use crate::{
-    books::{HeldMoney, MerchantTx, REDACTED, Redacted},
-    domain::{
-        Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId, bounded_text,
-    },
+    books::{HeldMoney, MerchantTx},
+    domain::{Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId},
     store::{self, Db},
 };
 
@@ -164,23 +157,4 @@ async fn decide(
         Ok(Json(view(app, tx.db, binding)?))
     });
     deciding.await
-}
-
-/// Erase a customer
-///
-/// Their id, descriptions and metadata go from payments, addresses, links, events and webhook bodies, and their
-/// binding is deleted. Amounts and hashes stay. It cannot be undone, and is safe to repeat.
-#[utoipa::path(
-    post,
-    path = "/customers/{id}/redact",
-    request_body = Option<Remark>,
-    responses((status = 200, body = Redacted))
-)]
-pub async fn redact_customer(subject: Managed<String>, body: Body<Remark>) -> Result<Json<Redacted>> {
-    let Managed { app, caller, id } = subject;
-    let customer = bounded_text("the customer's id", Some(&id), usize::MAX)?;
-    let customer = customer.ok_or_else(|| ApiError::invalid("invalid_field", "the customer's id is blank"))?;
-    let merchant = caller.merchant.clone();
-    app.act(caller.noting(body.fields.note), "customer.redact", REDACTED, |_, _| Ok(())).await?;
-    Ok(Json(to_the_end(async move { app.bookkeeper.redact(&merchant, customer).await }).await?))
 }

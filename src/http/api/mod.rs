@@ -13,6 +13,7 @@ mod coinland;
 mod creation;
 mod deliveries;
 mod endpoints;
+mod erasure;
 mod events;
 mod export;
 mod field_names;
@@ -96,7 +97,8 @@ fn v1_routes() -> Routes {
         .routes(routes!(bindings::get_binding))
         .routes(routes!(bindings::approve_binding))
         .routes(routes!(bindings::revoke_binding))
-        .routes(routes!(bindings::redact_customer))
+        .routes(routes!(erasure::redact_customer))
+        .routes(routes!(erasure::redact_payment))
         .routes(routes!(endpoints::create_endpoint, endpoints::list_endpoints))
         .routes(routes!(endpoints::get_endpoint, endpoints::update_endpoint, endpoints::delete_endpoint))
         .routes(routes!(endpoints::replay_events))

@@ -27,6 +27,11 @@ impl StoredEvent {
             created_at: event.at,
         }
     }
+
+    /// lumenhook's events have their id in their data, and a merchant cannot know that id beforehand.
+    pub(crate) fn is_merchants_own(&self) -> bool {
+        !self.data.contains(self.id.as_str())
+    }
 }
 
 record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, created_at });

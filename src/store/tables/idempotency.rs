@@ -9,7 +9,7 @@ pub struct IdempotencyRecord {
     pub merchant: MerchantId,
     pub route: String,
     pub key: String,
-    /// A hash of the request's body.
+    /// A hash of the request's body. It is empty once the object has been erased.
     pub fingerprint: String,
     /// The id of what it made.
     pub object: String,

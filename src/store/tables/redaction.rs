@@ -1,59 +1,102 @@
-//! Queries that erase what is known of a customer.
+//! Queries that erase what is known of a person.
 
-use crate::domain::{DepositAddress, Intent, MerchantId};
-use crate::store::{Db, Result, StoredEvent};
+use crate::domain::{AddressId, IntentId, Link, LinkId, MerchantId, payments::traces::Traces};
+use crate::store::{Action, Db, IdempotencyRecord, Result, StoredEvent, Window};
+
+const LINKS_AT_A_TIME: usize = 200;
 
 impl Db<'_> {
-    pub(crate) fn intents_of_customer(
-        &mut self,
-        merchant: &MerchantId,
-        customer: &str,
-        limit: usize,
-    ) -> Result<Vec<Intent>> {
-        self.select("WHERE merchant = ?1 AND customer_id = ?2 LIMIT ?3", params![merchant, customer, limit])
+    /// A link's customer is inside its terms, so all are read.
+    pub(crate) fn links_of_customer(&mut self, merchant: &MerchantId, customer: &str) -> Result<Vec<LinkId>> {
+        let is_theirs = |link: &Link| link.terms.customer_id.as_deref().map(str::trim) == Some(customer);
+        let mut links = Vec::new();
+        let mut window = Window::first(LINKS_AT_A_TIME);
+        loop {
+            let page = self.list_links(merchant, &window)?;
+            links.extend(page.items.into_iter().filter(is_theirs).map(|link| link.id));
+            if page.next.is_none() {
+                return Ok(links);
+            }
+            window.after = page.next;
+        }
     }
 
-    pub(crate) fn any_address_of_customer(
-        &mut self,
-        merchant: &MerchantId,
-        customer: &str,
-    ) -> Result<Option<DepositAddress>> {
-        self.first("WHERE merchant = ?1 AND customer_id = ?2 LIMIT 1", params![merchant, customer])
+    pub(crate) fn intents_of_customer(&mut self, merchant: &MerchantId, customer: &str) -> Result<Vec<IntentId>> {
+        self.column("SELECT id FROM intents WHERE merchant = ?1 AND customer_id = ?2", params![merchant, customer])
     }
 
-    pub(crate) fn redact_intent(&mut self, intent: &Intent) -> Result<()> {
-        let sql = "UPDATE intents SET customer_id = NULL, description = NULL, metadata = NULL WHERE id = ?1";
-        self.execute(sql, params![intent.id])
+    pub(crate) fn intents_of_link(&mut self, merchant: &MerchantId, link: &LinkId) -> Result<Vec<IntentId>> {
+        self.column("SELECT id FROM intents WHERE merchant = ?1 AND link = ?2", params![merchant, link])
     }
 
-    pub(crate) fn redact_address(&mut self, address: &DepositAddress) -> Result<()> {
+    pub(crate) fn addresses_of_customer(&mut self, merchant: &MerchantId, customer: &str) -> Result<Vec<AddressId>> {
+        self.column("SELECT id FROM addresses WHERE merchant = ?1 AND customer_id = ?2", params![merchant, customer])
+    }
+
+    pub(crate) fn redact_link(&mut self, id: &LinkId, traces: &Traces) -> Result<()> {
+        let Some(mut link) = self.any_link(id)? else { return Ok(()) };
+        link.terms.customer_id = None;
+        link.terms.description = None;
+        link.terms.metadata = None;
+        link.terms.return_url.take_if(|url| traces.is_customer_in(url));
+        self.save(&link)
+    }
+
+    pub(crate) fn redact_intent(&mut self, id: &IntentId, traces: &Traces) -> Result<()> {
+        let return_url = self.any_intent(id)?.and_then(|intent| intent.return_url);
+        let return_url = return_url.filter(|url| !traces.is_customer_in(url));
+        let sql =
+            "UPDATE intents SET customer_id = NULL, description = NULL, metadata = NULL, return_url = ?2 WHERE id = ?1";
+        self.execute(sql, params![id, return_url])
+    }
+
+    pub(crate) fn redact_address(&mut self, id: &AddressId) -> Result<()> {
         let sql = "UPDATE addresses SET customer_id = NULL, description = NULL, metadata = NULL WHERE id = ?1";
-        self.execute(sql, params![address.id])
+        self.execute(sql, params![id])
+    }
+
+    /// Forgets the hash of the request that made `object`, which would confirm a guess of its text. The request's
+    /// key stays, so that a repeat makes nothing new, unless the key itself names the customer.
+    pub(crate) fn redact_request(&mut self, merchant: &MerchantId, object: &str, traces: &Traces) -> Result<()> {
+        let records: Vec<IdempotencyRecord> = self.select("WHERE object = ?1", params![object])?;
+        for record in records.iter().filter(|record| record.merchant == *merchant) {
+            let change = if traces.is_customer_in(&record.key) {
+                "DELETE FROM idempotency"
+            } else {
+                "UPDATE idempotency SET fingerprint = ''"
+            };
+            let sql = format!("{change} WHERE merchant = ?1 AND route = ?2 AND key = ?3");
+            self.execute(&sql, params![merchant, record.route, record.key])?;
+        }
+        Ok(())
     }
 
     pub(crate) fn delete_binding(&mut self, merchant: &MerchantId, customer: &str) -> Result<()> {
         self.execute("DELETE FROM bindings WHERE merchant = ?1 AND customer_id = ?2", params![merchant, customer])
     }
 
-    /// Clears the notes of the actions on `subject`, which they then call `renamed`.
-    pub(crate) fn redact_actions(&mut self, merchant: &MerchantId, subject: &str, renamed: &str) -> Result<()> {
-        let sql = "UPDATE actions SET subject = ?3, note = NULL WHERE merchant = ?1 AND subject = ?2";
-        self.execute(sql, params![merchant, subject, renamed])
+    /// Clears its note, and has it call its subject `subject`.
+    pub(crate) fn redact_action(&mut self, action: &Action, subject: &str) -> Result<()> {
+        let sql = "UPDATE actions SET subject = ?4, note = NULL WHERE merchant = ?1 AND created_at = ?2 AND id = ?3";
+        self.execute(sql, params![action.merchant, action.created_at, action.id, subject])
     }
 
-    /// Sets `customer_id` to null in the event's data and in its deliveries' bodies. A receiver's
-    /// refusal may quote the body, so what is kept of those goes too.
-    pub(crate) fn redact_event(&mut self, event: &StoredEvent, customer: &str) -> Result<()> {
-        let named = format!(r#""customer_id":{}"#, serde_json::Value::from(customer));
-        let erase = |json: &str| json.replace(&named, r#""customer_id":null"#);
-
-        let sql = "UPDATE events SET data = ?3 WHERE merchant = ?1 AND seq = ?2";
-        self.execute(sql, params![event.merchant, event.seq, erase(&event.data)])?;
+    /// Passes the ids and the data of an event and of its deliveries through `rewrite`. A receiver's refusal may
+    /// quote what it knows, so what is kept of those goes.
+    pub(crate) fn rewrite_event(&mut self, event: &StoredEvent, rewrite: impl Fn(&str) -> String) -> Result<()> {
+        let id = rewrite(event.id.as_str());
+        let subject = rewrite(&event.subject);
+        let sql = "UPDATE events SET id = ?3, subject = ?4, data = ?5 WHERE merchant = ?1 AND seq = ?2";
+        self.execute(sql, params![event.merchant, event.seq, id, subject, rewrite(&event.data)])?;
 
         for mut delivery in self.lock_deliveries_of(&event.merchant, event.seq)? {
             delivery.forget_replies();
-            let sql = "UPDATE deliveries SET body = ?2, history = ?3 WHERE id = ?1";
-            self.execute(sql, params![delivery.id, erase(&delivery.body), delivery.history])?;
+            let key = rewrite(&delivery.idempotency_key);
+            self.execute(
+                "UPDATE deliveries SET event_id = ?2, subject = ?3, idempotency_key = ?4, body = ?5, history = ?6
+                 WHERE id = ?1",
+                params![delivery.id, id, subject, key, rewrite(&delivery.body), delivery.history],
+            )?;
         }
         Ok(())
     }

@@ -200,6 +200,14 @@ impl World {
         }
     }
 
+    /// Those of `texts` that a SQLite database's files hold.
+    pub fn in_database_files<'a>(&self, texts: &[&'a str]) -> Vec<&'a str> {
+        let files = ["lumenhook.db", "lumenhook.db-wal"].map(|name| std::fs::read(self.folder().join(name)));
+        let bytes: Vec<u8> = files.into_iter().flatten().flatten().collect();
+        let content = String::from_utf8_lossy(&bytes);
+        texts.iter().copied().filter(|text| content.contains(text)).collect()
+    }
+
     pub fn write_settings(&self) {
         std::fs::write(self.folder().join("config.toml"), toml::to_string(&self.config).unwrap()).unwrap();
     }

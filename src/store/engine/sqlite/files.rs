@@ -56,8 +56,17 @@ fn is_empty(path: &Path) -> bool {
 /// Rewrites the file without its free space, and has it shrink by itself from now on.
 /// Other processes can read meanwhile, but not write.
 pub(crate) fn compact(path: &Path) -> Result<()> {
-    let script = format!("{SHRINKS_BY_ITSELF} VACUUM; PRAGMA wal_checkpoint(TRUNCATE);");
-    Ok(open_existing(path)?.execute_batch(&script)?)
+    open_existing(path)?.execute_batch(&format!("{SHRINKS_BY_ITSELF} VACUUM;"))?;
+    empty_log(path)
+}
+
+/// Folds the write-ahead log into the file, and cuts it to nothing.
+pub(crate) fn empty_log(path: &Path) -> Result<()> {
+    let was_hindered: bool = open_existing(path)?.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+    if was_hindered {
+        return Err(Error::Unavailable("its log cannot be emptied while another process reads it".into()));
+    }
+    Ok(())
 }
 
 /// Copies a database, which may be in use. The copy appears under its name only once it is whole, checked and synced.

@@ -11,7 +11,7 @@ use std::{
 
 use rusqlite::{CachedStatement, ErrorCode, config::DbConfig, types::ValueRef};
 
-pub(crate) use self::files::{backup, compact, lock_for_serving};
+pub(crate) use self::files::{backup, compact, empty_log, lock_for_serving};
 use self::room::Sizes;
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
 
@@ -20,6 +20,7 @@ const WRITER_SETTINGS: &str = "
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;";
 
 /// A reader's cache is emptied by every commit, so a large one would be wasted.

@@ -91,11 +91,26 @@ function askErase(customer) {
   ask({
     title: `Erase the customer ${customer}`,
     intro:
-      "Their id, descriptions and metadata go from every payment, address, link and webhook. " +
+      "Their id, descriptions, metadata and notes go from every payment, address, link and webhook. " +
       "Amounts and hashes stay. It cannot be undone.",
     confirm: "Erase",
     async submit() {
       const { payments } = await post(`customers/${encodeURIComponent(customer)}/redact`);
+      return `Erased from ${counted(payments, "payment")}`;
+    },
+  });
+}
+
+/** @param {Payment} payment */
+function askErasePayment(payment) {
+  ask({
+    title: `Erase what is known of the payer of ${paymentName(payment)}`,
+    intro:
+      "Its description, metadata and notes go, and so do those of an invoice link that it came from. " +
+      "Amounts and hashes stay. It cannot be undone.",
+    confirm: "Erase",
+    async submit() {
+      const { payments } = await post(`payments/${payment.id}/redact`);
       return `Erased from ${counted(payments, "payment")}`;
     },
   });
@@ -122,11 +137,13 @@ function refundablesOf(payment) {
 function actionsOn(payment) {
   const isOpen = ["pending", "underpaid"].includes(payment.state);
   const canAccept = payment.status !== "completed" && payment.transfers.length > 0 && isZero(payment.refunded_amount);
+  const canErase = !isOpen && !payment.customer_id && Boolean(payment.description ?? payment.metadata);
   const refundables = refundablesOf(payment);
   return [
     canAccept && change("Accept", () => askAccept(payment), ""),
     refundables.length > 0 && change("Refund", () => askRefund(refundables), ""),
     isOpen && change("Cancel", () => askCancel(payment), ""),
+    canErase && change("Erase", () => askErasePayment(payment), ""),
     h("a", { class: "button", href: payment.checkout_url, target: "_blank" }, "Checkout page"),
   ];
 }

@@ -1,0 +1,51 @@
+//! Erasing a customer, or a payment that has none.
+
+use axum::Json;
+
+use super::{
+    ApiError, Managed, Result,
+    body::{Body, Remark},
+    to_the_end,
+};
+use crate::{
+    books::{MerchantTx, REDACTED, Redacted},
+    domain::{IntentId, bounded_text},
+};
+
+/// Erase a customer
+///
+/// Their id, descriptions and metadata go from payments, addresses, links, events and webhook bodies, with the notes
+/// and your own events that concern them. Their binding is deleted. Amounts and hashes stay. It cannot be undone,
+/// and is safe to repeat.
+#[utoipa::path(
+    post,
+    path = "/customers/{id}/redact",
+    request_body = Option<Remark>,
+    responses((status = 200, body = Redacted))
+)]
+pub async fn redact_customer(subject: Managed<String>, body: Body<Remark>) -> Result<Json<Redacted>> {
+    let Managed { app, caller, id } = subject;
+    let customer = bounded_text("the customer's id", Some(&id), usize::MAX)?;
+    let customer = customer.ok_or_else(|| ApiError::invalid("invalid_field", "the customer's id is blank"))?;
+    let merchant = caller.merchant.clone();
+    app.act(caller.noting(body.fields.note), "customer.redact", REDACTED, |_, _| Ok(())).await?;
+    Ok(Json(to_the_end(async move { app.bookkeeper.redact_customer(&merchant, customer).await }).await?))
+}
+
+/// Erase a payment that has no customer
+///
+/// Its description and metadata go, with the notes and your own events that concern it. A single-use link is erased
+/// together with all its payments. Amounts and hashes stay. It cannot be undone, and is safe to repeat.
+#[utoipa::path(
+    post,
+    path = "/payments/{id}/redact",
+    request_body = Option<Remark>,
+    responses((status = 200, body = Redacted))
+)]
+pub async fn redact_payment(subject: Managed<IntentId>, body: Body<Remark>) -> Result<Json<Redacted>> {
+    let Managed { app, caller, id } = subject;
+    let merchant = caller.merchant.clone();
+    let subject = id.to_string();
+    let record = move |tx: &mut MerchantTx| caller.noting(body.fields.note).record(tx, "payment.redact", &subject);
+    Ok(Json(to_the_end(async move { app.bookkeeper.redact_payment(&merchant, id, record).await }).await?))
+}
