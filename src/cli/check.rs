@@ -94,6 +94,9 @@ pub async fn run(settings: Settings) -> Result<()> {
     for warning in &settings.warnings {
         report.note(warning)?;
     }
+    if let Some(fault) = settings.public_url_fault() {
+        report.fault(fault, "Set it to the address that payers will open, such as https://pay.example.com.")?;
+    }
 
     let mut inventory = check_database(&settings, &mut report).await?;
     for spec in &settings.merchants {

@@ -50,6 +50,9 @@ pub fn run(args: &Args) -> Result<()> {
         "Wrote {path}, with a fresh api_key, webhook_secret and admin_secret.\n\
          {first_step} `lumenhook check` and `lumenhook serve`."
     )?;
+    if network.is_public() {
+        say!("Before that, set public_url in it to the address that payers will open.")?;
+    }
     Ok(())
 }
 

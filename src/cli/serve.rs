@@ -6,7 +6,10 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Config;
-use crate::service::{Reloader, Service};
+use crate::{
+    service::{Reloader, Service},
+    settings::Settings,
+};
 
 pub async fn run(config: Config) -> Result<()> {
     let hangups = hangups()?;
@@ -14,9 +17,7 @@ pub async fn run(config: Config) -> Result<()> {
     let told_to_stop = stop_signal()?;
     // Every request in flight, in or out, holds a socket.
     rlimit::increase_nofile_limit(65_536).ok();
-    for warning in &settings.warnings {
-        tracing::warn!("{warning}");
-    }
+    warn_of(&settings);
 
     let network = settings.rules.network.to_string();
     let source = settings.source.as_str();
@@ -47,9 +48,7 @@ async fn reload_at_each(mut hangups: impl Stream<Item = ()> + Unpin, config: &Co
 
 async fn reload(config: &Config, reloader: &mut Reloader) -> Result<()> {
     let settings = config.load()?;
-    for warning in &settings.warnings {
-        tracing::warn!("{warning}");
-    }
+    warn_of(&settings);
     for setting in reloader.reload(settings).await? {
         tracing::warn!("{setting} has changed, which needs a restart");
     }
@@ -90,4 +89,10 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     Ok(async {
         tokio::signal::ctrl_c().await.ok();
     })
+}
+
+fn warn_of(settings: &Settings) {
+    for warning in settings.warnings.iter().map(String::as_str).chain(settings.public_url_fault()) {
+        tracing::warn!("{warning}");
+    }
 }

@@ -140,6 +140,18 @@ impl Settings {
         Ok(())
     }
 
+    /// Why a payer of real money could not safely follow a checkout link, if so.
+    pub(crate) fn public_url_fault(&self) -> Option<&'static str> {
+        if !self.rules.network.is_public() {
+            return None;
+        }
+        let Some(url) = &self.public_url else {
+            return Some("public_url is not set, so checkout links point at this machine's own address");
+        };
+        let is_reached_safely = Guard { allow_private: false, require_https: true }.check(url).is_ok();
+        (!is_reached_safely).then_some("public_url is not a public https address, so payers cannot safely open it")
+    }
+
     /// The providers that payments are read from.
     pub fn payment_urls(&self) -> &[ProviderUrl] {
         match self.source {

@@ -87,7 +87,11 @@ async fn check_says_what_to_do_about_each_fault() {
     w.run(&["check"]).await.failed_with(&["cannot receive USDC", "Set up the trustline"]);
     w.config["stellar"]["network"] = "public".into();
     w.config["merchants"][0]["webhook_url"] = "".into();
-    w.run(&["check"]).await.failed_with(&["passphrase"]);
+    w.run(&["check"]).await.failed_with(&["passphrase", "FAULT public_url is not set"]);
+    for (url, is_good) in [("https://localhost", false), ("http://pay.example", false), ("https://pay.example", true)] {
+        w.config["public_url"] = url.into();
+        assert_eq!(w.run(&["check"]).await.out.contains("FAULT public_url"), !is_good, "{url}");
+    }
 }
 
 #[tokio::test]
