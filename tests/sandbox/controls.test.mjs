@@ -111,6 +111,18 @@ test("an asset is taken from the query or the body, and a slip is named", async 
   assert.throws(() => shop.command("pay", payment.checkout_url), /payment not found/);
 });
 
+test("a contract pays the muxed address", async (t) => {
+  const shop = await sandbox(t);
+  const from = "CAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAABSC4";
+  const payment = await shop.api("payments", { amount: "10" });
+  shop.command("pay", payment.id, "exact", "--from", from);
+  const { state, transfers } = await reload(shop, payment);
+  assert.deepEqual([state, transfers[0].from], ["completed", from]);
+
+  const byText = await shop.api("payments", { amount: "10", memo: "order-1" });
+  await assert.rejects(control(shop, `pay/${byText.id}/exact`, { from }), /400/);
+});
+
 test("after a part payment, another asset is sent as it was quoted", async (t) => {
   const shop = await sandbox(t);
   const payment = await shop.api("payments", { price: { amount: "8", currency: "EUR" } });

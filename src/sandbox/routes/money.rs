@@ -152,8 +152,13 @@ async fn sandbox_pay(
     if from.unmux().0 == request.account.address() {
         return Err(Refusal::invalid("invalid_field", "from: an account's payment to itself does not count").into());
     }
-    let pay = Pay { from, to: request.account.address(), asset: request.asset, amount };
-    let memo = if way == Way::NoMemo { None } else { Some(request.memo) };
+    let mut pay = Pay { from, to: request.account.address(), asset: request.asset, amount };
+    let mut memo = if way == Way::NoMemo { None } else { Some(request.memo) };
+    if let Some(reference) = memo.take_if(|_| pay.from.is_contract()) {
+        let why = "from: a contract's transfer has no memo, and this payment has no muxed_address";
+        let number = reference.reference().and_then(|reference| reference.as_number());
+        pay.to = request.account.muxed(number.ok_or_else(|| Refusal::invalid("invalid_field", why))?);
+    }
     let hash = sandbox.send(pay, memo, if way == Way::Twice { 2 } else { 1 }).await?;
     if way == Way::Late {
         sandbox.wait_for_expiries().await?;
