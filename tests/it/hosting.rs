@@ -98,16 +98,19 @@ const MOVE_TABLES: &str = "CREATE SCHEMA lumenhook;
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL's programs on the PATH"]
-async fn exposed_tables_draw_a_warning_and_can_move_to_a_schema_of_their_own() {
+async fn tables_are_withheld_from_the_web_and_can_move_to_a_schema_of_their_own() {
     let cluster = Cluster::start();
     let url = plain_url(&cluster).await;
     let mut w = World::on_sqlite().await;
     w.config["database"] = url.clone().into();
-    w.sql("CREATE ROLE anon; ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO anon").await;
-    assert!(w.run(&["check"]).await.succeeded().contains("anon can read them"));
+    w.sql("CREATE ROLE anon; CREATE ROLE analyst").await;
+    w.sql("ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO anon, analyst").await;
+    assert!(w.run(&["check"]).await.succeeded().contains("; analyst can read them"));
+    let granted = "SELECT 1 FROM information_schema.table_privileges WHERE grantee = 'anon'";
+    assert!(connect_to_postgres(&url).await.query(granted, &[]).await.unwrap().is_empty());
     w.start().await;
     let intent = w.intent(json!({})).await;
-    assert!(w.stop().await.contains("anon can read them"));
+    assert!(w.stop().await.contains("; analyst can read them"));
 
     w.sql(MOVE_TABLES).await;
     for (schema, payments) in [("lumenhook", json!([intent["id"]])), ("Brand_New", json!([]))] {

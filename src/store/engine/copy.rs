@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-const TABLES: [&str; 23] = [
+pub(super) const TABLES: [&str; 23] = [
     "meta",
     "merchants",
     "brands",

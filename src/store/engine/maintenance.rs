@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::copy::TABLES;
 use crate::store::{Db, Error, Result};
 
 /// The tables are in PostgreSQL's default schema.
@@ -35,7 +36,29 @@ impl Db<'_> {
         Ok(returned)
     }
 
-    /// Some hosts serve PostgreSQL's default schema through a public API, and the tables hold webhook secrets.
+    /// Supabase and PostgREST serve tables to anyone on the web, as these roles, and grant them each new table.
+    pub(super) fn withhold_from_web_roles(&mut self) -> Result<()> {
+        if !self.is_postgres() {
+            return Ok(());
+        }
+        let revocations: Vec<String> = self.column(
+            &format!(
+                "SELECT DISTINCT format('REVOKE ALL ON %I FROM %I', relname, rolname)
+                 FROM pg_class, aclexplode(relacl), pg_roles
+                 WHERE pg_class.oid IN (SELECT to_regclass(name) FROM unnest('{{leases,{}}}'::text[]) AS name)
+                   AND pg_has_role(relowner, 'USAGE') AND grantee = pg_roles.oid AND grantee <> relowner
+                   AND rolname IN ('anon', 'anonymous', 'web_anon', 'authenticated')",
+                TABLES.join(",")
+            ),
+            &[],
+        )?;
+        for revocation in revocations {
+            self.connection.script(&revocation)?;
+        }
+        Ok(())
+    }
+
+    /// Other roles may still have been granted the tables, which hold webhook secrets.
     pub(crate) fn exposure(&mut self) -> Result<Option<Exposure>> {
         if !self.is_postgres() || self.scalar::<String>("SELECT current_schema()", &[])?.as_deref() != Some("public") {
             return Ok(None);

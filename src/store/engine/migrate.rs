@@ -60,6 +60,7 @@ impl Db<'_> {
             self.connection.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))?;
         }
         self.upgrade_schema()?;
+        self.withhold_from_web_roles()?;
         self.claim_for_network(network)
     }
 
