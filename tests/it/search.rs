@@ -16,7 +16,7 @@ async fn found(w: &World, query: &str, kind: &str) -> Vec<String> {
 #[tokio::test]
 async fn anything_that_a_customer_quotes_is_found_in_any_case() {
     let w = World::started().await;
-    let order = w.intent(json!({ "reference_id": "ORD-1001", "customer_id": "Émile" })).await;
+    let order = w.intent(json!({ "reference_id": "ORD-1001", "customer_id": "Émile Zoë" })).await;
     let hashed = w.intent(json!({ "memo": "ab".repeat(32), "memo_type": "hash" })).await;
     let address = w.post("/v1/addresses", json!({ "customer_id": "User-7" })).await.ok();
     let payout =
@@ -28,7 +28,7 @@ async fn anything_that_a_customer_quotes_is_found_in_any_case() {
 
     let cases = [
         ("ord-1001".to_owned(), "payments", id(&order)),
-        ("émile".to_owned(), "payments", id(&order)),
+        ("émile zoë".to_owned(), "payments", id(&order)),
         (id(&order).to_uppercase(), "payments", id(&order)),
         (text(&order["muxed_address"]).to_lowercase(), "payments", id(&order)),
         (hashes[0].clone(), "payments", id(&order)),

@@ -3,14 +3,25 @@
 use crate::domain::{Address, DepositAddress, Intent, Memo, MerchantId, Payout, Reference};
 use crate::store::{Db, Page, Result, Window, engine::paging::Search};
 
-/// The databases' `lower` folds only ASCII. Other letters are looked for as given, in lower and in upper case.
+/// The databases' `lower` folds only ASCII. Other letters are looked for as given, in lower and in upper case, and
+/// as a name is written.
 fn spellings(text: &str) -> Vec<String> {
     let text = text.trim();
-    let mut spellings =
-        [text.to_owned(), text.to_lowercase(), text.to_uppercase()].map(|text| text.to_ascii_lowercase()).to_vec();
+    let ways = [text.to_owned(), text.to_lowercase(), text.to_uppercase(), capitalized(text)];
+    let mut spellings = ways.map(|text| text.to_ascii_lowercase()).to_vec();
     spellings.sort();
     spellings.dedup();
     spellings
+}
+
+fn capitalized(text: &str) -> String {
+    let mut spelled = String::new();
+    for word in text.split_inclusive(|letter: char| !letter.is_alphabetic()) {
+        let mut letters = word.chars();
+        spelled.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        spelled.push_str(&letters.as_str().to_lowercase());
+    }
+    spelled
 }
 
 impl Search {
