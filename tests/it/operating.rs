@@ -164,3 +164,19 @@ async fn a_destroyed_page_and_a_wiped_file_are_named() {
     w.start().await;
     assert!(w.log().contains("making a new database"));
 }
+
+#[tokio::test]
+async fn the_files_that_hold_secrets_are_their_owners_alone() {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    let mut w = World::on_sqlite().await;
+    let prepared = w.folder().join("lumenhook.db");
+    fs::write(&prepared, "").unwrap();
+    fs::set_permissions(&prepared, fs::Permissions::from_mode(0o644)).unwrap();
+    w.start().await;
+    w.run(&["backup", "copy.db"]).await.succeeded();
+    w.run(&["init", "--config", "new.toml"]).await.succeeded();
+    for name in ["lumenhook.db", "lumenhook.db-wal", "copy.db", "new.toml"] {
+        assert_eq!(fs::metadata(w.folder().join(name)).unwrap().permissions().mode() & 0o777, 0o600, "{name}");
+    }
+}

@@ -1,7 +1,7 @@
 //! The files of a SQLite database: opening, copying, compacting and claiming them.
 
 #[cfg(unix)]
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::{
     fs::{self, File, OpenOptions, TryLockError},
     io::Write,
@@ -35,6 +35,9 @@ pub(super) fn open_or_create(path: &Path) -> Result<rusqlite::Connection> {
     }
     let connection = open_existing(path)?;
     if is_empty(path) {
+        // It may have been made ready by hand. If another user owns it, its mode is theirs to choose.
+        #[cfg(unix)]
+        fs::set_permissions(path, fs::Permissions::from_mode(0o600)).ok();
         connection.execute_batch(SHRINKS_BY_ITSELF)?;
     }
     Ok(connection)
