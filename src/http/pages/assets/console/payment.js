@@ -104,7 +104,7 @@ function askErase(customer) {
 /** @param {Payment} payment */
 function askErasePayment(payment) {
   ask({
-    title: `Erase what is known of the payer of ${paymentName(payment)}`,
+    title: `Erase the personal data of ${paymentName(payment)}`,
     intro:
       "Its description, metadata and notes go, and so do those of an invoice link that it came from. " +
       "Amounts and hashes stay. It cannot be undone.",
