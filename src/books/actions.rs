@@ -4,6 +4,7 @@ use super::MerchantTx;
 use crate::{
     Result,
     domain::{AnyTransfer, Intent, IntentId, Refusal, Transfer, TransferId, payments::actions},
+    store,
 };
 
 impl MerchantTx<'_, '_> {
@@ -11,6 +12,13 @@ impl MerchantTx<'_, '_> {
         let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         self.reconciler.assign(&mut transfer, &mut intent)?;
+        if !force
+            && intent.state.is_settled()
+            && self.invoice_of(&intent)?.is_some_and(|invoice| invoice.is_left_short_by(&intent))
+        {
+            let why = "the payment asks for less than its invoice now lacks; send force to close the invoice with it";
+            return Err(Refusal::conflict("invoice_short", why).into());
+        }
         self.count_if_credited(&transfer);
         self.db.update_transfer(&transfer)?;
         self.settle_by_hand(&mut intent, force)?;
@@ -24,10 +32,14 @@ impl MerchantTx<'_, '_> {
                 format!("payment {other} is for the same order or invoice, and has settled; send force to go ahead");
             return Err(Refusal::conflict("reference_already_settled", why).into());
         }
+        self.bind_payer_of(intent)?;
+        Ok(self.save_intent(intent)?)
+    }
+
+    pub(super) fn bind_payer_of(&mut self, intent: &mut Intent) -> store::Result<()> {
         self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
             reconciler.bind(intent, payer, intent.id.as_str())
-        })?;
-        Ok(self.save_intent(intent)?)
+        })
     }
 
     pub fn dismiss(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {

@@ -91,7 +91,7 @@ impl MerchantTx<'_, '_> {
         let mut terms = link.terms.clone();
         if let Some(invoice) = self.db.invoice(&link)? {
             if let Some(open) = self.open_intent_of(&link)? {
-                if !invoice.should_replace(&open, chosen) {
+                if !invoice.should_replace(&open, chosen, self.reconciler.rules) {
                     return Ok(open);
                 }
                 self.cancel(&open.id)?;

@@ -229,7 +229,7 @@ impl MerchantTx<'_, '_> {
         // The batch may have changed this intent already, and saves it at its end.
         let intent = refunded.intent.take().and_then(|intent| intents.add(intent));
 
-        self.reconciler.send_payout(&mut payout, sent, Origin { intent, transfer: refunded.transfer.as_mut() });
+        self.reconciler.send_payout(&mut payout, sent, Origin { intent, ..refunded.origin() });
 
         self.save_payout_with(&payout, &refunded)
     }

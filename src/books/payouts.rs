@@ -17,11 +17,12 @@ const MOST_NAMED: usize = 5;
 pub(super) struct Refunded {
     pub intent: Option<Intent>,
     pub transfer: Option<Transfer>,
+    invoiced: Amount,
 }
 
 impl Refunded {
-    fn origin(&mut self) -> Origin<'_> {
-        Origin { intent: self.intent.as_mut(), transfer: self.transfer.as_mut() }
+    pub fn origin(&mut self) -> Origin<'_> {
+        Origin { intent: self.intent.as_mut(), transfer: self.transfer.as_mut(), invoiced: self.invoiced }
     }
 }
 
@@ -33,6 +34,7 @@ impl MerchantTx<'_, '_> {
         Ok(payout)
     }
 
+    /// The default amount is the money that neither the intent nor its invoice needs.
     pub fn refund_intent(
         &mut self,
         intent: &IntentId,
@@ -40,6 +42,7 @@ impl MerchantTx<'_, '_> {
         instruction: PayoutInstruction,
     ) -> Result<Payout> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
+        let amount = amount.unwrap_or(intent.spare() - self.counted_by_invoice(&intent)?);
         let payout = match Payout::refund_intent(&mut intent, amount, instruction, &mut self.context) {
             Ok(payout) => payout,
             Err(refusal) => return Err(self.point_to_uncredited_money(refusal, &intent)?.into()),
@@ -115,7 +118,8 @@ impl MerchantTx<'_, '_> {
             _ => None,
         };
         let intent = payout.intent.as_ref().or(credited_to).map(|id| self.db.intent(merchant, id)).transpose()?;
-        Ok(Refunded { intent, transfer })
+        let invoiced = intent.as_ref().map(|intent| self.counted_by_invoice(intent)).transpose()?.unwrap_or_default();
+        Ok(Refunded { intent, transfer, invoiced })
     }
 
     pub(super) fn save_payout_with(&mut self, payout: &Payout, refunded: &Refunded) -> store::Result<()> {

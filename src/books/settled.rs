@@ -9,7 +9,7 @@ use std::{
 use super::MerchantTx;
 use crate::{
     domain::{
-        Event, Intent, IntentId, Invoice, LinkStatus, MerchantId, Status,
+        Amount, Event, Intent, IntentId, Invoice, LinkStatus, MerchantId, Status,
         webhooks::event::{Fields, PaymentFields},
     },
     store::{Db, Result},
@@ -18,21 +18,40 @@ use crate::{
 impl MerchantTx<'_, '_> {
     /// Runs when the transaction's intents are saved, and before its events are.
     pub(super) fn follow_up_settlements(&mut self) -> Result<()> {
+        let mut invoices = Vec::new();
+        for link in mem::take(&mut self.links_to_review) {
+            invoices.extend(self.db.invoice_by_id(&link)?);
+        }
+        for last_part in invoices.iter_mut().filter_map(Invoice::last_part) {
+            self.reconciler.settle_with_what_it_has(last_part);
+            self.bind_payer_of(last_part)?;
+            self.db.update_intent(last_part)?;
+        }
+
         let mut settlements: Vec<_> = self.reconciler.events.iter_mut().filter_map(settlement).collect();
         flag_duplicates(self.db, &self.merchant.id, &mut settlements)?;
-
-        for link in mem::take(&mut self.links_to_review) {
-            if let Some(invoice) = self.db.invoice_by_id(&link)? {
-                self.review(invoice)?;
-            }
+        for invoice in invoices {
+            self.review(invoice)?;
         }
         Ok(())
     }
 
+    /// The invoice that `intent` is a payment of, as it is stored.
+    pub(super) fn invoice_of(&mut self, intent: &Intent) -> Result<Option<Invoice>> {
+        match &intent.link {
+            Some(link) => self.db.invoice_by_id(link),
+            None => Ok(None),
+        }
+    }
+
+    /// See [`Invoice::counts_on`].
+    pub(super) fn counted_by_invoice(&mut self, intent: &Intent) -> Result<Amount> {
+        Ok(self.invoice_of(intent)?.and_then(|invoice| invoice.counts_on(intent)).unwrap_or_default())
+    }
+
     /// Another intent for the same invoice or order that has settled.
     pub(super) fn settled_in_place_of(&mut self, intent: &Intent) -> Result<Option<IntentId>> {
-        if let Some(link) = &intent.link
-            && let Some(invoice) = self.db.invoice_by_id(link)?
+        if let Some(invoice) = self.invoice_of(intent)?
             && let Some(other) = invoice.settled_by(Some(&intent.id))
         {
             return Ok(Some(other.clone()));

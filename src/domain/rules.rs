@@ -32,13 +32,19 @@ impl Rules {
     /// that is dust only where nothing suggests that a customer sent it.
     pub(crate) fn is_dust(&self, transfer: &Transfer<impl OnChain>) -> bool {
         let Some(Movement { asset, amount, .. }) = transfer.movement.readable() else { return false };
-        let is_dust_by_default = if self.assets.all().contains(asset) {
-            asset.is_well_known(&self.network)
-        } else {
-            transfer.intent.is_none() && transfer.address.is_none()
-        };
-        let default = if is_dust_by_default { DEFAULT_DUST } else { Amount::ZERO };
-        amount.is_zero() || *amount < self.dust_below.get(asset).copied().unwrap_or(default)
+        if self.assets.all().contains(asset) {
+            return self.is_dust_of_listed(asset, *amount);
+        }
+        self.is_below_dust(asset, *amount, transfer.intent.is_none() && transfer.address.is_none())
+    }
+
+    pub(crate) fn is_dust_of_listed(&self, asset: &Asset, amount: Amount) -> bool {
+        self.is_below_dust(asset, amount, asset.is_well_known(&self.network))
+    }
+
+    fn is_below_dust(&self, asset: &Asset, amount: Amount, has_default: bool) -> bool {
+        let default = if has_default { DEFAULT_DUST } else { Amount::ZERO };
+        amount.is_zero() || amount < self.dust_below.get(asset).copied().unwrap_or(default)
     }
 
     /// How long after a deadline a ledger must close to prove it passed. Never nothing, since a

@@ -1,7 +1,7 @@
 //! Payment links, as a payer's browser uses them.
 
 use futures_util::future::join_all;
-use lumenhook::sandbox::{Op, Tx};
+use lumenhook::sandbox::{Op, Pay, Tx};
 use reqwest::{Method, redirect::Policy};
 use serde_json::{Value, json};
 
@@ -129,6 +129,62 @@ async fn an_invoices_open_payment_is_cancelled_when_an_earlier_one_is_accepted_o
     w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), Value::Null).await.ok();
     w.story(&third, &["cancelled"]).await;
     assert_eq!(follow(&w, &link, "").await["amount"], "100.00");
+}
+
+/// Sends money that names nothing, and assigns it to `intent`.
+async fn assign_stray(w: &World, intent: &Value, amount: &str) -> Reply {
+    w.chain.close(vec![Tx::new(Op::Payment(lumens(amount)), None)]);
+    let transfer = w.webhook("transfer.unmatched").await;
+    let assign = format!("/v1/transfers/{}/assign", text(&transfer["transfer_id"]));
+    w.post(&assign, json!({ "payment_id": id(intent) })).await
+}
+
+#[tokio::test]
+async fn an_invoice_settles_when_its_parts_add_up() {
+    let w = World::started().await;
+    let (link, first, second) = part_paid_invoice(&w).await;
+    w.pay(&second, "60");
+    w.story(&second, &["underpaid 60.00"]).await;
+    assign_stray(&w, &first, "40").await.ok();
+    assert_has(&w.webhook("payment.completed").await, json!({ "payment_id": id(&first), "manual": true }));
+    w.story(&second, &["underpaid 60.00", "cancelled 60.00"]).await;
+    let link = w.get(&format!("/v1/links/{}", id(&link))).await;
+    assert_has(&link, json!({ "status": "closed", "paid_amount": "400.00" }));
+    act(&w, &second, "refunds", json!({ "destination": payer() })).await.refused(409, "nothing_to_refund");
+}
+
+#[tokio::test]
+async fn a_payment_for_the_rest_does_not_close_an_invoice_whose_first_part_was_refunded() {
+    let w = World::started().await;
+    let (_, first, second) = part_paid_invoice(&w).await;
+    act(&w, &first, "refunds", json!({ "destination": payer() })).await.ok();
+    assign_stray(&w, &second, "100").await.refused(409, "invoice_short");
+}
+
+#[tokio::test]
+async fn a_cancelled_refund_that_takes_back_a_part_of_a_paid_invoice_is_told() {
+    let w = World::started().await;
+    let (link, first, _) = part_paid_invoice(&w).await;
+    let refund = act(&w, &first, "refunds", json!({ "destination": payer() })).await.ok();
+    w.post(&format!("/v1/payouts/{}/cancel", id(&refund)), Value::Null).await.ok();
+    let rest = follow(&w, &link, "").await;
+    w.pay(&rest, "100");
+    w.story(&rest, &["completed 100.00"]).await;
+    let sent = Pay { from: shop().address(), to: payer(), ..lumens("300") };
+    w.chain.close(vec![Tx::new(Op::Payment(sent), memo(&refund))]);
+    assert_has(&w.webhook("payout.mismatched").await, json!({ "reason": "already_used", "payment_id": id(&first) }));
+}
+
+#[tokio::test]
+async fn what_is_paid_counts_toward_the_least_that_a_payer_may_choose() {
+    let w = World::started().await;
+    let link = w.post("/v1/links", json!({ "single_use": true, "min_amount": 400 })).await.ok();
+    let first = follow(&w, &link, "amount=400").await;
+    w.pay(&first, "300");
+    w.story(&first, &["underpaid 300.00"]).await;
+    act(&w, &first, "cancel", Value::Null).await.ok();
+    assert_eq!(submit(&w, &link, "amount=99").await.status, 400);
+    assert_eq!(follow(&w, &link, "amount=100").await["amount"], "100.00");
 }
 
 #[tokio::test]

@@ -184,11 +184,12 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     reconciler.cancel(&mut intents[4]).unwrap();
     let instruction =
         PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
-    let mut refund = Payout::refund_intent(&mut intents[1], None, instruction, &mut context).unwrap();
+    let excess = intents[1].paid - intents[1].amount;
+    let mut refund = Payout::refund_intent(&mut intents[1], excess, instruction, &mut context).unwrap();
     reconciler.send_payout(
         &mut refund,
         &mut transfer("2.5", "shop"),
-        Origin { intent: Some(&mut intents[1]), transfer: None },
+        Origin { intent: Some(&mut intents[1]), ..Origin::default() },
     );
 
     let signer = account("signer").address();
@@ -226,9 +227,8 @@ fn every_event(rules: &Rules) -> Vec<Event> {
 
     let instruction =
         PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
-    let mut short =
-        Payout::refund_intent(&mut intents[0], Some("3".parse().unwrap()), instruction, &mut context).unwrap();
-    let origin = Origin { intent: Some(&mut intents[0]), transfer: None };
+    let mut short = Payout::refund_intent(&mut intents[0], "3".parse().unwrap(), instruction, &mut context).unwrap();
+    let origin = Origin { intent: Some(&mut intents[0]), ..Origin::default() };
     reconciler.send_payout(&mut short, &mut transfer("2.99", "shop"), origin);
     reconciler.events
 }

@@ -52,9 +52,13 @@ impl Reconciler<'_> {
         if intent.paid.is_zero() {
             return Err(Refusal::conflict("nothing_received", "the payment has received nothing to accept"));
         }
-        let state = if intent.paid > intent.amount { State::Overpaid } else { State::Completed };
-        self.transition(intent, state, "accept", Trigger::Manual);
+        self.settle_with_what_it_has(intent);
         Ok(())
+    }
+
+    pub(crate) fn settle_with_what_it_has(&mut self, intent: &mut Intent) {
+        let state = if intent.kept() > intent.amount { State::Overpaid } else { State::Completed };
+        self.transition(intent, state, "accept", Trigger::Manual);
     }
 
     /// Late money that the merchant has neither dismissed nor refunded.

@@ -125,11 +125,10 @@ impl Payout {
         })
     }
 
-    /// Refunds credited money: by default what remains of the excess, or of everything if the
-    /// intent did not settle.
+    /// Refunds credited money.
     pub fn refund_intent(
         intent: &mut Intent,
-        amount: Option<Amount>,
+        amount: Amount,
         mut instruction: PayoutInstruction,
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
@@ -137,7 +136,6 @@ impl Payout {
             return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
         }
 
-        let amount = amount.unwrap_or(intent.spare());
         require_refundable(amount, intent.kept())?;
 
         if instruction.reference_id.is_none() {
@@ -210,9 +208,12 @@ impl Payout {
 }
 
 /// What a refund was made through, loaded so that its refunded total can follow the refund.
+#[derive(Default)]
 pub struct Origin<'a> {
     pub intent: Option<&'a mut Intent>,
     pub transfer: Option<&'a mut Transfer>,
+    /// What a settled invoice counts on, of the intent's money.
+    pub invoiced: Amount,
 }
 
 impl Origin<'_> {
@@ -232,7 +233,7 @@ impl Origin<'_> {
             (Some(transfer), _) => {
                 transfer.status == TransferStatus::Credited || transfer.refunded > transfer.movement.amount
             }
-            (None, Some(intent)) => intent.spare() < Amount::ZERO,
+            (None, Some(intent)) => intent.spare() < self.invoiced,
             (None, None) => false,
         }
     }

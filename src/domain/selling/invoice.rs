@@ -3,7 +3,7 @@
 //! Sums here are in the link's *unit*: its currency, or else its asset, or else its first option's asset.
 
 use super::price::rounded_up;
-use crate::domain::{Amount, Intent, IntentId, Link, LinkTerms, webhooks::event::json};
+use crate::domain::{Amount, Intent, IntentId, Link, LinkTerms, Rules, webhooks::event::json};
 
 pub struct Invoice {
     pub link: Link,
@@ -28,22 +28,65 @@ impl Invoice {
         let terms = &self.link.terms;
         match total_of(terms) {
             _ if self.settled_by(None).is_some() => None,
-            Some(total) if !self.paid().is_zero() => part_of(terms, total - self.paid(), total),
-            _ => Some(terms.clone()),
+            _ if self.paid().is_zero() => Some(terms.clone()),
+            Some(total) => part_of(terms, total - self.paid(), total),
+            None => {
+                let min_amount = terms.min_amount.map(|least| least - self.paid()).filter(|rest| *rest > Amount::ZERO);
+                Some(LinkTerms { min_amount, ..terms.clone() })
+            }
         }
+    }
+
+    /// The intent that is to settle it, if its parts add up to the total though none has settled: the one that
+    /// changed last.
+    pub(crate) fn last_part(&mut self) -> Option<&mut Intent> {
+        if self.settled_by(None).is_some() || self.rest().is_some() {
+            return None;
+        }
+        let parts = self.intents.iter_mut().filter(|intent| intent.kept() > Amount::ZERO);
+        parts.max_by_key(|intent| (intent.updated_at, intent.id.clone()))
+    }
+
+    /// Whether `intent` asks for less than the invoice lacks, because money that it counted on has gone back.
+    pub(crate) fn is_left_short_by(&self, intent: &Intent) -> bool {
+        let lacking = total_of(&self.link.terms).map(|total| total - self.paid_beside(&[intent]));
+        lacking.is_some_and(|lacking| asked_by(intent) < lacking)
+    }
+
+    /// How much of an unsettled intent's money went to pay the invoice that another has settled. It is in the
+    /// intent's own asset.
+    pub(crate) fn counts_on(&self, part: &Intent) -> Option<Amount> {
+        let settled = self.intents.iter().find(|intent| intent.state.is_settled())?;
+        if part.state.is_settled() {
+            return None;
+        }
+        let left_to_both = total_of(&self.link.terms)? - self.paid_beside(&[settled, part]);
+        let in_its_asset =
+            |value: Amount| rounded_up(part.amount.to_decimal()? * value.to_decimal()? / asked_by(part).to_decimal()?);
+
+        let needed = in_its_asset(left_to_both - self.paid_by([settled].into_iter()).min(asked_by(settled)))?;
+        if needed <= part.paid {
+            return Some(needed);
+        }
+        // The parts never added up, so the merchant has forgiven what the settled one lacks.
+        in_its_asset(left_to_both - asked_by(settled))
     }
 
     /// Whether its open intent must no longer be paid: another has settled, or the others' money has changed.
     pub(crate) fn has_outdated(&self, open: &Intent) -> bool {
-        let paid_by_others = self.paid_by(self.intents.iter().filter(|intent| intent.id != open.id));
+        let paid_by_others = self.paid_beside(&[open]);
         let asks_wrongly = total_of(&self.link.terms).is_some_and(|total| asked_by(open) != total - paid_by_others);
         asks_wrongly || self.settled_by(None).is_some()
     }
 
     /// Whether a payer who has now chosen this amount, if any, should get a new intent in place of the open one.
-    pub(crate) fn should_replace(&self, open: &Intent, chosen: Option<Amount>) -> bool {
-        let is_unpaid = open.paid.is_zero() && open.held == 0;
+    pub(crate) fn should_replace(&self, open: &Intent, chosen: Option<Amount>, rules: &Rules) -> bool {
+        let is_unpaid = open.held == 0 && rules.is_dust_of_listed(&open.asset, open.paid);
         self.has_outdated(open) || (is_unpaid && chosen.is_some_and(|chosen| chosen != asked_by(open)))
+    }
+
+    fn paid_beside(&self, left_out: &[&Intent]) -> Amount {
+        self.paid_by(self.intents.iter().filter(|intent| left_out.iter().all(|other| other.id != intent.id)))
     }
 
     /// Rounded down to the unit's decimals, so that the rest is an amount that can be asked for.
@@ -170,9 +213,32 @@ mod tests {
     }
 
     #[test]
+    fn a_settled_invoice_counts_on_its_other_parts() {
+        let cases = [
+            // (name, terms, the lumens of the first and of the second, which has settled, what the other gave)
+            ("the rest was paid", PLAIN, ["300", "100"], 1, Some("300")),
+            ("the rest was overpaid", PLAIN, ["300", "150"], 1, Some("300")),
+            ("the rest was paid within the tolerance", PLAIN, ["300", "96"], 1, Some("300")),
+            ("the first was accepted", PLAIN, ["300", "50"], 0, None),
+            ("the first was topped up to the total", PLAIN, ["300", "100"], 0, Some("100")),
+            ("a fraction of a cent is spare", PRICED, ["100.01", "300"], 1, Some("100")),
+            ("the payer chooses", r#"{"asset": "XLM"}"#, ["20", "50"], 1, None),
+        ];
+        for (name, terms, paid, settled, counted) in cases {
+            let mut invoice = invoice(terms);
+            for lumens in paid {
+                add_expired(&mut invoice, "0.25", lumens, "0");
+            }
+            invoice.intents[settled].state = State::Completed;
+            assert_eq!(invoice.counts_on(&invoice.intents[1 - settled]), counted.map(amount), "{name}");
+            assert_eq!(invoice.counts_on(&invoice.intents[settled]), None, "{name}");
+        }
+    }
+
+    #[test]
     fn an_open_intent_is_replaced_when_it_asks_for_the_wrong_amount() {
         type Change = fn(&mut Intent, &mut Intent);
-        let cases: [(&str, &str, Change, Option<&str>, bool); 8] = [
+        let cases: [(&str, &str, Change, Option<&str>, bool); 9] = [
             ("nothing has changed", PLAIN, |_, _| {}, None, false),
             ("the earlier one is refunded", PLAIN, |earlier, _| earlier.refunded = amount("1"), None, true),
             ("the earlier one is assigned more", PLAIN, |earlier, _| earlier.paid = amount("21"), None, true),
@@ -180,6 +246,7 @@ mod tests {
             ("the same amount is chosen", "{}", |_, _| {}, Some("50"), false),
             ("another is chosen", "{}", |_, _| {}, Some("5"), true),
             ("another, after a part is paid", "{}", |_, open| open.paid = amount("1"), Some("5"), false),
+            ("another, after dust", "{}", |_, open| open.paid = amount("0.009"), Some("5"), true),
             ("another, during a review", "{}", |_, open| open.held = 1, Some("5"), false),
         ];
         for (name, terms, change, chosen, is_replaced) in cases {
@@ -187,7 +254,7 @@ mod tests {
             add_expired(&mut invoice, "1", "20", "0");
             let mut open = next_intent(&invoice, "1").unwrap();
             change(&mut invoice.intents[0], &mut open);
-            assert_eq!(invoice.should_replace(&open, chosen.map(amount)), is_replaced, "{name}");
+            assert_eq!(invoice.should_replace(&open, chosen.map(amount), &rules()), is_replaced, "{name}");
         }
     }
 }

@@ -181,8 +181,9 @@ pub(super) async fn pay(
     let visit = app.read(move |app, db| Visit::load(app, db, &id, language)).await?;
     let Some(visit) = visit else { return not_found(language, "no_link") };
 
-    let (status, problem) = match visit.link.terms.chosen_amount(&typed, language.decimal_mark()) {
-        Err(mistyped) => (StatusCode::BAD_REQUEST, advice_on(mistyped, &visit.link.terms, language)),
+    let terms = visit.asks.as_ref().unwrap_or(&visit.link.terms);
+    let (status, problem) = match terms.chosen_amount(&typed, language.decimal_mark()) {
+        Err(mistyped) => (StatusCode::BAD_REQUEST, advice_on(mistyped, terms, language)),
         Ok(chosen) => match start_payment(&app, &visit.link, chosen, client).await {
             Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
             Err(refusal) => (refusal.status, for_payer(&refusal, &visit.shop)),

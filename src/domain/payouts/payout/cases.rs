@@ -44,6 +44,7 @@ fn holding(state: State, paid: &str, refunded: &str) -> Intent {
 /// Also checks that the intent counts the refund, and nothing if it is refused.
 fn refund_of(mut intent: Intent, asked: Option<Amount>) -> Result<Amount, &'static str> {
     let before = intent.refunded;
+    let asked = asked.unwrap_or(intent.spare());
     let refund = code(Payout::refund_intent(&mut intent, asked, instruction(), &mut context()));
     let refund = refund.map(|refund| refund.amount);
     assert_eq!(intent.refunded, before + refund.unwrap_or_default());
@@ -196,7 +197,7 @@ fn a_payout_of_five_matches_what_was_asked_for() {
 #[test]
 fn a_cancelled_refund_that_is_sent_all_the_same_completes() {
     fn through(transfer: &mut Transfer) -> Origin<'_> {
-        Origin { intent: None, transfer: Some(transfer) }
+        Origin { transfer: Some(transfer), ..Origin::default() }
     }
     let mut reconciler = reconciler(0);
     let mut received = transfer(payment("10"));

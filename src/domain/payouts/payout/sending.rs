@@ -247,7 +247,7 @@ mod tests {
             let mut reconciler = reconciler(0);
             let (mut payout, mut received) = refund(account("alice").address());
             for (step, place) in steps.iter().zip(1..) {
-                let origin = Origin { intent: None, transfer: Some(&mut received) };
+                let origin = Origin { transfer: Some(&mut received), ..Origin::default() };
                 if *step == "cancel" {
                     payout.cancel(origin, time(0)).unwrap();
                 } else {
@@ -274,7 +274,7 @@ mod tests {
         ];
         for (name, sent, force, refunded) in cases {
             let (mut payout, mut received) = refund(account("alice").address());
-            let origin = Origin { intent: None, transfer: Some(&mut received) };
+            let origin = Origin { transfer: Some(&mut received), ..Origin::default() };
             let mut reconciler = reconciler(0);
             let outcome = reconciler.complete_payout_by_hand(&mut payout, &mut transfer(sent), origin, force);
             assert_eq!(code(outcome).map(|()| received.refunded), refunded.map(amount), "{name}");
