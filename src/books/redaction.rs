@@ -12,14 +12,12 @@ use crate::{
     Result,
     domain::{
         AddressId, Binding, BindingStatus, DeliveryId, IntentId, LinkId, MerchantId, PayoutId, Refusal, TransferId,
-        payments::traces::Traces,
+        payments::traces::{REDACTED, Traces},
     },
     store::{self, Action, Db, StoredEvent, Window},
 };
 
 const BATCH: usize = 200;
-/// What the record of actions calls a customer afterwards.
-pub(crate) const REDACTED: &str = "redacted";
 
 /// How many of each were erased.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -230,7 +228,7 @@ fn erase_event(db: &mut Db, traces: &Traces, event: &StoredEvent) -> store::Resu
     if event.is_merchants_own() {
         if traces.are_in_json(&serde_json::from_str(&event.data).unwrap_or_default()) {
             db.redact_request(&event.merchant, &event.seq.to_string(), traces)?;
-            db.rewrite_event(event, |text| text.replace(&event.data, "{}"))?;
+            db.rewrite_event(event, traces, |text| text.replace(&event.data, "{}"))?;
         }
         return Ok(());
     }
@@ -238,9 +236,9 @@ fn erase_event(db: &mut Db, traces: &Traces, event: &StoredEvent) -> store::Resu
     let field = |id: serde_json::Value| format!(r#""customer_id":{id}"#);
     match traces.customer.as_deref().map(|customer| field(customer.into())) {
         Some(named) if event.data.contains(&named) => {
-            db.rewrite_event(event, |text| text.replace(&named, &field(().into())))
+            db.rewrite_event(event, traces, |text| text.replace(&named, &field(().into())))
         }
-        _ if traces.ids.contains(&event.subject) => db.rewrite_event(event, str::to_owned),
+        _ if traces.ids.contains(&event.subject) => db.rewrite_event(event, traces, str::to_owned),
         _ => Ok(()),
     }
 }
@@ -278,7 +276,8 @@ fn rename_subject(tx: &mut MerchantTx, subject: &str, event_ids: EventIds) -> st
         }
         for event in &events {
             let id = if event_ids == EventIds::Replaced { tx.context.id() } else { event.id.to_string() };
-            tx.db.rewrite_event(event, |text| text.replace(subject, &renamed).replace(event.id.as_str(), &id))?;
+            let rewrite = |text: &str| text.replace(subject, &renamed).replace(event.id.as_str(), &id);
+            tx.db.rewrite_event(event, &Traces::default(), rewrite)?;
         }
     }
 }

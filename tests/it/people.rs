@@ -230,7 +230,10 @@ async fn an_erased_customer_leaves_amounts_and_nothing_else() {
         w.post(&format!("/v1/endpoints/{}/pause", id(&endpoint)), Value::Null).await.ok();
     }
     let personal = json!({ "customer_id": CUSTOMER, "description": "For ada", "metadata": { "name": "ada" } });
-    let intent = w.intent(personal.clone()).await;
+    let mut order = personal.clone();
+    order["webhook_url"] = format!("{}/hook?for=ada%20%22l%22%40example.com", w.receiver.url).into();
+    order["return_url"] = "https://example.com/ada".into();
+    let intent = w.intent(order).await;
     let address = w.post("/v1/addresses", personal.clone()).await.ok();
     w.post("/v1/links", personal).await.ok();
     let kept = w.intent(json!({ "customer_id": "bo", "description": "For bo" })).await;

@@ -8,8 +8,8 @@ use super::{
     to_the_end,
 };
 use crate::{
-    books::{MerchantTx, REDACTED, Redacted},
-    domain::{IntentId, bounded_text},
+    books::{MerchantTx, Redacted},
+    domain::{IntentId, bounded_text, payments::traces::REDACTED},
 };
 
 /// Erase a customer

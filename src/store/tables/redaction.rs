@@ -38,16 +38,18 @@ impl Db<'_> {
         link.terms.customer_id = None;
         link.terms.description = None;
         link.terms.metadata = None;
-        link.terms.return_url.take_if(|url| traces.is_customer_in(url));
+        link.terms.return_url = None;
+        link.terms.webhook_url = link.terms.webhook_url.map(|url| traces.taken_from_url(&url));
         self.save(&link)
     }
 
     pub(crate) fn redact_intent(&mut self, id: &IntentId, traces: &Traces) -> Result<()> {
-        let return_url = self.any_intent(id)?.and_then(|intent| intent.return_url);
-        let return_url = return_url.filter(|url| !traces.is_customer_in(url));
-        let sql =
-            "UPDATE intents SET customer_id = NULL, description = NULL, metadata = NULL, return_url = ?2 WHERE id = ?1";
-        self.execute(sql, params![id, return_url])
+        let webhook_url = self.any_intent(id)?.and_then(|intent| intent.webhook_url);
+        self.execute(
+            "UPDATE intents SET customer_id = NULL, description = NULL, metadata = NULL, return_url = NULL,
+             webhook_url = ?2 WHERE id = ?1",
+            params![id, webhook_url.map(|url| traces.taken_from_url(&url))],
+        )
     }
 
     pub(crate) fn redact_address(&mut self, id: &AddressId) -> Result<()> {
@@ -60,7 +62,7 @@ impl Db<'_> {
     pub(crate) fn redact_request(&mut self, merchant: &MerchantId, object: &str, traces: &Traces) -> Result<()> {
         let records: Vec<IdempotencyRecord> = self.select("WHERE object = ?1", params![object])?;
         for record in records.iter().filter(|record| record.merchant == *merchant) {
-            let change = if traces.is_customer_in(&record.key) {
+            let change = if traces.is_customer_part_of(&record.key) {
                 "DELETE FROM idempotency"
             } else {
                 "UPDATE idempotency SET fingerprint = ''"
@@ -81,9 +83,14 @@ impl Db<'_> {
         self.execute(sql, params![action.merchant, action.created_at, action.id, subject])
     }
 
-    /// Passes the ids and the data of an event and of its deliveries through `rewrite`. A receiver's refusal may
-    /// quote what it knows, so what is kept of those goes.
-    pub(crate) fn rewrite_event(&mut self, event: &StoredEvent, rewrite: impl Fn(&str) -> String) -> Result<()> {
+    /// Passes the ids and the data of an event and of its deliveries through `rewrite`, and takes the customer out of
+    /// their URLs. A receiver's refusal may quote what it knows, so what is kept of those goes.
+    pub(crate) fn rewrite_event(
+        &mut self,
+        event: &StoredEvent,
+        traces: &Traces,
+        rewrite: impl Fn(&str) -> String,
+    ) -> Result<()> {
         let id = rewrite(event.id.as_str());
         let subject = rewrite(&event.subject);
         let sql = "UPDATE events SET id = ?3, subject = ?4, data = ?5 WHERE merchant = ?1 AND seq = ?2";
@@ -91,11 +98,15 @@ impl Db<'_> {
 
         for mut delivery in self.lock_deliveries_of(&event.merchant, event.seq)? {
             delivery.forget_replies();
+            for url in delivery.history.iter_mut().filter_map(|attempt| attempt.url.as_mut()) {
+                *url = traces.taken_from_url(url);
+            }
+            let url = traces.taken_from_url(&delivery.url);
             let key = rewrite(&delivery.idempotency_key);
             self.execute(
-                "UPDATE deliveries SET event_id = ?2, subject = ?3, idempotency_key = ?4, body = ?5, history = ?6
-                 WHERE id = ?1",
-                params![delivery.id, id, subject, key, rewrite(&delivery.body), delivery.history],
+                "UPDATE deliveries SET event_id = ?2, subject = ?3, idempotency_key = ?4, body = ?5, history = ?6,
+                 url = ?7 WHERE id = ?1",
+                params![delivery.id, id, subject, key, rewrite(&delivery.body), delivery.history, url],
             )?;
         }
         Ok(())
