@@ -20,6 +20,9 @@ use crate::{
     watch::{Health, Readiness, Trustlines},
 };
 
+/// How many of the latest intents a start looks through for rates.
+const INTENTS_RECALLED: usize = 500;
+
 /// What handlers share.
 pub struct App {
     pub bookkeeper: Bookkeeper,
@@ -80,6 +83,12 @@ impl App {
 
     pub(super) fn admin_secret(&self) -> Option<Secret> {
         lock(&self.admin_secret).clone()
+    }
+
+    pub(crate) async fn recall_rates(&self) -> store::Result<()> {
+        let latest = self.bookkeeper.store.read(|db| db.latest_intents(INTENTS_RECALLED)).await?;
+        self.rates().recall(&latest, self.now()).await;
+        Ok(())
     }
 
     /// Takes the rates and the admin secret of reloaded settings.

@@ -56,11 +56,16 @@ impl History {
         }
 
         let mean = mean_of_majority(prices, max_spread_percent)?;
-        if self.has_moved(mean) {
+        self.believe(Dated { value: mean, at: now });
+        Rate::new(mean.round_sf(SIGNIFICANT_DIGITS).unwrap_or(mean)).map_err(NoRate::Unusable)
+    }
+
+    /// Once a move is believed, the rates from before it no longer count.
+    pub fn believe(&mut self, rate: Dated<Decimal>) {
+        if self.has_moved(rate.value) {
             *self = Self::default();
         }
-        self.believed.push(Dated { value: mean, at: now });
-        Rate::new(mean.round_sf(SIGNIFICANT_DIGITS).unwrap_or(mean)).map_err(NoRate::Unusable)
+        self.believed.push(rate);
     }
 
     fn forget_old_rates(&mut self, now: Instant) {

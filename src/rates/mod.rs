@@ -12,19 +12,19 @@ mod rate_source;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
 use rust_decimal::Decimal;
 
-use self::{market::Connection, pair_cache::PairCache};
+use self::{agreement::Dated, market::Connection, pair_cache::PairCache};
 pub(crate) use self::{
     market::{Market, MarketName},
     pair::{Coin, NoRate, Pair},
 };
 use crate::{
-    domain::{Asset, Currency, Network, Quote, Rate, RatesWanted, Refusal},
+    domain::{Asset, Currency, Intent, Network, Quote, Rate, RatesWanted, Refusal, Time},
     lock,
 };
 
@@ -54,6 +54,24 @@ impl Rates {
         let caches =
             if settings.markets == self.settings.markets { lock(&self.caches).clone() } else { HashMap::new() };
         Self { caches: Mutex::new(caches), ..Self::new(settings, self.network.clone()) }
+    }
+
+    /// Takes up the fetched rates of stored intents, oldest first, so that a start forgets no move.
+    pub async fn recall(&self, intents: &[Intent], now: Time) {
+        for intent in intents {
+            let Some(price) = &intent.price else { continue };
+            let Some(at) = Instant::now().checked_sub(now.since(intent.created_at)) else { continue };
+            for option in intent.options.iter().flatten().filter(|option| option.is_rate_fetched) {
+                if let (Some(coin), Some(rate)) = (Coin::of(&option.asset, &self.network), option.rate) {
+                    let pair = Pair { coin, currency: price.currency.clone() };
+                    self.cache_of(&pair).recall(Dated { value: rate.decimal(), at }).await;
+                }
+            }
+        }
+    }
+
+    fn cache_of(&self, pair: &Pair) -> Arc<PairCache> {
+        lock(&self.caches).entry(pair.clone()).or_default().clone()
     }
 
     /// A quote for each of the assets that has a rate. It may wait for a market, so no transaction should be open.
@@ -93,10 +111,9 @@ impl Rates {
         }
 
         let pair = Pair { coin, currency: currency.clone() };
-        let cache = lock(&self.caches).entry(pair.clone()).or_default().clone();
         let RateSettings { markets, max_age, max_spread_percent, .. } = &self.settings;
         let answers = async { join_all(markets.iter().map(|market| self.ask(market, &pair))).await };
-        let rate = cache.get(&pair, *max_age, *max_spread_percent, answers).await?;
+        let rate = self.cache_of(&pair).get(&pair, *max_age, *max_spread_percent, answers).await?;
         Ok(Quote { asset, rate, is_fetched: true })
     }
 

@@ -49,6 +49,11 @@ impl Known {
 }
 
 impl PairCache {
+    /// Later rates are compared with it, but it is not quoted again.
+    pub async fn recall(&self, rate: Dated<Decimal>) {
+        self.0.lock().await.history.believe(rate);
+    }
+
     /// `answers` is awaited once the rate is half of `max_age` old.
     pub async fn get(
         &self,

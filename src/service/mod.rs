@@ -94,6 +94,7 @@ impl Service {
             metrics: bookkeeper.metrics.clone(),
         };
         let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), sandbox));
+        app.recall_rates().await?;
         let stop = CancellationToken::new();
         let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());
         let router = http::router(app.clone());

@@ -123,6 +123,18 @@ async fn a_rate_that_cannot_be_right_is_never_quoted_and_stops_no_sale() {
 }
 
 #[tokio::test]
+async fn a_lone_move_is_doubted_after_a_restart_too() {
+    let market = Market::start(coinbase("0.25")).await;
+    let mut w = shop_with(json!([market.named("coinbase")]), 3600).await;
+    until_quoted(&w, "0.25").await;
+    w.stop().await;
+    market.say(200, coinbase("0.5"));
+    w.start().await;
+    let why = w.post("/v1/payments", order()).await.refused(503, "rate_unavailable");
+    assert!(why.contains("only one source"), "{why}");
+}
+
+#[tokio::test]
 async fn sources_that_differ_give_no_rate() {
     let (first, second) = (Market::start(coinbase("0.26")).await, Market::start(kraken("0.25", "0.25")).await);
     let w = shop_with(json!([first.named("coinbase"), second.named("kraken")]), 3600).await;

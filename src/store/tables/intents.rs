@@ -107,6 +107,13 @@ impl Db<'_> {
         self.first("WHERE id = ?1", params![id])
     }
 
+    /// Whoever's they are, oldest first. An id starts with its time.
+    pub(crate) fn latest_intents(&mut self, limit: usize) -> Result<Vec<Intent>> {
+        let mut latest = self.select("ORDER BY id DESC LIMIT ?1", params![limit])?;
+        latest.reverse();
+        Ok(latest)
+    }
+
     pub fn intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Intent> {
         let own = self.any_intent(id)?.filter(|intent| intent.merchant == *merchant);
         own.ok_or(Error::NotFound("payment_not_found"))
