@@ -37,7 +37,7 @@ impl Playback {
     fn name_claim(&mut self, place: &str) {
         self.has_claim = true;
         self.warnings.push(format!(
-            "{place}: the account claims a claimable balance here, but the record has neither its asset nor its \
+            "{place}: the account claims a claimable balance here, but a claim names neither its asset nor its \
              amount; to replay it, list it under `transfers` in scenario.json"
         ));
     }
