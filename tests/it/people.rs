@@ -217,6 +217,18 @@ async fn a_payment_with_no_customer_is_erased_with_its_invoice() {
 }
 
 #[tokio::test]
+async fn erasures_that_run_at_once_all_empty_the_files() {
+    let w = World::started().await;
+    let customers: Vec<_> = (0..12).map(|number| format!("zebra-{number}")).collect();
+    for customer in &customers {
+        w.intent(json!({ "customer_id": customer })).await;
+    }
+    let erase = async |customer| w.post(&format!("/v1/customers/{customer}/redact"), Value::Null).await.ok();
+    futures_util::future::join_all(customers.iter().map(erase)).await;
+    assert_eq!(w.in_database_files(&["zebra"]), [""; 0]);
+}
+
+#[tokio::test]
 async fn an_erased_customer_leaves_amounts_and_nothing_else() {
     const CUSTOMER: &str = "ada \"l\"@example.com";
     let mut w = World::new().await;

@@ -6,7 +6,8 @@ use std::{
     fs::{self, File, OpenOptions, TryLockError},
     io::Write,
     path::{Path, PathBuf},
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
 use rusqlite::OpenFlags;
@@ -65,9 +66,15 @@ pub(crate) fn compact(path: &Path) -> Result<()> {
 
 /// Folds the write-ahead log into the file, and cuts it to nothing.
 pub(crate) fn empty_log(path: &Path) -> Result<()> {
-    let was_hindered: bool = open_existing(path)?.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-    if was_hindered {
-        return Err(Error::Unavailable("its log cannot be emptied while another process reads it".into()));
+    let connection = open_existing(path)?;
+    let deadline = Instant::now() + BUSY_TIMEOUT;
+    let is_hindered = || connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    // SQLite waits for readers and writers, but not for another connection that is folding the log too.
+    while is_hindered()? {
+        if Instant::now() > deadline {
+            return Err(Error::Unavailable("its log cannot be emptied while another process uses it".into()));
+        }
+        thread::sleep(Duration::from_millis(10));
     }
     Ok(())
 }
