@@ -113,7 +113,7 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
     let key_hash = bearer(request.headers()).as_ref().map(ApiKey::hash);
     let known_key = key_hash.as_ref().and_then(|hash| app.limiter.client_with(hash));
-    let unknown_hash = key_hash.as_deref().filter(|_| known_key.is_none());
+    let unknown_hash = if known_key.is_some() { None } else { key_hash.as_deref() };
 
     let client = match (known_key, request.extensions().get::<Peer>()) {
         (Some(key), _) => key,
@@ -167,7 +167,10 @@ fn is_never_refused(path: &str) -> bool {
 
 /// Strangers may share a payer's address, and spend its allowance. So a page that exists has one of its own.
 async fn admits_as_payer(app: &App, page: Option<PayerPage>) -> Result<bool> {
-    let Some(page) = page.filter(|_| app.limiter.admits_page_lookup()) else { return Ok(false) };
+    let Some(page) = page else { return Ok(false) };
+    if !app.limiter.admits_page_lookup() {
+        return Ok(false);
+    }
     let client = Client::Page(page.id().to_owned());
     let exists = app.bookkeeper.store.read_inline(move |db| page.exists(db)).await?;
     Ok(exists && app.limiter.admits(&client))

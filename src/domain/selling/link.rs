@@ -162,7 +162,9 @@ impl LinkTerms {
             metadata: self.metadata.clone(),
             ..IntentRequest::default()
         };
-        if let Some(chosen) = chosen.filter(|_| self.payer_chooses()) {
+        if self.payer_chooses()
+            && let Some(chosen) = chosen
+        {
             let amount = json(&chosen);
             match &self.currency {
                 Some(currency) => request.price = Some(PriceRequest { amount, currency: currency.clone() }),

@@ -154,7 +154,9 @@ async fn sandbox_pay(
     }
     let mut pay = Pay { from, to: request.account.address(), asset: request.asset, amount };
     let mut memo = if way == Way::NoMemo { None } else { Some(request.memo) };
-    if let Some(reference) = memo.take_if(|_| pay.from.is_contract()) {
+    if pay.from.is_contract()
+        && let Some(reference) = memo.take()
+    {
         let why = "from: a contract's transfer has no memo, and this payment has no muxed_address";
         let number = reference.reference().and_then(|reference| reference.as_number());
         pay.to = request.account.muxed(number.ok_or_else(|| Refusal::invalid("invalid_field", why))?);
