@@ -29,7 +29,7 @@ use std::sync::Arc;
 pub(crate) use self::{
     acceptance::AcceptancePreview,
     idempotency::{IdempotencyKey, IdempotencyScope},
-    redaction::Redacted,
+    redaction::{Belongings, Redacted},
     reviews::HeldMoney,
 };
 pub use self::{

@@ -30,7 +30,7 @@ pub(crate) struct Redacted {
 
 /// The objects that hold a person's text.
 #[derive(Default)]
-struct Belongings {
+pub(crate) struct Belongings {
     links: Vec<LinkId>,
     intents: Vec<IntentId>,
     addresses: Vec<AddressId>,
@@ -46,7 +46,7 @@ impl Belongings {
     }
 
     /// An invoice gives its text to each of its payments, so they go together.
-    fn of_payment(db: &mut Db, merchant: &MerchantId, id: &IntentId) -> Result<Self> {
+    pub fn of_payment(db: &mut Db, merchant: &MerchantId, id: &IntentId) -> Result<Self> {
         let intent = db.intent(merchant, id)?;
         if intent.customer_id.is_some() {
             let why = "the payment has a customer; erase them with POST /v1/customers/{id}/redact";
@@ -88,19 +88,8 @@ impl Bookkeeper {
         Ok(counts)
     }
 
-    /// `record` is run once the payment is known to have no customer.
-    pub(crate) async fn redact_payment(
-        &self,
-        merchant: &MerchantId,
-        id: IntentId,
-        record: impl FnOnce(&mut MerchantTx) -> store::Result<()> + Send + 'static,
-    ) -> Result<Redacted> {
-        let starting = self.transact(merchant, move |tx| -> Result<_> {
-            let belongings = Belongings::of_payment(tx.db, &tx.merchant.id, &id)?;
-            record(tx)?;
-            Ok(belongings)
-        });
-        let belongings = starting.await?;
+    /// `belongings` are from [`Belongings::of_payment`].
+    pub(crate) async fn redact_payment(&self, merchant: &MerchantId, belongings: Belongings) -> Result<Redacted> {
         let traces = belongings.traces(None);
         self.erase_notes(merchant, &traces).await?;
         self.erase_events(merchant, &traces, 0).await?;

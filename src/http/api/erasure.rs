@@ -8,7 +8,7 @@ use super::{
     to_the_end,
 };
 use crate::{
-    books::{MerchantTx, Redacted},
+    books::{Belongings, Redacted},
     domain::{IntentId, bounded_text, payments::traces::REDACTED},
 };
 
@@ -43,9 +43,9 @@ pub async fn redact_customer(subject: Managed<String>, body: Body<Remark>) -> Re
     responses((status = 200, body = Redacted))
 )]
 pub async fn redact_payment(subject: Managed<IntentId>, body: Body<Remark>) -> Result<Json<Redacted>> {
-    let Managed { app, caller, id } = subject;
-    let merchant = caller.merchant.clone();
-    let subject = id.to_string();
-    let record = move |tx: &mut MerchantTx| caller.noting(body.fields.note).record(tx, "payment.redact", &subject);
-    Ok(Json(to_the_end(async move { app.bookkeeper.redact_payment(&merchant, id, record).await }).await?))
+    let finding =
+        subject.act("payment.redact", body.fields.note, |_, tx, id| Belongings::of_payment(tx.db, &tx.merchant.id, id));
+    let belongings = finding.await?;
+    let Managed { app, caller, .. } = subject;
+    Ok(Json(to_the_end(async move { app.bookkeeper.redact_payment(&caller.merchant, belongings).await }).await?))
 }
