@@ -42,7 +42,10 @@ impl MerchantTx<'_, '_> {
         instruction: PayoutInstruction,
     ) -> Result<Payout> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        let amount = amount.unwrap_or(intent.spare() - self.counted_by_invoice(&intent)?);
+        let amount = match amount {
+            Some(amount) => amount,
+            None => intent.spare() - self.counted_by_invoice(&intent)?,
+        };
         let payout = match Payout::refund_intent(&mut intent, amount, instruction, &mut self.context) {
             Ok(payout) => payout,
             Err(refusal) => return Err(self.point_to_uncredited_money(refusal, &intent)?.into()),
@@ -118,7 +121,10 @@ impl MerchantTx<'_, '_> {
             _ => None,
         };
         let intent = payout.intent.as_ref().or(credited_to).map(|id| self.db.intent(merchant, id)).transpose()?;
-        let invoiced = intent.as_ref().map(|intent| self.counted_by_invoice(intent)).transpose()?.unwrap_or_default();
+        let invoiced = match &intent {
+            Some(intent) => self.counted_by_invoice(intent)?,
+            None => Amount::ZERO,
+        };
         Ok(Refunded { intent, transfer, invoiced })
     }
 

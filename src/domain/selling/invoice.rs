@@ -25,16 +25,19 @@ impl Invoice {
 
     /// The terms of a new intent, which asks for the rest. `None` if nothing is left to pay.
     pub(crate) fn rest(&self) -> Option<LinkTerms> {
-        let terms = &self.link.terms;
-        match total_of(terms) {
-            _ if self.settled_by(None).is_some() => None,
-            _ if self.paid().is_zero() => Some(terms.clone()),
-            Some(total) => part_of(terms, total - self.paid(), total),
-            None => {
-                let min_amount = terms.min_amount.map(|least| least - self.paid()).filter(|rest| *rest > Amount::ZERO);
-                Some(LinkTerms { min_amount, ..terms.clone() })
-            }
+        if self.settled_by(None).is_some() {
+            return None;
         }
+        let terms = &self.link.terms;
+        let paid = self.paid();
+        if paid.is_zero() {
+            return Some(terms.clone());
+        }
+        if let Some(total) = total_of(terms) {
+            return part_of(terms, total - paid, total);
+        }
+        let min_amount = terms.min_amount.map(|least| least - paid).filter(|rest| *rest > Amount::ZERO);
+        Some(LinkTerms { min_amount, ..terms.clone() })
     }
 
     /// The intent that is to settle it, if its parts add up to the total though none has settled: the one that
@@ -61,8 +64,7 @@ impl Invoice {
             return None;
         }
         let left_to_both = total_of(&self.link.terms)? - self.paid_beside(&[settled, part]);
-        let in_its_asset =
-            |value: Amount| rounded_up(part.amount.to_decimal()? * value.to_decimal()? / asked_by(part).to_decimal()?);
+        let in_its_asset = |value| share_of(part.amount, value, asked_by(part));
 
         let needed = in_its_asset(left_to_both - self.paid_by([settled].into_iter()).min(asked_by(settled)))?;
         if needed <= part.paid {
@@ -113,6 +115,11 @@ fn asked_by(intent: &Intent) -> Amount {
     }
 }
 
+/// As much of `whole` as `part` is of `total`, rounded up. `None` unless that is more than nothing.
+fn share_of(whole: Amount, part: Amount, total: Amount) -> Option<Amount> {
+    rounded_up(whole.to_decimal()?.checked_mul(part.to_decimal()?)?.checked_div(total.to_decimal()?)?)
+}
+
 /// The same terms, for `rest` of their `total`. `None` unless that is more than nothing.
 fn part_of(terms: &LinkTerms, rest: Amount, total: Amount) -> Option<LinkTerms> {
     if rest <= Amount::ZERO {
@@ -122,8 +129,7 @@ fn part_of(terms: &LinkTerms, rest: Amount, total: Amount) -> Option<LinkTerms> 
     let mut least = rest;
     for option in part.options.iter_mut().flatten() {
         let whole = Amount::from_json(&option.amount).ok()?;
-        let share = whole.to_decimal()? * rest.to_decimal()? / total.to_decimal()?;
-        let amount = if whole == total { rest } else { rounded_up(share)? };
+        let amount = if whole == total { rest } else { share_of(whole, rest, total)? };
         option.amount = json(&amount);
         least = least.min(amount);
     }
