@@ -48,6 +48,7 @@ impl Store {
 
     async fn rewrite(&self, file: &Path, erasures: u32) -> Result<()> {
         on_a_thread(file, compact).await?;
+        on_a_thread(file, empty_log).await?;
         self.write(move |db| db.set_meta(WIPED, &erasures.to_string())).await
     }
 }

@@ -60,11 +60,11 @@ fn is_empty(path: &Path) -> bool {
 /// Rewrites the file without its free space, and has it shrink by itself from now on.
 /// Other processes can read meanwhile, but not write.
 pub(crate) fn compact(path: &Path) -> Result<()> {
-    open_existing(path)?.execute_batch(&format!("{SHRINKS_BY_ITSELF} VACUUM;"))?;
-    empty_log(path)
+    let script = format!("{SHRINKS_BY_ITSELF} VACUUM; PRAGMA wal_checkpoint(TRUNCATE);");
+    Ok(open_existing(path)?.execute_batch(&script)?)
 }
 
-/// Folds the write-ahead log into the file, and cuts it to nothing.
+/// Folds the write-ahead log into the file, and cuts it to nothing. Unlike [`compact`], it fails if it cannot.
 pub(crate) fn empty_log(path: &Path) -> Result<()> {
     let connection = open_existing(path)?;
     let deadline = Instant::now() + BUSY_TIMEOUT;
