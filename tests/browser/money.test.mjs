@@ -62,3 +62,19 @@ test("a duplicate is offered for refund first, with a memo of the type that is c
   await shop.api(`payouts/${payouts[0].id}/cancel`, {});
   await row.getByText("cancelled").waitFor();
 });
+
+test("no amount is proposed for the refund of money that an invoice counts on", async (t) => {
+  const shop = await sandbox(t);
+  const link = await shop.api("links", { amount: "400", single_use: true });
+  await fetch(link.url, { method: "POST" });
+  const { payments } = await shop.api(`payments?link_id=${link.id}`);
+  await shop.send(payments[0], "300");
+  await shop.api(`payments/${payments[0].id}/cancel`, {});
+  const page = await openPage(t);
+  await signIn(page, shop);
+  await page.goto(`${shop.url}/console#/payments/${payments[0].id}`);
+  await page.getByRole("button", { name: "Refund" }).click();
+
+  await page.getByText("counts toward its invoice").waitFor();
+  assert.equal(await page.getByLabel("Amount").inputValue(), "");
+});

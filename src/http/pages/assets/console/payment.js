@@ -119,8 +119,9 @@ function askErasePayment(payment) {
 /**
  * Money that was not credited comes first: it is what a payer most often wants back.
  * @param {Payment} payment
+ * @param {boolean} isOfInvoice
  */
-function refundablesOf(payment) {
+function refundablesOf(payment, isOfInvoice) {
   const uncredited = payment.transfers.filter((transfer) => transfer.reason);
   const choices = uncredited.flatMap((it) => refundableOf(it, `that was not credited (${words(it.reason ?? "")})`));
 
@@ -128,17 +129,26 @@ function refundablesOf(payment) {
   if (isPositive(left) && !["pending", "underpaid"].includes(payment.state)) {
     const excess = payment.status === "completed" ? minus(left, payment.amount) : left;
     const label = `${left} ${payment.asset} that was credited to this payment`;
-    choices.push({ path: `payments/${payment.id}`, label, amount: isPositive(excess) ? excess : left });
+    const isPartOfInvoice = isOfInvoice && payment.status !== "completed";
+    const spare = isPositive(excess) ? excess : left;
+    choices.push({
+      path: `payments/${payment.id}`,
+      label: isPartOfInvoice ? `${label}, and counts toward its invoice` : label,
+      amount: isPartOfInvoice ? "" : spare,
+    });
   }
   return choices;
 }
 
-/** @param {Payment} payment */
-function actionsOn(payment) {
+/**
+ * @param {Payment} payment
+ * @param {boolean} isOfInvoice
+ */
+function actionsOn(payment, isOfInvoice) {
   const isOpen = ["pending", "underpaid"].includes(payment.state);
   const canAccept = payment.status !== "completed" && payment.transfers.length > 0 && isZero(payment.refunded_amount);
   const canErase = !isOpen && !payment.customer_id && Boolean(payment.description ?? payment.metadata);
-  const refundables = refundablesOf(payment);
+  const refundables = refundablesOf(payment, isOfInvoice);
   return [
     canAccept && change("Accept", () => askAccept(payment), ""),
     refundables.length > 0 && change("Refund", () => askRefund(refundables), ""),
@@ -199,10 +209,12 @@ export async function paymentPage(id) {
     ["Id", copyable(payment.id)],
   ]);
   const { timelineCard, refundsCard } = await recordsOf(payment);
+  const link = payment.link_id ? await get(`links/${payment.link_id}`) : null;
+  const actions = actionsOn(payment, Boolean(link?.single_use));
   const detailsCard = card(h("h2", {}, "Details"), details);
   return [
     h("a", { href: "#/payments" }, "← Payments"),
-    heading([money(payment.amount, payment.asset), badge(payment.state)], payment.description, actionsOn(payment)),
+    heading([money(payment.amount, payment.asset), badge(payment.state)], payment.description, actions),
     h("div", { class: "columns" }, timelineCard, detailsCard),
     refundsCard,
   ];
