@@ -1,11 +1,12 @@
 //! PostgreSQL as hosts give it out, and the proxy in front. These start servers of their own; `.ci/run` shows how.
 
-use std::{fs, time::Duration};
+use std::{collections::HashSet, fs, time::Duration};
 
 use futures_util::future::join_all;
-use lumenhook::tls;
+use lumenhook::{store::PostgresUrl, tls};
 use serde_json::json;
 use tokio::{net::TcpStream, process::Command};
+use tokio_postgres::SimpleQueryMessage;
 
 use crate::support::{postgres::Cluster, *};
 
@@ -62,11 +63,12 @@ async fn tls_options_mean_what_they_do_to_libpq() {
 async fn a_transaction_pooler_is_refused_by_name_and_a_session_pooler_works() {
     let cluster = Cluster::start();
     let url = plain_url(&cluster).await;
-    for mode in ["transaction", "session"] {
+    for (mode, goes_round) in [("transaction", 0), ("transaction", 1), ("session", 1)] {
         let port = free_port();
         let settings = format!(
             "[databases]\n* = host=127.0.0.1 port={} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
-             listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = {mode}\n",
+             listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = {mode}\n\
+             server_round_robin = {goes_round}\n",
             cluster.port()
         );
         fs::write(cluster.folder().join("pooler.ini"), settings).unwrap();
@@ -76,7 +78,15 @@ async fn a_transaction_pooler_is_refused_by_name_and_a_session_pooler_works() {
         listening(port).await;
 
         let mut w = World::on_sqlite().await;
-        w.config["database"] = url.replace(&format!(":{}/", cluster.port()), &format!(":{port}/")).into();
+        let pooled = url.replace(&format!(":{}/", cluster.port()), &format!(":{port}/"));
+        w.config["database"] = pooled.clone().into();
+        // Another application has made the pooler open several connections.
+        let neighbours = join_all((0..4).map(|_| connect_to_postgres(&pooled))).await;
+        for statement in ["BEGIN", "COMMIT"] {
+            for neighbour in &neighbours {
+                neighbour.batch_execute(statement).await.unwrap();
+            }
+        }
         if mode == "session" {
             w.start().await;
             w.caught_up().await;
@@ -84,6 +94,24 @@ async fn a_transaction_pooler_is_refused_by_name_and_a_session_pooler_works() {
         }
         for command in ["check", "serve"] {
             w.run(&[command]).await.failed_with(&["transaction pooler", "session mode"]);
+        }
+
+        // Nor would anything be left behind if the pooler went unnoticed.
+        let unprobed: PostgresUrl = format!("{pooled}?schema=ours").parse().unwrap();
+        let transact = move || {
+            let mut connection = unprobed.connection();
+            for writes in [true, false].repeat(4) {
+                connection.begin(writes).and_then(|()| connection.commit(&HashSet::new())).unwrap();
+            }
+        };
+        tokio::task::spawn_blocking(transact).await.unwrap();
+        for neighbour in neighbours.iter().cycle().take(12) {
+            let answer = neighbour.simple_query("SELECT name FROM pg_settings WHERE source = 'session'").await.unwrap();
+            let names = answer.iter().filter_map(|message| match message {
+                SimpleQueryMessage::Row(row) => row.get(0),
+                _ => None,
+            });
+            assert_eq!(Vec::from_iter(names.filter(|name| *name != "application_name")), [""; 0]);
         }
     }
 }

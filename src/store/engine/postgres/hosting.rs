@@ -10,8 +10,12 @@ use super::{
 use crate::store::{Error, Result};
 
 const POOLED: &str = "it is reached through a transaction pooler, such as PgBouncer with pool_mode = transaction. \
-    There lumenhook's session settings would leak to other clients, and LISTEN would hear nothing. \
+    There lumenhook's prepared statements would be lost, and LISTEN would hear nothing. \
     Connect directly, or to the pooler's port for session mode";
+
+const PROCESS: &str = "SELECT pg_backend_pid()";
+/// Among a pooler's other clients, one look may meet the same process by chance.
+const LOOKS: usize = 3;
 
 /// A connection that sets nothing, and so leaves nothing behind in a pooler.
 struct Probe {
@@ -35,14 +39,27 @@ impl Probe {
         Ok(None)
     }
 
-    /// A session keeps one server process to itself. A transaction pooler lends that process to the next who asks.
+    /// A session keeps one server process to itself. A transaction pooler lends that process to the next who asks,
+    /// or else goes round its processes.
     async fn is_pooled(&self, url: &PostgresUrl) -> Result<bool> {
-        let process = self.ask("SELECT pg_backend_pid()").await?;
+        let process = self.ask(PROCESS).await?;
+        if self.moves_from(&process).await? {
+            return Ok(true);
+        }
         let neighbour = Self::open(url).await?;
-        let theirs = neighbour.ask("BEGIN; SELECT pg_backend_pid()").await?;
-        let is_pooled = theirs == process || self.ask("SELECT pg_backend_pid()").await? != process;
+        let theirs = neighbour.ask(&format!("BEGIN; {PROCESS}")).await?;
+        let is_lent = theirs == process || self.moves_from(&process).await?;
         neighbour.ask("ROLLBACK").await?;
-        Ok(is_pooled)
+        Ok(is_lent || self.moves_from(&process).await?)
+    }
+
+    async fn moves_from(&self, process: &Option<String>) -> Result<bool> {
+        for _ in 0..LOOKS {
+            if self.ask(PROCESS).await? != *process {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     async fn prepare_schema(&self, schema: &str) -> Result<()> {

@@ -40,15 +40,24 @@ pub(in crate::store) const READERS: usize = 3;
 /// Migrations run as scripts, and building an index on a large table takes a while.
 const SCRIPT_TIMEOUT: Duration = Duration::from_hours(1);
 
+/// They end with their transaction, so no pooler can pass them on to another client.
+///
 /// - A replica that freezes in mid-transaction loses its locks after three seconds.
-/// - Every commit is synced, whatever the server's default.
 /// - Every query has an index to use, also while statistics still say that its table is empty.
 ///   As on SQLite, `ORDER BY` picks the index that has that order.
-const SESSION_SETTINGS: &str = "
-    SET idle_in_transaction_session_timeout = '3s';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-    SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
-    SET jit = off; SET plan_cache_mode = force_generic_plan; SET client_min_messages = warning";
+const SETTINGS: &str = "
+    SET LOCAL idle_in_transaction_session_timeout = '3s';
+    SET LOCAL enable_seqscan = off;
+    SET LOCAL enable_bitmapscan = off;
+    SET LOCAL enable_sort = off;
+    SET LOCAL jit = off;
+    SET LOCAL plan_cache_mode = force_generic_plan;
+    SET LOCAL client_min_messages = warning";
+
+/// Every commit is synced, whatever the server's default.
+const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 impl PostgresUrl {
     /// It connects when it is first used. It blocks, so it belongs on a thread of its own.
@@ -110,15 +119,8 @@ struct UnsentJob {
 impl Session {
     fn open(url: &PostgresUrl) -> Result<Self> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        let client = runtime.block_on(within(CONNECT_TIMEOUT, async {
-            let (client, connection) = url.config.connect(url.tls.clone()).await?;
-            tokio::spawn(connection);
-            client.batch_execute(SESSION_SETTINGS).await?;
-            if let Some(schema) = &url.schema {
-                client.batch_execute(&format!("SET search_path = \"{schema}\"")).await?;
-            }
-            Ok(client)
-        }))?;
+        let (client, connection) = runtime.block_on(within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())))?;
+        runtime.spawn(connection);
         Ok(Self {
             client,
             statements: HashMap::new(),
@@ -212,18 +214,17 @@ impl Connection for Postgres {
     }
 
     fn begin(&mut self, writes: bool) -> Result<()> {
-        let begin = if writes {
-            "BEGIN ISOLATION LEVEL READ COMMITTED"
-        } else {
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        };
-        if self.command(CONNECT_TIMEOUT, begin).is_ok() {
+        let mut begin = format!("{}; {SETTINGS}", if writes { BEGIN_WRITE } else { BEGIN_READ });
+        if let Some(schema) = &self.url.schema {
+            begin += &format!("; SET LOCAL search_path = \"{schema}\"");
+        }
+        if self.command(CONNECT_TIMEOUT, &begin).is_ok() {
             return Ok(());
         }
 
         // There is no session yet, or the server has restarted since this one was last used.
         self.session = Some(Session::open(&self.url)?);
-        self.command(CONNECT_TIMEOUT, begin)
+        self.command(CONNECT_TIMEOUT, &begin)
     }
 
     fn commit(&mut self, signals: &HashSet<Signal>) -> Result<()> {
