@@ -116,6 +116,27 @@ async fn a_transaction_pooler_is_refused_by_name_and_a_session_pooler_works() {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs on the PATH"]
+async fn any_encoding_but_utf8_is_refused_with_a_way_out() {
+    let cluster = Cluster::start();
+    let server = format!("-h 127.0.0.1 -p {} -U postgres", cluster.port());
+    let mut w = World::on_sqlite().await;
+    for encoding in ["LATIN1", "SQL_ASCII", "UTF8"] {
+        cluster.shell(&format!("createdb {server} -E {encoding} -T template0 --locale=C {encoding}"));
+        w.config["database"] = format!("postgres://postgres@127.0.0.1:{}/{encoding}", cluster.port()).into();
+        if encoding != "UTF8" {
+            for command in ["check", "serve"] {
+                w.run(&[command]).await.failed_with(&[encoding, "createdb -E UTF8"]);
+            }
+        }
+    }
+    w.start().await;
+    let intent = w.intent(json!({ "memo": "☕ 😀" })).await;
+    w.pay(&intent, "10");
+    w.story(&intent, &["completed 10.00"]).await;
+}
+
 /// The same as in `docs/deployment.md`.
 const MOVE_TABLES: &str = "CREATE SCHEMA lumenhook;
     DO $$ DECLARE name text; BEGIN

@@ -62,6 +62,19 @@ impl Probe {
         Ok(false)
     }
 
+    /// Anyone can put any letter in a memo, and a transfer that cannot be stored would stop the watcher.
+    async fn require_utf8(&self) -> Result<()> {
+        let encoding = self.ask("SHOW server_encoding").await?.unwrap_or_default();
+        if encoding == "UTF8" {
+            return Ok(());
+        }
+        Err(Error::Broken(format!(
+            "its encoding is {encoding}, but payers' memos need UTF8. Make a database with \
+             `createdb -E UTF8 -T template0 --locale=C NEW`, copy any data with `pg_dump OLD | psql NEW`, \
+             and name the new one in `database`"
+        )))
+    }
+
     async fn prepare_schema(&self, schema: &str) -> Result<()> {
         let exists = format!("SELECT nspname FROM pg_namespace WHERE nspname = '{schema}'");
         if self.ask(&exists).await?.is_some() {
@@ -77,13 +90,14 @@ impl Probe {
 }
 
 impl PostgresUrl {
-    /// Refuses a transaction pooler, and makes the URL's schema if there is none.
+    /// Refuses a transaction pooler and any encoding but UTF8, and makes the URL's schema if there is none.
     pub(crate) async fn prepare(&self) -> Result<()> {
         let probe = Probe::open(self).await?;
         // A server with no connection to spare cannot be asked, and is no pooler of that kind.
         if probe.is_pooled(self).await.unwrap_or(false) {
             return Err(Error::Broken(POOLED.into()));
         }
+        probe.require_utf8().await?;
         match &self.schema {
             Some(schema) => probe.prepare_schema(schema).await,
             None => Ok(()),
