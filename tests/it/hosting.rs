@@ -5,7 +5,10 @@ use std::{collections::HashSet, fs, time::Duration};
 use futures_util::future::join_all;
 use lumenhook::{store::PostgresUrl, tls};
 use serde_json::json;
-use tokio::{net::TcpStream, process::Command};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    process::Command,
+};
 use tokio_postgres::SimpleQueryMessage;
 
 use crate::support::{postgres::Cluster, *};
@@ -135,6 +138,18 @@ async fn any_encoding_but_utf8_is_refused_with_a_way_out() {
     let intent = w.intent(json!({ "memo": "☕ 😀" })).await;
     w.pay(&intent, "10");
     w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs on the PATH"]
+async fn a_first_host_that_says_nothing_leaves_the_second_its_time() {
+    let cluster = Cluster::start();
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut w = World::on_sqlite().await;
+    let both = format!("@{},", silent.local_addr().unwrap());
+    w.config["database"] = cluster.database().await.replace('@', &both).into();
+    w.start().await;
+    w.caught_up().await;
 }
 
 /// The same as in `docs/deployment.md`.

@@ -25,7 +25,7 @@ struct Probe {
 
 impl Probe {
     async fn open(url: &PostgresUrl) -> Result<Self> {
-        let (client, connection) = within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())).await?;
+        let (client, connection) = url.hosts.connect().await?;
         Ok(Self { client, _connection: AbortOnDropHandle::new(tokio::spawn(connection)) })
     }
 

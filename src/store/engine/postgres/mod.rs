@@ -1,6 +1,7 @@
 //! PostgreSQL: connections that come back by themselves.
 
 mod hosting;
+mod hosts;
 mod notifications;
 mod timeouts;
 mod url;
@@ -119,7 +120,7 @@ struct UnsentJob {
 impl Session {
     fn open(url: &PostgresUrl) -> Result<Self> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        let (client, connection) = runtime.block_on(within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())))?;
+        let (client, connection) = runtime.block_on(url.hosts.connect())?;
         runtime.spawn(connection);
         Ok(Self {
             client,

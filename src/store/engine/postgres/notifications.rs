@@ -8,7 +8,7 @@ use tokio_postgres::{AsyncMessage, Client};
 
 use super::{
     PostgresUrl,
-    timeouts::{CONNECT_TIMEOUT, TIMEOUT, within},
+    timeouts::{TIMEOUT, within},
 };
 use crate::store::{Result, Signal};
 
@@ -43,7 +43,7 @@ pub(in crate::store) async fn listen(url: &PostgresUrl, listeners: &broadcast::S
 }
 
 async fn relay_notifications(url: &PostgresUrl, listeners: &broadcast::Sender<Signal>) -> Result<()> {
-    let (client, mut connection) = within(CONNECT_TIMEOUT, url.config.connect(url.tls.clone())).await?;
+    let (client, mut connection) = url.hosts.connect().await?;
 
     // Polling the connection for messages also carries the client's statements, so both run together.
     let relay = async {

@@ -7,6 +7,7 @@ use rustls::ClientConfig;
 use tokio_postgres::{Config, config::Host};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::hosts::Hosts;
 use crate::{
     causes,
     domain::Secret,
@@ -18,8 +19,7 @@ const DEFAULT_PORT: u16 = 5432;
 /// A `postgres://` URL. It prints without its password.
 #[derive(Clone)]
 pub struct PostgresUrl {
-    pub(super) config: Config,
-    pub(super) tls: MakeRustlsConnect,
+    pub(super) hosts: Hosts,
     /// `None` leaves the choice to the server.
     pub(super) schema: Option<String>,
     shown: String,
@@ -35,8 +35,8 @@ impl FromStr for PostgresUrl {
         let options = Options::parse(query);
 
         let driver_url = format!("{base}?{}", options.driver_query());
-        let mut config = Config::from_str(&driver_url).map_err(|error| causes(&error))?;
-        config.application_name("lumenhook");
+        let config = Config::from_str(&driver_url).map_err(|error| causes(&error))?;
+
         let tls = MakeRustlsConnect::new(options.tls_config()?);
 
         if base.matches('@').count() > 1 {
@@ -44,8 +44,7 @@ impl FromStr for PostgresUrl {
         }
         let shown = without_credentials(&config);
         Ok(Self {
-            config,
-            tls,
+            hosts: Hosts::new(&config, tls),
             schema: options.schema.map(schema_name).transpose()?,
             shown,
             written: Secret::new(text.trim()),
@@ -190,7 +189,7 @@ mod tests {
         ];
         for (query, mode) in cases {
             let url: PostgresUrl = format!("postgres://user@db/shop{query}").parse().unwrap();
-            assert_eq!(url.config.get_ssl_mode(), mode, "{query}");
+            assert_eq!(url.hosts.configs[0].get_ssl_mode(), mode, "{query}");
         }
     }
 }
