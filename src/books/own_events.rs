@@ -26,10 +26,7 @@ impl MerchantTx<'_, '_> {
     }
 
     pub(crate) fn event_numbered(&mut self, seq: i64) -> Result<StoredEvent> {
-        let mut following = self.db.events_after(&self.merchant.id, seq - 1, 1)?;
-        match following.pop() {
-            Some(event) if event.seq == seq => Ok(event),
-            _ => Err(Refusal::not_found("event_not_found").into()),
-        }
+        let event = self.db.event_numbered(&self.merchant.id, seq)?;
+        event.ok_or_else(|| Refusal::not_found("event_not_found").into())
     }
 }

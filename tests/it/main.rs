@@ -35,6 +35,7 @@ mod replaying;
 mod replicas;
 mod rescue;
 mod resolve;
+mod restores;
 mod search;
 mod settings;
 mod settle;

@@ -34,10 +34,13 @@ struct Rewritten {
     except_where: &'static str,
 }
 
+const EVENT_COUNT: Rewritten = Rewritten { table: "merchants", column: "event_count", except_where: "FALSE" };
+
 const SCHEMA_1: Release = Release {
     sqlite: include_str!("databases/schema-1.sqlite.sql"),
     postgres: include_str!("databases/schema-1.postgres.sql"),
     rewritten: &[
+        EVENT_COUNT,
         Rewritten { table: "transfers", column: "intent", except_where: "direction = 'in'" },
         Rewritten { table: "deliveries", column: "is_state", except_where: "subject NOT LIKE 'C% %'" },
         Rewritten { table: "deliveries", column: "history", except_where: "attempts = 0" },
@@ -49,6 +52,7 @@ const SCHEMA_5: Release = Release {
     sqlite: include_str!("databases/schema-5.sqlite.sql"),
     postgres: include_str!("databases/schema-5.postgres.sql"),
     rewritten: &[
+        EVENT_COUNT,
         Rewritten { table: "events", column: "data", except_where: "FALSE" },
         Rewritten { table: "deliveries", column: "body", except_where: "FALSE" },
     ],
@@ -234,6 +238,18 @@ async fn schema_5_gives_the_answers_that_its_release_gave() {
     assert_eq!(list(&answers["deliveries"]).len(), 53);
     for answer in list(&answers["deliveries"]) {
         assert_has(&w.get(&format!("/v1/deliveries/{}", id(answer))).await, answer.clone());
+    }
+}
+
+#[tokio::test]
+async fn a_cursor_that_schema_5_gave_goes_on_also_if_it_is_newer_than_the_database() {
+    let mut w = SCHEMA_5.world().await;
+    bring_to_the_present(&w).await;
+    w.sql(&format!("UPDATE events SET created_at = {}", Clock::default().now().millis())).await;
+    w.launch().await;
+    w.post("/v1/events", json!({ "type": "new", "data": {} })).await.ok();
+    for (cursor, count) in [(14, 3), (16, 1), (5000, 1)] {
+        assert_eq!(list(&w.get(&format!("/v1/events?cursor={cursor}")).await["events"]).len(), count);
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
         EventFilter, EventId, IntentId, MerchantId, Time,
         webhooks::event::{EventType, Flat},
     },
-    store::{self, Db, StoredEvent},
+    store::{self, Db, FeedCursor, StoredEvent},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -36,8 +36,9 @@ pub(super) struct EventView {
 }
 
 fn view(event: StoredEvent) -> EventView {
+    let cursor = event.cursor().to_string();
     let data = RawValue::from_string(event.data).unwrap_or_default();
-    EventView { event_id: event.id, name: event.name, timestamp: event.created_at, data, cursor: event.seq.to_string() }
+    EventView { event_id: event.id, name: event.name, timestamp: event.created_at, data, cursor }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -61,7 +62,7 @@ list_of!(Events { events: EventView });
 
 /// Follow the event feed, oldest first
 ///
-/// An event never appears behind a cursor that has been given out.
+/// An event never appears behind a cursor that has been given out, even after a restore.
 #[utoipa::path(get, path = "/events", params(EventQuery), responses((status = 200, body = Events)))]
 pub async fn list_events(
     app: State,
@@ -69,9 +70,13 @@ pub async fn list_events(
     Query(query): Query<EventQuery>,
 ) -> Result<Json<Events>> {
     let limit = paging::limit(query.limit)?;
-    let after = paging::cursor(query.cursor.as_deref())?.unwrap_or(0);
+    let cursor: FeedCursor = paging::cursor(query.cursor.as_deref())?.unwrap_or_default();
 
-    let page = app.read(move |_, db| query.read(db, &caller.merchant, after, limit)).await?;
+    let reading = app.read(move |app, db| {
+        let after = db.place_of(&caller.merchant, cursor, app.now())?;
+        query.read(db, &caller.merchant, after, limit)
+    });
+    let page = reading.await?;
     let found = page.items.len();
     let events = paging::views_that_fit(page.items, |event| Ok(view(event)))?;
     let next = if events.len() < found { events.last().map(|last| last.cursor.clone()) } else { page.next_cursor };
@@ -102,7 +107,7 @@ impl EventQuery {
             }
         }
 
-        let mut page = Page::cut(events, limit, |event| event.seq.to_string());
+        let mut page = Page::cut(events, limit, |event| event.cursor().to_string());
         page.items.retain(|event| names.as_ref().is_none_or(|names| names.contains(&event.name)));
         Ok(page)
     }

@@ -29,6 +29,10 @@ const LATER: &[Migration] = &[
         postgres: include_str!("../migrations/0007_plain.postgres.sql"),
     },
     Migration::for_both(include_str!("../migrations/0008_defaults.sql")),
+    Migration {
+        sqlite: include_str!("../migrations/0009_recovery.sqlite.sql"),
+        postgres: include_str!("../migrations/0009_recovery.postgres.sql"),
+    },
 ];
 
 struct Migration {

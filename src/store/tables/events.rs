@@ -1,11 +1,13 @@
 //! Queries on the event feed.
 
+use std::{fmt, num::ParseIntError, str::FromStr};
+
 use crate::domain::{Delivery, Event, EventId, MerchantId, Time};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
     pub merchant: MerchantId,
-    /// Its place in the merchant's feed, from 1 and without gaps.
+    /// Its place in the merchant's feed. After a restore, numbers are used again.
     pub seq: i64,
     pub id: EventId,
     pub name: String,
@@ -28,9 +30,41 @@ impl StoredEvent {
         }
     }
 
+    pub(crate) fn cursor(&self) -> FeedCursor {
+        FeedCursor { seq: self.seq, created_at: Some(self.created_at) }
+    }
+
     /// lumenhook's events have their id in their data, and a merchant cannot know that id beforehand.
     pub(crate) fn is_merchants_own(&self) -> bool {
         !self.data.contains(self.id.as_str())
+    }
+}
+
+/// The event that a reader of the feed has seen last.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FeedCursor {
+    seq: i64,
+    /// It tells the event from another that got the same number after a restore.
+    created_at: Option<Time>,
+}
+
+impl fmt::Display for FeedCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.created_at {
+            Some(time) => write!(f, "{}_{}", self.seq, time.millis()),
+            None => self.seq.fmt(f),
+        }
+    }
+}
+
+impl FromStr for FeedCursor {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        let Some((seq, millis)) = text.split_once('_') else {
+            return Ok(Self { seq: text.parse()?, created_at: None });
+        };
+        Ok(Self { seq: seq.parse()?, created_at: Some(Time::from_millis(millis.parse()?)) })
     }
 }
 
@@ -39,6 +73,24 @@ record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, create
 impl Db<'_> {
     pub fn events_after(&mut self, merchant: &MerchantId, seq: i64, limit: usize) -> Result<Vec<StoredEvent>> {
         self.select("WHERE merchant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3", params![merchant, seq, limit])
+    }
+
+    pub(crate) fn event_numbered(&mut self, merchant: &MerchantId, seq: i64) -> Result<Option<StoredEvent>> {
+        self.first("WHERE merchant = ?1 AND seq = ?2", params![merchant, seq])
+    }
+
+    /// The number after which the feed goes on for the holder of `cursor`.
+    ///
+    /// If its event is gone, it was pruned or lost in a restore, and all that was stored since is younger. Where
+    /// the times do not bear that out, a clock was wrong, and only the feed's start is sure to skip nothing.
+    pub(crate) fn place_of(&mut self, merchant: &MerchantId, cursor: FeedCursor, now: Time) -> Result<i64> {
+        let Some(created_at) = cursor.created_at else { return Ok(cursor.seq) };
+        if self.event_numbered(merchant, cursor.seq)?.is_some_and(|event| event.created_at == created_at) {
+            return Ok(cursor.seq);
+        }
+        let by_time = self.last_event_before(merchant, created_at)?;
+        let do_times_fit = created_at <= now && by_time < cursor.seq;
+        Ok(if do_times_fit { by_time } else { 0 })
     }
 
     pub(crate) fn events_named(

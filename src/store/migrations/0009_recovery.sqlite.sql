@@ -1,0 +1,4 @@
+-- Restores, and work that a stranger cannot multiply. A blank line ends a step, and each step is logged.
+
+-- Earlier cursors of the feed are bare numbers. Every later event comes after them, also if this is an old backup.
+UPDATE merchants SET event_count = event_count + 1000000000;

@@ -1,0 +1,60 @@
+//! An older backup is put in place, and the merchant's receiver is none the worse for it.
+
+use serde_json::json;
+
+use crate::support::*;
+
+async fn backed_up() -> World {
+    let mut w = World::on_sqlite().await;
+    w.start().await;
+    note(&w, "kept").await;
+    w.run(&["backup", "copy.db"]).await.succeeded();
+    w
+}
+
+async fn restore(w: &mut World) {
+    w.stop().await;
+    for name in ["lumenhook.db-wal", "lumenhook.db-shm"] {
+        std::fs::remove_file(w.folder().join(name)).ok();
+    }
+    std::fs::copy(w.folder().join("copy.db"), w.folder().join("lumenhook.db")).unwrap();
+    w.start().await;
+}
+
+/// Raises an event of this name, and gives its cursor.
+async fn note(w: &World, name: &str) -> String {
+    text(&w.post("/v1/events", json!({ "type": name, "data": {} })).await.ok()["cursor"]).to_owned()
+}
+
+async fn feed_after(w: &World, cursor: &str) -> Vec<String> {
+    let page = w.get(&format!("/v1/events?cursor={cursor}")).await;
+    list(&page["events"]).iter().map(|event| text(&event["type"]).to_owned()).collect()
+}
+
+#[tokio::test]
+async fn a_cursor_from_before_a_restore_skips_nothing_however_many_events_follow() {
+    let mut w = backed_up().await;
+    note(&w, "lost").await;
+    let cursor = note(&w, "lost").await;
+    restore(&mut w).await;
+
+    let mut expected = Vec::new();
+    for name in ["one", "two", "three"] {
+        assert_eq!(feed_after(&w, &cursor).await, expected);
+        let latest = note(&w, name).await;
+        assert_eq!(feed_after(&w, &latest).await, [""; 0]);
+        expected.push(name);
+    }
+    assert_eq!(feed_after(&w, &cursor).await, expected);
+}
+
+#[tokio::test]
+async fn a_cursor_from_a_clock_that_was_ahead_skips_nothing_either() {
+    let mut w = backed_up().await;
+    note(&w, "lost").await;
+    w.sql("UPDATE events SET created_at = created_at + 31536000000 WHERE name = 'lost'").await;
+    let cursor = text(&w.get("/v1/events?type=lost").await["events"][0]["cursor"]).to_owned();
+    restore(&mut w).await;
+    note(&w, "new").await;
+    assert_eq!(feed_after(&w, &cursor).await, ["kept", "new"]);
+}
