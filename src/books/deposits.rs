@@ -64,7 +64,8 @@ impl MerchantTx<'_, '_> {
     pub fn assign_to_address(&mut self, transfer: &TransferId, address: &AddressId) -> Result<Transfer> {
         let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
         let mut address = self.db.address(&self.merchant.id, address)?;
-        self.reconciler.assign_deposit(&mut transfer, &mut address)?;
+        let named = transfer.address.as_ref().map(|id| self.db.address(&self.merchant.id, id)).transpose()?;
+        self.reconciler.assign_deposit(&mut transfer, &mut address, named.as_ref())?;
         self.count_if_credited(&transfer);
         self.db.update_transfer(&transfer)?;
         self.db.update_address(&address)?;

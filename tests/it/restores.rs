@@ -1,6 +1,6 @@
 //! An older backup is put in place, and the merchant's receiver is none the worse for it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -57,4 +57,20 @@ async fn a_cursor_from_a_clock_that_was_ahead_skips_nothing_either() {
     restore(&mut w).await;
     note(&w, "new").await;
     assert_eq!(feed_after(&w, &cursor).await, ["kept", "new"]);
+}
+
+#[tokio::test]
+async fn a_deposit_has_one_id_whichever_address_it_is_credited_to() {
+    let mut w = backed_up().await;
+    let lost = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
+    w.chain.close(vec![payment_in(usdc(), &lost, "10")]);
+    let first = w.webhook("deposit.received").await;
+
+    restore(&mut w).await;
+    w.webhook("transfer.unmatched").await;
+    let address = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
+    let assign = format!("/v1/transfers/{}/assign", text(&first["transfer_id"]));
+    w.post(&assign, json!({ "address_id": id(&address) })).await.ok();
+    let ids: Vec<Value> = w.webhooks("deposit.received", 2).await.iter().map(|it| it["event_id"].clone()).collect();
+    assert_eq!(ids, [first["event_id"].clone(), first["event_id"].clone()]);
 }

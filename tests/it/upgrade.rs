@@ -254,6 +254,23 @@ async fn a_cursor_that_schema_5_gave_goes_on_also_if_it_is_newer_than_the_databa
 }
 
 #[tokio::test]
+async fn a_deposit_that_schema_5_announced_keeps_its_id_when_it_is_credited_again() {
+    let answers: Value = serde_json::from_str(SCHEMA_5_ANSWERS).unwrap();
+    let announced = list(&answers["events"]).iter().find(|event| event["type"] == "deposit.received").unwrap();
+    let mut w = SCHEMA_5.world().await;
+    bring_to_the_present(&w).await;
+    w.sql(
+        "DELETE FROM deliveries; DELETE FROM events;
+         UPDATE transfers SET status = 'unmatched', reason = 'no_reference', address = NULL WHERE address IS NOT NULL",
+    )
+    .await;
+    w.launch().await;
+    let assign = format!("/v1/transfers/{}/assign", text(&announced["data"]["transfer_id"]));
+    w.post(&assign, json!({ "address_id": announced["data"]["address_id"] })).await.ok();
+    assert_eq!(w.get("/v1/events").await["events"][0]["event_id"], announced["event_id"]);
+}
+
+#[tokio::test]
 async fn an_erasure_takes_the_ids_that_schema_5_derived_from_a_customers() {
     let derived = ["abe793ba-e411-8146-baa4-6b0705655fca", "81d49ec0-efae-87f7-a801-fd2a820fc60f"];
     let mut w = SCHEMA_5.world().await;

@@ -28,6 +28,9 @@ pub struct DepositAddress {
     pub status: AddressStatus,
     /// How many `deposit.received` events it has raised.
     pub sequence: u32,
+    /// It goes into the ids of its deposits' events. An address made since schema 9 has none, so that a deposit
+    /// keeps its id when a restore has lost its address.
+    pub event_salt: Option<String>,
     pub customer_id: Option<String>,
     /// `None` for whichever assets are listed at the time.
     pub assets: Option<Vec<Asset>>,
@@ -103,6 +106,7 @@ impl AddressRequest {
             memo: own_memo.unwrap_or_else(|| Memo::generate(context)),
             status: AddressStatus::Active,
             sequence: 0,
+            event_salt: None,
             customer_id: bounded_text("customer_id", self.customer_id.as_deref(), 255)?,
             assets,
             description: bounded_text("description", self.description.as_deref(), 1000)?,
@@ -130,17 +134,18 @@ impl Reconciler<'_> {
         } else if self.rules.is_dust(transfer) {
             Reason::Dust
         } else {
-            self.credit_deposit(transfer, address, Trigger::Ordinary);
+            self.credit_deposit(transfer, address, None, Trigger::Ordinary);
             return;
         };
         self.leave_unmatched(transfer, reason, None);
     }
 
-    /// Credits unmatched or dismissed money to an active address.
+    /// Credits unmatched or dismissed money to an active address. `named` is the one that its reference names.
     pub(crate) fn assign_deposit(
         &mut self,
         transfer: &mut Transfer,
         address: &mut DepositAddress,
+        named: Option<&DepositAddress>,
     ) -> Result<(), Refusal> {
         actions::require_assignable(transfer)?;
         address.require_active()?;
@@ -148,11 +153,17 @@ impl Reconciler<'_> {
             let sent = self.rules.assets.label(&transfer.movement.asset);
             return Err(Refusal::conflict("wrong_asset", format!("the address does not take {sent}")));
         }
-        self.credit_deposit(transfer, address, Trigger::Manual);
+        self.credit_deposit(transfer, address, named, Trigger::Manual);
         Ok(())
     }
 
-    fn credit_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress, trigger: Trigger) {
+    fn credit_deposit(
+        &mut self,
+        transfer: &mut Transfer,
+        address: &mut DepositAddress,
+        named: Option<&DepositAddress>,
+        trigger: Trigger,
+    ) {
         transfer.status = TransferStatus::Credited;
         transfer.reason = None;
         transfer.intent = None;
@@ -175,7 +186,9 @@ impl Reconciler<'_> {
             manual: trigger == Trigger::Manual,
         });
         let name = EventType::DepositReceived.as_str();
-        let event = Event::new(&address.merchant, name, address.id.as_str(), transfer.id.as_str(), self.now, fields);
-        self.events.push(Event { request_id: address.request_id.clone(), ..event });
+        let salt = address.event_salt.as_deref().or(named.and_then(|named| named.event_salt.as_deref()));
+        let event =
+            Event::new(&address.merchant, name, salt.unwrap_or_default(), transfer.id.as_str(), self.now, fields);
+        self.events.push(Event { subject: address.id.to_string(), request_id: address.request_id.clone(), ..event });
     }
 }

@@ -2,3 +2,7 @@
 
 -- Earlier cursors of the feed are bare numbers. Every later event comes after them, also if this is an old backup.
 UPDATE merchants SET event_count = event_count + 1000000000;
+
+-- These addresses' deposits have been announced under ids that hold the address's own.
+ALTER TABLE addresses ADD COLUMN event_salt TEXT;
+UPDATE addresses SET event_salt = id;
