@@ -42,6 +42,7 @@ mod settle;
 mod simulation;
 mod sources;
 mod stored_once;
+mod strangers;
 mod support;
 mod two_clocks;
 mod unreadable;

@@ -52,9 +52,13 @@ impl Db<'_> {
         )
     }
 
+    /// It is closed too, since its deposits would be credited to nobody.
     pub(crate) fn redact_address(&mut self, id: &AddressId) -> Result<()> {
-        let sql = "UPDATE addresses SET customer_id = NULL, description = NULL, metadata = NULL WHERE id = ?1";
-        self.execute(sql, params![id])
+        self.execute(
+            "UPDATE addresses SET status = 'closed', customer_id = NULL, description = NULL, metadata = NULL
+             WHERE id = ?1",
+            params![id],
+        )
     }
 
     /// Forgets the hash of the request that made `object`, which would confirm a guess of its text. The request's
