@@ -51,13 +51,14 @@ impl IdempotencyKey {
     /// `object` is the id that `recall` will give.
     pub fn remember(&self, db: &mut Db, scope: IdempotencyScope, object: &str, now: Time) -> Result<()> {
         let Some(key) = &self.key else { return Ok(()) };
+        let created_at = db.birth_date(now)?;
         Ok(db.insert(&IdempotencyRecord {
             merchant: scope.stored(),
             route: self.route.clone(),
             key: key.clone(),
             fingerprint: self.fingerprint.clone(),
             object: object.to_owned(),
-            created_at: now,
+            created_at,
         })?)
     }
 }

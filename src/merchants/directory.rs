@@ -272,7 +272,8 @@ impl Directory<'_, '_> {
     fn retire(&mut self, merchant: &Merchant) -> Result<()> {
         let own = self.db.account(&merchant.account)?.filter(|account| account.merchant == merchant.id);
         let Some(account) = own else { return Ok(()) };
-        Ok(self.db.save(&WatchedAccount { retired_at: Some(self.context.now), ..account })?)
+        let retired_at = Some(self.db.birth_date(self.context.now)?);
+        Ok(self.db.save(&WatchedAccount { retired_at, ..account })?)
     }
 
     /// Sees to it that these contracts have a checkpoint. Any other keeps its own, since another replica's settings

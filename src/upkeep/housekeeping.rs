@@ -8,7 +8,7 @@ pub use crate::domain::rules::RETENTION;
 use crate::{
     Result,
     books::Bookkeeper,
-    domain::{MerchantId, Time, WatchScope, WatchedAccount},
+    domain::{CLOCK_SKEW, MerchantId, Time, WatchScope, WatchedAccount},
     merchants::Directory,
     store::{self, Db, Signal, Store},
 };
@@ -33,16 +33,26 @@ pub async fn tidy_forever(bookkeeper: Bookkeeper, retention: Duration) {
 /// Every transaction here is small, so payments never wait long behind one. Only wiping may take longer.
 pub async fn tidy(bookkeeper: &Bookkeeper, retention: Duration) -> Result<()> {
     let now = bookkeeper.clock.now();
-    let cutoff = now - retention;
     let store = &bookkeeper.store;
-    in_batches(store, move |db| Ok(db.forget_keys(cutoff, BATCH)? as u64)).await?;
-    in_batches(store, move |db| db.prune_actions(cutoff, BATCH)).await?;
-    in_batches(store, move |db| db.date_contract_events(now, BATCH)).await?;
-    in_batches(store, move |db| db.prune_contract_events(cutoff, BATCH)).await?;
-    prune_events(bookkeeper, cutoff).await?;
+    if let Some(ledger_time) = store.read(|db| db.ledger_time()).await? {
+        prune(bookkeeper, ledger_time, retention).await?;
+    }
     in_batches(store, |db| db.return_free_pages(BATCH)).await?;
     review_retired_accounts(bookkeeper).await?;
     Ok(store.finish_wiping(now).await?)
+}
+
+/// Either clock may be wrong, and nothing comes back, so a thing goes only when it is old by both.
+async fn prune(bookkeeper: &Bookkeeper, ledger_time: Time, retention: Duration) -> Result<()> {
+    let now = bookkeeper.clock.now();
+    let cutoff = now.min(ledger_time) - retention;
+    let store = &bookkeeper.store;
+
+    in_batches(store, move |db| Ok(db.forget_keys(cutoff, BATCH)? as u64)).await?;
+    in_batches(store, move |db| db.prune_actions(cutoff, BATCH)).await?;
+    in_batches(store, move |db| db.date_contract_events(now.max(ledger_time), BATCH)).await?;
+    in_batches(store, move |db| db.prune_contract_events(cutoff, BATCH)).await?;
+    prune_events(bookkeeper, cutoff).await
 }
 
 /// Repeats `batch`, which says how many it has handled, until that is not a full one.
@@ -74,9 +84,14 @@ async fn prune_events_of(bookkeeper: &Bookkeeper, merchant: &MerchantId, cutoff:
     loop {
         let id = merchant.clone();
         let mut events = bookkeeper.store.read(move |db| db.events_after(&id, seq, BATCH)).await?;
-        events.retain(|event| event.created_at < cutoff);
+        // One that follows a young event is young too, whatever a slow clock has dated it. One that a fast
+        // clock has dated in the future tells nothing of those that follow.
+        let young = cutoff..=bookkeeper.clock.now() + CLOCK_SKEW;
+        let first_young = events.iter().position(|event| young.contains(&event.created_at));
+        events.truncate(first_young.unwrap_or(BATCH));
         let Some(last) = events.last() else { return Ok(()) };
         seq = last.seq;
+        events.retain(|event| event.created_at < cutoff);
 
         let pruning = bookkeeper.transact(merchant, move |tx| -> Result<()> {
             for event in &events {
@@ -108,7 +123,8 @@ fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Re
         || db.has_active_address(&account.merchant, &account.id)?
         || db.has_pending_payout(&account.merchant, &account.id)?;
     if is_in_use {
-        db.save(&WatchedAccount { retired_at: Some(now), ..account })?;
+        let retired_at = Some(db.birth_date(now)?);
+        db.save(&WatchedAccount { retired_at, ..account })?;
     } else if read_until.is_some_and(|until| until > retired_at + AFTERCARE) {
         db.save(&WatchedAccount { checkpoint: None, ..account })?;
         if scope != WatchScope::Network {

@@ -10,6 +10,7 @@ use lumenhook::{
     sandbox::{Op, Pay, Tx},
     service::open_books,
     store::Sqlite,
+    upkeep::housekeeping,
 };
 use serde_json::json;
 
@@ -58,4 +59,44 @@ async fn what_was_made_while_the_clock_was_ahead_matches_once_it_is_right() {
     w.chain.close(vec![payment(&intent, "10"), Tx::new(Op::Payment(sent), wages)]);
     w.story(&intent, &["completed 10.00"]).await;
     assert_has(&w.webhook("payout.completed").await, json!({ "status": "completed" }));
+}
+
+#[tokio::test]
+async fn nothing_is_pruned_by_a_clock_that_is_a_year_ahead() {
+    let mut w = World::started().await;
+    let pay_out = async |w: &World| {
+        let request = w.request(reqwest::Method::POST, "/v1/payouts").header("Idempotency-Key", "wages");
+        request.json(&json!({ "amount": "5", "destination": payer() })).reply().await.ok()
+    };
+    let first = pay_out(&w).await;
+    w.caught_up().await;
+    w.webhook("payment.completed").await;
+    w.delivery("delivered").await;
+    w.stop().await;
+
+    let clock = Clock::simulated(Clock::default().now() + Time::DAY * 365, 0);
+    let ahead = Bookkeeper { clock, ..open_books(&w.settings()).await.unwrap() };
+    housekeeping::tidy(&ahead, housekeeping::RETENTION).await.unwrap();
+
+    w.start().await;
+    assert_eq!(pay_out(&w).await["id"], first["id"]);
+    assert_eq!(list(&w.get("/v1/events").await["events"]).len(), 1);
+    assert_eq!(list(&w.get("/v1/actions").await["actions"]).len(), 1);
+}
+
+#[tokio::test]
+async fn an_event_that_a_slow_clock_has_dated_long_ago_is_kept_with_those_before_it() {
+    let c = Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await;
+    let clock = &c.bookkeeper.clock;
+    let start = clock.now();
+    c.after(Duration::ZERO, &[]).await;
+    for now in [start, start - Time::DAY * 365] {
+        clock.set_wall_clock(now);
+        let intent = c.intent(r#"{"amount": 10}"#).await;
+        c.bookkeeper.transact(&c.merchant, move |tx| tx.cancel(&intent.id)).await.unwrap();
+    }
+    clock.set_wall_clock(start);
+    assert_eq!(c.deliver("").await.len(), 2);
+    housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
+    assert_eq!(auditor::Stored::load(&c.bookkeeper.store).await.events.len(), 2);
 }

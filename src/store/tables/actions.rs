@@ -30,6 +30,7 @@ impl Db<'_> {
         subject: &str,
         context: &mut TxContext,
     ) -> Result<()> {
+        let created_at = self.birth_date(context.now)?;
         self.insert(&Action {
             merchant: merchant.clone(),
             id: context.id(),
@@ -38,7 +39,7 @@ impl Db<'_> {
             action: action.into(),
             subject: subject.into(),
             note: actor.note.clone(),
-            created_at: context.now,
+            created_at,
         })
     }
 

@@ -1,6 +1,6 @@
 //! Queries on checkpoints.
 
-use crate::domain::{Account, Checkpoint, WatchScope};
+use crate::domain::{Account, CLOCK_SKEW, Checkpoint, Time, WatchScope};
 use crate::store::{Db, Error, Result};
 
 record!(Checkpoint in "checkpoints" { scope, cursor, start_at, through_ledger, through_at, fault, epoch, version });
@@ -22,6 +22,16 @@ impl Db<'_> {
     /// The one that the account is read under.
     pub(crate) fn checkpoint_of(&mut self, account: &Account) -> Result<Option<Checkpoint>> {
         self.first("WHERE scope = (SELECT checkpoint FROM accounts WHERE id = ?1)", params![account])
+    }
+
+    /// When the latest ledger that any watcher has proved closed.
+    pub(crate) fn ledger_time(&mut self) -> Result<Option<Time>> {
+        self.scalar("SELECT MAX(through_at) FROM checkpoints", &[])
+    }
+
+    /// The date for something that will be pruned by its age. A slow clock would have it go too soon.
+    pub(crate) fn birth_date(&mut self, now: Time) -> Result<Time> {
+        Ok(self.ledger_time()?.map_or(now, |ledger_time| now.max(ledger_time - CLOCK_SKEW)))
     }
 
     /// Saves the checkpoint and counts up its version, unless the stored one has another version.
