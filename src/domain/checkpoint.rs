@@ -63,8 +63,8 @@ impl Fault {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Gap => {
-                "there is a gap: the source's history starts after the last ledger read. \
-                 Use a source with longer history, or skip the gap with `lumenhook rescan --accept-gap`"
+                "there is a gap: the source's history starts after the last ledger read, or has a hole since. \
+                 Let its backfill finish, use a source with more history, or skip the gap with `lumenhook rescan --accept-gap`"
             }
             Self::Reset => {
                 "the network has been reset: its ledgers contradict those already read. \

@@ -1,6 +1,6 @@
 //! The ways in which a server can misbehave.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use axum::http::StatusCode;
 
@@ -32,6 +32,8 @@ pub struct Quirks {
     pub page_lag: u32,
     /// Holds nothing before this ledger.
     pub oldest: u32,
+    /// Horizon has not ingested these ledgers, as during a backfill.
+    pub hole: Range<u32>,
     /// Holds only this many ledgers, so that its oldest moves with its latest.
     pub retention: Option<u32>,
     /// RPC gives up on a search of more ledgers than this, unless each filter names its contracts.
@@ -85,7 +87,7 @@ impl Quirks {
     }
 
     pub(super) fn omits(&self, applied: &Applied) -> bool {
-        self.omitted.contains(&applied.signed.hash)
+        self.omitted.contains(&applied.signed.hash) || self.hole.contains(&applied.position.ledger())
     }
 
     pub(super) fn protocol(&self) -> u32 {

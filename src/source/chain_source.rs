@@ -33,6 +33,11 @@ pub(crate) trait ChainSource: Send + Sync {
     /// The close of `ledger`, or of the first one after it that the server can tell about.
     async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>>;
 
+    /// The numbers of some ledgers that it has, from `first` on. `None` if its history can have no holes.
+    async fn ledgers_from(&self, _first: u32) -> Result<Option<Vec<u32>>> {
+        Ok(None)
+    }
+
     /// Checks by another question that the server has the latest ledger that `tip` names.
     async fn confirm(&self, tip: &Tip) -> Result<()>;
 

@@ -6,6 +6,7 @@ mod backoff;
 mod chain_source;
 mod client;
 pub mod files;
+mod holes;
 mod horizon;
 mod locate;
 mod operation;
@@ -33,6 +34,7 @@ pub use self::{
 pub(crate) use self::{
     activity::{Activity, Details, Fee, Holdings, Part},
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
+    holes::{Hole, Thoroughness},
     trimming::Chase,
 };
 use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Position, Seen, Time, WatchScope};

@@ -1,6 +1,7 @@
 //! One Horizon or RPC server, as the rest of the service sees it.
 
 use std::{
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -11,7 +12,9 @@ use std::{
 use tokio::sync::Mutex;
 
 use super::{
-    Cadence, ChainSource, PageStream, ProviderUrl, Result, SourceError, SourceKind, Target, Tip, client::Client,
+    Cadence, ChainSource, PageStream, ProviderUrl, Result, SourceError, SourceKind, Target, Tip,
+    client::Client,
+    holes::{Hole, Thoroughness, WholeRuns},
     plausibility,
 };
 use crate::{
@@ -35,6 +38,7 @@ pub struct Provider {
     last_tip: Mutex<Option<TipReading>>,
     pub(super) last_located: Mutex<Option<LastLocated>>,
     last_agreed: Mutex<Option<Agreed>>,
+    whole_runs: WholeRuns,
 }
 
 /// Where a time is on the chain.
@@ -84,6 +88,7 @@ impl Provider {
             last_tip: Mutex::default(),
             last_located: Mutex::default(),
             last_agreed: Mutex::default(),
+            whole_runs: WholeRuns::default(),
         }
     }
 
@@ -137,6 +142,16 @@ impl Provider {
             *last = agreed;
         }
         Ok(close)
+    }
+
+    /// The first ledgers among `ledgers` that it lacks, though `tip` says that its history covers them.
+    pub(crate) async fn first_hole(
+        &self,
+        tip: &Tip,
+        ledgers: Range<u32>,
+        thoroughness: Thoroughness,
+    ) -> Result<Option<Hole>> {
+        self.whole_runs.first_hole(&*self.source, tip, ledgers, thoroughness).await
     }
 
     /// Pages as they happen, from `after` until the server closes the stream. RPC has none.

@@ -9,7 +9,7 @@ use crate::{
         Account, AnyTransfer, Checkpoint, Fault, Mark, OnChain, Position, Reason, Seen, Time, WatchScope,
         WatchedAccount, Why, chain::identity::TransferKey,
     },
-    source::{Providers, Target},
+    source::{Hole, Providers, Target},
     store::{self, Db, TransferFilter, Window},
     watch::{
         Headway,
@@ -44,7 +44,8 @@ impl Rescan<'_> {
             Choice::AllFailed(why) => bail!(why),
         };
         let Some(from) = self.from else { return Ok(false) };
-        Ok(!from.locate(&witness).await?.is_held)
+        let beginning = from.locate(&witness).await?;
+        Ok(!beginning.is_held || witness.hole_between(beginning.after, Position::MAX).await?.is_some())
     }
 
     /// `announce` is told of a gap before it is skipped.
@@ -85,7 +86,12 @@ impl Rescan<'_> {
             if moves_checkpoint && covers_checkpoint { Some(self.recent_place(&witness).await?) } else { None };
         let after = self.first_place(&checkpoint, &witness).await?;
         let accounts = self.accounts_to_read(accounts);
-        let mut placeholders = self.placeholders(accounts.clone(), after).await?;
+        let mut placeholders = match witness.hole_between(after, Position::MAX).await? {
+            None => self.placeholders(accounts.clone(), after).await?,
+            // A record in the hole would be taken for one that moved no money.
+            Some(_) if self.accept_gap => Vec::new(),
+            Some(hole) => bail!("the source lacks {hole}; start after them with --from, or add --accept-gap"),
+        };
         let coverage = Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts);
         let mut report = Rescanned::default();
         let mut reached = Position::MAX;
@@ -150,7 +156,11 @@ impl Rescan<'_> {
     async fn recent_place(&self, witness: &Witness) -> Result<Position> {
         let Witness { provider, tip } = witness;
         provider.with_retries(|| provider.source.confirm(tip)).await?;
-        Ok(Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after)
+        let mut place = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after;
+        while let Some(Hole(missing)) = witness.hole_between(place, Position::MAX).await? {
+            place = Position::before(missing.end);
+        }
+        Ok(place)
     }
 
     /// It proves nothing: the watcher reads on from `place`, and finds its own two witnesses.

@@ -111,10 +111,12 @@ impl Chooser {
             if freshest.is_some() && provider.benched_at().is_some() {
                 break;
             }
+            // Looking through a long outage for holes takes a while, which makes no provider stale.
+            let asked_at = bookkeeper.clock.now();
             match self.examine(&provider, bookkeeper, checkpoint).await {
                 Ok((witness, Continuation::From(next))) => {
                     let latest = witness.tip.latest;
-                    if bookkeeper.clock.now().since(latest.at) <= self.frozen_after {
+                    if asked_at.since(latest.at) <= self.frozen_after {
                         return Ok(Choice::Provider(witness, next));
                     }
                     if freshest.as_ref().is_none_or(|(other, _)| latest > other.tip.latest) {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     books::Bookkeeper,
     domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Mark, OnChain, Position, Seen, Time, Why},
-    source::{self, Provider, SourceError, Tip, plausibility::NEAR_LEDGERS},
+    source::{self, Provider, SourceError, Thoroughness, Tip, plausibility::NEAR_LEDGERS},
 };
 
 const USUAL_LEDGER_SECS: u64 = 5;
@@ -34,6 +34,27 @@ enum Misfit {
 }
 
 pub(super) async fn examine(
+    bookkeeper: &Bookkeeper,
+    witness: &Witness,
+    checkpoint: &Checkpoint,
+    acquaintance: Acquaintance,
+) -> Result<Continuation, ReadError> {
+    let continuation = compare_chains(bookkeeper, witness, checkpoint, acquaintance).await?;
+    let Continuation::From(next) = &continuation else { return Ok(continuation) };
+
+    // A provider's oldest and latest ledgers do not prove those between. This comes before they are read, since a
+    // hole may be filled at any moment.
+    let Witness { provider, tip } = witness;
+    let has_followed =
+        acquaintance == Acquaintance::Current && tip.latest.ledger <= next.first_unread().saturating_add(NEAR_LEDGERS);
+    let unread = first_in_doubt(next, bookkeeper.rules.expiry_margin)..u32::MAX;
+    if !has_followed && provider.first_hole(tip, unread, Thoroughness::EveryLedger).await?.is_some() {
+        return Ok(Continuation::Blocked(Fault::Gap));
+    }
+    Ok(continuation)
+}
+
+async fn compare_chains(
     bookkeeper: &Bookkeeper,
     Witness { provider, tip }: &Witness,
     checkpoint: &Checkpoint,
@@ -69,7 +90,11 @@ pub(crate) async fn check_by_ledgers(
     match misfit_between(checkpoint, tip, their_close, tip.latest.at) {
         Some(Misfit::Contradiction) => Err(SourceError::Fault(Fault::Reset)),
         Some(Misfit::Gap) => Err(SourceError::Fault(Fault::Gap)),
-        Some(Misfit::CursorPastTip) | None => Ok(()),
+        Some(Misfit::CursorPastTip) => Ok(()),
+        None => match provider.first_hole(tip, checkpoint.first_unread()..u32::MAX, Thoroughness::Sampled).await? {
+            Some(_) => Err(SourceError::Fault(Fault::Gap)),
+            None => Ok(()),
+        },
     }
 }
 
@@ -110,16 +135,19 @@ fn misfit_between(checkpoint: &Checkpoint, tip: &Tip, their_close: Option<Ledger
     None
 }
 
-/// The pages behind a proof may have lagged by the margin. What they may have left out must still be there to read.
+/// What the pages behind a proof may have left out must still be there to read.
 fn is_margin_forgotten(checkpoint: &Checkpoint, tip: &Tip, margin: Duration) -> bool {
-    let Some(through) = checkpoint.through() else { return false };
+    checkpoint.through().is_some() && first_in_doubt(checkpoint, margin) < tip.oldest && !tip.holds_whole_history()
+}
+
+/// The first ledger that may not have been wholly read. The pages behind a proof may have lagged by the margin.
+fn first_in_doubt(checkpoint: &Checkpoint, margin: Duration) -> u32 {
+    let after_cursor = checkpoint.cursor.next_ledger();
+    let Some(through) = checkpoint.through() else { return after_cursor };
     let lag = u32::try_from(margin.as_secs() / USUAL_LEDGER_SECS).unwrap_or(u32::MAX);
-    let mut first_in_doubt = through.ledger.saturating_add(1).saturating_sub(lag);
+    let before_proof = through.ledger.saturating_add(1).saturating_sub(lag);
     // After a merge, the cursor does not speak for every account.
-    if checkpoint.start_at.is_none() {
-        first_in_doubt = first_in_doubt.max(checkpoint.cursor.next_ledger());
-    }
-    first_in_doubt < tip.oldest && !tip.holds_whole_history()
+    if checkpoint.start_at.is_some() { before_proof } else { before_proof.max(after_cursor) }
 }
 
 fn oldest_close(tip: &Tip) -> Option<LedgerClose> {

@@ -46,6 +46,7 @@ mod strangers;
 mod support;
 mod two_clocks;
 mod unreadable;
+mod untidy;
 mod upgrade;
 mod upkeep;
 mod watch;

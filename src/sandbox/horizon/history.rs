@@ -1,4 +1,4 @@
-//! An account's transactions and effects, and single operations: what explains a balance.
+//! The lists beside that of payments: ledgers, and what explains an account's balance.
 
 use std::sync::Arc;
 
@@ -38,6 +38,14 @@ fn page(records: impl Iterator<Item = Value>, quirks: &Quirks, url: &Url) -> Val
     let asked = parameter(url, "limit").and_then(|limit| limit.parse().ok()).unwrap_or(DEFAULT_LIMIT);
     let records: Vec<_> = records.take(asked.min(quirks.page_cap.unwrap_or(asked))).collect();
     json!({ "_embedded": { "records": records } })
+}
+
+pub(super) fn ledgers(history: &History, quirks: &Quirks, url: &Url) -> Value {
+    let (after, _) = cursor(url);
+    let held = (after.ledger() + 1).max(quirks.oldest(history))..=quirks.latest(history);
+    let ledgers = held.filter(|ledger| !quirks.hole.contains(ledger));
+    let records = ledgers.map(|ledger| json!({ "sequence": ledger, "closed_at": history.closed_at(ledger) }));
+    page(records, &Quirks::default(), url)
 }
 
 pub(super) fn transactions(history: &History, quirks: &Quirks, account: &str, url: &Url) -> Value {

@@ -99,6 +99,7 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
     let history = chain.history();
     let segments: Vec<_> = url.path_segments().ok_or(StatusCode::NOT_FOUND)?.collect();
     let reply = match segments[..] {
+        [.., "ledgers"] => history::ledgers(&history, quirks, url),
         [.., "ledgers", sequence] => get_ledger(&history, quirks, sequence)?,
         [.., "transactions", hash] => {
             records::transaction(quirks.find_transaction(&history, hash).ok_or(StatusCode::NOT_FOUND)?)
@@ -134,7 +135,7 @@ fn get_ledger(history: &History, quirks: &Quirks, sequence: &str) -> Result<Valu
     if ledger < quirks.oldest(history) {
         return Err(StatusCode::GONE);
     }
-    if ledger > quirks.latest(history) {
+    if ledger > quirks.latest(history) || quirks.hole.contains(&ledger) {
         return Err(StatusCode::NOT_FOUND);
     }
     Ok(json!({ "sequence": ledger, "closed_at": history.closed_at(ledger) }))

@@ -24,7 +24,7 @@ use url::Url;
 use super::{
     AccountState, Activity, Cadence, ChainSource, ComparisonCost, Fee, Holdings, Page, PageStream, Part, Result,
     SourceError, Target, Tip,
-    client::{Client, QUICK},
+    client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
 use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Position, Rules, Time, WatchScope};
@@ -51,6 +51,12 @@ struct Root {
 #[derive(Deserialize)]
 struct Ledger {
     sequence: Option<u32>,
+    closed_at: Time,
+}
+
+#[derive(Deserialize)]
+struct ListedLedger {
+    sequence: u32,
     closed_at: Time,
 }
 
@@ -86,6 +92,17 @@ impl Horizon {
             Err(SourceError::NotFound) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    async fn list_ledgers(&self, first: u32, limit: usize) -> Result<Vec<ListedLedger>> {
+        let mut url = self.url(&["ledgers"]);
+        url.query_pairs_mut()
+            .append_pair("cursor", &Position::before(first).to_string())
+            .append_pair("limit", &limit.to_string())
+            .append_pair("order", "asc");
+        let json = self.client.fetch(url, None, PATIENT).await?;
+        let page: Collection<ListedLedger> = parse(&json, "a page of ledgers")?;
+        Ok(page.embedded.records)
     }
 
     async fn root(&self) -> Result<Root> {
@@ -125,12 +142,21 @@ impl ChainSource for Horizon {
 
     async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
         let url = self.url(&["ledgers", &ledger.to_string()]);
-        let Some(json) = self.get(url, QUICK).await? else { return Ok(None) };
+        let Some(json) = self.get(url, QUICK).await? else {
+            // It is still to come, or it lies in a hole.
+            let next = self.list_ledgers(ledger, 1).await?.pop().filter(|next| next.sequence >= ledger);
+            return Ok(next.map(|next| LedgerClose { ledger: next.sequence, at: next.closed_at }));
+        };
         let found: Ledger = parse(&json, "a ledger")?;
         if found.sequence.is_some_and(|sequence| sequence != ledger) {
             return Err(contradiction(format_args!("it is not about ledger {ledger}")));
         }
         Ok(Some(LedgerClose { ledger, at: found.closed_at }))
+    }
+
+    async fn ledgers_from(&self, first: u32) -> Result<Option<Vec<u32>>> {
+        let ledgers = self.list_ledgers(first, PAGE_LIMIT).await?;
+        Ok(Some(ledgers.iter().map(|ledger| ledger.sequence).collect()))
     }
 
     async fn confirm(&self, tip: &Tip) -> Result<()> {

@@ -12,7 +12,7 @@ pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
 use crate::{
     domain::{Account, Fault, LedgerClose, OnChain, Position, WatchScope},
-    source::{Chase, Found, Page, Provider, SourceError, Target, Tip, plausibility},
+    source::{Chase, Found, Hole, Page, Provider, SourceError, Target, Thoroughness, Tip, plausibility},
     store::{self, Db, Store},
 };
 
@@ -37,6 +37,13 @@ pub struct Witness {
 }
 
 impl Witness {
+    /// For a command that is about to read this stretch.
+    pub(crate) async fn hole_between(&self, after: Position, last: Position) -> anyhow::Result<Option<Hole>> {
+        let Self { provider, tip } = self;
+        let ledgers = after.next_ledger()..last.next_ledger();
+        provider.with_retries(|| provider.first_hole(tip, ledgers.clone(), Thoroughness::Sampled)).await
+    }
+
     /// Whether it gives a page at all.
     pub(crate) async fn try_page(&self, target: Target, after: Position) -> Result<(), SourceError> {
         match Reader::new(self, target, after, Known::default()).ask().await {

@@ -1,0 +1,58 @@
+//! Providers as they really are: being filled, slow on old cursors, late, and set up to their operators' taste.
+
+use lumenhook::sandbox::Node;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A service that was down while a punctual payment was made, and whose provider lacks that stretch.
+async fn paid_in_a_hole(ledgers: u32) -> (World, Value) {
+    let mut w = World::of_one_account("horizon").await;
+    w.start().await;
+    let intent = w.intent(json!({ "ttl_secs": 3 })).await;
+    w.stop().await;
+    w.pay(&intent, "10");
+    let paid_in = w.chain.latest();
+    w.close_empty(ledgers);
+    w.outlast(&intent).await;
+    w.node.change(|quirks| quirks.hole = paid_in - 1..paid_in + ledgers);
+    (w, intent)
+}
+
+async fn stops_at_the_gap(w: &mut World) {
+    w.launch().await;
+    until("the gap", async || w.ready(503).await.contains("has a hole").then_some(())).await;
+}
+
+#[tokio::test]
+async fn nothing_expires_until_a_hole_is_filled() {
+    async fn case(ledgers: u32) {
+        let (mut w, intent) = paid_in_a_hole(ledgers).await;
+        stops_at_the_gap(&mut w).await;
+        w.run(&["check"]).await.failed_with(&["has a hole"]);
+        w.run(&["rescan"]).await.failed_with(&["has a hole"]);
+        w.node.change(|quirks| quirks.hole = 0..0);
+        w.story(&intent, &["completed 10.00"]).await;
+    }
+    tokio::join!(case(2), case(700));
+}
+
+#[tokio::test]
+async fn a_provider_without_the_hole_is_used_in_its_place() {
+    let (mut w, intent) = paid_in_a_hole(300).await;
+    let whole = Node::new(&w.chain).listen().await.unwrap();
+    w.use_providers(&[&w.source.url.clone(), &whole.url]);
+    w.start().await;
+    w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
+async fn a_hole_that_stays_can_be_accepted_and_is_no_gap_once_it_is_behind() {
+    let (mut w, intent) = paid_in_a_hole(300).await;
+    stops_at_the_gap(&mut w).await;
+    assert!(w.run(&["rescan", "--accept-gap"]).await.succeeded().contains(id(&intent)));
+    w.story(&intent, &["expired"]).await;
+    w.run(&["rescan", "--from", "2000000"]).await.failed_with(&["the source lacks ledgers"]);
+    w.start().await;
+    w.caught_up().await;
+}
