@@ -48,6 +48,8 @@ impl MerchantTx<'_, '_> {
             if self.db.any_address(&id)?.is_some() {
                 return Err(Refusal::invalid("invalid_field", format!("the id {:?} is used twice", id.as_str())).into());
             }
+            // A replay gives the events that its folder expects, whichever release wrote that.
+            address.event_salt = Some(id.to_string());
             address.id = id;
         }
         self.db.insert(&address)?;

@@ -28,8 +28,8 @@ pub struct DepositAddress {
     pub status: AddressStatus,
     /// How many `deposit.received` events it has raised.
     pub sequence: u32,
-    /// It goes into the ids of its deposits' events. An address made since schema 9 has none, so that a deposit
-    /// keeps its id when a restore has lost its address.
+    /// It goes into the ids of its deposits' events. A new address has none, so that a deposit keeps its id when a
+    /// restore has lost its address. One that is older than schema 9 has its own id here, as has one in a replay.
     pub event_salt: Option<String>,
     pub customer_id: Option<String>,
     /// `None` for whichever assets are listed at the time.
