@@ -6,6 +6,10 @@ use std::time::Duration;
 
 use super::{Checkpoint, LedgerClose, Position, Time, checkpoint::UNPLACED};
 
+/// How many ledgers a quiet account's cursor stays behind its proof. Horizon searches all of an account's
+/// operations since the cursor, and yet a page from a server that lags by less than this loses nothing.
+const TRAIL: u32 = 600;
+
 /// Shows that every transfer up to a time is stored. Nothing else lets an intent expire.
 ///
 /// The service has one kind, which only `watch/reader` can make. A replay has its own.
@@ -50,16 +54,22 @@ impl Why {
     }
 }
 
+/// Nothing before this place is read again.
+pub(crate) fn trailing(proved: LedgerClose) -> Position {
+    Position::end_of(proved.ledger.saturating_sub(TRAIL))
+}
+
 impl Checkpoint {
     /// The checkpoint once everything up to `place` is stored. Neither its cursor nor its proof goes back.
     #[must_use]
     pub(crate) fn advance(&self, place: Position, proved: Option<LedgerClose>) -> Self {
+        let place = proved.map_or(place, |proved| place.max(trailing(proved)));
         let advanced = Self { cursor: self.cursor.max(place), fault: None, ..self.clone() };
         advanced.with_through(self.through().max(proved))
     }
 
-    /// The checkpoint when reading is to go on from `to`. A quiet account's cursor is long ago, so a place may lie
-    /// after it.
+    /// The checkpoint when reading is to go on from `to`. A quiet account's cursor trails its proof, so a place may
+    /// lie after it.
     #[must_use]
     pub(crate) fn rewind(&self, to: Mark, why: Why) -> Self {
         let mut rewound = self.clone();
@@ -93,7 +103,7 @@ impl Checkpoint {
         merged.with_through(through)
     }
 
-    /// A quiet account's cursor is long ago, and nobody else should have to go back there.
+    /// A quiet account's cursor trails its proof, and nobody else should have to go back there.
     fn place_to_share(&self) -> Position {
         let is_quiet = self.through_ledger.is_some_and(|ledger| self.cursor < Position::end_of(ledger));
         if is_quiet { UNPLACED } else { self.cursor }
@@ -151,6 +161,7 @@ mod tests {
             // (name, before, the ledger stored, the ledger proved, after)
             ("a page", at(100, Some(90)), 120, None, at(120, Some(90))),
             ("the last page of a second pass", at(100, Some(90)), 120, Some(125), at(120, Some(125))),
+            ("a quiet account", at(100, Some(690)), 100, Some(900), at(300, Some(900))),
             ("a provider that is behind", at(100, Some(90)), 80, Some(80), at(100, Some(90))),
             ("a page ends a fault", stopped(at(100, Some(90))), 100, None, at(100, Some(90))),
         ];

@@ -25,6 +25,7 @@ pub(crate) mod testing;
 mod time;
 pub mod webhooks;
 
+pub(crate) use self::cursor::trailing;
 pub use self::{
     amount::Amount,
     books::{

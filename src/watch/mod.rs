@@ -7,7 +7,7 @@
 //!
 //! A checkpoint holds two places:
 //!
-//! - Its *cursor* is the last record that reading has passed. A quiet account's cursor is long ago.
+//! - Its *cursor* is the last record that reading has passed. A quiet account's is at most 600 ledgers back.
 //! - Its *through* is the last ledger that is proved to be wholly read. `/ready` goes by that.
 
 pub mod balances;

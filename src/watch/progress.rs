@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     books::{Bookkeeper, Coverage},
-    domain::{Checkpoint, Position, Time, WatchScope},
+    domain::{Checkpoint, Position, Time, WatchScope, trailing},
     source::{Found, Target, Watchlist},
     store::Result,
 };
@@ -124,6 +124,9 @@ impl Progress {
     /// Stores what was found up to `place`.
     pub async fn advance(&mut self, found: Found, place: Position, proved: Option<Proved>) -> Result<()> {
         self.commit(found, self.checkpoint.advance(place, proved.map(Proved::close))).await?;
+        if let Some(proved) = proved {
+            self.read_twice = self.read_twice.max(trailing(proved.close()));
+        }
         self.proved = proved;
         self.was_repaired = false;
         Ok(())

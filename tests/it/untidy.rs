@@ -3,7 +3,7 @@
 use lumenhook::sandbox::Node;
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{proxy::Asked, *};
 
 /// A service that was down while a punctual payment was made, and whose provider lacks that stretch.
 async fn paid_in_a_hole(ledgers: u32) -> (World, Value) {
@@ -55,4 +55,22 @@ async fn a_hole_that_stays_can_be_accepted_and_is_no_gap_once_it_is_behind() {
     w.run(&["rescan", "--from", "2000000"]).await.failed_with(&["the source lacks ledgers"]);
     w.start().await;
     w.caught_up().await;
+}
+
+#[tokio::test]
+async fn a_quiet_account_is_read_from_near_the_last_ledger_read() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    w.caught_up().await;
+    let open = w.intent(json!({})).await;
+    w.close_empty(3000);
+    w.read_through(w.chain.latest()).await;
+    proxy.rounds(1).await;
+
+    proxy.take_asked();
+    w.pay(&open, "10");
+    w.story(&open, &["completed 10.00"]).await;
+    let earliest = proxy.take_asked().iter().filter(|asked| asked.is_page()).map(Asked::cursor).min().unwrap();
+    assert!(earliest.ledger() > w.chain.latest() - 1000, "{earliest}");
 }

@@ -218,7 +218,7 @@ impl ChainSource for Horizon {
         !checkpoint.cursor.ends_a_ledger()
     }
 
-    /// An old cursor costs nothing here: what follows it is found by index.
+    /// A quiet account's cursor is kept, since it costs no request more.
     fn takeover_point(&self, cursor: Position, margin_start: Position) -> Position {
         cursor.min(margin_start)
     }

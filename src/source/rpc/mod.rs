@@ -260,7 +260,7 @@ impl ChainSource for Rpc {
         checkpoint.cursor.ends_a_ledger() && checkpoint.through_ledger <= Some(checkpoint.cursor.ledger())
     }
 
-    /// A quiet account's cursor from Horizon is long ago, and every ledger since would have to be searched.
+    /// A quiet account's cursor from Horizon is some way back, and every ledger since would have to be searched.
     fn takeover_point(&self, _: Position, margin_start: Position) -> Position {
         margin_start
     }
