@@ -1,9 +1,10 @@
 //! Providers as they really are: being filled, slow on old cursors, late, and set up to their operators' taste.
 
-use lumenhook::sandbox::Node;
+use lumenhook::sandbox::{Node, Op, Pay, Tx};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use crate::support::{proxy::Asked, *};
+use crate::support::{proxy::Asked, staging::FIRST_LEDGER, *};
 
 /// A service that was down while a punctual payment was made, and whose provider lacks that stretch.
 async fn paid_in_a_hole(ledgers: u32) -> (World, Value) {
@@ -73,4 +74,23 @@ async fn a_quiet_account_is_read_from_near_the_last_ledger_read() {
     w.story(&open, &["completed 10.00"]).await;
     let earliest = proxy.take_asked().iter().filter(|asked| asked.is_page()).map(Asked::cursor).min().unwrap();
     assert!(earliest.ledger() > w.chain.latest() - 1000, "{earliest}");
+}
+
+#[tokio::test]
+async fn an_outage_whose_payments_take_too_long_to_search_is_read_among_the_offers() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    let intent = w.intent(json!({})).await;
+    w.stop().await;
+    w.chain.close(vec![Tx::new(Op::Trade(Pay { asset: usdc(), ..lumens("7") }), None); 250]);
+    w.pay(&intent, "4");
+    w.close_empty(3000);
+    w.pay(&intent, "6");
+
+    proxy.refuse(|asked| asked.is_page() && asked.cursor().ledger() < FIRST_LEDGER + 1000, StatusCode::GATEWAY_TIMEOUT);
+    w.start().await;
+    w.story(&intent, &["underpaid 4.00", "completed 10.00"]).await;
+    assert_eq!(list(&w.get("/v1/transfers").await["transfers"]).len(), 2);
+    assert!(w.run(&["audit"]).await.succeeded().contains("2 transfers"));
 }

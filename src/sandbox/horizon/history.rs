@@ -59,6 +59,21 @@ pub(super) fn transactions(history: &History, quirks: &Quirks, account: &str, ur
     page(listed(history, quirks, after).filter(concerns_it).map(|applied| records::transaction(applied)), quirks, url)
 }
 
+pub(super) fn operations(history: &History, quirks: &Quirks, account: &str, url: &Url) -> Value {
+    let (after, _) = cursor(url);
+    let mut found = Vec::new();
+    for applied in listed(history, quirks, after).filter(|applied| !applied.tx.failed) {
+        for (op_index, op) in applied.tx.ops.iter().enumerate() {
+            let position = Position(applied.position.0 + 1 + op_index as i64);
+            if position > after && op.parties().contains(account) {
+                found.push(ListedPayment { position, applied: applied.clone(), op_index });
+            }
+        }
+    }
+    let record = |operation| serde_json::from_str(&records::payment(operation, !quirks.no_join, quirks)).ok();
+    page(found.iter().filter_map(record), quirks, url)
+}
+
 pub(super) fn effects(history: &History, quirks: &Quirks, account: &str, url: &Url) -> Value {
     let after = cursor(url);
     let successful = listed(history, quirks, after.0).filter(|applied| !applied.tx.failed);

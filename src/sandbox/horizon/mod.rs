@@ -107,6 +107,7 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
         [.., "operations", id, "effects"] => get_effects(&history, id),
         [.., "operations", id] => return history::operation(&history, quirks, id),
         [.., "accounts", id, "transactions"] => history::transactions(&history, quirks, id, url),
+        [.., "accounts", id, "operations"] => history::operations(&history, quirks, id, url),
         [.., "accounts", id, "effects"] => history::effects(&history, quirks, id, url),
         [.., "accounts", id] => get_account(chain, &history, quirks, id),
         _ => get_root(chain, &history, quirks),

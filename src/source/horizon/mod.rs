@@ -10,8 +10,9 @@ pub(super) mod placeholder;
 pub(super) mod record;
 
 use std::{
+    collections::HashSet,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
@@ -37,6 +38,8 @@ pub(super) struct Horizon {
     rules: Arc<Rules>,
     /// As the root last gave it.
     latest_ledger: AtomicU32,
+    /// The accounts whose list of payments has failed from a cursor far back.
+    slow_to_search: Mutex<HashSet<WatchScope>>,
 }
 
 #[derive(Deserialize)]
@@ -73,7 +76,7 @@ struct Embedded<T> {
 
 impl Horizon {
     pub fn new(client: Arc<Client>, rules: Arc<Rules>) -> Self {
-        Self { client, rules, latest_ledger: AtomicU32::new(0) }
+        Self { client, rules, latest_ledger: AtomicU32::new(0), slow_to_search: Mutex::default() }
     }
 
     /// Built from tokens, never from a reply's links, which name the host that the server thinks it has.

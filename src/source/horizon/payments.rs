@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     domain::{Amount, Position, WatchScope},
+    lock,
     source::{
         Found, Page, PageStream, Result, SourceError, Target, Tip,
         client::{PATIENT, QUICK},
@@ -23,6 +24,18 @@ use crate::{
 
 /// A reply that is too large is asked for again with each of these.
 const SMALLER_LIMITS: [usize; 2] = [20, 1];
+
+/// A quiet account's cursor is never this far back, unless there has been an outage or a command has asked.
+const FAR_LEDGERS: u32 = 1000;
+
+#[derive(Clone, Copy)]
+enum List {
+    /// Horizon searches all of an account's operations after the cursor for these. With many offers and few
+    /// payments, that runs out of time.
+    Payments,
+    /// The same records among all the others. It takes more pages, but each is quick.
+    Operations,
+}
 
 /// What a run of records came to.
 struct Records {
@@ -34,9 +47,10 @@ struct Records {
 }
 
 impl Horizon {
-    fn payments_url(&self, scope: &WatchScope, after: Position, limit: usize) -> Url {
-        let mut url = match scope {
-            WatchScope::Account(account) => self.url(&["accounts", account.as_str(), "payments"]),
+    fn list_url(&self, list: List, scope: &WatchScope, after: Position, limit: usize) -> Url {
+        let mut url = match (scope, list) {
+            (WatchScope::Account(account), List::Payments) => self.url(&["accounts", account.as_str(), "payments"]),
+            (WatchScope::Account(account), List::Operations) => self.url(&["accounts", account.as_str(), "operations"]),
             _ => self.url(&["payments"]),
         };
         url.query_pairs_mut()
@@ -47,9 +61,26 @@ impl Horizon {
         url
     }
 
-    async fn fetch_page(&self, scope: &WatchScope, after: Position) -> Result<Option<String>> {
+    /// Far from the tip, a list that has failed gives way to the other one.
+    async fn fetch_from_either_list(&self, scope: &WatchScope, after: Position, tip: &Tip) -> Result<Option<String>> {
+        if tip.latest.ledger.saturating_sub(after.ledger()) <= FAR_LEDGERS {
+            lock(&self.slow_to_search).remove(scope);
+            return self.fetch_page(List::Payments, scope, after).await;
+        }
+        let list = if lock(&self.slow_to_search).contains(scope) { List::Operations } else { List::Payments };
+        let reply = self.fetch_page(list, scope, after).await;
+        if reply.as_ref().is_err_and(|error| error.was_sent() && !error.is_request_limit()) {
+            match list {
+                List::Payments => lock(&self.slow_to_search).insert(scope.clone()),
+                List::Operations => lock(&self.slow_to_search).remove(scope),
+            };
+        }
+        reply
+    }
+
+    async fn fetch_page(&self, list: List, scope: &WatchScope, after: Position) -> Result<Option<String>> {
         for limit in [PAGE_LIMIT].into_iter().chain(SMALLER_LIMITS) {
-            match self.get(self.payments_url(scope, after, limit), PATIENT).await {
+            match self.get(self.list_url(list, scope, after, limit), PATIENT).await {
                 Err(SourceError::TooLarge) => continue,
                 reply => return reply,
             }
@@ -58,7 +89,7 @@ impl Horizon {
     }
 
     pub(super) async fn page_of_payments(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
-        let json = self.fetch_page(&target.scope, after).await?.ok_or(SourceError::NotFound)?;
+        let json = self.fetch_from_either_list(&target.scope, after, tip).await?.ok_or(SourceError::NotFound)?;
         let page: Collection<&RawValue> = parse(&json, "a page of payments")?;
         let texts: Vec<_> = page.embedded.records.into_iter().map(RawValue::get).collect();
 
@@ -75,7 +106,7 @@ impl Horizon {
     }
 
     pub(super) fn stream_of_payments(self: Arc<Self>, target: Target, after: Position) -> PageStream {
-        let events = self.client.events(self.payments_url(&target.scope, after, PAGE_LIMIT));
+        let events = self.client.events(self.list_url(List::Payments, &target.scope, after, PAGE_LIMIT));
         let pages = events.ready_chunks(PAGE_LIMIT).then(move |arrived| {
             let horizon = self.clone();
             let target = target.clone();
