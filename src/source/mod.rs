@@ -8,6 +8,7 @@ mod client;
 pub mod files;
 mod holes;
 mod horizon;
+mod listings;
 mod locate;
 mod operation;
 pub(crate) mod plausibility;

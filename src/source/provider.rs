@@ -15,6 +15,7 @@ use super::{
     Cadence, ChainSource, PageStream, ProviderUrl, Result, SourceError, SourceKind, Target, Tip,
     client::Client,
     holes::{Hole, Thoroughness, WholeRuns},
+    listings::Listings,
     plausibility,
 };
 use crate::{
@@ -31,6 +32,7 @@ pub struct Provider {
     pub kind: SourceKind,
     pub place: ProviderUrl,
     pub(crate) source: Arc<dyn ChainSource>,
+    pub(crate) listings: Listings,
     client: Arc<Client>,
     watchers: AtomicUsize,
     newcomers: AtomicUsize,
@@ -81,6 +83,7 @@ impl Provider {
             kind,
             place: client.place.clone(),
             source,
+            listings: Listings::default(),
             client,
             watchers: AtomicUsize::new(1),
             newcomers: AtomicUsize::new(0),

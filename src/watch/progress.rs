@@ -26,8 +26,7 @@ pub(super) struct Progress {
     pub read_twice: Position,
     /// It has just gone back for damage, perhaps to the very start of a history that is being trimmed.
     pub was_repaired: bool,
-    /// When a page of its account last came, by the monotonic clock.
-    pub listed_at: Option<Duration>,
+
     pub catch_up: Option<CatchUp>,
     pub newcomers: Newcomers,
     coverage: Coverage,
@@ -66,7 +65,7 @@ impl Progress {
             last_pass: None,
             proved: None,
             was_repaired: false,
-            listed_at: None,
+
             catch_up: None,
             newcomers: Newcomers::default(),
             coverage,

@@ -24,15 +24,12 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     let with_deadline = progress.bookkeeper.store.read(move |db| db.accounts_with_deadline(&scope)).await?;
     catch_up_by_account(progress, witness, &with_deadline).await?;
 
-    let mut known = progress.known();
-    known.listed_at = progress.listed_at;
+    let known = progress.known();
     let cursor = progress.checkpoint.cursor;
     let may_skip_to = if progress.was_repaired { Position::MAX } else { cursor };
     let start = start_of_pass(progress, &witness.tip, &with_deadline);
     let mut reader = Reader::new(witness, progress.target.clone(), start, known).skipping_dropped(may_skip_to);
-    let outcome = store_to_the_end(progress, &mut reader).await;
-    progress.listed_at = reader.known.listed_at;
-    let pass = outcome?;
+    let pass = store_to_the_end(progress, &mut reader).await?;
 
     let before = progress.last_pass.replace(LastPass { pass, started_at });
     let is_stale = before.is_some_and(|before| started_at > before.started_at + STALE_AFTER);

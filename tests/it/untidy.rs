@@ -4,7 +4,11 @@ use lumenhook::sandbox::{Node, Op, Pay, Tx};
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use crate::support::{proxy::Asked, staging::FIRST_LEDGER, *};
+use crate::support::{
+    proxy::{Asked, Proxy},
+    staging::FIRST_LEDGER,
+    *,
+};
 
 /// A service that was down while a punctual payment was made, and whose provider lacks that stretch.
 async fn paid_in_a_hole(ledgers: u32) -> (World, Value) {
@@ -93,4 +97,22 @@ async fn an_outage_whose_payments_take_too_long_to_search_is_read_among_the_offe
     w.story(&intent, &["underpaid 4.00", "completed 10.00"]).await;
     assert_eq!(list(&w.get("/v1/transfers").await["transfers"]).len(), 2);
     assert!(w.run(&["audit"]).await.succeeded().contains("2 transfers"));
+}
+
+#[tokio::test]
+async fn a_spare_with_a_short_history_may_not_know_an_account_that_the_first_has_listed() {
+    let mut w = World::of_one_account("horizon").await;
+    w.chain.close(vec![Tx::new(Op::Payment(lumens("1")), None)]);
+    w.close_empty(5);
+    let short = Node::new(&w.chain);
+    short.change(|quirks| quirks.oldest = FIRST_LEDGER + 3);
+    let spare = Proxy::before(&short).await;
+    spare.refuse(Asked::is_page, StatusCode::NOT_FOUND);
+    w.use_providers(&[&w.source.url.clone(), &spare.url]);
+    w.start().await;
+    w.read_through(w.chain.latest()).await;
+
+    w.node.change(|quirks| quirks.down = Some(503));
+    w.close_empty(5);
+    w.read_through(w.chain.latest()).await;
 }

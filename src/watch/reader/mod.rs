@@ -6,7 +6,7 @@
 
 mod proof;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
@@ -17,8 +17,6 @@ use crate::{
 };
 
 const FALSE_NOT_FOUND: &str = "it answers 404 for an account that has payments in its history";
-/// For this long after an account was last listed, a 404 for it is a failure. Later its history may have aged out.
-const LISTING_LASTS: Duration = Duration::from_mins(10);
 
 /// Who failed while reading.
 #[derive(Debug, thiserror::Error)]
@@ -61,13 +59,11 @@ pub(crate) struct Known {
     pub store: Option<Store>,
     /// A ledger that has been read before.
     pub through: Option<LedgerClose>,
-    /// When a page of the account last came, by the monotonic clock.
-    pub listed_at: Option<Duration>,
 }
 
 impl Known {
     pub fn new(store: &Store, through: Option<LedgerClose>) -> Self {
-        Self { store: Some(store.clone()), through, listed_at: None }
+        Self { store: Some(store.clone()), through }
     }
 }
 
@@ -83,7 +79,7 @@ pub(crate) struct Checked {
 
 pub(crate) struct Reader<'a> {
     pub witness: &'a Witness,
-    pub known: Known,
+    known: Known,
     target: Target,
     start: Position,
     cursor: Position,
@@ -221,11 +217,11 @@ impl<'a> Reader<'a> {
                 // An account that has never been paid is a 404, and simply has no payments.
                 Page { found: Found::default(), cursor: after, is_last: true }
             }
-            (page, _) => {
-                let page = page?;
-                self.known.listed_at = Some(provider.clock().monotonic());
+            (Ok(page), WatchScope::Account(account)) => {
+                provider.listings.note(account, tip, provider.clock().monotonic());
                 page
             }
+            (page, _) => page?,
         };
 
         let Page { mut found, cursor, is_last } = page;
@@ -237,10 +233,10 @@ impl<'a> Reader<'a> {
         Ok(Checked { found, after, cursor, pass: is_last.then(|| Pass::through(tip.latest)) })
     }
 
-    /// Whether it was listed a moment ago, or we have stored a transfer of it from a ledger that the provider holds.
+    /// Whether this provider has just listed it, or we have stored a transfer of it from a ledger that the provider holds.
     async fn must_be_listed(&self, account: &Account) -> store::Result<bool> {
-        let now = self.witness.provider.clock().monotonic();
-        if self.known.listed_at.is_some_and(|at| now < at + LISTING_LASTS) {
+        let Witness { provider, tip } = self.witness;
+        if provider.listings.has(account, tip, provider.clock().monotonic()) {
             return Ok(true);
         }
         let Some(store) = &self.known.store else { return Ok(false) };
@@ -252,6 +248,6 @@ impl<'a> Reader<'a> {
             Ok([evidence::latest_seen(db, &account)?, evidence::first_seen(db, &account, start)?].concat())
         };
         let stored = store.read(job).await?;
-        Ok(stored.iter().any(|seen| self.witness.tip.holds(seen.heading().position.ledger())))
+        Ok(stored.iter().any(|seen| tip.holds(seen.heading().position.ledger())))
     }
 }
