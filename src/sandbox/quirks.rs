@@ -30,6 +30,8 @@ pub struct Quirks {
     pub frozen_at: Option<u32>,
     /// Pages come from a server this many ledgers behind the one that answers the root.
     pub page_lag: u32,
+    /// The same for single transactions.
+    pub lookup_lag: u32,
     /// Holds nothing before this ledger.
     pub oldest: u32,
     /// Horizon has not ingested these ledgers, as during a backfill.
@@ -82,7 +84,7 @@ impl Quirks {
     /// The transaction with this hash, if it lies within this node's history.
     pub(super) fn find_transaction<'a>(&self, history: &'a History, hash: &str) -> Option<&'a Applied> {
         let applied = history.by_hash.get(hash)?;
-        let held = self.oldest(history)..=self.latest(history);
+        let held = self.oldest(history)..=self.latest(history).saturating_sub(self.lookup_lag);
         if held.contains(&applied.position.ledger()) { Some(applied.as_ref()) } else { None }
     }
 

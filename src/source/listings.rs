@@ -14,17 +14,19 @@ pub(crate) struct Listings(Mutex<HashMap<Account, Listing>>);
 struct Listing {
     /// By the monotonic clock.
     at: Duration,
-    /// Where the provider's history began then.
-    oldest: u32,
+    tip: Tip,
 }
 
 impl Listings {
     pub fn note(&self, account: &Account, tip: &Tip, now: Duration) {
-        lock(&self.0).insert(account.clone(), Listing { at: now, oldest: tip.oldest });
+        lock(&self.0).insert(account.clone(), Listing { at: now, tip: *tip });
     }
 
-    /// A history that has been cut since, or is another server's, may rightly lack the account.
+    /// A history that has been cut since, or is another chain's, may rightly lack the account.
     pub fn has(&self, account: &Account, tip: &Tip, now: Duration) -> bool {
-        lock(&self.0).get(account).is_some_and(|listing| now < listing.at + LASTS && listing.oldest == tip.oldest)
+        let listings = lock(&self.0);
+        let Some(listing) = listings.get(account) else { return false };
+        let is_same_history = listing.tip.oldest == tip.oldest && !listing.tip.latest.contradicts(tip.latest);
+        is_same_history && now < listing.at + LASTS
     }
 }

@@ -50,6 +50,9 @@ named_enum! {
 /// The latest version of Stellar's protocol whose transactions this build can decode.
 pub(crate) const KNOWN_PROTOCOL: u32 = 30;
 
+/// Under a minute's worth.
+const FEW_LEDGERS: u32 = 10;
+
 /// The accounts whose movements are wanted.
 pub type Watchlist = HashSet<Account>;
 
@@ -92,6 +95,11 @@ impl Tip {
         (self.oldest..=self.latest.ledger).contains(&ledger)
     }
 
+    /// Whether a server whose latest ledger is this one has not failed, and only has nothing yet.
+    pub(crate) fn is_just_after(&self, ledger: u32) -> bool {
+        self.latest.ledger.saturating_sub(ledger) <= FEW_LEDGERS
+    }
+
     /// After every operation of the latest ledger.
     pub(crate) fn end(&self) -> Position {
         Position::end_of(self.latest.ledger)
@@ -116,8 +124,9 @@ pub struct Page {
     pub found: Found,
     /// Nothing up to here is missing.
     pub cursor: Position,
-    /// Together with the pages before it, it holds everything through the tip's ledger.
-    pub is_last: bool,
+    /// Present on the last page: together with those before it, it holds everything through this ledger. That is
+    /// the tip's, unless the server that answered is behind.
+    pub through: Option<LedgerClose>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -133,6 +142,9 @@ pub enum SourceError {
     TooLarge,
     #[error("it no longer has the ledger that was asked for; its history starts at {oldest}")]
     Trimmed { oldest: u32 },
+    /// Behind a balancer, the server that answered is behind the one that gave the tip.
+    #[error("it has no ledger after {latest} yet")]
+    NotYet { latest: u32, closed_at: Option<Time> },
     #[error("it ran out of time for a search")]
     OutOfTime,
     #[error("it refuses a page of that size")]
@@ -160,6 +172,16 @@ impl SourceError {
     /// Whether it was asked for a ledger that it no longer holds.
     fn is_before_history(&self) -> bool {
         matches!(self, Self::Trimmed { .. } | Self::Status { status: 410, .. })
+    }
+
+    /// Whether asking again in a moment will do.
+    pub(crate) fn is_a_little_late(&self, tip: &Tip) -> bool {
+        matches!(self, Self::NotYet { latest, .. } if tip.is_just_after(*latest))
+    }
+
+    /// Whether a page that it cuts short should count against the provider.
+    fn is_failure(&self) -> bool {
+        !self.is_before_history() && !matches!(self, Self::NotYet { .. })
     }
 
     /// Whether the provider wants fewer requests, of any kind.

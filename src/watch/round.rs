@@ -29,7 +29,10 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     let may_skip_to = if progress.was_repaired { Position::MAX } else { cursor };
     let start = start_of_pass(progress, &witness.tip, &with_deadline);
     let mut reader = Reader::new(witness, progress.target.clone(), start, known).skipping_dropped(may_skip_to);
-    let pass = store_to_the_end(progress, &mut reader).await?;
+    let pass = match store_to_the_end(progress, &mut reader).await {
+        Err(ReadError::Provider(error)) if error.is_a_little_late(&witness.tip) => return Ok(false),
+        pass => pass?,
+    };
 
     let before = progress.last_pass.replace(LastPass { pass, started_at });
     let is_stale = before.is_some_and(|before| started_at > before.started_at + STALE_AFTER);
@@ -75,7 +78,9 @@ async fn gather(reader: &mut Reader<'_>) -> Result<Checked, ReadError> {
             Ok(page) => page,
             // What has arrived is stored all the same, and the next request meets the back-off.
             Err(ReadError::Provider(error)) => {
-                reader.witness.provider.failed(&error);
+                if !error.is_a_little_late(&reader.witness.tip) {
+                    reader.witness.provider.failed(&error);
+                }
                 break;
             }
             Err(error) => return Err(error),

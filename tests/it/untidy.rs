@@ -1,7 +1,7 @@
 //! Providers as they really are: being filled, slow on old cursors, late, and set up to their operators' taste.
 
-use lumenhook::sandbox::{Node, Op, Pay, Tx};
-use reqwest::StatusCode;
+use lumenhook::sandbox::{Node, Op, Pay, Quirks, Tx};
+use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -115,4 +115,29 @@ async fn a_spare_with_a_short_history_may_not_know_an_account_that_the_first_has
     w.node.change(|quirks| quirks.down = Some(503));
     w.close_empty(5);
     w.read_through(w.chain.latest()).await;
+}
+
+#[tokio::test]
+async fn a_node_that_is_a_few_ledgers_late_has_not_failed_and_expires_nothing_early() {
+    async fn case(source: &str, be_late: fn(&mut Quirks)) {
+        let mut w = World::of_one_account(source).await;
+        w.node.change(be_late);
+        w.close_empty(12);
+        w.start().await;
+        let (paid, unpaid) = (w.intent(json!({ "ttl_secs": 1 })).await, w.intent(json!({ "ttl_secs": 1 })).await);
+        w.pay(&paid, "10");
+        w.story(&paid, &["completed 10.00"]).await;
+        w.story(&unpaid, &["expired"]).await;
+        for command in ["check", "audit", "rescan"] {
+            assert!(!w.run(&[command]).await.err.contains("trying again"));
+        }
+        assert!(w.run(&["check"]).await.out.contains("the right network"));
+        assert!(w.anonymous(Method::GET, "/metrics").reply().await.text.contains("source_errors_total 0"));
+    }
+    tokio::join!(
+        case("rpc", |quirks| quirks.page_lag = 1),
+        case("rpc", |quirks| quirks.page_lag = 8),
+        case("rpc", |quirks| quirks.lookup_lag = 8),
+        case("horizon", |quirks| *quirks = Quirks { no_join: true, lookup_lag: 8, ..quirks.clone() }),
+    );
 }

@@ -47,6 +47,7 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, request: &str) -> String {
         Ok(Members(result)) => {
             let latest = match method {
                 "getEvents" => quirks.latest_in_pages(&history),
+                "getTransaction" => quirks.latest(&history).saturating_sub(quirks.lookup_lag),
                 _ => quirks.latest(&history),
             };
             let Members(range) = ledger_range(&history, quirks, latest);

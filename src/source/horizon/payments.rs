@@ -102,7 +102,7 @@ impl Horizon {
         let cursor = places[..within_tip].last().copied().unwrap_or(after);
         // A short page is not taken for the end: a provider may cap pages below what was asked for.
         let is_last = places.is_empty() || within_tip < places.len();
-        Ok(Page { found, cursor, is_last })
+        Ok(Page { found, cursor, through: is_last.then_some(tip.latest) })
     }
 
     pub(super) fn stream_of_payments(self: Arc<Self>, target: Target, after: Position) -> PageStream {
@@ -120,7 +120,7 @@ impl Horizon {
         let texts: Vec<_> = arrived.iter().map_while(|event| event.as_deref().ok()).collect();
         let page = match self.read_records(target, &texts, after).await {
             Ok(Records { found, places, are_whole: true }) => {
-                Ok(Page { found, cursor: places.last().copied().unwrap_or(after), is_last: false })
+                Ok(Page { found, cursor: places.last().copied().unwrap_or(after), through: None })
             }
             // It may be a frame cut short rather than a strange record. Paging will tell.
             Ok(_) => Err(SourceError::Failed("an event that is no record".into())),
@@ -141,7 +141,9 @@ impl Horizon {
                 Err(error) if records.places.is_empty() => return Err(error),
                 // Under a request limit, a page that had to succeed as a whole might never.
                 Err(error) => {
-                    self.client.failed(&error);
+                    if error.is_failure() {
+                        self.client.failed(&error);
+                    }
                     records.are_whole = false;
                     break;
                 }
@@ -175,7 +177,8 @@ impl Horizon {
         }
         if let Some(hash) = &reading.lacks_transaction {
             let url = self.url(&["transactions", hash]);
-            supplement.transaction = Some(self.client.fetch(url, None, PATIENT).await?);
+            let position = reading.position.unwrap_or_default();
+            supplement.transaction = Some(self.get(url, PATIENT).await?.ok_or_else(|| not_yet(position))?);
             reading = record::read(json, target, &supplement, neighbour);
         }
         Ok(reading)
@@ -188,9 +191,14 @@ impl Horizon {
         match effects.embedded.records.iter().find_map(record::credit_in) {
             Some(credit) => Ok(credit.amount),
             // A lagging server answers with no effects at all, which means "ask again" and never zero.
-            None => Err(SourceError::Failed(format!("it does not have the effects of operation {merge} yet"))),
+            None => Err(not_yet(merge)),
         }
     }
+}
+
+/// For a server that lacks a part of the operation at `position`, which another has listed.
+fn not_yet(position: Position) -> SourceError {
+    SourceError::NotYet { latest: position.ledger().saturating_sub(1), closed_at: None }
 }
 
 /// `before` is the place of the record before, or else the cursor.

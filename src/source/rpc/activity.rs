@@ -21,7 +21,7 @@ use crate::{
 impl Rpc {
     pub(super) async fn page_of_fees(&self, account: &Account, after: Position, last: u32) -> Result<Part<Fee>> {
         let filters = filters::for_fees(account, &self.rules.network);
-        let Stretch { mut events, mut end } = self.events_matching(&filters, after, last).await?;
+        let Stretch { mut events, mut end, .. } = self.events_matching(&filters, after, last).await?;
         // A contract call's refund comes at the end of its ledger, far from its charge.
         while !end.ends_a_ledger() {
             let rest = self.events_matching(&filters, end, end.ledger()).await?;

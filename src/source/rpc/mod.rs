@@ -70,10 +70,14 @@ struct Range {
 impl Range {
     /// `None` if it tells no close time.
     fn tip(&self) -> Option<Tip> {
-        let time = |secs: &Option<String>| secs.as_ref()?.parse().ok().map(Time::from_secs);
-        let latest = LedgerClose { ledger: self.latest_ledger, at: time(&self.latest_ledger_close_time)? };
-        Some(Tip { latest, oldest: self.oldest_ledger, oldest_at: time(&self.oldest_ledger_close_time) })
+        let latest = LedgerClose { ledger: self.latest_ledger, at: time_in(&self.latest_ledger_close_time)? };
+        Some(Tip { latest, oldest: self.oldest_ledger, oldest_at: time_in(&self.oldest_ledger_close_time) })
     }
+}
+
+/// RPC gives a time as seconds, in text.
+fn time_in(secs: &Option<String>) -> Option<Time> {
+    secs.as_ref()?.parse().ok().map(Time::from_secs)
 }
 
 #[derive(Deserialize)]
@@ -84,6 +88,8 @@ struct TransactionReply {
     ledger: Option<u32>,
     application_order: Option<u32>,
     oldest_ledger: Option<u32>,
+    latest_ledger: Option<u32>,
+    latest_ledger_close_time: Option<String>,
     /// Seconds, as text.
     #[serde(default)]
     created_at: Value,
@@ -129,9 +135,13 @@ impl Rpc {
         let hash = &event.hash;
         let reply: TransactionReply = self.call("getTransaction", json!({ "hash": hash }), PATIENT).await?;
         let (Some(envelope), Some(result)) = (&reply.envelope_xdr, &reply.result_xdr) else {
-            return Err(match reply.oldest_ledger {
-                Some(oldest) if event.position.ledger() < oldest => SourceError::Trimmed { oldest },
-                _ => SourceError::Failed(format!("it does not have transaction {hash:.64} yet")),
+            let ledger = event.position.ledger();
+            return Err(match (reply.oldest_ledger, reply.latest_ledger) {
+                (Some(oldest), _) if ledger < oldest => SourceError::Trimmed { oldest },
+                (_, Some(latest)) if ledger > latest => {
+                    SourceError::NotYet { latest, closed_at: time_in(&reply.latest_ledger_close_time) }
+                }
+                _ => SourceError::Failed(format!("it does not have transaction {hash:.64}")),
             });
         };
         if !reply.agrees_with(&event) {
@@ -166,14 +176,18 @@ impl Rpc {
         for operations in by_transaction {
             let transaction = match transactions.next().await {
                 Some(Ok(transaction)) => transaction,
+                // Every operation through that node's latest ledger came before this one.
+                Some(Err(SourceError::NotYet { latest, closed_at: Some(at) })) if tip.is_just_after(latest) => {
+                    return Ok(Page { found, cursor: reached, through: Some(LedgerClose { ledger: latest, at }) });
+                }
                 Some(Err(error)) if reached == after => return Err(error),
                 // Under a request limit, a page that had to succeed as a whole might never.
                 Some(Err(error)) => {
-                    if !error.is_before_history() {
+                    if error.is_failure() {
                         self.client.failed(&error);
                         self.invalidate();
                     }
-                    return Ok(Page { found, cursor: reached, is_last: false });
+                    return Ok(Page { found, cursor: reached, through: None });
                 }
                 None => break,
             };
@@ -182,7 +196,7 @@ impl Rpc {
                 reached = operation.position();
             }
         }
-        Ok(Page { found, cursor: stretch.end, is_last: stretch.end >= tip.end() })
+        Ok(Page { found, cursor: stretch.end, through: stretch.through(tip) })
     }
 }
 
@@ -195,7 +209,10 @@ impl ChainSource for Rpc {
             return Ok(tip);
         }
         // Before version 27.1, only other methods tell close times.
-        self.range_of_search(health.latest_ledger).await
+        match self.range_of_search(health.latest_ledger).await {
+            Err(SourceError::NotYet { latest, .. }) => self.range_of_search(latest).await,
+            tip => tip,
+        }
     }
 
     async fn ledger_close(&self, ledger: u32) -> Result<Option<LedgerClose>> {
@@ -221,7 +238,7 @@ impl ChainSource for Rpc {
         let contract_events =
             stretch.events.iter().filter_map(|event| contracts::contract_event(event, contract, &self.rules)).collect();
         let found = Found { seen: Vec::new(), contract_events };
-        Ok(Page { found, cursor: stretch.end, is_last: stretch.end >= tip.end() })
+        Ok(Page { found, cursor: stretch.end, through: stretch.through(tip) })
     }
 
     async fn account(&self, account: &Account) -> Result<AccountState> {
@@ -300,10 +317,11 @@ fn pointers_of(by_transaction: &[&[OperationEvents]], events: &[Event]) -> Resul
 /// None of these proves a gap: the next round compares with `getHealth`.
 fn refusal(method: &str, start_ledger: Option<u32>, error: &Value) -> SourceError {
     let message = error["message"].as_str().unwrap_or("no result");
-    match (error["code"].as_i64(), start_ledger.zip(oldest_named_in(message))) {
+    match (error["code"].as_i64(), start_ledger.zip(range_named_in(message))) {
         (Some(OUT_OF_TIME), _) => SourceError::OutOfTime,
         (Some(INVALID_PARAMETERS), _) if message.contains("limit") => SourceError::LimitTooHigh,
-        (_, Some((start, oldest))) if start < oldest => SourceError::Trimmed { oldest },
+        (_, Some((start, (oldest, _)))) if start < oldest => SourceError::Trimmed { oldest },
+        (_, Some((start, (_, latest)))) if start > latest => SourceError::NotYet { latest, closed_at: None },
         _ => SourceError::Failed(format!("{method}: {message:.300}")),
     }
 }
@@ -331,7 +349,8 @@ where
 }
 
 /// One code stands for a ledger too old, one too new and a failed read. Only the words tell them apart.
-fn oldest_named_in(message: &str) -> Option<u32> {
+fn range_named_in(message: &str) -> Option<(u32, u32)> {
     let (_, range) = message.split_once("ledger range: ")?;
-    range.split_whitespace().next()?.parse().ok()
+    let mut ledgers = range.split(|letter: char| !letter.is_ascii_digit()).filter_map(|word| word.parse().ok());
+    ledgers.next().zip(ledgers.next())
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Rpc,
     events::{Event, EventId},
-    filters,
+    filters, time_in,
 };
 use crate::{
     domain::{LedgerClose, Position},
@@ -33,12 +33,22 @@ struct EventsReply {
     events: Option<Vec<Event>>,
     cursor: EventId,
     latest_ledger: Option<u32>,
+    latest_ledger_close_time: Option<String>,
 }
 
 /// The events of whole operations, up to a place before which there are no others.
 pub(super) struct Stretch {
     pub events: Vec<Event>,
     pub end: Position,
+    /// The latest ledger of the node that answered, if the stretch ends with that.
+    pub node_ends_with: Option<LedgerClose>,
+}
+
+impl Stretch {
+    /// See [`crate::source::Page::through`].
+    pub fn through(&self, tip: &Tip) -> Option<LedgerClose> {
+        if self.end >= tip.end() { Some(tip.latest) } else { self.node_ends_with }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +65,7 @@ enum Span {
 struct Searched {
     events: Vec<Event>,
     cursor: EventId,
+    latest: Option<LedgerClose>,
 }
 
 impl Span {
@@ -78,7 +89,7 @@ impl Span {
     }
 
     fn check(self, reply: EventsReply, limit: usize) -> Result<Searched> {
-        let EventsReply { events, cursor, latest_ledger } = reply;
+        let EventsReply { events, cursor, latest_ledger, latest_ledger_close_time } = reply;
         let events = events.unwrap_or_default();
         if !self.contains(cursor) || latest_ledger.is_some_and(|latest| cursor.ledger() > latest) {
             return Err(contradiction(format_args!("its cursor {cursor} is outside the ledgers searched")));
@@ -103,7 +114,9 @@ impl Span {
         if !is_last_event && !is_end {
             return Err(contradiction(format_args!("its cursor {cursor} skips ahead of its events")));
         }
-        Ok(Searched { events, cursor })
+        let latest =
+            latest_ledger.zip(time_in(&latest_ledger_close_time)).map(|(ledger, at)| LedgerClose { ledger, at });
+        Ok(Searched { events, cursor, latest })
     }
 }
 
@@ -153,7 +166,7 @@ impl Rpc {
         // Ledger 1 is the genesis. It has no events, and a node refuses a search that starts there.
         let after = after.max(Position::end_of(1));
         if after >= Position::end_of(last) {
-            return Ok(Stretch { events: Vec::new(), end: after });
+            return Ok(Stretch { events: Vec::new(), end: after, node_ends_with: None });
         }
         let mut stretch = self.search(filters, after, last).await?;
         // Only the tip vouches for a cursor. What lies past it is the next round's.
@@ -177,17 +190,18 @@ impl Rpc {
         let mut events: Vec<Event> = Vec::new();
         while events.len() < MAX_OPERATION_EVENTS {
             let searched = self.request(span, filters, limit).await;
-            let Searched { events: more, cursor } = self.adapt_window(searched, span, first, to_tip)?;
+            let Searched { events: more, cursor, latest } = self.adapt_window(searched, span, first, to_tip)?;
             events.extend(more.into_iter().filter(|event| event.id.position() > after));
             if cursor.ends_a_ledger() {
-                return Ok(Stretch { events, end: Position::end_of(cursor.ledger()) });
+                let node_ends_with = latest.filter(|latest| latest.ledger == cursor.ledger());
+                return Ok(Stretch { events, end: Position::end_of(cursor.ledger()), node_ends_with });
             }
             // A full page may end inside an operation, which then waits for the next.
             let whole = events.partition_point(|event| event.id.toid < cursor.toid);
             if let Some(last) = events[..whole].last() {
                 let end = last.id.position();
                 events.truncate(whole);
-                return Ok(Stretch { events, end });
+                return Ok(Stretch { events, end, node_ends_with: None });
             }
             span = Span::After(cursor);
         }
@@ -207,7 +221,9 @@ impl Rpc {
     }
 
     pub(super) async fn first_close_from(&self, ledger: u32) -> Result<Option<LedgerClose>> {
-        let event = self.first_event(ledger, &json!([])).await?;
-        Ok(event.as_ref().map(Event::close))
+        match self.first_event(ledger, &json!([])).await {
+            Err(SourceError::NotYet { .. }) => Ok(None),
+            event => Ok(event?.as_ref().map(Event::close)),
+        }
     }
 }

@@ -6,7 +6,9 @@
 
 mod proof;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
 
 pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
@@ -17,6 +19,10 @@ use crate::{
 };
 
 const FALSE_NOT_FOUND: &str = "it answers 404 for an account that has payments in its history";
+
+/// How a command waits for a server that is a few ledgers behind.
+const WAIT_FOR_LEDGER: Duration = Duration::from_secs(1);
+const MOST_WAITS: u32 = 90;
 
 /// Who failed while reading.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +51,7 @@ impl Witness {
     /// Whether it gives a page at all.
     pub(crate) async fn try_page(&self, target: Target, after: Position) -> Result<(), SourceError> {
         match Reader::new(self, target, after, Known::default()).ask().await {
+            Err(ReadError::Provider(error)) if error.is_a_little_late(&self.tip) => Ok(()),
             Err(ReadError::Provider(error)) => Err(error),
             // No store is asked.
             Ok(_) | Err(ReadError::Store(_)) => Ok(()),
@@ -156,6 +163,7 @@ impl<'a> Reader<'a> {
         let mut page = self.page().await?;
         self.ends_seen = match page.pass {
             None => 0,
+            Some(pass) if !pass.reaches(&self.witness.tip) => 0,
             Some(_) if page.cursor > page.after => 1,
             Some(_) => self.ends_seen + 1,
         };
@@ -168,16 +176,23 @@ impl<'a> Reader<'a> {
 
     /// The same for a command, which sits out a few failures itself.
     pub async fn next_with_retries(&mut self) -> anyhow::Result<Option<Checked>> {
-        let provider = &self.witness.provider;
+        let Witness { provider, tip } = self.witness;
         let mut tries = 0;
+        let mut waits = 0;
         loop {
-            tries += 1;
             match self.next().await {
                 Ok(page) => {
                     provider.succeeded();
                     return Ok(page);
                 }
-                Err(ReadError::Provider(error)) => provider.wait_to_retry(&error, tries).await?,
+                Err(ReadError::Provider(error)) if error.is_a_little_late(tip) && waits < MOST_WAITS => {
+                    waits += 1;
+                    sleep(WAIT_FOR_LEDGER).await;
+                }
+                Err(ReadError::Provider(error)) => {
+                    tries += 1;
+                    provider.wait_to_retry(&error, tries).await?;
+                }
                 Err(ReadError::Store(error)) => return Err(error.into()),
             }
         }
@@ -215,7 +230,7 @@ impl<'a> Reader<'a> {
                     return Err(SourceError::Failed(FALSE_NOT_FOUND.into()).into());
                 }
                 // An account that has never been paid is a 404, and simply has no payments.
-                Page { found: Found::default(), cursor: after, is_last: true }
+                Page { found: Found::default(), cursor: after, through: Some(tip.latest) }
             }
             (Ok(page), WatchScope::Account(account)) => {
                 provider.listings.note(account, tip, provider.clock().monotonic());
@@ -224,13 +239,16 @@ impl<'a> Reader<'a> {
             (page, _) => page?,
         };
 
-        let Page { mut found, cursor, is_last } = page;
+        let Page { mut found, cursor, through } = page;
+        // One that is far behind is asked on, and fails there.
+        let through = through.filter(|through| tip.is_just_after(through.ledger));
+        plausibility::check_closes(through.into_iter(), Some(tip.latest), provider.clock().now())?;
         for known in [Some(tip.latest), self.known.through] {
             plausibility::check_times(&found, known, provider.clock().now())?;
         }
         found.seen.retain(|seen| seen.heading().position <= self.last);
         self.cursor = cursor;
-        Ok(Checked { found, after, cursor, pass: is_last.then(|| Pass::through(tip.latest)) })
+        Ok(Checked { found, after, cursor, pass: through.map(|through| Pass::through(through.min(tip.latest))) })
     }
 
     /// Whether this provider has just listed it, or we have stored a transfer of it from a ledger that the provider holds.

@@ -4,7 +4,10 @@
 //! (`round.rs`), so one wrong reply spoils at most one of two, and the other still covers the earlier of their tips.
 //! Each round's pass is the second witness for the round before, so an idle account costs no request for it.
 
-use crate::domain::{LedgerClose, Proof, Time};
+use crate::{
+    domain::{LedgerClose, Proof, Time},
+    source::Tip,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::watch) struct Pass {
@@ -18,6 +21,10 @@ pub(in crate::watch) struct Proved(LedgerClose);
 impl Pass {
     pub(super) fn through(latest: LedgerClose) -> Self {
         Self { latest }
+    }
+
+    pub(super) fn reaches(self, tip: &Tip) -> bool {
+        self.latest.ledger >= tip.latest.ledger
     }
 
     /// `None` if the two cannot be of one chain.
