@@ -40,6 +40,8 @@ pub struct Quirks {
     pub retention: Option<u32>,
     /// RPC gives up on a search of more ledgers than this, unless each filter names its contracts.
     pub scan_limit: Option<u32>,
+    /// RPC refuses to give more events than this at once.
+    pub max_events_limit: Option<usize>,
     /// The protocol that it says the network runs, if not 29.
     pub protocol: Option<u32>,
     /// Gives at most this many records or events at once, whatever is asked.

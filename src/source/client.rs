@@ -93,6 +93,8 @@ fn text_of(response: Response) -> Result<String> {
     };
     match response.status {
         200 => Ok(text),
+        // Some send a JSON-RPC error with this status, and only its words tell what to do.
+        400 if text.contains(r#""jsonrpc""#) => Ok(text),
         404 if text.contains("horizon-errors/not_found") => Err(SourceError::NotFound),
         status => Err(SourceError::Status { status, retry_after: response.retry_after }),
     }

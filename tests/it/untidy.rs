@@ -141,3 +141,25 @@ async fn a_node_that_is_a_few_ledgers_late_has_not_failed_and_expires_nothing_ea
         case("horizon", |quirks| *quirks = Quirks { no_join: true, lookup_lag: 8, ..quirks.clone() }),
     );
 }
+
+#[tokio::test]
+async fn a_node_with_a_low_limit_on_events_is_asked_for_fewer_from_then_on() {
+    async fn case(most: usize, is_refused_by_status: bool) {
+        let mut w = World::of_one_account("rpc").await;
+        let proxy = w.proxy().await;
+        let is_too_many = |asked: &Asked| asked.call["params"]["pagination"]["limit"].as_u64() > Some(500);
+        if is_refused_by_status {
+            proxy.refuse(is_too_many, StatusCode::BAD_REQUEST);
+        } else {
+            w.node.change(|quirks| quirks.max_events_limit = Some(most));
+        }
+        w.start().await;
+        assert!(w.run(&["check"]).await.out.contains("the right network"));
+        proxy.take_asked();
+        w.chain.close(vec![Tx::new(Op::Payment(lumens("1")), None); 25]);
+        w.caught_up().await;
+        assert_eq!(w.transfers("unmatched").await.len(), 25);
+        assert!(!proxy.take_asked().iter().any(is_too_many));
+    }
+    tokio::join!(case(500, false), case(500, true), case(20, false));
+}

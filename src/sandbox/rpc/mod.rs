@@ -120,6 +120,9 @@ fn get_events(history: &History, network: &Network, quirks: &Quirks, params: &Va
     let end = Position::end_of(ledgers.end.saturating_sub(1));
 
     let mut limit = params["pagination"]["limit"].as_u64().unwrap_or(DEFAULT_LIMIT) as usize;
+    if let Some(most) = quirks.max_events_limit.filter(|most| limit > *most) {
+        return Err(Refusal { code: INVALID_PARAMS, message: format!("limit must not exceed {most}") });
+    }
     if let Some(cap) = quirks.page_cap {
         limit = limit.min(cap);
     }

@@ -11,7 +11,13 @@ pub(super) mod transaction;
 mod window;
 pub mod xdr;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
@@ -48,6 +54,8 @@ pub(super) struct Rpc {
     rules: Arc<Rules>,
     checks: NodeChecks,
     window: Window,
+    /// The most events that the node gives at once, as far as is known.
+    allowed_limit: AtomicUsize,
 }
 
 #[derive(Deserialize)]
@@ -114,7 +122,13 @@ struct Pointer {
 
 impl Rpc {
     pub fn new(client: Arc<Client>, rules: Arc<Rules>) -> Self {
-        Self { client, rules, checks: NodeChecks::default(), window: Window::default() }
+        Self {
+            client,
+            rules,
+            checks: NodeChecks::default(),
+            window: Window::default(),
+            allowed_limit: AtomicUsize::new(usize::MAX),
+        }
     }
 
     async fn call<T: DeserializeOwned>(&self, method: &str, params: Value, timeout: Duration) -> Result<T> {
@@ -296,6 +310,7 @@ impl ChainSource for Rpc {
 
     fn invalidate(&self) {
         self.checks.invalidate();
+        self.allowed_limit.store(usize::MAX, Relaxed);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Pages through `getEvents`, a window of ledgers at a time, and checks each reply against its request.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -22,6 +24,8 @@ const PAGE_LIMIT: usize = 1000;
 /// Far from the tip, a full page is followed by a search from the start of its last ledger, because
 /// a request with a cursor can have no end. Larger pages repeat less.
 const FAR_PAGE_LIMIT: usize = 10_000;
+/// What is tried next when a node refuses a limit.
+const LOWER_LIMITS: [usize; 6] = [1000, 500, 200, 100, 10, 1];
 /// A transaction's events are limited to a few dozen KiB, which is a few hundred of them.
 const MAX_OPERATION_EVENTS: usize = 20_000;
 /// How many ledgers a search for just one event covers at most.
@@ -136,17 +140,23 @@ impl Rpc {
     }
 
     /// Narrows the search for as long as the node runs out of time, and the page while it is too large.
-    async fn request(&self, mut span: Span, filters: &Value, mut limit: usize) -> Result<Searched> {
+    async fn request(&self, mut span: Span, filters: &Value, wanted: usize) -> Result<Searched> {
+        let mut allowed = self.allowed_limit.load(Relaxed);
+        let mut limit = wanted.min(allowed);
         loop {
             let error = match self.call("getEvents", span.params(filters, limit), PATIENT).await {
-                Ok(reply) => return span.check(reply, limit),
+                Ok(reply) => {
+                    self.allowed_limit.fetch_min(allowed, Relaxed);
+                    return span.check(reply, limit);
+                }
                 Err(error) => error,
             };
             match (&error, &mut span) {
-                (SourceError::TooLarge, _) if limit > 1 => limit /= 10,
+                (SourceError::TooLarge, _) if limit > 1 => limit = limit.div_ceil(10),
                 // Its operator may have set a lower limit than the usual.
-                (SourceError::LimitTooHigh | SourceError::Status { status: 400, .. }, _) if limit > PAGE_LIMIT => {
-                    limit = PAGE_LIMIT
+                (SourceError::LimitTooHigh | SourceError::Status { status: 400, .. }, _) => {
+                    allowed = LOWER_LIMITS.into_iter().find(|lower| *lower < limit).ok_or(error)?;
+                    limit = allowed;
                 }
                 (error, Span::Ledgers { count, .. }) if is_timeout(error) && *count > 1 => {
                     self.window.timed_out(*count);
