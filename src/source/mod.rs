@@ -3,6 +3,7 @@
 mod account;
 mod activity;
 mod backoff;
+mod bulk;
 mod chain_source;
 mod client;
 pub mod files;
@@ -138,7 +139,7 @@ pub enum SourceError {
     /// Horizon's own word. A bare 404 may be any proxy's, and proves nothing.
     #[error("HTTP 404")]
     NotFound,
-    #[error("the reply is larger than {} MiB", transport::MAX_REPLY_BYTES >> 20)]
+    #[error("the reply is larger than {} MiB, or has too many parts", transport::MAX_REPLY_BYTES >> 20)]
     TooLarge,
     #[error("it no longer has the ledger that was asked for; its history starts at {oldest}")]
     Trimmed { oldest: u32 },

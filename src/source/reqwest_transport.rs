@@ -6,7 +6,9 @@ use futures_util::{FutureExt, TryFutureExt, future::BoxFuture, stream::BoxStream
 use http::header;
 
 use super::{
-    Request, Response, Result, SourceError, StateResponse, Transport, sse,
+    Request, Response, Result, SourceError, StateResponse, Transport,
+    bulk::Bulk,
+    sse,
     transport::{MAX_REPLY_BYTES, failed},
 };
 use crate::{clock::Clock, retry_after::retry_after, tls};
@@ -37,8 +39,10 @@ impl ReqwestTransport {
 
         let announced = response.content_length().unwrap_or(0) as usize;
         let mut body = Vec::with_capacity(announced.min(MAX_REPLY_BYTES));
+        let mut bulk = Bulk::default();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            bulk.add(&chunk);
+            if bulk.bytes > MAX_REPLY_BYTES || bulk.has_too_many_parts() {
                 return Err(SourceError::TooLarge);
             }
             body.extend_from_slice(&chunk);

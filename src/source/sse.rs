@@ -2,10 +2,7 @@
 
 use std::{
     io,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -19,7 +16,8 @@ use futures_util::{
 use http::header;
 use launchdarkly_sdk_transport::{ByteStream, HttpTransport, ResponseFuture, TransportError};
 
-use super::{Request, Result, SourceError, transport::failed};
+use super::{Request, Result, SourceError, bulk::Bulk, transport::failed};
+use crate::lock;
 
 /// The largest real record is about 200 KiB. Past this, paging takes over from the stream.
 const MAX_EVENT_BYTES: usize = 4 << 20;
@@ -29,7 +27,7 @@ const MAX_EVENT_BYTES: usize = 4 << 20;
 /// The client's own reconnecting is off: it would forget its place at Horizon's first frame,
 /// and ignore `Retry-After`. Each connection starts from the stored cursor instead.
 pub(super) fn records(client: reqwest::Client, request: Request) -> BoxStream<'static, Result<String>> {
-    let unparsed = Arc::new(AtomicUsize::new(0));
+    let unparsed = Arc::<Mutex<Bulk>>::default();
     let connection = Connection { client, request: Arc::new(request), unparsed: unparsed.clone() };
 
     // The connection knows the real URL. The client only logs the one that it is given.
@@ -44,7 +42,7 @@ pub(super) fn records(client: reqwest::Client, request: Request) -> BoxStream<'s
         .take_while(|frame| ready(!matches!(frame, Err(SseError::Eof))))
         .filter_map(move |frame| {
             if matches!(frame, Ok(SSE::Event(_))) {
-                unparsed.store(0, Relaxed);
+                *lock(&unparsed) = Bulk::default();
             }
             ready(record_in(frame).transpose())
         })
@@ -77,8 +75,8 @@ fn error_frame(text: &str) -> SourceError {
 struct Connection {
     client: reqwest::Client,
     request: Arc<Request>,
-    /// Bytes since the last whole event. The parser would buffer them without limit.
-    unparsed: Arc<AtomicUsize>,
+    /// What has come since the last whole event. The parser would buffer it without limit.
+    unparsed: Arc<Mutex<Bulk>>,
 }
 
 impl Connection {
@@ -100,8 +98,9 @@ impl Connection {
 
     fn within_bound(&self, chunk: reqwest::Result<Bytes>) -> Result<Bytes, TransportError> {
         let chunk = chunk.map_err(|error| TransportError::new(failed(error)))?;
-        let buffered = self.unparsed.fetch_add(chunk.len(), Relaxed);
-        if buffered > MAX_EVENT_BYTES {
+        let mut unparsed = lock(&self.unparsed);
+        unparsed.add(&chunk);
+        if unparsed.bytes > MAX_EVENT_BYTES || unparsed.has_too_many_parts() {
             return Err(TransportError::new(io::Error::other("an event is too large")));
         }
         Ok(chunk)

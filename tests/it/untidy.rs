@@ -163,3 +163,27 @@ async fn a_node_with_a_low_limit_on_events_is_asked_for_fewer_from_then_on() {
     }
     tokio::join!(case(500, false), case(500, true), case(20, false));
 }
+
+#[tokio::test]
+async fn a_page_of_more_records_than_were_asked_for_stores_nothing() {
+    async fn case(source: &str, list: &'static str, count: usize) {
+        let mut w = World::of_one_account(source).await;
+        let proxy = w.proxy().await;
+        w.start().await;
+        w.caught_up().await;
+        proxy.lie(1, move |asked, reply| {
+            if asked.is_page() {
+                *reply.pointer_mut(list).unwrap() = json!(vec![0; count]);
+            }
+            asked.is_page()
+        });
+        proxy.has_spoiled(1).await;
+        w.caught_up().await;
+        assert_eq!(w.transfers("unmatched").await, [""; 0]);
+    }
+    tokio::join!(
+        case("horizon", "/_embedded/records", 201),
+        case("horizon", "/_embedded/records", 500_000),
+        case("rpc", "/result/events", 500_000),
+    );
+}

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Collection, Horizon, PAGE_LIMIT, account, effects, parse, placeholder::Neighbour};
+use super::{Horizon, PAGE_LIMIT, account, effects, parse, placeholder::Neighbour, records_in};
 use crate::{
     domain::{Account, AdjustmentKind, Amount, Asset, Changes, LedgerClose, Position, Time},
     source::{
@@ -85,8 +85,7 @@ impl Horizon {
             .append_pair("order", "asc")
             .append_pair("include_failed", "true");
         let Some(json) = self.get(url, PATIENT).await? else { return Ok(Vec::new()) };
-        let page: Collection<T> = parse(&json, &format!("a page of {collection}"))?;
-        Ok(page.embedded.records)
+        records_in(&json, collection)
     }
 
     pub(super) async fn page_of_fees(&self, account: &Account, after: Position, last: u32) -> Result<Part<Fee>> {

@@ -104,8 +104,7 @@ impl Horizon {
             .append_pair("limit", &limit.to_string())
             .append_pair("order", "asc");
         let json = self.client.fetch(url, None, PATIENT).await?;
-        let page: Collection<ListedLedger> = parse(&json, "a page of ledgers")?;
-        Ok(page.embedded.records)
+        records_in(&json, "ledgers")
     }
 
     async fn root(&self) -> Result<Root> {
@@ -241,4 +240,13 @@ impl ChainSource for Horizon {
 
 fn parse<'a, T: Deserialize<'a>>(json: &'a str, what: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| SourceError::unexpected(what, error))
+}
+
+/// No list is asked for more than [`PAGE_LIMIT`].
+fn records_in<'a, T: Deserialize<'a>>(json: &'a str, list: &str) -> Result<Vec<T>> {
+    let records = parse::<Collection<T>>(json, &format!("a page of {list}"))?.embedded.records;
+    if records.len() > PAGE_LIMIT {
+        return Err(contradiction(format_args!("it has {} {list}, more than were asked for", records.len())));
+    }
+    Ok(records)
 }

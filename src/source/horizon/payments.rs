@@ -8,9 +8,10 @@ use serde_json::{Value, value::RawValue};
 use url::Url;
 
 use super::{
-    Collection, Horizon, PAGE_LIMIT, parse,
+    Horizon, PAGE_LIMIT,
     placeholder::Neighbour,
     record::{self, Reading, Supplement},
+    records_in,
 };
 use crate::{
     domain::{Amount, Position, WatchScope},
@@ -90,8 +91,7 @@ impl Horizon {
 
     pub(super) async fn page_of_payments(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
         let json = self.fetch_from_either_list(&target.scope, after, tip).await?.ok_or(SourceError::NotFound)?;
-        let page: Collection<&RawValue> = parse(&json, "a page of payments")?;
-        let texts: Vec<_> = page.embedded.records.into_iter().map(RawValue::get).collect();
+        let texts: Vec<_> = records_in(&json, "payments")?.into_iter().map(RawValue::get).collect();
 
         let Records { found, places, .. } = self.read_records(target, &texts, after).await?;
         if places.is_empty() && texts.len() >= PAGE_LIMIT {
@@ -187,8 +187,8 @@ impl Horizon {
     async fn merged_amount(&self, merge: Position) -> Result<Amount> {
         let url = self.url(&["operations", &merge.to_string(), "effects"]);
         let json = self.client.fetch(url, None, QUICK).await?;
-        let effects: Collection<Value> = parse(&json, "a page of effects")?;
-        match effects.embedded.records.iter().find_map(record::credit_in) {
+        let effects: Vec<Value> = records_in(&json, "effects")?;
+        match effects.iter().find_map(record::credit_in) {
             Some(credit) => Ok(credit.amount),
             // A lagging server answers with no effects at all, which means "ask again" and never zero.
             None => Err(not_yet(merge)),

@@ -95,6 +95,9 @@ impl Span {
     fn check(self, reply: EventsReply, limit: usize) -> Result<Searched> {
         let EventsReply { events, cursor, latest_ledger, latest_ledger_close_time } = reply;
         let events = events.unwrap_or_default();
+        if events.len() > limit {
+            return Err(contradiction(format_args!("it has {} events, more than were asked for", events.len())));
+        }
         if !self.contains(cursor) || latest_ledger.is_some_and(|latest| cursor.ledger() > latest) {
             return Err(contradiction(format_args!("its cursor {cursor} is outside the ledgers searched")));
         }
