@@ -13,7 +13,7 @@ use crate::{
     source::Provider,
     upkeep::{
         Start,
-        audit::{Audit, Auditor, Totals},
+        audit::{Audit, Auditor, Totals, Uncompared},
     },
     watch::choose,
 };
@@ -52,6 +52,7 @@ pub async fn run(args: Args) -> Result<()> {
     let mut differences = 0;
     let mut stored_twice = 0;
     let mut unexplained = 0;
+    let mut is_whole = true;
     let since = time_of(args.from, &witness.provider).await;
     let until = time_of(args.until, &witness.provider).await;
     for account in &accounts {
@@ -67,6 +68,7 @@ pub async fn run(args: Args) -> Result<()> {
 
         let audit = outcome?;
         print_summary(&audit, &settings.rules.assets)?;
+        is_whole &= audit.uncompared.is_empty();
         differences += audit.differences;
         stored_twice += audit.stored_twice;
         unexplained += print_statement(&bookkeeper, account, since, until).await?;
@@ -78,7 +80,12 @@ pub async fn run(args: Args) -> Result<()> {
         "found {unexplained} unexplained differences from a balance; list another provider, or look their ledgers \
          up in a block explorer and write them off in the console"
     );
-    say!("No differences.")?;
+    ensure!(is_whole || args.from.is_none(), "not everything from --from on could be compared, as said above");
+    if is_whole {
+        say!("No differences.")?;
+    } else {
+        say!("No differences in the ledgers that were compared.")?;
+    }
     Ok(())
 }
 
@@ -168,11 +175,18 @@ async fn chosen_accounts(
 
 fn print_summary(audit: &Audit, assets: &Assets) -> Result<()> {
     say!("  {} transfers in ledgers {} to {}", audit.transfers, audit.first_ledger, audit.last_ledger)?;
-    if audit.is_cut_short {
-        say!("  The source's history starts there, so nothing earlier was compared. RPC keeps about a week.")?;
-    }
-    if audit.dropped_ledgers > 0 {
-        say!("  The source dropped {} of them while it was read, so those were not compared.", audit.dropped_ledgers)?;
+    for uncompared in &audit.uncompared {
+        match uncompared {
+            Uncompared::BeforeHistory => {
+                say!("  The source's history starts there, so nothing earlier was compared. RPC keeps about a week.")?
+            }
+            Uncompared::Dropped(count) => {
+                say!("  The source dropped {count} of them while it was read, so those were not compared.")?
+            }
+            Uncompared::Everything => {
+                say!("  No ledger that has been read lies in that stretch, so nothing was compared.")?
+            }
+        }
     }
     for (asset, totals) in &audit.totals {
         say!("  {}: {}", assets.label(asset), equation(totals))?;

@@ -36,14 +36,20 @@ pub struct Totals {
     pub stored: BTreeMap<TransferStatus, Amount>,
 }
 
+/// What was asked for, and could not be compared.
+pub enum Uncompared {
+    BeforeHistory,
+    /// So many ledgers left the source's history before they were read.
+    Dropped(u32),
+    /// The stretch is empty, or the watcher has yet to reach it.
+    Everything,
+}
+
 #[derive(Default)]
 pub struct Audit {
     pub first_ledger: u32,
     pub last_ledger: u32,
-    /// The source's history starts later than was asked for.
-    pub is_cut_short: bool,
-    /// How many more the source dropped from its history before they were read.
-    pub dropped_ledgers: u32,
+    pub uncompared: Vec<Uncompared>,
     pub transfers: u64,
     pub totals: BTreeMap<Asset, Totals>,
     pub differences: u64,
@@ -73,22 +79,33 @@ impl Auditor<'_> {
     pub async fn run(&self, witness: &Witness, from: Option<Start>, until: Option<Start>) -> anyhow::Result<Audit> {
         let checkpoint = self.checkpoint().await?;
         let Beginning { after, is_held } = from.unwrap_or(Start::Time(self.account.since)).locate(witness).await?;
-        let mut period = self.account.since..Time::NEVER;
-        if let Some(Start::Time(time)) = from {
-            period.start = period.start.max(time);
-        }
+        let mut period = match from {
+            None => self.account.since..Time::NEVER,
+            Some(Start::Time(time)) => time..Time::NEVER,
+            Some(Start::Ledger(_)) => Time::EPOCH..Time::NEVER,
+        };
         let mut last = self.last_place(checkpoint.as_ref(), &witness.tip).await?;
         match until {
             Some(Start::Ledger(ledger)) => last = last.min(Position::before(ledger)),
             Some(Start::Time(time)) => period.end = time,
             None => {}
         }
-        let mut audit = Audit {
-            first_ledger: after.next_ledger(),
-            last_ledger: last.ledger(),
-            is_cut_short: !is_held,
-            ..Audit::default()
+        // The ledgers are those that are surely within the period.
+        let named_last = match until {
+            Some(end @ Start::Time(_)) => last.min(end.locate(witness).await?.after),
+            _ => last,
         };
+        let mut audit =
+            Audit { first_ledger: after.next_ledger(), last_ledger: named_last.ledger(), ..Audit::default() };
+        if !is_held {
+            audit.uncompared.push(Uncompared::BeforeHistory);
+        }
+        if after >= last || period.is_empty() {
+            audit.uncompared.push(Uncompared::Everything);
+        }
+        if let Some(hole) = witness.hole_between(after, named_last).await? {
+            bail!("the source lacks {hole}, so they cannot be compared; use another, or leave them out with --from");
+        }
         self.check_copies(&mut audit).await?;
 
         // After a reset that is still to be accepted, the last ledger read is of no use for checking pages.
@@ -114,12 +131,13 @@ impl Auditor<'_> {
             let unseen = self.compare_by_transaction(on_chain, &mut displaced, &mut audit).await?;
             self.compare_by_id(unseen, page.after..end, &period, &mut displaced, &mut audit).await?;
             if passes_the_period {
-                audit.last_ledger = end.ledger();
                 break;
             }
             (self.show)(reader.headway());
         }
-        audit.dropped_ledgers = reader.dropped;
+        if reader.dropped > 0 {
+            audit.uncompared.push(Uncompared::Dropped(reader.dropped));
+        }
         for transfer in displaced.in_store.values() {
             self.compare_one(transfer, None, &mut audit);
         }

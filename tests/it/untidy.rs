@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     proxy::{Asked, Proxy},
-    staging::FIRST_LEDGER,
+    staging::{FIRST_LEDGER, SOURCES},
     *,
 };
 
@@ -186,4 +186,32 @@ async fn a_page_of_more_records_than_were_asked_for_stores_nothing() {
         case("horizon", "/_embedded/records", 500_000),
         case("rpc", "/result/events", 500_000),
     );
+}
+
+#[tokio::test]
+async fn an_audit_compares_from_where_it_is_told_or_fails() {
+    for source in SOURCES {
+        let mut w = World::of_one_account(source).await;
+        let old_payment =
+            |ledger| if ledger == 20 { vec![Tx::new(Op::Payment(lumens("7")), None)] } else { Vec::new() };
+        w.give_history(300, old_payment).await;
+        w.start().await;
+        w.caught_up().await;
+        assert!(w.run(&["audit"]).await.succeeded().contains("No differences."));
+
+        for from in [FIRST_LEDGER.to_string(), w.closed_at(FIRST_LEDGER).to_string()] {
+            w.run(&["audit", "--from", &from]).await.failed_with(&["on the chain but not in the store: 7.00 XLM"]);
+        }
+        w.run(&["rescan", "--from", &FIRST_LEDGER.to_string()]).await.succeeded();
+        w.run(&["audit", "--from", &FIRST_LEDGER.to_string()]).await.succeeded();
+
+        w.run(&["audit", "--from", "1000"]).await.failed_with(&["nothing earlier was compared"]);
+        w.run(&["audit", "--from", "3000000"]).await.failed_with(&["nothing was compared"]);
+        if source == "horizon" {
+            w.node.change(|quirks| quirks.hole = FIRST_LEDGER + 50..FIRST_LEDGER + 60);
+            w.run(&["audit", "--from", &FIRST_LEDGER.to_string()])
+                .await
+                .failed_with(&["lacks ledgers 2000050 to 2000059"]);
+        }
+    }
 }
