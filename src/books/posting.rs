@@ -84,7 +84,7 @@ impl MerchantTx<'_, '_> {
         let mut entries = Vec::new();
         for adjustment in adjustments {
             match self.db.adjustment(&adjustment.id)? {
-                Some(stored) if stored.amount == adjustment.amount && stored.close() == adjustment.close() => continue,
+                Some(stored) if stored.is_read_as(adjustment) => continue,
                 Some(stored) => entries.push(Entry::of_adjustment(&stored).reversed()),
                 None => {}
             }

@@ -9,6 +9,9 @@ use crate::domain::{
     Account, AdjustmentKind, Amount, Asset, Changes, Direction, LedgerClose, Method, Movement, Position, Seen, Time,
 };
 
+/// Up to this many trades of one list are looked up one by one. More would use up a provider's request limit.
+pub(crate) const FEW_TRADES: usize = 5;
+
 /// An account at the end of one ledger.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Holdings {
@@ -38,6 +41,9 @@ pub(crate) struct Activity<'a> {
     pub closed_at: Time,
     /// As far as the list shows them.
     pub changes: Changes,
+    /// The list itself shows that offers were filled, and nothing else happened.
+    pub is_trade: bool,
+    pub tx_hash: Option<String>,
     /// It costs a request, which is made only when this is awaited.
     pub details: BoxFuture<'a, Result<Details>>,
 }

@@ -34,7 +34,7 @@ pub use self::{
     transport::{Request, Response, StateResponse, Transport},
 };
 pub(crate) use self::{
-    activity::{Activity, Details, Fee, Holdings, Part},
+    activity::{Activity, Details, FEW_TRADES, Fee, Holdings, Part},
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
     holes::{Hole, Thoroughness},
     trimming::Chase,

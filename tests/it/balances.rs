@@ -348,3 +348,66 @@ async fn a_balance_that_comes_or_goes_with_an_account_is_an_adjustment() {
     }
     assert!(paged.iter().eq(rows.iter().map(|row| &row["id"])), "{paged:?}");
 }
+
+/// Offers of the shop's that others have filled, each for one lumen.
+fn fills(count: usize) -> Vec<Tx> {
+    vec![alone(Op::Trade(in_usdc(lumens("7")))); count]
+}
+
+#[tokio::test]
+async fn many_trades_take_a_few_requests_and_are_not_counted_again_by_the_other_source() {
+    async fn case(source: &str, other_source: &str, lists_hashes: bool) {
+        let mut w = World::of_one_account(source).await;
+        let proxy = w.proxy().await;
+        if !lists_hashes {
+            proxy.keep_lying(|asked, reply| {
+                let is_list = asked.url.path().ends_with("/transactions");
+                if is_list {
+                    reply["_embedded"]["records"] = json!([]);
+                }
+                is_list
+            });
+        }
+        w.start().await;
+        statement(&w).await;
+        w.chain.close(fills(450));
+        assert_has(&statement(&w).await[1], json!({ "other": "3150.00", "unexplained": "0.00" }));
+        assert!(proxy.take_asked().iter().filter(|asked| asked.url.path().starts_with("/operations")).count() <= 5);
+        let trades = csv(&w, "/v1/adjustments?format=csv").await;
+        assert_eq!(trades.iter().filter(|trade| (trade["tx_hash"] != "") == lists_hashes).count(), 900);
+
+        // A wrong amount, and a discrepancy that makes up for it, have the ledger read again.
+        w.stop().await;
+        w.sql(
+            "UPDATE adjustments SET amount = '1.00' WHERE asset <> 'XLM' AND position = (SELECT MIN(position) FROM adjustments);
+             INSERT INTO discrepancies
+             SELECT merchant, 'made up', account, asset, 0, first_ledger, ledger, at, '6.00' FROM balances WHERE asset <> 'XLM'",
+        )
+        .await;
+        w.config["stellar"]["source"] = other_source.into();
+        w.start().await;
+        until("the discrepancy to go", async || (w.get("/v1/overview").await["discrepancies"] == 0).then_some(()))
+            .await;
+        assert_eq!(csv(&w, "/v1/adjustments?format=csv").await.len(), 900);
+    }
+    tokio::join!(case("horizon", "rpc", true), case("horizon", "rpc", false), case("rpc", "horizon", true));
+}
+
+#[tokio::test]
+async fn an_account_whose_search_hangs_delays_no_others_comparison() {
+    let mut w = World::new().await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    statement(&w).await;
+    proxy.hang(|asked| asked.url.path().ends_with(&format!("{}/transactions", account("other"))));
+    w.chain.close(vec![Tx {
+        failed: true,
+        ..alone(Op::Payment(Pay { from: account("other").address(), ..lumens("1") }))
+    }]);
+    proxy.has_spoiled(1).await;
+
+    w.chain.close(fills(1));
+    statement(&w).await;
+    let others = w.anonymous(Method::GET, "/v1/statement").bearer_auth(OTHER_KEY).reply().await.ok();
+    assert_has(&others["assets"][0], json!({ "fees": "0.00", "unexplained": "0.00" }));
+}

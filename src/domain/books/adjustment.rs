@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::domain::{
-    Account, AdjustmentId, Amount, Asset, LedgerClose, MerchantId, Movement, Time, WatchedAccount, ids,
+    Account, AdjustmentId, Amount, Asset, LedgerClose, MerchantId, Movement, Position, Time, WatchedAccount, ids,
 };
 
 named_enum! {
@@ -28,18 +28,34 @@ pub struct Adjustment {
     pub asset: Asset,
     /// Negative where the balance fell.
     pub amount: Amount,
-    /// `None` for what no transaction did: a write-off, a network reset, or an account's coming or going.
+    /// `None` for what no transaction did, such as a write-off, and for a trade whose hash no list has shown.
     pub tx_hash: Option<String>,
+    /// Of the operation that made it, where that is known.
+    pub position: Option<Position>,
     pub ledger: u32,
     pub closed_at: Time,
 }
 
 /// What made an adjustment, in terms on which Horizon and RPC agree.
 pub enum Cause<'a> {
-    Fee { tx_hash: &'a str },
-    Operation { tx_hash: &'a str, index: usize },
-    WriteOff { id: &'a str },
-    Reset { epoch: u32 },
+    Fee {
+        tx_hash: &'a str,
+    },
+    Operation {
+        tx_hash: &'a str,
+        position: Position,
+    },
+    /// An operation whose hash is not known.
+    Place {
+        epoch: u32,
+        position: Position,
+    },
+    WriteOff {
+        id: &'a str,
+    },
+    Reset {
+        epoch: u32,
+    },
     AccountCame,
     AccountWent,
 }
@@ -49,7 +65,10 @@ impl Cause<'_> {
     pub(crate) fn id(&self, account: &Account, asset: &Asset) -> AdjustmentId {
         let name = match self {
             Self::Fee { tx_hash } => format!("fee {tx_hash}"),
-            Self::Operation { tx_hash, index } => format!("operation {tx_hash} {index}"),
+            Self::Operation { tx_hash, position } => {
+                format!("operation {tx_hash} {}", position.operation_index().unwrap_or_default())
+            }
+            Self::Place { epoch, position } => format!("place {epoch} {position}"),
             Self::WriteOff { id } => format!("write-off {id}"),
             Self::Reset { epoch } => format!("reset {epoch}"),
             Self::AccountCame => "came".into(),
@@ -68,9 +87,11 @@ impl Adjustment {
         asset: Asset,
         amount: Amount,
     ) -> Self {
-        let tx_hash = match *cause {
-            Cause::Fee { tx_hash } | Cause::Operation { tx_hash, .. } => Some(tx_hash),
-            Cause::WriteOff { .. } | Cause::Reset { .. } | Cause::AccountCame | Cause::AccountWent => None,
+        let (tx_hash, position) = match *cause {
+            Cause::Fee { tx_hash } => (Some(tx_hash), None),
+            Cause::Operation { tx_hash, position } => (Some(tx_hash), Some(position)),
+            Cause::Place { position, .. } => (None, Some(position)),
+            Cause::WriteOff { .. } | Cause::Reset { .. } | Cause::AccountCame | Cause::AccountWent => (None, None),
         };
         Self {
             id: cause.id(&account.id, &asset),
@@ -81,9 +102,14 @@ impl Adjustment {
             asset,
             amount,
             tx_hash: tx_hash.map(str::to_owned),
+            position,
             ledger: close.ledger,
             closed_at: close.at,
         }
+    }
+
+    pub(crate) fn is_read_as(&self, other: &Self) -> bool {
+        (self.amount, self.close(), self.position) == (other.amount, other.close(), other.position)
     }
 
     pub(crate) fn close(&self) -> LedgerClose {

@@ -10,13 +10,15 @@ use super::{Horizon, PAGE_LIMIT, account, effects, parse, placeholder::Neighbour
 use crate::{
     domain::{Account, AdjustmentKind, Amount, Asset, Changes, LedgerClose, Position, Time},
     source::{
-        Activity, ChainSource, Details, Fee, Holdings, Part, Result, SourceError, Target, client::PATIENT,
+        Activity, ChainSource, Details, FEW_TRADES, Fee, Holdings, Part, Result, SourceError, Target, client::PATIENT,
         operation::tx_hash, plausibility::contradiction,
     },
 };
 
 /// An operation crosses at most 1,000 offers.
 const MOST_EFFECTS_OF_ONE: usize = 5000;
+/// Of transactions, for each page of trades.
+const PAGES_FOR_HASHES: usize = 3;
 
 #[derive(Deserialize)]
 struct Transaction {
@@ -124,10 +126,35 @@ impl Horizon {
             // A trade can cancel out the transfer beside it.
             if !changes.is_empty() || effects.iter().any(|effect| effect["type"] == "trade") {
                 let details = self.details(account, position, closed_at, changes.clone()).boxed();
-                items.push(Activity { position, closed_at, changes, details });
+                let is_trade = effects::are_only_trades(&effects);
+                items.push(Activity { position, closed_at, changes, is_trade, tx_hash: None, details });
             }
         }
+        let mut trades: Vec<_> = items.iter_mut().filter(|activity| activity.is_trade).collect();
+        if trades.len() > FEW_TRADES {
+            self.find_hashes(account, &mut trades).await?;
+        }
         Ok(Part { items, next })
+    }
+
+    /// Effects have no hashes. An account's transactions include each that changed its lumens, whoever sent it.
+    async fn find_hashes(&self, account: &Account, mut trades: &mut [&mut Activity<'_>]) -> Result<()> {
+        for _ in 0..PAGES_FOR_HASHES {
+            let Some(first) = trades.first() else { break };
+            let after = Position(first.position.of_transaction().0 - 1);
+            let page = self.history::<Transaction>(account, "transactions", &after.to_string()).await?;
+            let hashes: BTreeMap<_, _> =
+                page.iter().filter_map(|it| Position::from_token(&it.paging_token).zip(tx_hash(&it.hash))).collect();
+            let Some(&last) = hashes.keys().next_back() else { break };
+
+            let covered = trades.partition_point(|trade| trade.position.of_transaction() <= last);
+            let (listed, rest) = trades.split_at_mut(covered);
+            for trade in listed {
+                trade.tx_hash = hashes.get(&trade.position.of_transaction()).cloned();
+            }
+            trades = rest;
+        }
+        Ok(())
     }
 
     /// A page may end inside an operation, whose effects then wait for the next part.

@@ -44,6 +44,10 @@ pub(super) fn changes(effects: &[Value]) -> Option<Changes> {
     Some(changes)
 }
 
+pub(super) fn are_only_trades(effects: &[Value]) -> bool {
+    effects.iter().all(|effect| effect["type"] == "trade")
+}
+
 fn asset(effect: &Value, prefix: &str) -> Option<Asset> {
     let text = |field: &str| effect[format!("{prefix}{field}")].as_str();
     record::asset(text("asset_type"), text("asset_code"), text("asset_issuer"))

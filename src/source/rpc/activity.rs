@@ -67,6 +67,8 @@ impl Rpc {
             items.push(Activity {
                 position: events[0].id.position(),
                 closed_at: events[0].ledger_closed_at,
+                is_trade: looks_like_a_trade(events, &changes),
+                tx_hash: tx_hash(&events[0].tx_hash),
                 changes,
                 details,
             });
@@ -101,6 +103,16 @@ impl Rpc {
         };
         Ok(Details { tx_hash, changes, seen, kind })
     }
+}
+
+/// Money went both ways between plain accounts, and no payment's reference came with it.
+fn looks_like_a_trade(events: &[Event], changes: &Changes) -> bool {
+    let is_plain = |event: &Event| {
+        let mut parties = [1, 2].into_iter().filter_map(|place| address_in(&event.topic(place)?));
+        matches!(event.value(), Some(ScVal::I128(_))) && parties.all(|party| party.as_str().starts_with('G'))
+    };
+    let gains = changes.iter().filter(|(_, amount)| *amount > Amount::ZERO).count();
+    gains == 1 && changes.iter().count() == 2 && events.iter().all(is_plain)
 }
 
 fn next_after(end: Position, last: u32) -> Option<Position> {

@@ -11,3 +11,7 @@ UPDATE addresses SET event_salt = id;
 UPDATE checkpoints SET cursor = (through_ledger - 599) * 4294967296 - 1
     WHERE cursor / 4294967296 < through_ledger - 600 AND start_at IS NULL AND fault IS NULL
     AND through_ledger < 2147483648;
+
+-- An adjustment's operation, by which a trade is known when its hash is not.
+ALTER TABLE adjustments ADD COLUMN position BIGINT;
+CREATE INDEX adjustments_by_position ON adjustments (position) WHERE position IS NOT NULL;

@@ -9,19 +9,24 @@
 
 mod itemize;
 mod schedule;
+mod turns;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
-use self::itemize::{Itemizer, Search, held_assets};
 pub(crate) use self::schedule::compare_forever;
+use self::{
+    itemize::{Itemizer, Search, held_assets},
+    turns::Turns,
+};
 use super::{choose, reader::ReadError};
 use crate::{
     books::{Bookkeeper, Reading},
     domain::{Account, Asset, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
+    lock,
     source::{Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
     store::{self, Db},
 };
@@ -34,10 +39,9 @@ const READINGS_TO_BELIEVE_ABSENCE: u32 = 10;
 pub struct Comparer {
     bookkeeper: Bookkeeper,
     providers: Providers,
-    /// Between the requests of a long explanation.
-    pace: Duration,
+    turns: Turns,
     /// How many readings in a row have doubtfully said that the account does not exist.
-    absences: HashMap<Account, u32>,
+    absences: Mutex<HashMap<Account, u32>>,
 }
 
 /// What became of a reading.
@@ -75,8 +79,9 @@ impl Watched {
 }
 
 impl Comparer {
+    /// `pace` is the time between the requests of long explanations.
     pub fn new(bookkeeper: Bookkeeper, providers: Providers, pace: Duration) -> Self {
-        Self { bookkeeper, providers, pace, absences: HashMap::new() }
+        Self { bookkeeper, providers, turns: Turns::new(pace), absences: Mutex::default() }
     }
 
     async fn watched(&self, account: &Account) -> store::Result<Option<Watched>> {
@@ -140,7 +145,7 @@ impl Comparer {
     }
 
     /// Compares the reading with the books, explains what it can, and stores the result.
-    pub async fn settle(&mut self, reading: &Reading) -> store::Result<Outcome> {
+    pub async fn settle(&self, reading: &Reading) -> store::Result<Outcome> {
         let watched = self.watched(&reading.account.id).await?;
         let Some(watched) = watched.filter(|watched| watched.account.epoch == reading.account.epoch) else {
             return Ok(Outcome::Dropped);
@@ -196,14 +201,15 @@ impl Comparer {
     }
 
     /// A provider's false 404 would otherwise look as if all the money had gone.
-    async fn doubts_absence(&mut self, reading: &Reading, books_differ: bool) -> store::Result<bool> {
+    async fn doubts_absence(&self, reading: &Reading, books_differ: bool) -> store::Result<bool> {
         let account = reading.account.clone();
         let is_doubtful = !reading.account_exists && (books_differ || self.has_only_transfers(account).await?);
+        let mut absences = lock(&self.absences);
         if !is_doubtful {
-            self.absences.remove(&reading.account.id);
+            absences.remove(&reading.account.id);
             return Ok(false);
         }
-        let times = self.absences.entry(reading.account.id.clone()).or_default();
+        let times = absences.entry(reading.account.id.clone()).or_default();
         *times += 1;
         Ok(*times < READINGS_TO_BELIEVE_ABSENCE)
     }
@@ -247,8 +253,8 @@ impl Comparer {
         stretch: Stretch,
         known: LedgerClose,
     ) -> store::Result<()> {
-        let mut itemizer =
-            Itemizer { bookkeeper: &self.bookkeeper, provider, account, known, pace: self.pace, requests: 0 };
+        let ticket = self.turns.ticket().await;
+        let mut itemizer = Itemizer { bookkeeper: &self.bookkeeper, provider, account, known, ticket };
         match itemizer.run(search, stretch).await {
             Ok(()) => {}
             Err(ReadError::Provider(error)) => {

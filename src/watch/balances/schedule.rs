@@ -2,9 +2,16 @@
 //!
 //! A *cycle* lasts six poll intervals, or as long as its requests need at the pace that the provider allows.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep, sleep_until},
+};
 
 use super::{Comparer, Outcome};
 use crate::{
@@ -54,37 +61,56 @@ struct Tries {
     next_cycle: u64,
 }
 
-struct Waiting {
-    reading: Reading,
-    until: Instant,
+/// Each runs by itself, so an account with much to explain holds up no other.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Job {
+    Settle(Account),
+    Explain(DiscrepancyId),
 }
 
 struct Schedule {
-    comparer: Comparer,
+    comparer: Arc<Comparer>,
     poll: Duration,
     cycle: u64,
-    waiting: Vec<Waiting>,
+    running: HashSet<Job>,
+    tasks: JoinSet<Job>,
     /// By discrepancy and the end of its stretch, so one that has grown starts afresh.
     tries: HashMap<(DiscrepancyId, u32), Tries>,
 }
 
 /// Never returns.
 pub(crate) async fn compare_forever(bookkeeper: Bookkeeper, providers: Providers, poll: Duration) {
-    let comparer = Comparer::new(bookkeeper, providers, poll / 2);
-    let mut schedule = Schedule { comparer, poll, cycle: 0, waiting: Vec::new(), tries: HashMap::new() };
+    let comparer = Arc::new(Comparer::new(bookkeeper, providers, poll / 2));
+    let mut schedule =
+        Schedule { comparer, poll, cycle: 0, running: HashSet::new(), tasks: JoinSet::new(), tries: HashMap::new() };
     loop {
         let ends_at = Instant::now() + poll * POLLS_PER_CYCLE;
-        if let Err(error) = schedule.run_cycle(ends_at).await {
+        if let Err(error) = schedule.run_cycle().await {
             tracing::warn!(%error, "cannot compare balances");
-            sleep_until(ends_at).await;
         }
+        sleep_until(ends_at).await;
         schedule.cycle += 1;
     }
 }
 
+/// Waits for the account's watcher to get to the reading's ledger.
+async fn settle_once_read(comparer: Arc<Comparer>, reading: Reading, poll: Duration) -> Result<()> {
+    let until = Instant::now() + poll * POLLS_TO_WAIT;
+    while Instant::now() < until {
+        sleep(poll / 2).await;
+        if comparer.settle(&reading).await? != Outcome::TooEarly {
+            break;
+        }
+    }
+    Ok(())
+}
+
 impl Schedule {
-    async fn run_cycle(&mut self, ends_at: Instant) -> Result<()> {
-        let Comparer { bookkeeper, providers, .. } = &self.comparer;
+    async fn run_cycle(&mut self) -> Result<()> {
+        while let Some(ended) = self.tasks.try_join_next() {
+            self.running.remove(&ended.unwrap_or_else(crate::rethrow));
+        }
+        let Comparer { bookkeeper, providers, .. } = &*self.comparer;
         let now = bookkeeper.clock.now();
         let rows = bookkeeper.store.read(move |db| db.accounts_to_compare(now - Time::DAY)).await?;
         let Some(provider) = providers.0.first() else { return std::future::pending().await };
@@ -92,32 +118,29 @@ impl Schedule {
 
         let candidates =
             rows.into_iter().map(|(account, compared_at, is_in_use)| Candidate { account, compared_at, is_in_use });
-        let accounts = due(candidates.collect(), IDLE_REQUESTS * cost.accounts_per_request, now);
+        let mut accounts = due(candidates.collect(), IDLE_REQUESTS * cost.accounts_per_request, now);
+        accounts.retain(|account| !self.running.contains(&Job::Settle(account.clone())));
+
         for (number, accounts) in accounts.chunks(cost.accounts_per_request).enumerate() {
-            let until = Instant::now() + self.poll * POLLS_TO_WAIT;
-            let readings = self.comparer.read(accounts).await?;
-            self.waiting.extend(readings.into_iter().map(|reading| Waiting { reading, until }));
+            for reading in self.comparer.read(accounts).await? {
+                let job = Job::Settle(reading.account.id.clone());
+                self.start(job, settle_once_read(self.comparer.clone(), reading, self.poll));
+            }
             if self.cycle > 0 || number >= FEW_ACCOUNTS {
-                self.settle_until(Instant::now() + cost.between_requests).await?;
+                sleep(cost.between_requests).await;
             }
         }
-        self.look_into_discrepancies().await?;
-        self.settle_until(ends_at).await
+        self.look_into_discrepancies().await
     }
 
-    /// Settles each reading as its watcher gets there.
-    async fn settle_until(&mut self, deadline: Instant) -> Result<()> {
-        while Instant::now() < deadline {
-            let next_look = if self.waiting.is_empty() { deadline } else { Instant::now() + self.poll / 2 };
-            sleep_until(next_look.min(deadline)).await;
-            for waiting in std::mem::take(&mut self.waiting) {
-                let outcome = self.comparer.settle(&waiting.reading).await?;
-                if outcome == Outcome::TooEarly && Instant::now() < waiting.until {
-                    self.waiting.push(waiting);
-                }
+    fn start(&mut self, job: Job, work: impl Future<Output = Result<()>> + Send + 'static) {
+        self.running.insert(job.clone());
+        self.tasks.spawn(async move {
+            if let Err(error) = work.await {
+                tracing::warn!(%error, "cannot compare balances");
             }
-        }
-        Ok(())
+            job
+        });
     }
 
     async fn look_into_discrepancies(&mut self) -> Result<()> {
@@ -127,11 +150,13 @@ impl Schedule {
         for discrepancy in open {
             let key = (discrepancy.id.clone(), discrepancy.ledger);
             let mut tries = earlier.remove(&key).unwrap_or_default();
-            if tries.next_cycle <= self.cycle && looked_into < TRIES_PER_CYCLE {
+            let job = Job::Explain(discrepancy.id.clone());
+            if tries.next_cycle <= self.cycle && looked_into < TRIES_PER_CYCLE && !self.running.contains(&job) {
                 looked_into += 1;
                 tries.count += 1;
                 tries.next_cycle = self.cycle + cycles_until_next_try(tries.count);
-                self.comparer.explain(&discrepancy).await?;
+                let comparer = self.comparer.clone();
+                self.start(job, async move { comparer.explain(&discrepancy).await });
             }
             self.tries.insert(key, tries);
         }

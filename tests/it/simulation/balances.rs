@@ -69,7 +69,7 @@ impl Stage {
     /// One cycle, amid whatever is wrong just now. A reading that is too early for its watcher is dropped.
     pub async fn compare_balances(&mut self) -> Finding {
         self.note(format_args!("balances are compared"));
-        let mut comparer = Comparer::new(self.bookkeeper.clone(), self.providers.clone(), Duration::ZERO);
+        let comparer = Comparer::new(self.bookkeeper.clone(), self.providers.clone(), Duration::ZERO);
         for (number, account) in self.accounts.clone().into_iter().enumerate() {
             for reading in tolerate(comparer.read(&[account]).await)?.unwrap_or_default() {
                 tolerate(comparer.settle(&reading).await)?;
