@@ -374,7 +374,8 @@ async fn many_trades_take_a_few_requests_and_are_not_counted_again_by_the_other_
         assert_has(&statement(&w).await[1], json!({ "other": "3150.00", "unexplained": "0.00" }));
         assert!(proxy.take_asked().iter().filter(|asked| asked.url.path().starts_with("/operations")).count() <= 5);
         let trades = csv(&w, "/v1/adjustments?format=csv").await;
-        assert_eq!(trades.iter().filter(|trade| (trade["tx_hash"] != "") == lists_hashes).count(), 900);
+        let with_hash = trades.iter().filter(|trade| trade["tx_hash"] != "").count();
+        assert_eq!((trades.len(), with_hash == 900), (900, lists_hashes));
 
         // A wrong amount, and a discrepancy that makes up for it, have the ledger read again.
         w.stop().await;
