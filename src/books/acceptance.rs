@@ -3,8 +3,10 @@
 use super::MerchantTx;
 use crate::{
     Result,
-    domain::{Asset, Intent, IntentId, Reconciler, Refusal, Transfer, TransferId, TransferStatus, payments::actions},
-    store::{Db, UncreditedTransfers},
+    domain::{
+        Asset, Intent, IntentId, Reason, Reconciler, Refusal, Transfer, TransferId, TransferStatus, payments::actions,
+    },
+    store::{Db, LateTransfers, Walk},
 };
 
 /// Of the transfers that a preview offers.
@@ -22,27 +24,32 @@ impl AcceptancePreview {
     pub fn of(db: &mut Db, reconciler: &Reconciler, mut intent: Intent) -> Result<Self> {
         actions::require_unsettled(&intent)?;
         let asset = asset_to_accept(db, reconciler, &intent)?;
-        let mut offered = Vec::new();
-        let mut uncredited = UncreditedTransfers::of(&intent);
-        while let Some(transfers) = uncredited.next_few(db)? {
+        let mut late = LateTransfers::of(db, &intent)?;
+        while let Some(transfers) = late.next_few(db)? {
             for mut transfer in transfers {
                 reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
-                let is_worth_offering =
-                    reconciler.require_fit(&transfer, &intent).is_ok() && !reconciler.rules.is_dust(&transfer);
-                if is_worth_offering && offered.len() < MAX_OFFERED {
-                    offered.push(transfer);
-                }
             }
         }
-        // Later money may have chosen the asset.
-        offered.retain(|transfer| reconciler.require_fit(transfer, &intent).is_ok());
+
+        let mut offered = Vec::new();
+        for status in [TransferStatus::Unmatched, TransferStatus::Dismissed] {
+            for reason in Reason::ALL {
+                offered.extend(Walk::new(&intent, status, Some(*reason)).next_few(db)?);
+            }
+        }
+        offered.retain(|transfer| {
+            let is_counted = reconciler.is_acceptable(transfer) && transfer.movement.asset == asset;
+            !is_counted && reconciler.require_fit(transfer, &intent).is_ok() && !reconciler.rules.is_dust(transfer)
+        });
+        offered.sort_by_key(Transfer::chain_order);
+        offered.truncate(MAX_OFFERED);
         Ok(Self { intent, offered })
     }
 }
 
 fn asset_to_accept(db: &mut Db, reconciler: &Reconciler, intent: &Intent) -> Result<Asset> {
-    let mut uncredited = UncreditedTransfers::of(intent);
-    while let Some(transfers) = uncredited.next_few(db)? {
+    let mut late = LateTransfers::of(db, intent)?;
+    while let Some(transfers) = late.next_few(db)? {
         if let Some(asset) = reconciler.asset_chosen_by(&transfers, intent) {
             return Ok(asset);
         }
@@ -62,8 +69,8 @@ impl MerchantTx<'_, '_> {
         }
 
         let asset = asset_to_accept(self.db, &self.reconciler, &intent)?;
-        let mut uncredited = UncreditedTransfers::of(&intent);
-        while let Some(transfers) = uncredited.next_few(self.db)? {
+        let mut late = LateTransfers::of(self.db, &intent)?;
+        while let Some(transfers) = late.next_few(self.db)? {
             for mut transfer in transfers {
                 self.reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
                 self.save_if_credited(&transfer)?;

@@ -4,7 +4,7 @@ use super::MerchantTx;
 use crate::{
     Result,
     domain::{Intent, IntentChange, IntentId, Reason, TransferStatus},
-    store::{self, TransferFilter, UncreditedTransfers, Window},
+    store::{self, LateTransfers, TransferFilter, Window},
 };
 
 /// Of the late records that cannot be read. Any one of them keeps the intent from expiring.
@@ -27,8 +27,8 @@ impl MerchantTx<'_, '_> {
 
     /// In chain order and by the usual rules, so it may also turn out to be too much, or to need a review.
     fn receive_late_money_again(&mut self, intent: &mut Intent) -> store::Result<()> {
-        let mut uncredited = UncreditedTransfers::of(intent);
-        while let Some(transfers) = uncredited.next_few(self.db)? {
+        let mut late = LateTransfers::of(self.db, intent)?;
+        while let Some(transfers) = late.next_few(self.db)? {
             for mut transfer in transfers {
                 if self.reconciler.is_acceptable(&transfer) {
                     transfer.status = TransferStatus::Unmatched;

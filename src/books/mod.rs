@@ -12,6 +12,7 @@ mod idempotency;
 mod links;
 mod observe;
 mod own_events;
+mod parts;
 mod payouts;
 mod placeholders;
 mod posting;

@@ -1,19 +1,16 @@
 //! The end of a binding's review, and of the holds on its money.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
-use super::MerchantTx;
+use super::{
+    MerchantTx,
+    parts::{MAX_PARTS, Parts},
+};
 use crate::{
     Result,
-    domain::{
-        Amount, AnyTransfer, Binding, Intent, IntentId, MerchantId, Reason, Refusal, Transfer, TransferStatus,
-        payments::actions,
-    },
-    store::{self, Db, TransferFilter, Window},
+    domain::{Amount, Binding, Intent, Refusal, Transfer, payments::actions},
+    store::{self, Db},
 };
-
-/// How many of one account's part payments to one intent are added up.
-const MAX_PARTS: usize = 200;
 
 /// A transfer that waits for a review.
 pub(crate) struct HeldMoney {
@@ -27,20 +24,21 @@ impl HeldMoney {
     /// The held transfers, in chain order, each with the part payments that it needs to reach the price.
     pub fn of(db: &mut Db, binding: &Binding) -> store::Result<Vec<Self>> {
         let mut all: Vec<Self> = Vec::new();
+        let mut with_parts = HashSet::new();
         for held in db.held_transfers(&binding.merchant, &binding.customer_id)? {
             let Some(id) = &held.intent else { continue };
             let intent = db.intent(&binding.merchant, id)?;
             let is_from_candidate = held.movement.payer() == binding.candidate;
             let is_creditable = is_from_candidate && intent.state.is_open();
-
-            let needs_parts = is_from_candidate && !intent.would_settle(&held.movement.asset, held.movement.amount);
-            let parts = if needs_parts { parts_beside(db, &binding.merchant, id, &held)? } else { Vec::new() };
+            let needs_parts = is_from_candidate
+                && !intent.would_settle(&held.movement.asset, held.movement.amount)
+                && with_parts.insert((id.clone(), held.movement.asset.clone()));
+            let parts = if needs_parts { db.parts_before(&held, MAX_PARTS)? } else { Vec::new() };
             for transfer in parts.into_iter().chain([held]) {
                 all.push(Self { transfer, intent: intent.clone(), is_creditable });
             }
         }
         all.sort_by_key(|money| money.transfer.chain_order());
-        all.dedup_by(|a, b| a.transfer.id == b.transfer.id);
 
         // Once one has settled an intent, those after it come too late.
         let mut paid = HashMap::new();
@@ -52,28 +50,6 @@ impl HeldMoney {
         }
         Ok(all)
     }
-}
-
-/// What else the sender of `transfer` has sent to `intent` in that asset, each too little for a review.
-fn parts_beside(
-    db: &mut Db,
-    merchant: &MerchantId,
-    intent: &IntentId,
-    transfer: &Transfer,
-) -> store::Result<Vec<Transfer>> {
-    let filter = TransferFilter {
-        intent: Some(intent.clone()),
-        sender: transfer.movement.sender.clone(),
-        asset: Some(transfer.movement.asset.clone()),
-        reason: Some(Reason::PayerInReview),
-        status: Some(TransferStatus::Unmatched),
-        ..TransferFilter::default()
-    };
-    let listed = db.list_transfers(merchant, &filter, &Window::first(MAX_PARTS))?.items;
-    let mut parts: Vec<_> = listed.into_iter().filter_map(AnyTransfer::into_readable).collect();
-    parts.retain(|part| part.id != transfer.id && !part.held && part.refunded.is_zero());
-    parts.retain(|part| part.movement.payer() == transfer.movement.payer());
-    Ok(parts)
 }
 
 impl MerchantTx<'_, '_> {
@@ -127,27 +103,32 @@ impl MerchantTx<'_, '_> {
         self.save_intent(&intent)
     }
 
-    /// Call this for a transfer that the reconciler has just turned away as too small for a review. If its sender's
-    /// parts add up to the price, it is held all the same.
+    /// Call this for a transfer that the reconciler has just turned away for its sender. If it was too small for a
+    /// review, but its sender's parts add up to the price, it is held all the same.
     pub(super) fn review_if_parts_add_up(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> store::Result<()> {
-        let Some(sender) = transfer.movement.payer() else { return Ok(()) };
-        let key = (intent.id.clone(), sender.clone(), transfer.movement.asset.clone());
-        // This transaction's own transfers are not stored yet, so the sum is kept here.
-        let earlier = match self.parts_turned_away.get(&key) {
-            Some(sum) => *sum,
-            None => {
-                let parts = parts_beside(self.db, &self.merchant.id, &intent.id, transfer)?;
-                parts.iter().map(|part| part.movement.amount).sum()
-            }
-        };
-
-        let total = earlier + transfer.movement.amount;
-        if !intent.would_settle(&transfer.movement.asset, total) {
-            self.parts_turned_away.insert(key, total);
+        let key = (intent.id.clone(), transfer.movement.payer(), transfer.movement.asset.clone());
+        if transfer.held {
+            self.parts_turned_away.0.entry(key).or_default().is_held = true;
             return Ok(());
         }
-        self.parts_turned_away.insert(key, earlier);
-        self.with_payer(intent, Some(sender), |reconciler, intent, payer| {
+        if !intent.can_hold_more() {
+            return Ok(());
+        }
+        let parts = match self.parts_turned_away.0.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(Parts::before(self.db, transfer, intent)?),
+        };
+        if parts.is_held {
+            return Ok(());
+        }
+
+        parts.amounts.truncate(MAX_PARTS);
+        parts.amounts.push_front(transfer.movement.amount);
+        if !intent.would_settle(&transfer.movement.asset, parts.amounts.iter().copied().sum()) {
+            return Ok(());
+        }
+        parts.is_held = true;
+        self.with_payer(intent, transfer.movement.payer(), |reconciler, intent, payer| {
             if let Some(payer) = payer {
                 reconciler.hold_with_parts(transfer, intent, payer);
             }

@@ -1,13 +1,14 @@
 //! One merchant's share of a transaction.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::parts::PartsTurnedAway;
 use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Amount, Asset, Intent, IntentId, LinkId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules,
-        Transfer, TransferStatus, TxContext, books::totals::Totals,
+        Address, Intent, LinkId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Transfer, TransferStatus,
+        TxContext, books::totals::Totals,
     },
     store::{Db, JobError, Result},
 };
@@ -20,8 +21,7 @@ pub struct MerchantTx<'a, 'db> {
     pub context: TxContext,
     /// They are stored when the job ends, so the job itself reads the totals from before it.
     pub(super) totals: Totals,
-    /// By intent, sender and asset: the sum of part payments from an account that needs a review.
-    pub(crate) parts_turned_away: BTreeMap<(IntentId, Address, Asset), Amount>,
+    pub(super) parts_turned_away: PartsTurnedAway,
     /// The links whose closed intents' money may have changed.
     pub(super) links_to_review: BTreeSet<LinkId>,
 }
@@ -45,7 +45,7 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             reconciler,
             context,
             totals: Totals::default(),
-            parts_turned_away: BTreeMap::new(),
+            parts_turned_away: PartsTurnedAway::default(),
             links_to_review: BTreeSet::new(),
         };
 
@@ -110,8 +110,7 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             reconciler.receive(transfer, Some(intent), payer)
         })?;
 
-        let is_part_payment = transfer.status == TransferStatus::Unmatched && !transfer.held;
-        if is_part_payment && transfer.reason == Some(Reason::PayerInReview) {
+        if transfer.status == TransferStatus::Unmatched && transfer.reason == Some(Reason::PayerInReview) {
             self.review_if_parts_add_up(transfer, intent)?;
         }
         self.count_if_credited(transfer);

@@ -117,14 +117,15 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
     }
 
     // The head has failed and will be retried. Meanwhile the next follower that is out of patience may try.
+    let next_round = db.earliest_retry_at(last.into())?.unwrap_or(head.retry_at);
     if cooldown.is_zero()
+        && next_round <= soonest
         && let Some(mut follower) = db.ready_follower(last.into(), last.event_seq, soonest)?
     {
         return give_turn(db, &mut follower, soonest);
     }
 
     // The next round starts with the head, as soon as any of them wants an attempt.
-    let next_round = db.earliest_retry_at(last.into())?.unwrap_or(head.retry_at);
     give_turn(db, &mut head, next_round.max(soonest))
 }
 

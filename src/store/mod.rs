@@ -36,7 +36,11 @@ pub(crate) use self::engine::{
     record::Listed,
     sqlite::{backup, compact, lock_for_serving},
 };
-pub(crate) use self::tables::{events::FeedCursor, idempotency::IdempotencyRecord, uncredited::UncreditedTransfers};
+pub(crate) use self::tables::{
+    events::FeedCursor,
+    idempotency::IdempotencyRecord,
+    walks::{LateTransfers, Walk},
+};
 pub use self::{
     engine::{
         copy::{TableCopied, copy_to_postgres},

@@ -69,20 +69,21 @@ async fn pages_of_large_items_end_early_and_leave_nothing_out() {
 }
 
 #[tokio::test]
-async fn accepting_credits_every_late_transfer_across_ledgers() {
+async fn accepting_credits_every_late_transfer_across_ledgers_and_the_first_two_hundred_of_dust() {
     let w = World::started().await;
     let intent = w.intent(json!({ "ttl_secs": 1 })).await;
     w.story(&intent, &["expired"]).await;
     for count in [500, 100, 300] {
-        w.chain.close(flood(count, "0.001", Some(&intent)));
+        w.chain.close(flood(count, "0.01", Some(&intent)));
     }
-    let last = w.pay(&intent, "9.1");
+    w.chain.close(flood(300, "0.001", Some(&intent)));
+    let last = w.pay(&intent, "0.8");
     w.caught_up().await;
 
     let path = format!("/v1/payments/{}/accept", id(&intent));
     assert_eq!(w.get(&path).await["paid_amount"], "10.00");
     assert_has(&w.post(&path, Value::Null).await.ok(), json!({ "paid_amount": "10.00", "tx_hash": last }));
-    assert_eq!(w.transfers("dismissed").await, Vec::<String>::new());
+    assert_eq!(w.transfers("unmatched").await, Vec::<String>::new());
 }
 
 #[tokio::test]

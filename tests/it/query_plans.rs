@@ -11,7 +11,7 @@ use lumenhook::{
     delivery::Selection,
     domain::LinkTerms,
     domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
-    sandbox::{Op, Tx},
+    sandbox::{Op, Pay, Tx, account},
     store::AddressFilter,
     store::{
         Connection, DeliveryFilter, Dialect, IntentFilter, Location, PostgresUrl, Result, Row, Signal, Sqlite, Store,
@@ -75,6 +75,9 @@ async fn exercise(c: &Clockwork) {
     c.deliver("payment.underpaid").await;
     c.after(Duration::from_mins(1), &[(&intent, "6"), (&intent, "1")]).await;
     c.queue.retime().await.unwrap();
+    let doubted = c.intent(r#"{"amount": 10, "customer_id": "ada"}"#).await;
+    let from_stranger = Op::Payment(Pay { from: account("stranger").address(), ..lumens("5") });
+    c.chain().close(vec![Tx::new(from_stranger, Some(doubted.memo)); 2]);
     exercise_selling(c).await;
     c.after(Duration::from_mins(11), &[]).await;
     c.deliver("payment.underpaid").await;
@@ -157,6 +160,9 @@ async fn sqlite_plans() -> BTreeMap<String, Vec<String>> {
     let plans = Plans::default();
     exercise(&Clockwork::on(Box::new(Explaining(Sqlite::in_memory().unwrap(), plans.clone()))).await).await;
     let plans = plans.lock().unwrap().clone();
+    for (words, _) in OWN_INDEXES {
+        assert!(plans.keys().any(|sql| sql.contains(words)), "no statement has {words}");
+    }
     assert!(plans.len() > 60, "only {} statements were seen", plans.len());
     plans
 }
@@ -169,6 +175,15 @@ fn keys_of(sql: &str) -> impl Iterator<Item = &'static str> {
             .any(|text| sql.contains(text))
     })
 }
+
+/// Words of a statement, and the index that keeps it from reading all that strangers have sent.
+const OWN_INDEXES: [(&str, &str); 5] = [
+    ("AND held = 1", "transfers_held"),
+    ("AND held > 0", "intents_held"),
+    ("COALESCE(sender, '') = ", "transfers_in_parts"),
+    ("AND reason = ?6 AND (closed_at", "transfers_uncredited"),
+    ("AND due_at IS NULL ORDER BY retry_at", "deliveries_following"),
+];
 
 #[tokio::test]
 async fn every_query_finds_its_rows_by_index() {
@@ -186,7 +201,13 @@ async fn every_query_finds_its_rows_by_index() {
             steps.iter().any(|step| ["subject=?", "tx_key=?", "reference=?"].iter().any(|key| step.contains(key)));
         let sorts = steps.iter().any(|step| step.contains("TEMP B-TREE FOR ORDER BY")) && !is_few;
         let ignores_its_key = keys_of(&sql).any(|key| !steps.iter().any(|step| step.contains(&format!("{key}=?"))));
-        if scans || sorts || ignores_its_key {
+        // Anyone can put thousands of transfers with one reference into one ledger.
+        let is_by_reference = steps.iter().any(|step| step.contains("intent=?") || step.contains("address=?"));
+        let sorts_a_ledger = is_by_reference && steps.iter().any(|step| step.contains("TEMP B-TREE"));
+        let sifts_a_flood = OWN_INDEXES
+            .iter()
+            .any(|(words, index)| sql.contains(words) && !steps.iter().any(|step| step.contains(index)));
+        if scans || sorts || ignores_its_key || sorts_a_ledger || sifts_a_flood {
             faults.push(format!("{sql}\n  {steps:?}"));
         }
     }
@@ -243,8 +264,10 @@ async fn postgres_finds_a_large_merchants_rows_by_their_key() {
         for sql in statements.filter(is_seeded).filter(|sql| keys_of(sql).next().is_some()) {
             let plan = postgres_plan(connection.as_mut(), &sql);
             let mut conditions = plan.lines().filter(|step| step.contains("Index Cond"));
-            if !conditions.any(|step| keys_of(&sql).any(|key| step.replace("\\\"", "").contains(&format!("({key} = "))))
-            {
+            let uses_its_key = conditions
+                .any(|step| keys_of(&sql).any(|key| step.replace("\\\"", "").contains(&format!("({key} = "))));
+            let sifts_a_flood = OWN_INDEXES.iter().any(|(words, index)| sql.contains(words) && !plan.contains(index));
+            if !uses_its_key || sifts_a_flood {
                 faults += &format!("{sql}\n{plan}\n");
             }
         }

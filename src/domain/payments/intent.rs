@@ -4,6 +4,9 @@ use crate::domain::{
     Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, Price, Refusal, Time,
 };
 
+/// Each is enough to settle the intent, so more would only make a review longer.
+const MOST_HELD: u32 = 20;
+
 named_enum! {
     State, "state" {
         Pending = "pending",
@@ -127,6 +130,10 @@ impl Intent {
     pub fn expiry_due(&self) -> Option<Time> {
         let can_expire = self.state.is_open() && self.held == 0;
         if can_expire { Some(self.expires_at) } else { None }
+    }
+
+    pub(crate) fn can_hold_more(&self) -> bool {
+        self.held < MOST_HELD
     }
 
     /// The options that the payer can still choose from: none once any money has been credited.

@@ -139,14 +139,14 @@ impl<'a> Reconciler<'a> {
     /// Keeps money from a suspect account out of `intent`. Only money that would settle the intent
     /// waits for a review, so that a stranger's small payment cannot lock a customer out.
     fn hold(&mut self, transfer: &mut Transfer, intent: &mut Intent, payer: &mut Payer) {
-        let would_settle = intent.would_settle(&transfer.movement.asset, transfer.movement.amount);
-        transfer.held = would_settle;
-        if would_settle {
+        transfer.held =
+            intent.can_hold_more() && intent.would_settle(&transfer.movement.asset, transfer.movement.amount);
+        if transfer.held {
             intent.held += 1;
         }
         self.leave_unmatched(transfer, Reason::PayerInReview, Some(intent));
 
-        if would_settle {
+        if transfer.held {
             self.start_review(transfer, payer);
         }
     }

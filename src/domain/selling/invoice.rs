@@ -5,6 +5,9 @@
 use super::price::rounded_up;
 use crate::domain::{Amount, Intent, IntentId, Link, LinkTerms, Rules, webhooks::event::json};
 
+/// Each intent with any money is read with its invoice, so a stranger must not be able to leave dust on thousands.
+const MOST_WITH_DUST: usize = 50;
+
 pub struct Invoice {
     pub link: Link,
     /// Those of its intents that have been credited anything.
@@ -83,7 +86,8 @@ impl Invoice {
 
     /// Whether a payer who has now chosen this amount, if any, should get a new intent in place of the open one.
     pub(crate) fn should_replace(&self, open: &Intent, chosen: Option<Amount>, rules: &Rules) -> bool {
-        let is_unpaid = open.held == 0 && rules.is_dust_of_listed(&open.asset, open.paid);
+        let may_leave_dust = self.intents.len() < MOST_WITH_DUST && rules.is_dust_of_listed(&open.asset, open.paid);
+        let is_unpaid = open.held == 0 && (open.paid.is_zero() || may_leave_dust);
         self.has_outdated(open) || (is_unpaid && chosen.is_some_and(|chosen| chosen != asked_by(open)))
     }
 

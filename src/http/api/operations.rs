@@ -20,6 +20,7 @@ use crate::{
 
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const MOST_COUNTED: usize = 10_000;
+const DEEPEST_QUEUE: usize = 100_000;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Healthy {
@@ -82,7 +83,7 @@ fn update_gauges(app: &App, db: &mut Db) -> store::Result<()> {
     metrics.watchers_stopped.set(stopped as i64);
 
     metrics.unexplained.set(db.count_discrepancies(MOST_COUNTED)?);
-    metrics.queue_depth.set(db.queue_depth()?);
+    metrics.queue_depth.set(db.queue_depth(DEEPEST_QUEUE)?);
     metrics.deliveries_retrying.set(db.count_retrying(MOST_COUNTED)?);
     metrics.endpoints_gone.set(db.count_endpoints_paused(true, MOST_COUNTED)?);
     metrics.endpoints_paused.set(db.count_endpoints_paused(false, MOST_COUNTED)?);

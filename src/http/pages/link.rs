@@ -29,6 +29,8 @@ use crate::{
 const MAX_FORM_BYTES: usize = 4096;
 /// How many of a single-use link's latest intents are looked through for money that was not credited.
 const INTENTS_SEARCHED: usize = 100;
+/// The search ends once it has found this much.
+const UNCREDITED_SHOWN: usize = 20;
 
 /// Money that one of a single-use link's intents has received.
 struct Receipt {
@@ -65,30 +67,32 @@ impl Visit {
         visit.is_part_paid = visit.asks.is_some() && !invoice.paid().is_zero();
 
         let filter = IntentFilter { link: Some(id.clone()), ..IntentFilter::default() };
-        let mut latest = db.list_intents(&visit.link.merchant, &filter, &Window::first(INTENTS_SEARCHED))?.items;
-        latest.retain(|intent| intent.paid.is_zero());
-        for intent in invoice.intents.iter().chain(&latest) {
-            visit.receipts.extend(Receipt::all_of(&app.bookkeeper.rules, db, intent)?);
+        let latest = db.list_intents(&visit.link.merchant, &filter, &Window::first(INTENTS_SEARCHED))?.items;
+
+        let rules = &app.bookkeeper.rules;
+        for intent in &invoice.intents {
+            let money = money(rules, intent.paid, &intent.asset);
+            visit.receipts.push(Receipt { id: intent.id.clone(), money, is_settled: intent.state.is_settled() });
+        }
+        for intent in &latest {
+            if visit.receipts.len() < invoice.intents.len() + UNCREDITED_SHOWN {
+                visit.receipts.extend(Receipt::of_uncredited(rules, db, intent)?);
+            }
         }
         Ok(Some(visit))
     }
 }
 
 impl Receipt {
-    /// One for what was credited, and one for each transfer that was not.
-    fn all_of(rules: &Rules, db: &mut Db, intent: &Intent) -> store::Result<Vec<Self>> {
-        let receipt =
-            |amount, asset, is_settled| Self { id: intent.id.clone(), money: money(rules, amount, asset), is_settled };
+    fn of_uncredited(rules: &Rules, db: &mut Db, intent: &Intent) -> store::Result<Vec<Self>> {
         let mut receipts = Vec::new();
-        if !intent.paid.is_zero() {
-            receipts.push(receipt(intent.paid, &intent.asset, intent.state.is_settled()));
-        }
         let naming = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
         let arrivals = Arrivals::load(db, &intent.merchant, naming)?;
         for transfer in &arrivals.transfers {
             let Seen::Movement(movement) = &transfer.movement else { continue };
             if transfer.is_uncredited() && !rules.is_dust(transfer) {
-                receipts.push(receipt(movement.amount, &movement.asset, false));
+                let money = money(rules, movement.amount, &movement.asset);
+                receipts.push(Self { id: intent.id.clone(), money, is_settled: false });
             }
         }
         Ok(receipts)

@@ -15,3 +15,23 @@ UPDATE checkpoints SET cursor = (through_ledger - 599) * 4294967296 - 1
 -- An adjustment's operation, by which a trade is known when its hash is not.
 ALTER TABLE adjustments ADD COLUMN position BIGINT;
 CREATE INDEX adjustments_by_position ON adjustments (position) WHERE position IS NOT NULL;
+
+-- Anyone can send any number of transfers to a reference. Each question about them has an index with its whole order.
+DROP INDEX transfers_by_intent;
+CREATE INDEX transfers_by_intent ON transfers (merchant, intent, status, closed_at, id) WHERE intent IS NOT NULL;
+
+DROP INDEX transfers_by_address;
+CREATE INDEX transfers_by_address ON transfers (merchant, address, status, closed_at, id) WHERE address IS NOT NULL;
+
+CREATE INDEX transfers_uncredited ON transfers (merchant, intent, reason, status, closed_at, id)
+    WHERE intent IS NOT NULL AND reason IS NOT NULL;
+
+CREATE INDEX transfers_in_parts ON transfers (merchant, intent, (COALESCE(sender, '')), asset, closed_at, id)
+    WHERE reason = 'payer_in_review' AND status = 'unmatched' AND held = 0 AND refunded = '0.00';
+
+DROP INDEX transfers_held;
+CREATE INDEX transfers_held ON transfers (merchant, intent, held, position) WHERE held = 1;
+CREATE INDEX intents_held ON intents (merchant, customer_id, held) WHERE held > 0;
+
+CREATE INDEX deliveries_following ON deliveries (subject, merchant, endpoint, retry_at)
+    WHERE status = 'pending' AND due_at IS NULL;

@@ -123,11 +123,12 @@ impl Db<'_> {
         self.select(&format!("WHERE merchant = ?1 AND event_seq = ?2 {lock}"), params![merchant, seq])
     }
 
-    /// The latest `limit`, oldest first. Only pending ones are indexed by subject, so it goes through their events.
+    /// The latest `limit`, oldest first. Only pending ones are indexed by subject, so it goes through the
+    /// subject's last thousand events.
     pub fn deliveries_about(&mut self, merchant: &MerchantId, subject: &str, limit: usize) -> Result<Vec<Delivery>> {
-        let clauses =
-            "WHERE merchant = ?2 AND event_seq IN (SELECT seq FROM events WHERE subject = ?1 AND merchant = ?2)
-                       ORDER BY event_seq DESC, id DESC LIMIT ?3";
+        let clauses = "WHERE merchant = ?2 AND event_seq IN
+            (SELECT seq FROM events WHERE subject = ?1 AND merchant = ?2 ORDER BY seq DESC LIMIT 1000)
+            ORDER BY event_seq DESC, id DESC LIMIT ?3";
         let mut deliveries = self.select(clauses, params![subject, merchant, limit])?;
         deliveries.reverse();
         Ok(deliveries)
@@ -155,8 +156,8 @@ impl Db<'_> {
         self.count("deliveries", "WHERE merchant = ?1 AND status = ?2", params![merchant, status], most)
     }
 
-    pub fn queue_depth(&mut self) -> Result<i64> {
-        Ok(self.scalar("SELECT COUNT(*) FROM deliveries WHERE status = 'pending'", &[])?.unwrap_or(0))
+    pub fn queue_depth(&mut self, most: usize) -> Result<i64> {
+        self.count("deliveries", "WHERE status = 'pending'", &[], most)
     }
 
     /// Up to `most` destinations after `after` that have work, each with its earliest due time. Stepping from one
@@ -262,11 +263,10 @@ impl Db<'_> {
         self.pending_in(queue, "AND event_seq < ?4 AND is_state = 1 ORDER BY event_seq", &[&seq])
     }
 
-    /// When the first of the queue's pending deliveries wants an attempt.
+    /// When the first of the queue's pending deliveries wants an attempt, while none has the turn.
     pub(crate) fn earliest_retry_at(&mut self, queue: SubjectQueue<'_>) -> Result<Option<Time>> {
-        let sql = format!(
-            "SELECT MIN(retry_at) FROM (SELECT retry_at FROM deliveries {SUBJECT_QUEUE} ORDER BY event_seq) AS queue"
-        );
+        let sql =
+            format!("SELECT retry_at FROM deliveries {SUBJECT_QUEUE} AND due_at IS NULL ORDER BY retry_at LIMIT 1");
         self.scalar(&sql, params![queue.subject, queue.merchant, queue.endpoint])
     }
 

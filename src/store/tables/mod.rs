@@ -32,4 +32,4 @@ mod search;
 pub(crate) mod totals;
 mod transfer_row;
 pub(crate) mod transfers;
-pub(crate) mod uncredited;
+pub(crate) mod walks;

@@ -15,6 +15,10 @@ use crate::store::{
     },
 };
 
+/// Only the index of held transfers has this order.
+const HELD_FOR_REVIEW: &str =
+    "WHERE merchant = ?1 AND intent = ?2 AND held = 1 AND method <> 'unknown' ORDER BY position";
+
 #[derive(Clone, Default)]
 pub struct TransferFilter {
     pub status: Option<TransferStatus>,
@@ -38,6 +42,24 @@ impl TransferFilter {
             statuses.retain(|status| (*status == TransferStatus::Sent) == (direction == Direction::Out));
         }
         statuses
+    }
+
+    /// Adds a way in for each status, so that no number of transfers of one is read for the sake of another.
+    fn through_intent(&self, mut search: Search, intent: &IntentId) -> Search {
+        for status in self.statuses() {
+            search = match &self.reason {
+                Some(reason) => search.or_through(&[("intent", intent), ("reason", reason), ("status", &status)]),
+                None => search.or_through(&[("intent", intent), ("status", &status)]),
+            };
+        }
+        search
+    }
+
+    fn through_address(&self, mut search: Search, address: &AddressId) -> Search {
+        for status in self.statuses() {
+            search = search.or_through(&[("address", address), ("status", &status)]);
+        }
+        search
     }
 }
 
@@ -165,20 +187,37 @@ impl Db<'_> {
 
     /// Those that wait for the review of this customer's binding, in chain order.
     pub fn held_transfers(&mut self, merchant: &MerchantId, customer_id: &str) -> Result<Vec<Transfer>> {
-        let clauses = "WHERE merchant = ?1 AND held = 1 AND COALESCE(reason, '') = 'payer_in_review'
-                       AND (SELECT customer_id FROM intents WHERE intents.id = transfers.intent) = ?2";
-        let held = self.select(clauses, params![merchant, customer_id])?;
-        let mut transfers: Vec<_> = held.into_iter().filter_map(AnyTransfer::into_readable).collect();
+        let sql = "SELECT id FROM intents WHERE merchant = ?1 AND customer_id = ?2 AND held > 0 ORDER BY held";
+        let mut transfers = Vec::new();
+        for intent in self.column(sql, params![merchant, customer_id])? {
+            transfers.extend(self.held_for_review(merchant, &intent)?);
+        }
         transfers.sort_by_key(Transfer::chain_order);
         Ok(transfers)
     }
 
-    /// Whether any money that holds the intent waits for a review, rather than to be read.
+    /// The money that holds the intent and waits for a review, rather than to be read.
+    pub(crate) fn held_for_review(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<Vec<Transfer>> {
+        let held = self.select(HELD_FOR_REVIEW, params![merchant, intent])?;
+        Ok(held.into_iter().filter_map(AnyTransfer::into_readable).collect())
+    }
+
     pub fn has_money_in_review(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<bool> {
-        // Written so that neither the index of held transfers nor that of reasons can be picked.
-        let clauses = "WHERE merchant = ?1 AND intent = ?2 AND held + 0 = 1
-                       AND COALESCE(reason, '') = 'payer_in_review'";
-        self.exists("transfers", clauses, params![merchant, intent])
+        self.exists("transfers", HELD_FOR_REVIEW, params![merchant, intent])
+    }
+
+    /// The last `limit` that the same sender sent to the same intent before this one, in the same asset, and that
+    /// were each too little for a review. The latest comes first.
+    pub(crate) fn parts_before(&mut self, transfer: &Transfer, limit: usize) -> Result<Vec<Transfer>> {
+        let Transfer { merchant, intent, id, movement, .. } = transfer;
+        let sender = movement.sender.as_ref().map_or("", Address::as_str);
+        let parts = self.select(
+            "WHERE merchant = ?1 AND intent = ?2 AND COALESCE(sender, '') = ?3 AND asset = ?4
+         AND reason = 'payer_in_review' AND status = 'unmatched' AND held = 0 AND refunded = '0.00'
+         AND (closed_at, id) < (?5, ?6) ORDER BY closed_at DESC, id DESC LIMIT ?7",
+            params![merchant, intent, sender, movement.asset, movement.closed_at, id, limit],
+        )?;
+        Ok(parts.into_iter().filter_map(AnyTransfer::into_readable).collect())
     }
 
     pub fn list_transfers(
@@ -193,11 +232,12 @@ impl Db<'_> {
             search = search
                 .or_through(&[("tx_key", &key), ("tx_hash", hash)])
                 .or_through(&[("inner_tx_key", &key), ("inner_tx_hash", hash)]);
-        }
-        if filter.tx_hash.is_none()
-            && let Some(memo) = &filter.memo
-        {
-            search = self.through_memo(merchant, memo)?;
+        } else if let Some(memo) = &filter.memo {
+            search = self.through_memo(merchant, memo, filter)?;
+        } else if let Some(intent) = &filter.intent {
+            search = filter.through_intent(search, intent);
+        } else if let Some(address) = &filter.address {
+            search = filter.through_address(search, address);
         }
         search = search.by("intent", &filter.intent).by("address", &filter.address);
         let sender_end = filter.sender.as_ref().map(|sender| sender.as_str().get(48..).unwrap_or_default());
@@ -222,7 +262,7 @@ impl Db<'_> {
     }
 
     /// It also finds what was assigned to the memo's owner by hand, which the caller drops.
-    fn through_memo(&mut self, merchant: &MerchantId, text: &str) -> Result<Search> {
+    fn through_memo(&mut self, merchant: &MerchantId, text: &str, filter: &TransferFilter) -> Result<Search> {
         let memos = Memo::readings_of(text);
         let mut search = Search::default();
         for memo in &memos {
@@ -231,10 +271,10 @@ impl Db<'_> {
         let references: Vec<_> = memos.iter().filter_map(Memo::reference).collect();
         for account in self.accounts_of_merchant(merchant)? {
             for intent in self.intents_by_reference(&account.id, &references)? {
-                search = search.or_through(&[("intent", &intent.id)]);
+                search = filter.through_intent(search, &intent.id);
             }
             for address in self.addresses_by_reference(&account.id, &references)? {
-                search = search.or_through(&[("address", &address.id)]);
+                search = filter.through_address(search, &address.id);
             }
         }
         Ok(search)

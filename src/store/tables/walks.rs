@@ -1,54 +1,77 @@
-//! A walk through the uncredited transfers that name one intent, in chain order and in bounded memory.
+//! Walks through the transfers that name one intent, in chain order and in bounded memory.
 
-use crate::domain::{AnyTransfer, Intent, IntentId, MerchantId, Position, Time, Transfer};
-use crate::store::{Db, Result};
+use crate::domain::{AnyTransfer, Intent, IntentId, MerchantId, Reason, Time, Transfer, TransferStatus};
+use crate::store::{Cursor, Db, Listed, Result, engine::value::ToValue};
 
 const STEP: usize = 200;
-const UNCREDITED: &str = "FROM transfers
-    WHERE merchant = ?1 AND intent = ?2 AND status IN ('unmatched', 'dismissed') AND closed_at > ?3";
 
-pub(crate) struct UncreditedTransfers {
+/// Through those of one status and reason. It reads no others, however many there are.
+pub(crate) struct Walk {
     merchant: MerchantId,
     intent: IntentId,
-    /// All that closed up to this time has been listed.
-    listed_through: Time,
-    /// Listed and yet to be read, the next last.
-    positions: Vec<Position>,
+    status: TransferStatus,
+    reason: Option<Reason>,
+    /// `None` after the end.
+    after: Option<Cursor>,
 }
 
-impl UncreditedTransfers {
-    pub fn of(intent: &Intent) -> Self {
-        let listed_through = Time::from_millis(-1);
-        Self { merchant: intent.merchant.clone(), intent: intent.id.clone(), listed_through, positions: Vec::new() }
+impl Walk {
+    pub fn new(intent: &Intent, status: TransferStatus, reason: Option<Reason>) -> Self {
+        let after = Some(Cursor::start_of(Time::EPOCH));
+        Self { merchant: intent.merchant.clone(), intent: intent.id.clone(), status, reason, after }
+    }
+
+    /// Empty at the end.
+    pub fn next_few(&mut self, db: &mut Db) -> Result<Vec<Transfer>> {
+        let Some(after) = self.after.take() else { return Ok(Vec::new()) };
+        let mut params = params![self.merchant, self.intent, self.status, after.time, after.id].to_vec();
+        params.extend(self.reason.as_ref().map(ToValue::to_value));
+        let of_reason = if self.reason.is_some() { "AND reason = ?6" } else { "" };
+        let clauses = format!(
+            "WHERE merchant = ?1 AND intent = ?2 AND status = ?3 {of_reason} AND (closed_at, id) > (?4, ?5)
+             ORDER BY closed_at, id LIMIT {STEP}"
+        );
+        let stored: Vec<AnyTransfer> = db.select(&clauses, &params)?;
+        self.after = stored.get(STEP - 1).map(Listed::cursor);
+
+        let mut transfers: Vec<_> = stored.into_iter().filter_map(AnyTransfer::into_readable).collect();
+        transfers.sort_by_key(Transfer::chain_order);
+        Ok(transfers)
+    }
+}
+
+/// All of an intent's late money that is unmatched, and the first of its late dust. Dust costs its sender nothing,
+/// so it must not make the work grow.
+pub(crate) struct LateTransfers {
+    /// The next last.
+    walks: Vec<Walk>,
+    dust: Vec<Transfer>,
+}
+
+impl LateTransfers {
+    pub fn of(db: &mut Db, intent: &Intent) -> Result<Self> {
+        let mut late = Self { walks: Vec::new(), dust: Vec::new() };
+        for reason in [Reason::AfterExpiry, Reason::FoundLate] {
+            late.walks.push(Walk::new(intent, TransferStatus::Unmatched, Some(reason)));
+            late.dust.extend(Walk::new(intent, TransferStatus::Dismissed, Some(reason)).next_few(db)?);
+        }
+        Ok(late)
     }
 
     /// `None` at the end.
     pub fn next_few(&mut self, db: &mut Db) -> Result<Option<Vec<Transfer>>> {
-        if self.positions.is_empty() {
-            self.list_next_ledgers(db)?;
+        let mut few = Vec::new();
+        while few.is_empty()
+            && let Some(walk) = self.walks.last_mut()
+        {
+            few = walk.next_few(db)?;
+            if few.is_empty() {
+                self.walks.pop();
+            }
         }
-        if self.positions.is_empty() {
-            return Ok(None);
-        }
-        let positions = self.positions.split_off(self.positions.len().saturating_sub(STEP));
-        let stored = db.transfers_at(&self.merchant, &positions)?;
-        let mut transfers: Vec<_> = stored.into_iter().filter_map(AnyTransfer::into_readable).collect();
-        transfers.retain(|transfer| transfer.is_uncredited() && transfer.intent.as_ref() == Some(&self.intent));
-        transfers.sort_by_key(Transfer::chain_order);
-        Ok(Some(transfers))
-    }
-
-    /// The index has no order within a ledger, so a step ends with a whole one.
-    fn list_next_ledgers(&mut self, db: &mut Db) -> Result<()> {
-        let Self { merchant, intent, listed_through: after, .. } = &*self;
-        let sql = format!("SELECT closed_at {UNCREDITED} ORDER BY closed_at LIMIT {STEP}");
-        let Some(through) = db.column::<Time>(&sql, params![merchant, intent, after])?.pop() else { return Ok(()) };
-
-        let sql = format!("SELECT position {UNCREDITED} AND closed_at <= ?4 ORDER BY closed_at");
-        self.positions = db.column(&sql, params![merchant, intent, after, through])?;
-        self.positions.sort_unstable_by(|a, b| b.cmp(a));
-        self.positions.dedup();
-        self.listed_through = through;
-        Ok(())
+        let end = few.last().map(Transfer::chain_order);
+        few.extend(self.dust.extract_if(.., |dust| end.is_none_or(|end| dust.chain_order() < end)));
+        few.sort_by_key(Transfer::chain_order);
+        Ok(if few.is_empty() { None } else { Some(few) })
     }
 }
