@@ -48,13 +48,16 @@ impl AcceptancePreview {
 }
 
 fn asset_to_accept(db: &mut Db, reconciler: &Reconciler, intent: &Intent) -> Result<Asset> {
+    let mut trial = intent.clone();
     let mut late = LateTransfers::of(db, intent)?;
-    while let Some(transfers) = late.next_few(db)? {
-        if let Some(asset) = reconciler.asset_chosen_by(&transfers, intent) {
-            return Ok(asset);
+    while !trial.choices().is_empty()
+        && let Some(transfers) = late.next_few(db)?
+    {
+        for transfer in &transfers {
+            reconciler.try_choosing(transfer, &mut trial);
         }
     }
-    Ok(intent.asset.clone())
+    Ok(trial.asset)
 }
 
 impl MerchantTx<'_, '_> {
@@ -64,7 +67,9 @@ impl MerchantTx<'_, '_> {
         actions::require_unsettled(&intent)?;
         for id in picked {
             let mut transfer = self.uncredited_of(&intent, id)?;
-            self.reconciler.accept_picked(&mut transfer, &mut intent)?;
+            self.crediting(&mut transfer, &mut intent, |tx, transfer, intent| -> Result<()> {
+                Ok(tx.reconciler.accept_picked(transfer, intent)?)
+            })?;
             self.save_if_credited(&transfer)?;
         }
 
@@ -72,7 +77,10 @@ impl MerchantTx<'_, '_> {
         let mut late = LateTransfers::of(self.db, &intent)?;
         while let Some(transfers) = late.next_few(self.db)? {
             for mut transfer in transfers {
-                self.reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
+                self.crediting(&mut transfer, &mut intent, |tx, transfer, intent| -> Result<()> {
+                    tx.reconciler.accept_if_late(transfer, intent, &asset);
+                    Ok(())
+                })?;
                 self.save_if_credited(&transfer)?;
             }
         }
@@ -97,7 +105,7 @@ impl MerchantTx<'_, '_> {
         if transfer.status != TransferStatus::Credited {
             return Ok(());
         }
-        self.count_if_credited(transfer);
+
         Ok(self.db.update_transfer(transfer)?)
     }
 }

@@ -11,7 +11,9 @@ impl MerchantTx<'_, '_> {
     pub fn assign(&mut self, transfer: &TransferId, intent: &IntentId, force: bool) -> Result<Transfer> {
         let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
-        self.reconciler.assign(&mut transfer, &mut intent)?;
+        self.crediting(&mut transfer, &mut intent, |tx, transfer, intent| -> Result<()> {
+            Ok(tx.reconciler.assign(transfer, intent)?)
+        })?;
         if !force
             && intent.state.is_settled()
             && self.invoice_of(&intent)?.is_some_and(|invoice| invoice.is_left_short_by(&intent))
@@ -19,7 +21,7 @@ impl MerchantTx<'_, '_> {
             let why = "the payment asks for less than its invoice now lacks; send force to close the invoice with it";
             return Err(Refusal::conflict("invoice_short", why).into());
         }
-        self.count_if_credited(&transfer);
+
         self.db.update_transfer(&transfer)?;
         self.settle_by_hand(&mut intent, force)?;
         Ok(transfer)

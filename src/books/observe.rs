@@ -8,8 +8,8 @@ use std::{
 use super::{Bookkeeper, MerchantTx};
 use crate::{
     domain::{
-        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Entry, Heading, Intent, MerchantId, OnChain,
-        Reference, Seen, Transfer, TransferStatus, WatchScope, WatchedAccount,
+        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Heading, Intent, MerchantId, OnChain, Reference,
+        Seen, Transfer, TransferStatus, WatchScope, WatchedAccount,
         chain::identity::{self, Sifted},
         payouts::payout::Origin,
     },
@@ -84,9 +84,9 @@ impl Bookkeeper {
         let job = move |db: &mut Db| {
             let mut observed = Observed { checkpoint: next, ..Observed::default() };
             for (merchant, arrived) in transfers {
-                let new = MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.receive(arrived))?;
-                observed.new += new.len();
-                observed.outcomes.extend(new.iter().map(Metrics::outcome_of));
+                let outcomes = MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.receive(arrived))?;
+                observed.new += outcomes.len();
+                observed.outcomes.extend(outcomes);
             }
             if let Some(contract) = contract
                 && !found.contract_events.is_empty()
@@ -130,8 +130,8 @@ impl LoadedIntents {
 }
 
 impl MerchantTx<'_, '_> {
-    /// Accounts for the transfers that are new, stores them, and gives them.
-    fn receive(&mut self, arrived: Vec<AnyTransfer>) -> Result<Vec<AnyTransfer>> {
+    /// Accounts for the transfers that are new, stores them, and gives their metrics labels.
+    fn receive(&mut self, arrived: Vec<AnyTransfer>) -> Result<Vec<&'static str>> {
         let stored = self.stored_beside(&arrived)?;
         let Sifted { new, replaced } = identity::sift(arrived, &stored);
         // This saves the intents that they held, so it comes before any intent is loaded.
@@ -143,7 +143,7 @@ impl MerchantTx<'_, '_> {
         // A reference is an intent's or an address's, so only those of no intent are looked up again.
         let of_no_intent = new.iter().filter(|transfer| !intents.has_one_named_by(transfer.heading()));
         let mut addresses = self.load_addresses(references_by_account(of_no_intent))?;
-        let mut transfers = Vec::with_capacity(new.len());
+        let mut outcomes = Vec::with_capacity(new.len());
         for mut arrived in new {
             let address = addresses.named_by(arrived.heading());
             if matches!(arrived.movement, Seen::Unreadable(_)) {
@@ -153,20 +153,20 @@ impl MerchantTx<'_, '_> {
                 arrived.address = address.map(|address| address.id.clone());
                 let intent = intents.named_by(arrived.heading());
                 self.reconciler.keep_unreadable(&mut arrived, intent);
-                transfers.push(arrived);
+                self.new_transfers.push(arrived);
             } else if let Some(mut transfer) = arrived.into_readable() {
                 self.account_for(&mut transfer, address, &mut intents)?;
-                transfers.push(transfer.into());
+                self.new_transfers.push(transfer.into());
             }
+            outcomes.extend(self.new_transfers.last().map(Metrics::outcome_of));
         }
 
         for intent in intents.0.values() {
             self.save_intent(intent)?;
         }
         self.save_addresses(&addresses)?;
-        self.db.insert_all(&transfers)?;
-        self.post(transfers.iter().filter_map(Entry::of_transfer))?;
-        Ok(transfers)
+        self.store_new_transfers()?;
+        Ok(outcomes)
     }
 
     /// `address` is the one that the transfer's reference names.

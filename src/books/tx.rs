@@ -1,16 +1,16 @@
 //! One merchant's share of a transaction.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, mem};
 
 use super::parts::PartsTurnedAway;
 use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, Intent, LinkId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Transfer, TransferStatus,
-        TxContext, books::totals::Totals,
+        Address, AnyTransfer, Entry, Intent, LinkId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Transfer,
+        TransferStatus, TxContext, books::totals::Totals,
     },
-    store::{Db, JobError, Result},
+    store::{self, Db, JobError, Result, Walk},
 };
 
 /// Holds the merchant's lock from start to commit.
@@ -21,6 +21,8 @@ pub struct MerchantTx<'a, 'db> {
     pub context: TxContext,
     /// They are stored when the job ends, so the job itself reads the totals from before it.
     pub(super) totals: Totals,
+    /// Accounted for, and yet to be stored.
+    pub(super) new_transfers: Vec<AnyTransfer>,
     pub(super) parts_turned_away: PartsTurnedAway,
     /// The links whose closed intents' money may have changed.
     pub(super) links_to_review: BTreeSet<LinkId>,
@@ -45,6 +47,7 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             reconciler,
             context,
             totals: Totals::default(),
+            new_transfers: Vec::new(),
             parts_turned_away: PartsTurnedAway::default(),
             links_to_review: BTreeSet::new(),
         };
@@ -69,6 +72,45 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         if transfer.status == TransferStatus::Credited {
             self.totals.credit(&transfer.movement);
         }
+    }
+
+    /// Every credit to an intent passes here. `decide` may credit the transfer, which the caller then saves.
+    pub(super) fn crediting<E: From<store::Error>>(
+        &mut self,
+        transfer: &mut Transfer,
+        intent: &mut Intent,
+        decide: impl FnOnce(&mut Self, &mut Transfer, &mut Intent) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let asset_paid_in = intent.paid.nonzero().map(|_| intent.asset.clone());
+        decide(self, transfer, intent)?;
+        if asset_paid_in.is_some_and(|asset| asset != intent.asset) {
+            self.displace_earlier_money(intent)?;
+        }
+        self.count_if_credited(transfer);
+        Ok(())
+    }
+
+    /// Another option has taken over, so what was credited before is in the wrong asset.
+    fn displace_earlier_money(&mut self, intent: &Intent) -> Result<()> {
+        self.store_new_transfers()?;
+        let mut credited = Walk::new(intent, TransferStatus::Credited, None);
+        loop {
+            let earlier = credited.next_few(self.db)?;
+            if earlier.is_empty() {
+                return Ok(());
+            }
+            for mut transfer in earlier {
+                self.totals.take_back(&transfer.movement);
+                self.reconciler.displace(&mut transfer, intent);
+                self.db.update_transfer(&transfer)?;
+            }
+        }
+    }
+
+    pub(super) fn store_new_transfers(&mut self) -> Result<()> {
+        let transfers = mem::take(&mut self.new_transfers);
+        self.db.insert_all(&transfers)?;
+        self.post(transfers.iter().filter_map(Entry::of_transfer))
     }
 
     /// Lends `decide` what is known of the customer who pays `intent` from `sender`, if they are
@@ -106,14 +148,15 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             self.reconciler.receive(transfer, None, None);
             return Ok(());
         };
-        self.with_payer(intent, transfer.movement.payer(), |reconciler, intent, payer| {
-            reconciler.receive(transfer, Some(intent), payer)
+        self.crediting(transfer, intent, |tx, transfer, intent| {
+            tx.with_payer(intent, transfer.movement.payer(), |reconciler, intent, payer| {
+                reconciler.receive(transfer, Some(intent), payer)
+            })
         })?;
 
         if transfer.status == TransferStatus::Unmatched && transfer.reason == Some(Reason::PayerInReview) {
             self.review_if_parts_add_up(transfer, intent)?;
         }
-        self.count_if_credited(transfer);
         Ok(())
     }
 }

@@ -46,3 +46,55 @@ async fn a_review_holds_what_would_settle_the_payment_and_no_flood_after_it() {
         assert_eq!(w.get(&format!("/v1/payments/{}", id(&intent))).await["state"], "completed");
     }
 }
+
+async fn with_options(w: &World, ttl_secs: u32) -> Value {
+    let options = json!([{ "asset": "XLM", "amount": "1800" }, { "asset": "USDC", "amount": "500" }]);
+    w.post("/v1/payments", json!({ "options": options, "ttl_secs": ttl_secs })).await.ok()
+}
+
+#[tokio::test]
+async fn small_change_gives_way_to_the_payers_asset_in_one_ledger_or_two() {
+    for is_one_ledger in [true, false] {
+        let w = World::started().await;
+        let intent = with_options(&w, 3600).await;
+        let path = format!("/v1/payments/{}", id(&intent));
+        let mut ledger = vec![from("stranger", &intent, "0.01"), from("stranger", &intent, "0.0000001")];
+        if !is_one_ledger {
+            w.chain.close(std::mem::take(&mut ledger));
+            w.caught_up().await;
+            assert!(text(&w.get(&path).await["options"][1]["payment_uri"]).contains("amount=500.00"));
+            let page = w.page(&json!(format!("{}?asset=USDC", text(&intent["checkout_url"])))).await.text;
+            assert!(page.contains(r#"<span id="amount">500.00</span>"#) && page.contains("0.01 XLM"), "{page}");
+        }
+        ledger.push(payment_in(usdc(), &intent, "500"));
+        w.chain.close(ledger);
+
+        w.story(&intent, &["underpaid 0.01", "completed 500.00"]).await;
+        assert_has(&w.webhook("transfer.unmatched").await, json!({ "reason": "wrong_asset", "amount": "0.01" }));
+        assert_eq!(w.transfers("dismissed").await, ["0.0000001 wrong_asset"]);
+        let volume = w.get("/v1/overview").await["volume"].to_string();
+        assert!(volume.contains("500.00") && !volume.contains("01\""), "{volume}");
+        w.run(&["audit"]).await.succeeded();
+    }
+}
+
+#[tokio::test]
+async fn small_change_gives_way_to_money_that_is_accepted_or_assigned() {
+    let w = World::started().await;
+    let (late, without_memo) = (with_options(&w, 2).await, with_options(&w, 3600).await);
+    w.chain.close(vec![from("stranger", &late, "0.01"), from("stranger", &without_memo, "0.01")]);
+    w.story(&late, &["underpaid 0.01", "expired 0.01"]).await;
+    let stray = Tx::new(Op::Payment(Pay { asset: usdc(), ..lumens("500") }), None);
+    w.chain.close(vec![from("stranger", &late, "0.02"), payment_in(usdc(), &late, "499"), stray]);
+    w.caught_up().await;
+
+    let accept = format!("/v1/payments/{}/accept", id(&late));
+    for answer in [w.get(&accept).await, w.post(&accept, Value::Null).await.ok()] {
+        assert_has(&answer, json!({ "asset": "USDC", "paid_amount": "499.00" }));
+    }
+    let stray = w.get("/v1/transfers?reason=no_reference").await["transfers"][0].clone();
+    w.post(&format!("/v1/transfers/{}/assign", id(&stray)), json!({ "payment_id": id(&without_memo) })).await.ok();
+    w.story(&without_memo, &["underpaid 0.01", "completed 500.00"]).await;
+    assert_eq!(w.transfers("unmatched").await, ["0.01 wrong_asset", "0.01 wrong_asset", "0.02 after_expiry"]);
+    w.run(&["audit"]).await.succeeded();
+}

@@ -45,6 +45,12 @@ impl Totals {
         total.credits += 1;
     }
 
+    pub fn take_back(&mut self, movement: &Movement) {
+        let total = self.of(&movement.account, movement.closed_at, &movement.asset);
+        total.credited += -movement.amount;
+        total.credits -= 1;
+    }
+
     fn of(&mut self, account: &Account, at: Time, asset: &Asset) -> &mut Total {
         let key = TotalKey { account: account.clone(), hour: start_of_hour(at), asset: asset.clone() };
         self.0.entry(key).or_default()

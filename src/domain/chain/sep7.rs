@@ -22,7 +22,7 @@ pub(crate) fn for_option(intent: &Intent, asset: &Asset, network: &Network) -> O
     let terms = intent.terms_in(asset)?;
     Some(link(
         intent.account.as_str(),
-        Some(terms.amount - intent.kept()),
+        Some(terms.amount - intent.kept_in(asset)),
         asset,
         &as_text_if_generated(&intent.memo),
         network,

@@ -17,7 +17,7 @@ impl Reconciler<'_> {
     pub(crate) fn require_fit(&self, transfer: &Transfer, intent: &Intent) -> Result<(), Refusal> {
         require_assignable(transfer)?;
         require_unsettled(intent)?;
-        if intent.terms_in(&transfer.movement.asset).is_none() {
+        if !intent.takes(&transfer.movement) {
             let sent = self.rules.assets.label(&transfer.movement.asset);
             let asked = self.rules.assets.label(&intent.asset);
             return Err(Refusal::conflict("wrong_asset", format!("the transfer is in {sent}, the payment in {asked}")));
@@ -33,13 +33,12 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// While the intent's asset is still to be chosen, the first late transfer above dust chooses it.
-    pub(crate) fn asset_chosen_by(&self, transfers: &[Transfer], intent: &Intent) -> Option<Asset> {
-        if intent.choices().is_empty() {
-            return Some(intent.asset.clone());
+    /// Tries late money on a copy of an intent, to learn which of its options that money would choose.
+    pub(crate) fn try_choosing(&self, transfer: &Transfer, trial: &mut Intent) {
+        if self.is_acceptable(transfer) && !self.rules.is_dust(transfer) && trial.takes(&transfer.movement) {
+            trial.choose(&transfer.movement.asset);
+            trial.paid += transfer.movement.amount;
         }
-        let is_chooser = |transfer: &&Transfer| self.is_acceptable(transfer) && !self.rules.is_dust(transfer);
-        transfers.iter().find(is_chooser).map(|transfer| transfer.movement.asset.clone())
     }
 
     pub(crate) fn accept_if_late(&self, transfer: &mut Transfer, intent: &mut Intent, asset: &Asset) {

@@ -1,7 +1,7 @@
 //! Payment intents: what a merchant asks to be paid.
 
 use crate::domain::{
-    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, PaymentOption, Price, Refusal, Time,
+    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, Movement, PaymentOption, Price, Refusal, Time,
 };
 
 /// Each is enough to settle the intent, so more would only make a review longer.
@@ -136,12 +136,27 @@ impl Intent {
         self.held < MOST_HELD
     }
 
-    /// The options that the payer can still choose from: none once any money has been credited.
+    /// The options that the payer can still choose from. Anyone can send small change to a memo, so the choice
+    /// stays open until a tenth of one has been credited.
     pub(crate) fn choices(&self) -> &[PaymentOption] {
+        let is_small_change = self.paid.stroops() * 10 < self.amount.stroops() && self.refunded.is_zero();
         match &self.options {
-            Some(options) if self.paid.is_zero() => options,
+            Some(options) if is_small_change && !self.state.is_settled() => options,
             _ => &[],
         }
+    }
+
+    /// Whether this money could be credited. In another option, it must be a greater share than has been paid.
+    pub(crate) fn takes(&self, Movement { asset, amount, .. }: &Movement) -> bool {
+        let Some(terms) = self.terms_in(asset) else { return false };
+        let is_greater_share = amount.stroops().saturating_mul(self.amount.stroops())
+            > self.paid.stroops().saturating_mul(terms.amount.stroops());
+        *asset == self.asset || self.paid.is_zero() || is_greater_share
+    }
+
+    /// What counts towards its option in `asset`.
+    pub(crate) fn kept_in(&self, asset: &Asset) -> Amount {
+        if *asset == self.asset { self.kept() } else { Amount::ZERO }
     }
 
     /// What paying in `asset` would take. `None` if it cannot be paid in that asset, or no longer.
@@ -169,9 +184,12 @@ impl Intent {
         })
     }
 
-    /// Takes on the option in `asset`, if that is still a choice.
+    /// Takes on the option in `asset`, if that is still a choice. What was paid in another no longer counts.
     pub(crate) fn choose(&mut self, asset: &Asset) {
-        if let Some(terms) = self.terms_in(asset) {
+        if *asset != self.asset
+            && let Some(terms) = self.terms_in(asset)
+        {
+            self.paid = Amount::ZERO;
             self.asset = terms.asset;
             self.amount = terms.amount;
             self.tolerance = terms.tolerance;
@@ -180,7 +198,7 @@ impl Intent {
 
     /// Whether so much more of `asset` would settle it.
     pub(crate) fn would_settle(&self, asset: &Asset, more: Amount) -> bool {
-        self.terms_in(asset).is_some_and(|terms| self.kept() + more >= terms.amount - terms.tolerance)
+        self.terms_in(asset).is_some_and(|terms| self.kept_in(asset) + more >= terms.amount - terms.tolerance)
     }
 
     pub(crate) fn has_fetched_rate(&self) -> bool {

@@ -42,7 +42,7 @@ impl<'a> Reconciler<'a> {
         }
 
         // Anyone can send dust to a memo, and it must not take the payer's choice of asset away.
-        let would_choose = !intent.choices().is_empty();
+        let would_choose = !intent.choices().is_empty() && intent.kept_in(&movement.asset).is_zero();
         if would_choose && self.rules.is_dust(transfer) && !intent.would_settle(&movement.asset, movement.amount) {
             self.leave_unmatched(transfer, Reason::Dust, Some(intent));
             return;
@@ -123,6 +123,12 @@ impl<'a> Reconciler<'a> {
         }
     }
 
+    /// For money that `intent` was credited before another option took over.
+    pub(crate) fn displace(&mut self, transfer: &mut Transfer, intent: &Intent) {
+        transfer.status = TransferStatus::Unmatched;
+        self.leave_unmatched(transfer, Reason::WrongAsset, Some(intent));
+    }
+
     /// Binds a customer who has no binding in force to whoever settled the intent.
     pub(crate) fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
         let Some(payer) = payer else {
@@ -201,7 +207,7 @@ impl<'a> Reconciler<'a> {
 
 /// Why `intent` cannot take a movement that names it.
 fn reason_against(intent: &Intent, movement: &Movement) -> Option<Reason> {
-    if intent.terms_in(&movement.asset).is_none() {
+    if !intent.takes(movement) {
         return Some(Reason::WrongAsset);
     }
     let is_late = movement.closed_at > intent.expires_at;

@@ -71,7 +71,7 @@ struct OptionView {
     amount: Amount,
     /// Null if the merchant gave the amount.
     rate: Option<Rate>,
-    /// Null once the payment is closed, or money has chosen another asset.
+    /// Null once the payment is closed, or a tenth of another option has been paid.
     payment_uri: Option<String>,
 }
 

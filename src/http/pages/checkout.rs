@@ -57,14 +57,16 @@ impl Checkout {
         let excess = progress.excess();
         let Progress { intent, phase, rows, has_more_rows, is_delayed, .. } = progress;
 
-        let asked = asked_asset(uri, intent.choices().iter().map(|option| &option.asset));
+        // Once it is closed, the page tells of the money that it has.
+        let choices = if intent.state.is_open() || intent.paid.is_zero() { intent.choices() } else { &[] };
+        let asked = asked_asset(uri, choices.iter().map(|option| &option.asset));
         let terms = asked.and_then(|asset| intent.terms_in(asset)).unwrap_or_else(|| intent.current_terms());
         let choice = |option: &PaymentOption| Choice {
             code: option.asset.code().to_owned(),
-            amount: Some(option.amount),
+            amount: Some(option.amount - intent.kept_in(&option.asset)),
             is_shown: option.asset == terms.asset,
         };
-        let due = if intent.state.is_open() { terms.amount - intent.kept() } else { Amount::ZERO };
+        let due = if intent.state.is_open() { terms.amount - intent.kept_in(&terms.asset) } else { Amount::ZERO };
         let instructions = Instructions {
             account: intent.account.clone(),
             memo: intent.memo.clone(),
@@ -79,12 +81,12 @@ impl Checkout {
             version,
             is_delayed,
             amount: terms.amount,
-            paid: intent.paid.nonzero(),
+            paid: if terms.asset == intent.asset { intent.paid.nonzero() } else { None },
             excess,
             due,
             asset: terms.asset.code().to_owned(),
             rate: terms.rate,
-            choices: intent.choices().iter().map(choice).collect(),
+            choices: choices.iter().map(choice).collect(),
             instructions,
             rows,
             has_more_rows,

@@ -90,7 +90,9 @@ impl Progress {
 
         let mut rows = Vec::new();
         let is_all_credited = transfers.iter().all(|transfer| transfer.status == TransferStatus::Credited);
-        if !is_all_credited || !intent.refunded.is_zero() || !matches!(phase, Phase::Open | Phase::Paid) {
+        // The page may be showing another option than the one that this money is in.
+        let can_switch = intent.choices().len() > 1;
+        if !is_all_credited || can_switch || !intent.refunded.is_zero() || !matches!(phase, Phase::Open | Phase::Paid) {
             let filter = PayoutFilter { intent: Some(id.clone()), ..PayoutFilter::default() };
             for refund in db.list_payouts(merchant, &filter, &Window::first(REFUNDS_SHOWN))?.items {
                 rows.extend(Row::of_refund(rules, &refund));

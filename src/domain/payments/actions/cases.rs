@@ -174,7 +174,7 @@ fn accept_settles_with_what_came_late() {
         let mut reconciler = reconciler(0);
         let Case { mut intent, mut transfers, .. } = case;
         let result = super::require_unsettled(&intent).and_then(|()| {
-            let asset = reconciler.asset_chosen_by(&transfers, &intent).unwrap();
+            let asset = intent.asset.clone();
             for transfer in &mut transfers {
                 reconciler.accept_if_late(transfer, &mut intent, &asset);
             }
