@@ -21,7 +21,7 @@ pub(crate) struct AcceptancePreview {
 }
 
 impl AcceptancePreview {
-    pub fn of(db: &mut Db, reconciler: &Reconciler, mut intent: Intent) -> Result<Self> {
+    pub fn of(db: &mut Db, reconciler: &mut Reconciler, mut intent: Intent) -> Result<Self> {
         actions::require_unsettled(&intent)?;
         let asset = asset_to_accept(db, reconciler, &intent)?;
         let mut late = LateTransfers::of(db, &intent)?;

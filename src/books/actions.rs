@@ -4,7 +4,6 @@ use super::MerchantTx;
 use crate::{
     Result,
     domain::{AnyTransfer, Intent, IntentId, Refusal, Transfer, TransferId, payments::actions},
-    store,
 };
 
 impl MerchantTx<'_, '_> {
@@ -34,14 +33,8 @@ impl MerchantTx<'_, '_> {
                 format!("payment {other} is for the same order or invoice, and has settled; send force to go ahead");
             return Err(Refusal::conflict("reference_already_settled", why).into());
         }
-        self.bind_payer_of(intent)?;
+        self.bind_payer_of(intent, None)?;
         Ok(self.save_intent(intent)?)
-    }
-
-    pub(super) fn bind_payer_of(&mut self, intent: &mut Intent) -> store::Result<()> {
-        self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
-            reconciler.bind(intent, payer, intent.id.as_str())
-        })
     }
 
     pub fn dismiss(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {

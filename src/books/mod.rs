@@ -6,6 +6,7 @@ mod actions;
 mod amendment;
 mod comparison;
 mod creation;
+mod crediting;
 mod deposits;
 mod expiry;
 mod idempotency;

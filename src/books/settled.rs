@@ -24,7 +24,7 @@ impl MerchantTx<'_, '_> {
         }
         for last_part in invoices.iter_mut().filter_map(Invoice::last_part) {
             self.reconciler.settle_with_what_it_has(last_part);
-            self.bind_payer_of(last_part)?;
+            self.bind_payer_of(last_part, None)?;
             self.db.update_intent(last_part)?;
         }
 

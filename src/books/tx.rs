@@ -1,16 +1,16 @@
 //! One merchant's share of a transaction.
 
-use std::{collections::BTreeSet, mem};
+use std::collections::BTreeSet;
 
 use super::parts::PartsTurnedAway;
 use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, AnyTransfer, Entry, Intent, LinkId, Merchant, MerchantId, Payer, Reason, Reconciler, Rules, Transfer,
-        TransferStatus, TxContext, books::totals::Totals,
+        Address, AnyTransfer, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Rules, Transfer, TransferStatus,
+        TxContext, books::totals::Totals,
     },
-    store::{self, Db, JobError, Result, Walk},
+    store::{Db, JobError, Result},
 };
 
 /// Holds the merchant's lock from start to commit.
@@ -64,6 +64,10 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         if !intent.state.is_open() && !intent.paid.is_zero() {
             self.links_to_review.extend(intent.link.clone());
         }
+        let shares = self.reconciler.shares.take(&intent.id);
+        if !intent.state.is_settled() {
+            self.db.save_shares(&intent.id, &shares)?;
+        }
         self.db.update_intent(intent)
     }
 
@@ -72,45 +76,6 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         if transfer.status == TransferStatus::Credited {
             self.totals.credit(&transfer.movement);
         }
-    }
-
-    /// Every credit to an intent passes here. `decide` may credit the transfer, which the caller then saves.
-    pub(super) fn crediting<E: From<store::Error>>(
-        &mut self,
-        transfer: &mut Transfer,
-        intent: &mut Intent,
-        decide: impl FnOnce(&mut Self, &mut Transfer, &mut Intent) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let asset_paid_in = intent.paid.nonzero().map(|_| intent.asset.clone());
-        decide(self, transfer, intent)?;
-        if asset_paid_in.is_some_and(|asset| asset != intent.asset) {
-            self.displace_earlier_money(intent)?;
-        }
-        self.count_if_credited(transfer);
-        Ok(())
-    }
-
-    /// Another option has taken over, so what was credited before is in the wrong asset.
-    fn displace_earlier_money(&mut self, intent: &Intent) -> Result<()> {
-        self.store_new_transfers()?;
-        let mut credited = Walk::new(intent, TransferStatus::Credited, None);
-        loop {
-            let earlier = credited.next_few(self.db)?;
-            if earlier.is_empty() {
-                return Ok(());
-            }
-            for mut transfer in earlier {
-                self.totals.take_back(&transfer.movement);
-                self.reconciler.displace(&mut transfer, intent);
-                self.db.update_transfer(&transfer)?;
-            }
-        }
-    }
-
-    pub(super) fn store_new_transfers(&mut self) -> Result<()> {
-        let transfers = mem::take(&mut self.new_transfers);
-        self.db.insert_all(&transfers)?;
-        self.post(transfers.iter().filter_map(Entry::of_transfer))
     }
 
     /// Lends `decide` what is known of the customer who pays `intent` from `sender`, if they are
@@ -138,24 +103,6 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             && let Some(binding) = &payer.binding
         {
             self.db.save(binding)?;
-        }
-        Ok(())
-    }
-
-    /// Passes an incoming transfer through the reconciler. The caller saves it and the intent.
-    pub(super) fn reconcile(&mut self, transfer: &mut Transfer, intent: Option<&mut Intent>) -> Result<()> {
-        let Some(intent) = intent else {
-            self.reconciler.receive(transfer, None, None);
-            return Ok(());
-        };
-        self.crediting(transfer, intent, |tx, transfer, intent| {
-            tx.with_payer(intent, transfer.movement.payer(), |reconciler, intent, payer| {
-                reconciler.receive(transfer, Some(intent), payer)
-            })
-        })?;
-
-        if transfer.status == TransferStatus::Unmatched && transfer.reason == Some(Reason::PayerInReview) {
-            self.review_if_parts_add_up(transfer, intent)?;
         }
         Ok(())
     }

@@ -98,3 +98,25 @@ async fn small_change_gives_way_to_money_that_is_accepted_or_assigned() {
     assert_eq!(w.transfers("unmatched").await, ["0.01 wrong_asset", "0.01 wrong_asset", "0.02 after_expiry"]);
     w.run(&["audit"]).await.succeeded();
 }
+
+#[tokio::test]
+async fn the_account_that_paid_most_is_bound_whoever_paid_last() {
+    let cases = [
+        // (the customer, what each sends in a ledger of its own, whether the merchant accepts)
+        ("ada", vec![("ada", "9.9"), ("stranger", "0.0000001")], true),
+        ("bo", vec![("bo", "9.9999999"), ("stranger", "0.0000001")], false),
+        ("cy", vec![("cy", "3"), ("stranger", "4"), ("cy", "2"), ("third", "1")], false),
+    ];
+    let w = binding_customers().await;
+    for (customer, payments, is_accepted) in cases {
+        let intent = w.intent(json!({ "customer_id": customer })).await;
+        for (sender, amount) in payments {
+            w.chain.close(vec![from(sender, &intent, amount)]);
+            w.caught_up().await;
+        }
+        if is_accepted {
+            w.post(&format!("/v1/payments/{}/accept", id(&intent)), Value::Null).await.ok();
+        }
+        assert_eq!(w.get(&format!("/v1/customers/{customer}/binding")).await["account"], json!(account(customer)));
+    }
+}

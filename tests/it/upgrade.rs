@@ -271,6 +271,23 @@ async fn a_deposit_that_schema_5_announced_keeps_its_id_when_it_is_credited_agai
 }
 
 #[tokio::test]
+async fn the_payer_of_an_open_payment_becomes_the_account_that_paid_most() {
+    let w = SCHEMA_5.world().await;
+    let stranger = lumenhook::sandbox::account("stranger");
+    w.sql(&format!(
+        "INSERT INTO transfers (merchant, position, id, epoch, status, intent, refunded, held, ordinal, account,
+             direction, method, sender, recipient, asset, amount, closed_at)
+         SELECT merchant, 1, id, 0, 'credited', id, '0.00', 0, 0, account, 'in', 'payment', '{stranger}', '', asset,
+             '0.0000001', 1 FROM intents WHERE state = 'underpaid';
+         UPDATE intents SET payer = '{stranger}' WHERE state = 'underpaid'"
+    ))
+    .await;
+    let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
+    let underpaid = stored.intents.iter().find(|intent| intent.state.as_str() == "underpaid").unwrap();
+    assert!(underpaid.payer.as_ref().is_some_and(|payer| *payer != stranger.address()));
+}
+
+#[tokio::test]
 async fn an_erasure_takes_the_ids_that_schema_5_derived_from_a_customers() {
     let derived = ["abe793ba-e411-8146-baa4-6b0705655fca", "81d49ec0-efae-87f7-a801-fd2a820fc60f"];
     let mut w = SCHEMA_5.world().await;

@@ -26,7 +26,7 @@ impl Reconciler<'_> {
     }
 
     /// Credits a transfer that names the intent and that the merchant has picked, late or not.
-    pub(crate) fn accept_picked(&self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
+    pub(crate) fn accept_picked(&mut self, transfer: &mut Transfer, intent: &mut Intent) -> Result<(), Refusal> {
         self.require_fit(transfer, intent)?;
         release(transfer, intent);
         self.add_money(transfer, intent);
@@ -41,7 +41,7 @@ impl Reconciler<'_> {
         }
     }
 
-    pub(crate) fn accept_if_late(&self, transfer: &mut Transfer, intent: &mut Intent, asset: &Asset) {
+    pub(crate) fn accept_if_late(&mut self, transfer: &mut Transfer, intent: &mut Intent, asset: &Asset) {
         if self.is_acceptable(transfer) && transfer.movement.asset == *asset {
             self.add_money(transfer, intent);
         }

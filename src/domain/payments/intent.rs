@@ -69,6 +69,7 @@ pub struct Intent {
     pub held: u32,
     /// Of the latest credited transfer.
     pub tx_hash: Option<String>,
+    /// The account that has paid most of it.
     pub payer: Option<Address>,
     pub reference_id: Option<String>,
     pub customer_id: Option<String>,

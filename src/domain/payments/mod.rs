@@ -5,4 +5,5 @@ pub(super) mod binding;
 pub(super) mod intent;
 pub(crate) mod intent_request;
 pub(crate) mod reconciler;
+pub(crate) mod shares;
 pub(crate) mod traces;

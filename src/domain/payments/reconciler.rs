@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::domain::{
     AnyTransfer, BindingStatus, CLOCK_SKEW, Event, Intent, Movement, OnChain, Payer, Proof, Reason, Rules, State, Time,
-    Transfer, TransferStatus, webhooks::event::Trigger,
+    Transfer, TransferStatus, payments::shares::Shares, webhooks::event::Trigger,
 };
 
 /// Applies the rules to what the caller has loaded, and collects the events that follow.
@@ -12,11 +12,12 @@ pub struct Reconciler<'a> {
     pub rules: &'a Rules,
     pub now: Time,
     pub events: Vec<Event>,
+    pub(crate) shares: Shares,
 }
 
 impl<'a> Reconciler<'a> {
     pub fn new(rules: &'a Rules, now: Time) -> Self {
-        Self { rules, now, events: Vec::new() }
+        Self { rules, now, events: Vec::new(), shares: Shares::default() }
     }
 
     /// Credits an incoming transfer to `intent`, the one that its reference names, or gives it
@@ -49,10 +50,7 @@ impl<'a> Reconciler<'a> {
         }
         match payer {
             Some(payer) if needs_review(payer, movement) => self.hold(transfer, intent, payer),
-            payer => {
-                self.credit(transfer, intent, Trigger::Ordinary);
-                self.bind(intent, payer, transfer.id.as_str());
-            }
+            _ => self.credit(transfer, intent, Trigger::Ordinary),
         }
     }
 
@@ -90,7 +88,7 @@ impl<'a> Reconciler<'a> {
     }
 
     /// Adds the transfer to what `intent` has been paid, and leaves the intent's state as it is.
-    pub(crate) fn add_money(&self, transfer: &mut Transfer, intent: &mut Intent) {
+    pub(crate) fn add_money(&mut self, transfer: &mut Transfer, intent: &mut Intent) {
         transfer.status = TransferStatus::Credited;
         transfer.reason = None;
         transfer.intent = Some(intent.id.clone());
@@ -98,13 +96,11 @@ impl<'a> Reconciler<'a> {
 
         if !transfer.movement.amount.is_zero() {
             intent.choose(&transfer.movement.asset);
+            self.shares.add(intent, transfer.movement.payer(), transfer.movement.amount);
+            intent.tx_hash.clone_from(&transfer.movement.tx_hash);
         }
         intent.paid += transfer.movement.amount;
         intent.updated_at = self.now;
-        if !transfer.movement.amount.is_zero() {
-            intent.tx_hash.clone_from(&transfer.movement.tx_hash);
-            intent.payer = transfer.movement.payer();
-        }
     }
 
     /// Adds the money, and moves `intent` to the state that its new total amounts to.
@@ -129,7 +125,7 @@ impl<'a> Reconciler<'a> {
         self.leave_unmatched(transfer, Reason::WrongAsset, Some(intent));
     }
 
-    /// Binds a customer who has no binding in force to whoever settled the intent.
+    /// Binds a customer who has no binding in force to whoever paid most of a settled intent. `payer` is about them.
     pub(crate) fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
         let Some(payer) = payer else {
             return;

@@ -66,7 +66,7 @@ pub async fn preview_acceptance(
         let rules = &app.bookkeeper.rules;
         let intent = db.intent(&caller.merchant, &id)?;
         let AcceptancePreview { intent, offered } =
-            AcceptancePreview::of(db, &Reconciler::new(rules, app.now()), intent)?;
+            AcceptancePreview::of(db, &mut Reconciler::new(rules, app.now()), intent)?;
         let offered = TransferView::load_all(app, db, offered.into_iter().map(Into::into).collect())?;
         Ok(Json(Acceptance { paid_amount: intent.paid, asset: rules.assets.label(&intent.asset), offered }))
     })

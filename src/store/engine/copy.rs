@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-pub(super) const TABLES: [&str; 23] = [
+pub(super) const TABLES: [&str; 24] = [
     "meta",
     "merchants",
     "brands",
@@ -23,6 +23,7 @@ pub(super) const TABLES: [&str; 23] = [
     "checkpoints",
     "endpoints",
     "intents",
+    "shares",
     "addresses",
     "links",
     "transfers",

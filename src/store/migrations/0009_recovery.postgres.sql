@@ -35,3 +35,23 @@ CREATE INDEX intents_held ON intents (merchant, customer_id, held) WHERE held > 
 
 CREATE INDEX deliveries_following ON deliveries (subject, merchant, endpoint, retry_at)
     WHERE status = 'pending' AND due_at IS NULL;
+
+-- What each account has paid of an intent that has yet to settle. `payer` is empty for a claimed balance.
+CREATE TABLE shares (
+    intent TEXT COLLATE "C" NOT NULL,
+    payer TEXT COLLATE "C" NOT NULL,
+    amount TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (intent, payer)
+);
+INSERT INTO shares
+    SELECT intent,
+        CASE WHEN sender IS NOT NULL THEN sender WHEN method = 'claim' OR strpos(transfers.asset, ':') = 0 THEN ''
+            ELSE right(transfers.asset, 56) END,
+        CAST(SUM(CAST(transfers.amount AS NUMERIC)) AS TEXT)
+    FROM intents JOIN transfers ON transfers.merchant = intents.merchant AND intent = intents.id
+    WHERE state NOT IN ('completed', 'overpaid') AND paid <> '0.00' AND status = 'credited'
+    GROUP BY 1, 2;
+-- An intent's payer was whoever paid last, and is now whoever has paid most.
+UPDATE intents SET payer = (SELECT NULLIF(shares.payer, '') FROM shares WHERE intent = intents.id
+        ORDER BY CAST(shares.amount AS NUMERIC) DESC LIMIT 1)
+    WHERE id IN (SELECT intent FROM shares);

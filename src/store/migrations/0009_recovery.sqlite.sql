@@ -35,3 +35,26 @@ CREATE INDEX intents_held ON intents (merchant, customer_id, held) WHERE held > 
 
 CREATE INDEX deliveries_following ON deliveries (subject, merchant, endpoint, retry_at)
     WHERE status = 'pending' AND due_at IS NULL;
+
+-- What each account has paid of an intent that has yet to settle. `payer` is empty for a claimed balance.
+CREATE TABLE shares (
+    intent TEXT NOT NULL,
+    payer TEXT NOT NULL,
+    amount TEXT NOT NULL,
+    PRIMARY KEY (intent, payer)
+) WITHOUT ROWID;
+-- SQLite has no exact decimals, so whole units and stroops are summed apart.
+INSERT INTO shares
+    SELECT intent, payer, printf('%d.%07d', SUM(units) + SUM(stroops) / 10000000, SUM(stroops) % 10000000)
+    FROM (SELECT intent,
+            CASE WHEN sender IS NOT NULL THEN sender WHEN method = 'claim' OR instr(transfers.asset, ':') = 0 THEN ''
+                ELSE substr(transfers.asset, -56) END AS payer,
+            CAST(substr(transfers.amount, 1, instr(transfers.amount, '.') - 1) AS INTEGER) AS units,
+            CAST(substr(transfers.amount || '000000', instr(transfers.amount, '.') + 1, 7) AS INTEGER) AS stroops
+        FROM intents CROSS JOIN transfers ON transfers.merchant = intents.merchant AND intent = intents.id
+        WHERE state NOT IN ('completed', 'overpaid') AND paid <> '0.00' AND status = 'credited')
+    GROUP BY intent, payer;
+-- An intent's payer was whoever paid last, and is now whoever has paid most.
+UPDATE intents SET payer = (SELECT NULLIF(shares.payer, '') FROM shares WHERE intent = intents.id
+        ORDER BY CAST(shares.amount AS REAL) DESC LIMIT 1)
+    WHERE id IN (SELECT intent FROM shares);

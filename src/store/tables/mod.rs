@@ -29,6 +29,7 @@ mod meta;
 pub(crate) mod payouts;
 mod redaction;
 mod search;
+mod shares;
 pub(crate) mod totals;
 mod transfer_row;
 pub(crate) mod transfers;

@@ -33,10 +33,10 @@ fn only_the_bound_account_is_credited() {
 
     let cases = [
         Case {
-            name: "the transfer that settles binds, not an earlier part",
+            name: "the account that paid most is bound, once the intent settles",
             payer: new_customer(),
-            payments: vec![payment_from("4", "bob"), payment_from("6", "alice")],
-            events: &["payment.underpaid by 6.00", "payment.completed", "binding.completed"],
+            payments: vec![payment_from("6", "alice"), payment_from("4", "bob")],
+            events: &["payment.underpaid by 4.00", "payment.completed", "binding.completed"],
             bound: Some("alice"),
             candidate: None,
             held: 0,
@@ -112,6 +112,7 @@ fn only_the_bound_account_is_credited() {
         let mut payer = case.payer;
         for movement in case.payments {
             reconciler.receive(&mut transfer(movement), Some(&mut intent), Some(&mut payer));
+            reconciler.bind(&intent, Some(&mut payer), "a transfer");
         }
 
         let binding = payer.binding.expect(case.name);
