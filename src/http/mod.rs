@@ -9,6 +9,7 @@ mod pages;
 mod quotes;
 mod server;
 mod state;
+mod visitors;
 mod write_deadline;
 
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use std::{
 
 use axum::Router;
 
-use super::{Result, caller::Caller, limiter::Limiter};
+use super::{Result, caller::Caller, limiter::Limiter, visitors::Visitors};
 use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
@@ -36,6 +36,7 @@ pub struct App {
     pub(super) manual_limit: ManualLimit,
     pub(super) public_url: String,
     pub(super) readiness: Readiness,
+    pub(super) visitors: Visitors,
     admin_secret: Mutex<Option<Secret>>,
     rates: Mutex<Arc<Rates>>,
 }
@@ -73,6 +74,7 @@ impl App {
             public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
             admin_secret: Mutex::new(settings.admin_secret.clone()),
             readiness: Readiness::new(settings.poll),
+            visitors: Visitors::new(),
             rates: Mutex::new(Arc::new(Rates::new(settings.rates.clone(), settings.rules.network.clone()))),
         }
     }
@@ -123,6 +125,22 @@ impl App {
         job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         self.try_read(|app, db| Ok(job(app, db)?)).await
+    }
+
+    /// A read for a request with no key. Render the answer in `job` too: drawing a QR code would hold up
+    /// webhooks if it were done on the async workers.
+    pub(super) async fn visit<T: Send + 'static>(
+        self: &Arc<Self>,
+        page: impl ToString,
+        job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let app = self.clone();
+        let turn = self.visitors.turn(&page.to_string()).await;
+        let reading = self.bookkeeper.store.read_for_visitor(turn.queue, move |db| {
+            let _turn = turn;
+            job(&app, db)
+        });
+        Ok(reading.await?)
     }
 
     /// A read that the rules may refuse.

@@ -46,7 +46,7 @@ struct Threads {
 
 enum Access {
     ReadInline,
-    Read,
+    Read(Line),
     Write(Line),
     Lease,
 }
@@ -85,7 +85,7 @@ impl Store {
 
     /// Runs `job` on one consistent view of the database.
     pub async fn read<T: Send + 'static>(&self, job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static) -> Result<T> {
-        self.run(Access::Read, job).await
+        self.run(Access::Read(Line::Other), job).await
     }
 
     /// The same, for a job that has errors of its own.
@@ -93,7 +93,17 @@ impl Store {
         &self,
         job: impl FnOnce(&mut Db) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E> {
-        self.run(Access::Read, job).await
+        self.run(Access::Read(Line::Other), job).await
+    }
+
+    /// The same, for a request with no key. Any `number` will do, and spreads such reads over their lines.
+    pub(crate) async fn read_for_visitor<T: Send + 'static>(
+        &self,
+        number: usize,
+        job: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let line = if self.is_shared() { number % (postgres::READERS - 1) } else { 0 };
+        self.run(Access::Read(Line::Visitors(line)), job).await
     }
 
     /// A read of a few rows by index. SQLite answers that faster than another thread wakes up, so
@@ -141,7 +151,7 @@ impl Store {
             Engine::Inline(connection) => {
                 let mode = match access {
                     Access::Write(_) | Access::Lease => Mode::Write { listeners: self.signals.clone() },
-                    Access::Read | Access::ReadInline => Mode::Read,
+                    Access::Read(_) | Access::ReadInline => Mode::Read,
                 };
                 let mut connection = crate::lock(connection);
                 transaction::transact(connection.as_mut(), vec![job], &mode);
@@ -199,7 +209,7 @@ impl Threads {
         match access {
             Access::Write(line) => self.writers.submit(line, job),
             Access::Lease => self.leases.as_ref().unwrap_or(&self.writers).submit(Line::Other, job),
-            Access::Read => self.readers.submit(Line::Other, job),
+            Access::Read(line) => self.readers.submit(line, job),
             Access::ReadInline => self.read_inline(job),
         }
     }

@@ -41,7 +41,7 @@ pub async fn health() -> Json<Healthy> {
 /// Answers 503, with the reason, if not. The API works meanwhile, so balancers use `/health`.
 #[utoipa::path(get, path = "/ready", responses((status = 200, body = Healthy)))]
 pub async fn ready(app: State) -> Result<Json<Healthy>> {
-    let checkpoints = app.read(watched_checkpoints).await?;
+    let checkpoints = app.visit("/ready", watched_checkpoints).await?;
     match app.readiness.why_not_ready(&checkpoints, app.now(), |scope| app.health.trouble(scope)) {
         Some(why) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", why)),
         None => Ok(HEALTHY),
@@ -65,7 +65,7 @@ pub async fn metrics(app: State) -> impl IntoResponse {
     let metrics = &app.bookkeeper.metrics;
     // A monitor gets its figures even in a flood, or when the database is out of reach.
     if app.limiter.admits_measurement() {
-        let measured = app.read(update_gauges).await;
+        let measured = app.visit("/metrics", update_gauges).await;
         if measured.is_err() {
             metrics.ready.set(0);
         }

@@ -19,7 +19,7 @@ pub(in crate::http) fn logo_path(brand: &Brand) -> Option<String> {
 }
 
 pub(super) async fn logo(app: State, Path((merchant, digest)): Path<(String, String)>) -> Result<Response> {
-    let stored = app.read(move |_, db| db.logo(&MerchantId::unchecked(merchant))).await?;
+    let stored = app.visit(merchant.clone(), move |_, db| db.logo(&MerchantId::unchecked(merchant))).await?;
     let logo = stored.filter(|logo| logo.digest() == digest).ok_or_else(|| ApiError::plain(StatusCode::NOT_FOUND))?;
     Ok(([(header::CONTENT_TYPE, logo.media_type), (header::CACHE_CONTROL, FOR_GOOD)], logo.bytes).into_response())
 }

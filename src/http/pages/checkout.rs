@@ -107,21 +107,18 @@ impl Checkout {
 }
 
 pub async fn show(app: State, Path(id): Path<IntentId>, language: Language, uri: Uri) -> Result<Response> {
-    let reading = app.read(move |app, db| {
-        let Some(progress) = Progress::load(app, db, &id)? else { return Ok(None) };
+    let visiting = app.visit(id.clone(), move |app, db| {
+        let Some(progress) = Progress::load(app, db, &id)? else { return Ok(not_found(language, "no_payment")) };
         let shop = Shop::load(app, db, &progress.intent.merchant, language)?;
-        Ok(Some(Checkout::new(app, shop, progress, &uri)))
+        Ok(render(StatusCode::OK, &Checkout::new(app, shop, progress, &uri)))
     });
-    match reading.await? {
-        Some(checkout) => render(StatusCode::OK, &checkout),
-        None => not_found(language, "no_payment"),
-    }
+    visiting.await?
 }
 
 /// The page asks this, and fetches itself again when the answer has changed. Any replica can
 /// answer, with no connection to keep.
 pub async fn status(app: State, Path(id): Path<IntentId>) -> Result<Json<Value>> {
-    let progress = app.read(move |app, db| Progress::load(app, db, &id)).await?;
+    let progress = app.visit(id.clone(), move |app, db| Progress::load(app, db, &id)).await?;
     let progress = progress.ok_or_else(|| Refusal::not_found("payment_not_found"))?;
     let millis_left = progress.intent.expires_at.since(app.now()).as_millis();
     Ok(Json(json!({ "version": progress.version(), "millis_left": millis_left })))

@@ -91,20 +91,17 @@ impl DepositPage {
 }
 
 pub async fn show(app: State, Path(id): Path<AddressId>, language: Language, uri: Uri) -> Result<Response> {
-    let reading = app.read(move |app, db| {
-        let Some(address) = db.any_address(&id)? else { return Ok(None) };
+    let visiting = app.visit(id.clone(), move |app, db| {
+        let Some(address) = db.any_address(&id)? else { return Ok(not_found(language, "no_address")) };
         let shop = Shop::load(app, db, &address.merchant, language)?;
         let standing = Standing::load(app, db, &address)?;
-        Ok(Some(DepositPage::new(app, shop, address, standing, &uri)))
+        Ok(render(StatusCode::OK, &DepositPage::new(app, shop, address, standing, &uri)))
     });
-    match reading.await? {
-        Some(page) => render(StatusCode::OK, &page),
-        None => not_found(language, "no_address"),
-    }
+    visiting.await?
 }
 
 pub async fn status(app: State, Path(id): Path<AddressId>) -> Result<Json<Value>> {
-    app.read(move |app, db| {
+    app.visit(id.clone(), move |app, db| {
         let address = db.any_address(&id)?.ok_or(store::Error::NotFound("address_not_found"))?;
         let standing = Standing::load(app, db, &address)?;
         Ok(Json(json!({ "version": version_of(&standing) })))

@@ -167,7 +167,7 @@ fn total(terms: &LinkTerms, language: Language) -> Option<String> {
 }
 
 pub async fn show(app: State, Path(id): Path<LinkId>, language: Language) -> Result<Response> {
-    match app.read(move |app, db| Visit::load(app, db, &id, language)).await? {
+    match app.visit(id.clone(), move |app, db| Visit::load(app, db, &id, language)).await? {
         Some(visit) => render(StatusCode::OK, &LinkPage::new(&app, visit)),
         None => not_found(language, "no_link"),
     }
@@ -182,7 +182,7 @@ pub(super) async fn pay(
 ) -> Result<Response> {
     let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| ApiError::plain(StatusCode::PAYLOAD_TOO_LARGE))?;
     let typed = form_field(&form, "amount").unwrap_or_default();
-    let visit = app.read(move |app, db| Visit::load(app, db, &id, language)).await?;
+    let visit = app.visit(id.clone(), move |app, db| Visit::load(app, db, &id, language)).await?;
     let Some(visit) = visit else { return not_found(language, "no_link") };
 
     let terms = visit.asks.as_ref().unwrap_or(&visit.link.terms);
@@ -209,7 +209,9 @@ async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>, clie
 
     let id = link.id.clone();
     let shared = app.clone();
+    let turn = app.visitors.turn(&format!("posts to {id}")).await;
     let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
+        let _turn = turn;
         let quotes = quotes.map(|quotes| shared.offered(quotes, &request, &tx.merchant.account));
         let intent = tx.pay_link(&id, chosen, crowd, quotes)?;
         shared.require_receivable(&intent)?;

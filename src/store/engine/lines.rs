@@ -28,6 +28,8 @@ pub(crate) enum Line {
     Claims(MerchantId),
     /// Reads of a few rows.
     Lookups,
+    /// Reads for requests with no key. There are fewer such lines than readers, so these never take them all.
+    Visitors(usize),
     Other,
 }
 
