@@ -2,12 +2,13 @@
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
 //! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `addresses`, `migration`, `statement`,
-//! `accounts`, `takeover` or `neighbours`, which may be followed by the name of one case.
+//! `accounts`, `takeover`, `floods` or `neighbours`, which may be followed by the name of one case.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 
+mod floods;
 mod neighbours;
 mod payments;
 mod replicas;
@@ -24,7 +25,7 @@ use self::support::*;
 const CALLERS: usize = 32;
 
 fn report(name: &str, figure: f64) {
-    println!("{name:<44} {figure:>10.1}");
+    println!("{name:<52} {figure:>10.1}");
 }
 
 fn millis(time: Duration) -> f64 {
@@ -105,6 +106,7 @@ async fn main() {
         "postgres" => replicas::payments(count()).await,
         "takeover" => replicas::takeover().await,
         "neighbours" => neighbours::measure(detail).await,
+        "floods" => floods::measure().await,
         "crowded" => scale::crowded().await,
         "addresses" => selling::addresses().await,
         "statement" => selling::statement().await,

@@ -18,7 +18,7 @@ const FOR_EVER: Duration = Duration::from_secs(600);
 
 pub async fn measure(only: Option<&str>) {
     rlimit::increase_nofile_limit(65_536).unwrap();
-    let cases: [(&str, futures_util::future::LocalBoxFuture<()>); 8] = [
+    let cases: [(&str, futures_util::future::LocalBoxFuture<()>); 7] = [
         ("spam", Box::pin(spam())),
         ("sign-ups", Box::pin(sign_ups())),
         ("slow-endpoints", Box::pin(slow_endpoints())),
@@ -26,7 +26,6 @@ pub async fn measure(only: Option<&str>) {
         ("deaf-clients", Box::pin(deaf_clients())),
         ("proxy", Box::pin(proxy())),
         ("busy-merchant", Box::pin(busy_merchant())),
-        ("accept", Box::pin(accept())),
     ];
     for (name, case) in cases {
         if only.is_none_or(|only| only == name) {
@@ -36,7 +35,7 @@ pub async fn measure(only: Option<&str>) {
 }
 
 /// In ledgers of 1,000 operations.
-fn flood(w: &World, count: usize, pay: &Pay, reference: Option<&Value>) {
+pub fn flood(w: &World, count: usize, pay: &Pay, reference: Option<&Value>) {
     let hundred = Tx { ops: vec![Op::Payment(pay.clone()); 100], memo: reference.and_then(memo), ..Tx::default() };
     for ledger in vec![hundred; count / 100].chunks(10) {
         w.chain.close(ledger.to_vec());
@@ -217,19 +216,4 @@ async fn busy_merchant() {
     report("postgres, alone: intent_ms", others_intents().await);
     let (_, beside) = tokio::join!(intents(w, 10_000), others_intents());
     report("postgres, beside 32 busy callers: intent_ms", beside);
-}
-
-async fn accept() {
-    let mut w = World::started().await;
-    let intent = w.intent(json!({ "ttl_secs": 1 })).await;
-    w.story(&intent, &["expired"]).await;
-    flood(&w, 50_000, &lumens("0.001"), Some(&intent));
-    w.caught_up().await;
-    w.stop().await;
-    w.start().await;
-    report("accept: mib_before", usage(&w).1);
-    let started = Instant::now();
-    w.post(&format!("/v1/payments/{}/accept", id(&intent)), Value::Null).await.ok();
-    report("accept: ms", millis(started.elapsed()));
-    report("accept: peak_mib", usage(&w).1);
 }
