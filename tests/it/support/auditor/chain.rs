@@ -117,6 +117,7 @@ impl Stored {
                 let may_be_dismissed = intent.options.is_some() && truth.stroops < DUST_BELOW;
                 if truth.asset == intent.asset.to_string()
                     && !may_be_dismissed
+                    && !self.may_have_given_way(intent, truth.stroops)
                     && truth.closed_at.is_none_or(|at| is_in_time(at, intent))
                 {
                     paid += truth.stroops;
@@ -151,6 +152,8 @@ impl Stored {
             if is_owed {
                 let is_excused = ["", "already_settled", "cancelled", "payer_in_review"].contains(&reason)
                     || (reason == "dust" && movement.amount.stroops() < DUST_BELOW)
+                    || (reason == "wrong_asset"
+                        && intent.is_some_and(|intent| self.may_have_given_way(intent, movement.amount.stroops())))
                     || (reason == "found_late" && !truth.was_there_to_read());
                 check!(is_excused, "on time: {id} paid {:?} in time, and is {reason}", truth.intent);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lumenhook::domain::{Asset, Transfer};
+use lumenhook::domain::{Asset, Intent, Transfer};
 use serde_json::Value;
 
 use super::{
@@ -76,6 +76,12 @@ impl Stored {
         Ok(())
     }
 
+    /// Whether so little of the intent's present asset may have met a greater share of another option.
+    pub(super) fn may_have_given_way(&self, intent: &Intent, stroops: i128) -> bool {
+        let is_of_another = |it: &Transfer| it.intent.as_ref() == Some(&intent.id) && it.movement.asset != intent.asset;
+        intent.options.is_some() && stroops * 10 < intent.amount.stroops() && self.transfers.iter().any(is_of_another)
+    }
+
     pub(super) fn money_chooses_the_asset(&self) -> Result<(), String> {
         for intent in &self.intents {
             let Some(options) = &intent.options else { continue };
@@ -83,7 +89,12 @@ impl Stored {
                 let is_offered = options.iter().any(|option| option.asset == transfer.movement.asset);
                 if is_offered && transfer.reason.is_some_and(|reason| reason.as_str() == "wrong_asset") {
                     let has_chosen_another = intent.paid.stroops() > 0 && intent.asset != transfer.movement.asset;
-                    check!(has_chosen_another, "choice: {} refused {}, an option", intent.id, transfer.id);
+                    check!(
+                        has_chosen_another || self.may_have_given_way(intent, transfer.movement.amount.stroops()),
+                        "choice: {} refused {}, an option",
+                        intent.id,
+                        transfer.id
+                    );
                 }
             }
         }
