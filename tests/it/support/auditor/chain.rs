@@ -150,10 +150,12 @@ impl Stored {
             let is_owed =
                 intent.is_some_and(|intent| intent.asset == movement.asset && is_in_time(movement.closed_at, intent));
             if is_owed {
+                // The merchant may have assigned it to another intent.
+                let named = transfer.intent.as_ref().and_then(|id| intents.get(id.as_str()));
                 let is_excused = ["", "already_settled", "cancelled", "payer_in_review"].contains(&reason)
                     || (reason == "dust" && movement.amount.stroops() < DUST_BELOW)
                     || (reason == "wrong_asset"
-                        && intent.is_some_and(|intent| self.may_have_given_way(intent, movement.amount.stroops())))
+                        && named.is_some_and(|intent| self.may_have_given_way(intent, movement.amount.stroops())))
                     || (reason == "found_late" && !truth.was_there_to_read());
                 check!(is_excused, "on time: {id} paid {:?} in time, and is {reason}", truth.intent);
             }
