@@ -183,6 +183,9 @@ fn print_summary(audit: &Audit, assets: &Assets) -> Result<()> {
             Uncompared::Dropped(count) => {
                 say!("  The source dropped {count} of them while it was read, so those were not compared.")?
             }
+            Uncompared::UnseenHoles => {
+                say!("  The source may lack a few of them. With --from, it is asked for every one.")?
+            }
             Uncompared::Everything => {
                 say!("  No ledger that has been read lies in that stretch, so nothing was compared.")?
             }

@@ -1,9 +1,17 @@
 //! Finds ledgers that a provider lacks between its oldest and its latest, as Horizon does during a backfill.
 
-use std::{collections::VecDeque, fmt, ops::Range};
+use std::{
+    collections::VecDeque,
+    fmt,
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
+
+use tokio::{sync::Mutex, time::sleep};
 
 use super::{
-    ChainSource, Result, Tip,
+    ChainSource, Result, SourceError, Tip,
     plausibility::{NEAR_LEDGERS, contradiction},
 };
 
@@ -11,6 +19,9 @@ use super::{
 const MOST_SAMPLES: u32 = 100;
 const LEDGERS_PER_LIST: u32 = 200;
 const RUNS_KEPT: usize = 64;
+/// For one list, at a request limit.
+const MOST_WAITS: usize = 5;
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 /// The ledgers that are missing.
 pub(crate) struct Hole(pub Range<u32>);
@@ -29,10 +40,22 @@ pub(crate) enum Thoroughness {
     Sampled,
 }
 
-/// The runs of ledgers that one provider has been shown to have. Its watchers share them, and go on from them
-/// after a request limit.
+impl Thoroughness {
+    /// How many it leaves out after each list, in a stretch of so many ledgers.
+    pub fn skips(self, ledgers: u32) -> u32 {
+        match self {
+            Self::EveryLedger => 0,
+            Self::Sampled => (ledgers / MOST_SAMPLES).saturating_sub(LEDGERS_PER_LIST),
+        }
+    }
+}
+
+/// The runs of ledgers that one provider has been shown to have. Its watchers share them.
 #[derive(Default)]
-pub(super) struct WholeRuns(tokio::sync::Mutex<Shown>);
+pub(super) struct WholeRuns {
+    shown: Mutex<Shown>,
+    is_in_doubt: AtomicBool,
+}
 
 #[derive(Default)]
 struct Shown {
@@ -41,14 +64,6 @@ struct Shown {
 }
 
 impl Shown {
-    /// A history that starts earlier than it did is another server's, or is being filled.
-    fn forget_if_replaced(&mut self, tip: &Tip) {
-        if tip.oldest < self.oldest {
-            self.runs.clear();
-        }
-        self.oldest = tip.oldest;
-    }
-
     fn first_unshown(&self, mut ledger: u32) -> u32 {
         while let Some(run) = self.runs.iter().find(|run| run.contains(&ledger)) {
             ledger = run.end;
@@ -69,6 +84,11 @@ impl Shown {
 }
 
 impl WholeRuns {
+    /// After a failure, the same URL may be another server.
+    pub fn doubt(&self) {
+        self.is_in_doubt.store(true, Relaxed);
+    }
+
     /// The first hole that starts among `ledgers`, within the history that `tip` names.
     pub async fn first_hole(
         &self,
@@ -80,20 +100,19 @@ impl WholeRuns {
         let mut next = ledgers.start.max(tip.oldest).max(2);
         // The latest ledger is there, by the tip's own word.
         let end = ledgers.end.min(tip.latest.ledger);
-        let skipped = match thoroughness {
-            Thoroughness::EveryLedger => 0,
-            Thoroughness::Sampled => (end.saturating_sub(next) / MOST_SAMPLES).saturating_sub(LEDGERS_PER_LIST),
-        };
+        let skipped = thoroughness.skips(end.saturating_sub(next));
 
         while next < end {
             // It is held for one request at a time, so a watcher that is far behind holds up no other.
-            let mut shown = self.0.lock().await;
-            shown.forget_if_replaced(tip);
+            let mut shown = self.shown.lock().await;
+            if self.is_in_doubt.swap(false, Relaxed) || shown.oldest != tip.oldest {
+                *shown = Shown { oldest: tip.oldest, runs: VecDeque::new() };
+            }
             next = shown.first_unshown(next);
             if next >= end {
                 break;
             }
-            let Some(listed) = source.ledgers_from(next).await? else { break };
+            let Some(listed) = list_patiently(source, next).await? else { break };
             let whole = listed.iter().zip(next..).take_while(|(listed, expected)| *listed == expected).count();
             let run = next..next + whole as u32;
 
@@ -113,4 +132,18 @@ impl WholeRuns {
         }
         Ok(None)
     }
+}
+
+/// A long outage takes more lists than a request limit allows at once. If the round failed at each refusal, its
+/// first steps would use up all that the limit gives back.
+async fn list_patiently(source: &dyn ChainSource, first: u32) -> Result<Option<Vec<u32>>> {
+    for _ in 0..MOST_WAITS {
+        match source.ledgers_from(first).await {
+            Err(SourceError::Status { status: 429, retry_after: Some(wait) }) if wait <= LONGEST_WAIT => {
+                sleep(wait).await
+            }
+            listed => return listed,
+        }
+    }
+    source.ledgers_from(first).await
 }

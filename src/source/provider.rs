@@ -193,6 +193,9 @@ impl Provider {
         if error.was_sent() {
             self.source.invalidate();
         }
+        if error.was_sent() && !error.is_request_limit() {
+            self.whole_runs.doubt();
+        }
         self.client.failed(error)
     }
 

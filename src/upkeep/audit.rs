@@ -17,7 +17,7 @@ use crate::{
         Amount, AnyTransfer, Asset, Checkpoint, Direction, Memo, Method, Movement, OnChain, Position, Seen, Time,
         TransferId, TransferStatus, WatchedAccount, chain::identity::TransferKey,
     },
-    source::{Target, Tip},
+    source::{SourceKind, Target, Thoroughness, Tip},
     store,
     watch::{
         Headway,
@@ -41,6 +41,8 @@ pub enum Uncompared {
     BeforeHistory,
     /// So many ledgers left the source's history before they were read.
     Dropped(u32),
+    /// The stretch was only sampled for holes.
+    UnseenHoles,
     /// The stretch is empty, or the watcher has yet to reach it.
     Everything,
 }
@@ -103,7 +105,12 @@ impl Auditor<'_> {
         if after >= last || period.is_empty() {
             audit.uncompared.push(Uncompared::Everything);
         }
-        if let Some(hole) = witness.hole_between(after, named_last).await? {
+        let thoroughness = if from.is_some() { Thoroughness::EveryLedger } else { Thoroughness::Sampled };
+        let can_have_holes = witness.provider.kind == SourceKind::Horizon;
+        if can_have_holes && thoroughness.skips(named_last.ledger().saturating_sub(after.ledger())) > 0 {
+            audit.uncompared.push(Uncompared::UnseenHoles);
+        }
+        if let Some(hole) = witness.hole_between(after, named_last, thoroughness).await? {
             bail!("the source lacks {hole}, so they cannot be compared; use another, or leave them out with --from");
         }
         self.check_copies(&mut audit).await?;

@@ -9,7 +9,10 @@ use crate::{
         Account, AnyTransfer, Checkpoint, Fault, Mark, OnChain, Position, Reason, Seen, Time, WatchScope,
         WatchedAccount, Why, chain::identity::TransferKey,
     },
-    source::{Hole, Providers, Target},
+    source::{
+        Hole, Providers, Target,
+        Thoroughness::{EveryLedger, Sampled},
+    },
     store::{self, Db, TransferFilter, Window},
     watch::{
         Headway,
@@ -45,7 +48,7 @@ impl Rescan<'_> {
         };
         let Some(from) = self.from else { return Ok(false) };
         let beginning = from.locate(&witness).await?;
-        Ok(!beginning.is_held || witness.hole_between(beginning.after, Position::MAX).await?.is_some())
+        Ok(!beginning.is_held || witness.hole_between(beginning.after, Position::MAX, Sampled).await?.is_some())
     }
 
     /// `announce` is told of a gap before it is skipped.
@@ -86,12 +89,12 @@ impl Rescan<'_> {
             if moves_checkpoint && covers_checkpoint { Some(self.recent_place(&witness).await?) } else { None };
         let after = self.first_place(&checkpoint, &witness).await?;
         let accounts = self.accounts_to_read(accounts);
-        let mut placeholders = match witness.hole_between(after, Position::MAX).await? {
-            None => self.placeholders(accounts.clone(), after).await?,
-            // A record in the hole would be taken for one that moved no money.
-            Some(_) if self.accept_gap => Vec::new(),
-            Some(hole) => bail!("the source lacks {hole}; start after them with --from, or add --accept-gap"),
-        };
+        if !self.accept_gap
+            && let Some(hole) = witness.hole_between(after, Position::MAX, Sampled).await?
+        {
+            bail!("the source lacks {hole}; start after them with --from, or add --accept-gap");
+        }
+        let mut placeholders = self.placeholders(accounts.clone(), after).await?;
         let coverage = Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts);
         let mut report = Rescanned::default();
         let mut reached = Position::MAX;
@@ -149,7 +152,19 @@ impl Rescan<'_> {
             tracing::warn!("the source dropped {} ledgers while it was read, and they were skipped", reader.dropped);
         }
         // What could now be read and moved no money has had nothing to replace its placeholder.
-        Ok(self.bookkeeper.delete_placeholders(passed).await?)
+        let mut without_money = Vec::new();
+        for placeholder in passed {
+            let ledger = placeholder.heading().position.ledger();
+            if reader
+                .witness
+                .hole_between(Position::before(ledger), Position::end_of(ledger), EveryLedger)
+                .await?
+                .is_none()
+            {
+                without_money.push(placeholder);
+            }
+        }
+        Ok(self.bookkeeper.delete_placeholders(without_money).await?)
     }
 
     /// Shortly before the tip, where any source has history.
@@ -157,7 +172,7 @@ impl Rescan<'_> {
         let Witness { provider, tip } = witness;
         provider.with_retries(|| provider.source.confirm(tip)).await?;
         let mut place = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after;
-        while let Some(Hole(missing)) = witness.hole_between(place, Position::MAX).await? {
+        while let Some(Hole(missing)) = witness.hole_between(place, Position::MAX, Sampled).await? {
             place = Position::before(missing.end);
         }
         Ok(place)

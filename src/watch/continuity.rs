@@ -4,7 +4,7 @@
 //! question. Then the stored transfers decide: if the provider still has them, it is our chain, and the
 //! checkpoint was damaged by some wrong reply and is repaired. Only if they are gone was there a reset.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     evidence::{self, Evidence},
@@ -14,10 +14,12 @@ use super::{
 use crate::{
     books::Bookkeeper,
     domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Mark, OnChain, Position, Seen, Time, Why},
-    source::{self, Provider, SourceError, Thoroughness, Tip, plausibility::NEAR_LEDGERS},
+    source::{self, Provider, SourceError, SourceKind, Target, Thoroughness, Tip, plausibility::NEAR_LEDGERS},
 };
 
 const USUAL_LEDGER_SECS: u64 = 5;
+/// In ledgers. Before so many are listed again, a provider that has failed must show that it gives pages.
+const LONG_OUTAGE: u32 = 1000;
 /// How many stored transactions the provider is asked for.
 const TRANSACTIONS_ASKED: usize = 3;
 /// Two close times this near each other are one ledger's, once told wrongly. No new chain would come so close.
@@ -45,13 +47,19 @@ pub(super) async fn examine(
     // A provider's oldest and latest ledgers do not prove those between. This comes before they are read, since a
     // hole may be filled at any moment.
     let Witness { provider, tip } = witness;
-    let has_followed =
-        acquaintance == Acquaintance::Current && tip.latest.ledger <= next.first_unread().saturating_add(NEAR_LEDGERS);
-    let unread = first_in_doubt(next, bookkeeper.rules.expiry_margin)..u32::MAX;
-    if !has_followed && provider.first_hole(tip, unread, Thoroughness::EveryLedger).await?.is_some() {
-        return Ok(Continuation::Blocked(Fault::Gap));
+    let behind = tip.latest.ledger.saturating_sub(next.first_unread());
+    if acquaintance == Acquaintance::Current && behind <= NEAR_LEDGERS {
+        return Ok(continuation);
     }
-    Ok(continuation)
+    if behind > LONG_OUTAGE && provider.kind == SourceKind::Horizon && provider.benched_at().is_some() {
+        let target = Target { scope: next.scope.clone(), accounts: Arc::default() };
+        witness.try_page(target, Position::before(tip.latest.ledger)).await?;
+    }
+    let unread = first_in_doubt(next, bookkeeper.rules.expiry_margin)..u32::MAX;
+    match provider.first_hole(tip, unread, Thoroughness::EveryLedger).await? {
+        Some(_) => Ok(Continuation::Blocked(Fault::Gap)),
+        None => Ok(continuation),
+    }
 }
 
 async fn compare_chains(

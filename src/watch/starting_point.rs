@@ -51,7 +51,9 @@ pub(super) async fn find(
     };
     if is_takeover && let Some(through) = checkpoint.through() {
         // Whoever read before may have lagged by the margin, so that much is read again.
-        let margin_start = provider.find_time(through.at - rules.rewind(), tip).await?.place;
+        // Searching back from the proof takes a few requests, however long ago that is.
+        let up_to_proof = if tip.holds(through.ledger) { Tip { latest: through, ..*tip } } else { *tip };
+        let margin_start = provider.find_time(through.at - rules.rewind(), &up_to_proof).await?.place;
         let place = provider.source.takeover_point(next.cursor, margin_start);
         next = next.rewind(Mark::Place(place), Why::Takeover);
     }

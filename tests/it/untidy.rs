@@ -1,5 +1,7 @@
 //! Providers as they really are: being filled, slow on old cursors, late, and set up to their operators' taste.
 
+use std::time::Duration;
+
 use lumenhook::sandbox::{Node, Op, Pay, Quirks, Tx};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -214,4 +216,68 @@ async fn an_audit_compares_from_where_it_is_told_or_fails() {
                 .failed_with(&["lacks ledgers 2000050 to 2000059"]);
         }
     }
+}
+
+#[tokio::test]
+async fn what_a_failing_server_has_shown_says_nothing_of_the_one_that_takes_its_url() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    let intent = w.intent(json!({ "ttl_secs": 3 })).await;
+    proxy.refuse(Asked::is_page, StatusCode::SERVICE_UNAVAILABLE);
+    w.pay(&intent, "10");
+    let paid_in = w.chain.latest();
+    w.close_empty(300);
+    w.outlast(&intent).await;
+    proxy.has_spoiled(proxy.spoiled() + 1).await;
+
+    w.node.change(|quirks| quirks.hole = paid_in..paid_in + 200);
+    proxy.be_honest();
+    until("the gap", async || w.ready(503).await.contains("has a hole").then_some(())).await;
+    w.node.change(|quirks| quirks.hole = 0..0);
+    w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
+async fn a_provider_may_not_know_an_account_whose_payments_lie_in_an_old_hole() {
+    let mut w = World::of_one_account("horizon").await;
+    let proxy = w.proxy().await;
+    w.start().await;
+    w.caught_up().await;
+    let paid_by = w.chain.latest();
+    w.close_empty(50);
+    w.read_through(w.chain.latest()).await;
+    w.stop().await;
+
+    w.node.change(|quirks| quirks.hole = FIRST_LEDGER..paid_by + 1);
+    proxy.refuse(Asked::is_page, StatusCode::NOT_FOUND);
+    w.start().await;
+    w.read_through(w.chain.latest() + 1).await;
+}
+
+#[tokio::test]
+async fn an_outage_is_listed_once_through_a_request_limit() {
+    let mut w = World::of_one_account("horizon").await;
+    w.start().await;
+    let intent = w.intent(json!({})).await;
+    w.stop().await;
+    w.pay(&intent, "10");
+    w.close_empty(4000);
+
+    let before = w.node.requests();
+    w.node.change(|quirks| {
+        *quirks = Quirks { allowance: Some(12), retry_after: Some(Duration::from_secs(1)), ..quirks.clone() }
+    });
+    w.launch().await;
+    let refill = async {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            w.node.change(|quirks| quirks.allowance = Some(8));
+        }
+    };
+    tokio::select! {
+        _ = w.story(&intent, &["completed 10.00"]) => {}
+        () = refill => {}
+    }
+    assert!(w.node.requests() - before < 150);
 }

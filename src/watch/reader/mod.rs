@@ -42,10 +42,15 @@ pub struct Witness {
 
 impl Witness {
     /// For a command that is about to read this stretch.
-    pub(crate) async fn hole_between(&self, after: Position, last: Position) -> anyhow::Result<Option<Hole>> {
+    pub(crate) async fn hole_between(
+        &self,
+        after: Position,
+        last: Position,
+        thoroughness: Thoroughness,
+    ) -> anyhow::Result<Option<Hole>> {
         let Self { provider, tip } = self;
         let ledgers = after.next_ledger()..last.next_ledger();
-        provider.with_retries(|| provider.first_hole(tip, ledgers.clone(), Thoroughness::Sampled)).await
+        provider.with_retries(|| provider.first_hole(tip, ledgers.clone(), thoroughness)).await
     }
 
     /// Whether it gives a page at all.
@@ -252,7 +257,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether this provider has just listed it, or we have stored a transfer of it from a ledger that the provider holds.
-    async fn must_be_listed(&self, account: &Account) -> store::Result<bool> {
+    async fn must_be_listed(&self, account: &Account) -> Result<bool, ReadError> {
         let Witness { provider, tip } = self.witness;
         if provider.listings.has(account, tip, provider.clock().monotonic()) {
             return Ok(true);
@@ -266,6 +271,8 @@ impl<'a> Reader<'a> {
             Ok([evidence::latest_seen(db, &account)?, evidence::first_seen(db, &account, start)?].concat())
         };
         let stored = store.read(job).await?;
-        Ok(stored.iter().any(|seen| tip.holds(seen.heading().position.ledger())))
+        let ledgers = stored.iter().map(|seen| seen.heading().position.ledger());
+        let Some(ledger) = ledgers.filter(|ledger| tip.holds(*ledger)).max() else { return Ok(false) };
+        Ok(provider.first_hole(tip, ledger..ledger + 1, Thoroughness::EveryLedger).await?.is_none())
     }
 }
