@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use super::{
     MerchantTx,
-    parts::{MAX_PARTS, Parts},
+    parts::{Parts, parts_of},
 };
 use crate::{
     Result,
@@ -33,7 +33,7 @@ impl HeldMoney {
             let needs_parts = is_from_candidate
                 && !intent.would_settle(&held.movement.asset, held.movement.amount)
                 && with_parts.insert((id.clone(), held.movement.asset.clone()));
-            let parts = if needs_parts { db.parts_before(&held, MAX_PARTS)? } else { Vec::new() };
+            let parts = if needs_parts { parts_of(db, &held, &intent)? } else { Vec::new() };
             for transfer in parts.into_iter().chain([held]) {
                 all.push(Self { transfer, intent: intent.clone(), is_creditable });
             }
@@ -116,15 +116,13 @@ impl MerchantTx<'_, '_> {
         }
         let parts = match self.parts_turned_away.0.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(Parts::before(self.db, transfer, intent)?),
+            Entry::Vacant(unknown) => unknown.insert(Parts::beside(self.db, transfer, intent)?),
         };
         if parts.is_held {
             return Ok(());
         }
 
-        parts.amounts.truncate(MAX_PARTS);
-        parts.amounts.push_front(transfer.movement.amount);
-        if !intent.would_settle(&transfer.movement.asset, parts.amounts.iter().copied().sum()) {
+        if !intent.would_settle(&transfer.movement.asset, parts.add(transfer.movement.amount)) {
             return Ok(());
         }
         parts.is_held = true;

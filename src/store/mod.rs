@@ -39,6 +39,7 @@ pub(crate) use self::engine::{
 pub(crate) use self::tables::{
     events::FeedCursor,
     idempotency::IdempotencyRecord,
+    transfers::Side,
     walks::{LateTransfers, Walk},
 };
 pub use self::{

@@ -120,3 +120,25 @@ async fn the_account_that_paid_most_is_bound_whoever_paid_last() {
         assert_eq!(w.get(&format!("/v1/customers/{customer}/binding")).await["account"], json!(account(customer)));
     }
 }
+
+#[tokio::test]
+async fn parts_add_up_though_one_is_found_late_or_refunded() {
+    let w = binding_customers().await;
+    w.chain.close(vec![from("old wallet", &w.intent(json!({ "customer_id": "ada" })).await, "10")]);
+    w.webhook("binding.completed").await;
+    let intent = w.intent(json!({ "customer_id": "ada" })).await;
+    w.pay_unseen(&intent, "5");
+    w.pay(&intent, "6");
+    w.caught_up().await;
+    w.read_for_good().await;
+    w.node.change(|quirks| quirks.omitted.clear());
+    w.run(&["rescan", "--from", "2000000"]).await.succeeded();
+    w.webhook("binding.review").await;
+
+    let six = w.get("/v1/transfers?amount=6").await["transfers"][0].clone();
+    w.post(&format!("/v1/transfers/{}/refunds", id(&six)), json!({ "destination": payer() })).await.ok();
+    w.pay(&intent, "5");
+    w.caught_up().await;
+    w.post("/v1/customers/ada/binding/approve", Value::Null).await.ok();
+    w.story(&intent, &["underpaid 5.00", "completed 10.00"]).await;
+}

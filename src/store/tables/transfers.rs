@@ -63,6 +63,13 @@ impl TransferFilter {
     }
 }
 
+/// In chain order.
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Before,
+    After,
+}
+
 /// One step of a walk through all of a merchant's transactions, in the order of their hashes.
 pub struct SharedTransactions {
     /// Every transfer of the step's transactions that have several.
@@ -206,17 +213,22 @@ impl Db<'_> {
         self.exists("transfers", HELD_FOR_REVIEW, params![merchant, intent])
     }
 
-    /// The last `limit` that the same sender sent to the same intent before this one, in the same asset, and that
-    /// were each too little for a review. The latest comes first.
-    pub(crate) fn parts_before(&mut self, transfer: &Transfer, limit: usize) -> Result<Vec<Transfer>> {
+    /// Up to `limit` that the same sender sent to the same intent in the same asset, and that were each too little
+    /// for a review. The nearest to `transfer` comes first.
+    pub(crate) fn parts_beside(&mut self, transfer: &Transfer, side: Side, limit: usize) -> Result<Vec<Transfer>> {
         let Transfer { merchant, intent, id, movement, .. } = transfer;
         let sender = movement.sender.as_ref().map_or("", Address::as_str);
-        let parts = self.select(
+        let beyond = match side {
+            Side::Before => "< (?5, ?6) ORDER BY closed_at DESC, id DESC",
+            Side::After => "> (?5, ?6) ORDER BY closed_at, id",
+        };
+        let clauses = format!(
             "WHERE merchant = ?1 AND intent = ?2 AND COALESCE(sender, '') = ?3 AND asset = ?4
          AND reason = 'payer_in_review' AND status = 'unmatched' AND held = 0 AND refunded = '0.00'
-         AND (closed_at, id) < (?5, ?6) ORDER BY closed_at DESC, id DESC LIMIT ?7",
-            params![merchant, intent, sender, movement.asset, movement.closed_at, id, limit],
-        )?;
+         AND (closed_at, id) {beyond} LIMIT ?7"
+        );
+        let parts =
+            self.select(&clauses, params![merchant, intent, sender, movement.asset, movement.closed_at, id, limit])?;
         Ok(parts.into_iter().filter_map(AnyTransfer::into_readable).collect())
     }
 
