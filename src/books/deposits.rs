@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::MerchantTx;
 use crate::{
     Result,
-    domain::{Account, AddressId, AddressRequest, DepositAddress, Heading, Reference, Refusal, Transfer, TransferId},
+    domain::{
+        Account, AddressId, AddressRequest, DepositAddress, Heading, Reference, Refusal, Time, Transfer, TransferId,
+    },
     store,
 };
 
@@ -49,7 +51,7 @@ impl MerchantTx<'_, '_> {
                 return Err(Refusal::invalid("invalid_field", format!("the id {:?} is used twice", id.as_str())).into());
             }
             // A replay gives the events that its folder expects, whichever release wrote that.
-            address.event_salt = Some(id.to_string());
+            address.in_event_ids_until = Some(Time::NEVER);
             address.id = id;
         }
         self.db.insert(&address)?;

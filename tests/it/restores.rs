@@ -61,7 +61,13 @@ async fn a_cursor_from_a_clock_that_was_ahead_skips_nothing_either() {
 
 #[tokio::test]
 async fn a_deposit_has_one_id_whichever_address_it_is_credited_to() {
-    let mut w = backed_up().await;
+    // Her first address is from before an upgrade, and is active again after the restore.
+    let mut w = World::on_sqlite().await;
+    w.start().await;
+    let old = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
+    w.sql("UPDATE addresses SET in_event_ids_until = 1").await;
+    w.run(&["backup", "copy.db"]).await.succeeded();
+    w.post(&format!("/v1/addresses/{}/close", id(&old)), Value::Null).await.ok();
     let lost = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
     w.chain.close(vec![payment_in(usdc(), &lost, "10")]);
     let first = w.webhook("deposit.received").await;

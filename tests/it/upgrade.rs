@@ -261,7 +261,8 @@ async fn a_deposit_that_schema_5_announced_keeps_its_id_when_it_is_credited_agai
     bring_to_the_present(&w).await;
     w.sql(
         "DELETE FROM deliveries; DELETE FROM events;
-         UPDATE transfers SET status = 'unmatched', reason = 'no_reference', address = NULL WHERE address IS NOT NULL",
+         UPDATE transfers SET status = 'unmatched', reason = 'no_reference', address = NULL, closed_at = 1
+         WHERE address IS NOT NULL",
     )
     .await;
     w.launch().await;

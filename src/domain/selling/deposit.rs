@@ -28,9 +28,10 @@ pub struct DepositAddress {
     pub status: AddressStatus,
     /// How many `deposit.received` events it has raised.
     pub sequence: u32,
-    /// It goes into the ids of its deposits' events. A new address has none, so that a deposit keeps its id when a
-    /// restore has lost its address. One that is older than schema 9 has its own id here, as has one in a replay.
-    pub event_salt: Option<String>,
+    /// A deposit's event id comes from its transfer alone, so that it outlasts a restore that loses its address.
+    /// But an address that is older than schema 9, or in a replay, has its own id in those of the transfers that
+    /// name it, and of any other that closed up to this time.
+    pub in_event_ids_until: Option<Time>,
     pub customer_id: Option<String>,
     /// `None` for whichever assets are listed at the time.
     pub assets: Option<Vec<Asset>>,
@@ -106,7 +107,7 @@ impl AddressRequest {
             memo: own_memo.unwrap_or_else(|| Memo::generate(context)),
             status: AddressStatus::Active,
             sequence: 0,
-            event_salt: None,
+            in_event_ids_until: None,
             customer_id: bounded_text("customer_id", self.customer_id.as_deref(), 255)?,
             assets,
             description: bounded_text("description", self.description.as_deref(), 1000)?,
@@ -134,7 +135,8 @@ impl Reconciler<'_> {
         } else if self.rules.is_dust(transfer) {
             Reason::Dust
         } else {
-            self.credit_deposit(transfer, address, None, Trigger::Ordinary);
+            let named = address.clone();
+            self.credit_deposit(transfer, address, Some(&named), Trigger::Ordinary);
             return;
         };
         self.leave_unmatched(transfer, reason, None);
@@ -186,9 +188,12 @@ impl Reconciler<'_> {
             manual: trigger == Trigger::Manual,
         });
         let name = EventType::DepositReceived.as_str();
-        let salt = address.event_salt.as_deref().or(named.and_then(|named| named.event_salt.as_deref()));
-        let event =
-            Event::new(&address.merchant, name, salt.unwrap_or_default(), transfer.id.as_str(), self.now, fields);
+        let in_id = match named {
+            _ if address.in_event_ids_until.is_some_and(|until| movement.closed_at <= until) => address.id.as_str(),
+            Some(named) if named.in_event_ids_until.is_some() => named.id.as_str(),
+            _ => "",
+        };
+        let event = Event::new(&address.merchant, name, in_id, transfer.id.as_str(), self.now, fields);
         self.events.push(Event { subject: address.id.to_string(), request_id: address.request_id.clone(), ..event });
     }
 }

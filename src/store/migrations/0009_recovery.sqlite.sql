@@ -4,8 +4,8 @@
 UPDATE merchants SET event_count = event_count + 1000000000;
 
 -- These addresses' deposits have been announced under ids that hold the address's own.
-ALTER TABLE addresses ADD COLUMN event_salt TEXT;
-UPDATE addresses SET event_salt = id;
+ALTER TABLE addresses ADD COLUMN in_event_ids_until BIGINT;
+UPDATE addresses SET in_event_ids_until = CAST(strftime('%s', 'now') AS INTEGER) * 1000;
 
 -- A quiet account's cursor stays at most 600 ledgers behind the last one read.
 UPDATE checkpoints SET cursor = (through_ledger - 599) * 4294967296 - 1
@@ -58,3 +58,6 @@ INSERT INTO shares
 UPDATE intents SET payer = (SELECT NULLIF(shares.payer, '') FROM shares WHERE intent = intents.id
         ORDER BY CAST(shares.amount AS REAL) DESC LIMIT 1)
     WHERE id IN (SELECT intent FROM shares);
+
+-- An erasure closes its customer's addresses. These are the ones that an earlier erasure has left a mark on.
+UPDATE addresses SET status = 'closed' WHERE id IN (SELECT object FROM idempotency WHERE fingerprint = '');

@@ -9,7 +9,7 @@ use crate::store::{
 record! {
     DepositAddress in "addresses" {
         id, merchant, account, memo, status, sequence, customer_id, assets, description, metadata, request_id,
-        created_at, updated_at, event_salt,
+        created_at, updated_at, in_event_ids_until,
     }
     derived { reference: |address: &DepositAddress| address.memo.reference() }
     listed by created_at
