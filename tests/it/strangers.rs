@@ -71,7 +71,7 @@ async fn small_change_gives_way_to_the_payers_asset_in_one_ledger_or_two() {
 
         w.story(&intent, &["underpaid 0.01", "completed 500.00"]).await;
         assert_has(&w.webhook("transfer.unmatched").await, json!({ "reason": "wrong_asset", "amount": "0.01" }));
-        assert_eq!(w.transfers("dismissed").await, ["0.0000001 wrong_asset"]);
+        assert_eq!(w.transfers("dismissed").await, ["0.0000001 dust"]);
         let volume = w.get("/v1/overview").await["volume"].to_string();
         assert!(volume.contains("500.00") && !volume.contains("01\""), "{volume}");
         w.run(&["audit"]).await.succeeded();

@@ -42,8 +42,9 @@ impl<'a> Reconciler<'a> {
             return;
         }
 
-        // Anyone can send dust to a memo, and it must not take the payer's choice of asset away.
-        let would_choose = !intent.choices().is_empty() && intent.kept_in(&movement.asset).is_zero();
+        // Anyone can send dust to a memo, and it must not take the payer's choice of asset away, nor pile up to
+        // be displaced.
+        let would_choose = !intent.choices().is_empty();
         if would_choose && self.rules.is_dust(transfer) && !intent.would_settle(&movement.asset, movement.amount) {
             self.leave_unmatched(transfer, Reason::Dust, Some(intent));
             return;
@@ -121,8 +122,15 @@ impl<'a> Reconciler<'a> {
 
     /// For money that `intent` was credited before another option took over.
     pub(crate) fn displace(&mut self, transfer: &mut Transfer, intent: &Intent) {
+        transfer.reason = Some(Reason::WrongAsset);
+        if self.rules.is_dust(transfer) {
+            transfer.status = TransferStatus::Dismissed;
+            return;
+        }
         transfer.status = TransferStatus::Unmatched;
-        self.leave_unmatched(transfer, Reason::WrongAsset, Some(intent));
+        // It may have been in the wrong asset before, and assigned since.
+        let event = Event::unmatched(transfer, Reason::WrongAsset, Some(intent), &self.rules.assets, self.now);
+        self.events.push(event.again(&format!("{} {}", intent.id, intent.sequence)));
     }
 
     /// Binds a customer who has no binding in force to whoever paid most of a settled intent. `payer` is about them.

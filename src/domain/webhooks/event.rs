@@ -228,6 +228,11 @@ impl Event {
         }
     }
 
+    /// The same news for another `cause`, under an id of its own.
+    pub(crate) fn again(self, cause: &str) -> Self {
+        Self { id: EventId::unchecked(ids::derive(&[self.id.as_str(), cause])), ..self }
+    }
+
     /// Orders the event with the others of `intent`, and sends it where they go.
     pub(crate) fn about(mut self, intent: Option<&Intent>) -> Self {
         if let Some(intent) = intent {
