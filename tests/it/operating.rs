@@ -108,7 +108,7 @@ async fn retention_prunes_what_is_done_with_and_the_file_shrinks() {
     let number = |sql| reader.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
     until("the pages to be returned", async || (number("PRAGMA page_count") < 250).then_some(())).await;
     until("the last event", async || (number("SELECT COUNT(*) FROM events") == 1).then_some(())).await;
-    assert_eq!(w.get("/v1/events").await["events"][0]["cursor"], "3");
+    assert_eq!(number("SELECT seq FROM events"), 3);
     assert_eq!(w.get("/v1/actions").await["actions"], json!([]));
     assert_eq!(number("SELECT COUNT(*) FROM contract_events"), 1);
     assert!(w.run(&["compact"]).await.succeeded().contains("now takes"));
