@@ -53,7 +53,7 @@ pub(super) async fn examine(
     }
     if behind > LONG_OUTAGE && provider.kind == SourceKind::Horizon && provider.benched_at().is_some() {
         let target = Target { scope: next.scope.clone(), accounts: Arc::default() };
-        witness.try_page(target, Position::before(tip.latest.ledger)).await?;
+        witness.try_page(target, next.cursor).await?;
     }
     let unread = first_in_doubt(next, bookkeeper.rules.expiry_margin)..u32::MAX;
     match provider.first_hole(tip, unread, Thoroughness::EveryLedger).await? {

@@ -14,7 +14,10 @@ pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
 use crate::{
     domain::{Account, Fault, LedgerClose, OnChain, Position, WatchScope},
-    source::{Chase, Found, Hole, Page, Provider, SourceError, Target, Thoroughness, Tip, plausibility},
+    source::{
+        Chase, Found, Hole, Page, Provider, SourceError, Target, Thoroughness, Tip,
+        plausibility::{self, NEAR_LEDGERS},
+    },
     store::{self, Db, Store},
 };
 
@@ -48,9 +51,19 @@ impl Witness {
         last: Position,
         thoroughness: Thoroughness,
     ) -> anyhow::Result<Option<Hole>> {
-        let Self { provider, tip } = self;
-        let ledgers = after.next_ledger()..last.next_ledger();
-        provider.with_retries(|| provider.first_hole(tip, ledgers.clone(), thoroughness)).await
+        let provider = &self.provider;
+        let mut ledgers = after.next_ledger()..last.next_ledger();
+        let mut tip = self.tip;
+        loop {
+            let hole = provider.with_retries(|| provider.first_hole(&tip, ledgers.clone(), thoroughness)).await?;
+            let Some(Hole(missing)) = &hole else { return Ok(None) };
+            // Ledgers that have just left the history's start are no hole.
+            tip.oldest = provider.with_retries(|| provider.tip()).await?.oldest;
+            if tip.oldest <= missing.start {
+                return Ok(hole);
+            }
+            ledgers.start = tip.oldest.max(missing.end).saturating_add(NEAR_LEDGERS);
+        }
     }
 
     /// Whether it gives a page at all.
