@@ -86,7 +86,14 @@ impl MerchantTx<'_, '_> {
 
     /// `settled_by` is absent where the merchant or an invoice has settled the intent.
     pub(super) fn bind_payer_of(&mut self, intent: &mut Intent, settled_by: Option<&TransferId>) -> Result<()> {
-        self.with_payer(intent, intent.payer.clone(), |reconciler, intent, payer| {
+        if !self.merchant.bind_customers || intent.customer_id.is_none() {
+            return Ok(());
+        }
+        let account = match self.invoice_of(intent)? {
+            Some(invoice) => invoice.main_payer(intent),
+            None => intent.payer.clone(),
+        };
+        self.with_payer(intent, account, |reconciler, intent, payer| {
             reconciler.bind(intent, payer, settled_by.map_or(intent.id.as_str(), TransferId::as_str))
         })
     }

@@ -95,8 +95,14 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let merchant = self.merchant.id.clone();
         let before = self.db.binding(&merchant, &customer_id)?;
         let sender_is_taken = self.db.is_bound_to_another(&merchant, &sender, &customer_id)?;
-        let mut payer =
-            Payer { merchant, intent: intent.id.clone(), customer_id, binding: before.clone(), sender_is_taken };
+        let mut payer = Payer {
+            merchant,
+            intent: intent.id.clone(),
+            customer_id,
+            binding: before.clone(),
+            sender,
+            sender_is_taken,
+        };
         decide(&mut self.reconciler, intent, Some(&mut payer));
 
         if payer.binding != before

@@ -133,6 +133,7 @@ pub fn new_customer() -> Payer {
         intent: super::IntentId::unchecked("intent"),
         customer_id: "customer".into(),
         binding: None,
+        sender: account("alice").address(),
         sender_is_taken: false,
     }
 }

@@ -171,10 +171,13 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         intent: intents[0].id.clone(),
         customer_id: "user-1".into(),
         binding: None,
+        sender: account("payer").address(),
         sender_is_taken: false,
     };
     reconciler.receive(&mut transfer("7", "payer"), Some(&mut intents[0]), None);
-    reconciler.receive(&mut transfer("3", "payer"), Some(&mut intents[0]), Some(&mut payer));
+    let mut last_part = transfer("3", "payer");
+    reconciler.receive(&mut last_part, Some(&mut intents[0]), Some(&mut payer));
+    reconciler.bind(&intents[0], Some(&mut payer), last_part.id.as_str());
     reconciler.receive(&mut transfer("12.5", "payer"), Some(&mut intents[1]), None);
     reconciler.receive(&mut transfer("10", "stranger"), Some(&mut intents[2]), Some(&mut payer));
     assert_eq!(payer.binding.as_ref().map(|binding| binding.status), Some(BindingStatus::PendingReview));

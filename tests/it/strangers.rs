@@ -142,3 +142,24 @@ async fn parts_add_up_though_one_is_found_late_or_refunded() {
     w.post("/v1/customers/ada/binding/approve", Value::Null).await.ok();
     w.story(&intent, &["underpaid 5.00", "completed 10.00"]).await;
 }
+
+#[tokio::test]
+async fn small_change_neither_fixes_an_invoices_amount_nor_binds_its_sender() {
+    let w = binding_customers().await;
+    let link = w.post("/v1/links", json!({ "asset": "XLM", "single_use": true, "customer_id": "ada" })).await.ok();
+    let choose = async |amount: &str| {
+        w.client.post(text(&link["url"])).body(format!("amount={amount}")).reply().await;
+        w.get(&format!("/v1/payments?link_id={}", id(&link))).await["payments"][0].clone()
+    };
+    w.chain.close(vec![from("stranger", &choose("99999").await, "0.01")]);
+    w.caught_up().await;
+    let first = choose("50").await;
+    assert_eq!(first["amount"], "50.00");
+
+    w.chain.close(vec![from("ada", &first, "49.99")]);
+    w.caught_up().await;
+    w.post(&format!("/v1/payments/{}/cancel", id(&first)), Value::Null).await.ok();
+    w.chain.close(vec![from("stranger", &choose("0.01").await, "0.01")]);
+    w.webhook("binding.completed").await;
+    assert_eq!(w.get("/v1/customers/ada/binding").await["account"], json!(account("ada")));
+}

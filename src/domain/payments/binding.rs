@@ -41,6 +41,7 @@ pub struct Payer {
     pub intent: IntentId,
     pub customer_id: String,
     pub binding: Option<Binding>,
+    pub sender: Address,
     /// The sending account is bound to some other customer.
     pub sender_is_taken: bool,
 }

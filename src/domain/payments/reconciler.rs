@@ -133,15 +133,16 @@ impl<'a> Reconciler<'a> {
         self.events.push(event.again(&format!("{} {}", intent.id, intent.sequence)));
     }
 
-    /// Binds a customer who has no binding in force to whoever paid most of a settled intent. `payer` is about them.
-    pub(crate) fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
+    /// Binds a customer who has no binding in force to the sender in `payer`, who has paid most, if the intent has settled.
+    pub fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
         let Some(payer) = payer else {
             return;
         };
         let is_unbound = matches!(payer.status(), None | Some(BindingStatus::Revoked));
         if intent.state.is_settled() && is_unbound && !payer.sender_is_taken {
+            let account = Some(payer.sender.clone());
             let binding = payer.set_status(BindingStatus::Active, cause, self.now);
-            binding.account.clone_from(&intent.payer);
+            binding.account = account;
             self.events.push(Event::binding(binding));
         }
     }

@@ -2,11 +2,13 @@
 //!
 //! Sums here are in the link's *unit*: its currency, or else its asset, or else its first option's asset.
 
-use super::price::rounded_up;
-use crate::domain::{Amount, Intent, IntentId, Link, LinkTerms, Rules, webhooks::event::json};
+use std::collections::BTreeMap;
 
-/// Each intent with any money is read with its invoice, so a stranger must not be able to leave dust on thousands.
-const MOST_WITH_DUST: usize = 50;
+use super::price::rounded_up;
+use crate::domain::{Address, Amount, Intent, IntentId, Link, LinkTerms, Rules, webhooks::event::json};
+
+/// Each intent with any money is read with its invoice, so a stranger must not be able to leave change on thousands.
+const MOST_WITH_MONEY: usize = 50;
 
 pub struct Invoice {
     pub link: Link,
@@ -86,9 +88,21 @@ impl Invoice {
 
     /// Whether a payer who has now chosen this amount, if any, should get a new intent in place of the open one.
     pub(crate) fn should_replace(&self, open: &Intent, chosen: Option<Amount>, rules: &Rules) -> bool {
-        let may_leave_dust = self.intents.len() < MOST_WITH_DUST && rules.is_dust_of_listed(&open.asset, open.paid);
-        let is_unpaid = open.held == 0 && (open.paid.is_zero() || may_leave_dust);
+        // A stranger must not fix a large amount with small change.
+        let is_little =
+            open.paid.stroops() * 100 < open.amount.stroops() || rules.is_dust_of_listed(&open.asset, open.paid);
+        let is_unpaid = open.held == 0 && (open.paid.is_zero() || (is_little && self.intents.len() < MOST_WITH_MONEY));
         self.has_outdated(open) || (is_unpaid && chosen.is_some_and(|chosen| chosen != asked_by(open)))
+    }
+
+    /// The account that paid most of it. `settling` may not be stored yet.
+    pub(crate) fn main_payer(&self, settling: &Intent) -> Option<Address> {
+        let mut by_payer: BTreeMap<_, Vec<&Intent>> = BTreeMap::new();
+        for intent in self.intents.iter().filter(|other| other.id != settling.id).chain([settling]) {
+            by_payer.entry(&intent.payer).or_default().push(intent);
+        }
+        let largest = by_payer.into_iter().max_by_key(|(_, parts)| self.paid_by(parts.iter().copied()));
+        largest.and_then(|(payer, _)| payer.clone())
     }
 
     fn paid_beside(&self, left_out: &[&Intent]) -> Amount {
@@ -248,7 +262,7 @@ mod tests {
     #[test]
     fn an_open_intent_is_replaced_when_it_asks_for_the_wrong_amount() {
         type Change = fn(&mut Intent, &mut Intent);
-        let cases: [(&str, &str, Change, Option<&str>, bool); 9] = [
+        let cases: [(&str, &str, Change, Option<&str>, bool); 10] = [
             ("nothing has changed", PLAIN, |_, _| {}, None, false),
             ("the earlier one is refunded", PLAIN, |earlier, _| earlier.refunded = amount("1"), None, true),
             ("the earlier one is assigned more", PLAIN, |earlier, _| earlier.paid = amount("21"), None, true),
@@ -256,6 +270,7 @@ mod tests {
             ("the same amount is chosen", "{}", |_, _| {}, Some("50"), false),
             ("another is chosen", "{}", |_, _| {}, Some("5"), true),
             ("another, after a part is paid", "{}", |_, open| open.paid = amount("1"), Some("5"), false),
+            ("another, after small change", "{}", |_, open| open.paid = amount("0.49"), Some("5"), true),
             ("another, after dust", "{}", |_, open| open.paid = amount("0.009"), Some("5"), true),
             ("another, during a review", "{}", |_, open| open.held = 1, Some("5"), false),
         ];

@@ -39,7 +39,8 @@ pub(super) struct AdjustmentView {
     asset: String,
     asset_issuer: Option<Account>,
     account: Account,
-    /// Null for a write-off, for what a network reset erased, and for the balance of an account that came or went.
+    /// Null for a write-off, for what a network reset erased, for the balance of an account that came or went, and
+    /// for one of many trades whose transaction Horizon does not list.
     tx_hash: Option<String>,
     ledger: u32,
     closed_at: Time,

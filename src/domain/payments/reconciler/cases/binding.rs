@@ -112,6 +112,7 @@ fn only_the_bound_account_is_credited() {
         let mut payer = case.payer;
         for movement in case.payments {
             reconciler.receive(&mut transfer(movement), Some(&mut intent), Some(&mut payer));
+            payer.sender = intent.payer.clone().unwrap_or(payer.sender);
             reconciler.bind(&intent, Some(&mut payer), "a transfer");
         }
 
