@@ -26,6 +26,8 @@ pub(super) struct Backoff {
     failures: u32,
     /// The last failure, in words that are safe to log.
     pub why: String,
+    /// The last failure came with a `Retry-After`.
+    pub was_asked_to_wait: bool,
     /// It has failed, and has not succeeded since. Meanwhile any other provider is preferred.
     is_benched: bool,
     failed_at: Duration,
@@ -43,6 +45,7 @@ impl Backoff {
         if self.until <= now {
             self.failures = self.failures.saturating_add(1);
         }
+        self.was_asked_to_wait = retry_after.is_some();
         let asked = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
         let wait = backoff(self.failures).max(asked);
         self.until = self.until.max(now + wait);

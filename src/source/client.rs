@@ -38,6 +38,11 @@ impl Client {
         self.backoff().left(self.clock.monotonic())
     }
 
+    /// Whether it is left alone only because it has said when to ask again.
+    pub fn is_resting_for_limit(&self) -> bool {
+        self.backoff().was_asked_to_wait
+    }
+
     /// Backs off, and gives the error in words that are safe to log.
     pub fn failed(&self, error: &SourceError) -> String {
         let mut backoff = self.backoff();

@@ -12,6 +12,7 @@ use tokio::{sync::Mutex, time::sleep};
 
 use super::{
     ChainSource, Result, SourceError, Tip,
+    client::Client,
     plausibility::{NEAR_LEDGERS, contradiction},
 };
 
@@ -21,7 +22,7 @@ const LEDGERS_PER_LIST: u32 = 200;
 const RUNS_KEPT: usize = 64;
 /// For one list, at a request limit.
 const MOST_WAITS: usize = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// The ledgers that are missing.
 pub(crate) struct Hole(pub Range<u32>);
@@ -93,6 +94,7 @@ impl WholeRuns {
     pub async fn first_hole(
         &self,
         source: &dyn ChainSource,
+        client: &Client,
         tip: &Tip,
         ledgers: Range<u32>,
         thoroughness: Thoroughness,
@@ -112,7 +114,7 @@ impl WholeRuns {
             if next >= end {
                 break;
             }
-            let Some(listed) = list_patiently(source, next).await? else { break };
+            let Some(listed) = list_patiently(source, client, next).await? else { break };
             let whole = listed.iter().zip(next..).take_while(|(listed, expected)| *listed == expected).count();
             let run = next..next + whole as u32;
 
@@ -136,14 +138,17 @@ impl WholeRuns {
 
 /// A long outage takes more lists than a request limit allows at once. If the round failed at each refusal, its
 /// first steps would use up all that the limit gives back.
-async fn list_patiently(source: &dyn ChainSource, first: u32) -> Result<Option<Vec<u32>>> {
+async fn list_patiently(source: &dyn ChainSource, client: &Client, first: u32) -> Result<Option<Vec<u32>>> {
     for _ in 0..MOST_WAITS {
-        match source.ledgers_from(first).await {
-            Err(SourceError::Status { status: 429, retry_after: Some(wait) }) if wait <= LONGEST_WAIT => {
-                sleep(wait).await
+        let wait = match source.ledgers_from(first).await {
+            Err(SourceError::Status { status: 429, retry_after: Some(wait) }) if wait <= LONGEST_WAIT => wait,
+            // Some other request has met the limit.
+            Err(SourceError::Resting(_)) if client.is_resting_for_limit() && client.backoff_left() <= LONGEST_WAIT => {
+                client.backoff_left()
             }
             listed => return listed,
-        }
+        };
+        sleep(wait).await;
     }
     source.ledgers_from(first).await
 }

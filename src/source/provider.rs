@@ -154,7 +154,7 @@ impl Provider {
         ledgers: Range<u32>,
         thoroughness: Thoroughness,
     ) -> Result<Option<Hole>> {
-        self.whole_runs.first_hole(&*self.source, tip, ledgers, thoroughness).await
+        self.whole_runs.first_hole(&*self.source, &self.client, tip, ledgers, thoroughness).await
     }
 
     /// Pages as they happen, from `after` until the server closes the stream. RPC has none.
