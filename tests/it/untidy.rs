@@ -168,7 +168,7 @@ async fn a_node_with_a_low_limit_on_events_is_asked_for_fewer_from_then_on() {
 
 #[tokio::test]
 async fn a_page_of_more_records_than_were_asked_for_stores_nothing() {
-    async fn case(source: &str, list: &'static str, count: usize) {
+    async fn case(source: &str, list: &'static str, count: usize) -> String {
         let mut w = World::of_one_account(source).await;
         let proxy = w.proxy().await;
         w.start().await;
@@ -182,12 +182,14 @@ async fn a_page_of_more_records_than_were_asked_for_stores_nothing() {
         proxy.has_spoiled(1).await;
         w.caught_up().await;
         assert_eq!(w.transfers("unmatched").await, [""; 0]);
+        w.log()
     }
-    tokio::join!(
+    let (log_of_one_too_many, ..) = tokio::join!(
         case("horizon", "/_embedded/records", 201),
         case("horizon", "/_embedded/records", 500_000),
         case("rpc", "/result/events", 500_000),
     );
+    assert!(log_of_one_too_many.contains("201 payments, more than were asked for"), "{log_of_one_too_many}");
 }
 
 #[tokio::test]
