@@ -30,10 +30,11 @@ impl HeldMoney {
             let intent = db.intent(&binding.merchant, id)?;
             let is_from_candidate = held.movement.payer() == binding.candidate;
             let is_creditable = is_from_candidate && intent.state.is_open();
-            let needs_parts = is_from_candidate
-                && !intent.would_settle(&held.movement.asset, held.movement.amount)
-                && with_parts.insert((id.clone(), held.movement.asset.clone()));
-            let parts = if needs_parts { parts_of(db, &held, &intent)? } else { Vec::new() };
+            let is_a_part = is_from_candidate && !intent.would_settle(&held.movement.asset, held.movement.amount);
+            let mut parts = Vec::new();
+            if is_a_part && with_parts.insert((id.clone(), held.movement.asset.clone())) {
+                parts = parts_of(db, &held, &intent)?;
+            }
             for transfer in parts.into_iter().chain([held]) {
                 all.push(Self { transfer, intent: intent.clone(), is_creditable });
             }

@@ -64,7 +64,8 @@ impl Fault {
         match self {
             Self::Gap => {
                 "there is a gap: the source's history starts after the last ledger read, or has a hole since. \
-                 Let its backfill finish, use a source with more history, or skip the gap with `lumenhook rescan --accept-gap`"
+                 Let its backfill finish, use a source with more history, \
+                 or skip the gap with `lumenhook rescan --accept-gap`"
             }
             Self::Reset => {
                 "the network has been reset: its ledgers contradict those already read. \

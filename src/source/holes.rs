@@ -105,7 +105,7 @@ impl WholeRuns {
         let skipped = thoroughness.skips(end.saturating_sub(next));
 
         while next < end {
-            // It is held for one request at a time, so a watcher that is far behind holds up no other.
+            // The lock is let go after each list, so a watcher that is far behind holds up no other.
             let mut shown = self.shown.lock().await;
             if self.is_in_doubt.swap(false, Relaxed) || shown.oldest != tip.oldest {
                 *shown = Shown { oldest: tip.oldest, runs: VecDeque::new() };

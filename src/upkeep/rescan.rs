@@ -155,12 +155,8 @@ impl Rescan<'_> {
         let mut without_money = Vec::new();
         for placeholder in passed {
             let ledger = placeholder.heading().position.ledger();
-            if reader
-                .witness
-                .hole_between(Position::before(ledger), Position::end_of(ledger), EveryLedger)
-                .await?
-                .is_none()
-            {
+            let (start, end) = (Position::before(ledger), Position::end_of(ledger));
+            if reader.witness.hole_between(start, end, EveryLedger).await?.is_none() {
                 without_money.push(placeholder);
             }
         }

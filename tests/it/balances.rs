@@ -380,9 +380,11 @@ async fn many_trades_take_a_few_requests_and_are_not_counted_again_by_the_other_
         // A wrong amount, and a discrepancy that makes up for it, have the ledger read again.
         w.stop().await;
         w.sql(
-            "UPDATE adjustments SET amount = '1.00' WHERE asset <> 'XLM' AND position = (SELECT MIN(position) FROM adjustments);
+            "UPDATE adjustments SET amount = '1.00'
+             WHERE asset <> 'XLM' AND position = (SELECT MIN(position) FROM adjustments);
              INSERT INTO discrepancies
-             SELECT merchant, 'made up', account, asset, 0, first_ledger, ledger, at, '6.00' FROM balances WHERE asset <> 'XLM'",
+             SELECT merchant, 'made up', account, asset, 0, first_ledger, ledger, at, '6.00'
+             FROM balances WHERE asset <> 'XLM'",
         )
         .await;
         w.config["stellar"]["source"] = other_source.into();

@@ -133,7 +133,7 @@ impl<'a> Reconciler<'a> {
         self.events.push(event.again(&format!("{} {}", intent.id, intent.sequence)));
     }
 
-    /// Binds a customer who has no binding in force to the sender in `payer`, who has paid most, if the intent has settled.
+    /// If the intent has settled, binds a customer with no binding in force to `payer`, the sender who has paid most.
     pub fn bind(&mut self, intent: &Intent, payer: Option<&mut Payer>, cause: &str) {
         let Some(payer) = payer else {
             return;

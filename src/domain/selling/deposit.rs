@@ -188,10 +188,10 @@ impl Reconciler<'_> {
             manual: trigger == Trigger::Manual,
         });
         let name = EventType::DepositReceived.as_str();
-        let in_id = match named {
-            _ if address.in_event_ids_until.is_some_and(|until| movement.closed_at <= until) => address.id.as_str(),
-            Some(named) if named.in_event_ids_until.is_some() => named.id.as_str(),
-            _ => "",
+        let in_id = if address.in_event_ids_until.is_some_and(|until| movement.closed_at <= until) {
+            address.id.as_str()
+        } else {
+            named.filter(|named| named.in_event_ids_until.is_some()).map_or("", |named| named.id.as_str())
         };
         let event = Event::new(&address.merchant, name, in_id, transfer.id.as_str(), self.now, fields);
         self.events.push(Event { subject: address.id.to_string(), request_id: address.request_id.clone(), ..event });

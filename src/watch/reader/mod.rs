@@ -269,7 +269,7 @@ impl<'a> Reader<'a> {
         Ok(Checked { found, after, cursor, pass: through.map(|through| Pass::through(through.min(tip.latest))) })
     }
 
-    /// Whether this provider has just listed it, or we have stored a transfer of it from a ledger that the provider holds.
+    /// Whether this provider has just listed it, or holds a ledger from which we have stored a transfer of it.
     async fn must_be_listed(&self, account: &Account) -> Result<bool, ReadError> {
         let Witness { provider, tip } = self.witness;
         if provider.listings.has(account, tip, provider.clock().monotonic()) {
