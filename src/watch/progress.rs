@@ -13,6 +13,9 @@ use crate::{
     store::Result,
 };
 
+/// So many new transfers take several pages, which cost less than the stream does.
+const BACKLOG: usize = 400;
+
 /// A checkpoint and its accounts, from one view of the database. The checkpoint's version guards
 /// both: if anyone else has changed either, the next commit is refused, and all of this is dropped.
 pub(super) struct Progress {
@@ -26,7 +29,8 @@ pub(super) struct Progress {
     pub read_twice: Position,
     /// It has just gone back for damage, perhaps to the very start of a history that is being trimmed.
     pub was_repaired: bool,
-
+    /// How many transfers and contract events were found for the first time since the last pass began.
+    pub newly_found: usize,
     pub catch_up: Option<CatchUp>,
     pub newcomers: Newcomers,
     coverage: Coverage,
@@ -65,7 +69,7 @@ impl Progress {
             last_pass: None,
             proved: None,
             was_repaired: false,
-
+            newly_found: 0,
             catch_up: None,
             newcomers: Newcomers::default(),
             coverage,
@@ -142,10 +146,17 @@ impl Progress {
     /// Stores what was found together with `next`, the checkpoint after it.
     async fn commit(&mut self, mut found: Found, next: Checkpoint) -> Result<()> {
         self.newcomers.hold(&mut found);
-        if let Some(saved) = self.bookkeeper.observe(&self.coverage, found, Some(next)).await?.checkpoint {
+        let observed = self.bookkeeper.observe(&self.coverage, found, Some(next)).await?;
+        self.newly_found += observed.new;
+        if let Some(saved) = observed.checkpoint {
             self.checkpoint = saved;
         }
         Ok(())
+    }
+
+    /// Whether so much has come that the next pass should not wait for its round.
+    pub fn has_backlog(&self) -> bool {
+        self.newly_found >= BACKLOG
     }
 
     /// Whether someone else has changed the checkpoint: the planner, `rescan`, or another replica.

@@ -36,7 +36,7 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
 
     let before = progress.last_pass.replace(LastPass { pass, started_at });
     let is_stale = before.is_some_and(|before| started_at > before.started_at + STALE_AFTER);
-    Ok(is_stale || progress.proved.is_none())
+    Ok(is_stale || progress.has_backlog() || progress.proved.is_none())
 }
 
 /// A page may leave a payment out, so a pass reads again what the one before has read, unless nothing can expire.

@@ -148,6 +148,7 @@ impl Watcher {
 
     /// Says whether another pass is needed at once.
     async fn pass(&mut self, progress: &mut Progress) -> Result<bool, Trouble> {
+        progress.newly_found = 0;
         let witness = self.choose(progress).await?;
         self.chooser.start_using(&witness.provider);
         match round::pass(progress, &witness).await {
@@ -277,7 +278,12 @@ impl Watcher {
 
             match wake {
                 Wake::RoundIsDue => return Ok(()),
-                Wake::Streamed(page) => self.store_streamed(page).await?,
+                Wake::Streamed(page) => {
+                    self.store_streamed(page).await?;
+                    if self.progress.as_ref().is_some_and(Progress::has_backlog) {
+                        return Ok(());
+                    }
+                }
                 Wake::CheckpointsMayHaveChanged => {
                     if let Some(progress) = &self.progress
                         && progress.is_outdated().await?

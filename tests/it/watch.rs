@@ -6,7 +6,7 @@ use lumenhook::{
     domain::Network,
     sandbox::{Op, Streams, Tx},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -15,9 +15,39 @@ async fn the_stream_alone_brings_payments_and_is_reopened_when_it_closes() {
     let mut w = World::new().await;
     w.config["stellar"]["poll_interval_secs"] = 3600.into();
     w.start().await;
-    let intent = w.intent(json!({ "amount": "450" })).await;
-    w.chain.close(vec![payment(&intent, "1"); 450]);
-    assert_has(&w.webhook("payment.completed").await, json!({ "paid_amount": "450.00", "sequence": 450 }));
+    let intent = w.intent(json!({ "amount": "350" })).await;
+    w.chain.close(vec![payment(&intent, "1"); 350]);
+    assert_has(&w.webhook("payment.completed").await, json!({ "paid_amount": "350.00", "sequence": 350 }));
+}
+
+#[tokio::test]
+async fn a_backlog_is_paged_twice_without_waiting_for_the_next_round() {
+    let mut w = World::of_one_account("horizon").await;
+    w.config["stellar"]["poll_interval_secs"] = 3600.into();
+    let proxy = w.proxy().await;
+    w.start().await;
+    let intent = w.intent(json!({})).await;
+    let reference = intent["memo"].clone();
+    proxy.lie(1, move |_, reply| {
+        let Some(records) = reply.pointer_mut("/_embedded/records").and_then(Value::as_array_mut) else { return false };
+        records.extract_if(.., |record| record["transaction"]["memo"] == reference).count() > 0
+    });
+
+    let mut ledger = vec![Tx::new(Op::Payment(lumens("0.0000001")), None); 2000];
+    ledger.push(payment(&intent, "10"));
+    w.chain.close(ledger);
+
+    // The stream brings the first two pages, and no more.
+    let mut cursor = "0".to_owned();
+    for _ in 0..2 {
+        let page = w.horizon_says(&format!("/payments?join=transactions&limit=200&cursor={cursor}"));
+        for record in list(&page["_embedded"]["records"]) {
+            proxy.stream(record).await;
+            cursor = text(&record["paging_token"]).to_owned();
+        }
+    }
+    proxy.has_spoiled(1).await;
+    w.story(&intent, &["completed 10.00"]).await;
 }
 
 #[tokio::test]

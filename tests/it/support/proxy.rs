@@ -144,7 +144,7 @@ pub struct Proxy {
 impl Proxy {
     pub async fn before(node: &Arc<Node>) -> Self {
         let state = Arc::new(Mutex::new(State::default()));
-        let frames = broadcast::Sender::new(16);
+        let frames = broadcast::Sender::new(512);
         let handler = {
             let node = node.clone();
             let state = state.clone();
