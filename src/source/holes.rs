@@ -37,7 +37,7 @@ impl fmt::Display for Hole {
 pub(crate) enum Thoroughness {
     /// It takes a request for each 200 ledgers.
     EveryLedger,
-    /// For a command, whose stretch may be years long.
+    /// For a routine report, whose stretch may be years long.
     Sampled,
 }
 

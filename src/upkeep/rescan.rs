@@ -9,10 +9,7 @@ use crate::{
         Account, AnyTransfer, Checkpoint, Fault, Mark, OnChain, Position, Reason, Seen, Time, WatchScope,
         WatchedAccount, Why, chain::identity::TransferKey,
     },
-    source::{
-        Hole, Providers, Target,
-        Thoroughness::{EveryLedger, Sampled},
-    },
+    source::{Hole, Providers, Target, Thoroughness::EveryLedger},
     store::{self, Db, TransferFilter, Window},
     watch::{
         Headway,
@@ -48,7 +45,7 @@ impl Rescan<'_> {
         };
         let Some(from) = self.from else { return Ok(false) };
         let beginning = from.locate(&witness).await?;
-        Ok(!beginning.is_held || witness.hole_between(beginning.after, Position::MAX, Sampled).await?.is_some())
+        Ok(!beginning.is_held || witness.hole_between(beginning.after, Position::MAX, EveryLedger).await?.is_some())
     }
 
     /// `announce` is told of a gap before it is skipped.
@@ -90,7 +87,7 @@ impl Rescan<'_> {
         let after = self.first_place(&checkpoint, &witness).await?;
         let accounts = self.accounts_to_read(accounts);
         if !self.accept_gap
-            && let Some(hole) = witness.hole_between(after, Position::MAX, Sampled).await?
+            && let Some(hole) = witness.hole_between(after, Position::MAX, EveryLedger).await?
         {
             bail!("the source lacks {hole}; start after them with --from, or add --accept-gap");
         }
@@ -168,7 +165,7 @@ impl Rescan<'_> {
         let Witness { provider, tip } = witness;
         provider.with_retries(|| provider.source.confirm(tip)).await?;
         let mut place = Start::Time(tip.latest.at - self.bookkeeper.rules.rewind()).locate(witness).await?.after;
-        while let Some(Hole(missing)) = witness.hole_between(place, Position::MAX, Sampled).await? {
+        while let Some(Hole(missing)) = witness.hole_between(place, Position::MAX, EveryLedger).await? {
             place = Position::before(missing.end);
         }
         Ok(place)

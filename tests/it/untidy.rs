@@ -65,6 +65,20 @@ async fn a_hole_that_stays_can_be_accepted_and_is_no_gap_once_it_is_behind() {
 }
 
 #[tokio::test]
+async fn a_long_rescan_passes_over_no_hole_however_small() {
+    let mut w = World::of_one_account("horizon").await;
+    w.give_history(25_000, |_| Vec::new()).await;
+    w.start().await;
+    w.caught_up().await;
+    // It lies between the first two stretches that a sample would take.
+    w.node.change(|quirks| quirks.hole = FIRST_LEDGER + 220..FIRST_LEDGER + 222);
+
+    let from = FIRST_LEDGER.to_string();
+    w.run(&["rescan", "--from", &from]).await.failed_with(&["lacks ledgers 2000220 to 2000221"]);
+    w.run(&["rescan", "--from", &from, "--accept-gap"]).await.succeeded();
+}
+
+#[tokio::test]
 async fn a_quiet_account_is_read_from_near_the_last_ledger_read() {
     let mut w = World::of_one_account("horizon").await;
     let proxy = w.proxy().await;
