@@ -21,6 +21,16 @@ async fn the_stream_alone_brings_payments_and_is_reopened_when_it_closes() {
 }
 
 #[tokio::test]
+async fn each_payment_counts_once_when_paging_takes_over_from_the_stream() {
+    let mut w = World::new().await;
+    w.config["stellar"]["poll_interval_secs"] = 3600.into();
+    w.start().await;
+    let intent = w.intent(json!({ "amount": "450" })).await;
+    w.chain.close(vec![payment(&intent, "1"); 450]);
+    assert_has(&w.webhook("payment.completed").await, json!({ "paid_amount": "450.00", "sequence": 450 }));
+}
+
+#[tokio::test]
 async fn a_backlog_is_paged_twice_without_waiting_for_the_next_round() {
     let mut w = World::of_one_account("horizon").await;
     w.config["stellar"]["poll_interval_secs"] = 3600.into();
