@@ -10,24 +10,25 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-#[tokio::test]
-async fn the_stream_alone_brings_payments_and_is_reopened_when_it_closes() {
+/// One ledger pays an intent in `parts` of 1 each, while no round is due.
+async fn completes_between_rounds(parts: usize) {
     let mut w = World::new().await;
     w.config["stellar"]["poll_interval_secs"] = 3600.into();
     w.start().await;
-    let intent = w.intent(json!({ "amount": "350" })).await;
-    w.chain.close(vec![payment(&intent, "1"); 350]);
-    assert_has(&w.webhook("payment.completed").await, json!({ "paid_amount": "350.00", "sequence": 350 }));
+    let total = format!("{parts}.00");
+    let intent = w.intent(json!({ "amount": total })).await;
+    w.chain.close(vec![payment(&intent, "1"); parts]);
+    assert_has(&w.webhook("payment.completed").await, json!({ "paid_amount": total, "sequence": parts }));
+}
+
+#[tokio::test]
+async fn the_stream_alone_brings_payments_and_is_reopened_when_it_closes() {
+    completes_between_rounds(350).await;
 }
 
 #[tokio::test]
 async fn each_payment_counts_once_when_paging_takes_over_from_the_stream() {
-    let mut w = World::new().await;
-    w.config["stellar"]["poll_interval_secs"] = 3600.into();
-    w.start().await;
-    let intent = w.intent(json!({ "amount": "450" })).await;
-    w.chain.close(vec![payment(&intent, "1"); 450]);
-    assert_has(&w.webhook("payment.completed").await, json!({ "paid_amount": "450.00", "sequence": 450 }));
+    completes_between_rounds(450).await;
 }
 
 #[tokio::test]
