@@ -37,6 +37,7 @@ pub struct App {
     pub(super) public_url: String,
     pub(super) readiness: Readiness,
     pub(super) visitors: Visitors,
+    pub(super) started_at: Time,
     admin_secret: Mutex<Option<Secret>>,
     rates: Mutex<Arc<Rates>>,
 }
@@ -62,6 +63,7 @@ impl App {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         Self {
+            started_at: bookkeeper.clock.now(),
             bookkeeper,
             health: Arc::default(),
             trustlines: Trustlines::default(),

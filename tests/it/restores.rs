@@ -1,5 +1,7 @@
 //! An older backup is put in place, and the merchant's receiver is none the worse for it.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -57,6 +59,33 @@ async fn a_cursor_from_a_clock_that_was_ahead_skips_nothing_either() {
     restore(&mut w).await;
     note(&w, "new").await;
     assert_eq!(feed_after(&w, &cursor).await, ["kept", "new"]);
+}
+
+#[tokio::test]
+async fn a_cursor_skips_nothing_once_a_clock_that_was_behind_has_passed_its_time() {
+    let mut w = backed_up().await;
+    note(&w, "lost").await;
+    note(&w, "lost").await;
+    let lost = note(&w, "lost").await;
+    restore(&mut w).await;
+    note(&w, "one").await;
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    let reached = note(&w, "two").await;
+
+    // The lost event bears a time that this clock has only just reached.
+    let (number, _) = lost.split_once('_').unwrap();
+    let (_, time) = reached.split_once('_').unwrap();
+    assert_eq!(feed_after(&w, &format!("{number}_{time}")).await, ["one", "two"]);
+}
+
+#[tokio::test]
+async fn a_cursor_whose_event_was_pruned_repeats_no_older_one() {
+    let w = backed_up().await;
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    let cursor = note(&w, "pruned").await;
+    w.sql("DELETE FROM deliveries; DELETE FROM events WHERE name = 'pruned'").await;
+    note(&w, "new").await;
+    assert_eq!(feed_after(&w, &cursor).await, ["new"]);
 }
 
 #[tokio::test]

@@ -73,7 +73,7 @@ pub async fn list_events(
     let cursor: FeedCursor = paging::cursor(query.cursor.as_deref())?.unwrap_or_default();
 
     let reading = app.read(move |app, db| {
-        let after = db.place_of(&caller.merchant, cursor, app.now())?;
+        let after = db.place_of(&caller.merchant, cursor, app.started_at..app.now())?;
         query.read(db, &caller.merchant, after, limit)
     });
     let page = reading.await?;

@@ -1,6 +1,6 @@
 //! Queries on the event feed.
 
-use std::{fmt, num::ParseIntError, str::FromStr};
+use std::{fmt, num::ParseIntError, ops::Range, str::FromStr};
 
 use crate::domain::{Delivery, Event, EventId, MerchantId, Time};
 use crate::store::{Db, Result};
@@ -81,15 +81,19 @@ impl Db<'_> {
 
     /// The number after which the feed goes on for the holder of `cursor`.
     ///
-    /// If its event is gone, it was pruned or lost in a restore, and all that was stored since is younger. Where
-    /// the times do not bear that out, a clock was wrong, and only the feed's start is sure to skip nothing.
-    pub(crate) fn place_of(&mut self, merchant: &MerchantId, cursor: FeedCursor, now: Time) -> Result<i64> {
+    /// If its event is gone, it was pruned or lost in a restore, and all that was stored since is younger. A clock
+    /// that is behind hides that, so a lost cursor also gets all that was stored in `running`, from the service's
+    /// start until now. Where the times show a wrong clock, only the feed's start is sure to skip nothing.
+    pub(crate) fn place_of(&mut self, merchant: &MerchantId, cursor: FeedCursor, running: Range<Time>) -> Result<i64> {
         let Some(created_at) = cursor.created_at else { return Ok(cursor.seq) };
-        if self.event_numbered(merchant, cursor.seq)?.is_some_and(|event| event.created_at == created_at) {
-            return Ok(cursor.seq);
-        }
-        let by_time = self.last_event_before(merchant, created_at)?;
-        let do_times_fit = created_at <= now && by_time < cursor.seq;
+        let is_lost = match self.event_numbered(merchant, cursor.seq)? {
+            Some(event) if event.created_at == created_at => return Ok(cursor.seq),
+            Some(_) => true,
+            None => cursor.seq > self.merchant(merchant)?.event_count,
+        };
+        let unseen_from = if is_lost { created_at.min(running.start) } else { created_at };
+        let by_time = self.last_event_before(merchant, unseen_from)?;
+        let do_times_fit = created_at <= running.end && by_time < cursor.seq;
         Ok(if do_times_fit { by_time } else { 0 })
     }
 
