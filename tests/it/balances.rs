@@ -402,6 +402,12 @@ async fn an_account_whose_search_hangs_delays_no_others_comparison() {
     let proxy = w.proxy().await;
     w.start().await;
     statement(&w).await;
+    let others_lumens = async || {
+        w.anonymous(Method::GET, "/v1/statement").bearer_auth(OTHER_KEY).reply().await.ok()["assets"][0].clone()
+    };
+    // A fee from before the first balance is part of it, and is never searched for.
+    let balance = json!(w.chain.balance(&account("other"), &Asset::Native));
+    until("the other's first balance", async || (others_lumens().await["closing"] == balance).then_some(())).await;
     proxy.hang(|asked| asked.url.path().ends_with(&format!("{}/transactions", account("other"))));
     w.chain.close(vec![Tx {
         failed: true,
@@ -411,6 +417,5 @@ async fn an_account_whose_search_hangs_delays_no_others_comparison() {
 
     w.chain.close(fills(1));
     statement(&w).await;
-    let others = w.anonymous(Method::GET, "/v1/statement").bearer_auth(OTHER_KEY).reply().await.ok();
-    assert_has(&others["assets"][0], json!({ "fees": "0.00", "unexplained": "0.00" }));
+    assert_has(&others_lumens().await, json!({ "fees": "0.00", "unexplained": "0.00" }));
 }
