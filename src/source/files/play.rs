@@ -99,7 +99,7 @@ impl Recording {
             merged: self.credits.get(&position).copied(),
         };
         let neighbour = Neighbour { position, closed_at: playback.ends_at.unwrap_or_default() };
-        let reading = record::read(&saved.json, target, &supplement, neighbour);
+        let reading = record::read(&saved.json, target, &supplement, neighbour, None);
         if !reading.seen.is_empty() {
             examine(saved, record, transaction, &reading, playback);
         }

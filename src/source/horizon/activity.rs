@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Horizon, PAGE_LIMIT, account, effects, parse, placeholder::Neighbour, records_in};
+use super::{Horizon, PAGE_LIMIT, account, effects, envelope::Envelopes, parse, placeholder::Neighbour, records_in};
 use crate::{
     domain::{Account, AdjustmentKind, Amount, Asset, Changes, LedgerClose, Position, Time},
     source::{
@@ -220,7 +220,9 @@ impl Horizon {
             return Ok(Details { tx_hash, changes, seen: Vec::new(), kind });
         }
 
-        let reading = self.read_record(&Target::account(account), &json, Neighbour { position, closed_at }).await?;
+        let neighbour = Neighbour { position, closed_at };
+        let mut envelopes = Envelopes::new(&self.rules.network);
+        let reading = self.read_record(&Target::account(account), &json, neighbour, &mut envelopes).await?;
         if let Some(field) = reading.disagreement {
             return Err(contradiction(format_args!("operation {position} disagrees with its {field}")));
         }

@@ -5,6 +5,7 @@ mod activity;
 mod cadence;
 mod consistency;
 mod effects;
+mod envelope;
 mod payments;
 pub(super) mod placeholder;
 pub(super) mod record;

@@ -9,6 +9,7 @@ use url::Url;
 
 use super::{
     Horizon, PAGE_LIMIT,
+    envelope::Envelopes,
     placeholder::Neighbour,
     record::{self, Reading, Supplement},
     records_in,
@@ -135,8 +136,9 @@ impl Horizon {
     async fn read_records(&self, target: &Target, texts: &[&str], after: Position) -> Result<Records> {
         let mut records = Records { found: Found::default(), places: Vec::new(), are_whole: true };
         let mut neighbour = Neighbour { position: after, closed_at: self.client.clock.now() };
+        let mut envelopes = Envelopes::new(&self.rules.network);
         for json in texts {
-            let reading = match self.read_record(target, json, neighbour).await {
+            let reading = match self.read_record(target, json, neighbour, &mut envelopes).await {
                 Ok(reading) => reading,
                 Err(error) if records.places.is_empty() => return Err(error),
                 // Under a request limit, a page that had to succeed as a whole might never.
@@ -166,20 +168,27 @@ impl Horizon {
     }
 
     /// Reads a record, and fetches what it does not say itself.
-    pub(super) async fn read_record(&self, target: &Target, json: &str, neighbour: Neighbour) -> Result<Reading> {
+    pub(super) async fn read_record(
+        &self,
+        target: &Target,
+        json: &str,
+        neighbour: Neighbour,
+        envelopes: &mut Envelopes<'_>,
+    ) -> Result<Reading> {
+        let mut read = |supplement: &Supplement| record::read(json, target, supplement, neighbour, Some(envelopes));
         let mut supplement = Supplement::default();
-        let mut reading = record::read(json, target, &supplement, neighbour);
+        let mut reading = read(&supplement);
         if reading.lacks_amount
             && let Some(merge) = reading.position
         {
             supplement.merged = Some(self.merged_amount(merge).await?);
-            reading = record::read(json, target, &supplement, neighbour);
+            reading = read(&supplement);
         }
         if let Some(hash) = &reading.lacks_transaction {
             let url = self.url(&["transactions", hash]);
             let position = reading.position.unwrap_or_default();
             supplement.transaction = Some(self.get(url, PATIENT).await?.ok_or_else(|| not_yet(position))?);
-            reading = record::read(json, target, &supplement, neighbour);
+            reading = read(&supplement);
         }
         Ok(reading)
     }

@@ -8,6 +8,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     consistency::Repeats,
+    envelope::{Envelopes, Told},
     placeholder::{self, Kept, Neighbour},
 };
 use crate::{
@@ -82,6 +83,8 @@ struct Transaction<'a> {
     memo: Option<String>,
     memo_bytes: Option<String>,
     #[serde(borrow)]
+    envelope_xdr: Option<Base64<'a>>,
+    #[serde(borrow)]
     result_xdr: Option<Base64<'a>>,
     inner_transaction: Option<Inner<'a>>,
 }
@@ -113,14 +116,22 @@ pub struct Reading {
     pub lacks_transaction: Option<String>,
     /// A merge whose amount was not there, so the record stands as unreadable.
     pub lacks_amount: bool,
-    /// A field that disagrees with the record's token or time.
+    /// What the record disagrees with, of its own fields or of its transaction.
     pub disagreement: Option<&'static str>,
 }
 
 /// Never fails: a record that cannot be read becomes a placeholder for each account that it concerns.
-pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Neighbour) -> Reading {
+///
+/// A replay gives no `envelopes`, since its records may be edited by hand.
+pub fn read(
+    json: &str,
+    target: &Target,
+    supplement: &Supplement,
+    neighbour: Neighbour,
+    envelopes: Option<&mut Envelopes>,
+) -> Reading {
     let mut reading = Reading::default();
-    match decode(json, target, supplement, &mut reading) {
+    match decode(json, target, supplement, envelopes, &mut reading) {
         Some(movements) => reading.seen = Seen::all(movements),
         None => {
             let Kept { position, closed_at, seen } = placeholder::keep(json, target, neighbour);
@@ -137,7 +148,13 @@ pub fn read(json: &str, target: &Target, supplement: &Supplement, neighbour: Nei
 }
 
 /// Here and below, `None` means that the record cannot be read.
-fn decode(json: &str, target: &Target, supplement: &Supplement, reading: &mut Reading) -> Option<Vec<Movement>> {
+fn decode(
+    json: &str,
+    target: &Target,
+    supplement: &Supplement,
+    envelopes: Option<&mut Envelopes>,
+    reading: &mut Reading,
+) -> Option<Vec<Movement>> {
     let mut record: Record = serde_json::from_str(json).ok()?;
     let position = Position::from_token(record.paging_token)?;
     let closed_at = record.created_at.parse().ok()?;
@@ -148,7 +165,31 @@ fn decode(json: &str, target: &Target, supplement: &Supplement, reading: &mut Re
     }
 
     reading.disagreement = record.repeats().disagreement(position, closed_at);
+    let movements = movements_in(&record, position, closed_at, target, supplement, reading)?;
 
+    let Some(envelopes) = envelopes else { return Some(movements) };
+    let Some(Transaction { envelope_xdr: Some(envelope), result_xdr: Some(result), .. }) = &record.transaction else {
+        return Some(movements);
+    };
+    let told = Told { position, closed_at, envelope_xdr: &envelope.0, result_xdr: &result.0, movements: &movements };
+    match envelopes.check(&told, &target.accounts) {
+        Ok(signed) => Some(signed.unwrap_or(movements)),
+        Err(mismatch) => {
+            reading.disagreement.get_or_insert(mismatch);
+            Some(movements)
+        }
+    }
+}
+
+/// By the record's own fields.
+fn movements_in(
+    record: &Record,
+    position: Position,
+    closed_at: Time,
+    target: &Target,
+    supplement: &Supplement,
+    reading: &mut Reading,
+) -> Option<Vec<Movement>> {
     if record.has_failed() {
         return Some(Vec::new());
     }

@@ -161,7 +161,14 @@ impl Rpc {
         if !reply.agrees_with(&event) {
             return Err(contradiction(format_args!("transaction {hash:.64} is not where its event is")));
         }
-        Ok(Transaction::decode(envelope, result))
+        let transaction = Transaction::decode(envelope, result);
+        if let Some(transaction) = &transaction
+            && let Some(hashes) = transaction.hashes(&self.rules.network)
+            && !(hashes.outer.eq_ignore_ascii_case(hash) && hashes.inner == transaction.inner_hash)
+        {
+            return Err(contradiction(format_args!("the envelope of transaction {hash:.64} has another hash")));
+        }
+        Ok(transaction)
     }
 
     /// The range that comes with a search, which tells close times in every version.

@@ -11,9 +11,9 @@ use stellar_xdr::{
     Preconditions, ReadXdr, SequenceNumber, TransactionEnvelope, TransactionResult, TransactionResultResult,
 };
 
-use super::xdr::{asset_from_xdr, decode};
+use super::xdr::{asset_from_xdr, decode, network_id};
 use crate::{
-    domain::{Account, Address, AdjustmentKind, Amount, Asset, Changes, Memo, Method},
+    domain::{Account, Address, AdjustmentKind, Amount, Asset, Changes, Memo, Method, Network},
     source::operation::Leg,
 };
 
@@ -26,30 +26,51 @@ pub struct Transaction {
     pub inner_hash: Option<String>,
 }
 
-struct Envelope {
+struct Envelope(TransactionEnvelope);
+
+/// Of a fee bump, the outer hash and the inner.
+pub(in crate::source) struct Hashes {
+    pub outer: String,
+    pub inner: Option<String>,
+}
+
+/// What was signed, whatever it is wrapped in.
+struct Contents<'a> {
     source: MuxedAccount,
-    operations: Vec<Operation>,
-    memo: XdrMemo,
+    operations: &'a [Operation],
+    memo: &'a XdrMemo,
 }
 
 impl Envelope {
     fn decode(envelope_xdr: &str) -> Option<Self> {
-        let tx = match decode(envelope_xdr)? {
+        decode(envelope_xdr).map(Self)
+    }
+
+    fn contents(&self) -> Contents<'_> {
+        let tx = match &self.0 {
             TransactionEnvelope::TxV0(old) => {
-                let source = MuxedAccount::Ed25519(old.tx.source_account_ed25519);
-                return Some(Self { source, operations: old.tx.operations.into(), memo: old.tx.memo });
+                let source = MuxedAccount::Ed25519(old.tx.source_account_ed25519.clone());
+                return Contents { source, operations: &old.tx.operations, memo: &old.tx.memo };
             }
-            TransactionEnvelope::Tx(plain) => plain.tx,
+            TransactionEnvelope::Tx(plain) => &plain.tx,
             TransactionEnvelope::TxFeeBump(bump) => {
-                let FeeBumpTransactionInnerTx::Tx(inner) = bump.tx.inner_tx;
-                inner.tx
+                let FeeBumpTransactionInnerTx::Tx(inner) = &bump.tx.inner_tx;
+                &inner.tx
             }
         };
-        Some(Self { source: tx.source_account, operations: tx.operations.into(), memo: tx.memo })
+        Contents { source: tx.source_account.clone(), operations: &tx.operations, memo: &tx.memo }
+    }
+
+    fn operations(&self) -> &[Operation] {
+        self.contents().operations
+    }
+
+    fn memo(&self) -> Option<Memo> {
+        memo_from_xdr(self.contents().memo)
     }
 
     fn sender_of(&self, operation: &Operation) -> Address {
-        Address::unchecked(operation.source_account.as_ref().unwrap_or(&self.source).to_string())
+        Address::unchecked(operation.source_account.as_ref().unwrap_or(&self.contents().source).to_string())
     }
 }
 
@@ -125,15 +146,12 @@ impl Results {
     }
 }
 
-/// What a merge or a path payment delivered, which its envelope cannot know.
+/// What a merge or a strict send delivered, which its envelope cannot know.
 fn delivered(result: &OperationResult) -> Option<i64> {
     let OperationResult::OpInner(result) = result else { return None };
     match result {
         OperationResultTr::AccountMerge(AccountMergeResult::Success(balance)) => Some(*balance),
         OperationResultTr::PathPaymentStrictSend(PathPaymentStrictSendResult::Success(path)) => Some(path.last.amount),
-        OperationResultTr::PathPaymentStrictReceive(PathPaymentStrictReceiveResult::Success(path)) => {
-            Some(path.last.amount)
-        }
         _ => None,
     }
 }
@@ -182,6 +200,11 @@ fn nature_of(body: &OperationBody) -> Nature {
     }
 }
 
+/// False for a result that cannot be decoded.
+pub(in crate::source) fn has_failed(result_xdr: &str) -> bool {
+    decode::<TransactionResult>(result_xdr).is_some() && Results::decode(result_xdr).is_none()
+}
+
 pub fn merged_amount(result_xdr: &str, operation: usize) -> Option<Amount> {
     let results = Results::decode(result_xdr)?;
     amount_of(delivered(results.operations.get(operation)?)?)
@@ -192,38 +215,45 @@ impl Transaction {
         let results = Results::decode(result_xdr)?;
         let envelope = Envelope::decode(envelope_xdr);
         let memo = match &envelope {
-            Some(envelope) => memo_from_xdr(&envelope.memo),
+            Some(envelope) => envelope.memo(),
             None if results.are_of_a_contract_call() => leading_memo(envelope_xdr).as_ref().and_then(memo_from_xdr),
             None => return None,
         };
         Some(Self { envelope, results: results.operations, memo, inner_hash: results.inner_hash })
     }
 
-    /// For a saved reply whose result was cut out. What a merge or a path payment delivered is then unknown.
+    /// For a saved reply whose result was cut out. What a merge or a strict send delivered is then unknown.
     pub(in crate::source) fn without_result(envelope_xdr: &str) -> Option<Self> {
         let envelope = Envelope::decode(envelope_xdr)?;
-        Some(Self {
-            memo: memo_from_xdr(&envelope.memo),
-            envelope: Some(envelope),
-            results: Vec::new(),
-            inner_hash: None,
-        })
+        Some(Self { memo: envelope.memo(), envelope: Some(envelope), results: Vec::new(), inner_hash: None })
+    }
+
+    /// `None` if its envelope cannot be decoded.
+    pub(in crate::source) fn hashes(&self, network: &Network) -> Option<Hashes> {
+        let Envelope(envelope) = self.envelope.as_ref()?;
+        let network = network_id(network).0;
+        let inner = match envelope {
+            TransactionEnvelope::TxFeeBump(bump) => Some(hex::encode(bump.tx.inner_tx.hash(network).ok()?)),
+            _ => None,
+        };
+        Some(Hashes { outer: hex::encode(envelope.hash(network).ok()?), inner })
     }
 
     pub(in crate::source) fn operation_count(&self) -> usize {
-        self.envelope.as_ref().map_or(1, |envelope| envelope.operations.len())
+        self.envelope.as_ref().map_or(1, |envelope| envelope.operations().len())
     }
 
     /// Who claims a claimable balance in it. Neither envelope nor result says how much.
     pub(in crate::source) fn claimants(&self) -> Vec<Address> {
         let Some(envelope) = &self.envelope else { return Vec::new() };
-        let claims = envelope.operations.iter().filter(|operation| matches!(nature_of(&operation.body), Nature::Claim));
+        let claims =
+            envelope.operations().iter().filter(|operation| matches!(nature_of(&operation.body), Nature::Claim));
         claims.map(|claim| envelope.sender_of(claim)).collect()
     }
 
     pub(in crate::source) fn nature(&self, index: usize, account: &Account) -> Option<Nature> {
         let Some(envelope) = &self.envelope else { return Some(Nature::Pays) };
-        let (send_asset, spent) = match &envelope.operations.get(index)?.body {
+        let (send_asset, spent) = match &envelope.operations().get(index)?.body {
             OperationBody::PathPaymentStrictSend(path) => (&path.send_asset, Amount::from_stroops(path.send_amount)),
             OperationBody::PathPaymentStrictReceive(path) => {
                 let spent = spent_on_offers(self.results.get(index)?, &path.send_asset);
@@ -249,7 +279,7 @@ impl Transaction {
         let Some(envelope) = &self.envelope else {
             return (index == 0).then_some(Effect::CallsContract);
         };
-        let operation = envelope.operations.get(index)?;
+        let operation = envelope.operations().get(index)?;
         let delivered = || delivered(self.results.get(index)?);
         let (method, recipient, asset, stroops) = match &operation.body {
             OperationBody::Payment(payment) => {
@@ -262,8 +292,9 @@ impl Transaction {
             OperationBody::PathPaymentStrictSend(path) => {
                 (Method::PathPayment, path.destination.to_string(), asset_from_xdr(&path.dest_asset)?, delivered()?)
             }
+            // No hash covers the result, so the envelope's amount counts.
             OperationBody::PathPaymentStrictReceive(path) => {
-                (Method::PathPayment, path.destination.to_string(), asset_from_xdr(&path.dest_asset)?, delivered()?)
+                (Method::PathPayment, path.destination.to_string(), asset_from_xdr(&path.dest_asset)?, path.dest_amount)
             }
             OperationBody::InvokeHostFunction(_) => return Some(Effect::CallsContract),
             _ => return Some(Effect::Other),
