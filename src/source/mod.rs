@@ -39,7 +39,7 @@ pub(crate) use self::{
     holes::{Hole, Thoroughness},
     trimming::Chase,
 };
-use crate::domain::{Account, ContractEvent, Fault, LedgerClose, Position, Seen, Time, WatchScope};
+use crate::domain::{Account, ContractEvent, Fault, LedgerClose, OnChain, Position, Seen, Time, WatchScope};
 
 named_enum! {
     SourceKind, "source" {
@@ -116,6 +116,11 @@ pub struct Found {
 impl Found {
     pub fn is_empty(&self) -> bool {
         self.seen.is_empty() && self.contract_events.is_empty()
+    }
+
+    pub(crate) fn keep_through(&mut self, last: Position) {
+        self.seen.retain(|seen| seen.heading().position <= last);
+        self.contract_events.retain(|event| event.position <= last);
     }
 }
 

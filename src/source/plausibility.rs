@@ -58,7 +58,7 @@ pub(crate) fn check_closes(
     Ok(())
 }
 
-pub(super) fn check_one_chain(close: LedgerClose, other: Option<LedgerClose>) -> Result<()> {
+pub(crate) fn check_one_chain(close: LedgerClose, other: Option<LedgerClose>) -> Result<()> {
     match other {
         Some(other) if close.contradicts(other) => Err(contradiction(format_args!(
             "ledger {} closed at {}, but ledger {} at {}",

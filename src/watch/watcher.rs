@@ -20,14 +20,14 @@ use super::{
     live_stream::LiveStream,
     newcomers,
     progress::Progress,
-    reader::{ReadError, Witness},
+    reader::{self, ReadError, Witness},
     round,
     starting_point::Acquaintance,
 };
 use crate::{
     books::Bookkeeper,
     domain::{Checkpoint, Fault, WatchScope},
-    source::{Page, Providers, SourceError, backoff, plausibility},
+    source::{Page, Providers, SourceError, backoff},
     store::{self, Signal},
 };
 
@@ -325,11 +325,14 @@ impl Watcher {
     async fn store_streamed(&mut self, page: Page) -> store::Result<()> {
         let (Some(provider), Some(progress)) = (self.chooser.current(), &mut self.progress) else { return Ok(()) };
         let through = progress.checkpoint.through();
-        if let Err(error) = plausibility::check_times(&page.found, through, self.bookkeeper.clock.now()) {
-            self.stream.fail(provider, &progress.target, &error);
-            return Ok(());
+        match reader::check_streamed(provider, &self.bookkeeper.store, through, &page.found).await {
+            Ok(()) => progress.commit_in_place(page.found).await,
+            Err(ReadError::Provider(error)) => {
+                self.stream.fail(provider, &progress.target, &error);
+                Ok(())
+            }
+            Err(ReadError::Store(error)) => Err(error),
         }
-        progress.commit_in_place(page.found).await
     }
 }
 

@@ -87,6 +87,11 @@ impl Position {
         Self(self.0.saturating_add(1)).ledger()
     }
 
+    /// As a cursor, it stops just short of this place.
+    pub(crate) fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
+
     pub(crate) fn ends_a_ledger(self) -> bool {
         self == Self::end_of(self.ledger())
     }

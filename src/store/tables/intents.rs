@@ -1,5 +1,7 @@
 //! Queries on intents.
 
+use std::{collections::HashMap, ops::RangeInclusive};
+
 use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, State, Status, Time};
 use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
@@ -121,6 +123,19 @@ impl Db<'_> {
 
     pub fn intents_by_reference(&mut self, account: &Account, references: &[Reference]) -> Result<Vec<Intent>> {
         self.select_in("WHERE account = ?1 AND reference IN (…)", params![account], references)
+    }
+
+    /// From its creation to its deadline, for each of these intents that is open or has expired.
+    pub(crate) fn lifetimes_of_unpaid(
+        &mut self,
+        account: &Account,
+        references: &[Reference],
+    ) -> Result<HashMap<Reference, RangeInclusive<Time>>> {
+        let sql =
+            "SELECT reference, state, created_at, expires_at FROM intents WHERE account = ?1 AND reference IN (…)";
+        let rows: Vec<(Reference, State, Time, Time)> = self.all_in(sql, params![account], references)?;
+        let unpaid = rows.into_iter().filter(|(_, state, ..)| state.is_open() || *state == State::Expired);
+        Ok(unpaid.map(|(reference, _, created_at, expires_at)| (reference, created_at..=expires_at)).collect())
     }
 
     /// Those whose deadline is at or before `horizon` and that may expire, earliest first.

@@ -4,6 +4,7 @@
 //! provider alike. Only a reader that has come to the end gives a [`Pass`], and two of those make the [`Proved`]
 //! that lets an intent expire.
 
+mod dates;
 mod proof;
 
 use std::{sync::Arc, time::Duration};
@@ -80,7 +81,7 @@ impl Witness {
 /// What pages are checked against, besides the provider's own tip and the clock.
 #[derive(Clone, Default)]
 pub(crate) struct Known {
-    /// Its transfers show that an account exists.
+    /// Its transfers show that an account exists, and its intents which dates matter.
     pub store: Option<Store>,
     /// A ledger that has been read before.
     pub through: Option<LedgerClose>,
@@ -89,6 +90,20 @@ pub(crate) struct Known {
 impl Known {
     pub fn new(store: &Store, through: Option<LedgerClose>) -> Self {
         Self { store: Some(store.clone()), through }
+    }
+}
+
+/// Doubts what a stream has brought as a page would be doubted.
+pub(super) async fn check_streamed(
+    provider: &Provider,
+    store: &Store,
+    through: Option<LedgerClose>,
+    found: &Found,
+) -> Result<(), ReadError> {
+    plausibility::check_times(found, through, provider.clock().now())?;
+    match dates::check(provider, store, &found.seen).await? {
+        Some(_) => Err(SourceError::Failed("it has more late payments than a stream can have checked".into()).into()),
+        None => Ok(()),
     }
 }
 
@@ -257,14 +272,21 @@ impl<'a> Reader<'a> {
             (page, _) => page?,
         };
 
-        let Page { mut found, cursor, through } = page;
+        let Page { mut found, mut cursor, through } = page;
         // One that is far behind is asked on, and fails there.
-        let through = through.filter(|through| tip.is_just_after(through.ledger));
+        let mut through = through.filter(|through| tip.is_just_after(through.ledger));
         plausibility::check_closes(through.into_iter(), Some(tip.latest), provider.clock().now())?;
         for known in [Some(tip.latest), self.known.through] {
             plausibility::check_times(&found, known, provider.clock().now())?;
         }
-        found.seen.retain(|seen| seen.heading().position <= self.last);
+        found.keep_through(self.last);
+        if let Some(store) = &self.known.store
+            && let Some(unchecked) = dates::check(provider, store, &found.seen).await?
+        {
+            found.keep_through(unchecked.previous());
+            cursor = cursor.min(unchecked.previous());
+            through = None;
+        }
         self.cursor = cursor;
         Ok(Checked { found, after, cursor, pass: through.map(|through| Pass::through(through.min(tip.latest))) })
     }
