@@ -8,13 +8,13 @@ use std::{
 use super::{Bookkeeper, MerchantTx};
 use crate::{
     domain::{
-        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Heading, Intent, MerchantId, OnChain, Reference,
-        Seen, Transfer, TransferStatus, WatchScope, WatchedAccount,
+        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Found, Heading, Intent, MerchantId, OnChain,
+        Reference, Seen, Transfer, TransferStatus, WatchScope, WatchedAccount,
         chain::identity::{self, Sifted},
         payouts::payout::Origin,
     },
     metrics::Metrics,
-    source::{Found, Target},
+    source::Target,
     store::{Db, Result},
 };
 

@@ -36,6 +36,7 @@ pub use self::{
     chain::{
         address::{Account, Address},
         asset::{Asset, Assets},
+        found::Found,
         memo::{Memo, MemoType, Reference},
         movement::{Direction, Method, Movement},
         network::{LedgerClose, Network, Position},

@@ -39,7 +39,7 @@ pub(crate) use self::{
     holes::{Hole, Thoroughness},
     trimming::Chase,
 };
-use crate::domain::{Account, ContractEvent, Fault, LedgerClose, OnChain, Position, Seen, Time, WatchScope};
+use crate::domain::{Account, Fault, Found, LedgerClose, Position, Time, WatchScope};
 
 named_enum! {
     SourceKind, "source" {
@@ -104,23 +104,6 @@ impl Tip {
     /// After every operation of the latest ledger.
     pub(crate) fn end(&self) -> Position {
         Position::end_of(self.latest.ledger)
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Found {
-    pub seen: Vec<Seen>,
-    pub contract_events: Vec<ContractEvent>,
-}
-
-impl Found {
-    pub fn is_empty(&self) -> bool {
-        self.seen.is_empty() && self.contract_events.is_empty()
-    }
-
-    pub(crate) fn keep_through(&mut self, last: Position) {
-        self.seen.retain(|seen| seen.heading().position <= last);
-        self.contract_events.retain(|event| event.position <= last);
     }
 }
 

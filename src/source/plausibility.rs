@@ -1,7 +1,7 @@
 //! What every provider's word must satisfy, whatever its protocol. A reply that does not is a failed request.
 
-use super::{Found, Result, SourceError, Tip};
-use crate::domain::{CLOCK_SKEW, LedgerClose, OnChain, Seen, Time};
+use super::{Result, SourceError, Tip};
+use crate::domain::{CLOCK_SKEW, Found, LedgerClose, OnChain, Seen, Time};
 
 /// How many ledgers one server behind a provider's balancer may be ahead of another.
 pub(crate) const NEAR_LEDGERS: u32 = 30;

@@ -13,8 +13,7 @@ use super::{
     progress::Progress,
 };
 use crate::{
-    domain::{Checkpoint, WatchScope},
-    source::Found,
+    domain::{Checkpoint, Found, WatchScope},
     store::{Db, Error, Result, Signal},
 };
 

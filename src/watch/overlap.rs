@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::{
-    domain::{Account, Checkpoint, OnChain, Position, Seen, Time},
-    source::Found,
-};
+use crate::domain::{Account, Checkpoint, Found, OnChain, Position, Seen, Time};
 
 /// An account with more than this during the overlap starts it again.
 const MAX_HELD: usize = 2000;

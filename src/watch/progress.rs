@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     books::{Bookkeeper, Coverage},
-    domain::{Checkpoint, Position, Time, WatchScope, trailing},
-    source::{Found, Target, Watchlist},
+    domain::{Checkpoint, Found, Position, Time, WatchScope, trailing},
+    source::{Target, Watchlist},
     store::Result,
 };
 

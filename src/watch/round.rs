@@ -7,8 +7,8 @@ use super::{
     reader::{Checked, Pass, ReadError, Reader, Witness},
 };
 use crate::{
-    domain::{Account, Checkpoint, Position, WatchScope},
-    source::{Found, Target, Tip},
+    domain::{Account, Checkpoint, Found, Position, WatchScope},
+    source::{Target, Tip},
 };
 
 /// Pages are gathered for one commit until either is reached.

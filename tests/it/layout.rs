@@ -13,8 +13,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("source", &[]),
     ("rates", &["source"]),
     ("delivery", &["store"]),
-    // Of a source, the books know only what it is asked for and what it finds.
-    ("books", &["store", "delivery::outbox", "source::Found", "source::Target"]),
+    // Of a source, the books know only what it is asked for.
+    ("books", &["store", "delivery::outbox", "source::Target"]),
     ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
     // A rescan and an audit choose and read as the watcher does.

@@ -2,6 +2,7 @@
 
 pub(super) mod address;
 pub(super) mod asset;
+pub(super) mod found;
 pub(crate) mod identity;
 pub(super) mod memo;
 pub(super) mod movement;

@@ -15,10 +15,10 @@ use super::{
     records_in,
 };
 use crate::{
-    domain::{Amount, Position, WatchScope},
+    domain::{Amount, Found, Position, WatchScope},
     lock,
     source::{
-        Found, Page, PageStream, Result, SourceError, Target, Tip,
+        Page, PageStream, Result, SourceError, Target, Tip,
         client::{PATIENT, QUICK},
         plausibility::contradiction,
     },

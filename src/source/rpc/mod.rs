@@ -32,12 +32,12 @@ use self::{
     window::Window,
 };
 use super::{
-    AccountState, Activity, Cadence, ChainSource, Chase, ComparisonCost, Fee, Found, Holdings, Page, Part, Result,
+    AccountState, Activity, Cadence, ChainSource, Chase, ComparisonCost, Fee, Holdings, Page, Part, Result,
     SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, LedgerClose, Position, Rules, Time, WatchScope};
+use crate::domain::{Account, Checkpoint, Found, LedgerClose, Position, Rules, Time, WatchScope};
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
 /// A round costs each watcher one search, and all of them one `getHealth`. At one request in this

@@ -17,11 +17,11 @@ use crate::{
     clock::Clock,
     delivery::{Guard, Sender, profile},
     domain::{
-        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, MerchantId, Network, ProfileName, Proof, Rules, Seen,
-        Time, WatchedAccount,
+        AddressId, Asset, Assets, Delivery, Endpoint, EndpointId, Found, MerchantId, Network, ProfileName, Proof,
+        Rules, Seen, Time, WatchedAccount,
     },
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
-    source::{Found, backoff},
+    source::backoff,
     store::{DeliveryFilter, Sqlite, Store, Window},
 };
 

@@ -6,10 +6,10 @@ use super::turns::Ticket;
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{
-        Account, Adjustment, AdjustmentKind, AnyTransfer, Asset, Cause, Changes, Direction, LedgerClose, Method,
+        Account, Adjustment, AdjustmentKind, AnyTransfer, Asset, Cause, Changes, Direction, Found, LedgerClose, Method,
         Movement, OnChain, Position, Seen, Stretch, Time, WatchedAccount,
     },
-    source::{Activity, Details, FEW_TRADES, Fee, Found, Provider, Target, plausibility},
+    source::{Activity, Details, FEW_TRADES, Fee, Provider, Target, plausibility},
     store::{self, Db},
     watch::reader::{Known, ReadError, Reader, Witness},
 };

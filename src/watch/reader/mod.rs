@@ -14,9 +14,9 @@ use tokio::time::sleep;
 pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
 use crate::{
-    domain::{Account, Fault, LedgerClose, OnChain, Position, WatchScope},
+    domain::{Account, Fault, Found, LedgerClose, OnChain, Position, WatchScope},
     source::{
-        Chase, Found, Hole, Page, Provider, SourceError, Target, Thoroughness, Tip,
+        Chase, Hole, Page, Provider, SourceError, Target, Thoroughness, Tip,
         plausibility::{self, NEAR_LEDGERS},
     },
     store::{self, Db, Store},
