@@ -203,14 +203,14 @@ fn movements_in(
         if !parties.include_any_of(target) {
             return Some(Vec::new());
         }
-        let amount = if method == Method::AccountMerge {
+        let moved = if method == Method::AccountMerge {
             let merged = supplement.merged.or_else(|| record.merged_amount(position));
             reading.lacks_amount = merged.is_none();
             merged?
         } else {
-            record.amount?.parse().ok()?
+            amount(record.amount?)?
         };
-        vec![parties.leg(record.asset(method)?, amount)?]
+        vec![parties.leg(record.asset(method)?, moved)?]
     };
     if legs.is_empty() {
         return Some(Vec::new());
@@ -354,7 +354,7 @@ impl Change<'_> {
             recipient,
             muxed_id,
             asset: asset(self.asset_type, self.asset_code, self.asset_issuer)?,
-            amount: self.amount.parse().ok()?,
+            amount: amount(self.amount)?,
         })
     }
 }
@@ -368,6 +368,11 @@ impl Transaction<'_> {
         }
         Memo::parse(self.memo_type.parse().ok()?, self.memo.as_deref().unwrap_or_default()).ok()
     }
+}
+
+/// No account can be paid more at once, and sums of larger ones could overflow.
+fn amount(text: &str) -> Option<Amount> {
+    text.parse().ok().filter(|amount| *amount <= Amount::MAX_PRICE)
 }
 
 pub fn asset(kind: Option<&str>, code: Option<&str>, issuer: Option<&str>) -> Option<Asset> {
