@@ -34,6 +34,8 @@ pub struct Metrics {
     pub watcher_lag: Seconds,
     pub watchers_stopped: Gauge,
     pub unexplained: Gauge,
+    pub disputes: Gauge,
+    pub unconfirmed: Gauge,
     pub queue_depth: Gauge,
     pub deliveries_retrying: Gauge,
     pub endpoints_gone: Gauge,
@@ -67,6 +69,12 @@ impl Default for Metrics {
             ),
             watchers_stopped: add(&mut registry, "watchers_stopped", "Watchers stopped by a gap or a network reset"),
             unexplained: add(&mut registry, "unexplained_differences", "Differences between a balance and the books"),
+            disputes: add(&mut registry, "disputes", "Operations that the providers disagree on"),
+            unconfirmed: add(
+                &mut registry,
+                "unconfirmed_operations",
+                "Operations booked while no second provider answered",
+            ),
             queue_depth: add(&mut registry, "queue_depth", "Pending deliveries"),
             deliveries_retrying: add(
                 &mut registry,

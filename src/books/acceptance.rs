@@ -65,6 +65,7 @@ impl MerchantTx<'_, '_> {
     pub fn accept(&mut self, intent: &IntentId, picked: &[TransferId], force: bool) -> Result<Intent> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         actions::require_unsettled(&intent)?;
+        self.require_undisputed(&intent)?;
         for id in picked {
             let mut transfer = self.uncredited_of(&intent, id)?;
             self.crediting(&mut transfer, &mut intent, |tx, transfer, intent| -> Result<()> {

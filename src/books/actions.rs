@@ -9,6 +9,7 @@ use crate::{
 impl MerchantTx<'_, '_> {
     pub fn assign(&mut self, transfer: &TransferId, intent: &IntentId, force: bool) -> Result<Transfer> {
         let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
+        transfer.require_undisputed()?;
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         self.crediting(&mut transfer, &mut intent, |tx, transfer, intent| -> Result<()> {
             Ok(tx.reconciler.assign(transfer, intent)?)

@@ -12,16 +12,21 @@ impl Bookkeeper {
     /// Expires some of the intents of a checkpoint's accounts that `proof` shows to be late. Says whether more
     /// may remain, so that the caller can read new payments in between.
     pub(crate) async fn expire_overdue(&self, scope: &WatchScope, proof: impl Proof) -> Result<bool> {
-        let scope = scope.clone();
-        let margin = self.rules.margin();
-        let accounts =
-            self.store.read(move |db| db.accounts_with_overdue(&scope, proof.read_through(), margin)).await?;
-
         let mut more_may_remain = false;
-        for (account, merchant) in accounts {
+        for (account, merchant) in self.accounts_with_overdue(scope, proof).await? {
             more_may_remain |= self.expire_batch(&merchant, &account, proof).await?;
         }
         Ok(more_may_remain)
+    }
+
+    pub(crate) async fn has_overdue(&self, scope: &WatchScope, proof: impl Proof) -> Result<bool> {
+        Ok(!self.accounts_with_overdue(scope, proof).await?.is_empty())
+    }
+
+    async fn accounts_with_overdue(&self, scope: &WatchScope, proof: impl Proof) -> Result<Vec<(Account, MerchantId)>> {
+        let scope = scope.clone();
+        let margin = self.rules.margin();
+        self.store.read(move |db| db.accounts_with_overdue(&scope, proof.read_through(), margin)).await
     }
 
     /// Says whether the batch was full.

@@ -5,9 +5,11 @@ mod account_book;
 mod actions;
 mod amendment;
 mod comparison;
+mod coverage;
 mod creation;
 mod crediting;
 mod deposits;
+pub mod disputes;
 mod expiry;
 mod idempotency;
 mod links;
@@ -20,6 +22,7 @@ mod posting;
 mod redaction;
 mod relay;
 mod reviews;
+mod rulings;
 pub(crate) mod search;
 mod settled;
 pub mod statement;
@@ -31,15 +34,17 @@ use std::sync::Arc;
 pub(crate) use self::{
     acceptance::AcceptancePreview,
     idempotency::{IdempotencyKey, IdempotencyScope},
+    observe::{News, Observed},
     redaction::{Belongings, Redacted},
     reviews::HeldMoney,
+    rulings::has_room_again,
 };
 pub use self::{
     comparison::Reading,
+    coverage::Coverage,
     creation::IntentOverrides,
     deposits::{AddressOverrides, OpenedAddress},
     links::{Crowd, LinkRequest},
-    observe::Coverage,
     tx::MerchantTx,
 };
 use crate::{

@@ -1,58 +1,41 @@
 //! The one way from the chain into the books: transfers, states, events, deliveries and the cursor in one commit.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::BTreeMap;
 
-use super::{Bookkeeper, MerchantTx};
+use super::{
+    Bookkeeper, MerchantTx,
+    coverage::{Coverage, Owner},
+};
 use crate::{
     domain::{
-        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Found, Heading, Intent, MerchantId, OnChain,
-        Reference, Seen, Transfer, TransferStatus, WatchScope, WatchedAccount,
+        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Found, Heading, Intent, MerchantId, Reference,
+        Ruling, Seen, Spot, Transfer, TransferStatus, WatchScope,
         chain::identity::{self, Sifted},
+        doubts::doubt::Vouched,
         payouts::payout::Origin,
     },
     metrics::Metrics,
-    source::Target,
     store::{Db, Result},
 };
 
-/// What is being read, and whose books it goes into.
-pub struct Coverage {
-    pub target: Target,
-    /// How many network resets a contract has passed. Accounts keep their own count.
-    epoch: u32,
-    accounts: HashMap<Account, WatchedAccount>,
+/// What the providers have to tell.
+#[derive(Default)]
+pub(crate) struct News {
+    /// No other provider is to be asked about this.
+    pub unopposed: Found,
+    /// In chain order.
+    pub rulings: Vec<Ruling>,
 }
 
-impl Coverage {
-    pub fn new(scope: WatchScope, epoch: u32, accounts: Vec<WatchedAccount>) -> Self {
-        let accounts: HashMap<_, _> = accounts.into_iter().map(|account| (account.id.clone(), account)).collect();
-        let target = Target { scope, accounts: Arc::new(accounts.keys().cloned().collect()) };
-        Self { target, epoch, accounts }
+impl From<Found> for News {
+    fn from(unopposed: Found) -> Self {
+        Self { unopposed, rulings: Vec::new() }
     }
+}
 
-    pub fn of_account(account: &WatchedAccount) -> Self {
-        Self::new(WatchScope::Account(account.id.clone()), account.epoch, vec![account.clone()])
-    }
-
-    pub fn accounts(&self) -> impl Iterator<Item = &WatchedAccount> {
-        self.accounts.values()
-    }
-
-    /// Makes each a transfer of its account's merchant, unless the account was not watched at the time.
-    fn transfers_by_merchant(&self, all: Vec<Seen>) -> BTreeMap<MerchantId, Vec<AnyTransfer>> {
-        let mut by_merchant: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for seen in all {
-            let Some(owner) = self.accounts.get(seen.heading().account) else { continue };
-            if seen.heading().closed_at < owner.since {
-                continue;
-            }
-            let transfer = Transfer::new(owner.merchant.clone(), owner.epoch, seen);
-            by_merchant.entry(owner.merchant.clone()).or_default().push(transfer);
-        }
-        by_merchant
+impl News {
+    pub fn is_empty(&self) -> bool {
+        self.unopposed.is_empty() && self.rulings.is_empty()
     }
 }
 
@@ -62,39 +45,39 @@ pub(crate) struct Observed {
     pub checkpoint: Option<Checkpoint>,
     /// How many transfers and contract events were not stored before.
     pub new: usize,
+    /// How many doubts began, ended or changed their status.
+    pub doubts_changed: usize,
+    /// How many spots were newly found to be disputed, whether or not they found room.
+    pub disputed: usize,
+    /// The first dispute that found no room. It has to be read again.
+    pub left_out: Option<Spot>,
     /// The metrics label of each new transfer.
     outcomes: Vec<&'static str>,
 }
 
+/// The news of one account or contract.
+pub(super) struct Share {
+    pub owner: Owner,
+    pub vouched: Vec<Vouched>,
+    pub rulings: Vec<Ruling>,
+}
+
 impl Bookkeeper {
-    /// Stores what was found, in chain order, with all that follows from it. What is already stored is skipped.
+    /// Stores the news, in chain order, with all that follows from it. What is already stored is skipped.
     ///
     /// `next` is the checkpoint as it stands afterwards. Nothing is stored if its row has changed meanwhile.
-    pub(crate) async fn observe(
-        &self,
-        coverage: &Coverage,
-        found: Found,
-        next: Option<Checkpoint>,
-    ) -> Result<Observed> {
-        let transfers = coverage.transfers_by_merchant(found.seen);
-        let contract = self.rules.contract_of(&coverage.target.scope).cloned();
-        let epoch = coverage.epoch;
+    pub(crate) async fn observe(&self, coverage: &Coverage, news: News, next: Option<Checkpoint>) -> Result<Observed> {
+        let shares = self.shares_by_merchant(coverage, news);
         let rules = self.rules.clone();
         let clock = self.clock.clone();
         let job = move |db: &mut Db| {
             let mut observed = Observed { checkpoint: next, ..Observed::default() };
-            for (merchant, arrived) in transfers {
-                let outcomes = MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.receive(arrived))?;
-                observed.new += outcomes.len();
-                observed.outcomes.extend(outcomes);
-            }
-            if let Some(contract) = contract
-                && !found.contract_events.is_empty()
-            {
-                let relay = |tx: &mut MerchantTx| tx.relay(&contract, epoch, &found.contract_events);
-                observed.new += MerchantTx::run(db, &contract.merchant, &rules, &clock, relay)?;
+            for (merchant, shares) in shares {
+                MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.take_in(shares, &mut observed))?;
             }
             if let Some(checkpoint) = &mut observed.checkpoint {
+                let before_left_out = observed.left_out.as_ref().map(|spot| spot.position.previous());
+                checkpoint.reviewed = checkpoint.reviewed.map(|place| place.min(before_left_out.unwrap_or(place)));
                 db.advance_checkpoint(checkpoint)?;
             }
             Ok(observed)
@@ -106,6 +89,25 @@ impl Bookkeeper {
             self.metrics.count_transfer(outcome);
         }
         Ok(observed)
+    }
+
+    /// What concerns nobody who is covered is dropped.
+    fn shares_by_merchant(&self, coverage: &Coverage, news: News) -> BTreeMap<MerchantId, Vec<Share>> {
+        let mut by_subject: BTreeMap<WatchScope, News> = BTreeMap::new();
+        for (subject, found) in news.unopposed.by_subject(&coverage.target.scope) {
+            by_subject.insert(subject, found.into());
+        }
+        for ruling in news.rulings {
+            by_subject.entry(ruling.spot.subject.clone()).or_default().rulings.push(ruling);
+        }
+
+        let mut by_merchant: BTreeMap<MerchantId, Vec<Share>> = BTreeMap::new();
+        for (subject, News { unopposed, rulings }) in by_subject {
+            let Some(owner) = coverage.owner_of(&subject, &self.rules) else { continue };
+            let vouched = vec![Vouched { found: unopposed, confirmations: 1 }];
+            by_merchant.entry(owner.merchant.clone()).or_default().push(Share { owner, vouched, rulings });
+        }
+        by_merchant
     }
 }
 
@@ -130,9 +132,34 @@ impl LoadedIntents {
 }
 
 impl MerchantTx<'_, '_> {
+    pub(super) fn take_in(&mut self, shares: Vec<Share>, observed: &mut Observed) -> Result<()> {
+        let mut arrived = Vec::new();
+        for Share { owner, mut vouched, rulings } in shares {
+            let applied = self.apply_rulings(&owner, rulings)?;
+            vouched.extend(applied.vouched);
+            observed.doubts_changed += applied.changed;
+            observed.disputed += applied.disputed;
+            observed.left_out = [observed.left_out.take(), applied.left_out].into_iter().flatten().min();
+
+            for Vouched { found, confirmations } in vouched {
+                let transfers = owner.transfers(found.seen);
+                arrived.extend(transfers.map(|transfer| Transfer { confirmations, ..transfer }));
+                if let Some(contract) = self.reconciler.rules.contract_of(&owner.subject) {
+                    observed.new += self.relay(contract, owner.epoch, &found.contract_events)?;
+                }
+            }
+        }
+        // A merchant may have several accounts.
+        arrived.sort_by_key(|transfer| transfer.heading().position);
+        let outcomes = self.receive(arrived)?;
+        observed.new += outcomes.len();
+        observed.outcomes.extend(outcomes);
+        Ok(())
+    }
+
     /// Accounts for the transfers that are new, stores them, and gives their metrics labels.
     fn receive(&mut self, arrived: Vec<AnyTransfer>) -> Result<Vec<&'static str>> {
-        let stored = self.stored_beside(&arrived)?;
+        let stored = self.db.transfers_beside(&self.merchant.id, &arrived)?;
         let Sifted { new, replaced } = identity::sift(arrived, &stored);
         // This saves the intents that they held, so it comes before any intent is loaded.
         for placeholder in replaced {
@@ -188,24 +215,6 @@ impl MerchantTx<'_, '_> {
             }
             (Direction::Out, _) => self.link_to_payout(transfer, intents),
         }
-    }
-
-    /// What `arrived` may repeat: the stored transfers of the same transactions, or at the same positions.
-    fn stored_beside(&mut self, arrived: &[AnyTransfer]) -> Result<Vec<AnyTransfer>> {
-        let hashes = arrived.iter().filter_map(|transfer| transfer.heading().tx_hash);
-        let mut stored = self.db.transfers_in_transactions(&self.merchant.id, hashes)?;
-
-        // What is simply read again has been found by now, and needs no second look.
-        let found: HashSet<_> = stored.iter().map(|transfer| &transfer.id).collect();
-        let not_found = arrived.iter().filter(|transfer| !found.contains(&transfer.id));
-        let mut positions: Vec<_> = not_found.map(|transfer| transfer.heading().position).collect();
-        positions.sort_unstable();
-        positions.dedup();
-
-        let mut at_positions = self.db.transfers_at(&self.merchant.id, &positions)?;
-        at_positions.retain(|transfer| !found.contains(&transfer.id));
-        stored.append(&mut at_positions);
-        Ok(stored)
     }
 
     fn intents_named_by(&mut self, transfers: &[AnyTransfer]) -> Result<LoadedIntents> {

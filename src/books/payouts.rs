@@ -42,6 +42,7 @@ impl MerchantTx<'_, '_> {
         instruction: PayoutInstruction,
     ) -> Result<Payout> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
+        self.require_undisputed(&intent)?;
         let amount = match amount {
             Some(amount) => amount,
             None => intent.spare() - self.counted_by_invoice(&intent)?,
@@ -81,6 +82,7 @@ impl MerchantTx<'_, '_> {
         mut instruction: PayoutInstruction,
     ) -> Result<Payout> {
         let mut transfer = self.released(transfer)?.require_readable("nothing_to_refund")?;
+        transfer.require_undisputed()?;
         if instruction.reference_id.is_none()
             && let Some(named) = &transfer.intent
         {

@@ -1,21 +1,26 @@
 //! `audit`: compares the chain with the store, and prints the differences, the totals and the statement.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
-use super::{Config, existing_books, optional_address, progress_bar, show_progress};
+use super::{Config, dispute, existing_books, optional_address, progress_bar, show_progress};
 use crate::{
     books::{
         Bookkeeper,
         statement::{Line, statement},
     },
-    domain::{Account, Assets, Discrepancy, Figures, MerchantId, Time, TransferStatus, WatchedAccount},
+    domain::{
+        Account, Assets, Confirm, Discrepancy, Doubt, Figures, MerchantId, Time, TransferStatus, WatchScope,
+        WatchedAccount,
+    },
     service::Sources,
     source::Provider,
     upkeep::{
         Start,
         audit::{Audit, Auditor, Totals, Uncompared},
     },
-    watch::choose,
+    watch::{choose, confirm::Panel, reader::Witness},
 };
 
 /// Whatever was received has one of these statuses.
@@ -48,32 +53,33 @@ pub async fn run(args: Args) -> Result<()> {
     let accounts = chosen_accounts(&bookkeeper, only, args.merchant).await?;
 
     let witness = choose::with_longest_history(&sources.payments).await?;
+    let others = Panel::new(bookkeeper.clone(), sources.payments).others_than(&witness.provider);
 
     let mut differences = 0;
     let mut stored_twice = 0;
+    let mut disputes = 0;
     let mut unexplained = 0;
     let mut is_whole = true;
     let since = time_of(args.from, &witness.provider).await;
     let until = time_of(args.until, &witness.provider).await;
     for account in &accounts {
         say!("{} ({})", account.id, account.merchant)?;
-        let bar = progress_bar("reading");
-        let report = |difference: String| {
-            bar.suspend(|| say!("  DIFFERENCE {difference}")).ok();
-        };
-        let show = |headway| show_progress(&bar, headway);
-        let auditor = Auditor { bookkeeper: &bookkeeper, account, report: &report, show: &show };
-        let outcome = auditor.run(&witness, args.from, args.until).await;
-        bar.finish_and_clear();
-
-        let audit = outcome?;
+        let comparison = Comparison { bookkeeper: &bookkeeper, account, from: args.from, until: args.until };
+        let mut audit = comparison.with(&witness, !others.is_empty()).await?;
+        comparison.check_store(&mut audit).await?;
         print_summary(&audit, &settings.rules.assets)?;
         is_whole &= audit.uncompared.is_empty();
         differences += audit.differences;
         stored_twice += audit.stored_twice;
+        differences += comparison.with_second_of(&others).await?;
+        let is_its_own = |dispute: &Doubt| dispute.subject == WatchScope::Account(account.id.clone());
+        let is_of_contract = |dispute: &Doubt| matches!(dispute.subject, WatchScope::Contract(_));
+        let wanted = |dispute: &Doubt| is_its_own(dispute) || (is_of_contract(dispute) && account.retired_at.is_none());
+        disputes += dispute::print_all(&bookkeeper, &account.merchant, "  ", wanted).await?;
         unexplained += print_statement(&bookkeeper, account, since, until).await?;
     }
 
+    ensure!(disputes == 0, "found {disputes} disputes and {differences} differences; see `lumenhook dispute` first");
     ensure!(differences == 0, "found {differences} differences; {}", advice(differences, stored_twice));
     ensure!(
         unexplained == 0,
@@ -87,6 +93,59 @@ pub async fn run(args: Args) -> Result<()> {
         say!("No differences in the ledgers that were compared.")?;
     }
     Ok(())
+}
+
+/// One account's stretch, to be held against a provider.
+struct Comparison<'a> {
+    bookkeeper: &'a Bookkeeper,
+    account: &'a WatchedAccount,
+    from: Option<Start>,
+    until: Option<Start>,
+}
+
+impl Comparison<'_> {
+    /// Prints each difference as it is found.
+    async fn with(&self, witness: &Witness, names_provider: bool) -> Result<Audit> {
+        let bar = progress_bar("reading");
+        let whose_word = if names_provider { format!(" (by {})", witness.provider.name) } else { String::new() };
+        let report = |difference: String| {
+            bar.suspend(|| say!("  DIFFERENCE {difference}{whose_word}")).ok();
+        };
+        let show = |headway| show_progress(&bar, headway);
+        let auditor = Auditor { bookkeeper: self.bookkeeper, account: self.account, report: &report, show: &show };
+        let outcome = auditor.run(witness, self.from, self.until).await;
+        bar.finish_and_clear();
+        outcome
+    }
+
+    async fn check_store(&self, audit: &mut Audit) -> Result<()> {
+        let report = |difference: String| {
+            say!("  DIFFERENCE {difference}").ok();
+        };
+        Auditor { bookkeeper: self.bookkeeper, account: self.account, report: &report, show: &drop }
+            .check_store(audit)
+            .await
+    }
+
+    /// The same with the first of `others` that can be read. Gives how many differences it has.
+    async fn with_second_of(&self, others: &[Arc<Provider>]) -> Result<u64> {
+        for provider in others {
+            let comparing = async {
+                let tip = provider.with_retries(|| provider.tip()).await?;
+                self.with(&Witness { provider: provider.clone(), tip }, true).await
+            };
+            match comparing.await {
+                Ok(Audit { transfers, first_ledger, last_ledger, differences, .. }) => {
+                    say!("  {} has {transfers} transfers in ledgers {first_ledger} to {last_ledger}", provider.name)?;
+                    return Ok(differences);
+                }
+                Err(error) => say!("  {} gives no second opinion: {error:#}", provider.name)?,
+            }
+        }
+        let is_enough = others.is_empty() || self.bookkeeper.rules.confirm != Confirm::Always;
+        ensure!(is_enough, "stellar.confirm is always, and no second provider could be read");
+        Ok(0)
+    }
 }
 
 /// A ledger that the provider does not have leaves that end of the statement open.

@@ -13,11 +13,13 @@ use crate::{
     rates::{Coin, NoRate, Pair, Rates},
     service::{Sources, open_books},
     settings::Settings,
-    source::{self, KNOWN_PROTOCOL, Provider, Providers, SourceError, SourceKind, Target, Tip},
+    source::{self, KNOWN_PROTOCOL, Provider, Providers, SourceError, Target, Tip},
     store::{self, Db, Exposure, Location},
     watch::{continuity, reader::Witness},
 };
 
+const LIST_ANOTHER: &str = "List one from another operator in stellar.horizon_urls or stellar.rpc_urls, and leave \
+    stellar.confirm at auto. docs/providers.md names some that are free.";
 const MAX_LAG: Duration = Duration::from_secs(30);
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 
@@ -110,8 +112,8 @@ pub async fn run(settings: Settings) -> Result<()> {
     let sources = Sources::new(&settings)?;
     let probe = merchants.values().next().map(|payee| Target::account(&payee.account));
     let working = check_providers(&sources.payments, probe.as_ref(), &checkpoints, &mut report).await?;
-    if !settings.rules.contracts.is_empty() && settings.source != SourceKind::Rpc {
-        check_providers(&sources.contracts, None, &[], &mut report).await?;
+    if let Some(why) = settings.lone_word() {
+        report.note(format_args!("{why}. {LIST_ANOTHER}"))?;
     }
 
     check_rates(&settings, &mut report).await?;

@@ -14,6 +14,7 @@ mod check;
 mod compact;
 mod copy_to_postgres;
 mod demo;
+mod dispute;
 mod export;
 mod health;
 mod init;
@@ -92,6 +93,8 @@ enum Command {
     Rescan(rescan::Args),
     /// Compare the chain with the store, transfer by transfer
     Audit(audit::Args),
+    /// List what the providers disagree on, and decide a dispute
+    Dispute(dispute::Args),
     /// Copy the SQLite database to a file, also while the service runs
     Backup(backup::Args),
     /// Give the SQLite file's free space back to the disk; writes wait meanwhile
@@ -185,6 +188,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Export(args) => export::run(args).await,
         Command::Rescan(args) => rescan::run(args).await,
         Command::Audit(args) => audit::run(args).await,
+        Command::Dispute(args) => dispute::run(args).await,
         Command::Backup(args) => backup::run(&args),
         Command::Compact(config) => compact::run(&config),
         Command::CopyToPostgres(args) => copy_to_postgres::run(args).await,

@@ -136,11 +136,11 @@ struct Source {
 /// Tries each network that the source may be on.
 async fn connect(args: &Args, transport: Arc<dyn Transport>) -> Result<Source> {
     let first = args.network.clone().unwrap_or_else(Network::testnet);
-    let urls = [source_url(args, &first)?];
+    let listed = [(args.source, source_url(args, &first)?)];
     let on_network = async |network: Network| {
         let assets = Assets::new(vec![Asset::Native]).map_err(|why| anyhow!(why))?;
         let rules = Arc::new(Rules::new(network.clone(), assets));
-        let providers = Providers::new(args.source, &urls, &transport, &rules, &Clock::default(), Duration::ZERO);
+        let providers = Providers::new(&listed, &transport, &rules, &Clock::default(), Duration::ZERO);
         Ok(Source { witness: choose::with_longest_history(&providers).await?, network })
     };
     match on_network(first).await {

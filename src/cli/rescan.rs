@@ -59,6 +59,9 @@ pub async fn run(args: Args) -> Result<()> {
 
         let rescanned = outcome?;
         say!("{name}: read {} transfers and events, of which {} were new", rescanned.read, rescanned.new)?;
+        if rescanned.disputed > 0 {
+            say!("{name}: no second provider bears {} others out; see `lumenhook dispute`", rescanned.disputed)?;
+        }
     }
     Ok(())
 }

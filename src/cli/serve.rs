@@ -21,7 +21,7 @@ pub async fn run(config: Config) -> Result<()> {
 
     let network = settings.rules.network.to_string();
     let source = settings.source.as_str();
-    let providers: Vec<_> = settings.payment_urls().iter().map(|url| url.name()).collect();
+    let providers: Vec<_> = settings.providers.iter().map(|(_, url)| url.name()).collect();
     let database = settings.database.to_string();
     let (service, reloader) = Service::start(settings, None).await?;
     tracing::info!(address = %service.address, network, source, providers = providers.join(" "), database, "listening");
@@ -92,7 +92,9 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
 }
 
 fn warn_of(settings: &Settings) {
-    for warning in settings.warnings.iter().map(String::as_str).chain(settings.public_url_fault()) {
+    for warning in
+        settings.warnings.iter().map(String::as_str).chain(settings.public_url_fault()).chain(settings.lone_word())
+    {
         tracing::warn!("{warning}");
     }
 }

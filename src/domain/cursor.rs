@@ -77,6 +77,10 @@ impl Checkpoint {
             rewound = Self { start_at: None, fault: None, ..rewound.with_through(None) };
         }
         match to {
+            Mark::Place(place) if why.starts_afresh() => {
+                rewound.cursor = place;
+                rewound.reviewed = rewound.reviewed.map(|reviewed| reviewed.min(place));
+            }
             Mark::Place(place) => rewound.cursor = place,
             Mark::Time(time) => rewound.start_at = Some(rewound.start_at.map_or(time, |start| start.min(time))),
         }
@@ -100,7 +104,13 @@ impl Checkpoint {
                 merged = merged.rewind(Mark::Time(time), Why::Merge);
             }
         }
-        merged.with_through(through)
+        merged.with_through(through).with_review_of(other)
+    }
+
+    /// The checkpoint once it also has whatever is left to review of `other`'s accounts.
+    #[must_use]
+    pub(crate) fn with_review_of(self, other: &Self) -> Self {
+        Self { reviewed: [self.reviewed, other.reviewed].into_iter().flatten().min(), ..self }
     }
 
     /// A quiet account's cursor trails its proof, and nobody else should have to go back there.

@@ -13,6 +13,7 @@ text_type!(LinkId);
 text_type!(PayoutId);
 text_type!(AdjustmentId);
 text_type!(DiscrepancyId);
+text_type!(DisputeId);
 text_type!(BindingId);
 text_type!(DeliveryId);
 text_type!(KeyId);
@@ -39,7 +40,19 @@ macro_rules! looked_up {
     )+};
 }
 
-looked_up!(BindingId, IntentId, AddressId, LinkId, PayoutId, DiscrepancyId, DeliveryId, KeyId, EndpointId, TransferId);
+looked_up!(
+    BindingId,
+    IntentId,
+    AddressId,
+    LinkId,
+    PayoutId,
+    DiscrepancyId,
+    DisputeId,
+    DeliveryId,
+    KeyId,
+    EndpointId,
+    TransferId
+);
 
 impl EndpointId {
     /// The endpoint that a merchant's `webhook_url` stands for.

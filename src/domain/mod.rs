@@ -12,6 +12,7 @@ pub mod chain;
 pub(crate) mod checkpoint;
 pub mod contracts;
 mod cursor;
+pub mod doubts;
 pub(crate) mod ids;
 pub mod merchants;
 pub mod payments;
@@ -36,7 +37,7 @@ pub use self::{
     chain::{
         address::{Account, Address},
         asset::{Asset, Assets},
-        found::Found,
+        found::{Found, Spot},
         memo::{Memo, MemoType, Reference},
         movement::{Direction, Method, Movement},
         network::{LedgerClose, Network, Position},
@@ -46,9 +47,13 @@ pub use self::{
     checkpoint::{Checkpoint, Fault, WatchScope},
     contracts::contract_event::{ContractEvent, ContractEventKind},
     cursor::{Mark, Proof, Why},
+    doubts::{
+        doubt::{Doubt, DoubtStatus},
+        verdict::{Confirm, Ruling, Verdict, Word},
+    },
     ids::{
-        AddressId, AdjustmentId, BindingId, DeliveryId, DiscrepancyId, EndpointId, EventId, IntentId, KeyId, LinkId,
-        MerchantId, PayoutId, TransferId, TxContext,
+        AddressId, AdjustmentId, BindingId, DeliveryId, DiscrepancyId, DisputeId, EndpointId, EventId, IntentId, KeyId,
+        LinkId, MerchantId, PayoutId, TransferId, TxContext,
     },
     merchants::{
         brand::{Brand, BrandChange, Color, Logo},

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{
-    Amount, Asset, Assets, MerchantId, Movement, Network, OnChain, Transfer, WatchScope,
+    Amount, Asset, Assets, Confirm, MerchantId, Movement, Network, OnChain, Transfer, WatchScope,
     contracts::relay::{Contract, ContractKind},
 };
 
@@ -19,13 +19,21 @@ pub struct Rules {
     pub assets: Assets,
     pub dust_below: HashMap<Asset, Amount>,
     pub expiry_margin: Duration,
+    pub confirm: Confirm,
     pub contracts: Vec<Contract>,
 }
 
 impl Rules {
     /// With the default dust, no margin and no contracts.
     pub fn new(network: Network, assets: Assets) -> Self {
-        Self { network, assets, dust_below: HashMap::new(), expiry_margin: Duration::ZERO, contracts: Vec::new() }
+        Self {
+            network,
+            assets,
+            dust_below: HashMap::new(),
+            expiry_margin: Duration::ZERO,
+            confirm: Confirm::Auto,
+            contracts: Vec::new(),
+        }
     }
 
     /// Whether the transfer is known to be worth little. A hundredth of an unknown asset may be worth a lot, so

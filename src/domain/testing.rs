@@ -122,6 +122,17 @@ pub fn unreadable() -> Unreadable {
     Unreadable::new(account("shop"), Position(1), None, time(5), "{}")
 }
 
+/// Of a provider that has a payment of this amount, `nothing`, that payment `unreadable`, or `other junk`.
+pub fn word(says: &str) -> super::Word {
+    let seen = match says {
+        "nothing" => Vec::new(),
+        "unreadable" => vec![super::Seen::Unreadable(unreadable())],
+        "other junk" => vec![super::Seen::Unreadable(Unreadable { tx_hash: Some("other".into()), ..unreadable() })],
+        units => super::Seen::all(vec![payment(units)]),
+    };
+    super::Word { provider: format!("has {says}"), found: super::Found { seen, contract_events: Vec::new() } }
+}
+
 pub fn transfer<R: OnChain>(movement: R) -> Transfer<R> {
     Transfer::new(merchant(), 0, movement)
 }

@@ -32,6 +32,10 @@ impl Time {
     }
 
     /// Zero if `earlier` is not earlier.
+    pub(crate) fn just_before(self) -> Self {
+        self - Duration::from_millis(1)
+    }
+
     pub fn since(self, earlier: Self) -> Duration {
         let millis = self.0.saturating_sub(earlier.0).max(0);
         Duration::from_millis(millis.unsigned_abs())

@@ -36,14 +36,8 @@ pub struct Sources {
 impl Sources {
     pub fn new(settings: &Settings) -> Result<Self> {
         let transport: Arc<dyn Transport> = Arc::new(ReqwestTransport::new()?);
-        let providers =
-            |kind, urls| Providers::new(kind, urls, &transport, &settings.rules, &settings.clock, settings.poll);
-        let contracts = providers(SourceKind::Rpc, &settings.rpc_urls);
-        let payments = match settings.source {
-            SourceKind::Horizon => providers(SourceKind::Horizon, &settings.horizon_urls),
-            SourceKind::Rpc => contracts.clone(),
-        };
-        Ok(Self { payments, contracts })
+        let payments = Providers::new(&settings.providers, &transport, &settings.rules, &settings.clock, settings.poll);
+        Ok(Self { contracts: payments.of_kind(SourceKind::Rpc), payments })
     }
 }
 

@@ -47,10 +47,7 @@ impl Reloader {
         // The merchants and providers in such a file are meant for other books.
         ensure!(new.rules.network == old.rules.network, "stellar.network has changed, which needs a restart");
         ensure!(new.database.to_string() == old.database.to_string(), "database has changed, which needs a restart");
-        ensure!(
-            old.rules.contracts.is_empty() || !new.rpc_urls.is_empty(),
-            "stellar.rpc_urls is empty, and the contracts are watched until a restart"
-        );
+        new.check_providers_for(&old.rules).context("by the settings that hold until a restart")?;
         let changed = fixed_at_start(old).into_iter().zip(fixed_at_start(&new)).filter(|(old, new)| old != new);
         let needing_restart = changed.map(|((name, _), _)| name).collect();
 
@@ -60,12 +57,9 @@ impl Reloader {
         adopt_settings(&self.app.bookkeeper, &mut new).await.context("cannot store the settings' merchants")?;
 
         self.app.reload(&new);
-        let has_other_providers =
-            new.source != old.source || new.horizon_urls != old.horizon_urls || new.rpc_urls != old.rpc_urls;
-        if has_other_providers {
+        if new.providers != old.providers {
             old.source = new.source;
-            old.horizon_urls = new.horizon_urls;
-            old.rpc_urls = new.rpc_urls;
+            old.providers = new.providers;
             self.sources.send_replace(Arc::new(sources));
         }
         Ok(needing_restart)
@@ -73,13 +67,14 @@ impl Reloader {
 }
 
 /// Each with a text that differs whenever the setting does. The texts may be secret.
-fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 14] {
+fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 15] {
     let rules = &settings.rules;
     let dust: BTreeSet<_> = rules.dust_below.iter().collect();
     [
         ("listen", settings.listen.clone()),
         ("database", settings.database.as_written().display().to_string()),
         ("public_url", format!("{:?}", settings.public_url)),
+        ("stellar.confirm", rules.confirm.to_string()),
         ("stellar.assets", format!("{:?}", rules.assets.all())),
         ("stellar.poll_interval_secs", format!("{:?}", settings.poll)),
         ("stellar.expiry_margin_secs", format!("{:?}", rules.expiry_margin)),

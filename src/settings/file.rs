@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
-    domain::{Account, Address, MerchantId, Network, contracts::relay::ContractKind},
+    domain::{Account, Address, Confirm, MerchantId, Network, contracts::relay::ContractKind},
     source::SourceKind,
 };
 
@@ -48,6 +48,7 @@ pub struct Stellar {
     pub source: SourceKind,
     pub horizon_urls: Option<Vec<Provider>>,
     pub rpc_urls: Vec<Provider>,
+    pub confirm: Confirm,
     pub assets: Option<Vec<String>>,
     pub poll_interval_secs: u64,
     pub expiry_margin_secs: u64,
@@ -61,6 +62,7 @@ impl Default for Stellar {
             source: SourceKind::Horizon,
             horizon_urls: None,
             rpc_urls: Vec::new(),
+            confirm: Confirm::Auto,
             assets: None,
             poll_interval_secs: 10,
             expiry_margin_secs: 10,

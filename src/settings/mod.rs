@@ -8,7 +8,9 @@ mod rates;
 mod rules;
 mod secrets;
 
-use std::{env, fs, io::ErrorKind, net::IpAddr, num::NonZeroU32, path::Path, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet, env, fs, io::ErrorKind, net::IpAddr, num::NonZeroU32, path::Path, sync::Arc, time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ipnet::IpNet;
@@ -22,7 +24,7 @@ use self::{
 use crate::{
     clock::Clock,
     delivery::{Guard, Retries},
-    domain::{Rules, Secret, Time, rules::RETENTION},
+    domain::{Confirm, Rules, Secret, Time, rules::RETENTION},
     merchants::MerchantSpec,
     rates::RateSettings,
     source::{ProviderUrl, SourceKind},
@@ -37,8 +39,8 @@ pub struct Settings {
     pub admin_secret: Option<Secret>,
     pub rules: Arc<Rules>,
     pub source: SourceKind,
-    pub horizon_urls: Vec<ProviderUrl>,
-    pub rpc_urls: Vec<ProviderUrl>,
+    /// In order of preference.
+    pub providers: Vec<(SourceKind, ProviderUrl)>,
     pub poll: Duration,
     pub guard: Guard,
     pub webhook_timeout: Duration,
@@ -110,8 +112,7 @@ impl Settings {
             rates,
             clock: Clock::default(),
             source: file.stellar.source,
-            horizon_urls: providers::horizon(&file.stellar, &resolver)?,
-            rpc_urls: providers::read_list("stellar.rpc_urls", &file.stellar.rpc_urls, &resolver)?,
+            providers: providers::read(&file.stellar, &resolver)?,
             poll: seconds("stellar.poll_interval_secs", file.stellar.poll_interval_secs, 1..=3600)?,
             guard,
             webhook_timeout: seconds("webhooks.timeout_secs", file.webhooks.timeout_secs, 1..=300)?,
@@ -129,15 +130,48 @@ impl Settings {
 
     fn check_providers(&self) -> Result<()> {
         ensure!(
-            !self.payment_urls().is_empty(),
+            self.count_of(self.source) > 0,
             "stellar.source is {0}, so stellar.{0}_urls needs at least one URL",
             self.source
         );
-        ensure!(
-            self.rules.contracts.is_empty() || !self.rpc_urls.is_empty(),
-            "[[contracts]] needs stellar.rpc_urls, whatever the source"
-        );
+        self.check_providers_for(&self.rules)
+    }
+
+    /// A reload keeps the rules that the service has started with.
+    pub(crate) fn check_providers_for(&self, rules: &Rules) -> Result<()> {
+        let has_contracts = !rules.contracts.is_empty();
+        let nodes = self.count_of(SourceKind::Rpc);
+        ensure!(!has_contracts || nodes > 0, "[[contracts]] needs stellar.rpc_urls, whatever the source");
+        if rules.confirm == Confirm::Always {
+            ensure!(self.providers.len() > 1, "stellar.confirm is always, which needs two providers");
+            ensure!(
+                !has_contracts || nodes > 1,
+                "stellar.confirm is always, so [[contracts]] needs two stellar.rpc_urls"
+            );
+        }
         Ok(())
+    }
+
+    fn count_of(&self, kind: SourceKind) -> usize {
+        self.providers.iter().filter(|(listed, _)| *listed == kind).count()
+    }
+
+    /// Why one party's word could decide about real money, if so.
+    pub(crate) fn lone_word(&self) -> Option<&'static str> {
+        let hosts: HashSet<_> = self.providers.iter().map(|(_, place)| place.url.host()).collect();
+        if !self.rules.network.is_public() {
+            None
+        } else if self.rules.confirm == Confirm::Never {
+            Some("stellar.confirm is never, so one provider's word credits and expires payments")
+        } else if self.providers.len() == 1 {
+            Some("only one provider is listed, so its word alone credits and expires payments")
+        } else if hosts.len() == 1 {
+            Some("all providers are on one host, so one operator's word credits and expires payments")
+        } else if !self.rules.contracts.is_empty() && self.count_of(SourceKind::Rpc) == 1 {
+            Some("only one RPC node is listed, so its word alone relays the contracts' events")
+        } else {
+            None
+        }
     }
 
     /// Why a payer of real money could not safely follow a checkout link, if so.
@@ -150,14 +184,6 @@ impl Settings {
         };
         let is_reached_safely = Guard { allow_private: false, require_https: true }.check(url).is_ok();
         (!is_reached_safely).then_some("public_url is not a public https address, so payers cannot safely open it")
-    }
-
-    /// The providers that payments are read from.
-    pub fn payment_urls(&self) -> &[ProviderUrl] {
-        match self.source {
-            SourceKind::Horizon => &self.horizon_urls,
-            SourceKind::Rpc => &self.rpc_urls,
-        }
     }
 }
 

@@ -8,7 +8,10 @@ use super::{
     file::{Provider, Stellar},
     secrets::Resolver,
 };
-use crate::{domain::Network, source::ProviderUrl};
+use crate::{
+    domain::Network,
+    source::{ProviderUrl, SourceKind},
+};
 
 pub fn default_horizon(network: &Network) -> Option<ProviderUrl> {
     let url = match network.to_string().as_str() {
@@ -26,17 +29,29 @@ pub fn web_url(text: &str) -> Result<Url> {
     Ok(url)
 }
 
-pub fn horizon(stellar: &Stellar, resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
-    if let Some(entries) = &stellar.horizon_urls {
-        return read_list("stellar.horizon_urls", entries, resolver);
+/// Those of the source's kind come first. The default Horizon serves only as the source, and a URL that is listed
+/// twice is one provider.
+pub fn read(stellar: &Stellar, resolver: &Resolver) -> Result<Vec<(SourceKind, ProviderUrl)>> {
+    let horizons = match &stellar.horizon_urls {
+        Some(entries) => read_list("stellar.horizon_urls", entries, resolver)?,
+        None if stellar.source == SourceKind::Horizon => Vec::from_iter(default_horizon(&stellar.network)),
+        None => Vec::new(),
+    };
+    let nodes = read_list("stellar.rpc_urls", &stellar.rpc_urls, resolver)?;
+
+    let mut listed: Vec<(SourceKind, ProviderUrl)> = Vec::new();
+    for (kind, places) in [(SourceKind::Horizon, horizons), (SourceKind::Rpc, nodes)] {
+        for entry in places.into_iter().map(|place| (kind, place)) {
+            if !listed.contains(&entry) {
+                listed.push(entry);
+            }
+        }
     }
-    match default_horizon(&stellar.network) {
-        Some(provider) => Ok(vec![provider]),
-        None => Ok(Vec::new()),
-    }
+    listed.sort_by_key(|(kind, _)| *kind != stellar.source);
+    Ok(listed)
 }
 
-pub fn read_list(key: &str, entries: &[Provider], resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
+fn read_list(key: &str, entries: &[Provider], resolver: &Resolver) -> Result<Vec<ProviderUrl>> {
     let mut providers = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         let provider = read_entry(entry, resolver).with_context(|| format!("{key}, entry {}", index + 1))?;

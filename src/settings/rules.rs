@@ -13,7 +13,14 @@ pub fn read(file: &File) -> Result<Rules> {
     let dust_below = dust_below(stellar, &assets).map_err(|why| anyhow!("stellar.dust_below: {why}"))?;
     let contracts = contracts(&file.contracts)?;
     let expiry_margin = seconds("stellar.expiry_margin_secs", stellar.expiry_margin_secs, 0..=86_400)?;
-    Ok(Rules { network: stellar.network.clone(), assets, dust_below, expiry_margin, contracts })
+    Ok(Rules {
+        network: stellar.network.clone(),
+        assets,
+        dust_below,
+        expiry_margin,
+        confirm: stellar.confirm,
+        contracts,
+    })
 }
 
 fn assets(stellar: &Stellar) -> Result<Assets, String> {

@@ -13,6 +13,10 @@ const LONGEST_PROBE: Duration = Duration::from_mins(10);
 /// After this long without a failure, earlier ones no longer put its probes off.
 const FORGIVEN_AFTER: Duration = Duration::from_hours(1);
 
+/// A provider is *down* after so many failures in a row, or while it is to be left alone for longer than this.
+const FAILURES_TO_BE_DOWN: u32 = 3;
+const SHORT_REST: Duration = Duration::from_secs(2);
+
 /// A quarter of a second, doubling to ten.
 pub fn backoff(failures: u32) -> Duration {
     let doublings = failures.saturating_sub(1);
@@ -28,9 +32,14 @@ pub(super) struct Backoff {
     pub why: String,
     /// The last failure came with a `Retry-After`.
     pub was_asked_to_wait: bool,
+    /// The last failure took as long as a request may.
+    pub has_timed_out: bool,
     /// It has failed, and has not succeeded since. Meanwhile any other provider is preferred.
     is_benched: bool,
     failed_at: Duration,
+    /// When the first of `failures` came.
+    failing_since: Duration,
+    pub succeeded_at: Duration,
     probes: u32,
     probed_at: Duration,
 }
@@ -41,6 +50,9 @@ impl Backoff {
     }
 
     pub fn fail(&mut self, now: Duration, retry_after: Option<Duration>) {
+        if self.failures == 0 {
+            self.failing_since = now;
+        }
         // Requests that were in flight together have failed once, not once each.
         if self.until <= now {
             self.failures = self.failures.saturating_add(1);
@@ -57,9 +69,29 @@ impl Backoff {
         self.failed_at = now;
     }
 
-    pub fn succeed(&mut self) {
-        self.failures = 0;
+    pub fn succeed(&mut self, now: Duration) {
+        self.answer();
+        self.succeeded_at = now;
         self.is_benched = false;
+    }
+
+    /// It has given a second opinion. That does not yet show that it can lead.
+    pub fn answer(&mut self) {
+        self.failures = 0;
+        self.has_timed_out = false;
+    }
+
+    /// Forgets failures that all came after `since`. A `Retry-After` is still obeyed.
+    pub fn pardon(&mut self, since: Duration) {
+        if self.failing_since >= since && !self.was_asked_to_wait {
+            self.answer();
+            self.until = Duration::ZERO;
+        }
+    }
+
+    /// Whether nobody should wait for it. One quick failure is not enough, or it would open the door to a liar.
+    pub fn is_down(&self, now: Duration) -> bool {
+        self.has_timed_out || self.failures >= FAILURES_TO_BE_DOWN || self.left(now) > SHORT_REST
     }
 
     /// When it last failed, for as long as it is benched.
@@ -93,11 +125,49 @@ mod tests {
             if backoff.claim_probe(now) {
                 probed_at.push(now.as_secs());
                 // It passes the probe, and fails again at once.
-                backoff.succeed();
+                backoff.succeed(now);
                 backoff.fail(now, None);
             }
         }
         assert_eq!(probed_at, [15, 45, 105, 225, 465, 945, 1545]);
+    }
+
+    #[test]
+    fn a_provider_is_down_after_three_failures_or_a_long_retry_after() {
+        let cases = [
+            // (name, each failure's Retry-After in seconds, is down)
+            ("two failures", &[0, 0][..], false),
+            ("three", &[0, 0, 0], true),
+            ("asked to wait a moment", &[1], false),
+            ("asked to wait a minute", &[60], true),
+        ];
+        for (name, failures, is_down) in cases {
+            let mut backoff = Backoff::default();
+            let mut now = Duration::ZERO;
+            for retry_after in failures {
+                now += backoff.left(now);
+                backoff.fail(now, Some(Duration::from_secs(*retry_after)));
+            }
+            assert_eq!(backoff.is_down(now), is_down, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_an_outage_that_began_after_a_time_is_pardoned() {
+        let cases = [
+            // (name, the second of its first failure, its Retry-After, is down after a pardon for all since second 100)
+            ("cut off with the others", 101, None, false),
+            ("down before them", 99, None, true),
+            ("asked to wait", 101, Some(Duration::from_mins(5)), true),
+        ];
+        for (name, first, retry_after, is_down) in cases {
+            let mut backoff = Backoff::default();
+            for second in [first, 110, 120, 130, 140, 150] {
+                backoff.fail(Duration::from_secs(second), retry_after);
+            }
+            backoff.pardon(Duration::from_secs(100));
+            assert_eq!(backoff.is_down(Duration::from_secs(151)), is_down, "{name}");
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
 use super::{AccountState, Activity, Fee, Holdings, Page, Part, Result, Target, Tip};
-use crate::domain::{Account, Checkpoint, LedgerClose, Position, WatchScope};
+use crate::domain::{Account, Checkpoint, LedgerClose, Movement, Position, Seen, WatchScope};
 
 pub(crate) type PageStream = BoxStream<'static, Result<Page>>;
 
@@ -46,6 +46,9 @@ pub(crate) trait ChainSource: Send + Sync {
     ///
     /// [`SourceError::NotFound`]: super::SourceError::NotFound
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page>;
+
+    /// The operation that `told` is of, asked for by itself, since a list may leave it out. Empty if it has none such.
+    async fn look_up(&self, told: &Movement) -> Result<Vec<Seen>>;
 
     async fn account(&self, account: &Account) -> Result<AccountState>;
 

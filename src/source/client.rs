@@ -48,13 +48,14 @@ impl Client {
         let mut backoff = self.backoff();
         if error.was_sent() {
             backoff.fail(self.clock.monotonic(), error.retry_after());
+            backoff.has_timed_out = matches!(error, SourceError::TimedOut(_));
             backoff.why = self.describe(error);
         }
         backoff.why.clone()
     }
 
     pub fn succeeded(&self) {
-        self.backoff().succeed();
+        self.backoff().succeed(self.clock.monotonic());
     }
 
     pub fn describe(&self, error: &SourceError) -> String {

@@ -19,10 +19,13 @@ mod providers;
 mod reqwest_transport;
 pub mod rpc;
 mod sse;
+mod standing;
 pub(crate) mod transport;
 mod trimming;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
 
 pub(crate) use self::reqwest_transport::ReqwestTransport;
 pub use self::{
@@ -37,9 +40,10 @@ pub(crate) use self::{
     activity::{Activity, Details, FEW_TRADES, Fee, Holdings, Part},
     chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
     holes::{Hole, Thoroughness},
+    standing::LONGEST_LAG,
     trimming::Chase,
 };
-use crate::domain::{Account, Fault, Found, LedgerClose, Position, Time, WatchScope};
+use crate::domain::{Account, Asset, Fault, Found, LedgerClose, Movement, Position, Spot, Time, WatchScope};
 
 named_enum! {
     SourceKind, "source" {
@@ -62,11 +66,30 @@ pub type Watchlist = HashSet<Account>;
 pub struct Target {
     pub scope: WatchScope,
     pub accounts: Arc<Watchlist>,
+    /// For a provider that is asked for a second opinion.
+    pub(crate) expected: Option<Arc<dyn Expected>>,
+}
+
+/// What is known of the chain already. RPC need not fetch a transaction whose events bear that out.
+#[async_trait]
+pub(crate) trait Expected: Send + Sync {
+    /// They may include some at other spots.
+    async fn movements_at(&self, spots: &[Spot]) -> Vec<Movement>;
+
+    /// Nothing after this is wanted.
+    fn last(&self) -> Position;
+
+    /// RPC finds an issuer's own payments only in assets that it is told of.
+    fn assets(&self) -> Vec<Asset>;
 }
 
 impl Target {
+    pub fn new(scope: WatchScope, accounts: Watchlist) -> Self {
+        Self { scope, accounts: Arc::new(accounts), expected: None }
+    }
+
     pub fn account(account: &Account) -> Self {
-        Self { scope: WatchScope::Account(account.clone()), accounts: Arc::new([account.clone()].into()) }
+        Self::new(WatchScope::Account(account.clone()), [account.clone()].into())
     }
 
     /// The same accounts, one by one.
@@ -122,6 +145,8 @@ pub struct Page {
 pub enum SourceError {
     #[error("{0}")]
     Failed(String),
+    #[error("{0}")]
+    TimedOut(String),
     #[error("HTTP {status}")]
     Status { status: u16, retry_after: Option<Duration> },
     /// Horizon's own word. A bare 404 may be any proxy's, and proves nothing.

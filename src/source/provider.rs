@@ -17,10 +17,12 @@ use super::{
     holes::{Hole, Thoroughness, WholeRuns},
     listings::Listings,
     plausibility,
+    standing::Standing,
 };
 use crate::{
     clock::Clock,
     domain::{LedgerClose, Position, Time, WatchScope},
+    lock,
 };
 
 /// How often a command asks before it gives up.
@@ -30,6 +32,8 @@ const LONGEST_SHARING: Duration = Duration::from_secs(2);
 
 pub struct Provider {
     pub kind: SourceKind,
+    /// Without credentials, and unlike that of any other listed provider.
+    pub name: String,
     pub place: ProviderUrl,
     pub(crate) source: Arc<dyn ChainSource>,
     pub(crate) listings: Listings,
@@ -41,6 +45,7 @@ pub struct Provider {
     pub(super) last_located: Mutex<Option<LastLocated>>,
     last_agreed: Mutex<Option<Agreed>>,
     whole_runs: WholeRuns,
+    standing: std::sync::Mutex<Standing>,
 }
 
 /// Where a time is on the chain.
@@ -78,9 +83,16 @@ pub(crate) struct TipReading {
 }
 
 impl Provider {
-    pub(super) fn new(kind: SourceKind, client: Arc<Client>, source: Arc<dyn ChainSource>, poll: Duration) -> Self {
+    pub(super) fn new(
+        kind: SourceKind,
+        name: String,
+        client: Arc<Client>,
+        source: Arc<dyn ChainSource>,
+        poll: Duration,
+    ) -> Self {
         Self {
             kind,
+            name,
             place: client.place.clone(),
             source,
             listings: Listings::default(),
@@ -92,6 +104,7 @@ impl Provider {
             last_located: Mutex::default(),
             last_agreed: Mutex::default(),
             whole_runs: WholeRuns::default(),
+            standing: Default::default(),
         }
     }
 
@@ -108,12 +121,20 @@ impl Provider {
 
     /// A recent reading of the tip that is newer than the one `seen`. It is asked for only if there is none.
     pub(crate) async fn shared_tip(&self, seen: Option<u64>) -> Result<TipReading> {
+        self.recent_tip(|reading| seen.is_none_or(|seen| reading.serial > seen)).await
+    }
+
+    /// A recent reading of the tip that has reached `ledger`, or else a new one, which may not have.
+    pub(crate) async fn tip_for(&self, ledger: u32) -> Result<Tip> {
+        Ok(self.recent_tip(|reading| reading.tip.latest.ledger >= ledger).await?.tip)
+    }
+
+    async fn recent_tip(&self, will_do: impl FnOnce(&TipReading) -> bool) -> Result<TipReading> {
         let mut last = self.last_tip.lock().await;
         let now = self.client.clock.monotonic();
         if let Some(reading) = *last {
             let is_recent = now < reading.asked_at + self.tip_lifetime;
-            let is_new = seen.is_none_or(|seen| reading.serial > seen);
-            if is_recent && is_new && self.benched_at().is_none() {
+            if is_recent && will_do(&reading) && self.benched_at().is_none() {
                 return Ok(reading);
             }
         }
@@ -162,7 +183,8 @@ impl Provider {
         self.source.clone().follow(target, after)
     }
 
-    pub(super) fn share_among(&self, watchers: usize, newcomers: usize) {
+    /// Tells it how many watchers divide its request limit, and how many newcomers come on top of those.
+    pub(crate) fn share_among(&self, watchers: usize, newcomers: usize) {
         self.watchers.store(watchers, Relaxed);
         self.newcomers.store(newcomers, Relaxed);
     }
@@ -176,6 +198,58 @@ impl Provider {
     /// When it last failed, if it has not succeeded since.
     pub(crate) fn benched_at(&self) -> Option<Duration> {
         self.client.backoff().benched_at()
+    }
+
+    /// Whether it is known to be failing.
+    pub(crate) fn is_down(&self) -> bool {
+        self.client.backoff().is_down(self.clock().monotonic())
+    }
+
+    /// Whether it is down, and takes long to fail.
+    pub(crate) fn has_timed_out(&self) -> bool {
+        self.client.backoff().has_timed_out
+    }
+
+    /// Call when `other` answers again. What began to fail with that one was probably cut off on our side, and is
+    /// not known to be down until it has failed afresh.
+    pub(crate) fn pardon_outage_shared_with(&self, other: &Self) {
+        let since = other.client.backoff().succeeded_at;
+        self.client.backoff().pardon(since);
+    }
+
+    /// Whether it had stayed behind the others for too long when it was last asked.
+    pub(crate) fn is_behind(&self) -> bool {
+        lock(&self.standing).is_behind()
+    }
+
+    /// Call when it has given the pages of a second opinion.
+    pub(crate) fn answered(&self) {
+        self.client.backoff().answer();
+    }
+
+    /// Notes whether, at this tip, it has yet to reach something that another provider has.
+    pub(crate) fn note_lag(&self, tip: &Tip, is_lagging: bool) {
+        let mut standing = lock(&self.standing);
+        if is_lagging {
+            standing.lack(tip.latest, self.clock().now(), self.clock().monotonic());
+        } else {
+            standing.keep_up(tip.latest);
+        }
+    }
+
+    /// A majority has contradicted it, so the others go first for a while.
+    pub(crate) fn outvote(&self) {
+        if self.outvoted_at().is_none() {
+            tracing::warn!(
+                provider = self.name,
+                "the other providers have outvoted this one, and go first for an hour"
+            );
+        }
+        lock(&self.standing).outvote(self.clock().monotonic());
+    }
+
+    pub(crate) fn outvoted_at(&self) -> Option<Duration> {
+        lock(&self.standing).outvoted_at(self.clock().monotonic())
     }
 
     /// Whether it is benched, and the caller is now to find out whether it works again.

@@ -52,5 +52,6 @@ pub trait Transport: Send + Sync {
 
 /// A URL may hold a provider's key, so errors lose theirs.
 pub(super) fn failed(error: reqwest::Error) -> SourceError {
-    SourceError::Failed(crate::causes(&error.without_url()))
+    let kind = if error.is_timeout() { SourceError::TimedOut } else { SourceError::Failed };
+    kind(crate::causes(&error.without_url()))
 }

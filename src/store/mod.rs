@@ -37,6 +37,7 @@ pub(crate) use self::engine::{
     sqlite::{backup, compact, lock_for_serving},
 };
 pub(crate) use self::tables::{
+    doubts::Load,
     events::FeedCursor,
     idempotency::IdempotencyRecord,
     transfers::Side,

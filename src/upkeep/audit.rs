@@ -113,7 +113,6 @@ impl Auditor<'_> {
         if let Some(hole) = witness.hole_between(after, named_last, thoroughness).await? {
             bail!("the source lacks {hole}, so they cannot be compared; use another, or leave them out with --from");
         }
-        self.check_copies(&mut audit).await?;
 
         // After a reset that is still to be accepted, the last ledger read is of no use for checking pages.
         let through = checkpoint.filter(|it| it.fault.is_none()).and_then(|it| it.through());
@@ -148,7 +147,6 @@ impl Auditor<'_> {
         for transfer in displaced.in_store.values() {
             self.compare_one(transfer, None, &mut audit);
         }
-        self.check_intents(&mut audit).await?;
         Ok(audit)
     }
 

@@ -50,6 +50,7 @@ async fn prune(bookkeeper: &Bookkeeper, ledger_time: Time, retention: Duration) 
 
     in_batches(store, move |db| Ok(db.forget_keys(cutoff, BATCH)? as u64)).await?;
     in_batches(store, move |db| db.prune_actions(cutoff, BATCH)).await?;
+    in_batches(store, move |db| db.prune_doubts(cutoff, BATCH)).await?;
     in_batches(store, move |db| db.date_contract_events(now.max(ledger_time), BATCH)).await?;
     in_batches(store, move |db| db.prune_contract_events(cutoff, BATCH)).await?;
     prune_events(bookkeeper, cutoff).await

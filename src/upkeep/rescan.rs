@@ -14,6 +14,7 @@ use crate::{
     watch::{
         Headway,
         choose::{self, Choice},
+        confirm::Panel,
         reader::{Known, Reader, Witness},
     },
 };
@@ -33,6 +34,7 @@ pub struct Rescan<'a> {
 pub struct Rescanned {
     pub read: usize,
     pub new: usize,
+    pub disputed: usize,
 }
 
 impl Rescan<'_> {
@@ -93,6 +95,7 @@ impl Rescan<'_> {
         }
         let mut placeholders = self.placeholders(accounts.clone(), after).await?;
         let coverage = Coverage::new(checkpoint.scope.clone(), checkpoint.epoch, accounts);
+        let panel = Panel::new(self.bookkeeper.clone(), providers.clone());
         let mut report = Rescanned::default();
         let mut reached = Position::MAX;
         // What the watcher has read is only read again, so it is no gap if the source drops it meanwhile.
@@ -101,7 +104,7 @@ impl Rescan<'_> {
             let own = placeholders.extract_if(.., |it| target.accounts.contains(it.heading().account)).collect();
             let known = Known::new(&self.bookkeeper.store, checkpoint.through());
             let mut reader = Reader::new(&witness, target, after, known).skipping_dropped(may_skip_to);
-            self.read(&mut reader, &coverage, own, &mut report, show).await?;
+            self.read(&mut reader, &panel, &coverage, own, &mut report, show).await?;
             reached = reached.min(reader.cursor());
             if reader.skipped_to > checkpoint.cursor {
                 announce(&skipper.dropped_meanwhile(&coverage, reader.skipped_to, &witness).await?)?;
@@ -126,6 +129,7 @@ impl Rescan<'_> {
     async fn read(
         &self,
         reader: &mut Reader<'_>,
+        panel: &Panel,
         coverage: &Coverage,
         mut placeholders: Vec<AnyTransfer>,
         report: &mut Rescanned,
@@ -141,8 +145,10 @@ impl Rescan<'_> {
                 |it: &mut AnyTransfer| page.after < it.heading().position && it.heading().position <= page.cursor;
             passed.extend(placeholders.extract_if(.., is_in_page));
 
-            report.read += page.found.seen.len() + page.found.contract_events.len();
-            report.new += self.bookkeeper.observe(coverage, page.found, None).await?.new;
+            report.read += page.found.len();
+            let stored = panel.store_all(coverage, &reader.witness.provider, page.found).await?;
+            report.new += stored.new;
+            report.disputed += stored.disputed;
             show(reader.headway());
         }
         if reader.dropped > 0 {
@@ -153,7 +159,8 @@ impl Rescan<'_> {
         for placeholder in passed {
             let ledger = placeholder.heading().position.ledger();
             let (start, end) = (Position::before(ledger), Position::end_of(ledger));
-            if reader.witness.hole_between(start, end, EveryLedger).await?.is_none() {
+            let is_held = reader.witness.hole_between(start, end, EveryLedger).await?.is_none();
+            if is_held && panel.finds_no_money_in(coverage, &reader.witness.provider, &placeholder.movement).await? {
                 without_money.push(placeholder);
             }
         }

@@ -80,11 +80,11 @@ impl Skipper<'_> {
         let saving = Directory::edit(&self.bookkeeper.store, &self.bookkeeper.clock, move |directory| {
             let db = &mut *directory.db;
             // A stopped watcher may have noted its fault since the checkpoint was loaded, and nothing else.
-            if let Some(stored) = db.checkpoint(&checkpoint.scope)?
-                && stored.fault.is_some()
-            {
-                checkpoint.version = stored.version;
+            let stored = db.checkpoint(&checkpoint.scope)?;
+            if let Some(stopped) = stored.as_ref().filter(|stored| stored.fault.is_some()) {
+                checkpoint.version = stopped.version;
             }
+            let is_reset = stored.is_some_and(|stored| stored.epoch < checkpoint.epoch);
             db.advance_checkpoint(&mut checkpoint)?;
 
             let mut latest_epoch = db.epoch()?.max(checkpoint.epoch);
@@ -93,6 +93,9 @@ impl Skipper<'_> {
                 if let Some(stored) = db.account(&account.id)? {
                     db.save(&WatchedAccount { epoch: account.epoch, ..stored })?;
                 }
+            }
+            if is_reset {
+                db.delete_doubts_of(&checkpoint.scope)?;
             }
             db.set_epoch(latest_epoch)?;
             db.signal(Signal::Checkpoints);

@@ -78,6 +78,11 @@ impl Chooser {
     }
 
     pub fn start_using(&mut self, provider: &Arc<Provider>) {
+        if provider.benched_at().is_some() {
+            for other in self.providers.0.iter().filter(|other| !Arc::ptr_eq(other, provider)) {
+                other.pardon_outage_shared_with(provider);
+            }
+        }
         self.last_used = Some(provider.clone());
         self.is_working = false;
     }
@@ -294,9 +299,10 @@ pub(super) fn second_opinion_first(providers: &Providers) -> Vec<Arc<Provider>> 
     providers
 }
 
-/// Those that work, in order of preference. Then those that have failed, the latest failure last.
-fn best_first(providers: &Providers) -> Vec<Arc<Provider>> {
+/// Those that work, in order of preference, but any that was outvoted after the rest. Then those that have failed,
+/// the latest failure last.
+pub(super) fn best_first(providers: &Providers) -> Vec<Arc<Provider>> {
     let mut providers = providers.0.clone();
-    providers.sort_by_cached_key(|provider| provider.benched_at());
+    providers.sort_by_cached_key(|provider| (provider.benched_at(), provider.outvoted_at()));
     providers
 }

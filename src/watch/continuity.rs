@@ -4,7 +4,7 @@
 //! question. Then the stored transfers decide: if the provider still has them, it is our chain, and the
 //! checkpoint was damaged by some wrong reply and is repaired. Only if they are gone was there a reset.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use super::{
     evidence::{self, Evidence},
@@ -14,7 +14,9 @@ use super::{
 use crate::{
     books::Bookkeeper,
     domain::{CLOCK_SKEW, Checkpoint, Fault, LedgerClose, Mark, OnChain, Position, Seen, Time, Why},
-    source::{self, Provider, SourceError, SourceKind, Target, Thoroughness, Tip, plausibility::NEAR_LEDGERS},
+    source::{
+        self, Provider, SourceError, SourceKind, Target, Thoroughness, Tip, Watchlist, plausibility::NEAR_LEDGERS,
+    },
 };
 
 const USUAL_LEDGER_SECS: u64 = 5;
@@ -52,7 +54,7 @@ pub(super) async fn examine(
         return Ok(continuation);
     }
     if behind > LONG_OUTAGE && provider.kind == SourceKind::Horizon && provider.benched_at().is_some() {
-        let target = Target { scope: next.scope.clone(), accounts: Arc::default() };
+        let target = Target::new(next.scope.clone(), Watchlist::new());
         witness.try_page(target, next.cursor).await?;
     }
     let unread = first_in_doubt(next, bookkeeper.rules.expiry_margin)..u32::MAX;

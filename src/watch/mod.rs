@@ -13,6 +13,7 @@
 pub mod balances;
 pub(crate) mod choose;
 mod clock_repair;
+pub(crate) mod confirm;
 pub(crate) mod continuity;
 mod evidence;
 mod health;

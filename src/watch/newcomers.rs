@@ -5,7 +5,7 @@
 //! stretches meet: what was held is stored, and the account changes checkpoints. Nothing is stored out of order, and
 //! if the memory is lost the overlap simply starts again.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     overlap::{Newcomers, Overlap},
@@ -14,11 +14,12 @@ use super::{
 };
 use crate::{
     domain::{Checkpoint, Found, WatchScope},
+    source::Provider,
     store::{Db, Error, Result, Signal},
 };
 
 /// Call after a good round of the network's checkpoint.
-pub(super) async fn take_in(progress: &mut Progress) -> Result<()> {
+pub(super) async fn take_in(progress: &mut Progress, provider: &Arc<Provider>) -> Result<()> {
     let (Some(cursor), Some(through)) = (progress.checkpoint.place(), progress.checkpoint.through()) else {
         return Ok(());
     };
@@ -33,7 +34,7 @@ pub(super) async fn take_in(progress: &mut Progress) -> Result<()> {
         }
 
         let is_met = overlap.is_met_by(&own, &progress.checkpoint, progress.bookkeeper.rules.margin());
-        if is_met && join(progress, &own, &overlap).await? {
+        if is_met && join(progress, &own, &overlap, provider).await? {
             has_grown = true;
         } else {
             overlaps.insert(account, overlap);
@@ -53,20 +54,24 @@ fn candidates(db: &mut Db) -> Result<Vec<Checkpoint>> {
     Ok(checkpoints)
 }
 
-/// False if the newcomer's own checkpoint has changed meanwhile, and is to be looked at again.
-async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap) -> Result<bool> {
-    let loaded = Progress::load(&network.bookkeeper, &seen.scope).await?;
+/// False if the newcomer's own checkpoint has changed meanwhile, or a second provider is behind, and it is to be looked at again.
+async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap, provider: &Arc<Provider>) -> Result<bool> {
+    let loaded = Progress::load(&network.bookkeeper, &network.panel, &seen.scope).await?;
     let margin = network.bookkeeper.rules.margin();
     let Some(mut own) = loaded.filter(|own| overlap.is_met_by(&own.checkpoint, &network.checkpoint, margin)) else {
         return Ok(false);
     };
+    own.read_from(provider);
     match own.commit_in_place(Found { seen: overlap.held.clone(), ..Found::default() }).await {
         Err(Error::Fenced) => return Ok(false),
         committed => committed?,
     }
+    if own.waiting.first().is_some() {
+        return Ok(false);
+    }
 
     let mut own = own.checkpoint;
-    let mut shared = network.checkpoint.clone();
+    let mut shared = network.checkpoint.clone().with_review_of(&own);
     let moving = network.bookkeeper.store.write(move |db| {
         db.lock_directory()?;
         db.advance_checkpoint(&mut shared)?;

@@ -7,7 +7,8 @@ use super::{
     reader::{Checked, Pass, ReadError, Reader, Witness},
 };
 use crate::{
-    domain::{Account, Checkpoint, Found, Position, WatchScope},
+    books::News,
+    domain::{Account, Checkpoint, Position, WatchScope},
     source::{Target, Tip},
 };
 
@@ -22,46 +23,66 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     let started_at = progress.bookkeeper.clock.monotonic();
     let scope = progress.checkpoint.scope.clone();
     let with_deadline = progress.bookkeeper.store.read(move |db| db.accounts_with_deadline(&scope)).await?;
+    if let Some(unreviewed) = progress.second_reading.begin_pass(&progress.panel, &progress.checkpoint) {
+        progress.read_twice = progress.read_twice.min(unreviewed);
+    }
+    let start = start_of_pass(progress, &witness.tip, &with_deadline);
     catch_up_by_account(progress, witness, &with_deadline).await?;
+    if progress.catch_up.is_some() {
+        return Ok(false);
+    }
 
     let known = progress.known();
     let cursor = progress.checkpoint.cursor;
     let may_skip_to = if progress.was_repaired { Position::MAX } else { cursor };
-    let start = start_of_pass(progress, &witness.tip, &with_deadline);
-    let mut reader = Reader::new(witness, progress.target.clone(), start, known).skipping_dropped(may_skip_to);
+    let after = start_of_pass(progress, &witness.tip, &with_deadline);
+    let mut reader = Reader::new(witness, progress.target.clone(), after, known).skipping_dropped(may_skip_to);
     let pass = match store_to_the_end(progress, &mut reader).await {
-        Err(ReadError::Provider(error)) if error.is_a_little_late(&witness.tip) => return Ok(false),
+        Err(ReadError::Provider(error)) if error.is_a_little_late(&witness.tip) => None,
         pass => pass?,
     };
+    let Some(pass) = pass else { return Ok(false) };
+    progress.second_reading.end_pass(start);
 
     let before = progress.last_pass.replace(LastPass { pass, started_at });
     let is_stale = before.is_some_and(|before| started_at > before.started_at + STALE_AFTER);
-    Ok(is_stale || progress.has_backlog() || progress.proved.is_none())
+    let lacks_proof = progress.proved.is_none() && progress.waiting.first().is_none();
+    Ok(is_stale || progress.has_backlog() || lacks_proof)
 }
 
 /// A page may leave a payment out, so a pass reads again what the one before has read, unless nothing can expire.
 fn start_of_pass(progress: &Progress, tip: &Tip, with_deadline: &[Account]) -> Position {
     let cursor = progress.checkpoint.cursor;
     // A newcomer brings its deadlines with it when it joins.
-    if with_deadline.is_empty() && progress.newcomers.0.is_empty() {
-        return cursor;
-    }
-    progress.read_twice.max(Position::before(tip.oldest)).min(cursor)
+    let may_expire = !with_deadline.is_empty() || !progress.newcomers.0.is_empty();
+    let start = match progress.second_reading.place() {
+        Some(_) if progress.second_reading.has_new_first() => progress.read_twice,
+        _ if !may_expire => return cursor,
+        // A review is a second reading too.
+        reviewed => progress.read_twice.max(reviewed.unwrap_or_default()),
+    };
+    start.max(Position::before(tip.oldest)).min(cursor)
 }
 
-async fn store_to_the_end(progress: &mut Progress, reader: &mut Reader<'_>) -> Result<Pass, ReadError> {
+/// `None` if it has stopped at something that waits for a second provider.
+async fn store_to_the_end(progress: &mut Progress, reader: &mut Reader<'_>) -> Result<Option<Pass>, ReadError> {
     let read_once = progress.checkpoint.cursor;
     let mut page = gather(reader).await?;
     loop {
-        progress.read_twice = page.cursor.min(read_once);
-        if let Some(pass) = page.pass {
+        let Checked { cursor, pass, .. } = page;
+        progress.read_twice = cursor.min(read_once);
+        if let Some(pass) = pass {
             let proved = progress.last_pass.and_then(|before| pass.prove_with(before.pass));
-            progress.advance(page.found, page.cursor, proved).await?;
-            return Ok(pass);
+            progress.advance(page, proved).await?;
+            return Ok(Some(pass));
         }
         // The following pages travel while these commit.
-        let (committed, following) = tokio::join!(progress.advance(page.found, page.cursor, None), gather(reader));
+        let (committed, following) = tokio::join!(progress.advance(page, None), gather(reader));
         committed?;
+        if progress.waiting.first().is_some_and(|waiting| waiting <= cursor) {
+            progress.was_held_up = true;
+            return Ok(None);
+        }
         page = following?;
     }
 }
@@ -85,8 +106,7 @@ async fn gather(reader: &mut Reader<'_>) -> Result<Checked, ReadError> {
             }
             Err(error) => return Err(error),
         };
-        gathered.found.seen.extend(page.found.seen);
-        gathered.found.contract_events.extend(page.found.contract_events);
+        gathered.found.append(page.found);
         gathered.cursor = page.cursor;
         gathered.pass = page.pass;
     }
@@ -106,11 +126,13 @@ async fn catch_up_by_account(
     let Some(mut catch_up) = catch_up else { return Ok(()) };
     progress.newcomers.forget();
 
-    if let Err(error) = read_accounts(&mut catch_up, progress, witness).await {
+    let outcome = read_accounts(&mut catch_up, progress, witness).await;
+    progress.was_held_up = catch_up.is_held_up(progress);
+    if outcome.is_err() || progress.was_held_up {
         progress.catch_up = Some(catch_up);
-        return Err(error);
+        return outcome;
     }
-    progress.advance(Found::default(), catch_up.goal, None).await?;
+    progress.commit_through(News::default(), catch_up.goal, None).await?;
     progress.read_twice = catch_up.goal;
     Ok(())
 }
@@ -151,6 +173,9 @@ async fn read_accounts(catch_up: &mut CatchUp, progress: &mut Progress, witness:
             .skipping_dropped(progress.checkpoint.cursor);
         while let Some(page) = reader.next().await? {
             progress.commit_in_place(page.found).await?;
+            if catch_up.is_held_up(progress) {
+                return Ok(());
+            }
             catch_up.cursor = page.cursor;
         }
         catch_up.targets.pop();

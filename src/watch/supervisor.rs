@@ -30,6 +30,7 @@ pub type Chores = Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>;
 pub struct Supervisor {
     pub bookkeeper: Bookkeeper,
     pub payments: Providers,
+    /// Those of them that are RPC nodes.
     pub contracts: Providers,
     pub poll: Duration,
     pub health: Arc<Health>,
@@ -145,13 +146,13 @@ impl Supervisor {
         Ok(())
     }
 
-    /// With RPC as the source, payments and contracts have the same providers.
+    /// An RPC node may serve both payments and contracts.
     fn divide_request_limits(&self, checkpoints: &[Checkpoint], newcomers: usize) {
         let used: Vec<_> = checkpoints.iter().filter_map(|checkpoint| self.providers_for(&checkpoint.scope)).collect();
-        for providers in [&self.payments, &self.contracts] {
-            let watchers = used.iter().filter(|other| other.are_the_same_as(providers)).count();
-            let newcomers = if providers.are_the_same_as(&self.payments) { newcomers } else { 0 };
-            providers.share_among(watchers - newcomers, newcomers.min(planner::MOST_NEWCOMERS));
+        for provider in &self.payments.0 {
+            let is_among = |providers: &&&Providers| providers.0.iter().any(|other| Arc::ptr_eq(other, provider));
+            let watchers = used.iter().filter(is_among).count();
+            provider.share_among(watchers - newcomers, newcomers.min(planner::MOST_NEWCOMERS));
         }
     }
 

@@ -3,7 +3,8 @@
 //! It works in rounds. A round picks a provider whose chain continues ours (`choose.rs`), and pages to its latest
 //! ledger (`round.rs`). Two such passes prove a ledger read (`reader/`), and only that proof lets an intent expire.
 //! The cursor moves only in the commit that stores what it has passed (`progress.rs`). Between rounds the event
-//! stream brings payments at once (`live_stream.rs`).
+//! stream brings payments at once (`live_stream.rs`). Where other providers are listed, they are asked before
+//! anything is stored or expires (`confirm/`).
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,6 +18,7 @@ use super::{
     Health,
     choose::{Choice, Chooser},
     clock_repair,
+    confirm::{Panel, second_reading::Report},
     live_stream::LiveStream,
     newcomers,
     progress::Progress,
@@ -26,8 +28,9 @@ use super::{
 };
 use crate::{
     books::Bookkeeper,
-    domain::{Checkpoint, Fault, WatchScope},
-    source::{Page, Providers, SourceError, backoff},
+    clock::Clock,
+    domain::{Checkpoint, Fault, Found, WatchScope},
+    source::{Page, Provider, Providers, SourceError, backoff},
     store::{self, Signal},
 };
 
@@ -46,6 +49,8 @@ pub struct Watcher {
     /// `None` when the checkpoint has to be read from the database again.
     progress: Option<Progress>,
     stream: LiveStream,
+    /// A second provider's, which confirms the first's for no request.
+    echo: LiveStream,
     signals: broadcast::Receiver<Signal>,
 }
 
@@ -66,6 +71,10 @@ pub enum Trouble {
 enum Wake {
     RoundIsDue,
     Streamed(Page),
+    Echoed(Page),
+    /// Time to ask again about what waits, or to go on with a review.
+    SecondOpinionIsDue,
+    Reviewed(store::Result<Report>),
     CheckpointsMayHaveChanged,
 }
 
@@ -79,6 +88,7 @@ impl Watcher {
             chooser: Chooser::new(providers),
             progress: None,
             stream: LiveStream::default(),
+            echo: LiveStream::default(),
         }
     }
 
@@ -89,7 +99,10 @@ impl Watcher {
             let pause = match self.round().await {
                 Ok(()) => {
                     failures = 0;
-                    health.clear(&self.scope);
+                    match self.progress.as_ref().and_then(Progress::why_held_up) {
+                        Some(why) => health.report(&self.scope, why.into()),
+                        None => health.clear(&self.scope),
+                    }
                     self.after_good_round()
                 }
                 Err(Trouble::Gone) => {
@@ -120,7 +133,10 @@ impl Watcher {
     pub async fn round(&mut self) -> Result<(), Trouble> {
         let mut progress = match self.progress.take() {
             Some(progress) => progress,
-            None => Progress::load(&self.bookkeeper, &self.scope).await?.ok_or(Trouble::Gone)?,
+            None => {
+                let panel = Panel::new(self.bookkeeper.clone(), self.chooser.providers.clone());
+                Progress::load(&self.bookkeeper, &panel, &self.scope).await?.ok_or(Trouble::Gone)?
+            }
         };
         let outcome = self.passes(&mut progress).await;
         if outcome.is_err() {
@@ -140,8 +156,9 @@ impl Watcher {
             }
         }
         self.chooser.suspicion = None;
-        if self.scope == WatchScope::Network {
-            newcomers::take_in(progress).await?;
+        progress.second_reading.count_round();
+        if let Some(provider) = self.chooser.current().filter(|_| self.scope == WatchScope::Network) {
+            newcomers::take_in(progress, provider).await?;
         }
         Ok(())
     }
@@ -149,8 +166,10 @@ impl Watcher {
     /// Says whether another pass is needed at once.
     async fn pass(&mut self, progress: &mut Progress) -> Result<bool, Trouble> {
         progress.newly_found = 0;
+        progress.was_held_up = false;
         let witness = self.choose(progress).await?;
         self.chooser.start_using(&witness.provider);
+        progress.read_from(&witness.provider);
         match round::pass(progress, &witness).await {
             Ok(needs_another) => {
                 witness.provider.succeeded();
@@ -225,6 +244,7 @@ impl Watcher {
         self.progress = None;
         self.chooser.is_working = false;
         self.stream.close();
+        self.echo.close();
     }
 
     fn report(&self, trouble: &Trouble, health: &Health) {
@@ -265,7 +285,10 @@ impl Watcher {
     async fn work_until(&mut self, next_round: Instant) -> store::Result<()> {
         let mut may_have_overdue = true;
         loop {
-            let wake = if may_have_overdue {
+            let working = self.progress.as_mut().filter(|_| self.chooser.is_working);
+            let wake = if let Some(report) = working.and_then(Progress::start_review_if_due) {
+                Wake::Reviewed(report)
+            } else if may_have_overdue {
                 // A batch is expired only while nothing else is ready.
                 let Some(wake) = self.wait(next_round).now_or_never() else {
                     may_have_overdue = self.expire_overdue().await?;
@@ -276,49 +299,75 @@ impl Watcher {
                 self.wait(next_round).await
             };
 
-            match wake {
-                Wake::RoundIsDue => return Ok(()),
-                Wake::Streamed(page) => {
-                    self.store_streamed(page).await?;
-                    if self.progress.as_ref().is_some_and(Progress::has_backlog) {
-                        return Ok(());
-                    }
-                }
-                Wake::CheckpointsMayHaveChanged => {
-                    if let Some(progress) = &self.progress
-                        && progress.is_outdated().await?
-                    {
-                        self.start_afresh();
-                        return Ok(());
-                    }
-                }
+            may_have_overdue |= matches!(wake, Wake::Reviewed(_));
+            if self.attend_to(wake).await? {
+                return Ok(());
             }
         }
     }
 
+    /// Says whether the next round is due.
+    async fn attend_to(&mut self, wake: Wake) -> store::Result<bool> {
+        let Some(progress) = &mut self.progress else { return Ok(matches!(wake, Wake::RoundIsDue)) };
+        match wake {
+            Wake::RoundIsDue => return Ok(true),
+            Wake::Streamed(page) => self.store_streamed(page).await?,
+            Wake::Echoed(page) => progress.commit_streamed(Found::default(), page.found).await?,
+            Wake::SecondOpinionIsDue => progress.commit_in_place(Found::default()).await?,
+            Wake::Reviewed(report) => {
+                progress.second_reading.take(report?, &progress.panel);
+                return Ok(false);
+            }
+            Wake::CheckpointsMayHaveChanged => {
+                let is_outdated = progress.is_outdated().await?;
+                if is_outdated {
+                    self.start_afresh();
+                }
+                return Ok(is_outdated);
+            }
+        }
+        Ok(self.progress.as_ref().is_some_and(Progress::has_backlog))
+    }
+
     /// Expires a batch of what the last round has proved late, and says whether more may remain.
     pub async fn expire_overdue(&mut self) -> store::Result<bool> {
-        match self.progress.as_ref().and_then(|progress| progress.proved) {
-            Some(proved) if self.chooser.is_working => self.bookkeeper.expire_overdue(&self.scope, proved).await,
+        match &mut self.progress {
+            Some(progress) if self.chooser.is_working => progress.expire_overdue().await,
             _ => Ok(false),
         }
     }
 
     async fn wait(&mut self, next_round: Instant) -> Wake {
-        let streamed = async {
-            let provider = self.chooser.current()?;
-            let progress = self.progress.as_ref()?;
-            if !provider.cadence(&self.scope, self.poll).streams {
-                self.stream.close();
-                return None;
-            }
-            Some(self.stream.next_page(provider, &progress.target, progress.checkpoint.cursor).await)
+        let Self { chooser, stream, echo, signals, scope, poll, .. } = self;
+        let (Some(first), Some(progress)) = (chooser.current(), &mut self.progress) else {
+            return tokio::select! {
+                () = sleep_until(next_round) => Wake::RoundIsDue,
+                () = checkpoints_may_have_changed(signals) => Wake::CheckpointsMayHaveChanged,
+            };
         };
+        let Progress { target, checkpoint, waiting, second_reading, panel, .. } = progress;
+        let streams = |provider: &Arc<Provider>| provider.cadence(scope, *poll).streams;
+        let is_streaming = streams(first);
+        if !is_streaming {
+            stream.close();
+        }
+        let second = panel.second_to(first).filter(|second| is_streaming && streams(second));
+        if waiting.listen_to(second.as_ref()) {
+            echo.close();
+        }
+
+        let echoed = async { Some(echo.next_page(second.as_ref()?, target, checkpoint.cursor).await) };
+        let due_at = [waiting.ask_at(), second_reading.again_at()].into_iter().flatten().min();
         tokio::select! {
             biased;
             () = sleep_until(next_round) => Wake::RoundIsDue,
-            Some(page) = streamed => Wake::Streamed(page),
-            () = checkpoints_may_have_changed(&mut self.signals) => Wake::CheckpointsMayHaveChanged,
+            () = until(due_at, first.clock()) => Wake::SecondOpinionIsDue,
+            page = stream.next_page(first, target, checkpoint.cursor), if is_streaming && !waiting.is_full() => {
+                Wake::Streamed(page)
+            }
+            report = second_reading.report() => Wake::Reviewed(report),
+            () = checkpoints_may_have_changed(signals) => Wake::CheckpointsMayHaveChanged,
+            Some(page) = echoed => Wake::Echoed(page),
         }
     }
 
@@ -326,13 +375,22 @@ impl Watcher {
         let (Some(provider), Some(progress)) = (self.chooser.current(), &mut self.progress) else { return Ok(()) };
         let through = progress.checkpoint.through();
         match reader::check_streamed(provider, &self.bookkeeper.store, through, &page.found).await {
-            Ok(()) => progress.commit_in_place(page.found).await,
+            Ok(()) => progress.commit_streamed(page.found, Found::default()).await,
             Err(ReadError::Provider(error)) => {
                 self.stream.fail(provider, &progress.target, &error);
                 Ok(())
             }
             Err(ReadError::Store(error)) => Err(error),
         }
+    }
+}
+
+/// `at` is a reading of the monotonic clock. Without one, it waits for ever.
+async fn until(at: Option<Duration>, clock: &Clock) {
+    match at.map(|at| at.saturating_sub(clock.monotonic())) {
+        None => std::future::pending().await,
+        Some(Duration::ZERO) => {}
+        Some(left) => sleep(left + TIMER_SLACK).await,
     }
 }
 

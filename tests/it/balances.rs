@@ -164,11 +164,12 @@ async fn an_omitted_payment_is_unexplained_until_it_is_found() {
 }
 
 #[tokio::test]
-async fn a_second_provider_has_what_the_first_left_out() {
+async fn a_spare_provider_has_what_the_first_left_out() {
     for source in SOURCES {
         let mut w = World::of_one_account(source).await;
         let honest = Node::new(&w.chain).listen().await.unwrap();
         w.use_providers(&[&w.source.url.clone(), &honest.url]);
+        w.config["stellar"]["confirm"] = "never".into();
         w.start().await;
         statement(&w).await;
         let intent = w.intent(json!({})).await;

@@ -213,7 +213,7 @@ async fn init_writes_settings_that_load_and_never_overwrites() {
     init().await.succeeded();
     let settings = lumenhook::settings::Settings::load(&folder.path().join("config.toml")).unwrap();
     assert!(settings.warnings.is_empty() && settings.admin_secret.is_some());
-    assert_eq!(settings.payment_urls()[0].name(), "https://horizon-testnet.stellar.org");
+    assert_eq!(settings.providers[0].1.name(), "https://horizon-testnet.stellar.org");
     init().await.failed_with(&["already exists"]);
     assert!(run(command(folder.path(), &["completions", "bash"])).await.succeeded().contains("rescan"));
 }

@@ -17,10 +17,20 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("books", &["store", "delivery::outbox", "source::Target"]),
     ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
-    // A rescan and an audit choose and read as the watcher does.
+    // A rescan and an audit choose, read and confirm as the watcher does.
     (
         "upkeep",
-        &["store", "source", "books", "merchants", "delivery", "watch::choose", "watch::reader", "watch::Headway"],
+        &[
+            "store",
+            "source",
+            "books",
+            "merchants",
+            "delivery",
+            "watch::choose",
+            "watch::confirm",
+            "watch::reader",
+            "watch::Headway",
+        ],
     ),
     (
         "settings",

@@ -145,7 +145,7 @@ async function manageAMerchant(tourist) {
 
 async function lookAtTheBooks(tourist) {
   await until("a comparison", async () => (await tourist.shop.api("statement")).through);
-  for (const id of ["get_statement", "list_discrepancies", "get_overview", "health"]) {
+  for (const id of ["get_statement", "list_discrepancies", "list_disputes", "get_overview", "health"]) {
     await tourist.call(id);
   }
   await tourist.call("list_adjustments", { query: ONE });

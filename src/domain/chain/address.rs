@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Deserializer};
 use stellar_strkey::{Strkey, ed25519};
 
 text_type! {
@@ -80,6 +81,21 @@ impl Account {
 
     pub fn address(&self) -> Address {
         Address(self.0.clone())
+    }
+}
+
+/// For stored JSON. A provider can name parties that no request may, such as a liquidity pool.
+impl Address {
+    pub(crate) fn one_as_stored<'de, D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        String::deserialize(json).map(Self)
+    }
+
+    pub(crate) fn optional_as_stored<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Self>, D::Error> {
+        Ok(Option::<String>::deserialize(json)?.map(Self))
+    }
+
+    pub(crate) fn list_as_stored<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<Self>, D::Error> {
+        Ok(Vec::<String>::deserialize(json)?.into_iter().map(Self).collect())
     }
 }
 

@@ -220,6 +220,8 @@ impl FromStr for Memo {
     }
 }
 
+serde_as_text!(Memo);
+
 fn text_reference(text: &str) -> Option<Reference> {
     if text.is_empty() {
         return None;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::domain::{Account, Address, Amount, Asset, Memo, Position, Time};
@@ -29,7 +30,7 @@ named_enum! {
 }
 
 /// One movement of funds into or out of a watched account. Every source yields the same ones.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Movement {
     pub position: Position,
     /// Tells apart the movements of one contract call; see [`Movement::number_in_call`].
@@ -39,8 +40,10 @@ pub struct Movement {
     pub direction: Direction,
     pub method: Method,
     /// Without any muxed id. A contract's mint and a claim have no sender.
+    #[serde(deserialize_with = "Address::optional_as_stored")]
     pub sender: Option<Address>,
     pub sender_muxed_id: Option<u64>,
+    #[serde(deserialize_with = "Address::one_as_stored")]
     pub recipient: Address,
     pub muxed_id: Option<u64>,
     pub asset: Asset,

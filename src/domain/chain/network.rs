@@ -57,7 +57,7 @@ serde_as_text!(Network);
 
 /// A place on the chain, as Horizon numbers operations: `ledger << 32 | transaction << 12 | operation`.
 /// As a cursor it means "this and everything before it".
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Position(pub i64);
 
 impl Position {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::domain::{Account, LedgerClose, Memo, Movement, Position, Reference, Time, TransferId};
@@ -12,14 +13,15 @@ const MAX_RAW_BYTES: usize = 2 << 20;
 const MAX_PLACEHOLDERS: usize = 100;
 const MAX_REPEATED_RAW_BYTES: usize = 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Seen {
     Movement(Movement),
     Unreadable(Unreadable),
 }
 
 /// A record that concerns `account`, with no amount and no asset. It is stored as a *placeholder* until it is read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unreadable {
     /// Its neighbour's, if not even that could be read.
     pub position: Position,

@@ -53,6 +53,10 @@ pub struct Transfer<R = Movement> {
     pub refunded: Amount,
     /// Keeps its intent from expiring, while it waits for a binding's review or to be read.
     pub held: bool,
+    /// How many providers have had it just so.
+    pub confirmations: u32,
+    /// It was stored on one provider's word, and another denies it.
+    pub disputed: bool,
     pub movement: R,
 }
 
@@ -61,18 +65,48 @@ pub type AnyTransfer = Transfer<Seen>;
 
 impl From<Transfer> for AnyTransfer {
     fn from(transfer: Transfer) -> Self {
-        let Transfer { id, merchant, epoch, status, reason, intent, address, payout, refunded, held, movement } =
-            transfer;
-        let movement = Seen::Movement(movement);
-        Self { id, merchant, epoch, status, reason, intent, address, payout, refunded, held, movement }
+        let (accounting, movement) = transfer.exchange_record(());
+        accounting.exchange_record(Seen::Movement(movement)).0
+    }
+}
+
+impl<R> Transfer<R> {
+    /// The same accounting of another record, and the record that it had.
+    fn exchange_record<Other>(self, movement: Other) -> (Transfer<Other>, R) {
+        let Self { id, merchant, epoch, status, reason, intent, address, payout, .. } = self;
+        let Self { refunded, held, confirmations, disputed, .. } = self;
+        let transfer = Transfer {
+            id,
+            merchant,
+            epoch,
+            status,
+            reason,
+            intent,
+            address,
+            payout,
+            refunded,
+            held,
+            confirmations,
+            disputed,
+            movement,
+        };
+        (transfer, self.movement)
+    }
+
+    /// Money that may not exist is neither credited by hand nor sent back.
+    pub(crate) fn require_undisputed(&self) -> Result<(), Refusal> {
+        if !self.disputed {
+            return Ok(());
+        }
+        let why = format!("a provider denies the transfer {}, so its money may not exist", self.id);
+        Err(Refusal::conflict("transfer_disputed", why))
     }
 }
 
 impl AnyTransfer {
     pub fn into_readable(self) -> Option<Transfer> {
-        let Self { id, merchant, epoch, status, reason, intent, address, payout, refunded, held, movement } = self;
-        let Seen::Movement(movement) = movement else { return None };
-        Some(Transfer { id, merchant, epoch, status, reason, intent, address, payout, refunded, held, movement })
+        let (accounting, Seen::Movement(movement)) = self.exchange_record(()) else { return None };
+        Some(accounting.exchange_record(movement).0)
     }
 
     /// For an action that needs an amount. `code` is that action's refusal.
@@ -100,6 +134,8 @@ impl<R: OnChain> Transfer<R> {
             payout: None,
             refunded: Amount::ZERO,
             held: false,
+            confirmations: 1,
+            disputed: false,
             movement,
         }
     }

@@ -1,5 +1,7 @@
 //! What a merchant's contract has emitted, and the event that it is relayed as.
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::{
     Address, Event, Position, Time,
     contracts::relay::{Contract, ContractFields},
@@ -7,7 +9,7 @@ use crate::domain::{
 };
 
 /// One event that a watched contract emitted.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContractEvent {
     pub position: Position,
     /// Its place among the events of its operation.
@@ -17,17 +19,21 @@ pub struct ContractEvent {
     pub kind: ContractEventKind,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ContractEventKind {
     InvoicePaid {
         invoice: u64,
+        #[serde(deserialize_with = "Address::optional_as_stored")]
         payer: Option<Address>,
         stroops: i128,
     },
     Proposed {
         settlement: u64,
+        #[serde(deserialize_with = "Address::one_as_stored")]
         merchant: Address,
         stroops: i128,
+        #[serde(deserialize_with = "Address::list_as_stored")]
         approvals: Vec<Address>,
         /// What it pays in, if it says: an asset's code, or else the token's contract.
         token: Option<String>,
@@ -35,11 +41,13 @@ pub enum ContractEventKind {
     Approved {
         settlement: u64,
         weight: u64,
+        #[serde(deserialize_with = "Address::list_as_stored")]
         approvals: Vec<Address>,
     },
     /// A part approval or a revocation. It is not relayed, but the next approval is compared with its list.
     ApprovalsChanged {
         settlement: u64,
+        #[serde(deserialize_with = "Address::list_as_stored")]
         approvals: Vec<Address>,
     },
     Executed {

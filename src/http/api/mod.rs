@@ -12,6 +12,7 @@ mod closing;
 mod coinland;
 mod creation;
 mod deliveries;
+mod disputes;
 mod endpoints;
 mod erasure;
 mod events;
@@ -93,6 +94,7 @@ fn v1_routes() -> Routes {
         .routes(routes!(adjustments::list_adjustments))
         .routes(routes!(adjustments::list_discrepancies))
         .routes(routes!(adjustments::write_off))
+        .routes(routes!(disputes::list_disputes))
         .routes(routes!(bindings::list_bindings))
         .routes(routes!(bindings::get_binding))
         .routes(routes!(bindings::approve_binding))

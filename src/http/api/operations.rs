@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::{ApiError, App, Result, State};
 use crate::{
     delivery,
-    domain::Checkpoint,
+    domain::{Checkpoint, DoubtStatus},
     store::{self, Db},
     watch::worst_lag,
 };
@@ -83,6 +83,8 @@ fn update_gauges(app: &App, db: &mut Db) -> store::Result<()> {
     metrics.watchers_stopped.set(stopped as i64);
 
     metrics.unexplained.set(db.count_discrepancies(MOST_COUNTED)?);
+    metrics.disputes.set(db.count_doubts(DoubtStatus::Disputed, MOST_COUNTED)?);
+    metrics.unconfirmed.set(db.count_doubts(DoubtStatus::Unconfirmed, MOST_COUNTED)?);
     metrics.queue_depth.set(db.queue_depth(DEEPEST_QUEUE)?);
     metrics.deliveries_retrying.set(db.count_retrying(MOST_COUNTED)?);
     metrics.endpoints_gone.set(db.count_endpoints_paused(true, MOST_COUNTED)?);

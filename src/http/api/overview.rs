@@ -37,6 +37,8 @@ pub(super) struct Overview {
     /// Why the watcher cannot read on, and what to do. Null while it can, even if it is behind.
     watcher_stopped: Option<String>,
     unmatched_transfers: i64,
+    /// Operations that the providers disagree on.
+    disputes: i64,
     bindings_in_review: i64,
     failed_deliveries: i64,
     pending_deliveries: i64,
@@ -109,6 +111,7 @@ fn load(app: &App, db: &mut Db, caller: Caller) -> store::Result<Overview> {
         watcher_stopped: checkpoint.as_ref().and_then(|checkpoint| app.health.why_stopped(checkpoint)),
         watcher_ready: checkpoint.is_some_and(|checkpoint| app.readiness.is_ready(&checkpoint, now)),
         unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
+        disputes: db.count_disputes(&merchant.id, MAX_COUNT)?,
         bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
         failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,
         pending_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Pending, MAX_COUNT)?,

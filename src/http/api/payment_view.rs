@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{App, transfer_view::TransferView};
 use crate::{
+    books::disputes,
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
         Price, Rate, Role, Rules, Status, Time, Transfer, chain::sep7,
@@ -22,6 +23,8 @@ pub(super) struct Payment {
     merchant_id: MerchantId,
     state: domain::State,
     status: Status,
+    /// The providers disagree on money that decides its state. Do not ship, and do not ask for payment again.
+    disputed: bool,
     amount: Amount,
     price: Option<Price>,
     /// The ways to pay. `asset` and `amount` are the first one's, until money chooses another.
@@ -106,7 +109,8 @@ impl Payment {
         if !intent.refunded.is_zero() {
             refund_pending_amount = db.unsent_refunds_of_intent(&intent.merchant, &intent.id)?;
         }
-        Ok(Self { refund_pending_amount, ..Self::new(app, intent, role) })
+        let disputed = disputes::is_in_doubt(db, &intent)?;
+        Ok(Self { refund_pending_amount, disputed, ..Self::new(app, intent, role) })
     }
 
     pub fn new(app: &App, intent: Intent, role: Role) -> Self {
@@ -114,6 +118,7 @@ impl Payment {
         Self {
             state: intent.state,
             status: intent.state.status(),
+            disputed: false,
             amount: intent.amount,
             options: OptionView::all_of(&intent, rules),
             paid_amount: intent.paid.nonzero(),

@@ -52,6 +52,10 @@ pub(super) struct TransferView {
     closed_at: Time,
     /// Keeps its payment from expiring, while it waits for the review of a customer's binding or to be read.
     held: bool,
+    /// How many providers have had it just so.
+    confirmations: u32,
+    /// It was booked on one provider's word, and another denies it. It cannot be assigned or refunded.
+    disputed: bool,
     /// The record, if it could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -107,6 +111,8 @@ impl TransferView {
             ledger: heading.position.ledger(),
             closed_at: heading.closed_at,
             held: transfer.held,
+            confirmations: transfer.confirmations,
+            disputed: transfer.disputed,
             raw: raw_of(&transfer.movement, RAW_IN_LISTS),
         }
     }

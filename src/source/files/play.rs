@@ -1,9 +1,6 @@
 //! Finds one account's movements in a recording, and whatever is wrong with the records that they come from.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -68,7 +65,7 @@ impl Recording {
 
     pub fn play(&self, account: &Account, network: &Network) -> Playback {
         // The files may hold anyone's records, so they are read as the whole network's are.
-        let target = Target { scope: WatchScope::Network, accounts: Arc::new([account.clone()].into()) };
+        let target = Target::new(WatchScope::Network, [account.clone()].into());
         let mut playback = Playback { faults: self.conflicts.clone(), ..Playback::default() };
         let mut played: HashSet<_> = self.records.keys().copied().collect();
         for (&position, saved) in &self.records {

@@ -6,11 +6,11 @@ use futures_util::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Horizon, PAGE_LIMIT, account, effects, envelope::Envelopes, parse, placeholder::Neighbour, records_in};
+use super::{Horizon, PAGE_LIMIT, account, effects, parse, records_in};
 use crate::{
     domain::{Account, AdjustmentKind, Amount, Asset, Changes, LedgerClose, Position, Time},
     source::{
-        Activity, ChainSource, Details, FEW_TRADES, Fee, Holdings, Part, Result, SourceError, Target, client::PATIENT,
+        Activity, ChainSource, Details, FEW_TRADES, Fee, Holdings, Part, Result, SourceError, client::PATIENT,
         operation::tx_hash, plausibility::contradiction,
     },
 };
@@ -191,9 +191,7 @@ impl Horizon {
         closed_at: Time,
         changes: Changes,
     ) -> Result<Details> {
-        let mut url = self.url(&["operations", &position.to_string()]);
-        url.query_pairs_mut().append_pair("join", "transactions");
-        let json = self.client.fetch(url, None, PATIENT).await?;
+        let json = self.client.fetch(self.operation_url(position), None, PATIENT).await?;
         let operation: Operation = parse(&json, "an operation")?;
         let is_the_one =
             Position::from_token(&operation.paging_token) == Some(position) && operation.created_at == closed_at;
@@ -220,13 +218,7 @@ impl Horizon {
             return Ok(Details { tx_hash, changes, seen: Vec::new(), kind });
         }
 
-        let neighbour = Neighbour { position, closed_at };
-        let mut envelopes = Envelopes::new(&self.rules.network);
-        let reading = self.read_record(&Target::account(account), &json, neighbour, &mut envelopes).await?;
-        if let Some(field) = reading.disagreement {
-            return Err(contradiction(format_args!("operation {position} disagrees with its {field}")));
-        }
-        Ok(Details { tx_hash, changes, seen: reading.seen, kind })
+        Ok(Details { tx_hash, changes, seen: self.read_operation(account, &json, position, closed_at).await?, kind })
     }
 }
 

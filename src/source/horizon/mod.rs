@@ -29,7 +29,7 @@ use super::{
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Position, Rules, Time, WatchScope};
+use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope};
 
 /// Horizon's most.
 const PAGE_LIMIT: usize = 200;
@@ -175,6 +175,11 @@ impl ChainSource for Horizon {
 
     async fn page(&self, target: &Target, after: Position, tip: &Tip) -> Result<Page> {
         self.page_of_payments(target, after, tip).await
+    }
+
+    async fn look_up(&self, told: &Movement) -> Result<Vec<Seen>> {
+        let Some(json) = self.get(self.operation_url(told.position), PATIENT).await? else { return Ok(Vec::new()) };
+        self.read_operation(&told.account, &json, told.position, told.closed_at).await
     }
 
     async fn account(&self, account: &Account) -> Result<AccountState> {

@@ -15,7 +15,7 @@ use super::{
     records_in,
 };
 use crate::{
-    domain::{Amount, Found, Position, WatchScope},
+    domain::{Account, Amount, Found, Position, Seen, Time, WatchScope},
     lock,
     source::{
         Page, PageStream, Result, SourceError, Target, Tip,
@@ -167,8 +167,34 @@ impl Horizon {
         Ok(records)
     }
 
+    pub(super) fn operation_url(&self, position: Position) -> Url {
+        let mut url = self.url(&["operations", &position.to_string()]);
+        url.query_pairs_mut().append_pair("join", "transactions");
+        url
+    }
+
+    /// Reads the record of an operation that was asked for by itself.
+    pub(super) async fn read_operation(
+        &self,
+        account: &Account,
+        json: &str,
+        position: Position,
+        closed_at: Time,
+    ) -> Result<Vec<Seen>> {
+        let neighbour = Neighbour { position, closed_at };
+        let mut envelopes = Envelopes::new(&self.rules.network);
+        let reading = self.read_record(&Target::account(account), json, neighbour, &mut envelopes).await?;
+        if reading.position != Some(position) {
+            return Err(contradiction(format_args!("it is not about operation {position}")));
+        }
+        match reading.disagreement {
+            Some(field) => Err(contradiction(format_args!("operation {position} disagrees with its {field}"))),
+            None => Ok(reading.seen),
+        }
+    }
+
     /// Reads a record, and fetches what it does not say itself.
-    pub(super) async fn read_record(
+    async fn read_record(
         &self,
         target: &Target,
         json: &str,

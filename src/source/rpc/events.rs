@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Account, Address, Amount, Asset, LedgerClose, Memo, Method, Movement, Network, Position, Seen, Time, Unreadable,
+        Account, Address, Amount, Asset, LedgerClose, Memo, Method, Movement, Network, OnChain, Position, Seen, Spot,
+        Time, Unreadable, WatchScope,
     },
     source::{
         Watchlist,
@@ -255,6 +256,21 @@ impl OperationEvents<'_> {
         read.map_or_else(|| self.placeholders(memo(), accounts), Seen::all)
     }
 
+    /// One for each watched account that it concerns.
+    pub fn spots(&self, accounts: &Watchlist) -> BTreeSet<Spot> {
+        let concerned = self.0.iter().flat_map(|event| event.concerned(accounts));
+        concerned
+            .map(|account| Spot { position: self.position(), subject: WatchScope::Account(account.clone()) })
+            .collect()
+    }
+
+    /// Whether its one event shows all that decides where the money of `expected` goes.
+    pub fn bears_out(&self, expected: &[&Movement], accounts: &Watchlist) -> bool {
+        let Some(shown) = self.read_alone(accounts).filter(|_| self.0.len() == 1) else { return false };
+        let is_expected = |shown: &Movement| expected.iter().any(|expected| is_shown_by(expected, shown));
+        !shown.is_empty() && shown.len() == expected.len() && shown.iter().all(is_expected)
+    }
+
     /// For a recording that lacks the transaction. Every event is then taken for a payment.
     pub fn seen_in_events_alone(&self, accounts: &Watchlist) -> Vec<Seen> {
         self.read_alone(accounts).map_or_else(|| self.placeholders(None, accounts), Seen::all)
@@ -317,4 +333,16 @@ impl OperationEvents<'_> {
         }
         placeholders
     }
+}
+
+/// An event has no room for a sender's muxed id, nor for a memo beside the recipient's.
+fn is_shown_by(expected: &Movement, event: &Movement) -> bool {
+    let has_more = expected.sender_muxed_id.is_some() || (expected.muxed_id.is_some() && expected.memo.is_some());
+    !has_more
+        && expected.method != Method::Claim
+        && (expected.ordinal, &expected.account, expected.direction) == (event.ordinal, &event.account, event.direction)
+        && (expected.payer(), &expected.recipient) == (event.payer(), &event.recipient)
+        && (&expected.asset, expected.amount) == (&event.asset, event.amount)
+        && (&expected.tx_hash, expected.closed_at) == (&event.tx_hash, event.closed_at)
+        && expected.heading().reference() == event.heading().reference()
 }

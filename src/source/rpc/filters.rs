@@ -1,5 +1,7 @@
 //! The `getEvents` filters that find what a checkpoint covers.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::xdr::{address_value, asset_contract, asset_topic, encode, symbol};
@@ -16,7 +18,9 @@ pub(super) fn for_target(target: &Target, rules: &Rules) -> Value {
     if let WatchScope::Contract(contract) = &target.scope {
         return json!([{ "type": "contract", "contractIds": [contract] }]);
     }
-    let patterns = naming(&target.accounts, rules).unwrap_or_else(of_everyone);
+    let mut assets: BTreeSet<_> = rules.assets.all().iter().cloned().collect();
+    assets.extend(target.expected.iter().flat_map(|expected| expected.assets()));
+    let patterns = naming(&target.accounts, &assets).unwrap_or_else(of_everyone);
     patterns.chunks(PATTERNS_PER_FILTER).map(|topics| json!({ "type": "contract", "topics": topics })).collect()
 }
 
@@ -33,14 +37,14 @@ pub(super) fn for_fees(account: &Account, network: &Network) -> Value {
 }
 
 /// Patterns that find these accounts' money and nobody else's. `None` if they do not fit a request.
-fn naming(accounts: &Watchlist, rules: &Rules) -> Option<Vec<Value>> {
+fn naming(accounts: &Watchlist, assets: &BTreeSet<Asset>) -> Option<Vec<Value>> {
     if accounts.is_empty() || accounts.len() > MOST_PATTERNS {
         return None;
     }
     let mut accounts: Vec<_> = accounts.iter().collect();
     accounts.sort();
     for as_party in [as_party_by_event, as_party_in_any_event] {
-        let of_account = |account: &&Account| [as_party(account), as_issuer(account, rules)].concat();
+        let of_account = |account: &&Account| [as_party(account), as_issuer(account, assets)].concat();
         let patterns: Vec<_> = accounts.iter().flat_map(of_account).collect();
         if patterns.len() <= MOST_PATTERNS {
             return Some(patterns);
@@ -74,8 +78,8 @@ fn as_party_in_any_event(account: &Account) -> Vec<Value> {
 }
 
 /// An issuer that pays or is paid is in no topic but the asset's.
-fn as_issuer(account: &Account, rules: &Rules) -> Vec<Value> {
-    let issued: Vec<_> = rules.assets.all().iter().filter(|asset| asset.issuer() == Some(account)).collect();
+fn as_issuer(account: &Account, assets: &BTreeSet<Asset>) -> Vec<Value> {
+    let issued: Vec<_> = assets.iter().filter(|asset| asset.issuer() == Some(account)).collect();
     match issued.as_slice() {
         [] => Vec::new(),
         [only] => ["mint", "burn"].map(|name| json!([topic(name), "*", encode(&asset_topic(only))])).into(),

@@ -12,6 +12,7 @@ mod window;
 pub mod xdr;
 
 use std::{
+    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -28,16 +29,17 @@ use self::{
     events::{Event, EventId, OperationEvents},
     node_checks::NodeChecks,
     search::Stretch,
-    transaction::Transaction,
+    transaction::{Effect, Transaction},
     window::Window,
 };
 use super::{
     AccountState, Activity, Cadence, ChainSource, Chase, ComparisonCost, Fee, Holdings, Page, Part, Result,
     SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
+    operation::Operation,
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, Found, LedgerClose, Position, Rules, Time, WatchScope};
+use crate::domain::{Account, Checkpoint, Found, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope};
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
 /// A round costs each watcher one search, and all of them one `getHealth`. At one request in this
@@ -161,6 +163,11 @@ impl Rpc {
         if !reply.agrees_with(&event) {
             return Err(contradiction(format_args!("transaction {hash:.64} is not where its event is")));
         }
+        self.decode(hash, envelope, result)
+    }
+
+    /// `None` if it failed, or cannot be decoded.
+    fn decode(&self, hash: &str, envelope: &str, result: &str) -> Result<Option<Transaction>> {
         let transaction = Transaction::decode(envelope, result);
         if let Some(transaction) = &transaction
             && let Some(hashes) = transaction.hashes(&self.rules.network)
@@ -189,12 +196,20 @@ impl Rpc {
         let by_transaction: Vec<_> =
             operations.chunk_by(|a, b| a.position().of_transaction() == b.position().of_transaction()).collect();
         let pointers = pointers_of(&by_transaction, &stretch.events)?;
+        let mut borne_out = borne_out(target, &by_transaction).await;
+        let to_fetch: Vec<_> =
+            pointers.into_iter().filter(|event| !borne_out.contains_key(&event.position.of_transaction())).collect();
         let mut transactions =
-            stream::iter(pointers).map(|event| self.transaction(event)).buffered(TRANSACTIONS_AT_ONCE);
+            stream::iter(to_fetch).map(|event| self.transaction(event)).buffered(TRANSACTIONS_AT_ONCE);
 
         let mut found = Found::default();
         let mut reached = after;
         for operations in by_transaction {
+            if let Some(movements) = borne_out.remove(&operations[0].position().of_transaction()) {
+                found.seen.extend(Seen::all(movements));
+                reached = operations.last().map_or(reached, OperationEvents::position);
+                continue;
+            }
             let transaction = match transactions.next().await {
                 Some(Ok(transaction)) => transaction,
                 // Every operation through that node's latest ledger came before this one.
@@ -262,6 +277,27 @@ impl ChainSource for Rpc {
         Ok(Page { found, cursor: stretch.end, through: stretch.through(tip) })
     }
 
+    /// What a contract call has moved shows only in its events, so only a classic operation is found.
+    async fn look_up(&self, told: &Movement) -> Result<Vec<Seen>> {
+        let Movement { position, closed_at, .. } = *told;
+        let hash = told.tx_hash.clone().unwrap_or_default();
+        let reply: TransactionReply = self.call("getTransaction", json!({ "hash": hash }), PATIENT).await?;
+        let is_there =
+            reply.ledger.is_some() && reply.agrees_with(&Pointer { hash: hash.clone(), position, closed_at });
+        let (Some(envelope), Some(result), true) = (&reply.envelope_xdr, &reply.result_xdr, is_there) else {
+            return Ok(Vec::new());
+        };
+        // It answers to a fee bump's inner hash too, which is then the asker's mistake and not its own.
+        let Ok(Some(transaction)) = self.decode(&hash, envelope, result) else { return Ok(Vec::new()) };
+        let Some(Effect::Pays(method, leg)) = position.operation_index().and_then(|index| transaction.effect(index))
+        else {
+            return Ok(Vec::new());
+        };
+        let Transaction { memo, inner_hash, .. } = transaction;
+        let operation = Operation { position, closed_at, method, tx_hash: hash, inner_tx_hash: inner_hash, memo };
+        Ok(Seen::all(operation.movements(vec![*leg], &Target::account(&told.account).accounts)))
+    }
+
     async fn account(&self, account: &Account) -> Result<AccountState> {
         self.account_state(account).await
     }
@@ -319,6 +355,29 @@ impl ChainSource for Rpc {
         self.checks.invalidate();
         self.allowed_limit.store(usize::MAX, Relaxed);
     }
+}
+
+/// By its position, the movements of each transaction whose events are just as expected.
+async fn borne_out(target: &Target, by_transaction: &[&[OperationEvents<'_>]]) -> HashMap<Position, Vec<Movement>> {
+    let mut borne_out = HashMap::new();
+    let Some(expected) = target.expected.as_ref().filter(|_| !by_transaction.is_empty()) else { return borne_out };
+    let operations = by_transaction.iter().copied().flatten();
+    let spots: Vec<_> = operations.flat_map(|operation| operation.spots(&target.accounts)).collect();
+    let movements = expected.movements_at(&spots).await;
+    let mut by_position: HashMap<Position, Vec<&Movement>> = HashMap::new();
+    for movement in movements.iter().filter(|movement| target.accounts.contains(&movement.account)) {
+        by_position.entry(movement.position).or_default().push(movement);
+    }
+
+    let expected_of =
+        |operation: &OperationEvents| by_position.get(&operation.position()).map_or(&[][..], Vec::as_slice);
+    for operations in by_transaction {
+        if operations.iter().all(|operation| operation.bears_out(expected_of(operation), &target.accounts)) {
+            let movements = operations.iter().flat_map(expected_of).copied().cloned().collect();
+            borne_out.insert(operations[0].position().of_transaction(), movements);
+        }
+    }
+    borne_out
 }
 
 /// For each transaction, what its first event says of it.

@@ -171,7 +171,15 @@ impl Rpc {
     }
 
     pub(super) async fn events_after(&self, target: &Target, after: Position, tip: &Tip) -> Result<Stretch> {
-        self.events_matching(&filters::for_target(target, &self.rules), after, tip.latest.ledger).await
+        let mut stretch =
+            self.events_matching(&filters::for_target(target, &self.rules), after, tip.latest.ledger).await?;
+        // Each event that is not expected would cost a request.
+        if let Some(last) = target.expected.as_ref().map(|expected| expected.last()).filter(|last| *last < stretch.end)
+        {
+            stretch.events.retain(|event| event.id.position() <= last);
+            stretch = Stretch { events: stretch.events, end: last, node_ends_with: None };
+        }
+        Ok(stretch)
     }
 
     /// The first stretch after `after`. It ends no later than the ledger `last`, which the node must have.

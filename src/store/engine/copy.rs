@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-pub(super) const TABLES: [&str; 24] = [
+pub(super) const TABLES: [&str; 26] = [
     "meta",
     "merchants",
     "brands",
@@ -31,6 +31,8 @@ pub(super) const TABLES: [&str; 24] = [
     "adjustments",
     "balances",
     "discrepancies",
+    "doubts",
+    "disputed_references",
     "payouts",
     "bindings",
     "contract_events",

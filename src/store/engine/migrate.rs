@@ -33,6 +33,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0009_recovery.sqlite.sql"),
         postgres: include_str!("../migrations/0009_recovery.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0010_proof.sqlite.sql"),
+        postgres: include_str!("../migrations/0010_proof.postgres.sql"),
+    },
 ];
 
 struct Migration {

@@ -6,10 +6,10 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::domain::{
     Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, Attempt,
-    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, EndpointId,
-    EventFilter, EventId, ExtraHeaders, Fault, IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Logo, Memo, MerchantId,
-    Method, PaymentOption, PayoutId, PayoutKind, PayoutStatus, Position, Price, ProfileName, Reason, Reference, Role,
-    Secret, State, Time, TransferId, TransferStatus, WatchScope,
+    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, DisputeId,
+    DoubtStatus, EndpointId, EventFilter, EventId, ExtraHeaders, Fault, Found, IntentId, KeyId, LinkId, LinkStatus,
+    LinkTerms, Logo, Memo, MerchantId, Method, PaymentOption, PayoutId, PayoutKind, PayoutStatus, Position, Price,
+    ProfileName, Reason, Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope, Word,
 };
 use crate::store::Result;
 
@@ -88,6 +88,8 @@ column! {
     Amount: |amount| Value::Text(amount.to_string().into()), |value| Amount::parse_signed(value.text()?).ok();
     String: |text| text.as_str().to_value(), |value| value.text().map(str::to_owned);
     Secret: |secret| secret.expose().to_value(), |value| value.text().map(Secret::new);
+    Found: |found| json(found), |value| value.json();
+    Vec<Word>: |words| json(words), |value| value.json();
     LinkTerms: |terms| json(terms), |value| value.json();
     Vec<PaymentOption>: |options| json(options), |value| value.json();
     Vec<Attempt>: |history| json_of_history(history), |value| history_in(&value);
@@ -150,6 +152,7 @@ macro_rules! displayed {
 wrapped!(
     AdjustmentId,
     DiscrepancyId,
+    DisputeId,
     AddressId,
     LinkId,
     Account,
@@ -174,6 +177,7 @@ named!(
     BindingStatus,
     DeliveryStatus,
     Direction,
+    DoubtStatus,
     Fault,
     Method,
     PayoutKind,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::doubts::IS_UNDISPUTED;
 use crate::domain::{Account, MerchantId, Time, WatchScope, WatchedAccount};
 use crate::store::{Db, Result};
 
@@ -55,12 +56,12 @@ impl Db<'_> {
         through: Time,
         margin: Duration,
     ) -> Result<Vec<(Account, MerchantId)>> {
-        self.all(
+        let sql = format!(
             "SELECT accounts.id, accounts.merchant FROM checkpoints JOIN accounts ON accounts.checkpoint = scope
              WHERE scope = ?1 AND start_at IS NULL AND fault IS NULL AND through_at >= ?2
              AND (SELECT expiry_due FROM intents WHERE account = accounts.id AND expiry_due IS NOT NULL
-                  ORDER BY expiry_due LIMIT 1) <= ?3",
-            params![scope, through, through - margin],
-        )
+                  AND {IS_UNDISPUTED} ORDER BY expiry_due LIMIT 1) <= ?3"
+        );
+        self.all(&sql, params![scope, through, through - margin])
     }
 }

@@ -23,13 +23,13 @@ impl Db<'_> {
         self.execute("DELETE FROM balances WHERE account = ?1", params![account])
     }
 
-    /// An account's balances, and what explains them, go with it to its next owner.
+    /// An account's balances, what explains them and its doubts go with it to its next owner.
     pub(crate) fn move_balances(&mut self, account: &WatchedAccount, to: &MerchantId) -> Result<()> {
         for table in ["balances", "discrepancies", "adjustments"] {
             let sql = format!("UPDATE {table} SET merchant = ?3 WHERE merchant = ?1 AND account = ?2");
             self.execute(&sql, params![account.merchant, account.id, to])?;
         }
-        Ok(())
+        self.execute("UPDATE doubts SET merchant = ?2 WHERE subject = ?1", params![account.id, to])
     }
 
     /// Each watched account, when it was last compared, and whether it is in use: it has an open intent, a

@@ -34,6 +34,13 @@ impl Db<'_> {
         Ok(Some(contract_event.approvals_before(&seen)))
     }
 
+    /// Whether `record_contract_event` would have nothing to add.
+    pub(crate) fn has_contract_event(&mut self, contract: &Address, key: &str, event: &ContractEvent) -> Result<bool> {
+        let is_unreadable = matches!(event.kind, ContractEventKind::Unreadable { .. });
+        let clauses = "WHERE contract = ?1 AND id = ?2 AND (raw IS NULL OR ?3 = CAST(1 AS BIGINT))";
+        self.exists("contract_events", clauses, params![contract, key, is_unreadable])
+    }
+
     /// Dates up to `limit` that are new, or whose subject has had a new one. Says how many.
     pub(crate) fn date_contract_events(&mut self, now: Time, limit: usize) -> Result<u64> {
         self.connection.change(

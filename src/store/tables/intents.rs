@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, ops::RangeInclusive};
 
+use super::doubts::IS_UNDISPUTED;
 use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, State, Status, Time};
 use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
@@ -140,8 +141,9 @@ impl Db<'_> {
 
     /// Those whose deadline is at or before `horizon` and that may expire, earliest first.
     pub fn overdue_intents(&mut self, account: &Account, horizon: Time, limit: usize) -> Result<Vec<Intent>> {
-        let clauses = "WHERE account = ?1 AND expiry_due <= ?2 ORDER BY expiry_due LIMIT ?3";
-        self.select(clauses, params![account, horizon, limit])
+        let clauses =
+            format!("WHERE account = ?1 AND expiry_due <= ?2 AND {IS_UNDISPUTED} ORDER BY expiry_due LIMIT ?3");
+        self.select(&clauses, params![account, horizon, limit])
     }
 
     pub fn has_open_intent(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {

@@ -18,6 +18,7 @@ mod brands;
 mod checkpoints;
 mod contract_events;
 pub(crate) mod deliveries;
+pub(crate) mod doubts;
 mod endpoints;
 pub(crate) mod events;
 pub(crate) mod idempotency;

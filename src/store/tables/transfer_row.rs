@@ -27,6 +27,8 @@ impl FromRow for AnyTransfer {
             payout: columns.take()?,
             refunded: columns.take()?,
             held: columns.take()?,
+            confirmations: columns.take()?,
+            disputed: columns.take()?,
             movement: take_seen(columns)?,
         })
     }
@@ -74,15 +76,16 @@ fn take_seen(columns: &mut Columns<'_>) -> Result<Seen> {
 impl Record for AnyTransfer {
     const TABLE: &'static str = "transfers";
     const COLUMNS: &'static str = "id, merchant, epoch, status, reason, intent, address, payout, refunded, held, \
-        position, ordinal, account, muxed_id, memo, tx_hash, closed_at, \
+        confirmations, disputed, position, ordinal, account, muxed_id, memo, tx_hash, closed_at, \
         direction, method, sender, sender_muxed_id, recipient, asset, amount, inner_tx_hash, raw";
     const SELECTED: &'static str = Self::COLUMNS;
     const DERIVED: &'static str = ", tx_key, inner_tx_key, memo_key";
 
     fn values(&self) -> Vec<Value<'_>> {
-        let Self { id, merchant, epoch, status, reason, intent, address, payout, refunded, held, movement } = self;
+        let Self { id, merchant, epoch, status, reason, intent, address, payout, refunded, held, movement, .. } = self;
         let mut values =
             params![*id, *merchant, *epoch, *status, *reason, *intent, *address, *payout, *refunded, *held].to_vec();
+        values.extend_from_slice(params![self.confirmations, self.disputed]);
         match movement {
             Seen::Movement(movement) => values.extend(values_of_movement(movement)),
             Seen::Unreadable(unreadable) => values.extend(values_of_unreadable(unreadable)),

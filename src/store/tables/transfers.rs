@@ -1,6 +1,6 @@
 //! Queries on transfers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::transfer_row::{hash_key, memo_key};
 use crate::domain::{
@@ -86,6 +86,47 @@ impl Db<'_> {
              payout = ?10 WHERE merchant = ?1 AND position = ?2 AND id = ?3",
             params![merchant, transfer.heading().position, id, status, reason, intent, refunded, held, address, payout],
         )
+    }
+
+    /// Saves what the providers have come to say of it.
+    pub(crate) fn update_confirmations(&mut self, transfer: &AnyTransfer) -> Result<()> {
+        let Transfer { merchant, id, confirmations, disputed, .. } = transfer;
+        self.execute(
+            "UPDATE transfers SET confirmations = ?4, disputed = ?5 WHERE merchant = ?1 AND position = ?2 AND id = ?3",
+            params![merchant, transfer.heading().position, id, confirmations, disputed],
+        )
+    }
+
+    /// One that names the intent, and that a provider denies.
+    pub(crate) fn disputed_transfer_of(
+        &mut self,
+        merchant: &MerchantId,
+        intent: &IntentId,
+    ) -> Result<Option<AnyTransfer>> {
+        let clauses = "WHERE merchant = ?1 AND intent = ?2 AND disputed = 1 ORDER BY disputed LIMIT 1";
+        self.first(clauses, params![merchant, intent])
+    }
+
+    /// What `arrived` may repeat: the stored transfers of the same transactions, or at the same positions.
+    pub(crate) fn transfers_beside(
+        &mut self,
+        merchant: &MerchantId,
+        arrived: &[AnyTransfer],
+    ) -> Result<Vec<AnyTransfer>> {
+        let hashes = arrived.iter().filter_map(|transfer| transfer.heading().tx_hash);
+        let mut stored = self.transfers_in_transactions(merchant, hashes)?;
+
+        // What is simply read again has been found by now, and needs no second look.
+        let found: HashSet<_> = stored.iter().map(|transfer| &transfer.id).collect();
+        let not_found = arrived.iter().filter(|transfer| !found.contains(&transfer.id));
+        let mut positions: Vec<_> = not_found.map(|transfer| transfer.heading().position).collect();
+        positions.sort_unstable();
+        positions.dedup();
+
+        let mut at_positions = self.transfers_at(merchant, &positions)?;
+        at_positions.retain(|transfer| !found.contains(&transfer.id));
+        stored.append(&mut at_positions);
+        Ok(stored)
     }
 
     /// Removes a placeholder once its record has been read. Nothing else is ever deleted.

@@ -9,8 +9,13 @@ use crate::{
 };
 
 impl Auditor<'_> {
+    pub async fn check_store(&self, audit: &mut Audit) -> anyhow::Result<()> {
+        self.check_copies(audit).await?;
+        self.check_intents(audit).await
+    }
+
     /// Reports each transfer of the account, of any time and epoch, that is stored twice.
-    pub(super) async fn check_copies(&self, audit: &mut Audit) -> store::Result<()> {
+    async fn check_copies(&self, audit: &mut Audit) -> store::Result<()> {
         let mut next = Some(0);
         while let Some(start) = next {
             let merchant = self.account.merchant.clone();
@@ -25,7 +30,7 @@ impl Auditor<'_> {
     }
 
     /// Each intent's `paid_amount` must be the sum of its credited transfers.
-    pub(super) async fn check_intents(&self, audit: &mut Audit) -> anyhow::Result<()> {
+    async fn check_intents(&self, audit: &mut Audit) -> anyhow::Result<()> {
         let mut window = Window::first(BATCH);
         loop {
             let account = self.account.clone();

@@ -149,7 +149,7 @@ impl Replay {
                     self.copies.tell_apart(record);
                 }
                 let found = Found { seen, contract_events: Vec::new() };
-                self.bookkeeper.observe(&Coverage::of_account(&self.account), found, None).await?;
+                self.bookkeeper.observe(&Coverage::of_account(&self.account), found.into(), None).await?;
                 Ok(())
             }
             Step::Act { number, action } => {

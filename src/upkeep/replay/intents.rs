@@ -19,8 +19,9 @@ use crate::{
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
-const OUTCOME_FIELDS: [&str; 10] = [
+const OUTCOME_FIELDS: [&str; 11] = [
     "status",
+    "disputed",
     "paid_amount",
     "refunded_amount",
     "refund_pending_amount",

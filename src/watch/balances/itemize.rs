@@ -11,7 +11,10 @@ use crate::{
     },
     source::{Activity, Details, FEW_TRADES, Fee, Provider, Target, plausibility},
     store::{self, Db},
-    watch::reader::{Known, ReadError, Reader, Witness},
+    watch::{
+        confirm::Panel,
+        reader::{Known, ReadError, Reader, Witness},
+    },
 };
 
 #[derive(Clone, Copy)]
@@ -58,6 +61,7 @@ impl Booked {
 
 pub(super) struct Itemizer<'a> {
     pub bookkeeper: &'a Bookkeeper,
+    pub panel: &'a Panel,
     pub provider: &'a Arc<Provider>,
     pub account: &'a WatchedAccount,
     /// A ledger at or after the stretch's end, which all that is read must fit with.
@@ -220,7 +224,8 @@ impl Itemizer<'_> {
         }
         let found = Found { seen, contract_events: Vec::new() };
         plausibility::check_times(&found, Some(self.known), self.bookkeeper.clock.now())?;
-        self.bookkeeper.observe(&Coverage::of_account(self.account), found, None).await?;
+        // What has to wait for a second provider is found again by the next search.
+        self.panel.store(&Coverage::of_account(self.account), self.provider, found).await?;
         Ok(())
     }
 

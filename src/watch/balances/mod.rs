@@ -22,7 +22,7 @@ use self::{
     itemize::{Itemizer, Search, held_assets},
     turns::Turns,
 };
-use super::{choose, reader::ReadError};
+use super::{choose, confirm::Panel, reader::ReadError};
 use crate::{
     books::{Bookkeeper, Reading},
     domain::{Account, Asset, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
@@ -99,7 +99,10 @@ impl Comparer {
         if all.is_empty() {
             return Ok(Vec::new());
         }
-        let readings = choose::first_answer(&self.providers, |provider| self.read_from(provider, &all));
+        // In RPC's place, Horizon would get a request for each account.
+        let mut providers = self.providers.clone();
+        providers.0.retain(|it| it.source.comparison_cost(all.len(), Duration::ZERO).accounts_per_request >= all.len());
+        let readings = choose::first_answer(&providers, |provider| self.read_from(provider, &all));
         Ok(readings.await.unwrap_or_default())
     }
 
@@ -165,7 +168,7 @@ impl Comparer {
             self.search(&provider, search, &watched.account, stretch, through).await?;
             in_doubt = self.stretch_in_doubt(reading).await?;
         }
-        if self.doubts_absence(reading, in_doubt.is_some()).await? {
+        if self.doubts_absence(reading, in_doubt.is_some()).await? || self.is_in_dispute(reading).await? {
             return Ok(Outcome::Dropped);
         }
 
@@ -200,6 +203,12 @@ impl Comparer {
         self.bookkeeper.store.read(move |db| reading.stretch_in_doubt(db)).await
     }
 
+    /// Providers that differ on a transfer differ on the balance too, so neither's is kept.
+    async fn is_in_dispute(&self, reading: &Reading) -> store::Result<bool> {
+        let account = reading.account.id.clone();
+        self.bookkeeper.store.read(move |db| db.has_unbooked_dispute(&account)).await
+    }
+
     /// A provider's false 404 would otherwise look as if all the money had gone.
     async fn doubts_absence(&self, reading: &Reading, books_differ: bool) -> store::Result<bool> {
         let account = reading.account.clone();
@@ -217,7 +226,7 @@ impl Comparer {
     /// Whether the account has been paid, and has never been compared.
     async fn has_only_transfers(&self, account: WatchedAccount) -> store::Result<bool> {
         let job = move |db: &mut Db| {
-            Ok(db.balances(&account.id)?.is_empty() && !super::evidence::latest_seen(db, &account)?.is_empty())
+            Ok(db.balances(&account.id)?.is_empty() && !super::evidence::latest_transfers(db, &account)?.is_empty())
         };
         self.bookkeeper.store.read(job).await
     }
@@ -254,7 +263,8 @@ impl Comparer {
         known: LedgerClose,
     ) -> store::Result<()> {
         let ticket = self.turns.ticket().await;
-        let mut itemizer = Itemizer { bookkeeper: &self.bookkeeper, provider, account, known, ticket };
+        let panel = &Panel::new(self.bookkeeper.clone(), self.providers.clone());
+        let mut itemizer = Itemizer { bookkeeper: &self.bookkeeper, panel, provider, account, known, ticket };
         match itemizer.run(search, stretch).await {
             Ok(()) => {}
             Err(ReadError::Provider(error)) => {

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 pub(super) use self::proof::{Pass, Proved};
 use super::evidence;
 use crate::{
-    domain::{Account, Fault, Found, LedgerClose, OnChain, Position, WatchScope},
+    domain::{Account, Fault, Found, LedgerClose, Position, WatchScope},
     source::{
         Chase, Hole, Page, Provider, SourceError, Target, Thoroughness, Tip,
         plausibility::{self, NEAR_LEDGERS},
@@ -85,11 +85,18 @@ pub(crate) struct Known {
     pub store: Option<Store>,
     /// A ledger that has been read before.
     pub through: Option<LedgerClose>,
+    is_second_opinion: bool,
 }
 
 impl Known {
     pub fn new(store: &Store, through: Option<LedgerClose>) -> Self {
-        Self { store: Some(store.clone()), through }
+        Self { store: Some(store.clone()), through, is_second_opinion: false }
+    }
+
+    /// Only what two providers have agreed on. Otherwise a liar could make an honest provider's replies look wrong,
+    /// and so be left to speak alone.
+    pub fn for_second_opinion(store: &Store) -> Self {
+        Self { is_second_opinion: true, ..Self::new(store, None) }
     }
 }
 
@@ -280,7 +287,7 @@ impl<'a> Reader<'a> {
             plausibility::check_times(&found, known, provider.clock().now())?;
         }
         found.keep_through(self.last);
-        if let Some(store) = &self.known.store
+        if let Some(store) = self.known.store.as_ref().filter(|_| !self.known.is_second_opinion)
             && let Some(unchecked) = dates::check(provider, store, &found.seen).await?
         {
             found.keep_through(unchecked.previous());
@@ -303,10 +310,11 @@ impl<'a> Reader<'a> {
         let job = move |db: &mut Db| {
             let Some(account) = db.account(&account)? else { return Ok(Vec::new()) };
             // A merchant's latest transfers may all be those of its next account.
-            Ok([evidence::latest_seen(db, &account)?, evidence::first_seen(db, &account, start)?].concat())
+            Ok([evidence::latest_transfers(db, &account)?, evidence::first_transfers(db, &account, start)?].concat())
         };
-        let stored = store.read(job).await?;
-        let ledgers = stored.iter().map(|seen| seen.heading().position.ledger());
+        let mut stored = store.read(job).await?;
+        stored.retain(|transfer| transfer.confirmations > 1 || !self.known.is_second_opinion);
+        let ledgers = stored.iter().map(|transfer| transfer.heading().position.ledger());
         let Some(ledger) = ledgers.filter(|ledger| tip.holds(*ledger)).max() else { return Ok(false) };
         Ok(provider.first_hole(tip, ledger..ledger + 1, Thoroughness::EveryLedger).await?.is_none())
     }

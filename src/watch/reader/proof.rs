@@ -16,11 +16,19 @@ pub(in crate::watch) struct Pass {
 
 /// Two passes have read everything through this ledger.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::watch) struct Proved(LedgerClose);
+pub(in crate::watch) struct Proved {
+    close: LedgerClose,
+    /// Earlier than the close, if a second provider has come no further.
+    counts_until: Time,
+}
 
 impl Pass {
     pub(super) fn through(latest: LedgerClose) -> Self {
         Self { latest }
+    }
+
+    pub fn latest(self) -> LedgerClose {
+        self.latest
     }
 
     pub(super) fn reaches(self, tip: &Tip) -> bool {
@@ -32,19 +40,32 @@ impl Pass {
         if before.latest.contradicts(self.latest) {
             return None;
         }
-        Some(Proved(before.latest.min(self.latest)))
+        Some(Proved::through(before.latest.min(self.latest)))
     }
 }
 
 impl Proved {
+    fn through(close: LedgerClose) -> Self {
+        Self { close, counts_until: close.at }
+    }
+
     pub fn close(self) -> LedgerClose {
-        self.0
+        self.close
+    }
+
+    /// The proof of a ledger that is earlier still.
+    pub fn cut_to(self, earlier: LedgerClose) -> Self {
+        Self::through(self.close.min(earlier))
+    }
+
+    pub fn counting_until(self, time: Time) -> Self {
+        Self { counts_until: self.counts_until.min(time), ..self }
     }
 }
 
 impl Proof for Proved {
     fn read_through(self) -> Time {
-        self.0.at
+        self.counts_until
     }
 }
 

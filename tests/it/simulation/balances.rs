@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use lumenhook::{
     books::statement::{Line, statement},
-    domain::{Account, Amount, Asset, Figures, Time},
+    domain::{Account, Amount, Asset, Confirm, Figures, Time},
     sandbox::{FEE, OPENING_BALANCE, Op, Pay, Quirks, Tx, account},
     store::{Db, Window},
     watch::balances::Comparer,
@@ -111,7 +111,7 @@ impl Stage {
                 if earlier[place].closing != later[place].opening {
                     return Err(format!("{what} does not open as it closed at {border}"));
                 }
-                if !self.was_reset {
+                if !self.was_reset && self.internet.forger.is_none() {
                     self.check_sums(account, &line).await.map_err(|finding| format!("{what} {finding}"))?;
                 }
                 unexplained += line.unexplained.stroops().abs();
@@ -157,6 +157,10 @@ impl Stage {
         }
         let honest = Quirks { reads_everything: true, ..Quirks::default() };
         let left = self.check_statements(std::slice::from_ref(&honest)).await?;
+        // A forger's fees and balances are believed, and the next true balance shows them as unexplained.
+        if self.internet.forger.is_some() {
+            return Ok(());
+        }
         // What a reset erased before it was read can never be explained.
         if left != 0 && !self.was_reset {
             return Err(format!("balances: {left} stroops stay unexplained"));
@@ -170,10 +174,18 @@ impl Stage {
         let hashes = self.close_ledger(&transactions).await?;
 
         let omitting = Quirks { omitted: hashes[..1].to_vec(), ..honest.clone() };
-        let shown = self.check_statements(&[omitting, honest.clone()]).await? - left;
-        let expected = if self.internet.nodes.len() == 1 { 3 * LUMEN } else { 0 };
-        if shown != expected && left == 0 {
-            return Err(format!("balances: an omitted payment leaves {shown} stroops unexplained, not {expected}"));
+        let quirks = [omitting, honest.clone(), honest.clone()];
+        if self.internet.nodes.len() == 2 && self.bookkeeper.rules.confirm != Confirm::Never {
+            // It is disputed, unless the first provider has it when asked for it alone.
+            self.close_empty_ledgers(10).await?;
+            self.catch_up_with(&quirks).await?;
+            self.compare_balances().await?;
+        } else {
+            let shown = self.check_statements(&quirks).await? - left;
+            let expected = if self.internet.nodes.len() == 1 { 3 * LUMEN } else { 0 };
+            if shown != expected && left == 0 {
+                return Err(format!("balances: an omitted payment leaves {shown} stroops unexplained, not {expected}"));
+            }
         }
         if self.check_statements(&[honest]).await? != left {
             return Err("balances: an omitted payment is still unexplained once it is listed".into());

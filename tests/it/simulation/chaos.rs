@@ -22,7 +22,7 @@ use lumenhook::{
 };
 use serde_json::Value;
 
-use super::{dice::Dice, lies::Liar};
+use super::{dice::Dice, forger::Forger, lies::Liar};
 use crate::support::{list, text};
 
 /// Counts steps down, and trips once, at zero.
@@ -43,9 +43,9 @@ impl Fuse {
     }
 }
 
-pub const PROVIDER_URLS: [&str; 2] = ["http://first/", "http://second/"];
+pub const PROVIDER_URLS: [&str; 3] = ["http://first/", "http://second/", "http://third/"];
 
-/// The providers at the first of [`PROVIDER_URLS`] or at both, and a connection that can break.
+/// The providers at the first few of [`PROVIDER_URLS`], and a connection that can break.
 #[derive(Clone)]
 pub struct Internet {
     pub nodes: Vec<Arc<Node>>,
@@ -53,6 +53,7 @@ pub struct Internet {
     /// Counts the records on all streams, and has the one at which it trips left out.
     pub omission: Fuse,
     pub liar: Liar,
+    pub forger: Option<Forger>,
 }
 
 impl Internet {
@@ -60,11 +61,20 @@ impl Internet {
         if self.fuse.trips() {
             return Err(SourceError::Failed("a simulated reset".into()));
         }
-        let provider = match request.url.host_str() {
-            Some("second") => 1,
-            _ => 0,
-        };
-        let node = &self.nodes[provider];
+        let provider = PROVIDER_URLS.iter().position(|url| request.url.as_str().starts_with(url)).unwrap();
+        let mut node = &self.nodes[provider];
+        match &self.forger {
+            Some(forger) if forger.provider == provider && forger.is_lying() => {
+                forger.node.change(|quirks| *quirks = node.quirks());
+                node = &forger.node;
+            }
+            // One liar at a time.
+            Some(forger) if forger.provider != provider => {
+                let response = node.answer(&request.url, request.body.as_deref());
+                return Ok(StateResponse { response, ledger: Some(node.state_ledger()) });
+            }
+            _ => {}
+        }
         Ok(StateResponse { response: self.liar.answer(provider, node, request), ledger: Some(node.state_ledger()) })
     }
 }

@@ -27,6 +27,7 @@ impl Stage {
     pub async fn close_ledger(&mut self, transactions: &[Submitted]) -> Finding<Vec<String>> {
         self.pass_time(LEDGER_TIME).await?;
         let hashes = self.chain.close(transactions.iter().map(|submitted| submitted.tx.clone()).collect());
+        self.forge_ledger(transactions.iter().map(|submitted| submitted.tx.clone()));
         for (submitted, tx_hash) in transactions.iter().zip(&hashes) {
             self.gains.note(&submitted.tx);
             if !submitted.tx.failed {

@@ -1,7 +1,7 @@
 //! Providers that lie: once in any field that steers the watcher, or for a while where that can be told.
 //!
-//! Money invented consistently, or one record left out of a page, looks exactly like the truth, and so is not
-//! in the game. Nor are two lies that back each other up: the service recovers from one before it hears the next.
+//! Money invented consistently, or one record left out of a page, looks exactly like the truth, and is `forger.rs`'s
+//! game. Two lies never back each other up: the service recovers from one before it hears the next.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 

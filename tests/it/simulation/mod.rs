@@ -2,7 +2,8 @@
 //!
 //! Each seed writes a script of intents, ledgers and merchant actions, and plays it amid faults and lies.
 //! The auditor judges the end by the chain that the script made. Where the faults cannot change the end,
-//! the script is also played calmly, and both runs must end in the same state.
+//! the script is also played calmly, and both runs must end in the same state. Every script is played once more
+//! with a forger among two or three providers.
 //!
 //! `SEED=7 cargo test simulation` replays one seed, and a failing one shows what happened. `SEEDS=20000` runs
 //! more, and `SEEDS=500..900` others. With `LUMENHOOK_TEST_POSTGRES`, a few seeds run on that server.
@@ -16,7 +17,7 @@
 //! | `balances` | Compares balances, and judges the statements |
 //! | `storm` | Chooses what goes wrong |
 //! | `chaos`, `databases` | Providers, streams and a database that fail honestly |
-//! | `lies` | Providers that do not |
+//! | `lies`, `forger` | Providers that do not |
 //! | `upheavals`, `operator` | Gaps, resets and a wrong clock, and the commands that answer them |
 
 mod balances;
@@ -25,6 +26,7 @@ mod databases;
 mod delivering;
 mod dice;
 mod executor;
+mod forger;
 mod ledgers;
 mod lies;
 mod merchants;
@@ -49,7 +51,7 @@ use self::{
     databases::Databases,
     executor::run_until_it_waits,
     script::Script,
-    stage::{Finding, Stage},
+    stage::{Finding, Stage, Weather},
 };
 
 const USUAL_SEEDS: u64 = 20;
@@ -114,12 +116,14 @@ fn simulate_until(end: u64, next: &AtomicU64) -> Vec<String> {
 
 async fn simulate(seed: u64, databases: &Databases<'_>) -> Finding {
     let script = Script::generate(seed);
-    let stormy = Stage::new(&script, Some(seed), databases.empty()).await.play(&script).await?;
+    let forged = Stage::new(&script, Weather::Forged(seed), databases.empty()).await.play(&script).await;
+    forged.map_err(|finding| format!("with a forger: {finding}"))?;
+    let stormy = Stage::new(&script, Weather::Stormy(seed), databases.empty()).await.play(&script).await?;
     if !script.has_one_end() {
         return Ok(());
     }
 
-    let calm = Stage::new(&script, None, databases.empty()).await.play(&script).await;
+    let calm = Stage::new(&script, Weather::Calm, databases.empty()).await.play(&script).await;
     let calm = calm.map_err(|finding| format!("without faults: {finding}"))?;
     if calm.state == stormy.state {
         return Ok(());

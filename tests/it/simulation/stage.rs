@@ -13,7 +13,7 @@ use lumenhook::{
     clock::Clock,
     delivery::Queue,
     domain::WatchScope,
-    domain::{Account, Asset, Assets, Intent, Network, Rules, Time},
+    domain::{Account, Asset, Assets, Confirm, Intent, Network, Rules, Time},
     sandbox::{Chain, Node, Quirks},
     source::{Providers, SourceKind},
     store::{self, Store},
@@ -25,8 +25,9 @@ use super::{
     chaos::{Fuse, Internet},
     databases::FaultyDatabase,
     dice::Dice,
+    forger::Forger,
     lies::Liar,
-    script::{Script, Step},
+    script::{Planned, Script, Step},
 };
 use crate::support::{
     auditor::{Facts, Stored},
@@ -45,6 +46,15 @@ const REFUSALS: [u8; 5] = [0, 3, 6, 8, 9];
 /// The error says what went wrong, starting with the name of the check that found it.
 pub type Finding<T = ()> = Result<T, String>;
 
+/// What goes wrong, and by which seed.
+#[derive(Clone, Copy)]
+pub enum Weather {
+    Calm,
+    Stormy(u64),
+    /// A storm in which one provider also forges payments.
+    Forged(u64),
+}
+
 pub struct Stage {
     /// `None` for a calm run.
     pub chaos: Option<Rng>,
@@ -56,11 +66,15 @@ pub struct Stage {
     pub internet: Arc<Internet>,
     pub database_fuse: Fuse,
     pub source: SourceKind,
+    /// The kind of each provider after the first.
+    pub other_kinds: [SourceKind; 2],
     pub providers: Providers,
     pub watchers: BTreeMap<WatchScope, Watcher>,
     /// Watchers of an earlier life, which wake up with an outdated cursor as a frozen replica would.
     pub zombies: Vec<Watcher>,
     pub accounts: Vec<Account>,
+    /// The intents and addresses so far.
+    pub planned: Vec<Planned>,
     /// Out of ten attempts, how many the endpoints refuse.
     pub refusals: u8,
     /// Intents whose deadline the true clock has yet to pass.
@@ -95,9 +109,34 @@ pub fn tolerate<T>(outcome: Result<T, impl Into<lumenhook::Error>>) -> Finding<O
     }
 }
 
+/// The providers in the settings.
+struct Listing {
+    providers: usize,
+    confirm: Confirm,
+    forger: Option<Forger>,
+}
+
+impl Listing {
+    fn new(weather: Weather, chaos: Option<&mut Rng>, true_clock: &Clock) -> Self {
+        let Some(rng) = chaos else { return Self { providers: 1, confirm: Confirm::Auto, forger: None } };
+        if !matches!(weather, Weather::Forged(_)) {
+            let confirm = rng.pick(&[Confirm::Auto, Confirm::Auto, Confirm::Never]);
+            return Self { providers: rng.pick(&[1, 1, 2, 2, 3]), confirm, forger: None };
+        }
+        let providers = rng.usize(2..=3);
+        let confirm = rng.pick(&[Confirm::Auto, Confirm::Auto, Confirm::Always]);
+        let liar = rng.pick(&[0, 0, 1, providers - 1]);
+        let steady = (confirm == Confirm::Auto).then(|| (liar + rng.usize(1..providers)) % providers);
+        Self { providers, confirm, forger: Some(Forger::new(liar, steady, true_clock)) }
+    }
+}
+
 impl Stage {
-    /// Without a `chaos_seed`, the run is calm.
-    pub async fn new(script: &Script, chaos_seed: Option<u64>, database: FaultyDatabase) -> Self {
+    pub async fn new(script: &Script, weather: Weather, database: FaultyDatabase) -> Self {
+        let chaos_seed = match weather {
+            Weather::Calm => None,
+            Weather::Stormy(seed) | Weather::Forged(seed) => Some(seed),
+        };
         let seed = chaos_seed.unwrap_or_default();
         let mut chaos = chaos_seed.map(|seed| Rng::with_seed(!seed));
         let clock = Clock::simulated(START, seed);
@@ -109,12 +148,18 @@ impl Stage {
 
         let chain = Chain::new(network.clone(), true_clock.clone());
         chain.reset(FIRST_LEDGER);
-        let provider_count = chaos.as_mut().map_or(1, |rng| rng.pick(&[1, 2]));
-        let nodes = (0..provider_count).map(|_| Node::new(&chain)).collect();
-        let internet = Internet { nodes, fuse: Fuse::default(), omission: Fuse::default(), liar: Liar::new(seed) };
+        let listing = Listing::new(weather, chaos.as_mut(), &true_clock);
+        let nodes = (0..listing.providers).map(|_| Node::new(&chain)).collect();
+        let liar = Liar::new(seed);
+        let internet =
+            Internet { nodes, fuse: Fuse::default(), omission: Fuse::default(), liar, forger: listing.forger };
 
         let assets = Assets::new(vec![Asset::Native, usdc()]).unwrap();
-        let rules = Arc::new(Rules { expiry_margin: script.expiry_margin, ..Rules::new(network, assets) });
+        let rules = Arc::new(Rules {
+            expiry_margin: script.expiry_margin,
+            confirm: listing.confirm,
+            ..Rules::new(network, assets)
+        });
         let queue = Queue {
             store: store.clone(),
             clock: clock.clone(),
@@ -131,10 +176,12 @@ impl Stage {
             internet: Arc::new(internet),
             database_fuse,
             source: SourceKind::Horizon,
+            other_kinds: [SourceKind::Horizon; 2],
             providers: Providers(Vec::new()),
             watchers: BTreeMap::new(),
             zombies: Vec::new(),
             accounts: Vec::new(),
+            planned: Vec::new(),
             refusals: chaos_seed.map_or(0, |seed| REFUSALS[seed as usize % REFUSALS.len()]),
             not_yet_due: Vec::new(),
             advice_is_shown: false,
@@ -164,7 +211,12 @@ impl Stage {
     }
 
     async fn play_to_the_end(&mut self, script: &Script) -> Finding<BTreeSet<String>> {
-        self.note(format_args!("{} providers, margin {:?}", self.internet.nodes.len(), script.expiry_margin));
+        let (providers, confirm) = (self.internet.nodes.len(), self.bookkeeper.rules.confirm);
+        let forger = self.internet.forger.as_ref().map(|forger| forger.provider);
+        self.note(format_args!(
+            "{providers} providers, {confirm}, forger {forger:?}, margin {:?}",
+            script.expiry_margin
+        ));
         let mut weather = self.chaos.as_mut().map(Rng::fork);
         for step in &script.steps {
             self.prepare_for(step, script.actions_race).await?;
@@ -206,7 +258,10 @@ impl Stage {
     async fn take(&mut self, step: &Step) -> Finding {
         match step {
             Step::AddMerchant(merchant) => self.add_merchant(*merchant).await,
-            Step::Create(planned) => self.create_intent(planned).await?,
+            Step::Create(planned) => {
+                self.planned.push(planned.clone());
+                self.create_intent(planned).await?;
+            }
             Step::Ledger(transactions) => drop(self.close_ledger(transactions).await?),
             Step::EmptyLedgers(count) => self.close_empty_ledgers(*count).await?,
             Step::Act(planned, action) => self.act(planned.clone(), action.clone()).await?,
@@ -216,10 +271,11 @@ impl Stage {
 
     async fn finish(&mut self) -> Finding<BTreeSet<String>> {
         self.close_empty_ledgers(20).await?;
+        self.outlast_the_forger().await?;
         self.catch_up().await?;
 
         // Before the rescan, so that it cannot cover for what the watchers missed.
-        Stored::load_transfers(&self.bookkeeper.store).await.has_all_that_was_read(&self.facts)?;
+        self.review_until_all_is_stored().await?;
         let reads_everything = Quirks { reads_everything: true, ..Quirks::default() };
         self.rescan_calmly(&reads_everything, START).await?;
         // What was unreadable may have held an expiry back.

@@ -61,6 +61,9 @@ const UPHEAVAL_WEIGHTS: &[(Upheaval, u8)] =
 
 impl Stage {
     pub async fn storm(&mut self, rng: &mut Rng, script: &Script) -> Finding {
+        if let Some(forger) = &self.internet.forger {
+            forger.set_lying(!rng.one_in(8));
+        }
         if script.has_upheavals && rng.one_in(5) {
             self.upheave(rng).await?;
         }
@@ -86,6 +89,8 @@ impl Stage {
 
     async fn upheave(&mut self, rng: &mut Rng) -> Finding {
         match rng.weighted(UPHEAVAL_WEIGHTS) {
+            // Where the honest providers lack a ledger, the forger's is the only word.
+            Upheaval::Gap | Upheaval::Reset if self.internet.forger.is_some() => {}
             Upheaval::Gap => {
                 self.forget_history(rng);
                 self.watch_a_while(rng).await?;
@@ -143,6 +148,9 @@ impl Stage {
 
     fn misbehave(&mut self, rng: &mut Rng) {
         let provider = rng.usize(..self.internet.nodes.len());
+        if self.internet.forger.as_ref().is_some_and(|forger| forger.steady == Some(provider)) {
+            return;
+        }
         let most_lag = self.bookkeeper.rules.expiry_margin.as_secs() / LEDGER_TIME.as_secs();
         let quirks = misbehaviour(rng, self.chain.latest(), most_lag as u32);
         let Quirks { down, frozen_at, page_lag, page_cap, overlap, no_join, scan_limit, .. } = quirks;

@@ -82,6 +82,10 @@ impl Stage {
 
     pub fn set_clock_wrong(&mut self, rng: &mut Rng) {
         let error = rng.pick(CLOCK_ERRORS_SECS);
+        // Behind by more than a minute, it makes the steady provider fail, whose ledgers then lie in the future.
+        if error < -60 && self.internet.forger.as_ref().is_some_and(|forger| forger.steady.is_some()) {
+            return;
+        }
         self.bookkeeper.clock.set_wall_clock(Time::from_secs(self.true_clock.now().secs() + error));
         self.note(format_args!("the clock is wrong by {error} s"));
     }

@@ -3,11 +3,11 @@
 use std::{mem, sync::Arc, time::Duration};
 
 use lumenhook::{
-    domain::Fault,
-    domain::WatchScope,
+    domain::{Doubt, Fault, WatchScope},
     sandbox::Quirks,
     source::Transport,
     source::{Providers, SourceKind},
+    store::{Db, Window},
     watch::{Trouble, Watcher, planner},
 };
 use url::Url;
@@ -16,13 +16,16 @@ use super::{
     chaos::PROVIDER_URLS,
     dice::Dice,
     executor::run_until_it_waits,
+    merchants::merchant_id,
     stage::{Finding, Stage, tolerate},
 };
+use crate::support::auditor::Stored;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_ZOMBIES: usize = 3;
 /// With nothing wrong any more, every watcher must have recovered after this many rounds.
-const ROUNDS_TO_RECOVER: usize = 20;
+const ROUNDS_TO_RECOVER: usize = 60;
+const ROUNDS_TO_REVIEW: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Round {
@@ -37,15 +40,20 @@ fn between_rounds(watcher: &mut Watcher) {
 
 impl Stage {
     pub fn new_providers(&self) -> Providers {
-        let listed = &PROVIDER_URLS[..self.internet.nodes.len()];
-        let urls: Vec<_> = listed.iter().map(|url| Url::parse(url).unwrap().into()).collect();
+        let kinds = [self.source].into_iter().chain(self.other_kinds).take(self.internet.nodes.len());
+        let listed: Vec<_> =
+            kinds.zip(PROVIDER_URLS).map(|(kind, url)| (kind, Url::parse(url).unwrap().into())).collect();
         let transport: Arc<dyn Transport> = self.internet.clone();
-        Providers::new(self.source, &urls, &transport, &self.bookkeeper.rules, &self.bookkeeper.clock, POLL_INTERVAL)
+        Providers::new(&listed, &transport, &self.bookkeeper.rules, &self.bookkeeper.clock, POLL_INTERVAL)
     }
 
     /// A new process, which remembers nothing but the database.
     pub fn restart_on(&mut self, source: SourceKind) {
-        self.note(format_args!("restart on {source}"));
+        if let Some(rng) = &mut self.chaos {
+            self.other_kinds = [(); 2].map(|()| rng.pick(SourceKind::ALL));
+        }
+        let others = self.other_kinds;
+        self.note(format_args!("restart on {source}, before {others:?}"));
         self.source = source;
         self.providers = self.new_providers();
 
@@ -121,17 +129,59 @@ impl Stage {
         for (node, quirks) in self.internet.nodes.iter().zip(quirks.iter().cycle()) {
             node.change(|old| *old = quirks.clone());
         }
-        for _ in 0..ROUNDS_TO_RECOVER {
-            self.advice_is_shown = false;
-            self.wait_for_next_round();
-            let mut all_completed = true;
-            for scope in self.plan().await? {
-                if self.watch(&scope).await? == Round::Interrupted {
-                    all_completed = false;
-                }
-            }
+        self.watch_until_done(quirks.iter().any(|quirks| !quirks.omitted.is_empty())).await
+    }
 
-            if all_completed && self.has_read_everything().await {
+    /// One round of each watcher. Says whether all got through.
+    async fn watch_all(&mut self) -> Finding<bool> {
+        self.wait_for_next_round();
+        let mut all_completed = true;
+        for scope in self.plan().await? {
+            all_completed &= self.watch(&scope).await? == Round::Completed;
+        }
+        Ok(all_completed)
+    }
+
+    /// With the forger still at it. Two honest providers must get past it, and one must at least not be misled.
+    pub async fn outlast_the_forger(&mut self) -> Finding {
+        let Some(forger) = self.internet.forger.clone() else { return Ok(()) };
+        self.heal(&Quirks::default());
+        forger.set_lying(true);
+        // It invents no more.
+        self.planned.clear();
+        if self.internet.nodes.len() == 2 {
+            for _ in 0..ROUNDS_TO_REVIEW {
+                self.watch_all().await?;
+            }
+            return Ok(());
+        }
+        self.watch_until_done(false).await?;
+        self.review_until_all_is_stored().await
+    }
+
+    /// What one provider has hidden comes in only with a review, which not every round has.
+    pub async fn review_until_all_is_stored(&mut self) -> Finding {
+        let mut rounds = 0;
+        loop {
+            let outcome = Stored::load_transfers(&self.bookkeeper.store).await.has_all_that_was_read(&self.facts);
+            if outcome.is_ok() || self.internet.forger.is_none() || rounds == ROUNDS_TO_RECOVER {
+                return outcome;
+            }
+            self.watch_all().await?;
+            rounds += 1;
+        }
+    }
+
+    async fn watch_until_done(&mut self, may_stay_disputed: bool) -> Finding {
+        for round in 0..ROUNDS_TO_RECOVER {
+            self.advice_is_shown = false;
+            // A provider is taken to lack an invention only once it has read some way past it.
+            if self.internet.forger.is_some() && round % ROUNDS_TO_REVIEW == ROUNDS_TO_REVIEW - 1 {
+                self.close_empty_ledgers(1).await?;
+                self.watch_all().await?;
+            }
+            let all_completed = self.watch_all().await?;
+            if all_completed && self.has_read_everything().await && (may_stay_disputed || self.is_settled().await) {
                 self.internet.liar.forgive();
                 self.awaits_operator = false;
                 return Ok(());
@@ -141,7 +191,8 @@ impl Stage {
             }
         }
         let checkpoints = self.bookkeeper.store.read(|db| db.checkpoints()).await.unwrap();
-        Err(format!("liveness: with nothing wrong, the watchers do not recover: {checkpoints:?}"))
+        let disputes = self.open_disputes().await;
+        Err(format!("liveness: with nothing wrong, the watchers do not recover\n{checkpoints:?}\n{disputes:?}"))
     }
 
     async fn has_read_everything(&self) -> bool {
@@ -152,6 +203,28 @@ impl Stage {
         })
     }
 
+    /// Whether no dispute is open, and nothing waits for a review to expire.
+    async fn is_settled(&self) -> bool {
+        let (now, margin) = (self.true_clock.now(), self.bookkeeper.rules.margin());
+        let job = move |db: &mut Db| {
+            let mut overdue = Vec::new();
+            for checkpoint in db.checkpoints()? {
+                overdue.extend(db.accounts_with_overdue(&checkpoint.scope, now, margin)?);
+            }
+            Ok(overdue)
+        };
+        self.bookkeeper.store.read(job).await.unwrap().is_empty() && self.open_disputes().await.is_empty()
+    }
+
+    async fn open_disputes(&self) -> Vec<Doubt> {
+        let mut disputes = Vec::new();
+        for merchant in 0..self.accounts.len() {
+            let job = move |db: &mut Db| db.list_disputes(&merchant_id(merchant), &Window::first(3));
+            disputes.extend(self.bookkeeper.store.read(job).await.unwrap().items);
+        }
+        disputes
+    }
+
     /// Ends every fault, and gives the providers these quirks. The service may restart, on either source.
     pub fn heal(&mut self, quirks: &Quirks) {
         self.note(format_args!("all is well"));
@@ -159,6 +232,9 @@ impl Stage {
         self.internet.fuse.disarm();
         self.internet.omission.disarm();
         self.internet.liar.stop();
+        if let Some(forger) = &self.internet.forger {
+            forger.set_lying(false);
+        }
         self.correct_clock();
         for node in &self.internet.nodes {
             node.change(|old| *old = quirks.clone());

@@ -103,8 +103,7 @@ impl Clockwork {
         let url = Url::parse("http://node/").unwrap();
         let transport: Arc<dyn Transport> = self.node.clone();
         let providers = Providers::new(
-            SourceKind::Horizon,
-            &[url.into()],
+            &[(SourceKind::Horizon, url.into())],
             &transport,
             &self.bookkeeper.rules,
             &self.bookkeeper.clock,

@@ -186,8 +186,24 @@ impl World {
         self.folder.path()
     }
 
+    /// A node speaks both protocols, so a test can change the source alone. It is still listed once, as one provider.
+    fn settings_text(&self) -> String {
+        let mut config = self.config.clone();
+        let has_contracts = config.get("contracts").is_some();
+        if let Some(stellar) = config["stellar"].as_object_mut()
+            && stellar.get("horizon_urls") == stellar.get("rpc_urls")
+        {
+            if stellar.get("source").is_some_and(|source| source == "rpc") {
+                stellar.remove("horizon_urls");
+            } else if !has_contracts {
+                stellar.remove("rpc_urls");
+            }
+        }
+        toml::to_string(&config).unwrap()
+    }
+
     pub fn settings(&self) -> Settings {
-        Settings::parse(&toml::to_string(&self.config).unwrap(), self.folder(), &|_| None).unwrap()
+        Settings::parse(&self.settings_text(), self.folder(), &|_| None).unwrap()
     }
 
     /// Runs statements on the service's database, of either kind.
@@ -209,7 +225,7 @@ impl World {
     }
 
     pub fn write_settings(&self) {
-        std::fs::write(self.folder().join("config.toml"), toml::to_string(&self.config).unwrap()).unwrap();
+        std::fs::write(self.folder().join("config.toml"), self.settings_text()).unwrap();
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

@@ -210,6 +210,7 @@ fn tag<'a>(segments: &[&'a str]) -> &'a str {
     match segments {
         ["v1", "customers", ..] => "bindings",
         ["v1", "actions" | "search"] => "overview",
+        ["v1", "disputes"] => "transfers",
         ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
         ["api", ..] => "coinland",
