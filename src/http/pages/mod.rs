@@ -57,6 +57,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "console/deliveries.js",
     "console/dialogs.css",
     "console/dialogs.js",
+    "console/disputes.js",
     "console/endpoints.js",
     "console/errors.js",
     "console/focus.js",

@@ -6,6 +6,7 @@ import { addressesPage } from "./addresses.js";
 import { bindingsPage } from "./bindings.js";
 import { deliveriesPage } from "./deliveries.js";
 import { closeStrayDialogs } from "./dialogs.js";
+import { disputesPage } from "./disputes.js";
 import { endpointsPage } from "./endpoints.js";
 import { messageOf } from "./errors.js";
 import { isInterrupting, rememberFocus } from "./focus.js";
@@ -37,6 +38,7 @@ const PAGES = [
   { name: "links", label: "Links", draw: linksPage },
   { name: "addresses", label: "Addresses", draw: addressesPage },
   { name: "unmatched", label: "Unmatched", draw: unmatchedPage, waiting: (overview) => overview.unmatched_transfers },
+  { name: "disputes", label: "Disputes", draw: disputesPage, waiting: (overview) => overview.disputes },
   { name: "refunds", label: "Refunds", draw: refundsPage },
   { name: "statement", label: "Statement", draw: statementPage, waiting: (overview) => overview.discrepancies },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },

@@ -9,7 +9,7 @@ import { newPaymentButton } from "./new-payment.js";
 import { PAYMENT_COLUMNS } from "./payment-columns.js";
 import { download } from "./periods.js";
 import { table } from "./lists.js";
-import { badge, card, heading, money, tabs } from "./widgets.js";
+import { badge, card, counted, heading, money, tabs } from "./widgets.js";
 
 /** @import { Overview } from "#api" */
 /** @import { Place } from "./types.js" */
@@ -108,6 +108,14 @@ function watcherNotice({ watcher_ready, watcher_stopped }) {
 }
 
 /** @param {Overview} overview */
+function disputesNotice({ disputes }) {
+  if (disputes === 0) return null;
+  const count = disputes >= 1000 ? "1,000 or more transactions" : counted(disputes, "transaction");
+  const title = h("strong", {}, `The providers disagree on ${count}. `);
+  return h("p", { class: "notice bad" }, title, h("a", { href: "#/disputes" }, "See what to do"), " before you ship.");
+}
+
+/** @param {Overview} overview */
 function webhooksTile({ failed_deliveries, endpoint_troubles }) {
   if (failed_deliveries === 0 && endpoint_troubles.length > 0) {
     return attentionTile("Endpoints not receiving", endpoint_troubles.length, "#/endpoints");
@@ -158,6 +166,7 @@ export async function overviewPage({ query, overview }) {
   return [
     heading("Overview", null, newPaymentButton(overview)),
     watcherNotice(overview),
+    disputesNotice(overview),
     overview.endpoint_troubles.map(troubleNotice),
     tiles(overview),
     volumeCard(overview, asset),

@@ -27,11 +27,14 @@ export function paymentName(payment) {
   return `the payment of ${moneyText(payment)} ${which}`;
 }
 
+/** @param {Payment} payment */
+export const stateOf = (payment) => (payment.disputed ? badge("disputed") : badge(payment.state));
+
 /** @type {Columns<Payment>} */
 export const PAYMENT_COLUMNS = [
   ["Amount", (payment) => h("a", { href: `#/payments/${payment.id}` }, money(payment.amount, payment.asset))],
   ["Price", (payment) => priceOf(payment.price)],
-  ["Status", (payment) => badge(payment.state)],
+  ["Status", stateOf],
   ["Description", (payment) => payment.description],
   ["Order", (payment) => payment.reference_id],
   ["Memo", (payment) => h("code", {}, payment.memo)],

@@ -5,9 +5,10 @@ import { isPositive, isZero, minus, sum } from "./amounts.js";
 import { get, post, session } from "./api.js";
 import { FORCE } from "./assign.js";
 import { NOTE, ask, change } from "./dialogs.js";
+import { disputeCardsOf } from "./disputes.js";
 import { historyOf } from "./history.js";
 import { table } from "./lists.js";
-import { paymentName, priceOf } from "./payment-columns.js";
+import { paymentName, priceOf, stateOf } from "./payment-columns.js";
 import { PAYOUT_COLUMNS, askRefund, refundNotes, refundableOf } from "./refunds.js";
 
 import {
@@ -27,6 +28,8 @@ import {
 
 /** @import { Acceptance, Payment, PaymentOption, Transfer } from "#api" */
 /** @import { Field } from "./types.js" */
+
+const DISPUTED = "A provider denies money that decides this payment. Do not ship before you have asked your operator.";
 
 /** @param {PaymentOption} option */
 function optionLine({ amount, asset, rate }) {
@@ -187,6 +190,7 @@ async function recordsOf(payment) {
   if (session.role === "create") return {};
   const { payouts } = await get("payouts", { payment_id: payment.id, limit: 100 });
   return {
+    disputeCards: await disputeCardsOf(payment.id),
     timelineCard: card(h("h2", {}, "Timeline"), ...(await historyOf(payment))),
     refundsCard: payouts.length > 0 && card(h("h2", {}, "Refunds"), table(PAYOUT_COLUMNS, payouts, "")),
   };
@@ -208,13 +212,15 @@ export async function paymentPage(id) {
     ["Deadline", when(payment.expires_at)],
     ["Id", copyable(payment.id)],
   ]);
-  const { timelineCard, refundsCard } = await recordsOf(payment);
+  const { disputeCards = [], timelineCard, refundsCard } = await recordsOf(payment);
   const link = payment.link_id ? await get(`links/${payment.link_id}`) : null;
   const actions = actionsOn(payment, Boolean(link?.single_use));
   const detailsCard = card(h("h2", {}, "Details"), details);
   return [
     h("a", { href: "#/payments" }, "← Payments"),
-    heading([money(payment.amount, payment.asset), badge(payment.state)], payment.description, actions),
+    heading([money(payment.amount, payment.asset), stateOf(payment)], payment.description, actions),
+    payment.disputed && disputeCards.length === 0 && h("p", { class: "notice bad" }, DISPUTED),
+    disputeCards,
     h("div", { class: "columns" }, timelineCard, detailsCard),
     refundsCard,
   ];

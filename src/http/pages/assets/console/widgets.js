@@ -9,7 +9,7 @@ import { copy, h } from "../dom.js";
 const TONES = {
   good: ["completed", "overpaid", "credited", "delivered", "active"],
   warn: ["underpaid", "unmatched", "pending_review", "paused"],
-  bad: ["failed", "failing", "gone"],
+  bad: ["disputed", "failed", "failing", "gone"],
   info: ["pending"],
 };
 const TIME = new Intl.DateTimeFormat(undefined, {
