@@ -26,6 +26,8 @@ struct Standing {
     status: AddressStatus,
     is_disabled: bool,
     is_delayed: bool,
+    /// The providers disagree on money that names it.
+    is_disputed: bool,
     /// The latest transfers that name the address, credited or not.
     rows: Vec<Row>,
     has_earlier: bool,
@@ -35,10 +37,12 @@ impl Standing {
     fn load(app: &App, db: &mut Db, address: &DepositAddress) -> store::Result<Self> {
         let naming = TransferFilter { address: Some(address.id.clone()), ..TransferFilter::default() };
         let Arrivals { transfers, has_more } = Arrivals::load(db, &address.merchant, naming)?;
+        let is_disputed = address.memo.reference().map(|reference| db.is_disputed(&address.account, &reference));
         Ok(Self {
             status: address.status,
             is_disabled: db.merchant(&address.merchant)?.disabled,
             is_delayed: is_delayed(app, db, &address.account)?,
+            is_disputed: is_disputed.transpose()?.unwrap_or(false),
             rows: transfers.iter().map(|transfer| Row::of_transfer(&app.bookkeeper.rules, transfer)).collect(),
             has_earlier: has_more,
         })

@@ -35,7 +35,7 @@ impl Row {
         Self {
             money: transfer.movement.readable().map(|movement| money(rules, movement.amount, &movement.asset)),
             verdict: verdict(transfer),
-            is_good: transfer.status == TransferStatus::Credited,
+            is_good: transfer.status == TransferStatus::Credited && !transfer.disputed,
             time: Some(readable_time(transfer.heading().closed_at)),
         }
     }
@@ -60,6 +60,9 @@ impl Row {
 }
 
 fn verdict(transfer: &AnyTransfer) -> &'static str {
+    if transfer.disputed {
+        return "disputed";
+    }
     if !transfer.refunded.is_zero() {
         return "has_refund";
     }

@@ -5,6 +5,7 @@ use super::{
     parts::{is_delayed, version_of},
 };
 use crate::{
+    books::disputes,
     domain::{Amount, AnyTransfer, Intent, IntentId, State, TransferStatus},
     http::App,
     store::{self, Db, PayoutFilter, TransferFilter, Window},
@@ -23,6 +24,8 @@ named_enum! {
         Review = "review",
         /// A record that cannot be read may be the payment.
         Unconfirmed = "unconfirmed",
+        /// The providers disagree on money that decides its state.
+        Disputed = "disputed",
         /// Still open, but its merchant takes no payments.
         Disabled = "disabled",
         Paid = "paid",
@@ -34,6 +37,7 @@ named_enum! {
 /// What a phase depends on besides the intent's state.
 #[derive(Clone, Copy, Default)]
 struct Circumstances {
+    is_disputed: bool,
     is_in_review: bool,
     is_held: bool,
     is_overdue: bool,
@@ -44,6 +48,7 @@ struct Circumstances {
 impl Phase {
     fn of(state: State, circumstances: Circumstances) -> Self {
         match state {
+            _ if circumstances.is_disputed => Self::Disputed,
             State::Completed | State::Overpaid => Self::Paid,
             State::Expired => Self::Expired,
             State::Cancelled => Self::Cancelled,
@@ -80,6 +85,7 @@ impl Progress {
 
         let is_uncounted = |transfer: &AnyTransfer| transfer.is_uncredited() && !rules.is_dust(transfer);
         let circumstances = Circumstances {
+            is_disputed: disputes::is_in_doubt(db, &intent)?,
             is_in_review: intent.held > 0 && db.has_money_in_review(merchant, id)?,
             is_held: intent.held > 0,
             is_overdue: app.now() > intent.expires_at,
@@ -140,6 +146,7 @@ mod tests {
         let overdue = Circumstances { is_overdue: true, ..disabled };
         let held = Circumstances { is_held: true, ..overdue };
         let in_review = Circumstances { is_in_review: true, ..held };
+        let disputed = Circumstances { is_disputed: true, ..in_review };
         let cases = [
             (State::Underpaid, none, Phase::Open),
             (State::Pending, uncounted, Phase::Uncounted),
@@ -149,6 +156,8 @@ mod tests {
             (State::Pending, in_review, Phase::Review),
             (State::Cancelled, in_review, Phase::Cancelled),
             (State::Overpaid, disabled, Phase::Paid),
+            (State::Pending, disputed, Phase::Disputed),
+            (State::Completed, disputed, Phase::Disputed),
         ];
         for (state, circumstances, phase) in cases {
             assert_eq!(Phase::of(state, circumstances), phase);
