@@ -21,6 +21,8 @@ use crate::{
 const EXAMPLE: &str = include_str!("../../config.example.toml");
 /// The example's first line.
 const FILL_IN_ALL: &str = "Fill in the account, the key and the secret at the end; `lumenhook init` does it for you.";
+/// LOBSTR runs it, and it needs no key.
+const SECOND_PUBLIC_HORIZON: &str = "https://horizon.stellar.lobstr.co";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,6 +54,7 @@ pub fn run(args: &Args) -> Result<()> {
     )?;
     if network.is_public() {
         say!("Before that, set public_url in it to the address that payers will open.")?;
+        say!("It lists two providers from different operators, so that no one's word credits a payment. Keep two.")?;
     }
     Ok(())
 }
@@ -70,11 +73,16 @@ fn filled_example(account: Option<&Account>, network: &Network) -> String {
         .replace("# admin_secret = \"…\"", &format!("admin_secret = {:?}", generate_key().expose()))
         .replace("account = \"G…\"", &format!("account = {account:?}"))
         .replace("network = \"testnet\"", &format!("network = \"{network}\""))
-        .replace(&horizon_name(&Network::testnet()), &horizon_name(network))
+        .replace(&horizon_list(&Network::testnet()), &horizon_list(network))
 }
 
-fn horizon_name(network: &Network) -> String {
-    default_horizon(network).map(|url| url.name()).unwrap_or_default()
+/// As TOML. Real money gets two, from different operators.
+fn horizon_list(network: &Network) -> String {
+    let mut names = Vec::from_iter(default_horizon(network).map(|url| url.name()));
+    if network.is_public() {
+        names.push(SECOND_PUBLIC_HORIZON.into());
+    }
+    format!("{names:?}")
 }
 
 /// Makes a new file that only its owner can read.
