@@ -173,7 +173,7 @@ impl MerchantTx<'_, '_> {
     pub fn decide_dispute(&mut self, id: &DisputeId, provider: &str) -> Result<Decision> {
         let dispute = self.db.dispute(id)?;
         let consequence = dispute.decide(provider)?;
-        let denies_the_books = dispute.taken.is_some() && consequence.status.is_some();
+        let denies_the_books = consequence.vouched.as_ref().is_some_and(|vouched| dispute.is_denied_by(&vouched.found));
         let Doubt { subject, merchant, epoch, .. } = dispute.clone();
         self.follow_up(dispute, None, &consequence)?;
 

@@ -121,7 +121,7 @@ impl Doubt {
         self.versions().flat_map(Found::references).collect()
     }
 
-    fn is_denied_by(&self, found: &Found) -> bool {
+    pub(crate) fn is_denied_by(&self, found: &Found) -> bool {
         self.taken.as_ref().is_some_and(|taken| !found.includes(taken))
     }
 
@@ -142,11 +142,10 @@ impl Doubt {
             let why = format!("the providers in this dispute are {}", names.join(" and "));
             return Err(Refusal::invalid("invalid_field", why));
         };
-        let is_ruled_against = found.is_empty() || self.is_denied_by(found);
         let votes = self.words.iter().filter(|word| word.found == *found).count();
         Ok(Consequence {
             vouched: Some(Vouched { found: found.clone(), confirmations: votes as u32 }),
-            status: is_ruled_against.then_some(DoubtStatus::Decided),
+            status: Some(DoubtStatus::Decided),
         })
     }
 }

@@ -43,15 +43,15 @@ fn a_verdict_stores_what_is_vouched_for_and_keeps_the_rest_in_doubt() {
 #[test]
 fn the_operator_believes_one_provider() {
     let cases = [
-        // (name, what was taken, who is believed, what is stored, the status after)
-        ("it is real", None, "has 10", "10", None),
-        ("it is not", None, " HAS NOTHING ", "nothing", Some(Decided)),
-        ("it was rightly credited", Some("10"), "has 10", "10", None),
-        ("it was credited as more", Some("1000"), "has 10", "10", Some(Decided)),
+        // (name, what was taken, who is believed, what is stored)
+        ("it is real", None, "has 10", "10"),
+        ("it is not", None, " HAS NOTHING ", "nothing"),
+        ("it was rightly credited", Some("10"), "has 10", "10"),
+        ("it was credited as more", Some("1000"), "has 10", "10"),
     ];
-    for (name, taken, believed, stored, status) in cases {
+    for (name, taken, believed, stored) in cases {
         let decided = doubt(Disputed, taken, &["10", "nothing"]).decide(believed).unwrap();
-        assert_eq!(decided, consequence(Some((stored, 1)), status), "{name}");
+        assert_eq!(decided, consequence(Some((stored, 1)), Some(Decided)), "{name}");
     }
     let refusal = doubt(Disputed, None, &["10", "nothing"]).decide("another").unwrap_err();
     assert_eq!(refusal.message, "the providers in this dispute are has 10 and has nothing");
