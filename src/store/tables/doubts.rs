@@ -177,11 +177,12 @@ impl Db<'_> {
 
     /// Forgets up to `limit` from before `cutoff` that are no open dispute. Says how many.
     pub(crate) fn prune_doubts(&mut self, cutoff: Time, limit: usize) -> Result<u64> {
-        self.connection.change(
-            "DELETE FROM doubts WHERE (subject, position, epoch) IN (SELECT subject, position, epoch FROM doubts
-                 WHERE status IN ('unconfirmed', 'decided') AND closed_at < ?1 LIMIT ?2)",
-            params![cutoff, limit],
-        )
+        let clauses = "WHERE status IN ('unconfirmed', 'decided') AND closed_at < ?1 LIMIT ?2";
+        let old: Vec<Doubt> = self.select(clauses, params![cutoff, limit])?;
+        for doubt in &old {
+            self.delete_doubt(doubt)?;
+        }
+        Ok(old.len() as u64)
     }
 }
 

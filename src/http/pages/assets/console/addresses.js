@@ -29,7 +29,13 @@ function refundButton(transfer) {
 /** @type {Columns<Transfer>} */
 const TRANSFER_COLUMNS = [
   ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
-  ["Status", (transfer) => [badge(transfer.disputed ? "disputed" : transfer.status), transfer.reason && badge(transfer.reason, "warn")]],
+  [
+    "Status",
+    (transfer) => [
+      badge(transfer.disputed ? "disputed" : transfer.status),
+      transfer.reason && badge(transfer.reason, "warn"),
+    ],
+  ],
   ["Refunds", refundNotes],
   ["From", (transfer) => address(transfer.from)],
   ["Received", (transfer) => when(transfer.closed_at)],
