@@ -95,6 +95,23 @@ async fn check_says_what_to_do_about_each_fault() {
 }
 
 #[tokio::test]
+async fn real_money_is_led_to_two_providers() {
+    let mut w = World::new().await;
+    w.config["stellar"]["network"] = "public".into();
+    w.config["merchants"][0]["webhook_url"] = "".into();
+    assert!(w.run(&["check"]).await.out.contains("only one provider is listed"));
+    let on_the_same_host = w.node.listen().await.unwrap();
+    w.use_providers(&[&w.source.url.clone(), &on_the_same_host.url]);
+    assert!(w.run(&["check"]).await.out.contains("all providers are on one host"));
+
+    let folder = tempfile::tempdir().unwrap();
+    run(command(folder.path(), &["init", "--network", "public", "--account", shop().as_str()])).await.succeeded();
+    let settings = lumenhook::settings::Settings::load(&folder.path().join("config.toml")).unwrap();
+    let names: Vec<_> = settings.providers.iter().map(|(_, place)| place.name()).collect();
+    assert_eq!(names, ["https://horizon.stellar.org", "https://horizon.stellar.lobstr.co"]);
+}
+
+#[tokio::test]
 async fn what_record_saves_from_either_source_replays_alike() {
     let w = World::on_sqlite().await;
     let intent = json!({ "memo": "7", "memo_type": "id", "asset": "XLM", "destination_address": shop() });

@@ -6,11 +6,12 @@ use axum::http::StatusCode;
 use futures_util::future::join_all;
 use lumenhook::{
     domain::{Memo, Time},
-    sandbox::{Node, Op, Pay, Tx, account},
+    sandbox::{Node, Op, Tx, account},
 };
 use serde_json::{Value, json};
 
 use crate::support::{
+    lying::{behind_a_proxy, completes_all_the_same, entries, first_record},
     proxy::{Asked, Proxy},
     staging::{FIRST_LEDGER, SOURCES},
     *,
@@ -18,14 +19,6 @@ use crate::support::{
 
 /// A million ledgers, as a distance between positions.
 const FAR: i64 = 1_000_000 << 32;
-
-/// A started service that watches only the shop, through a proxy.
-async fn behind_a_proxy(source: &str) -> (World, Proxy) {
-    let mut w = World::of_one_account(source).await;
-    let proxy = w.proxy().await;
-    w.start().await;
-    (w, proxy)
-}
 
 fn tip_closed_later(by: Duration) -> impl FnMut(&Asked, &mut Value) -> bool {
     move |asked, reply| {
@@ -41,15 +34,6 @@ fn tip_closed_later(by: Duration) -> impl FnMut(&Asked, &mut Value) -> bool {
         }
         true
     }
-}
-
-/// Horizon's records or RPC's events, if this is a page that has any.
-fn entries<'a>(asked: &Asked, reply: &'a mut Value) -> Option<&'a mut Vec<Value>> {
-    if !asked.is_page() {
-        return None;
-    }
-    let path = if asked.call.is_null() { "/_embedded/records" } else { "/result/events" };
-    reply.pointer_mut(path)?.as_array_mut().filter(|entries| !entries.is_empty())
 }
 
 /// Adds to the position in a Horizon token, or in an RPC id such as `0008589934592004096-0000000000`.
@@ -68,19 +52,6 @@ fn move_far(record: &mut Value) {
     let transaction = &mut record["transaction"];
     shift(&mut transaction["paging_token"], FAR);
     transaction["ledger"] = (transaction["ledger"].as_i64().unwrap() + (FAR >> 32)).into();
-}
-
-/// The shop's first payment, as an honest Horizon shows it.
-fn first_record(w: &World) -> Value {
-    w.horizon_says(&format!("/accounts/{}/payments?join=transactions", shop()))["_embedded"]["records"][0].clone()
-}
-
-/// The intent has been paid 4, and a lie has been told of that. It is now paid the rest.
-async fn completes_all_the_same(w: &World, intent: &Value) {
-    w.pay(intent, "6");
-    w.story(intent, &["underpaid 4.00", "completed 10.00"]).await;
-    w.ready(200).await;
-    w.run(&["audit"]).await.succeeded();
 }
 
 /// The lie goes on until after the intent's deadline and margin.
@@ -295,117 +266,6 @@ async fn a_late_stroop_on_a_stream_that_left_out_the_payment_expires_nothing() {
 
     proxy.be_honest();
     w.story(&intent, &["completed 10.00"]).await;
-}
-
-/// Changes the first record of each page that has any.
-fn in_first_record(change: impl Fn(&mut Value) + Send + 'static) -> impl FnMut(&Asked, &mut Value) -> bool {
-    move |asked, reply| entries(asked, reply).map(|records| change(&mut records[0])).is_some()
-}
-
-#[tokio::test]
-async fn a_record_that_its_envelope_contradicts_is_a_failed_request() {
-    async fn case(field: &'static str, value: Value, complaint: &str) {
-        let (w, proxy) = behind_a_proxy("horizon").await;
-        let intent = w.intent(json!({})).await;
-        proxy.keep_lying(in_first_record(move |record| *record.pointer_mut(field).unwrap() = value.clone()));
-        w.pay(&intent, "4");
-        until(complaint, async || w.log().contains(&format!("disagrees with its {complaint}")).then_some(())).await;
-        proxy.be_honest();
-        completes_all_the_same(&w, &intent).await;
-    }
-    // `txFAILED`, with no operations.
-    let failure = "AAAAAAAAAGT/////AAAAAAAAAAA=";
-    join_all([
-        case("/amount", json!("1000.0000000"), "envelope's amount"),
-        case("/from", json!(account("stranger")), "envelope's parties"),
-        case("/to", json!(account("stranger")), "envelope's parties"),
-        case("/transaction_successful", json!(false), "envelope's parties"),
-        case("/type", json!("path_payment_strict_send"), "envelope's operations"),
-        case("/transaction_hash", json!("ab".repeat(32)), "envelope's hash"),
-        case("/transaction/memo", json!("7"), "envelope's memo"),
-        case("/transaction/result_xdr", json!(failure), "transaction's result"),
-    ])
-    .await;
-}
-
-#[tokio::test]
-async fn a_streamed_record_is_held_against_its_envelope_too() {
-    let (w, proxy) = behind_a_proxy("horizon").await;
-    let intent = w.intent(json!({})).await;
-    w.node.change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
-    w.pay(&intent, "4");
-    let mut record = first_record(&w);
-    record["amount"] = json!("1000.0000000");
-    proxy.take_asked();
-    proxy.stream(&record).await;
-    until("a new stream", async || proxy.take_asked().iter().any(Asked::is_stream).then_some(())).await;
-
-    w.node.change(|quirks| quirks.frozen_at = None);
-    completes_all_the_same(&w, &intent).await;
-}
-
-#[tokio::test]
-async fn an_envelope_that_cannot_be_decoded_contradicts_nothing() {
-    let (w, proxy) = behind_a_proxy("horizon").await;
-    let intent = w.intent(json!({})).await;
-    proxy.keep_lying(in_first_record(|record| record["transaction"]["envelope_xdr"] = json!("AAAAYw==")));
-    w.pay(&intent, "10");
-    w.story(&intent, &["completed 10.00"]).await;
-}
-
-#[tokio::test]
-async fn a_muxed_id_that_an_older_horizon_leaves_out_is_taken_from_the_envelope() {
-    let (w, proxy) = behind_a_proxy("horizon").await;
-    let intent = w.intent(json!({})).await;
-    proxy.keep_lying(in_first_record(|record| {
-        record.as_object_mut().unwrap().retain(|name, _| !name.contains("muxed"))
-    }));
-    let to = text(&intent["muxed_address"]).parse().unwrap();
-    w.chain.close(vec![Tx::new(Op::Payment(Pay { to, ..lumens("10") }), None)]);
-    w.story(&intent, &["completed 10.00"]).await;
-}
-
-#[tokio::test]
-async fn a_transfer_is_late_only_if_its_ledger_says_so() {
-    let (w, proxy) = behind_a_proxy("horizon").await;
-    let intent = w.intent(json!({ "ttl_secs": 3 })).await;
-    w.node.change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
-    w.pay(&intent, "10");
-    w.outlast(&intent).await;
-    let late = json!(w.closed_at(w.chain.latest()));
-    proxy.lie(
-        1,
-        in_first_record(move |record| {
-            record["created_at"] = late.clone();
-            record["transaction"]["created_at"] = late.clone();
-        }),
-    );
-    w.node.change(|quirks| quirks.frozen_at = None);
-    w.story(&intent, &["completed 10.00"]).await;
-    assert_eq!(proxy.spoiled(), 1);
-}
-
-#[tokio::test]
-async fn more_late_payments_than_one_page_has_checked_are_all_stored() {
-    let mut w = World::of_one_account("horizon").await;
-    w.start().await;
-    let mut intents = Vec::new();
-    let now = Time::from_secs(w.closed_at(w.chain.latest()).secs());
-    for _ in 0..45 {
-        intents.push(w.intent(json!({})).await);
-    }
-    w.stop().await;
-    // Each is due just before the ledger that pays it, so that no ledger's time speaks for the next.
-    w.give_history(90, |ledger| Vec::from_iter(intents.get(ledger as usize).map(|it| payment(it, "10")))).await;
-    for (intent, ledger) in intents.iter().zip(FIRST_LEDGER..) {
-        let due = w.closed_at(ledger).millis() - 1;
-        let made = (now - Duration::from_hours(1)).millis();
-        let dates = format!("created_at = {made}, expires_at = {due}, expiry_due = {due}");
-        w.sql(&format!("UPDATE intents SET {dates} WHERE id = '{}'", id(intent))).await;
-    }
-    w.backdate(FIRST_LEDGER).await;
-    w.start().await;
-    assert_eq!(w.transfers("unmatched&limit=100").await, ["10.00 after_expiry"; 44]);
 }
 
 #[tokio::test]

@@ -7,11 +7,11 @@ use std::{
 };
 
 use lumenhook::{
-    books::{Crowd, LinkRequest},
+    books::{Crowd, LinkRequest, disputes},
     delivery::Selection,
     domain::LinkTerms,
     domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
-    sandbox::{Op, Pay, Tx, account},
+    sandbox::{Node, Op, Pay, Tx, account},
     store::AddressFilter,
     store::{
         Connection, DeliveryFilter, Dialect, IntentFilter, Location, PostgresUrl, Result, Row, Signal, Sqlite, Store,
@@ -68,7 +68,8 @@ impl Connection for Explaining {
     }
 }
 
-async fn exercise(c: &Clockwork) {
+async fn exercise(c: &mut Clockwork) {
+    exercise_doubts(c).await;
     let intent = c.intent(r#"{"amount": 10, "customer_id": "ada", "reference_id": "order"}"#).await;
     let short = c.intent(r#"{"amount": 10, "ttl_secs": 1, "reference_id": "order"}"#).await;
     c.after(Duration::ZERO, &[(&intent, "4"), (&short, "1")]).await;
@@ -131,6 +132,24 @@ async fn exercise(c: &Clockwork) {
     housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
 }
 
+async fn exercise_doubts(c: &mut Clockwork) {
+    let second = Node::new(c.chain());
+    c.second = Some(second.clone());
+    let intent = c.intent(r#"{"amount": 10}"#).await;
+    let hashes = c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(intent.memo.clone())); 2]);
+    second.change(|quirks| quirks.omitted = hashes[..1].to_vec());
+    c.after(Duration::from_mins(1), &[]).await;
+    c.watchers.lock().await[0].between_rounds(Duration::from_millis(50)).await;
+    c.second = None;
+
+    let deciding = c.bookkeeper.transact(&c.merchant, move |tx| {
+        let dispute = tx.db.list_disputes(&intent.merchant, &Window::first(10))?.items.remove(0);
+        disputes::of_intent(tx.db, &intent)?;
+        tx.decide_dispute(&dispute.id, "http://first")
+    });
+    assert_eq!(deciding.await.unwrap().stored, 1);
+}
+
 async fn exercise_selling(c: &Clockwork) {
     let selling = c.bookkeeper.transact(&c.merchant, |tx| {
         let request = serde_json::from_str(r#"{"customer_id": "bo", "memo": 7}"#).unwrap();
@@ -158,7 +177,7 @@ async fn exercise_selling(c: &Clockwork) {
 
 async fn sqlite_plans() -> BTreeMap<String, Vec<String>> {
     let plans = Plans::default();
-    exercise(&Clockwork::on(Box::new(Explaining(Sqlite::in_memory().unwrap(), plans.clone()))).await).await;
+    exercise(&mut Clockwork::on(Box::new(Explaining(Sqlite::in_memory().unwrap(), plans.clone()))).await).await;
     let plans = plans.lock().unwrap().clone();
     for (words, _) in OWN_INDEXES {
         assert!(plans.keys().any(|sql| sql.contains(words)), "no statement has {words}");
@@ -176,6 +195,20 @@ fn keys_of(sql: &str) -> impl Iterator<Item = &'static str> {
     })
 }
 
+const GROWING_TABLES: [&str; 11] = [
+    "intents",
+    "transfers",
+    "deliveries",
+    "events",
+    "payouts",
+    "bindings",
+    "idempotency",
+    "addresses",
+    "links",
+    "doubts",
+    "disputed_references",
+];
+
 /// Words of a statement, and the index that keeps it from reading all that strangers have sent.
 const OWN_INDEXES: [(&str, &str); 5] = [
     ("AND held = 1", "transfers_held"),
@@ -189,11 +222,10 @@ const OWN_INDEXES: [(&str, &str); 5] = [
 async fn every_query_finds_its_rows_by_index() {
     let mut faults = Vec::new();
     for (sql, steps) in sqlite_plans().await {
-        let is_growing = |step: &&String| {
-            ["intents", "transfers", "deliveries", "events", "payouts", "bindings", "idempotency", "addresses", "links"]
-                .iter()
-                .any(|table| step.contains(&format!(" {table}")))
-        };
+        let is_growing = |step: &&String| GROWING_TABLES.iter().any(|table| step.contains(&format!(" {table}")));
+        // The disputes that have a weight are bounded.
+        let steps: Vec<_> =
+            steps.into_iter().filter(|step| !step.contains("COVERING INDEX doubts_by_weight\"")).collect();
         // A search by merchant alone is a scan of all that the merchant has.
         let scans = steps.iter().filter(is_growing).any(|step| step.contains("SCAN") || step.contains("(merchant=?)"));
         // Sorting is for the few rows that share a subject, a hash or a reference.

@@ -26,6 +26,8 @@ pub struct Clockwork {
     pub queue: Queue,
     pub merchant: MerchantId,
     node: Arc<Node>,
+    /// Another provider, from the next reading on.
+    pub second: Option<Arc<Node>>,
     /// Those of the last reading.
     pub watchers: Mutex<Vec<Watcher>>,
 }
@@ -70,7 +72,7 @@ impl Clockwork {
             storefront: Default::default(),
         };
         Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.create(&spec)).await.unwrap();
-        Self { bookkeeper, queue, merchant, node, watchers: Mutex::default() }
+        Self { bookkeeper, queue, merchant, node, second: None, watchers: Mutex::default() }
     }
 
     pub async fn intent(&self, body: &str) -> Intent {
@@ -99,16 +101,19 @@ impl Clockwork {
         self.node.chain.close(transactions);
     }
 
+    fn providers(&self) -> Providers {
+        let Bookkeeper { rules, clock, .. } = &self.bookkeeper;
+        let mut providers = Vec::new();
+        for (node, name) in [&self.node].into_iter().chain(&self.second).zip(["first", "second"]) {
+            let listed = (SourceKind::Horizon, Url::parse(&format!("http://{name}/")).unwrap().into());
+            let transport: Arc<dyn Transport> = node.clone();
+            providers.extend(Providers::new(&[listed], &transport, rules, clock, Duration::ZERO).0);
+        }
+        Providers(providers)
+    }
+
     pub async fn read(&self) {
-        let url = Url::parse("http://node/").unwrap();
-        let transport: Arc<dyn Transport> = self.node.clone();
-        let providers = Providers::new(
-            &[(SourceKind::Horizon, url.into())],
-            &transport,
-            &self.bookkeeper.rules,
-            &self.bookkeeper.clock,
-            Duration::ZERO,
-        );
+        let providers = self.providers();
         let mut watchers = self.watchers.lock().await;
         watchers.clear();
         for scope in self.scopes().await {

@@ -2,6 +2,8 @@
 
 pub mod auditor;
 pub mod clockwork;
+pub mod lineup;
+pub mod lying;
 pub mod postgres;
 mod process;
 pub mod proxy;

@@ -19,7 +19,7 @@ pub const SOURCES: [&str; 2] = ["horizon", "rpc"];
 /// Where a sandbox chain begins. Earlier ledgers are empty, and five seconds apart.
 pub const FIRST_LEDGER: u32 = 2_000_000;
 /// RPC can date only a ledger that has events, so a first start reads all the empty ones that a node holds.
-const OLDEST_LEDGER: u32 = FIRST_LEDGER - 100;
+pub const OLDEST_LEDGER: u32 = FIRST_LEDGER - 100;
 const LEDGER_TIME: Duration = Duration::from_secs(5);
 
 impl World {
