@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use futures_util::future::join_all;
 use lumenhook::sandbox::Quirks;
 use serde_json::json;
@@ -16,6 +17,13 @@ use crate::support::{
 };
 
 const TWO: [Seat; 2] = [Honest("horizon"), Honest("horizon")];
+
+async fn with_second_behind_a_proxy(seats: &[Seat]) -> (Lineup, Proxy) {
+    let mut lineup = Lineup::new(seats).await;
+    let proxy = Proxy::before(&lineup.providers[1].node).await;
+    lineup.w.config["stellar"]["horizon_urls"][1] = proxy.url.clone().into();
+    (lineup, proxy)
+}
 
 /// One intent is paid and one expires without the second provider. That one confirms the payment once it is `back`.
 async fn goes_on_alone(lineup: &Lineup, back: impl FnOnce()) {
@@ -53,12 +61,30 @@ async fn a_second_provider_that_fails_or_lags_stops_nothing_and_confirms_later()
 
 #[tokio::test]
 async fn so_does_one_that_hangs() {
-    let mut lineup = Lineup::new(&TWO).await;
-    let proxy = Proxy::before(&lineup.providers[1].node).await;
-    lineup.w.config["stellar"]["horizon_urls"][1] = proxy.url.clone().into();
+    let (mut lineup, proxy) = with_second_behind_a_proxy(&TWO).await;
     lineup.w.start().await;
     proxy.hang(|_| true);
     goes_on_alone(&lineup, || proxy.be_honest()).await;
+}
+
+#[tokio::test]
+async fn so_does_one_that_fails_for_one_account_only() {
+    let (mut lineup, proxy) = with_second_behind_a_proxy(&TWO).await;
+    lineup.w.add_merchants(3);
+    lineup.w.start().await;
+    proxy.refuse(|asked| asked.url.path().contains(shop().as_str()), StatusCode::INTERNAL_SERVER_ERROR);
+    goes_on_alone(&lineup, || proxy.be_honest()).await;
+}
+
+#[tokio::test]
+async fn a_denial_stands_though_the_provider_cannot_be_asked_for_one_operation() {
+    let (mut lineup, proxy) = with_second_behind_a_proxy(&[Forger("horizon"), Honest("horizon")]).await;
+    lineup.w.start().await;
+    proxy.refuse(|asked| asked.url.path().starts_with("/operations/"), StatusCode::FORBIDDEN);
+    let intent = lineup.w.intent(json!({})).await;
+    lineup.forge(Vec::new(), vec![payment(&intent, "10")]);
+    assert_eq!(lineup.disputes(1).await[0]["booked"], json!(null));
+    assert!(proxy.spoiled() > 0);
 }
 
 #[tokio::test]

@@ -55,6 +55,31 @@ struct Told<'a> {
     whole_after: Option<Position>,
     /// Another provider, and what that has streamed.
     echo: Option<(&'a Arc<Provider>, &'a BySpot)>,
+    /// A provider that fails to answer is not waited for, though it is not down.
+    is_out_of_patience: bool,
+}
+
+impl<'a> Told<'a> {
+    fn new(by: &'a Arc<Provider>, spots: BySpot) -> Self {
+        Self { by, spots, leads: true, whole_after: None, echo: None, is_out_of_patience: false }
+    }
+}
+
+/// A provider may fail one checkpoint and serve the others, and is then never down. That stops nothing either.
+#[derive(Default)]
+struct Failing {
+    /// By the monotonic clock.
+    since: Option<Duration>,
+}
+
+impl Failing {
+    fn note(&mut self, has_failed: bool, now: Duration) {
+        self.since = has_failed.then(|| self.since.unwrap_or(now));
+    }
+
+    fn has_lasted(&self, now: Duration) -> bool {
+        self.since.is_some_and(|since| now >= since + LONGEST_LAG)
+    }
 }
 
 #[derive(Default)]
@@ -64,6 +89,15 @@ struct Heard {
     waiting: BySpot,
     /// From `whole_after` to here, a second provider has nothing that was not told.
     reviewed: Option<Position>,
+    /// A provider has failed to answer.
+    has_failed: bool,
+}
+
+/// What asking one provider has shown besides its words. The fields are those of [`Heard`].
+#[derive(Default)]
+struct Consulted {
+    reviewed: Option<Position>,
+    has_failed: bool,
 }
 
 /// The words on one spot so far.
@@ -131,7 +165,7 @@ impl Panel {
         let mut heard = Heard::default();
         if self.compares() {
             let spots = found.by_spot(&coverage.target.scope);
-            heard = self.hear(coverage, Told { by, spots, leads: true, whole_after: None, echo: None }).await?;
+            heard = self.hear(coverage, Told::new(by, spots)).await?;
         } else {
             heard.news = found.into();
         }
@@ -195,8 +229,9 @@ impl Panel {
             cases.insert(spot, case);
         }
         for other in &others {
-            let reviewed = self.consult(other, coverage, &mut cases, Some(&told)).await?;
-            heard.reviewed = heard.reviewed.max(reviewed);
+            let consulted = self.consult(other, coverage, &mut cases, Some(&told)).await?;
+            heard.reviewed = heard.reviewed.max(consulted.reviewed);
+            heard.has_failed |= consulted.has_failed;
         }
 
         let is_any_absent = others.iter().any(|other| other.is_down() || other.is_behind());
@@ -225,15 +260,15 @@ impl Panel {
         Ruling { spot, closed_at, words, verdict }
     }
 
-    /// Adds one provider's word to the cases that want it. Gives how far it has nothing but what was `told`.
+    /// Adds one provider's word to the cases that want it.
     async fn consult(
         &self,
         provider: &Arc<Provider>,
         coverage: &Coverage,
         cases: &mut Cases,
         told: Option<&Told<'_>>,
-    ) -> store::Result<Option<Position>> {
-        let mut reviewed = None;
+    ) -> store::Result<Consulted> {
+        let mut consulted = Consulted::default();
         for question in Question::all(provider, &self.bookkeeper, coverage, cases, told) {
             // A payment that can be had without it does not wait for it, and nothing waits for one that hangs.
             let is_dispensable = told.is_some() && self.may_take_one_word();
@@ -247,16 +282,22 @@ impl Panel {
                         cases.entry(spot).and_modify(|case| case.add(provider, found));
                     }
                     awaited = if provider.is_behind() { Vec::new() } else { testimony.unreached };
-                    reviewed = testimony.has_only_the_told_until;
+                    consulted.reviewed = testimony.has_only_the_told_until;
                 }
-                Err(ReadError::Provider(error)) => note_failure(provider, &error),
+                Err(ReadError::Provider(error)) => {
+                    note_failure(provider, &error);
+                    consulted.has_failed = true;
+                    if is_dispensable && told.is_some_and(|told| told.is_out_of_patience) {
+                        awaited.clear();
+                    }
+                }
                 Err(ReadError::Store(error)) => return Err(error),
             }
             for spot in awaited.into_iter().filter(|_| !provider.is_down()) {
                 cases.entry(spot).and_modify(|case| case.is_awaited = true);
             }
         }
-        Ok(reviewed)
+        Ok(consulted)
     }
 
     /// A provider that takes longer has failed, so that a slow one stops nothing.

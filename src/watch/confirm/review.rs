@@ -58,6 +58,8 @@ pub(super) struct Reviewed {
     pub left_out: Option<Spot>,
     /// How many accounts were read one by one.
     pub readings: usize,
+    /// The second provider has failed to give a page.
+    pub has_failed: bool,
 }
 
 impl Review {
@@ -72,12 +74,14 @@ impl Review {
 
         for _ in 0..PAGES_AT_ONCE {
             let Some(reading) = sweep.readings.last() else { break };
-            let provider = if reading.is_of_first { &self.first } else { &second.provider };
+            let is_of_first = reading.is_of_first;
+            let provider = if is_of_first { &self.first } else { &second.provider };
             match self.read_page(&second, &mut sweep, &mut reviewed).await {
                 Ok(()) => {}
                 Err(ReadError::Provider(error)) if error.is_a_little_late(&second.tip) => break,
                 Err(ReadError::Provider(error)) => {
                     note_failure(provider, &error);
+                    reviewed.has_failed = !is_of_first;
                     break;
                 }
                 Err(ReadError::Store(error)) => return Err(error),
@@ -169,7 +173,7 @@ impl Review {
         let mut spots = page.found.by_spot(&self.coverage.target.scope);
         let first_ahead = spots.iter().find(|(spot, found)| self.is_ahead(spot, found)).map(|(spot, _)| spot.clone());
         let ahead = first_ahead.map(|first| spots.split_off(&first)).unwrap_or_default();
-        let told = Told { by: &witness.provider, spots, leads: *is_of_first, whole_after: None, echo: None };
+        let told = Told { leads: *is_of_first, ..Told::new(&witness.provider, spots) };
         let mut heard = self.panel.hear(&self.coverage, told).await?;
         if !heard.news.is_empty() {
             let left_out = bookkeeper.observe(&self.coverage, heard.news, None).await?.left_out;

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    ASK_AGAIN, Panel,
+    ASK_AGAIN, Failing, Panel,
     recheck::Rechecked,
     review::{Review, Reviewed, Sweep},
 };
@@ -36,6 +36,7 @@ pub(in crate::watch) struct SecondReading {
     first_has_read_from: Option<Position>,
     unfinished: Option<Sweep>,
     rechecked: Rechecked,
+    failing: Failing,
     schedule: Schedule,
     running: Option<AbortOnDropHandle<Result<Report>>>,
 }
@@ -190,10 +191,15 @@ impl SecondReading {
     }
 
     pub fn take(&mut self, report: Report, panel: &Panel) {
-        let Report { reviewed, proved, is_alone, has_room_again, rechecked } = report;
+        let Report { reviewed, proved, mut is_alone, has_room_again, rechecked } = report;
+        let now = panel.bookkeeper.clock.monotonic();
         let mut has_more = rechecked.has_changed_any;
         self.rechecked = rechecked;
         if let Some(reviewed) = reviewed {
+            if reviewed.has_failed || reviewed.close.is_some() {
+                self.failing.note(reviewed.has_failed, now);
+            }
+            is_alone |= self.failing.has_lasted(now);
             has_more |= reviewed.close.is_none() && !is_alone;
             self.take_review(reviewed, proved, panel.bookkeeper.rules.margin());
         }
@@ -206,7 +212,7 @@ impl SecondReading {
             (self.unfinished, self.mark) = (None, None);
             has_more = true;
         }
-        self.schedule.again_at = has_more.then(|| panel.bookkeeper.clock.monotonic() + ASK_AGAIN);
+        self.schedule.again_at = has_more.then_some(now + ASK_AGAIN);
     }
 
     fn take_review(&mut self, reviewed: Reviewed, proved: LedgerClose, margin: Duration) {

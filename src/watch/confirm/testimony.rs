@@ -136,7 +136,10 @@ impl<'a> Question<'a> {
             let has_stopped_past_it = provider.is_behind() && reach.end.is_some() && tip.holds(ledger);
             if is_short(&entry) && !has_stopped_past_it {
                 testimony.unreached.push(spot.clone());
-            } else if provider.first_hole(&tip, ledger..ledger + 1, Thoroughness::EveryLedger).await?.is_none() {
+                continue;
+            }
+            let hole = provider.first_hole(&tip, ledger..ledger + 1, Thoroughness::EveryLedger).await;
+            if or_nothing(provider, hole).is_none() {
                 denied.push(spot);
             }
         }
@@ -145,7 +148,7 @@ impl<'a> Question<'a> {
             if let Some(told) =
                 self.told_at(spot).filter(|_| number < MOST_LOOKED_UP && tip.holds(spot.position.ledger()))
             {
-                found.seen = provider.source.look_up(told).await?;
+                found.seen = or_nothing(provider, provider.source.look_up(told).await);
             }
             testimony.words.insert(spot.clone(), found);
         }
@@ -208,6 +211,12 @@ impl Reach {
     fn covers(&self, spot: &Spot, due_at: Time) -> bool {
         spot.position <= self.cursor || self.end.is_some_and(|end| due_at <= end)
     }
+}
+
+/// For a request that could only take a denial back. If its failure counted, a provider would be down just when it
+/// denies a payment.
+fn or_nothing<T: Default>(provider: &Provider, answer: source::Result<T>) -> T {
+    answer.inspect_err(|error| drop(provider.failed_aside(error))).unwrap_or_default()
 }
 
 async fn look_up_claim(provider: &Provider, told: &Movement) -> source::Result<Option<Found>> {

@@ -3,7 +3,7 @@
 
 use std::{mem, sync::Arc, time::Duration};
 
-use super::{ASK_AGAIN, BySpot, Panel, Told};
+use super::{ASK_AGAIN, BySpot, Failing, Panel, Told};
 use crate::{
     books::{Coverage, News},
     domain::{Found, Position, WatchScope},
@@ -24,6 +24,7 @@ pub(in crate::watch) struct Waiting {
     echoed: BySpot,
     /// By the monotonic clock.
     ask_at: Option<Duration>,
+    failing: Failing,
 }
 
 /// What a hearing has left for the books.
@@ -92,8 +93,12 @@ impl Waiting {
         whole_after: Option<Position>,
     ) -> Result<Ruled> {
         let echo = self.echoing.as_ref().map(|provider| (provider, &self.echoed));
-        let told = Told { by, spots: mem::take(&mut self.spots), leads: true, whole_after, echo };
+        let is_out_of_patience = self.failing.has_lasted(by.clock().monotonic());
+        let told = Told { whole_after, echo, is_out_of_patience, ..Told::new(by, mem::take(&mut self.spots)) };
         let heard = panel.hear(coverage, told).await?;
+        if heard.has_failed || !heard.news.rulings.is_empty() {
+            self.failing.note(heard.has_failed, by.clock().monotonic());
+        }
         self.spots = heard.waiting;
         self.ask_at = self.first().map(|_| by.clock().monotonic() + ASK_AGAIN);
         Ok(Ruled { news: heard.news, reviewed: heard.reviewed })
