@@ -15,7 +15,7 @@ export const SELLER_ACCOUNT = "GBNGZ2566RXRFD43RJVOGUKYUBDZMVZ3A5P33T73XU47ZVLEB
 export const OTHER_ACCOUNT = "GDIRUQ2AGGM36EUB7MJG247LBXWPY5GQI35UAKSGM3JCITF473QMHFWJ";
 export const BINARY = process.env.LUMENHOOK ?? resolve(ROOT, "target/debug/lumenhook");
 export const PATIENCE_MS = 60_000;
-const LISTENING = /(?:Console +|listening on )(http:\/\/[\d.:]+)/;
+const LISTENING = /(?:Console +http:\/\/|listening on http:\/\/|"listening","address":")([\d.:]+)/;
 
 export async function until(what, probe) {
   const deadline = Date.now() + PATIENCE_MS;
@@ -35,8 +35,8 @@ export async function start(t, program, args, options = {}) {
   child.stdout.on("data", (chunk) => {
     output += chunk;
   });
-  const [, url] = await until(`${program} to listen`, () => output.match(LISTENING));
-  return { url, output: () => output, stop: () => child.kill() };
+  const [, address] = await until(`${program} to listen`, () => output.match(LISTENING));
+  return { url: `http://${address}`, output: () => output, stop: () => child.kill() };
 }
 
 export async function sandbox(t, ...args) {
