@@ -34,6 +34,16 @@ groups:
         expr: sum(increase(lumenhook_transfers_total{outcome=~"unreadable|found_late"}[1h])) > 0
         labels: { severity: ticket }
         annotations: { summary: "Money arrived that could not be read in time. Upgrade if need be, and rescan." }
+      - alert: LumenhookDispute
+        expr: max(lumenhook_disputes) > 0
+        for: 2m
+        labels: { severity: page }
+        annotations: { summary: "The providers disagree on money. Run lumenhook dispute." }
+      - alert: LumenhookOneProvidersWord
+        expr: delta(lumenhook_unconfirmed_operations[30m]) > 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations: { summary: "Payments are credited on one provider's word, since the other is down or behind." }
       - alert: LumenhookUnexplainedMoney
         expr: max(lumenhook_unexplained_differences) > 0
         for: 15m
