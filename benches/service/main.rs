@@ -1,8 +1,9 @@
 //! Measures the release binary from outside, on the sandbox network. `docs/performance.md` has
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
-//! `cargo bench -- payments 10000`, `postgres 10000`, `crowded`, `addresses`, `migration`, `statement`,
-//! `accounts`, `takeover`, `floods` or `neighbours`, which may be followed by the name of one case.
+//! `cargo bench -- payments 10000`, `postgres 10000`, `two-horizons 10000`, `horizon-and-rpc 10000`, `crowded`,
+//! `addresses`, `migration`, `statement`, `accounts`, `takeover`, `floods` or `neighbours`, which may be followed by
+//! the name of one case.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
@@ -103,6 +104,8 @@ async fn main() {
     let count = || detail.map_or(10_000, |count| count.parse().unwrap());
     match args.first().map_or("payments", String::as_str) {
         "payments" => payments::measure(World::on_sqlite().await, count()).await,
+        "two-horizons" => payments::confirmed("horizon_urls", count()).await,
+        "horizon-and-rpc" => payments::confirmed("rpc_urls", count()).await,
         "postgres" => replicas::payments(count()).await,
         "takeover" => replicas::takeover().await,
         "neighbours" => neighbours::measure(detail).await,

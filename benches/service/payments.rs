@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use lumenhook::sandbox::Answer;
+use lumenhook::sandbox::{Answer, Node};
+use serde_json::json;
 
 use crate::{intents, millis, one_payment_ms, report, support::*, time_to_webhooks, usage, warm_up};
 
@@ -29,4 +30,13 @@ pub async fn measure(mut w: World, count: usize) {
     report("one_payment_ms", one_payment_ms(&w).await);
     w.receiver.script(|_| Answer { after: Duration::from_millis(50), ..answer(200) });
     report("ledger_of_200_to_50ms_endpoint_ms", millis(time_to_webhooks(&w, &intents(&w, 200).await).await));
+}
+
+/// The same, with a second provider in the list that `setting` names.
+pub async fn confirmed(setting: &str, count: usize) {
+    let mut w = World::on_sqlite().await;
+    let second = Node::new(&w.chain).listen().await.unwrap();
+    w.config["stellar"]["rpc_urls"] = json!([]);
+    w.config["stellar"][setting].as_array_mut().unwrap().push(second.url.clone().into());
+    measure(w, count).await;
 }
