@@ -8,7 +8,9 @@
 //! | `review.rs` | Reads a second provider behind the watcher, for what the first has left out |
 //! | `recheck.rs` | Asks again about what is in doubt |
 //! | `second_reading.rs` | When a watcher's reviews run, and how far they have come |
+//! | `failing.rs` | When to stop waiting for a provider that fails only this watcher |
 
+mod failing;
 mod recheck;
 mod review;
 pub(super) mod second_reading;
@@ -65,23 +67,6 @@ impl<'a> Told<'a> {
     }
 }
 
-/// A provider may fail one checkpoint and serve the others, and is then never down. That stops nothing either.
-#[derive(Default)]
-struct Failing {
-    /// By the monotonic clock.
-    since: Option<Duration>,
-}
-
-impl Failing {
-    fn note(&mut self, has_failed: bool, now: Duration) {
-        self.since = has_failed.then(|| self.since.unwrap_or(now));
-    }
-
-    fn has_lasted(&self, now: Duration) -> bool {
-        self.since.is_some_and(|since| now >= since + LONGEST_LAG)
-    }
-}
-
 #[derive(Default)]
 struct Heard {
     news: News,
@@ -91,6 +76,7 @@ struct Heard {
     reviewed: Option<Position>,
     /// A provider has failed to answer.
     has_failed: bool,
+    has_answered: bool,
 }
 
 /// What asking one provider has shown besides its words. The fields are those of [`Heard`].
@@ -98,6 +84,7 @@ struct Heard {
 struct Consulted {
     reviewed: Option<Position>,
     has_failed: bool,
+    has_answered: bool,
 }
 
 /// The words on one spot so far.
@@ -232,6 +219,7 @@ impl Panel {
             let consulted = self.consult(other, coverage, &mut cases, Some(&told)).await?;
             heard.reviewed = heard.reviewed.max(consulted.reviewed);
             heard.has_failed |= consulted.has_failed;
+            heard.has_answered |= consulted.has_answered;
         }
 
         let is_any_absent = others.iter().any(|other| other.is_down() || other.is_behind());
@@ -283,6 +271,7 @@ impl Panel {
                     }
                     awaited = if provider.is_behind() { Vec::new() } else { testimony.unreached };
                     consulted.reviewed = testimony.has_only_the_told_until;
+                    consulted.has_answered = true;
                 }
                 Err(ReadError::Provider(error)) => {
                     note_failure(provider, &error);

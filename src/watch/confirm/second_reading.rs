@@ -8,7 +8,8 @@ use futures_util::FutureExt;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    ASK_AGAIN, Failing, Panel,
+    ASK_AGAIN, Panel,
+    failing::Failing,
     recheck::Rechecked,
     review::{Review, Reviewed, Sweep},
 };

@@ -3,7 +3,7 @@
 
 use std::{mem, sync::Arc, time::Duration};
 
-use super::{ASK_AGAIN, BySpot, Failing, Panel, Told};
+use super::{ASK_AGAIN, BySpot, Panel, Told, failing::Failing};
 use crate::{
     books::{Coverage, News},
     domain::{Found, Position, WatchScope},
@@ -96,7 +96,7 @@ impl Waiting {
         let is_out_of_patience = self.failing.has_lasted(by.clock().monotonic());
         let told = Told { whole_after, echo, is_out_of_patience, ..Told::new(by, mem::take(&mut self.spots)) };
         let heard = panel.hear(coverage, told).await?;
-        if heard.has_failed || !heard.news.rulings.is_empty() {
+        if heard.has_failed || heard.has_answered || !heard.news.rulings.is_empty() {
             self.failing.note(heard.has_failed, by.clock().monotonic());
         }
         self.spots = heard.waiting;

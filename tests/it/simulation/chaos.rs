@@ -58,10 +58,10 @@ pub struct Internet {
 
 impl Internet {
     fn answer(&self, request: &Request) -> source::Result<StateResponse> {
-        if self.fuse.trips() {
+        let provider = PROVIDER_URLS.iter().position(|url| request.url.as_str().starts_with(url)).unwrap();
+        if self.fuse.trips() && self.forger.as_ref().is_none_or(|forger| forger.allows_reset_of(provider)) {
             return Err(SourceError::Failed("a simulated reset".into()));
         }
-        let provider = PROVIDER_URLS.iter().position(|url| request.url.as_str().starts_with(url)).unwrap();
         let mut node = &self.nodes[provider];
         match &self.forger {
             Some(forger) if forger.provider == provider && forger.is_lying() => {

@@ -5,7 +5,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
 };
 
 use fastrand::Rng;
@@ -27,17 +27,29 @@ use crate::support::lumens;
 pub struct Forger {
     /// Its place among the providers.
     pub provider: usize,
-    /// Of the one that never fails, so that `confirm = "auto"` always has a second word. With `"always"`, any may.
+    /// Of the one that is never down, so that `confirm = "auto"` always has a second word. With `"always"`, any may.
     pub steady: Option<usize>,
     pub node: Arc<Node>,
     is_lying: Arc<AtomicBool>,
+    resets_of_steady: Arc<AtomicU32>,
 }
 
 impl Forger {
     pub fn new(provider: usize, steady: Option<usize>, true_clock: &Clock) -> Self {
         let chain = Chain::new(Network::testnet(), true_clock.clone());
         chain.reset(FIRST_LEDGER);
-        Self { provider, steady, node: Node::new(&chain), is_lying: Arc::new(true.into()) }
+        Self {
+            provider,
+            steady,
+            node: Node::new(&chain),
+            is_lying: Arc::new(true.into()),
+            resets_of_steady: Arc::default(),
+        }
+    }
+
+    /// Counts a connection that is about to break. A third failure could make the steady provider count as down.
+    pub fn allows_reset_of(&self, provider: usize) -> bool {
+        self.steady != Some(provider) || self.resets_of_steady.fetch_add(1, Relaxed) < 2
     }
 
     /// Otherwise it serves the true chain.
