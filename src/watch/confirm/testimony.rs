@@ -12,7 +12,7 @@ use super::{BySpot, Cases, Told, reads_by_account};
 use crate::{
     books::{Bookkeeper, Coverage},
     domain::{Asset, Found, Method, Movement, Position, Spot, Time, WatchScope},
-    source::{self, Expected, LONGEST_LAG, Provider, Target, Thoroughness},
+    source::{self, Expected, Provider, Target, Thoroughness},
     watch::reader::{Known, ReadError, Reader, Witness},
 };
 
@@ -107,7 +107,7 @@ impl<'a> Question<'a> {
 
     /// A page may come from a server that lags behind the one that named the tip.
     fn page_lag(&self) -> Duration {
-        self.bookkeeper.rules.margin().min(LONGEST_LAG)
+        self.bookkeeper.rules.margin()
     }
 
     pub async fn put(&self, provider: &Arc<Provider>) -> Result<Testimony, ReadError> {
@@ -142,6 +142,10 @@ impl<'a> Question<'a> {
             if or_nothing(provider, hole).is_none() {
                 denied.push(spot);
             }
+        }
+        // To deny a ledger that it says is still to come, its tip must hold up under another question.
+        if denied.iter().any(|spot| spot.position.ledger() > tip.latest.ledger) {
+            provider.source.confirm(&tip).await?;
         }
         for (number, spot) in denied.into_iter().enumerate() {
             let mut found = Found::default();
