@@ -9,7 +9,7 @@ use super::{
         waiting::{Ruled, Waiting},
     },
     overlap::Newcomers,
-    reader::{Checked, Known, Pass, Proved},
+    reader::{Checked, Known, Pass, Proved, Witness},
 };
 use crate::{
     books::{Bookkeeper, Coverage, News},
@@ -118,6 +118,15 @@ impl Progress {
             self.catch_up = None;
             self.newcomers.forget();
             self.second_reading.change_first();
+        }
+    }
+
+    /// A new first provider goes back to what no second one has read. The cursor goes with it, since its pages may lag.
+    pub fn begin_pass(&mut self, Witness { provider, tip }: &Witness) {
+        self.read_from(provider);
+        if let Some(unread) = self.second_reading.begin_pass(&self.panel, &self.checkpoint) {
+            self.checkpoint.cursor = self.checkpoint.cursor.min(unread.max(Position::before(tip.oldest)));
+            self.read_twice = self.read_twice.min(self.checkpoint.cursor);
         }
     }
 

@@ -23,10 +23,6 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
     let started_at = progress.bookkeeper.clock.monotonic();
     let scope = progress.checkpoint.scope.clone();
     let with_deadline = progress.bookkeeper.store.read(move |db| db.accounts_with_deadline(&scope)).await?;
-    if let Some(unreviewed) = progress.second_reading.begin_pass(&progress.panel, &progress.checkpoint) {
-        progress.read_twice = progress.read_twice.min(unreviewed);
-    }
-    let start = start_of_pass(progress, &witness.tip, &with_deadline);
     catch_up_by_account(progress, witness, &with_deadline).await?;
     if progress.catch_up.is_some() {
         return Ok(false);
@@ -42,7 +38,6 @@ pub(super) async fn pass(progress: &mut Progress, witness: &Witness) -> Result<b
         pass => pass?,
     };
     let Some(pass) = pass else { return Ok(false) };
-    progress.second_reading.end_pass(start);
 
     let before = progress.last_pass.replace(LastPass { pass, started_at });
     let is_stale = before.is_some_and(|before| started_at > before.started_at + STALE_AFTER);
@@ -55,12 +50,11 @@ fn start_of_pass(progress: &Progress, tip: &Tip, with_deadline: &[Account]) -> P
     let cursor = progress.checkpoint.cursor;
     // A newcomer brings its deadlines with it when it joins.
     let may_expire = !with_deadline.is_empty() || !progress.newcomers.0.is_empty();
-    let start = match progress.second_reading.place() {
-        Some(_) if progress.second_reading.has_new_first() => progress.read_twice,
-        _ if !may_expire => return cursor,
-        // A review is a second reading too.
-        reviewed => progress.read_twice.max(reviewed.unwrap_or_default()),
-    };
+    if !may_expire {
+        return cursor;
+    }
+    // A review is a second reading too.
+    let start = progress.read_twice.max(progress.second_reading.place().unwrap_or_default());
     start.max(Position::before(tip.oldest)).min(cursor)
 }
 

@@ -169,7 +169,7 @@ impl Watcher {
         progress.was_held_up = false;
         let witness = self.choose(progress).await?;
         self.chooser.start_using(&witness.provider);
-        progress.read_from(&witness.provider);
+        progress.begin_pass(&witness);
         match round::pass(progress, &witness).await {
             Ok(needs_another) => {
                 witness.provider.succeeded();

@@ -33,7 +33,7 @@ pub(in crate::watch) struct SecondReading {
     time: Option<Time>,
     /// Where an earlier review ended. Pages may lag by the margin, so `place` moves there only when that has passed.
     mark: Option<LedgerClose>,
-    /// The present first provider has itself read all after this.
+    /// The present first provider reads all after this itself.
     first_has_read_from: Option<Position>,
     unfinished: Option<Sweep>,
     rechecked: Rechecked,
@@ -93,25 +93,20 @@ impl SecondReading {
         self.place.map(|place| self.left_out.as_ref().map_or(place, |spot| place.min(spot.position.previous())))
     }
 
-    /// Call before each pass. Gives where a provider that has just become the first has to read from.
+    /// Call before each pass. Gives where a provider that has just become the first has to go back to.
     pub fn begin_pass(&mut self, panel: &Panel, checkpoint: &Checkpoint) -> Option<Position> {
         if !panel.compares() {
             self.place = None;
             return None;
         }
         let place = *self.place.get_or_insert(Position::before(checkpoint.first_unread()));
+        if self.first_has_read_from.is_some() {
+            return None;
+        }
         // The one before it may have hidden something. Further back than this, only a review looks.
-        let earliest = checkpoint.through().map(trailing).unwrap_or_default();
-        self.has_new_first().then_some(place.max(earliest))
-    }
-
-    /// Whether the first provider has yet to finish a pass.
-    pub fn has_new_first(&self) -> bool {
-        self.first_has_read_from.is_none()
-    }
-
-    pub fn end_pass(&mut self, start: Position) {
-        self.first_has_read_from.get_or_insert(start);
+        let start = place.max(checkpoint.through().map(trailing).unwrap_or_default());
+        self.first_has_read_from = Some(start.min(checkpoint.cursor));
+        Some(start)
     }
 
     /// A review that is under way may be reading the very provider that is now the first.
