@@ -1,6 +1,6 @@
 //! A checkpoint in a watcher's hands, and the commits that move it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{
     confirm::{
@@ -46,6 +46,16 @@ pub(super) struct Progress {
     /// The provider that is being read from.
     first: Option<Arc<Provider>>,
     coverage: Coverage,
+    /// By the name of each provider that has failed since a pass last came to its end.
+    bookmarks: HashMap<String, Bookmark>,
+}
+
+/// How far a provider had come when it failed. Each change of provider goes back, so two that take turns under
+/// request limits would otherwise never get through a long backlog.
+struct Bookmark {
+    cursor: Position,
+    read_twice: Position,
+    catch_up: Option<CatchUp>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +66,7 @@ pub(super) struct LastPass {
 }
 
 /// How far a catch-up by account has come. It outlasts a failed round, but not a restart, which begins it again.
+#[derive(Clone)]
 pub(super) struct CatchUp {
     pub start: Position,
     /// Where the checkpoint will stand when every account has been read.
@@ -97,6 +108,7 @@ impl Progress {
             panel: panel.clone(),
             first: None,
             coverage,
+            bookmarks: HashMap::new(),
         }))
     }
 
@@ -128,6 +140,24 @@ impl Progress {
             self.checkpoint.cursor = self.checkpoint.cursor.min(unread.max(Position::before(tip.oldest)));
             self.read_twice = self.read_twice.min(self.checkpoint.cursor);
         }
+        if let Some(bookmark) = self.bookmarks.remove(&provider.name).filter(|bookmark| bookmark.cursor <= tip.end()) {
+            self.checkpoint.cursor = self.checkpoint.cursor.max(bookmark.cursor);
+            self.read_twice = self.read_twice.max(bookmark.read_twice);
+            self.catch_up = bookmark.catch_up;
+        }
+    }
+
+    pub fn end_pass(&mut self, provider: &Provider, has_failed: bool) {
+        if has_failed {
+            let bookmark = Bookmark {
+                cursor: self.checkpoint.cursor,
+                read_twice: self.read_twice,
+                catch_up: self.catch_up.clone(),
+            };
+            self.bookmarks.insert(provider.name.clone(), bookmark);
+        } else if !self.was_held_up {
+            self.bookmarks.clear();
+        }
     }
 
     /// From the next page on.
@@ -158,6 +188,10 @@ impl Progress {
             self.read_twice = next.proved_place();
             self.catch_up = None;
             self.newcomers.forget();
+        }
+        let is_takeover = next == Checkpoint { cursor: next.cursor, ..self.checkpoint.clone() };
+        if !is_takeover {
+            self.bookmarks.clear();
         }
         let has_gone_back = self.checkpoint.start_at.is_none() && next.cursor < self.checkpoint.cursor;
         self.was_repaired = has_gone_back && next.through().is_none();

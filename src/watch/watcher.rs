@@ -170,7 +170,9 @@ impl Watcher {
         let witness = self.choose(progress).await?;
         self.chooser.start_using(&witness.provider);
         progress.begin_pass(&witness);
-        match round::pass(progress, &witness).await {
+        let outcome = round::pass(progress, &witness).await;
+        progress.end_pass(&witness.provider, outcome.is_err());
+        match outcome {
             Ok(needs_another) => {
                 witness.provider.succeeded();
                 self.chooser.is_working = true;

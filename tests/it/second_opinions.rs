@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use futures_util::future::join_all;
-use lumenhook::sandbox::Quirks;
+use lumenhook::sandbox::{Op, Quirks, Tx};
 use serde_json::json;
 
 use crate::support::{
@@ -121,6 +121,32 @@ async fn after_an_outage_of_both_the_first_one_back_is_not_believed_alone() {
         lineup.node(seat).change(|quirks| quirks.down = None);
     }
     assert_eq!(lineup.disputes(1).await[0]["booked"], json!(null));
+}
+
+#[tokio::test]
+async fn two_that_never_answer_at_the_same_time_still_get_through_a_backlog() {
+    let mut lineup = Lineup::started(&TWO).await;
+    let intent = lineup.w.intent(json!({})).await;
+    lineup.w.stop().await;
+    let mut backlog = vec![Tx::new(Op::Payment(lumens("0.001")), None); 60];
+    backlog.push(payment(&intent, "10"));
+    lineup.forge(backlog, Vec::new());
+    for seat in [0, 1] {
+        lineup.node(seat).change(|quirks| {
+            (quirks.page_cap, quirks.allowance, quirks.retry_after) = (Some(2), Some(0), Some(Duration::from_secs(3)));
+        });
+    }
+    lineup.w.launch().await;
+
+    // Neither is ever allowed enough requests for all of it.
+    let mut turns = [0, 1].into_iter().cycle();
+    until("the payment", async || {
+        if [0, 1].into_iter().all(|seat| lineup.node(seat).quirks().allowance == Some(0)) {
+            lineup.node(turns.next()?).change(|quirks| quirks.allowance = Some(22));
+        }
+        (lineup.payment(&intent).await["status"] == "completed").then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
