@@ -40,7 +40,7 @@ impl Owner {
 
     /// `found` is of this subject alone.
     fn unheard(&self, db: &mut Db, found: Found) -> Result<BTreeSet<Position>> {
-        let arrived: Vec<_> = self.transfers(found.seen).collect();
+        let arrived: Vec<_> = self.transfers(found.seen.clone()).collect();
         let stored = db.transfers_beside(&self.merchant, &arrived)?;
         // An operation that is stored as a payment is no new contract call, nor the other way round.
         let stored_kinds: HashSet<_> = stored.iter().filter_map(|it| it.movement.readable().map(kind_of)).collect();
@@ -58,8 +58,11 @@ impl Owner {
                 positions.insert(event.position);
             }
         }
-        for doubt in db.doubts_at(&self.subject, self.epoch, &Vec::from_iter(positions.iter().copied()))? {
-            if doubt.status != DoubtStatus::Decided {
+        let doubts = db.doubts_at(&self.subject, self.epoch, &Vec::from_iter(positions.iter().copied()))?;
+        let told = if doubts.is_empty() { BTreeMap::new() } else { found.by_spot(&self.subject) };
+        for doubt in doubts.iter().filter(|doubt| doubt.status != DoubtStatus::Decided) {
+            // Another version may name another intent, which must be held too.
+            if doubt.versions().any(|version| told.get(&doubt.spot()) == Some(version)) {
                 positions.remove(&doubt.position);
             }
         }
@@ -98,7 +101,7 @@ impl Coverage {
 }
 
 impl Bookkeeper {
-    /// The spots that would add something to the books, and that are not in doubt already.
+    /// The spots that would add something to the books, and whose version is not in doubt already.
     pub(crate) async fn unheard(&self, coverage: &Coverage, told: &BTreeMap<Spot, Found>) -> Result<BTreeSet<Spot>> {
         let mut by_subject: BTreeMap<&WatchScope, Found> = BTreeMap::new();
         for (spot, found) in told {

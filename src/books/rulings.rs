@@ -118,11 +118,9 @@ impl MerchantTx<'_, '_> {
         if status == DoubtStatus::Disputed
             && let Some(ruling) = ruling
         {
-            doubt.hear(&ruling.words);
+            doubt.hear_again(&ruling.words, ROOM_FOR_A_PAYMENT);
         }
-        // A provider must not be able to swell a dispute that has found room.
-        let has_swollen = doubt.weight() > before.weight().max(ROOM_FOR_A_PAYMENT);
-        if doubt == before || has_swollen {
+        if doubt == before {
             return Ok(());
         }
         if before.status == DoubtStatus::Unconfirmed {

@@ -94,13 +94,19 @@ impl Doubt {
         doubt
     }
 
-    /// Keeps these words in place of the earlier ones.
+    /// Keeps each word in place of its provider's earlier one.
     pub(crate) fn hear(&mut self, words: &[Word]) {
-        self.words = words.to_vec();
-        self.words.sort_by(|one, other| one.provider.cmp(&other.provider));
-        for word in &mut self.words {
-            shorten_records(&mut word.found);
+        for word in words {
+            self.words.retain(|earlier| earlier.provider != word.provider);
+            self.words.push(shortened(word));
         }
+        self.words.sort_by(|one, other| one.provider.cmp(&other.provider));
+    }
+
+    /// The same, but for words so heavy that a provider could swell a dispute that has found room.
+    pub(crate) fn hear_again(&mut self, words: &[Word], most_weight: u32) {
+        let is_light = |word: &&Word| weight_of(&[shortened(word)]) <= most_weight;
+        self.hear(&Vec::from_iter(words.iter().filter(is_light).cloned()));
     }
 
     pub fn spot(&self) -> Spot {
@@ -130,8 +136,7 @@ impl Doubt {
         if self.status != DoubtStatus::Disputed || self.taken.is_some() {
             return 0;
         }
-        let bytes = serde_json::to_vec(&self.words).map_or(0, |json| json.len());
-        bytes.div_ceil(BYTES_PER_WEIGHT).try_into().unwrap_or(u32::MAX)
+        weight_of(&self.words)
     }
 
     /// The operator believes one provider.
@@ -150,7 +155,13 @@ impl Doubt {
     }
 }
 
-fn shorten_records(found: &mut Found) {
+fn weight_of(words: &[Word]) -> u32 {
+    let bytes = serde_json::to_vec(words).map_or(0, |json| json.len());
+    bytes.div_ceil(BYTES_PER_WEIGHT).try_into().unwrap_or(u32::MAX)
+}
+
+fn shortened(word: &Word) -> Word {
+    let Word { provider, mut found } = word.clone();
     let shorten = |raw: &mut String| raw.truncate(raw.floor_char_boundary(RAW_BYTES));
     for seen in &mut found.seen {
         if let Seen::Unreadable(unreadable) = seen {
@@ -162,6 +173,7 @@ fn shorten_records(found: &mut Found) {
             shorten(raw);
         }
     }
+    Word { provider, found }
 }
 
 #[cfg(test)]
