@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use super::{BySpot, Cases, Told, reads_by_account};
 use crate::{
     books::{Bookkeeper, Coverage},
-    domain::{Asset, Found, Method, Movement, Position, Spot, Time, WatchScope},
+    domain::{Asset, CLOCK_SKEW, Found, Method, Movement, Position, Spot, Time, WatchScope},
     source::{self, Expected, Provider, Target, Thoroughness},
     watch::reader::{Known, ReadError, Reader, Witness},
 };
@@ -20,6 +20,9 @@ use crate::{
 const PAGES_FOR_DOUBTS: usize = 3;
 /// Of the spots that its pages lack, a provider is asked for so many by themselves. A flood must not cost it more.
 const MOST_LOOKED_UP: usize = 3;
+
+/// After this, a question is answered with what has been read, so that a long one is not taken for a time-out.
+const ENOUGH_TIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Question<'a> {
     bookkeeper: &'a Bookkeeper,
@@ -111,10 +114,12 @@ impl<'a> Question<'a> {
     }
 
     pub async fn put(&self, provider: &Arc<Provider>) -> Result<Testimony, ReadError> {
+        let enough_at = provider.clock().monotonic() + ENOUGH_TIME;
+        let has_time = || provider.clock().monotonic() < enough_at;
         let tip = provider.tip_for(self.last().ledger()).await?;
         let witness = Witness { provider: provider.clone(), tip };
         let mut testimony = Testimony::default();
-        let reach = self.read(&witness, &mut testimony.words).await?;
+        let reach = self.read(&witness, &mut testimony.words, enough_at).await?;
 
         // No list of payments has a claim.
         for spot in self.spots().filter(|spot| tip.holds(spot.position.ledger())) {
@@ -126,10 +131,18 @@ impl<'a> Question<'a> {
         }
 
         let mut lacking: Vec<_> = self.spots.iter().filter(|(spot, _)| !testimony.words.contains_key(spot)).collect();
+        let mut denied = Vec::new();
+        let too_old: Vec<_> = lacking.extract_if(.., |(spot, _)| spot.position.ledger() < tip.oldest).collect();
         lacking.retain(|(spot, _)| spot.position > reach.start);
+        if !too_old.is_empty()
+            && let Some(oldest_at) = start_of_history(&witness).await
+        {
+            // No true record from before a provider's history is dated well within it.
+            let misdated = too_old.into_iter().filter(|(_, closed_at)| **closed_at > oldest_at + CLOCK_SKEW);
+            denied.extend(misdated.map(|(spot, _)| spot));
+        }
         let is_short = |(spot, closed_at): &(&Spot, &Time)| !reach.covers(spot, **closed_at + self.page_lag());
         provider.note_lag(&tip, reach.end.is_some() && lacking.iter().any(is_short));
-        let mut denied = Vec::new();
         for entry @ (spot, _) in lacking {
             let ledger = spot.position.ledger();
             // One that has stopped will not move on, and it has said that it has this ledger.
@@ -149,8 +162,9 @@ impl<'a> Question<'a> {
         }
         for (number, spot) in denied.into_iter().enumerate() {
             let mut found = Found::default();
-            if let Some(told) =
-                self.told_at(spot).filter(|_| number < MOST_LOOKED_UP && tip.holds(spot.position.ledger()))
+            if let Some(told) = self
+                .told_at(spot)
+                .filter(|_| number < MOST_LOOKED_UP && has_time() && tip.holds(spot.position.ledger()))
             {
                 found.seen = or_nothing(provider, provider.source.look_up(told).await);
             }
@@ -163,7 +177,7 @@ impl<'a> Question<'a> {
     }
 
     /// Adds what it has at the spots to `words`.
-    async fn read(&self, witness: &Witness, words: &mut BySpot) -> Result<Reach, ReadError> {
+    async fn read(&self, witness: &Witness, words: &mut BySpot, enough_at: Duration) -> Result<Reach, ReadError> {
         let Witness { provider, tip } = witness;
         let after = self.whole.map_or(Position::MAX, |(after, _)| after).min(self.first().previous());
         let start = after.max(Position::before(tip.oldest));
@@ -186,7 +200,7 @@ impl<'a> Question<'a> {
             };
             provider.answered();
             for (spot, found) in page.found.by_spot(&self.target.scope) {
-                reach.has_untold |= self.whole.is_some_and(|(_, told)| !told.contains_key(&spot));
+                reach.has_untold |= self.whole.is_some_and(|(_, told)| told.get(&spot) != Some(&found));
                 if self.spots.contains_key(&spot) {
                     words.insert(spot, found);
                 }
@@ -205,6 +219,11 @@ impl<'a> Question<'a> {
             if reach.end.is_some() && (was_at_end || !self.spots.iter().any(denies)) {
                 break;
             }
+            // The next question starts at the first spot that is left.
+            let is_of_use = self.whole.is_some() || reach.cursor >= self.first();
+            if reach.end.is_none() && is_of_use && provider.clock().monotonic() >= enough_at {
+                break;
+            }
         }
         Ok(reach)
     }
@@ -217,8 +236,15 @@ impl Reach {
     }
 }
 
-/// For a request that could only take a denial back. If its failure counted, a provider would be down just when it
-/// denies a payment.
+async fn start_of_history(Witness { provider, tip }: &Witness) -> Option<Time> {
+    if tip.oldest_at.is_some() {
+        return tip.oldest_at;
+    }
+    or_nothing(provider, provider.ledger_close(tip.oldest).await).map(|close| close.at)
+}
+
+/// For a request that only refines what the pages have said. If its failure counted, a provider would be down just
+/// when it denies a payment.
 fn or_nothing<T: Default>(provider: &Provider, answer: source::Result<T>) -> T {
     answer.inspect_err(|error| drop(provider.failed_aside(error))).unwrap_or_default()
 }
