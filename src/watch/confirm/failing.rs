@@ -1,4 +1,4 @@
-//! A provider may fail one checkpoint and serve the others, and is then never down. That must stop nothing either.
+//! A provider that fails one checkpoint only, or pages too slowly for it, is never down. That must stop nothing either.
 
 use std::time::Duration;
 

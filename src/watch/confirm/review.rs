@@ -2,7 +2,7 @@
 //!
 //! It is how a payment that the first provider hides comes to light, and so an expiry waits for it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{Panel, Told, note_failure, reads_by_account, testimony::Recall};
 use crate::{
@@ -13,8 +13,11 @@ use crate::{
     watch::reader::{Known, ReadError, Reader, Witness},
 };
 
-/// A longer review stops, so that what it has done is saved, and goes on in a moment.
+/// A review stops at either, so that what it has done is saved, and goes on in a moment.
 const PAGES_AT_ONCE: usize = 50;
+const TIME_AT_ONCE: Duration = Duration::from_secs(3);
+/// How far back a review starts whose place is not on the second provider's chain.
+const MISPLACED_FOR: Duration = Duration::from_hours(1);
 
 pub(super) struct Review {
     pub panel: Panel,
@@ -52,14 +55,16 @@ struct Reading {
 pub(super) struct Reviewed {
     /// Nothing up to here needs reading again.
     pub place: Option<Position>,
+    pub has_gone_back_to: Option<Position>,
     /// All that a second provider has through this is in the books or in doubt.
     pub close: Option<LedgerClose>,
     pub unfinished: Option<Sweep>,
     pub left_out: Option<Spot>,
     /// How many accounts were read one by one.
     pub readings: usize,
-    /// The second provider has failed to give a page.
-    pub has_failed: bool,
+    /// The second provider has failed to give a page, or has more than one review can read.
+    pub has_fallen_short: bool,
+    time_for_its_pages: Duration,
 }
 
 impl Review {
@@ -69,19 +74,25 @@ impl Review {
             reviewed.unfinished = begun;
             return Ok(reviewed);
         };
-        let mut sweep = begun.filter(|sweep| sweep.start == start).unwrap_or_else(|| self.begin(&second, start));
+        let mut sweep = begun.filter(|sweep| sweep.start <= start).unwrap_or_else(|| self.begin(&second, start));
+        (sweep.start, sweep.cursor) = (start, sweep.cursor.max(start));
+        reviewed.has_gone_back_to = Some(start).filter(|start| *start < self.after);
         reviewed.readings = sweep.readings.len();
 
-        for _ in 0..PAGES_AT_ONCE {
+        for pages in 0.. {
             let Some(reading) = sweep.readings.last() else { break };
             let is_of_first = reading.is_of_first;
+            if pages == PAGES_AT_ONCE || reviewed.time_for_its_pages >= TIME_AT_ONCE {
+                reviewed.has_fallen_short = !is_of_first;
+                break;
+            }
             let provider = if is_of_first { &self.first } else { &second.provider };
             match self.read_page(&second, &mut sweep, &mut reviewed).await {
                 Ok(()) => {}
                 Err(ReadError::Provider(error)) if error.is_a_little_late(&second.tip) => break,
                 Err(ReadError::Provider(error)) => {
                     note_failure(provider, &error);
-                    reviewed.has_failed = !is_of_first;
+                    reviewed.has_fallen_short = !is_of_first;
                     break;
                 }
                 Err(ReadError::Store(error)) => return Err(error),
@@ -121,7 +132,13 @@ impl Review {
         let tip = provider.shared_tip(None).await?.tip;
         provider.note_lag(&tip, tip.latest.at < self.first_tip);
 
-        let mut start = self.after.max(Position::before(tip.oldest));
+        let mut start = self.after;
+        // The first provider has placed the first review, perhaps by ledger numbers of its own.
+        if start > tip.end() && tip.latest.contradicts(self.proved) {
+            provider.source.confirm(&tip).await?;
+            start = provider.find_time(self.proved.at - MISPLACED_FOR, &tip).await?.place;
+        }
+        start = start.max(Position::before(tip.oldest));
         while tip.latest.ledger.saturating_sub(start.ledger()) > NEAR_LEDGERS {
             let ledgers = start.next_ledger()..u32::MAX;
             let Some(Hole(missing)) = provider.first_hole(&tip, ledgers, Thoroughness::Sampled).await? else { break };
@@ -166,8 +183,12 @@ impl Review {
         let after = sweep.cursor.max(Position::before(witness.tip.oldest));
         let known = Known::for_second_opinion(&bookkeeper.store);
         let mut reader = Reader::new(&witness, target, after, known).skipping_dropped(Position::MAX);
+        let asked_at = bookkeeper.clock.monotonic();
         let page = self.panel.within_patience(reader.page()).await?;
         witness.provider.answered();
+        if !is_of_first {
+            reviewed.time_for_its_pages += bookkeeper.clock.monotonic().saturating_sub(asked_at);
+        }
 
         // What the watcher has yet to come to is not left out.
         let mut spots = page.found.by_spot(&self.coverage.target.scope);

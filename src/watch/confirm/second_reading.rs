@@ -192,8 +192,8 @@ impl SecondReading {
         let mut has_more = rechecked.has_changed_any;
         self.rechecked = rechecked;
         if let Some(reviewed) = reviewed {
-            if reviewed.has_failed || reviewed.close.is_some() {
-                self.failing.note(reviewed.has_failed, now);
+            if reviewed.has_fallen_short || reviewed.close.is_some() {
+                self.failing.note(reviewed.has_fallen_short, now);
             }
             is_alone |= self.failing.has_lasted(now);
             has_more |= reviewed.close.is_none() && !is_alone;
@@ -214,6 +214,9 @@ impl SecondReading {
     fn take_review(&mut self, reviewed: Reviewed, proved: LedgerClose, margin: Duration) {
         self.leave_out(reviewed.left_out);
         self.unfinished = reviewed.unfinished;
+        if let Some(start) = reviewed.has_gone_back_to {
+            (self.place, self.mark) = (Some(start), None);
+        }
         self.schedule.cost = reviewed.readings;
         self.pass_through(reviewed.place.unwrap_or_default());
 
