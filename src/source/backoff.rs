@@ -34,6 +34,8 @@ pub(super) struct Backoff {
     pub was_asked_to_wait: bool,
     /// The last failure took as long as a request may.
     pub has_timed_out: bool,
+    /// The last failure was its request limit.
+    pub is_at_limit: bool,
     /// It has failed, and has not succeeded since. Meanwhile any other provider is preferred.
     is_benched: bool,
     failed_at: Duration,
@@ -79,6 +81,7 @@ impl Backoff {
     pub fn answer(&mut self) {
         self.failures = 0;
         self.has_timed_out = false;
+        self.is_at_limit = false;
     }
 
     /// Forgets failures that all came after `since`. A `Retry-After` is still obeyed.

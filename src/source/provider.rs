@@ -237,6 +237,16 @@ impl Provider {
         }
     }
 
+    pub(crate) fn enter_dispute(&self) {
+        lock(&self.standing).enter_dispute(self.clock().monotonic());
+    }
+
+    /// A liar can use up another provider's request limit, by having it asked about inventions.
+    pub(crate) fn may_have_been_silenced(&self) -> bool {
+        let is_at_limit = self.client.backoff().is_at_limit;
+        is_at_limit && lock(&self.standing).has_new_dispute(self.clock().monotonic())
+    }
+
     /// A majority has contradicted it, so the others go first for a while.
     pub(crate) fn outvote(&self) {
         if self.outvoted_at().is_none() {

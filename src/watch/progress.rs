@@ -308,7 +308,7 @@ impl Progress {
     /// For a wait that may last.
     pub fn why_held_up(&self) -> Option<&'static str> {
         let is_alone = self.panel.second_to(self.first.as_ref()?).is_none();
-        let why = "stellar.confirm is always, and every other provider is failing or behind";
+        let why = "a transfer needs a second provider's word, and every other provider is failing or behind";
         (is_alone && self.waiting.first().is_some()).then_some(why)
     }
 

@@ -126,7 +126,8 @@ impl Panel {
     }
 
     fn may_take_one_word(&self) -> bool {
-        self.bookkeeper.rules.confirm != Confirm::Always
+        let is_any_silenced = self.providers.0.iter().any(|provider| provider.may_have_been_silenced());
+        self.bookkeeper.rules.confirm != Confirm::Always && !is_any_silenced
     }
 
     /// The likeliest to answer come first.
@@ -234,6 +235,11 @@ impl Panel {
                 Verdict::OneWord(_) if !may_take => Verdict::Disputed,
                 verdict => verdict,
             };
+            if verdict == Verdict::Disputed {
+                for provider in &self.providers.0 {
+                    provider.enter_dispute();
+                }
+            }
             heard.news.rulings.push(self.rule(spot, case, verdict));
         }
         Ok(heard)
