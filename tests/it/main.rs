@@ -16,6 +16,7 @@ mod endpoints;
 mod envelopes;
 mod fairness;
 mod fixtures;
+mod forgers;
 mod hosting;
 mod key_holders;
 mod layout;

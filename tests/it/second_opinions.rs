@@ -11,19 +11,12 @@ use crate::support::{
     lineup::{
         Lineup,
         Seat::{self, Forger, Honest},
+        filler,
     },
-    proxy::Proxy,
     *,
 };
 
 const TWO: [Seat; 2] = [Honest("horizon"), Honest("horizon")];
-
-async fn with_second_behind_a_proxy(seats: &[Seat]) -> (Lineup, Proxy) {
-    let mut lineup = Lineup::new(seats).await;
-    let proxy = Proxy::before(&lineup.providers[1].node).await;
-    lineup.w.config["stellar"]["horizon_urls"][1] = proxy.url.clone().into();
-    (lineup, proxy)
-}
 
 /// One intent is paid and one expires without the second provider. That one confirms the payment once it is `back`.
 async fn goes_on_alone(lineup: &Lineup, back: impl FnOnce()) {
@@ -61,7 +54,8 @@ async fn a_second_provider_that_fails_or_lags_stops_nothing_and_confirms_later()
 
 #[tokio::test]
 async fn so_does_one_that_hangs() {
-    let (mut lineup, proxy) = with_second_behind_a_proxy(&TWO).await;
+    let mut lineup = Lineup::new(&TWO).await;
+    let proxy = lineup.proxy(1).await;
     lineup.w.start().await;
     proxy.hang(|_| true);
     goes_on_alone(&lineup, || proxy.be_honest()).await;
@@ -69,7 +63,8 @@ async fn so_does_one_that_hangs() {
 
 #[tokio::test]
 async fn so_does_one_that_fails_for_one_account_only() {
-    let (mut lineup, proxy) = with_second_behind_a_proxy(&TWO).await;
+    let mut lineup = Lineup::new(&TWO).await;
+    let proxy = lineup.proxy(1).await;
     lineup.w.add_merchants(3);
     lineup.w.start().await;
     proxy.refuse(|asked| asked.url.path().contains(shop().as_str()), StatusCode::INTERNAL_SERVER_ERROR);
@@ -77,8 +72,33 @@ async fn so_does_one_that_fails_for_one_account_only() {
 }
 
 #[tokio::test]
+async fn one_whose_pages_never_catch_up_holds_no_expiry_back() {
+    let mut lineup = Lineup::new(&TWO).await;
+    let proxy = lineup.proxy(1).await;
+    lineup.w.start().await;
+    let paid = lineup.w.intent(json!({})).await;
+    lineup.forge(vec![filler(), payment(&paid, "10")], Vec::new());
+    lineup.has_confirmations(&paid, 2).await;
+    let mut stranger = lineup.w.horizon_says("/payments?join=transactions")["_embedded"]["records"][0].take();
+    stranger.as_object_mut().unwrap().remove("transaction");
+    // Each page has one more record that concerns nobody.
+    proxy.keep_lying(move |asked, reply| {
+        if asked.is_page() {
+            let token = json!((asked.cursor().0 + 1).to_string());
+            (stranger["id"], stranger["paging_token"]) = (token.clone(), token);
+            reply["_embedded"]["records"] = json!([stranger]);
+        }
+        asked.is_page()
+    });
+    lineup.w.story(&lineup.w.intent(json!({ "ttl_secs": 2 })).await, &["expired"]).await;
+    assert!(proxy.spoiled() > 200, "{} pages", proxy.spoiled());
+    assert!(!lineup.w.log().contains("no second opinion"));
+}
+
+#[tokio::test]
 async fn a_denial_stands_though_the_provider_cannot_be_asked_for_one_operation() {
-    let (mut lineup, proxy) = with_second_behind_a_proxy(&[Forger("horizon"), Honest("horizon")]).await;
+    let mut lineup = Lineup::new(&[Forger("horizon"), Honest("horizon")]).await;
+    let proxy = lineup.proxy(1).await;
     lineup.w.start().await;
     proxy.refuse(|asked| asked.url.path().starts_with("/operations/"), StatusCode::FORBIDDEN);
     let intent = lineup.w.intent(json!({})).await;

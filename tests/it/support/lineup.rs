@@ -17,7 +17,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Ask, World, id, list, lumens, payment, staging::OLDEST_LEDGER, until};
+use super::{Ask, World, id, list, lumens, payment, proxy::Proxy, staging::OLDEST_LEDGER, until};
 
 /// A provider, with the protocol that it speaks.
 #[derive(Clone, Copy)]
@@ -102,6 +102,18 @@ impl Lineup {
         let urls = stellar.entry(format!("{kind}_urls")).or_insert(json!([]));
         urls.as_array_mut().unwrap().push(server.url.clone().into());
         self.providers.push(Seated { node, server });
+    }
+
+    /// Puts a proxy in a Horizon's place. The seats before it must be Horizons too.
+    pub async fn proxy(&mut self, seat: usize) -> Proxy {
+        let proxy = Proxy::before(&self.providers[seat].node).await;
+        self.w.config["stellar"]["horizon_urls"][seat] = proxy.url.clone().into();
+        proxy
+    }
+
+    /// Forgers number their ledgers from here on. Call it before the start.
+    pub fn renumber_forged(&self, ledger: u32) {
+        self.chains.lock().unwrap().forged.reset(ledger);
     }
 
     pub fn node(&self, seat: usize) -> &Node {
