@@ -25,6 +25,8 @@ async fn is_held(lineup: &Lineup, intent: &Value) {
 async fn a_copy_of_an_old_payment_hides_no_new_one() {
     let mut lineup = Lineup::new(&[Honest("horizon"), Honest("horizon")]).await;
     let proxy = lineup.proxy(0).await;
+    // With no stream, the second is asked for whole pages.
+    let _silent = lineup.proxy(1).await;
     lineup.w.start().await;
     let w = &lineup.w;
     let old = w.intent(json!({})).await;
