@@ -33,7 +33,7 @@ async fn a_copy_of_an_old_payment_hides_no_new_one() {
     lineup.pay(&old, "10");
     lineup.has_confirmations(&old, 2).await;
 
-    let (hidden, other) = (w.intent(json!({ "ttl_secs": 5 })).await, w.intent(json!({})).await);
+    let (hidden, other) = (w.intent(json!({ "ttl_secs": 2 })).await, w.intent(json!({})).await);
     let (decoy, memo) = (first_record(w), hidden["memo"].clone());
     proxy.keep_lying(move |asked, reply| {
         let mut records = entries(asked, reply).into_iter().flatten();

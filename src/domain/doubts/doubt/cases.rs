@@ -34,7 +34,7 @@ fn a_verdict_stores_what_is_vouched_for_and_keeps_the_rest_in_doubt() {
         ("money outlasts a wrong decision", Some((Decided, None)), &["10", "10"], Some(("10", 2)), None),
     ];
     for (name, before, words, vouched, status) in cases {
-        let verdict = Verdict::of(&doubt(Disputed, None, words).words);
+        let verdict = Verdict::of(&Vec::from_iter(words.iter().map(|says| word(says))));
         let before = before.map(|(status, taken)| doubt(status, taken, &[]));
         assert_eq!(Consequence::of(verdict, before.as_ref()), consequence(vouched, status), "{name}");
     }
@@ -90,4 +90,13 @@ fn the_stored_form_is_read_as_it_was_written() {
     );
     assert_eq!(serde_json::from_str::<Found>(&stored).unwrap(), found);
     assert_eq!(serde_json::to_string(&found).unwrap(), stored.split_whitespace().collect::<String>());
+}
+
+#[test]
+fn a_later_word_replaces_only_its_providers_own_and_cannot_swell_the_dispute() {
+    let mut dispute = doubt(Disputed, None, &["10", "nothing"]);
+    let swollen = Found { seen: Seen::all(vec![payment("1"); 100]), ..Found::default() };
+    let changed = Word { found: word("7").found, ..word("nothing") };
+    dispute.hear_again(&[Word { found: swollen, ..word("10") }, changed.clone()], 4);
+    assert_eq!(dispute.words, [word("10"), changed]);
 }
