@@ -54,7 +54,8 @@ fn candidates(db: &mut Db) -> Result<Vec<Checkpoint>> {
     Ok(checkpoints)
 }
 
-/// False if the newcomer's own checkpoint has changed meanwhile, or a second provider is behind, and it is to be looked at again.
+/// False if the newcomer's own checkpoint has changed meanwhile, or a second provider is behind, and it is to be
+/// looked at again.
 async fn join(network: &mut Progress, seen: &Checkpoint, overlap: &Overlap, provider: &Arc<Provider>) -> Result<bool> {
     let loaded = Progress::load(&network.bookkeeper, &network.panel, &seen.scope).await?;
     let margin = network.bookkeeper.rules.margin();

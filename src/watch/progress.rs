@@ -243,8 +243,9 @@ impl Progress {
 
     /// The same for what the first provider's stream has brought, or a second one's.
     pub async fn commit_streamed(&mut self, found: Found, echo: Found) -> Result<()> {
-        let Some(first) = self.first.as_ref().filter(|_| self.panel.compares()) else {
-            return self.commit_in_place(found).await;
+        let first = match &self.first {
+            Some(first) if self.panel.compares() => first,
+            _ => return self.commit_in_place(found).await,
         };
         self.waiting.add(found, &self.target.scope);
         self.waiting.add_echo(echo, &self.target.scope);
@@ -254,8 +255,9 @@ impl Progress {
 
     async fn hear(&mut self, mut found: Found, whole_after: Option<Position>) -> Result<Ruled> {
         self.newcomers.hold(&mut found);
-        let Some(first) = self.first.as_ref().filter(|_| self.panel.compares()) else {
-            return Ok(Ruled { news: found.into(), reviewed: None });
+        let first = match &self.first {
+            Some(first) if self.panel.compares() => first,
+            _ => return Ok(Ruled { news: found.into(), reviewed: None }),
         };
         self.waiting.add(found, &self.target.scope);
         self.waiting.hear(&self.panel, &self.coverage, first, whole_after).await

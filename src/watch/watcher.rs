@@ -157,7 +157,9 @@ impl Watcher {
         }
         self.chooser.suspicion = None;
         progress.second_reading.count_round();
-        if let Some(provider) = self.chooser.current().filter(|_| self.scope == WatchScope::Network) {
+        if self.scope == WatchScope::Network
+            && let Some(provider) = self.chooser.current()
+        {
             newcomers::take_in(progress, provider).await?;
         }
         Ok(())
@@ -287,8 +289,9 @@ impl Watcher {
     async fn work_until(&mut self, next_round: Instant) -> store::Result<()> {
         let mut may_have_overdue = true;
         loop {
-            let working = self.progress.as_mut().filter(|_| self.chooser.is_working);
-            let wake = if let Some(report) = working.and_then(Progress::start_review_if_due) {
+            let wake = if self.chooser.is_working
+                && let Some(report) = self.progress.as_mut().and_then(Progress::start_review_if_due)
+            {
                 Wake::Reviewed(report)
             } else if may_have_overdue {
                 // A batch is expired only while nothing else is ready.

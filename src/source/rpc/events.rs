@@ -266,7 +266,10 @@ impl OperationEvents<'_> {
 
     /// Whether its one event shows all that decides where the money of `expected` goes.
     pub fn bears_out(&self, expected: &[&Movement], accounts: &Watchlist) -> bool {
-        let Some(shown) = self.read_alone(accounts).filter(|_| self.0.len() == 1) else { return false };
+        if self.0.len() != 1 {
+            return false;
+        }
+        let Some(shown) = self.read_alone(accounts) else { return false };
         let is_expected = |shown: &Movement| expected.iter().any(|expected| is_shown_by(expected, shown));
         !shown.is_empty() && shown.len() == expected.len() && shown.iter().all(is_expected)
     }

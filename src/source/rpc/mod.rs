@@ -360,7 +360,10 @@ impl ChainSource for Rpc {
 /// By its position, the movements of each transaction whose events are just as expected.
 async fn borne_out(target: &Target, by_transaction: &[&[OperationEvents<'_>]]) -> HashMap<Position, Vec<Movement>> {
     let mut borne_out = HashMap::new();
-    let Some(expected) = target.expected.as_ref().filter(|_| !by_transaction.is_empty()) else { return borne_out };
+    let Some(expected) = &target.expected else { return borne_out };
+    if by_transaction.is_empty() {
+        return borne_out;
+    }
     let operations = by_transaction.iter().copied().flatten();
     let spots: Vec<_> = operations.flat_map(|operation| operation.spots(&target.accounts)).collect();
     let movements = expected.movements_at(&spots).await;

@@ -288,7 +288,10 @@ impl Panel {
                 }
                 Err(ReadError::Store(error)) => return Err(error),
             }
-            for spot in awaited.into_iter().filter(|_| !provider.is_down()) {
+            if provider.is_down() {
+                continue;
+            }
+            for spot in awaited {
                 cases.entry(spot).and_modify(|case| case.is_awaited = true);
             }
         }

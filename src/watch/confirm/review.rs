@@ -75,7 +75,8 @@ impl Review {
             return Ok(reviewed);
         };
         let mut sweep = begun.filter(|sweep| sweep.start <= start).unwrap_or_else(|| self.begin(&second, start));
-        (sweep.start, sweep.cursor) = (start, sweep.cursor.max(start));
+        sweep.start = start;
+        sweep.cursor = sweep.cursor.max(start);
         reviewed.has_gone_back_to = Some(start).filter(|start| *start < self.after);
         reviewed.readings = sweep.readings.len();
 
@@ -100,8 +101,14 @@ impl Review {
         }
 
         match sweep.readings.len() {
-            0 => (reviewed.place, reviewed.close) = (Some(sweep.place), sweep.close),
-            1 => (reviewed.place, reviewed.unfinished) = (Some(sweep.place.min(sweep.cursor)), Some(sweep)),
+            0 => {
+                reviewed.place = Some(sweep.place);
+                reviewed.close = sweep.close;
+            }
+            1 => {
+                reviewed.place = Some(sweep.place.min(sweep.cursor));
+                reviewed.unfinished = Some(sweep);
+            }
             _ => reviewed.unfinished = Some(sweep),
         }
         Ok(reviewed)

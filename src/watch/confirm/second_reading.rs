@@ -205,7 +205,8 @@ impl SecondReading {
         if has_room_again && let Some(spot) = self.left_out.take() {
             self.first_has_read_from = self.first_has_read_from.max(self.place);
             self.place = self.place.min(Some(spot.position.previous()));
-            (self.unfinished, self.mark) = (None, None);
+            self.unfinished = None;
+            self.mark = None;
             has_more = true;
         }
         self.schedule.again_at = has_more.then_some(now + ASK_AGAIN);
@@ -215,7 +216,8 @@ impl SecondReading {
         self.leave_out(reviewed.left_out);
         self.unfinished = reviewed.unfinished;
         if let Some(start) = reviewed.has_gone_back_to {
-            (self.place, self.mark) = (Some(start), None);
+            self.place = Some(start);
+            self.mark = None;
         }
         self.schedule.cost = reviewed.readings;
         self.pass_through(reviewed.place.unwrap_or_default());

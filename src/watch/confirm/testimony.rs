@@ -78,7 +78,10 @@ impl<'a> Question<'a> {
         }
 
         let expected = Arc::new(expected);
-        let whole = told.filter(|_| !by_account).and_then(|told| Some((told.whole_after?, &told.spots)));
+        let whole = match told {
+            Some(Told { whole_after: Some(after), spots, .. }) if !by_account => Some((*after, spots)),
+            _ => None,
+        };
         let most_pages = if told.is_some() { usize::MAX } else { PAGES_FOR_DOUBTS };
         let mut questions = Vec::new();
         for (scope, spots) in by_scope {
@@ -162,10 +165,8 @@ impl<'a> Question<'a> {
         }
         for (number, spot) in denied.into_iter().enumerate() {
             let mut found = Found::default();
-            if let Some(told) = self
-                .told_at(spot)
-                .filter(|_| number < MOST_LOOKED_UP && has_time() && tip.holds(spot.position.ledger()))
-            {
+            let may_look_up = number < MOST_LOOKED_UP && has_time() && tip.holds(spot.position.ledger());
+            if may_look_up && let Some(told) = self.told_at(spot) {
                 found.seen = or_nothing(provider, provider.source.look_up(told).await);
             }
             testimony.words.insert(spot.clone(), found);

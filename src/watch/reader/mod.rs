@@ -287,7 +287,8 @@ impl<'a> Reader<'a> {
             plausibility::check_times(&found, known, provider.clock().now())?;
         }
         found.keep_through(self.last);
-        if let Some(store) = self.known.store.as_ref().filter(|_| !self.known.is_second_opinion)
+        if !self.known.is_second_opinion
+            && let Some(store) = &self.known.store
             && let Some(unchecked) = dates::check(provider, store, &found.seen).await?
         {
             found.keep_through(unchecked.previous());
