@@ -243,7 +243,7 @@ impl Chores {
     async fn run(self, review: Review) -> Result<Report> {
         let Review { panel, coverage, first, proved, .. } = &review;
         let reviewed = if panel.compares() { Some(review.run(self.begun).await?) } else { None };
-        let is_alone = panel.others_than(first).iter().all(|other| other.is_down() || other.is_behind());
+        let is_alone = panel.second_to(first).is_none();
         let rechecked = panel.recheck(coverage, first, self.rechecked).await?;
 
         let store = &panel.bookkeeper.store;
