@@ -225,7 +225,8 @@ async fn deposits_and_payouts_need_a_second_word_too() {
     lineup.forge(vec![deposit("5")], vec![deposit("5"), deposit("900"), sent.clone()]);
 
     let disputes = lineup.disputes(2).await;
-    assert_eq!((text(&disputes[0]["payout_id"]), text(&disputes[1]["address_id"])), (id(&payout), id(&address)));
+    assert!(disputes.iter().any(|dispute| dispute["payout_id"] == id(&payout)), "{disputes:?}");
+    assert!(disputes.iter().any(|dispute| dispute["address_id"] == id(&address)), "{disputes:?}");
     assert_eq!(w.transfers("credited").await, ["5.00"]);
     assert_eq!(w.get(&format!("/v1/payouts/{}", id(&payout))).await["status"], "pending");
     assert!(w.page(&address["checkout_url"]).await.text.contains("it is being checked. Do not pay again"));
