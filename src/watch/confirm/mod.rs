@@ -72,19 +72,24 @@ struct Heard {
     news: News,
     /// No second provider has reached these yet.
     waiting: BySpot,
+    consulted: Consulted,
+}
+
+/// What asking the other providers has shown besides their words.
+#[derive(Default)]
+struct Consulted {
     /// From `whole_after` to here, a second provider has nothing that was not told.
     reviewed: Option<Position>,
-    /// A provider has failed to answer.
     has_failed: bool,
     has_answered: bool,
 }
 
-/// What asking one provider has shown besides its words. The fields are those of [`Heard`].
-#[derive(Default)]
-struct Consulted {
-    reviewed: Option<Position>,
-    has_failed: bool,
-    has_answered: bool,
+impl Consulted {
+    fn add(&mut self, other: Self) {
+        self.reviewed = self.reviewed.max(other.reviewed);
+        self.has_failed |= other.has_failed;
+        self.has_answered |= other.has_answered;
+    }
 }
 
 /// The words on one spot so far.
@@ -217,10 +222,7 @@ impl Panel {
             cases.insert(spot, case);
         }
         for other in &others {
-            let consulted = self.consult(other, coverage, &mut cases, Some(&told)).await?;
-            heard.reviewed = heard.reviewed.max(consulted.reviewed);
-            heard.has_failed |= consulted.has_failed;
-            heard.has_answered |= consulted.has_answered;
+            heard.consulted.add(self.consult(other, coverage, &mut cases, Some(&told)).await?);
         }
 
         let is_any_absent = others.iter().any(|other| other.is_down() || other.is_behind());

@@ -3,7 +3,7 @@
 
 use std::{mem, sync::Arc, time::Duration};
 
-use super::{ASK_AGAIN, BySpot, Panel, Told, failing::Failing};
+use super::{ASK_AGAIN, BySpot, Heard, Panel, Told, failing::Failing};
 use crate::{
     books::{Coverage, News},
     domain::{Found, Position, WatchScope},
@@ -95,12 +95,12 @@ impl Waiting {
         let echo = self.echoing.as_ref().map(|provider| (provider, &self.echoed));
         let is_out_of_patience = self.failing.has_lasted(by.clock().monotonic());
         let told = Told { whole_after, echo, is_out_of_patience, ..Told::new(by, mem::take(&mut self.spots)) };
-        let heard = panel.hear(coverage, told).await?;
-        if heard.has_failed || heard.has_answered || !heard.news.rulings.is_empty() {
-            self.failing.note(heard.has_failed, by.clock().monotonic());
+        let Heard { news, waiting, consulted } = panel.hear(coverage, told).await?;
+        if consulted.has_failed || consulted.has_answered || !news.rulings.is_empty() {
+            self.failing.note(consulted.has_failed, by.clock().monotonic());
         }
-        self.spots = heard.waiting;
+        self.spots = waiting;
         self.ask_at = self.first().map(|_| by.clock().monotonic() + ASK_AGAIN);
-        Ok(Ruled { news: heard.news, reviewed: heard.reviewed })
+        Ok(Ruled { news, reviewed: consulted.reviewed })
     }
 }
