@@ -92,6 +92,8 @@ pub struct Checkpoint {
     /// The latest ledger that is proved to be wholly read.
     pub through_ledger: Option<u32>,
     pub through_at: Option<Time>,
+    /// The latest that `through_at` has ever been. A provider can make a checkpoint go back, but cannot lower this.
+    pub furthest_at: Option<Time>,
     /// Up to here, what a second provider has is stored too, or is in doubt. `None` unless providers are compared.
     pub reviewed: Option<Position>,
     pub fault: Option<Fault>,
@@ -109,6 +111,7 @@ impl Checkpoint {
             start_at: Some(start_at),
             through_ledger: None,
             through_at: None,
+            furthest_at: None,
             reviewed: None,
             fault: None,
             epoch,

@@ -104,6 +104,7 @@ impl Checkpoint {
                 merged = merged.rewind(Mark::Time(time), Why::Merge);
             }
         }
+        merged.furthest_at = self.furthest_at.or(self.start_at).min(other.furthest_at.or(other.start_at));
         merged.with_through(through).with_review_of(other)
     }
 
@@ -122,7 +123,8 @@ impl Checkpoint {
     fn with_through(self, through: Option<LedgerClose>) -> Self {
         let through_ledger = through.map(|close| close.ledger);
         let through_at = through.map(|close| close.at);
-        Self { through_ledger, through_at, ..self }
+        let furthest_at = self.furthest_at.max(through_at);
+        Self { through_ledger, through_at, furthest_at, ..self }
     }
 }
 
@@ -147,6 +149,10 @@ mod tests {
 
     fn from(secs: i64, checkpoint: Checkpoint) -> Checkpoint {
         Checkpoint { start_at: Some(Time::from_secs(secs)), ..checkpoint }
+    }
+
+    fn once_through(ledger: u32, checkpoint: Checkpoint) -> Checkpoint {
+        Checkpoint { furthest_at: Some(close(ledger).at), ..checkpoint }
     }
 
     fn stopped(checkpoint: Checkpoint) -> Checkpoint {
@@ -191,8 +197,8 @@ mod tests {
             (Why::Takeover, read(), place, at(80, Some(90))),
             (Why::WrongClock, read(), time(300), from(300, read())),
             (Why::WrongClock, from(200, read()), time(300), from(200, read())),
-            (Why::Damage, from(200, read()), place, at(80, None)),
-            (Why::Rescan, stopped(read()), place, at(80, None)),
+            (Why::Damage, from(200, read()), place, once_through(90, at(80, None))),
+            (Why::Rescan, stopped(read()), place, once_through(90, at(80, None))),
         ];
         for (why, before, to, after) in cases {
             assert_eq!(before.rewind(to, why), after, "{why:?} to {to:?}");
@@ -208,7 +214,7 @@ mod tests {
             ("both are quiet", at(50, Some(900)), at(100, Some(800)), from(3960, unplaced(at(0, Some(800))))),
             ("one has no proof", at(900, Some(900)), at(850, None), from(4460, at(850, None))),
             ("one has not started", at(900, Some(900)), new(40), from(40, at(900, Some(900)))),
-            ("neither has started", new(70), new(40), new(40)),
+            ("neither has started", new(70), new(40), once_through(8, new(40))),
         ];
         for (name, one, other, expected) in cases {
             assert_eq!(one.merge(&other, Duration::from_secs(40)), expected, "{name}");

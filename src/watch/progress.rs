@@ -247,7 +247,7 @@ impl Progress {
             Some(first) if self.panel.compares() => first,
             _ => return self.commit_in_place(found).await,
         };
-        self.waiting.add(found, &self.target.scope);
+        self.waiting.add(found, &self.checkpoint, self.bookkeeper.rules.margin());
         self.waiting.add_echo(echo, &self.target.scope);
         let news = self.waiting.hear_echoed(&self.panel, &self.coverage, first).await?.news;
         self.commit_news(news).await
@@ -259,7 +259,7 @@ impl Progress {
             Some(first) if self.panel.compares() => first,
             _ => return Ok(Ruled { news: found.into(), reviewed: None }),
         };
-        self.waiting.add(found, &self.target.scope);
+        self.waiting.add(found, &self.checkpoint, self.bookkeeper.rules.margin());
         self.waiting.hear(&self.panel, &self.coverage, first, whole_after).await
     }
 

@@ -10,7 +10,7 @@ use crate::support::{
         Seat::{Forger, Honest},
     },
     lying::{entries, first_record},
-    staging::FIRST_LEDGER,
+    staging::{FIRST_LEDGER, SOURCES},
     *,
 };
 
@@ -103,4 +103,41 @@ async fn using_up_the_seconds_request_limit_gains_nothing() {
     lineup.node(1).change(|quirks| quirks.down = None);
     lineup.disputes(2).await;
     w.story(&intent, &[]).await;
+}
+
+/// The first provider has a payment that it has left out so far, and the second has forgotten its ledger.
+async fn with_an_invention_in_store(second: &'static str) -> (Lineup, Value) {
+    let lineup = Lineup::started(&[Forger("horizon"), Honest(second)]).await;
+    let w = &lineup.w;
+    let intent = w.intent(json!({})).await;
+    lineup.node(0).change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
+    let hashes = lineup.forge(Vec::new(), vec![payment(&intent, "10")]).forged;
+    lineup.node(0).change(|quirks| (quirks.omitted, quirks.frozen_at) = (hashes, None));
+    let invented_in = w.chain.latest();
+    w.read_through(invented_in + 8).await;
+    lineup.node(1).change(|quirks| quirks.oldest = invented_in + 1);
+    (lineup, intent)
+}
+
+#[tokio::test]
+async fn going_back_past_the_seconds_history_gains_nothing() {
+    for second in SOURCES {
+        let (mut lineup, intent) = with_an_invention_in_store(second).await;
+        lineup.w.stop().await;
+        lineup.w.sql("UPDATE checkpoints SET through_at = through_at + 3000").await;
+        lineup.node(0).change(|quirks| quirks.omitted.clear());
+        lineup.w.start().await;
+        assert_has(&lineup.disputes(1).await[0], json!({ "payment_id": id(&intent), "booked": null }));
+        assert!(lineup.w.log().contains("the stored place was wrong"));
+        lineup.w.story(&intent, &[]).await;
+    }
+}
+
+#[tokio::test]
+async fn nor_does_explaining_a_balance_once_the_second_has_forgotten() {
+    let (lineup, intent) = with_an_invention_in_store("rpc").await;
+    lineup.has_metric("unexplained_differences 1").await;
+    lineup.node(0).change(|quirks| quirks.omitted.clear());
+    assert_has(&lineup.disputes(1).await[0], json!({ "payment_id": id(&intent), "booked": null }));
+    lineup.w.story(&intent, &[]).await;
 }

@@ -144,6 +144,20 @@ async fn after_an_outage_of_both_the_first_one_back_is_not_believed_alone() {
 }
 
 #[tokio::test]
+async fn an_outage_that_is_longer_than_the_seconds_history_is_read_on_one_word() {
+    let mut lineup = Lineup::started(&[Honest("horizon"), Honest("rpc")]).await;
+    let intent = lineup.w.intent(json!({})).await;
+    lineup.w.stop().await;
+    lineup.pay(&intent, "10");
+    lineup.forge(Vec::new(), Vec::new());
+    lineup.node(1).change(|quirks| quirks.oldest = lineup.w.chain.latest());
+
+    lineup.w.start().await;
+    lineup.w.story(&intent, &["completed 10.00"]).await;
+    lineup.has_confirmations(&intent, 1).await;
+}
+
+#[tokio::test]
 async fn two_that_never_answer_at_the_same_time_still_get_through_a_backlog() {
     let mut lineup = Lineup::started(&TWO).await;
     let intent = lineup.w.intent(json!({})).await;

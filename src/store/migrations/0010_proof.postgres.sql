@@ -5,6 +5,8 @@ ALTER TABLE transfers ADD COLUMN disputed BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX transfers_disputed ON transfers (merchant, intent, disputed) WHERE disputed = 1;
 
 ALTER TABLE checkpoints ADD COLUMN reviewed BIGINT;
+ALTER TABLE checkpoints ADD COLUMN furthest_at BIGINT;
+UPDATE checkpoints SET furthest_at = through_at;
 
 -- `subject` is an account or a contract. `words` and `taken` are JSON.
 CREATE TABLE doubts (

@@ -3,7 +3,11 @@
 use crate::domain::{Account, CLOCK_SKEW, Checkpoint, Time, WatchScope};
 use crate::store::{Db, Error, Result};
 
-record!(Checkpoint in "checkpoints" { scope, cursor, start_at, through_ledger, through_at, reviewed, fault, epoch, version });
+record! {
+    Checkpoint in "checkpoints" {
+        scope, cursor, start_at, through_ledger, through_at, furthest_at, reviewed, fault, epoch, version,
+    }
+}
 
 impl Db<'_> {
     pub fn checkpoints(&mut self) -> Result<Vec<Checkpoint>> {
@@ -36,12 +40,22 @@ impl Db<'_> {
 
     /// Saves the checkpoint and counts up its version, unless the stored one has another version.
     pub fn advance_checkpoint(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
-        let Checkpoint { scope, cursor, start_at, through_ledger, through_at, reviewed, fault, epoch, version } =
-            &*checkpoint;
+        let Checkpoint {
+            scope,
+            cursor,
+            start_at,
+            through_ledger,
+            through_at,
+            furthest_at,
+            reviewed,
+            fault,
+            epoch,
+            version,
+        } = &*checkpoint;
         let changed = self.connection.change(
             "UPDATE checkpoints SET cursor = ?3, start_at = ?4, through_ledger = ?5, through_at = ?6, fault = ?7,
-             epoch = ?8, reviewed = ?9, version = version + 1 WHERE scope = ?1 AND version = ?2",
-            params![scope, version, cursor, start_at, through_ledger, through_at, fault, epoch, reviewed],
+             epoch = ?8, reviewed = ?9, furthest_at = ?10, version = version + 1 WHERE scope = ?1 AND version = ?2",
+            params![scope, version, cursor, start_at, through_ledger, through_at, fault, epoch, reviewed, furthest_at],
         )?;
         checkpoint.version += 1;
         if changed != 1 {

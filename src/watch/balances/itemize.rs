@@ -224,8 +224,8 @@ impl Itemizer<'_> {
         }
         let found = Found { seen, contract_events: Vec::new() };
         plausibility::check_times(&found, Some(self.known), self.bookkeeper.clock.now())?;
-        // What has to wait for a second provider is found again by the next search.
-        self.panel.store(&Coverage::of_account(self.account), self.provider, found).await?;
+        // The watcher has passed it all. What has to wait for a second provider is found again by the next search.
+        self.panel.store(&Coverage::of_account(self.account), self.provider, found, Time::NEVER).await?;
         Ok(())
     }
 

@@ -53,6 +53,8 @@ struct Told<'a> {
     spots: BySpot,
     /// It is the one that is being read from, whose word is taken if no other can be had.
     leads: bool,
+    /// What closed before this has been read before, and was not there then.
+    passed_until: Time,
     /// It has nothing else from here to the last of these spots.
     whole_after: Option<Position>,
     /// Another provider, and what that has streamed.
@@ -63,7 +65,15 @@ struct Told<'a> {
 
 impl<'a> Told<'a> {
     fn new(by: &'a Arc<Provider>, spots: BySpot) -> Self {
-        Self { by, spots, leads: true, whole_after: None, echo: None, is_out_of_patience: false }
+        Self {
+            by,
+            spots,
+            leads: true,
+            passed_until: Time::EPOCH,
+            whole_after: None,
+            echo: None,
+            is_out_of_patience: false,
+        }
     }
 }
 
@@ -149,16 +159,19 @@ impl Panel {
     }
 
     /// Stores what a provider has found outside a watcher's rounds. Gives back what has to wait for a second one.
+    ///
+    /// `passed_until` is as in [`Told`].
     pub(super) async fn store(
         &self,
         coverage: &Coverage,
         by: &Arc<Provider>,
         found: Found,
+        passed_until: Time,
     ) -> store::Result<(Observed, Found)> {
         let mut heard = Heard::default();
         if self.compares() {
             let spots = found.by_spot(&coverage.target.scope);
-            heard = self.hear(coverage, Told::new(by, spots)).await?;
+            heard = self.hear(coverage, Told { passed_until, ..Told::new(by, spots) }).await?;
         } else {
             heard.news = found.into();
         }
@@ -170,7 +183,8 @@ impl Panel {
     pub async fn store_all(&self, coverage: &Coverage, by: &Arc<Provider>, mut found: Found) -> anyhow::Result<Stored> {
         let mut stored = Stored::default();
         for hearing in 1.. {
-            let (observed, waiting) = self.store(coverage, by, found).await?;
+            // The operator asks for ledgers that were missed, which is often because only one provider has them.
+            let (observed, waiting) = self.store(coverage, by, found, Time::EPOCH).await?;
             stored.new += observed.new;
             stored.disputed += observed.disputed;
             if waiting.is_empty() {
@@ -228,13 +242,15 @@ impl Panel {
         let is_any_absent = others.iter().any(|other| other.is_down() || other.is_behind());
         for (spot, case) in cases {
             let may_take = self.may_take_one_word() && (told.leads || case.words.len() > 1);
+            // Otherwise a provider could date an invention where no other can look.
+            let is_backdated = case.closed_at < told.passed_until && case.words.len() == 1 && !is_any_absent;
             let verdict = match Verdict::of(&case.words) {
                 Verdict::OneWord(_) if case.is_awaited || (is_any_absent && !may_take) => {
                     heard.waiting.extend(told.spots.remove_entry(&spot));
                     continue;
                 }
                 // Nobody else has that ledger any more, so only the operator can tell.
-                Verdict::OneWord(_) if !may_take => Verdict::Disputed,
+                Verdict::OneWord(_) if !may_take || is_backdated => Verdict::Disputed,
                 verdict => verdict,
             };
             if verdict == Verdict::Disputed {

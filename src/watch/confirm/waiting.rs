@@ -6,7 +6,7 @@ use std::{mem, sync::Arc, time::Duration};
 use super::{ASK_AGAIN, BySpot, Heard, Panel, Told, failing::Failing};
 use crate::{
     books::{Coverage, News},
-    domain::{Found, Position, WatchScope},
+    domain::{Checkpoint, Found, Position, Time, WatchScope},
     source::Provider,
     store::Result,
 };
@@ -24,6 +24,8 @@ pub(in crate::watch) struct Waiting {
     echoed: BySpot,
     /// By the monotonic clock.
     ask_at: Option<Duration>,
+    /// As in [`Told`].
+    passed_until: Time,
     failing: Failing,
 }
 
@@ -58,8 +60,9 @@ impl Waiting {
         is_another
     }
 
-    pub fn add(&mut self, found: Found, scope: &WatchScope) {
-        self.spots.extend(found.by_spot(scope));
+    pub fn add(&mut self, found: Found, checkpoint: &Checkpoint, margin: Duration) {
+        self.spots.extend(found.by_spot(&checkpoint.scope));
+        self.passed_until = checkpoint.furthest_at.map_or(Time::EPOCH, |furthest_at| furthest_at - margin);
     }
 
     pub fn add_echo(&mut self, found: Found, scope: &WatchScope) {
@@ -94,7 +97,9 @@ impl Waiting {
     ) -> Result<Ruled> {
         let echo = self.echoing.as_ref().map(|provider| (provider, &self.echoed));
         let is_out_of_patience = self.failing.has_lasted(by.clock().monotonic());
-        let told = Told { whole_after, echo, is_out_of_patience, ..Told::new(by, mem::take(&mut self.spots)) };
+        let spots = mem::take(&mut self.spots);
+        let told =
+            Told { passed_until: self.passed_until, whole_after, echo, is_out_of_patience, ..Told::new(by, spots) };
         let Heard { news, waiting, consulted } = panel.hear(coverage, told).await?;
         if consulted.has_failed || consulted.has_answered || !news.rulings.is_empty() {
             self.failing.note(consulted.has_failed, by.clock().monotonic());
