@@ -35,7 +35,9 @@ pub(super) struct Backoff {
     /// The last failure took as long as a request may.
     pub has_timed_out: bool,
     /// The last failure was its request limit.
-    pub is_at_limit: bool,
+    has_met_limit: bool,
+    /// The end of the last wait for that limit.
+    limited_until: Duration,
     /// It has failed, and has not succeeded since. Meanwhile any other provider is preferred.
     is_benched: bool,
     failed_at: Duration,
@@ -71,6 +73,19 @@ impl Backoff {
         self.failed_at = now;
     }
 
+    /// Call after `fail`.
+    pub fn note_limit(&mut self, is_limit: bool) {
+        self.has_met_limit = is_limit;
+        if is_limit {
+            self.limited_until = self.until;
+        }
+    }
+
+    /// The wait counts in full, however a request ends that was already in flight.
+    pub fn is_at_limit(&self, now: Duration) -> bool {
+        self.has_met_limit || now < self.limited_until
+    }
+
     pub fn succeed(&mut self, now: Duration) {
         self.answer();
         self.succeeded_at = now;
@@ -81,7 +96,7 @@ impl Backoff {
     pub fn answer(&mut self) {
         self.failures = 0;
         self.has_timed_out = false;
-        self.is_at_limit = false;
+        self.has_met_limit = false;
     }
 
     /// Forgets failures that all came after `since`. A `Retry-After` is still obeyed.
@@ -152,6 +167,28 @@ mod tests {
                 backoff.fail(now, Some(Duration::from_secs(*retry_after)));
             }
             assert_eq!(backoff.is_down(now), is_down, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_request_limit_lasts_through_its_wait_and_until_the_next_reply() {
+        type Reply = fn(&mut Backoff);
+        let another_failure: Reply = |backoff| {
+            backoff.fail(Duration::from_secs(1), None);
+            backoff.note_limit(false);
+        };
+        let cases: [(&str, Reply, [bool; 2]); 3] = [
+            // (name, what follows a limit with a wait of five seconds, is at its limit at seconds 4 and 6)
+            ("nothing", |_| {}, [true, true]),
+            ("an answer", Backoff::answer, [true, false]),
+            ("another failure", another_failure, [true, false]),
+        ];
+        for (name, reply, expected) in cases {
+            let mut backoff = Backoff::default();
+            backoff.fail(Duration::ZERO, Some(Duration::from_secs(5)));
+            backoff.note_limit(true);
+            reply(&mut backoff);
+            assert_eq!([4, 6].map(|second| backoff.is_at_limit(Duration::from_secs(second))), expected, "{name}");
         }
     }
 

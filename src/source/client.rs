@@ -49,7 +49,7 @@ impl Client {
         if error.was_sent() {
             backoff.fail(self.clock.monotonic(), error.retry_after());
             backoff.has_timed_out = matches!(error, SourceError::TimedOut(_));
-            backoff.is_at_limit = error.is_request_limit();
+            backoff.note_limit(error.is_request_limit());
             backoff.why = self.describe(error);
         }
         backoff.why.clone()

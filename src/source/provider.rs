@@ -243,8 +243,9 @@ impl Provider {
 
     /// A liar can use up another provider's request limit, by having it asked about inventions.
     pub(crate) fn may_have_been_silenced(&self) -> bool {
-        let is_at_limit = self.client.backoff().is_at_limit;
-        is_at_limit && lock(&self.standing).has_new_dispute(self.clock().monotonic())
+        let now = self.clock().monotonic();
+        let is_at_limit = self.client.backoff().is_at_limit(now);
+        is_at_limit && lock(&self.standing).has_new_dispute(now)
     }
 
     /// A majority has contradicted it, so the others go first for a while.
