@@ -92,6 +92,8 @@ struct Consulted {
     reviewed: Option<Position>,
     has_failed: bool,
     has_answered: bool,
+    /// One was down or behind when it was wanted, though it may be back by now.
+    was_absent: bool,
 }
 
 impl Consulted {
@@ -99,6 +101,7 @@ impl Consulted {
         self.reviewed = self.reviewed.max(other.reviewed);
         self.has_failed |= other.has_failed;
         self.has_answered |= other.has_answered;
+        self.was_absent |= other.was_absent;
     }
 }
 
@@ -239,7 +242,7 @@ impl Panel {
             heard.consulted.add(self.consult(other, coverage, &mut cases, Some(&told)).await?);
         }
 
-        let is_any_absent = others.iter().any(|other| other.is_down() || other.is_behind());
+        let is_any_absent = heard.consulted.was_absent;
         for (spot, case) in cases {
             let may_take = self.may_take_one_word() && (told.leads || case.words.len() > 1);
             // Otherwise a provider could date an invention where no other can look.
@@ -285,6 +288,7 @@ impl Panel {
             // A payment that can be had without it does not wait for it, and nothing waits for one that hangs.
             let is_dispensable = told.is_some() && self.may_take_one_word();
             if provider.has_timed_out() || (provider.is_down() && is_dispensable) {
+                consulted.was_absent = true;
                 break;
             }
             let mut awaited: Vec<_> = question.spots().cloned().collect();
@@ -301,12 +305,15 @@ impl Panel {
                     note_failure(provider, &error);
                     consulted.has_failed = true;
                     if is_dispensable && told.is_some_and(|told| told.is_out_of_patience) {
+                        consulted.was_absent = true;
                         awaited.clear();
                     }
                 }
                 Err(ReadError::Store(error)) => return Err(error),
             }
-            if provider.is_down() {
+            let is_down = provider.is_down();
+            consulted.was_absent |= is_down || provider.is_behind();
+            if is_down && !provider.may_have_been_silenced() {
                 continue;
             }
             for spot in awaited {
