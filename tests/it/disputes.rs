@@ -109,11 +109,15 @@ async fn two_of_three_decide_and_the_third_loses_its_place() {
     let log = lineup.w.log();
     assert!(log.lines().any(|line| line.contains("outvoted") && line.contains(lineup.name(0))), "{log}");
 
-    let requests = lineup.node(0).requests();
-    let intent = lineup.w.intent(json!({})).await;
-    lineup.pay(&intent, "10");
-    lineup.w.story(&intent, &["completed 10.00"]).await;
-    assert_eq!(lineup.node(0).requests(), requests);
+    // It is still asked for a moment, and whenever the second is late.
+    until("a payment that costs it no request", async || {
+        let requests = lineup.node(0).requests();
+        let intent = lineup.w.intent(json!({})).await;
+        lineup.pay(&intent, "10");
+        lineup.w.story(&intent, &["completed 10.00"]).await;
+        (lineup.node(0).requests() == requests).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -109,6 +109,7 @@ async fn using_up_the_seconds_request_limit_gains_nothing() {
 async fn with_an_invention_in_store(second: &'static str) -> (Lineup, Value) {
     let lineup = Lineup::started(&[Forger("horizon"), Honest(second)]).await;
     let w = &lineup.w;
+    until("an opening balance", async || w.get("/v1/statement").await["assets"][0]["closing"].as_str().map(drop)).await;
     let intent = w.intent(json!({})).await;
     lineup.node(0).change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
     let hashes = lineup.forge(Vec::new(), vec![payment(&intent, "10")]).forged;
