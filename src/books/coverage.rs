@@ -39,8 +39,8 @@ impl Owner {
     }
 
     /// `found` is of this subject alone.
-    fn unheard(&self, db: &mut Db, found: Found) -> Result<BTreeSet<Position>> {
-        let arrived: Vec<_> = self.transfers(found.seen.clone()).collect();
+    fn new_positions(&self, db: &mut Db, found: Found) -> Result<BTreeSet<Position>> {
+        let arrived: Vec<_> = self.transfers(found.seen).collect();
         let stored = db.transfers_beside(&self.merchant, &arrived)?;
         // An operation that is stored as a payment is no new contract call, nor the other way round.
         let stored_kinds: HashSet<_> = stored.iter().filter_map(|it| it.movement.readable().map(kind_of)).collect();
@@ -56,14 +56,6 @@ impl Owner {
             let WatchScope::Contract(contract) = &self.subject else { break };
             if !db.has_contract_event(contract, &event.key(self.epoch), event)? {
                 positions.insert(event.position);
-            }
-        }
-        let doubts = db.doubts_at(&self.subject, self.epoch, &Vec::from_iter(positions.iter().copied()))?;
-        let told = if doubts.is_empty() { BTreeMap::new() } else { found.by_spot(&self.subject) };
-        for doubt in doubts.iter().filter(|doubt| doubt.status != DoubtStatus::Decided) {
-            // Another version may name another intent, which must be held too.
-            if doubt.versions().any(|version| told.get(&doubt.spot()) == Some(version)) {
-                positions.remove(&doubt.position);
             }
         }
         Ok(positions)
@@ -115,13 +107,24 @@ impl Bookkeeper {
 
         let job = move |db: &mut Db| {
             let mut unheard = BTreeSet::new();
+            let mut doubts = Vec::new();
             for (owner, found) in owned {
-                let positions = owner.unheard(db, found)?;
+                let positions = Vec::from_iter(owner.new_positions(db, found)?);
+                doubts.extend(db.doubts_at(&owner.subject, owner.epoch, &positions)?);
                 unheard.extend(positions.into_iter().map(|position| Spot { position, subject: owner.subject.clone() }));
             }
-            Ok(unheard)
+            Ok((unheard, doubts))
         };
-        self.store.read(job).await
+        let (mut unheard, doubts) = self.store.read(job).await?;
+
+        for doubt in doubts.iter().filter(|doubt| doubt.status != DoubtStatus::Decided) {
+            let spot = doubt.spot();
+            // Another version may name another intent, which must be held too.
+            if doubt.versions().any(|version| told.get(&spot) == Some(version)) {
+                unheard.remove(&spot);
+            }
+        }
+        Ok(unheard)
     }
 
     /// The stored movements of the covered accounts at these spots, and perhaps at some others.
