@@ -247,9 +247,9 @@ impl Progress {
             Some(first) if self.panel.compares() => first,
             _ => return self.commit_in_place(found).await,
         };
-        self.waiting.add(found, &self.checkpoint, self.bookkeeper.rules.margin());
+        self.waiting.add(found, &self.target.scope);
         self.waiting.add_echo(echo, &self.target.scope);
-        let news = self.waiting.hear_echoed(&self.panel, &self.coverage, first).await?.news;
+        let news = self.waiting.hear_echoed(&self.panel, &self.coverage, &self.checkpoint, first).await?.news;
         self.commit_news(news).await
     }
 
@@ -259,8 +259,8 @@ impl Progress {
             Some(first) if self.panel.compares() => first,
             _ => return Ok(Ruled { news: found.into(), reviewed: None }),
         };
-        self.waiting.add(found, &self.checkpoint, self.bookkeeper.rules.margin());
-        self.waiting.hear(&self.panel, &self.coverage, first, whole_after).await
+        self.waiting.add(found, &self.target.scope);
+        self.waiting.hear(&self.panel, &self.coverage, &self.checkpoint, first, whole_after).await
     }
 
     async fn commit_news(&mut self, news: News) -> Result<()> {

@@ -24,8 +24,6 @@ pub(in crate::watch) struct Waiting {
     echoed: BySpot,
     /// By the monotonic clock.
     ask_at: Option<Duration>,
-    /// As in [`Told`].
-    passed_until: Time,
     failing: Failing,
 }
 
@@ -60,9 +58,8 @@ impl Waiting {
         is_another
     }
 
-    pub fn add(&mut self, found: Found, checkpoint: &Checkpoint, margin: Duration) {
-        self.spots.extend(found.by_spot(&checkpoint.scope));
-        self.passed_until = checkpoint.furthest_at.map_or(Time::EPOCH, |furthest_at| furthest_at - margin);
+    pub fn add(&mut self, found: Found, scope: &WatchScope) {
+        self.spots.extend(found.by_spot(scope));
     }
 
     pub fn add_echo(&mut self, found: Found, scope: &WatchScope) {
@@ -73,13 +70,19 @@ impl Waiting {
     }
 
     /// Hears what both streams have brought. What lies past the second's is given a moment to come there too.
-    pub async fn hear_echoed(&mut self, panel: &Panel, coverage: &Coverage, by: &Arc<Provider>) -> Result<Ruled> {
+    pub async fn hear_echoed(
+        &mut self,
+        panel: &Panel,
+        coverage: &Coverage,
+        checkpoint: &Checkpoint,
+        by: &Arc<Provider>,
+    ) -> Result<Ruled> {
         let is_ahead = |position| self.echoed.keys().next_back().is_none_or(|last| position > last.position);
         let first_ahead = self.spots.keys().find(|spot| self.echoing.is_some() && is_ahead(spot.position)).cloned();
         let mut ahead = first_ahead.map(|first| self.spots.split_off(&first)).unwrap_or_default();
         let echo_due_at = self.ask_at.unwrap_or(by.clock().monotonic() + WAIT_FOR_ECHO);
 
-        let ruled = self.hear(panel, coverage, by, None).await?;
+        let ruled = self.hear(panel, coverage, checkpoint, by, None).await?;
         if !ahead.is_empty() {
             self.spots.append(&mut ahead);
             self.ask_at = Some(self.ask_at.map_or(echo_due_at, |ask_at| ask_at.min(echo_due_at)));
@@ -92,14 +95,16 @@ impl Waiting {
         &mut self,
         panel: &Panel,
         coverage: &Coverage,
+        checkpoint: &Checkpoint,
         by: &Arc<Provider>,
         whole_after: Option<Position>,
     ) -> Result<Ruled> {
         let echo = self.echoing.as_ref().map(|provider| (provider, &self.echoed));
         let is_out_of_patience = self.failing.has_lasted(by.clock().monotonic());
+        let margin = panel.bookkeeper.rules.margin();
+        let passed_until = checkpoint.furthest_at.map_or(Time::EPOCH, |furthest_at| furthest_at - margin);
         let spots = mem::take(&mut self.spots);
-        let told =
-            Told { passed_until: self.passed_until, whole_after, echo, is_out_of_patience, ..Told::new(by, spots) };
+        let told = Told { passed_until, whole_after, echo, is_out_of_patience, ..Told::new(by, spots) };
         let Heard { news, waiting, consulted } = panel.hear(coverage, told).await?;
         if consulted.has_failed || consulted.has_answered || !news.rulings.is_empty() {
             self.failing.note(consulted.has_failed, by.clock().monotonic());
