@@ -124,9 +124,7 @@ async fn two_of_three_decide_and_the_third_loses_its_place() {
 async fn a_dispute_ends_by_itself_when_the_providers_agree() {
     let lineup = Lineup::started(&[Honest("horizon"), Honest("horizon")]).await;
     let intent = lineup.w.intent(json!({})).await;
-    lineup.node(0).change(|quirks| quirks.frozen_at = Some(lineup.w.chain.latest()));
-    let hashes = lineup.forge(vec![payment(&intent, "10")], Vec::new()).truth;
-    lineup.node(0).change(|quirks| (quirks.omitted, quirks.frozen_at) = (hashes, None));
+    lineup.forge_unseen_by(0, vec![payment(&intent, "10")], Vec::new());
     lineup.disputes(1).await;
 
     lineup.node(0).change(|quirks| quirks.omitted.clear());

@@ -52,7 +52,7 @@ async fn a_copy_of_an_old_payment_hides_no_new_one() {
 
 #[tokio::test]
 async fn ledgers_that_are_numbered_before_the_seconds_history_prove_nothing() {
-    for second in ["horizon", "rpc"] {
+    for second in SOURCES {
         let mut lineup = Lineup::new(&[Forger("horizon"), Honest(second)]).await;
         lineup.renumber_forged(FIRST_LEDGER - 50_000);
         lineup.node(0).change(|quirks| quirks.oldest = 0);
@@ -78,9 +78,7 @@ async fn a_dispute_in_a_payments_place_does_not_mask_it() {
     let lineup = Lineup::started(&[Forger("horizon"), Honest("horizon")]).await;
     let w = &lineup.w;
     let (real, favoured) = (w.intent(json!({ "ttl_secs": 20 })).await, w.intent(json!({})).await);
-    lineup.node(1).change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
-    let hashes = lineup.forge(vec![payment(&real, "10")], vec![payment(&favoured, "10")]).truth;
-    lineup.node(1).change(|quirks| (quirks.omitted, quirks.frozen_at) = (hashes, None));
+    lineup.forge_unseen_by(1, vec![payment(&real, "10")], vec![payment(&favoured, "10")]);
     assert_eq!(lineup.disputes(1).await[0]["payment_id"], id(&favoured));
 
     lineup.node(0).change(|quirks| quirks.down = Some(503));
@@ -111,9 +109,7 @@ async fn with_an_invention_in_store(second: &'static str) -> (Lineup, Value) {
     let w = &lineup.w;
     until("an opening balance", async || w.get("/v1/statement").await["assets"][0]["closing"].as_str().map(drop)).await;
     let intent = w.intent(json!({})).await;
-    lineup.node(0).change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
-    let hashes = lineup.forge(Vec::new(), vec![payment(&intent, "10")]).forged;
-    lineup.node(0).change(|quirks| (quirks.omitted, quirks.frozen_at) = (hashes, None));
+    lineup.forge_unseen_by(0, Vec::new(), vec![payment(&intent, "10")]);
     let invented_in = w.chain.latest();
     w.read_through(invented_in + 8).await;
     lineup.node(1).change(|quirks| quirks.oldest = invented_in + 1);

@@ -130,6 +130,16 @@ impl Lineup {
         self.chains.lock().unwrap().close(truth, forged)
     }
 
+    /// The same, but one provider leaves the ledger's transactions out of its lists.
+    pub fn forge_unseen_by(&self, seat: usize, truth: Vec<Tx>, forged: Vec<Tx>) {
+        self.node(seat).change(|quirks| quirks.frozen_at = Some(self.w.chain.latest()));
+        let Closed { truth, forged } = self.forge(truth, forged);
+        self.node(seat).change(|quirks| {
+            quirks.omitted = [truth, forged].concat();
+            quirks.frozen_at = None;
+        });
+    }
+
     /// Closes a ledger with one payment that all agree on.
     pub fn pay(&self, intent: &Value, amount: &str) {
         self.forge(vec![payment(intent, amount)], vec![payment(intent, amount)]);
