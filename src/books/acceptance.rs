@@ -107,6 +107,6 @@ impl MerchantTx<'_, '_> {
             return Ok(());
         }
 
-        Ok(self.db.update_transfer(transfer)?)
+        Ok(self.save_transfer(transfer)?)
     }
 }

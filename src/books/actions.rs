@@ -22,7 +22,7 @@ impl MerchantTx<'_, '_> {
             return Err(Refusal::conflict("invoice_short", why).into());
         }
 
-        self.db.update_transfer(&transfer)?;
+        self.save_transfer(&transfer)?;
         self.settle_by_hand(&mut intent, force)?;
         Ok(transfer)
     }
@@ -41,14 +41,14 @@ impl MerchantTx<'_, '_> {
     pub fn dismiss(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {
         let mut transfer = self.released(transfer)?;
         actions::dismiss(&mut transfer)?;
-        self.db.update_transfer(&transfer)?;
+        self.save_transfer(&transfer)?;
         Ok(transfer)
     }
 
     pub(crate) fn restore(&mut self, transfer: &TransferId) -> Result<AnyTransfer> {
         let mut transfer = self.db.transfer(&self.merchant.id, transfer)?;
         actions::restore(&mut transfer)?;
-        self.db.update_transfer(&transfer)?;
+        self.save_transfer(&transfer)?;
         Ok(transfer)
     }
 

@@ -33,7 +33,7 @@ impl MerchantTx<'_, '_> {
                 if self.reconciler.is_acceptable(&transfer) {
                     transfer.status = TransferStatus::Unmatched;
                     self.reconcile(&mut transfer, Some(intent))?;
-                    self.db.update_transfer(&transfer)?;
+                    self.save_transfer(&transfer)?;
                 }
             }
         }
@@ -50,7 +50,7 @@ impl MerchantTx<'_, '_> {
         for mut placeholder in self.db.list_transfers(&self.merchant.id, &filter, &Window::first(MAX_HELD))?.items {
             if !placeholder.held {
                 self.reconciler.keep_unreadable(&mut placeholder, Some(intent));
-                self.db.update_transfer(&placeholder)?;
+                self.save_transfer(&placeholder)?;
             }
         }
         Ok(())

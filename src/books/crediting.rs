@@ -1,10 +1,10 @@
-//! Credits money to intents, and keeps in step what depends on that: shares, totals, bindings and earlier money.
+//! Credits money to intents, and keeps in step what depends on that: shares, bindings and earlier money.
 
-use std::{collections::btree_map::Entry::Vacant, mem};
+use std::collections::btree_map::Entry::Vacant;
 
 use super::MerchantTx;
 use crate::{
-    domain::{Entry, Intent, Reason, Transfer, TransferId, TransferStatus},
+    domain::{Intent, Reason, Transfer, TransferId, TransferStatus},
     store::{self, Result, Walk},
 };
 
@@ -45,7 +45,6 @@ impl MerchantTx<'_, '_> {
         if asset_paid_in.is_some_and(|asset| asset != intent.asset) {
             self.displace_earlier_money(intent)?;
         }
-        self.count_if_credited(transfer);
         Ok(())
     }
 
@@ -60,17 +59,10 @@ impl MerchantTx<'_, '_> {
                 return Ok(());
             }
             for mut transfer in earlier {
-                self.totals.take_back(&transfer.movement);
                 self.reconciler.displace(&mut transfer, intent);
-                self.db.update_transfer(&transfer)?;
+                self.save_transfer(&transfer)?;
             }
         }
-    }
-
-    pub(super) fn store_new_transfers(&mut self) -> Result<()> {
-        let transfers = mem::take(&mut self.new_transfers);
-        self.db.insert_all(&transfers)?;
-        self.post(transfers.iter().filter_map(Entry::of_transfer))
     }
 
     fn load_shares(&mut self, intent: &Intent, transfer: &Transfer) -> Result<()> {

@@ -70,8 +70,7 @@ impl MerchantTx<'_, '_> {
         let mut address = self.db.address(&self.merchant.id, address)?;
         let named = transfer.address.as_ref().map(|id| self.db.address(&self.merchant.id, id)).transpose()?;
         self.reconciler.assign_deposit(&mut transfer, &mut address, named.as_ref())?;
-        self.count_if_credited(&transfer);
-        self.db.update_transfer(&transfer)?;
+        self.save_transfer(&transfer)?;
         self.db.update_address(&address)?;
         Ok(transfer)
     }

@@ -23,6 +23,7 @@ mod redaction;
 mod relay;
 mod reviews;
 mod rulings;
+mod saving;
 pub(crate) mod search;
 mod settled;
 pub mod statement;

@@ -206,7 +206,6 @@ impl MerchantTx<'_, '_> {
         match (transfer.movement.direction, address) {
             (Direction::In, Some(address)) => {
                 self.reconciler.receive_deposit(transfer, address);
-                self.count_if_credited(transfer);
                 Ok(())
             }
             (Direction::In, None) => {

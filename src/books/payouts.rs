@@ -30,7 +30,7 @@ impl MerchantTx<'_, '_> {
     pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
         let payout =
             Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, instruction, &mut self.context)?;
-        self.db.save(&payout)?;
+        self.save_payout(&payout, None)?;
         Ok(payout)
     }
 
@@ -52,7 +52,7 @@ impl MerchantTx<'_, '_> {
             Err(refusal) => return Err(self.point_to_uncredited_money(refusal, &intent)?.into()),
         };
         self.save_intent(&intent)?;
-        self.db.save(&payout)?;
+        self.save_payout(&payout, None)?;
         Ok(payout)
     }
 
@@ -89,8 +89,8 @@ impl MerchantTx<'_, '_> {
             instruction.reference_id = self.db.intent(&self.merchant.id, named)?.reference_id;
         }
         let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
-        self.db.update_transfer(&transfer)?;
-        self.db.save(&payout)?;
+        self.save_transfer(&transfer)?;
+        self.save_payout(&payout, Some(&transfer))?;
         Ok(payout)
     }
 
@@ -108,7 +108,7 @@ impl MerchantTx<'_, '_> {
         let mut sent = self.db.transfer(&self.merchant.id, sent)?.require_readable("transfer_not_sent")?;
         let mut refunded = self.refunded_by(&payout)?;
         self.reconciler.complete_payout_by_hand(&mut payout, &mut sent, refunded.origin(), force)?;
-        self.db.update_transfer(&sent)?;
+        self.save_transfer(&sent)?;
         self.save_payout_with(&payout, &refunded)?;
         Ok(payout)
     }
@@ -135,8 +135,8 @@ impl MerchantTx<'_, '_> {
             self.save_intent(intent)?;
         }
         if let Some(transfer) = &refunded.transfer {
-            self.db.update_transfer(transfer)?;
+            self.save_transfer(transfer)?;
         }
-        self.db.save(payout)
+        self.save_payout(payout, refunded.transfer.as_ref())
     }
 }

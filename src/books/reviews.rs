@@ -67,7 +67,7 @@ impl MerchantTx<'_, '_> {
             actions::release(&mut transfer, &mut intent);
             self.reconcile(&mut transfer, Some(&mut intent))?;
             self.save_intent(&intent)?;
-            self.db.update_transfer(&transfer)?;
+            self.save_transfer(&transfer)?;
         }
         self.binding(customer_id)
     }
@@ -88,7 +88,7 @@ impl MerchantTx<'_, '_> {
     pub(super) fn leave_held_money_unmatched(&mut self, customer_id: &str) -> store::Result<()> {
         for mut transfer in self.db.held_transfers(&self.merchant.id, customer_id)? {
             self.end_hold(&mut transfer)?;
-            self.db.update_transfer(&transfer)?;
+            self.save_transfer(&transfer)?;
         }
         Ok(())
     }

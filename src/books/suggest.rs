@@ -91,8 +91,8 @@ fn references_within(movement: &Movement) -> Vec<Reference> {
 
 /// Why the movement, whose reference is `sent`, may have been meant for `intent`.
 fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> Option<Likeness> {
-    let terms = intent.terms_in(&movement.asset)?;
-    let could_take_it = intent.takes(movement) && !intent.state.is_settled() && intent.refunded.is_zero();
+    let lacking = intent.lacking_in(&movement.asset)?;
+    let could_take_it = intent.takes(movement) && intent.refunded.is_zero();
     if !could_take_it {
         return None;
     }
@@ -115,7 +115,7 @@ fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> O
         }
     }
 
-    let pays_what_was_due = movement.amount == terms.amount - intent.kept_in(&movement.asset);
+    let pays_what_was_due = movement.amount == lacking;
     let came_in_time = movement.closed_at <= intent.expires_at;
     (pays_what_was_due && came_in_time).then_some(Likeness::SameAmount)
 }

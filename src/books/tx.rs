@@ -7,8 +7,8 @@ use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, AnyTransfer, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Rules, Transfer, TransferStatus,
-        TxContext, books::totals::Totals,
+        Address, AnyTransfer, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Rules, TxContext,
+        books::totals::Totals,
     },
     store::{Db, JobError, Result},
 };
@@ -69,13 +69,6 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             self.db.save_shares(&intent.id, &shares)?;
         }
         self.db.update_intent(intent)
-    }
-
-    /// Call once for a transfer that may just have been credited.
-    pub(super) fn count_if_credited(&mut self, transfer: &Transfer) {
-        if transfer.status == TransferStatus::Credited {
-            self.totals.credit(&transfer.movement);
-        }
     }
 
     /// Lends `decide` what is known of the customer who pays `intent` from `sender`, if they are

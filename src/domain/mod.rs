@@ -15,6 +15,7 @@ mod cursor;
 pub mod doubts;
 pub(crate) mod ids;
 pub mod merchants;
+mod money;
 pub mod payments;
 pub mod payouts;
 mod refusal;
@@ -60,6 +61,10 @@ pub use self::{
         key::{ApiKey, KeyTerms},
         merchant::{Merchant, WatchedAccount},
         role::{Actor, Note, Permission, Role},
+    },
+    money::{
+        division::{Division, Money, RefundStatus},
+        tally::{Pile, Tallies, Tally},
     },
     payments::{
         binding::{Binding, BindingStatus, Payer},

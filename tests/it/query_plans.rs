@@ -195,7 +195,8 @@ fn keys_of(sql: &str) -> impl Iterator<Item = &'static str> {
     })
 }
 
-const GROWING_TABLES: [&str; 11] = [
+const GROWING_TABLES: [&str; 12] = [
+    "tallies",
     "intents",
     "transfers",
     "deliveries",

@@ -131,6 +131,7 @@ impl Release {
         let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
         self.assert_whole(w).await;
         self.assert_volumes(w, &stored);
+        stored.totals_add_up().unwrap();
         stored
     }
 

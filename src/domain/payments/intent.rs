@@ -102,6 +102,11 @@ impl Intent {
         if self.state.is_settled() { self.kept() - self.amount } else { self.kept() }
     }
 
+    /// What is over its amount, and has no refund.
+    pub fn excess(&self) -> Amount {
+        if self.state.is_settled() { self.spare().max(Amount::ZERO) } else { Amount::ZERO }
+    }
+
     /// The state that its money amounts to.
     pub(crate) fn state_by_money(&self) -> State {
         if self.kept() > self.amount {
@@ -158,6 +163,14 @@ impl Intent {
     /// What counts towards its option in `asset`.
     pub(crate) fn kept_in(&self, asset: &Asset) -> Amount {
         if *asset == self.asset { self.kept() } else { Amount::ZERO }
+    }
+
+    /// How much more of `asset` would pay it in full. `None` once it has settled, or cannot be paid in that asset.
+    pub(crate) fn lacking_in(&self, asset: &Asset) -> Option<Amount> {
+        if self.state.is_settled() {
+            return None;
+        }
+        Some(self.terms_in(asset)?.amount - self.kept_in(asset))
     }
 
     /// What paying in `asset` would take. `None` if it cannot be paid in that asset, or no longer.

@@ -10,13 +10,14 @@ use super::{
     body::{Body, Remark},
     creation::{Created, Creation, Made},
     query::Query,
+    totals::Total,
 };
 use crate::{
     books::{AddressOverrides, MerchantTx, OpenedAddress},
     domain::{
         Account, Address, AddressId, AddressRequest, AddressStatus, DepositAddress, Memo, MemoType, MerchantId, Time,
     },
-    store::AddressFilter,
+    store::{self, AddressFilter, Db},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -36,6 +37,8 @@ pub(super) struct AddressView {
     assets: Vec<String>,
     /// The `sequence` of its latest `deposit.received`, or 0.
     sequence: u32,
+    /// Where all the money that names it is, by asset.
+    totals: Vec<Total>,
     checkout_url: String,
     description: Option<String>,
     #[schema(value_type = Option<Object>)]
@@ -45,9 +48,10 @@ pub(super) struct AddressView {
 }
 
 impl AddressView {
-    pub fn new(app: &App, address: DepositAddress) -> Self {
+    pub fn load(app: &App, db: &mut Db, address: DepositAddress) -> store::Result<Self> {
         let rules = &app.bookkeeper.rules;
-        Self {
+        Ok(Self {
+            totals: Total::all_of(app, &db.money_of(address.id.as_str(), &rules.assets)?),
             status: address.status,
             network: rules.network.to_string(),
             memo: address.memo.value(),
@@ -64,7 +68,7 @@ impl AddressView {
             metadata: address.metadata.and_then(|json| RawValue::from_string(json).ok()),
             created_at: address.created_at,
             updated_at: address.updated_at,
-        }
+        })
     }
 }
 
@@ -93,14 +97,14 @@ pub async fn create_address(
                 app.trustlines.require(&address.account, asset)?;
             }
         }
-        Ok(Made { id: address.id.to_string(), view: AddressView::new(app, address), is_new })
+        Ok(Made { id: address.id.to_string(), view: AddressView::load(app, tx.db, address)?, is_new })
     };
     app.create(caller, idempotency, make, show_again).await
 }
 
 fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Result<AddressView> {
     let address = tx.db.address(&tx.merchant.id, &AddressId::unchecked(id))?;
-    Ok(AddressView::new(app, address))
+    Ok(AddressView::load(app, tx.db, address)?)
 }
 
 list_query!(AddressQuery {
@@ -124,9 +128,12 @@ pub async fn list_addresses(
         customer_id: query.customer_id.map(|id| id.trim().to_owned()),
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
-    let page = app.read(move |_, db| db.list_addresses(&caller.merchant, &filter, &window)).await?;
-    let page = super::paging::fill(page, |address| Ok(AddressView::new(&app, address)))?;
-    Ok(Addresses::new(page.items, page.next))
+    app.read(move |app, db| {
+        let page = db.list_addresses(&caller.merchant, &filter, &window)?;
+        let page = super::paging::fill(page, |address| AddressView::load(app, db, address))?;
+        Ok(Addresses::new(page.items, page.next))
+    })
+    .await
 }
 
 /// Read a deposit address
@@ -136,8 +143,11 @@ pub async fn get_address(
     MayReadSales(caller): MayReadSales,
     Path(id): Path<AddressId>,
 ) -> Result<Json<AddressView>> {
-    let address = app.read(move |_, db| db.address(&caller.merchant, &id)).await?;
-    Ok(Json(AddressView::new(&app, address)))
+    app.read(move |app, db| {
+        let address = db.address(&caller.merchant, &id)?;
+        Ok(Json(AddressView::load(app, db, address)?))
+    })
+    .await
 }
 
 /// Close a deposit address
@@ -150,6 +160,9 @@ pub async fn get_address(
     responses((status = 200, body = AddressView))
 )]
 pub async fn close_address(subject: Managed<AddressId>, body: Body<Remark>) -> Result<Json<AddressView>> {
-    let address = subject.act("address.close", body.fields.note, |_, tx, id| tx.close_address(id)).await?;
-    Ok(Json(AddressView::new(&subject.app, address)))
+    let closing = subject.act("address.close", body.fields.note, |app, tx, id| {
+        let address = tx.close_address(id)?;
+        Ok(Json(AddressView::load(app, tx.db, address)?))
+    });
+    closing.await
 }

@@ -10,6 +10,7 @@ use super::{
     body::{Body, Remark},
     creation::{Created, Creation, Made},
     query::Query,
+    totals::Total,
 };
 use crate::{
     books::{LinkRequest, MerchantTx},
@@ -100,6 +101,8 @@ pub(super) struct LinkView {
     /// Of a single-use link: what its payments were credited and have not refunded, each at its own rate. It is in
     /// the link's currency, or else in its asset or its first option's.
     paid_amount: Option<Amount>,
+    /// Where the money of all its payments is, by asset.
+    totals: Vec<Total>,
     amount: Option<Amount>,
     asset: Option<String>,
     price: Option<Price>,
@@ -123,12 +126,13 @@ pub(super) struct LinkView {
 }
 
 impl LinkView {
-    fn load(app: &App, db: &mut Db, link: Link, role: Role) -> store::Result<Self> {
+    pub fn load(app: &App, db: &mut Db, link: Link, role: Role) -> store::Result<Self> {
         let paid_amount = db.invoice(&link)?.map(|invoice| invoice.paid());
         let status = link.status_at(app.now());
         let terms = link.terms;
         Ok(Self {
             paid_amount,
+            totals: Total::all_of(app, &db.money_of(link.id.as_str(), &app.bookkeeper.rules.assets)?),
             url: format!("{}/l/{}", app.public_url, link.id),
             id: link.id,
             merchant_id: link.merchant,

@@ -34,6 +34,7 @@ mod search;
 mod secrets;
 mod sheets;
 mod statement;
+mod totals;
 mod transfer_view;
 mod transfers;
 

@@ -4,12 +4,12 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{App, transfer_view::TransferView};
+use super::{App, totals::Total, transfer_view::TransferView};
 use crate::{
     books::disputes,
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
-        Price, Rate, Role, Rules, Status, Time, Transfer, chain::sep7,
+        Price, Rate, RefundStatus, Role, Rules, Status, Time, Transfer, chain::sep7,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -37,6 +37,12 @@ pub(super) struct Payment {
     refunded_amount: Amount,
     /// The part of `refunded_amount` that has yet to be sent.
     refund_pending_amount: Amount,
+    /// Null unless the money that it was credited has a refund.
+    refund_status: Option<RefundStatus>,
+    /// What is over `amount`, and has no refund.
+    excess: Amount,
+    /// Where all the money that names it is, by asset.
+    totals: Vec<Total>,
     tolerance: Amount,
     asset: String,
     asset_issuer: Option<Account>,
@@ -72,6 +78,8 @@ struct OptionView {
     asset: String,
     asset_issuer: Option<Account>,
     amount: Amount,
+    /// How much more would pay it in full. Null once the payment has settled, or a tenth of another option is paid.
+    lacking_amount: Option<Amount>,
     /// Null if the merchant gave the amount.
     rate: Option<Rate>,
     /// Null once the payment is closed, or a tenth of another option has been paid.
@@ -85,6 +93,7 @@ impl OptionView {
             asset: rules.assets.label(&option.asset),
             asset_issuer: option.asset.issuer().cloned(),
             amount: option.amount,
+            lacking_amount: intent.lacking_in(&option.asset),
             rate: option.rate,
             payment_uri: sep7::for_option(intent, &option.asset, &rules.network),
         };
@@ -105,14 +114,17 @@ impl Payment {
     }
 
     pub fn without_transfers(app: &App, db: &mut Db, intent: Intent, role: Role) -> store::Result<Self> {
-        let mut refund_pending_amount = Amount::ZERO;
-        if !intent.refunded.is_zero() {
-            refund_pending_amount = db.unsent_refunds_of_intent(&intent.merchant, &intent.id)?;
-        }
-        let disputed = disputes::is_in_doubt(db, &intent)?;
-        Ok(Self { refund_pending_amount, disputed, ..Self::new(app, intent, role) })
+        let money = db.money_of_intent(&intent, &app.bookkeeper.rules.assets)?;
+        Ok(Self {
+            disputed: disputes::is_in_doubt(db, &intent)?,
+            refund_pending_amount: money.credited().unsent,
+            refund_status: money.refund_status(),
+            totals: Total::all_of(app, &money),
+            ..Self::new(app, intent, role)
+        })
     }
 
+    /// For one that no money names yet.
     pub fn new(app: &App, intent: Intent, role: Role) -> Self {
         let rules = &app.bookkeeper.rules;
         Self {
@@ -124,6 +136,9 @@ impl Payment {
             paid_amount: intent.paid.nonzero(),
             refunded_amount: intent.refunded,
             refund_pending_amount: Amount::ZERO,
+            refund_status: None,
+            excess: intent.excess(),
+            totals: Vec::new(),
             tolerance: intent.tolerance,
             asset: rules.assets.label(&intent.asset),
             asset_issuer: intent.asset.issuer().cloned(),

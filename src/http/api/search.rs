@@ -70,7 +70,11 @@ pub async fn search(
             payments,
             transfers: TransferView::load_all(app, db, matches.transfers)?,
             payouts: matches.payouts.into_iter().map(|payout| PayoutView::new(app, payout)).collect(),
-            addresses: matches.addresses.into_iter().map(|address| AddressView::new(app, address)).collect(),
+            addresses: matches
+                .addresses
+                .into_iter()
+                .map(|address| AddressView::load(app, db, address))
+                .collect::<Result<_, _>>()?,
             next_cursor: matches.next.map(|cursor| cursor.to_string()),
         }))
     })

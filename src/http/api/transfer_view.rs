@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::App;
+use super::{App, totals::Total};
 use crate::{
     domain::{
         Account, Address, AddressId, Amount, AnyTransfer, Direction, IntentId, Memo, MemoType, Method, OnChain,
@@ -35,6 +35,8 @@ pub(super) struct TransferView {
     refunded_amount: Amount,
     /// The part of `refunded_amount` that has yet to be sent.
     refund_pending_amount: Amount,
+    /// Where its money is. Null if it is credited to a payment, whose `totals` say, and if no known amount came in.
+    total: Option<Total>,
     asset: Option<String>,
     asset_issuer: Option<Account>,
     /// Null for a contract's mint, and for a claim.
@@ -64,11 +66,12 @@ pub(super) struct TransferView {
 
 impl TransferView {
     pub fn load(app: &App, db: &mut Db, transfer: AnyTransfer) -> store::Result<Self> {
-        let mut refund_pending_amount = Amount::ZERO;
-        if !transfer.refunded.is_zero() {
-            refund_pending_amount = db.unsent_refunds_of_transfer(&transfer.merchant, &transfer.id)?;
-        }
-        Ok(Self { refund_pending_amount, ..Self::new(app, transfer) })
+        let Some(readable) = transfer.clone().into_readable() else { return Ok(Self::new(app, transfer)) };
+        let money = db.money_of_transfer(&readable)?;
+        let refund_pending_amount = money.divisions().first().map_or(Amount::ZERO, |only| only.refund_pending);
+        let is_part_of_payment = readable.status == TransferStatus::Credited && !readable.is_deposit();
+        let total = if is_part_of_payment { None } else { Total::all_of(app, &money).pop() };
+        Ok(Self { refund_pending_amount, total, ..Self::new(app, transfer) })
     }
 
     /// With all that is kept of an unreadable record.
@@ -81,7 +84,7 @@ impl TransferView {
         transfers.into_iter().map(|transfer| Self::load(app, db, transfer)).collect()
     }
 
-    /// Without a look at its refunds.
+    /// Without `total`, or a look at its refunds.
     pub fn new(app: &App, transfer: AnyTransfer) -> Self {
         let heading = transfer.movement.heading();
         let movement = transfer.movement.readable();
@@ -97,6 +100,7 @@ impl TransferView {
             amount: movement.map(|movement| movement.amount),
             refunded_amount: transfer.refunded,
             refund_pending_amount: Amount::ZERO,
+            total: None,
             asset: movement.map(|movement| app.bookkeeper.rules.assets.label(&movement.asset)),
             asset_issuer: movement.and_then(|movement| movement.asset.issuer().cloned()),
             from: movement.and_then(|movement| movement.sender.clone()),

@@ -159,15 +159,18 @@ pub(super) struct AssignRequest {
 )]
 pub async fn assign_transfer(subject: Managed<TransferId>, body: Body<AssignRequest>) -> Result<Json<TransferView>> {
     let AssignRequest { payment_id, address_id, force, expected_paid_amount, note } = body.fields;
-    let assigning = subject.act("transfer.assign", note, move |_, tx, id| match (payment_id, address_id) {
-        (Some(payment), None) => {
-            require_paid(&tx.db.intent(&tx.merchant.id, &payment)?, expected_paid_amount)?;
-            tx.assign(id, &payment, force.unwrap_or(false))
-        }
-        (None, Some(address)) => tx.assign_to_address(id, &address),
-        _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
+    let assigning = subject.act("transfer.assign", note, move |app, tx, id| {
+        let transfer = match (payment_id, address_id) {
+            (Some(payment), None) => {
+                require_paid(&tx.db.intent(&tx.merchant.id, &payment)?, expected_paid_amount)?;
+                tx.assign(id, &payment, force.unwrap_or(false))
+            }
+            (None, Some(address)) => tx.assign_to_address(id, &address),
+            _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
+        };
+        Ok(Json(TransferView::load(app, tx.db, transfer?.into())?))
     });
-    Ok(Json(TransferView::new(&subject.app, assigning.await?.into())))
+    assigning.await
 }
 
 /// Set an unmatched transfer aside

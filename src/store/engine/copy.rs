@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-pub(super) const TABLES: [&str; 26] = [
+pub(super) const TABLES: [&str; 27] = [
     "meta",
     "merchants",
     "brands",
@@ -28,6 +28,7 @@ pub(super) const TABLES: [&str; 26] = [
     "links",
     "transfers",
     "totals",
+    "tallies",
     "adjustments",
     "balances",
     "discrepancies",

@@ -37,6 +37,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0010_proof.sqlite.sql"),
         postgres: include_str!("../migrations/0010_proof.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0011_stories.sqlite.sql"),
+        postgres: include_str!("../migrations/0011_stories.postgres.sql"),
+    },
 ];
 
 struct Migration {

@@ -67,6 +67,13 @@ impl Db<'_> {
         self.select_in("WHERE id IN (…)", &[], ids)
     }
 
+    /// The link of each of these intents that was made through one.
+    pub(crate) fn links_of_intents(&mut self, ids: &[&IntentId]) -> Result<HashMap<IntentId, LinkId>> {
+        let rows: Vec<(IntentId, Option<LinkId>)> =
+            self.all_in("SELECT id, link FROM intents WHERE id IN (…)", &[], ids)?;
+        Ok(rows.into_iter().filter_map(|(id, link)| Some((id, link?))).collect())
+    }
+
     /// Those of the intents that are for an order, and whose `reference_id` another intent has too.
     pub(crate) fn intents_with_siblings(&mut self, ids: &[&IntentId]) -> Result<Vec<IntentId>> {
         // PostgreSQL would turn an EXISTS into a join over every order.

@@ -31,6 +31,7 @@ pub(crate) mod payouts;
 mod redaction;
 mod search;
 mod shares;
+mod tallies;
 pub(crate) mod totals;
 mod transfer_row;
 pub(crate) mod transfers;

@@ -1,8 +1,8 @@
 //! Queries on payouts.
 
 use crate::domain::{
-    Account, Amount, CLOCK_SKEW, IntentId, MerchantId, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Time,
-    TransferId,
+    Account, CLOCK_SKEW, IntentId, MerchantId, Money, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Pile, Time,
+    Transfer, TransferId,
 };
 use crate::store::{
     Db, Error, Page, Result, Window,
@@ -92,18 +92,15 @@ impl Db<'_> {
         Ok(None)
     }
 
-    /// What has yet to be sent of the pending refunds that are made through a transfer.
-    pub(crate) fn unsent_refunds_of_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Amount> {
-        let clauses = "WHERE merchant = ?1 AND transfer = ?2";
-        let refunds: Vec<Payout> = self.select(clauses, params![merchant, id])?;
-        Ok(refunds.iter().map(Payout::outstanding).sum())
-    }
-
-    /// The same, through an intent.
-    pub(crate) fn unsent_refunds_of_intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Amount> {
-        let clauses = "WHERE merchant = ?1 AND about = ?2 AND transfer IS NULL";
-        let refunds: Vec<Payout> = self.select(clauses, params![merchant, id])?;
-        Ok(refunds.iter().map(Payout::outstanding).sum())
+    /// Empty for an outgoing transfer.
+    pub(crate) fn money_of_transfer(&mut self, transfer: &Transfer) -> Result<Money> {
+        let mut piles = Vec::from_iter(Pile::of_transfer(transfer));
+        if !transfer.refunded.is_zero() {
+            let clauses = "WHERE merchant = ?1 AND transfer = ?2";
+            let refunds: Vec<Payout> = self.select(clauses, params![transfer.merchant, transfer.id])?;
+            piles.extend(refunds.iter().map(|refund| Pile::of_refund(refund, Some(transfer))));
+        }
+        Ok(Money(piles))
     }
 
     pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {

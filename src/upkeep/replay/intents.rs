@@ -19,12 +19,15 @@ use crate::{
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
-const OUTCOME_FIELDS: [&str; 11] = [
+const OUTCOME_FIELDS: [&str; 14] = [
     "status",
     "disputed",
     "paid_amount",
     "refunded_amount",
     "refund_pending_amount",
+    "refund_status",
+    "excess",
+    "totals",
     "network",
     "muxed_address",
     "payment_uri",
@@ -58,6 +61,8 @@ struct PlannedOption {
     tolerance: Option<Amount>,
     #[serde(rename = "rate")]
     _rate: Option<Box<RawValue>>,
+    #[serde(rename = "lacking_amount")]
+    _lacking_amount: Option<Amount>,
     #[serde(rename = "payment_uri")]
     _payment_uri: Option<String>,
 }

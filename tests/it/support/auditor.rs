@@ -14,12 +14,16 @@ macro_rules! check {
 mod bindings;
 mod chain;
 mod selling;
+mod totals;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lumenhook::{
-    domain::{AnyTransfer, Binding, Delivery, DepositAddress, Intent, Link, MerchantId, Payout, Time, Transfer},
-    store::{Store, StoredEvent, Volume, Window},
+    domain::{
+        AnyTransfer, Asset, Assets, Binding, Delivery, DepositAddress, Intent, Link, MerchantId, Money, Payout, Time,
+        Transfer,
+    },
+    store::{Db, Store, StoredEvent, Volume, Window},
 };
 use serde_json::Value;
 
@@ -91,6 +95,8 @@ pub struct Stored {
     /// The merchants that bind customers.
     pub binding_merchants: HashSet<String>,
     pub volumes: Vec<Volume>,
+    /// By the id of each intent, link and address.
+    pub money: Vec<(String, Money)>,
     pub events: Vec<StoredEvent>,
     pub deliveries: Vec<Delivery>,
     /// Merchant and id of each endpoint that has a URL. None may have been added after the first event.
@@ -119,9 +125,22 @@ impl Stored {
                 let reachable = db.endpoints(&merchant)?.into_iter().filter(|endpoint| endpoint.url.is_some());
                 stored.endpoints.extend(reachable.map(|endpoint| (merchant.to_string(), endpoint.id.to_string())));
             }
+            stored.load_money(db)?;
             Ok(stored)
         });
         loading.await.unwrap()
+    }
+
+    fn load_money(&mut self, db: &mut Db) -> lumenhook::store::Result<()> {
+        let assets = Assets::new(vec![Asset::Native]).unwrap();
+        for intent in &self.intents {
+            self.money.push((intent.id.to_string(), db.money_of_intent(intent, &assets)?));
+        }
+        let links = self.links.iter().map(|link| link.id.as_str());
+        for id in links.chain(self.addresses.iter().map(|address| address.id.as_str())) {
+            self.money.push((id.to_owned(), db.money_of(id, &assets)?));
+        }
+        Ok(())
     }
 
     fn add_transfers(&mut self, listed: Vec<AnyTransfer>) {
@@ -156,6 +175,7 @@ impl Stored {
         self.stored_once(facts)?;
         self.money_adds_up(facts)?;
         self.volumes_add_up()?;
+        self.totals_add_up()?;
         self.paid_intents_are_settled(facts)?;
         self.deadlines_are_fair(facts)?;
         self.overdue_intents_are_expired(facts)?;

@@ -1,0 +1,4 @@
+//! Where the money of a payment, a link or an address is.
+
+pub(super) mod division;
+pub(super) mod tally;

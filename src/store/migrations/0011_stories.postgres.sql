@@ -1,0 +1,52 @@
+-- Where the money is. A blank line ends a step, and each step is logged.
+
+-- `subject` is the id of an intent, a link or an address. `fate` is `credited`, or the reason why not. What an intent
+-- was credited is its own `paid`, and is not repeated in `arrived`.
+CREATE TABLE tallies (
+    subject TEXT COLLATE "C" NOT NULL,
+    asset TEXT COLLATE "C" NOT NULL,
+    fate TEXT COLLATE "C" NOT NULL,
+    arrived TEXT COLLATE "C" NOT NULL,
+    refunded TEXT COLLATE "C" NOT NULL,
+    unsent TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (subject, asset, fate)
+);
+CREATE TEMP TABLE moves AS
+    SELECT intent, address, asset, COALESCE(reason, 'credited') AS fate, 'arrived' AS figure, 1 AS sign, amount
+    FROM transfers WHERE status <> 'sent' AND amount <> '0.00' AND (address IS NOT NULL
+        OR intent IS NOT NULL AND (reason IS NOT NULL OR intent IN (SELECT id FROM intents WHERE link IS NOT NULL)));
+
+INSERT INTO moves
+    SELECT intent, address, asset, COALESCE(reason, 'credited'), 'refunded', 1, refunded
+    FROM transfers WHERE refunded <> '0.00';
+INSERT INTO moves
+    SELECT intent, NULL, asset, 'credited', 'refunded', 1, CASE WHEN status = 'pending' THEN amount ELSE sent END
+    FROM payouts WHERE intent IS NOT NULL AND transfer IS NULL AND (status = 'pending' OR sent <> '0.00');
+INSERT INTO moves
+    SELECT COALESCE(transfers.intent, payouts.intent), address, payouts.asset, COALESCE(reason, 'credited'), 'unsent',
+        sign, CASE WHEN sign = 1 THEN payouts.amount ELSE sent END
+    FROM payouts
+    LEFT JOIN (SELECT * FROM transfers WHERE refunded <> '0.00') AS transfers
+        ON transfers.merchant = payouts.merchant AND transfers.id = transfer
+    CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
+    WHERE payouts.status = 'pending';
+
+CREATE TEMP TABLE moves_of_subjects AS
+    SELECT COALESCE(intent, address) AS subject, asset, fate, figure, sign, amount FROM moves
+    WHERE address IS NOT NULL OR intent IS NOT NULL AND (fate <> 'credited' OR figure <> 'arrived')
+    UNION ALL
+    SELECT link, moves.asset, fate, figure, sign, moves.amount FROM moves JOIN intents ON intents.id = intent
+    WHERE link IS NOT NULL;
+
+CREATE TEMP TABLE sums AS
+    SELECT subject, asset, fate, figure, CAST(SUM(sign * CAST(amount AS NUMERIC)) AS TEXT) AS amount
+    FROM moves_of_subjects GROUP BY subject, asset, fate, figure;
+INSERT INTO tallies
+    SELECT subject, asset, fate,
+        COALESCE(MAX(CASE WHEN figure = 'arrived' THEN amount END), '0.00'),
+        COALESCE(MAX(CASE WHEN figure = 'refunded' THEN amount END), '0.00'),
+        COALESCE(MAX(CASE WHEN figure = 'unsent' THEN amount END), '0.00')
+    FROM sums GROUP BY subject, asset, fate;
+DROP TABLE moves;
+DROP TABLE moves_of_subjects;
+DROP TABLE sums;
