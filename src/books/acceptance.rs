@@ -9,43 +9,7 @@ use crate::{
     store::{Db, LateTransfers, Walk},
 };
 
-/// Of the transfers that a preview offers.
 const MAX_OFFERED: usize = 200;
-
-/// What accepting an intent would come to. Nothing of it is saved.
-pub(crate) struct AcceptancePreview {
-    /// With its late transfers credited.
-    pub intent: Intent,
-    /// Other transfers that name it, and that the merchant could pick.
-    pub offered: Vec<Transfer>,
-}
-
-impl AcceptancePreview {
-    pub fn of(db: &mut Db, reconciler: &mut Reconciler, mut intent: Intent) -> Result<Self> {
-        actions::require_unsettled(&intent)?;
-        let asset = asset_to_accept(db, reconciler, &intent)?;
-        let mut late = LateTransfers::of(db, &intent)?;
-        while let Some(transfers) = late.next_few(db)? {
-            for mut transfer in transfers {
-                reconciler.accept_if_late(&mut transfer, &mut intent, &asset);
-            }
-        }
-
-        let mut offered = Vec::new();
-        for status in [TransferStatus::Unmatched, TransferStatus::Dismissed] {
-            for reason in Reason::ALL {
-                offered.extend(Walk::new(&intent, status, Some(*reason)).next_few(db)?);
-            }
-        }
-        offered.retain(|transfer| {
-            let is_counted = reconciler.is_acceptable(transfer) && transfer.movement.asset == asset;
-            !is_counted && reconciler.require_fit(transfer, &intent).is_ok() && !reconciler.rules.is_dust(transfer)
-        });
-        offered.sort_by_key(Transfer::chain_order);
-        offered.truncate(MAX_OFFERED);
-        Ok(Self { intent, offered })
-    }
-}
 
 fn asset_to_accept(db: &mut Db, reconciler: &Reconciler, intent: &Intent) -> Result<Asset> {
     let mut trial = intent.clone();
@@ -74,20 +38,42 @@ impl MerchantTx<'_, '_> {
             self.save_if_credited(&transfer)?;
         }
 
-        let asset = asset_to_accept(self.db, &self.reconciler, &intent)?;
-        let mut late = LateTransfers::of(self.db, &intent)?;
+        self.credit_late_money(&mut intent)?;
+        self.reconciler.settle_as_accepted(&mut intent)?;
+        self.settle_by_hand(&mut intent, force)?;
+        Ok(intent)
+    }
+
+    /// Only a rehearsal may stop here, since the intent is not saved.
+    pub(crate) fn credit_late_money(&mut self, intent: &mut Intent) -> Result<()> {
+        let asset = asset_to_accept(self.db, &self.reconciler, intent)?;
+        let mut late = LateTransfers::of(self.db, intent)?;
         while let Some(transfers) = late.next_few(self.db)? {
             for mut transfer in transfers {
-                self.crediting(&mut transfer, &mut intent, |tx, transfer, intent| -> Result<()> {
+                self.crediting(&mut transfer, intent, |tx, transfer, intent| -> Result<()> {
                     tx.reconciler.accept_if_late(transfer, intent, &asset);
                     Ok(())
                 })?;
                 self.save_if_credited(&transfer)?;
             }
         }
-        self.reconciler.settle_as_accepted(&mut intent)?;
-        self.settle_by_hand(&mut intent, force)?;
-        Ok(intent)
+        Ok(())
+    }
+
+    /// The uncredited transfers that name the intent, and that the merchant could pick.
+    pub(crate) fn offered_for(&mut self, intent: &Intent) -> Result<Vec<Transfer>> {
+        let mut offered = Vec::new();
+        for status in [TransferStatus::Unmatched, TransferStatus::Dismissed] {
+            for reason in Reason::ALL {
+                offered.extend(Walk::new(intent, status, Some(*reason)).next_few(self.db)?);
+            }
+        }
+        let reconciler = &self.reconciler;
+        offered
+            .retain(|transfer| reconciler.require_fit(transfer, intent).is_ok() && !reconciler.rules.is_dust(transfer));
+        offered.sort_by_key(Transfer::chain_order);
+        offered.truncate(MAX_OFFERED);
+        Ok(offered)
     }
 
     fn uncredited_of(&mut self, intent: &Intent, id: &TransferId) -> Result<Transfer> {

@@ -10,6 +10,7 @@ mod creation;
 mod crediting;
 mod deposits;
 pub mod disputes;
+mod effects;
 mod expiry;
 mod idempotency;
 mod links;
@@ -32,21 +33,21 @@ mod tx;
 
 use std::sync::Arc;
 
-pub(crate) use self::{
-    acceptance::AcceptancePreview,
-    idempotency::{IdempotencyKey, IdempotencyScope},
-    observe::{News, Observed},
-    redaction::{Belongings, Redacted},
-    reviews::HeldMoney,
-    rulings::has_room_again,
-};
 pub use self::{
     comparison::Reading,
     coverage::Coverage,
     creation::IntentOverrides,
     deposits::{AddressOverrides, OpenedAddress},
     links::{Crowd, LinkRequest},
+    payouts::RefundAmount,
     tx::MerchantTx,
+};
+pub(crate) use self::{
+    effects::Effects,
+    idempotency::{IdempotencyKey, IdempotencyScope},
+    observe::{News, Observed},
+    redaction::{Belongings, Redacted},
+    rulings::has_room_again,
 };
 use crate::{
     clock::Clock,

@@ -26,6 +26,30 @@ impl Refunded {
     }
 }
 
+/// How much a refund is for.
+#[derive(Clone, Copy)]
+pub enum RefundAmount {
+    /// All that nothing needs.
+    Spare,
+    InAsset(Amount),
+    /// In the currency of the payment's price, at the payment's own rate.
+    InCurrency(Amount),
+}
+
+impl RefundAmount {
+    /// `None` for `Spare`. `intent` is the payment that the money names.
+    fn in_asset(self, asset: &Asset, intent: Option<&Intent>) -> Result<Option<Amount>, Refusal> {
+        let value = match self {
+            Self::Spare => return Ok(None),
+            Self::InAsset(amount) => return Ok(Some(amount)),
+            Self::InCurrency(value) => value,
+        };
+        let why = "price_amount is only for money that a payment has a price and a rate for; give amount";
+        let amount = intent.and_then(|intent| intent.amount_worth(value, asset));
+        amount.map(Some).ok_or_else(|| Refusal::invalid("invalid_amount", why))
+    }
+}
+
 impl MerchantTx<'_, '_> {
     pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
         let payout =
@@ -34,16 +58,16 @@ impl MerchantTx<'_, '_> {
         Ok(payout)
     }
 
-    /// The default amount is the money that neither the intent nor its invoice needs.
+    /// What is spare is the money that neither the intent nor its invoice needs.
     pub fn refund_intent(
         &mut self,
         intent: &IntentId,
-        amount: Option<Amount>,
+        amount: RefundAmount,
         instruction: PayoutInstruction,
     ) -> Result<Payout> {
         let mut intent = self.db.intent(&self.merchant.id, intent)?;
         self.require_undisputed(&intent)?;
-        let amount = match amount {
+        let amount = match amount.in_asset(&intent.asset, Some(&intent))? {
             Some(amount) => amount,
             None => intent.spare() - self.counted_by_invoice(&intent)?,
         };
@@ -78,15 +102,15 @@ impl MerchantTx<'_, '_> {
     pub fn refund_transfer(
         &mut self,
         transfer: &TransferId,
-        amount: Option<Amount>,
+        amount: RefundAmount,
         mut instruction: PayoutInstruction,
     ) -> Result<Payout> {
         let mut transfer = self.released(transfer)?.require_readable("nothing_to_refund")?;
         transfer.require_undisputed()?;
-        if instruction.reference_id.is_none()
-            && let Some(named) = &transfer.intent
-        {
-            instruction.reference_id = self.db.intent(&self.merchant.id, named)?.reference_id;
+        let named = transfer.intent.as_ref().map(|id| self.db.intent(&self.merchant.id, id)).transpose()?;
+        let amount = amount.in_asset(&transfer.movement.asset, named.as_ref())?;
+        if instruction.reference_id.is_none() {
+            instruction.reference_id = named.and_then(|intent| intent.reference_id);
         }
         let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
         self.save_transfer(&transfer)?;

@@ -1,6 +1,6 @@
 //! The end of a binding's review, and of the holds on its money.
 
-use std::collections::{HashMap, HashSet, hash_map::Entry};
+use std::collections::{HashSet, hash_map::Entry};
 
 use super::{
     MerchantTx,
@@ -8,62 +8,40 @@ use super::{
 };
 use crate::{
     Result,
-    domain::{Amount, Binding, Intent, Refusal, Transfer, payments::actions},
-    store::{self, Db},
+    domain::{Binding, Intent, Refusal, Transfer, payments::actions},
+    store,
 };
 
-/// A transfer that waits for a review.
-pub(crate) struct HeldMoney {
-    pub transfer: Transfer,
-    pub intent: Intent,
-    /// Approval would credit it: it is from the account under review, and its intent can still take it.
-    pub is_creditable: bool,
-}
-
-impl HeldMoney {
+impl MerchantTx<'_, '_> {
     /// The held transfers, in chain order, each with the part payments that it needs to reach the price.
-    pub fn of(db: &mut Db, binding: &Binding) -> store::Result<Vec<Self>> {
-        let mut all: Vec<Self> = Vec::new();
+    pub(crate) fn money_in_review(&mut self, binding: &Binding) -> store::Result<Vec<Transfer>> {
+        let mut all = Vec::new();
         let mut with_parts = HashSet::new();
-        for held in db.held_transfers(&binding.merchant, &binding.customer_id)? {
+        for held in self.db.held_transfers(&binding.merchant, &binding.customer_id)? {
             let Some(id) = &held.intent else { continue };
-            let intent = db.intent(&binding.merchant, id)?;
+            let intent = self.db.intent(&binding.merchant, id)?;
             let is_from_candidate = held.movement.payer() == binding.candidate;
-            let is_creditable = is_from_candidate && intent.state.is_open();
             let is_a_part = is_from_candidate && !intent.would_settle(&held.movement.asset, held.movement.amount);
-            let mut parts = Vec::new();
             if is_a_part && with_parts.insert((id.clone(), held.movement.asset.clone())) {
-                parts = parts_of(db, &held, &intent)?;
+                all.extend(parts_of(self.db, &held, &intent)?);
             }
-            for transfer in parts.into_iter().chain([held]) {
-                all.push(Self { transfer, intent: intent.clone(), is_creditable });
-            }
+            all.push(held);
         }
-        all.sort_by_key(|money| money.transfer.chain_order());
-
-        // Once one has settled an intent, those after it come too late.
-        let mut paid = HashMap::new();
-        for money in all.iter_mut().filter(|money| money.is_creditable) {
-            let so_far = paid.entry(money.intent.id.clone()).or_insert(Amount::ZERO);
-            money.is_creditable =
-                so_far.is_zero() || !money.intent.would_settle(&money.transfer.movement.asset, *so_far);
-            *so_far += money.transfer.movement.amount;
-        }
+        all.sort_by_key(Transfer::chain_order);
         Ok(all)
     }
-}
 
-impl MerchantTx<'_, '_> {
     /// Rebinds the customer, and gives their held money another pass through the reconciler.
     pub fn approve(&mut self, customer_id: &str) -> Result<Binding> {
-        let mut binding = self.binding(customer_id)?;
-        let held = HeldMoney::of(self.db, &binding)?;
+        let mut binding = self.binding_to_decide(customer_id)?;
+        let held = self.money_in_review(&binding)?;
         self.reconciler.approve(&mut binding)?;
         self.db.save(&binding)?;
 
-        for HeldMoney { mut transfer, intent, .. } in held {
+        for mut transfer in held {
+            let Some(named) = &transfer.intent else { continue };
             // The transfer before may have changed it.
-            let mut intent = self.db.intent(&self.merchant.id, &intent.id)?;
+            let mut intent = self.db.intent(&self.merchant.id, named)?;
             actions::release(&mut transfer, &mut intent);
             self.reconcile(&mut transfer, Some(&mut intent))?;
             self.save_intent(&intent)?;
@@ -73,10 +51,18 @@ impl MerchantTx<'_, '_> {
     }
 
     pub fn revoke(&mut self, customer_id: &str) -> Result<Binding> {
-        let mut binding = self.binding(customer_id)?;
+        let mut binding = self.binding_to_decide(customer_id)?;
         self.reconciler.revoke(&mut binding)?;
         self.db.save(&binding)?;
         self.leave_held_money_unmatched(customer_id)?;
+        Ok(binding)
+    }
+
+    fn binding_to_decide(&mut self, customer_id: &str) -> Result<Binding> {
+        let binding = self.binding(customer_id)?;
+        if let Some(effects) = &mut self.effects {
+            effects.decided = Some(binding.clone());
+        }
         Ok(binding)
     }
 

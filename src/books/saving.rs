@@ -39,6 +39,9 @@ impl MerchantTx<'_, '_> {
         let transfer = transfer.clone().into();
         let before = self.db.transfer(&self.merchant.id, &transfer.id)?;
         self.db.update_transfer(&transfer)?;
+        if let Some(effects) = &mut self.effects {
+            effects.note_transfer(&transfer);
+        }
 
         let Some((before, after)) = before.into_readable().zip(transfer.into_readable()) else { return Ok(()) };
         let changes = [self.take_back(&before), self.count(&after)];
@@ -49,6 +52,9 @@ impl MerchantTx<'_, '_> {
     pub(super) fn save_payout(&mut self, payout: &Payout, through: Option<&Transfer>) -> Result<()> {
         let before = self.db.any_payout(&payout.id)?;
         self.db.save(payout)?;
+        if let Some(effects) = &mut self.effects {
+            effects.payout = Some(payout.clone());
+        }
 
         let mut piles = vec![Pile::of_refund(payout, through)];
         piles.extend(before.map(|before| Pile::of_refund(&before, through).reversed()));

@@ -25,7 +25,7 @@ impl MerchantTx<'_, '_> {
         for last_part in invoices.iter_mut().filter_map(Invoice::last_part) {
             self.reconciler.settle_with_what_it_has(last_part);
             self.bind_payer_of(last_part, None)?;
-            self.db.update_intent(last_part)?;
+            self.update_intent(last_part)?;
         }
 
         let mut settlements: Vec<_> = self.reconciler.events.iter_mut().filter_map(settlement).collect();
@@ -70,7 +70,7 @@ impl MerchantTx<'_, '_> {
             && invoice.has_outdated(&open)
             && self.reconciler.cancel(&mut open).is_ok()
         {
-            self.db.update_intent(&open)?;
+            self.update_intent(&open)?;
         }
         if invoice.settled_by(None).is_some() && invoice.link.status == LinkStatus::Active {
             invoice.link.close(self.context.now);

@@ -1,13 +1,13 @@
 //! One merchant's share of a transaction.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, mem};
 
-use super::parts::PartsTurnedAway;
+use super::{effects::Effects, parts::PartsTurnedAway};
 use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, AnyTransfer, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Rules, TxContext,
+        Address, AnyTransfer, Event, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Rules, TxContext,
         books::totals::Totals,
     },
     store::{Db, JobError, Result},
@@ -26,6 +26,8 @@ pub struct MerchantTx<'a, 'db> {
     pub(super) parts_turned_away: PartsTurnedAway,
     /// The links whose closed intents' money may have changed.
     pub(super) links_to_review: BTreeSet<LinkId>,
+    /// `None` unless someone has asked for them.
+    pub(super) effects: Option<Effects>,
 }
 
 impl<'a, 'db> MerchantTx<'a, 'db> {
@@ -50,14 +52,22 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             new_transfers: Vec::new(),
             parts_turned_away: PartsTurnedAway::default(),
             links_to_review: BTreeSet::new(),
+            effects: None,
         };
 
         let outcome = job(&mut tx)?;
-        tx.follow_up_settlements()?;
-
-        tx.db.add_to_totals(tx.totals)?;
-        outbox::publish(tx.db, &mut tx.merchant, &tx.reconciler.events, rules, &mut tx.context)?;
+        tx.finish()?;
         Ok(outcome)
+    }
+
+    /// Stores what follows from the work so far, and gives the events that it has published.
+    pub(super) fn finish(&mut self) -> Result<Vec<Event>> {
+        self.follow_up_settlements()?;
+        self.db.add_to_totals(mem::take(&mut self.totals))?;
+
+        let events = mem::take(&mut self.reconciler.events);
+        outbox::publish(self.db, &mut self.merchant, &events, self.reconciler.rules, &mut self.context)?;
+        Ok(events)
     }
 
     pub(super) fn save_intent(&mut self, intent: &Intent) -> Result<()> {
@@ -67,6 +77,14 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let shares = self.reconciler.shares.take(&intent.id);
         if !intent.state.is_settled() {
             self.db.save_shares(&intent.id, &shares)?;
+        }
+        self.update_intent(intent)
+    }
+
+    /// Without a review of its invoice.
+    pub(super) fn update_intent(&mut self, intent: &Intent) -> Result<()> {
+        if let Some(effects) = &mut self.effects {
+            effects.intents.insert(intent.id.clone(), intent.clone());
         }
         self.db.update_intent(intent)
     }

@@ -120,6 +120,16 @@ impl Amount {
         Self::from_decimal(self.to_decimal()?.checked_mul(factor)?.trunc_with_scale(DECIMALS)).ok()
     }
 
+    /// Rounded down to a stroop. `None` if the quotient is too large for a decimal.
+    pub(super) fn divided_by(self, divisor: Decimal) -> Option<Self> {
+        Self::from_decimal(self.to_decimal()?.checked_div(divisor)?.trunc_with_scale(DECIMALS)).ok()
+    }
+
+    /// To the nearest of so many decimals.
+    pub(super) fn rounded(self, decimals: u32) -> Self {
+        Self(self.0 + 10_i128.pow(DECIMALS.saturating_sub(decimals)) / 2).truncated(decimals)
+    }
+
     /// What it is in another unit, of which `to` is worth as much as `from` of its own. Rounded down to a stroop.
     pub(super) fn converted(self, from: Self, to: Self) -> Option<Self> {
         Some(Self(self.0.checked_mul(to.0)?.checked_div(from.0)?))

@@ -126,7 +126,8 @@ impl App {
         self: &Arc<Self>,
         job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.try_read(|app, db| Ok(job(app, db)?)).await
+        let app = self.clone();
+        Ok(self.bookkeeper.store.read(move |db| job(&app, db)).await?)
     }
 
     /// A read for a request with no key. Render the answer in `job` too: drawing a QR code would hold up
@@ -143,15 +144,6 @@ impl App {
             job(&app, db)
         });
         Ok(reading.await?)
-    }
-
-    /// A read that the rules may refuse.
-    pub(super) async fn try_read<T: Send + 'static>(
-        self: &Arc<Self>,
-        job: impl FnOnce(&App, &mut Db) -> crate::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let app = self.clone();
-        Ok(self.bookkeeper.store.try_read(move |db| job(&app, db)).await?)
     }
 
     /// A change to the caller's books, recorded as `action` on `subject` under the caller's key.

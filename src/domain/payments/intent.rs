@@ -187,6 +187,18 @@ impl Intent {
         options.iter().find(|option| option.asset == *asset)
     }
 
+    /// What so much of `asset` is worth in its price's currency, at its own rate.
+    pub(crate) fn worth_of(&self, amount: Amount, asset: &Asset) -> Option<Price> {
+        let price = self.price.clone()?;
+        let value = self.option_in(asset)?.value_of(amount, price.amount)?;
+        Some(Price { amount: value.rounded(price.currency.decimals()), ..price })
+    }
+
+    /// The reverse of [`Intent::worth_of`].
+    pub(crate) fn amount_worth(&self, value: Amount, asset: &Asset) -> Option<Amount> {
+        self.option_in(asset)?.amount_worth(value, self.price.as_ref()?.amount)
+    }
+
     /// The option that `asset` and `amount` show. An intent of one plain amount has just this one.
     pub(crate) fn current_terms(&self) -> PaymentOption {
         self.option_in(&self.asset).cloned().unwrap_or_else(|| PaymentOption {

@@ -132,6 +132,15 @@ impl PaymentOption {
             None => amount.converted(self.amount, total),
         }
     }
+
+    /// How much of its asset is worth `value` of `total`, rounded down so that parts never add up to more than the
+    /// whole. The whole was rounded up when it was quoted, and comes back as it was.
+    pub(crate) fn amount_worth(&self, value: Amount, total: Amount) -> Option<Amount> {
+        match self.rate {
+            Some(rate) if value != total => value.divided_by(rate.0),
+            _ => value.converted(total, self.amount),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -162,5 +171,28 @@ mod tests {
             assert!(text.parse::<Rate>().is_err(), "{text:?}");
         }
         assert_eq!(" 0.2500 ".parse::<Rate>().unwrap().to_string(), "0.25");
+    }
+
+    #[test]
+    fn a_part_of_a_price_is_an_amount_at_the_options_own_rate() {
+        // The option's amount and rate, the part of a price of 19.99, and what that comes to.
+        let cases = [
+            ("24.99", Some("0.8"), "5", "6.25"),
+            ("24.99", Some("0.8"), "19.99", "24.99"),
+            ("66.64", Some("0.3"), "5", "16.6666666"),
+            ("39.98", None, "5", "10"),
+        ];
+        let amount = |text: &str| text.parse::<Amount>().unwrap();
+        for (whole, rate, part, expected) in cases {
+            let rate = rate.map(|rate| rate.parse().unwrap());
+            let option = PaymentOption {
+                asset: Asset::Native,
+                amount: amount(whole),
+                tolerance: Amount::ZERO,
+                rate,
+                is_rate_fetched: false,
+            };
+            assert_eq!(option.amount_worth(amount(part), amount("19.99")), Some(amount(expected)), "{part} of {whole}");
+        }
     }
 }

@@ -4,11 +4,19 @@ use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{App, Managed, MayRead, Result, State, body::Body, query::Query};
+use super::{
+    App, Managed, MayRead, Result, State,
+    body::Body,
+    query::Query,
+    trial::{Answered, Trial},
+};
 use crate::{
-    books::{HeldMoney, MerchantTx},
-    domain::{Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId},
-    store::{self, Db},
+    books::MerchantTx,
+    domain::{
+        Address, Amount, Binding, BindingId, BindingStatus, IntentId, MerchantId, Note, Refusal, Time, TransferId,
+        TransferStatus,
+    },
+    store,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -37,30 +45,50 @@ struct HeldTransfer {
     creditable: bool,
 }
 
-fn view(app: &App, db: &mut Db, binding: Binding) -> store::Result<BindingView> {
-    let mut held = Vec::new();
-    if binding.status == BindingStatus::PendingReview {
-        for HeldMoney { transfer, intent, is_creditable } in HeldMoney::of(db, &binding)? {
-            held.push(HeldTransfer {
-                transfer_id: transfer.id,
-                payment_id: intent.id,
-                amount: transfer.movement.amount,
-                asset: app.bookkeeper.rules.assets.label(&transfer.movement.asset),
-                creditable: is_creditable,
-            });
-        }
+impl BindingView {
+    /// Without its held money.
+    fn new(binding: Binding) -> Self {
+        let Binding { id, customer_id, status, account, candidate, created_at, updated_at, .. } = binding;
+        let held = Vec::new();
+        Self { binding_id: id, customer_id, status, account, pending_account: candidate, held, created_at, updated_at }
     }
-    let Binding { id, customer_id, status, account, candidate, created_at, updated_at, .. } = binding;
-    Ok(BindingView {
-        binding_id: id,
-        customer_id,
-        status,
-        account,
-        pending_account: candidate,
-        held,
-        created_at,
-        updated_at,
-    })
+
+    async fn load(app: &App, binding: Binding) -> Result<Self> {
+        if binding.status != BindingStatus::PendingReview {
+            return Ok(Self::new(binding));
+        }
+        Self::of_customer(app, &binding.merchant, binding.customer_id).await
+    }
+
+    /// What approval would credit is learnt by rehearsing it.
+    async fn of_customer(app: &App, merchant: &MerchantId, customer_id: String) -> Result<Self> {
+        let rehearsing = app.bookkeeper.rehearse(merchant, move |tx| {
+            let binding = tx.binding(&customer_id)?;
+            let is_in_review = binding.status == BindingStatus::PendingReview;
+            let held = if is_in_review { approve(tx, &binding)? } else { Vec::new() };
+            Ok(Self { held, ..Self::new(binding) })
+        });
+        Ok(rehearsing.await?)
+    }
+}
+
+/// Says what has become of the money that waited.
+fn approve(tx: &mut MerchantTx, binding: &Binding) -> crate::Result<Vec<HeldTransfer>> {
+    let waiting = tx.money_in_review(binding)?;
+    tx.approve(&binding.customer_id)?;
+
+    let mut held = Vec::new();
+    for transfer in waiting {
+        let Some(payment_id) = transfer.intent else { continue };
+        held.push(HeldTransfer {
+            creditable: tx.db.transfer(&binding.merchant, &transfer.id)?.status == TransferStatus::Credited,
+            transfer_id: transfer.id,
+            payment_id,
+            amount: transfer.movement.amount,
+            asset: tx.reconciler.rules.assets.label(&transfer.movement.asset),
+        });
+    }
+    Ok(held)
 }
 
 list_query!(BindingQuery { status: BindingStatus });
@@ -74,23 +102,20 @@ pub async fn list_bindings(
     Query(query): Query<BindingQuery>,
 ) -> Result<Json<Bindings>> {
     let window = query.window()?;
-    app.read(move |app, db| {
-        let page = db.list_bindings(&caller.merchant, query.status, &window)?;
-        let views: store::Result<_> = page.items.into_iter().map(|binding| view(app, db, binding)).collect();
-        Ok(Bindings::new(views?, page.next))
-    })
-    .await
+    let page = app.read(move |_, db| db.list_bindings(&caller.merchant, query.status, &window)).await?;
+    let mut views = Vec::new();
+    for binding in page.items {
+        views.push(BindingView::load(&app, binding).await?);
+    }
+    Ok(Bindings::new(views, page.next))
 }
 
 /// Read a customer's binding
 #[utoipa::path(get, path = "/customers/{id}/binding", responses((status = 200, body = BindingView)))]
 pub async fn get_binding(app: State, MayRead(caller): MayRead, Path(id): Path<String>) -> Result<Json<BindingView>> {
-    app.read(move |app, db| {
-        let binding = db.binding(&caller.merchant, id.trim())?;
-        let binding = binding.ok_or(store::Error::NotFound("binding_not_found"))?;
-        Ok(Json(view(app, db, binding)?))
-    })
-    .await
+    let binding = app.read(move |_, db| db.binding(&caller.merchant, id.trim())).await?;
+    let binding = binding.ok_or(store::Error::NotFound("binding_not_found"))?;
+    Ok(Json(BindingView::load(&app, binding).await?))
 }
 
 /// What is given must still be so, or the answer is 409 `changed`.
@@ -105,15 +130,18 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    fn require_unchanged(&self, db: &mut Db, binding: &Binding) -> crate::Result<()> {
+    fn require_account(&self, binding: &Binding) -> Result<(), Refusal> {
         let account = binding.candidate.as_ref().or(binding.account.as_ref());
         if self.expected_account.as_ref().is_some_and(|expected| Some(expected) != account) {
-            return Err(Refusal::changed("the customer's account is no longer the one that was shown").into());
+            return Err(Refusal::changed("the customer's account is no longer the one that was shown"));
         }
-        let Some(expected) = &self.expected_credits else { return Ok(()) };
-        let creditable = HeldMoney::of(db, binding)?.into_iter().filter(|money| money.is_creditable);
-        if !creditable.map(|money| money.transfer.id).eq(expected.iter().cloned()) {
-            return Err(Refusal::changed("the money that approval would credit has changed").into());
+        Ok(())
+    }
+
+    fn require_credits(&self, held: &[HeldTransfer]) -> Result<(), Refusal> {
+        let credited = held.iter().filter(|held| held.creditable).map(|held| &held.transfer_id);
+        if self.expected_credits.as_ref().is_some_and(|expected| !credited.eq(expected)) {
+            return Err(Refusal::changed("the money that approval would credit has changed"));
         }
         Ok(())
     }
@@ -123,11 +151,23 @@ impl Verdict {
 #[utoipa::path(
     post,
     path = "/customers/{id}/binding/approve",
+    params(Trial),
     request_body = Option<Verdict>,
     responses((status = 200, body = BindingView))
 )]
-pub async fn approve_binding(customer: Managed<String>, body: Body<Verdict>) -> Result<Json<BindingView>> {
-    decide(customer, body.fields, "binding.approve", |tx, id| tx.approve(id)).await
+pub async fn approve_binding(
+    customer: Managed<String>,
+    trial: Trial,
+    body: Body<Verdict>,
+) -> Result<Answered<BindingView>> {
+    let verdict = body.fields;
+    let approving = trimmed(customer).act_or_try(trial, "binding.approve", verdict.note.clone(), move |_, tx, id| {
+        let before = tx.binding(id)?;
+        verdict.require_account(&before)?;
+        verdict.require_credits(&approve(tx, &before)?)?;
+        Ok(BindingView::new(tx.binding(id)?))
+    });
+    approving.await
 }
 
 /// Unbind a customer
@@ -136,25 +176,28 @@ pub async fn approve_binding(customer: Managed<String>, body: Body<Verdict>) -> 
 #[utoipa::path(
     post,
     path = "/customers/{id}/binding/revoke",
+    params(Trial),
     request_body = Option<Verdict>,
     responses((status = 200, body = BindingView))
 )]
-pub async fn revoke_binding(customer: Managed<String>, body: Body<Verdict>) -> Result<Json<BindingView>> {
-    decide(customer, body.fields, "binding.revoke", |tx, id| tx.revoke(id)).await
+pub async fn revoke_binding(
+    customer: Managed<String>,
+    trial: Trial,
+    body: Body<Verdict>,
+) -> Result<Answered<BindingView>> {
+    let verdict = body.fields;
+    let customer = trimmed(customer);
+    if verdict.expected_credits.is_some() {
+        let shown = BindingView::of_customer(&customer.app, &customer.caller.merchant, customer.id.clone()).await?;
+        verdict.require_credits(&shown.held)?;
+    }
+    let revoking = customer.act_or_try(trial, "binding.revoke", verdict.note.clone(), move |_, tx, id| {
+        verdict.require_account(&tx.binding(id)?)?;
+        Ok(BindingView::new(tx.revoke(id)?))
+    });
+    revoking.await
 }
 
-async fn decide(
-    mut customer: Managed<String>,
-    verdict: Verdict,
-    action: &'static str,
-    change: fn(&mut MerchantTx, &str) -> crate::Result<Binding>,
-) -> Result<Json<BindingView>> {
-    customer.id = customer.id.trim().to_owned();
-    let deciding = customer.act(action, verdict.note.clone(), move |app, tx, id| {
-        let before = tx.binding(id)?;
-        verdict.require_unchanged(tx.db, &before)?;
-        let binding = change(tx, id)?;
-        Ok(Json(view(app, tx.db, binding)?))
-    });
-    deciding.await
+fn trimmed(customer: Managed<String>) -> Managed<String> {
+    Managed { id: customer.id.trim().to_owned(), ..customer }
 }

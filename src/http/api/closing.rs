@@ -4,11 +4,14 @@ use axum::{Json, extract::Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Managed, MayRead, Result, State, body::Body, payment_view::Payment, transfer_view::TransferView};
-use crate::{
-    books::AcceptancePreview,
-    domain::{Amount, Intent, IntentId, Note, Reconciler, Refusal, TransferId},
+use super::{
+    Managed, MayRead, Result, State,
+    body::Body,
+    payment_view::Payment,
+    transfer_view::TransferView,
+    trial::{Answered, Trial},
 };
+use crate::domain::{Amount, Intent, IntentId, Note, Refusal, TransferId, payments::actions};
 
 /// A refusal here rolls the whole action back.
 pub(super) fn require_paid(intent: &Intent, expected: Option<Amount>) -> Result<(), Refusal> {
@@ -32,16 +35,21 @@ pub(super) struct CancelRequest {
 #[utoipa::path(
     post,
     path = "/payments/{id}/cancel",
+    params(Trial),
     request_body = Option<CancelRequest>,
     responses((status = 200, body = Payment))
 )]
-pub async fn cancel_payment(subject: Managed<IntentId>, body: Body<CancelRequest>) -> Result<Json<Payment>> {
+pub async fn cancel_payment(
+    subject: Managed<IntentId>,
+    trial: Trial,
+    body: Body<CancelRequest>,
+) -> Result<Answered<Payment>> {
     let CancelRequest { expected_paid_amount, note } = body.fields;
     let role = subject.caller.role;
-    let cancelling = subject.act("payment.cancel", note, move |app, tx, id| {
+    let cancelling = subject.act_or_try(trial, "payment.cancel", note, move |app, tx, id| {
         let intent = tx.cancel(id)?;
         require_paid(&intent, expected_paid_amount)?;
-        Ok(Json(Payment::load(app, tx.db, intent, role)?))
+        Ok(Payment::load(app, tx.db, intent, role)?)
     });
     cancelling.await
 }
@@ -62,15 +70,17 @@ pub async fn preview_acceptance(
     MayRead(caller): MayRead,
     Path(id): Path<IntentId>,
 ) -> Result<Json<Acceptance>> {
-    app.try_read(move |app, db| {
-        let rules = &app.bookkeeper.rules;
-        let intent = db.intent(&caller.merchant, &id)?;
-        let AcceptancePreview { intent, offered } =
-            AcceptancePreview::of(db, &mut Reconciler::new(rules, app.now()), intent)?;
-        let offered = TransferView::load_all(app, db, offered.into_iter().map(Into::into).collect())?;
-        Ok(Json(Acceptance { paid_amount: intent.paid, asset: rules.assets.label(&intent.asset), offered }))
-    })
-    .await
+    let shared = app.0.clone();
+    let rehearsing = app.bookkeeper.rehearse(&caller.merchant, move |tx| {
+        let mut intent = tx.db.intent(&tx.merchant.id, &id)?;
+        actions::require_unsettled(&intent)?;
+        tx.credit_late_money(&mut intent)?;
+
+        let offered = tx.offered_for(&intent)?.into_iter().map(Into::into).collect();
+        let offered = TransferView::load_all(&shared, tx.db, offered)?;
+        Ok(Acceptance { paid_amount: intent.paid, asset: tx.reconciler.rules.assets.label(&intent.asset), offered })
+    });
+    Ok(Json(rehearsing.await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -91,16 +101,21 @@ pub(super) struct AcceptRequest {
 #[utoipa::path(
     post,
     path = "/payments/{id}/accept",
+    params(Trial),
     request_body = Option<AcceptRequest>,
     responses((status = 200, body = Payment))
 )]
-pub async fn accept_payment(subject: Managed<IntentId>, body: Body<AcceptRequest>) -> Result<Json<Payment>> {
+pub async fn accept_payment(
+    subject: Managed<IntentId>,
+    trial: Trial,
+    body: Body<AcceptRequest>,
+) -> Result<Answered<Payment>> {
     let AcceptRequest { force, transfer_ids, expected_paid_amount, note } = body.fields;
     let role = subject.caller.role;
-    let accepting = subject.act("payment.accept", note, move |app, tx, id| {
+    let accepting = subject.act_or_try(trial, "payment.accept", note, move |app, tx, id| {
         let intent = tx.accept(id, &transfer_ids.unwrap_or_default(), force.unwrap_or(false))?;
         require_paid(&intent, expected_paid_amount)?;
-        Ok(Json(Payment::load(app, tx.db, intent, role)?))
+        Ok(Payment::load(app, tx.db, intent, role)?)
     });
     accepting.await
 }

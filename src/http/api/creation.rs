@@ -58,29 +58,41 @@ fn route_of(path: &str) -> String {
     segments.join("/")
 }
 
+/// Shows again what an earlier request has made, by its id.
+type Show<T> = fn(&App, &mut MerchantTx, &Caller, &str) -> crate::Result<T>;
+
 impl App {
-    /// Calls `make`, unless the request is a repeat. Then `show` is given the id of what was made before.
+    /// Calls `make`, unless the request is a repeat.
     pub(super) async fn create<T: Send + 'static>(
         self: &Arc<Self>,
         caller: Caller,
         idempotency: IdempotencyKey,
         make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<Made<T>> + Send + 'static,
-        show: fn(&App, &mut MerchantTx, &Caller, &str) -> crate::Result<T>,
+        show: Show<T>,
     ) -> Result<Created<T>> {
         let app = self.clone();
         let merchant = caller.merchant.clone();
-        let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
-            let scope = IdempotencyScope::Merchant(&caller.merchant);
-            if let Some(id) = idempotency.recall(tx.db, scope)? {
-                let view = show(&app, tx, &caller, &id)?;
-                return Ok((StatusCode::OK, Json(view)));
-            }
-
-            let made = make(&app, tx, &caller)?;
-            idempotency.remember(tx.db, scope, &made.id, tx.context.now)?;
-            let status = if made.is_new { StatusCode::CREATED } else { StatusCode::OK };
-            Ok((status, Json(made.view)))
-        };
+        let job = move |tx: &mut MerchantTx| app.create_in(tx, &caller, idempotency, make, show);
         Ok(self.bookkeeper.transact(&merchant, job).await?)
+    }
+
+    /// The same, in a transaction that has begun.
+    pub(super) fn create_in<T>(
+        &self,
+        tx: &mut MerchantTx,
+        caller: &Caller,
+        idempotency: IdempotencyKey,
+        make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<Made<T>>,
+        show: Show<T>,
+    ) -> crate::Result<Created<T>> {
+        let scope = IdempotencyScope::Merchant(&caller.merchant);
+        if let Some(id) = idempotency.recall(tx.db, scope)? {
+            return Ok((StatusCode::OK, Json(show(self, tx, caller, &id)?)));
+        }
+
+        let made = make(self, tx, caller)?;
+        idempotency.remember(tx.db, scope, &made.id, tx.context.now)?;
+        let status = if made.is_new { StatusCode::CREATED } else { StatusCode::OK };
+        Ok((status, Json(made.view)))
     }
 }

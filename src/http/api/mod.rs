@@ -13,6 +13,7 @@ mod coinland;
 mod creation;
 mod deliveries;
 mod disputes;
+mod effects;
 mod endpoints;
 mod erasure;
 mod events;
@@ -37,10 +38,11 @@ mod statement;
 mod totals;
 mod transfer_view;
 mod transfers;
+mod trial;
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::{Router, middleware::from_fn};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use self::managed::Managed;
@@ -65,15 +67,27 @@ fn payment_routes() -> Routes {
     Routes::new()
         .routes(routes!(payments::create_payment, payments::list_payments))
         .routes(routes!(payments::get_payment, payments::change_payment))
+        .routes(routes!(deliveries::list_payment_webhooks))
+        .routes(routes!(redelivery::redeliver_payment_webhook))
+        .route_layer(from_fn(trial::refuse_dry_run))
         .routes(routes!(closing::cancel_payment))
         .routes(routes!(closing::preview_acceptance, closing::accept_payment))
         .routes(routes!(payouts::refund_payment))
-        .routes(routes!(deliveries::list_payment_webhooks))
-        .routes(routes!(redelivery::redeliver_payment_webhook))
 }
 
-fn v1_routes() -> Routes {
-    payment_routes()
+fn routes_with_dry_run() -> Routes {
+    Routes::new()
+        .routes(routes!(transfers::assign_transfer))
+        .routes(routes!(payouts::refund_transfer))
+        .routes(routes!(payouts::create_payout, payouts::list_payouts))
+        .routes(routes!(payouts::cancel_payout))
+        .routes(routes!(payouts::complete_payout))
+        .routes(routes!(bindings::approve_binding))
+        .routes(routes!(bindings::revoke_binding))
+}
+
+fn other_v1_routes() -> Routes {
+    Routes::new()
         .routes(routes!(addresses::create_address, addresses::list_addresses))
         .routes(routes!(addresses::get_address))
         .routes(routes!(addresses::close_address))
@@ -83,14 +97,9 @@ fn v1_routes() -> Routes {
         .routes(routes!(transfers::list_transfers))
         .routes(routes!(transfers::get_transfer))
         .routes(routes!(transfers::suggest_payments))
-        .routes(routes!(transfers::assign_transfer))
         .routes(routes!(transfers::dismiss_transfer))
         .routes(routes!(transfers::restore_transfer))
-        .routes(routes!(payouts::refund_transfer))
-        .routes(routes!(payouts::create_payout, payouts::list_payouts))
         .routes(routes!(payouts::get_payout))
-        .routes(routes!(payouts::cancel_payout))
-        .routes(routes!(payouts::complete_payout))
         .routes(routes!(statement::get_statement))
         .routes(routes!(adjustments::list_adjustments))
         .routes(routes!(adjustments::list_discrepancies))
@@ -98,8 +107,6 @@ fn v1_routes() -> Routes {
         .routes(routes!(disputes::list_disputes))
         .routes(routes!(bindings::list_bindings))
         .routes(routes!(bindings::get_binding))
-        .routes(routes!(bindings::approve_binding))
-        .routes(routes!(bindings::revoke_binding))
         .routes(routes!(erasure::redact_customer))
         .routes(routes!(erasure::redact_payment))
         .routes(routes!(endpoints::create_endpoint, endpoints::list_endpoints))
@@ -123,11 +130,12 @@ fn v1_routes() -> Routes {
         .routes(routes!(merchants::get_merchant, merchants::update_merchant))
         .routes(routes!(keys::create_key))
         .routes(routes!(keys::revoke_key))
+        .route_layer(from_fn(trial::refuse_dry_run))
 }
 
 fn documented_routes() -> Routes {
     Routes::new()
-        .nest("/v1", v1_routes())
+        .nest("/v1", payment_routes().merge(routes_with_dry_run()).merge(other_v1_routes()))
         .routes(routes!(coinland::coinland_payment))
         .routes(routes!(coinland::coinland_session))
         .routes(routes!(coinland::coinland_binding))

@@ -12,9 +12,10 @@ use super::{
     body::{Body, Remark},
     creation::{Created, Creation, Made},
     query::Query,
+    trial::{Answer, Answered, Trial},
 };
 use crate::{
-    books::{IdempotencyKey, MerchantTx},
+    books::{IdempotencyKey, MerchantTx, RefundAmount},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
         PayoutStatus, Refusal, Time, TransferId, bounded_text, chain::sep7,
@@ -32,6 +33,8 @@ pub(super) struct PayoutView {
     amount: Amount,
     /// All that has left for it, which may be less or more than `amount`.
     sent_amount: Amount,
+    /// What your wallet has yet to send. Zero unless it is pending.
+    unsent_amount: Amount,
     asset: String,
     asset_issuer: Option<Account>,
     /// Null for a contract, since a payment to one has no memo.
@@ -57,6 +60,7 @@ impl PayoutView {
             memo_type: memo.map(Memo::kind),
             memo: memo.map(Memo::value),
             payment_uri: sep7::for_payout(&payout, &app.bookkeeper.rules.network),
+            unsent_amount: payout.outstanding(),
             id: payout.id,
             kind: payout.kind,
             status: payout.status,
@@ -65,7 +69,6 @@ impl PayoutView {
             sent_amount: payout.sent,
             asset: app.bookkeeper.rules.assets.label(&payout.asset),
             asset_issuer: payout.asset.issuer().cloned(),
-
             reference_id: payout.reference_id,
             payment_id: payout.about,
             transfer_id: payout.transfer,
@@ -84,6 +87,9 @@ pub(super) struct RefundRequest {
     destination: Option<Address>,
     #[schema(value_type = Option<Amount>)]
     amount: Option<Box<RawValue>>,
+    /// In place of `amount`: so much of the payment's price, at the payment's own rate.
+    #[schema(value_type = Option<Amount>)]
+    price_amount: Option<Box<RawValue>>,
     /// Generated if absent, unless the destination requires one of its own.
     #[schema(value_type = Option<String>)]
     memo: Option<Box<RawValue>>,
@@ -94,7 +100,7 @@ pub(super) struct RefundRequest {
 
 /// What a request for a refund or a payout asks for, once checked.
 struct Terms {
-    amount: Option<Amount>,
+    amount: RefundAmount,
     instruction: PayoutInstruction,
     note: Option<Note>,
 }
@@ -110,7 +116,14 @@ impl RefundRequest {
             reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
             request_id: caller.request_id.clone(),
         };
-        let amount = self.amount.map(|amount| Amount::price("amount", &amount)).transpose()?;
+        let amount = match (self.amount, self.price_amount) {
+            (None, None) => RefundAmount::Spare,
+            (Some(json), None) => RefundAmount::InAsset(Amount::price("amount", &json)?),
+            (None, Some(json)) => RefundAmount::InCurrency(Amount::price("price_amount", &json)?),
+            (Some(_), Some(_)) => {
+                return Err(ApiError::invalid("invalid_amount", "give amount or price_amount, not both"));
+            }
+        };
         Ok(Terms { amount, instruction, note: self.note })
     }
 }
@@ -134,10 +147,11 @@ async fn require_no_memo_needed(app: &App, instruction: &PayoutInstruction) -> R
 async fn create(
     app: &Arc<App>,
     caller: Caller,
+    trial: Trial,
     idempotency: IdempotencyKey,
     instruction: PayoutInstruction,
     make_payout: impl FnOnce(&mut MerchantTx, PayoutInstruction) -> crate::Result<Payout> + Send + 'static,
-) -> Result<Created<PayoutView>> {
+) -> Result<Created<Answer<PayoutView>>> {
     // The refusal waits for the transaction, since a repeated request does not depend on the network.
     let memo_check = require_no_memo_needed(app, &instruction).await;
     let make = |app: &App, tx: &mut MerchantTx, caller: &Caller| {
@@ -146,7 +160,10 @@ async fn create(
         caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
         Ok(Made { id: payout.id.to_string(), view: PayoutView::new(app, payout), is_new: true })
     };
-    app.create(caller, idempotency, make, show_again).await
+    let merchant = caller.merchant.clone();
+    let creating = trial.run(app, &merchant, move |app, tx| app.create_in(tx, &caller, idempotency, make, show_again));
+    let Answer { object: (status, Json(payout)), effects } = creating.await?;
+    Ok((status, Json(Answer { object: payout, effects })))
 }
 
 fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Result<PayoutView> {
@@ -174,18 +191,24 @@ pub(super) struct PayoutRequest {
 /// Create a payout
 ///
 /// It is pending until the merchant's wallet has sent it.
-#[utoipa::path(post, path = "/payouts", request_body = PayoutRequest, responses((status = 201, body = PayoutView)))]
+#[utoipa::path(post, path = "/payouts", params(Trial), request_body = PayoutRequest, responses((status = 201, body = PayoutView)))]
 pub async fn create_payout(
     app: State,
     MayManage(caller): MayManage,
+    trial: Trial,
     Creation(request, idempotency): Creation<PayoutRequest>,
-) -> Result<Created<PayoutView>> {
+) -> Result<Created<Answer<PayoutView>>> {
     let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id, note } = request;
-    let shared_fields = RefundRequest { destination, amount, memo, memo_type, reference_id, note };
+    let shared_fields = RefundRequest { destination, amount, price_amount: None, memo, memo_type, reference_id, note };
     let Terms { amount, instruction, note } = shared_fields.check(&caller)?;
-    let amount = amount.ok_or_else(|| ApiError::invalid("invalid_amount", "amount is required"))?;
+    let RefundAmount::InAsset(amount) = amount else {
+        return Err(ApiError::invalid("invalid_amount", "amount is required"));
+    };
     let asset = app.bookkeeper.rules.assets.resolve(asset.as_deref())?;
-    create(&app, caller.noting(note), idempotency, instruction, move |tx, to| tx.create_payout(asset, amount, to)).await
+    create(&app, caller.noting(note), trial, idempotency, instruction, move |tx, to| {
+        tx.create_payout(asset, amount, to)
+    })
+    .await
 }
 
 /// Refund a closed payment
@@ -195,30 +218,38 @@ pub async fn create_payout(
 #[utoipa::path(
     post,
     path = "/payments/{id}/refunds",
+    params(Trial),
     request_body = RefundRequest,
     responses((status = 201, body = PayoutView))
 )]
 pub async fn refund_payment(
     Managed { app, caller, id }: Managed<IntentId>,
+    trial: Trial,
     Creation(request, idempotency): Creation<RefundRequest>,
-) -> Result<Created<PayoutView>> {
+) -> Result<Created<Answer<PayoutView>>> {
     let Terms { amount, instruction, note } = request.check(&caller)?;
-    create(&app, caller.noting(note), idempotency, instruction, move |tx, to| tx.refund_intent(&id, amount, to)).await
+    create(&app, caller.noting(note), trial, idempotency, instruction, move |tx, to| tx.refund_intent(&id, amount, to))
+        .await
 }
 
 /// Refund a deposit, or an unmatched or dismissed transfer
 #[utoipa::path(
     post,
     path = "/transfers/{id}/refunds",
+    params(Trial),
     request_body = RefundRequest,
     responses((status = 201, body = PayoutView))
 )]
 pub async fn refund_transfer(
     Managed { app, caller, id }: Managed<TransferId>,
+    trial: Trial,
     Creation(request, idempotency): Creation<RefundRequest>,
-) -> Result<Created<PayoutView>> {
+) -> Result<Created<Answer<PayoutView>>> {
     let Terms { amount, instruction, note } = request.check(&caller)?;
-    create(&app, caller.noting(note), idempotency, instruction, move |tx, to| tx.refund_transfer(&id, amount, to)).await
+    create(&app, caller.noting(note), trial, idempotency, instruction, move |tx, to| {
+        tx.refund_transfer(&id, amount, to)
+    })
+    .await
 }
 
 list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId, transfer_id: TransferId });
@@ -252,12 +283,19 @@ pub async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<Pay
 #[utoipa::path(
     post,
     path = "/payouts/{id}/cancel",
+    params(Trial),
     request_body = Option<Remark>,
     responses((status = 200, body = PayoutView))
 )]
-pub async fn cancel_payout(subject: Managed<PayoutId>, body: Body<Remark>) -> Result<Json<PayoutView>> {
-    let payout = subject.act("payout.cancel", body.fields.note, |_, tx, id| tx.cancel_payout(id)).await?;
-    Ok(Json(PayoutView::new(&subject.app, payout)))
+pub async fn cancel_payout(
+    subject: Managed<PayoutId>,
+    trial: Trial,
+    body: Body<Remark>,
+) -> Result<Answered<PayoutView>> {
+    let cancelling = subject.act_or_try(trial, "payout.cancel", body.fields.note, |app, tx, id| {
+        Ok(PayoutView::new(app, tx.cancel_payout(id)?))
+    });
+    cancelling.await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -276,12 +314,18 @@ pub(super) struct CompleteRequest {
 #[utoipa::path(
     post,
     path = "/payouts/{id}/complete",
+    params(Trial),
     request_body = CompleteRequest,
     responses((status = 200, body = PayoutView))
 )]
-pub async fn complete_payout(subject: Managed<PayoutId>, body: Body<CompleteRequest>) -> Result<Json<PayoutView>> {
+pub async fn complete_payout(
+    subject: Managed<PayoutId>,
+    trial: Trial,
+    body: Body<CompleteRequest>,
+) -> Result<Answered<PayoutView>> {
     let CompleteRequest { transfer_id, force, note } = body.fields;
-    let force = force.unwrap_or(false);
-    let completing = subject.act("payout.complete", note, move |_, tx, id| tx.complete_payout(id, &transfer_id, force));
-    Ok(Json(PayoutView::new(&subject.app, completing.await?)))
+    let completing = subject.act_or_try(trial, "payout.complete", note, move |app, tx, id| {
+        Ok(PayoutView::new(app, tx.complete_payout(id, &transfer_id, force.unwrap_or(false))?))
+    });
+    completing.await
 }

@@ -17,6 +17,7 @@ use super::{
     query::Query,
     sheets,
     transfer_view::TransferView,
+    trial::{Answered, Trial},
 };
 use crate::{
     books::suggest::{Likeness, suggest},
@@ -154,12 +155,17 @@ pub(super) struct AssignRequest {
 #[utoipa::path(
     post,
     path = "/transfers/{id}/assign",
+    params(Trial),
     request_body = AssignRequest,
     responses((status = 200, body = TransferView))
 )]
-pub async fn assign_transfer(subject: Managed<TransferId>, body: Body<AssignRequest>) -> Result<Json<TransferView>> {
+pub async fn assign_transfer(
+    subject: Managed<TransferId>,
+    trial: Trial,
+    body: Body<AssignRequest>,
+) -> Result<Answered<TransferView>> {
     let AssignRequest { payment_id, address_id, force, expected_paid_amount, note } = body.fields;
-    let assigning = subject.act("transfer.assign", note, move |app, tx, id| {
+    let assigning = subject.act_or_try(trial, "transfer.assign", note, move |app, tx, id| {
         let transfer = match (payment_id, address_id) {
             (Some(payment), None) => {
                 require_paid(&tx.db.intent(&tx.merchant.id, &payment)?, expected_paid_amount)?;
@@ -168,7 +174,7 @@ pub async fn assign_transfer(subject: Managed<TransferId>, body: Body<AssignRequ
             (None, Some(address)) => tx.assign_to_address(id, &address),
             _ => Err(Refusal::invalid("invalid_field", "give either payment_id or address_id").into()),
         };
-        Ok(Json(TransferView::load(app, tx.db, transfer?.into())?))
+        Ok(TransferView::load(app, tx.db, transfer?.into())?)
     });
     assigning.await
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    books::MerchantTx,
+    books::{MerchantTx, RefundAmount},
     domain::{
         Account, Address, Amount, Asset, Direction, IntentId, Memo, MemoType, Method, Movement, OnChain, Payout,
         PayoutId, PayoutInstruction, Refusal, Seen, Time, TransferId, Unreadable,
@@ -164,8 +164,8 @@ impl StatedRefund {
             request_id: None,
         };
         let drawn = match (&self.payment_id, &self.transfer_id) {
-            (Some(intent), None) => tx.refund_intent(intent, Some(self.amount), instruction)?,
-            (None, Some(transfer)) => tx.refund_transfer(transfer, Some(self.amount), instruction)?,
+            (Some(intent), None) => tx.refund_intent(intent, RefundAmount::InAsset(self.amount), instruction)?,
+            (None, Some(transfer)) => tx.refund_transfer(transfer, RefundAmount::InAsset(self.amount), instruction)?,
             _ => return Err(Refusal::invalid("invalid_field", "give payment_id or transfer_id").into()),
         };
         // It takes the id and the memo that the real one drew.

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Sender};
 
 use lumenhook::{
-    books::{AddressOverrides, IntentOverrides, LinkRequest, MerchantTx},
+    books::{AddressOverrides, IntentOverrides, LinkRequest, MerchantTx, RefundAmount},
     domain::{AddressId, PayoutInstruction, ProfileName},
     domain::{IntentId, Memo, MerchantId, Payout, Position, Secret, Transfer},
     merchants::{Directory, EndpointChange, Endpoints, MerchantSpec, generate_key},
@@ -143,7 +143,7 @@ fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sen
         Action::RefundIntent(refund) if is_address => {
             let mut deposits = tx.db.transfers_between(&tx.merchant.id, Position(0), Position::MAX, 1000)?;
             deposits.retain(|transfer| transfer.address.as_ref() == Some(&address));
-            tx.refund_transfer(&choose(&deposits, 0)?.id, Some(refund.amount), instruction(&refund))?;
+            tx.refund_transfer(&choose(&deposits, 0)?.id, RefundAmount::InAsset(refund.amount), instruction(&refund))?;
         }
         Action::Assign { which } => {
             tx.assign(&choose(&uncredited, which)?.id, &intent, false)?;
@@ -152,10 +152,14 @@ fn apply(tx: &mut MerchantTx, planned: &Planned, action: Action, cancelled: &Sen
             tx.dismiss(&choose(&uncredited, which)?.id)?;
         }
         Action::RefundTransfer { which, refund } => {
-            tx.refund_transfer(&choose(&uncredited, which)?.id, Some(refund.amount), instruction(&refund))?;
+            tx.refund_transfer(
+                &choose(&uncredited, which)?.id,
+                RefundAmount::InAsset(refund.amount),
+                instruction(&refund),
+            )?;
         }
         Action::RefundIntent(refund) => {
-            tx.refund_intent(&intent, Some(refund.amount), instruction(&refund))?;
+            tx.refund_intent(&intent, RefundAmount::InAsset(refund.amount), instruction(&refund))?;
         }
         Action::CancelPayout { which } => {
             let payout = tx.cancel_payout(&choose(&payouts, which)?.id)?;

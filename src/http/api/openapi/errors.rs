@@ -63,6 +63,7 @@ fn groups_of(operation: &Value, segments: &[&str]) -> Vec<String> {
         ("body", operation.get("requestBody").is_some()),
         ("query", has_parameter(|parameter| parameter["in"] == "query")),
         ("list", has_parameter(|parameter| parameter["name"] == "cursor")),
+        ("trial", has_parameter(|parameter| parameter["name"] == "expect")),
         ("creation", has_parameter(|parameter| parameter["name"] == "Idempotency-Key")),
     ];
     let mut groups: Vec<_> = facts.iter().filter(|(_, holds)| *holds).map(|(name, _)| format!("@{name}")).collect();

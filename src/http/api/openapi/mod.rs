@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use self::{errors::Codes, examples::Examples};
-use super::ApiError;
+use super::{ApiError, effects::EffectsView};
 use crate::{
     delivery::profile::{coinland, comebackhere, envelope, standard, stellargate},
     domain::{DeliveryStatus, webhooks::event::Flat},
@@ -25,6 +25,7 @@ use crate::{
     components(schemas(
         ApiError,
         DeliveryStatus,
+        EffectsView,
         Flat,
         stellargate::Body,
         standard::Body,

@@ -1,0 +1,147 @@
+//! What an action does, as the API shows it. It holds nothing that differs between two runs of the same action, such
+//! as a time or a new id, so its digest changes only when the outcome does.
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use super::App;
+use crate::{
+    books::Effects,
+    domain::{
+        self, Address, AddressId, Amount, AnyTransfer, Binding, BindingStatus, Intent, IntentId, Payout, PayoutKind,
+        PayoutStatus, Price, Reason, Transfer, TransferId, TransferStatus, webhooks::event::json,
+    },
+    store::{self, Db},
+};
+
+/// What an action does. Each thing that it touches is shown as it is afterwards.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Effects)]
+pub(super) struct EffectsView {
+    /// Pass it as `expect`, and nothing is done unless the effects are still these.
+    pub digest: String,
+    payments: Vec<PaymentEffect>,
+    /// Up to 200, in chain order.
+    transfers: Vec<TransferEffect>,
+    payout: Option<PayoutEffect>,
+    /// The binding that is approved or revoked, as it is before.
+    binding_before: Option<BindingBefore>,
+    /// The types of the events that are raised.
+    events: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PaymentEffect {
+    id: IntentId,
+    reference_id: Option<String>,
+    memo: String,
+    state: domain::State,
+    asset: String,
+    amount: Amount,
+    /// What it is credited, less its refunds.
+    credited: Amount,
+    /// How much more would pay it in full. Null if it has settled.
+    lacking_amount: Option<Amount>,
+    excess: Amount,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TransferEffect {
+    id: TransferId,
+    status: TransferStatus,
+    reason: Option<Reason>,
+    payment_id: Option<IntentId>,
+    address_id: Option<AddressId>,
+    amount: Amount,
+    asset: String,
+    /// Its `amount`, less the refunds that are made through it.
+    remaining: Amount,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PayoutEffect {
+    kind: PayoutKind,
+    status: PayoutStatus,
+    amount: Amount,
+    sent_amount: Amount,
+    asset: String,
+    /// What `amount` is worth at the rate of the payment that it refunds, if that has a price.
+    price: Option<Price>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct BindingBefore {
+    status: BindingStatus,
+    account: Option<Address>,
+    pending_account: Option<Address>,
+}
+
+impl EffectsView {
+    pub fn load(app: &App, db: &mut Db, effects: Effects) -> store::Result<Self> {
+        let Effects { intents, transfers, payout, decided, events } = effects;
+        let mut transfers: Vec<_> = transfers.into_values().filter_map(AnyTransfer::into_readable).collect();
+        transfers.sort_by_key(Transfer::chain_order);
+        let view = Self {
+            digest: String::new(),
+            payments: intents.into_values().map(|intent| PaymentEffect::new(app, intent)).collect(),
+            transfers: transfers.into_iter().map(|transfer| TransferEffect::new(app, transfer)).collect(),
+            payout: payout.map(|payout| PayoutEffect::load(app, db, payout)).transpose()?,
+            binding_before: decided.map(BindingBefore::new),
+            events,
+        };
+        Ok(Self { digest: hex::encode(&Sha256::digest(json(&view).get())[..16]), ..view })
+    }
+
+    /// As for a repeat of a request with an `Idempotency-Key`.
+    pub fn is_empty(&self) -> bool {
+        self.payments.is_empty() && self.transfers.is_empty() && self.payout.is_none() && self.binding_before.is_none()
+    }
+}
+
+impl PaymentEffect {
+    fn new(app: &App, intent: Intent) -> Self {
+        Self {
+            memo: intent.memo.value(),
+            state: intent.state,
+            asset: app.bookkeeper.rules.assets.label(&intent.asset),
+            amount: intent.amount,
+            credited: intent.kept().max(Amount::ZERO),
+            lacking_amount: intent.lacking_in(&intent.asset),
+            excess: intent.excess(),
+            id: intent.id,
+            reference_id: intent.reference_id,
+        }
+    }
+}
+
+impl TransferEffect {
+    fn new(app: &App, transfer: Transfer) -> Self {
+        let Transfer { id, status, reason, intent, address, refunded, movement, .. } = transfer;
+        Self {
+            id,
+            status,
+            reason,
+            payment_id: intent,
+            address_id: address,
+            amount: movement.amount,
+            asset: app.bookkeeper.rules.assets.label(&movement.asset),
+            remaining: (movement.amount - refunded).max(Amount::ZERO),
+        }
+    }
+}
+
+impl PayoutEffect {
+    fn load(app: &App, db: &mut Db, payout: Payout) -> store::Result<Self> {
+        let Payout { merchant, kind, status, amount, sent, asset, about, .. } = payout;
+        let intent = about.map(|id| db.intent(&merchant, &id)).transpose()?;
+        let price = intent.and_then(|intent| intent.worth_of(amount, &asset));
+        Ok(Self { kind, status, amount, sent_amount: sent, asset: app.bookkeeper.rules.assets.label(&asset), price })
+    }
+}
+
+impl BindingBefore {
+    fn new(Binding { status, account, candidate, .. }: Binding) -> Self {
+        Self { status, account, pending_account: candidate }
+    }
+}
