@@ -34,6 +34,10 @@ impl ConcurrencyWindow {
         Self { width: FIRST_WINDOW.min(widest), widest, outage: None, next_probe: None }
     }
 
+    pub fn start_afresh(&mut self) {
+        *self = Self::new(self.widest);
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }

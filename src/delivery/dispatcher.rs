@@ -46,6 +46,8 @@ pub struct Dispatcher {
     prompt_origins: HashMap<MerchantId, HashSet<String>>,
     workers: JoinSet<Ended>,
     next_sweep: Instant,
+    /// Notified at each sweep.
+    swept: Arc<Notify>,
 }
 
 /// A worker that has returned.
@@ -75,6 +77,7 @@ impl Dispatcher {
             prompt_origins: HashMap::new(),
             workers: JoinSet::new(),
             next_sweep: Instant::now(),
+            swept: Arc::default(),
         }
     }
 
@@ -82,7 +85,9 @@ impl Dispatcher {
     pub async fn run(self) {
         let clock_steps = ClockSteps::new(self.queue.clock.clone());
         let retiming = self.stop.clone().run_until_cancelled_owned(clock_steps.keep_retiming(self.queue.clone()));
-        tokio::join!(self.dispatch(clock_steps), retiming);
+        let repairing =
+            self.stop.clone().run_until_cancelled_owned(keep_repairing(self.queue.clone(), self.swept.clone()));
+        tokio::join!(self.dispatch(clock_steps), retiming, repairing);
     }
 
     async fn dispatch(mut self, mut clock_steps: ClockSteps) {
@@ -115,6 +120,7 @@ impl Dispatcher {
 
     /// Wakes every destination with a delivery due before the next sweep.
     async fn sweep(&mut self) -> Result<()> {
+        self.swept.notify_one();
         let horizon = self.queue.clock.now() + self.sweep_every;
         let mut after = None;
         loop {
@@ -207,6 +213,16 @@ impl Dispatcher {
         let woken_too_late = wake.is_some_and(|wake| wake.notified().now_or_never().is_some());
         if woken_too_late {
             self.wake(destination);
+        }
+    }
+}
+
+/// Finds the endpoints that the settings or a command have changed, and any repair that a crash has cut short.
+async fn keep_repairing(queue: Queue, swept: Arc<Notify>) {
+    loop {
+        swept.notified().await;
+        if let Err(error) = queue.repair_all().await {
+            tracing::warn!(%error, "cannot queue what a changed endpoint has missed");
         }
     }
 }

@@ -7,10 +7,10 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Queue, Sender, order};
+use super::{Queue, Sender, order, reshape::reshape};
 use crate::{
     Result,
-    domain::{Delivery, DeliveryId, Endpoint, IntentId, MerchantId, Refusal},
+    domain::{Delivery, DeliveryId, Endpoint, IntentId, MerchantId, Refusal, Rules},
     store::Db,
 };
 
@@ -47,12 +47,18 @@ pub(crate) enum ManualResult {
 
 impl ManualAttempt {
     /// If a `payment` is given, the delivery must be about it.
-    pub fn load(db: &mut Db, merchant: &MerchantId, id: &DeliveryId, payment: Option<&IntentId>) -> Result<Self> {
+    pub fn load(
+        db: &mut Db,
+        merchant: &MerchantId,
+        id: &DeliveryId,
+        payment: Option<&IntentId>,
+        rules: &Rules,
+    ) -> Result<Self> {
         let payment = match payment {
             Some(payment) => Some(db.intent(merchant, payment)?),
             None => None,
         };
-        let delivery = db.delivery(merchant, id)?;
+        let mut delivery = db.delivery(merchant, id)?;
         if payment.is_some_and(|payment| payment.id.as_str() != delivery.subject) {
             return Err(Refusal::not_found("delivery_not_found").into());
         }
@@ -60,6 +66,9 @@ impl ManualAttempt {
         let endpoint = db.find_endpoint(&delivery.merchant, &delivery.endpoint)?;
         if endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&delivery.destination)) {
             return Err(Refusal::conflict("endpoint_paused", "the endpoint is paused; resume it first").into());
+        }
+        if let Some(endpoint) = &endpoint {
+            reshape(db, &mut delivery, endpoint, rules)?;
         }
         Ok(Self { delivery, endpoint })
     }

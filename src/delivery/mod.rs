@@ -17,6 +17,7 @@ mod order;
 pub mod outbox;
 pub mod profile;
 mod queue;
+mod reshape;
 mod sender;
 mod trouble;
 mod worker;

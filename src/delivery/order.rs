@@ -12,7 +12,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{Delivery, DeliveryStatus, Time, webhooks::event::EventType},
+    domain::{Delivery, DeliveryStatus, Endpoint, Time, webhooks::event::EventType},
     store::{Db, Result, Signal},
 };
 
@@ -23,12 +23,13 @@ const DEPOSIT_PATIENCE: Duration = Duration::from_hours(1);
 
 /// Places a new or requeued delivery, which the caller then saves. If an earlier one is waiting to retry, that one
 /// gets an extra attempt at once.
-pub(super) fn join(db: &mut Db, delivery: &mut Delivery, now: Time) -> Result<()> {
+pub(super) fn join(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint, now: Time) -> Result<()> {
     let Some(mut holder) = db.turn_holder((&*delivery).into())? else {
         lead(db, delivery, now);
         return Ok(());
     };
     let holder_awaits_retry = awaits_retry(&holder, now);
+    let is_held = endpoint.holds(&holder.destination) || endpoint.is_being_repaired();
 
     let is_behind_holder = delivery.event_seq >= holder.event_seq;
     if is_behind_holder {
@@ -36,7 +37,7 @@ pub(super) fn join(db: &mut Db, delivery: &mut Delivery, now: Time) -> Result<()
         if holder_awaits_retry {
             give_turn(db, &mut holder, now)?;
         }
-    } else if holder_awaits_retry {
+    } else if holder_awaits_retry || (is_held && holder.leased_until <= now) {
         // A requeued delivery takes the turn back from a later one...
         lead(db, delivery, now);
         holder.due_at = None;

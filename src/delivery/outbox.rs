@@ -38,14 +38,14 @@ pub fn publish(
         stored.push(StoredEvent::new(event, merchant.event_count));
     }
 
-    place_in_subject_queues(db, &mut deliveries, context.now)?;
+    place_in_subject_queues(db, &mut deliveries, &endpoints, context.now)?;
     db.insert_all(&stored)?;
     db.insert_all(&deliveries)?;
     db.set_event_count(merchant)
 }
 
 /// Decides which of the new deliveries have the turn, and which wait behind an earlier one.
-fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], now: Time) -> Result<()> {
+fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], endpoints: &[Endpoint], now: Time) -> Result<()> {
     let subjects: Vec<_> = deliveries.iter().map(|delivery| delivery.subject.as_str()).collect();
     let waiting = db.maybe_waiting(&subjects)?;
 
@@ -55,8 +55,10 @@ fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], now: Time) 
         let is_first_of_its_queue = joined.insert((delivery.subject.clone(), delivery.endpoint.clone()));
         if !is_first_of_its_queue {
             order::follow(delivery, now);
-        } else if waiting.contains(&delivery.subject) {
-            order::join(db, delivery, now)?;
+        } else if waiting.contains(&delivery.subject)
+            && let Some(endpoint) = endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint)
+        {
+            order::join(db, delivery, endpoint, now)?;
         } else {
             order::lead(db, delivery, now);
         }
@@ -77,7 +79,7 @@ pub(super) fn delivery(
 
     let message = profile::of(endpoint.profile).message(event, rules);
     let wanted = match &event.fields {
-        Fields::Ping(ping) => ping.endpoint == endpoint.id,
+        Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
         _ => endpoint.filter.admits(&event.name) || endpoint.filter.admits(&message.name),
     };
     if !wanted {

@@ -78,6 +78,7 @@ impl Sender {
             delivery: delivery.id,
             lease: Some(delivery.leased_until),
             url,
+            revision: endpoint.map_or(0, |endpoint| endpoint.revision),
             started,
             took: stopwatch.elapsed(),
             reply,

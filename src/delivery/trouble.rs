@@ -1,11 +1,11 @@
-//! Endpoints whose webhooks are not arriving, though none may have failed for good yet.
+//! Endpoints whose webhooks are not arriving, whether or not any has failed for good yet.
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    domain::{Endpoint, EndpointId, MerchantId, Role, Time},
-    store::{Db, Result},
+    domain::{Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Role, Time},
+    store::{Db, DeliveryFilter, Result, Window},
 };
 
 /// How many of an endpoint's oldest pending deliveries are looked through for a failed attempt.
@@ -20,6 +20,8 @@ named_enum! {
         /// The merchant has paused it, and webhooks wait.
         Paused = "paused",
         Failing = "failing",
+        /// Its latest webhook has failed for good.
+        Failed = "failed",
     }
 }
 
@@ -29,7 +31,7 @@ pub(crate) struct Trouble {
     endpoint_id: EndpointId,
     kind: TroubleKind,
     url: Option<String>,
-    /// Of a delivery that still waits.
+    /// Of a delivery that still waits, or else of the one that has failed.
     last_error: Option<String>,
     /// When the oldest delivery that waits was queued.
     since: Option<Time>,
@@ -46,12 +48,17 @@ pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId, role: Role) -> Res
 fn trouble_of(db: &mut Db, endpoint: Endpoint, role: Role) -> Result<Option<Trouble>> {
     let waiting = db.oldest_pending(&endpoint.merchant, &endpoint.id, SAMPLE)?;
     let failing = waiting.iter().find(|delivery| delivery.last_error().is_some());
-    let failing = failing.map(|delivery| delivery.clone().shown_to(role));
+    let failing = match failing {
+        Some(delivery) => Some(delivery.clone()),
+        None => failure_since_last_success(db, &endpoint)?,
+    };
+    let failing = failing.map(|delivery| delivery.shown_to(role));
     let failing = failing.as_ref();
     let kind = match failing {
         _ if endpoint.is_gone => TroubleKind::Gone,
         _ if endpoint.paused && !waiting.is_empty() => TroubleKind::Paused,
-        Some(_) => TroubleKind::Failing,
+        Some(delivery) if delivery.status == DeliveryStatus::Pending => TroubleKind::Failing,
+        Some(_) => TroubleKind::Failed,
         None => return Ok(None),
     };
     Ok(Some(Trouble {
@@ -61,6 +68,16 @@ fn trouble_of(db: &mut Db, endpoint: Endpoint, role: Role) -> Result<Option<Trou
         last_error: failing.and_then(|delivery| delivery.last_error()).map(str::to_owned),
         since: waiting.first().map(|delivery| delivery.created_at),
     }))
+}
+
+fn failure_since_last_success(db: &mut Db, endpoint: &Endpoint) -> Result<Option<Delivery>> {
+    let mut latest = |status| -> Result<_> {
+        let filter = DeliveryFilter { status: Some(status), endpoint: Some(endpoint.id.clone()) };
+        Ok(db.list_deliveries(&endpoint.merchant, &filter, &Window::first(1))?.items.pop())
+    };
+    let Some(failed) = latest(DeliveryStatus::Failed)? else { return Ok(None) };
+    let has_recovered = latest(DeliveryStatus::Delivered)?.is_some_and(|it| it.event_seq >= failed.event_seq);
+    Ok(if has_recovered { None } else { Some(failed) })
 }
 
 /// When the most overdue delivery fell due, or `now` if none is overdue. What a merchant has paused is not late.

@@ -83,7 +83,7 @@ impl DestinationWorker {
                     let outcomes = pipeline.take_finished();
                     recording = Some(self.record(outcomes).boxed());
                 }
-                () = self.wake.notified() => pipeline.claim_after(Duration::ZERO),
+                () = self.wake.notified() => self.look_again(&mut pipeline).await,
                 Some(()) = OptionFuture::from(next_claim.map(reach)) => self.claim_and_send(&mut pipeline).await,
                 Some(joined) = pipeline.in_flight.join_next() => pipeline.finish(joined),
                 () = self.stop.cancelled(), if !self.stop.is_cancelled() => {}
@@ -100,6 +100,14 @@ impl DestinationWorker {
         // A new worker would not know that the endpoint is down, and would open with a full window.
         let is_far_off = next_claim > Instant::now() + self.horizon;
         is_far_off && !pipeline.window.is_down()
+    }
+
+    /// An endpoint that was down gets a fresh start once it has been changed.
+    async fn look_again(&self, pipeline: &mut Pipeline) {
+        pipeline.claim_after(Duration::ZERO);
+        if pipeline.window.is_down() && self.queue.revision_of(&self.destination).await > pipeline.revision {
+            pipeline.window.start_afresh();
+        }
     }
 
     async fn claim_and_send(&self, pipeline: &mut Pipeline) {
@@ -138,6 +146,9 @@ impl DestinationWorker {
             None => pipeline.claim_at = None,
         }
 
+        if let Some(endpoint) = &claim.endpoint {
+            pipeline.revision = Some(endpoint.revision);
+        }
         for (delivery, permit) in claim.deliveries.into_iter().zip(permits) {
             // A replica that was frozen past its lease must not send what another has taken over.
             let lease_is_too_short = self.queue.store.is_shared() && delivery.leased_until < now + self.queue.timeout;
@@ -171,6 +182,8 @@ impl DestinationWorker {
 /// Which stage a worker's deliveries are in, and when it should next claim and record.
 struct Pipeline {
     window: ConcurrencyWindow,
+    /// Of the endpoint, at the last claim.
+    revision: Option<u32>,
     pace: Pace,
     in_flight: JoinSet<Outcome>,
     /// Attempts that have ended, and wait for the next commit.
@@ -188,6 +201,7 @@ impl Pipeline {
         let now = Instant::now();
         Self {
             window: ConcurrencyWindow::new(widest),
+            revision: None,
             pace: Pace::SlowOrUntried,
             in_flight: JoinSet::new(),
             finished: Vec::new(),

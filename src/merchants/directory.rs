@@ -94,7 +94,6 @@ impl Directory<'_, '_> {
         let mut endpoint = self.db.endpoint(id, &EndpointId::default_endpoint())?;
         if let Some(url) = change.webhook_url {
             endpoint.move_to(url);
-            self.db.signal(Signal::Anything);
         }
         profile::switch(&mut endpoint, change.webhook_profile);
         self.save_endpoint(endpoint)?;
@@ -208,8 +207,18 @@ impl Directory<'_, '_> {
         self.save_endpoint(endpoint)
     }
 
-    fn save_endpoint(&mut self, endpoint: Endpoint) -> Result<()> {
+    fn save_endpoint(&mut self, mut endpoint: Endpoint) -> Result<()> {
         profile::check_secret(endpoint.profile, &endpoint.secret)?;
+        if let Some(before) = self.db.find_endpoint(&endpoint.merchant, &endpoint.id)? {
+            let is_a_repair = before.url != endpoint.url
+                || before.profile != endpoint.profile
+                || before.secret.expose() != endpoint.secret.expose();
+            endpoint.revision = before.revision + u32::from(is_a_repair);
+            endpoint.repaired_revision = before.repaired_revision;
+        }
+        if endpoint.is_being_repaired() {
+            self.db.signal(Signal::Anything);
+        }
         Ok(self.db.save(&Endpoint { updated_at: self.context.now, ..endpoint })?)
     }
 

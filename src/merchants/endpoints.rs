@@ -1,6 +1,6 @@
 //! Changes to a merchant's endpoints.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     Result,
@@ -23,6 +23,17 @@ pub struct EndpointChange {
     pub secret: Option<Secret>,
     pub algorithm: Option<Algorithm>,
     pub headers: Option<ExtraHeaders>,
+    /// By name. `None` removes one, and the others stay.
+    pub header_changes: BTreeMap<String, Option<Secret>>,
+}
+
+impl EndpointChange {
+    /// Whether it may be what the receiver has been waiting for.
+    fn is_a_repair(&self) -> bool {
+        let Self { url, profile, filter: _, secret, algorithm, headers, header_changes } = self;
+        let changes_signature = profile.is_some() || secret.is_some() || algorithm.is_some();
+        url.is_some() || changes_signature || headers.is_some() || !header_changes.is_empty()
+    }
 }
 
 /// One merchant's endpoints, in a transaction that holds the merchant's lock.
@@ -53,16 +64,19 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     }
 
     pub fn change(&mut self, id: &EndpointId, change: EndpointChange) -> Result<Endpoint> {
-        let endpoint = self.editable_endpoint(id)?;
+        let mut endpoint = self.editable_endpoint(id)?;
+        if change.is_a_repair() {
+            endpoint.revision += 1;
+            self.db.signal(Signal::Anything);
+        }
         self.apply(endpoint, change)
     }
 
     fn apply(&mut self, mut endpoint: Endpoint, change: EndpointChange) -> Result<Endpoint> {
         if change.url.is_some() {
             endpoint.move_to(change.url);
-            self.db.signal(Signal::Anything);
         }
-        endpoint.headers = change.headers.unwrap_or(endpoint.headers);
+        endpoint.headers = change.headers.unwrap_or(endpoint.headers).changed_by(change.header_changes)?;
         profile::switch(&mut endpoint, change.profile);
         endpoint.filter = change.filter.unwrap_or(endpoint.filter);
         endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);

@@ -83,6 +83,7 @@ impl Service {
         let queue = Queue {
             store: bookkeeper.store.clone(),
             clock: bookkeeper.clock.clone(),
+            rules: bookkeeper.rules.clone(),
             retries: Arc::new(settings.retries.clone()),
             timeout: settings.webhook_timeout,
             metrics: bookkeeper.metrics.clone(),

@@ -44,6 +44,7 @@ impl Rig {
         let queue = Queue {
             store: bookkeeper.store.clone(),
             clock: clock.clone(),
+            rules: bookkeeper.rules.clone(),
             retries: Arc::default(),
             timeout: Duration::from_secs(10),
             metrics: Arc::default(),
@@ -85,6 +86,7 @@ impl Rig {
             delivery: delivery.id,
             lease: Some(delivery.leased_until),
             url: delivery.url,
+            revision: 0,
             started: self.clock.now(),
             took: Duration::ZERO,
             reply: reply.clone(),

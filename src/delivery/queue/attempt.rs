@@ -27,6 +27,8 @@ pub struct Outcome {
     /// The lease of the claim; `None` for an attempt that a merchant asked for by hand.
     pub lease: Option<Time>,
     pub url: String,
+    /// Of the endpoint, when the attempt began.
+    pub revision: u32,
     pub started: Time,
     pub took: Duration,
     pub reply: Reply,
@@ -47,10 +49,11 @@ impl NextStep {
     const PASS_TURN_AT_ONCE: Self = Self::PassTurn { cooldown: Duration::ZERO };
 }
 
-/// Changes the delivery as its attempt demands.
+/// Changes the delivery as its attempt demands. `revision` is the one that its endpoint has now.
 pub(super) fn apply(
     delivery: &mut Delivery,
     outcome: &Outcome,
+    revision: u32,
     retries: &Retries,
     context: &mut TxContext,
 ) -> NextStep {
@@ -78,6 +81,12 @@ pub(super) fn apply(
     }
     delivery.due_at = None;
     delivery.leased_until = Delivery::NOT_LEASED;
+
+    // The endpoint has been changed since, so the failure says nothing of it.
+    if outcome.revision < revision {
+        delivery.retry_at = context.now;
+        return NextStep::PASS_TURN_AT_ONCE;
+    }
 
     let profile = profile::of(delivery.profile);
     let reaction = match outcome.reply.status {
@@ -139,6 +148,7 @@ mod tests {
 
     const NOW: Time = Time::from_secs(1_000_000);
     const URL: &str = "https://shop.example/hook";
+    const REVISION: u32 = 1;
 
     /// A delivery that has the turn and is due.
     fn due(profile: &str) -> Delivery {
@@ -160,6 +170,7 @@ mod tests {
             delivery: DeliveryId::unchecked("delivery"),
             lease: Some(Delivery::NOT_LEASED),
             url: URL.into(),
+            revision: REVISION,
             started: NOW,
             took: Duration::ZERO,
             reply: Reply { error: Some("timed out".into()), ..Reply::default() },
@@ -208,7 +219,7 @@ mod tests {
 
     fn check(cases: impl IntoIterator<Item = Case>) {
         for Case { name, mut delivery, outcome, expected } in cases {
-            let next = apply(&mut delivery, &outcome, &Retries::default(), &mut TxContext::new(NOW, [0; 16]));
+            let next = apply(&mut delivery, &outcome, REVISION, &Retries::default(), &mut TxContext::new(NOW, [0; 16]));
             let found = Expected {
                 status: delivery.status,
                 tries: delivery.tries,
@@ -248,6 +259,12 @@ mod tests {
     #[test]
     fn a_failure_follows_the_profile() {
         check([
+            Case {
+                name: "unless the endpoint has been changed since the attempt began",
+                delivery: due("envelope"),
+                outcome: Outcome { revision: REVISION - 1, ..answered(404) },
+                expected: TURN_PASSED,
+            },
             Case {
                 name: "an error spends a try",
                 delivery: due("standard"),
@@ -342,7 +359,7 @@ mod tests {
     fn a_slow_retry_moves_to_the_redrive_destination_and_adds_up_to_a_tenth() {
         for seed in 0..20 {
             let mut delivery = Delivery { tries: 2, ..due("stellargate") };
-            apply(&mut delivery, &answered(500), &Retries::default(), &mut TxContext::new(NOW, [seed; 16]));
+            apply(&mut delivery, &answered(500), REVISION, &Retries::default(), &mut TxContext::new(NOW, [seed; 16]));
 
             assert!(delivery.destination.redrive);
             assert!((secs(60)..secs(66)).contains(&delivery.retry_at.since(NOW)));

@@ -73,8 +73,8 @@ struct ClaimRequest {
 impl ClaimRequest {
     fn run(&self, db: &mut Db, now: Time) -> Result<Claim> {
         let endpoint = db.find_endpoint(&self.destination.merchant, &self.destination.endpoint)?;
-        let is_paused = endpoint.as_ref().is_some_and(|endpoint| endpoint.holds(&self.destination));
-        if is_paused {
+        let is_held = |endpoint: &Endpoint| endpoint.holds(&self.destination) || endpoint.is_being_repaired();
+        if endpoint.as_ref().is_some_and(is_held) {
             return Ok(Claim::default());
         }
 

@@ -15,7 +15,8 @@
 //! 2. Once its `due_at` has come, its destination's worker takes it ([`claim`]) and sends it.
 //! 3. [`attempt`] decides what the reply means: delivered, to be retried, or failed for good.
 //! 4. [`record`] saves that and passes the turn on, perhaps to the same delivery for its retry.
-//! 5. If it has failed, the merchant may have it queued again ([`redeliver`]).
+//! 5. If it has failed, the merchant may have it queued again ([`redeliver`]), as a change to its endpoint does
+//!    ([`repair`]).
 //!
 //! Stored times are the wall clock's, which may be set back. [`retime`] then brings forward what is left too far off.
 //!
@@ -27,10 +28,11 @@ mod claim;
 mod longest_wait;
 mod record;
 mod redeliver;
+mod repair;
 mod replay;
 mod retime;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 pub(crate) use self::replay::Replayed;
 pub use self::{
@@ -41,7 +43,7 @@ pub use self::{
 use super::{Retries, order};
 use crate::{
     clock::Clock,
-    domain::{Delivery, DeliveryStatus, EndpointId, MerchantId, url_without_secrets},
+    domain::{Delivery, DeliveryId, DeliveryStatus, EndpointId, MerchantId, Rules, url_without_secrets},
     metrics::Metrics,
     store::{Db, DeliveryFilter, Page, Result, Store, Window},
 };
@@ -53,6 +55,7 @@ const BATCH: usize = 200;
 pub struct Queue {
     pub store: Store,
     pub clock: Clock,
+    pub rules: Arc<Rules>,
     pub retries: Arc<Retries>,
     /// Of one attempt.
     pub timeout: Duration,
@@ -67,11 +70,22 @@ pub struct Selection {
     pub endpoint: Option<EndpointId>,
     /// Of their creation.
     pub window: Window,
+    /// Only these, as a search has found them.
+    pub ids: Option<Arc<HashSet<DeliveryId>>>,
+    /// Only those that the change to their endpoint may mend.
+    pub is_repair: bool,
 }
 
 impl Selection {
     pub fn all(merchant: &MerchantId, status: DeliveryStatus) -> Self {
-        Self { merchant: merchant.clone(), status, endpoint: None, window: Window::default() }
+        Self {
+            merchant: merchant.clone(),
+            status,
+            endpoint: None,
+            window: Window::default(),
+            ids: None,
+            is_repair: false,
+        }
     }
 
     pub(crate) fn pending_for(merchant: &MerchantId, endpoint: &EndpointId) -> Self {
@@ -80,6 +94,19 @@ impl Selection {
 
     fn batch(&self) -> Window {
         Window { limit: BATCH, ..self.window.clone() }
+    }
+
+    fn has(&self, delivery: &Delivery) -> bool {
+        let is_to_endpoint = self.endpoint.as_ref().is_none_or(|only| *only == delivery.endpoint);
+        is_to_endpoint && self.ids.as_ref().is_none_or(|ids| ids.contains(&delivery.id))
+    }
+
+    /// Newest first.
+    fn next_batch(&self, db: &mut Db) -> Result<Page<Delivery>> {
+        let filter = DeliveryFilter { status: Some(self.status), endpoint: self.endpoint.clone() };
+        let mut page = db.list_deliveries(&self.merchant, &filter, &self.batch())?;
+        page.items.retain(|delivery| self.has(delivery));
+        Ok(page)
     }
 }
 
@@ -93,8 +120,21 @@ impl Queue {
         self.end_each(failed, |delivery| delivery.status = DeliveryStatus::Dismissed).await
     }
 
-    /// Says how many `end` has changed. It must take each out of the selection.
-    async fn end_each(&self, selection: Selection, end: fn(&mut Delivery)) -> Result<u64> {
+    pub(crate) async fn count(&self, mut selection: Selection) -> Result<u64> {
+        let mut count = 0;
+        loop {
+            let batch = selection.clone();
+            let page = self.store.read(move |db| batch.next_batch(db)).await?;
+            count += page.items.len() as u64;
+            if page.next.is_none() {
+                return Ok(count);
+            }
+            selection.window.after = page.next;
+        }
+    }
+
+    /// Says how many `end` has changed.
+    async fn end_each(&self, mut selection: Selection, end: fn(&mut Delivery)) -> Result<u64> {
         let mut count = 0;
         loop {
             let batch = selection.clone();
@@ -105,6 +145,7 @@ impl Queue {
             if page.next.is_none() {
                 return Ok(count);
             }
+            selection.window.after = page.next;
         }
     }
 
@@ -126,10 +167,8 @@ impl Queue {
 
 fn end_batch(db: &mut Db, selection: &Selection, end: fn(&mut Delivery)) -> Result<Page<Delivery>> {
     db.lock_merchant(&selection.merchant)?;
-    let filter = DeliveryFilter { status: Some(selection.status), endpoint: selection.endpoint.clone() };
-
     // Newest first, so whatever remains of a subject queue still has its turn.
-    let mut page = db.list_deliveries(&selection.merchant, &filter, &selection.batch())?;
+    let mut page = selection.next_batch(db)?;
     for delivery in &mut page.items {
         end(delivery);
         db.update_delivery(delivery)?;

@@ -21,7 +21,7 @@ impl Queue {
         let mut context = self.clock.context();
         let job = move |db: &mut Db| {
             db.lock_merchant(&merchant)?;
-            let attempted = save_attempts(db, &outcomes, &retries, &mut context)?;
+            let attempted = save_attempts(db, &merchant, &outcomes, &retries, &mut context)?;
             advance_subject_queues(db, attempted, context.now)
         };
 
@@ -41,19 +41,24 @@ struct Attempted {
 
 fn save_attempts(
     db: &mut Db,
+    merchant: &MerchantId,
     outcomes: &[Outcome],
     retries: &Retries,
     context: &mut TxContext,
 ) -> Result<Vec<Attempted>> {
     let ids: Vec<_> = outcomes.iter().map(|outcome| &outcome.delivery).collect();
     let outcome_of: HashMap<_, _> = outcomes.iter().map(|outcome| (&outcome.delivery, outcome)).collect();
+    let has_failures = outcomes.iter().any(|outcome| outcome.reply.error.is_some());
+    let endpoints = if has_failures { db.endpoints(merchant)? } else { Vec::new() };
 
     let mut attempted = Vec::with_capacity(outcomes.len());
     for mut delivery in db.lock_deliveries(&ids)? {
         let Some(outcome) = outcome_of.get(&delivery.id) else { continue };
         let was_pending = delivery.status == DeliveryStatus::Pending;
 
-        let next_step = attempt::apply(&mut delivery, outcome, retries, context);
+        let endpoint = endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint);
+        let revision = endpoint.map_or(outcome.revision, |endpoint| endpoint.revision);
+        let next_step = attempt::apply(&mut delivery, outcome, revision, retries, context);
         if next_step == NextStep::PauseEndpointAndPassTurn {
             pause_endpoint(db, &delivery, context.now)?;
         }

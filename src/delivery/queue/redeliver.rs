@@ -1,9 +1,9 @@
-//! The one way back into the queue, for a redelivery in bulk, a corrected URL and a replay alike.
+//! The one way back into the queue, for a redelivery in bulk, a repaired endpoint and a replay alike.
 
 use super::{Queue, Selection};
 use crate::{
-    delivery::order,
-    domain::{Delivery, DeliveryStatus, Endpoint, Time},
+    delivery::{order, reshape::reshape},
+    domain::{Delivery, DeliveryStatus, Endpoint, Rules, Time},
     store::{Db, Page, Result},
 };
 
@@ -53,7 +53,8 @@ impl Queue {
         loop {
             let batch = selection.clone();
             let now = self.clock.now();
-            let page = self.store.write(move |db| redeliver_batch(db, &batch, now)).await?;
+            let rules = self.rules.clone();
+            let page = self.store.write(move |db| redeliver_batch(db, &batch, &rules, now)).await?;
             for resent in page.items {
                 counts.count(resent);
             }
@@ -65,60 +66,79 @@ impl Queue {
     }
 }
 
-fn redeliver_batch(db: &mut Db, selection: &Selection, now: Time) -> Result<Page<Resent>> {
+fn redeliver_batch(db: &mut Db, selection: &Selection, rules: &Rules, now: Time) -> Result<Page<Resent>> {
     let Selection { merchant, status, .. } = selection;
     db.lock_merchant(merchant)?;
     let endpoints = db.endpoints(merchant)?;
     let page = db.oldest_deliveries::<Delivery>(merchant, *status, &selection.batch())?;
 
     let mut items = Vec::new();
-    for delivery in page.items {
-        if selection.endpoint.as_ref().is_some_and(|only| *only != delivery.endpoint) {
-            continue;
-        }
-        let endpoint = endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint);
-        items.push(send_again(db, delivery, endpoint, now)?);
+    for delivery in page.items.into_iter().filter(|delivery| selection.has(delivery)) {
+        let resent = match endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint) {
+            Some(endpoint) if selection.is_repair && !is_mended_by_repair(&delivery, endpoint) => Resent::Unchanged,
+            Some(endpoint) if delivery.status == DeliveryStatus::Pending => {
+                retry_now(db, &delivery, endpoint, rules, now)?
+            }
+            Some(endpoint) => send_again(db, delivery, endpoint, rules, now)?,
+            None if delivery.status == DeliveryStatus::Pending => Resent::Unchanged,
+            None => Resent::WithoutEndpoint,
+        };
+        items.push(resent);
     }
     Ok(Page { items, next: page.next })
 }
 
-fn send_again(db: &mut Db, mut delivery: Delivery, endpoint: Option<&Endpoint>, now: Time) -> Result<Resent> {
-    if delivery.status == DeliveryStatus::Pending {
-        return retry_now(db, &delivery, endpoint, now);
-    }
-    let Some(url) = endpoint.and_then(|endpoint| endpoint.url_for(&delivery)).map(str::to_owned) else {
+/// Another replica may have finished the repair. An intent's own URL has neither the endpoint's URL nor its headers.
+fn is_mended_by_repair(delivery: &Delivery, endpoint: &Endpoint) -> bool {
+    endpoint.is_being_repaired() && (!delivery.has_own_url() || delivery.profile != endpoint.profile)
+}
+
+fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {
+    if endpoint.url_for(&delivery).is_none() {
         return Ok(Resent::WithoutEndpoint);
-    };
+    }
     if order::is_outdated(db, &delivery)? {
         return Ok(Resent::Skipped);
     }
-    delivery.move_to(&url);
-    queue_afresh(db, delivery, now)
+    queue_afresh(db, delivery, endpoint, rules, now)
 }
 
-/// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint.
-pub(super) fn queue_afresh(db: &mut Db, mut delivery: Delivery, now: Time) -> Result<Resent> {
-    if db.is_on_its_way(&delivery)? {
+/// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint. One that has
+/// failed goes in place of a new copy, so that it no longer counts as failed and cannot go out a second time.
+pub(super) fn queue_afresh(
+    db: &mut Db,
+    delivery: Delivery,
+    endpoint: &Endpoint,
+    rules: &Rules,
+    now: Time,
+) -> Result<Resent> {
+    let copies = db.copies_of(&delivery)?;
+    if copies.iter().any(|copy| copy.status == DeliveryStatus::Pending) {
         return Ok(Resent::Skipped);
+    }
+    let mut delivery = copies.into_iter().find(|copy| copy.status == DeliveryStatus::Failed).unwrap_or(delivery);
+    reshape(db, &mut delivery, endpoint, rules)?;
+    if let Some(url) = endpoint.url_for(&delivery).map(str::to_owned) {
+        delivery.move_to(&url);
     }
     delivery.revive_as(DeliveryStatus::Pending);
     delivery.tries = 0;
     delivery.destination.redrive = false;
     delivery.leased_until = Delivery::NOT_LEASED;
 
-    order::join(db, &mut delivery, now)?;
+    order::join(db, &mut delivery, endpoint, now)?;
     db.save(&delivery)?;
     Ok(Resent::Queued)
 }
 
-/// The attempt is outside the retry budget.
-fn retry_now(db: &mut Db, delivery: &Delivery, endpoint: Option<&Endpoint>, now: Time) -> Result<Resent> {
-    let is_held = endpoint.is_none_or(|endpoint| endpoint.holds(&delivery.destination));
+/// The attempt is outside the retry budget. Under a pause it is made as soon as that ends.
+fn retry_now(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {
     // Another replica may have claimed it since the page was read.
     let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
-    if is_held || !order::awaits_retry(&delivery, now) {
+    reshape(db, &mut delivery, endpoint, rules)?;
+    if !order::awaits_retry(&delivery, now) {
         return Ok(Resent::Unchanged);
     }
     order::give_turn(db, &mut delivery, now)?;
-    Ok(Resent::Retried)
+    Ok(if endpoint.holds(&delivery.destination) { Resent::Unchanged } else { Resent::Retried })
 }

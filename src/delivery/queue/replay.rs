@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{
     Result,
-    delivery::outbox,
-    domain::{EndpointId, Event, IntentId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::Fields},
-    store::{Db, Line, StoredEvent},
+    delivery::{outbox, reshape::restore},
+    domain::{EndpointId, MerchantId, Refusal, Rules, Time, TxContext},
+    store::{Db, Line},
 };
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
@@ -32,13 +32,8 @@ struct Progress {
 }
 
 impl Queue {
-    pub(crate) async fn replay(
-        &self,
-        merchant: MerchantId,
-        endpoint: EndpointId,
-        since: Time,
-        rules: Arc<Rules>,
-    ) -> Result<Replayed> {
+    pub(crate) async fn replay(&self, merchant: MerchantId, endpoint: EndpointId, since: Time) -> Result<Replayed> {
+        let rules = self.rules.clone();
         let start = move |db: &mut Db| -> Result<_> {
             let last = db.merchant(&merchant)?.event_count;
             let after = db.last_event_before(&merchant, since)?;
@@ -68,24 +63,10 @@ impl Progress {
             let seq = stored.seq;
             let Some(event) = restore(db, stored)? else { continue };
             let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
-            if queue_afresh(db, delivery, context.now)? == Resent::Queued {
+            if queue_afresh(db, delivery, &endpoint, &self.rules, context.now)? == Resent::Queued {
                 self.replayed.queued += 1;
             }
         }
         Ok(self)
     }
-}
-
-/// The event as it was raised. What its stored data leaves out comes from the intent that it names.
-fn restore(db: &mut Db, stored: StoredEvent) -> Result<Option<Event>> {
-    let StoredEvent { merchant, id, name, subject, data, created_at, .. } = stored;
-    let Some(mut fields) = Fields::from_stored(&id, &name, &data) else { return Ok(None) };
-
-    let intent = db.any_intent(&IntentId::unchecked(subject.as_str()))?;
-    if let (Fields::Payment(payment), Some(intent)) = (&mut fields, &intent) {
-        payment.payer.clone_from(&intent.payer);
-        payment.numeric_reference = intent.numeric_reference();
-    }
-    let event = Event { id, merchant, name, subject, at: created_at, fields, webhook_url: None, request_id: None };
-    Ok(Some(event.about(intent.as_ref())))
 }

@@ -38,6 +38,10 @@ pub struct Endpoint {
     pub paused: bool,
     /// It was paused by a 410 from its URL, and not by the merchant.
     pub is_gone: bool,
+    /// Counts the changes to how it is reached or spoken to.
+    pub revision: u32,
+    /// The revision after which all that it had missed was queued again.
+    pub repaired_revision: u32,
     pub created_at: Time,
     pub updated_at: Time,
 }
@@ -59,6 +63,8 @@ impl Endpoint {
             secret_seen: false,
             paused: false,
             is_gone: false,
+            revision: 0,
+            repaired_revision: 0,
             created_at: now,
             updated_at: now,
         }
@@ -79,6 +85,11 @@ impl Endpoint {
             return false;
         }
         self.paused
+    }
+
+    /// Nothing goes to it meanwhile, so that no webhook passes an earlier one that has yet to be queued again.
+    pub(crate) fn is_being_repaired(&self) -> bool {
+        self.repaired_revision < self.revision
     }
 
     /// Where an attempt at the delivery would go now.

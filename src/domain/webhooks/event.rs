@@ -201,7 +201,13 @@ pub struct BindingFields {
 pub struct PingFields {
     pub source: &'static str,
     #[serde(skip)]
-    pub endpoint: EndpointId,
+    pub endpoint: Option<EndpointId>,
+}
+
+impl PingFields {
+    pub(super) fn new(endpoint: Option<EndpointId>) -> Self {
+        Self { source: "console", endpoint }
+    }
 }
 
 /// Whether a `payment.*` event is marked `manual`.
@@ -356,7 +362,7 @@ impl Event {
     }
 
     pub fn ping(merchant: &MerchantId, endpoint: EndpointId, context: &mut TxContext) -> Self {
-        let fields = Fields::Ping(PingFields { source: "console", endpoint });
+        let fields = Fields::Ping(PingFields::new(Some(endpoint)));
         Self::new(merchant, EventType::Ping.as_str(), &context.id(), "", context.now, fields)
     }
 

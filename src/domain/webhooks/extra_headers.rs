@@ -52,6 +52,15 @@ impl ExtraHeaders {
         Ok(Self(headers))
     }
 
+    /// A header with no value is removed.
+    pub(crate) fn changed_by(mut self, changes: BTreeMap<String, Option<Secret>>) -> Result<Self, Refusal> {
+        for name in changes.keys() {
+            self.0.remove(&name.trim().to_ascii_lowercase());
+        }
+        let added = Self::new(changes.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())?;
+        Self::new(self.0.into_iter().chain(added.0).collect())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Secret)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value))
     }

@@ -5,11 +5,11 @@ use serde_json::{Value, value::RawValue};
 
 use crate::domain::{
     EventId,
-    webhooks::event::{EventType, Fields},
+    webhooks::event::{EventType, Fields, PingFields},
 };
 
 impl Fields {
-    /// `None` for a ping, which was for one endpoint, and for the binding of a customer who has been erased.
+    /// `None` for the binding of a customer who has been erased. A ping is no longer for any endpoint.
     pub(crate) fn from_stored(id: &EventId, name: &str, data: &str) -> Option<Self> {
         let json: Value = serde_json::from_str(data).unwrap_or_default();
         // A merchant's own data cannot hold the id that its event was yet to get.
@@ -36,7 +36,7 @@ impl Fields {
             | EventType::SettlementApproved
             | EventType::SettlementExecuted
             | EventType::ContractUnreadable => Self::Contract(read(data)?),
-            EventType::Ping => return None,
+            EventType::Ping => Self::Ping(PingFields::new(None)),
         };
         Some(fields)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::{Json, extract::Path, http::StatusCode};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -35,6 +35,8 @@ pub(super) struct EndpointView {
     algorithm: Algorithm,
     /// Their values are secrets, and are never shown.
     header_names: Vec<String>,
+    /// Its profile has room for two signatures, so the old and the new secret can both sign after a rotation.
+    signs_with_both_secrets: bool,
     paused: bool,
     /// It was paused because its URL answered 410. A new URL ends that.
     gone: bool,
@@ -52,9 +54,22 @@ fn view(endpoint: Endpoint, role: Role) -> EndpointView {
     let header_names = headers.iter().map(|(name, _)| name.to_owned()).collect();
     let entries = filter.entries();
     let events = if entries.is_empty() { None } else { Some(entries.to_vec()) };
+    let signs_with_both_secrets = !profile::signs_with_one_secret(profile);
     let profile = profile.to_string();
     let url = url.map(|url| role.view_of_url(url));
-    EndpointView { id, url, profile, events, algorithm, header_names, paused, gone: is_gone, created_at, updated_at }
+    EndpointView {
+        id,
+        url,
+        profile,
+        events,
+        algorithm,
+        header_names,
+        signs_with_both_secrets,
+        paused,
+        gone: is_gone,
+        created_at,
+        updated_at,
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -76,6 +91,9 @@ pub(super) struct EndpointRequest {
     #[serde(default, deserialize_with = "body::nullable")]
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     headers: Option<Option<Box<RawValue>>>,
+    /// Headers to add or replace, while the others stay. A null value removes that one.
+    #[schema(value_type = Option<BTreeMap<String, Option<String>>>)]
+    header_changes: Option<Box<RawValue>>,
 }
 
 impl EndpointRequest {
@@ -85,17 +103,28 @@ impl EndpointRequest {
             Some(events) => Some(EventFilter::new(&events.unwrap_or_default())?),
             None => None,
         };
-        let headers = self.headers.map(|json| extra_headers(json.as_deref())).transpose()?;
+        let headers = match self.headers {
+            Some(json) => Some(ExtraHeaders::new(by_name(json.as_deref())?)?),
+            None => None,
+        };
+        let header_changes = by_name(self.header_changes.as_deref())?;
         let url = app.vet(self.url).await?;
-        Ok(EndpointChange { url, profile, filter, secret: self.secret, algorithm: self.algorithm, headers })
+        Ok(EndpointChange {
+            url,
+            profile,
+            filter,
+            secret: self.secret,
+            algorithm: self.algorithm,
+            headers,
+            header_changes,
+        })
     }
 }
 
 /// serde's own error would quote what it could not read, and so perhaps a secret.
-fn extra_headers(json: Option<&RawValue>) -> Result<ExtraHeaders> {
-    let given: BTreeMap<String, Secret> = serde_json::from_str(json.map_or("{}", RawValue::get))
-        .map_err(|_| ApiError::invalid("invalid_headers", "headers must be an object whose values are strings"))?;
-    Ok(ExtraHeaders::new(given)?)
+fn by_name<Value: DeserializeOwned>(json: Option<&RawValue>) -> Result<BTreeMap<String, Value>> {
+    serde_json::from_str(json.map_or("{}", RawValue::get))
+        .map_err(|_| ApiError::invalid("invalid_headers", "headers must be an object whose values are strings"))
 }
 
 /// Refuses a profile that does not exist.
@@ -173,7 +202,7 @@ pub async fn get_endpoint(
 
 /// Change an endpoint
 ///
-/// Deliveries already queued keep their bodies, and go to the new URL. Those that wait for a retry go at once.
+/// Unless only `events` is given, its failed and waiting deliveries then go at once and in order, as it now is.
 #[utoipa::path(
     patch,
     path = "/endpoints/{id}",
@@ -182,12 +211,9 @@ pub async fn get_endpoint(
 )]
 pub async fn update_endpoint(subject: Managed<EndpointId>, body: Body<EndpointRequest>) -> Result<Json<EndpointView>> {
     let change = body.fields.check(&subject.app).await?;
-    let has_url = change.url.is_some();
     let endpoint = subject.act("endpoint.update", None, |_, tx, id| endpoints(tx).change(id, change)).await?;
-    if has_url {
-        let waiting = Selection::pending_for(&subject.caller.merchant, &subject.id);
-        to_the_end(async move { subject.app.queue.redeliver(waiting).await }).await?;
-    }
+    let changed = endpoint.clone();
+    to_the_end(async move { subject.app.queue.repair(changed).await }).await?;
     Ok(Json(view(endpoint, subject.caller.role)))
 }
 
@@ -248,7 +274,8 @@ pub(super) struct ReplayRequest {
 
 /// Send an endpoint the stored events from a time on
 ///
-/// They keep their ids, and the order of each subject. The endpoint's profile and filter apply.
+/// They keep their ids, and the order of each subject. The endpoint's profile and filter apply. A delivery that has
+/// failed is queued again, and not a second one beside it.
 #[utoipa::path(
     post,
     path = "/endpoints/{id}/replay",
@@ -261,6 +288,5 @@ pub async fn replay_events(subject: Managed<EndpointId>, body: Body<ReplayReques
     subject.act("endpoint.replay", note, |_, tx, id| Ok(tx.db.endpoint(&tx.merchant.id, id)?)).await?;
 
     let Managed { app, caller, id } = subject;
-    let rules = app.bookkeeper.rules.clone();
-    Ok(Json(to_the_end(async move { app.queue.replay(caller.merchant, id, since, rules).await }).await?))
+    Ok(Json(to_the_end(async move { app.queue.replay(caller.merchant, id, since).await }).await?))
 }

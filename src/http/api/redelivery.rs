@@ -26,7 +26,7 @@ pub(super) struct RedeliverRequest {
 impl RedeliverRequest {
     fn selection(&self, caller: &Caller, status: DeliveryStatus) -> Selection {
         let window = Window { since: self.since, until: self.until, ..Window::default() };
-        Selection { merchant: caller.merchant.clone(), status, endpoint: self.endpoint_id.clone(), window }
+        Selection { endpoint: self.endpoint_id.clone(), window, ..Selection::all(&caller.merchant, status) }
     }
 
     fn subject(&self) -> String {
@@ -152,7 +152,7 @@ async fn attempt_now(subject: Managed<DeliveryId>, payment: Option<IntentId>, re
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", why));
     };
     let loading = subject.act("delivery.redeliver", request.note, move |_, tx, id| {
-        let attempt = ManualAttempt::load(tx.db, &tx.merchant.id, id, payment.as_ref())?;
+        let attempt = ManualAttempt::load(tx.db, &tx.merchant.id, id, payment.as_ref(), tx.reconciler.rules)?;
         if request.unless_outdated == Some(true) {
             attempt.require_current(tx.db)?;
         }

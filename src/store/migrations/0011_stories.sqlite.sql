@@ -57,3 +57,12 @@ INSERT INTO tallies
 DROP TABLE moves;
 DROP TABLE moves_of_subjects;
 DROP TABLE sums;
+
+ALTER TABLE endpoints ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE endpoints ADD COLUMN repaired_revision BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX endpoints_being_repaired ON endpoints (merchant) WHERE repaired_revision < revision;
+
+-- A replay used to leave the failed delivery beside its own.
+UPDATE deliveries SET status = 'dismissed' WHERE status = 'failed' AND EXISTS (SELECT 1 FROM deliveries AS replayed
+    WHERE replayed.merchant = deliveries.merchant AND replayed.event_seq = deliveries.event_seq
+    AND replayed.endpoint = deliveries.endpoint AND replayed.created_at > deliveries.created_at);

@@ -104,6 +104,13 @@ impl Db<'_> {
         )
     }
 
+    /// Saves what a change of profile alters.
+    pub(crate) fn update_message(&mut self, delivery: &Delivery) -> Result<()> {
+        let Delivery { id, profile, event, idempotency_key, body, .. } = delivery;
+        let sql = "UPDATE deliveries SET profile = ?2, event = ?3, idempotency_key = ?4, body = ?5 WHERE id = ?1";
+        self.execute(sql, params![id, profile, event, idempotency_key, body])
+    }
+
     pub fn delivery(&mut self, merchant: &MerchantId, id: &DeliveryId) -> Result<Delivery> {
         let own = self.deliveries(&[id])?.pop().filter(|delivery| delivery.merchant == *merchant);
         own.ok_or(Error::NotFound("delivery_not_found"))
@@ -278,10 +285,11 @@ impl Db<'_> {
         self.exists("events", clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
     }
 
-    /// Whether the delivery's event is on its way to its endpoint.
-    pub(crate) fn is_on_its_way(&mut self, delivery: &Delivery) -> Result<bool> {
-        let of_event = self.lock_deliveries_of(&delivery.merchant, delivery.event_seq)?;
-        Ok(of_event.iter().any(|other| other.endpoint == delivery.endpoint && other.status == DeliveryStatus::Pending))
+    /// Every delivery of the same event to the same endpoint, itself included if it is stored. A replay makes several.
+    pub(crate) fn copies_of(&mut self, delivery: &Delivery) -> Result<Vec<Delivery>> {
+        let mut of_event = self.lock_deliveries_of(&delivery.merchant, delivery.event_seq)?;
+        of_event.retain(|other| other.endpoint == delivery.endpoint);
+        Ok(of_event)
     }
 
     /// An endpoint's pending deliveries that have waited longest.

@@ -6,7 +6,7 @@ use crate::store::{Db, Error, Result};
 record! {
     Endpoint in "endpoints" by "merchant, id" {
         merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone,
-        created_at, updated_at, earlier_secrets, headers,
+        created_at, updated_at, earlier_secrets, headers, revision, repaired_revision,
     }
 }
 
@@ -27,6 +27,11 @@ impl Db<'_> {
     /// Those of all merchants that have an old secret, and were last changed after `time`.
     pub(crate) fn rotated_endpoints_changed_after(&mut self, time: Time, limit: usize) -> Result<Vec<Endpoint>> {
         self.select("WHERE old_secret IS NOT NULL AND updated_at > ?1 LIMIT ?2", params![time, limit])
+    }
+
+    /// Of all merchants.
+    pub(crate) fn endpoints_being_repaired(&mut self) -> Result<Vec<Endpoint>> {
+        self.select("WHERE repaired_revision < revision", &[])
     }
 
     /// Of all merchants.

@@ -61,6 +61,7 @@ impl Stage {
                 delivery: delivery.id,
                 lease: Some(delivery.leased_until),
                 url: delivery.url,
+                revision: 0,
                 started: now,
                 took: Duration::ZERO,
                 reply,

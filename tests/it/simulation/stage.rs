@@ -163,6 +163,7 @@ impl Stage {
         let queue = Queue {
             store: store.clone(),
             clock: clock.clone(),
+            rules: rules.clone(),
             retries: Arc::default(),
             timeout: DELIVERY_TIMEOUT,
             metrics: Arc::default(),

@@ -46,17 +46,18 @@ impl Clockwork {
         let network = Network::testnet();
         let node = Node::new(&Chain::new(network.clone(), clock.clone()));
         let store = Store::inline(connection, &network).await.unwrap();
-        let queue = Queue {
-            store: store.clone(),
-            clock: clock.clone(),
-            retries: Arc::default(),
-            timeout: Duration::ZERO,
-            metrics: Arc::default(),
-        };
         let bookkeeper = Bookkeeper {
             store,
             clock,
             rules: Arc::new(Rules::new(network, Assets::new(vec![Asset::Native]).unwrap())),
+            metrics: Arc::default(),
+        };
+        let queue = Queue {
+            store: bookkeeper.store.clone(),
+            clock: bookkeeper.clock.clone(),
+            rules: bookkeeper.rules.clone(),
+            retries: Arc::default(),
+            timeout: Duration::ZERO,
             metrics: Arc::default(),
         };
 
@@ -154,6 +155,7 @@ impl Clockwork {
                 delivery: delivery.id.clone(),
                 lease: Some(delivery.leased_until),
                 url: delivery.url.clone(),
+                revision: 0,
                 started: now,
                 took: Duration::ZERO,
                 reply,
