@@ -53,6 +53,14 @@ impl Book {
         self.account.checkpoint.is_some()
     }
 
+    /// The end of its last compared second. While the watcher may yet find more in that second, it is left out.
+    pub fn compared_until(&self, db: &mut Db) -> Result<Option<Cut>> {
+        let Some(latest) = self.balances.iter().max_by_key(|balance| balance.cut()) else { return Ok(None) };
+        let read_through = db.checkpoint_of(&self.account.id)?.and_then(|checkpoint| checkpoint.furthest_at);
+        let is_second_over = read_through > Some(latest.at) || latest.at == latest.first_at;
+        Ok(Some(if is_second_over { latest.cut().next_second() } else { Cut::before(latest.at) }))
+    }
+
     /// What the account brought when it was first compared, and what it took along when it was no longer watched.
     /// `opened` is the merchant's first comparison, whose account brought nothing: its balance is the first opening.
     ///
@@ -77,7 +85,7 @@ impl Book {
     /// Its part of the merchant's balance. `None` for an issuer, which has no balance of its own asset, and for a
     /// time that its comparisons have yet to reach.
     pub fn held_at(&self, db: &mut Db, asset: &Asset, opened: Cut, cut: Cut) -> Result<Option<Amount>> {
-        let is_ahead = self.is_watched() && self.balance(asset).is_some_and(|latest| cut > latest.cut());
+        let is_ahead = self.is_watched() && self.balance(asset).is_some_and(|latest| cut > latest.cut().next_second());
         if is_ahead || asset.issuer() == Some(&self.account.id) {
             return Ok(None);
         }

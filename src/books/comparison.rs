@@ -81,6 +81,7 @@ impl MerchantTx<'_, '_> {
     /// Makes the reading the account's latest comparison. Whatever the books lack becomes a discrepancy.
     pub(crate) fn record_comparison(&mut self, reading: &Reading) -> Result<()> {
         let Reading { account, ledger, .. } = reading;
+        self.db.set_balance_unreadable(&account.id, false)?;
         let Comparison { end, lines } = reading.compare(self.db)?;
         for Line { asset, amount, before, difference } in lines {
             let first = Balance {

@@ -2,7 +2,7 @@
 
 use super::account_book::{Book, first_cut};
 use crate::{
-    domain::{Account, Adjustment, AdjustmentKind, Amount, Asset, Assets, Balance, Cut, Figures, MerchantId, Time},
+    domain::{Account, Adjustment, AdjustmentKind, Amount, Asset, Assets, Cut, Figures, MerchantId, Time},
     store::{AdjustmentFilter, Db, Error, Page, Result, Window},
 };
 
@@ -11,7 +11,7 @@ pub struct Statement {
     pub since: Option<Time>,
     /// Where it ends: at the time that was asked for, or at `through` if that is sooner.
     pub until: Option<Time>,
-    /// The latest comparison of the account that was compared longest ago.
+    /// Just after the latest comparison of the account that was compared longest ago.
     pub through: Option<Time>,
     pub lines: Vec<Line>,
 }
@@ -26,7 +26,8 @@ pub struct Line {
     pub unexplained: Amount,
 }
 
-/// Of one of the merchant's accounts, or else of all. The period includes `since`, and not `until`.
+/// Of one of the merchant's accounts, or else of all. The period includes `since`, and not `until`. It never
+/// starts or ends within a second, so that a list for the same times has the same rows.
 pub fn statement(
     db: &mut Db,
     merchant: &MerchantId,
@@ -40,9 +41,11 @@ pub fn statement(
     if books.is_empty() {
         return Err(Error::NotFound("account_not_found"));
     }
-    let first = books.iter().flat_map(|book| &book.balances).map(Balance::first_cut).min();
-    let watched = books.iter().filter(|book| book.is_watched());
-    let through = watched.filter_map(|book| book.balances.iter().map(Balance::cut).max()).min();
+    let first = books.iter().flat_map(|book| &book.balances).map(|balance| balance.first_cut().next_second()).min();
+    let mut through = None;
+    for book in books.iter().filter(|book| book.is_watched()) {
+        through = through.into_iter().chain(book.compared_until(db)?).min();
+    }
 
     let end = until.map(Cut::before).into_iter().chain(through).min();
     let start = since.map(Cut::before).or(first.filter(|first| end.is_none_or(|end| *first <= end)));

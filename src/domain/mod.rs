@@ -83,7 +83,7 @@ pub use self::{
         link::{Link, LinkStatus, LinkTerms},
         price::{PaymentOption, Price, Quote, Rate, RatesWanted},
     },
-    time::Time,
+    time::{Moment, Time, Zone},
     webhooks::{
         delivery::{Attempt, Delivery, DeliveryStatus, Destination},
         endpoint::{Algorithm, Endpoint},

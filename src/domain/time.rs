@@ -1,8 +1,8 @@
-//! Instants, to the millisecond.
+//! Instants, to the millisecond, and the zones in which people name days.
 
 use std::{fmt, ops, str::FromStr, time::Duration};
 
-use jiff::{Timestamp, civil, tz::TimeZone};
+use jiff::{Span, Timestamp, civil, tz::TimeZone};
 
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, utoipa::ToSchema)]
@@ -31,11 +31,11 @@ impl Time {
         self.0.div_euclid(1000)
     }
 
-    /// Zero if `earlier` is not earlier.
     pub(crate) fn just_before(self) -> Self {
         self - Duration::from_millis(1)
     }
 
+    /// Zero if `earlier` is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
         let millis = self.0.saturating_sub(earlier.0).max(0);
         Duration::from_millis(millis.unsigned_abs())
@@ -86,23 +86,103 @@ impl fmt::Display for Time {
 impl FromStr for Time {
     type Err = String;
 
-    /// RFC 3339 with any offset, or a bare date, which is its midnight in UTC.
+    /// A bare date is its midnight in UTC.
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(text.parse::<Moment>()?.in_zone(&Zone::default()))
+    }
+}
+
+serde_as_text!(Time);
+
+/// One end of a period, as a request names it: RFC 3339 with any offset, or a bare date.
+#[derive(Clone, Copy, Debug)]
+pub enum Moment {
+    At(Time),
+    StartOf(civil::Date),
+}
+
+impl Moment {
+    pub fn in_zone(self, zone: &Zone) -> Time {
+        match self {
+            Self::At(time) => time,
+            Self::StartOf(day) => zone.start_of(day),
+        }
+    }
+}
+
+impl FromStr for Moment {
+    type Err = String;
+
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         if let Ok(timestamp) = text.parse::<Timestamp>() {
-            return Ok(Self(timestamp.as_millisecond()));
+            return Ok(Self::At(Time(timestamp.as_millisecond())));
         }
 
         let Ok(zoneless) = text.parse::<civil::DateTime>() else {
             return Err(format!("{text:.60?} is not a time like 2026-01-31T12:00:00Z (in a URL, write + as %2B)"));
         };
-        let has_time_of_day = text.contains(':');
+        let has_time_of_day = text.contains(':') || zoneless.time() != civil::Time::midnight();
         if has_time_of_day {
             return Err(format!("the time {text:?} has no zone; end it with Z for UTC"));
         }
-        let midnight = TimeZone::UTC.to_timestamp(zoneless).map_err(|error| error.to_string())?;
-        Ok(Self(midnight.as_millisecond()))
+        Ok(Self::StartOf(zoneless.date()))
     }
 }
 
-serde_as_text!(Time);
+deserialize_from_text!(Moment);
+
+#[derive(Clone, Debug, utoipa::ToSchema)]
+#[schema(value_type = String, example = "Europe/Berlin", description = "An IANA time zone, in which bare dates are read. The default is UTC.")]
+pub struct Zone(TimeZone);
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
+    }
+}
+
+impl Zone {
+    /// Where the clocks skip midnight, the day starts when they have.
+    fn start_of(&self, day: civil::Date) -> Time {
+        let beyond_range = if day.year() > 0 { Time::NEVER } else { Time::EPOCH };
+        self.0.to_timestamp(day.into()).map_or(beyond_range, |start| Time(start.as_millisecond()))
+    }
+
+    /// The start of the day that is so many days before the one of `time`.
+    pub fn start_of_day(&self, time: Time, days_before: u16) -> Time {
+        let day = self.0.to_datetime(time.timestamp()).date();
+        self.start_of(day.saturating_sub(Span::new().days(days_before)))
+    }
+}
+
+impl FromStr for Zone {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let zone = TimeZone::get(name.trim()).ok().filter(|zone| !zone.is_unknown());
+        zone.map(Self).ok_or_else(|| format!("{name:.60?} is not an IANA time zone like Europe/Berlin"))
+    }
+}
+
+deserialize_from_text!(Zone);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_date_is_its_midnight_in_the_zone() {
+        let cases = [
+            ("2025-02-01", "Europe/Berlin", "2025-01-31T23:00:00Z"),
+            ("2025-04-01", " europe/berlin", "2025-03-31T22:00:00Z"),
+            ("2025-04-01", "Asia/Calcutta", "2025-03-31T18:30:00Z"),
+            ("2025-09-07", "America/Santiago", "2025-09-07T04:00:00Z"),
+            ("2025-04-01T00:00:00Z", "Europe/Berlin", "2025-04-01T00:00:00Z"),
+        ];
+        for (moment, zone, expected) in cases {
+            let time = moment.parse::<Moment>().unwrap().in_zone(&zone.parse().unwrap());
+            assert_eq!(time.to_string(), expected, "{moment} in {zone}");
+        }
+    }
+}

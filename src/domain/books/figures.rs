@@ -27,6 +27,11 @@ impl Cut {
         Self { at: time, ledger: 0 }
     }
 
+    /// After every ledger that closed in the same second.
+    pub fn next_second(self) -> Self {
+        Self::before(Time::from_secs(self.at.secs() + 1))
+    }
+
     /// After all of that ledger.
     pub fn after(close: LedgerClose) -> Self {
         Self { at: close.at, ledger: close.ledger }

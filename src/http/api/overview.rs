@@ -3,19 +3,30 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
-use super::{App, Caller, MayRead, Result, State};
+use super::{App, Caller, MayRead, Result, State, query::Query};
 use crate::{
     delivery::{Trouble, troubles_of},
-    domain::{Account, Amount, DeliveryStatus, MerchantId, Role, Time},
+    domain::{
+        Account, Amount, DeliveryStatus, MerchantId, Role, Time, Zone,
+        books::figures::{HOUR, start_of_hour},
+    },
     store::{self, Db},
 };
 
-const DAYS: u32 = 30;
+const DAYS: u16 = 30;
 /// Counting stops here, so the overview costs the same however much is stored.
 const MAX_COUNT: usize = 1000;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct OverviewQuery {
+    /// For the days of `volume`.
+    #[param(inline)]
+    tz: Option<Zone>,
+}
 
 /// Counts stop at 1,000.
 #[derive(Serialize, ToSchema)]
@@ -44,20 +55,35 @@ pub(super) struct Overview {
     pending_deliveries: i64,
     /// Endpoints whose webhooks are not arriving.
     endpoint_troubles: Vec<Trouble>,
+    /// When the balance was last compared with the books. Null before the first time.
+    balance_compared_at: Option<Time>,
+    /// The last try to read the balance failed, so there may be differences that nobody knows of.
+    balance_unreadable: bool,
     /// Differences between the books and the chain's balance.
     discrepancies: usize,
     /// Their sum, for each asset that has any.
-    unexplained: Vec<Unexplained>,
-    /// The midnight, in UTC, at which `volume` starts.
+    unexplained: Vec<Sum>,
+    /// The first whole hour of the first day of `volume`.
     volume_since: Time,
-    /// What was credited on each of the last 30 days, in UTC, that had any.
+    /// What was credited on each of the last 30 days that had any.
     volume: Vec<DayVolume>,
+    /// Its sum, for each asset that has any.
+    volume_totals: Vec<Sum>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Unexplained {
+#[schema(as = AssetSum)]
+struct Sum {
     asset: String,
     amount: Amount,
+}
+
+fn sums(amounts: impl Iterator<Item = (String, Amount)>) -> Vec<Sum> {
+    let mut by_asset: BTreeMap<_, Amount> = BTreeMap::new();
+    for (asset, amount) in amounts {
+        *by_asset.entry(asset).or_default() += amount;
+    }
+    by_asset.into_iter().map(|(asset, amount)| Sum { asset, amount }).collect()
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,36 +95,39 @@ struct DayVolume {
 }
 
 /// Read recent volume, and what needs attention
-#[utoipa::path(get, path = "/overview", responses((status = 200, body = Overview)))]
-pub async fn get_overview(app: State, MayRead(caller): MayRead) -> Result<Json<Overview>> {
-    let overview = app.read(move |app, db| load(app, db, caller)).await?;
+#[utoipa::path(get, path = "/overview", params(OverviewQuery), responses((status = 200, body = Overview)))]
+pub async fn get_overview(
+    app: State,
+    MayRead(caller): MayRead,
+    Query(query): Query<OverviewQuery>,
+) -> Result<Json<Overview>> {
+    let overview = app.read(move |app, db| load(app, db, caller, &query.tz.unwrap_or_default())).await?;
     Ok(Json(overview))
 }
 
-fn load(app: &App, db: &mut Db, caller: Caller) -> store::Result<Overview> {
+fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Overview> {
     let rules = &app.bookkeeper.rules;
     let now = app.now();
     let merchant = db.merchant(&caller.merchant)?;
     let checkpoint = db.checkpoint_of(&merchant.account)?;
     let read_through = checkpoint.as_ref().and_then(|checkpoint| checkpoint.through_at);
 
-    let first_day = now.start_of_day() - Time::DAY * (DAYS - 1);
+    let volume_since = start_of_hour(zone.start_of_day(now, DAYS - 1).just_before()) + HOUR;
     let mut volume = Vec::new();
-    for row in db.volumes(&merchant.id, first_day)? {
+    for row in db.volumes(&merchant.id, volume_since, zone)? {
         let asset = rules.assets.label(&row.asset);
         volume.push(DayVolume { day: row.day, asset, amount: row.amount, transfers: row.transfers });
     }
 
     let discrepancies = db.discrepancies(&merchant.id)?;
-    let mut unexplained: BTreeMap<_, Amount> = BTreeMap::new();
-    for discrepancy in &discrepancies {
-        *unexplained.entry(rules.assets.label(&discrepancy.asset)).or_default() += discrepancy.amount;
-    }
 
     Ok(Overview {
         discrepancies: discrepancies.len().min(MAX_COUNT),
-        unexplained: unexplained.into_iter().map(|(asset, amount)| Unexplained { asset, amount }).collect(),
-        volume_since: first_day,
+        unexplained: sums(discrepancies.iter().map(|it| (rules.assets.label(&it.asset), it.amount))),
+        balance_compared_at: db.balances(&merchant.account)?.iter().map(|balance| balance.at).max(),
+        balance_unreadable: db.is_balance_unreadable(&merchant.account)?,
+        volume_since,
+        volume_totals: sums(volume.iter().map(|day| (day.asset.clone(), day.amount))),
         network: rules.network.to_string(),
         assets: rules.assets.all().iter().map(|asset| asset.code().to_owned()).collect(),
         watcher_lag_secs: read_through.map(|at| now.since(at).as_secs()),

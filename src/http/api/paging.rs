@@ -7,8 +7,8 @@ use utoipa::IntoParams;
 
 use super::{ApiError, Result};
 use crate::{
-    domain::webhooks::event::json,
-    store::{self, Listed},
+    domain::{Moment, Zone, webhooks::event::json},
+    store::{self, Listed, Window},
 };
 
 const MAX_LIMIT: usize = 100;
@@ -40,6 +40,13 @@ pub(super) fn cursor<T: FromStr>(cursor: Option<&str>) -> Result<Option<T>> {
         Ok(place) => Ok(Some(place)),
         Err(_) => Err(ApiError::invalid("invalid_cursor", "cursor is not one that this list gave")),
     }
+}
+
+/// A window with no cursor or limit yet.
+pub(super) fn period(since: Option<Moment>, until: Option<Moment>, zone: Option<Zone>) -> Window {
+    let zone = zone.unwrap_or_default();
+    let time = |moment: Moment| moment.in_zone(&zone);
+    Window { since: since.map(time), until: until.map(time), ..Window::default() }
 }
 
 pub(super) struct Page<T> {
@@ -96,9 +103,13 @@ macro_rules! list_query {
         pub(super) struct $name {
             $($(#[$meta])* $field: Option<$kind>,)*
             /// From this time on.
-            since: Option<$crate::domain::Time>,
+            #[param(value_type = Option<$crate::domain::Time>)]
+            since: Option<$crate::domain::Moment>,
             /// Up to, but not including, this time.
-            until: Option<$crate::domain::Time>,
+            #[param(value_type = Option<$crate::domain::Time>)]
+            until: Option<$crate::domain::Moment>,
+            #[param(inline)]
+            tz: Option<$crate::domain::Zone>,
             /// From 1 to 100. The default is 50. A page of large items ends sooner.
             limit: Option<usize>,
             /// The `next_cursor` of the page before.
@@ -109,7 +120,8 @@ macro_rules! list_query {
             fn window(&self) -> $crate::http::Result<$crate::store::Window> {
                 let after = $crate::http::api::paging::cursor(self.cursor.as_deref())?;
                 let limit = $crate::http::api::paging::limit(self.limit)?;
-                Ok($crate::store::Window { since: self.since, until: self.until, after, limit })
+                let period = $crate::http::api::paging::period(self.since, self.until, self.tz.clone());
+                Ok($crate::store::Window { after, limit, ..period })
             }
         }
     };

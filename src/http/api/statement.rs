@@ -11,11 +11,13 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     ApiError, App, MayRead, Result, State,
     export::{Format, Sheet},
+    paging,
     query::Query,
 };
 use crate::{
     books::statement::{Line, Statement, statement},
-    domain::{Account, Amount, Time},
+    domain::{Account, Amount, Moment, Time, Zone},
+    store::Window,
 };
 
 const SHEET: Sheet = Sheet {
@@ -40,9 +42,13 @@ const SHEET: Sheet = Sheet {
 #[into_params(parameter_in = Query)]
 pub(super) struct StatementQuery {
     /// From this time on. The default is the first comparison with the chain.
-    since: Option<Time>,
+    #[param(value_type = Option<Time>)]
+    since: Option<Moment>,
     /// Up to, but not including, this time.
-    until: Option<Time>,
+    #[param(value_type = Option<Time>)]
+    until: Option<Moment>,
+    #[param(inline)]
+    tz: Option<Zone>,
     /// One of your accounts. The default is all of them together.
     account: Option<Account>,
     #[param(inline)]
@@ -52,10 +58,11 @@ pub(super) struct StatementQuery {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Statement)]
 struct StatementView {
+    /// Given to an export with `until`, it selects exactly the statement's rows.
     since: Option<Time>,
     /// Where it really ends, which is never after `through`.
     until: Option<Time>,
-    /// The latest comparison of the books with the chain. Null before the first.
+    /// The books have been compared with the chain up to this time. Null before the first comparison.
     through: Option<Time>,
     assets: Vec<LineView>,
 }
@@ -107,7 +114,8 @@ pub async fn get_statement(
     MayRead(caller): MayRead,
     Query(query): Query<StatementQuery>,
 ) -> Result<Response> {
-    let StatementQuery { since, until, account, format } = query;
+    let StatementQuery { since, until, tz, account, format } = query;
+    let Window { since, until, .. } = paging::period(since, until, tz);
     if since.zip(until).is_some_and(|(since, until)| since > until) {
         return Err(ApiError::invalid("invalid_query", "since is after until"));
     }

@@ -59,3 +59,5 @@ CREATE INDEX endpoints_being_repaired ON endpoints (merchant) WHERE repaired_rev
 UPDATE deliveries SET status = 'dismissed' WHERE status = 'failed' AND EXISTS (SELECT 1 FROM deliveries AS replayed
     WHERE replayed.merchant = deliveries.merchant AND replayed.event_seq = deliveries.event_seq
     AND replayed.endpoint = deliveries.endpoint AND replayed.created_at > deliveries.created_at);
+
+ALTER TABLE accounts ADD COLUMN is_balance_unreadable BIGINT NOT NULL DEFAULT 0;

@@ -23,6 +23,15 @@ impl Db<'_> {
         self.execute("DELETE FROM balances WHERE account = ?1", params![account])
     }
 
+    pub(crate) fn is_balance_unreadable(&mut self, account: &Account) -> Result<bool> {
+        self.exists("accounts", "WHERE id = ?1 AND is_balance_unreadable = 1", params![account])
+    }
+
+    pub(crate) fn set_balance_unreadable(&mut self, account: &Account, is_unreadable: bool) -> Result<()> {
+        let sql = "UPDATE accounts SET is_balance_unreadable = ?2 WHERE id = ?1 AND is_balance_unreadable <> ?2";
+        self.execute(sql, params![account, is_unreadable])
+    }
+
     /// An account's balances, what explains them and its doubts go with it to its next owner.
     pub(crate) fn move_balances(&mut self, account: &WatchedAccount, to: &MerchantId) -> Result<()> {
         for table in ["balances", "discrepancies", "adjustments"] {

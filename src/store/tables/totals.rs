@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use crate::domain::{
     Account, AdjustmentKind, Amount, Asset, Direction, Figures, LedgerClose, MerchantId, Position, Time,
-    TransferStatus, WatchedAccount,
+    TransferStatus, WatchedAccount, Zone,
     books::totals::{Total, TotalKey, Totals},
 };
 use crate::store::{Db, Result};
@@ -46,14 +46,14 @@ impl Db<'_> {
         Ok(())
     }
 
-    /// Of the days from `since` on that had any, by day and then by asset.
-    pub fn volumes(&mut self, merchant: &MerchantId, since: Time) -> Result<Vec<Volume>> {
+    /// Of the days from `since` on that had any, by day and then by asset. An hour belongs to the day that it starts in.
+    pub fn volumes(&mut self, merchant: &MerchantId, since: Time, zone: &Zone) -> Result<Vec<Volume>> {
         let sql = "SELECT hour, asset, credited, credits FROM totals WHERE account = ?1 AND hour >= ?2 AND credits > 0";
         let mut volumes = BTreeMap::new();
         for account in self.accounts_of_merchant(merchant)? {
             self.for_each(sql, params![account.id, since], |row: (Time, Asset, Amount, i64)| {
                 let (hour, asset, credited, credits) = row;
-                let day = hour.start_of_day();
+                let day = zone.start_of_day(hour, 0);
                 let key = (day, asset.to_string());
                 let empty = Volume { merchant: merchant.clone(), day, asset, amount: Amount::ZERO, transfers: 0 };
                 let volume = volumes.entry(key).or_insert(empty);

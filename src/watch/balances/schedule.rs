@@ -98,9 +98,19 @@ async fn settle_once_read(comparer: Arc<Comparer>, reading: Reading, poll: Durat
     let until = Instant::now() + poll * POLLS_TO_WAIT;
     while Instant::now() < until {
         sleep(poll / 2).await;
-        if comparer.settle(&reading).await? != Outcome::TooEarly {
-            break;
+        match comparer.settle(&reading).await? {
+            Outcome::Compared => return Ok(()),
+            Outcome::Dropped => break,
+            Outcome::TooEarly => {}
         }
+    }
+    note_unreadable(&comparer, vec![reading.account.id]).await
+}
+
+/// Every replica's overview then says so, until the next comparison.
+async fn note_unreadable(comparer: &Comparer, accounts: Vec<Account>) -> Result<()> {
+    for account in accounts {
+        comparer.bookkeeper.store.write(move |db| db.set_balance_unreadable(&account, true)).await?;
     }
     Ok(())
 }
@@ -122,7 +132,11 @@ impl Schedule {
         accounts.retain(|account| !self.running.contains(&Job::Settle(account.clone())));
 
         for (number, accounts) in accounts.chunks(cost.accounts_per_request).enumerate() {
-            for reading in self.comparer.read(accounts).await? {
+            let readings = self.comparer.read(accounts).await?;
+            let mut unread = accounts.to_vec();
+            unread.retain(|account| readings.iter().all(|reading| reading.account.id != *account));
+            note_unreadable(&self.comparer, unread).await?;
+            for reading in readings {
                 let job = Job::Settle(reading.account.id.clone());
                 self.start(job, settle_once_read(self.comparer.clone(), reading, self.poll));
             }

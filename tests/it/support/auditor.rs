@@ -114,7 +114,7 @@ impl Stored {
                 }
                 let merchant = merchant.id;
                 stored.bindings.extend(db.list_bindings(&merchant, None, &all)?.items);
-                stored.volumes.extend(db.volumes(&merchant, Time::EPOCH)?);
+                stored.volumes.extend(db.volumes(&merchant, Time::EPOCH, &Default::default())?);
                 stored.intents.extend(db.list_intents(&merchant, &Default::default(), &all)?.items);
                 stored.add_transfers(db.list_transfers(&merchant, &Default::default(), &all)?.items);
                 stored.addresses.extend(db.list_addresses(&merchant, &Default::default(), &all)?.items);
