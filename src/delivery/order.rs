@@ -12,7 +12,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::{Delivery, DeliveryStatus, Endpoint, Time, webhooks::event::EventType},
+    domain::{Delivery, DeliveryStatus, Endpoint, Time},
     store::{Db, Result, Signal},
 };
 
@@ -73,11 +73,6 @@ pub(super) fn follow(delivery: &mut Delivery, now: Time) {
     delivery.due_at = None;
 }
 
-/// Each deposit adds to a balance, so none is ever out of date.
-fn is_deposit(delivery: &Delivery) -> bool {
-    delivery.event == EventType::DepositReceived.as_str()
-}
-
 /// If `delivery` is a state that has been delivered, fails the earlier states that are still pending, and gives them.
 pub(super) fn supersede(db: &mut Db, delivery: &Delivery) -> Result<Vec<Delivery>> {
     if delivery.status != DeliveryStatus::Delivered || !delivery.is_state {
@@ -113,7 +108,7 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
         return give_turn(db, &mut head, soonest);
     }
 
-    if is_deposit(&head) {
+    if head.is_deposit() {
         return pass_turn_among_deposits(db, last, head, now, soonest);
     }
 

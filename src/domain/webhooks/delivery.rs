@@ -5,7 +5,8 @@ use std::{fmt, str::FromStr};
 use serde::Serialize;
 
 use crate::domain::{
-    DeliveryId, EndpointId, EventId, MerchantId, ProfileName, Role, Time, webhooks::event::STRAY_SUBJECT,
+    DeliveryId, EndpointId, EventId, MerchantId, ProfileName, Role, Time,
+    webhooks::event::{EventType, STRAY_SUBJECT},
 };
 
 /// How many attempts a delivery remembers. Its count goes on past this.
@@ -114,6 +115,11 @@ impl Delivery {
     /// Goes to an intent's own URL, not the endpoint's.
     pub fn has_own_url(&self) -> bool {
         self.destination.is_intent_url()
+    }
+
+    /// Each deposit adds to a balance, so none is ever out of date.
+    pub(crate) fn is_deposit(&self) -> bool {
+        self.event == EventType::DepositReceived.as_str()
     }
 
     /// Anyone can send a flood of stray money, so news of it goes only when nothing else is due.

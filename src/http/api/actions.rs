@@ -12,7 +12,7 @@ use crate::{
 const MAX_RELATED: usize = 100;
 
 list_query!(ActionQuery {
-    /// Only those on this payment, its latest 100 transfers and its latest 100 refunds.
+    /// Only those on this payment, its latest 100 transfers, its latest 100 refunds and its customer's binding.
     payment_id: IntentId,
 });
 list_of!(Actions { actions: Action });
@@ -38,6 +38,8 @@ pub async fn list_actions(
 
 fn subjects_of(db: &mut Db, merchant: &MerchantId, payment: IntentId) -> store::Result<Vec<String>> {
     let mut subjects = vec![payment.to_string()];
+    let own = db.any_intent(&payment)?.filter(|intent| intent.merchant == *merchant);
+    subjects.extend(own.and_then(|intent| intent.customer_id));
     let latest = Window::first(MAX_RELATED);
 
     let filter = TransferFilter { intent: Some(payment.clone()), ..TransferFilter::default() };

@@ -4,10 +4,13 @@ use axum::{Json, extract::Path};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{MayRead, Result, State, paging, query::Query};
+use super::{MayRead, Result, State, paging, query::Query, search::search_text};
 use crate::{
+    books::search,
     delivery::is_outdated,
-    domain::{Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, EventId, IntentId, Role, Time},
+    domain::{
+        AddressId, Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, EventId, IntentId, Role, Time,
+    },
     store::{self, Db, DeliveryFilter},
 };
 
@@ -33,6 +36,8 @@ pub(super) struct DeliveryView {
     payment_id: Option<IntentId>,
     /// That payment's.
     reference_id: Option<String>,
+    /// The address that a deposit came to.
+    address_id: Option<AddressId>,
     profile: String,
     idempotency_key: String,
     request_id: Option<String>,
@@ -77,6 +82,7 @@ fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint], role: Role) -> 
     Ok(DeliveryView {
         payment_id: intent.as_ref().map(|intent| intent.id.clone()),
         reference_id: intent.and_then(|intent| intent.reference_id),
+        address_id: delivery.is_deposit().then(|| AddressId::unchecked(delivery.subject.as_str())),
         held_by: hold_on(&delivery, endpoints),
         outdated: is_outdated(db, &delivery)?,
         last_attempt_at: last.map(|attempt| attempt.at),
@@ -101,7 +107,12 @@ fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint], role: Role) -> 
     })
 }
 
-list_query!(DeliveryQuery { status: DeliveryStatus, endpoint_id: EndpointId });
+list_query!(DeliveryQuery {
+    status: DeliveryStatus,
+    endpoint_id: EndpointId,
+    /// Only those about what this search finds: up to 1,000, about the latest 20 of each kind.
+    q: String,
+});
 list_of!(Deliveries { deliveries: DeliveryView });
 
 /// List deliveries, newest first
@@ -113,8 +124,15 @@ pub async fn list_deliveries(
 ) -> Result<Json<Deliveries>> {
     let window = query.window()?;
     let filter = DeliveryFilter { status: query.status, endpoint: query.endpoint_id };
+    let text = query.q.as_deref().map(search_text).transpose()?;
     app.read(move |_, db| {
-        let page = db.list_deliveries(&caller.merchant, &filter, &window)?;
+        let page = match text {
+            Some(text) => {
+                let found = search::deliveries(db, &caller.merchant, &text)?;
+                window.page_of(found.into_iter().filter(|delivery| filter.allows(delivery)).collect())
+            }
+            None => db.list_deliveries(&caller.merchant, &filter, &window)?,
+        };
         let endpoints = db.endpoints(&caller.merchant)?;
         let page = paging::fill(page, |delivery| view(db, delivery, &endpoints, caller.role))?;
         Ok(Deliveries::new(page.items, page.next))

@@ -84,6 +84,7 @@ fn routes_with_dry_run() -> Routes {
         .routes(routes!(payouts::complete_payout))
         .routes(routes!(bindings::approve_binding))
         .routes(routes!(bindings::revoke_binding))
+        .routes(routes!(redelivery::dismiss_failed))
 }
 
 fn other_v1_routes() -> Routes {
@@ -120,7 +121,6 @@ fn other_v1_routes() -> Routes {
         .routes(routes!(deliveries::list_deliveries))
         .routes(routes!(deliveries::get_delivery))
         .routes(routes!(redelivery::redeliver_failed))
-        .routes(routes!(redelivery::dismiss_failed))
         .routes(routes!(redelivery::redeliver))
         .routes(routes!(events::list_events, events::create_event))
         .routes(routes!(overview::get_overview))

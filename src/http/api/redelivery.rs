@@ -1,11 +1,17 @@
 //! Sending deliveries again, and setting failed ones aside.
 
+use std::sync::Arc;
+
 use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ApiError, Caller, Managed, MayManage, Result, State, body::Body, to_the_end};
+use super::{
+    ApiError, App, Caller, Managed, MayManage, Result, State, body::Body, search::search_text, to_the_end,
+    trial::DryRun,
+};
 use crate::{
+    books::search,
     delivery::{ManualAttempt, ManualResult, Redelivered, Selection},
     domain::{DeliveryId, DeliveryStatus, EndpointId, IntentId, Note, Time},
     store::Window,
@@ -18,15 +24,26 @@ pub(super) struct RedeliverRequest {
     /// Of the deliveries' creation.
     since: Option<Time>,
     until: Option<Time>,
+    /// Only those that `GET /v1/deliveries` lists for this search.
+    q: Option<String>,
     /// `failed` or `pending`, to take only those. Only failed ones can be dismissed.
     status: Option<DeliveryStatus>,
     note: Option<Note>,
 }
 
 impl RedeliverRequest {
-    fn selection(&self, caller: &Caller, status: DeliveryStatus) -> Selection {
-        let window = Window { since: self.since, until: self.until, ..Window::default() };
-        Selection { endpoint: self.endpoint_id.clone(), window, ..Selection::all(&caller.merchant, status) }
+    /// Of the failed ones.
+    async fn selection(&self, app: &Arc<App>, caller: &Caller) -> Result<Selection> {
+        let mut selection = Selection::all(&caller.merchant, DeliveryStatus::Failed);
+        selection.endpoint.clone_from(&self.endpoint_id);
+        selection.window = Window { since: self.since, until: self.until, ..Window::default() };
+        if let Some(q) = &self.q {
+            let text = search_text(q)?;
+            let merchant = caller.merchant.clone();
+            let found = app.read(move |_, db| search::deliveries(db, &merchant, &text)).await?;
+            selection.ids = Some(Arc::new(found.into_iter().map(|delivery| delivery.id).collect()));
+        }
+        Ok(selection)
     }
 
     fn subject(&self) -> String {
@@ -54,8 +71,8 @@ pub async fn redeliver_failed(
         return Err(ApiError::invalid("invalid_field", "status: only failed and pending deliveries are sent again"));
     }
 
-    let failed = request.selection(&caller, DeliveryStatus::Failed);
-    let pending = request.selection(&caller, DeliveryStatus::Pending);
+    let failed = request.selection(&app, &caller).await?;
+    let pending = Selection { status: DeliveryStatus::Pending, ..failed.clone() };
     let subject = request.subject();
     app.act(caller.noting(request.note), "delivery.redeliver_failed", subject, move |_, tx| {
         if let Some(id) = request.endpoint_id {
@@ -90,19 +107,24 @@ pub(super) struct Dismissed {
 #[utoipa::path(
     post,
     path = "/deliveries/dismiss",
+    params(DryRun),
     request_body = Option<RedeliverRequest>,
     responses((status = 200, body = Dismissed))
 )]
 pub async fn dismiss_failed(
     app: State,
     MayManage(caller): MayManage,
+    dry_run: DryRun,
     body: Body<RedeliverRequest>,
 ) -> Result<Json<Dismissed>> {
     let request = body.fields;
     if request.status.is_some_and(|status| status != DeliveryStatus::Failed) {
         return Err(ApiError::invalid("invalid_field", "status: only failed deliveries are dismissed"));
     }
-    let selection = request.selection(&caller, DeliveryStatus::Failed);
+    let selection = request.selection(&app, &caller).await?;
+    if dry_run.is_asked_for() {
+        return Ok(Json(Dismissed { dismissed: app.queue.count(selection).await? }));
+    }
     let subject = request.subject();
     app.act(caller.noting(request.note), "delivery.dismiss", subject, |_, _| Ok(())).await?;
 

@@ -33,6 +33,16 @@ pub(super) struct Trial {
     expect: Option<String>,
 }
 
+/// For a change in bulk, which has no effects to show.
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct DryRun {
+    /// Answer as it would, and change nothing.
+    #[param(value_type = Option<bool>)]
+    dry_run: Option<Switch>,
+}
+
 named_enum! {
     Switch, "value" {
         On = "true",
@@ -57,6 +67,22 @@ impl<S: Sync> FromRequestParts<S> for Trial {
         let Query(trial) = Query::<Self>::from_request_parts(parts, state).await?;
         require_stated(&parts.uri, trial.dry_run)?;
         Ok(trial)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for DryRun {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let Query(asked) = Query::<Self>::from_request_parts(parts, state).await?;
+        require_stated(&parts.uri, asked.dry_run)?;
+        Ok(asked)
+    }
+}
+
+impl DryRun {
+    pub fn is_asked_for(&self) -> bool {
+        self.dry_run == Some(Switch::On)
     }
 }
 
@@ -90,7 +116,7 @@ fn mentions_dry_run(uri: &Uri) -> bool {
 }
 
 /// Elsewhere a blank parameter counts as absent, but here that would do the real thing.
-pub(super) fn require_stated(uri: &Uri, dry_run: Option<Switch>) -> Result<()> {
+fn require_stated(uri: &Uri, dry_run: Option<Switch>) -> Result<()> {
     if dry_run.is_none() && mentions_dry_run(uri) {
         return Err(ApiError::invalid("invalid_query", "dry_run must be true or false"));
     }

@@ -61,3 +61,19 @@ UPDATE deliveries SET status = 'dismissed' WHERE status = 'failed' AND EXISTS (S
     AND replayed.endpoint = deliveries.endpoint AND replayed.created_at > deliveries.created_at);
 
 ALTER TABLE accounts ADD COLUMN is_balance_unreadable BIGINT NOT NULL DEFAULT 0;
+
+-- These repeat what is in `terms`, for the search.
+ALTER TABLE links ADD COLUMN reference_id TEXT COLLATE "C";
+ALTER TABLE links ADD COLUMN customer_id TEXT COLLATE "C";
+ALTER TABLE links ADD COLUMN description TEXT COLLATE "C";
+-- Metadata may hold an escape that PostgreSQL cannot read as text, so each is cut out before it is decoded.
+UPDATE links SET
+    reference_id = CAST(substring(terms FROM '"reference_id":(null|"(?:[^"\\]|\\.)*")') AS JSON) #>> '{}',
+    customer_id = CAST(substring(terms FROM '"customer_id":(null|"(?:[^"\\]|\\.)*")') AS JSON) #>> '{}',
+    description = substr(CAST(substring(terms FROM '"description":(null|"(?:[^"\\]|\\.)*")') AS JSON) #>> '{}', 1, 200);
+CREATE INDEX links_by_any_case_order ON links (merchant, lower(reference_id), created_at)
+    WHERE lower(reference_id) IS NOT NULL;
+CREATE INDEX links_by_any_case_customer ON links (merchant, lower(customer_id), created_at)
+    WHERE lower(customer_id) IS NOT NULL;
+CREATE INDEX links_by_any_case_description ON links (merchant, lower(description), created_at)
+    WHERE lower(description) IS NOT NULL;

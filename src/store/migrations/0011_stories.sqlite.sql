@@ -68,3 +68,30 @@ UPDATE deliveries SET status = 'dismissed' WHERE status = 'failed' AND EXISTS (S
     AND replayed.endpoint = deliveries.endpoint AND replayed.created_at > deliveries.created_at);
 
 ALTER TABLE accounts ADD COLUMN is_balance_unreadable BIGINT NOT NULL DEFAULT 0;
+
+-- These repeat what is in `terms`, for the search.
+ALTER TABLE links ADD COLUMN reference_id TEXT;
+ALTER TABLE links ADD COLUMN customer_id TEXT;
+ALTER TABLE links ADD COLUMN description TEXT;
+-- SQLite is built without JSON. So each text is cut out between its quotes, while two control characters stand in for
+-- the escaped backslashes and quotes.
+CREATE TEMP TABLE texts (link TEXT, name TEXT, text TEXT, PRIMARY KEY (link, name));
+INSERT INTO texts
+    SELECT id, name, substr(masked, instr(masked, '"' || name || '":') + length(name) + 3)
+    FROM (SELECT id, replace(replace(terms, '\\', char(1)), '\"', char(2)) AS masked FROM links),
+        (SELECT 'reference_id' AS name UNION ALL SELECT 'customer_id' UNION ALL SELECT 'description');
+DELETE FROM texts WHERE substr(text, 1, 1) <> '"';
+UPDATE texts SET text = substr(text, 2, instr(substr(text, 2), '"') - 1);
+UPDATE texts SET text = replace(replace(replace(text, '\n', char(10)), '\r', char(13)), '\t', char(9));
+UPDATE texts SET text = replace(replace(text, char(1), '\'), char(2), '"');
+UPDATE links SET
+    reference_id = (SELECT text FROM texts WHERE link = id AND name = 'reference_id'),
+    customer_id = (SELECT text FROM texts WHERE link = id AND name = 'customer_id'),
+    description = (SELECT substr(text, 1, 200) FROM texts WHERE link = id AND name = 'description');
+DROP TABLE texts;
+CREATE INDEX links_by_any_case_order ON links (merchant, lower(reference_id), created_at)
+    WHERE lower(reference_id) IS NOT NULL;
+CREATE INDEX links_by_any_case_customer ON links (merchant, lower(customer_id), created_at)
+    WHERE lower(customer_id) IS NOT NULL;
+CREATE INDEX links_by_any_case_description ON links (merchant, lower(description), created_at)
+    WHERE lower(description) IS NOT NULL;

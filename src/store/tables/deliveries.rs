@@ -53,6 +53,13 @@ pub struct DeliveryFilter {
     pub endpoint: Option<EndpointId>,
 }
 
+impl DeliveryFilter {
+    pub(crate) fn allows(&self, delivery: &Delivery) -> bool {
+        let status_fits = self.status.is_none_or(|wanted| wanted == delivery.status);
+        status_fits && self.endpoint.as_ref().is_none_or(|wanted| *wanted == delivery.endpoint)
+    }
+}
+
 /// The deliveries of one subject to one endpoint, which go in order.
 #[derive(Clone, Copy)]
 pub struct SubjectQueue<'a> {

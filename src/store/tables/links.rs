@@ -5,7 +5,17 @@ use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
     Link in "links" by "id" { id, merchant, status, single_use, terms, expires_at, request_id, created_at, updated_at }
+    derived {
+        reference_id: |link: &Link| link.terms.reference_id.clone(),
+        customer_id: |link: &Link| link.terms.customer_id.clone(),
+        description: |link: &Link| link.terms.description.as_deref().map(indexed_part),
+    }
     listed by created_at
+}
+
+/// A whole description can be too long for an index.
+pub(super) fn indexed_part(description: &str) -> String {
+    description.chars().take(200).collect()
 }
 
 impl Db<'_> {

@@ -1,6 +1,7 @@
 //! Queries that find things by what a person has in hand, whatever its letter case.
 
-use crate::domain::{Address, DepositAddress, Intent, Memo, MerchantId, Payout, Reference};
+use super::links::indexed_part;
+use crate::domain::{Address, DepositAddress, Intent, Link, Memo, MerchantId, Payout, Reference};
 use crate::store::{Db, Page, Result, Window, engine::paging::Search};
 
 /// The databases' `lower` folds only ASCII. Other letters are looked for as given, in lower and in upper case, and
@@ -67,6 +68,15 @@ impl Db<'_> {
         window: &Window,
     ) -> Result<Page<DepositAddress>> {
         self.list(merchant, &Search::for_payable(text, references), window)
+    }
+
+    pub(crate) fn search_links(&mut self, merchant: &MerchantId, text: &str, window: &Window) -> Result<Page<Link>> {
+        let search = Search::default()
+            .or_through(&[("id", &text.to_ascii_lowercase())])
+            .or_any_case("lower(reference_id)", text)
+            .or_any_case("lower(customer_id)", text)
+            .or_any_case("lower(description)", &indexed_part(text));
+        self.list(merchant, &search, window)
     }
 
     pub(crate) fn search_payouts(
