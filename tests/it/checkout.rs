@@ -33,7 +33,7 @@ async fn money_that_did_not_count_is_shown_with_its_reason_and_its_refund() {
     w.post(&format!("/v1/payments/{}/cancel", id(&intent)), Value::Null).await.ok();
     w.pay(&intent, "6");
     let page = page_with(&w, url, &["6.00 XLM", "had been cancelled"]).await;
-    assert!(!page.contains("data-after") && !page.contains("http-equiv"), "{page}");
+    assert!(!page.contains("data-leaves"), "{page}");
 
     let refund = w.post(&format!("/v1/payments/{}/refunds", id(&intent)), json!({ "destination": payer() })).await.ok();
     page_with(&w, url, &["not yet sent"]).await;
@@ -60,7 +60,7 @@ async fn an_invoice_link_tells_of_money_that_was_not_credited() {
     w.client.post(text(&link["url"])).reply().await;
     let intent = w.get("/v1/payments").await["payments"][0].take();
     w.chain.close(vec![payment_in(usdc(), &intent, "10")]);
-    page_with(&w, &link["url"], &["10.00 USDC has already arrived"]).await;
+    page_with(&w, &link["url"], &["10.00 USDC", "not taken here", id(&intent)]).await;
 }
 
 #[tokio::test]

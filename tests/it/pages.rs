@@ -42,7 +42,7 @@ async fn the_checkout_page_shows_instructions_as_text_and_nothing_private() {
     let paid = page().await.text;
     assert!(
         paid.contains("data-phase=\"paid\"")
-            && paid.contains("url=https://shop.example/done")
+            && paid.contains("href=\"https://shop.example/done\" data-leaves")
             && !paid.contains("web+stellar")
     );
     assert_eq!(w.anonymous(Method::GET, "/pay/nothing").reply().await.status, 404);

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use super::{
     language::Language,
     money::Row,
-    parts::{Choice, Instructions, Shop, asked_asset, not_found, readable_time, render, sandbox_status},
+    parts::{Choice, Instructions, Shop, asked_asset, not_found, render, sandbox_status},
     progress::{Phase, Progress},
 };
 use crate::{
-    domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, chain::sep7},
+    domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, Time, chain::sep7},
     http::{App, Result, State},
 };
 
@@ -33,6 +33,8 @@ struct Checkout {
     is_delayed: bool,
     amount: Amount,
     paid: Option<Amount>,
+    /// `paid`, less its refunds.
+    kept: Option<Amount>,
     excess: Option<Amount>,
     due: Amount,
     asset: String,
@@ -41,21 +43,21 @@ struct Checkout {
     choices: Vec<Choice>,
     instructions: Instructions,
     rows: Vec<Row>,
-    has_more_rows: bool,
-    deadline: String,
+    arrivals: Vec<Row>,
+    has_more_arrivals: bool,
+    has_money_left: bool,
+    deadline: Time,
     millis_left: u128,
     return_url: Option<String>,
-    /// Before the payer is sent back to the shop; `None` where they are to stay.
-    seconds_to_read: Option<u32>,
+    leaves_by_itself: bool,
     sandbox_status: Option<&'static str>,
 }
 
 impl Checkout {
     fn new(app: &App, shop: Shop, progress: Progress, uri: &Uri) -> Self {
         let version = progress.version();
-        let seconds_to_read = progress.seconds_to_read();
-        let excess = progress.excess();
-        let Progress { intent, phase, rows, has_more_rows, is_delayed, .. } = progress;
+        let leaves_by_itself = progress.has_nothing_to_read();
+        let Progress { intent, phase, rows, arrivals, has_more_arrivals, has_money_left, is_delayed } = progress;
 
         // Once it is closed, the page tells of the money that it has.
         let choices = if intent.state.is_open() || intent.paid.is_zero() { intent.choices() } else { &[] };
@@ -63,10 +65,10 @@ impl Checkout {
         let terms = asked.and_then(|asset| intent.terms_in(asset)).unwrap_or_else(|| intent.current_terms());
         let choice = |option: &PaymentOption| Choice {
             code: option.asset.code().to_owned(),
-            amount: Some(option.amount - intent.kept_in(&option.asset)),
+            amount: intent.lacking_in(&option.asset),
             is_shown: option.asset == terms.asset,
         };
-        let due = if intent.state.is_open() { terms.amount - intent.kept_in(&terms.asset) } else { Amount::ZERO };
+        let due = intent.lacking_in(&terms.asset).unwrap_or_default();
         let instructions = Instructions {
             account: intent.account.clone(),
             memo: intent.memo.clone(),
@@ -82,27 +84,30 @@ impl Checkout {
             is_delayed,
             amount: terms.amount,
             paid: if terms.asset == intent.asset { intent.paid.nonzero() } else { None },
-            excess,
+            kept: intent.kept_in(&terms.asset).max(Amount::ZERO).nonzero(),
+            excess: intent.excess().nonzero(),
             due,
             asset: terms.asset.code().to_owned(),
             rate: terms.rate,
             choices: choices.iter().map(choice).collect(),
             instructions,
             rows,
-            has_more_rows,
-            deadline: readable_time(intent.expires_at),
+            arrivals,
+            has_more_arrivals,
+            has_money_left,
+            deadline: intent.expires_at,
             millis_left: intent.expires_at.since(app.now()).as_millis(),
             id: intent.id,
             description: intent.description,
             price: intent.price,
             return_url: intent.return_url,
-            seconds_to_read,
+            leaves_by_itself,
             sandbox_status: sandbox_status(app),
         }
     }
 
     fn money(&self, amount: &Amount) -> String {
-        format!("{amount} {}", self.asset)
+        self.shop.language.money(*amount, &self.asset)
     }
 }
 

@@ -38,12 +38,16 @@ impl Standing {
         let naming = TransferFilter { address: Some(address.id.clone()), ..TransferFilter::default() };
         let Arrivals { transfers, has_more } = Arrivals::load(db, &address.merchant, naming)?;
         let is_disputed = address.memo.reference().map(|reference| db.is_disputed(&address.account, &reference));
+        let mut rows = Vec::new();
+        for transfer in &transfers {
+            rows.extend(Row::of_deposit(&app.bookkeeper.rules, db, transfer)?);
+        }
         Ok(Self {
             status: address.status,
             is_disabled: db.merchant(&address.merchant)?.disabled,
             is_delayed: is_delayed(app, db, &address.account)?,
             is_disputed: is_disputed.transpose()?.unwrap_or(false),
-            rows: transfers.iter().map(|transfer| Row::of_transfer(&app.bookkeeper.rules, transfer)).collect(),
+            rows,
             has_earlier: has_more,
         })
     }

@@ -83,6 +83,10 @@ impl Language {
         number.to_string().replace('.', &self.decimal_mark().to_string())
     }
 
+    pub(super) fn money(self, amount: impl ToString, unit: &str) -> String {
+        format!("{} {unit}", self.number(amount))
+    }
+
     pub(super) fn price(self, Price { amount, currency }: &Price) -> String {
         format!("{} {currency}", self.number(amount.with_decimals(currency.decimals())))
     }
@@ -147,8 +151,8 @@ mod tests {
 
     #[test]
     fn a_value_stays_as_it_is() {
-        let phrase = Language::preferred_in("en").say("link_refused").with("shop", "{code}").with("code", 7);
-        assert!(phrase.to_string().ends_with("Tell {code}, and mention 7."), "{phrase}");
+        let phrase = Language::preferred_in("en").say("excess").with("shop", "{money}").with("money", 7);
+        assert!(phrase.to_string().starts_with("{money} holds 7 more"), "{phrase}");
     }
 
     fn placeholders(catalogue: &Catalogue) -> BTreeMap<&String, BTreeSet<&str>> {

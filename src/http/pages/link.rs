@@ -1,50 +1,83 @@
 //! `/l/{id}`: a payment link. Opening it stores nothing, so previews and crawlers do no harm.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use askama::Template;
 use axum::{
-    Extension,
+    Extension, Json,
     body::{Body, to_bytes},
     extract::Path,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
 };
+use serde_json::{Value, json};
 
 use super::{
     language::{Language, Phrase},
-    money::{Arrivals, money},
-    parts::{Shop, form_field, not_found, render},
+    money::{Row, Wording},
+    parts::{Shop, form_field, is_delayed, not_found, render, version_of},
 };
 use crate::{
-    books::MerchantTx,
+    books::{MerchantTx, disputes},
     domain::{
-        Amount, Intent, IntentId, Link, LinkId, LinkStatus, LinkTerms, Price, Rules, Seen,
+        Amount, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, Price, RefundStatus, Refusal, Time,
         selling::typed_amount::Mistyped,
     },
     http::{ApiError, App, Result, State, limiter::Client},
-    store::{self, Db, IntentFilter, TransferFilter, Window},
+    store::{self, Db, IntentFilter, Window},
 };
 
 const MAX_FORM_BYTES: usize = 4096;
 /// How many of a single-use link's latest intents are looked through for money that was not credited.
 const INTENTS_SEARCHED: usize = 100;
-/// The search ends once it has found this much.
-const UNCREDITED_SHOWN: usize = 20;
 
-/// Money that one of a single-use link's intents has received.
-struct Receipt {
-    id: IntentId,
-    money: String,
-    is_settled: bool,
+/// What a payer should know of an invoice before paying again. The intents of any other link are strangers'.
+#[derive(Debug, Default)]
+struct Standing {
+    rows: Vec<Row>,
+    refund_status: Option<RefundStatus>,
+    is_delayed: bool,
+    is_disputed: bool,
+    /// Those of its intents that have money, oldest first, each with the time that it was made.
+    payments: Vec<(Time, IntentId)>,
 }
 
-/// A link, and what its payer should know before paying again.
+impl Standing {
+    fn load(app: &App, db: &mut Db, Invoice { link, intents }: &Invoice) -> store::Result<Self> {
+        let rules = &app.bookkeeper.rules;
+        let money = db.money_of(link.id.as_str(), &rules.assets)?;
+        let has_uncredited = money.0.iter().any(|pile| pile.reason.is_some());
+        let filter = IntentFilter { link: Some(link.id.clone()), ..IntentFilter::default() };
+        let searched = if has_uncredited { INTENTS_SEARCHED } else { 1 };
+        let latest = db.list_intents(&link.merchant, &filter, &Window::first(searched))?.items;
+
+        let mut payments: BTreeSet<_> = intents.iter().map(|intent| (intent.created_at, intent.id.clone())).collect();
+        for intent in &latest {
+            if !db.money_of_intent(intent, &rules.assets)?.divisions().is_empty() {
+                payments.insert((intent.created_at, intent.id.clone()));
+            }
+        }
+
+        let mut standing = Self::default();
+        let mut offered = Vec::new();
+        let mut wording = Wording::default();
+        if let Some(last) = latest.first() {
+            standing.is_delayed = is_delayed(app, db, &last.account)?;
+            standing.is_disputed = disputes::is_in_doubt(db, last)?;
+            wording.is_denied = db.disputed_transfer_of(&link.merchant, &last.id)?.is_some();
+            wording.is_in_review = db.has_money_in_review(&link.merchant, &last.id)?;
+            offered.extend(last.options.iter().flatten().map(|option| option.asset.clone()));
+        }
+        let rows = Row::all_of(rules, &money, Wording { offered: &offered, ..wording });
+        Ok(Self { rows, refund_status: money.refund_status(), payments: Vec::from_iter(payments), ..standing })
+    }
+}
+
 struct Visit {
     link: Link,
     shop: Shop,
     is_disabled: bool,
-    receipts: Vec<Receipt>,
+    standing: Standing,
     /// What a new payment would ask for. `None` for an invoice that is paid.
     asks: Option<LinkTerms>,
     is_part_paid: bool,
@@ -56,46 +89,21 @@ impl Visit {
         let mut visit = Self {
             shop: Shop::load(app, db, &link.merchant, language)?,
             is_disabled: db.merchant(&link.merchant)?.disabled,
-            receipts: Vec::new(),
+            standing: Standing::default(),
             asks: Some(link.terms.clone()),
             is_part_paid: false,
             link,
         };
-        // The intents of any other link are strangers'.
-        let Some(invoice) = db.invoice(&visit.link)? else { return Ok(Some(visit)) };
-        visit.asks = invoice.rest();
-        visit.is_part_paid = visit.asks.is_some() && !invoice.paid().is_zero();
-
-        let filter = IntentFilter { link: Some(id.clone()), ..IntentFilter::default() };
-        let latest = db.list_intents(&visit.link.merchant, &filter, &Window::first(INTENTS_SEARCHED))?.items;
-
-        let rules = &app.bookkeeper.rules;
-        for intent in &invoice.intents {
-            let money = money(rules, intent.paid, &intent.asset);
-            visit.receipts.push(Receipt { id: intent.id.clone(), money, is_settled: intent.state.is_settled() });
-        }
-        for intent in &latest {
-            if visit.receipts.len() < invoice.intents.len() + UNCREDITED_SHOWN {
-                visit.receipts.extend(Receipt::of_uncredited(rules, db, intent)?);
-            }
+        if let Some(invoice) = db.invoice(&visit.link)? {
+            visit.asks = invoice.rest();
+            visit.is_part_paid = visit.asks.is_some() && !invoice.paid().is_zero();
+            visit.standing = Standing::load(app, db, &invoice)?;
         }
         Ok(Some(visit))
     }
-}
 
-impl Receipt {
-    fn of_uncredited(rules: &Rules, db: &mut Db, intent: &Intent) -> store::Result<Vec<Self>> {
-        let mut receipts = Vec::new();
-        let naming = TransferFilter { intent: Some(intent.id.clone()), ..TransferFilter::default() };
-        let arrivals = Arrivals::load(db, &intent.merchant, naming)?;
-        for transfer in &arrivals.transfers {
-            let Seen::Movement(movement) = &transfer.movement else { continue };
-            if transfer.is_uncredited() && !rules.is_dust(transfer) {
-                let money = money(rules, movement.amount, &movement.asset);
-                receipts.push(Self { id: intent.id.clone(), money, is_settled: false });
-            }
-        }
-        Ok(receipts)
+    fn version(&self, app: &App) -> String {
+        version_of(&(self.link.status_at(app.now()), self.is_disabled, &self.standing))
     }
 }
 
@@ -116,13 +124,17 @@ struct LinkPage {
     unit: String,
     least: Option<String>,
     most: Option<String>,
-    receipts: Vec<Receipt>,
+    standing: Standing,
+    /// `None` unless it is an invoice, whose page keeps itself current.
+    version: Option<String>,
     typed: String,
     problem: Option<String>,
 }
 
 impl LinkPage {
-    fn new(app: &App, Visit { link, shop, is_disabled, receipts, asks, is_part_paid }: Visit) -> Self {
+    fn new(app: &App, visit: Visit) -> Self {
+        let version = visit.link.single_use.then(|| visit.version(app));
+        let Visit { link, shop, is_disabled, standing, asks, is_part_paid } = visit;
         let terms = asks.as_ref().unwrap_or(&link.terms);
         Self {
             is_active: link.status_at(app.now()) == LinkStatus::Active,
@@ -134,7 +146,8 @@ impl LinkPage {
             unit: unit_of(terms),
             least: terms.min_amount.map(|least| in_unit(terms, least, shop.language)),
             most: terms.max_amount.map(|most| in_unit(terms, most, shop.language)),
-            receipts,
+            standing,
+            version,
             typed: String::new(),
             problem: None,
             description: link.terms.description,
@@ -151,7 +164,7 @@ fn unit_of(terms: &LinkTerms) -> String {
 fn in_unit(terms: &LinkTerms, amount: Amount, language: Language) -> String {
     match terms.currency() {
         Some(currency) => language.price(&Price { amount, currency }),
-        None => format!("{} {}", language.number(amount), unit_of(terms)),
+        None => language.money(amount, &unit_of(terms)),
     }
 }
 
@@ -160,9 +173,9 @@ fn total(terms: &LinkTerms, language: Language) -> Option<String> {
         return Some(language.price(&price));
     }
     if let Some(amount) = terms.fixed_amount() {
-        return Some(format!("{amount} {}", terms.asset_code()?));
+        return Some(language.money(amount, &terms.asset_code()?));
     }
-    let options: Vec<_> = terms.fixed_options().iter().map(|it| format!("{} {}", it.amount, it.asset)).collect();
+    let options: Vec<_> = terms.fixed_options().iter().map(|it| language.money(it.amount, &it.asset)).collect();
     (!options.is_empty()).then(|| options.join(&format!(" {} ", language.say("or"))))
 }
 
@@ -171,6 +184,12 @@ pub async fn show(app: State, Path(id): Path<LinkId>, language: Language) -> Res
         Some(visit) => render(StatusCode::OK, &LinkPage::new(&app, visit)),
         None => not_found(language, "no_link"),
     }
+}
+
+pub async fn status(app: State, Path(id): Path<LinkId>, language: Language) -> Result<Json<Value>> {
+    let visit = app.visit(id.clone(), move |app, db| Visit::load(app, db, &id, language)).await?;
+    let visit = visit.ok_or_else(|| Refusal::not_found("link_not_found"))?;
+    Ok(Json(json!({ "version": visit.version(&app) })))
 }
 
 pub(super) async fn pay(
@@ -243,6 +262,6 @@ fn for_payer(refusal: &ApiError, shop: &Shop) -> Phrase {
         "link_busy" | "rate_limited" => shop.say("link_busy"),
         "rate_unavailable" => shop.say("no_rate"),
         _ if refusal.status.is_server_error() => shop.say("not_started"),
-        code => shop.say("link_refused").with("code", code),
+        _ => shop.say("link_refused"),
     }
 }

@@ -87,6 +87,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/deposit/{id}", get(deposit::show))
         .route("/deposit/{id}/status", get(deposit::status))
         .route("/l/{id}", get(link::show).post(link::pay))
+        .route("/l/{id}/status", get(link::status))
         .route("/logos/{merchant}/{digest}", get(brand::logo))
         .route("/colors/{digits}", get(brand::color))
         .route("/console", get(async || scripted_page(include_str!("console.html"))))

@@ -126,8 +126,8 @@ pub(super) fn qr_code(text: &str) -> String {
     document[element_start..].to_owned()
 }
 
-/// Like `2026-01-31 12:00:00 UTC`.
-pub(super) fn readable_time(time: Time) -> String {
+/// Like `2026-01-31 12:00:00 UTC`. The page's script then writes it in the payer's own zone.
+pub(super) fn readable_time(time: &Time) -> String {
     let whole_seconds = Time::from_secs(time.secs());
     whole_seconds.to_string().replace('T', " ").replace('Z', " UTC")
 }

@@ -1,17 +1,15 @@
 //! How far a payment has come, as its payer should be told.
 
 use super::{
-    money::{Arrivals, Row},
+    money::{Arrivals, Row, Wording},
     parts::{is_delayed, version_of},
 };
 use crate::{
     books::disputes,
-    domain::{Amount, AnyTransfer, Intent, IntentId, State, TransferStatus},
+    domain::{AnyTransfer, Intent, IntentId, RefundStatus, State},
     http::App,
-    store::{self, Db, PayoutFilter, TransferFilter, Window},
+    store::{self, Db, TransferFilter},
 };
-
-const REFUNDS_SHOWN: usize = 20;
 
 named_enum! {
     Phase, "phase" {
@@ -29,6 +27,9 @@ named_enum! {
         /// Still open, but its merchant takes no payments.
         Disabled = "disabled",
         Paid = "paid",
+        /// Paid, and refunds that are not all sent yet cover all of it.
+        Refunding = "refunding",
+        Refunded = "refunded",
         Expired = "expired",
         Cancelled = "cancelled",
     }
@@ -43,13 +44,18 @@ struct Circumstances {
     is_overdue: bool,
     is_disabled: bool,
     has_uncounted_money: bool,
+    refund_status: Option<RefundStatus>,
 }
 
 impl Phase {
     fn of(state: State, circumstances: Circumstances) -> Self {
         match state {
             _ if circumstances.is_disputed => Self::Disputed,
-            State::Completed | State::Overpaid => Self::Paid,
+            State::Completed | State::Overpaid => match circumstances.refund_status {
+                None | Some(RefundStatus::Partial) => Self::Paid,
+                Some(RefundStatus::Pending) => Self::Refunding,
+                Some(RefundStatus::Full) => Self::Refunded,
+            },
             State::Expired => Self::Expired,
             State::Cancelled => Self::Cancelled,
             _ if circumstances.is_in_review => Self::Review,
@@ -62,16 +68,20 @@ impl Phase {
     }
 
     pub fn is_closed(self) -> bool {
-        matches!(self, Self::Paid | Self::Expired | Self::Cancelled)
+        matches!(self, Self::Paid | Self::Refunding | Self::Refunded | Self::Expired | Self::Cancelled)
     }
 }
 
 pub(super) struct Progress {
     pub intent: Intent,
     pub phase: Phase,
-    /// Empty unless there is more to say than what has been paid.
+    /// Where its money is. Empty unless there is more to say than what has been paid.
     pub rows: Vec<Row>,
-    pub has_more_rows: bool,
+    /// The latest transfers behind `rows`.
+    pub arrivals: Vec<Row>,
+    pub has_more_arrivals: bool,
+    /// The shop holds money for it that it has not promised back, or a record that cannot be read may be some.
+    pub has_money_left: bool,
     pub is_delayed: bool,
 }
 
@@ -80,6 +90,7 @@ impl Progress {
         let Some(intent) = db.any_intent(id)? else { return Ok(None) };
         let merchant = &intent.merchant;
         let rules = &app.bookkeeper.rules;
+        let money = db.money_of_intent(&intent, &rules.assets)?;
         let naming = TransferFilter { intent: Some(id.clone()), ..TransferFilter::default() };
         let Arrivals { transfers, has_more } = Arrivals::load(db, merchant, naming)?;
 
@@ -91,42 +102,36 @@ impl Progress {
             is_overdue: app.now() > intent.expires_at,
             is_disabled: db.merchant(merchant)?.disabled,
             has_uncounted_money: transfers.iter().any(is_uncounted),
+            refund_status: money.refund_status(),
         };
         let phase = Phase::of(intent.state, circumstances);
 
-        let mut rows = Vec::new();
-        let is_all_credited = transfers.iter().all(|transfer| transfer.status == TransferStatus::Credited);
+        let offered: Vec<_> = intent.options.iter().flatten().map(|option| option.asset.clone()).collect();
+        let is_denied = db.disputed_transfer_of(merchant, id)?.is_some();
+        let wording = Wording { is_denied, is_in_review: circumstances.is_in_review, offered: &offered };
+        let mut rows = Row::all_of(rules, &money, wording);
+        let arrival = |transfer| Row::of_arrival(rules, transfer);
+        let unreadable: Vec<_> = transfers.iter().map(arrival).filter(|row| row.amount.is_none()).collect();
+        let has_money_left = !unreadable.is_empty() || money.divisions().iter().any(|it| !it.kept().is_zero());
+        rows.extend(unreadable);
+
         // The page may be showing another option than the one that this money is in.
         let can_switch = intent.choices().len() > 1;
-        if !is_all_credited || can_switch || !intent.refunded.is_zero() || !matches!(phase, Phase::Open | Phase::Paid) {
-            let filter = PayoutFilter { intent: Some(id.clone()), ..PayoutFilter::default() };
-            for refund in db.list_payouts(merchant, &filter, &Window::first(REFUNDS_SHOWN))?.items {
-                rows.extend(Row::of_refund(rules, &refund));
-            }
-            rows.extend(transfers.iter().map(|transfer| Row::of_transfer(rules, transfer)));
+        let is_only_credited = rows.iter().all(|row| row.verdict == Some("credited"));
+        if is_only_credited && !can_switch && matches!(phase, Phase::Open | Phase::Paid) {
+            rows.clear();
         }
 
-        let is_delayed = phase != Phase::Paid && is_delayed(app, db, &intent.account)?;
-        Ok(Some(Self { intent, phase, rows, has_more_rows: has_more, is_delayed }))
+        let arrivals = transfers.iter().map(arrival).collect();
+        let mut progress =
+            Self { intent, phase, rows, arrivals, has_more_arrivals: has_more, has_money_left, is_delayed: false };
+        progress.is_delayed = !progress.has_nothing_to_read() && is_delayed(app, db, &progress.intent.account)?;
+        Ok(Some(progress))
     }
 
-    /// What has been paid over the price, until a refund speaks for it.
-    pub fn excess(&self) -> Option<Amount> {
-        let Intent { state, paid, amount, refunded, .. } = self.intent;
-        (state == State::Overpaid && refunded.is_zero()).then(|| paid - amount)
-    }
-
-    /// How long a closed payment stays on screen before the payer is sent back to the shop. One who has
-    /// something to read is not sent at all.
-    pub fn seconds_to_read(&self) -> Option<u32> {
-        if !self.rows.is_empty() || self.excess().is_some() || self.is_delayed {
-            return None;
-        }
-        match self.phase {
-            Phase::Paid => Some(3),
-            Phase::Expired | Phase::Cancelled => Some(8),
-            _ => None,
-        }
+    /// Only then is the payer sent back to the shop. An unpaid page has advice for one who forgot the memo.
+    pub fn has_nothing_to_read(&self) -> bool {
+        self.phase == Phase::Paid && self.rows.is_empty() && self.intent.excess().is_zero()
     }
 
     pub fn version(&self) -> String {
@@ -147,6 +152,7 @@ mod tests {
         let held = Circumstances { is_held: true, ..overdue };
         let in_review = Circumstances { is_in_review: true, ..held };
         let disputed = Circumstances { is_disputed: true, ..in_review };
+        let refund = |status| Circumstances { refund_status: Some(status), ..none };
         let cases = [
             (State::Underpaid, none, Phase::Open),
             (State::Pending, uncounted, Phase::Uncounted),
@@ -156,6 +162,10 @@ mod tests {
             (State::Pending, in_review, Phase::Review),
             (State::Cancelled, in_review, Phase::Cancelled),
             (State::Overpaid, disabled, Phase::Paid),
+            (State::Overpaid, refund(RefundStatus::Partial), Phase::Paid),
+            (State::Completed, refund(RefundStatus::Pending), Phase::Refunding),
+            (State::Completed, refund(RefundStatus::Full), Phase::Refunded),
+            (State::Expired, refund(RefundStatus::Full), Phase::Expired),
             (State::Pending, disputed, Phase::Disputed),
             (State::Completed, disputed, Phase::Disputed),
         ];

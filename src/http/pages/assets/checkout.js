@@ -1,5 +1,5 @@
-// Keeps a checkout or deposit page current. The server renders every state; this fetches it again, and says so
-// when it cannot.
+// Keeps a checkout, a deposit's page or an invoice current. The server renders every state; this fetches it again, and
+// says so when it cannot.
 
 import { copy, h } from "./dom.js";
 
@@ -9,14 +9,18 @@ const CLOSED_POLL_MS = 5000;
 const TIMEOUT_MS = 5000;
 /** One lost request is no news. */
 const FAILURES_TO_TELL = 2;
-const CLOSED = ["paid", "expired", "cancelled", "closed"];
+const LEAVE_AFTER_MS = 3000;
+const CLOSED = ["paid", "refunding", "refunded", "expired", "cancelled", "closed"];
 const RETURNED = `returned from ${location.pathname}`;
 const DAYS = new Intl.NumberFormat(document.documentElement.lang, { style: "unit", unit: "day", unitDisplay: "long" });
+const TIME = new Intl.DateTimeFormat(document.documentElement.lang, { dateStyle: "medium", timeStyle: "long" });
 
 let main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let failures = 0;
 let nextPoll = 0;
 let leaving = 0;
+/** What has become of a deposit that came while the page was open. */
+let newDeposit = "";
 /** The server's word on the time left, and when it came by each of this device's two clocks. */
 let countdown = { millisLeft: 0, stopwatch: 0, wallClock: 0 };
 
@@ -31,26 +35,39 @@ function secondsLeft() {
   return Math.max(0, Math.ceil((countdown.millisLeft - elapsed) / 1000));
 }
 
-/** Leaves this page in the history, and does so only once, so that Back stays here. */
-function returnToShop() {
-  clearTimeout(leaving);
-  const back = main.querySelector("a#return[data-after]");
-  if (!(back instanceof HTMLAnchorElement) || history.state === RETURNED) return;
-  const leave = () => {
-    history.replaceState(RETURNED, "");
-    location.assign(back.href);
-  };
-  leaving = window.setTimeout(leave, Number(back.dataset.after) * 1000);
+function wayBack() {
+  const link = main.querySelector("a#return[data-leaves]");
+  return link instanceof HTMLAnchorElement && history.state !== RETURNED ? link.href : null;
+}
+
+/** Looks once more, since money may have come meanwhile. It leaves only once, so that Back stays here. */
+async function returnToShop() {
+  const shown = main;
+  await poll();
+  const url = wayBack();
+  if (!url || main !== shown || failures > 0) return;
+  history.replaceState(RETURNED, "");
+  location.assign(url);
+}
+
+/** @param {HTMLTimeElement} element */
+function showInOwnZone(element) {
+  const time = TIME.format(new Date(element.dateTime));
+  element.textContent = element.dataset.pattern?.replace(/{(time|deadline)}/, time) ?? time;
 }
 
 /** Starts the parts of a freshly rendered `main` that need a script. */
 function activate() {
   setCountdown(Number(main.dataset.millisLeft));
   for (const button of main.querySelectorAll("button")) {
+    if (button.dataset.copy === undefined) continue;
     button.hidden = false;
     button.addEventListener("click", () => copy(button, button.dataset.copy ?? ""));
   }
-  returnToShop();
+  for (const time of main.querySelectorAll("time")) showInOwnZone(time);
+
+  clearTimeout(leaving);
+  if (wayBack()) leaving = window.setTimeout(returnToShop, LEAVE_AFTER_MS);
   tick();
 }
 
@@ -69,11 +86,13 @@ function formatDuration(totalSeconds) {
   return `${minutes}:${twoDigits(seconds)}`;
 }
 
-/** @param {string[]} texts */
-function showNotices(texts) {
+/** @param {string[]} warnings */
+function showNotices(warnings) {
   const notices = document.getElementById("notices");
-  if (notices?.textContent === texts.join("")) return;
-  notices?.replaceChildren(...texts.map((text) => h("p", { class: "notice warn" }, text)));
+  if (notices?.textContent === warnings.join("") + newDeposit) return;
+  const lines = warnings.map((text) => h("p", { class: "notice warn" }, text));
+  if (newDeposit) lines.push(h("p", { class: "notice info" }, newDeposit));
+  notices?.replaceChildren(...lines);
 }
 
 function tick() {
@@ -83,6 +102,7 @@ function tick() {
   for (const element of main.querySelectorAll(".payable")) {
     element.toggleAttribute("hidden", isOverdue);
   }
+  main.querySelector(".invitation")?.toggleAttribute("hidden", failures >= FAILURES_TO_TELL);
 
   const notices = [];
   if (isOverdue) notices.push(main.dataset.timeUp ?? "");
@@ -97,6 +117,11 @@ async function load(url) {
   return response;
 }
 
+function latestDeposit() {
+  const parts = [...main.querySelectorAll("#history li:first-child > *")];
+  return parts.map((part) => part.textContent).join(" · ");
+}
+
 async function redraw() {
   const response = await load(location.pathname + location.search);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -106,9 +131,16 @@ async function redraw() {
   for (const open of main.querySelectorAll("details[open]")) {
     page.getElementById(open.id)?.setAttribute("open", "");
   }
+  const typed = main.querySelector("input")?.value ?? "";
+  fresh.querySelector("input")?.setAttribute("value", typed);
+
+  const before = { phase: main.dataset.phase, deposit: latestDeposit() };
   main.replaceWith(fresh);
   main = fresh;
   activate();
+  if (latestDeposit() !== before.deposit) newDeposit = latestDeposit();
+  // The payer may stand far down, among instructions that are gone.
+  if (main.dataset.phase !== before.phase) scrollTo(0, 0);
 
   const news = main.querySelector("[data-announce]")?.textContent ?? "";
   document.getElementById("announcer")?.replaceChildren(news);
@@ -151,8 +183,9 @@ function ignoreDoubleClick(event) {
   if (event.detail > 1) event.preventDefault();
 }
 
-document.querySelector("form")?.addEventListener("click", ignoreDoubleClick);
-document.querySelector("form")?.addEventListener("submit", pressSandboxButton);
+const sandboxBar = /** @type {HTMLFormElement | null} */ (document.querySelector("form.sandbox"));
+sandboxBar?.addEventListener("click", ignoreDoubleClick);
+sandboxBar?.addEventListener("submit", pressSandboxButton);
 activate();
 setInterval(tick, 250);
 nextPoll = window.setTimeout(poll, POLL_MS);
