@@ -21,6 +21,7 @@ mod payouts;
 mod placeholders;
 mod posting;
 mod redaction;
+mod rehearsal;
 mod relay;
 mod reviews;
 mod rulings;
