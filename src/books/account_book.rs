@@ -3,7 +3,7 @@
 //! Balances are worked out from the latest comparison. Whole hours come from the stored totals, so only the entries
 //! of the two hours at a period's ends are read.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use crate::{
     domain::{
@@ -53,12 +53,24 @@ impl Book {
         self.account.checkpoint.is_some()
     }
 
-    /// The end of its last compared second. While the watcher may yet find more in that second, it is left out.
-    pub fn compared_until(&self, db: &mut Db) -> Result<Option<Cut>> {
-        let Some(latest) = self.balances.iter().max_by_key(|balance| balance.cut()) else { return Ok(None) };
-        let read_through = db.checkpoint_of(&self.account.id)?.and_then(|checkpoint| checkpoint.furthest_at);
-        let is_second_over = read_through > Some(latest.at) || latest.at == latest.first_at;
-        Ok(Some(if is_second_over { latest.cut().next_second() } else { Cut::before(latest.at) }))
+    /// Where its comparisons begin and end, between two seconds.
+    pub fn compared(&self, db: &mut Db) -> Result<Option<Range<Cut>>> {
+        let first = self.balances.iter().map(Balance::first_cut).min();
+        let latest = self.balances.iter().map(Balance::cut).max();
+        let Some((first, latest)) = first.zip(latest) else { return Ok(None) };
+        Ok(Some(self.between_seconds(db, first)?..self.between_seconds(db, latest)?))
+    }
+
+    /// The end of the cut's second, or its start if a later ledger of that second has changed the account.
+    fn between_seconds(&self, db: &mut Db, cut: Cut) -> Result<Cut> {
+        let end = cut.next_second();
+        let mut is_shared = self.discrepancies.iter().any(|it| cut < it.cut() && it.cut() < end);
+        for balance in &self.balances {
+            db.for_each_entry(&self.account, &balance.asset, cut.at..end.at, |_, close, _| {
+                is_shared |= Cut::after(close) > cut;
+            })?;
+        }
+        Ok(if is_shared { Cut::before(cut.at) } else { end })
     }
 
     /// What the account brought when it was first compared, and what it took along when it was no longer watched.
@@ -99,7 +111,10 @@ impl Book {
     fn share_at(&self, db: &mut Db, asset: &Asset, opened: Cut, cut: Cut) -> Result<Amount> {
         match self.balance(asset) {
             Some(latest) if cut > latest.cut() => Ok(latest.amount + self.change(db, asset, latest.cut(), cut)?),
-            Some(latest) if cut >= latest.first_cut() => Ok(latest.amount - self.change(db, asset, cut, latest.cut())?),
+            Some(latest) if cut >= latest.first_cut() || latest.first_cut() == opened => {
+                Ok(latest.amount - self.change(db, asset, cut, latest.cut())?)
+            }
+            _ if cut < opened => Ok(-self.change(db, asset, cut, opened)?),
             _ => self.change(db, asset, opened, cut),
         }
     }

@@ -1,5 +1,7 @@
 //! Statements: what became of each balance in a period.
 
+use std::ops::Range;
+
 use super::account_book::{Book, first_cut};
 use crate::{
     domain::{Account, Adjustment, AdjustmentKind, Amount, Asset, Assets, Cut, Figures, MerchantId, Time},
@@ -41,10 +43,14 @@ pub fn statement(
     if books.is_empty() {
         return Err(Error::NotFound("account_not_found"));
     }
-    let first = books.iter().flat_map(|book| &book.balances).map(|balance| balance.first_cut().next_second()).min();
+    let mut first = None;
     let mut through = None;
-    for book in books.iter().filter(|book| book.is_watched()) {
-        through = through.into_iter().chain(book.compared_until(db)?).min();
+    for book in &books {
+        let Some(compared) = book.compared(db)? else { continue };
+        first = first.into_iter().chain([compared.start]).min();
+        if book.is_watched() {
+            through = through.into_iter().chain([compared.end]).min();
+        }
     }
 
     let end = until.map(Cut::before).into_iter().chain(through).min();
@@ -54,14 +60,21 @@ pub fn statement(
 
     let mut lines = Vec::new();
     for asset in assets.all() {
-        lines.push(line(db, &books, asset, first_cut(&all, asset), start_or_ever, end_or_never)?);
+        lines.push(line(db, &books, asset, first_cut(&all, asset), first, start_or_ever..end_or_never)?);
     }
     let time = |cut: Cut| cut.at;
     Ok(Statement { since: start.map(|_| start_or_ever.at), until: end.map(time), through: through.map(time), lines })
 }
 
-/// `opened` is the first comparison of any of the merchant's accounts.
-fn line(db: &mut Db, books: &[&Book], asset: &Asset, opened: Option<Cut>, start: Cut, end: Cut) -> Result<Line> {
+/// `opened` is the first comparison of any of the merchant's accounts. No balance is known before `first`.
+fn line(
+    db: &mut Db,
+    books: &[&Book],
+    asset: &Asset,
+    opened: Option<Cut>,
+    first: Option<Cut>,
+    Range { start, end }: Range<Cut>,
+) -> Result<Line> {
     let mut line = Line {
         asset: asset.clone(),
         opening: None,
@@ -83,16 +96,21 @@ fn line(db: &mut Db, books: &[&Book], asset: &Asset, opened: Option<Cut>, start:
             }
         }
     }
-    line.opening = held_at(db, books, asset, opened, start)?;
-    line.closing = held_at(db, books, asset, opened, end)?;
-    Ok(line)
-}
 
-fn held_at(db: &mut Db, books: &[&Book], asset: &Asset, opened: Cut, cut: Cut) -> Result<Option<Amount>> {
-    if first_cut(books.iter().copied(), asset).is_none_or(|first| cut < first) {
-        return Ok(None);
-    }
-    books.iter().map(|book| book.held_at(db, asset, opened, cut)).sum()
+    // The first comparison may be in the middle of the first second.
+    let is_known = |cut: Cut| {
+        let compared = first_cut(books.iter().copied(), asset);
+        compared.is_some_and(|compared| cut >= compared || (Some(cut) == first && cut.at == compared.at))
+    };
+    let mut held_at = |cut| -> Result<Option<Amount>> {
+        if !is_known(cut) {
+            return Ok(None);
+        }
+        books.iter().map(|book| book.held_at(db, asset, opened, cut)).sum()
+    };
+    line.opening = held_at(start)?;
+    line.closing = held_at(end)?;
+    Ok(line)
 }
 
 /// The rows that add up to a statement's `other` and `fees`, newest first.
