@@ -132,8 +132,8 @@ test("an excess is named, and its payer is not sent away", async (t) => {
   await page.goto(payment.checkout_url);
   await page.getByText(/noch \d/).waitFor();
   await shop.send(payment, "100");
-  await page.getByText("90.00 XLM mehr als verlangt").waitFor();
-  assert.equal(await page.getByRole("link", { name: "Zurück zu My Shop" }).getAttribute("data-after"), null);
+  await page.getByText("90,00 XLM mehr als verlangt").waitFor();
+  assert.equal(await page.getByRole("link", { name: "Zurück zu My Shop" }).getAttribute("data-leaves"), null);
 });
 
 test("a device that wakes past the deadline, with the service out of reach, offers no way to pay", async (t) => {

@@ -13,10 +13,10 @@ test("a wrong key is turned away, and a payment is made and found again", async 
   await signIn(page, shop);
 
   await page.getByRole("button", { name: "New payment" }).click();
-  await page.getByLabel("Amount").fill("1,5");
+  await page.getByLabel("Amount").fill("1,500");
   await inDialog(page, "Create payment");
-  await page.getByRole("alert").getByText("comma").waitFor();
-  await page.getByLabel("Amount").fill("1.5");
+  await page.getByRole("alert").getByText("Do you mean 1500 or 1.5000?").waitFor();
+  await page.getByLabel("Amount").fill("1,5");
   await page.getByLabel("Order id").fill("order-7");
   await inDialog(page, "Create payment");
   await page.getByRole("dialog").getByText(`${shop.url}/pay/`).waitFor();

@@ -1,12 +1,6 @@
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { test } from "node:test";
-import { go, inDialog, openPage, sandbox, signIn, until } from "./rig.mjs";
-
-async function downloaded(page, click) {
-  const [download] = await Promise.all([page.waitForEvent("download"), click()]);
-  return readFile(await download.path(), "utf8");
-}
+import { downloaded, go, inDialog, openPage, sandbox, signIn, until } from "./rig.mjs";
 
 test("the statement shows a period, and its exports hold what it counts", async (t) => {
   const shop = await sandbox(t);
@@ -16,7 +10,7 @@ test("the statement shows a period, and its exports hold what it counts", async 
   await until("the next", async () => (await shop.api("statement")).assets[0].received === "12.50");
   const page = await openPage(t);
   await signIn(page, shop);
-  await page.getByText(/Credited since .+, 00:00 UTC/).waitFor();
+  await page.getByText(/Credited since .+, before refunds/).waitFor();
   assert.match(await downloaded(page, () => page.getByRole("button", { name: "Export these" }).click()), /order-9/);
 
   await go(page, "Statement");
@@ -39,7 +33,7 @@ test("a duplicate is offered for refund first, with a memo of the type that is c
   await page.getByRole("button", { name: "Refund" }).click();
 
   await page.getByLabel("Destination address").fill(transfers[0].from);
-  await page.getByLabel("Amount").fill("60");
+  await page.getByLabel("Amount in XLM").fill("60");
   await page.getByRole("textbox", { name: "Memo" }).fill("123456789");
   await inDialog(page, "Create refund");
   await page.getByText("Choose the memo's type").waitFor();
@@ -50,7 +44,7 @@ test("a duplicate is offered for refund first, with a memo of the type that is c
   assert.equal((await shop.api(`payments/${payment.id}`)).refunded_amount, "0.00");
 
   await go(page, "Unmatched");
-  await page.getByRole("row", { name: /40.00 XLM remain of 100.00 XLM Refund pending/ }).waitFor();
+  await page.getByRole("row", { name: /100.00 XLM Not credited: 40.00 XLM Being refunded: 60.00 XLM/ }).waitFor();
   await page.getByRole("button", { name: "Assign" }).click();
   await page.getByText("Part of it is refunded").waitFor();
   await inDialog(page, "Close");
@@ -75,6 +69,6 @@ test("no amount is proposed for the refund of money that an invoice counts on", 
   await page.goto(`${shop.url}/console#/payments/${payments[0].id}`);
   await page.getByRole("button", { name: "Refund" }).click();
 
-  await page.getByText("counts toward its invoice").waitFor();
-  assert.equal(await page.getByLabel("Amount").inputValue(), "");
+  await page.getByRole("heading", { name: "counts toward its invoice" }).waitFor();
+  assert.equal(await page.getByLabel("Amount in XLM").inputValue(), "");
 });

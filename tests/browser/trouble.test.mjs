@@ -2,16 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { go, inDialog, openPage, receiver, sandbox, signIn, until } from "./rig.mjs";
-
-const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
-
-async function signedIn(t, ...args) {
-  const shop = await sandbox(t, ...args);
-  const page = await openPage(t);
-  await signIn(page, shop);
-  return { shop, page };
-}
+import { go, inDialog, openPage, press, receiver, sandbox, signIn, signedIn, until } from "./rig.mjs";
 
 test("a mistyped endpoint needs attention until it is edited", async (t) => {
   const url = await receiver(t, (request) => (request.url === "/hook" ? 200 : 500));
@@ -58,6 +49,7 @@ test("an older state is sent by hand only after a warning, and a rotation says w
   await go(page, "Endpoints");
   await page.getByText("The operator, in the settings file").waitFor();
   await press(page, "Rotate secret");
+  await page.getByLabel("The new secret starts to sign").selectOption("In 1 day");
   await inDialog(page, /^Rotate$/);
   await page.getByText("This secret starts to sign at").waitFor();
 });
@@ -117,12 +109,12 @@ test("money after a cancel is offered when accepting, and the timeline says who 
   await page.getByRole("searchbox").fill("ord-1001");
   await page.keyboard.press("Enter");
   await page.getByRole("link", { name: "10.00 XLM" }).click();
-  await page.getByText("unmatched: cancelled").waitFor();
+  await page.getByText("9.00 XLM was not credited, because the payment had been cancelled").waitFor();
 
   await press(page, "Accept");
-  await page.getByText("It settles with 1.00 XLM").waitFor();
+  await page.getByText("with 1.00 XLM credited of 10.00 XLM").waitFor();
   await page.getByLabel("Also credit the 9.00 XLM").check();
-  await page.getByText("It settles with 10.00 XLM").waitFor();
+  await page.getByText("with 10.00 XLM credited of 10.00 XLM").waitFor();
   await page.getByLabel("Note").fill("They rang");
   await inDialog(page, "Accept");
   await page.getByRole("listitem").filter({ hasText: "Accepted by" }).getByText("They rang").waitFor();
@@ -139,7 +131,7 @@ test("a review shows its money, and is refused once its payment has been cancell
   await shop.send(second, "5", { from });
   await go(page, "Reviews");
   await press(page.getByRole("row", { name: "5.00 XLM" }), "Approve");
-  await page.getByText("with 5.00 XLM and 5.00 XLM credited").waitFor();
+  await page.getByText("with 10.00 XLM credited of 10.00 XLM").waitFor();
   await shop.api(`payments/${second.id}/cancel`, {});
   await inDialog(page, "Approve");
   await page.getByRole("alert").getByText("Nothing was done").waitFor();

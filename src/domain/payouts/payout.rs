@@ -136,7 +136,7 @@ impl Payout {
             return Err(Refusal::conflict("payment_open", "the payment is still open; cancel it first"));
         }
 
-        require_refundable(amount, intent.kept())?;
+        require_refundable(amount, intent.kept(), &intent.asset)?;
 
         if instruction.reference_id.is_none() {
             instruction.reference_id.clone_from(&intent.reference_id);
@@ -163,7 +163,7 @@ impl Payout {
         let movement = &transfer.movement;
         let left = movement.amount - transfer.refunded;
         let amount = amount.unwrap_or(left);
-        require_refundable(amount, left)?;
+        require_refundable(amount, left, &movement.asset)?;
 
         let payout =
             Self::new(&transfer.merchant, &movement.account, movement.asset.clone(), amount, instruction, context)?;
@@ -240,10 +240,13 @@ impl Origin<'_> {
 }
 
 /// Whether one refund can be of `amount`, when `left` has been received and not yet refunded.
-fn require_refundable(amount: Amount, left: Amount) -> Result<(), Refusal> {
+fn require_refundable(amount: Amount, left: Amount, asset: &Asset) -> Result<(), Refusal> {
     if amount > left {
         let left = left.max(Amount::ZERO);
-        return Err(Refusal::conflict("refund_exceeds_received", format!("only {left} is left to refund")));
+        return Err(Refusal::conflict(
+            "refund_exceeds_received",
+            format!("only {left} {} is left to refund", asset.code()),
+        ));
     }
     if amount <= Amount::ZERO {
         let why = if left > Amount::ZERO {

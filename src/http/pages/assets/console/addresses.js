@@ -3,9 +3,11 @@
 import { h } from "../dom.js";
 import { get, post, session } from "./api.js";
 import { ask, change, creation } from "./dialogs.js";
-import { askRefund, refundNotes, refundableOf } from "./refunds.js";
-import { pagedTable } from "./lists.js";
-import { address, badge, card, copyable, facts, heading, money, searchForm, when } from "./widgets.js";
+import { pagedTable, table } from "./lists.js";
+import { refundButton } from "./new-refund.js";
+import { totalsCard, totalsCell } from "./totals.js";
+import { amountCell } from "./unmatched.js";
+import { address, badge, card, copyable, facts, heading, searchForm, when } from "./widgets.js";
 
 /** @import { DepositAddress, Transfer } from "#api" */
 /** @import { Place } from "./types.js" */
@@ -17,18 +19,13 @@ export const ADDRESS_COLUMNS = [
   ["Status", (entry) => badge(entry.status)],
   ["Customer", (entry) => entry.customer_id],
   ["Deposits", (entry) => entry.sequence],
+  ["Arrived", totalsCell],
   ["Created", (entry) => when(entry.created_at)],
 ];
 
-/** @param {Transfer} transfer */
-function refundButton(transfer) {
-  const refundable = refundableOf(transfer);
-  return refundable.length > 0 && change("Refund", () => askRefund(refundable));
-}
-
 /** @type {Columns<Transfer>} */
 const TRANSFER_COLUMNS = [
-  ["Amount", (transfer) => money(transfer.amount, transfer.asset)],
+  ["Amount", amountCell],
   [
     "Status",
     (transfer) => [
@@ -36,7 +33,6 @@ const TRANSFER_COLUMNS = [
       transfer.reason && badge(transfer.reason, "warn"),
     ],
   ],
-  ["Refunds", refundNotes],
   ["From", (transfer) => address(transfer.from)],
   ["Received", (transfer) => when(transfer.closed_at)],
   ["", refundButton],
@@ -51,7 +47,7 @@ function askNewAddress() {
     ],
     confirm: "Create address",
     async submit(values, idempotencyKey) {
-      const created = await post("addresses", values, idempotencyKey);
+      const created = await post("addresses", values, { idempotencyKey });
       location.hash = `#/addresses/${created.id}`;
     },
   });
@@ -86,20 +82,31 @@ async function addressPage(id) {
     h("a", { href: "#/addresses" }, "← Addresses"),
     heading([entry.customer_id ?? entry.memo, badge(entry.status)], entry.description, close, visit),
     card(details),
+    totalsCard(entry),
     session.role !== "create" &&
       (await pagedTable("transfers", { address_id: entry.id }, TRANSFER_COLUMNS, "No deposit has been seen.")),
   ];
 }
 
+/**
+ * A `create` key may not search, and finds an address only by its exact customer.
+ * @param {string} q
+ */
+async function addressesFor(q) {
+  const ifEmpty = "No address has that customer, memo or muxed address. Give the whole of it.";
+  if (session.role === "create") return pagedTable("addresses", { customer_id: q }, ADDRESS_COLUMNS, ifEmpty);
+  const { addresses } = await get("search", { q });
+  return table(ADDRESS_COLUMNS, addresses, ifEmpty);
+}
+
 /** @param {Place} place */
 export async function addressesPage({ id, query }) {
   if (id) return addressPage(id);
-  const customer = query.get("q")?.trim();
+  const q = query.get("q")?.trim();
   const create = creation("New address", askNewAddress, "primary");
-  const ifEmpty = customer ? "That customer has no address." : "No addresses yet.";
   return [
     heading("Addresses", "A lasting memo for each customer, which takes any amount.", create),
-    h("div", { class: "filters" }, searchForm("addresses", "Customer id", customer)),
-    await pagedTable("addresses", { customer_id: customer }, ADDRESS_COLUMNS, ifEmpty),
+    h("div", { class: "filters" }, searchForm("addresses", { q }, "Customer, memo or muxed address")),
+    q ? await addressesFor(q) : await pagedTable("addresses", {}, ADDRESS_COLUMNS, "No addresses yet."),
   ];
 }

@@ -1,6 +1,7 @@
 // The console's only way to the service: the public API, with the key as a bearer token. There is
 // no cookie, so another site has nothing to ride on.
 
+/** @import { Effects } from "#api" */
 /** @import { Answer, Body } from "./types.js" */
 
 const STORED_KEY = "lumenhook-api-key";
@@ -13,6 +14,8 @@ export const session = {
   end: () => sessionStorage.removeItem(STORED_KEY),
   /** Of the key, once the service has said. */
   role: "read",
+  /** In which days and months begin. */
+  zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
 };
 
 /** The service answered, and said no. */
@@ -83,13 +86,26 @@ export async function get(path, query) {
  * @template {string} Path
  * @param {Path} path
  * @param {Body<Path>} [body]
- * @param {string} [idempotencyKey]
+ * @param {{ idempotencyKey?: string, query?: Query }} options
  * @returns {Promise<Answer<"post", Path>>}
  */
-export async function post(path, body, idempotencyKey) {
+export async function post(path, body, options = {}) {
   const key = session.key();
-  const response = await request("POST", path, { body, idempotencyKey });
+  const response = await request("POST", path, { body, ...options });
   const text = await response.text();
   if (key !== session.key()) throw new Abandoned();
   return JSON.parse(text || "null");
+}
+
+/**
+ * What an action would do now.
+ * @template {string} Path
+ * @param {Path} path
+ * @param {Body<Path>} body
+ * @returns {Promise<Effects>}
+ */
+export async function dryRun(path, body) {
+  const query = { dry_run: "true", effects: "true" };
+  const response = await request("POST", path, { query, body, signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  return (await response.json()).effects;
 }

@@ -1,52 +1,45 @@
 // The dialog that credits unmatched money to a payment or a deposit address.
 
 import { h } from "../dom.js";
-import { minus } from "./amounts.js";
-import { get, post } from "./api.js";
-import { NOTE, action, ask } from "./dialogs.js";
-import { paymentName } from "./payment-columns.js";
+import { get } from "./api.js";
+import { NOTE, action } from "./dialogs.js";
+import { askWithDryRun } from "./dry-run.js";
+import { paymentName, priceOf } from "./payment-columns.js";
 import { badge, money, moneyText, note, when } from "./widgets.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { DepositAddress, Payment, SearchResults, Suggestion, Transfer } from "#api" */
-/** @import { Field } from "./types.js" */
+/** @import { DepositAddress, Payment, Transfer } from "#api" */
 
 /**
  * @typedef {object} Target
- * @property {{ payment_id: string, expected_paid_amount: string } | { address_id: string }} body
+ * @property {{ payment_id: string } | { address_id: string }} body
  * @property {string} name
  * @property {Child[]} label
  */
-
-/** @type {Field} */
-export const FORCE = { name: "force", label: "Even if another payment for the same order has settled", checkbox: true };
 
 /** @param {(string | null)[]} parts */
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 /**
  * @param {Payment} payment
+ * @param {Transfer} transfer
  * @param {string} [why]
  * @returns {Target}
  */
-function paymentTarget(payment, why) {
+function paymentTarget(payment, transfer, why) {
   const { id, reference_id, customer_id, description, memo } = payment;
-  const paid = payment.paid_amount ?? "0.00";
   const whose = joined(
     reference_id && `Order ${reference_id}`,
     customer_id && `Customer ${customer_id}`,
     `Memo ${memo}`,
   );
-  const due = h(
-    "span",
-    {},
-    money(minus(payment.amount, paid), payment.asset),
-    " due",
-    description && ` · ${description}`,
-  );
+  const ways = payment.options.filter((option) => option.lacking_amount);
+  const way = ways.find((option) => option.asset === transfer.asset) ?? ways[0];
+  const price = payment.price && h("span", {}, " for ", priceOf(payment.price));
+  const due = h("span", {}, money(way.lacking_amount, way.asset), " due", price, description && ` · ${description}`);
   const details = h("small", {}, `${whose} · `, when(payment.created_at), ` · ${payment.state}`);
   const label = [due, why && badge(why, "info"), details];
-  return { body: { payment_id: id, expected_paid_amount: paid }, name: paymentName(payment), label };
+  return { body: { payment_id: id }, name: paymentName(payment), label };
 }
 
 /**
@@ -58,11 +51,15 @@ function addressTarget({ id, customer_id, memo }) {
   return { body: { address_id: id }, name: `the address with memo ${memo}`, label: ["Deposit address", details] };
 }
 
-/** @param {string} text */
-async function targetsFor(text) {
+/**
+ * @param {string} text
+ * @param {Transfer} transfer
+ */
+async function targetsFor(text, transfer) {
+  if (!text.trim()) return [];
   const { payments, addresses } = await get("search", { q: text });
   const unsettled = payments.filter((payment) => payment.status !== "completed");
-  return [...unsettled.map((payment) => paymentTarget(payment)), ...addresses.map(addressTarget)];
+  return [...unsettled.map((payment) => paymentTarget(payment, transfer)), ...addresses.map(addressTarget)];
 }
 
 /** @param {Transfer} transfer */
@@ -72,25 +69,31 @@ export async function askAssign(transfer) {
   let chosen;
   const choices = h("div", {});
 
+  const choose = (/** @type {Target | undefined} */ target) => {
+    chosen = target;
+    asking.field("force").checked = false;
+    asking.reveal("force", false);
+    asking.update();
+  };
   const choiceButton = (/** @type {Target} */ target) => {
-    const choose = () => {
-      chosen = target;
+    const press = () => {
+      choose(target);
       for (const other of choices.querySelectorAll("button")) other.ariaPressed = String(other === button);
     };
     /** @type {HTMLButtonElement} */
     const button = h(
       "button",
-      { type: "button", class: "suggestion", "aria-pressed": "false", click: choose },
+      { type: "button", class: "suggestion", "aria-pressed": "false", click: press },
       ...target.label,
     );
     return button;
   };
   const offer = (/** @type {Target[]} */ targets, /** @type {string} */ ifNone) => {
-    chosen = undefined;
+    if (chosen) choose(undefined);
     choices.replaceChildren(note(targets.length > 0 ? "Choose one:" : ifNone), ...targets.map(choiceButton));
   };
   offer(
-    suggestions.map(({ payment, why }) => paymentTarget(payment, why)),
+    suggestions.map(({ payment, why }) => paymentTarget(payment, transfer, why)),
     "No payment looks likely.",
   );
 
@@ -101,7 +104,7 @@ export async function askAssign(transfer) {
   });
   const find = action(
     "Find",
-    async () => offer(await targetsFor(box.value), "No unpaid payment or address matches."),
+    async () => offer(await targetsFor(box.value, transfer), "No unpaid payment or address matches."),
     "",
   );
   box.addEventListener("keydown", (event) => {
@@ -110,17 +113,15 @@ export async function askAssign(transfer) {
     find.click();
   });
 
-  ask({
+  const asking = askWithDryRun({
     title: `Assign ${moneyText(transfer)}`,
     intro: h("div", { class: "finder" }, h("div", { class: "copyable" }, box, find), choices),
-    fields: [FORCE, NOTE],
+    fields: [NOTE],
     confirm: "Assign",
-    async submit({ force, note }) {
+    request({ force, note }) {
       if (!chosen) throw new Error("Choose a payment or an address first.");
-      await post(`transfers/${transfer.id}/assign`, { ...chosen.body, force: Boolean(force), note });
-      if (!("payment_id" in chosen.body)) return `Credited to ${chosen.name}`;
-      const { state } = await get(`payments/${chosen.body.payment_id}`);
-      return `Credited to ${chosen.name}, which is now ${state}`;
+      return { path: `transfers/${transfer.id}/assign`, body: { ...chosen.body, force: Boolean(force), note } };
     },
+    done: () => `Credited to ${chosen?.name}`,
   });
 }

@@ -1,13 +1,14 @@
 // Customers who paid from an account other than the one they are bound to.
 
 import { h } from "../dom.js";
-import { get, post } from "./api.js";
-import { NOTE, ask, change } from "./dialogs.js";
+import { get } from "./api.js";
+import { NOTE, change } from "./dialogs.js";
+import { askWithDryRun } from "./dry-run.js";
 import { pagedTable, table } from "./lists.js";
 import { TRANSFER_COLUMNS } from "./unmatched.js";
-import { address, badge, buttonRow, card, facts, heading, money, moneyText, note, tabs, when } from "./widgets.js";
+import { address, badge, buttonRow, card, heading, money, note, tabs, when } from "./widgets.js";
 
-/** @import { Binding, Transfer } from "#api" */
+/** @import { Binding, Effects } from "#api" */
 /** @import { Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
 
@@ -28,44 +29,45 @@ function pathOf(binding) {
 
 /** @param {Binding["held"][number]} held */
 function heldLine(held) {
-  const fate =
-    !held.creditable && h("small", {}, "Stays unmatched: its payment is closed, or it is from a third account.");
+  const fate = !held.creditable && h("small", {}, "Stays unmatched, also if you approve.");
   return h("div", {}, h("a", { href: `#/payments/${held.payment_id}` }, money(held.amount, held.asset)), fate);
 }
 
 /** @param {Binding} binding */
 function askApprove(binding) {
-  const credits = binding.held.filter((held) => held.creditable);
-  const outcome = credits.length > 0 ? `${credits.map(moneyText).join(" and ")} credited` : "nothing credited";
-  ask({
+  askWithDryRun({
     title: `Approve a new account for ${binding.customer_id}`,
-    intro: facts([
-      ["New account", h("code", {}, binding.pending_account)],
-      ["Held", binding.held.map(heldLine)],
-      ["Outcome", `Bound to it, with ${outcome}`],
-    ]),
     fields: [NOTE],
     confirm: "Approve",
-    async submit({ note }) {
-      const expected_credits = credits.map((held) => held.transfer_id);
-      await post(`${pathOf(binding)}/approve`, { expected_account: binding.pending_account, expected_credits, note });
-      return `Approved, with ${outcome}`;
-    },
+    request: ({ note }) => ({ path: `${pathOf(binding)}/approve`, body: { note } }),
+    explain: ({ binding_before }) => h("p", {}, "They are bound to ", h("code", {}, binding_before?.pending_account)),
+    done: () => "Approved",
   });
+}
+
+/**
+ * @param {Binding} listed
+ * @param {Effects} effects
+ */
+function revocation(listed, { binding_before: before }) {
+  const isDecided = listed.status === "pending_review" && before?.status === "active";
+  const warning = "Someone has approved this review meanwhile. Revoking now would undo that.";
+  const unbound = before?.account && h("span", {}, "They are no longer bound to ", address(before.account), ". ");
+  return [
+    isDecided && h("p", { class: "notice warn" }, warning),
+    h("p", {}, unbound, "Their next payment binds them afresh."),
+  ];
 }
 
 /** @param {Binding} binding */
 function askRevoke(binding) {
-  const held = binding.held.length > 0 ? `${binding.held.map(moneyText).join(" and ")} stays unmatched. ` : "";
-  ask({
+  askWithDryRun({
     title: `Revoke the binding of ${binding.customer_id}`,
-    intro: `${held}The customer's next payment binds afresh.`,
     fields: [NOTE],
     confirm: "Revoke",
-    async submit({ note }) {
-      await post(`${pathOf(binding)}/revoke`, { expected_account: binding.pending_account ?? binding.account, note });
-      return "Revoked";
-    },
+    request: ({ note }) => ({ path: `${pathOf(binding)}/revoke`, body: { note } }),
+    explain: (effects) => revocation(binding, effects),
+    done: () => "Revoked",
   });
 }
 

@@ -3,12 +3,14 @@
 import { h } from "../dom.js";
 import { Refused, get, post } from "./api.js";
 import { action, ask, change, tell } from "./dialogs.js";
-import { pagedTable, table } from "./lists.js";
-import { badge, buttonRow, counted, facts, heading, searchForm, tabs, timeline, when } from "./widgets.js";
+import { pagedTable } from "./lists.js";
+import { badge, buttonRow, counted, facts, heading, note, searchForm, tabs, timeline, when } from "./widgets.js";
 
-/** @import { Delivery, Endpoint, SearchResults } from "#api" */
+/** @import { Delivery, Endpoint } from "#api" */
 /** @import { Field, Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
+
+/** @typedef {{ endpoint: Endpoint | undefined, q: string | undefined }} Scope What the screen is narrowed to. */
 
 /** @type {[value: string, label: string][]} */
 const STATUSES = [
@@ -19,8 +21,6 @@ const STATUSES = [
   ["dismissed", "Dismissed"],
 ];
 const DAY_MS = 86_400_000;
-/** Of the payments that a search finds. */
-const MOST_PAYMENTS = 10;
 
 /** @type {Field} */
 const PERIOD = {
@@ -120,30 +120,51 @@ function outcomeOf({ queued, retried, skipped, without_endpoint }) {
   return sentences.filter(Boolean).join(" ") || "Nothing had failed, or was waiting for a retry at an active endpoint.";
 }
 
-/** @param {Endpoint | undefined} endpoint */
-function askRedeliver(endpoint) {
+/** @param {Scope} scope */
+function nameOf({ endpoint, q }) {
+  const place = endpoint ? (endpoint.url ?? "payments' own URLs") : "all endpoints";
+  return `webhooks ${q ? `for “${q}” ` : ""}to ${place}`;
+}
+
+/**
+ * @param {Scope} scope
+ * @param {string | undefined} days
+ */
+const selection = ({ endpoint, q }, days) => ({ since: startOf(days), endpoint_id: endpoint?.id, q });
+
+/** @param {Scope} scope */
+function askRedeliver(scope) {
   ask({
-    title: `Redeliver webhooks to ${endpoint?.url ?? "all endpoints"}`,
+    title: `Redeliver ${nameOf(scope)}`,
     intro: "Failed ones are queued afresh, in order, and those that wait for a retry go now. A pause still holds them.",
     fields: [PERIOD],
     confirm: "Redeliver",
-    async submit({ days }) {
-      return outcomeOf(await post("deliveries/redeliver", { since: startOf(days), endpoint_id: endpoint?.id }));
-    },
+    submit: async ({ days }) => outcomeOf(await post("deliveries/redeliver", selection(scope, days))),
   });
 }
 
-/** @param {Endpoint | undefined} endpoint */
-function askDismiss(endpoint) {
-  ask({
-    title: `Dismiss the failed webhooks to ${endpoint?.url ?? "all endpoints"}`,
+/** @param {Scope} scope */
+async function askDismiss(scope) {
+  const count = h("p", { class: "outcome", role: "status" });
+  const showCount = async (/** @type {string | undefined} */ days) => {
+    const { dismissed } = await post("deliveries/dismiss", selection(scope, days), { query: { dry_run: "true" } });
+    count.textContent = `This dismisses ${counted(dismissed, "failed webhook")}.`;
+  };
+  await showCount(undefined);
+
+  const asking = ask({
+    title: `Dismiss the failed ${nameOf(scope)}`,
     intro: "They stop asking for attention, and are not sent. Each can still be redelivered from the Dismissed tab.",
     fields: [PERIOD],
+    outro: count,
     confirm: "Dismiss",
     async submit({ days }) {
-      const { dismissed } = await post("deliveries/dismiss", { since: startOf(days), endpoint_id: endpoint?.id });
+      const { dismissed } = await post("deliveries/dismiss", selection(scope, days));
       return `${counted(dismissed, "webhook")} dismissed`;
     },
+  });
+  asking.form.addEventListener("input", () => {
+    showCount(asking.values().days).catch(() => count.replaceChildren("Their number cannot be told just now."));
   });
 }
 
@@ -156,7 +177,8 @@ function actionsOn(delivery) {
 }
 
 /** @param {Delivery} delivery */
-function orderCell({ payment_id, reference_id }) {
+function orderCell({ payment_id, reference_id, address_id }) {
+  if (address_id) return h("a", { href: `#/addresses/${address_id}` }, "View address");
   return payment_id && h("a", { href: `#/payments/${payment_id}` }, reference_id ?? "View payment");
 }
 
@@ -171,43 +193,32 @@ const COLUMNS = [
   ["", actionsOn],
 ];
 
-/** @param {string} text */
-async function deliveriesFor(text) {
-  const { payments } = await get("search", { q: text });
-  const lists = await Promise.all(payments.slice(0, MOST_PAYMENTS).map(({ id }) => get(`payments/${id}/webhooks`)));
-  const found = table(
-    COLUMNS,
-    lists.flatMap((list) => list.deliveries.reverse()),
-    "No payment that matches has a webhook.",
-  );
-  return [
-    payments.length > MOST_PAYMENTS && h("p", {}, `These are of the latest ${MOST_PAYMENTS} payments that match.`),
-    found,
-  ];
+/** The list leaves out a default endpoint that only signs for payments' own URLs. */
+export async function allEndpoints() {
+  const { endpoints } = await get("endpoints");
+  return endpoints[0]?.id === "default" ? endpoints : [...endpoints, await get("endpoints/default")];
 }
 
 /** @param {Place} place */
 export async function deliveriesPage({ query }) {
-  const filter = { status: query.get("status") ?? "", endpoint_id: query.get("endpoint_id") ?? "" };
-  const text = query.get("q")?.trim();
-  const { endpoints } = await get("endpoints");
-  const endpoint = endpoints.find(({ id }) => id === filter.endpoint_id);
+  const q = query.get("q")?.trim() || undefined;
+  const filter = { status: query.get("status") ?? "", endpoint_id: query.get("endpoint_id") ?? "", q };
+  const endpoints = await allEndpoints();
+  const scope = { endpoint: endpoints.find(({ id }) => id === filter.endpoint_id), q };
+  if (!scope.endpoint) filter.endpoint_id = "";
   /** @type {[value: string, label: string][]} */
   const places = endpoints.map(({ id, url }) => [id, url ? placeOf(url) : "Payments' own URLs"]);
 
   const buttons = [
-    change("Dismiss failed", () => askDismiss(endpoint), ""),
-    change("Redeliver failed", () => askRedeliver(endpoint), ""),
+    change("Dismiss failed", () => askDismiss(scope), ""),
+    change("Redeliver failed", () => askRedeliver(scope), ""),
   ];
+  const box = searchForm("deliveries", filter, "Order, customer, memo or hash");
   return [
     heading("Deliveries", null, buttons),
-    h(
-      "div",
-      { class: "filters" },
-      tabs("deliveries", filter, "status", STATUSES),
-      searchForm("deliveries", "Order, memo or payment id", text),
-    ),
+    h("div", { class: "filters" }, tabs("deliveries", filter, "status", STATUSES), box),
     places.length > 1 && tabs("deliveries", filter, "endpoint_id", [["", "Every endpoint"], ...places]),
-    text ? await deliveriesFor(text) : await pagedTable("deliveries", filter, COLUMNS, "No deliveries here."),
+    q && note("A search shows the webhooks of its latest 20 payments, addresses, transfers and refunds."),
+    await pagedTable("deliveries", filter, COLUMNS, "No deliveries here."),
   ];
 }

@@ -10,7 +10,12 @@ import { messageOf } from "./errors.js";
 const TOAST_MS = 8000;
 
 /** @type {Field} */
-export const NOTE = { name: "note", label: "Note", hint: "Optional. It is kept with your key's name." };
+export const NOTE = {
+  name: "note",
+  label: "Note",
+  hint: "Optional. It is kept with your key's name.",
+  hasNoEffect: true,
+};
 
 /** @param {Child[]} content */
 export function toast(...content) {
@@ -93,9 +98,16 @@ function control({ name, type, value, required, options }) {
 
 /** @param {Field} field */
 function labelledControl(field) {
-  const { name, label, hint, checkbox } = field;
-  if (checkbox) return h("label", { class: "check" }, h("input", { type: "checkbox", name }), label);
-  return h("label", {}, label, control(field), hint && h("small", {}, hint));
+  const { name, label, hint, checkbox, value, hidden } = field;
+  if (checkbox) {
+    return h(
+      "label",
+      { class: "check", hidden },
+      h("input", { type: "checkbox", name, checked: value === "on" }),
+      label,
+    );
+  }
+  return h("label", { hidden }, h("span", {}, label), control(field), hint && h("small", {}, hint));
 }
 
 /** @param {HTMLFormElement} form */
@@ -129,7 +141,7 @@ function open(title, content, buttons) {
  * @param {Child[]} content
  */
 export function tell(title, ...content) {
-  open(title, content, []);
+  return open(title, content, []).dialog;
 }
 
 /**
@@ -138,15 +150,18 @@ export function tell(title, ...content) {
  * @param {string} options.title
  * @param {Child} [options.intro]
  * @param {Field[]} [options.fields]
+ * @param {Child} [options.outro] Goes below the fields.
+ * @param {Field[]} [options.lastFields] Go below that.
  * @param {string} options.confirm
  * @param {(values: Record<string, string>, idempotencyKey: string) => Promise<string | void>} options.submit
  *   Gets the fields that were filled in, and an idempotency key. It may give words to show.
  */
-export function ask({ title, intro, fields = [], confirm, submit }) {
+export function ask({ title, intro, fields = [], outro, lastFields = [], confirm, submit }) {
   const problem = h("p", { class: "notice bad", role: "alert", hidden: true });
   const button = h("button", { class: "primary" }, confirm);
   const lead = typeof intro === "string" ? h("p", { class: "muted" }, intro) : intro;
-  const { dialog, form } = open(title, [lead, fields.map(labelledControl), problem], [button]);
+  const content = [lead, fields.map(labelledControl), outro, lastFields.map(labelledControl), problem];
+  const { dialog, form } = open(title, content, [button]);
 
   const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const send = async () => {
@@ -165,5 +180,21 @@ export function ask({ title, intro, fields = [], confirm, submit }) {
     event.preventDefault();
     oneAtATime(button, send);
   });
-  return form;
+  form.addEventListener("input", () => {
+    problem.hidden = true;
+  });
+
+  const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+  return {
+    form,
+    field,
+    values: () => filledValues(form),
+    reveal(/** @type {string} */ name, isShown = true) {
+      field(name).parentElement?.toggleAttribute("hidden", !isShown);
+    },
+    /** While it is busy, it cannot be confirmed. */
+    setBusy(/** @type {boolean} */ isBusy) {
+      button.ariaDisabled = isBusy ? "true" : null;
+    },
+  };
 }

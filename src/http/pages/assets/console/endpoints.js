@@ -2,9 +2,11 @@
 
 import { h } from "../dom.js";
 import { get, post, request } from "./api.js";
+import { allEndpoints } from "./deliveries.js";
 import { ask, change } from "./dialogs.js";
+import { dayOf, midnightOf } from "./periods.js";
 import { askRotate, showSecret } from "./secrets.js";
-import { badge, buttonRow, counted, facts, heading, when } from "./widgets.js";
+import { addressOf, badge, buttonRow, counted, facts, heading, note, when } from "./widgets.js";
 
 /** @import { Endpoint, EndpointTrouble } from "#api" */
 /** @import { Field, Place } from "./types.js" */
@@ -16,6 +18,7 @@ const TROUBLES = {
   gone: "answered 410 Gone, so its webhooks are held. Give it a new URL, or resume it.",
   paused: "is paused, and webhooks are waiting for it.",
   failing: "is not taking its webhooks. They are being retried.",
+  failed: "did not take its latest webhook, which is no longer retried. Edit it, or redeliver.",
 };
 
 /** @param {Endpoint} endpoint */
@@ -25,7 +28,8 @@ const nameOf = (endpoint) => endpoint.url ?? "Payments' own URLs";
 export function troubleNotice({ endpoint_id, kind, url, last_error, since }) {
   const answer = last_error && h("span", { class: "stranger" }, ` The last attempt gave: ${last_error}.`);
   const age = since && h("span", {}, " The oldest has waited since ", when(since), ".");
-  const link = h("a", { href: `#/deliveries?${new URLSearchParams({ status: "pending", endpoint_id })}` }, "See them");
+  const status = kind === "failed" ? "failed" : "pending";
+  const link = h("a", { href: addressOf("deliveries", { status, endpoint_id }) }, "See them");
   return h("p", { class: "notice bad" }, h("strong", {}, url), ` ${TROUBLES[kind]}`, answer, age, " ", link);
 }
 
@@ -34,9 +38,15 @@ export function troubleNotice({ endpoint_id, kind, url, last_error, since }) {
  * @returns {Field[]}
  */
 function fieldsOf(endpoint) {
-  const keptHeaders = endpoint?.header_names.length ? ` Blank keeps ${endpoint.header_names.join(", ")}.` : "";
+  const stored = endpoint?.header_names ?? [];
+  const kept = stored.length > 0 ? ` These stay unless you give them again: ${stored.join(", ")}.` : "";
+  const removal = (/** @type {string} */ name) => ({
+    name: `drop ${name}`,
+    label: `Remove the header ${name}`,
+    checkbox: true,
+  });
   return [
-    { name: "url", label: "URL", value: endpoint?.url ?? "", required: true },
+    { name: "url", label: "URL", value: endpoint?.url ?? "", required: endpoint?.url !== null },
     {
       name: "profile",
       label: "Profile",
@@ -54,9 +64,9 @@ function fieldsOf(endpoint) {
       name: "headers",
       label: "Headers",
       type: "lines",
-      hint: `Optional. A line for each, as Name: value.${keptHeaders}`,
+      hint: `Optional. A line for each, as Name: value.${kept}`,
     },
-    ...(keptHeaders ? [{ name: "drop_headers", label: "Remove the headers", checkbox: true }] : []),
+    ...stored.map(removal),
   ];
 }
 
@@ -67,16 +77,18 @@ function headersIn(lines) {
   for (const line of lines.split(/\s*\n\s*/)) {
     const colon = line.indexOf(":");
     if (colon < 0) throw new Error("Write each header as Name: value.");
-    headers[line.slice(0, colon)] = line.slice(colon + 1);
+    headers[line.slice(0, colon).trim().toLowerCase()] = line.slice(colon + 1);
   }
   return headers;
 }
 
 /** @param {Record<string, string>} values */
-function bodyOf({ url, profile, events, headers, drop_headers }) {
-  const cleared = drop_headers ? null : undefined;
-  const names = events?.split(/[\s,]+/).filter(Boolean) ?? null;
-  return { url, profile, events: names, headers: headers ? headersIn(headers) : cleared };
+function bodyOf(values) {
+  const { url, profile, events, headers } = values;
+  const dropped = Object.keys(values).filter((name) => name.startsWith("drop "));
+  const removals = Object.fromEntries(dropped.map((name) => [name.slice("drop ".length), null]));
+  const header_changes = { ...removals, ...(headers ? headersIn(headers) : {}) };
+  return { url, profile, events: events?.split(/[\s,]+/).filter(Boolean) ?? null, header_changes };
 }
 
 function askNew() {
@@ -85,35 +97,37 @@ function askNew() {
     fields: fieldsOf(),
     confirm: "Add endpoint",
     async submit(values, idempotencyKey) {
-      await showSecret(await post("endpoints", bodyOf(values), idempotencyKey));
+      await showSecret(await post("endpoints", bodyOf(values), { idempotencyKey }));
     },
   });
 }
 
 /** @param {Endpoint} endpoint */
 function askEdit(endpoint) {
+  const resumption = { name: "resume", label: "End its pause", checkbox: true, value: "on" };
   ask({
     title: `Edit ${nameOf(endpoint)}`,
-    intro: "Webhooks that are being retried go to the new URL at once. Redeliver failed ones from Deliveries.",
-    fields: fieldsOf(endpoint),
+    intro: "When you save, it is sent every webhook that has failed or waits for it, in order.",
+    fields: [...fieldsOf(endpoint), ...(endpoint.paused ? [resumption] : [])],
     confirm: "Save",
     async submit(values) {
       await request("PATCH", `endpoints/${endpoint.id}`, { body: bodyOf(values) });
-      return "Saved";
+      if (values.resume) await post(`endpoints/${endpoint.id}/resume`);
+      const { paused } = await get(`endpoints/${endpoint.id}`);
+      return paused ? "Saved. What it missed goes when you resume it." : "Saved. Whatever it missed is on its way.";
     },
   });
 }
 
 /** @param {Endpoint} endpoint */
 function askReplay(endpoint) {
-  const today = new Date().toISOString().slice(0, 10);
   ask({
     title: `Replay events to ${nameOf(endpoint)}`,
     intro: "It gets each stored event again, in order and with the same id, also those that it already has.",
-    fields: [{ name: "since", label: "From midnight UTC on", type: "date", value: today, required: true }],
+    fields: [{ name: "since", label: "From this day on", type: "date", value: dayOf(new Date()), required: true }],
     confirm: "Replay",
     async submit({ since }) {
-      const { queued } = await post(`endpoints/${endpoint.id}/replay`, { since });
+      const { queued } = await post(`endpoints/${endpoint.id}/replay`, { since: midnightOf(since).toISOString() });
       return `${counted(queued, "event")} queued`;
     },
   });
@@ -155,8 +169,8 @@ function actionsOn(endpoint, isFixed) {
     !isFixed && change("Edit", () => askEdit(endpoint)),
     change("Show secret", () => showSecret(endpoint)),
     !isFixed && change("Rotate secret", () => askRotate(endpoint)),
-    change("Send ping", () => ping(endpoint)),
-    change("Replay", () => askReplay(endpoint)),
+    endpoint.url && change("Send ping", () => ping(endpoint)),
+    endpoint.url && change("Replay", () => askReplay(endpoint)),
     change(endpoint.paused ? "Resume" : "Pause", () => togglePause(endpoint)),
     endpoint.id !== "default" && change("Delete", () => askDelete(endpoint)),
   );
@@ -181,6 +195,7 @@ function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
   const content = [
     h("header", {}, title, status),
     trouble && troubleNotice(trouble),
+    !endpoint.url && note("A payment that brings a webhook URL of its own is signed with this secret and profile."),
     details,
     actionsOn(endpoint, isFixed),
   ];
@@ -189,21 +204,18 @@ function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
 
 /** @param {Place} place */
 export async function endpointsPage({ overview }) {
-  const { endpoints } = await get("endpoints");
+  const endpoints = await allEndpoints();
   const troubles = new Map(overview?.endpoint_troubles.map((trouble) => [trouble.endpoint_id, trouble]));
-  // The list leaves out a default endpoint that only signs for payments' own URLs.
-  if (troubles.has("default") && endpoints[0]?.id !== "default") endpoints.unshift(await get("endpoints/default"));
 
   const cards = endpoints.map((endpoint) =>
     endpointCard(endpoint, troubles.get(endpoint.id), overview?.read_only ?? false),
   );
-  const ifEmpty = h("p", { class: "empty" }, "No endpoints yet. Events are stored all the same.");
   return [
     heading(
       "Endpoints",
       "Each gets its own copy of every event, signed with its own secret.",
       change("Add endpoint", askNew, "primary"),
     ),
-    cards.length > 0 ? cards : ifEmpty,
+    cards,
   ];
 }

@@ -4,10 +4,11 @@ const FOCUSABLE = "a, button, input, select";
 
 /** Whether drawing the page again would take away something that a person is in the middle of. */
 export function isInterrupting() {
-  const isTyping = [...document.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
-  const isSelecting = getSelection()?.isCollapsed === false;
-  const isChoosing = document.activeElement instanceof HTMLSelectElement;
-  return isTyping || isSelecting || isChoosing || document.querySelector("dialog[open]") !== null;
+  const shell = document.querySelector(".shell");
+  const selection = getSelection();
+  const isTyping = [...(shell?.querySelectorAll("input") ?? [])].some((input) => input.value !== input.defaultValue);
+  const isSelecting = selection?.isCollapsed === false && !document.querySelector("dialog[open]");
+  return isTyping || isSelecting;
 }
 
 /** @param {Element} element */

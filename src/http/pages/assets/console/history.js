@@ -3,74 +3,194 @@
 import { h } from "../dom.js";
 import { get } from "./api.js";
 import { attemptEntries, explanationOf } from "./deliveries.js";
+import { REASONS } from "./totals.js";
 import { memoOf } from "./unmatched.js";
-import { address, hash, money, note, timeline, toneOf, when, words } from "./widgets.js";
+import { address, hash, money, moneyText, note, timeline } from "./widgets.js";
 
-/** @import { Action, Delivery, Payment, Event, Transfer } from "#api" */
+/** @import { Child } from "../dom.js" */
+/** @import { Action, Delivery, Event, Payment, Payout, Transfer } from "#api" */
+/** @import { TimelineEntry } from "./widgets.js" */
 
 const MOST_SHOWN = 100;
 
-/** @type {Record<string, string>} */
+/**
+ * `what` is the amount of the transfer or refund that it was done to.
+ * @type {Record<string, (what: string) => string>}
+ */
 const DEEDS = {
-  "payment.accept": "Accepted",
-  "payment.cancel": "Cancelled",
-  "payment.update": "Changed",
-  "transfer.assign": "A transfer was assigned",
-  "transfer.dismiss": "A transfer was dismissed",
-  "transfer.restore": "A transfer was put back in the inbox",
-  "refund.create": "A refund was made",
-  "payout.cancel": "A refund was cancelled",
-  "payout.complete": "A refund was marked as sent",
+  "payment.accept": () => "Accepted",
+  "payment.cancel": () => "Cancelled",
+  "payment.update": () => "Changed",
+  "payment.redact": () => "Personal data was erased",
+  "binding.approve": () => "The customer's new account was approved",
+  "binding.revoke": () => "The customer's binding was revoked",
+  "transfer.assign": (what) => `${what} was assigned to it`,
+  "transfer.dismiss": (what) => `${what} was dismissed`,
+  "transfer.restore": (what) => `${what} was put back in the inbox`,
+  "refund.create": (what) => `A refund of ${what} was made`,
+  "payout.cancel": (what) => `The refund of ${what} was cancelled`,
+  "payout.complete": (what) => `The refund of ${what} was marked as sent`,
 };
 
 /**
+ * It says only that the money came. What became of it, then or later, has entries of its own.
  * @param {Transfer} transfer
+ * @param {Payment} payment
  * @param {Event[]} events
+ * @returns {TimelineEntry}
  */
-function transferEntry(transfer, events) {
-  // A ledger's time is whole seconds, so a transfer is placed by the event that it raised.
-  const raised = events.find((event) => "tx_hash" in event.data && event.data.tx_hash === transfer.tx_hash);
-  const reason = transfer.reason && `: ${words(transfer.reason)}`;
+function arrivalEntry(transfer, payment, events) {
+  // A ledger's time is cut to the second, so it can seem to be just before the payment was made.
+  const secondsEarly = (Date.parse(payment.created_at) - Date.parse(transfer.closed_at)) / 1000;
+  const at = secondsEarly > 0 && secondsEarly < 1 ? payment.created_at : transfer.closed_at;
+
+  const isTold = events.some(({ data }) => "transfer_id" in data && data.transfer_id === transfer.id);
+  const fate = !isTold && transfer.reason && `, and is not credited, because ${REASONS[transfer.reason]}`;
   const sender = transfer.from && h("span", {}, " from ", address(transfer.from));
   const transaction = transfer.tx_hash && h("span", {}, ", in transaction ", hash(transfer.tx_hash));
   return {
-    at: raised?.timestamp ?? transfer.closed_at,
-    tone: toneOf(transfer.status),
-    title: [money(transfer.amount, transfer.asset), ` ${transfer.status}`, reason],
-    detail: ["Arrived ", when(transfer.closed_at), sender, " with memo ", memoOf(transfer), transaction],
+    at,
+    tone: transfer.disputed ? "bad" : "info",
+    title: [
+      money(transfer.amount, transfer.asset),
+      transfer.disputed ? " was reported, and is disputed" : " arrived",
+      fate,
+    ],
+    detail: ["With memo ", memoOf(transfer), sender, transaction],
   };
+}
+
+/**
+ * @param {Transfer} sent
+ * @param {Payout[]} refunds
+ * @returns {TimelineEntry}
+ */
+function departureEntry(sent, refunds) {
+  const made = refunds.find(({ id }) => id === sent.payout_id)?.created_at;
+  const at = made && Date.parse(made) > Date.parse(sent.closed_at) ? made : sent.closed_at;
+  const detail = ["To ", address(sent.to), ", in transaction ", hash(sent.tx_hash)];
+  return { at, tone: "info", title: [money(sent.amount, sent.asset), " was sent back"], detail };
+}
+
+/**
+ * @param {Event} event
+ * @param {Payout[]} refunds
+ * @returns {{ tone: string, title: Child }}
+ */
+function newsOf({ type, data }, refunds) {
+  const told = /** @type {any} */ (data);
+  const asset = refunds.find(({ id }) => id === told.payout_id)?.asset ?? null;
+  const paid = money(told.paid_amount ?? "0.00", told.asset);
+  const twice = told.duplicate_of && [
+    ". Its order was already paid by ",
+    h("a", { href: `#/payments/${told.duplicate_of}` }, "another payment"),
+  ];
+  switch (type) {
+    case "payment.underpaid":
+      return { tone: "warn", title: [paid, " credited, and ", money(told.delta, told.asset), " still due"] };
+    case "payment.completed":
+      return { tone: twice ? "warn" : "good", title: ["Paid, with ", paid, " credited", twice].flat() };
+    case "payment.overpaid":
+      return {
+        tone: "warn",
+        title: ["Paid, with ", paid, " credited, ", money(told.delta, told.asset), " too much", twice].flat(),
+      };
+    case "payment.expired":
+      return { tone: "muted", title: ["Expired, with ", paid, " credited"] };
+    case "payment.cancelled":
+      return { tone: "muted", title: ["Closed as cancelled, with ", paid, " credited"] };
+    case "transfer.unmatched": {
+      const why = REASONS[/** @type {keyof REASONS} */ (told.reason)];
+      return { tone: "warn", title: [money(told.amount, told.asset), ` was not credited, because ${why}`] };
+    }
+    case "payout.completed":
+      return { tone: "good", title: ["The refund of ", money(told.amount, asset), " is complete"] };
+    case "payout.mismatched":
+      return {
+        tone: "warn",
+        title: [money(told.sent_amount, asset), " has left for the refund of ", money(told.amount, asset)],
+      };
+    default:
+      return { tone: "info", title: type };
+  }
 }
 
 /**
  * @param {Event} event
  * @param {Delivery[]} deliveries
+ * @param {Payout[]} refunds
+ * @returns {TimelineEntry}
  */
-function eventEntry(event, deliveries) {
+function eventEntry(event, deliveries, refunds) {
   const own = deliveries.filter((delivery) => delivery.event_id === event.event_id);
   const noWebhook = "No webhook went: no endpoint took this event at the time. An endpoint's Replay sends it now.";
   const detail = own.length === 0 ? noWebhook : own.map(explanationOf).filter(Boolean).join(" ");
-  return { at: event.timestamp, tone: "info", title: ["Event ", h("code", {}, event.type)], detail };
+  return { at: event.timestamp, ...newsOf(event, refunds), detail };
 }
 
-/** @param {Action} action */
-function actionEntry({ action, key_id, key_name, note, created_at }) {
-  const title = `${DEEDS[action] ?? action} by ${key_name ?? `the key ending in ${key_id.slice(-6)}`}`;
+/**
+ * @param {Action} action
+ * @param {(Transfer | Payout)[]} subjects
+ * @returns {TimelineEntry}
+ */
+function actionEntry({ action, subject, key_id, key_name, note, created_at }, subjects) {
+  const touched = subjects.find(({ id }) => id === subject);
+  const deed = DEEDS[action]?.(touched ? moneyText(touched) : "some money") ?? "Changed";
+  const title = `${deed} by ${key_name ?? `the key ending in ${key_id.slice(-6)}`}`;
   return { at: created_at, tone: "muted", title, detail: note && h("span", { class: "stranger" }, note) };
 }
 
-/** @param {Payment} payment */
-export async function historyOf(payment) {
+/**
+ * Of the customer's reviews, only the decisions that first followed money for this payment concern it.
+ * @param {Action[]} actions Newest first.
+ * @param {Event[]} events
+ */
+function withoutOtherReviews(actions, events) {
+  const decisions = actions.filter(({ action }) => action.startsWith("binding."));
+  const turnedAway = events.filter(({ data }) => "reason" in data && data.reason === "payer_in_review");
+  const own = turnedAway.map(({ timestamp }) =>
+    decisions.findLast(({ created_at }) => Date.parse(created_at) >= Date.parse(timestamp)),
+  );
+  return actions.filter((action) => !decisions.includes(action) || own.includes(action));
+}
+
+/**
+ * Who made a refund is forgotten after a time, and the refund is not.
+ * @param {Payout} refund
+ * @returns {TimelineEntry}
+ */
+const refundEntry = (refund) => ({
+  at: refund.created_at,
+  tone: "muted",
+  title: DEEDS["refund.create"](moneyText(refund)),
+});
+
+/**
+ * @param {Payment} payment
+ * @param {Payout[]} refunds
+ */
+export async function historyOf(payment, refunds) {
   const query = { payment_id: payment.id, limit: MOST_SHOWN };
-  const [{ events, next_cursor }, { deliveries }, { actions }] = await Promise.all([
+  const [{ events, next_cursor }, { deliveries }, { actions }, { transfers: sent }] = await Promise.all([
     get("events", query),
     get(`payments/${payment.id}/webhooks`),
     get("actions", query),
+    get("transfers", { ...query, direction: "out" }),
   ]);
+  const subjects = [...payment.transfers, ...refunds];
+  const isRecorded = (/** @type {Payout} */ { id }) =>
+    actions.some((it) => it.subject === id && it.action === "refund.create");
+
+  // Of those that share a time, a cause comes before what follows from it.
   const entries = [
     { at: payment.created_at, tone: "muted", title: "Payment created" },
-    ...actions.map(actionEntry),
-    ...payment.transfers.map((transfer) => transferEntry(transfer, events)),
-    ...events.map((event) => eventEntry(event, deliveries)),
+    ...payment.transfers.map((transfer) => arrivalEntry(transfer, payment, events)),
+    ...withoutOtherReviews(actions, events)
+      .toReversed()
+      .map((action) => actionEntry(action, subjects)),
+    ...refunds.filter((refund) => !isRecorded(refund)).map(refundEntry),
+    ...sent.toReversed().map((transfer) => departureEntry(transfer, refunds)),
+    ...events.map((event) => eventEntry(event, deliveries, refunds)),
     ...deliveries.flatMap(attemptEntries),
   ];
   entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));

@@ -6,6 +6,7 @@ import { ask, change, creation } from "./dialogs.js";
 import { priced, unitField } from "./new-payment.js";
 import { PAYMENT_COLUMNS, priceOf } from "./payment-columns.js";
 import { pagedTable } from "./lists.js";
+import { totalsCard, totalsCell } from "./totals.js";
 import { badge, card, copyable, facts, heading, money, when } from "./widgets.js";
 
 /** @import { Link, Overview } from "#api" */
@@ -28,9 +29,10 @@ function paidOf({ paid_amount: amount, price, currency, asset, options }) {
 }
 
 /** @type {Columns<Link>} */
-const COLUMNS = [
+export const LINK_COLUMNS = [
   ["Amount", (link) => h("a", { href: `#/links/${link.id}` }, totalOf(link))],
   ["Status", (link) => badge(link.status)],
+  ["Arrived", totalsCell],
   ["Description", (link) => link.description],
   ["Use", (link) => (link.single_use ? "Once" : "Many times")],
   ["Created", (link) => when(link.created_at)],
@@ -50,16 +52,19 @@ function askNewLink(overview) {
     confirm: "Create link",
     async submit({ amount, unit, single_use, ...rest }, idempotencyKey) {
       const body = { ...rest, ...priced(amount, unit, overview), single_use: Boolean(single_use) };
-      const link = await post("links", body, idempotencyKey);
+      const link = await post("links", body, { idempotencyKey });
       location.hash = `#/links/${link.id}`;
     },
   });
 }
 
 /** @param {Link} link */
+export const linkName = (link) => link.description ?? link.reference_id ?? `The one ending in ${link.id.slice(-6)}`;
+
+/** @param {Link} link */
 function askClose(link) {
   ask({
-    title: `Close the link ${link.description ?? link.reference_id ?? `that ends in ${link.id.slice(-6)}`}`,
+    title: `Close this link: ${linkName(link)}`,
     intro: "It makes no more payments, and cannot be opened again. Those that it has made stay open.",
     confirm: "Close link",
     async submit() {
@@ -77,13 +82,14 @@ async function linkPage(id) {
   const details = facts([
     ["URL", copyable(link.url)],
     ["Order", link.reference_id],
-    ["Paid", paidOf(link)],
+    ["Counts as paid", paidOf(link)],
     ["Closes", link.expires_at && when(link.expires_at)],
   ]);
   return [
     h("a", { href: "#/links" }, "← Links"),
     heading([totalOf(link), badge(link.status)], link.description, close, visit),
     card(details),
+    totalsCard(link),
     await pagedTable("payments", { link_id: link.id }, PAYMENT_COLUMNS, "No payment has been started through it."),
   ];
 }
@@ -94,6 +100,6 @@ export async function linksPage({ id, overview }) {
   const create = creation("New link", () => askNewLink(overview), "primary");
   return [
     heading("Links", "A lasting URL for a product, a tip jar or an invoice.", create),
-    await pagedTable("links", {}, COLUMNS, "No links yet."),
+    await pagedTable("links", {}, LINK_COLUMNS, "No links yet."),
   ];
 }

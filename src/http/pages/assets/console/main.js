@@ -7,6 +7,7 @@ import { bindingsPage } from "./bindings.js";
 import { deliveriesPage } from "./deliveries.js";
 import { closeStrayDialogs } from "./dialogs.js";
 import { disputesPage } from "./disputes.js";
+import { doubtBy, doubtByReadiness, doubtsBox } from "./doubts.js";
 import { endpointsPage } from "./endpoints.js";
 import { messageOf } from "./errors.js";
 import { isInterrupting, rememberFocus } from "./focus.js";
@@ -94,8 +95,15 @@ function signIn(problem) {
   key.focus();
 }
 
-function signOut() {
+/** The next key may be another person's, who should not land on this one's page or see its search. */
+function endSession() {
   session.end();
+  forgetGrownLists();
+  history.replaceState(null, "", location.pathname);
+}
+
+function signOut() {
+  endSession();
   draw();
 }
 
@@ -150,17 +158,24 @@ function readAddress() {
 }
 
 /**
- * Also learns the key's role. Only a `create` key is refused the overview.
+ * Also learns the key's role, and whether the service knows the browser's time zone. Only a `create` key is refused
+ * the overview.
  * @returns {Promise<Overview | null>}
  */
 async function loadOverview() {
   try {
-    const overview = await get("overview");
+    const overview = await get("overview", { tz: session.zone });
     session.role = overview.key_role;
+    doubtBy(overview);
     return overview;
   } catch (error) {
+    if (error instanceof Refused && error.code === "invalid_query" && session.zone !== "UTC") {
+      session.zone = "UTC";
+      return loadOverview();
+    }
     if (!(error instanceof Refused && error.code === "forbidden")) throw error;
     session.role = "create";
+    await doubtByReadiness();
     return null;
   }
 }
@@ -173,7 +188,7 @@ async function contentOf(page, place) {
   try {
     return await page.draw(place);
   } catch (error) {
-    const isAboutThisPage = error instanceof Refused && /not_found|invalid/.test(error.code);
+    const isAboutThisPage = error instanceof Refused && /not_found|invalid|forbidden/.test(error.code);
     if (!isAboutThisPage) throw error;
     return [errorNotice(messageOf(error))];
   }
@@ -182,12 +197,21 @@ async function contentOf(page, place) {
 async function buildShell() {
   const { name, id, query } = readAddress();
   const overview = await loadOverview();
-  const page = visiblePages().find((candidate) => candidate.name === name) ?? visiblePages()[0];
-  const content = await contentOf(page, { id, query, overview });
+  const named = visiblePages().find((candidate) => candidate.name === name);
+  const page = named ?? visiblePages()[0];
+  const content = await contentOf(
+    page,
+    named ? { id, query, overview } : { id: "", query: new URLSearchParams(), overview },
+  );
   const disabled =
     overview?.disabled &&
     h("p", { class: "notice warn" }, "This merchant is disabled. It can make no payments, links or addresses.");
-  return h("div", { class: "shell" }, sidebar(page, overview), h("main", { tabindex: -1 }, disabled, ...content));
+  return h(
+    "div",
+    { class: "shell" },
+    sidebar(page, overview),
+    h("main", { tabindex: -1 }, doubtsBox(), disabled, ...content),
+  );
 }
 
 /**
@@ -206,6 +230,22 @@ function show(shell) {
   } else if (!document.querySelector("dialog[open]")) {
     shell.querySelector("main")?.focus({ preventScroll: true });
   }
+}
+
+/** What a person has selected or typed stays, so the page says that it is behind. Its doubts are still kept current. */
+function showPause() {
+  if (document.getElementById("pause")) return;
+  const update = h("button", { class: "small", click: () => draw() }, "Update");
+  const words = h(
+    "span",
+    {},
+    "Paused while you select or type. Something has changed since ",
+    when(shown.at.toISOString()),
+    ".",
+  );
+  document
+    .querySelector(".shell > main")
+    ?.append(h("p", { id: "pause", class: "notice warn", role: "status" }, words, update));
 }
 
 /** @param {unknown} error */
@@ -241,10 +281,15 @@ async function draw({ isRoutine = false } = {}) {
     document.getElementById("outage")?.remove();
     if (shown.hash === location.hash && outcome.outerHTML === shown.markup) {
       shown.at = new Date();
-    } else if (!isRoutine || !isInterrupting()) {
+      document.getElementById("pause")?.remove();
+    } else if (isRoutine && isInterrupting()) {
+      showPause();
+    } else {
       show(outcome);
     }
   } else if (outcome.error instanceof Refused && outcome.error.code === "unauthorized") {
+    const wasSignedIn = shown.markup !== "";
+    if (wasSignedIn) endSession();
     session.end();
     signIn("That is not a valid API key.");
   } else if (!(outcome.error instanceof Abandoned)) {

@@ -1,6 +1,7 @@
 // The form for a new payment, and the fields that a new link shares with it.
 
 import { h } from "../dom.js";
+import { readAmount } from "./amounts.js";
 import { post } from "./api.js";
 import { ask, creation, tell } from "./dialogs.js";
 import { copyable } from "./widgets.js";
@@ -19,12 +20,13 @@ export function unitField(overview) {
 }
 
 /**
- * The fields of a request for `amount` of an asset or a currency. Without an amount, the payer chooses one.
- * @param {string | undefined} amount
+ * The fields of a request for an amount of an asset or a currency. Without an amount, the payer chooses one.
+ * @param {string | undefined} typed
  * @param {string} unit
  * @param {Overview | null} overview
  */
-export function priced(amount, unit, overview) {
+export function priced(typed, unit, overview) {
+  const amount = typed && readAmount(typed, [unit]).amount;
   const code = unit.toUpperCase();
   const isListed = overview?.assets.some((asset) => asset.toUpperCase() === code);
   const isAsset = isListed ?? !Intl.supportedValuesOf("currency").includes(code);
@@ -58,7 +60,7 @@ function askNewPayment(overview) {
     confirm: "Create payment",
     async submit({ amount, unit, ttl_secs, ...rest }, idempotencyKey) {
       const body = { ...rest, ...priced(amount, unit, overview), ttl_secs: Number(ttl_secs) };
-      const payment = await post("payments", body, idempotencyKey);
+      const payment = await post("payments", body, { idempotencyKey });
       location.hash = `#/payments/${payment.id}`;
       const link = h("a", { href: payment.checkout_url, target: "_blank" }, "Open the checkout page");
       tell("Its checkout page", copyable(payment.checkout_url), link);

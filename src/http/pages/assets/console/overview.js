@@ -1,22 +1,21 @@
 // Volume by day, the watcher's lag, and what needs attention.
 
 import { h, svg } from "../dom.js";
-import { sum } from "./amounts.js";
 import { get } from "./api.js";
 import { action } from "./dialogs.js";
+import { balanceNotice, isWatcherBehind } from "./doubts.js";
 import { troubleNotice } from "./endpoints.js";
 import { newPaymentButton } from "./new-payment.js";
 import { PAYMENT_COLUMNS } from "./payment-columns.js";
-import { download } from "./periods.js";
+import { dayOf, download, midnightOf, shifted } from "./periods.js";
 import { table } from "./lists.js";
-import { badge, card, counted, heading, money, tabs } from "./widgets.js";
+import { badge, card, heading, money, tabs } from "./widgets.js";
 
 /** @import { Overview } from "#api" */
 /** @import { Place } from "./types.js" */
 
 const DAYS = 30;
-const DAY_MS = 86_400_000;
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
 /** Where the tallest bar ends, and where all bars start, in pixels from the top of the chart. */
 const CHART_TOP = 24;
@@ -42,14 +41,15 @@ function bar(index, share, tooltip) {
 
 /**
  * Floats set only the height of the bars.
- * @param {Overview["volume"]} volume
+ * @param {Overview} overview
  * @param {string} asset
  */
-function chart(volume, asset) {
-  const today = Math.floor(Date.now() / DAY_MS) * DAY_MS;
-  const days = Array.from({ length: DAYS }, (_, index) => today - (DAYS - 1 - index) * DAY_MS);
-  const amountByDay = new Map(volume.map((entry) => [Date.parse(entry.day), entry.amount]));
-  const amounts = days.map((day) => amountByDay.get(day) ?? "0.00");
+function chart({ volume, volume_since }, asset) {
+  const firstDay = dayOf(new Date(volume_since));
+  const days = Array.from({ length: DAYS }, (_, index) => midnightOf(shifted(firstDay, index)));
+  const entries = volume.filter((entry) => entry.asset === asset);
+  const amountByDay = new Map(entries.map((entry) => [dayOf(new Date(entry.day)), entry.amount]));
+  const amounts = days.map((day) => amountByDay.get(dayOf(day)) ?? "0.00");
   const most = Math.max(...amounts.map(Number));
 
   const bars = amounts.map((amount, index) => {
@@ -59,13 +59,13 @@ function chart(volume, asset) {
   const gridLines = [CHART_TOP, (CHART_TOP + CHART_BASE) / 2].map((y) =>
     svg("line", { x1: 0, x2: "100%", y1: y, y2: y }),
   );
-  const scale = most > 0 && svg("text", { x: 0, y: CHART_TOP - 8 }, `${most.toLocaleString()} ${asset}`);
+  const scale = most > 0 && svg("text", { x: 0, y: CHART_TOP - 8 }, `${most.toLocaleString("en")} ${asset}`);
   const dates = [
     svg("text", { x: 0, y: CHART_BASE + 20 }, DAY.format(days[0])),
     svg("text", { x: "50%", y: CHART_BASE + 20, "text-anchor": "middle" }, DAY.format(days[DAYS / 2])),
     svg("text", { x: "100%", y: CHART_BASE + 20, "text-anchor": "end" }, "Today"),
   ];
-  const description = `${asset} received on each of the last ${DAYS} days`;
+  const description = `${asset} credited on each of the last ${DAYS} days`;
   return svg("svg", { class: "chart", role: "img", "aria-label": description }, gridLines, scale, bars, dates);
 }
 
@@ -73,10 +73,12 @@ function chart(volume, asset) {
  * @param {string} label
  * @param {number} count
  * @param {string} href
+ * @param {boolean} isDoubtful There may be more than have been counted.
  */
-function attentionTile(label, count, href) {
+function attentionTile(label, count, href, isDoubtful = false) {
   const figure = h("span", { class: "figure" }, count >= 1000 ? "1,000+" : count);
-  const verdict = count > 0 ? badge("needs attention", "warn") : badge("all clear");
+  const ifNone = isDoubtful ? badge("not known", "warn") : badge("all clear");
+  const verdict = count > 0 ? badge("needs attention", "warn") : ifNone;
   return h("a", { class: "card tile", href }, h("span", { class: "muted" }, label), figure, verdict);
 }
 
@@ -98,24 +100,6 @@ function lagTile(overview) {
 }
 
 /** @param {Overview} overview */
-function watcherNotice({ watcher_ready, watcher_stopped }) {
-  if (watcher_ready && !watcher_stopped) return null;
-  const behind =
-    "The source has shown no recent ledger, or there is much to catch up on. If this lasts, the operator should look at /ready.";
-  const title = h("strong", {}, watcher_stopped ? "Stopped: new payments are not being seen. " : "Behind. ");
-  const why = watcher_stopped ? `For the operator: ${watcher_stopped}.` : behind;
-  return h("p", { class: "notice bad" }, title, "Nothing is lost or expires meanwhile. ", why);
-}
-
-/** @param {Overview} overview */
-function disputesNotice({ disputes }) {
-  if (disputes === 0) return null;
-  const count = disputes >= 1000 ? "1,000 or more transactions" : counted(disputes, "transaction");
-  const title = h("strong", {}, `The providers disagree on ${count}. `);
-  return h("p", { class: "notice bad" }, title, h("a", { href: "#/disputes" }, "See what to do"), " before you ship.");
-}
-
-/** @param {Overview} overview */
 function webhooksTile({ failed_deliveries, endpoint_troubles }) {
   if (failed_deliveries === 0 && endpoint_troubles.length > 0) {
     return attentionTile("Endpoints not receiving", endpoint_troubles.length, "#/endpoints");
@@ -125,13 +109,15 @@ function webhooksTile({ failed_deliveries, endpoint_troubles }) {
 
 /** @param {Overview} overview */
 function tiles(overview) {
+  const isBehind = isWatcherBehind(overview);
+  const isBalanceUnknown = isBehind || overview.balance_unreadable || !overview.balance_compared_at;
   return h(
     "div",
     { class: "tiles" },
-    attentionTile("Unmatched transfers", overview.unmatched_transfers, "#/unmatched"),
+    attentionTile("Unmatched transfers", overview.unmatched_transfers, "#/unmatched", isBehind),
     webhooksTile(overview),
-    attentionTile("Customers in review", overview.bindings_in_review, "#/reviews"),
-    attentionTile("Unexplained differences", overview.discrepancies, "#/statement"),
+    attentionTile("Customers in review", overview.bindings_in_review, "#/reviews", isBehind),
+    attentionTile("Unexplained differences", overview.discrepancies, "#/statement", isBalanceUnknown),
     lagTile(overview),
   );
 }
@@ -141,16 +127,17 @@ function tiles(overview) {
  * @param {string} asset
  */
 function volumeCard(overview, asset) {
-  const volume = overview.volume.filter((entry) => entry.asset === asset);
-  const total = sum(volume.map((entry) => entry.amount));
+  const total = overview.volume_totals.find((sum) => sum.asset === asset)?.amount ?? "0.00";
   const since = overview.volume_since;
-  const label = h("span", { class: "muted" }, `Credited since ${DAY.format(new Date(since))}, 00:00 UTC`);
-  const exportButton = action("Export these", () => download("transfers", { status: "credited", asset, since }));
+  const label = h("span", { class: "muted" }, `Credited since ${DAY.format(new Date(since))}, before refunds`);
+  const exportThese = () =>
+    download("transfers", { status: "credited", asset, since }, { since: dayOf(new Date(since)) });
+  const exportButton = action("Export these", exportThese);
   const figure = h("div", { class: "figure" }, money(total, asset));
   /** @type {[value: string, label: string][]} */
   const assets = overview.assets.map((code) => [code, code]);
   const header = h("header", {}, h("div", {}, label, figure), tabs("", { asset }, "asset", assets), exportButton);
-  return card(header, chart(volume, asset));
+  return card(header, chart(overview, asset));
 }
 
 async function latestPaymentsCard() {
@@ -165,8 +152,7 @@ export async function overviewPage({ query, overview }) {
   const asset = query.get("asset") ?? overview.assets[0] ?? "";
   return [
     heading("Overview", null, newPaymentButton(overview)),
-    watcherNotice(overview),
-    disputesNotice(overview),
+    balanceNotice(overview),
     overview.endpoint_troubles.map(troubleNotice),
     tiles(overview),
     volumeCard(overview, asset),

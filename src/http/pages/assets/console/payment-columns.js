@@ -1,10 +1,14 @@
 // How a payment is shown in a list.
 
 import { h } from "../dom.js";
+import { isZero } from "./amounts.js";
+import { totalsCell } from "./totals.js";
 import { badge, money, moneyText, when } from "./widgets.js";
 
 /** @import { Payment, Price } from "#api" */
 /** @import { Columns } from "./lists.js" */
+
+const REFUNDS = { partial: "part refunded", pending: "being refunded", full: "refunded" };
 
 /**
  * With its currency's own decimals, and more only where they are not zero.
@@ -24,17 +28,29 @@ export function priceOf(price) {
  */
 export function paymentName(payment) {
   const which = payment.reference_id ? `for order ${payment.reference_id}` : `with memo ${payment.memo}`;
-  return `the payment of ${moneyText(payment)} ${which}`;
+  return `the payment of ${priceOf(payment.price)?.textContent ?? moneyText(payment)} ${which}`;
 }
 
 /** @param {Payment} payment */
-export const stateOf = (payment) => (payment.disputed ? badge("disputed") : badge(payment.state));
+export function stateOf({ disputed, state, status, refund_status, excess }) {
+  if (disputed) return [badge("disputed")];
+  const own = isZero(excess) ? badge(state) : badge(state, "warn");
+  if (!refund_status) return [own];
+  const isUndone = status === "completed" && refund_status !== "partial";
+  return isUndone ? [badge(REFUNDS[refund_status])] : [own, " ", badge(REFUNDS[refund_status])];
+}
+
+/** @param {Payment} payment */
+function askedCell(payment) {
+  const link = h("a", { href: `#/payments/${payment.id}` }, money(payment.amount, payment.asset));
+  return [link, payment.price && h("small", {}, priceOf(payment.price))];
+}
 
 /** @type {Columns<Payment>} */
 export const PAYMENT_COLUMNS = [
-  ["Amount", (payment) => h("a", { href: `#/payments/${payment.id}` }, money(payment.amount, payment.asset))],
-  ["Price", (payment) => priceOf(payment.price)],
+  ["Asked", askedCell],
   ["Status", stateOf],
+  ["Arrived", totalsCell],
   ["Description", (payment) => payment.description],
   ["Order", (payment) => payment.reference_id],
   ["Memo", (payment) => h("code", {}, payment.memo)],

@@ -1,32 +1,21 @@
 // One payment, and what can be done to it.
 
 import { h } from "../dom.js";
-import { isPositive, isZero, minus, sum } from "./amounts.js";
+import { isZero } from "./amounts.js";
 import { get, post, session } from "./api.js";
-import { FORCE } from "./assign.js";
 import { NOTE, ask, change } from "./dialogs.js";
 import { disputeCardsOf } from "./disputes.js";
+import { askWithDryRun } from "./dry-run.js";
 import { historyOf } from "./history.js";
+import { linkName } from "./links.js";
 import { table } from "./lists.js";
-import { paymentName, priceOf, stateOf } from "./payment-columns.js";
-import { PAYOUT_COLUMNS, askRefund, refundNotes, refundableOf } from "./refunds.js";
+import { askRefund, refundableOf } from "./new-refund.js";
+import { PAYMENT_COLUMNS, paymentName, priceOf, stateOf } from "./payment-columns.js";
+import { PAYOUT_COLUMNS } from "./refunds.js";
+import { REASONS, totalsCard } from "./totals.js";
+import { address, card, copyable, counted, facts, heading, money, moneyText, when } from "./widgets.js";
 
-import {
-  address,
-  badge,
-  card,
-  copyable,
-  counted,
-  facts,
-  heading,
-  money,
-  moneyText,
-  note,
-  when,
-  words,
-} from "./widgets.js";
-
-/** @import { Acceptance, Payment, PaymentOption, Transfer } from "#api" */
+/** @import { Link, Payment, PaymentOption, Transfer } from "#api" */
 /** @import { Field } from "./types.js" */
 
 const DISPUTED = "A provider denies money that decides this payment. Do not ship before you have asked your operator.";
@@ -36,56 +25,44 @@ function optionLine({ amount, asset, rate }) {
   return h("div", {}, money(amount, asset), rate && ` at ${rate}`);
 }
 
+/** @param {Transfer} transfer */
+const whyNotCredited = ({ reason }) => (reason ? `that was not credited (${REASONS[reason]})` : "");
+
 /**
  * @param {Transfer} transfer
  * @returns {Field}
  */
 function offerField(transfer) {
-  const label = `Also credit the ${moneyText(transfer)} that was not counted (${words(transfer.reason ?? "")})`;
+  const label = `Also credit the ${moneyText(transfer)} ${whyNotCredited(transfer)}`;
   return { name: transfer.id, label, checkbox: true };
 }
 
 /** @param {Payment} payment */
 async function askAccept(payment) {
-  const { paid_amount, asset, offered } = await get(`payments/${payment.id}/accept`);
-  const chosen = () => offered.filter((transfer) => new FormData(form).has(transfer.id));
-  const total = () => sum([paid_amount, ...chosen().map((transfer) => transfer.amount ?? "0.00")]);
-  const outcome = note();
-  const showOutcome = () => {
-    const figure = money(total(), chosen()[0]?.asset ?? asset);
-    outcome.replaceChildren("It settles with ", figure, ", and your webhook is told that it is paid.");
-  };
-
-  const form = ask({
+  const { offered } = await get(`payments/${payment.id}/accept`);
+  askWithDryRun({
     title: `Accept ${paymentName(payment)}`,
-    intro: outcome,
-    fields: [...offered.map(offerField), ...(payment.reference_id ? [FORCE] : []), NOTE],
+    intro: "It then counts as paid, whatever it has.",
+    fields: [...offered.map(offerField), NOTE],
     confirm: "Accept",
-    async submit({ force, note }) {
-      const transfer_ids = chosen().map((transfer) => transfer.id);
-      const body = { force: Boolean(force), transfer_ids, expected_paid_amount: total(), note };
-      const accepted = await post(`payments/${payment.id}/accept`, body);
-      return `Accepted with ${accepted.paid_amount} ${accepted.asset}`;
+    request(values) {
+      const transfer_ids = offered.map((transfer) => transfer.id).filter((id) => values[id]);
+      const body = { force: Boolean(values.force), transfer_ids, note: values.note };
+      return { path: `payments/${payment.id}/accept`, body };
     },
+    done: ({ paid_amount, asset }) => `Accepted with ${moneyText({ amount: paid_amount, asset })}`,
   });
-  form.addEventListener("change", showOutcome);
-  showOutcome();
 }
 
 /** @param {Payment} payment */
 function askCancel(payment) {
-  const kept = payment.paid_amount
-    ? `The ${payment.paid_amount} ${payment.asset} that it has received is not refunded by this. `
-    : "";
-  ask({
+  askWithDryRun({
     title: `Cancel ${paymentName(payment)}`,
-    intro: `${kept}Money sent for it from now on will be unmatched.`,
+    intro: "This refunds nothing. Money sent for it from now on will be unmatched.",
     fields: [NOTE],
     confirm: "Cancel payment",
-    async submit({ note }) {
-      await post(`payments/${payment.id}/cancel`, { expected_paid_amount: payment.paid_amount ?? "0", note });
-      return "Cancelled";
-    },
+    request: ({ note }) => ({ path: `payments/${payment.id}/cancel`, body: { note } }),
+    done: () => "Cancelled",
   });
 }
 
@@ -126,17 +103,18 @@ function askErasePayment(payment) {
  */
 function refundablesOf(payment, isOfInvoice) {
   const uncredited = payment.transfers.filter((transfer) => transfer.reason);
-  const choices = uncredited.flatMap((it) => refundableOf(it, `that was not credited (${words(it.reason ?? "")})`));
+  const choices = uncredited.flatMap((transfer) => refundableOf(transfer, whyNotCredited(transfer)));
 
-  const left = minus(payment.paid_amount ?? "0.00", payment.refunded_amount);
-  if (isPositive(left) && !["pending", "underpaid"].includes(payment.state)) {
-    const excess = payment.status === "completed" ? minus(left, payment.amount) : left;
-    const label = `${left} ${payment.asset} that was credited to this payment`;
+  const { asset, excess } = payment;
+  const credited = payment.totals.find((total) => total.asset === asset)?.credited;
+  if (credited && !isZero(credited) && !["pending", "underpaid"].includes(payment.state)) {
+    const label = `${moneyText({ amount: credited, asset })} that was credited to this payment`;
     const isPartOfInvoice = isOfInvoice && payment.status !== "completed";
-    const spare = isPositive(excess) ? excess : left;
+    const spare = isZero(excess) ? credited : excess;
     choices.push({
       path: `payments/${payment.id}`,
       label: isPartOfInvoice ? `${label}, and counts toward its invoice` : label,
+      asset,
       amount: isPartOfInvoice ? "" : spare,
     });
   }
@@ -149,12 +127,13 @@ function refundablesOf(payment, isOfInvoice) {
  */
 function actionsOn(payment, isOfInvoice) {
   const isOpen = ["pending", "underpaid"].includes(payment.state);
-  const canAccept = payment.status !== "completed" && payment.transfers.length > 0 && isZero(payment.refunded_amount);
+  const hasMoney = payment.totals.some((total) => !isZero(total.refundable));
+  const canAccept = payment.status !== "completed" && hasMoney && isZero(payment.refunded_amount);
   const canErase = !isOpen && !payment.customer_id && Boolean(payment.description ?? payment.metadata);
   const refundables = refundablesOf(payment, isOfInvoice);
   return [
     canAccept && change("Accept", () => askAccept(payment), ""),
-    refundables.length > 0 && change("Refund", () => askRefund(refundables), ""),
+    refundables.length > 0 && change("Refund", () => askRefund(refundables, payment), ""),
     isOpen && change("Cancel", () => askCancel(payment), ""),
     canErase && change("Erase", () => askErasePayment(payment), ""),
     h("a", { class: "button", href: payment.checkout_url, target: "_blank" }, "Checkout page"),
@@ -174,12 +153,29 @@ function customerOf({ customer_id }) {
   );
 }
 
-/** @param {Payment} payment */
-function uncreditedOf({ transfers }) {
-  const uncredited = transfers.filter((transfer) => transfer.reason);
-  return (
-    uncredited.length > 0 && uncredited.map((it) => h("div", {}, money(it.amount, it.asset), " ", badge(it.status)))
-  );
+/**
+ * The order of a link that many use names what it sells, and each buyer has their own.
+ * @param {Payment} payment
+ * @param {Link | null} link
+ */
+async function othersForItsOrder({ id, reference_id }, link) {
+  if (!reference_id || link?.single_use === false) return [];
+  const { payments } = await get("payments", { reference_id, limit: 20 });
+  return payments.filter((other) => other.id !== id);
+}
+
+/**
+ * @param {Payment} payment
+ * @param {Payment[]} others For the same order.
+ */
+function notices(payment, others) {
+  const isKept = (/** @type {Payment} */ it) => it.status === "completed" && it.refund_status !== "full";
+  const isPaidTwice = isKept(payment) && others.some(isKept);
+  const over = [money(payment.excess, payment.asset), " more than was asked has no refund."];
+  return [
+    isPaidTwice && h("p", { class: "notice warn" }, "This order has been paid more than once. Ship it only once."),
+    !isZero(payment.excess) && h("p", { class: "notice warn" }, over),
+  ];
 }
 
 /**
@@ -191,7 +187,7 @@ async function recordsOf(payment) {
   const { payouts } = await get("payouts", { payment_id: payment.id, limit: 100 });
   return {
     disputeCards: await disputeCardsOf(payment.id),
-    timelineCard: card(h("h2", {}, "Timeline"), ...(await historyOf(payment))),
+    timelineCard: card(h("h2", {}, "Timeline"), ...(await historyOf(payment, payouts))),
     refundsCard: payouts.length > 0 && card(h("h2", {}, "Refunds"), table(PAYOUT_COLUMNS, payouts, "")),
   };
 }
@@ -199,29 +195,31 @@ async function recordsOf(payment) {
 /** @param {string} id */
 export async function paymentPage(id) {
   const payment = await get(`payments/${id}`);
+  const link = payment.link_id ? await get(`links/${payment.link_id}`) : null;
+  const others = await othersForItsOrder(payment, link);
   const details = facts([
     ["Price", priceOf(payment.price)],
     ["Options", (payment.price || payment.options.length > 1) && payment.options.map(optionLine)],
-    ["Received", money(payment.paid_amount ?? "0.00", payment.asset)],
-    ["Refunds", !isZero(payment.refunded_amount) && refundNotes(payment)],
     ["Order", payment.reference_id],
     ["Customer", customerOf(payment)],
-    ["Not credited", uncreditedOf(payment)],
+    ["Link", link && h("a", { href: `#/links/${link.id}` }, linkName(link))],
     ["Memo", h("code", {}, payment.memo)],
     ["Account", address(payment.destination_address)],
     ["Deadline", when(payment.expires_at)],
     ["Id", copyable(payment.id)],
   ]);
   const { disputeCards = [], timelineCard, refundsCard } = await recordsOf(payment);
-  const link = payment.link_id ? await get(`links/${payment.link_id}`) : null;
   const actions = actionsOn(payment, Boolean(link?.single_use));
   const detailsCard = card(h("h2", {}, "Details"), details);
   return [
     h("a", { href: "#/payments" }, "← Payments"),
-    heading([money(payment.amount, payment.asset), stateOf(payment)], payment.description, actions),
+    heading([money(payment.amount, payment.asset), ...stateOf(payment)], payment.description, actions),
     payment.disputed && disputeCards.length === 0 && h("p", { class: "notice bad" }, DISPUTED),
     disputeCards,
+    notices(payment, others),
+    totalsCard(payment),
     h("div", { class: "columns" }, timelineCard, detailsCard),
     refundsCard,
+    others.length > 0 && card(h("h2", {}, "Other payments for this order"), table(PAYMENT_COLUMNS, others, "")),
   ];
 }

@@ -6,7 +6,7 @@ import { pagedTable } from "./lists.js";
 import { newPaymentButton } from "./new-payment.js";
 import { PAYMENT_COLUMNS } from "./payment-columns.js";
 import { paymentPage } from "./payment.js";
-import { exportButton } from "./periods.js";
+import { exportButton, periodIn, periodPicker, zoned } from "./periods.js";
 import { searchResults } from "./search.js";
 import { heading, searchForm, tabs } from "./widgets.js";
 
@@ -26,13 +26,20 @@ const TABS = [
 export async function paymentsPage({ id, query, overview }) {
   if (id) return paymentPage(id);
 
-  const status = query.get("status") ?? "";
-  const text = query.get("q")?.trim();
-  const box = session.role !== "create" && searchForm("payments", "Id, order, customer, memo, address or hash", text);
-  const filters = h("div", { class: "filters" }, tabs("payments", { status }, "status", TABS), box);
-  const list = text
-    ? await searchResults(text)
-    : await pagedTable("payments", { status }, PAYMENT_COLUMNS, "No payments here.");
-  const exportThese = exportButton("payments", `${status} payments`, { status });
-  return [heading("Payments", null, exportThese, newPaymentButton(overview)), filters, list];
+  const maySearch = session.role !== "create";
+  const period = periodIn(query);
+  const q = (maySearch && query.get("q")?.trim()) || "";
+  const status = q ? "" : (query.get("status") ?? "");
+  const filter = { q, status, ...period };
+
+  const box = maySearch && searchForm("payments", { q, ...period }, "Order, customer, memo, address, hash or link");
+  const list = q
+    ? await searchResults({ q, ...period })
+    : await pagedTable("payments", zoned(filter), PAYMENT_COLUMNS, "No payments here.");
+  return [
+    heading("Payments", null, exportButton("payments", filter), newPaymentButton(overview)),
+    h("div", { class: "filters" }, tabs("payments", { status, ...period }, "status", TABS), box),
+    periodPicker("payments", filter),
+    list,
+  ];
 }

@@ -1,53 +1,49 @@
-// Periods, as an accountant picks them, and their exports. All are in UTC.
+// Periods, as an accountant picks them, and their exports. Days begin in the browser's time zone.
 
 import { h } from "../dom.js";
-import { request } from "./api.js";
-import { action, ask } from "./dialogs.js";
+import { request, session } from "./api.js";
+import { action } from "./dialogs.js";
+import { addressOf } from "./widgets.js";
 
 /** @import { Query } from "./api.js" */
+/** @import { Filter } from "./widgets.js" */
 /** @typedef {{ since?: string, until?: string }} Period From `since`, up to but not including `until`. */
 
-const DAY_MS = 86_400_000;
+/**
+ * A day of the calendar, which belongs to no zone. A day or month out of range runs on into the next.
+ * @param {number} year
+ * @param {number} month From 0.
+ * @param {number} day
+ */
+const calendarDay = (year, month, day) => new Date(Date.UTC(year, month, day)).toISOString().slice(0, 10);
 
-/** @param {Date} date */
-const dayOf = (date) => date.toISOString().slice(0, 10);
+/** @param {Date} time */
+export const dayOf = (time) => calendarDay(time.getFullYear(), time.getMonth(), time.getDate());
 
 /**
  * @param {string} day
  * @param {number} days
  */
-const shifted = (day, days) => dayOf(new Date(Date.parse(day) + days * DAY_MS));
+export function shifted(day, days) {
+  const [year, month, date] = day.split("-").map(Number);
+  return calendarDay(year, month - 1, date + days);
+}
+
+/** @param {string} day */
+export const midnightOf = (day) => new Date(`${day}T00:00`);
 
 /**
  * @param {number} monthsAgo
  * @returns {Period}
  */
-export function month(monthsAgo) {
+function month(monthsAgo) {
   const now = new Date();
-  const start = (/** @type {number} */ ago) => dayOf(new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - ago)));
+  const start = (/** @type {number} */ ago) => calendarDay(now.getFullYear(), now.getMonth() - ago, 1);
   return { since: start(monthsAgo), until: start(monthsAgo - 1) };
-}
-
-/**
- * People name a period by its first and last day.
- * @param {string | undefined} first
- * @param {string | undefined} last
- * @returns {Period}
- */
-function periodOf(first, last) {
-  return { since: first || undefined, until: last ? shifted(last, 1) : undefined };
 }
 
 /** @param {Period} period */
 const lastDayOf = ({ until }) => until && shifted(until, -1);
-
-/**
- * @param {string} page
- * @param {Period} period
- */
-function addressOf(page, { since = "", until = "" }) {
-  return `#/${page}?${new URLSearchParams({ since, until })}`;
-}
 
 /**
  * @param {URLSearchParams} query
@@ -59,60 +55,57 @@ export function periodIn(query) {
 }
 
 /**
- * @param {string} page
- * @param {Period} current
+ * A filter that has days, as the API is to read it.
+ * @param {Query} filter
  */
-export function periodPicker(page, current) {
+export const zoned = (filter) => ({ ...filter, tz: session.zone });
+
+/**
+ * Changes the period of a page's filter, and keeps the rest. People name a period by its first and last day.
+ * @param {string} page
+ * @param {Filter} filter
+ */
+export function periodPicker(page, filter) {
   /** @type {[label: string, period: Period][]} */
   const shortcuts = [
-    ["All", {}],
+    ["All time", {}],
     ["This month", month(0)],
     ["Last month", month(1)],
   ];
-  const links = shortcuts.map(([label, period]) => {
-    const isCurrent = period.since === current.since && period.until === current.until;
-    return h("a", { href: addressOf(page, period), "aria-current": isCurrent && "true" }, label);
+  const links = shortcuts.map(([label, { since, until }]) => {
+    const isCurrent = since === filter.since && until === filter.until;
+    return h("a", { href: addressOf(page, { ...filter, since, until }), "aria-current": isCurrent && "true" }, label);
   });
 
-  const first = h("input", { type: "date", value: current.since, "aria-label": "First day" });
-  const last = h("input", { type: "date", value: lastDayOf(current), "aria-label": "Last day" });
+  const first = h("input", { type: "date", value: filter.since, "aria-label": "First day" });
+  const last = h("input", { type: "date", value: lastDayOf(filter), "aria-label": "Last day" });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    location.hash = addressOf(page, periodOf(first.value, last.value));
+    location.hash = addressOf(page, { ...filter, since: first.value, until: last.value && shifted(last.value, 1) });
   };
   const form = h("form", { class: "period", submit }, first, "to", last, h("button", {}, "Show"));
   return h("div", { class: "filters" }, h("div", { class: "tabs" }, links), form);
 }
 
 /**
+ * With a `q`, it is what that search finds.
  * @param {string} plural
- * @param {Query & Period} query
+ * @param {Query & Period} filter
+ * @param {Period} days Of the file's name.
  */
-export async function download(plural, query) {
-  const response = await request("GET", plural, { query: { ...query, format: "csv" } });
+export async function download(plural, filter, days = filter) {
+  const response = filter.q
+    ? await request("GET", "search", { query: { ...zoned(filter), export: plural } })
+    : await request("GET", plural, { query: { ...zoned(filter), format: "csv" } });
   const href = URL.createObjectURL(await response.blob());
-  const name = [plural, query.status, query.since?.slice(0, 10), lastDayOf(query)].filter(Boolean).join("-");
+  const name = [plural, filter.q && "found", filter.status, days.since, lastDayOf(days)].filter(Boolean).join("-");
   h("a", { href, download: `${name}.csv` }).click();
   URL.revokeObjectURL(href);
 }
 
 /**
+ * Downloads all that the filter on the screen selects.
  * @param {string} plural
- * @param {string} what In words.
- * @param {Query} filter
+ * @param {Filter} filter
  */
-export function exportButton(plural, what, filter) {
-  const period = month(0);
-  const askPeriod = () =>
-    ask({
-      title: `Export ${what}`,
-      intro: "Days start at midnight UTC. A blank day leaves that end open.",
-      fields: [
-        { name: "first", label: "First day", type: "date", value: period.since },
-        { name: "last", label: "Last day", type: "date", value: lastDayOf(period) },
-      ],
-      confirm: "Download CSV",
-      submit: ({ first, last }) => download(plural, { ...filter, ...periodOf(first, last) }),
-    });
-  return action("Export", askPeriod, "");
-}
+export const exportButton = (plural, filter) => action(`Export ${plural}`, () => download(plural, filter), "");

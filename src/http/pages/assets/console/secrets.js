@@ -22,21 +22,29 @@ export async function showSecret(endpoint) {
   tell("Signing secret", whose, copyable(answer.secret), overlapNote(answer));
 }
 
+/** @type {[value: string, label: string][]} */
+const WITH_BOTH = [
+  ["86400", "1 day"],
+  ["3600", "1 hour"],
+  ["0", "No longer: it has leaked"],
+];
+/** @type {[value: string, label: string][]} */
+const WITH_ONE = [
+  ["0", "At once"],
+  ["3600", "In 1 hour"],
+  ["86400", "In 1 day"],
+];
+
 /** @param {Endpoint} endpoint */
 export function askRotate(endpoint) {
+  const both = { name: "overlap", label: "The old secret signs beside the new one for", options: WITH_BOTH };
+  const hint =
+    "This profile has room for one signature. Give your receiver the new secret right away, and redeliver what it " +
+    "refuses meanwhile. Choose a later start only if it can accept both secrets.";
+  const one = { name: "overlap", label: "The new secret starts to sign", options: WITH_ONE, hint };
   ask({
-    title: `Rotate the secret of ${endpoint.url ?? "the default endpoint"}`,
-    fields: [
-      {
-        name: "overlap",
-        label: "The old secret signs for",
-        options: [
-          ["86400", "1 day"],
-          ["3600", "1 hour"],
-          ["0", "No longer: it has leaked"],
-        ],
-      },
-    ],
+    title: `Rotate the secret of ${endpoint.url ?? "payments' own URLs"}`,
+    fields: [endpoint.signs_with_both_secrets ? both : one],
     confirm: "Rotate",
     async submit({ overlap }) {
       await post(`endpoints/${endpoint.id}/rotate-secret`, { overlap_secs: Number(overlap) });

@@ -1,11 +1,12 @@
 // The statement of a period, what is unexplained, and the adjustments.
 
 import { h } from "../dom.js";
-import { get, post } from "./api.js";
+import { get, post, session } from "./api.js";
 import { action, ask, change } from "./dialogs.js";
-import { download, periodIn, periodPicker } from "./periods.js";
+import { balanceNotice } from "./doubts.js";
+import { download, periodIn, periodPicker, zoned } from "./periods.js";
 import { pagedTable, table } from "./lists.js";
-import { badge, buttonRow, card, hash, heading, money, note, utc, when } from "./widgets.js";
+import { badge, buttonRow, card, hash, heading, money, note, when } from "./widgets.js";
 
 /** @import { Adjustment, Discrepancy, Statement, StatementLine } from "#api" */
 /** @import { Place } from "./types.js" */
@@ -38,8 +39,11 @@ function scope({ since, until, through, assets }) {
   if (!through || !until) return note("The books have not been compared with the chain yet, so no balance is known.");
   const hasUnknown = assets.some((line) => line.opening === null || line.closing === null);
   return note(
-    since ? `From ${utc(since)} to ${utc(until)}. ` : `Up to ${utc(until)}. `,
-    `The books were last compared with the chain at ${utc(through)}. `,
+    since ? ["From ", when(since), " up to "] : "Up to ",
+    when(until),
+    `, in the time zone ${session.zone}. The books have been compared with the chain up to `,
+    when(through),
+    ". ",
     hasUnknown && "A balance is not known for any time before the first comparison, or for an asset that you issue.",
   );
 }
@@ -86,26 +90,38 @@ const ADJUSTMENT_COLUMNS = [
  * @param {Period} asked
  * @param {Statement} statement
  */
-function exportsCard(asked, statement) {
-  const period = { since: statement.since ?? asked.since, until: asked.until };
-  const button = (/** @type {string} */ label) => action(label, () => download(label.toLowerCase(), period), "");
-  const own = action("Statement", () => download("statement", asked), "");
-  const buttons = buttonRow(own, ["Transfers", "Payments", "Adjustments"].map(button));
+const coveredBy = (asked, { since, until }) => ({ since: since ?? asked.since, until: until ?? asked.until });
+
+/**
+ * @param {Period} asked
+ * @param {Period} covered
+ */
+function exportsCard(asked, covered) {
+  const button = (/** @type {string} */ label) =>
+    action(label, () => download(label.toLowerCase(), covered, asked), "");
+  const buttons = buttonRow(["Statement", "Transfers", "Payments", "Adjustments"].map(button));
   return card(h("h2", {}, "Download this period as CSV"), buttons);
 }
 
 /** @param {Place} place */
 export async function statementPage({ query, overview }) {
   const period = periodIn(query);
-  const statement = await get("statement", period);
-  const adjustments = await pagedTable("adjustments", period, ADJUSTMENT_COLUMNS, "No fees or trades in this period.");
+  const statement = await get("statement", zoned(period));
+  const covered = coveredBy(period, statement);
+  const adjustments = await pagedTable(
+    "adjustments",
+    zoned(covered),
+    ADJUSTMENT_COLUMNS,
+    "No fees or trades in this period.",
+  );
   return [
     heading("Statement", "What became of each balance, to the stroop."),
+    balanceNotice(overview),
     periodPicker("statement", period),
     scope(statement),
     Boolean(overview?.discrepancies) && (await unexplainedCard()),
     h("div", { class: "lines" }, statement.assets.map(lineCard)),
-    exportsCard(period, statement),
+    exportsCard(period, covered),
     card(h("h2", {}, "Adjustments"), adjustments),
   ];
 }

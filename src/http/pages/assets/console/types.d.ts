@@ -18,7 +18,11 @@ export interface Field {
   value?: string;
   required?: boolean;
   options?: [value: string, label: string][];
+  /** It starts ticked if its `value` is "on". */
   checkbox?: boolean;
+  hidden?: boolean;
+  /** Typing in it cannot change what an action does to the money. */
+  hasNoEffect?: boolean;
 }
 
 /** A path as a list, in which a placeholder stands for any text: `links/{id}` is `["links", string]`. */

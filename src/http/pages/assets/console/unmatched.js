@@ -5,9 +5,10 @@ import { isZero } from "./amounts.js";
 import { post } from "./api.js";
 import { askAssign } from "./assign.js";
 import { change, refresh, tell, toast } from "./dialogs.js";
-import { exportButton } from "./periods.js";
-import { askRefund, refundNotes, refundableOf, remainderOf } from "./refunds.js";
 import { pagedTable } from "./lists.js";
+import { refundButton, refundableOf } from "./new-refund.js";
+import { exportButton, periodIn, periodPicker, zoned } from "./periods.js";
+import { partLines } from "./totals.js";
 import { address, badge, buttonRow, heading, money, moneyText, note, tabs, when } from "./widgets.js";
 
 /** @import { Transfer } from "#api" */
@@ -51,14 +52,15 @@ function actionsOn(transfer) {
   const explain = () => tell("It cannot be assigned", note("Part of it is refunded. Refund the rest, or dismiss it."));
   return buttonRow(
     refundable.length > 0 && change("Assign", hasRefund ? explain : () => askAssign(transfer)),
-    refundable.length > 0 && change("Refund", () => askRefund(refundable)),
+    refundButton(transfer),
     transfer.status === "unmatched" && change("Dismiss", () => dismiss(transfer)),
     transfer.status === "dismissed" && change("Restore", () => restore(transfer)),
   );
 }
 
 /** @param {Transfer} transfer */
-function reasonBadge({ status, reason, held }) {
+function reasonBadge({ status, reason, held, disputed }) {
+  if (disputed) return badge("disputed");
   if (reason === "payer_in_review") {
     return held ? h("a", { href: "#/reviews" }, badge(reason, "warn")) : badge("from an unapproved account", "warn");
   }
@@ -74,12 +76,9 @@ function reasonCell(transfer) {
 }
 
 /** @param {Transfer} transfer */
-function amountCell(transfer) {
-  const remainder = remainderOf(transfer);
-  const isPartly = remainder && transfer.status !== "refunded" && !isZero(transfer.refunded_amount);
-  if (!isPartly) return [money(transfer.amount, transfer.asset), ...refundNotes(transfer)];
-  const whole = h("small", {}, "remain of ", money(transfer.amount, transfer.asset));
-  return [money(remainder, transfer.asset), whole, ...refundNotes(transfer)];
+export function amountCell({ amount, asset, total }) {
+  const hasRefund = total && total.refundable !== total.received;
+  return [money(amount, asset), ...(hasRefund ? partLines(total) : [])];
 }
 
 /** @type {Columns<Transfer>} */
@@ -95,11 +94,13 @@ export const TRANSFER_COLUMNS = [
 /** @param {Place} place */
 export async function unmatchedPage({ query }) {
   const status = query.get("status") ?? "unmatched";
-  const exportThese = exportButton("transfers", `${status} transfers`, { status });
-  const ifEmpty = status === "unmatched" ? "No unmatched money has been seen." : "Nothing here.";
+  const filter = { status, ...periodIn(query) };
+  const ifEmpty =
+    status === "unmatched" && !filter.since && !filter.until ? "No unmatched money has been seen." : "Nothing here.";
   return [
-    heading("Unmatched", "Money that arrived, and that no payment could take.", exportThese),
-    tabs("unmatched", { status }, "status", TABS),
-    await pagedTable("transfers", { status }, TRANSFER_COLUMNS, ifEmpty),
+    heading("Unmatched", "Money that arrived, and that no payment could take.", exportButton("transfers", filter)),
+    tabs("unmatched", filter, "status", TABS),
+    periodPicker("unmatched", filter),
+    await pagedTable("transfers", zoned(filter), TRANSFER_COLUMNS, ifEmpty),
   ];
 }

@@ -51,9 +51,6 @@ export const card = (...content) => h("section", { class: "card" }, ...content);
 /** @param {string} time */
 export const when = (time) => h("time", { datetime: time, title: time }, TIME.format(new Date(time)));
 
-/** @param {string} time */
-export const utc = (time) => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
-
 /** @param {string} address */
 export const abbreviate = (address) => `${address.slice(0, 5)}…${address.slice(-5)}`;
 
@@ -129,33 +126,45 @@ export function facts(pairs) {
   return list;
 }
 
+/** @typedef {Record<string, string | undefined>} Filter */
+
+/**
+ * @param {string} page
+ * @param {Filter} filter
+ */
+export function addressOf(page, filter) {
+  const given = Object.entries(filter).flatMap(([name, value]) => (value ? [[name, value]] : []));
+  return `#/${page}?${new URLSearchParams(given)}`;
+}
+
 /**
  * Tabs that change one part of a page's filter, and keep the rest.
  * @param {string} page
- * @param {Record<string, string>} filter
+ * @param {Filter} filter
  * @param {string} name
  * @param {[value: string, label: string][]} options
  */
 export function tabs(page, filter, name, options) {
   const bar = h("div", { class: "tabs" });
   for (const [value, label] of options) {
-    const href = `#/${page}?${new URLSearchParams({ ...filter, [name]: value })}`;
+    const href = addressOf(page, { ...filter, [name]: value });
     bar.append(h("a", { href, "aria-current": value === filter[name] && "true" }, label));
   }
   return bar;
 }
 
 /**
+ * A box that changes the `q` of a page's filter, and keeps the rest.
  * @param {string} page
+ * @param {Filter} filter
  * @param {string} placeholder
- * @param {string | undefined} text
  */
-export function searchForm(page, placeholder, text) {
-  const box = h("input", { type: "search", value: text, "aria-label": `Search ${page}`, placeholder });
+export function searchForm(page, filter, placeholder) {
+  const box = h("input", { type: "search", value: filter.q, "aria-label": `Search ${page}`, placeholder });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     box.defaultValue = box.value;
-    location.hash = `#/${page}?${new URLSearchParams({ q: box.value })}`;
+    location.hash = addressOf(page, { ...filter, q: box.value.trim() });
   };
   return h("form", { submit }, box);
 }

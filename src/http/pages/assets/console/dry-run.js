@@ -1,0 +1,138 @@
+// Dialogs that show what an action would do, by running it without keeping it, and then do just that or nothing.
+
+import { h } from "../dom.js";
+import { isZero } from "./amounts.js";
+import { Refused, Unreachable, dryRun, post } from "./api.js";
+import { ask } from "./dialogs.js";
+import { doubtsBox } from "./doubts.js";
+import { messageOf } from "./errors.js";
+import { priceOf } from "./payment-columns.js";
+import { REASONS } from "./totals.js";
+import { badge, money, note } from "./widgets.js";
+
+/** @import { Child } from "../dom.js" */
+/** @import { Effects } from "#api" */
+/** @import { Answer, Body, Field } from "./types.js" */
+
+const TYPING_PAUSE_MS = 150;
+/** @type {Field} */
+const FORCE = { name: "force", label: "Go ahead all the same", checkbox: true, hidden: true };
+const FORCEABLE = ["reference_already_settled", "invoice_short", "other_destination"];
+
+/** @param {Effects["payments"][number]} payment */
+function paymentLine({ reference_id, memo, state, asset, amount, credited, lacking_amount, excess }) {
+  const name = reference_id ? `Order ${reference_id}` : `The payment with memo ${memo}`;
+  const isOpen = state === "pending" || state === "underpaid";
+  const short = isOpen && lacking_amount && h("span", {}, " ", money(lacking_amount, asset), " is still due.");
+  const over = !isZero(excess) && h("strong", {}, " That is ", money(excess, asset), " too much.");
+  const figures = [money(credited, asset), " credited of ", money(amount, asset), "."];
+  return h("li", {}, `${name} is then `, badge(state), ", with ", figures, short, over);
+}
+
+/** @param {Effects["transfers"][number]} transfer */
+function transferLine({ status, reason, amount, asset, remaining }) {
+  if (status === "sent") return null;
+  if (remaining !== amount) return h("li", {}, money(remaining, asset), " of the transfer then has no refund.");
+  return h("li", {}, money(amount, asset), reason ? ` is not credited, because ${REASONS[reason]}.` : " is credited.");
+}
+
+/** @param {NonNullable<Effects["payout"]>} payout */
+function payoutLine({ kind, status, amount, sent_amount, asset, price }) {
+  const worth = price && h("span", {}, ", worth ", priceOf(price), ",");
+  const sent = [", with ", money(sent_amount, asset), " sent."];
+  const fate = status === "pending" ? " waits for you to send it." : [` is then ${status}`, ...sent];
+  return h("li", {}, `A ${kind} of `, money(amount, asset), worth, fate);
+}
+
+/** @param {Effects} effects */
+function effectList({ payout, transfers, payments, events }) {
+  const told = events.length > 0 && h("li", { class: "muted" }, `Webhook events: ${events.join(", ")}`);
+  return h("ul", {}, payout && payoutLine(payout), transfers.map(transferLine), payments.map(paymentLine), told);
+}
+
+/**
+ * @param {unknown} error
+ * @param {Field[]} fields
+ */
+function whyNot(error, fields) {
+  if (error instanceof Refused) return h("p", { class: "notice bad" }, messageOf(error, fields));
+  const isOutage = error instanceof Unreachable;
+  return note(isOutage ? "Cannot reach lumenhook, so the outcome is not known." : messageOf(error));
+}
+
+/**
+ * @template {string} Path
+ * @param {object} options
+ * @param {string} options.title
+ * @param {Child} [options.intro]
+ * @param {Field[]} [options.fields]
+ * @param {string} options.confirm
+ * @param {(values: Record<string, string>, isDryRun: boolean) => { path: Path, body: Body<Path> }} options.request
+ *   It may throw what is still to be filled in.
+ * @param {(effects: Effects) => Child | void} [options.explain] Is told of each outcome, and may give words to go before it.
+ * @param {(values: Record<string, string>, effects: Effects) => void} [options.check] It may throw a last objection.
+ * @param {(answer: Answer<"post", Path>) => string | void} options.done It may give words to show.
+ */
+export function askWithDryRun({ intro, fields = [], request, explain, check, done, ...dialog }) {
+  const outcome = h("div", { class: "outcome", role: "status" });
+  /** @type {Effects | null} */
+  let shown = null;
+  let runs = 0;
+
+  const showOutcome = async () => {
+    runs += 1;
+    const run = runs;
+    const tryIt = async () => {
+      const { path, body } = request(asking.values(), true);
+      return dryRun(path, body);
+    };
+    const result = await tryIt().then(
+      (effects) => ({ effects, error: null }),
+      (error) => ({ effects: null, error }),
+    );
+    if (run !== runs) return;
+
+    shown = result.effects;
+    const content = shown ? [explain?.(shown) ?? null, effectList(shown)].flat() : [whyNot(result.error, fields)];
+    outcome.replaceChildren(h("div", {}, h("h3", {}, "What will happen"), content));
+    if (FORCEABLE.includes(result.error?.code)) asking.reveal(FORCE.name);
+    asking.setBusy(false);
+  };
+
+  /** @type {Parameters<typeof ask>[0]["submit"]} */
+  const submit = async (values, idempotencyKey) => {
+    if (!shown) {
+      await showOutcome();
+      throw new Error("Nothing was done.");
+    }
+    check?.(values, shown);
+    const { path, body } = request(values, false);
+    try {
+      return done(await post(path, body, { idempotencyKey, query: { expect: shown.digest } }));
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      await showOutcome();
+      if (!shown) throw new Error("Nothing was done.");
+      if (error.code !== "changed") throw error;
+      throw new Error("Nothing was done, because this has changed since you looked. Read what will happen now.");
+    }
+  };
+
+  const lead = [doubtsBox(), typeof intro === "string" ? note(intro) : intro].flat();
+  const asking = ask({ ...dialog, intro: lead, fields, outro: outcome, lastFields: [FORCE], submit });
+
+  let pause = 0;
+  const update = () => {
+    runs += 1;
+    asking.setBusy(true);
+    clearTimeout(pause);
+    pause = window.setTimeout(showOutcome, TYPING_PAUSE_MS);
+  };
+  asking.form.addEventListener("input", ({ target }) => {
+    const { name } = /** @type {HTMLInputElement} */ (target);
+    if (name === FORCE.name || fields.some((field) => field.name === name && !field.hasNoEffect)) update();
+  });
+  asking.setBusy(true);
+  showOutcome();
+  return { ...asking, update };
+}
