@@ -420,3 +420,39 @@ async fn an_account_whose_search_hangs_delays_no_others_comparison() {
     statement(&w).await;
     assert_has(&others_lumens().await, json!({ "fees": "0.00", "unexplained": "0.00" }));
 }
+
+#[tokio::test]
+async fn a_running_statements_own_times_select_exactly_its_rows() {
+    let w = compared_once("horizon").await;
+    let mut periods = Vec::new();
+    until("two periods with money", async || {
+        w.chain.close(vec![alone(Op::Payment(lumens("1")))]);
+        let statement = w.get("/v1/statement").await;
+        if statement["assets"][0]["received"] != "0.00" && periods.last() != Some(&statement) {
+            periods.push(statement);
+        }
+        (periods.len() == 2).then_some(())
+    })
+    .await;
+    w.caught_up().await;
+
+    for statement in periods {
+        let period = format!("since={}&until={}", text(&statement["since"]), text(&statement["until"]));
+        let sheet = w.request(Method::GET, &format!("/v1/transfers?format=csv&{period}")).reply().await.text;
+        assert_eq!(statement["assets"][0]["received"], format!("{}.00", sheet.lines().count() - 1), "{period}");
+        assert_eq!(w.get(&format!("/v1/statement?{period}")).await["assets"], statement["assets"]);
+    }
+    let march = w.get("/v1/statement?since=2025-03-01&until=2025-04-01&tz=Europe/Berlin").await;
+    assert_has(&march, json!({ "since": "2025-02-28T23:00:00Z", "until": "2025-03-31T22:00:00Z" }));
+    w.request(Method::GET, "/v1/transfers?tz=Berlin").reply().await.refused(400, "invalid_query");
+}
+
+#[tokio::test]
+async fn the_overview_says_while_the_balance_cannot_be_read() {
+    let w = compared_once("horizon").await;
+    for down in [Some(503), None] {
+        w.node.change(|quirks| quirks.down = down);
+        let is_told = async || (w.get("/v1/overview").await["balance_unreadable"] == down.is_some()).then_some(());
+        until("the overview", is_told).await;
+    }
+}

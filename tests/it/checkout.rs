@@ -50,7 +50,7 @@ async fn dust_pushes_no_uncredited_money_off_a_page() {
     w.chain.close(vec![payment_in(counterfeit, &intent, "7")]);
     w.webhook("transfer.unmatched").await;
     w.chain.close(vec![payment(&intent, "0.0000001"); 30]);
-    page_with(&w, &intent["checkout_url"], &["0.000003 of", "7.00 USDC (G", "more than this page shows"]).await;
+    page_with(&w, &intent["checkout_url"], &["0.000003 XLM", "7.00 USDC (G", "more than this page shows"]).await;
 }
 
 #[tokio::test]

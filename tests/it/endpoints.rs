@@ -105,11 +105,11 @@ async fn one_call_recovers_from_an_outage_without_sending_an_older_state_after_a
     w.config["webhooks"]["retry_delays_ms"] = json!([]);
     w.config["merchants"][0]["webhook_url"] = "".into();
     w.start().await;
-    let (path, old) = register(&w, json!({ "secret": SECRET })).await;
+    let (_, receiver) = register(&w, json!({ "secret": SECRET })).await;
     let lost = w.intent(json!({})).await;
     let overtaken = w.intent(json!({})).await;
     let lucky = id(&overtaken).to_owned();
-    old.script(move |request| {
+    receiver.script(move |request| {
         answer(if request.body.contains(&lucky) && request.body.contains("payment.completed") { 200 } else { 500 })
     });
     w.chain.close(
@@ -120,7 +120,7 @@ async fn one_call_recovers_from_an_outage_without_sending_an_older_state_after_a
     })
     .await;
 
-    w.request(Method::PATCH, &path).json(&json!({ "url": w.receiver.url })).reply().await.ok();
+    receiver.script(|_| answer(200));
     assert_eq!(
         w.post("/v1/deliveries/redeliver", json!({ "until": "2020-01-01" })).await.ok(),
         json!({ "queued": 0, "skipped": 0, "without_endpoint": 0, "retried": 0 })
@@ -129,8 +129,10 @@ async fn one_call_recovers_from_an_outage_without_sending_an_older_state_after_a
         w.post("/v1/deliveries/redeliver", json!({ "since": "2020-01-01" })).await.ok(),
         json!({ "queued": 2, "skipped": 1, "without_endpoint": 0, "retried": 0 })
     );
-    w.story(&lost, &["underpaid 4.00", "completed 10.00"]).await;
-    assert_eq!(accepted(&w.receiver).len(), 2);
+    let told = until("both", async || Some(accepted(&receiver)).filter(|told| told.len() == 3)).await;
+    let again: Vec<_> =
+        told[1..].iter().map(|hook| (hook.json()["event"].take(), hook.body.contains(id(&lost)))).collect();
+    assert_eq!(again, [(json!("payment.underpaid"), true), (json!("payment.completed"), true)]);
 }
 
 #[tokio::test]

@@ -67,7 +67,7 @@ async fn an_invoice_has_one_open_payment_and_closes_when_it_settles() {
     w.story(&second, &["completed 40.00"]).await;
     assert_eq!(w.get(&format!("/v1/links/{}", id(&link))).await["status"], "closed");
     let page = w.page(&link["url"]).await.text;
-    assert!(page.contains("40.00 XLM has already arrived") && !page.contains("<form"));
+    assert!(page.contains("40.00 XLM") && page.contains(id(&second)) && !page.contains("<form"));
 }
 
 /// Posts the link's form, and gives the link's newest payment.

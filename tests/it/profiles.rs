@@ -118,7 +118,6 @@ async fn comebackhere_signs_the_body_and_forwards_the_request_id() {
 #[tokio::test]
 async fn envelope_has_three_algorithms_and_gives_up_on_4xx() {
     let (w, path) = speaking(json!({ "profile": "envelope" })).await;
-    w.receiver.script(|_| answer(422));
     type Signer = fn(&str, &str) -> String;
     let signers: [(_, Signer); 3] =
         [("sha256", hex_mac::<Hmac<Sha256>>), ("SHA512", hex_mac::<Hmac<Sha512>>), ("none", |_, _| String::new())];
@@ -127,6 +126,9 @@ async fn envelope_has_three_algorithms_and_gives_up_on_4xx() {
         let hook = ping(&w, &path).await;
         assert_eq!(hook.header("x-webhook-signature"), sign(SECRET, &hook.body));
     }
+
+    w.receiver.script(|_| answer(422));
+    ping(&w, &path).await;
     assert_eq!(w.delivery("failed").await["attempts"], 1);
 }
 

@@ -396,3 +396,21 @@ async fn kill_at_each_step(release: &Release) {
     open_books(&w.settings()).await.unwrap();
     release.assert_whole(&w).await;
 }
+
+#[tokio::test]
+async fn stored_links_can_be_found_and_their_money_is_counted() {
+    let mut w = SCHEMA_5.world().await;
+    bring_to_the_present(&w).await;
+    w.sql(
+        r#"UPDATE links SET terms = replace(replace(terms, 'A ticket', 'A \"ticket\" \\'),
+               '"metadata":null', '"metadata":{"reference_id":"\u0000"}');
+           UPDATE intents SET link = (SELECT id FROM links)"#,
+    )
+    .await;
+    let stored = Stored::load(&open_books(&w.settings()).await.unwrap().store).await;
+    stored.totals_add_up().unwrap();
+
+    w.launch().await;
+    let found = w.get("/v1/search?q=a+%22TICKET%22+%5C").await;
+    assert!(!list(&found["links"][0]["totals"]).is_empty(), "{found}");
+}

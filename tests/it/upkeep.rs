@@ -117,6 +117,7 @@ async fn the_default_profile_outlasts_a_weekend() {
     Directory::edit(&c.bookkeeper.store, &c.bookkeeper.clock, move |directory| directory.change(&merchant, change))
         .await
         .unwrap();
+    c.queue.repair_all().await.unwrap();
     let intent = c.intent(r#"{"amount": 10}"#).await;
     c.after(Duration::ZERO, &[(&intent, "10")]).await;
     for _ in 0..71 * 6 {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Queue {
-    pub(crate) async fn repair_all(&self) -> Result<()> {
+    pub async fn repair_all(&self) -> Result<()> {
         for endpoint in self.store.read(|db| db.endpoints_being_repaired()).await? {
             self.repair(endpoint).await?;
         }

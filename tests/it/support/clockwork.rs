@@ -149,13 +149,14 @@ impl Clockwork {
             let Some((destination, _)) = destinations.into_iter().find(|(_, due)| *due <= now) else {
                 return attempted;
             };
-            let delivery = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap().deliveries.remove(0);
+            let mut claim = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap();
+            let delivery = claim.deliveries.remove(0);
             let reply = Reply { error: is_refused(&delivery).then(|| "refused".into()), ..Reply::default() };
             let outcome = Outcome {
                 delivery: delivery.id.clone(),
                 lease: Some(delivery.leased_until),
                 url: delivery.url.clone(),
-                revision: 0,
+                revision: claim.endpoint.map_or(0, |endpoint| endpoint.revision),
                 started: now,
                 took: Duration::ZERO,
                 reply,

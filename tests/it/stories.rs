@@ -1,0 +1,136 @@
+//! One story of the money: the totals of payments, links and addresses, and what payers read of them.
+
+use lumenhook::{
+    domain::Asset,
+    sandbox::{Op, Pay, Tx},
+};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Each asset as `XLM 150.00: 100.00 credited, 40.00 after_expiry, 0.00 pending, 10.00 refunded`.
+async fn totals(w: &World, kind: &str, subject: &Value) -> Vec<String> {
+    let subject = w.get(&format!("/v1/{kind}/{}", id(subject))).await;
+    let line = |total: &Value| {
+        let mut parts = vec![format!("{} credited", text(&total["credited"]))];
+        for part in list(&total["not_credited"]) {
+            parts.push(format!("{} {}", text(&part["amount"]), text(&part["reason"])));
+        }
+        parts.push(format!("{} pending, {} refunded", text(&total["refund_pending"]), text(&total["refunded"])));
+        format!("{} {}: {}", text(&total["asset"]), text(&total["received"]), parts.join(", "))
+    };
+    list(&subject["totals"]).iter().map(line).collect()
+}
+
+async fn refund(w: &World, kind: &str, subject: &Value, amount: &str) -> Value {
+    let body = json!({ "destination": payer(), "amount": amount });
+    w.post(&format!("/v1/{kind}/{}/refunds", id(subject)), body).await.ok()
+}
+
+async fn send(w: &World, refund: &Value, amount: &str) {
+    let back = Pay { from: shop().address(), to: payer(), ..lumens(amount) };
+    w.chain.close(vec![Tx::new(Op::Payment(back), memo(refund))]);
+    w.caught_up().await;
+}
+
+#[tokio::test]
+async fn a_payment_tells_what_is_over_being_refunded_and_refunded() {
+    let w = World::started().await;
+    let intent = w.intent(json!({ "amount": "100", "return_url": "https://shop.example/" })).await;
+    let read = async || w.get(&format!("/v1/payments/{}", id(&intent))).await;
+    let page = async || w.page(&intent["checkout_url"]).await.text;
+    w.pay(&intent, "150");
+    w.story(&intent, &["overpaid 150.00"]).await;
+
+    let first = refund(&w, "payments", &intent, "10").await;
+    send(&w, &first, "4").await;
+    assert_eq!(totals(&w, "payments", &intent).await, ["XLM 150.00: 140.00 credited, 6.00 pending, 4.00 refunded"]);
+    assert_has(
+        &read().await,
+        json!({ "excess": "40.00", "refund_status": "partial", "refund_pending_amount": "6.00" }),
+    );
+    assert!(page().await.contains("holds 40.00 XLM more") && !page().await.contains("data-leaves"));
+
+    w.post(&format!("/v1/payouts/{}/cancel", id(&first)), Value::Null).await.ok();
+    let rest = refund(&w, "payments", &intent, "146").await;
+    assert_has(&read().await, json!({ "excess": "0.00", "refund_status": "pending" }));
+    assert!(page().await.contains("Being refunded"));
+
+    send(&w, &rest, "146").await;
+    assert_eq!(totals(&w, "payments", &intent).await, ["XLM 150.00: 0.00 credited, 0.00 pending, 150.00 refunded"]);
+    let page = page().await;
+    assert!(page.contains(r#"data-phase="refunded""#) && !page.contains("Thank you"), "{page}");
+}
+
+#[tokio::test]
+async fn a_links_and_an_addresses_totals_follow_money_that_is_refunded_or_moved() {
+    let w = World::started().await;
+    let link = w.post("/v1/links", json!({ "amount": "80" })).await.ok();
+    let address = w.post("/v1/addresses", json!({ "assets": ["XLM"] })).await.ok();
+    for _ in 0..2 {
+        w.client.post(text(&link["url"])).reply().await;
+    }
+    let buyers = w.get("/v1/payments").await["payments"].take();
+    let deposit = |asset, amount| payment_in(asset, &address, amount);
+    w.chain.close(vec![payment(&buyers[0], "80"), payment(&buyers[0], "9"), payment(&buyers[1], "40")]);
+    w.chain.close(vec![deposit(Asset::Native, "7"), deposit(usdc(), "3")]);
+    w.caught_up().await;
+    let transfer_of =
+        async |amount: &str| w.get(&format!("/v1/transfers?amount={amount}")).await["transfers"][0].take();
+
+    send(&w, &refund(&w, "payments", &buyers[0], "30").await, "30").await;
+    refund(&w, "transfers", &transfer_of("7").await, "2").await;
+    let before_the_move = ["XLM 129.00: 90.00 credited, 9.00 already_settled, 0.00 pending, 30.00 refunded"];
+    assert_eq!(totals(&w, "links", &link).await, before_the_move);
+
+    let assign = format!("/v1/transfers/{}/assign", id(&transfer_of("9").await));
+    w.post(&assign, json!({ "address_id": id(&address) })).await.ok();
+    assert_eq!(totals(&w, "links", &link).await, ["XLM 120.00: 90.00 credited, 0.00 pending, 30.00 refunded"]);
+    assert_eq!(
+        totals(&w, "addresses", &address).await,
+        [
+            "XLM 16.00: 14.00 credited, 2.00 pending, 0.00 refunded",
+            "USDC 3.00: 0.00 credited, 3.00 wrong_asset, 0.00 pending, 0.00 refunded"
+        ]
+    );
+    assert_has(&transfer_of("7").await["total"], json!({ "credited": "5.00", "refund_pending": "2.00" }));
+}
+
+#[tokio::test]
+async fn a_flood_of_assets_is_bounded_and_hides_no_listed_one() {
+    let w = World::started().await;
+    let intent = w.intent(json!({})).await;
+    let junk = |number| payment_in(format!("A{number}:{}", payer()).parse().unwrap(), &intent, "1");
+    w.chain.close((0..60).map(junk).chain([payment_in(usdc(), &intent, "5"), payment(&intent, "4")]).collect());
+    w.caught_up().await;
+
+    let totals = totals(&w, "payments", &intent).await;
+    assert!(totals[0].starts_with("XLM 4.00") && totals[1].starts_with("USDC 5.00") && totals.len() < 45, "{totals:?}");
+}
+
+#[tokio::test]
+async fn a_search_finds_links_pages_and_a_deposits_webhooks() {
+    let w = World::started().await;
+    let terms = json!({ "amount": "5", "description": "Tip jar", "reference_id": "Invoice-9", "customer_id": "Ada" });
+    let link = w.post("/v1/links", terms).await.ok();
+    for q in ["tip JAR", "invoice-9", "ADA", id(&link), text(&link["url"])] {
+        assert_eq!(w.get(&format!("/v1/search?q={q}")).await["links"][0]["id"], link["id"], "{q}");
+    }
+    w.post("/v1/customers/Ada/redact", Value::Null).await.ok();
+    assert_eq!(w.get("/v1/search?q=tip jar").await["links"], json!([]));
+
+    let address = w.post("/v1/addresses", json!({ "customer_id": "User-7" })).await.ok();
+    let hashes = w.chain.close(["1", "2"].map(|amount| payment_in(Asset::Native, &address, amount)).to_vec());
+    w.webhooks("deposit.received", 2).await;
+    for (q, count) in [("user-7", 2), (text(&address["checkout_url"]), 2), (&hashes[0], 1), ("nobody", 0)] {
+        assert_eq!(list(&w.get(&format!("/v1/deliveries?q={q}")).await["deliveries"]).len(), count, "{q}");
+    }
+
+    let export = async |query: &str| {
+        let sheet = w.request(Method::GET, &format!("/v1/search?export=transfers&{query}")).reply().await;
+        sheet.text.lines().count()
+    };
+    assert_eq!(export(&format!("q={}", text(&address["memo"]))).await, 3);
+    assert_eq!(export(&format!("q={}&until=2020-01-01&tz=Asia/Tokyo", text(&address["memo"]))).await, 1);
+}
