@@ -67,6 +67,7 @@ impl MerchantTx<'_, '_> {
 
     pub fn assign_to_address(&mut self, transfer: &TransferId, address: &AddressId) -> Result<Transfer> {
         let mut transfer = self.released(transfer)?.require_readable("unreadable")?;
+        transfer.require_undisputed()?;
         let mut address = self.db.address(&self.merchant.id, address)?;
         let named = transfer.address.as_ref().map(|id| self.db.address(&self.merchant.id, id)).transpose()?;
         self.reconciler.assign_deposit(&mut transfer, &mut address, named.as_ref())?;

@@ -217,6 +217,20 @@ async fn money_that_was_taken_on_one_word_and_is_denied_cannot_be_refunded() {
 }
 
 #[tokio::test]
+async fn nor_can_it_be_assigned_to_an_address() {
+    let lineup = Lineup::started(&LIAR_FIRST).await;
+    let w = &lineup.w;
+    lineup.node(1).change(|quirks| quirks.down = Some(503));
+    lineup.forge(Vec::new(), vec![Tx::new(Op::Payment(lumens("15")), None)]);
+    let assign = format!("/v1/transfers/{}/assign", text(&w.webhook("transfer.unmatched").await["transfer_id"]));
+
+    lineup.node(1).change(|quirks| quirks.down = None);
+    lineup.disputes(1).await;
+    let address = w.post("/v1/addresses", json!({})).await.ok();
+    w.post(&assign, json!({ "address_id": id(&address) })).await.refused(409, "transfer_disputed");
+}
+
+#[tokio::test]
 async fn deposits_and_payouts_need_a_second_word_too() {
     let lineup = Lineup::started(&[Forger("horizon"), Honest("rpc")]).await;
     let w = &lineup.w;
