@@ -90,7 +90,7 @@ test("a timeline tells what happened, in order", async (t) => {
     "10.00 XLM was not credited, because it came from an unapproved account",
     "The customer's new account was approved",
     "Paid, with 10.00 XLM credited. Its order was already paid by another payment",
-    "A refund of 4.00 XLM was made",
+    "A refund of 4.00 XLM was created",
   ]);
   await page.getByText("This order has been paid more than once").waitFor();
   assert.deepEqual(await storyOf(late), [

@@ -60,7 +60,7 @@ async fn an_invoice_link_tells_of_money_that_was_not_credited() {
     w.client.post(text(&link["url"])).reply().await;
     let intent = w.get("/v1/payments").await["payments"][0].take();
     w.chain.close(vec![payment_in(usdc(), &intent, "10")]);
-    page_with(&w, &link["url"], &["10.00 USDC", "not taken here", id(&intent)]).await;
+    page_with(&w, &link["url"], &["10.00 USDC", "not taken here", "before you pay again", id(&intent)]).await;
 }
 
 #[tokio::test]

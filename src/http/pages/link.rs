@@ -20,7 +20,7 @@ use super::{
 use crate::{
     books::{MerchantTx, disputes},
     domain::{
-        Amount, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, Price, RefundStatus, Refusal, Time,
+        Amount, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, Pile, Price, RefundStatus, Refusal, Time,
         selling::typed_amount::Mistyped,
     },
     http::{ApiError, App, Result, State, limiter::Client},
@@ -36,6 +36,8 @@ const INTENTS_SEARCHED: usize = 100;
 struct Standing {
     rows: Vec<Row>,
     refund_status: Option<RefundStatus>,
+    /// The shop holds money that it has not credited, and that is more than dust.
+    has_uncounted: bool,
     is_delayed: bool,
     is_disputed: bool,
     /// Those of its intents that have money, oldest first, each with the time that it was made.
@@ -58,7 +60,11 @@ impl Standing {
             }
         }
 
-        let mut standing = Self::default();
+        let is_uncounted = |pile: &Pile| {
+            let kept = pile.tally.kept();
+            pile.reason.is_some() && !kept.is_zero() && !rules.is_dust_of_listed(&pile.asset, kept)
+        };
+        let mut standing = Self { has_uncounted: money.0.iter().any(is_uncounted), ..Self::default() };
         let mut offered = Vec::new();
         let mut wording = Wording::default();
         if let Some(last) = latest.first() {

@@ -85,7 +85,7 @@ const COLUMNS = [
   ["Status", (binding) => badge(binding.status)],
   ["Bound to", (binding) => address(binding.account)],
   ["Now paid from", (binding) => address(binding.pending_account)],
-  ["Held", (binding) => binding.held.map(heldLine)],
+  ["Held", (binding) => binding.held.length > 0 && h("div", {}, binding.held.map(heldLine))],
   ["Since", (binding) => when(binding.updated_at)],
   ["", actionsOn],
 ];

@@ -12,6 +12,8 @@ import { address, hash, money, moneyText, note, timeline } from "./widgets.js";
 /** @import { TimelineEntry } from "./widgets.js" */
 
 const MOST_SHOWN = 100;
+/** The most that the API gives with it. */
+const TRANSFERS_OF_A_PAYMENT = 200;
 
 /**
  * `what` is the amount of the transfer or refund that it was done to.
@@ -27,7 +29,7 @@ const DEEDS = {
   "transfer.assign": (what) => `${what} was assigned to it`,
   "transfer.dismiss": (what) => `${what} was dismissed`,
   "transfer.restore": (what) => `${what} was put back in the inbox`,
-  "refund.create": (what) => `A refund of ${what} was made`,
+  "refund.create": (what) => `A refund of ${what} was created`,
   "payout.cancel": (what) => `The refund of ${what} was cancelled`,
   "payout.complete": (what) => `The refund of ${what} was marked as sent`,
 };
@@ -40,9 +42,10 @@ const DEEDS = {
  * @returns {TimelineEntry}
  */
 function arrivalEntry(transfer, payment, events) {
-  // A ledger's time is cut to the second, so it can seem to be just before the payment was made.
-  const secondsEarly = (Date.parse(payment.created_at) - Date.parse(transfer.closed_at)) / 1000;
-  const at = secondsEarly > 0 && secondsEarly < 1 ? payment.created_at : transfer.closed_at;
+  // A ledger's time is cut to the second, so what else happened in that second says where it belongs.
+  const raised = events.find(({ data }) => "tx_hash" in data && data.tx_hash === transfer.tx_hash);
+  const isInItsSecond = (/** @type {string} */ time) => time.slice(0, 19) === transfer.closed_at.slice(0, 19);
+  const at = [raised?.timestamp ?? [], payment.created_at].flat().find(isInItsSecond) ?? transfer.closed_at;
 
   const isTold = events.some(({ data }) => "transfer_id" in data && data.transfer_id === transfer.id);
   const fate = !isTold && transfer.reason && `, and is not credited, because ${REASONS[transfer.reason]}`;
@@ -74,12 +77,13 @@ function departureEntry(sent, refunds) {
 
 /**
  * @param {Event} event
- * @param {Payout[]} refunds
+ * @param {(Transfer | Payout)[]} subjects
  * @returns {{ tone: string, title: Child }}
  */
-function newsOf({ type, data }, refunds) {
+function newsOf({ type, data }, subjects) {
   const told = /** @type {any} */ (data);
-  const asset = refunds.find(({ id }) => id === told.payout_id)?.asset ?? null;
+  const subject = subjects.find(({ id }) => id === (told.payout_id ?? told.transfer_id));
+  const asset = subject?.asset ?? null;
   const paid = money(told.paid_amount ?? "0.00", told.asset);
   const twice = told.duplicate_of && [
     ". Its order was already paid by ",
@@ -101,7 +105,9 @@ function newsOf({ type, data }, refunds) {
       return { tone: "muted", title: ["Closed as cancelled, with ", paid, " credited"] };
     case "transfer.unmatched": {
       const why = REASONS[/** @type {keyof REASONS} */ (told.reason)];
-      return { tone: "warn", title: [money(told.amount, told.asset), ` was not credited, because ${why}`] };
+      const hasLeft = !subject && told.amount && subjects.length < TRANSFERS_OF_A_PAYMENT;
+      const since = hasLeft && ". It has since been assigned elsewhere";
+      return { tone: "warn", title: [money(told.amount, told.asset), ` was not credited, because ${why}`, since] };
     }
     case "payout.completed":
       return { tone: "good", title: ["The refund of ", money(told.amount, asset), " is complete"] };
@@ -118,14 +124,14 @@ function newsOf({ type, data }, refunds) {
 /**
  * @param {Event} event
  * @param {Delivery[]} deliveries
- * @param {Payout[]} refunds
+ * @param {(Transfer | Payout)[]} subjects
  * @returns {TimelineEntry}
  */
-function eventEntry(event, deliveries, refunds) {
+function eventEntry(event, deliveries, subjects) {
   const own = deliveries.filter((delivery) => delivery.event_id === event.event_id);
   const noWebhook = "No webhook went: no endpoint took this event at the time. An endpoint's Replay sends it now.";
   const detail = own.length === 0 ? noWebhook : own.map(explanationOf).filter(Boolean).join(" ");
-  return { at: event.timestamp, ...newsOf(event, refunds), detail };
+  return { at: event.timestamp, ...newsOf(event, subjects), detail };
 }
 
 /**
@@ -190,7 +196,7 @@ export async function historyOf(payment, refunds) {
       .map((action) => actionEntry(action, subjects)),
     ...refunds.filter((refund) => !isRecorded(refund)).map(refundEntry),
     ...sent.toReversed().map((transfer) => departureEntry(transfer, refunds)),
-    ...events.map((event) => eventEntry(event, deliveries, refunds)),
+    ...events.map((event) => eventEntry(event, deliveries, subjects)),
     ...deliveries.flatMap(attemptEntries),
   ];
   entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));

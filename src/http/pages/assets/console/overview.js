@@ -86,7 +86,7 @@ function attentionTile(label, count, href, isDoubtful = false) {
 function formatLag(seconds) {
   if (seconds === null) return "–";
   // A figure that changed every second would have the page drawn again as often.
-  if (seconds < 30) return "Under 30 s";
+  if (seconds < 30) return "< 30 s";
   if (seconds < 120) return `${seconds - (seconds % 10)} s`;
   return `${Math.round(seconds / 60)} min`;
 }

@@ -8,7 +8,7 @@ import { badge, money, moneyText, when } from "./widgets.js";
 /** @import { Payment, Price } from "#api" */
 /** @import { Columns } from "./lists.js" */
 
-const REFUNDS = { partial: "part refunded", pending: "being refunded", full: "refunded" };
+const REFUNDS = { partial: "part refund", pending: "being refunded", full: "refunded" };
 
 /**
  * With its currency's own decimals, and more only where they are not zero.
