@@ -125,6 +125,12 @@ pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Durat
     give_turn(db, &mut head, next_round.max(soonest))
 }
 
+/// Gives the turn, which `last` has given up and been saved without, to the head at once.
+pub(super) fn start_over(db: &mut Db, last: &Delivery, now: Time) -> Result<()> {
+    let Some(mut head) = db.earliest_pending(last.into())? else { return Ok(()) };
+    give_turn(db, &mut head, now)
+}
+
 /// `head` has failed and will be retried. `last` is the head itself, or one that was tried behind it.
 fn pass_turn_among_deposits(db: &mut Db, last: &Delivery, mut head: Delivery, now: Time, soonest: Time) -> Result<()> {
     let mut next_round = head.retry_at;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use lumenhook::{
     books::AddressOverrides,
-    domain::{Asset, Memo},
+    domain::{Asset, EndpointId, Memo},
+    merchants::{EndpointChange, Endpoints},
     sandbox::{Op, Pay, Tx, account},
 };
 use reqwest::Method;
@@ -194,4 +195,32 @@ async fn deposits_keep_their_order_through_a_long_outage() {
     let c = four_deposits().await;
     taken_in(&c, 300, &[1, 2, 3, 4]).await;
     assert_eq!(taken_in(&c, 360, &[]).await, [1, 2, 3, 4]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_repair_starts_with_the_earliest_deposit_whichever_has_the_turn() {
+    // After an hour, the first failure gives the turn to the second deposit.
+    for (attempts, is_last_in_flight) in [(1, true), (1, false), (2, true)] {
+        let c = four_deposits().await;
+        taken_in(&c, 60, &[1]).await;
+        let mut in_flight = None;
+        for attempt in 1..=attempts {
+            let (_, mut outcome) = c.begin_attempt().await.unwrap();
+            outcome.reply.error = Some("timed out".into());
+            if attempt == attempts && is_last_in_flight {
+                in_flight = Some(outcome);
+            } else {
+                c.queue.record(&c.merchant, [outcome].into()).await.unwrap();
+            }
+        }
+
+        let change = EndpointChange { url: Some("https://shop.example/right".into()), ..EndpointChange::default() };
+        let correcting = c.bookkeeper.transact(&c.merchant, |tx| {
+            Endpoints::of(tx.db, &tx.merchant, &mut tx.context).change(&EndpointId::default_endpoint(), change)
+        });
+        correcting.await.unwrap();
+        c.queue.repair_all().await.unwrap();
+        c.queue.record(&c.merchant, in_flight.into_iter().collect()).await.unwrap();
+        assert_eq!(taken_in(&c, 1, &[]).await, [1, 2, 3, 4], "{attempts} attempts, in flight: {is_last_in_flight}");
+    }
 }

@@ -41,6 +41,8 @@ pub(super) enum NextStep {
     Nothing,
     /// The delivery has given up the turn. The endpoint has asked to be left alone for `cooldown`.
     PassTurn { cooldown: Duration },
+    /// The delivery has given up the turn, and no later one may pass on account of this attempt.
+    StartOver,
     /// The delivery has given up the turn, and the endpoint says that it is gone.
     PauseEndpointAndPassTurn,
 }
@@ -85,7 +87,7 @@ pub(super) fn apply(
     // The endpoint has been changed since, so the failure says nothing of it.
     if outcome.revision < revision {
         delivery.retry_at = context.now;
-        return NextStep::PASS_TURN_AT_ONCE;
+        return NextStep::StartOver;
     }
 
     let profile = profile::of(delivery.profile);
@@ -263,7 +265,7 @@ mod tests {
                 name: "unless the endpoint has been changed since the attempt began",
                 delivery: due("envelope"),
                 outcome: Outcome { revision: REVISION - 1, ..answered(404) },
-                expected: TURN_PASSED,
+                expected: Expected { next: NextStep::StartOver, ..TURN_PASSED },
             },
             Case {
                 name: "an error spends a try",

@@ -108,6 +108,7 @@ fn advance_subject_queue(db: &mut Db, delivery: &Delivery, next_step: NextStep, 
 
     match next_step {
         NextStep::PassTurn { cooldown } => order::pass_turn(db, delivery, now, cooldown)?,
+        NextStep::StartOver => order::start_over(db, delivery, now)?,
         NextStep::PauseEndpointAndPassTurn => order::pass_turn(db, delivery, now, Duration::ZERO)?,
         NextStep::Nothing => {
             // A success out of turn may have superseded the very delivery that had the turn.

@@ -136,6 +136,12 @@ fn retry_now(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint, rules: &Rule
     // Another replica may have claimed it since the page was read.
     let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
     reshape(db, &mut delivery, endpoint, rules)?;
+    let lacks_turn = delivery.status == DeliveryStatus::Pending && delivery.due_at.is_none();
+    if lacks_turn && endpoint.is_being_repaired() {
+        // A later one may have been let past it, because of failures that the repair has made void.
+        order::join(db, &mut delivery, endpoint, now)?;
+        db.update_delivery(&delivery)?;
+    }
     if !order::awaits_retry(&delivery, now) {
         return Ok(Resent::Unchanged);
     }

@@ -142,27 +142,31 @@ impl Clockwork {
     }
 
     pub async fn attempt_all(&self, is_refused: impl Fn(&Delivery) -> bool) -> Vec<Delivery> {
-        let now = self.bookkeeper.clock.now();
         let mut attempted = Vec::new();
-        loop {
-            let destinations = self.queue.destinations(None, 9).await.unwrap();
-            let Some((destination, _)) = destinations.into_iter().find(|(_, due)| *due <= now) else {
-                return attempted;
-            };
-            let mut claim = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap();
-            let delivery = claim.deliveries.remove(0);
-            let reply = Reply { error: is_refused(&delivery).then(|| "refused".into()), ..Reply::default() };
-            let outcome = Outcome {
-                delivery: delivery.id.clone(),
-                lease: Some(delivery.leased_until),
-                url: delivery.url.clone(),
-                revision: claim.endpoint.map_or(0, |endpoint| endpoint.revision),
-                started: now,
-                took: Duration::ZERO,
-                reply,
-            };
+        while let Some((delivery, mut outcome)) = self.begin_attempt().await {
+            outcome.reply.error = is_refused(&delivery).then(|| "refused".into());
             self.queue.record(&self.merchant, Arc::new([outcome])).await.unwrap();
             attempted.push(delivery);
         }
+        attempted
+    }
+
+    /// Claims a delivery that is due, and gives it with a success that is yet to be recorded.
+    pub async fn begin_attempt(&self) -> Option<(Delivery, Outcome)> {
+        let now = self.bookkeeper.clock.now();
+        let destinations = self.queue.destinations(None, 9).await.unwrap();
+        let (destination, _) = destinations.into_iter().find(|(_, due)| *due <= now)?;
+        let mut claim = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap();
+        let delivery = claim.deliveries.remove(0);
+        let outcome = Outcome {
+            delivery: delivery.id.clone(),
+            lease: Some(delivery.leased_until),
+            url: delivery.url.clone(),
+            revision: claim.endpoint.map_or(0, |endpoint| endpoint.revision),
+            started: now,
+            took: Duration::ZERO,
+            reply: Reply::default(),
+        };
+        Some((delivery, outcome))
     }
 }
