@@ -145,3 +145,32 @@ async fn a_url_that_is_corrected_in_the_settings_gets_what_had_failed() {
     w.start().await;
     w.story(&intent, &["completed 10.00"]).await;
 }
+
+#[tokio::test]
+async fn a_repair_leaves_out_the_events_that_the_endpoint_no_longer_takes() {
+    let outage = Outage::with(&[], json!({}), 500).await;
+    let w = &outage.w;
+    let address = w.post("/v1/addresses", json!({})).await.ok();
+    w.chain.close(vec![payment_in(Asset::Native, &address, "1"), payment(&w.intent(json!({})).await, "10")]);
+    outage.deliveries_are("failed", 2).await;
+    outage.change(json!({ "url": w.receiver.url, "events": ["payment.*"] })).await;
+    outage.deliveries_are("delivered", 1).await;
+    assert_eq!(w.delivery("failed").await["event"], "deposit.received");
+}
+
+#[tokio::test]
+async fn a_corrected_secret_sends_again_what_an_intents_own_url_refused() {
+    let mut w = World::new().await;
+    w.config["webhooks"]["retry_delays_ms"] = json!([]);
+    w.config["merchants"][0]["webhook_secret"] = "a-secret-that-the-receiver-does-not-have".into();
+    w.receiver.script(|_| answer(401));
+    w.start().await;
+    let intent = w.intent(json!({ "webhook_url": format!("{}/own", w.receiver.url) })).await;
+    w.pay(&intent, "10");
+    w.delivery("failed").await;
+
+    w.receiver.script(|_| answer(200));
+    w.config["merchants"][0]["webhook_secret"] = SECRET.into();
+    w.start().await;
+    w.story(&intent, &["completed 10.00"]).await;
+}

@@ -3,7 +3,7 @@
 use super::{Queue, Selection};
 use crate::{
     delivery::{order, reshape::reshape},
-    domain::{Delivery, DeliveryStatus, Endpoint, Rules, Time},
+    domain::{Delivery, DeliveryStatus, Endpoint, Rules, Time, webhooks::event::EventType},
     store::{Db, Page, Result},
 };
 
@@ -75,7 +75,7 @@ fn redeliver_batch(db: &mut Db, selection: &Selection, rules: &Rules, now: Time)
     let mut items = Vec::new();
     for delivery in page.items.into_iter().filter(|delivery| selection.has(delivery)) {
         let resent = match endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint) {
-            Some(endpoint) if selection.is_repair && !is_mended_by_repair(&delivery, endpoint) => Resent::Unchanged,
+            Some(endpoint) if selection.is_repair && !is_for_repair(db, &delivery, endpoint)? => Resent::Unchanged,
             Some(endpoint) if delivery.status == DeliveryStatus::Pending => {
                 retry_now(db, &delivery, endpoint, rules, now)?
             }
@@ -88,9 +88,17 @@ fn redeliver_batch(db: &mut Db, selection: &Selection, rules: &Rules, now: Time)
     Ok(Page { items, next: page.next })
 }
 
-/// Another replica may have finished the repair. An intent's own URL has neither the endpoint's URL nor its headers.
-fn is_mended_by_repair(delivery: &Delivery, endpoint: &Endpoint) -> bool {
-    endpoint.is_being_repaired() && (!delivery.has_own_url() || delivery.profile != endpoint.profile)
+/// Another replica may have finished the repair, and the endpoint may no longer want the event.
+fn is_for_repair(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Result<bool> {
+    if !endpoint.is_being_repaired() {
+        return Ok(false);
+    }
+    if delivery.status == DeliveryStatus::Pending || endpoint.filter.admits(&delivery.event) {
+        return Ok(true);
+    }
+    // Its profile may call the event by another name than the filter does.
+    let event = db.event_numbered(&delivery.merchant, delivery.event_seq)?;
+    Ok(event.is_some_and(|event| event.name == EventType::Ping.as_str() || endpoint.filter.admits(&event.name)))
 }
 
 fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {
