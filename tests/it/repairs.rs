@@ -119,6 +119,22 @@ async fn what_a_replay_gets_through_is_no_longer_failed_and_does_not_go_again() 
 }
 
 #[tokio::test]
+async fn a_replay_to_a_new_endpoint_ends_the_failures_of_a_deleted_one() {
+    let outage = Outage::with(&[], json!({}), 500).await;
+    let w = &outage.w;
+    w.pay(&w.intent(json!({})).await, "10");
+    outage.deliveries_are("failed", 1).await;
+    let replay_to_new_endpoint = async || {
+        let new = w.post("/v1/endpoints", json!({ "url": w.receiver.url, "secret": SECRET })).await.ok();
+        w.post(&format!("/v1/endpoints/{}/replay", id(&new)), json!({ "since": "2020-01-01" })).await.ok();
+        w.get("/v1/overview").await["failed_deliveries"].clone()
+    };
+    assert_eq!(replay_to_new_endpoint().await, 1, "the endpoint that missed it still exists");
+    w.request(Method::DELETE, &outage.endpoint).reply().await.ok();
+    assert_eq!(replay_to_new_endpoint().await, 0);
+}
+
+#[tokio::test]
 async fn dismissing_keeps_to_a_search_and_can_be_counted_first() {
     let outage = Outage::with(&[], json!({}), 500).await;
     let w = &outage.w;

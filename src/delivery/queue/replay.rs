@@ -9,8 +9,8 @@ use super::{
 use crate::{
     Result,
     delivery::{outbox, reshape::restore},
-    domain::{EndpointId, MerchantId, Refusal, Rules, Time, TxContext},
-    store::{Db, Line},
+    domain::{DeliveryStatus, EndpointId, MerchantId, Refusal, Rules, Time, TxContext},
+    store::{self, Db, Line},
 };
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
@@ -65,8 +65,20 @@ impl Progress {
             let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
             if queue_afresh(db, delivery, &endpoint, &self.rules, context.now)? == Resent::Queued {
                 self.replayed.queued += 1;
+                dismiss_those_without_endpoint(db, &self.merchant, seq)?;
             }
         }
         Ok(self)
     }
+}
+
+/// Where an endpoint has been deleted, the replay of an event takes the place of its failed delivery.
+fn dismiss_those_without_endpoint(db: &mut Db, merchant: &MerchantId, event_seq: i64) -> store::Result<()> {
+    for mut delivery in db.lock_deliveries_of(merchant, event_seq)? {
+        if delivery.status == DeliveryStatus::Failed && db.find_endpoint(merchant, &delivery.endpoint)?.is_none() {
+            delivery.status = DeliveryStatus::Dismissed;
+            db.update_delivery(&delivery)?;
+        }
+    }
+    Ok(())
 }

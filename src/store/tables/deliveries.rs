@@ -132,7 +132,7 @@ impl Db<'_> {
         self.select_in(&format!("WHERE id IN (…) {}", self.locking("FOR UPDATE")), &[], ids)
     }
 
-    pub(super) fn lock_deliveries_of(&mut self, merchant: &MerchantId, seq: i64) -> Result<Vec<Delivery>> {
+    pub(crate) fn lock_deliveries_of(&mut self, merchant: &MerchantId, seq: i64) -> Result<Vec<Delivery>> {
         let lock = self.locking("FOR UPDATE");
         self.select(&format!("WHERE merchant = ?1 AND event_seq = ?2 {lock}"), params![merchant, seq])
     }
