@@ -4,7 +4,7 @@ use super::{IntentOverrides, MerchantTx};
 use crate::{
     Result,
     domain::{Amount, Intent, Link, LinkId, LinkStatus, LinkTerms, Quote, Refusal, State, Time},
-    store::{self, IntentFilter, Window},
+    store::{self, Db, IntentFilter, Window},
 };
 
 /// Whom a post of a link's form is counted among. Room is kept for newcomers, so that one client's flood does not
@@ -121,5 +121,14 @@ impl MerchantTx<'_, '_> {
             }
         }
         Ok(None)
+    }
+}
+
+/// Whether the intent has closed short, and the money that it keeps counts toward an invoice.
+pub(crate) fn counts_toward_invoice(db: &mut Db, intent: &Intent, now: Time) -> store::Result<bool> {
+    let is_a_part = matches!(intent.state, State::Expired | State::Cancelled) && intent.kept() > Amount::ZERO;
+    match &intent.link {
+        Some(link) if is_a_part => Ok(db.invoice_by_id(link)?.is_some_and(|invoice| invoice.is_helped_by(intent, now))),
+        _ => Ok(false),
     }
 }

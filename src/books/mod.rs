@@ -46,6 +46,7 @@ pub use self::{
 pub(crate) use self::{
     effects::Effects,
     idempotency::{IdempotencyKey, IdempotencyScope},
+    links::counts_toward_invoice,
     observe::{News, Observed},
     redaction::{Belongings, Redacted},
     rulings::has_room_again,

@@ -63,6 +63,29 @@ test("a link shows what each buyer paid, and its totals", async (t) => {
   await page.getByRole("row", { name: "15.00 XLM" }).waitFor();
 });
 
+test("an invoice's pages tell of its first part, and of what is over", async (t) => {
+  const { shop, page, open } = await signedIn(t);
+  const link = await shop.api("links", { amount: "100", single_use: true });
+  const nextPayment = async () => {
+    await fetch(link.url, { method: "POST" });
+    return (await shop.api(`payments?link_id=${link.id}&state=pending`)).payments[0];
+  };
+  const first = await nextPayment();
+  await shop.send(first, "40");
+  await shop.api(`payments/${first.id}/cancel`, {});
+  const second = await nextPayment();
+  await shop.send(second, "110");
+  await refund(shop, second, "10");
+
+  await open(`payments/${first.id}`);
+  await page.getByRole("link", { name: "its invoice" }).click();
+  await page.getByText("Too much: 40.00 XLM").waitFor();
+  await page.goto(first.checkout_url);
+  await page.getByText("counts toward your invoice").waitFor();
+  await page.getByRole("link", { name: "See the invoice" }).click();
+  await page.getByText("holds 40.00 XLM more than was asked").waitFor();
+});
+
 test("a timeline tells what happened, in order", async (t) => {
   const { shop, page, open } = await signedIn(t);
   const order = { amount: "10", reference_id: "order-1", customer_id: "ada" };

@@ -114,6 +114,26 @@ async fn an_invoice_asks_for_the_rest_and_is_paid_once() {
 }
 
 #[tokio::test]
+async fn a_part_counts_toward_an_invoice_until_that_is_closed_unpaid_or_paid_without_it() {
+    let w = World::started().await;
+    let counts =
+        async |part: &Value| w.get(&format!("/v1/payments/{}", id(part))).await["counts_toward_invoice"] == true;
+    let (link, first, second) = part_paid_invoice(&w).await;
+    assert!(counts(&first).await);
+    w.post(&format!("/v1/links/{}/close", id(&link)), Value::Null).await.ok();
+    assert!(!counts(&first).await);
+    w.pay(&second, "100");
+    w.story(&second, &["completed 100.00"]).await;
+    assert!(counts(&first).await && !counts(&second).await);
+
+    let (_, first, second) = part_paid_invoice(&w).await;
+    w.pay(&second, "50");
+    w.story(&second, &["underpaid 50.00"]).await;
+    act(&w, &first, "accept", Value::Null).await.ok();
+    assert!(!counts(&second).await);
+}
+
+#[tokio::test]
 async fn an_invoices_open_payment_is_cancelled_when_an_earlier_one_is_accepted_or_refunded() {
     let w = World::started().await;
     let (link, first, second) = part_paid_invoice(&w).await;

@@ -5,7 +5,9 @@
 use std::collections::BTreeMap;
 
 use super::price::rounded_up;
-use crate::domain::{Address, Amount, Intent, IntentId, Link, LinkTerms, Rules, webhooks::event::json};
+use crate::domain::{
+    Address, Amount, Intent, IntentId, Link, LinkStatus, LinkTerms, Rules, Time, webhooks::event::json,
+};
 
 /// Each intent with any money is read with its invoice, so a stranger must not be able to leave change on thousands.
 const MOST_WITH_MONEY: usize = 50;
@@ -77,6 +79,14 @@ impl Invoice {
         }
         // The parts never added up, so the merchant has forgiven what the settled one lacks.
         in_its_asset(left_to_both - asked_by(settled))
+    }
+
+    /// Whether the money of an intent that closed short has helped to pay it, or still can.
+    pub(crate) fn is_helped_by(&self, part: &Intent, now: Time) -> bool {
+        match self.settled_by(None) {
+            Some(_) => self.counts_on(part).is_some(),
+            None => self.link.status_at(now) == LinkStatus::Active,
+        }
     }
 
     /// Whether its open intent must no longer be paid: another has settled, or the others' money has changed.
@@ -163,7 +173,7 @@ fn part_of(terms: &LinkTerms, rest: Amount, total: Amount) -> Option<LinkTerms> 
 mod tests {
     use super::*;
     use crate::domain::{
-        Asset, LinkId, LinkStatus, Quote, State,
+        Asset, LinkId, Quote, State,
         testing::{account, amount, context, merchant, rules, time},
     };
 

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{App, totals::Total, transfer_view::TransferView};
 use crate::{
-    books::disputes,
+    books::{counts_toward_invoice, disputes},
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
         Price, Rate, RefundStatus, Role, Rules, Status, Time, Transfer, chain::sep7,
@@ -41,6 +41,8 @@ pub(super) struct Payment {
     refund_status: Option<RefundStatus>,
     /// What is over `amount`, and has no refund.
     excess: Amount,
+    /// It has closed short, and its money counts toward the single-use link that it came from.
+    counts_toward_invoice: bool,
     /// Where all the money that names it is, by asset.
     totals: Vec<Total>,
     tolerance: Amount,
@@ -119,6 +121,7 @@ impl Payment {
             disputed: disputes::is_in_doubt(db, &intent)?,
             refund_pending_amount: money.credited().unsent,
             refund_status: money.refund_status(),
+            counts_toward_invoice: counts_toward_invoice(db, &intent, app.now())?,
             totals: Total::all_of(app, &money),
             ..Self::new(app, intent, role)
         })
@@ -138,6 +141,7 @@ impl Payment {
             refund_pending_amount: Amount::ZERO,
             refund_status: None,
             excess: intent.excess(),
+            counts_toward_invoice: false,
             totals: Vec::new(),
             tolerance: intent.tolerance,
             asset: rules.assets.label(&intent.asset),

@@ -16,7 +16,7 @@ use super::{
     progress::{Phase, Progress},
 };
 use crate::{
-    domain::{Amount, IntentId, PaymentOption, Price, Rate, Refusal, Time, chain::sep7},
+    domain::{Amount, IntentId, LinkId, PaymentOption, Price, Rate, Refusal, Time, chain::sep7},
     http::{App, Result, State},
 };
 
@@ -46,6 +46,8 @@ struct Checkout {
     arrivals: Vec<Row>,
     has_more_arrivals: bool,
     has_money_left: bool,
+    /// The one that its money counts toward, now that it has closed short.
+    invoice: Option<LinkId>,
     deadline: Time,
     millis_left: u128,
     return_url: Option<String>,
@@ -57,7 +59,8 @@ impl Checkout {
     fn new(app: &App, shop: Shop, progress: Progress, uri: &Uri) -> Self {
         let version = progress.version();
         let leaves_by_itself = progress.has_nothing_to_read();
-        let Progress { intent, phase, rows, arrivals, has_more_arrivals, has_money_left, is_delayed } = progress;
+        let invoice = if progress.counts_toward_invoice { progress.intent.link.clone() } else { None };
+        let Progress { intent, phase, rows, arrivals, has_more_arrivals, has_money_left, is_delayed, .. } = progress;
 
         // Once it is closed, the page tells of the money that it has.
         let choices = if intent.state.is_open() || intent.paid.is_zero() { intent.choices() } else { &[] };
@@ -95,6 +98,7 @@ impl Checkout {
             arrivals,
             has_more_arrivals,
             has_money_left,
+            invoice,
             deadline: intent.expires_at,
             millis_left: intent.expires_at.since(app.now()).as_millis(),
             id: intent.id,

@@ -36,6 +36,8 @@ const INTENTS_SEARCHED: usize = 100;
 struct Standing {
     rows: Vec<Row>,
     refund_status: Option<RefundStatus>,
+    /// What its intents have beyond their amounts, each with its asset's code.
+    excesses: Vec<(Amount, String)>,
     /// The shop holds money that it has not credited, and that is more than dust.
     has_uncounted: bool,
     is_delayed: bool,
@@ -65,6 +67,9 @@ impl Standing {
             pile.reason.is_some() && !kept.is_zero() && !rules.is_dust_of_listed(&pile.asset, kept)
         };
         let mut standing = Self { has_uncounted: money.0.iter().any(is_uncounted), ..Self::default() };
+        for intent in intents.iter().filter(|intent| !intent.excess().is_zero()) {
+            standing.excesses.push((intent.excess(), intent.asset.code().to_owned()));
+        }
         let mut offered = Vec::new();
         let mut wording = Wording::default();
         if let Some(last) = latest.first() {

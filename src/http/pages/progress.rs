@@ -5,7 +5,7 @@ use super::{
     parts::{is_delayed, version_of},
 };
 use crate::{
-    books::disputes,
+    books::{counts_toward_invoice, disputes},
     domain::{AnyTransfer, Intent, IntentId, RefundStatus, State},
     http::App,
     store::{self, Db, TransferFilter},
@@ -82,6 +82,7 @@ pub(super) struct Progress {
     pub has_more_arrivals: bool,
     /// The shop holds money for it that it has not promised back, or a record that cannot be read may be some.
     pub has_money_left: bool,
+    pub counts_toward_invoice: bool,
     pub is_delayed: bool,
 }
 
@@ -123,8 +124,16 @@ impl Progress {
         }
 
         let arrivals = transfers.iter().map(arrival).collect();
-        let mut progress =
-            Self { intent, phase, rows, arrivals, has_more_arrivals: has_more, has_money_left, is_delayed: false };
+        let mut progress = Self {
+            counts_toward_invoice: counts_toward_invoice(db, &intent, app.now())?,
+            intent,
+            phase,
+            rows,
+            arrivals,
+            has_more_arrivals: has_more,
+            has_money_left,
+            is_delayed: false,
+        };
         progress.is_delayed = !progress.has_nothing_to_read() && is_delayed(app, db, &progress.intent.account)?;
         Ok(Some(progress))
     }
@@ -135,7 +144,8 @@ impl Progress {
     }
 
     pub fn version(&self) -> String {
-        version_of(&(self.phase, self.intent.paid, self.intent.updated_at, &self.rows, self.is_delayed))
+        let Self { intent, phase, rows, counts_toward_invoice, is_delayed, .. } = self;
+        version_of(&(phase, intent.paid, intent.updated_at, rows, counts_toward_invoice, is_delayed))
     }
 }
 

@@ -46,11 +46,17 @@ function askedCell(payment) {
   return [link, payment.price && h("small", {}, priceOf(payment.price))];
 }
 
+/** @param {Payment} payment */
+function arrivedCell(payment) {
+  const over = !isZero(payment.excess) && h("small", {}, "Too much: ", money(payment.excess, payment.asset));
+  return [totalsCell(payment), over, payment.counts_toward_invoice && h("small", {}, "Counts toward its invoice")];
+}
+
 /** @type {Columns<Payment>} */
 export const PAYMENT_COLUMNS = [
   ["Asked", askedCell],
   ["Status", stateOf],
-  ["Arrived", totalsCell],
+  ["Arrived", arrivedCell],
   ["Description", (payment) => payment.description],
   ["Order", (payment) => payment.reference_id],
   ["Memo", (payment) => h("code", {}, payment.memo)],

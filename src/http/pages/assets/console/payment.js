@@ -99,38 +99,33 @@ function askErasePayment(payment) {
 /**
  * Money that was not credited comes first: it is what a payer most often wants back.
  * @param {Payment} payment
- * @param {boolean} isOfInvoice
  */
-function refundablesOf(payment, isOfInvoice) {
+function refundablesOf(payment) {
   const uncredited = payment.transfers.filter((transfer) => transfer.reason);
   const choices = uncredited.flatMap((transfer) => refundableOf(transfer, whyNotCredited(transfer)));
 
-  const { asset, excess } = payment;
+  const { asset, excess, counts_toward_invoice } = payment;
   const credited = payment.totals.find((total) => total.asset === asset)?.credited;
   if (credited && !isZero(credited) && !["pending", "underpaid"].includes(payment.state)) {
     const label = `${moneyText({ amount: credited, asset })} that was credited to this payment`;
-    const isPartOfInvoice = isOfInvoice && payment.status !== "completed";
     const spare = isZero(excess) ? credited : excess;
     choices.push({
       path: `payments/${payment.id}`,
-      label: isPartOfInvoice ? `${label}, and counts toward its invoice` : label,
+      label: counts_toward_invoice ? `${label}, and counts toward its invoice` : label,
       asset,
-      amount: isPartOfInvoice ? "" : spare,
+      amount: counts_toward_invoice ? "" : spare,
     });
   }
   return choices;
 }
 
-/**
- * @param {Payment} payment
- * @param {boolean} isOfInvoice
- */
-function actionsOn(payment, isOfInvoice) {
+/** @param {Payment} payment */
+function actionsOn(payment) {
   const isOpen = ["pending", "underpaid"].includes(payment.state);
   const hasMoney = payment.totals.some((total) => !isZero(total.refundable));
   const canAccept = payment.status !== "completed" && hasMoney && isZero(payment.refunded_amount);
   const canErase = !isOpen && !payment.customer_id && Boolean(payment.description ?? payment.metadata);
-  const refundables = refundablesOf(payment, isOfInvoice);
+  const refundables = refundablesOf(payment);
   return [
     canAccept && change("Accept", () => askAccept(payment), ""),
     refundables.length > 0 && change("Refund", () => askRefund(refundables, payment), ""),
@@ -172,7 +167,9 @@ function notices(payment, others) {
   const isKept = (/** @type {Payment} */ it) => it.status === "completed" && it.refund_status !== "full";
   const isPaidTwice = isKept(payment) && others.some(isKept);
   const over = [money(payment.excess, payment.asset), " more than was asked has no refund."];
+  const invoice = h("a", { href: `#/links/${payment.link_id}` }, "its invoice");
   return [
+    payment.counts_toward_invoice && h("p", { class: "notice info" }, "Its money counts toward ", invoice, "."),
     isPaidTwice && h("p", { class: "notice warn" }, "This order has been paid more than once. Ship it only once."),
     !isZero(payment.excess) && h("p", { class: "notice warn" }, over),
   ];
@@ -209,7 +206,7 @@ export async function paymentPage(id) {
     ["Id", copyable(payment.id)],
   ]);
   const { disputeCards = [], timelineCard, refundsCard } = await recordsOf(payment);
-  const actions = actionsOn(payment, Boolean(link?.single_use));
+  const actions = actionsOn(payment);
   const detailsCard = card(h("h2", {}, "Details"), details);
   return [
     h("a", { href: "#/payments" }, "← Payments"),
