@@ -124,3 +124,17 @@ test("a timeline tells what happened, in order", async (t) => {
     "Paid, with 6.00 XLM credited",
   ]);
 });
+
+test("a deposit's page announces each deposit, and takes no refund for one", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  const address = await shop.api("addresses", {});
+  await page.goto(address.checkout_url);
+  await shop.send(address, "10");
+  await page.getByRole("alert").getByText("10.00 XLM · Credited").waitFor();
+
+  const { transfers } = await shop.api(`transfers?address_id=${address.id}`);
+  await shop.api(`transfers/${transfers[0].id}/refunds`, { destination: OTHER_ACCOUNT, amount: "3" });
+  await page.getByRole("listitem").getByText("7.00 XLM").waitFor();
+  await page.locator("#notices:empty").waitFor({ state: "attached" });
+});

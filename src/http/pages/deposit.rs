@@ -30,6 +30,8 @@ struct Standing {
     is_disputed: bool,
     /// The latest transfers that name the address, credited or not.
     rows: Vec<Row>,
+    /// Stands for the latest of them, and changes only when another arrives.
+    latest: String,
     has_earlier: bool,
 }
 
@@ -48,6 +50,7 @@ impl Standing {
             is_delayed: is_delayed(app, db, &address.account)?,
             is_disputed: is_disputed.transpose()?.unwrap_or(false),
             rows,
+            latest: version_of(&transfers.first().map(|transfer| &transfer.id)),
             has_earlier: has_more,
         })
     }

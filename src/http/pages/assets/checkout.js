@@ -134,11 +134,15 @@ async function redraw() {
   const typed = main.querySelector("input")?.value ?? "";
   fresh.querySelector("input")?.setAttribute("value", typed);
 
-  const before = { phase: main.dataset.phase, deposit: latestDeposit() };
+  const before = { phase: main.dataset.phase, latest: main.dataset.latest, words: latestDeposit() };
   main.replaceWith(fresh);
   main = fresh;
   activate();
-  if (latestDeposit() !== before.deposit) newDeposit = latestDeposit();
+  if (main.dataset.latest !== before.latest) {
+    newDeposit = latestDeposit();
+  } else if (latestDeposit() !== before.words) {
+    newDeposit = "";
+  }
   // The payer may stand far down, among instructions that are gone.
   if (main.dataset.phase !== before.phase) scrollTo(0, 0);
 
