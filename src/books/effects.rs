@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{AnyTransfer, Binding, Intent, IntentId, Payout, TransferId};
+use crate::domain::{AnyTransfer, Binding, Intent, IntentId, LinkId, Payout, TransferId};
 
 /// Accepting a payment can credit any number of late transfers.
 const MOST_TRANSFERS: usize = 200;
@@ -13,6 +13,8 @@ pub(crate) struct Effects {
     pub intents: BTreeMap<IntentId, Intent>,
     pub transfers: BTreeMap<TransferId, AnyTransfer>,
     pub payout: Option<Payout>,
+    /// The invoice that it has paid.
+    pub closed_link: Option<LinkId>,
     /// The binding that it has approved or revoked, as that was before.
     pub decided: Option<Binding>,
     /// The names of the events that it has raised, each once.

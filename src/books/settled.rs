@@ -75,6 +75,9 @@ impl MerchantTx<'_, '_> {
         if invoice.settled_by(None).is_some() && invoice.link.status == LinkStatus::Active {
             invoice.link.close(self.context.now);
             self.db.save(&invoice.link)?;
+            if let Some(effects) = &mut self.effects {
+                effects.closed_link = Some(invoice.link.id);
+            }
         }
         Ok(())
     }

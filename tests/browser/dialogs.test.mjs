@@ -95,3 +95,17 @@ test("marking a refund as sent offers its own amount, and another needs saying t
   await inDialog(page, "Mark as sent");
   await until("the payout", async () => (await shop.api(`payouts/${id}`)).sent_amount === "500.00");
 });
+
+test("accepting a part says that the invoice closes, and a full refund says what the pages will", async (t) => {
+  const { shop, page, open, dialog } = await signedIn(t);
+  const link = await shop.api("links", { amount: "100", single_use: true });
+  await fetch(link.url, { method: "POST" });
+  const { payments } = await shop.api("payments");
+  await shop.send(payments[0], "60");
+  await open(`payments/${payments[0].id}`);
+  await press(page, "Accept");
+  await dialog.getByText("its link closes for good").waitFor();
+  await inDialog(page, "Accept");
+  await press(page, "Refund");
+  await dialog.getByText("is then being refunded").waitFor();
+});

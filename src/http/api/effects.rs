@@ -9,8 +9,9 @@ use super::App;
 use crate::{
     books::Effects,
     domain::{
-        self, Address, AddressId, Amount, AnyTransfer, Binding, BindingStatus, Intent, IntentId, Payout, PayoutKind,
-        PayoutStatus, Price, Reason, Transfer, TransferId, TransferStatus, webhooks::event::json,
+        self, Address, AddressId, Amount, AnyTransfer, Binding, BindingStatus, Intent, IntentId, LinkId, Payout,
+        PayoutKind, PayoutStatus, Price, Reason, RefundStatus, Transfer, TransferId, TransferStatus,
+        webhooks::event::json,
     },
     store::{self, Db},
 };
@@ -25,6 +26,8 @@ pub(super) struct EffectsView {
     /// Up to 200, in chain order.
     transfers: Vec<TransferEffect>,
     payout: Option<PayoutEffect>,
+    /// The single-use link that counts as paid, and so closes.
+    closed_link_id: Option<LinkId>,
     /// The binding that is approved or revoked, as it is before.
     binding_before: Option<BindingBefore>,
     /// The types of the events that are raised.
@@ -44,6 +47,7 @@ struct PaymentEffect {
     /// How much more would pay it in full. Null if it has settled.
     lacking_amount: Option<Amount>,
     excess: Amount,
+    refund_status: Option<RefundStatus>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -79,14 +83,18 @@ struct BindingBefore {
 
 impl EffectsView {
     pub fn load(app: &App, db: &mut Db, effects: Effects) -> store::Result<Self> {
-        let Effects { intents, transfers, payout, decided, events } = effects;
+        let Effects { intents, transfers, payout, closed_link, decided, events } = effects;
         let mut transfers: Vec<_> = transfers.into_values().filter_map(AnyTransfer::into_readable).collect();
         transfers.sort_by_key(Transfer::chain_order);
         let view = Self {
             digest: String::new(),
-            payments: intents.into_values().map(|intent| PaymentEffect::new(app, intent)).collect(),
+            payments: intents
+                .into_values()
+                .map(|intent| PaymentEffect::load(app, db, intent))
+                .collect::<store::Result<_>>()?,
             transfers: transfers.into_iter().map(|transfer| TransferEffect::new(app, transfer)).collect(),
             payout: payout.map(|payout| PayoutEffect::load(app, db, payout)).transpose()?,
+            closed_link_id: closed_link,
             binding_before: decided.map(BindingBefore::new),
             events,
         };
@@ -100,8 +108,9 @@ impl EffectsView {
 }
 
 impl PaymentEffect {
-    fn new(app: &App, intent: Intent) -> Self {
-        Self {
+    fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+        Ok(Self {
+            refund_status: db.money_of_intent(&intent, &app.bookkeeper.rules.assets)?.refund_status(),
             memo: intent.memo.value(),
             state: intent.state,
             asset: app.bookkeeper.rules.assets.label(&intent.asset),
@@ -111,7 +120,7 @@ impl PaymentEffect {
             excess: intent.excess(),
             id: intent.id,
             reference_id: intent.reference_id,
-        }
+        })
     }
 }
 

@@ -6,9 +6,9 @@ import { Refused, Unreachable, dryRun, post } from "./api.js";
 import { ask } from "./dialogs.js";
 import { doubtsBox } from "./doubts.js";
 import { messageOf } from "./errors.js";
-import { priceOf } from "./payment-columns.js";
+import { priceOf, stateOf } from "./payment-columns.js";
 import { REASONS } from "./totals.js";
-import { badge, money, note } from "./widgets.js";
+import { money, note } from "./widgets.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Effects } from "#api" */
@@ -20,18 +20,20 @@ const FORCE = { name: "force", label: "Go ahead all the same", checkbox: true, h
 const FORCEABLE = ["reference_already_settled", "invoice_short", "other_destination"];
 
 /** @param {Effects["payments"][number]} payment */
-function paymentLine({ reference_id, memo, state, asset, amount, credited, lacking_amount, excess }) {
+function paymentLine(payment) {
+  const { reference_id, memo, state, asset, amount, credited, lacking_amount, excess } = payment;
   const name = reference_id ? `Order ${reference_id}` : `The payment with memo ${memo}`;
   const isOpen = state === "pending" || state === "underpaid";
   const short = isOpen && lacking_amount && h("span", {}, " ", money(lacking_amount, asset), " is still due.");
   const over = !isZero(excess) && h("strong", {}, " That is ", money(excess, asset), " too much.");
   const figures = [money(credited, asset), " credited of ", money(amount, asset), "."];
-  return h("li", {}, `${name} is then `, badge(state), ", with ", figures, short, over);
+  return h("li", {}, `${name} is then `, stateOf(payment), ", with ", figures, short, over);
 }
 
 /** @param {Effects["transfers"][number]} transfer */
 function transferLine({ status, reason, amount, asset, remaining }) {
   if (status === "sent") return null;
+  if (isZero(remaining)) return h("li", {}, "Nothing of the transfer is then left to refund.");
   if (remaining !== amount) return h("li", {}, money(remaining, asset), " of the transfer then has no refund.");
   return h("li", {}, money(amount, asset), reason ? ` is not credited, because ${REASONS[reason]}.` : " is credited.");
 }
@@ -45,9 +47,18 @@ function payoutLine({ kind, status, amount, sent_amount, asset, price }) {
 }
 
 /** @param {Effects} effects */
-function effectList({ payout, transfers, payments, events }) {
+function effectList({ payout, transfers, payments, closed_link_id, events }) {
+  const closed = closed_link_id && h("li", {}, "Its invoice then counts as paid, and its link closes for good.");
   const told = events.length > 0 && h("li", { class: "muted" }, `Webhook events: ${events.join(", ")}`);
-  return h("ul", {}, payout && payoutLine(payout), transfers.map(transferLine), payments.map(paymentLine), told);
+  return h(
+    "ul",
+    {},
+    payout && payoutLine(payout),
+    transfers.map(transferLine),
+    payments.map(paymentLine),
+    closed,
+    told,
+  );
 }
 
 /**

@@ -31,12 +31,12 @@ export function paymentName(payment) {
   return `the payment of ${priceOf(payment.price)?.textContent ?? moneyText(payment)} ${which}`;
 }
 
-/** @param {Payment} payment */
-export function stateOf({ disputed, state, status, refund_status, excess }) {
+/** @param {Pick<Payment, "state" | "refund_status" | "excess"> & { disputed?: boolean }} payment */
+export function stateOf({ disputed, state, refund_status, excess }) {
   if (disputed) return [badge("disputed")];
   const own = isZero(excess) ? badge(state) : badge(state, "warn");
   if (!refund_status) return [own];
-  const isUndone = status === "completed" && refund_status !== "partial";
+  const isUndone = ["completed", "overpaid"].includes(state) && refund_status !== "partial";
   return isUndone ? [badge(REFUNDS[refund_status])] : [own, " ", badge(REFUNDS[refund_status])];
 }
 
