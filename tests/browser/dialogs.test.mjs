@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { OTHER_ACCOUNT, go, inDialog, inEuros, press, refund, signedIn, until } from "./rig.mjs";
+import { OTHER_ACCOUNT, PHONE, go, inDialog, inEuros, press, refund, signedIn, until } from "./rig.mjs";
 
 /** Gives an order of 20 euros, whose customer is bound to another account than `OTHER_ACCOUNT`. */
 async function orderOfBoundCustomer(shop) {
@@ -108,4 +108,22 @@ test("accepting a part says that the invoice closes, and a full refund says what
   await inDialog(page, "Accept");
   await press(page, "Refund");
   await dialog.getByText("is then being refunded").waitFor();
+});
+
+test("on a phone, a dialog's outcome and its refusal are on the screen", async (t) => {
+  const { shop, page, open, dialog } = await signedIn(t, PHONE);
+  const isOnScreen = async (locator) => {
+    await locator.waitFor();
+    const { y, height } = await locator.boundingBox();
+    return y >= 0 && y + height <= PHONE.viewport.height;
+  };
+  const payment = await inEuros(shop, "20");
+  await shop.send(payment, "80");
+  await open(`payments/${payment.id}`);
+  await press(page, "Refund");
+  await dialog.getByLabel("Amount in EUR").fill("5");
+  assert.ok(await isOnScreen(dialog.getByText("A refund of 20.00 XLM")));
+  await dialog.getByLabel("Destination address").fill("GNOPE");
+  await page.keyboard.press("Enter");
+  assert.ok(await isOnScreen(dialog.getByRole("alert")));
 });

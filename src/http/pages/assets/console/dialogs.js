@@ -171,8 +171,9 @@ export function ask({ title, intro, fields = [], outro, lastFields = [], confirm
       if (message) toast(message);
     } catch (error) {
       if (error instanceof Abandoned) return;
-      problem.textContent = messageOf(error, fields);
+      problem.textContent = messageOf(error, [...fields, ...lastFields]);
       problem.hidden = false;
+      button.scrollIntoView({ block: "nearest" });
     }
     refresh();
   };

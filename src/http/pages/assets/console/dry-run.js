@@ -130,7 +130,10 @@ export function askWithDryRun({ intro, fields = [], request, explain, check, don
   };
 
   const lead = [doubtsBox(), typeof intro === "string" ? note(intro) : intro].flat();
-  const asking = ask({ ...dialog, intro: lead, fields, outro: outcome, lastFields: [FORCE], submit });
+  // On a phone, the outcome is in view only if it stands right below the fields that decide it.
+  const deciding = fields.filter((field) => !field.hasNoEffect);
+  const lastFields = [FORCE, ...fields.filter((field) => field.hasNoEffect)];
+  const asking = ask({ ...dialog, intro: lead, fields: deciding, outro: outcome, lastFields, submit });
 
   let pause = 0;
   const update = () => {
@@ -141,7 +144,7 @@ export function askWithDryRun({ intro, fields = [], request, explain, check, don
   };
   asking.form.addEventListener("input", ({ target }) => {
     const { name } = /** @type {HTMLInputElement} */ (target);
-    if (name === FORCE.name || fields.some((field) => field.name === name && !field.hasNoEffect)) update();
+    if (name === FORCE.name || deciding.some((field) => field.name === name)) update();
   });
   asking.setBusy(true);
   showOutcome();
