@@ -56,7 +56,11 @@ test("revoking after a colleague has approved does nothing, and says why", async
   await inDialog(page, "Revoke");
   await dialog.getByRole("alert").getByText("Nothing was done").waitFor();
   await dialog.getByText("Someone has approved this review meanwhile").waitFor();
+  await inDialog(page, "Revoke");
+  await dialog.getByLabel("I have read what will happen now").check();
   assert.equal((await shop.api("customers/ada/binding")).status, "active");
+  await inDialog(page, "Revoke");
+  await until("the revocation", async () => (await shop.api("customers/ada/binding")).status === "revoked");
 });
 
 test("assigning shows what is due in the transfer's asset, and what would be over", async (t) => {

@@ -17,6 +17,9 @@ import { money, note } from "./widgets.js";
 const TYPING_PAUSE_MS = 150;
 /** @type {Field} */
 const FORCE = { name: "force", label: "Go ahead all the same", checkbox: true, hidden: true };
+/** @type {Field} */
+const REREAD = { name: "reread", label: "I have read what will happen now", checkbox: true, hidden: true };
+const CHANGED = "Nothing was done, because this has changed since you looked. Read what will happen, and tick the box.";
 const FORCEABLE = ["reference_already_settled", "invoice_short", "other_destination"];
 
 /** @param {Effects["payments"][number]} payment */
@@ -89,6 +92,7 @@ export function askWithDryRun({ intro, fields = [], request, explain, check, don
   /** @type {Effects | null} */
   let shown = null;
   let runs = 0;
+  let mustReread = false;
 
   const showOutcome = async () => {
     runs += 1;
@@ -110,29 +114,36 @@ export function askWithDryRun({ intro, fields = [], request, explain, check, don
     asking.setBusy(false);
   };
 
+  /** A second click must not confirm an outcome that only the first has brought up. */
+  const showChangedOutcome = async () => {
+    const before = shown?.digest;
+    await showOutcome();
+    if (!shown) throw new Error("Nothing was done.");
+    if (shown.digest === before) return;
+    mustReread = true;
+    asking.field(REREAD.name).checked = false;
+    asking.reveal(REREAD.name);
+    throw new Error(CHANGED);
+  };
+
   /** @type {Parameters<typeof ask>[0]["submit"]} */
   const submit = async (values, idempotencyKey) => {
-    if (!shown) {
-      await showOutcome();
-      throw new Error("Nothing was done.");
-    }
+    if (!shown) return showChangedOutcome();
+    if (mustReread && !values[REREAD.name]) throw new Error(CHANGED);
     check?.(values, shown);
     const { path, body } = request(values, false);
     try {
       return done(await post(path, body, { idempotencyKey, query: { expect: shown.digest } }));
     } catch (error) {
-      if (!(error instanceof Refused)) throw error;
-      await showOutcome();
-      if (!shown) throw new Error("Nothing was done.");
-      if (error.code !== "changed") throw error;
-      throw new Error("Nothing was done, because this has changed since you looked. Read what will happen now.");
+      if (error instanceof Refused) await showChangedOutcome();
+      throw error;
     }
   };
 
   const lead = [doubtsBox(), typeof intro === "string" ? note(intro) : intro].flat();
   // On a phone, the outcome is in view only if it stands right below the fields that decide it.
   const deciding = fields.filter((field) => !field.hasNoEffect);
-  const lastFields = [FORCE, ...fields.filter((field) => field.hasNoEffect)];
+  const lastFields = [FORCE, REREAD, ...fields.filter((field) => field.hasNoEffect)];
   const asking = ask({ ...dialog, intro: lead, fields: deciding, outro: outcome, lastFields, submit });
 
   let pause = 0;
