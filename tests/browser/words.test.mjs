@@ -79,6 +79,14 @@ test("a refusal names no field, route or header", async (t) => {
     await dialog.getByRole("alert").getByText(words).waitFor();
     assert.doesNotMatch(await dialog.getByRole("alert").innerText(), /price\.|[_`]/);
   }
+
+  await inDialog(page, "Cancel");
+  await go(page, "Endpoints");
+  await press(page, "Add endpoint");
+  await dialog.getByRole("textbox", { name: "URL" }).fill("http://127.0.0.1:9/hook");
+  await dialog.getByLabel("Events").fill("payment.foo_bar");
+  await inDialog(page, "Add endpoint");
+  await dialog.getByRole("alert").getByText('Unknown event "payment.foo_bar"').waitFor();
 });
 
 test("a search finds links and addresses, and signing out forgets it", async (t) => {

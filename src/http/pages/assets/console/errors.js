@@ -48,6 +48,8 @@ const FIELDS_IN_WORDS = {
 const FIELD_NAME = /^[a-z_.]+(?=:? )|\b[a-z]+(_[a-z]+)+\b/g;
 /** A name in code or in the settings, or a route. */
 const FOR_PROGRAMMERS = /[`[]|[a-z]_[a-z]|\/v1\/|Idempotency-Key/;
+/** What the person has typed comes back in double quotes. */
+const QUOTED = /"[^"]*"/g;
 
 /**
  * @param {string} message
@@ -57,7 +59,7 @@ function inPlainWords(message, fields) {
   const wordsFor = (/** @type {string} */ name) =>
     FIELDS_IN_WORDS[name] ?? fields.find((field) => field.name === name)?.label ?? name;
   const clauses = message.split("; ").map((clause) => clause.replace(FIELD_NAME, wordsFor));
-  const text = clauses.filter((clause) => !FOR_PROGRAMMERS.test(clause)).join("; ");
+  const text = clauses.filter((clause) => !FOR_PROGRAMMERS.test(clause.replace(QUOTED, ""))).join("; ");
   return text ? `${text[0].toUpperCase()}${text.slice(1)}.` : "The service cannot take that. Check what you entered.";
 }
 
