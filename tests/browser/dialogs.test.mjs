@@ -131,3 +131,15 @@ test("on a phone, a dialog's outcome and its refusal are on the screen", async (
   await page.keyboard.press("Enter");
   assert.ok(await isOnScreen(dialog.getByRole("alert")));
 });
+
+test("marking a refund as sent warns of a transfer that is older than it", async (t) => {
+  const { shop, page, dialog } = await signedIn(t);
+  const payment = await shop.api("payments", { amount: "10" });
+  await shop.send(payment, "10");
+  await shop.api("../sandbox/transfers", { from: payment.destination_address, to: OTHER_ACCOUNT, amount: "2" });
+  shop.command("advance", "1800");
+  await refund(shop, payment, "2");
+  await go(page, "Refunds");
+  await press(page, "Mark sent");
+  await dialog.getByText("That transfer left before this refund was made").waitFor();
+});

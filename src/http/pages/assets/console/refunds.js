@@ -72,7 +72,12 @@ async function askMarkSent(payout) {
     },
     explain(effects) {
       asking.reveal("differs", isAnotherAmount(effects));
-      return isAnotherAmount(effects) && h("p", { class: "notice warn" }, `That is not this ${payout.kind}'s amount.`);
+      const chosen = candidates.find(({ id }) => id === asking.values().transfer_id);
+      const isOlder = chosen && chosen.closed_at < payout.created_at;
+      return [
+        isAnotherAmount(effects) && h("p", { class: "notice warn" }, `That is not this ${payout.kind}'s amount.`),
+        isOlder && h("p", { class: "notice warn" }, `That transfer left before this ${payout.kind} was made.`),
+      ];
     },
     check({ differs }, effects) {
       if (isAnotherAmount(effects) && !differs) throw new Error("Tick the box if you did send another amount for it.");
