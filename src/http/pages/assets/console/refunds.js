@@ -44,6 +44,20 @@ function sentLabel(transfer) {
 /** @param {Effects} effects */
 const isAnotherAmount = ({ payout }) => payout?.sent_amount !== payout?.amount;
 
+/**
+ * @param {Payout} payout
+ * @param {Transfer[]} candidates
+ * @param {Effects} effects
+ */
+function warningsOf({ kind, created_at }, candidates, effects) {
+  const chosen = candidates.find(({ id }) => effects.transfers.some((transfer) => transfer.id === id));
+  const isOlder = chosen && chosen.closed_at < created_at;
+  return [
+    isAnotherAmount(effects) && h("p", { class: "notice warn" }, `That is not this ${kind}'s amount.`),
+    isOlder && h("p", { class: "notice warn" }, `That transfer left before this ${kind} was made.`),
+  ];
+}
+
 /** @param {Payout} payout */
 async function askMarkSent(payout) {
   const candidates = await candidatesFor(payout);
@@ -72,12 +86,7 @@ async function askMarkSent(payout) {
     },
     explain(effects) {
       asking.reveal("differs", isAnotherAmount(effects));
-      const chosen = candidates.find(({ id }) => id === asking.values().transfer_id);
-      const isOlder = chosen && chosen.closed_at < payout.created_at;
-      return [
-        isAnotherAmount(effects) && h("p", { class: "notice warn" }, `That is not this ${payout.kind}'s amount.`),
-        isOlder && h("p", { class: "notice warn" }, `That transfer left before this ${payout.kind} was made.`),
-      ];
+      return warningsOf(payout, candidates, effects);
     },
     check({ differs }, effects) {
       if (isAnotherAmount(effects) && !differs) throw new Error("Tick the box if you did send another amount for it.");
