@@ -49,7 +49,8 @@ function askedCell(payment) {
 /** @param {Payment} payment */
 function arrivedCell(payment) {
   const over = !isZero(payment.excess) && h("small", {}, "Too much: ", money(payment.excess, payment.asset));
-  return [totalsCell(payment), over, payment.counts_toward_invoice && h("small", {}, "Counts toward its invoice")];
+  const part = payment.counts_toward_invoice && h("small", {}, "Counts toward its invoice");
+  return payment.totals.length > 0 && h("div", {}, totalsCell(payment), over, part);
 }
 
 /** @type {Columns<Payment>} */
