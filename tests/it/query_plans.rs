@@ -11,6 +11,7 @@ use lumenhook::{
     delivery::Selection,
     domain::LinkTerms,
     domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
+    merchants::{EndpointChange, Endpoints},
     sandbox::{Node, Op, Pay, Tx, account},
     store::AddressFilter,
     store::{
@@ -161,6 +162,13 @@ async fn exercise_selling(c: &Clockwork) {
     let intent = selling.await.unwrap();
     c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7)))]);
     c.after(Duration::ZERO, &[(&intent, "1")]).await;
+
+    let repairing = c.bookkeeper.transact(&c.merchant, |tx| {
+        let change = EndpointChange { profile: "coinland".parse().ok(), ..Default::default() };
+        Endpoints::of(tx.db, &tx.merchant, &mut tx.context).change(&EndpointId::default_endpoint(), change)
+    });
+    repairing.await.unwrap();
+    c.queue.repair_all().await.unwrap();
 
     let lists = c.bookkeeper.store.read(move |db| {
         let window = Window::first(10);
