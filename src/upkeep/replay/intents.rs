@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
-const OUTCOME_FIELDS: [&str; 14] = [
+const OUTCOME_FIELDS: [&str; 15] = [
     "status",
     "disputed",
     "paid_amount",
@@ -27,6 +27,7 @@ const OUTCOME_FIELDS: [&str; 14] = [
     "refund_pending_amount",
     "refund_status",
     "excess",
+    "counts_toward_invoice",
     "totals",
     "network",
     "muxed_address",
