@@ -14,7 +14,7 @@ use crate::{
 
 impl MerchantTx<'_, '_> {
     /// The held transfers, in chain order, each with the part payments that it needs to reach the price.
-    pub(crate) fn money_in_review(&mut self, binding: &Binding) -> store::Result<Vec<Transfer>> {
+    fn money_in_review(&mut self, binding: &Binding) -> store::Result<Vec<Transfer>> {
         let mut all = Vec::new();
         let mut with_parts = HashSet::new();
         for held in self.db.held_transfers(&binding.merchant, &binding.customer_id)? {
@@ -31,14 +31,15 @@ impl MerchantTx<'_, '_> {
         Ok(all)
     }
 
-    /// Rebinds the customer, and gives their held money another pass through the reconciler.
-    pub fn approve(&mut self, customer_id: &str) -> Result<Binding> {
+    /// Rebinds the customer, and gives their held money another pass through the reconciler. Gives that money as it
+    /// was before.
+    pub fn approve(&mut self, customer_id: &str) -> Result<Vec<Transfer>> {
         let mut binding = self.binding_to_decide(customer_id)?;
         let held = self.money_in_review(&binding)?;
         self.reconciler.approve(&mut binding)?;
         self.db.save(&binding)?;
 
-        for mut transfer in held {
+        for mut transfer in held.iter().cloned() {
             let Some(named) = &transfer.intent else { continue };
             // The transfer before may have changed it.
             let mut intent = self.db.intent(&self.merchant.id, named)?;
@@ -47,7 +48,7 @@ impl MerchantTx<'_, '_> {
             self.save_intent(&intent)?;
             self.save_transfer(&transfer)?;
         }
-        self.binding(customer_id)
+        Ok(held)
     }
 
     pub fn revoke(&mut self, customer_id: &str) -> Result<Binding> {

@@ -74,8 +74,7 @@ impl BindingView {
 
 /// Says what has become of the money that waited.
 fn approve(tx: &mut MerchantTx, binding: &Binding) -> crate::Result<Vec<HeldTransfer>> {
-    let waiting = tx.money_in_review(binding)?;
-    tx.approve(&binding.customer_id)?;
+    let waiting = tx.approve(&binding.customer_id)?;
 
     let mut held = Vec::new();
     for transfer in waiting {
