@@ -231,6 +231,26 @@ async fn nor_can_it_be_assigned_to_an_address() {
 }
 
 #[tokio::test]
+async fn an_invoice_does_not_call_a_denied_earlier_part_credited() {
+    let lineup = Lineup::started(&LIAR_FIRST).await;
+    let w = &lineup.w;
+    lineup.node(1).change(|quirks| quirks.down = Some(503));
+    let link = w.post("/v1/links", json!({ "amount": 10, "single_use": true })).await.ok();
+    let start_payment = async || w.client.post(text(&link["url"])).reply().await.status;
+    assert_eq!(start_payment().await, 200);
+    let part = w.get("/v1/payments").await["payments"][0].clone();
+    lineup.forge(Vec::new(), vec![payment(&part, "4")]);
+    w.story(&part, &["underpaid 4.00"]).await;
+    w.post(&format!("/v1/payments/{}/cancel", id(&part)), Value::Null).await.ok();
+    assert_eq!(start_payment().await, 200);
+
+    lineup.node(1).change(|quirks| quirks.down = None);
+    lineup.disputes(1).await;
+    let page = w.page(&link["url"]).await.text;
+    assert!(page.contains("it is being checked") && !page.contains("Credited"), "{page}");
+}
+
+#[tokio::test]
 async fn deposits_and_payouts_need_a_second_word_too() {
     let lineup = Lineup::started(&[Forger("horizon"), Honest("rpc")]).await;
     let w = &lineup.w;

@@ -72,10 +72,12 @@ impl Standing {
         }
         let mut offered = Vec::new();
         let mut wording = Wording::default();
+        for intent in intents.iter().chain(latest.first()) {
+            standing.is_disputed |= disputes::is_in_doubt(db, intent)?;
+            wording.is_denied |= db.disputed_transfer_of(&link.merchant, &intent.id)?.is_some();
+        }
         if let Some(last) = latest.first() {
             standing.is_delayed = is_delayed(app, db, &last.account)?;
-            standing.is_disputed = disputes::is_in_doubt(db, last)?;
-            wording.is_denied = db.disputed_transfer_of(&link.merchant, &last.id)?.is_some();
             wording.is_in_review = db.has_money_in_review(&link.merchant, &last.id)?;
             offered.extend(last.options.iter().flatten().map(|option| option.asset.clone()));
         }
