@@ -26,7 +26,7 @@ const TIME = new Intl.DateTimeFormat(undefined, {
 export const words = (name) => name.replaceAll("_", " ");
 
 /** @param {string} status */
-export function toneOf(status) {
+function toneOf(status) {
   for (const [tone, statuses] of Object.entries(TONES)) {
     if (statuses.includes(status)) return tone;
   }
