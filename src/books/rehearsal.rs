@@ -24,6 +24,14 @@ impl MerchantTx<'_, '_> {
         }
         Ok((outcome, effects))
     }
+
+    /// Runs `action` on the books as they are stored, and keeps nothing of it. The merchant stays locked, so what it
+    /// gives is still true for the rest of the job.
+    pub(crate) fn rehearse<T>(&mut self, action: impl FnOnce(&mut MerchantTx) -> Result<T>) -> Result<T> {
+        self.db.run_and_undo(|db| {
+            action(&mut MerchantTx::new(db, self.merchant.clone(), self.reconciler.rules, self.context.clone()))
+        })
+    }
 }
 
 /// The outcome of a job, passed off as its error so that the store rolls it back.

@@ -41,23 +41,24 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
     ) -> Result<T, E> {
         let merchant = db.lock_merchant(merchant)?;
         // Read under the lock, so that a merchant's times never run against its order of events.
-        let context = clock.context();
-        let reconciler = Reconciler::new(rules, context.now);
-        let mut tx = Self {
+        let mut tx = Self::new(db, merchant, rules, clock.context());
+        let outcome = job(&mut tx)?;
+        tx.finish()?;
+        Ok(outcome)
+    }
+
+    pub(super) fn new(db: &'a mut Db<'db>, merchant: Merchant, rules: &'a Rules, context: TxContext) -> Self {
+        Self {
             db,
             merchant,
-            reconciler,
+            reconciler: Reconciler::new(rules, context.now),
             context,
             totals: Totals::default(),
             new_transfers: Vec::new(),
             parts_turned_away: PartsTurnedAway::default(),
             links_to_review: BTreeSet::new(),
             effects: None,
-        };
-
-        let outcome = job(&mut tx)?;
-        tx.finish()?;
-        Ok(outcome)
+        }
     }
 
     /// Stores what follows from the work so far, and gives the events that it has published.

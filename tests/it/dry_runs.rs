@@ -111,6 +111,33 @@ async fn a_review_of_two_assets_credits_one_and_a_stale_revocation_does_nothing(
 }
 
 #[tokio::test]
+async fn of_an_approval_and_a_revocation_that_saw_the_same_review_only_one_is_done() {
+    let w = with_rates().await;
+    for number in 0..8 {
+        let customer = format!("customer-{number}");
+        for place in ["home", "work"] {
+            let intent = w.intent(json!({ "customer_id": customer })).await;
+            let from = account(&format!("{place}-{number}")).address();
+            w.chain.close(vec![Tx::new(Op::Payment(Pay { from, ..lumens("10") }), memo(&intent))]);
+            w.caught_up().await;
+        }
+        let binding = format!("/v1/customers/{customer}/binding");
+        let shown = json!({ "expected_credits": [w.get(&binding).await["held"][0]["transfer_id"]] });
+
+        let decide = async |verdict: &str| w.post(&format!("{binding}/{verdict}"), shown.clone()).await.status;
+        let (revoked, approved) = tokio::join!(decide("revoke"), decide("approve"));
+        let mut statuses = [revoked, approved];
+        statuses.sort_unstable();
+        assert_eq!(statuses, [200, 409]);
+
+        let credited = list(&w.get("/v1/transfers?status=credited").await["transfers"]).to_vec();
+        let is_credited = credited.iter().any(|transfer| transfer["id"] == shown["expected_credits"][0]);
+        assert_eq!(is_credited, approved == 200);
+    }
+    w.run(&["audit"]).await.succeeded();
+}
+
+#[tokio::test]
 async fn a_dry_run_uses_up_no_idempotency_key_and_a_repeat_needs_no_same_outcome() {
     let w = World::started().await;
     let intent = w.intent(json!({})).await;

@@ -13,8 +13,7 @@ use super::{
 use crate::{
     books::MerchantTx,
     domain::{
-        Address, Amount, Binding, BindingId, BindingStatus, IntentId, MerchantId, Note, Refusal, Time, TransferId,
-        TransferStatus,
+        Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId, TransferStatus,
     },
     store,
 };
@@ -57,19 +56,17 @@ impl BindingView {
         if binding.status != BindingStatus::PendingReview {
             return Ok(Self::new(binding));
         }
-        Self::of_customer(app, &binding.merchant, binding.customer_id).await
-    }
-
-    /// What approval would credit is learnt by rehearsing it.
-    async fn of_customer(app: &App, merchant: &MerchantId, customer_id: String) -> Result<Self> {
-        let rehearsing = app.bookkeeper.rehearse(merchant, move |tx| {
-            let binding = tx.binding(&customer_id)?;
-            let is_in_review = binding.status == BindingStatus::PendingReview;
-            let held = if is_in_review { approve(tx, &binding)? } else { Vec::new() };
-            Ok(Self { held, ..Self::new(binding) })
+        let rehearsing = app.bookkeeper.rehearse(&binding.merchant, move |tx| {
+            let binding = tx.binding(&binding.customer_id)?;
+            Ok(Self { held: held_money(tx, &binding)?, ..Self::new(binding) })
         });
         Ok(rehearsing.await?)
     }
+}
+
+/// Only for a rehearsal, since it learns what approval would credit by approving.
+fn held_money(tx: &mut MerchantTx, binding: &Binding) -> crate::Result<Vec<HeldTransfer>> {
+    if binding.status == BindingStatus::PendingReview { approve(tx, binding) } else { Ok(Vec::new()) }
 }
 
 /// Says what has become of the money that waited.
@@ -185,13 +182,12 @@ pub async fn revoke_binding(
     body: Body<Verdict>,
 ) -> Result<Answered<BindingView>> {
     let verdict = body.fields;
-    let customer = trimmed(customer);
-    if verdict.expected_credits.is_some() {
-        let shown = BindingView::of_customer(&customer.app, &customer.caller.merchant, customer.id.clone()).await?;
-        verdict.require_credits(&shown.held)?;
-    }
-    let revoking = customer.act_or_try(trial, "binding.revoke", verdict.note.clone(), move |_, tx, id| {
-        verdict.require_account(&tx.binding(id)?)?;
+    let revoking = trimmed(customer).act_or_try(trial, "binding.revoke", verdict.note.clone(), move |_, tx, id| {
+        let before = tx.binding(id)?;
+        verdict.require_account(&before)?;
+        if verdict.expected_credits.is_some() {
+            verdict.require_credits(&tx.rehearse(|tx| held_money(tx, &before))?)?;
+        }
         Ok(BindingView::new(tx.revoke(id)?))
     });
     revoking.await

@@ -107,6 +107,19 @@ impl Db<'_> {
         self.signals.insert(signal);
     }
 
+    /// Runs `job`, undoes what it has written, and goes on with the transaction. After an error nothing is undone yet,
+    /// so the caller must fail too.
+    pub(crate) fn run_and_undo<T, E: From<Error>>(
+        &mut self,
+        job: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.connection.script("SAVEPOINT aside")?;
+        let outcome = job(self)?;
+        self.locked_merchant = None;
+        self.connection.script("ROLLBACK TO aside; RELEASE aside")?;
+        Ok(outcome)
+    }
+
     pub(in crate::store) fn is_postgres(&self) -> bool {
         self.connection.dialect() == Dialect::Postgres
     }
