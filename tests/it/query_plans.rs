@@ -70,6 +70,7 @@ impl Connection for Explaining {
 }
 
 async fn exercise(c: &mut Clockwork) {
+    exercise_volumes(c).await;
     exercise_doubts(c).await;
     let intent = c.intent(r#"{"amount": 10, "customer_id": "ada", "reference_id": "order"}"#).await;
     let short = c.intent(r#"{"amount": 10, "ttl_secs": 1, "reference_id": "order"}"#).await;
@@ -131,6 +132,16 @@ async fn exercise(c: &mut Clockwork) {
     lists.await.unwrap();
     c.after(Time::DAY * 91, &[]).await;
     housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
+}
+
+/// With money in the hour in which India's day begins.
+async fn exercise_volumes(c: &Clockwork) {
+    let intent = c.intent(r#"{"amount": 10, "ttl_secs": 86400}"#).await;
+    let midnight: Time = "2027-01-15T18:30:00Z".parse().unwrap();
+    c.after(midnight.since(c.bookkeeper.clock.now()), &[(&intent, "10")]).await;
+    let zone = "Asia/Kolkata".parse().unwrap();
+    let reading = c.bookkeeper.store.read(move |db| db.volumes(&intent.merchant, midnight, &zone));
+    assert_eq!(reading.await.unwrap().len(), 1);
 }
 
 async fn exercise_doubts(c: &mut Clockwork) {

@@ -1,13 +1,13 @@
 //! One story of the money: the totals of payments, links and addresses, and what payers read of them.
 
 use lumenhook::{
-    domain::Asset,
+    domain::{Asset, Time},
     sandbox::{Op, Pay, Tx},
 };
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{clockwork::Clockwork, *};
 
 /// Each asset as `XLM 150.00: 100.00 credited, 40.00 after_expiry, 0.00 pending, 10.00 refunded`.
 async fn totals(w: &World, kind: &str, subject: &Value) -> Vec<String> {
@@ -133,4 +133,39 @@ async fn a_search_finds_links_pages_and_a_deposits_webhooks() {
     };
     assert_eq!(export(&format!("q={}", text(&address["memo"]))).await, 3);
     assert_eq!(export(&format!("q={}&until=2020-01-01&tz=Asia/Tokyo", text(&address["memo"]))).await, 1);
+}
+
+#[tokio::test]
+async fn a_days_volume_begins_at_midnight_though_that_is_within_an_hour() {
+    let c = Clockwork::new().await;
+    for (time, amount) in [("18:10", "1"), ("18:20", "2"), ("18:30", "4"), ("19:00", "8")] {
+        let intent = c.intent(r#"{"amount": 10, "ttl_secs": 86400}"#).await;
+        let paid_at: Time = format!("2027-01-15T{time}:00Z").parse().unwrap();
+        let wait = paid_at.since(c.bookkeeper.clock.now());
+        c.after(wait, &[(&intent, amount)]).await;
+    }
+
+    // (the zone, the first day, each day's start with its amount and its number of transfers)
+    let cases: [(_, _, &[&str]); 5] = [
+        ("UTC", "2027-01-15T00:00:00Z", &["2027-01-15T00:00:00Z 15.00 4"]),
+        ("Asia/Kolkata", "2027-01-14T18:30:00Z", &["2027-01-14T18:30:00Z 3.00 2", "2027-01-15T18:30:00Z 12.00 2"]),
+        ("Asia/Kathmandu", "2027-01-14T18:15:00Z", &["2027-01-14T18:15:00Z 1.00 1", "2027-01-15T18:15:00Z 14.00 3"]),
+        ("Asia/Kolkata", "2027-01-15T18:30:00Z", &["2027-01-15T18:30:00Z 12.00 2"]),
+        ("Asia/Yangon", "2027-01-14T17:30:00Z", &["2027-01-15T17:30:00Z 15.00 4"]),
+    ];
+    for (zone, since, expected) in cases {
+        let merchant = c.merchant.clone();
+        let reading =
+            c.bookkeeper.store.read(move |db| db.volumes(&merchant, since.parse().unwrap(), &zone.parse().unwrap()));
+        let volumes = reading.await.unwrap();
+        let days: Vec<_> = volumes.iter().map(|it| format!("{} {} {}", it.day, it.amount, it.transfers)).collect();
+        assert_eq!(days, expected, "{zone} since {since}");
+    }
+}
+
+#[tokio::test]
+async fn the_overviews_volume_begins_at_the_merchants_midnight() {
+    let w = World::started().await;
+    let overview = w.get("/v1/overview?tz=Asia/Kolkata").await;
+    assert!(text(&overview["volume_since"]).ends_with("T18:30:00Z"), "{overview}");
 }

@@ -6,7 +6,7 @@ use crate::domain::{
     Account, Adjustment, AdjustmentKind, Amount, Asset, Direction, LedgerClose, OnChain, Time, Transfer,
 };
 
-/// Totals are kept for each hour, so that a period may start at any zone's midnight.
+/// Totals are kept for each hour, since most zones' days begin with one.
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
 
 pub(crate) fn start_of_hour(time: Time) -> Time {

@@ -9,10 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{App, Caller, MayRead, Result, State, query::Query};
 use crate::{
     delivery::{Trouble, troubles_of},
-    domain::{
-        Account, Amount, DeliveryStatus, MerchantId, Role, Time, Zone,
-        books::figures::{HOUR, start_of_hour},
-    },
+    domain::{Account, Amount, DeliveryStatus, MerchantId, Role, Time, Zone},
     store::{self, Db},
 };
 
@@ -63,7 +60,7 @@ pub(super) struct Overview {
     discrepancies: usize,
     /// Their sum, for each asset that has any.
     unexplained: Vec<Sum>,
-    /// The first whole hour of the first day of `volume`.
+    /// The start of the first day of `volume`.
     volume_since: Time,
     /// What was credited on each of the last 30 days that had any.
     volume: Vec<DayVolume>,
@@ -112,7 +109,7 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
     let checkpoint = db.checkpoint_of(&merchant.account)?;
     let read_through = checkpoint.as_ref().and_then(|checkpoint| checkpoint.through_at);
 
-    let volume_since = start_of_hour(zone.start_of_day(now, DAYS - 1).just_before()) + HOUR;
+    let volume_since = zone.start_of_day(now, DAYS - 1);
     let mut volume = Vec::new();
     for row in db.volumes(&merchant.id, volume_since, zone)? {
         let asset = rules.assets.label(&row.asset);

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, ops::Range};
 use crate::domain::{
     Account, AdjustmentKind, Amount, Asset, Direction, Figures, LedgerClose, MerchantId, Position, Time,
     TransferStatus, WatchedAccount, Zone,
-    books::totals::{Total, TotalKey, Totals},
+    books::{
+        figures::{HOUR, start_of_hour},
+        totals::{Total, TotalKey, Totals},
+    },
 };
 use crate::store::{Db, Result};
 
@@ -46,22 +49,46 @@ impl Db<'_> {
         Ok(())
     }
 
-    /// Of the days from `since` on that had any, by day and then by asset. An hour belongs to the day that it starts in.
+    /// Of the days from `since` on that had any, by day and then by asset. `since` is a midnight in the zone.
     pub fn volumes(&mut self, merchant: &MerchantId, since: Time, zone: &Zone) -> Result<Vec<Volume>> {
-        let sql = "SELECT hour, asset, credited, credits FROM totals WHERE account = ?1 AND hour >= ?2 AND credits > 0";
         let mut volumes = BTreeMap::new();
+        let mut add = |day: Time, asset: &Asset, amount: Amount, transfers: i64| {
+            let empty =
+                Volume { merchant: merchant.clone(), day, asset: asset.clone(), amount: Amount::ZERO, transfers: 0 };
+            let volume = volumes.entry((day, asset.to_string())).or_insert(empty);
+            volume.amount += amount;
+            volume.transfers += transfers;
+        };
+
+        let sql = "SELECT hour, asset, credited, credits FROM totals WHERE account = ?1 AND hour >= ?2 AND credits > 0";
         for account in self.accounts_of_merchant(merchant)? {
-            self.for_each(sql, params![account.id, since], |row: (Time, Asset, Amount, i64)| {
-                let (hour, asset, credited, credits) = row;
+            let hours: Vec<(Time, Asset, Amount, i64)> = self.all(sql, params![account.id, start_of_hour(since)])?;
+            for (hour, asset, credited, credits) in hours {
                 let day = zone.start_of_day(hour, 0);
-                let key = (day, asset.to_string());
-                let empty = Volume { merchant: merchant.clone(), day, asset, amount: Amount::ZERO, transfers: 0 };
-                let volume = volumes.entry(key).or_insert(empty);
-                volume.amount += credited;
-                volume.transfers += credits;
-            })?;
+                add(day, &asset, credited, credits);
+
+                // In some zones, such as India's, a day begins within an hour.
+                let next_day = zone.start_of_day((hour + HOUR).just_before(), 0);
+                if next_day != day {
+                    let late = self.credited_within(&account, &asset, next_day..hour + HOUR)?;
+                    add(day, &asset, -late.credited, -late.credits);
+                    add(next_day, &asset, late.credited, late.credits);
+                }
+            }
         }
-        Ok(volumes.into_values().collect())
+        Ok(volumes.into_values().filter(|volume| volume.day >= since && volume.transfers > 0).collect())
+    }
+
+    /// Reads each transfer, and gives no figures.
+    fn credited_within(&mut self, account: &WatchedAccount, asset: &Asset, times: Range<Time>) -> Result<Total> {
+        let mut total = Total::default();
+        self.for_each(
+            "SELECT amount FROM transfers
+             WHERE merchant = ?1 AND status = ?2 AND closed_at >= ?3 AND closed_at < ?4 AND account = ?5 AND asset = ?6",
+            params![account.merchant, TransferStatus::Credited, times.start, times.end, account.id, asset],
+            |(credited,)| total += Total { credited, credits: 1, ..Total::default() },
+        )?;
+        Ok(total)
     }
 
     /// The sum of the hours that start within `hours`.
