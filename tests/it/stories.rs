@@ -135,7 +135,7 @@ async fn a_search_finds_links_pages_and_a_deposits_webhooks() {
     assert_eq!(export(&format!("q={}&until=2020-01-01&tz=Asia/Tokyo", text(&address["memo"]))).await, 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_days_volume_begins_at_midnight_though_that_is_within_an_hour() {
     let c = Clockwork::new().await;
     for (time, amount) in [("18:10", "1"), ("18:20", "2"), ("18:30", "4"), ("19:00", "8")] {
