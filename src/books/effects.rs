@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{AnyTransfer, Binding, Intent, IntentId, LinkId, Payout, TransferId};
+use crate::domain::{AnyTransfer, Binding, Intent, IntentId, Invoice, LinkId, Payout, TransferId};
 
 /// Accepting a payment can credit any number of late transfers.
 const MOST_TRANSFERS: usize = 200;
@@ -22,6 +22,13 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
+    /// Money that one payment of an invoice gets can make another's an excess.
+    pub(super) fn note_excesses(&mut self, invoice: &Invoice) {
+        for intent in invoice.intents.iter().filter(|intent| !invoice.excess_of(intent).is_zero()) {
+            self.intents.entry(intent.id.clone()).or_insert_with(|| intent.clone());
+        }
+    }
+
     pub(super) fn note_transfer(&mut self, transfer: &AnyTransfer) {
         if self.transfers.len() < MOST_TRANSFERS || self.transfers.contains_key(&transfer.id) {
             self.transfers.insert(transfer.id.clone(), transfer.clone());

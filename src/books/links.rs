@@ -132,3 +132,12 @@ pub(crate) fn counts_toward_invoice(db: &mut Db, intent: &Intent, now: Time) -> 
         _ => Ok(false),
     }
 }
+
+/// What is over, and has no refund. The payments of an invoice are judged together.
+pub(crate) fn excess_of(db: &mut Db, intent: &Intent) -> store::Result<Amount> {
+    let invoice = match &intent.link {
+        Some(link) if !intent.paid.is_zero() => db.invoice_by_id(link)?,
+        _ => None,
+    };
+    Ok(invoice.map_or_else(|| intent.excess(), |invoice| invoice.excess_of(intent)))
+}

@@ -46,7 +46,7 @@ pub use self::{
 pub(crate) use self::{
     effects::Effects,
     idempotency::{IdempotencyKey, IdempotencyScope},
-    links::counts_toward_invoice,
+    links::{counts_toward_invoice, excess_of},
     observe::{News, Observed},
     redaction::{Belongings, Redacted},
     rulings::has_room_again,

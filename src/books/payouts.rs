@@ -1,6 +1,6 @@
 //! A merchant's actions on payouts and refunds.
 
-use super::MerchantTx;
+use super::{MerchantTx, excess_of};
 use crate::{
     Result,
     domain::{
@@ -69,6 +69,7 @@ impl MerchantTx<'_, '_> {
         self.require_undisputed(&intent)?;
         let amount = match amount.in_asset(&intent.asset, Some(&intent))? {
             Some(amount) => amount,
+            None if intent.state.is_settled() => excess_of(self.db, &intent)?,
             None => intent.spare() - self.counted_by_invoice(&intent)?,
         };
         let payout = match Payout::refund_intent(&mut intent, amount, instruction, &mut self.context) {

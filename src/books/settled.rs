@@ -72,6 +72,9 @@ impl MerchantTx<'_, '_> {
         {
             self.update_intent(&open)?;
         }
+        if let Some(effects) = &mut self.effects {
+            effects.note_excesses(&invoice);
+        }
         if invoice.settled_by(None).is_some() && invoice.link.status == LinkStatus::Active {
             invoice.link.close(self.context.now);
             self.db.save(&invoice.link)?;

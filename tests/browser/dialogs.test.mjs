@@ -74,7 +74,7 @@ test("assigning shows what is due in the transfer's asset, and what would be ove
   await dialog.getByRole("searchbox").fill("order-5");
   await press(dialog, "Find");
   await inDialog(page, "25.00 USDC due for 20.00 EUR");
-  await dialog.getByText("That is 55.00 USDC too much").waitFor();
+  await dialog.getByText("You then hold 55.00 USDC too much").waitFor();
 });
 
 test("marking a refund as sent offers its own amount, and another needs saying twice", async (t) => {

@@ -169,3 +169,53 @@ async fn the_overviews_volume_begins_at_the_merchants_midnight() {
     let overview = w.get("/v1/overview?tz=Asia/Kolkata").await;
     assert!(text(&overview["volume_since"]).ends_with("T18:30:00Z"), "{overview}");
 }
+
+/// An invoice of 100, whose first payment has 40 and is cancelled, and whose second has `rest`.
+async fn invoice_in_two_parts(w: &World, rest: &str) -> (Value, [Value; 2]) {
+    let link = w.post("/v1/links", json!({ "amount": "100", "single_use": true })).await.ok();
+    let pay_next = async |amount| {
+        w.client.post(text(&link["url"])).send().await.unwrap();
+        let payment = w.get(&format!("/v1/payments?link_id={}&state=pending", id(&link))).await["payments"][0].take();
+        w.pay(&payment, amount);
+        w.caught_up().await;
+        payment
+    };
+    let first = pay_next("40").await;
+    w.post(&format!("/v1/payments/{}/cancel", id(&first)), Value::Null).await.ok();
+    let second = pay_next(rest).await;
+    (link, [first, second])
+}
+
+#[tokio::test]
+async fn an_invoices_excess_is_gone_once_any_of_its_payments_has_returned_it() {
+    let w = World::started().await;
+    let (link, [first, second]) = invoice_in_two_parts(&w, "100").await;
+    let path = format!("/v1/payments/{}", id(&second));
+    refund(&w, "payments", &first, "10").await;
+    assert_eq!(w.get(&path).await["excess"], "30.00");
+    assert!(w.page(&link["url"]).await.text.contains("holds 30.00 XLM more"));
+
+    refund(&w, "payments", &first, "30").await;
+    assert_eq!(w.get(&path).await["excess"], "0.00");
+    for url in [&link["url"], &second["checkout_url"]] {
+        assert!(!w.page(url).await.text.contains("more than was asked"));
+    }
+    w.post(&format!("{path}/refunds"), json!({ "destination": payer() })).await.refused(409, "nothing_to_refund");
+}
+
+#[tokio::test]
+async fn topping_up_an_invoices_first_payment_makes_the_seconds_money_an_excess() {
+    let w = World::started().await;
+    let (link, [first, second]) = invoice_in_two_parts(&w, "30").await;
+    w.post(&format!("/v1/payments/{}/cancel", id(&second)), Value::Null).await.ok();
+    w.chain.close(vec![Tx::new(Op::Payment(lumens("60")), None)]);
+    let lost = w.webhook("transfer.unmatched").await;
+
+    let assign = format!("/v1/transfers/{}/assign?effects=true", text(&lost["transfer_id"]));
+    let answer = w.post(&assign, json!({ "payment_id": id(&first) })).await.ok();
+    let told = list(&answer["effects"]["payments"]).iter().find(|payment| payment["id"] == second["id"]);
+    assert_eq!(told.unwrap()["excess"], "30.00");
+    for url in [&link["url"], &second["checkout_url"]] {
+        assert!(w.page(url).await.text.contains("holds 30.00 XLM more"));
+    }
+}

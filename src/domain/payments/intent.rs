@@ -102,8 +102,8 @@ impl Intent {
         if self.state.is_settled() { self.kept() - self.amount } else { self.kept() }
     }
 
-    /// What is over its amount, and has no refund.
-    pub fn excess(&self) -> Amount {
+    /// What is over its own amount, and has no refund. See also [`crate::domain::Invoice::excess_of`].
+    pub(crate) fn excess(&self) -> Amount {
         if self.state.is_settled() { self.spare().max(Amount::ZERO) } else { Amount::ZERO }
     }
 

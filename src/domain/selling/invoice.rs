@@ -14,7 +14,7 @@ const MOST_WITH_MONEY: usize = 50;
 
 pub struct Invoice {
     pub link: Link,
-    /// Those of its intents that have been credited anything.
+    /// Those of its intents that have been credited anything, oldest first.
     pub intents: Vec<Intent>,
 }
 
@@ -79,6 +79,28 @@ impl Invoice {
         }
         // The parts never added up, so the merchant has forgiven what the settled one lacks.
         in_its_asset(left_to_both - asked_by(settled))
+    }
+
+    /// How much of an intent's money is beyond the invoice's total, in the intent's own asset. The total is made up
+    /// of what the first settled intent asked for, then of the other intents' money, and last of what that one has over.
+    pub(crate) fn excess_of(&self, intent: &Intent) -> Amount {
+        let settled = self.intents.iter().find(|intent| intent.state.is_settled());
+        let Some((settled, total)) = settled.zip(total_of(&self.link.terms)) else { return intent.excess() };
+
+        let needed = if intent.id == settled.id {
+            (total - self.paid_beside(&[settled])).max(asked_by(settled))
+        } else {
+            let earlier = self.intents.iter().take_while(|other| other.id != intent.id);
+            let paid_by_earlier = self.paid_by(earlier.filter(|other| other.id != settled.id));
+            let needed = total - self.paid_by([settled].into_iter()).min(asked_by(settled)) - paid_by_earlier;
+            // A fraction of a cent is what rounding has left, and no excess.
+            if self.paid_by([intent].into_iter()) <= needed {
+                return Amount::ZERO;
+            }
+            needed
+        };
+        let in_its_asset = share_of(intent.amount, needed, asked_by(intent)).unwrap_or_default();
+        (intent.kept() - in_its_asset).max(Amount::ZERO)
     }
 
     /// Whether the money of an intent that closed short has helped to pay it, or still can.
@@ -266,6 +288,39 @@ mod tests {
             invoice.intents[settled].state = State::Completed;
             assert_eq!(invoice.counts_on(&invoice.intents[1 - settled]), counted.map(amount), "{name}");
             assert_eq!(invoice.counts_on(&invoice.intents[settled]), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_what_is_beyond_the_total_is_an_excess() {
+        type Cases<'a> = [(&'a str, &'a str, [&'a str; 2], [&'a str; 2], &'a [usize], [&'a str; 2]); 11];
+        let cases: Cases = [
+            // (name, terms, the lumens of two intents, what each keeps in the end, which have settled, their excesses)
+            ("neither has settled", PLAIN, ["300", "50"], ["300", "50"], &[], ["0", "0"]),
+            ("the rest was paid", PLAIN, ["300", "100"], ["300", "100"], &[1], ["0", "0"]),
+            ("the rest was overpaid", PLAIN, ["300", "150"], ["300", "150"], &[1], ["0", "50"]),
+            ("that has gone back from the first", PLAIN, ["300", "150"], ["250", "150"], &[1], ["0", "0"]),
+            ("some of it has", PLAIN, ["300", "150"], ["280", "150"], &[1], ["0", "30"]),
+            ("the first was topped up", PLAIN, ["300", "30"], ["400", "30"], &[0], ["0", "30"]),
+            ("the first was given more afterwards", PLAIN, ["300", "100"], ["320", "100"], &[1], ["20", "0"]),
+            ("both have settled", PLAIN, ["300", "100"], ["400", "100"], &[0, 1], ["0", "100"]),
+            ("a fraction of a cent", PRICED, ["100.01", "300"], ["100.01", "300"], &[1], ["0", "0"]),
+            ("a price was overpaid", PRICED, ["100", "340"], ["80", "340"], &[1], ["0", "20"]),
+            ("the payer chooses", r#"{"asset": "XLM"}"#, ["20", "60"], ["20", "60"], &[1], ["0", "10"]),
+        ];
+        for (name, terms, paid, kept, settled, excesses) in cases {
+            let mut invoice = invoice(terms);
+            for lumens in paid {
+                add_expired(&mut invoice, "0.25", lumens, "0");
+            }
+            for (intent, lumens) in invoice.intents.iter_mut().zip(kept) {
+                intent.paid = amount(lumens);
+            }
+            for index in settled {
+                invoice.intents[*index].state = State::Completed;
+            }
+            let found: Vec<_> = invoice.intents.iter().map(|intent| invoice.excess_of(intent)).collect();
+            assert_eq!(found, excesses.map(amount), "{name}");
         }
     }
 

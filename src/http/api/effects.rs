@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use crate::{
-    books::Effects,
+    books::{Effects, excess_of},
     domain::{
         self, Address, AddressId, Amount, AnyTransfer, Binding, BindingStatus, Intent, IntentId, LinkId, Payout,
         PayoutKind, PayoutStatus, Price, Reason, RefundStatus, Transfer, TransferId, TransferStatus,
@@ -117,7 +117,7 @@ impl PaymentEffect {
             amount: intent.amount,
             credited: intent.kept().max(Amount::ZERO),
             lacking_amount: intent.lacking_in(&intent.asset),
-            excess: intent.excess(),
+            excess: excess_of(db, &intent)?,
             id: intent.id,
             reference_id: intent.reference_id,
         })

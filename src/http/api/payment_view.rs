@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{App, totals::Total, transfer_view::TransferView};
 use crate::{
-    books::{counts_toward_invoice, disputes},
+    books::{counts_toward_invoice, disputes, excess_of},
     domain::{
         self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
         Price, Rate, RefundStatus, Role, Rules, Status, Time, Transfer, chain::sep7,
@@ -39,7 +39,7 @@ pub(super) struct Payment {
     refund_pending_amount: Amount,
     /// Null unless the money that it was credited has a refund.
     refund_status: Option<RefundStatus>,
-    /// What is over `amount`, and has no refund.
+    /// What is over `amount`, or over its invoice's total, and has no refund.
     excess: Amount,
     /// It has closed short, and its money counts toward the single-use link that it came from.
     counts_toward_invoice: bool,
@@ -121,6 +121,7 @@ impl Payment {
             disputed: disputes::is_in_doubt(db, &intent)?,
             refund_pending_amount: money.credited().unsent,
             refund_status: money.refund_status(),
+            excess: excess_of(db, &intent)?,
             counts_toward_invoice: counts_toward_invoice(db, &intent, app.now())?,
             totals: Total::all_of(app, &money),
             ..Self::new(app, intent, role)
@@ -140,7 +141,7 @@ impl Payment {
             refunded_amount: intent.refunded,
             refund_pending_amount: Amount::ZERO,
             refund_status: None,
-            excess: intent.excess(),
+            excess: Amount::ZERO,
             counts_toward_invoice: false,
             totals: Vec::new(),
             tolerance: intent.tolerance,

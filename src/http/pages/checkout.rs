@@ -60,7 +60,8 @@ impl Checkout {
         let version = progress.version();
         let leaves_by_itself = progress.has_nothing_to_read();
         let invoice = if progress.counts_toward_invoice { progress.intent.link.clone() } else { None };
-        let Progress { intent, phase, rows, arrivals, has_more_arrivals, has_money_left, is_delayed, .. } = progress;
+        let Progress { intent, phase, rows, arrivals, has_more_arrivals, has_money_left, excess, is_delayed, .. } =
+            progress;
 
         // Once it is closed, the page tells of the money that it has.
         let choices = if intent.state.is_open() || intent.paid.is_zero() { intent.choices() } else { &[] };
@@ -88,7 +89,7 @@ impl Checkout {
             amount: terms.amount,
             paid: if terms.asset == intent.asset { intent.paid.nonzero() } else { None },
             kept: intent.kept_in(&terms.asset).max(Amount::ZERO).nonzero(),
-            excess: intent.excess().nonzero(),
+            excess: excess.nonzero(),
             due,
             asset: terms.asset.code().to_owned(),
             rate: terms.rate,

@@ -1,6 +1,9 @@
 //! `/l/{id}`: a payment link. Opening it stores nothing, so previews and crawlers do no harm.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use askama::Template;
 use axum::{
@@ -36,8 +39,8 @@ const INTENTS_SEARCHED: usize = 100;
 struct Standing {
     rows: Vec<Row>,
     refund_status: Option<RefundStatus>,
-    /// What its intents have beyond their amounts, each with its asset's code.
-    excesses: Vec<(Amount, String)>,
+    /// What it has beyond its total, by the asset's code.
+    excesses: BTreeMap<String, Amount>,
     /// The shop holds money that it has not credited, and that is more than dust.
     has_uncounted: bool,
     is_delayed: bool,
@@ -47,7 +50,8 @@ struct Standing {
 }
 
 impl Standing {
-    fn load(app: &App, db: &mut Db, Invoice { link, intents }: &Invoice) -> store::Result<Self> {
+    fn load(app: &App, db: &mut Db, invoice: &Invoice) -> store::Result<Self> {
+        let Invoice { link, intents } = invoice;
         let rules = &app.bookkeeper.rules;
         let money = db.money_of(link.id.as_str(), &rules.assets)?;
         let has_uncredited = money.0.iter().any(|pile| pile.reason.is_some());
@@ -67,8 +71,10 @@ impl Standing {
             pile.reason.is_some() && !kept.is_zero() && !rules.is_dust_of_listed(&pile.asset, kept)
         };
         let mut standing = Self { has_uncounted: money.0.iter().any(is_uncounted), ..Self::default() };
-        for intent in intents.iter().filter(|intent| !intent.excess().is_zero()) {
-            standing.excesses.push((intent.excess(), intent.asset.code().to_owned()));
+        for intent in intents {
+            if let Some(excess) = invoice.excess_of(intent).nonzero() {
+                *standing.excesses.entry(intent.asset.code().to_owned()).or_default() += excess;
+            }
         }
         let mut offered = Vec::new();
         let mut wording = Wording::default();

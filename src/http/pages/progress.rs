@@ -5,8 +5,8 @@ use super::{
     parts::{is_delayed, version_of},
 };
 use crate::{
-    books::{counts_toward_invoice, disputes},
-    domain::{AnyTransfer, Intent, IntentId, RefundStatus, State},
+    books::{counts_toward_invoice, disputes, excess_of},
+    domain::{Amount, AnyTransfer, Intent, IntentId, RefundStatus, State},
     http::App,
     store::{self, Db, TransferFilter},
 };
@@ -82,6 +82,7 @@ pub(super) struct Progress {
     pub has_more_arrivals: bool,
     /// The shop holds money for it that it has not promised back, or a record that cannot be read may be some.
     pub has_money_left: bool,
+    pub excess: Amount,
     pub counts_toward_invoice: bool,
     pub is_delayed: bool,
 }
@@ -125,6 +126,7 @@ impl Progress {
 
         let arrivals = transfers.iter().map(arrival).collect();
         let mut progress = Self {
+            excess: excess_of(db, &intent)?,
             counts_toward_invoice: counts_toward_invoice(db, &intent, app.now())?,
             intent,
             phase,
@@ -140,12 +142,12 @@ impl Progress {
 
     /// Only then is the payer sent back to the shop. An unpaid page has advice for one who forgot the memo.
     pub fn has_nothing_to_read(&self) -> bool {
-        self.phase == Phase::Paid && self.rows.is_empty() && self.intent.excess().is_zero()
+        self.phase == Phase::Paid && self.rows.is_empty() && self.excess.is_zero()
     }
 
     pub fn version(&self) -> String {
-        let Self { intent, phase, rows, counts_toward_invoice, is_delayed, .. } = self;
-        version_of(&(phase, intent.paid, intent.updated_at, rows, counts_toward_invoice, is_delayed))
+        let Self { intent, phase, rows, excess, counts_toward_invoice, is_delayed, .. } = self;
+        version_of(&(phase, intent.paid, intent.updated_at, rows, excess, counts_toward_invoice, is_delayed))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Queries on payment links.
 
-use crate::domain::{Invoice, Link, LinkId, LinkStatus, MerchantId};
+use crate::domain::{Intent, Invoice, Link, LinkId, LinkStatus, MerchantId};
 use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
@@ -34,7 +34,8 @@ impl Db<'_> {
         if !link.single_use {
             return Ok(None);
         }
-        let intents = self.select("WHERE link = ?1 AND paid <> '0.00'", params![link.id])?;
+        let mut intents: Vec<Intent> = self.select("WHERE link = ?1 AND paid <> '0.00'", params![link.id])?;
+        intents.sort_by_key(|intent| (intent.created_at, intent.id.clone()));
         Ok(Some(Invoice { link: link.clone(), intents }))
     }
 

@@ -28,7 +28,7 @@ function paymentLine(payment) {
   const name = reference_id ? `Order ${reference_id}` : `The payment with memo ${memo}`;
   const isOpen = state === "pending" || state === "underpaid";
   const short = isOpen && lacking_amount && h("span", {}, " ", money(lacking_amount, asset), " is still due.");
-  const over = !isZero(excess) && h("strong", {}, " That is ", money(excess, asset), " too much.");
+  const over = !isZero(excess) && h("strong", {}, " You then hold ", money(excess, asset), " too much.");
   const figures = [money(credited, asset), " credited of ", money(amount, asset), "."];
   return h("li", {}, `${name} is then `, stateOf(payment), ", with ", figures, short, over);
 }

@@ -108,12 +108,12 @@ function refundablesOf(payment) {
   const credited = payment.totals.find((total) => total.asset === asset)?.credited;
   if (credited && !isZero(credited) && !["pending", "underpaid"].includes(payment.state)) {
     const label = `${moneyText({ amount: credited, asset })} that was credited to this payment`;
-    const spare = isZero(excess) ? credited : excess;
+    const unlessOver = counts_toward_invoice ? "" : credited;
     choices.push({
       path: `payments/${payment.id}`,
       label: counts_toward_invoice ? `${label}, and counts toward its invoice` : label,
       asset,
-      amount: counts_toward_invoice ? "" : spare,
+      amount: isZero(excess) ? unlessOver : excess,
     });
   }
   return choices;
