@@ -57,7 +57,21 @@ pub(super) fn awaits_retry(delivery: &Delivery, now: Time) -> bool {
 
 /// Whether a later state of its subject has been delivered to its endpoint, or is on its way.
 pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
-    Ok(delivery.is_state && db.has_newer_state(delivery.into(), delivery.event_seq)?)
+    Ok(has_newer_state(db, delivery, DeliveryStatus::Delivered)?
+        || has_newer_state(db, delivery, DeliveryStatus::Pending)?)
+}
+
+/// Whether it is too late to go ahead of the later states of its subject: one has been delivered, or may be in flight.
+pub(super) fn is_overtaken(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Result<bool> {
+    let holder = db.turn_holder(delivery.into())?;
+    let may_be_in_flight = holder.is_some_and(|holder| {
+        holder.event_seq > delivery.event_seq && !awaits_retry(&holder, now) && !endpoint.holds(&holder.destination)
+    });
+    if may_be_in_flight { is_outdated(db, delivery) } else { has_newer_state(db, delivery, DeliveryStatus::Delivered) }
+}
+
+fn has_newer_state(db: &mut Db, delivery: &Delivery, status: DeliveryStatus) -> Result<bool> {
+    Ok(delivery.is_state && db.has_newer_state(delivery.into(), delivery.event_seq, status)?)
 }
 
 /// Places a delivery that has nothing ahead of it: it has the turn, and is due at once. The caller saves it.

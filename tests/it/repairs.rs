@@ -76,6 +76,34 @@ async fn a_corrected_url_gets_failed_deposits_before_later_ones() {
 }
 
 #[tokio::test]
+async fn a_corrected_url_gets_a_failed_state_before_the_newer_one_that_waits() {
+    for is_paused in [false, true] {
+        let outage = Outage::with(&[AN_HOUR_MS], json!({ "profile": "envelope" }), 404).await;
+        let w = &outage.w;
+        let intent = w.intent(json!({})).await;
+        w.pay(&intent, "4");
+        outage.deliveries_are("failed", 1).await;
+
+        outage.broken.script(|_| answer(500));
+        if is_paused {
+            w.post(&format!("{}/pause", outage.endpoint), Value::Null).await.ok();
+        }
+        w.pay(&intent, "6");
+        let waits = async || (is_paused || w.delivery("pending").await["attempts"] == 1).then_some(());
+        outage.deliveries_are("pending", 1).await;
+        until("the newer one's first attempt", waits).await;
+        outage.change(json!({ "url": w.receiver.url, "profile": "stellargate" })).await;
+        if is_paused {
+            w.post(&format!("{}/resume", outage.endpoint), Value::Null).await.ok();
+        }
+
+        outage.deliveries_are("delivered", 2).await;
+        let told: Vec<_> = accepted(&w.receiver).iter().map(|request| request.json()["event"].take()).collect();
+        assert_eq!(told, ["payment.underpaid", "payment.completed"]);
+    }
+}
+
+#[tokio::test]
 async fn a_waiting_webhook_gets_the_new_profile_and_an_added_header_beside_the_stored_one() {
     let headers = json!({ "headers": { "Authorization": "Bearer 1", "X-Old": "a" } });
     let outage = Outage::with(&[AN_HOUR_MS], headers, 401).await;

@@ -105,7 +105,12 @@ fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rule
     if endpoint.url_for(&delivery).is_none() {
         return Ok(Resent::WithoutEndpoint);
     }
-    if order::is_outdated(db, &delivery)? {
+    let is_too_late = if endpoint.is_being_repaired() {
+        order::is_overtaken(db, &delivery, endpoint, now)?
+    } else {
+        order::is_outdated(db, &delivery)?
+    };
+    if is_too_late {
         return Ok(Resent::Skipped);
     }
     queue_afresh(db, delivery, endpoint, rules, now)

@@ -284,12 +284,17 @@ impl Db<'_> {
         self.scalar(&sql, params![queue.subject, queue.merchant, queue.endpoint])
     }
 
-    /// Whether a state after `seq` has been delivered, or is on its way.
-    pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
+    /// Whether a state after `seq` has a delivery with this status.
+    pub(crate) fn has_newer_state(
+        &mut self,
+        queue: SubjectQueue<'_>,
+        seq: i64,
+        status: DeliveryStatus,
+    ) -> Result<bool> {
         let clauses = "WHERE subject = ?1 AND merchant = ?2 AND seq > ?4 AND ?3 IN (
             SELECT endpoint FROM deliveries WHERE merchant = events.merchant AND event_seq = events.seq
-            AND is_state = 1 AND status NOT IN ('failed', 'dismissed')) ORDER BY seq";
-        self.exists("events", clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
+            AND is_state = 1 AND status = ?5) ORDER BY seq";
+        self.exists("events", clauses, params![queue.subject, queue.merchant, queue.endpoint, seq, status])
     }
 
     /// Every delivery of the same event to the same endpoint, itself included if it is stored. A replay makes several.
