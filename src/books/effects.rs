@@ -12,6 +12,8 @@ const MOST_TRANSFERS: usize = 200;
 pub(crate) struct Effects {
     pub intents: BTreeMap<IntentId, Intent>,
     pub transfers: BTreeMap<TransferId, AnyTransfer>,
+    /// Each intent that it has settled though its order was paid, with the intent that had paid that.
+    pub duplicates: BTreeMap<IntentId, IntentId>,
     pub payout: Option<Payout>,
     /// The invoice that it has paid.
     pub closed_link: Option<LinkId>,

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use super::{Bookkeeper, Effects, MerchantTx};
 use crate::{
     Result,
-    domain::MerchantId,
+    domain::{MerchantId, webhooks::event::Fields},
     store::{self, JobError},
 };
 
@@ -18,6 +18,11 @@ impl MerchantTx<'_, '_> {
 
         let mut effects = self.effects.take().unwrap_or_default();
         for event in events {
+            if let Fields::Payment(payment) = event.fields
+                && let Some(first) = payment.duplicate_of
+            {
+                effects.duplicates.insert(payment.payment_id, first);
+            }
             if !effects.events.contains(&event.name) {
                 effects.events.push(event.name);
             }

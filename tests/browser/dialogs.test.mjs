@@ -143,3 +143,22 @@ test("marking a refund as sent warns of a transfer that is older than it", async
   await press(page, "Mark sent");
   await dialog.getByText("That transfer left before this refund was made").waitFor();
 });
+
+test("approving says that an order is then paid twice, and cancelling names the money that is not credited", async (t) => {
+  const { shop, page, open, dialog } = await signedIn(t);
+  const order = { amount: "10", reference_id: "order-1", customer_id: "ada" };
+  await shop.send(await shop.api("payments", order), "10");
+  const again = await shop.api("payments", order);
+  await shop.send(again, "12", { from: OTHER_ACCOUNT });
+  await go(page, "Reviews");
+  await press(page, "Approve");
+  await dialog.getByText("It is then paid twice").waitFor();
+
+  const { transfers } = await shop.api(`transfers?payment_id=${again.id}`);
+  await shop.api(`transfers/${transfers[0].id}/refunds`, { destination: OTHER_ACCOUNT, amount: "1" });
+  await inDialog(page, "Approve");
+  await dialog.getByText("No money is credited").waitFor();
+  await open(`payments/${again.id}`);
+  await press(page, "Cancel");
+  await dialog.getByText("It has 11.00 XLM that is not credited").waitFor();
+});

@@ -90,7 +90,11 @@ impl Money {
 impl Division {
     /// What the merchant holds of it and has not promised back, credited or not.
     pub fn kept(&self) -> Amount {
-        self.credited + self.not_credited.values().copied().sum()
+        self.credited + self.all_not_credited()
+    }
+
+    pub fn all_not_credited(&self) -> Amount {
+        self.not_credited.values().copied().sum()
     }
 }
 

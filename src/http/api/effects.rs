@@ -9,8 +9,8 @@ use super::App;
 use crate::{
     books::{Effects, excess_of},
     domain::{
-        self, Address, AddressId, Amount, AnyTransfer, Binding, BindingStatus, Intent, IntentId, LinkId, Payout,
-        PayoutKind, PayoutStatus, Price, Reason, RefundStatus, Transfer, TransferId, TransferStatus,
+        self, Address, AddressId, Amount, AnyTransfer, Assets, Binding, BindingStatus, Intent, IntentId, LinkId, Money,
+        Payout, PayoutKind, PayoutStatus, Price, Reason, RefundStatus, Transfer, TransferId, TransferStatus,
         webhooks::event::json,
     },
     store::{self, Db},
@@ -48,6 +48,16 @@ struct PaymentEffect {
     lacking_amount: Option<Amount>,
     excess: Amount,
     refund_status: Option<RefundStatus>,
+    /// What names it, is not credited and has no refund. Dust and assets that are not listed are left out.
+    not_credited: Vec<Uncredited>,
+    /// If the action settles it, the payment that has already paid the same order or invoice.
+    duplicate_of: Option<IntentId>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Uncredited {
+    amount: Amount,
+    asset: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -83,15 +93,16 @@ struct BindingBefore {
 
 impl EffectsView {
     pub fn load(app: &App, db: &mut Db, effects: Effects) -> store::Result<Self> {
-        let Effects { intents, transfers, payout, closed_link, decided, events } = effects;
+        let Effects { intents, transfers, mut duplicates, payout, closed_link, decided, events } = effects;
         let mut transfers: Vec<_> = transfers.into_values().filter_map(AnyTransfer::into_readable).collect();
         transfers.sort_by_key(Transfer::chain_order);
+        let mut payments = Vec::new();
+        for (id, intent) in intents {
+            payments.push(PaymentEffect::load(app, db, intent, duplicates.remove(&id))?);
+        }
         let view = Self {
             digest: String::new(),
-            payments: intents
-                .into_values()
-                .map(|intent| PaymentEffect::load(app, db, intent))
-                .collect::<store::Result<_>>()?,
+            payments,
             transfers: transfers.into_iter().map(|transfer| TransferEffect::new(app, transfer)).collect(),
             payout: payout.map(|payout| PayoutEffect::load(app, db, payout)).transpose()?,
             closed_link_id: closed_link,
@@ -108,12 +119,16 @@ impl EffectsView {
 }
 
 impl PaymentEffect {
-    fn load(app: &App, db: &mut Db, intent: Intent) -> store::Result<Self> {
+    fn load(app: &App, db: &mut Db, intent: Intent, duplicate_of: Option<IntentId>) -> store::Result<Self> {
+        let assets = &app.bookkeeper.rules.assets;
+        let money = db.money_of_intent(&intent, assets)?;
         Ok(Self {
-            refund_status: db.money_of_intent(&intent, &app.bookkeeper.rules.assets)?.refund_status(),
+            refund_status: money.refund_status(),
+            not_credited: Uncredited::all_of(&money, assets),
+            duplicate_of,
             memo: intent.memo.value(),
             state: intent.state,
-            asset: app.bookkeeper.rules.assets.label(&intent.asset),
+            asset: assets.label(&intent.asset),
             amount: intent.amount,
             credited: intent.kept().max(Amount::ZERO),
             lacking_amount: intent.lacking_in(&intent.asset),
@@ -121,6 +136,20 @@ impl PaymentEffect {
             id: intent.id,
             reference_id: intent.reference_id,
         })
+    }
+}
+
+impl Uncredited {
+    /// What anyone can send for nothing must not change the digest.
+    fn all_of(money: &Money, assets: &Assets) -> Vec<Self> {
+        let mut all = Vec::new();
+        for mut division in money.divisions().into_iter().filter(|division| assets.all().contains(&division.asset)) {
+            division.not_credited.remove(&Reason::Dust);
+            if let Some(amount) = division.all_not_credited().nonzero() {
+                all.push(Self { amount, asset: assets.label(&division.asset) });
+            }
+        }
+        all
     }
 }
 

@@ -18,6 +18,8 @@ const TABS = [
   ["active", "Active"],
   ["revoked", "Revoked"],
 ];
+const NOTHING_HELD =
+  "No money is credited, since none waits for this review any more. What is left is under Unmatched.";
 
 /**
  * @param {Binding} binding
@@ -40,7 +42,10 @@ function askApprove(binding) {
     fields: [NOTE],
     confirm: "Approve",
     request: ({ note }) => ({ path: `${pathOf(binding)}/approve`, body: { note } }),
-    explain: ({ binding_before }) => h("p", {}, "They are bound to ", h("code", {}, binding_before?.pending_account)),
+    explain: ({ binding_before, transfers }) => [
+      h("p", {}, "They are bound to ", h("code", {}, binding_before?.pending_account)),
+      transfers.length === 0 && h("p", {}, NOTHING_HELD),
+    ],
     done: () => "Approved",
   });
 }

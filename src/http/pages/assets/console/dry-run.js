@@ -24,13 +24,18 @@ const FORCEABLE = ["reference_already_settled", "invoice_short", "other_destinat
 
 /** @param {Effects["payments"][number]} payment */
 function paymentLine(payment) {
-  const { reference_id, memo, state, asset, amount, credited, lacking_amount, excess } = payment;
+  const { reference_id, memo, state, asset, amount, credited, lacking_amount, excess, not_credited, duplicate_of } =
+    payment;
   const name = reference_id ? `Order ${reference_id}` : `The payment with memo ${memo}`;
   const isOpen = state === "pending" || state === "underpaid";
   const short = isOpen && lacking_amount && h("span", {}, " ", money(lacking_amount, asset), " is still due.");
   const over = !isZero(excess) && h("strong", {}, " You then hold ", money(excess, asset), " too much.");
   const figures = [money(credited, asset), " credited of ", money(amount, asset), "."];
-  return h("li", {}, `${name} is then `, stateOf(payment), ", with ", figures, short, over);
+  const twice = duplicate_of && h("strong", {}, " It is then paid twice, since another payment has already paid it.");
+  const beside = not_credited.map((it) =>
+    h("span", {}, " It has ", money(it.amount, it.asset), " that is not credited."),
+  );
+  return h("li", {}, `${name} is then `, stateOf(payment), ", with ", figures, short, over, twice, beside);
 }
 
 /** @param {Effects["transfers"][number]} transfer */
