@@ -219,3 +219,16 @@ async fn topping_up_an_invoices_first_payment_makes_the_seconds_money_an_excess(
         assert!(w.page(url).await.text.contains("holds 30.00 XLM more"));
     }
 }
+
+#[tokio::test]
+async fn a_payments_row_in_an_export_has_the_money_that_was_not_credited() {
+    let w = World::started().await;
+    let intent = w.intent(json!({})).await;
+    w.chain.close(vec![payment(&intent, "12"), payment(&intent, "7"), payment_in(usdc(), &intent, "5")]);
+    w.caught_up().await;
+
+    let sheet = w.request(Method::GET, "/v1/payments?format=csv").reply().await.text;
+    let lines: Vec<_> = sheet.lines().collect();
+    assert!(lines[0].ends_with(",received_amount,not_credited_amount,excess,received_in_other_assets"), "{sheet}");
+    assert!(lines[1].ends_with(",19.00,7.00,2.00,5.00 USDC"), "{sheet}");
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
-    domain::{AnyTransfer, Intent, MerchantId, Movement, OnChain, Role},
+    domain::{AnyTransfer, Assets, Intent, MerchantId, Money, Movement, OnChain, Role},
     store::{Db, Page, Result},
 };
 
@@ -67,6 +67,10 @@ pub(super) static PAYMENTS: Sheet = Sheet {
         "tx_hash",
         "updated_at",
         "expires_at",
+        "received_amount",
+        "not_credited_amount",
+        "excess",
+        "received_in_other_assets",
     ],
 };
 
@@ -109,9 +113,25 @@ pub(super) fn payment_rows(app: &App, db: &mut Db, page: Page<Intent>, role: Rol
     for intent in page.items {
         let mut row = json!(Payment::without_transfers(app, db, intent.clone(), role)?);
         add_price(&mut row, Some(&intent));
+        let assets = &app.bookkeeper.rules.assets;
+        add_money(&mut row, &intent, &db.money_of_intent(&intent, assets)?, assets);
         items.push(row);
     }
     Ok(Page { items, next: page.next })
+}
+
+/// Money in another asset than the row's is text, so that no spreadsheet adds it to the rest.
+fn add_money(row: &mut Value, intent: &Intent, money: &Money, assets: &Assets) {
+    let mut others = Vec::new();
+    for division in money.divisions() {
+        if division.asset == intent.asset {
+            row["received_amount"] = json!(division.received);
+            row["not_credited_amount"] = json!(division.all_not_credited());
+        } else {
+            others.push(format!("{} {}", division.received, assets.label(&division.asset)));
+        }
+    }
+    row["received_in_other_assets"] = others.join("; ").into();
 }
 
 /// The price is that of the whole payment.
