@@ -138,3 +138,18 @@ test("a deposit's page announces each deposit, and takes no refund for one", asy
   await page.getByRole("listitem").getByText("7.00 XLM").waitFor();
   await page.locator("#notices:empty").waitFor({ state: "attached" });
 });
+
+test("an invoice whose money is in review says so, and invites no more", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  await shop.send(await shop.api("payments", { amount: "1", customer_id: "ada" }), "1");
+  const link = await shop.api("links", { amount: "100", single_use: true, customer_id: "ada" });
+  await page.goto(link.url);
+  await fetch(link.url, { method: "POST" });
+  const { payments } = await shop.api(`payments?link_id=${link.id}`);
+  await shop.send(payments[0], "100", { from: OTHER_ACCOUNT });
+  await page.getByRole("heading", { name: "In review" }).waitFor();
+  assert.equal(await page.getByRole("button", { name: "Continue" }).count(), 0);
+  await shop.api("customers/ada/binding/approve", {});
+  await page.getByRole("heading", { name: "Paid" }).waitFor();
+});

@@ -43,6 +43,8 @@ struct Standing {
     excesses: BTreeMap<String, Amount>,
     /// The shop holds money that it has not credited, and that is more than dust.
     has_uncounted: bool,
+    /// Its latest payment has money that waits for the merchant's decision.
+    is_in_review: bool,
     is_delayed: bool,
     is_disputed: bool,
     /// Those of its intents that have money, oldest first, each with the time that it was made.
@@ -85,6 +87,7 @@ impl Standing {
         if let Some(last) = latest.first() {
             standing.is_delayed = is_delayed(app, db, &last.account)?;
             wording.is_in_review = db.has_money_in_review(&link.merchant, &last.id)?;
+            standing.is_in_review = wording.is_in_review && last.state.is_open();
             offered.extend(last.options.iter().flatten().map(|option| option.asset.clone()));
         }
         let rows = Row::all_of(rules, &money, Wording { offered: &offered, ..wording });
