@@ -153,3 +153,17 @@ test("an invoice whose money is in review says so, and invites no more", async (
   await shop.api("customers/ada/binding/approve", {});
   await page.getByRole("heading", { name: "Paid" }).waitFor();
 });
+
+test("dust does not hide the deposit that came just before it", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  const address = await shop.api("addresses", {});
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.goto(address.checkout_url);
+  await shop.send(address, "10");
+  await shop.send(address, "0.0000001");
+  await page.clock.resume();
+  await page.getByRole("alert").getByText("10.00 XLM · Credited").waitFor();
+  await page.getByRole("alert").getByText("too small to count").waitFor();
+});

@@ -10,6 +10,7 @@ const TIMEOUT_MS = 5000;
 /** One lost request is no news. */
 const FAILURES_TO_TELL = 2;
 const LEAVE_AFTER_MS = 3000;
+const MOST_ANNOUNCED = 3;
 const CLOSED = ["paid", "refunding", "refunded", "expired", "cancelled", "closed"];
 const RETURNED = `returned from ${location.pathname}`;
 const DAYS = new Intl.NumberFormat(document.documentElement.lang, { style: "unit", unit: "day", unitDisplay: "long" });
@@ -19,8 +20,11 @@ let main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let failures = 0;
 let nextPoll = 0;
 let leaving = 0;
-/** What has become of a deposit that came while the page was open. */
-let newDeposit = "";
+/**
+ * What has become of the deposits that came last, while the page was open.
+ * @type {string[]}
+ */
+let newDeposits = [];
 /** The server's word on the time left, and when it came by each of this device's two clocks. */
 let countdown = { millisLeft: 0, stopwatch: 0, wallClock: 0 };
 
@@ -89,9 +93,9 @@ function formatDuration(totalSeconds) {
 /** @param {string[]} warnings */
 function showNotices(warnings) {
   const notices = document.getElementById("notices");
-  if (notices?.textContent === warnings.join("") + newDeposit) return;
+  if (notices?.textContent === [...warnings, ...newDeposits].join("")) return;
   const lines = warnings.map((text) => h("p", { class: "notice warn" }, text));
-  if (newDeposit) lines.push(h("p", { class: "notice info" }, newDeposit));
+  for (const text of newDeposits) lines.push(h("p", { class: "notice info" }, text));
   notices?.replaceChildren(...lines);
 }
 
@@ -117,9 +121,24 @@ async function load(url) {
   return response;
 }
 
-function latestDeposit() {
-  const parts = [...main.querySelectorAll("#history li:first-child > *")];
-  return parts.map((part) => part.textContent).join(" · ");
+/** The lines of a deposit page's history, newest first. */
+function deposits() {
+  return [...main.querySelectorAll("#history li")].map((line) => ({
+    words: [...line.children].map((part) => part.textContent).join(" · "),
+    isGood: line.querySelector(".good") !== null,
+  }));
+}
+
+/**
+ * Credited ones come first, so that a stranger's dust does not hide them.
+ * @param {string | undefined} latestKnown
+ */
+function depositsSince(latestKnown) {
+  const all = deposits();
+  const count = latestKnown ? all.findIndex(({ words }) => words === latestKnown) : all.length;
+  const fresh = all.slice(0, Math.max(count, 1));
+  fresh.sort((one, other) => Number(other.isGood) - Number(one.isGood));
+  return fresh.slice(0, MOST_ANNOUNCED).map(({ words }) => words);
 }
 
 async function redraw() {
@@ -134,14 +153,14 @@ async function redraw() {
   const typed = main.querySelector("input")?.value ?? "";
   fresh.querySelector("input")?.setAttribute("value", typed);
 
-  const before = { phase: main.dataset.phase, latest: main.dataset.latest, words: latestDeposit() };
+  const before = { phase: main.dataset.phase, latest: main.dataset.latest, words: deposits()[0]?.words };
   main.replaceWith(fresh);
   main = fresh;
   activate();
   if (main.dataset.latest !== before.latest) {
-    newDeposit = latestDeposit();
-  } else if (latestDeposit() !== before.words) {
-    newDeposit = "";
+    newDeposits = depositsSince(before.words);
+  } else {
+    newDeposits = newDeposits.filter((announced) => deposits().some(({ words }) => words === announced));
   }
   // The payer may stand far down, among instructions that are gone.
   if (main.dataset.phase !== before.phase) scrollTo(0, 0);
