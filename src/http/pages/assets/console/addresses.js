@@ -93,10 +93,16 @@ async function addressPage(id) {
  * @param {string} q
  */
 async function addressesFor(q) {
-  const ifEmpty = "No address has that customer, memo or muxed address. Give the whole of it.";
-  if (session.role === "create") return pagedTable("addresses", { customer_id: q }, ADDRESS_COLUMNS, ifEmpty);
+  if (session.role === "create") {
+    const ifEmpty = "Nothing was found. Your key finds an address only by its customer, in the very same letter case.";
+    return pagedTable("addresses", { customer_id: q }, ADDRESS_COLUMNS, ifEmpty);
+  }
   const { addresses } = await get("search", { q });
-  return table(ADDRESS_COLUMNS, addresses, ifEmpty);
+  return table(
+    ADDRESS_COLUMNS,
+    addresses,
+    "No address has that customer, memo or muxed address. Give the whole of it.",
+  );
 }
 
 /** @param {Place} place */
@@ -104,9 +110,10 @@ export async function addressesPage({ id, query }) {
   if (id) return addressPage(id);
   const q = query.get("q")?.trim();
   const create = creation("New address", askNewAddress, "primary");
+  const findsBy = session.role === "create" ? "Customer" : "Customer, memo or muxed address";
   return [
     heading("Addresses", "A lasting memo for each customer, which takes any amount.", create),
-    h("div", { class: "filters" }, searchForm("addresses", { q }, "Customer, memo or muxed address")),
+    h("div", { class: "filters" }, searchForm("addresses", { q }, findsBy)),
     q ? await addressesFor(q) : await pagedTable("addresses", {}, ADDRESS_COLUMNS, "No addresses yet."),
   ];
 }

@@ -19,6 +19,7 @@ const BY_CODE = {
   invalid_ttl: "That is too long. Where the rate comes from a market, a payment lasts a day at most.",
   invoice_short: "This would close its invoice, though a part of that has been refunded.",
   not_in_review: "Someone has already decided this review.",
+  nothing_received: "Nothing is credited to the payment yet. Tick the money that it should get, if any is offered.",
   nothing_to_refund: "Nothing is left to refund.",
   other_destination: "That transfer went to another address.",
   payment_open: "The payment is still open. Cancel it first.",
@@ -43,6 +44,7 @@ const FIELDS_IN_WORDS = {
   "price.currency": "the currency",
   destination: "the destination",
   memo_type: "memo type",
+  q: "the search",
   url: "the URL",
 };
 const FIELD_NAME = /^[a-z_.]+(?=:? )|\b[a-z]+(_[a-z]+)+\b/g;

@@ -72,11 +72,13 @@ function askErase(customer) {
     title: `Erase the customer ${customer}`,
     intro:
       "Their id, descriptions, metadata and notes go from every payment, address, link and webhook. " +
+      "Their deposit addresses close, so money that is sent to one afterwards is not credited. " +
       "Amounts and hashes stay. It cannot be undone.",
     confirm: "Erase",
     async submit() {
-      const { payments } = await post(`customers/${encodeURIComponent(customer)}/redact`);
-      return `Erased from ${counted(payments, "payment")}`;
+      const { payments, addresses } = await post(`customers/${encodeURIComponent(customer)}/redact`);
+      const closed = addresses > 0 ? ". Their deposit addresses are closed." : "";
+      return `Erased from ${counted(payments, "payment")}${closed}`;
     },
   });
 }
