@@ -94,3 +94,22 @@ test("on a phone, what matters is where the payer stands", async (t) => {
   await inSight(page, "do not pay again: it will show here");
   assert.equal(await page.getByRole("main").getByText("Send the rest").count(), 0);
 });
+
+test("on a phone, the console opens a page at its top, and keeps a warning in sight", async (t) => {
+  const { shop, page } = await signedIn(t, PHONE);
+  for (let count = 0; count < 10; count += 1) await shop.api("payments", { amount: "10" });
+  await go(page, "Payments");
+  const lastRow = page.getByRole("row").nth(9);
+  await lastRow.getByRole("link").click();
+  await page.getByRole("heading", { name: "Details" }).waitFor();
+  assert.equal(await page.evaluate(() => globalThis.scrollY), 0);
+
+  await go(page, "Payments");
+  const { x, width } = await page.getByRole("link", { name: "Cancelled" }).boundingBox();
+  assert.ok(x + width <= PHONE.viewport.width);
+  await lastRow.scrollIntoViewIfNeeded();
+  shop.command("horizon", "down");
+  await inSight(page, "Stopped: new payments are not being seen");
+  shop.stop();
+  await inSight(page, "Cannot reach lumenhook");
+});

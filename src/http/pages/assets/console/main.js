@@ -150,6 +150,9 @@ function sidebar(current, overview) {
   );
 }
 
+/** @param {string} hash */
+const pathIn = (hash) => hash.split("?")[0];
+
 /** Reads an address of the form `#/name/id?query`. */
 function readAddress() {
   const [path = "", search] = location.hash.slice("#/".length).split("?");
@@ -220,11 +223,13 @@ async function buildShell() {
  */
 function show(shell) {
   const isSamePage = shown.hash === location.hash && shown.markup !== "";
+  const isOtherPlace = pathIn(shown.hash) !== pathIn(location.hash);
   const restoreFocus = rememberFocus();
   document.querySelector("body > main, .shell")?.remove();
   document.body.prepend(shell);
   shown = { hash: location.hash, markup: shell.outerHTML, at: new Date() };
 
+  if (isOtherPlace) scrollTo(0, 0);
   if (isSamePage) {
     restoreFocus();
   } else if (!document.querySelector("dialog[open]")) {

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { isZero } from "./amounts.js";
 import { get } from "./api.js";
 import { NOTE, change, tell } from "./dialogs.js";
+import { doubtsBox } from "./doubts.js";
 import { askWithDryRun } from "./dry-run.js";
 import { pagedTable } from "./lists.js";
 import { showHowToSend } from "./sending.js";
@@ -63,7 +64,11 @@ async function askMarkSent(payout) {
   const candidates = await candidatesFor(payout);
   const title = `Mark this ${payout.kind} of ${moneyText(payout)} as sent`;
   if (!candidates.length) {
-    tell(title, note(`No ${payout.asset} has been seen leaving your account that is not another payout's.`));
+    tell(
+      title,
+      doubtsBox(),
+      note(`No ${payout.asset} has been seen leaving your account that is not another payout's.`),
+    );
     return;
   }
 
