@@ -114,3 +114,19 @@ test("a search finds links and addresses, and signing out forgets it", async (t)
   await page.goto(searched);
   await page.getByText("No payments here").waitFor();
 });
+
+test("going back after signing out does not bring back the search", async (t) => {
+  const { page, open } = await signedIn(t);
+  await open("payments?q=order-1");
+  await page.getByRole("searchbox").waitFor();
+  await go(page, "Links");
+  await page.getByRole("heading", { name: "Links" }).waitFor();
+  await press(page, "Sign out");
+  await page.evaluate(() =>
+    new Promise((done) => {
+      globalThis.addEventListener("hashchange", done);
+      globalThis.history.back();
+    }).then(() => null),
+  );
+  await until("the plain address", () => !page.url().includes("order-1"));
+});

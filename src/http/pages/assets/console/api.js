@@ -5,13 +5,22 @@
 /** @import { Answer, Body } from "./types.js" */
 
 const STORED_KEY = "lumenhook-api-key";
+const STORED_START = "lumenhook-signed-in-at";
 /** A change may wait for a webhook's attempt, and a download for a year of rows, so only plain reads are timed. */
 const READ_TIMEOUT_MS = 10_000;
 
 export const session = {
   key: () => sessionStorage.getItem(STORED_KEY),
-  start: (/** @type {string} */ key) => sessionStorage.setItem(STORED_KEY, key),
-  end: () => sessionStorage.removeItem(STORED_KEY),
+  /** Tells one signing in from another. */
+  startedAt: () => sessionStorage.getItem(STORED_START),
+  start(/** @type {string} */ key) {
+    sessionStorage.setItem(STORED_KEY, key);
+    sessionStorage.setItem(STORED_START, String(Date.now()));
+  },
+  end() {
+    sessionStorage.removeItem(STORED_KEY);
+    sessionStorage.removeItem(STORED_START);
+  },
   /** Of the key, once the service has said. */
   role: "read",
   /** In which days and months begin. */

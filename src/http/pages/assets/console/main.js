@@ -96,10 +96,14 @@ function signIn(problem) {
 }
 
 /** The next key may be another person's, who should not land on this one's page or see its search. */
+function forgetPlace() {
+  history.replaceState(null, "", location.pathname);
+}
+
 function endSession() {
   session.end();
   forgetGrownLists();
-  history.replaceState(null, "", location.pathname);
+  forgetPlace();
 }
 
 function signOut() {
@@ -228,6 +232,7 @@ function show(shell) {
   document.querySelector("body > main, .shell")?.remove();
   document.body.prepend(shell);
   shown = { hash: location.hash, markup: shell.outerHTML, at: new Date() };
+  history.replaceState(session.startedAt(), "");
 
   if (isOtherPlace) scrollTo(0, 0);
   if (isSamePage) {
@@ -272,6 +277,8 @@ function showOutage(error) {
 async function draw({ isRoutine = false } = {}) {
   drawings += 1;
   const drawing = drawings;
+  const isBackInEarlierSession = history.state !== null && history.state !== session.startedAt();
+  if (isBackInEarlierSession) forgetPlace();
   if (!session.key()) {
     signIn();
     return;
