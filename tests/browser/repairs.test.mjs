@@ -68,3 +68,39 @@ test("a merchant with only payments' own URLs is shown the secret that signs for
   await press(page.locator(".card", { hasText: "Payments' own URLs" }), "Show secret");
   await page.getByRole("dialog").getByText("whsec_").waitFor();
 });
+
+test("saving an endpoint keeps what a colleague has changed meanwhile", async (t) => {
+  const url = await receiver(t, () => 200);
+  const { shop, page, dialog } = await signedIn(t);
+  const { id } = await shop.api("endpoints", { url: `${url}/old`, events: ["payment.*"] });
+  await go(page, "Endpoints");
+  await press(page.locator(`[data-id="${id}"]`), "Edit");
+  await dialog.getByRole("textbox", { name: "Headers" }).fill("X-Team: tea");
+  await fetch(`${shop.url}/v1/endpoints/${id}`, {
+    method: "PATCH",
+    headers: { Authorization: `Bearer ${shop.key}` },
+    body: JSON.stringify({ url: `${url}/fixed`, events: null }),
+  });
+  await inDialog(page, "Save");
+  await page.getByText("Saved.").waitFor();
+  const saved = await shop.api(`endpoints/${id}`);
+  assert.deepEqual([saved.url, saved.events, saved.header_names], [`${url}/fixed`, null, ["x-team"]]);
+});
+
+test("dismissing does nothing if more have failed than it said", async (t) => {
+  const args = ["--profile", "envelope", "--forward-to", await receiver(t, () => 400)];
+  const { shop, page, dialog } = await signedIn(t, { args });
+  const failed = async () => (await shop.api("overview")).failed_deliveries;
+  const failUpTo = async (count) => {
+    await shop.send(await shop.api("payments", { amount: "1" }), "1");
+    await until("the failure", async () => (await failed()) === count);
+  };
+  await failUpTo(1);
+  await go(page, "Deliveries");
+  await press(page, "Dismiss failed");
+  await dialog.getByText("This dismisses 1 failed webhook.").waitFor();
+  await failUpTo(2);
+  await inDialog(page, "Dismiss");
+  await dialog.getByText("This dismisses 2 failed webhooks.").waitFor();
+  assert.equal(await failed(), 2);
+});

@@ -150,6 +150,12 @@ async function askDismiss(scope) {
     const { dismissed } = await post("deliveries/dismiss", selection(scope, days), { query: { dry_run: "true" } });
     count.textContent = `This dismisses ${counted(dismissed, "failed webhook")}.`;
   };
+  const requireSameCount = async (/** @type {string | undefined} */ days) => {
+    const before = count.textContent;
+    await showCount(days);
+    if (count.textContent !== before)
+      throw new Error("Nothing was done, because their number has changed. Read it again.");
+  };
   await showCount(undefined);
 
   const asking = ask({
@@ -159,6 +165,7 @@ async function askDismiss(scope) {
     outro: count,
     confirm: "Dismiss",
     async submit({ days }) {
+      await requireSameCount(days);
       const { dismissed } = await post("deliveries/dismiss", selection(scope, days));
       return `${counted(dismissed, "webhook")} dismissed`;
     },

@@ -102,6 +102,26 @@ function askNew() {
   });
 }
 
+/**
+ * A field that was left alone takes the value that it has now, which a colleague may have changed.
+ * @param {Endpoint} shown
+ * @param {Record<string, string>} values
+ */
+async function withPresentValues(shown, values) {
+  const merged = { ...values };
+  const before = fieldsOf(shown);
+  for (const { name, value } of fieldsOf(await get(`endpoints/${shown.id}`))) {
+    const wasShown = before.find((field) => field.name === name)?.value ?? "";
+    if ((values[name] ?? "") !== wasShown) continue;
+    if (value) {
+      merged[name] = value;
+    } else {
+      delete merged[name];
+    }
+  }
+  return merged;
+}
+
 /** @param {Endpoint} endpoint */
 function askEdit(endpoint) {
   const resumption = { name: "resume", label: "End its pause", checkbox: true, value: "on" };
@@ -111,7 +131,8 @@ function askEdit(endpoint) {
     fields: [...fieldsOf(endpoint), ...(endpoint.paused ? [resumption] : [])],
     confirm: "Save",
     async submit(values) {
-      await request("PATCH", `endpoints/${endpoint.id}`, { body: bodyOf(values) });
+      const body = bodyOf(await withPresentValues(endpoint, values));
+      await request("PATCH", `endpoints/${endpoint.id}`, { body });
       if (values.resume) await post(`endpoints/${endpoint.id}/resume`);
       const { paused } = await get(`endpoints/${endpoint.id}`);
       return paused ? "Saved. What it missed goes when you resume it." : "Saved. Whatever it missed is on its way.";
