@@ -159,6 +159,6 @@ test("approving says that an order is then paid twice, and cancelling names the 
   await inDialog(page, "Approve");
   await dialog.getByText("No money is credited").waitFor();
   await open(`payments/${again.id}`);
-  await press(page, "Cancel");
+  await press(page.locator("main > header"), "Cancel");
   await dialog.getByText("It has 11.00 XLM that is not credited").waitFor();
 });

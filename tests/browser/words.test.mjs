@@ -122,11 +122,7 @@ test("going back after signing out does not bring back the search", async (t) =>
   await go(page, "Links");
   await page.getByRole("heading", { name: "Links" }).waitFor();
   await press(page, "Sign out");
-  await page.evaluate(() =>
-    new Promise((done) => {
-      globalThis.addEventListener("hashchange", done);
-      globalThis.history.back();
-    }).then(() => null),
-  );
+  await page.goBack();
   await until("the plain address", () => !page.url().includes("order-1"));
+  assert.equal(new URL(page.url()).hash, "");
 });
