@@ -29,7 +29,11 @@ pub(super) fn join(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint, no
         return Ok(());
     };
     let holder_awaits_retry = awaits_retry(&holder, now);
-    let is_held = endpoint.holds(&holder.destination) || endpoint.is_being_repaired();
+    let is_paused = endpoint.holds(&holder.destination);
+    let is_held = (is_paused || endpoint.is_being_repaired()) && holder.leased_until <= now;
+    // A hold stops no attempt that has begun, and an old state must never arrive after a newer one.
+    let fell_due_in_pause = is_paused && holder.due_at >= Some(endpoint.paused_at);
+    let can_pass_holder = holder_awaits_retry || (is_held && (fell_due_in_pause || !delivery.is_state));
 
     let is_behind_holder = delivery.event_seq >= holder.event_seq;
     if is_behind_holder {
@@ -37,7 +41,7 @@ pub(super) fn join(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint, no
         if holder_awaits_retry {
             give_turn(db, &mut holder, now)?;
         }
-    } else if holder_awaits_retry || (is_held && holder.leased_until <= now) {
+    } else if can_pass_holder {
         // A requeued delivery takes the turn back from a later one...
         lead(db, delivery, now);
         holder.due_at = None;
@@ -57,17 +61,12 @@ pub(super) fn awaits_retry(delivery: &Delivery, now: Time) -> bool {
 
 /// Whether a later state of its subject has been delivered to its endpoint, or is on its way.
 pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
-    Ok(has_newer_state(db, delivery, DeliveryStatus::Delivered)?
-        || has_newer_state(db, delivery, DeliveryStatus::Pending)?)
+    Ok(is_overtaken(db, delivery)? || has_newer_state(db, delivery, DeliveryStatus::Pending)?)
 }
 
-/// Whether it is too late to go ahead of the later states of its subject: one has been delivered, or may be in flight.
-pub(super) fn is_overtaken(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Result<bool> {
-    let holder = db.turn_holder(delivery.into())?;
-    let may_be_in_flight = holder.is_some_and(|holder| {
-        holder.event_seq > delivery.event_seq && !awaits_retry(&holder, now) && !endpoint.holds(&holder.destination)
-    });
-    if may_be_in_flight { is_outdated(db, delivery) } else { has_newer_state(db, delivery, DeliveryStatus::Delivered) }
+/// Whether a later state of its subject has been delivered to its endpoint.
+pub(super) fn is_overtaken(db: &mut Db, delivery: &Delivery) -> Result<bool> {
+    has_newer_state(db, delivery, DeliveryStatus::Delivered)
 }
 
 fn has_newer_state(db: &mut Db, delivery: &Delivery, status: DeliveryStatus) -> Result<bool> {

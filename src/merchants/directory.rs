@@ -199,6 +199,7 @@ impl Directory<'_, '_> {
                 endpoint.overlap_until = before.overlap_until;
             }
             endpoint.paused = before.paused;
+            endpoint.paused_at = before.paused_at;
             endpoint.is_gone = before.is_gone;
             endpoint.created_at = before.created_at;
             endpoint.url = before.url;

@@ -131,7 +131,8 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     pub fn set_paused(&mut self, id: &EndpointId, paused: bool) -> Result<Endpoint> {
         let endpoint = self.db.endpoint(&self.merchant.id, id)?;
         self.db.signal(Signal::Anything);
-        self.save_endpoint(Endpoint { paused, is_gone: false, ..endpoint })
+        let paused_at = if paused && !endpoint.paused { self.context.now } else { endpoint.paused_at };
+        self.save_endpoint(Endpoint { paused, paused_at, is_gone: false, ..endpoint })
     }
 
     /// The settings file rules the default endpoint of a merchant that it defines.

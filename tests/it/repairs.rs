@@ -104,6 +104,34 @@ async fn a_corrected_url_gets_a_failed_state_before_the_newer_one_that_waits() {
 }
 
 #[tokio::test]
+async fn a_repair_sends_no_failed_state_after_a_newer_one_that_is_in_flight() {
+    for is_paused in [false, true] {
+        let outage = Outage::with(&[], json!({}), 500).await;
+        let w = &outage.w;
+        let intent = w.intent(json!({})).await;
+        w.pay(&intent, "4");
+        outage.deliveries_are("failed", 1).await;
+
+        let (started, mut has_started) = tokio::sync::watch::channel(0);
+        outage.broken.script(move |_| {
+            started.send_modify(|count| *count += 1);
+            Answer { after: Duration::from_secs(2), ..answer(200) }
+        });
+        w.pay(&intent, "6");
+        has_started.changed().await.unwrap();
+        if is_paused {
+            w.post(&format!("{}/pause", outage.endpoint), Value::Null).await.ok();
+        }
+        outage.change(json!({ "header_changes": { "X-Team": "b" } })).await;
+        w.post(&format!("{}/resume", outage.endpoint), Value::Null).await.ok();
+
+        outage.deliveries_are("pending", 0).await;
+        assert_eq!(*has_started.borrow(), 1, "paused: {is_paused}");
+        assert_eq!(w.delivery("failed").await["event"], "payment.underpaid");
+    }
+}
+
+#[tokio::test]
 async fn a_waiting_webhook_gets_the_new_profile_and_an_added_header_beside_the_stored_one() {
     let headers = json!({ "headers": { "Authorization": "Bearer 1", "X-Old": "a" } });
     let outage = Outage::with(&[AN_HOUR_MS], headers, 401).await;

@@ -80,7 +80,7 @@ fn pause_endpoint(db: &mut Db, delivery: &Delivery, now: Time) -> Result<()> {
         endpoint = %endpoint.id,
         "pausing an endpoint that answered 410 Gone"
     );
-    db.save(&Endpoint { paused: true, is_gone: true, updated_at: now, ..endpoint })
+    db.save(&Endpoint { paused: true, paused_at: now, is_gone: true, updated_at: now, ..endpoint })
 }
 
 /// Gives the deliveries that have failed for good, by their own attempt or by being superseded.

@@ -106,7 +106,7 @@ fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rule
         return Ok(Resent::WithoutEndpoint);
     }
     let is_too_late = if endpoint.is_being_repaired() {
-        order::is_overtaken(db, &delivery, endpoint, now)?
+        order::is_overtaken(db, &delivery)?
     } else {
         order::is_outdated(db, &delivery)?
     };

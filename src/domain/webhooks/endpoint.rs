@@ -36,6 +36,8 @@ pub struct Endpoint {
     /// The merchant has read or supplied the secret, and so could verify a ping.
     pub secret_seen: bool,
     pub paused: bool,
+    /// When it was last paused.
+    pub paused_at: Time,
     /// It was paused by a 410 from its URL, and not by the merchant.
     pub is_gone: bool,
     /// Counts the changes to how it is reached or spoken to.
@@ -62,6 +64,7 @@ impl Endpoint {
             headers: ExtraHeaders::default(),
             secret_seen: false,
             paused: false,
+            paused_at: Time::EPOCH,
             is_gone: false,
             revision: 0,
             repaired_revision: 0,

@@ -53,6 +53,7 @@ DROP TABLE sums;
 
 ALTER TABLE endpoints ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE endpoints ADD COLUMN repaired_revision BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE endpoints ADD COLUMN paused_at BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX endpoints_being_repaired ON endpoints (merchant) WHERE repaired_revision < revision;
 
 -- A replay used to leave the failed delivery beside its own.

@@ -6,7 +6,7 @@ use crate::store::{Db, Error, Result};
 record! {
     Endpoint in "endpoints" by "merchant, id" {
         merchant, id, url, profile, algorithm, filter, secret, old_secret, overlap_until, secret_seen, paused, is_gone,
-        created_at, updated_at, earlier_secrets, headers, revision, repaired_revision,
+        created_at, updated_at, earlier_secrets, headers, revision, repaired_revision, paused_at,
     }
 }
 
