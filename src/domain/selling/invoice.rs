@@ -70,7 +70,11 @@ impl Invoice {
         if part.state.is_settled() {
             return None;
         }
-        let left_to_both = total_of(&self.link.terms)? - self.paid_beside(&[settled, part]);
+        let Some(total) = total_of(&self.link.terms) else {
+            // The payer chose the rest with this part in view.
+            return part.paid.nonzero();
+        };
+        let left_to_both = total - self.paid_beside(&[settled, part]);
         let in_its_asset = |value| share_of(part.amount, value, asked_by(part));
 
         let needed = in_its_asset(left_to_both - self.paid_by([settled].into_iter()).min(asked_by(settled)))?;
@@ -278,7 +282,7 @@ mod tests {
             ("the first was accepted", PLAIN, ["300", "50"], 0, None),
             ("the first was topped up to the total", PLAIN, ["300", "100"], 0, Some("100")),
             ("a fraction of a cent is spare", PRICED, ["100.01", "300"], 1, Some("100")),
-            ("the payer chooses", r#"{"asset": "XLM"}"#, ["20", "50"], 1, None),
+            ("the payer chooses", r#"{"asset": "XLM"}"#, ["20", "50"], 1, Some("20")),
         ];
         for (name, terms, paid, settled, counted) in cases {
             let mut invoice = invoice(terms);
