@@ -152,7 +152,7 @@ test("approving says that an order is then paid twice, and cancelling names the 
   await shop.send(again, "12", { from: OTHER_ACCOUNT });
   await go(page, "Reviews");
   await press(page, "Approve");
-  await dialog.getByText("It is then paid twice").waitFor();
+  await dialog.getByText("Another payment has already completed that order").waitFor();
 
   const { transfers } = await shop.api(`transfers?payment_id=${again.id}`);
   await shop.api(`transfers/${transfers[0].id}/refunds`, { destination: OTHER_ACCOUNT, amount: "1" });

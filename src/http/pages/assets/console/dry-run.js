@@ -31,7 +31,8 @@ function paymentLine(payment) {
   const short = isOpen && lacking_amount && h("span", {}, " ", money(lacking_amount, asset), " is still due.");
   const over = !isZero(excess) && h("strong", {}, " You then hold ", money(excess, asset), " too much.");
   const figures = [money(credited, asset), " credited of ", money(amount, asset), "."];
-  const twice = duplicate_of && h("strong", {}, " It is then paid twice, since another payment has already paid it.");
+  const twice =
+    duplicate_of && h("strong", {}, " Another payment has already completed that order, so ship it only once.");
   const beside = not_credited.map((it) =>
     h("span", {}, " It has ", money(it.amount, it.asset), " that is not credited."),
   );

@@ -167,12 +167,16 @@ async function othersForItsOrder({ id, reference_id }, link) {
  */
 function notices(payment, others) {
   const isKept = (/** @type {Payment} */ it) => it.status === "completed" && it.refund_status !== "full";
-  const isPaidTwice = isKept(payment) && others.some(isKept);
+  const twin = isKept(payment) && others.find(isKept);
+  const isOfSameInvoice = twin && twin.link_id !== null && twin.link_id === payment.link_id;
+  const twice = isOfSameInvoice
+    ? "Two payments of its invoice have completed."
+    : "This order has been paid more than once.";
   const over = [money(payment.excess, payment.asset), " more than was asked has no refund."];
   const invoice = h("a", { href: `#/links/${payment.link_id}` }, "its invoice");
   return [
     payment.counts_toward_invoice && h("p", { class: "notice info" }, "Its money counts toward ", invoice, "."),
-    isPaidTwice && h("p", { class: "notice warn" }, "This order has been paid more than once. Ship it only once."),
+    twin && h("p", { class: "notice warn" }, `${twice} Ship it only once.`),
     !isZero(payment.excess) && h("p", { class: "notice warn" }, over),
   ];
 }
