@@ -4,6 +4,16 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SELLER_ACCOUNT, go, inDialog, openPage, press, receiver, sandbox, signIn, signedIn, until } from "./rig.mjs";
 
+async function changeEndpoint(shop, id, fields) {
+  const headers = { Authorization: `Bearer ${shop.key}` };
+  const response = await fetch(`${shop.url}/v1/endpoints/${id}`, {
+    method: "PATCH",
+    headers,
+    body: JSON.stringify(fields),
+  });
+  assert.ok(response.ok);
+}
+
 test("saving a corrected endpoint sends what it missed in order, and keeps its headers", async (t) => {
   const received = [];
   const url = await receiver(t, ({ url: path, headers }, body) => {
@@ -76,11 +86,7 @@ test("saving an endpoint keeps what a colleague has changed meanwhile", async (t
   await go(page, "Endpoints");
   await press(page.locator(`[data-id="${id}"]`), "Edit");
   await dialog.getByRole("textbox", { name: "Headers" }).fill("X-Team: tea");
-  await fetch(`${shop.url}/v1/endpoints/${id}`, {
-    method: "PATCH",
-    headers: { Authorization: `Bearer ${shop.key}` },
-    body: JSON.stringify({ url: `${url}/fixed`, events: null }),
-  });
+  await changeEndpoint(shop, id, { url: `${url}/fixed`, events: null });
   await inDialog(page, "Save");
   await page.getByText("Saved.").waitFor();
   const saved = await shop.api(`endpoints/${id}`);
@@ -103,4 +109,16 @@ test("dismissing does nothing if more have failed than it said", async (t) => {
   await inDialog(page, "Dismiss");
   await dialog.getByText("This dismisses 2 failed webhooks.").waitFor();
   assert.equal(await failed(), 2);
+});
+
+test("rotating does nothing if the profile has changed meanwhile", async (t) => {
+  const { shop, page, dialog } = await signedIn(t);
+  const { id } = await shop.api("endpoints", { url: await receiver(t, () => 200), profile: "standard" });
+  const before = await shop.api(`endpoints/${id}/secret`);
+  await go(page, "Endpoints");
+  await press(page.locator(`[data-id="${id}"]`), "Rotate secret");
+  await changeEndpoint(shop, id, { profile: "stellargate" });
+  await inDialog(page, /^Rotate$/);
+  await dialog.getByText("its profile has changed").waitFor();
+  assert.equal((await shop.api(`endpoints/${id}/secret`)).secret, before.secret);
 });

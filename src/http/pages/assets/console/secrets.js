@@ -47,6 +47,9 @@ export function askRotate(endpoint) {
     fields: [endpoint.signs_with_both_secrets ? both : one],
     confirm: "Rotate",
     async submit({ overlap }) {
+      const { profile } = await get(`endpoints/${endpoint.id}`);
+      if (profile !== endpoint.profile)
+        throw new Error("Nothing was done, because its profile has changed. Look again.");
       await post(`endpoints/${endpoint.id}/rotate-secret`, { overlap_secs: Number(overlap) });
       await showSecret(endpoint);
     },
