@@ -29,16 +29,19 @@ export function memoOf(transfer) {
 }
 
 /** @param {Transfer} transfer */
+const whatIsLeftOf = ({ total, amount, asset }) => moneyText({ amount: total?.refundable ?? amount, asset });
+
+/** @param {Transfer} transfer */
 async function restore(transfer) {
   await post(`transfers/${transfer.id}/restore`);
-  return `${moneyText(transfer)} is back in the inbox`;
+  return `${whatIsLeftOf(transfer)} is back in the inbox`;
 }
 
 /** @param {Transfer} transfer */
 async function dismiss(transfer) {
   await post(`transfers/${transfer.id}/dismiss`);
   toast(
-    `Dismissed ${moneyText(transfer)}`,
+    `Dismissed ${whatIsLeftOf(transfer)}`,
     change("Undo", () => restore(transfer)),
   );
   refresh();
@@ -96,7 +99,9 @@ export async function unmatchedPage({ query }) {
   const status = query.get("status") ?? "unmatched";
   const filter = { status, ...periodIn(query) };
   const ifEmpty =
-    status === "unmatched" && !filter.since && !filter.until ? "No unmatched money has been seen." : "Nothing here.";
+    status === "unmatched" && !filter.since && !filter.until
+      ? "No unmatched money is known to be waiting for you."
+      : "Nothing here.";
   return [
     heading("Unmatched", "Money that arrived, and that no payment could take.", exportButton("transfers", filter)),
     tabs("unmatched", filter, "status", TABS),
