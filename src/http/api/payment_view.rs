@@ -8,8 +8,8 @@ use super::{App, totals::Total, transfer_view::TransferView};
 use crate::{
     books::{counts_toward_invoice, disputes, excess_of},
     domain::{
-        self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, PaymentOption,
-        Price, Rate, RefundStatus, Role, Rules, Status, Time, Transfer, chain::sep7,
+        self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, Money,
+        PaymentOption, Price, Rate, RefundStatus, Role, Rules, Status, Time, Transfer, chain::sep7,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -112,18 +112,18 @@ impl Payment {
 
         let transfers = TransferView::load_all(app, db, transfers)?;
 
-        Ok(Self { transfers, ..Self::without_transfers(app, db, intent, role)? })
+        let money = db.money_of_intent(&intent, &app.bookkeeper.rules.assets)?;
+        Ok(Self { transfers, ..Self::without_transfers(app, db, intent, &money, role)? })
     }
 
-    pub fn without_transfers(app: &App, db: &mut Db, intent: Intent, role: Role) -> store::Result<Self> {
-        let money = db.money_of_intent(&intent, &app.bookkeeper.rules.assets)?;
+    pub fn without_transfers(app: &App, db: &mut Db, intent: Intent, money: &Money, role: Role) -> store::Result<Self> {
         Ok(Self {
             disputed: disputes::is_in_doubt(db, &intent)?,
             refund_pending_amount: money.credited().unsent,
             refund_status: money.refund_status(),
             excess: excess_of(db, &intent)?,
             counts_toward_invoice: counts_toward_invoice(db, &intent, app.now())?,
-            totals: Total::all_of(app, &money),
+            totals: Total::all_of(app, money),
             ..Self::new(app, intent, role)
         })
     }

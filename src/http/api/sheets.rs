@@ -109,12 +109,13 @@ pub(super) fn transfer_rows(
 }
 
 pub(super) fn payment_rows(app: &App, db: &mut Db, page: Page<Intent>, role: Role) -> Result<Page<Value>> {
+    let assets = &app.bookkeeper.rules.assets;
     let mut items = Vec::new();
     for intent in page.items {
-        let mut row = json!(Payment::without_transfers(app, db, intent.clone(), role)?);
+        let money = db.money_of_intent(&intent, assets)?;
+        let mut row = json!(Payment::without_transfers(app, db, intent.clone(), &money, role)?);
         add_price(&mut row, Some(&intent));
-        let assets = &app.bookkeeper.rules.assets;
-        add_money(&mut row, &intent, &db.money_of_intent(&intent, assets)?, assets);
+        add_money(&mut row, &intent, &money, assets);
         items.push(row);
     }
     Ok(Page { items, next: page.next })
