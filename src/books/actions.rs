@@ -16,7 +16,7 @@ impl MerchantTx<'_, '_> {
         })?;
         if !force
             && intent.state.is_settled()
-            && self.invoice_of(&intent)?.is_some_and(|invoice| invoice.is_left_short_by(&intent))
+            && self.db.invoice_of(&intent)?.is_some_and(|invoice| invoice.is_left_short_by(&intent))
         {
             let why = "the payment asks for less than its invoice now lacks; send force to close the invoice with it";
             return Err(Refusal::conflict("invoice_short", why).into());

@@ -81,7 +81,7 @@ impl MerchantTx<'_, '_> {
         if !self.merchant.bind_customers || intent.customer_id.is_none() {
             return Ok(());
         }
-        let account = match self.invoice_of(intent)? {
+        let account = match self.db.invoice_of(intent)? {
             Some(invoice) => invoice.main_payer(intent),
             None => intent.payer.clone(),
         };

@@ -127,17 +127,11 @@ impl MerchantTx<'_, '_> {
 /// Whether the intent has closed short, and the money that it keeps counts toward an invoice.
 pub(crate) fn counts_toward_invoice(db: &mut Db, intent: &Intent, now: Time) -> store::Result<bool> {
     let is_a_part = matches!(intent.state, State::Expired | State::Cancelled) && intent.kept() > Amount::ZERO;
-    match &intent.link {
-        Some(link) if is_a_part => Ok(db.invoice_by_id(link)?.is_some_and(|invoice| invoice.is_helped_by(intent, now))),
-        _ => Ok(false),
-    }
+    Ok(is_a_part && db.invoice_of(intent)?.is_some_and(|invoice| invoice.is_helped_by(intent, now)))
 }
 
 /// What is over, and has no refund. The payments of an invoice are judged together.
 pub(crate) fn excess_of(db: &mut Db, intent: &Intent) -> store::Result<Amount> {
-    let invoice = match &intent.link {
-        Some(link) if !intent.paid.is_zero() => db.invoice_by_id(link)?,
-        _ => None,
-    };
+    let invoice = if intent.paid.is_zero() { None } else { db.invoice_of(intent)? };
     Ok(invoice.map_or_else(|| intent.excess(), |invoice| invoice.excess_of(intent)))
 }

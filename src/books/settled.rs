@@ -36,22 +36,14 @@ impl MerchantTx<'_, '_> {
         Ok(())
     }
 
-    /// The invoice that `intent` is a payment of, as it is stored.
-    pub(super) fn invoice_of(&mut self, intent: &Intent) -> Result<Option<Invoice>> {
-        match &intent.link {
-            Some(link) => self.db.invoice_by_id(link),
-            None => Ok(None),
-        }
-    }
-
     /// See [`Invoice::counts_on`].
     pub(super) fn counted_by_invoice(&mut self, intent: &Intent) -> Result<Amount> {
-        Ok(self.invoice_of(intent)?.and_then(|invoice| invoice.counts_on(intent)).unwrap_or_default())
+        Ok(self.db.invoice_of(intent)?.and_then(|invoice| invoice.counts_on(intent)).unwrap_or_default())
     }
 
     /// Another intent for the same invoice or order that has settled.
     pub(super) fn settled_in_place_of(&mut self, intent: &Intent) -> Result<Option<IntentId>> {
-        if let Some(invoice) = self.invoice_of(intent)?
+        if let Some(invoice) = self.db.invoice_of(intent)?
             && let Some(other) = invoice.settled_by(Some(&intent.id))
         {
             return Ok(Some(other.clone()));

@@ -47,6 +47,14 @@ impl Db<'_> {
         }
     }
 
+    /// The invoice that `intent` is a payment of.
+    pub(crate) fn invoice_of(&mut self, intent: &Intent) -> Result<Option<Invoice>> {
+        match &intent.link {
+            Some(link) => self.invoice_by_id(link),
+            None => Ok(None),
+        }
+    }
+
     pub fn list_links(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Link>> {
         self.list(merchant, &Search::default().by_any("status", LinkStatus::ALL), window)
     }
