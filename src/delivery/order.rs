@@ -61,16 +61,12 @@ pub(super) fn awaits_retry(delivery: &Delivery, now: Time) -> bool {
 
 /// Whether a later state of its subject has been delivered to its endpoint, or is on its way.
 pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
-    Ok(is_overtaken(db, delivery)? || has_newer_state(db, delivery, DeliveryStatus::Pending)?)
+    Ok(delivery.is_state && db.has_newer_state(delivery.into(), delivery.event_seq)?)
 }
 
 /// Whether a later state of its subject has been delivered to its endpoint.
 pub(super) fn is_overtaken(db: &mut Db, delivery: &Delivery) -> Result<bool> {
-    has_newer_state(db, delivery, DeliveryStatus::Delivered)
-}
-
-fn has_newer_state(db: &mut Db, delivery: &Delivery, status: DeliveryStatus) -> Result<bool> {
-    Ok(delivery.is_state && db.has_newer_state(delivery.into(), delivery.event_seq, status)?)
+    Ok(delivery.is_state && db.has_sent_newer_state(delivery.into(), delivery.event_seq)?)
 }
 
 /// Places a delivery that has nothing ahead of it: it has the turn, and is due at once. The caller saves it.

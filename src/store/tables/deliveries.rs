@@ -86,6 +86,15 @@ fn earliest_due(destination: &str, after: &str) -> String {
     )
 }
 
+/// Selects the states of a [`SubjectQueue`] after the event `?4` that have a delivery which meets `condition`.
+fn newer_states(condition: &str) -> String {
+    format!(
+        "WHERE subject = ?1 AND merchant = ?2 AND seq > ?4 AND ?3 IN (
+         SELECT endpoint FROM deliveries WHERE merchant = events.merchant AND event_seq = events.seq
+         AND is_state = 1 AND ({condition})) ORDER BY seq"
+    )
+}
+
 impl Db<'_> {
     /// Saves only what an attempt or a change of turn can alter.
     pub fn update_delivery(&mut self, delivery: &Delivery) -> Result<()> {
@@ -284,17 +293,16 @@ impl Db<'_> {
         self.scalar(&sql, params![queue.subject, queue.merchant, queue.endpoint])
     }
 
-    /// Whether a state after `seq` has a delivery with this status.
-    pub(crate) fn has_newer_state(
-        &mut self,
-        queue: SubjectQueue<'_>,
-        seq: i64,
-        status: DeliveryStatus,
-    ) -> Result<bool> {
-        let clauses = "WHERE subject = ?1 AND merchant = ?2 AND seq > ?4 AND ?3 IN (
-            SELECT endpoint FROM deliveries WHERE merchant = events.merchant AND event_seq = events.seq
-            AND is_state = 1 AND status = ?5) ORDER BY seq";
-        self.exists("events", clauses, params![queue.subject, queue.merchant, queue.endpoint, seq, status])
+    /// Whether a state after `seq` has been delivered, or is on its way.
+    pub(crate) fn has_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
+        let clauses = newer_states("status NOT IN ('failed', 'dismissed')");
+        self.exists("events", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
+    }
+
+    /// Whether a state after `seq` has been delivered.
+    pub(crate) fn has_sent_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
+        let clauses = newer_states("status = 'delivered'");
+        self.exists("events", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
     }
 
     /// Every delivery of the same event to the same endpoint, itself included if it is stored. A replay makes several.
