@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A lease outlasts the attempt by this much, which leaves time to record it.
-pub(super) const LEASE_SLACK: Duration = Duration::from_secs(4);
+const LEASE_SLACK: Duration = Duration::from_secs(4);
 /// How soon to look again at a delivery that another replica is in the middle of claiming.
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 /// A probe is the least tried of this many due deliveries.
@@ -29,6 +29,11 @@ pub struct Claim {
 }
 
 impl Queue {
+    /// How long an attempt may take, with its recording.
+    pub(in crate::delivery) fn lease_term(&self) -> Duration {
+        self.timeout + LEASE_SLACK
+    }
+
     /// Up to `most` destinations after `after` that hold pending deliveries, each with its earliest due time.
     pub async fn destinations(&self, after: Option<Destination>, most: usize) -> Result<Vec<(Destination, Time)>> {
         self.store.read(move |db| db.destinations(after, most)).await
@@ -49,7 +54,7 @@ impl Queue {
             wanted,
             is_probe,
             busy,
-            lease_term: needs_lease.then_some(self.timeout + LEASE_SLACK),
+            lease_term: needs_lease.then_some(self.lease_term()),
         };
         let clock = self.clock.clone();
         let job = move |db: &mut Db| request.run(db, clock.now());

@@ -5,7 +5,6 @@
 
 use super::{
     BATCH, Queue,
-    claim::LEASE_SLACK,
     longest_wait::{Limits, TOLERANCE, may_be_told_to_wait},
 };
 use crate::{
@@ -78,7 +77,7 @@ impl Queue {
     }
 
     fn limits(&self) -> Limits<'_> {
-        Limits { now: self.clock.now(), retries: &self.retries, lease_term: self.timeout + LEASE_SLACK }
+        Limits { now: self.clock.now(), retries: &self.retries, lease_term: self.lease_term() }
     }
 }
 
