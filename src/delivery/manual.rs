@@ -81,6 +81,11 @@ impl ManualAttempt {
         Ok(())
     }
 
+    /// Keeps older states from being queued again while it is in flight.
+    pub fn begin(&self, db: &mut Db, queue: &Queue) -> Result<()> {
+        Ok(db.begin_attempt_by_hand(&self.delivery.id, queue.clock.now() + queue.lease_term())?)
+    }
+
     /// Sends the delivery and records the attempt. The permit is held until both are done.
     pub async fn run(self, sender: &Sender, queue: &Queue, _permit: OwnedSemaphorePermit) -> Result<ManualResult> {
         let merchant = self.delivery.merchant.clone();

@@ -64,9 +64,9 @@ pub(crate) fn is_outdated(db: &mut Db, delivery: &Delivery) -> Result<bool> {
     Ok(delivery.is_state && db.has_newer_state(delivery.into(), delivery.event_seq)?)
 }
 
-/// Whether a later state of its subject has been delivered to its endpoint.
-pub(super) fn is_overtaken(db: &mut Db, delivery: &Delivery) -> Result<bool> {
-    Ok(delivery.is_state && db.has_sent_newer_state(delivery.into(), delivery.event_seq)?)
+/// Whether a later state of its subject has been delivered to its endpoint, or is being sent by hand.
+pub(super) fn is_overtaken(db: &mut Db, delivery: &Delivery, now: Time) -> Result<bool> {
+    Ok(delivery.is_state && db.has_sent_newer_state(delivery.into(), delivery.event_seq, now)?)
 }
 
 /// Places a delivery that has nothing ahead of it: it has the turn, and is due at once. The caller saves it.

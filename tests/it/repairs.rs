@@ -34,6 +34,20 @@ impl Outage {
         Self { w, endpoint, broken }
     }
 
+    /// Also gives the path that sends the newer one by hand.
+    async fn with_two_failed_states() -> (Self, String) {
+        let outage = Self::with(&[], json!({}), 500).await;
+        let intent = outage.w.intent(json!({})).await;
+        for (amount, failed) in [("4", 1), ("6", 2)] {
+            outage.w.pay(&intent, amount);
+            outage.deliveries_are("failed", failed).await;
+        }
+        let failed = outage.w.get("/v1/deliveries?status=failed").await;
+        let newer = list(&failed["deliveries"]).iter().find(|delivery| delivery["event"] == "payment.completed");
+        let by_hand = format!("/v1/deliveries/{}/redeliver", id(newer.unwrap()));
+        (outage, by_hand)
+    }
+
     async fn change(&self, fields: Value) -> Value {
         self.w.request(Method::PATCH, &self.endpoint).json(&fields).reply().await.ok()
     }
@@ -129,6 +143,46 @@ async fn a_repair_sends_no_failed_state_after_a_newer_one_that_is_in_flight() {
         assert_eq!(*has_started.borrow(), 1, "paused: {is_paused}");
         assert_eq!(w.delivery("failed").await["event"], "payment.underpaid");
     }
+}
+
+#[tokio::test]
+async fn no_failed_state_is_queued_while_a_newer_one_is_being_sent_by_hand() {
+    for is_repair in [true, false] {
+        let (outage, by_hand) = Outage::with_two_failed_states().await;
+        let w = &outage.w;
+        let (arrived, mut events) = tokio::sync::watch::channel(Vec::new());
+        outage.broken.script(move |request| {
+            arrived.send_modify(|events| events.push(request.json()["event"].take()));
+            Answer { after: Duration::from_secs(2), ..answer(200) }
+        });
+
+        let send_all_again = async {
+            events.changed().await.unwrap();
+            if is_repair {
+                outage.change(json!({ "header_changes": { "X-Team": "b" } })).await;
+            } else {
+                w.post("/v1/deliveries/redeliver", json!({})).await.ok();
+            }
+        };
+        let (answered, ()) = tokio::join!(w.post(&by_hand, Value::Null), send_all_again);
+        assert_eq!(answered.status, 200);
+
+        outage.deliveries_are("pending", 0).await;
+        assert!(events.borrow().iter().all(|event| event == "payment.completed"), "repair: {is_repair}");
+        assert_eq!(w.delivery("failed").await["event"], "payment.underpaid");
+    }
+}
+
+#[tokio::test]
+async fn an_attempt_by_hand_that_has_failed_keeps_nothing_from_a_repair() {
+    let (outage, by_hand) = Outage::with_two_failed_states().await;
+    let w = &outage.w;
+    w.post(&by_hand, Value::Null).await.refused(502, "webhook_delivery_failed");
+    outage.change(json!({ "url": w.receiver.url })).await;
+
+    outage.deliveries_are("delivered", 2).await;
+    let told: Vec<_> = accepted(&w.receiver).iter().map(|request| request.json()["event"].take()).collect();
+    assert_eq!(told, ["payment.underpaid", "payment.completed"]);
 }
 
 #[tokio::test]

@@ -19,8 +19,12 @@ impl Queue {
         let merchant = merchant.clone();
         let retries = self.retries.clone();
         let mut context = self.clock.context();
+        let lease_term = self.lease_term();
         let job = move |db: &mut Db| {
             db.lock_merchant(&merchant)?;
+            for by_hand in outcomes.iter().filter(|outcome| outcome.lease.is_none()) {
+                db.end_attempt_by_hand(&by_hand.delivery, by_hand.started + lease_term)?;
+            }
             let attempted = save_attempts(db, &merchant, &outcomes, &retries, &mut context)?;
             advance_subject_queues(db, attempted, context.now)
         };

@@ -105,12 +105,11 @@ fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rule
     if endpoint.url_for(&delivery).is_none() {
         return Ok(Resent::WithoutEndpoint);
     }
-    let is_too_late = if endpoint.is_being_repaired() {
-        order::is_overtaken(db, &delivery)?
-    } else {
-        order::is_outdated(db, &delivery)?
-    };
-    if is_too_late {
+    if order::is_overtaken(db, &delivery, now)? {
+        return Ok(Resent::Skipped);
+    }
+    // Only a repair puts it ahead of a newer state that is pending.
+    if !endpoint.is_being_repaired() && order::is_outdated(db, &delivery)? {
         return Ok(Resent::Skipped);
     }
     queue_afresh(db, delivery, endpoint, rules, now)

@@ -173,11 +173,12 @@ async fn attempt_now(subject: Managed<DeliveryId>, payment: Option<IntentId>, re
         let why = "too many redeliveries are in flight";
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", why));
     };
-    let loading = subject.act("delivery.redeliver", request.note, move |_, tx, id| {
+    let loading = subject.act("delivery.redeliver", request.note, move |app, tx, id| {
         let attempt = ManualAttempt::load(tx.db, &tx.merchant.id, id, payment.as_ref(), tx.reconciler.rules)?;
         if request.unless_outdated == Some(true) {
             attempt.require_current(tx.db)?;
         }
+        attempt.begin(tx.db, &app.queue)?;
         Ok(attempt)
     });
     let attempt = loading.await?;

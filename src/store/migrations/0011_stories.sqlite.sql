@@ -63,6 +63,9 @@ ALTER TABLE endpoints ADD COLUMN repaired_revision BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE endpoints ADD COLUMN paused_at BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX endpoints_being_repaired ON endpoints (merchant) WHERE repaired_revision < revision;
 
+-- Until when an attempt by hand may be in flight.
+ALTER TABLE deliveries ADD COLUMN by_hand_until BIGINT NOT NULL DEFAULT 0;
+
 -- A replay used to leave the failed delivery beside its own.
 UPDATE deliveries SET status = 'dismissed' WHERE status = 'failed' AND EXISTS (SELECT 1 FROM deliveries AS replayed
     WHERE replayed.merchant = deliveries.merchant AND replayed.event_seq = deliveries.event_seq

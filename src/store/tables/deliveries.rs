@@ -299,10 +299,23 @@ impl Db<'_> {
         self.exists("events", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
     }
 
-    /// Whether a state after `seq` has been delivered.
-    pub(crate) fn has_sent_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64) -> Result<bool> {
-        let clauses = newer_states("status = 'delivered'");
-        self.exists("events", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq])
+    /// Whether a state after `seq` has been delivered, or is being sent by hand.
+    pub(crate) fn has_sent_newer_state(&mut self, queue: SubjectQueue<'_>, seq: i64, now: Time) -> Result<bool> {
+        let clauses = newer_states("status = 'delivered' OR by_hand_until > ?5");
+        self.exists("events", &clauses, params![queue.subject, queue.merchant, queue.endpoint, seq, now])
+    }
+
+    /// An attempt by hand takes no turn, so nothing else shows that it is in flight. A crash ends it at `until`.
+    pub(crate) fn begin_attempt_by_hand(&mut self, id: &DeliveryId, until: Time) -> Result<()> {
+        self.execute("UPDATE deliveries SET by_hand_until = ?2 WHERE id = ?1", params![id, until])
+    }
+
+    /// One that began later, and so lasts beyond `until`, goes on.
+    pub(crate) fn end_attempt_by_hand(&mut self, id: &DeliveryId, until: Time) -> Result<()> {
+        self.execute(
+            "UPDATE deliveries SET by_hand_until = 0 WHERE id = ?1 AND by_hand_until <= ?2",
+            params![id, until],
+        )
     }
 
     /// Every delivery of the same event to the same endpoint, itself included if it is stored. A replay makes several.
