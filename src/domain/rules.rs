@@ -43,16 +43,21 @@ impl Rules {
         if self.assets.all().contains(asset) {
             return self.is_dust_of_listed(asset, *amount);
         }
-        self.is_below_dust(asset, *amount, transfer.intent.is_none() && transfer.address.is_none())
+        *amount < self.least_above_dust(asset, transfer.intent.is_none() && transfer.address.is_none())
     }
 
     pub(crate) fn is_dust_of_listed(&self, asset: &Asset, amount: Amount) -> bool {
-        self.is_below_dust(asset, amount, asset.is_well_known(&self.network))
+        amount < self.least_that_counts(asset)
     }
 
-    fn is_below_dust(&self, asset: &Asset, amount: Amount, has_default: bool) -> bool {
+    /// The least of a listed asset that is no dust.
+    pub(crate) fn least_that_counts(&self, asset: &Asset) -> Amount {
+        self.least_above_dust(asset, asset.is_well_known(&self.network))
+    }
+
+    fn least_above_dust(&self, asset: &Asset, has_default: bool) -> Amount {
         let default = if has_default { DEFAULT_DUST } else { Amount::ZERO };
-        amount.is_zero() || amount < self.dust_below.get(asset).copied().unwrap_or(default)
+        self.dust_below.get(asset).copied().unwrap_or(default).max(Amount::from_stroops(1))
     }
 
     /// How long after a deadline a ledger must close to prove it passed. Never nothing, since a

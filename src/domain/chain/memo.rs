@@ -127,11 +127,6 @@ impl Memo {
         Self::Id(body * 10 + u64::from(damm(body)))
     }
 
-    /// Whether it has the form that [`Memo::generate`] gives.
-    pub(crate) fn looks_generated(&self) -> bool {
-        matches!(self, Self::Id(id @ 100_000_000_000..=999_999_999_999) if damm(*id) == 0)
-    }
-
     /// A memo that a merchant brings: a JSON string or number, and perhaps its type.
     pub fn from_request(json: Option<&RawValue>, kind: Option<MemoType>) -> Result<Option<Self>, Refusal> {
         let refuse = |why: String| Refusal::invalid("invalid_memo", why);

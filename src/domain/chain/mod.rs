@@ -7,6 +7,7 @@ pub(crate) mod identity;
 pub(super) mod memo;
 pub(super) mod movement;
 pub(super) mod network;
+pub(super) mod remittance;
 pub(super) mod seen;
 pub mod sep7;
 pub(super) mod transfer;

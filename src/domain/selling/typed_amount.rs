@@ -1,6 +1,6 @@
 //! Reads an amount as a payer types it. `1.500` is one and a half to some, and fifteen hundred to others.
 
-use crate::domain::Amount;
+use crate::domain::{Amount, Asset, Rules, amount::DECIMALS};
 
 const MARKS: [char; 2] = ['.', ','];
 /// These only ever group thousands: a space, the two that do not break, and Swiss apostrophes.
@@ -13,6 +13,16 @@ pub(crate) enum Mistyped {
     TooManyDecimals { most: u32 },
     TooSmall { least: Amount },
     TooLarge { most: Amount },
+}
+
+/// An amount to deposit. Dust would not be credited.
+pub(crate) fn read_deposit(typed: &str, decimal_mark: char, asset: &Asset, rules: &Rules) -> Result<Amount, Mistyped> {
+    let least = rules.least_that_counts(asset);
+    match read(typed, decimal_mark, DECIMALS)? {
+        amount if amount < least => Err(Mistyped::TooSmall { least }),
+        amount if amount > Amount::MAX_PRICE => Err(Mistyped::TooLarge { most: Amount::MAX_PRICE }),
+        amount => Ok(amount),
+    }
 }
 
 /// `decimal_mark` is that of the page's language, and `decimals` how many the unit has.

@@ -8,8 +8,8 @@ use super::{App, totals::Total, transfer_view::TransferView};
 use crate::{
     books::{counts_toward_invoice, disputes, excess_of},
     domain::{
-        self, Account, Address, Amount, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, Money,
-        PaymentOption, Price, Rate, RefundStatus, Role, Rules, Status, Time, Transfer, chain::sep7,
+        self, Account, Address, Amount, Asset, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, Money,
+        PaymentOption, Price, Rate, RefundStatus, Remittance, Role, Rules, Status, Time, Transfer, chain::sep7,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -88,6 +88,10 @@ struct OptionView {
     payment_uri: Option<String>,
 }
 
+fn payment_uri(intent: &Intent, asset: &Asset, rules: &Rules) -> Option<String> {
+    Remittance::of_intent(intent, asset).map(|due| sep7::link(&due, &rules.network))
+}
+
 impl OptionView {
     fn all_of(intent: &Intent, rules: &Rules) -> Vec<Self> {
         let options = intent.options.clone().unwrap_or_else(|| vec![intent.current_terms()]);
@@ -97,7 +101,7 @@ impl OptionView {
             amount: option.amount,
             lacking_amount: intent.lacking_in(&option.asset),
             rate: option.rate,
-            payment_uri: sep7::for_option(intent, &option.asset, &rules.network),
+            payment_uri: payment_uri(intent, &option.asset, rules),
         };
         options.into_iter().map(view).collect()
     }
@@ -151,7 +155,7 @@ impl Payment {
             memo: intent.memo.value(),
             memo_type: intent.memo.kind(),
             muxed_address: intent.muxed_address(),
-            payment_uri: sep7::for_intent(&intent, &rules.network),
+            payment_uri: payment_uri(&intent, &intent.asset, rules),
             checkout_url: format!("{}/pay/{}", app.public_url, intent.id),
             id: intent.id,
             price: intent.price,

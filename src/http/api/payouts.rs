@@ -18,7 +18,7 @@ use crate::{
     books::{IdempotencyKey, MerchantTx, RefundAmount},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
-        PayoutStatus, Refusal, Time, TransferId, bounded_text, chain::sep7,
+        PayoutStatus, Refusal, Remittance, Time, TransferId, bounded_text, chain::sep7,
     },
     store::PayoutFilter,
 };
@@ -59,7 +59,7 @@ impl PayoutView {
         Self {
             memo_type: memo.map(Memo::kind),
             memo: memo.map(Memo::value),
-            payment_uri: sep7::for_payout(&payout, &app.bookkeeper.rules.network),
+            payment_uri: Remittance::of_payout(&payout).map(|due| sep7::link(&due, &app.bookkeeper.rules.network)),
             unsent_amount: payout.outstanding(),
             id: payout.id,
             kind: payout.kind,

@@ -10,13 +10,14 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{
+    instructions::Instructions,
     language::Language,
     money::Row,
-    parts::{Choice, Instructions, Shop, asked_asset, not_found, render, sandbox_status},
+    parts::{Choice, Shop, asked_asset, not_found, render, sandbox_status},
     progress::{Phase, Progress},
 };
 use crate::{
-    domain::{Amount, IntentId, LinkId, PaymentOption, Price, Rate, Refusal, Time, chain::sep7},
+    domain::{Amount, IntentId, LinkId, PaymentOption, Price, Rate, Refusal, Remittance, Time},
     http::{App, Result, State},
 };
 
@@ -78,8 +79,8 @@ impl Checkout {
             memo: intent.memo.clone(),
             muxed: intent.muxed_address(),
             asset: terms.asset.clone(),
-            amount: Some(due),
-            link: sep7::for_option(&intent, &terms.asset, &app.bookkeeper.rules.network).unwrap_or_default(),
+            due: Remittance::of_intent(&intent, &terms.asset),
+            network: app.bookkeeper.rules.network.clone(),
         };
         Self {
             shop,

@@ -10,12 +10,14 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{
+    instructions::Instructions,
     language::Language,
     money::{Arrivals, Row},
-    parts::{Choice, Instructions, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
+    parts::{Choice, Shop, asked_asset, form_field, is_delayed, not_found, render, sandbox_status, version_of},
+    typed_amount::advice_on,
 };
 use crate::{
-    domain::{AddressId, AddressStatus, Asset, DepositAddress, chain::sep7},
+    domain::{AddressId, AddressStatus, Asset, DepositAddress, Remittance, selling::typed_amount},
     http::{App, Result, State},
     store::{self, Db, TransferFilter},
 };
@@ -71,6 +73,9 @@ struct DepositPage {
     version: String,
     choices: Vec<Choice>,
     instructions: Instructions,
+    typed: String,
+    /// What is wrong with `typed`.
+    problem: Option<String>,
     sandbox_status: Option<&'static str>,
 }
 
@@ -80,13 +85,20 @@ impl DepositPage {
         let assets = address.accepted_assets(&rules.assets);
         let shown = asked_asset(uri, assets.iter()).or(assets.first()).unwrap_or(&Asset::Native);
         let choice = |asset: &Asset| Choice { code: asset.code().to_owned(), amount: None, is_shown: asset == shown };
+
+        let language = shop.language;
+        let typed = uri.query().and_then(|query| form_field(query.as_bytes(), "amount"));
+        let chosen =
+            typed.as_ref().map(|typed| typed_amount::read_deposit(typed, language.decimal_mark(), shown, rules));
+        let advice =
+            |mistyped| advice_on(mistyped, shown.code(), |amount| language.money(amount, shown.code()), language);
         let instructions = Instructions {
             account: address.account.clone(),
             memo: address.memo.clone(),
             muxed: address.muxed_address(),
             asset: shown.clone(),
-            amount: None,
-            link: sep7::for_deposit(&address, shown, &rules.network),
+            due: chosen.and_then(Result::ok).map(|amount| Remittance::of_deposit(&address, shown, amount)),
+            network: rules.network.clone(),
         };
         Self {
             shop,
@@ -94,6 +106,8 @@ impl DepositPage {
             standing,
             choices: assets.iter().map(choice).collect(),
             instructions,
+            typed: typed.unwrap_or_default(),
+            problem: chosen.and_then(Result::err).map(|mistyped| advice(mistyped).to_string()),
             sandbox_status: sandbox_status(app),
             id: address.id,
             description: address.description,

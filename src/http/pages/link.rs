@@ -19,12 +19,12 @@ use super::{
     language::{Language, Phrase},
     money::{Row, Wording},
     parts::{Shop, form_field, is_delayed, not_found, render, version_of},
+    typed_amount::advice_on,
 };
 use crate::{
     books::{MerchantTx, disputes},
     domain::{
         Amount, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, Pile, Price, RefundStatus, Refusal, Time,
-        selling::typed_amount::Mistyped,
     },
     http::{ApiError, App, Result, State, limiter::Client},
     store::{self, Db, IntentFilter, Window},
@@ -228,7 +228,10 @@ pub(super) async fn pay(
 
     let terms = visit.asks.as_ref().unwrap_or(&visit.link.terms);
     let (status, problem) = match terms.chosen_amount(&typed, language.decimal_mark()) {
-        Err(mistyped) => (StatusCode::BAD_REQUEST, advice_on(mistyped, terms, language)),
+        Err(mistyped) => (
+            StatusCode::BAD_REQUEST,
+            advice_on(mistyped, &unit_of(terms), |amount| in_unit(terms, amount, language), language),
+        ),
         Ok(chosen) => match start_payment(&app, &visit.link, chosen, client).await {
             Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
             Err(refusal) => (refusal.status, for_payer(&refusal, &visit.shop)),
@@ -259,22 +262,6 @@ async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>, clie
         Ok(intent.id)
     };
     Ok(app.bookkeeper.transact(&link.merchant, job).await?)
-}
-
-fn advice_on(mistyped: Mistyped, terms: &LinkTerms, language: Language) -> Phrase {
-    let money = |amount| in_unit(terms, amount, language);
-    match mistyped {
-        Mistyped::NotAnAmount => language.say("bad_amount"),
-        Mistyped::Ambiguous { as_thousands, as_decimals } => {
-            let thousands = as_thousands.with_decimals(0);
-            language.say("ambiguous_amount").with("thousands", thousands).with("decimals", language.number(as_decimals))
-        }
-        Mistyped::TooManyDecimals { most } => {
-            language.say("too_many_decimals").with("unit", unit_of(terms)).with("most", most)
-        }
-        Mistyped::TooSmall { least } => language.say("at_least").with("money", money(least)),
-        Mistyped::TooLarge { most } => language.say("at_most").with("money", money(most)),
-    }
 }
 
 /// The API's words are for the merchant, and may tell of its customers or its sources.

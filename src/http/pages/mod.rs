@@ -7,12 +7,14 @@
 mod brand;
 mod checkout;
 mod deposit;
+mod instructions;
 mod language;
 mod link;
 mod money;
 mod parts;
 mod payer_page;
 mod progress;
+mod typed_amount;
 
 use std::sync::Arc;
 

@@ -1,11 +1,10 @@
-//! What the payer's pages share: who is being paid, the choice of asset, and how to send the money.
+//! What the payer's pages share: who is being paid, and the choice of asset.
 
 use askama::Template;
 use axum::{
     http::{StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
-use qrcode::{EcLevel, QrCode, render::svg};
 use sha2::{Digest, Sha256};
 use url::form_urlencoded;
 
@@ -15,7 +14,7 @@ use super::{
     logo_path, page,
 };
 use crate::{
-    domain::{Account, Address, Amount, Asset, Brand, Memo, MerchantId, Network, Time},
+    domain::{Account, Amount, Asset, Brand, MerchantId, Network, Time},
     http::{ApiError, App},
     store::{self, Db},
 };
@@ -105,25 +104,6 @@ pub(super) fn asked_asset<'a>(uri: &Uri, mut assets: impl Iterator<Item = &'a As
 
 pub(super) fn form_field(form: &[u8], wanted: &str) -> Option<String> {
     form_urlencoded::parse(form).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
-}
-
-pub(super) struct Instructions {
-    pub account: Account,
-    pub memo: Memo,
-    pub muxed: Option<Address>,
-    pub asset: Asset,
-    /// `None` where any amount will do.
-    pub amount: Option<Amount>,
-    /// SEP-7.
-    pub link: String,
-}
-
-/// An SVG element.
-pub(super) fn qr_code(text: &str) -> String {
-    let Ok(code) = QrCode::with_error_correction_level(text, EcLevel::L) else { return String::new() };
-    let document = code.render::<svg::Color>().module_dimensions(1, 1).build();
-    let element_start = document.find("<svg").unwrap_or_default();
-    document[element_start..].to_owned()
 }
 
 /// Like `2026-01-31 12:00:00 UTC`. The page's script then writes it in the payer's own zone.

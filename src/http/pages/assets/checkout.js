@@ -141,6 +141,19 @@ function depositsSince(latestKnown) {
   return fresh.slice(0, MOST_ANNOUNCED).map(({ words }) => words);
 }
 
+/**
+ * Carries what the payer has typed or picked over to a fresh page.
+ * @param {HTMLElement} fresh
+ */
+function keepEntries(fresh) {
+  for (const entry of main.querySelectorAll("[name]:not([type=hidden])")) {
+    const { name, type, value, checked } = /** @type {HTMLInputElement} */ (entry);
+    const selector = type === "radio" ? `[name=${name}][value=${value}]` : `[name=${name}]`;
+    const twin = fresh.querySelector(selector);
+    if (twin) Object.assign(twin, type === "radio" ? { checked } : { value });
+  }
+}
+
 async function redraw() {
   const response = await load(location.pathname + location.search);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -150,8 +163,7 @@ async function redraw() {
   for (const open of main.querySelectorAll("details[open]")) {
     page.getElementById(open.id)?.setAttribute("open", "");
   }
-  const typed = main.querySelector("input")?.value ?? "";
-  fresh.querySelector("input")?.setAttribute("value", typed);
+  keepEntries(fresh);
 
   const before = { phase: main.dataset.phase, latest: main.dataset.latest, words: deposits()[0]?.words };
   main.replaceWith(fresh);

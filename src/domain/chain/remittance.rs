@@ -1,0 +1,50 @@
+//! What a wallet is asked to send. A link, a QR code and a transaction are all written from it.
+
+use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, PayoutStatus};
+
+#[derive(Clone, Debug)]
+pub struct Remittance {
+    pub destination: Address,
+    pub asset: Asset,
+    pub amount: Amount,
+    pub memo: Memo,
+}
+
+impl Remittance {
+    /// For what is still due in `asset`. `None` unless the intent is open and can still be paid in it.
+    pub fn of_intent(intent: &Intent, asset: &Asset) -> Option<Self> {
+        if !intent.state.is_open() {
+            return None;
+        }
+        let amount = intent.lacking_in(asset)?;
+        Some(Self { destination: intent.account.address(), asset: asset.clone(), amount, memo: as_text(&intent.memo) })
+    }
+
+    pub fn of_deposit(address: &DepositAddress, asset: &Asset, amount: Amount) -> Self {
+        Self { destination: address.account.address(), asset: asset.clone(), amount, memo: as_text(&address.memo) }
+    }
+
+    /// For what the merchant has yet to send. `None` unless the payout is pending, and for a contract, which only a
+    /// contract call can pay.
+    pub fn of_payout(payout: &Payout) -> Option<Self> {
+        if payout.status != PayoutStatus::Pending || payout.destination.is_contract() {
+            return None;
+        }
+        // A memo that was given is for its recipient, such as an exchange that credits only one type.
+        let memo = if payout.has_generated_memo { as_text(&payout.memo) } else { payout.memo.clone() };
+        Some(Self {
+            destination: payout.destination.clone(),
+            asset: payout.asset.clone(),
+            amount: payout.outstanding(),
+            memo,
+        })
+    }
+}
+
+/// A number matches as text too, and xBull takes no other kind of memo from a link.
+fn as_text(memo: &Memo) -> Memo {
+    match memo {
+        Memo::Id(number) => Memo::Text(number.to_string()),
+        other => other.clone(),
+    }
+}
