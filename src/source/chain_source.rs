@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use super::{AccountState, Activity, Fee, Holdings, Page, Part, Result, Target, Tip};
-use crate::domain::{Account, Checkpoint, LedgerClose, Movement, Position, Seen, WatchScope};
+use super::{AccountState, Activity, Conversion, Fee, Holdings, Page, Part, Reception, Result, Target, Tip};
+use crate::domain::{Account, Amount, Asset, Checkpoint, LedgerClose, Movement, Position, Seen, WatchScope};
 
 pub(crate) type PageStream = BoxStream<'static, Result<Page>>;
 
@@ -63,7 +63,19 @@ pub(crate) trait ChainSource: Send + Sync {
     /// The operations that touched its balances in that stretch, whoever submitted them.
     async fn activity<'a>(&'a self, account: &'a Account, after: Position, last: u32) -> Result<Part<Activity<'a>>>;
 
-    async fn has_transaction(&self, hash: &str) -> Result<bool>;
+    /// As XDR. `None` unless the transaction is in a ledger that the server has.
+    async fn result_of(&self, hash: &str) -> Result<Option<String>>;
+
+    /// What one operation has lately had to pay to get into a ledger.
+    async fn going_fee(&self) -> Result<Amount>;
+
+    /// The ways to buy `amount` of `asset` with any of `held`. Only Horizon looks for them.
+    async fn conversions(&self, _held: &[Asset], _asset: &Asset, _amount: Amount) -> Result<Vec<Conversion>> {
+        Ok(Vec::new())
+    }
+
+    /// Hands over a signed envelope, without waiting for a ledger.
+    async fn submit(&self, envelope: &str) -> Result<Reception>;
 
     /// The version of Stellar's protocol that the network runs, if the server says.
     async fn protocol(&self) -> Result<Option<u32>>;

@@ -9,6 +9,7 @@ use futures_util::{
     StreamExt,
     stream::{self, BoxStream},
 };
+use http::{HeaderValue, header::CONTENT_TYPE};
 use url::Url;
 
 use super::{ProviderUrl, Request, Response, Result, SourceError, Transport, backoff::Backoff};
@@ -77,7 +78,14 @@ impl Client {
         text_of(self.transport.fetch(request).await?)
     }
 
-    /// The same for a GET of the present state, with the ledger that the reply says it is from.
+    /// The reply, whatever its status.
+    pub async fn post_form(&self, url: Url, form: String) -> Result<Response> {
+        let mut request = self.request(url, Some(form), QUICK)?;
+        request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
+        self.transport.fetch(request).await
+    }
+
+    /// The body of a 200 to a GET of the present state, with the ledger that the reply says it is from.
     pub async fn fetch_state(&self, url: Url) -> Result<(Result<String>, Option<u32>)> {
         let state = self.transport.fetch_state(self.request(url, None, QUICK)?).await?;
         Ok((text_of(state.response), state.ledger))

@@ -18,6 +18,7 @@ mod provider_url;
 mod providers;
 mod reqwest_transport;
 pub mod rpc;
+mod sending;
 mod sse;
 mod standing;
 pub(crate) mod transport;
@@ -28,6 +29,15 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use async_trait::async_trait;
 
 pub(crate) use self::reqwest_transport::ReqwestTransport;
+pub(crate) use self::{
+    account::reserve,
+    activity::{Activity, Details, FEW_TRADES, Fee, Holdings, Part},
+    chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
+    holes::{Hole, Thoroughness},
+    sending::{Conversion, Reception},
+    standing::LONGEST_LAG,
+    trimming::Chase,
+};
 pub use self::{
     account::{AccountState, Trustline},
     backoff::backoff,
@@ -35,13 +45,6 @@ pub use self::{
     provider_url::ProviderUrl,
     providers::Providers,
     transport::{Request, Response, StateResponse, Transport},
-};
-pub(crate) use self::{
-    activity::{Activity, Details, FEW_TRADES, Fee, Holdings, Part},
-    chain_source::{Cadence, ChainSource, ComparisonCost, PageStream},
-    holes::{Hole, Thoroughness},
-    standing::LONGEST_LAG,
-    trimming::Chase,
 };
 use crate::domain::{Account, Asset, Fault, Found, LedgerClose, Movement, Position, Spot, Time, WatchScope};
 
@@ -174,6 +177,11 @@ pub enum SourceError {
 impl SourceError {
     fn was_sent(&self) -> bool {
         !matches!(self, Self::Resting(_))
+    }
+
+    /// Whether the provider has certainly not acted on the request.
+    pub(crate) fn had_no_effect(&self) -> bool {
+        !self.was_sent() || matches!(self, Self::NotFound | Self::Status { status: 401 | 403 | 404 | 405 | 429, .. })
     }
 
     fn retry_after(&self) -> Option<Duration> {

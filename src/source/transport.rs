@@ -18,7 +18,7 @@ pub(super) const MAX_REPLY_BYTES: usize = 32 << 20;
 pub struct Request {
     pub url: Url,
     pub headers: HeaderMap,
-    /// JSON to post; without it the request is a GET.
+    /// What to post, which is JSON unless `headers` say otherwise. Without it the request is a GET.
     pub body: Option<String>,
     pub timeout: Duration,
 }

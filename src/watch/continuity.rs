@@ -188,7 +188,7 @@ impl Inquiry<'_> {
         let mut is_any_gone = false;
         for stored in self.evidence.seen.iter().map(Seen::heading).take(TRANSACTIONS_ASKED) {
             let Some(hash) = stored.tx_hash else { continue };
-            if self.provider.source.has_transaction(hash).await? {
+            if self.provider.source.result_of(hash).await?.is_some() {
                 return Ok(true);
             }
             let should_have_it = stored.position.ledger() >= self.tip.oldest && stored.closed_at <= self.tip.latest.at;

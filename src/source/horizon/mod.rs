@@ -6,6 +6,7 @@ mod cadence;
 mod consistency;
 mod effects;
 mod envelope;
+mod paths;
 mod payments;
 pub(super) mod placeholder;
 pub(super) mod record;
@@ -21,15 +22,18 @@ use std::{
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use url::Url;
+use serde_json::Value;
+use url::{Url, form_urlencoded};
 
 use super::{
-    AccountState, Activity, Cadence, ChainSource, ComparisonCost, Fee, Holdings, Page, PageStream, Part, Result,
-    SourceError, Target, Tip,
+    AccountState, Activity, Cadence, ChainSource, ComparisonCost, Conversion, Fee, Holdings, Page, PageStream, Part,
+    Reception, Response, Result, SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
 };
-use crate::domain::{Account, Checkpoint, Fault, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope};
+use crate::domain::{
+    Account, Amount, Asset, Checkpoint, Fault, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope,
+};
 
 /// Horizon's most.
 const PAGE_LIMIT: usize = 200;
@@ -62,6 +66,11 @@ struct Ledger {
 struct ListedLedger {
     sequence: u32,
     closed_at: Time,
+}
+
+#[derive(Deserialize)]
+struct Applied {
+    result_xdr: String,
 }
 
 #[derive(Deserialize)]
@@ -184,7 +193,7 @@ impl ChainSource for Horizon {
 
     async fn account(&self, account: &Account) -> Result<AccountState> {
         match self.get(self.url(&["accounts", account.as_str()]), QUICK).await? {
-            Some(json) => account::read(&json),
+            Some(json) => account::read(&json, account),
             None => Ok(AccountState::default()),
         }
     }
@@ -209,8 +218,28 @@ impl ChainSource for Horizon {
         self.page_of_activity(account, after, last).await
     }
 
-    async fn has_transaction(&self, hash: &str) -> Result<bool> {
-        Ok(self.get(self.url(&["transactions", hash]), QUICK).await?.is_some())
+    async fn result_of(&self, hash: &str) -> Result<Option<String>> {
+        let Some(json) = self.get(self.url(&["transactions", hash]), QUICK).await? else { return Ok(None) };
+        Ok(Some(parse::<Applied>(&json, "a transaction")?.result_xdr))
+    }
+
+    async fn going_fee(&self) -> Result<Amount> {
+        let json = self.client.fetch(self.url(&["fee_stats"]), None, QUICK).await?;
+        super::sending::going_fee(&parse::<Value>(&json, "fee statistics")?["fee_charged"])
+    }
+
+    async fn conversions(&self, held: &[Asset], asset: &Asset, amount: Amount) -> Result<Vec<Conversion>> {
+        self.find_paths(held, asset, amount).await
+    }
+
+    async fn submit(&self, envelope: &str) -> Result<Reception> {
+        let form = form_urlencoded::Serializer::new(String::new()).append_pair("tx", envelope).finish();
+        let response = self.client.post_form(self.url(&["transactions_async"]), form).await?;
+        let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        // Older versions spell it as RPC does.
+        let result = reply["error_result_xdr"].as_str().or(reply["errorResultXdr"].as_str());
+        let Response { status, retry_after, .. } = response;
+        Reception::read(&reply["tx_status"], result).ok_or(SourceError::Status { status, retry_after })
     }
 
     async fn protocol(&self) -> Result<Option<u32>> {

@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 use stellar_xdr::{
-    Asset as XdrAsset, LedgerEntryData, LedgerKey, LedgerKeyAccount, LedgerKeyData, LedgerKeyTrustLine, String64,
-    TrustLineAsset, TrustLineFlags,
+    AccountEntry, AccountEntryExt, AccountEntryExtensionV1Ext, AccountEntryExtensionV2Ext, Asset as XdrAsset,
+    LedgerEntryData, LedgerKey, LedgerKeyAccount, LedgerKeyData, LedgerKeyTrustLine, Liabilities, String64,
+    ThresholdIndexes, TrustLineAsset, TrustLineEntryExt, TrustLineFlags,
 };
 
 use super::{Rpc, xdr};
 use crate::{
     domain::{Account, Amount, Asset},
-    source::{AccountState, Holdings, Result, SourceError, Trustline, client::QUICK},
+    source::{
+        AccountState, Holdings, Result, SourceError, Trustline, client::QUICK, plausibility::contradiction, reserve,
+    },
 };
 
 /// The most that one `getLedgerEntries` takes.
@@ -42,14 +45,23 @@ impl Rpc {
         let mut state = AccountState::default();
         for entry in self.ledger_entries(&keys).await?.found {
             match entry {
-                LedgerEntryData::Account(_) => state.exists = true,
+                LedgerEntryData::Account(entry) if entry.account_id != account_id => {
+                    return Err(contradiction("it is about another account"));
+                }
+                LedgerEntryData::Account(entry) => note_account(&mut state, entry),
                 LedgerEntryData::Data(data) => state.requires_memo = data.data_value.as_slice() == b"1",
                 LedgerEntryData::Trustline(line) => {
                     let Some(&asset) = listed_assets.get(&line.asset) else { continue };
+                    let offered = match line.ext {
+                        TrustLineEntryExt::V0 => Liabilities::default(),
+                        TrustLineEntryExt::V1(ext) => ext.liabilities,
+                    };
+                    let balance = Amount::from_stroops(line.balance);
                     state.trustlines.push(Trustline {
                         asset: asset.clone(),
                         is_authorized: line.flags & TrustLineFlags::AuthorizedFlag as u32 != 0,
-                        is_full: line.balance >= line.limit,
+                        room: Amount::from_stroops(line.limit) - balance - Amount::from_stroops(offered.buying),
+                        spendable: balance - Amount::from_stroops(offered.selling),
                     });
                 }
                 _ => {}
@@ -99,6 +111,29 @@ impl Rpc {
         let found = decoded.ok_or_else(|| SourceError::unexpected("a ledger entry", "it cannot be decoded"))?;
         Ok(Entries { found, ledger: reply["latestLedger"].as_u64().and_then(|ledger| ledger.try_into().ok()) })
     }
+}
+
+/// Each version of the protocol has added its fields to the entry in an extension of the last.
+fn note_account(state: &mut AccountState, entry: AccountEntry) {
+    let first = match entry.ext {
+        AccountEntryExt::V0 => Default::default(),
+        AccountEntryExt::V1(first) => first,
+    };
+    let second = match first.ext {
+        AccountEntryExtensionV1Ext::V0 => Default::default(),
+        AccountEntryExtensionV1Ext::V2(second) => second,
+    };
+    if let AccountEntryExtensionV2Ext::V3(third) = second.ext {
+        state.sequence_ledger = third.seq_ledger;
+    }
+
+    let reserve = reserve(entry.num_sub_entries, second.num_sponsoring, second.num_sponsored);
+    let weight = |index: ThresholdIndexes| entry.thresholds.0[index as usize];
+    state.exists = true;
+    state.sequence = entry.seq_num.0;
+    state.spendable_lumens =
+        Amount::from_stroops(entry.balance) - Amount::from_stroops(first.liabilities.selling) - reserve;
+    state.needs_other_signers = weight(ThresholdIndexes::MasterWeight) < weight(ThresholdIndexes::Med).max(1);
 }
 
 /// `None` for lumens, which need no trustline.

@@ -33,13 +33,16 @@ use self::{
     window::Window,
 };
 use super::{
-    AccountState, Activity, Cadence, ChainSource, Chase, ComparisonCost, Fee, Holdings, Page, Part, Result,
+    AccountState, Activity, Cadence, ChainSource, Chase, ComparisonCost, Fee, Holdings, Page, Part, Reception, Result,
     SourceError, Target, Tip,
     client::{Client, PATIENT, QUICK},
     operation::Operation,
     plausibility::{NEAR_LEDGERS, check_one_chain, contradiction},
+    sending,
 };
-use crate::domain::{Account, Checkpoint, Found, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope};
+use crate::domain::{
+    Account, Amount, Checkpoint, Found, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope,
+};
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
 /// A round costs each watcher one search, and all of them one `getHealth`. At one request in this
@@ -319,9 +322,20 @@ impl ChainSource for Rpc {
         within_history(0, |oldest| self.page_of_activity(account, after.max(Position::before(oldest)), last)).await
     }
 
-    async fn has_transaction(&self, hash: &str) -> Result<bool> {
+    async fn result_of(&self, hash: &str) -> Result<Option<String>> {
         let reply: TransactionReply = self.call("getTransaction", json!({ "hash": hash }), PATIENT).await?;
-        Ok(reply.envelope_xdr.is_some())
+        Ok(reply.result_xdr)
+    }
+
+    async fn going_fee(&self) -> Result<Amount> {
+        let stats: Value = self.call("getFeeStats", Value::Null, QUICK).await?;
+        sending::going_fee(&stats["inclusionFee"])
+    }
+
+    async fn submit(&self, envelope: &str) -> Result<Reception> {
+        let reply: Value = self.call("sendTransaction", json!({ "transaction": envelope }), QUICK).await?;
+        let reception = Reception::read(&reply["status"], reply["errorResultXdr"].as_str());
+        reception.ok_or_else(|| SourceError::unexpected("one of sendTransaction", "it has no known status"))
     }
 
     async fn protocol(&self) -> Result<Option<u32>> {

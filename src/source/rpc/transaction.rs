@@ -11,7 +11,7 @@ use stellar_xdr::{
     Preconditions, ReadXdr, SequenceNumber, TransactionEnvelope, TransactionResult, TransactionResultResult,
 };
 
-use super::xdr::{asset_from_xdr, decode, network_id};
+use super::xdr::{asset_from_xdr, decode, memo_from_xdr, network_id};
 use crate::{
     domain::{Account, Address, AdjustmentKind, Amount, Asset, Changes, Memo, Method, Network},
     source::operation::Leg,
@@ -92,16 +92,6 @@ fn leading_memo(envelope_xdr: &str) -> Option<XdrMemo> {
     let _sequence = SequenceNumber::read_xdr(reader).ok()?;
     let _preconditions = Preconditions::read_xdr(reader).ok()?;
     XdrMemo::read_xdr(reader).ok()
-}
-
-fn memo_from_xdr(memo: &XdrMemo) -> Option<Memo> {
-    match memo {
-        XdrMemo::None => None,
-        XdrMemo::Text(bytes) => Some(Memo::from_bytes(bytes.as_slice())),
-        XdrMemo::Id(id) => Some(Memo::Id(*id)),
-        XdrMemo::Hash(hash) => Some(Memo::Hash(hash.0)),
-        XdrMemo::Return(hash) => Some(Memo::Return(hash.0)),
-    }
 }
 
 pub(in crate::source) enum Effect {

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use stellar_xdr::{self as xdr, Limits, ReadXdr, ScVal, WriteXdr};
 
-use crate::domain::{Account, Address, Asset, Network};
+use crate::domain::{Account, Address, Asset, Memo, Network};
 
 /// Far above the network's own limits, and far below what would exhaust memory or the stack.
 const LIMITS: Limits = Limits { depth: 200, len: 2 << 20 };
@@ -44,6 +44,29 @@ pub fn field<'a>(value: &'a ScVal, name: &str) -> Option<&'a ScVal> {
 
 pub fn account_id(account: &Account) -> xdr::AccountId {
     xdr::AccountId(xdr::PublicKey::PublicKeyTypeEd25519(xdr::Uint256(account.key())))
+}
+
+pub fn muxed_account(address: &Address) -> xdr::MuxedAccount {
+    address.as_str().parse().unwrap_or_default()
+}
+
+pub fn memo_to_xdr(memo: &Memo) -> xdr::Memo {
+    match memo {
+        Memo::Text(text) => xdr::Memo::Text(text.as_bytes().try_into().unwrap_or_default()),
+        Memo::Id(id) => xdr::Memo::Id(*id),
+        Memo::Hash(hash) => xdr::Memo::Hash(xdr::Hash(*hash)),
+        Memo::Return(hash) => xdr::Memo::Return(xdr::Hash(*hash)),
+    }
+}
+
+pub fn memo_from_xdr(memo: &xdr::Memo) -> Option<Memo> {
+    match memo {
+        xdr::Memo::None => None,
+        xdr::Memo::Text(bytes) => Some(Memo::from_bytes(bytes.as_slice())),
+        xdr::Memo::Id(id) => Some(Memo::Id(*id)),
+        xdr::Memo::Hash(hash) => Some(Memo::Hash(hash.0)),
+        xdr::Memo::Return(hash) => Some(Memo::Return(hash.0)),
+    }
 }
 
 pub fn asset_to_xdr(asset: &Asset) -> xdr::Asset {
