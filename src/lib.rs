@@ -23,6 +23,7 @@ pub mod source;
 pub mod store;
 pub mod tls;
 pub mod upkeep;
+mod wallets;
 pub mod watch;
 
 pub use self::error::{Error, Result};

@@ -4,6 +4,7 @@ mod acceptance;
 mod account_book;
 mod actions;
 mod amendment;
+mod bills;
 mod comparison;
 mod coverage;
 mod creation;
@@ -34,6 +35,15 @@ mod tx;
 
 use std::sync::Arc;
 
+pub(crate) use self::{
+    bills::{Bill, Payable, Wish},
+    effects::Effects,
+    idempotency::{IdempotencyKey, IdempotencyScope},
+    links::{counts_toward_invoice, excess_of},
+    observe::{News, Observed},
+    redaction::{Belongings, Redacted},
+    rulings::has_room_again,
+};
 pub use self::{
     comparison::Reading,
     coverage::Coverage,
@@ -42,14 +52,6 @@ pub use self::{
     links::{Crowd, LinkRequest},
     payouts::RefundAmount,
     tx::MerchantTx,
-};
-pub(crate) use self::{
-    effects::Effects,
-    idempotency::{IdempotencyKey, IdempotencyScope},
-    links::{counts_toward_invoice, excess_of},
-    observe::{News, Observed},
-    redaction::{Belongings, Redacted},
-    rulings::has_room_again,
 };
 use crate::{
     clock::Clock,

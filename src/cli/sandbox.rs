@@ -129,6 +129,7 @@ impl Setup {
                 "expiry_margin_secs": 1,
             },
             "rates": { "fixed": { "XLM/EUR": "0.25", "USDC/EUR": "0.8", "XLM/USD": "0.3125", "USDC/USD": "1" } },
+            "limits": { "wallet_requests_per_hour": 1_000_000 },
             "webhooks": { "allow_private_targets": true },
             "merchants": [{
                 "id": "my-shop",

@@ -111,7 +111,7 @@ impl Amount {
     }
 
     /// So many percent of it, rounded down to a stroop. Both are at most one operation's amount.
-    pub(super) fn percent(self, percent: Self) -> Self {
+    pub(crate) fn percent(self, percent: Self) -> Self {
         Self(self.0 * percent.0 / (100 * STROOPS_PER_UNIT as i128))
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    hash::Hash,
     net::{IpAddr, Ipv6Addr, SocketAddr},
     num::NonZeroU32,
     sync::Mutex,
@@ -25,13 +26,22 @@ const LINK_POSTS: Quota = Quota::per_second(NonZeroU32::new(5).unwrap()).allow_b
 /// fewer than the open intents that are kept for newcomers.
 const FIRST_POSTS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 const ONE_MORE_EVERY: Duration = Duration::from_hours(2);
-/// While so many are remembered, nobody counts as a newcomer.
-const MAX_POSTERS: usize = 100_000;
+/// Of each kind of allowance that strangers can multiply. While so many are remembered, nobody gets one.
+const MAX_REMEMBERED: usize = 100_000;
 /// What clients past their limit may cost the database, all together: a look for the page that one names, and a
 /// reading of all the keys in force.
 const PAGE_LOOKUPS: Quota = Quota::per_second(NonZeroU32::new(2000).unwrap());
 const KEY_LISTINGS: Quota = Quota::per_second(NonZeroU32::MIN);
 const MEASUREMENTS: Quota = Quota::per_second(NonZeroU32::new(20).unwrap());
+/// What one client may have asked of the providers through one page: enough for several tries at paying.
+const PAGE_QUESTIONS: NonZeroU32 = NonZeroU32::new(30).unwrap();
+const ONE_MORE_PAGE_QUESTION_EVERY: Duration = Duration::from_secs(20);
+/// Those of its questions, through all pages, that count as a newcomer's.
+const FIRST_QUESTIONS: NonZeroU32 = NonZeroU32::new(20).unwrap();
+const ONE_MORE_FIRST_QUESTION_EVERY: Duration = Duration::from_mins(2);
+/// An eighth of the hour's questions can come at once. By default that is 60, and a public Horizon allows 100.
+const BURSTS_IN_AN_HOUR: NonZeroU32 = NonZeroU32::new(8).unwrap();
+const CROWDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
 /// The first 64 bits of an IPv6 address.
 const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
 
@@ -50,6 +60,9 @@ pub struct Limiter {
     clients: DefaultKeyedRateLimiter<Client>,
     links: DefaultKeyedRateLimiter<(LinkId, Crowd)>,
     posters: DefaultKeyedRateLimiter<(LinkId, Client)>,
+    page_questions: DefaultKeyedRateLimiter<(String, Client)>,
+    first_questions: DefaultKeyedRateLimiter<Client>,
+    questions: DefaultKeyedRateLimiter<Crowd>,
     measurements: DefaultDirectRateLimiter,
     page_lookups: DefaultDirectRateLimiter,
     key_listings: DefaultDirectRateLimiter,
@@ -59,12 +72,18 @@ pub struct Limiter {
 }
 
 impl Limiter {
-    pub(super) fn new(per_second: NonZeroU32, trusted_proxies: Vec<IpNet>) -> Self {
-        let first_posts = Quota::with_period(ONE_MORE_EVERY).expect("it is not zero").allow_burst(FIRST_POSTS);
+    pub(super) fn new(per_second: NonZeroU32, questions_per_hour: NonZeroU32, trusted_proxies: Vec<IpNet>) -> Self {
+        let slowly =
+            |burst, one_more_every| Quota::with_period(one_more_every).expect("it is not zero").allow_burst(burst);
+        let of_each_crowd = questions_per_hour.div_ceil(CROWDS);
+        let questions = Quota::per_hour(of_each_crowd).allow_burst(of_each_crowd.div_ceil(BURSTS_IN_AN_HOUR));
         Self {
             clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)),
             links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
-            posters: DefaultKeyedRateLimiter::keyed(first_posts),
+            posters: DefaultKeyedRateLimiter::keyed(slowly(FIRST_POSTS, ONE_MORE_EVERY)),
+            page_questions: DefaultKeyedRateLimiter::keyed(slowly(PAGE_QUESTIONS, ONE_MORE_PAGE_QUESTION_EVERY)),
+            first_questions: DefaultKeyedRateLimiter::keyed(slowly(FIRST_QUESTIONS, ONE_MORE_FIRST_QUESTION_EVERY)),
+            questions: DefaultKeyedRateLimiter::keyed(questions),
             measurements: DefaultDirectRateLimiter::direct(MEASUREMENTS),
             page_lookups: DefaultDirectRateLimiter::direct(PAGE_LOOKUPS),
             key_listings: DefaultDirectRateLimiter::direct(KEY_LISTINGS),
@@ -113,7 +132,7 @@ impl Limiter {
 
     /// Many buyers may share an address, so one that has posted often is not refused. It only gives way.
     pub(super) fn count_post(&self, link: &LinkId, client: Client) -> Result<Crowd, Refusal> {
-        let is_newcomer = self.posters.len() < MAX_POSTERS && self.posters.check_key(&(link.clone(), client)).is_ok();
+        let is_newcomer = has_room(&self.posters, &(link.clone(), client));
         let crowd = if is_newcomer { Crowd::Newcomers } else { Crowd::Frequent };
         if self.links.check_key(&(link.clone(), crowd)).is_err() {
             let why = "too many payments are being started through this link; try again in a moment";
@@ -122,18 +141,36 @@ impl Limiter {
         Ok(crowd)
     }
 
+    /// Whether a request with no key may put one more question to a provider. The rest of the provider's limit is the
+    /// watchers'.
+    pub(super) fn admits_question(&self, page: &str, client: &Client) -> bool {
+        if !has_room(&self.page_questions, &(page.to_owned(), client.clone())) {
+            return false;
+        }
+        let admits = |crowd| self.questions.check_key(&crowd).is_ok();
+        (has_room(&self.first_questions, client) && admits(Crowd::Newcomers)) || admits(Crowd::Frequent)
+    }
+
     /// Never returns.
     pub async fn forget_idle_callers(&self) {
         loop {
             sleep(Duration::from_secs(10)).await;
-            self.clients.retain_recent();
-            self.clients.shrink_to_fit();
-            self.links.retain_recent();
-            self.links.shrink_to_fit();
-            self.posters.retain_recent();
-            self.posters.shrink_to_fit();
+            forget_idle(&self.clients);
+            forget_idle(&self.links);
+            forget_idle(&self.posters);
+            forget_idle(&self.page_questions);
+            forget_idle(&self.first_questions);
         }
     }
+}
+
+fn has_room<K: Clone + Eq + Hash>(allowances: &DefaultKeyedRateLimiter<K>, key: &K) -> bool {
+    allowances.len() < MAX_REMEMBERED && allowances.check_key(key).is_ok()
+}
+
+fn forget_idle<K: Clone + Eq + Hash>(allowances: &DefaultKeyedRateLimiter<K>) {
+    allowances.retain_recent();
+    allowances.shrink_to_fit();
 }
 
 /// Each proxy adds its own client at the end of `X-Forwarded-For`. Whatever stands before the last one that is not

@@ -8,6 +8,7 @@ mod limiter;
 mod pages;
 mod quotes;
 mod server;
+mod signing;
 mod state;
 mod visitors;
 mod write_deadline;

@@ -7,7 +7,12 @@ use std::{
 
 use axum::Router;
 
-use super::{Result, caller::Caller, limiter::Limiter, visitors::Visitors};
+use super::{
+    Result,
+    caller::Caller,
+    limiter::{Client, Limiter},
+    visitors::Visitors,
+};
 use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
@@ -16,7 +21,9 @@ use crate::{
     merchants::Directory,
     rates::Rates,
     settings::Settings,
+    source::Providers,
     store::{self, Db},
+    wallets::{Inquiry, Outreach},
     watch::{Health, Readiness, Trustlines},
 };
 
@@ -29,6 +36,7 @@ pub struct App {
     pub health: Arc<Health>,
     pub trustlines: Trustlines,
     pub limiter: Limiter,
+    pub(crate) outreach: Outreach,
     pub(crate) sandbox: Option<SandboxExtension>,
     pub(super) queue: Queue,
     pub(super) sender: Sender,
@@ -55,6 +63,7 @@ impl App {
         settings: &Settings,
         mut address: SocketAddr,
         bookkeeper: Bookkeeper,
+        providers: Providers,
         queue: Queue,
         sender: Sender,
         sandbox: Option<SandboxExtension>,
@@ -67,7 +76,12 @@ impl App {
             bookkeeper,
             health: Arc::default(),
             trustlines: Trustlines::default(),
-            limiter: Limiter::new(settings.requests_per_sec, settings.trusted_proxies.clone()),
+            limiter: Limiter::new(
+                settings.requests_per_sec,
+                settings.wallet_requests_per_hour,
+                settings.trusted_proxies.clone(),
+            ),
+            outreach: Outreach::new(providers),
             sandbox,
             queue,
             sender,
@@ -112,6 +126,15 @@ impl App {
             Ok(listed) => Ok(listed),
             Err(refusal) => Ok(name.parse().map_err(|_| refusal)?),
         }
+    }
+
+    pub(super) fn inquiry_of_merchant(&self) -> Inquiry<'_> {
+        self.outreach.inquiry(|| true)
+    }
+
+    /// For a request with no key, through the page that has the id `page`.
+    pub(super) fn inquiry_of_visitor<'a>(&'a self, page: &'a str, client: &'a Client) -> Inquiry<'a> {
+        self.outreach.inquiry(move || self.limiter.admits_question(page, client))
     }
 
     /// Passes a webhook URL through the guard. Blank counts as absent.

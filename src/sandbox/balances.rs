@@ -1,11 +1,11 @@
 //! What each operation does to the balances of the accounts in it.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::LazyLock};
 
-use super::{Op, Pay, applied::Applied};
+use super::{Op, Pay, applied::Applied, nearly_empty};
 use crate::domain::{Address, Amount, Asset};
 
-/// What every account holds of every asset before the first scripted ledger.
+/// What almost every account holds of every asset before the first scripted ledger.
 pub const OPENING_BALANCE: Amount = Amount::from_stroops(1_000_000 * UNIT);
 /// What a transaction costs, after any refund.
 pub const FEE: Amount = Amount::from_stroops(100);
@@ -13,6 +13,7 @@ pub const FEE: Amount = Amount::from_stroops(100);
 pub(super) const CALL_REFUND: Amount = Amount::from_stroops(50);
 /// What an offer pays for whatever it buys, and what a strict send spends.
 pub(super) const ONE_LUMEN: Amount = Amount::from_stroops(UNIT);
+const NEARLY_NOTHING: Amount = Amount::from_stroops(3 * UNIT);
 const UNIT: i64 = 10_000_000;
 
 pub(super) enum Effect {
@@ -43,11 +44,17 @@ impl Op {
                 Self::PathReceive(_) if *asset != Asset::Native => {
                     effects.extend([credit, debit((Asset::Native, ONE_LUMEN + ONE_LUMEN))]);
                 }
+                Self::Converted(_, spent, cost) => effects.extend([credit, debit((spent.clone(), *cost))]),
                 _ => effects.extend([credit, debit(moved())]),
             }
         }
         effects
     }
+}
+
+fn opening_balance(holder: &Address) -> Amount {
+    static NEARLY_EMPTY: LazyLock<Address> = LazyLock::new(|| nearly_empty().address());
+    if *holder == *NEARLY_EMPTY { NEARLY_NOTHING } else { OPENING_BALANCE }
 }
 
 /// For each holder and asset, the balance after each ledger that changed it.
@@ -76,8 +83,9 @@ impl Balances {
     }
 
     fn add(&mut self, holder: Address, asset: Asset, ledger: u32, change: Amount) {
+        let opening = opening_balance(&holder);
         let history = self.0.entry((holder, asset)).or_default();
-        let before = history.last().map_or(OPENING_BALANCE, |(_, balance)| *balance);
+        let before = history.last().map_or(opening, |(_, balance)| *balance);
         history.push((ledger, before + change));
     }
 
@@ -85,6 +93,6 @@ impl Balances {
     pub fn after(&self, holder: &Address, asset: &Asset, ledger: u32) -> Amount {
         let history = self.0.get(&(holder.clone(), asset.clone())).map(Vec::as_slice).unwrap_or_default();
         let past = &history[..history.partition_point(|(changed, _)| *changed <= ledger)];
-        past.last().map_or(OPENING_BALANCE, |(_, balance)| *balance).clamp(Amount::ZERO, Amount::MAX_PRICE)
+        past.last().map_or(opening_balance(holder), |(_, balance)| *balance).clamp(Amount::ZERO, Amount::MAX_PRICE)
     }
 }

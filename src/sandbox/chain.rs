@@ -17,11 +17,13 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    domain::{Account, Amount, Asset, Network, Position, Time},
+    domain::{Account, Address, Amount, Asset, Network, Position, Time},
 };
 
 /// How far apart the empty ledgers before the first scripted one are.
 const PREHISTORY_SPACING: Duration = Duration::from_secs(5);
+/// How far apart the positions of two transactions are.
+const NEXT_TRANSACTION: i64 = 1 << 12;
 
 #[derive(Default)]
 pub(super) struct History {
@@ -32,6 +34,15 @@ pub(super) struct History {
     pub payments: Vec<ListedPayment>,
     pub balances: Balances,
     payments_by_party: HashMap<String, Vec<ListedPayment>>,
+    /// The ledger of each transaction that an account has paid the fee of.
+    sent_in: HashMap<Address, Vec<u32>>,
+}
+
+/// An account's latest transaction.
+#[derive(Clone, Copy)]
+pub(super) struct LatestSent {
+    pub sequence: i64,
+    pub ledger: u32,
 }
 
 impl History {
@@ -51,13 +62,37 @@ impl History {
         self.payments_by_party.get(party).map(Vec::as_slice).unwrap_or_default()
     }
 
+    pub fn latest_sent(&self, account: &Address, through: u32) -> LatestSent {
+        let ledgers = self.sent_in.get(account).map(Vec::as_slice).unwrap_or_default();
+        let past = &ledgers[..ledgers.partition_point(|ledger| *ledger <= through)];
+        LatestSent { sequence: past.len() as i64, ledger: past.last().copied().unwrap_or(0) }
+    }
+
     pub fn transactions_between(&self, after: Position, through: Position) -> &[Arc<Applied>] {
         let start = self.transactions.partition_point(|applied| applied.position <= after);
         let end = self.transactions.partition_point(|applied| applied.position <= through);
         self.transactions.get(start..end).unwrap_or_default()
     }
 
-    fn add(&mut self, applied: Arc<Applied>) {
+    /// Gives the position of its first transaction.
+    fn open_ledger(&mut self, closed_at: Time) -> Position {
+        self.closes.push(closed_at);
+        Position(i64::from(self.latest()) << 32 | NEXT_TRANSACTION)
+    }
+
+    /// Closes a ledger with one transaction that a wallet has signed.
+    pub fn close_with(&mut self, tx: Tx, signed: envelope::Signed, closed_at: Time) {
+        let position = self.open_ledger(closed_at);
+        self.add(tx, position, signed);
+    }
+
+    fn add(&mut self, tx: Tx, position: Position, signed: envelope::Signed) {
+        if let Some(sender) = tx.fee_payer() {
+            self.sent_in.entry(sender).or_default().push(position.ledger());
+        }
+        let closed_at = self.closed_at(position.ledger());
+        let applied =
+            Arc::new(Applied { tx, position, closed_at, signed, records: OnceLock::new(), events: OnceLock::new() });
         if !applied.tx.failed {
             self.list_payments(&applied);
         }
@@ -102,7 +137,7 @@ impl Chain {
     }
 
     /// Ledgers close on whole seconds.
-    fn now(&self) -> Time {
+    pub(super) fn now(&self) -> Time {
         Time::from_secs(self.clock.now().secs())
     }
 
@@ -124,20 +159,16 @@ impl Chain {
     pub fn close(&self, transactions: Vec<Tx>) -> Vec<String> {
         let mut history = self.history();
         let closed_at = self.now();
-        history.closes.push(closed_at);
-        let ledger = i64::from(history.latest());
+        let first = history.open_ledger(closed_at);
 
         let mut hashes = Vec::new();
-        for (tx, number) in transactions.into_iter().zip(1..) {
-            let position = Position((ledger << 32) | (number << 12));
+        for (tx, number) in transactions.into_iter().zip(0..) {
+            let position = Position(first.0 + number * NEXT_TRANSACTION);
             // With the time mixed in, the same position has another hash after a reset.
             let sequence = position.0 ^ closed_at.secs();
             let signed = envelope::sign(&tx, sequence, &self.network);
             hashes.push(signed.hash.clone());
-
-            let applied =
-                Applied { tx, position, closed_at, signed, records: OnceLock::new(), events: OnceLock::new() };
-            history.add(Arc::new(applied));
+            history.add(tx, position, signed);
         }
 
         self.changed.send_replace(());

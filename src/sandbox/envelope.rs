@@ -1,14 +1,14 @@
 //! A scripted transaction as XDR: its envelope, its result and its hashes.
 
 use stellar_xdr::{
-    self as xdr, MuxedAccount, OperationBody as Body, OperationResult, OperationResultTr as Outcome,
-    TransactionEnvelope, TransactionResultResult, VecM,
+    self as xdr, OperationBody as Body, OperationResult, OperationResultTr as Outcome, TransactionEnvelope,
+    TransactionResultResult, VecM,
 };
 
 use super::{Op, Tx, account};
 use crate::{
-    domain::{Address, Memo, Network},
-    source::rpc::xdr::{asset_to_xdr, encode, network_id},
+    domain::Network,
+    source::rpc::xdr::{asset_to_xdr, encode, memo_to_xdr, muxed_account, network_id},
 };
 
 pub(super) struct Signed {
@@ -20,18 +20,14 @@ pub(super) struct Signed {
     pub result: String,
 }
 
-fn muxed(address: &Address) -> MuxedAccount {
-    address.as_str().parse().unwrap_or_default()
-}
-
 fn list<T, const MAX: u32>(items: Vec<T>) -> VecM<T, MAX> {
     items.try_into().unwrap_or_default()
 }
 
 /// An operation, and its result when it succeeds.
-fn operation(op: &Op) -> (Body, Outcome) {
+pub(super) fn operation(op: &Op) -> (Body, Outcome) {
     let (destination, asset, amount) = match op.pays().first() {
-        Some(pay) => (muxed(&pay.to), asset_to_xdr(&pay.asset), pay.amount.stroops() as i64),
+        Some(pay) => (muxed_account(&pay.to), asset_to_xdr(&pay.asset), pay.amount.stroops() as i64),
         None => Default::default(),
     };
     let last = xdr::SimplePaymentResult { destination: destination.clone().account_id(), asset: asset.clone(), amount };
@@ -52,7 +48,7 @@ fn operation(op: &Op) -> (Body, Outcome) {
             let result = xdr::PathPaymentStrictSendResult::Success(success);
             (Body::PathPaymentStrictSend(op), Outcome::PathPaymentStrictSend(result))
         }
-        Op::PathReceive(_) => {
+        Op::PathReceive(_) | Op::Converted(..) => {
             let op = xdr::PathPaymentStrictReceiveOp {
                 send_max: 20_000_000,
                 destination,
@@ -81,19 +77,9 @@ fn operation(op: &Op) -> (Body, Outcome) {
             (Body::ClaimClaimableBalance(Default::default()), Outcome::ClaimClaimableBalance(result))
         }
         Op::Clawback(pay) => {
-            let op = xdr::ClawbackOp { asset, from: muxed(&pay.from), amount };
+            let op = xdr::ClawbackOp { asset, from: muxed_account(&pay.from), amount };
             (Body::Clawback(op), Outcome::Clawback(xdr::ClawbackResult::Success))
         }
-    }
-}
-
-fn memo(memo: Option<&Memo>) -> xdr::Memo {
-    match memo {
-        None => xdr::Memo::None,
-        Some(Memo::Text(text)) => xdr::Memo::Text(text.as_bytes().try_into().unwrap_or_default()),
-        Some(Memo::Id(id)) => xdr::Memo::Id(*id),
-        Some(Memo::Hash(hash)) => xdr::Memo::Hash(xdr::Hash(*hash)),
-        Some(Memo::Return(hash)) => xdr::Memo::Return(xdr::Hash(*hash)),
     }
 }
 
@@ -127,7 +113,7 @@ fn fee_bumped(tx: xdr::Transaction, results: Vec<OperationResult>, network: &Net
     };
 
     let bump = xdr::FeeBumpTransaction {
-        fee_source: muxed(&account("sponsor").address()),
+        fee_source: muxed_account(&account("sponsor").address()),
         fee: 200,
         inner_tx: xdr::FeeBumpTransactionInnerTx::Tx(inner_envelope),
         ..Default::default()
@@ -147,15 +133,15 @@ pub(super) fn sign(tx: &Tx, sequence: i64, network: &Network) -> Signed {
     let mut results = Vec::new();
     for op in &tx.ops {
         let (body, outcome) = operation(op);
-        operations.push(xdr::Operation { source_account: Some(muxed(&op.source())), body });
+        operations.push(xdr::Operation { source_account: Some(muxed_account(&op.source())), body });
         results.push(OperationResult::OpInner(outcome));
     }
 
     let transaction = xdr::Transaction {
-        source_account: tx.ops.first().map(|op| muxed(&op.source())).unwrap_or_default(),
+        source_account: tx.ops.first().map(|op| muxed_account(&op.source())).unwrap_or_default(),
         fee: 100,
         seq_num: sequence.into(),
-        memo: memo(tx.memo.as_ref()),
+        memo: tx.memo.as_ref().map(memo_to_xdr).unwrap_or_default(),
         operations: list(operations),
         ..Default::default()
     };

@@ -14,13 +14,15 @@ mod receiver;
 pub(crate) mod routes;
 mod rpc;
 mod script;
+mod submission;
 
 pub use balances::{FEE, OPENING_BALANCE};
 pub use chain::Chain;
 pub use node::Node;
 pub use quirks::{Quirks, Streams};
 pub use receiver::{Answer, Received, Receiver};
-pub use script::{Emit, Op, Pay, Tx, account, contract, exchange};
+pub use script::{Emit, Op, Pay, Tx, account, contract, exchange, nearly_empty, only_lumens, unfunded};
+pub use submission::with_signature;
 
 use std::io;
 

@@ -37,7 +37,7 @@ const OPEN_FRAME: &str = "retry: 1000\nevent: open\ndata: \"hello\"\n\n";
 const CLOSE_FRAME: &str = "retry: 10\nevent: close\ndata: \"byebye\"\n\n";
 const ERROR_FRAME: &str = "event: error\ndata: Unexpected stream error\n\n";
 
-/// Speaks Horizon to a GET, and RPC to a POST.
+/// Speaks Horizon to a GET and to a submission, and RPC to any other POST.
 pub struct Node {
     pub chain: Chain,
     quirks: Mutex<Quirks>,
@@ -72,6 +72,10 @@ impl Node {
             return failure(status, &quirks);
         }
         let reply = match body {
+            Some(form) if url.path().ends_with("/transactions_async") => {
+                let (status, body) = horizon::post_transaction(&self.chain, &quirks, form);
+                return Response { status: status.as_u16(), retry_after: None, body: body.into_bytes() };
+            }
             Some(body) => Ok(rpc::answer(&self.chain, &quirks, body)),
             None => horizon::answer(&self.chain, &quirks, url),
         };

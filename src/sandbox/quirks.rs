@@ -4,8 +4,8 @@ use std::{ops::Range, time::Duration};
 
 use axum::http::StatusCode;
 
-use super::{Chain, applied::Applied, chain::History};
-use crate::domain::{Account, Network};
+use super::{Chain, applied::Applied, chain::History, only_lumens};
+use crate::domain::{Account, Amount, Network};
 
 const USUAL_PROTOCOL: u32 = 29;
 
@@ -59,6 +59,10 @@ pub struct Quirks {
     /// Makes the record of each contract call this many bytes longer; real ones average 16 KB.
     pub call_padding: usize,
     pub without_trustlines: Vec<Account>,
+    /// Takes no transaction that bids less.
+    pub going_fee: Option<Amount>,
+    /// Carries out a submitted transaction, and then answers 504.
+    pub times_out_submissions: bool,
     /// Leaves the transactions with these hashes out of every list, though balances count them.
     pub omitted: Vec<String>,
 }
@@ -92,6 +96,10 @@ impl Quirks {
 
     pub(super) fn omits(&self, applied: &Applied) -> bool {
         self.omitted.contains(&applied.signed.hash) || self.hole.contains(&applied.position.ledger())
+    }
+
+    pub(super) fn lacks_trustlines(&self, account: &Account) -> bool {
+        self.without_trustlines.contains(account) || *account == only_lumens()
     }
 
     pub(super) fn protocol(&self) -> u32 {

@@ -17,6 +17,21 @@ pub fn exchange() -> Account {
     account("exchange")
 }
 
+/// It has no trustline.
+pub fn only_lumens() -> Account {
+    account("only lumens")
+}
+
+/// It starts with little more than its reserve.
+pub fn nearly_empty() -> Account {
+    account("nearly empty")
+}
+
+/// The one account that does not exist.
+pub fn unfunded() -> Account {
+    account("unfunded")
+}
+
 pub fn contract(name: &str) -> Address {
     Address::unchecked(format!("{}", stellar_strkey::Contract(Sha256::digest(name).into())))
 }
@@ -63,6 +78,8 @@ pub enum Op {
     /// A strict send, which crosses one offer of the recipient's on its way.
     PathSend(Pay),
     PathReceive(Pay),
+    /// A strict receive that has spent so much of another asset.
+    Converted(Pay, Asset, Amount),
     Create(Pay),
     Merge(Pay),
     /// A contract call: the assets that it moves, and any other events.
@@ -84,6 +101,7 @@ impl Op {
             Self::Payment(pay)
             | Self::PathSend(pay)
             | Self::PathReceive(pay)
+            | Self::Converted(pay, ..)
             | Self::Create(pay)
             | Self::Merge(pay)
             | Self::Trade(pay)

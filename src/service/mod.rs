@@ -88,7 +88,16 @@ impl Service {
             timeout: settings.webhook_timeout,
             metrics: bookkeeper.metrics.clone(),
         };
-        let app = Arc::new(App::new(&settings, address, bookkeeper.clone(), queue.clone(), sender.clone(), sandbox));
+        let providers = sources.borrow().payments.clone();
+        let app = Arc::new(App::new(
+            &settings,
+            address,
+            bookkeeper.clone(),
+            providers,
+            queue.clone(),
+            sender.clone(),
+            sandbox,
+        ));
         app.recall_rates().await?;
         let stop = CancellationToken::new();
         let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());

@@ -60,6 +60,7 @@ impl Reloader {
         if new.providers != old.providers {
             old.source = new.source;
             old.providers = new.providers;
+            self.app.outreach.replace_providers(sources.payments.clone());
             self.sources.send_replace(Arc::new(sources));
         }
         Ok(needing_restart)
@@ -67,7 +68,7 @@ impl Reloader {
 }
 
 /// Each with a text that differs whenever the setting does. The texts may be secret.
-fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 15] {
+fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 16] {
     let rules = &settings.rules;
     let dust: BTreeSet<_> = rules.dust_below.iter().collect();
     [
@@ -84,6 +85,7 @@ fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 15] {
         ("webhooks.retry_delays_ms", format!("{:?}", settings.retries)),
         ("webhooks.retention_days", format!("{:?}", settings.retention)),
         ("limits.requests_per_sec", settings.requests_per_sec.to_string()),
+        ("limits.wallet_requests_per_hour", settings.wallet_requests_per_hour.to_string()),
         ("limits.trusted_proxies", format!("{:?}", settings.trusted_proxies)),
         ("contracts", format!("{:?}", rules.contracts)),
     ]

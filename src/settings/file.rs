@@ -90,12 +90,17 @@ impl Default for Webhooks {
 #[serde(deny_unknown_fields, default)]
 pub struct Limits {
     pub requests_per_sec: NonZeroU32,
+    pub wallet_requests_per_hour: NonZeroU32,
     pub trusted_proxies: Vec<String>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { requests_per_sec: const { NonZeroU32::new(500).unwrap() }, trusted_proxies: Vec::new() }
+        Self {
+            requests_per_sec: const { NonZeroU32::new(500).unwrap() },
+            wallet_requests_per_hour: const { NonZeroU32::new(480).unwrap() },
+            trusted_proxies: Vec::new(),
+        }
     }
 }
 

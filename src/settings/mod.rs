@@ -49,6 +49,8 @@ pub struct Settings {
     /// The longest that the queue sleeps.
     pub sweep_every: Duration,
     pub requests_per_sec: NonZeroU32,
+    /// What requests with no key may ask of the providers.
+    pub wallet_requests_per_hour: NonZeroU32,
     pub(crate) trusted_proxies: Vec<IpNet>,
     pub merchants: Vec<MerchantSpec>,
     pub(crate) rates: RateSettings,
@@ -120,6 +122,7 @@ impl Settings {
             retention: retention(file.webhooks.retention_days)?,
             sweep_every,
             requests_per_sec: file.limits.requests_per_sec,
+            wallet_requests_per_hour: file.limits.wallet_requests_per_hour,
             trusted_proxies: file.limits.trusted_proxies.iter().map(|text| proxy_range(text)).collect::<Result<_>>()?,
             merchants: merchants::read(&file.merchants, guard, &mut resolver)?,
             warnings: resolver.warnings,

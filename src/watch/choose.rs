@@ -301,7 +301,7 @@ pub(super) fn second_opinion_first(providers: &Providers) -> Vec<Arc<Provider>> 
 
 /// Those that work, in order of preference, but any that was outvoted after the rest. Then those that have failed,
 /// the latest failure last.
-pub(super) fn best_first(providers: &Providers) -> Vec<Arc<Provider>> {
+pub(crate) fn best_first(providers: &Providers) -> Vec<Arc<Provider>> {
     let mut providers = providers.0.clone();
     providers.sort_by_cached_key(|provider| (provider.benched_at(), provider.outvoted_at()));
     providers

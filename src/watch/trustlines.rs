@@ -6,23 +6,20 @@
 use std::{
     collections::HashMap,
     num::NonZeroU32,
-    sync::{
-        Arc, Mutex, MutexGuard,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{
-    sync::{Notify, Semaphore},
+    sync::Notify,
     time::{Instant, sleep, timeout},
 };
 
 use super::choose;
 use crate::{
     domain::{Account, Asset, Refusal, Rules},
-    source::{AccountState, Provider, Providers, SourceError},
+    source::{AccountState, Providers},
 };
 
 /// How soon an account in use is looked at again: sooner while it has an obstacle, so that a
@@ -35,9 +32,6 @@ const ALWAYS_KNOWN: usize = 5;
 const BETWEEN_REQUESTS: Duration = Duration::from_millis(500);
 const DIRECT_LOOKS: Quota = Quota::per_minute(NonZeroU32::new(10).unwrap());
 const DIRECT_LOOK_TIME: Duration = Duration::from_secs(1);
-/// For payouts' destinations. The time includes the wait for a turn.
-const MEMO_LOOKUPS_AT_ONCE: usize = 4;
-const MEMO_LOOKUP_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub struct Trustlines {
@@ -51,7 +45,6 @@ pub struct Trustlines {
 struct Direct {
     providers: Providers,
     allowance: DefaultDirectRateLimiter,
-    memo_lookups: Semaphore,
 }
 
 #[derive(Default)]
@@ -118,24 +111,6 @@ impl Trustlines {
         }
     }
 
-    /// Asks the network now whether `account` wants a memo with each payment (SEP-29). `None` if nobody can tell.
-    pub(crate) async fn requires_memo(&self, account: &Account) -> Option<bool> {
-        let direct = self.direct().clone()?;
-        let is_said_missing = &AtomicBool::new(false);
-        let asking = async {
-            let _turn = direct.memo_lookups.acquire().await;
-            // A wrong "no such account" would lose the money, so the other providers are heard too.
-            let ask = |provider: Arc<Provider>| async move {
-                let state = provider.source.account(account).await?;
-                is_said_missing.fetch_or(!state.exists, Ordering::Relaxed);
-                if state.exists { Ok(state.requires_memo) } else { Err(SourceError::NotFound) }
-            };
-            choose::first_answer(&direct.providers, ask).await
-        };
-        let answer = timeout(MEMO_LOOKUP_TIME, asking).await.ok().flatten();
-        answer.or(is_said_missing.load(Ordering::Relaxed).then_some(false))
-    }
-
     /// Gives the obstacle that is known, and asks for a fresh look if one is due.
     fn consult(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
         if *asset == Asset::Native {
@@ -154,11 +129,7 @@ impl Trustlines {
 
     /// Never returns. `first` are the accounts to know about before anyone asks.
     pub async fn run(&self, providers: &Providers, rules: &Rules, first: &[Account]) {
-        let direct = Direct {
-            providers: providers.clone(),
-            allowance: RateLimiter::direct(DIRECT_LOOKS),
-            memo_lookups: Semaphore::new(MEMO_LOOKUPS_AT_ONCE),
-        };
+        let direct = Direct { providers: providers.clone(), allowance: RateLimiter::direct(DIRECT_LOOKS) };
         *self.direct() = Some(Arc::new(direct));
         loop {
             for account in first.iter().take(ALWAYS_KNOWN) {

@@ -17,6 +17,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("books", &["store", "delivery::outbox", "source::Target"]),
     ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
+    ("wallets", &["source", "watch::choose"]),
     // A rescan and an audit choose, read and confirm as the watcher does.
     (
         "upkeep",
@@ -48,8 +49,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "store::PostgresUrl",
         ],
     ),
-    ("http", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "upkeep", "settings"]),
-    ("sandbox", &["store", "source", "delivery", "books", "merchants", "watch", "upkeep", "http"]),
+    ("http", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "wallets", "upkeep", "settings"]),
+    ("sandbox", &["store", "source", "delivery", "books", "merchants", "watch", "wallets", "upkeep", "http"]),
     ("service", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "upkeep", "settings", "http"]),
     (
         "cli",

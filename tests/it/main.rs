@@ -56,4 +56,5 @@ mod unreadable;
 mod untidy;
 mod upgrade;
 mod upkeep;
+mod wallets;
 mod watch;

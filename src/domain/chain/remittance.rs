@@ -1,6 +1,6 @@
 //! What a wallet is asked to send. A link, a QR code and a transaction are all written from it.
 
-use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, PayoutStatus};
+use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, PayoutStatus, Reference};
 
 #[derive(Clone, Debug)]
 pub struct Remittance {
@@ -38,6 +38,12 @@ impl Remittance {
             amount: payout.outstanding(),
             memo,
         })
+    }
+
+    /// Whom the money is for: an account, and the reference within it. A muxed id, where present, decides alone.
+    pub(crate) fn recipient(&self) -> (Address, Option<Reference>) {
+        let (account, muxed_id) = self.destination.unmux();
+        (account, muxed_id.map(Reference::number).or_else(|| self.memo.reference()))
     }
 }
 

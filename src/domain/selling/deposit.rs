@@ -60,7 +60,7 @@ impl DepositAddress {
         Ok(())
     }
 
-    fn require_active(&self) -> Result<(), Refusal> {
+    pub(crate) fn require_active(&self) -> Result<(), Refusal> {
         match self.status {
             AddressStatus::Active => Ok(()),
             AddressStatus::Closed => Err(Refusal::conflict("address_closed", "the address is closed")),

@@ -39,6 +39,7 @@ mod totals;
 mod transfer_view;
 mod transfers;
 mod trial;
+mod wallets;
 
 use std::sync::Arc;
 
@@ -101,6 +102,8 @@ fn other_v1_routes() -> Routes {
         .routes(routes!(transfers::dismiss_transfer))
         .routes(routes!(transfers::restore_transfer))
         .routes(routes!(payouts::get_payout))
+        .routes(routes!(wallets::write_payout))
+        .routes(routes!(wallets::submit_payout))
         .routes(routes!(statement::get_statement))
         .routes(routes!(adjustments::list_adjustments))
         .routes(routes!(adjustments::list_discrepancies))
@@ -133,9 +136,21 @@ fn other_v1_routes() -> Routes {
         .route_layer(from_fn(trial::refuse_dry_run))
 }
 
+fn payers_routes() -> Routes {
+    Routes::new()
+        .routes(routes!(wallets::write_payment))
+        .routes(routes!(wallets::convert_payment))
+        .routes(routes!(wallets::submit_payment))
+        .routes(routes!(wallets::write_deposit))
+        .routes(routes!(wallets::convert_deposit))
+        .routes(routes!(wallets::submit_deposit))
+        .route_layer(from_fn(trial::refuse_dry_run))
+}
+
 fn documented_routes() -> Routes {
     Routes::new()
         .nest("/v1", payment_routes().merge(routes_with_dry_run()).merge(other_v1_routes()))
+        .merge(payers_routes())
         .routes(routes!(coinland::coinland_payment))
         .routes(routes!(coinland::coinland_session))
         .routes(routes!(coinland::coinland_binding))

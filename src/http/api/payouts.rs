@@ -131,13 +131,13 @@ impl RefundRequest {
 /// An exchange would lose money that came with a generated memo, or credit it to a stranger.
 async fn require_no_memo_needed(app: &App, instruction: &PayoutInstruction) -> Result<(), Refusal> {
     let Some(account) = instruction.unlabelled_account() else { return Ok(()) };
-    match app.trustlines.requires_memo(&account).await {
-        Some(false) => Ok(()),
-        Some(true) => {
+    match app.inquiry_of_merchant().account(&account).await {
+        Ok(state) if !state.requires_memo => Ok(()),
+        Ok(_) => {
             let why = "the destination requires a memo, as exchanges do; ask the recipient for theirs";
             Err(Refusal::invalid("memo_required", why))
         }
-        None => {
+        Err(_) => {
             let why = "the network cannot tell just now whether the destination requires a memo; try again";
             Err(Refusal::unavailable("destination_unchecked", why))
         }

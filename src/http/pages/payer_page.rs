@@ -24,7 +24,7 @@ pub(in crate::http) enum PayerPage {
 }
 
 impl PayerPage {
-    /// Also for the page's `/status`.
+    /// Also for the routes below the page, such as its `/status`.
     pub fn at(path: &str) -> Option<Self> {
         let mut segments = path.split('/').skip(1);
         let kind = segments.next()?;
@@ -56,7 +56,7 @@ impl PayerPage {
     /// `None` unless a payer will read the answer.
     pub fn language_of(request: &Request) -> Option<Language> {
         let path = request.uri().path();
-        let is_read = Self::at(path).is_some() && !path.ends_with("/status");
+        let is_read = Self::at(path).is_some() && matches!(path.split('/').nth(3), None | Some("" | "receipt"));
         is_read.then(|| Language::of(request.headers()))
     }
 

@@ -5,11 +5,11 @@ mod records;
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use url::Url;
+use url::{Url, form_urlencoded};
 
 use self::records::LINKS;
-use super::{Chain, Quirks, account, applied::ListedPayment, chain::History};
-use crate::domain::{Address, Asset, Position};
+use super::{Chain, Quirks, account, applied::ListedPayment, chain::History, submission, unfunded};
+use crate::domain::{Account, Address, Amount, Asset, Position};
 
 const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 200;
@@ -109,6 +109,9 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
         [.., "accounts", id, "transactions"] => history::transactions(&history, quirks, id, url),
         [.., "accounts", id, "operations"] => history::operations(&history, quirks, id, url),
         [.., "accounts", id, "effects"] => history::effects(&history, quirks, id, url),
+        [.., "fee_stats"] => json!({ "fee_charged": submission::fees(quirks) }),
+        [.., "paths", "strict-receive"] => get_paths(url).ok_or(StatusCode::BAD_REQUEST)?,
+        [.., "accounts", id] if id == unfunded().as_str() => return Err(StatusCode::NOT_FOUND),
         [.., "accounts", id] => get_account(chain, &history, quirks, id),
         _ => get_root(chain, &history, quirks),
     };
@@ -152,10 +155,42 @@ fn get_effects(history: &History, operation_id: &str) -> Value {
 }
 
 fn get_account(chain: &Chain, history: &History, quirks: &Quirks, id: &str) -> Value {
-    let lacks_trustlines = quirks.without_trustlines.iter().any(|account| account.as_str() == id);
-    let trusted = if lacks_trustlines { Vec::new() } else { issued_assets(chain) };
+    let trusted = if quirks.lacks_trustlines(&Account::unchecked(id)) { Vec::new() } else { issued_assets(chain) };
     let balance = |asset: &Asset| history.balances.after(&Address::unchecked(id), asset, quirks.latest(history));
-    records::account_details(id, &trusted, balance)
+    let latest = history.latest_sent(&Address::unchecked(id), quirks.latest(history));
+    records::account_details(id, latest, &trusted, balance)
+}
+
+/// Any asset can be bought with any other, directly.
+fn get_paths(url: &Url) -> Option<Value> {
+    let amount: Amount = parameter(url, "destination_amount")?.parse().ok()?;
+    let bought = match parameter(url, "destination_asset_code") {
+        Some(code) => Asset::issued(&code, parameter(url, "destination_asset_issuer")?.parse().ok()?).ok()?,
+        None => Asset::Native,
+    };
+    let mut ways = Vec::new();
+    for name in parameter(url, "source_assets")?.split(',') {
+        let spent = name.parse().ok()?;
+        let cost = submission::cost(&spent, &bought, amount);
+        ways.push(records::merged([
+            records::prefixed("source_", records::asset_fields(&spent)),
+            records::prefixed("destination_", records::asset_fields(&bought)),
+            json!({ "source_amount": cost.to_fixed(), "destination_amount": amount.to_fixed(), "path": [] }),
+        ]));
+    }
+    Some(json!({ "_embedded": { "records": ways } }))
+}
+
+/// `POST /transactions_async`, whose status and body both tell the outcome.
+pub(super) fn post_transaction(chain: &Chain, quirks: &Quirks, form: &str) -> (StatusCode, String) {
+    let (_, envelope) = form_urlencoded::parse(form.as_bytes()).find(|(name, _)| name == "tx").unwrap_or_default();
+    match submission::submit(chain, quirks, &envelope) {
+        _ if quirks.times_out_submissions => (StatusCode::GATEWAY_TIMEOUT, problem(504)),
+        Ok(hash) => (StatusCode::CREATED, json!({ "tx_status": "PENDING", "hash": hash }).to_string()),
+        Err(result) => {
+            (StatusCode::BAD_REQUEST, json!({ "tx_status": "ERROR", "error_result_xdr": result }).to_string())
+        }
+    }
 }
 
 fn get_root(chain: &Chain, history: &History, quirks: &Quirks) -> Value {

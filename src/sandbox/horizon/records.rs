@@ -8,6 +8,7 @@ use crate::{
     sandbox::{
         Op, Pay, Quirks,
         applied::{Applied, ListedPayment, TransactionRecords},
+        chain::LatestSent,
         script::{AssetChange, exchange},
     },
 };
@@ -73,6 +74,12 @@ fn operation_fields(op: &Op) -> Value {
             payment_fields(pay),
             path_fields(),
         ]),
+        Op::Converted(pay, spent, cost) => merged([
+            json!({ "type": "path_payment_strict_receive", "type_i": 2, "source_max": cost.to_fixed() }),
+            payment_fields(pay),
+            prefixed("source_", asset_fields(spent)),
+            json!({ "source_amount": cost.to_fixed(), "path": [] }),
+        ]),
         Op::PathSend(pay) => merged([
             json!({ "type": "path_payment_strict_send", "type_i": 13, "destination_min": "0.0000001" }),
             payment_fields(pay),
@@ -112,7 +119,7 @@ fn payment_fields(pay: &Pay) -> Value {
     ])
 }
 
-/// Every path payment spends 1 XLM.
+/// A scripted path payment spends 1 XLM.
 fn path_fields() -> Value {
     json!({ "source_asset_type": "native", "source_amount": "1.0000000", "path": [] })
 }
@@ -125,6 +132,11 @@ pub(super) fn asset_fields(asset: &Asset) -> Value {
             json!({ "asset_type": kind, "asset_code": code, "asset_issuer": issuer })
         }
     }
+}
+
+pub(super) fn prefixed(prefix: &str, fields: Value) -> Value {
+    let Value::Object(fields) = fields else { return fields };
+    fields.into_iter().map(|(name, value)| (format!("{prefix}{name}"), value)).collect()
 }
 
 fn party_fields(name: &str, address: &Address) -> Value {
@@ -204,7 +216,12 @@ pub(super) fn credit_effect(operation_id: &str, pay: &Pay) -> Value {
     })
 }
 
-pub(super) fn account_details(id: &str, trusted: &[Asset], balance: impl Fn(&Asset) -> Amount) -> Value {
+pub(super) fn account_details(
+    id: &str,
+    latest: LatestSent,
+    trusted: &[Asset],
+    balance: impl Fn(&Asset) -> Amount,
+) -> Value {
     let mut balances = vec![json!({ "asset_type": "native", "balance": balance(&Asset::Native).to_fixed() })];
     for asset in trusted {
         let trustline =
@@ -212,7 +229,15 @@ pub(super) fn account_details(id: &str, trusted: &[Asset], balance: impl Fn(&Ass
         balances.push(merged([trustline, asset_fields(asset)]));
     }
     let data = if id == exchange().as_str() { json!({ "config.memo_required": "MQ==" }) } else { json!({}) };
-    json!({ "id": id, "account_id": id, "balances": balances, "data": data })
+    json!({
+        "id": id,
+        "account_id": id,
+        "sequence": latest.sequence.to_string(),
+        "sequence_ledger": latest.ledger,
+        "subentry_count": trusted.len(),
+        "balances": balances,
+        "data": data,
+    })
 }
 
 fn link(path: &str) -> Value {

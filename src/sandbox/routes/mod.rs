@@ -5,6 +5,7 @@
 
 mod money;
 mod network;
+mod wallet;
 
 use std::{str::FromStr, sync::Arc, time::Duration};
 
@@ -36,7 +37,7 @@ type Result<T, E = ApiError> = std::result::Result<T, E>;
 type Routes = OpenApiRouter<Arc<App>>;
 
 pub fn extension(node: Arc<Node>) -> SandboxExtension {
-    let (routes, description) = money::routes().merge(network::routes()).split_for_parts();
+    let (routes, description) = money::routes().merge(network::routes()).merge(wallet::routes()).split_for_parts();
     let stage = Arc::new(Stage { node: node.clone(), turn: Mutex::default() });
     SandboxExtension {
         routes: routes.layer(Extension(stage)),

@@ -191,7 +191,7 @@ struct TransferRequest {
     #[schema(value_type = Option<String>)]
     memo: Option<Box<RawValue>>,
     memo_type: Option<MemoType>,
-    /// The default is the sandbox's usual payer. Every account exists here, and has enough of every asset.
+    /// The default is the sandbox's usual payer. Any account can send any amount this way.
     from: Option<Address>,
 }
 

@@ -10,6 +10,7 @@ use super::{
     Chain, Quirks,
     applied::{Applied, RenderedEvent},
     chain::History,
+    submission,
 };
 use crate::domain::{Network, Position};
 
@@ -41,9 +42,10 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, request: &str) -> String {
     let request: Value = serde_json::from_str(request).unwrap_or_default();
     let id = &request["id"];
     let method = request["method"].as_str().unwrap_or_default();
+    let submitted = (method == "sendTransaction").then(|| send_transaction(chain, quirks, &request["params"]));
     let history = chain.history();
 
-    match call(chain, &history, quirks, method, &request["params"]) {
+    match submitted.unwrap_or_else(|| call(chain, &history, quirks, method, &request["params"])) {
         Ok(Members(result)) => {
             let latest = match method {
                 "getEvents" => quirks.latest_in_pages(&history),
@@ -66,6 +68,7 @@ fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params:
         "getTransaction" => get_transaction(history, quirks, &params["hash"]),
         "getTransactions" => get_transactions(history, quirks, params),
         "getLedgerEntries" => get_ledger_entries(history, quirks, params),
+        "getFeeStats" => json!({ "inclusionFee": submission::fees(quirks) }),
         "getHealth" => json!({ "status": "healthy" }),
         "getNetwork" => json!({
             "passphrase": quirks.claimed_network(chain).passphrase(),
@@ -74,6 +77,14 @@ fn call(chain: &Chain, history: &History, quirks: &Quirks, method: &str, params:
         _ => return Err(Refusal { code: INVALID_REQUEST, message: "method not found".into() }),
     };
     Ok(Members::of(&result))
+}
+
+fn send_transaction(chain: &Chain, quirks: &Quirks, params: &Value) -> Result<Members, Refusal> {
+    match submission::submit(chain, quirks, params["transaction"].as_str().unwrap_or_default()) {
+        _ if quirks.times_out_submissions => Err(Refusal { code: TOOK_TOO_LONG, message: "timed out".into() }),
+        Ok(hash) => Ok(Members::of(&json!({ "status": "PENDING", "hash": hash }))),
+        Err(result) => Ok(Members::of(&json!({ "status": "ERROR", "errorResultXdr": result }))),
+    }
 }
 
 /// What every result ends with.

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 use stellar_xdr::{self as xdr, LedgerEntryData, LedgerKey, ScMap, ScVal};
 
 use crate::{
-    domain::{Address, Amount, Asset, Memo, Network, Position},
+    domain::{Account, Address, Amount, Asset, Memo, Network, Position},
     sandbox::{
         Emit, Op, Pay, Quirks,
         applied::{Applied, RenderedEvent, TransactionEvents},
         balances::{CALL_REFUND, FEE, ONE_LUMEN},
         chain::History,
-        script::{AssetChange, exchange},
+        script::{AssetChange, exchange, unfunded},
     },
     source::rpc::xdr::{
         account_id, address_value, asset_contract, asset_from_xdr, asset_topic, decode, encode, string, symbol,
@@ -166,19 +166,34 @@ pub(super) fn transaction(applied: &Applied, quirks: &Quirks) -> Value {
     })
 }
 
-/// Every account exists, and trusts every asset unless the quirks say otherwise.
+fn with_sequence_ledger(seq_ledger: u32) -> xdr::AccountEntryExt {
+    let third = xdr::AccountEntryExtensionV3 { seq_ledger, ..Default::default() };
+    let second = xdr::AccountEntryExtensionV2 { ext: xdr::AccountEntryExtensionV2Ext::V3(third), ..Default::default() };
+    let first = xdr::AccountEntryExtensionV1 { ext: xdr::AccountEntryExtensionV1Ext::V2(second), ..Default::default() };
+    xdr::AccountEntryExt::V1(first)
+}
+
+/// Almost every account exists, and trusts every asset.
 pub(super) fn ledger_entry(key: &Value, history: &History, quirks: &Quirks) -> Option<Value> {
     let balance = |holder: &xdr::AccountId, asset: &Asset| {
         let held = history.balances.after(&Address::unchecked(holder.to_string()), asset, quirks.latest(history));
         i64::try_from(held.stroops()).unwrap_or(i64::MAX)
     };
     let entry = match decode(key.as_str()?)? {
+        LedgerKey::Account(key) if key.account_id == account_id(&unfunded()) => return None,
         LedgerKey::Account(key) => {
-            let balance = balance(&key.account_id, &Asset::Native);
-            LedgerEntryData::Account(xdr::AccountEntry { account_id: key.account_id, balance, ..Default::default() })
+            let latest = history.latest_sent(&Address::unchecked(key.account_id.to_string()), quirks.latest(history));
+            LedgerEntryData::Account(xdr::AccountEntry {
+                balance: balance(&key.account_id, &Asset::Native),
+                account_id: key.account_id,
+                seq_num: latest.sequence.into(),
+                thresholds: xdr::Thresholds([1, 0, 0, 0]),
+                ext: with_sequence_ledger(latest.ledger),
+                ..Default::default()
+            })
         }
         LedgerKey::Trustline(key) => {
-            if quirks.without_trustlines.iter().any(|account| account_id(account) == key.account_id) {
+            if quirks.lacks_trustlines(&Account::unchecked(key.account_id.to_string())) {
                 return None;
             }
             let asset = match key.asset.clone() {

@@ -70,6 +70,9 @@ fn groups_of(operation: &Value, segments: &[&str]) -> Vec<String> {
     if let ["v1", resource, "{id}", ..] = segments {
         groups.push(format!("@{resource}/id"));
     }
+    if let [.., step @ ("transaction" | "conversions" | "submit")] = segments {
+        groups.extend(["@wallet".to_owned(), format!("@{step}"), format!("@{}", segments[0])]);
+    }
     groups.push(operation["operationId"].as_str().unwrap_or_default().to_owned());
     groups
 }

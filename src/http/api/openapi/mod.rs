@@ -215,6 +215,7 @@ fn tag<'a>(segments: &[&'a str]) -> &'a str {
         ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
         ["api", ..] => "coinland",
+        ["pay" | "deposit", ..] => "wallets",
         ["sandbox", ..] => "sandbox",
         _ => "operations",
     }

@@ -1,0 +1,101 @@
+//! What a wallet may be asked to send just now, for a payment, a deposit or a payout.
+
+use super::disputes::{self, Concern};
+use crate::{
+    Result,
+    domain::{Account, AddressId, Amount, Asset, IntentId, MerchantId, PayoutId, Refusal, Remittance, Rules, Time},
+    store::{self, Db, Window},
+};
+
+/// How many of a merchant's latest disputes are looked through for a payout.
+const DISPUTES_SEARCHED: usize = 100;
+
+#[derive(Clone)]
+pub(crate) enum Payable {
+    Intent(IntentId),
+    Address(AddressId),
+    Payout(MerchantId, PayoutId),
+}
+
+/// What the sender would like to send. It counts only where they have a choice.
+#[derive(Clone, Default)]
+pub(crate) struct Wish {
+    pub asset: Option<Asset>,
+    pub amount: Option<Amount>,
+}
+
+pub(crate) struct Bill {
+    pub due: Remittance,
+    pub deadline: Option<Time>,
+    /// The merchant's, which receives the money, or sends a payout.
+    pub account: Account,
+}
+
+impl Payable {
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Intent(id) => id.as_str(),
+            Self::Address(id) => id.as_str(),
+            Self::Payout(_, id) => id.as_str(),
+        }
+    }
+
+    pub fn is_payout(&self) -> bool {
+        matches!(self, Self::Payout(..))
+    }
+
+    pub fn bill(&self, db: &mut Db, wish: Wish, rules: &Rules, now: Time) -> Result<Bill> {
+        match self {
+            Self::Intent(id) => of_intent(db, id, wish.asset, now),
+            Self::Address(id) => of_address(db, id, wish, rules),
+            Self::Payout(merchant, id) => of_payout(db, merchant, id, now),
+        }
+    }
+}
+
+fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, now: Time) -> Result<Bill> {
+    let intent = db.any_intent(id)?.ok_or(store::Error::NotFound("payment_not_found"))?;
+    intent.require_open()?;
+    if now > intent.expires_at {
+        return Err(Refusal::conflict("payment_closed", "the payment's deadline has passed").into());
+    }
+    if intent.held > 0 || disputes::is_in_doubt(db, &intent)? {
+        let why = "money for this payment is being checked or reviewed; do not pay again";
+        return Err(Refusal::conflict("payment_on_hold", why).into());
+    }
+    db.merchant(&intent.merchant)?.require_enabled()?;
+
+    let due = Remittance::of_intent(&intent, asset.as_ref().unwrap_or(&intent.asset));
+    let due = due.ok_or_else(|| Refusal::invalid("unsupported_asset", "the payment does not take that asset"))?;
+    Ok(Bill { due, deadline: Some(intent.expires_at), account: intent.account })
+}
+
+fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<Bill> {
+    let address = db.any_address(id)?.ok_or(store::Error::NotFound("address_not_found"))?;
+    address.require_active()?;
+    db.merchant(&address.merchant)?.require_enabled()?;
+
+    let mut accepted = address.accepted_assets(&rules.assets).iter();
+    let Some(asset) = accepted.find(|asset| wish.asset.as_ref().is_none_or(|wished| wished == *asset)) else {
+        return Err(Refusal::invalid("unsupported_asset", "the address does not take that asset").into());
+    };
+    let least = rules.least_that_counts(asset);
+    let Some(amount) = wish.amount.filter(|amount| *amount >= least) else {
+        return Err(Refusal::invalid("invalid_amount", format!("amount must be at least {least}")).into());
+    };
+    Ok(Bill { due: Remittance::of_deposit(&address, asset, amount), deadline: None, account: address.account.clone() })
+}
+
+fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Result<Bill> {
+    let payout = db.payout(merchant, id)?;
+    payout.require_pending()?;
+    for dispute in db.list_disputes(merchant, &Window::first(DISPUTES_SEARCHED))?.items {
+        if Concern::of(db, &dispute, now)?.payout.as_ref() == Some(id) {
+            let why = "a provider says that this money has already left; do not send it again yet";
+            return Err(Refusal::conflict("transfer_disputed", why).into());
+        }
+    }
+    let why = "the destination is a contract; send it by a transfer on the asset's contract";
+    let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
+    Ok(Bill { due, deadline: None, account: payout.account })
+}

@@ -1,0 +1,189 @@
+//! The steps of paying with a wallet, which are the same for a payer, a depositor and a merchant.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::{Instant, sleep};
+
+use super::{App, Result, limiter::Client};
+use crate::{
+    Error,
+    books::{Bill, Payable, Wish},
+    domain::{Account, Amount, Asset, Refusal, RefusalKind, Remittance, Time},
+    store::{self, Db},
+    wallets::{Funds, Inquiry, Method, Signed, SubmissionStatus, Swap, Unsigned, opens_account, require_receivable},
+};
+
+/// How long a transaction stays valid. A payer is not asked to pay again meanwhile, so theirs is short. A payout may
+/// have to go round several signers.
+const TIME_TO_PAY: Duration = Duration::from_mins(5);
+const TIME_TO_PAY_OUT: Duration = Duration::from_hours(24);
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+pub(super) struct Signing {
+    pub app: Arc<App>,
+    pub payable: Payable,
+    /// `None` for the merchant.
+    pub visitor: Option<Client>,
+}
+
+/// Who pays, and with what.
+pub(super) struct Sender {
+    /// A payout's is known.
+    pub account: Option<Account>,
+    pub wish: Wish,
+    /// To be converted into the asset that is due.
+    pub send_asset: Option<Asset>,
+    pub send_max: Option<Amount>,
+}
+
+pub(super) struct Written {
+    pub transaction: Unsigned,
+    pub needs_other_signers: bool,
+}
+
+impl Signing {
+    fn inquiry(&self) -> Inquiry<'_> {
+        match &self.visitor {
+            Some(client) => self.app.inquiry_of_visitor(self.payable.id(), client),
+            None => self.app.inquiry_of_merchant(),
+        }
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match self.visitor {
+            Some(_) => self.app.visit(self.payable.id(), job).await,
+            None => self.app.read(job).await,
+        }
+    }
+
+    async fn bill(&self, wish: &Wish) -> Result<Result<Bill, Refusal>> {
+        let (payable, wish) = (self.payable.clone(), wish.clone());
+        self.read(move |app, db| match payable.bill(db, wish, &app.bookkeeper.rules, app.now()) {
+            Ok(bill) => Ok(Ok(bill)),
+            Err(Error::Refused(refusal)) => Ok(Err(refusal)),
+            Err(Error::Store(error)) => Err(error),
+        })
+        .await
+    }
+
+    /// The account's latest transaction may be this very payment. Until the watcher has read that, a new transaction
+    /// would have the next sequence number, and pay a second time.
+    async fn bill_as_of(&self, funds: &Funds, watched: Account, wish: &Wish, give_up_at: Instant) -> Result<Bill> {
+        loop {
+            let watched = watched.clone();
+            let checkpoint = self.read(move |_, db| db.checkpoint_of(&watched)).await?;
+            let bill = self.bill(wish).await??;
+            if checkpoint.and_then(|it| it.through_ledger).unwrap_or(0) >= funds.state.sequence_ledger {
+                return Ok(bill);
+            }
+            if Instant::now() >= give_up_at {
+                let why = "the account's latest transaction has not been read yet, and may have paid this; try again";
+                return Err(Refusal::unavailable("catching_up", why).into());
+            }
+            sleep(LOOK_EVERY).await;
+        }
+    }
+
+    fn source(&self, bill: &Bill, named: Option<&Account>) -> Result<Account, Refusal> {
+        let refuse = |why: String| Err(Refusal::invalid("wrong_account", why));
+        match (self.payable.is_payout(), named) {
+            (true, Some(named)) if *named != bill.account => refuse(format!("it must be sent from {}", bill.account)),
+            (true, _) => Ok(bill.account.clone()),
+            (false, Some(named)) if *named == bill.account => {
+                refuse("an account's payment to itself does not count".into())
+            }
+            (false, Some(named)) => Ok(named.clone()),
+            (false, None) => Err(Refusal::invalid("invalid_field", "account is required")),
+        }
+    }
+
+    pub async fn write(&self, sender: Sender) -> Result<Written> {
+        let Sender { account, wish, send_asset, send_max } = sender;
+        let mut bill = self.bill(&wish).await??;
+        let source = self.source(&bill, account.as_ref())?;
+        let send_asset = send_asset.filter(|asset| *asset != bill.due.asset);
+        let inquiry = || if send_asset.is_some() { self.inquiry().of_horizons() } else { Ok(self.inquiry()) };
+
+        let first = inquiry()?;
+        let funds = first.funds(&source).await?;
+        if !matches!(self.payable, Payable::Address(_)) {
+            bill = self.bill_as_of(&funds, bill.account, &wish, first.ends_at).await?;
+        }
+
+        let inquiry = inquiry()?;
+        let creates_account = self.check_destination(&inquiry, &bill, send_asset.is_none()).await?;
+        let method = match send_asset {
+            Some(asset) => Method::Path(swap(&inquiry, &funds, asset, &bill.due, send_max).await?),
+            None => {
+                funds.require(&bill.due.asset, bill.due.amount)?;
+                if creates_account { Method::Creation } else { Method::Payment }
+            }
+        };
+
+        let lifetime = if self.payable.is_payout() { TIME_TO_PAY_OUT } else { TIME_TO_PAY };
+        let soon = self.app.now() + lifetime;
+        let transaction = Unsigned {
+            source,
+            sequence: funds.state.sequence.saturating_add(1),
+            fee: funds.fee,
+            valid_until: Time::from_secs(bill.deadline.map_or(soon, |deadline| deadline.min(soon)).secs()),
+            pays: bill.due,
+            method,
+        };
+        Ok(Written { transaction, needs_other_signers: funds.state.needs_other_signers })
+    }
+
+    /// Says whether the transaction has to create it. Of a merchant's own account, what is known will do.
+    async fn check_destination(&self, inquiry: &Inquiry<'_>, bill: &Bill, may_create: bool) -> Result<bool, Refusal> {
+        let Remittance { destination, asset, amount, .. } = &bill.due;
+        if !self.payable.is_payout() {
+            let known = self.app.trustlines.require(&bill.account, asset);
+            known.map_err(|refusal| Refusal::invalid("destination_cannot_receive", refusal.message))?;
+            return Ok(false);
+        }
+        let account = Account::unchecked(destination.unmux().0.as_str());
+        let state = inquiry.account(&account).await?;
+        if !state.exists && may_create && opens_account(destination, asset, *amount) {
+            return Ok(true);
+        }
+        require_receivable(&account, &state, asset, *amount)?;
+        Ok(false)
+    }
+
+    /// What it costs in each other asset that the account has enough of.
+    pub async fn swaps(&self, account: &Account, wish: &Wish) -> Result<Vec<Swap>> {
+        let bill = self.bill(wish).await??;
+        let Ok(inquiry) = self.inquiry().of_horizons() else { return Ok(Vec::new()) };
+        let funds = inquiry.funds(account).await?;
+        let ways = inquiry.conversions(&funds.other_assets(&bill.due.asset), &bill.due).await?;
+        Ok(ways.into_iter().filter_map(|way| funds.swap(way, None).ok()).collect())
+    }
+
+    pub async fn submit(&self, signed: &Signed) -> Result<SubmissionStatus> {
+        let as_invalid = |refusal: Refusal| match refusal.kind {
+            RefusalKind::Invalid => Refusal::invalid("invalid_transaction", refusal.message),
+            _ => refusal,
+        };
+        let wish = Wish { asset: Some(signed.pays.asset.clone()), amount: Some(signed.pays.amount) };
+        let bill = self.bill(&wish).await?.map_err(as_invalid)?;
+        signed.require_paying(&bill.due, bill.deadline)?;
+        self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
+        Ok(self.inquiry().submit(signed).await?)
+    }
+}
+
+async fn swap(
+    inquiry: &Inquiry<'_>,
+    funds: &Funds,
+    asset: Asset,
+    due: &Remittance,
+    limit: Option<Amount>,
+) -> Result<Swap, Refusal> {
+    funds.require(&asset, Amount::from_stroops(1))?;
+    let why = format!("nobody sells that much {} for {} just now", due.asset.code(), asset.code());
+    let way = inquiry.conversions(&[asset], due).await?.pop();
+    funds.swap(way.ok_or_else(|| Refusal::invalid("no_path", why))?, limit)
+}

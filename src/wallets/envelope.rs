@@ -1,0 +1,254 @@
+//! Writes a transaction that makes one payment, and reads one back.
+
+use stellar_xdr::{
+    self as xdr, FeeBumpTransactionInnerTx, MuxedAccount, OperationBody, Preconditions, TransactionEnvelope, VecM,
+};
+
+use super::{Method, Swap};
+use crate::{
+    domain::{Account, Address, Amount, Asset, Memo, Network, Refusal, Remittance, Time},
+    source::rpc::xdr::{
+        asset_from_xdr, asset_to_xdr, decode, encode, memo_from_xdr, memo_to_xdr, muxed_account, network_id,
+    },
+};
+
+pub(crate) struct Unsigned {
+    pub source: Account,
+    pub sequence: i64,
+    pub fee: Amount,
+    /// No ledger that closes later can have it.
+    pub valid_until: Time,
+    pub pays: Remittance,
+    pub method: Method,
+}
+
+impl Unsigned {
+    /// In base64.
+    pub fn envelope(&self) -> String {
+        let max_time = self.valid_until.secs().unsigned_abs().into();
+        let operation = xdr::Operation { source_account: None, body: self.operation() };
+        let tx = xdr::Transaction {
+            source_account: muxed_account(&self.source.address()),
+            fee: self.fee.stroops().try_into().unwrap_or(u32::MAX),
+            seq_num: self.sequence.into(),
+            cond: Preconditions::Time(xdr::TimeBounds { min_time: 0.into(), max_time }),
+            memo: memo_to_xdr(&self.pays.memo),
+            operations: [operation].try_into().unwrap_or_default(),
+            ext: xdr::TransactionExt::V0,
+        };
+        encode(&TransactionEnvelope::Tx(xdr::TransactionV1Envelope { tx, signatures: VecM::default() }))
+    }
+
+    fn operation(&self) -> OperationBody {
+        let destination = muxed_account(&self.pays.destination);
+        let asset = asset_to_xdr(&self.pays.asset);
+        let amount = stroops(self.pays.amount);
+        match &self.method {
+            Method::Payment => OperationBody::Payment(xdr::PaymentOp { destination, asset, amount }),
+            Method::Creation => OperationBody::CreateAccount(xdr::CreateAccountOp {
+                destination: destination.account_id(),
+                starting_balance: amount,
+            }),
+            Method::Path(Swap { way, most }) => {
+                OperationBody::PathPaymentStrictReceive(xdr::PathPaymentStrictReceiveOp {
+                    send_asset: asset_to_xdr(&way.asset),
+                    send_max: stroops(*most),
+                    destination,
+                    dest_asset: asset,
+                    dest_amount: amount,
+                    path: Vec::from_iter(way.path.iter().map(asset_to_xdr)).try_into().unwrap_or_default(),
+                })
+            }
+        }
+    }
+}
+
+/// What is asked for, and what an account holds, both fit one operation.
+fn stroops(amount: Amount) -> i64 {
+    amount.stroops().try_into().unwrap_or(i64::MAX)
+}
+
+/// A transaction that makes one payment of an exact amount, and does nothing else. The network checks its signatures.
+#[derive(Clone)]
+pub(crate) struct Signed {
+    /// In base64.
+    pub envelope: String,
+    pub hash: String,
+    pub source: Account,
+    pub sequence: i64,
+    pub fee: Amount,
+    pub valid_until: Time,
+    pub pays: Remittance,
+    /// Of a path payment: the asset that it spends, and the most of that.
+    pub spends: Option<(Asset, Amount)>,
+}
+
+fn invalid(why: &str) -> Refusal {
+    Refusal::invalid("invalid_transaction", format!("transaction {why}"))
+}
+
+impl Signed {
+    pub fn read(base64: &str, network: &Network) -> Result<Self, Refusal> {
+        let envelope: TransactionEnvelope = decode(base64.trim()).ok_or_else(|| invalid("is no envelope in base64"))?;
+        let hash = envelope.hash(network_id(network).0).map_err(|_| invalid("has no hash"))?;
+        let xdr::TransactionV1Envelope { tx, signatures } = match &envelope {
+            TransactionEnvelope::Tx(plain) => plain,
+            TransactionEnvelope::TxFeeBump(bump) => match &bump.tx.inner_tx {
+                FeeBumpTransactionInnerTx::Tx(inner) => inner,
+            },
+            TransactionEnvelope::TxV0(_) => return Err(invalid("has an envelope of version 0")),
+        };
+        if signatures.is_empty() {
+            return Err(invalid("is not signed"));
+        }
+
+        let [operation] = tx.operations.as_slice() else { return Err(invalid("must have exactly one operation")) };
+        let source = account_of(&tx.source_account);
+        if operation.source_account.as_ref().is_some_and(|other| account_of(other) != source) {
+            return Err(invalid("must pay from its own source account"));
+        }
+        let memo = memo_from_xdr(&tx.memo).ok_or_else(|| invalid("has no memo"))?;
+        let pays = paid_by(&operation.body, memo).ok_or_else(|| invalid("must be a payment of an exact amount"))?;
+        Ok(Self {
+            envelope: encode(&envelope),
+            hash: hex::encode(hash),
+            source,
+            sequence: tx.seq_num.0,
+            fee: Amount::from_stroops(tx.fee.into()),
+            valid_until: upper_bound(&tx.cond).ok_or_else(|| invalid("must have an upper time bound"))?,
+            pays,
+            spends: spent_by(&operation.body),
+        })
+    }
+
+    /// Refuses it unless it pays just what is `due`, by `deadline` if there is one.
+    pub fn require_paying(&self, due: &Remittance, deadline: Option<Time>) -> Result<(), Refusal> {
+        if self.pays.recipient() != due.recipient() {
+            return Err(invalid("has another destination or memo"));
+        }
+        if self.pays.asset != due.asset || self.pays.amount != due.amount {
+            return Err(invalid(&format!("does not pay the {} {} that is due", due.amount, due.asset.code())));
+        }
+        if deadline.is_some_and(|deadline| self.valid_until > deadline) {
+            return Err(invalid("could get into a ledger after the deadline"));
+        }
+        Ok(())
+    }
+}
+
+fn account_of(account: &MuxedAccount) -> Account {
+    Account::unchecked(account.clone().account_id().to_string())
+}
+
+fn paid_by(operation: &OperationBody, memo: Memo) -> Option<Remittance> {
+    let (destination, asset, stroops) = match operation {
+        OperationBody::Payment(it) => (it.destination.to_string(), asset_from_xdr(&it.asset)?, it.amount),
+        OperationBody::CreateAccount(it) => (it.destination.to_string(), Asset::Native, it.starting_balance),
+        OperationBody::PathPaymentStrictReceive(it) => {
+            (it.destination.to_string(), asset_from_xdr(&it.dest_asset)?, it.dest_amount)
+        }
+        _ => return None,
+    };
+    Some(Remittance {
+        destination: Address::unchecked(destination),
+        asset,
+        amount: Amount::from_stroops(stroops),
+        memo,
+    })
+}
+
+fn spent_by(operation: &OperationBody) -> Option<(Asset, Amount)> {
+    let OperationBody::PathPaymentStrictReceive(path) = operation else { return None };
+    Some((asset_from_xdr(&path.send_asset)?, Amount::from_stroops(path.send_max)))
+}
+
+/// Zero stands for none, and so does a time that no ledger will reach.
+fn upper_bound(conditions: &Preconditions) -> Option<Time> {
+    let bounds = match conditions {
+        Preconditions::None => return None,
+        Preconditions::Time(bounds) => bounds,
+        Preconditions::V2(conditions) => conditions.time_bounds.as_ref()?,
+    };
+    let secs = u32::try_from(bounds.max_time.0).ok().filter(|secs| *secs > 0)?;
+    Some(Time::from_secs(secs.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::testing::{DEADLINE, account, amount, counterfeit_usdc, intent, time, usdc};
+
+    type Change<'a> = &'a dyn Fn(&mut xdr::TransactionV1Envelope);
+
+    fn payment_of(envelope: &mut xdr::TransactionV1Envelope, change: impl FnOnce(&mut xdr::PaymentOp)) {
+        let mut operations = envelope.tx.operations.to_vec();
+        let OperationBody::Payment(payment) = &mut operations[0].body else { panic!("no payment") };
+        change(payment);
+        envelope.tx.operations = operations.try_into().unwrap();
+    }
+
+    fn bounded_at(max_time: u64) -> Preconditions {
+        Preconditions::Time(xdr::TimeBounds { min_time: 0.into(), max_time: max_time.into() })
+    }
+
+    #[test]
+    fn only_a_transaction_that_pays_what_is_due_is_taken() {
+        let other = |secs| bounded_at(time(secs).secs().unsigned_abs());
+        let cases: [(&str, Change, Option<&str>); 13] = [
+            ("as written", &|_| {}, None),
+            ("the memo as a number", &|it| it.tx.memo = xdr::Memo::Id(42), None),
+            ("a bound at the deadline", &|it| it.tx.cond = other(DEADLINE), None),
+            ("a bound after it", &|it| it.tx.cond = other(DEADLINE + 1), Some("after the deadline")),
+            ("a bound of zero", &|it| it.tx.cond = bounded_at(0), Some("time bound")),
+            ("a bound past any time", &|it| it.tx.cond = bounded_at(u64::MAX), Some("time bound")),
+            ("unsigned", &|it| it.signatures = VecM::default(), Some("not signed")),
+            ("another memo", &|it| it.tx.memo = xdr::Memo::Id(43), Some("destination or memo")),
+            (
+                "a muxed id, which would win over the memo",
+                &|it| payment_of(it, |op| op.destination = muxed_account(&account("shop").muxed(43))),
+                Some("destination or memo"),
+            ),
+            ("a stroop short", &|it| payment_of(it, |op| op.amount -= 1), Some("10.00 USDC")),
+            (
+                "a counterfeit",
+                &|it| payment_of(it, |op| op.asset = asset_to_xdr(&counterfeit_usdc())),
+                Some("10.00 USDC"),
+            ),
+            (
+                "the payment twice",
+                &|it| it.tx.operations = vec![it.tx.operations[0].clone(); 2].try_into().unwrap(),
+                Some("one operation"),
+            ),
+            (
+                "no payment",
+                &|it| {
+                    it.tx.operations =
+                        [xdr::Operation { source_account: None, body: OperationBody::Inflation }].try_into().unwrap()
+                },
+                Some("exact amount"),
+            ),
+        ];
+
+        let due = Remittance::of_intent(&intent(), &usdc()).unwrap();
+        let unsigned = Unsigned {
+            source: account("alice"),
+            sequence: 7,
+            fee: amount("0.0001"),
+            valid_until: time(300),
+            pays: due.clone(),
+            method: Method::Payment,
+        };
+        for (name, change, objection) in cases {
+            let Some(TransactionEnvelope::Tx(mut envelope)) = decode(&unsigned.envelope()) else { panic!("{name}") };
+            envelope.signatures = [xdr::DecoratedSignature::default()].try_into().unwrap();
+            change(&mut envelope);
+
+            let signed = Signed::read(&encode(&TransactionEnvelope::Tx(envelope)), &Network::testnet());
+            match (signed.and_then(|signed| signed.require_paying(&due, Some(time(DEADLINE)))), objection) {
+                (Ok(()), None) => {}
+                (Err(refusal), Some(words)) if refusal.message.contains(words) => {}
+                (outcome, _) => panic!("{name}: {outcome:?}"),
+            }
+        }
+    }
+}

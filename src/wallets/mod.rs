@@ -1,0 +1,16 @@
+//! Transactions for a wallet to sign, and their way back to the network.
+//!
+//! Nothing here changes the books: money counts only when the watcher reads it from a ledger.
+
+mod envelope;
+mod funds;
+mod inquiry;
+mod submission;
+mod verdict;
+
+pub(crate) use self::{
+    envelope::{Signed, Unsigned},
+    funds::{Funds, Method, Swap, opens_account, require_receivable},
+    inquiry::{Inquiry, Outreach},
+    submission::SubmissionStatus,
+};
