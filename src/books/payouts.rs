@@ -4,7 +4,7 @@ use super::{MerchantTx, excess_of};
 use crate::{
     Result,
     domain::{
-        Amount, AnyTransfer, Asset, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer,
+        Amount, AnyTransfer, Asset, Claim, Intent, IntentId, Payout, PayoutId, PayoutInstruction, Refusal, Transfer,
         TransferId, TransferStatus, payouts::payout::Origin,
     },
     store::{self, TransferFilter, Window},
@@ -116,6 +116,14 @@ impl MerchantTx<'_, '_> {
         let payout = Payout::refund_transfer(&mut transfer, amount, instruction, &mut self.context)?;
         self.save_transfer(&transfer)?;
         self.save_payout(&payout, Some(&transfer))?;
+        Ok(payout)
+    }
+
+    pub fn claim_payout(&mut self, payout: &PayoutId, claim: Claim) -> Result<Payout> {
+        let mut payout = self.db.payout(&self.merchant.id, payout)?;
+        let refunded = self.refunded_by(&payout)?;
+        self.reconciler.claim_payout(&mut payout, claim, refunded.intent.as_ref())?;
+        self.save_payout(&payout, refunded.transfer.as_ref())?;
         Ok(payout)
     }
 

@@ -73,7 +73,7 @@ pub use self::{
         intent_request::{IntentChange, IntentRequest},
         reconciler::Reconciler,
     },
-    payouts::payout::{Payout, PayoutInstruction, PayoutKind, PayoutStatus},
+    payouts::payout::{Claim, Payout, PayoutInstruction, PayoutKind, PayoutStatus},
     refusal::{Refusal, RefusalKind, bounded_text},
     rules::{CLOCK_SKEW, Rules},
     secret::{Secret, url_without_secrets},

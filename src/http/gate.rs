@@ -79,7 +79,7 @@ pub(super) async fn admit(app: State, request: Request, next: Next) -> Response 
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
 
     let status = response.status().as_u16();
-    tracing::debug!(%method, path = uri.path(), status, took = ?started.elapsed(), "request");
+    tracing::debug!(%method, path = PayerPage::path_for_log(uri.path()), status, took = ?started.elapsed(), "request");
     response
 }
 

@@ -144,7 +144,7 @@ impl Signing {
             known.map_err(|refusal| Refusal::invalid("destination_cannot_receive", refusal.message))?;
             return Ok(false);
         }
-        let account = Account::unchecked(destination.unmux().0.as_str());
+        let account = destination.account();
         let state = inquiry.account(&account).await?;
         if !state.exists && may_create && opens_account(destination, asset, *amount) {
             return Ok(true);

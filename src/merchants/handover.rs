@@ -38,8 +38,8 @@ impl Directory<'_, '_> {
             Some("has an open payment on it")
         } else if self.db.has_active_address(&owner.id, &account.id)? {
             Some("has an active deposit address on it")
-        } else if self.db.has_pending_payout(&owner.id, &account.id)? {
-            Some("has a pending payout from it")
+        } else if self.db.has_open_payout(&owner.id, &account.id)? {
+            Some("has an unclaimed or pending payout from it")
         } else if account.retired_at.is_none() && !owner.disabled {
             Some("still uses it; give that merchant another account, or disable it")
         } else {

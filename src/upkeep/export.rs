@@ -145,7 +145,9 @@ impl History {
 
     fn scenario(&self, rules: &Rules) -> Value {
         let transfers: Vec<_> = self.transfers.iter().map(|transfer| StatedTransfer::of(&transfer.movement)).collect();
-        let actions: Vec<_> = self.actions.iter().filter_map(|action| self.restate(action)).collect();
+        let mut actions: Vec<_> = self.actions.iter().filter_map(|action| self.restate(action)).collect();
+        actions.extend(self.refunds.iter().filter_map(claim_of));
+        actions.sort_by_key(|action| action.at);
         let dust: HashMap<_, _> = rules.dust_below.iter().map(|(asset, amount)| (asset.to_string(), amount)).collect();
         json!({
             "description": format!("The payment {}, as `lumenhook export` wrote it.", self.intent.id),
@@ -253,4 +255,13 @@ impl History {
         scenario["transfers"] = json!(transfers);
         scenario
     }
+}
+
+fn claim_of(refund: &Payout) -> Option<TimedAction> {
+    let action = Action::Claim {
+        payout_id: refund.id.clone(),
+        destination: refund.destination.clone()?,
+        memo: refund.given_memo(),
+    };
+    Some(TimedAction { at: refund.claimed_at?, action })
 }

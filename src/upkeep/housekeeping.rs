@@ -122,7 +122,7 @@ fn review_retired_account(db: &mut Db, account: WatchedAccount, now: Time) -> Re
 
     let is_in_use = db.has_open_intent(&account.merchant, &account.id)?
         || db.has_active_address(&account.merchant, &account.id)?
-        || db.has_pending_payout(&account.merchant, &account.id)?;
+        || db.has_open_payout(&account.merchant, &account.id)?;
     if is_in_use {
         let retired_at = Some(db.birth_date(now)?);
         db.save(&WatchedAccount { retired_at, ..account })?;

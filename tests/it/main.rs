@@ -5,6 +5,7 @@
 mod api;
 mod balances;
 mod checkout;
+mod claims;
 mod commands;
 mod contracts;
 mod crashes;

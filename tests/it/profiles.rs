@@ -187,8 +187,12 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     intents[3].expires_at = Time::EPOCH;
     reconciler.expire(&mut intents[3], AllIsRead);
     reconciler.cancel(&mut intents[4]).unwrap();
-    let instruction =
-        PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
+    let instruction = PayoutInstruction {
+        destination: Some(crate::support::payer()),
+        memo: None,
+        reference_id: None,
+        request_id: None,
+    };
     let excess = intents[1].paid - intents[1].amount;
     let mut refund = Payout::refund_intent(&mut intents[1], excess, instruction, &mut context).unwrap();
     reconciler.send_payout(
@@ -230,8 +234,12 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     let mut address = request.build(&merchant, &shop(), &rules.assets, &mut context).unwrap();
     reconciler.receive_deposit(&mut transfer("5", "payer"), &mut address);
 
-    let instruction =
-        PayoutInstruction { destination: crate::support::payer(), memo: None, reference_id: None, request_id: None };
+    let instruction = PayoutInstruction {
+        destination: Some(crate::support::payer()),
+        memo: None,
+        reference_id: None,
+        request_id: None,
+    };
     let mut short = Payout::refund_intent(&mut intents[0], "3".parse().unwrap(), instruction, &mut context).unwrap();
     let origin = Origin { intent: Some(&mut intents[0]), ..Origin::default() };
     reconciler.send_payout(&mut short, &mut transfer("2.99", "shop"), origin);

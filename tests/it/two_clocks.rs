@@ -47,7 +47,7 @@ async fn what_was_made_while_the_clock_was_ahead_matches_once_it_is_right() {
     let request: IntentRequest = serde_json::from_str(r#"{"amount": 10}"#).unwrap();
     let wages = Some(Memo::Text("wages".into()));
     let instruction =
-        PayoutInstruction { destination: payer(), memo: wages.clone(), reference_id: None, request_id: None };
+        PayoutInstruction { destination: Some(payer()), memo: wages.clone(), reference_id: None, request_id: None };
     let merchant = "shop".parse().unwrap();
     let making = books.transact(&merchant, move |tx| {
         tx.create_payout(Asset::Native, "3".parse().unwrap(), instruction)?;

@@ -22,10 +22,14 @@ struct Decoded {
     key: Strkey,
 }
 
+pub(crate) fn looks_like_secret_key(text: &str) -> bool {
+    text.starts_with(['S', 's']) && text.len() >= 50
+}
+
 /// No message repeats the text: it may be a secret key, mistyped or not.
 fn decode(text: &str) -> Result<Decoded, String> {
     let text = text.trim().to_ascii_uppercase();
-    if text.starts_with('S') && text.len() >= 50 {
+    if looks_like_secret_key(&text) {
         let why = "this looks like a secret key (S…), which lumenhook never needs; give the public address (G…)";
         return Err(why.into());
     }
@@ -109,6 +113,12 @@ impl Address {
             return (account.address(), Some(muxed.id));
         }
         (self.clone(), None)
+    }
+
+    /// The account behind it, for one that is no contract.
+    pub fn account(&self) -> Account {
+        let (plain, _) = self.unmux();
+        Account(plain.0)
     }
 
     pub fn is_contract(&self) -> bool {

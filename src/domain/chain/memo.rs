@@ -137,20 +137,25 @@ impl Memo {
             return Ok(None);
         };
 
-        let memo = Self::from_json(json.get(), kind).map_err(refuse)?;
+        Self::from_json(json.get(), kind).map(Some).map_err(refuse)
+    }
+
+    /// A memo that someone gives, and that a wallet will have to send.
+    pub(crate) fn typed(kind: MemoType, text: &str) -> Result<Self, String> {
+        let memo = Self::parse(kind, text.trim())?;
         if let Self::Text(text) = &memo {
-            check_text(text).map_err(refuse)?;
+            check_text(text)?;
         }
-        Ok(Some(memo))
+        Ok(memo)
     }
 
     /// Unless `kind` says otherwise, a string is a text memo and a number an id memo.
     fn from_json(json: &str, kind: Option<MemoType>) -> Result<Self, String> {
         if let Ok(text) = serde_json::from_str::<String>(json) {
-            return Self::parse(kind.unwrap_or(MemoType::Text), text.trim());
+            return Self::typed(kind.unwrap_or(MemoType::Text), &text);
         }
         if decimal_u64(json).is_some() {
-            return Self::parse(kind.unwrap_or(MemoType::Id), json);
+            return Self::typed(kind.unwrap_or(MemoType::Id), json);
         }
         Err("memo must be text, or a whole number that fits 64 bits".into())
     }

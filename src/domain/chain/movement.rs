@@ -56,6 +56,11 @@ pub struct Movement {
 }
 
 impl Movement {
+    /// The recipient, with its muxed id if it has one.
+    pub fn destination(&self) -> Address {
+        self.muxed_id.map_or_else(|| self.recipient.clone(), |id| self.recipient.account().muxed(id))
+    }
+
     /// What it adds to the account's balance.
     pub(crate) fn signed_amount(&self) -> Amount {
         match self.direction {

@@ -1,6 +1,6 @@
 //! What a wallet is asked to send. A link, a QR code and a transaction are all written from it.
 
-use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, PayoutStatus, Reference};
+use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, Reference};
 
 #[derive(Clone, Debug)]
 pub struct Remittance {
@@ -27,17 +27,11 @@ impl Remittance {
     /// For what the merchant has yet to send. `None` unless the payout is pending, and for a contract, which only a
     /// contract call can pay.
     pub fn of_payout(payout: &Payout) -> Option<Self> {
-        if payout.status != PayoutStatus::Pending || payout.destination.is_contract() {
-            return None;
-        }
+        let destination = payout.require_pending().ok()?.clone();
+        let memo = payout.memo_to_send()?;
         // A memo that was given is for its recipient, such as an exchange that credits only one type.
-        let memo = if payout.has_generated_memo { as_text(&payout.memo) } else { payout.memo.clone() };
-        Some(Self {
-            destination: payout.destination.clone(),
-            asset: payout.asset.clone(),
-            amount: payout.outstanding(),
-            memo,
-        })
+        let memo = if payout.has_generated_memo { as_text(memo) } else { memo.clone() };
+        Some(Self { destination, asset: payout.asset.clone(), amount: payout.outstanding(), memo })
     }
 
     /// Whom the money is for: an account, and the reference within it. A muxed id, where present, decides alone.

@@ -1,11 +1,16 @@
 //! Payouts and refunds. lumenhook holds no key: it describes the payment, and waits to see it.
 
+mod claim;
 mod sending;
 
+pub use self::claim::{Claim, Unclaimable};
+
 use crate::domain::{
-    Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, Refusal, Time, Transfer, TransferId,
-    TransferStatus, TxContext, payments::actions,
+    Account, Address, Amount, Asset, Intent, IntentId, Memo, MerchantId, PayoutId, Refusal, Secret, Time, Transfer,
+    TransferId, TransferStatus, TxContext, payments::actions,
 };
+
+const CLAIM_TOKEN_BYTES: usize = 20;
 
 named_enum! {
     PayoutKind, "kind" {
@@ -16,6 +21,8 @@ named_enum! {
 
 named_enum! {
     PayoutStatus, "status" {
+        /// Its recipient has yet to say where it should go.
+        Unclaimed = "unclaimed",
         Pending = "pending",
         Completed = "completed",
         Cancelled = "cancelled",
@@ -30,7 +37,8 @@ pub struct Payout {
     pub account: Account,
     pub kind: PayoutKind,
     pub status: PayoutStatus,
-    pub destination: Address,
+    /// `None` until it is claimed.
+    pub destination: Option<Address>,
     pub asset: Asset,
     pub amount: Amount,
     /// The sum of the outgoing transfers that are linked to it.
@@ -52,6 +60,9 @@ pub struct Payout {
     pub request_id: Option<String>,
     /// A transfer that closed before this is not the payout.
     pub not_before: Time,
+    /// Whoever knows it can give the destination, once.
+    pub claim_token: Option<Secret>,
+    pub claimed_at: Option<Time>,
     pub created_at: Time,
     pub updated_at: Time,
 }
@@ -59,7 +70,8 @@ pub struct Payout {
 /// Where a merchant wants a payout or a refund sent.
 #[derive(Clone, Debug)]
 pub struct PayoutInstruction {
-    pub destination: Address,
+    /// `None` leaves it to the recipient, and the memo with it.
+    pub destination: Option<Address>,
     pub memo: Option<Memo>,
     pub reference_id: Option<String>,
     pub request_id: Option<String>,
@@ -71,7 +83,7 @@ impl PayoutInstruction {
         if self.memo.is_some() {
             return None;
         }
-        self.destination.as_str().parse().ok()
+        self.destination.as_ref()?.as_str().parse().ok()
     }
 }
 
@@ -84,34 +96,20 @@ impl Payout {
         instruction: PayoutInstruction,
         context: &mut TxContext,
     ) -> Result<Self, Refusal> {
-        let is_to_contract = instruction.destination.is_contract();
-        if is_to_contract && instruction.memo.is_some() {
-            let why = "destination is a contract, and a payment to one cannot carry a memo; leave the memo out";
-            return Err(Refusal::invalid("invalid_memo", why));
-        }
-        let (recipient, muxed_id) = instruction.destination.unmux();
-        if recipient == account.address() {
-            return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
-        }
-
-        // No earlier transfer can have a generated memo, so there the clocks may differ freely. A
-        // merchant's own may well have been used just before. Ledger times are whole seconds.
-        let has_generated_memo = instruction.memo.is_none() && !is_to_contract;
-        let has_generated_reference = has_generated_memo && muxed_id.is_none();
-        let not_before = if has_generated_reference { Time::EPOCH } else { Time::from_secs(context.now.secs() - 1) };
-
-        Ok(Self {
-            id: PayoutId::unchecked(context.id()),
+        let id = PayoutId::unchecked(context.id());
+        let is_memo_given = instruction.memo.is_some();
+        let mut payout = Self {
+            id,
             merchant: merchant.clone(),
             account: account.clone(),
             kind: PayoutKind::Payout,
-            status: PayoutStatus::Pending,
-            destination: instruction.destination,
+            status: PayoutStatus::Unclaimed,
+            destination: None,
             asset,
             amount,
             sent: Amount::ZERO,
             memo: instruction.memo.unwrap_or_else(|| Memo::generate(context)),
-            has_generated_memo,
+            has_generated_memo: !is_memo_given,
             reference_id: instruction.reference_id,
             intent: None,
             transfer: None,
@@ -119,10 +117,49 @@ impl Payout {
             sent_by: None,
             tx_hash: None,
             request_id: instruction.request_id,
-            not_before,
+            not_before: Time::EPOCH,
+            claim_token: None,
+            claimed_at: None,
             created_at: context.now,
             updated_at: context.now,
-        })
+        };
+        match instruction.destination {
+            Some(destination) => payout.address_to(destination, context.now)?,
+            None => payout.claim_token = Some(Secret::new(hex::encode(&context.draw()[..CLAIM_TOKEN_BYTES]))),
+        }
+        Ok(payout)
+    }
+
+    /// Makes it pending, with the memo that it has.
+    fn address_to(&mut self, destination: Address, now: Time) -> Result<(), Refusal> {
+        if destination.is_contract() && !self.has_generated_memo {
+            let why = "destination is a contract, and a payment to one cannot carry a memo; leave the memo out";
+            return Err(Refusal::invalid("invalid_memo", why));
+        }
+        let (recipient, muxed_id) = destination.unmux();
+        if recipient == self.account.address() {
+            return Err(Refusal::invalid("invalid_destination", "destination is the merchant's own account"));
+        }
+
+        // No earlier transfer can have a generated memo, so there the clocks may differ freely. Any
+        // other may well have been used just before. Ledger times are whole seconds.
+        self.has_generated_memo &= !destination.is_contract();
+        if !self.has_generated_memo || muxed_id.is_some() {
+            self.not_before = Time::from_secs(now.secs() - 1);
+        }
+        self.destination = Some(destination);
+        self.status = PayoutStatus::Pending;
+        Ok(())
+    }
+
+    /// `None` if it has a generated one.
+    pub(crate) fn given_memo(&self) -> Option<Memo> {
+        (!self.has_generated_memo).then(|| self.memo.clone())
+    }
+
+    /// What its transaction has to carry. `None` until it is claimed, and for a contract.
+    pub fn memo_to_send(&self) -> Option<&Memo> {
+        self.destination.as_ref().is_some_and(|destination| !destination.is_contract()).then_some(&self.memo)
     }
 
     /// Refunds credited money.
@@ -179,26 +216,27 @@ impl Payout {
     /// What it counts for against the money that it refunds: all that has left, and all that is still to leave.
     pub fn committed(&self) -> Amount {
         match self.status {
-            PayoutStatus::Pending => self.amount.max(self.sent),
+            PayoutStatus::Unclaimed | PayoutStatus::Pending => self.amount.max(self.sent),
             PayoutStatus::Completed | PayoutStatus::Cancelled => self.sent,
         }
     }
 
-    /// What the merchant has yet to send. Zero unless it is pending.
+    /// What the merchant has yet to send. Zero once it is completed or cancelled.
     pub fn outstanding(&self) -> Amount {
         self.committed() - self.sent
     }
 
-    pub(crate) fn require_pending(&self) -> Result<(), Refusal> {
-        if self.status != PayoutStatus::Pending {
-            return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", self.status)));
-        }
-        Ok(())
+    /// Gives its destination.
+    pub(crate) fn require_pending(&self) -> Result<&Address, Refusal> {
+        let destination = self.destination.as_ref().filter(|_| self.status == PayoutStatus::Pending);
+        destination.ok_or_else(|| Refusal::conflict("payout_not_pending", format!("the payout is {}", self.status)))
     }
 
-    /// Cancels a pending payout, and frees what has not been sent to be refunded again.
+    /// Frees what has not been sent, to be refunded again.
     pub fn cancel(&mut self, mut origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
-        self.require_pending()?;
+        if self.status != PayoutStatus::Unclaimed {
+            self.require_pending()?;
+        }
         let unsent = self.outstanding();
         self.status = PayoutStatus::Cancelled;
         self.updated_at = now;

@@ -24,6 +24,7 @@ named_enum! {
         PaymentCancelled = "payment.cancelled",
         TransferUnmatched = "transfer.unmatched",
         DepositReceived = "deposit.received",
+        PayoutClaimed = "payout.claimed",
         PayoutCompleted = "payout.completed",
         PayoutMismatched = "payout.mismatched",
         BindingCompleted = "binding.completed",

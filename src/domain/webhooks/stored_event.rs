@@ -27,7 +27,9 @@ impl Fields {
             | EventType::PaymentCancelled => Self::Payment(read(data)?),
             EventType::TransferUnmatched => Self::Unmatched(read(data)?),
             EventType::DepositReceived => Self::Deposit(read(data)?),
-            EventType::PayoutCompleted | EventType::PayoutMismatched => Self::Payout(read(data)?),
+            EventType::PayoutClaimed | EventType::PayoutCompleted | EventType::PayoutMismatched => {
+                Self::Payout(read(data)?)
+            }
             EventType::BindingCompleted | EventType::BindingReview | EventType::BindingRevoked => {
                 Self::Binding(read(data)?)
             }

@@ -18,7 +18,7 @@ use crate::{
     books::{IdempotencyKey, MerchantTx, RefundAmount},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
-        PayoutStatus, Refusal, Remittance, Time, TransferId, bounded_text, chain::sep7,
+        PayoutStatus, Refusal, Remittance, Role, Time, TransferId, bounded_text, chain::sep7,
     },
     store::PayoutFilter,
 };
@@ -29,15 +29,20 @@ pub(super) struct PayoutView {
     id: PayoutId,
     kind: PayoutKind,
     status: PayoutStatus,
-    destination: Address,
+    /// Null until it is claimed.
+    destination: Option<Address>,
+    /// The page where its recipient gives the destination, once, and later sees whether it was sent. Send it to them
+    /// alone. Null unless it was made with `claim`, and for a key that may not read secrets.
+    claim_url: Option<String>,
+    claimed_at: Option<Time>,
     amount: Amount,
     /// All that has left for it, which may be less or more than `amount`.
     sent_amount: Amount,
-    /// What your wallet has yet to send. Zero unless it is pending.
+    /// What your wallet has yet to send. Zero once it is completed or cancelled.
     unsent_amount: Amount,
     asset: String,
     asset_issuer: Option<Account>,
-    /// Null for a contract, since a payment to one has no memo.
+    /// Null until it is claimed. Null for a contract too, since a payment to one has no memo.
     memo: Option<String>,
     memo_type: Option<MemoType>,
     /// SEP-7, for what the merchant's own wallet has yet to send. Null unless pending, and for a contract.
@@ -54,9 +59,12 @@ pub(super) struct PayoutView {
 }
 
 impl PayoutView {
-    pub fn new(app: &App, payout: Payout) -> Self {
-        let memo = if payout.destination.is_contract() { None } else { Some(&payout.memo) };
+    pub fn new(app: &App, payout: Payout, role: Role) -> Self {
+        let memo = payout.memo_to_send();
+        let claim_token = payout.claim_token.as_ref().filter(|_| role.sees_secrets());
         Self {
+            claim_url: claim_token.map(|token| format!("{}/claim/{}", app.public_url, token.expose())),
+            claimed_at: payout.claimed_at,
             memo_type: memo.map(Memo::kind),
             memo: memo.map(Memo::value),
             payment_uri: Remittance::of_payout(&payout).map(|due| sep7::link(&due, &app.bookkeeper.rules.network)),
@@ -82,9 +90,10 @@ impl PayoutView {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RefundRequest {
-    /// Never assumed: the sender may have been an exchange.
-    #[schema(value_type = Address)]
+    /// Never assumed: the sender may have been an exchange. Give this, or `claim`.
     destination: Option<Address>,
+    /// Let the recipient give the destination, through `claim_url`.
+    claim: Option<bool>,
     #[schema(value_type = Option<Amount>)]
     amount: Option<Box<RawValue>>,
     /// In place of `amount`: so much of the payment's price, at the payment's own rate.
@@ -107,12 +116,21 @@ struct Terms {
 
 impl RefundRequest {
     fn check(self, caller: &Caller) -> Result<Terms> {
-        let Some(destination) = self.destination else {
-            return Err(ApiError::invalid("invalid_destination", "destination is required; it is never assumed"));
-        };
+        let memo = Memo::from_request(self.memo.as_deref(), self.memo_type)?;
+        let is_for_claim = self.claim.unwrap_or(false);
+        if !is_for_claim && self.destination.is_none() {
+            return Err(ApiError::invalid(
+                "invalid_destination",
+                "destination is required, or else claim; it is never assumed",
+            ));
+        }
+        if is_for_claim && (self.destination.is_some() || memo.is_some()) {
+            let why = "with claim, the recipient gives the destination and the memo; leave them out";
+            return Err(ApiError::invalid("invalid_destination", why));
+        }
         let instruction = PayoutInstruction {
-            destination,
-            memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?,
+            destination: self.destination,
+            memo,
             reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
             request_id: caller.request_id.clone(),
         };
@@ -158,7 +176,7 @@ async fn create(
         let payout = make_payout(tx, instruction)?;
         memo_check?;
         caller.record(tx, &format!("{}.create", payout.kind), payout.id.as_str())?;
-        Ok(Made { id: payout.id.to_string(), view: PayoutView::new(app, payout), is_new: true })
+        Ok(Made { id: payout.id.to_string(), view: PayoutView::new(app, payout, caller.role), is_new: true })
     };
     let merchant = caller.merchant.clone();
     let creating = trial.run(app, &merchant, move |app, tx| app.create_in(tx, &caller, idempotency, make, show_again));
@@ -166,16 +184,18 @@ async fn create(
     Ok((status, Json(Answer { object: payout, effects })))
 }
 
-fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Result<PayoutView> {
+fn show_again(app: &App, tx: &mut MerchantTx, caller: &Caller, id: &str) -> crate::Result<PayoutView> {
     let payout = tx.db.payout(&tx.merchant.id, &PayoutId::unchecked(id))?;
-    Ok(PayoutView::new(app, payout))
+    Ok(PayoutView::new(app, payout, caller.role))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PayoutRequest {
-    #[schema(value_type = Address)]
+    /// Give this, or `claim`.
     destination: Option<Address>,
+    /// Let the recipient give the destination, through `claim_url`.
+    claim: Option<bool>,
     #[schema(value_type = Amount)]
     amount: Option<Box<RawValue>>,
     /// The default is the first listed asset.
@@ -198,8 +218,9 @@ pub async fn create_payout(
     trial: Trial,
     Creation(request, idempotency): Creation<PayoutRequest>,
 ) -> Result<Created<Answer<PayoutView>>> {
-    let PayoutRequest { destination, amount, asset, memo, memo_type, reference_id, note } = request;
-    let shared_fields = RefundRequest { destination, amount, price_amount: None, memo, memo_type, reference_id, note };
+    let PayoutRequest { destination, claim, amount, asset, memo, memo_type, reference_id, note } = request;
+    let shared_fields =
+        RefundRequest { destination, claim, amount, price_amount: None, memo, memo_type, reference_id, note };
     let Terms { amount, instruction, note } = shared_fields.check(&caller)?;
     let RefundAmount::InAsset(amount) = amount else {
         return Err(ApiError::invalid("invalid_amount", "amount is required"));
@@ -265,19 +286,21 @@ pub async fn list_payouts(
     let window = query.window()?;
     let filter =
         PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id, transfer: query.transfer_id };
+    let role = caller.role;
     let page = app.read(move |_, db| db.list_payouts(&caller.merchant, &filter, &window)).await?;
-    let payouts = page.items.into_iter().map(|payout| PayoutView::new(&app, payout)).collect();
+    let payouts = page.items.into_iter().map(|payout| PayoutView::new(&app, payout, role)).collect();
     Ok(Payouts::new(payouts, page.next))
 }
 
 /// Read a payout
 #[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutView)))]
 pub async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
+    let role = caller.role;
     let payout = app.read(move |_, db| db.payout(&caller.merchant, &id)).await?;
-    Ok(Json(PayoutView::new(&app, payout)))
+    Ok(Json(PayoutView::new(&app, payout, role)))
 }
 
-/// Cancel a pending payout
+/// Cancel an unclaimed or pending payout
 ///
 /// What has been sent for it stays refunded. If the rest is sent all the same, it still completes.
 #[utoipa::path(
@@ -292,8 +315,9 @@ pub async fn cancel_payout(
     trial: Trial,
     body: Body<Remark>,
 ) -> Result<Answered<PayoutView>> {
-    let cancelling = subject.act_or_try(trial, "payout.cancel", body.fields.note, |app, tx, id| {
-        Ok(PayoutView::new(app, tx.cancel_payout(id)?))
+    let role = subject.caller.role;
+    let cancelling = subject.act_or_try(trial, "payout.cancel", body.fields.note, move |app, tx, id| {
+        Ok(PayoutView::new(app, tx.cancel_payout(id)?, role))
     });
     cancelling.await
 }
@@ -324,8 +348,9 @@ pub async fn complete_payout(
     body: Body<CompleteRequest>,
 ) -> Result<Answered<PayoutView>> {
     let CompleteRequest { transfer_id, force, note } = body.fields;
+    let role = subject.caller.role;
     let completing = subject.act_or_try(trial, "payout.complete", note, move |app, tx, id| {
-        Ok(PayoutView::new(app, tx.complete_payout(id, &transfer_id, force.unwrap_or(false))?))
+        Ok(PayoutView::new(app, tx.complete_payout(id, &transfer_id, force.unwrap_or(false))?, role))
     });
     completing.await
 }

@@ -144,7 +144,7 @@ fn page_of_results(
     let mut results = SearchResults {
         payments,
         transfers: TransferView::load_all(app, db, matches.transfers)?,
-        payouts: matches.payouts.into_iter().map(|payout| PayoutView::new(app, payout)).collect(),
+        payouts: matches.payouts.into_iter().map(|payout| PayoutView::new(app, payout, caller.role)).collect(),
         addresses: Vec::new(),
         links: Vec::new(),
         next_cursor: matches.next.map(|cursor| cursor.to_string()),

@@ -10,10 +10,11 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{
+    form::Form,
     instructions::Instructions,
     language::Language,
     money::{Arrivals, Row},
-    parts::{Choice, Shop, asked_asset, form_field, is_delayed, not_found, render, sandbox_status, version_of},
+    parts::{Choice, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
     typed_amount::advice_on,
 };
 use crate::{
@@ -87,7 +88,7 @@ impl DepositPage {
         let choice = |asset: &Asset| Choice { code: asset.code().to_owned(), amount: None, is_shown: asset == shown };
 
         let language = shop.language;
-        let typed = uri.query().and_then(|query| form_field(query.as_bytes(), "amount"));
+        let typed = Form::in_query(uri).field("amount");
         let chosen =
             typed.as_ref().map(|typed| typed_amount::read_deposit(typed, language.decimal_mark(), shown, rules));
         let advice =

@@ -8,17 +8,17 @@ use std::{
 use askama::Template;
 use axum::{
     Extension, Json,
-    body::{Body, to_bytes},
     extract::Path,
-    http::{HeaderValue, StatusCode, header},
+    http::StatusCode,
     response::{IntoResponse, Redirect, Response},
 };
 use serde_json::{Value, json};
 
 use super::{
+    form::Form,
     language::{Language, Phrase},
     money::{Row, Wording},
-    parts::{Shop, form_field, is_delayed, not_found, render, version_of},
+    parts::{Shop, is_delayed, not_found, render, version_of},
     typed_amount::advice_on,
 };
 use crate::{
@@ -30,7 +30,6 @@ use crate::{
     store::{self, Db, IntentFilter, Window},
 };
 
-const MAX_FORM_BYTES: usize = 4096;
 /// How many of a single-use link's latest intents are looked through for money that was not credited.
 const INTENTS_SEARCHED: usize = 100;
 
@@ -219,10 +218,9 @@ pub(super) async fn pay(
     Path(id): Path<LinkId>,
     Extension(client): Extension<Client>,
     language: Language,
-    body: Body,
+    form: Form,
 ) -> Result<Response> {
-    let form = to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| ApiError::plain(StatusCode::PAYLOAD_TOO_LARGE))?;
-    let typed = form_field(&form, "amount").unwrap_or_default();
+    let typed = form.field("amount").unwrap_or_default();
     let visit = app.visit(id.clone(), move |app, db| Visit::load(app, db, &id, language)).await?;
     let Some(visit) = visit else { return not_found(language, "no_link") };
 
@@ -238,11 +236,7 @@ pub(super) async fn pay(
         },
     };
     let page = LinkPage { typed, problem: Some(problem.to_string()), ..LinkPage::new(&app, visit) };
-    let mut response = render(status, &page)?;
-    if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
-        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
-    }
-    Ok(response)
+    render(status, &page)
 }
 
 async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>, client: Client) -> Result<IntentId> {

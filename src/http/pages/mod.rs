@@ -1,4 +1,4 @@
-//! The pages: checkouts, deposit addresses and links for payers, the console for merchants, and the
+//! The pages: checkouts, deposit addresses, links and claims for payers, the console for merchants, and the
 //! API reference.
 //!
 //! Everything is in the binary, and every link is relative, so the pages also work behind a
@@ -6,7 +6,9 @@
 
 mod brand;
 mod checkout;
+mod claim;
 mod deposit;
+mod form;
 mod instructions;
 mod language;
 mod link;
@@ -95,6 +97,8 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/deposit/{id}/status", get(deposit::status))
         .route("/l/{id}", get(link::show).post(link::pay))
         .route("/l/{id}/status", get(link::status))
+        .route("/claim/{token}", get(claim::show).post(claim::claim))
+        .route("/claim/{token}/status", get(claim::status))
         .route("/logos/{merchant}/{digest}", get(brand::logo))
         .route("/colors/{digits}", get(brand::color))
         .route("/console", get(async || scripted_page(include_str!("console.html"))))

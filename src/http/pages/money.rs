@@ -33,13 +33,18 @@ pub(super) struct Wording<'a> {
 }
 
 /// An asset that is not listed keeps the ends of its issuer, so that a counterfeit does not read as the real one.
-fn unit_of(rules: &Rules, asset: &Asset) -> String {
+pub(super) fn unit_of(rules: &Rules, asset: &Asset) -> String {
     match asset.issuer().map(|issuer| issuer.as_str()) {
         Some(issuer) if !rules.assets.all().contains(asset) => {
-            format!("{} ({issuer:.4}…{})", asset.code(), &issuer[issuer.len() - 4..])
+            format!("{} ({})", asset.code(), ends_of(issuer))
         }
         _ => asset.code().to_owned(),
     }
+}
+
+/// Enough of an address for its owner to know it.
+pub(super) fn ends_of(address: &str) -> String {
+    format!("{address:.4}…{}", &address[address.len().saturating_sub(4)..])
 }
 
 impl Row {

@@ -6,10 +6,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use sha2::{Digest, Sha256};
-use url::form_urlencoded;
 
 use super::{
     POLICY,
+    form::Form,
     language::{Language, Phrase},
     logo_path, page,
 };
@@ -21,7 +21,9 @@ use crate::{
 
 pub(super) fn render(status: StatusCode, template: &impl Template) -> Result<Response, ApiError> {
     let html = template.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
-    Ok((status, [(header::VARY, "Accept-Language")], page(html, POLICY)).into_response())
+    let is_passing = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+    let retry_after = is_passing.then_some([(header::RETRY_AFTER, "2")]);
+    Ok((status, [(header::VARY, "Accept-Language")], retry_after, page(html, POLICY)).into_response())
 }
 
 /// A page that names no shop. Its title and its text are phrases' keys.
@@ -98,12 +100,8 @@ pub(super) struct Choice {
 
 /// The one of `assets` that the address's `?asset=` names. Whatever else is in the query is not ours.
 pub(super) fn asked_asset<'a>(uri: &Uri, mut assets: impl Iterator<Item = &'a Asset>) -> Option<&'a Asset> {
-    let code = form_field(uri.query()?.as_bytes(), "asset")?;
+    let code = Form::in_query(uri).field("asset")?;
     assets.find(|asset| asset.code().eq_ignore_ascii_case(code.trim()))
-}
-
-pub(super) fn form_field(form: &[u8], wanted: &str) -> Option<String> {
-    form_urlencoded::parse(form).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
 }
 
 /// Like `2026-01-31 12:00:00 UTC`. The page's script then writes it in the payer's own zone.

@@ -11,7 +11,7 @@ use super::{
     parts::{Notice, render},
 };
 use crate::{
-    domain::{AddressId, IntentId, LinkId},
+    domain::{AddressId, IntentId, LinkId, Secret},
     store::{self, Db},
 };
 
@@ -21,6 +21,7 @@ pub(in crate::http) enum PayerPage {
     Checkout(IntentId),
     Deposit(AddressId),
     Link(LinkId),
+    Claim(Secret),
 }
 
 impl PayerPage {
@@ -33,8 +34,14 @@ impl PayerPage {
             "pay" => Some(Self::Checkout(IntentId::unchecked(id))),
             "deposit" => Some(Self::Deposit(AddressId::unchecked(id))),
             "l" => Some(Self::Link(LinkId::unchecked(id))),
+            "claim" => Some(Self::Claim(Secret::new(id))),
             _ => None,
         }
+    }
+
+    /// A claim's path is a secret.
+    pub fn path_for_log(path: &str) -> &str {
+        if matches!(Self::at(path), Some(Self::Claim(_))) { "/claim/…" } else { path }
     }
 
     pub fn id(&self) -> &str {
@@ -42,6 +49,7 @@ impl PayerPage {
             Self::Checkout(id) => id.as_str(),
             Self::Deposit(id) => id.as_str(),
             Self::Link(id) => id.as_str(),
+            Self::Claim(token) => token.expose(),
         }
     }
 
@@ -50,6 +58,7 @@ impl PayerPage {
             Self::Checkout(id) => db.any_intent(id)?.is_some(),
             Self::Deposit(id) => db.any_address(id)?.is_some(),
             Self::Link(id) => db.any_link(id)?.is_some(),
+            Self::Claim(token) => db.payout_to_claim(token)?.is_some(),
         })
     }
 

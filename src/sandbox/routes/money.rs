@@ -43,7 +43,7 @@ pub(super) fn routes() -> Routes {
 impl Sandbox {
     /// Closes a ledger with the payment in it `times` times, and gives the last one's hash.
     async fn send(&self, pay: Pay, memo: Option<Memo>, times: usize) -> Result<Option<String>> {
-        let parties = [&pay.from, &pay.to].map(|party| Account::unchecked(party.unmux().0.as_str()));
+        let parties = [&pay.from, &pay.to].map(Address::account);
         let is_to_self = parties[0] == parties[1];
         let needs_a_call = pay.from.is_contract() || pay.to.is_contract();
         if needs_a_call && memo.is_some() {
@@ -214,12 +214,12 @@ async fn sandbox_send_payout(sandbox: Sandbox, Path(id): Path<PayoutId>) -> Resu
     let _turn = sandbox.stage.turn.lock().await;
     let payout = sandbox.app.bookkeeper.store.read(move |db| db.any_payout(&id)).await?;
     let payout = payout.ok_or_else(|| Refusal::not_found("payout_not_found"))?;
-    payout.require_pending()?;
+    let to = payout.require_pending()?.clone();
 
     let amount = payout.outstanding();
     let done = format!("Sent {amount} {}.", payout.asset.code());
-    let memo = if payout.destination.is_contract() { None } else { Some(payout.memo) };
-    let pay = Pay { from: payout.account.address(), to: payout.destination, asset: payout.asset, amount };
+    let memo = payout.memo_to_send().cloned();
+    let pay = Pay { from: payout.account.address(), to, asset: payout.asset, amount };
     let hash = sandbox.send(pay, memo, 1).await?;
     Ok(sandbox.done(done, hash))
 }

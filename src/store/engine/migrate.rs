@@ -41,6 +41,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0011_stories.sqlite.sql"),
         postgres: include_str!("../migrations/0011_stories.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0012_wallets.sqlite.sql"),
+        postgres: include_str!("../migrations/0012_wallets.postgres.sql"),
+    },
 ];
 
 struct Migration {

@@ -1,8 +1,8 @@
 //! Queries on payouts.
 
 use crate::domain::{
-    Account, CLOCK_SKEW, IntentId, MerchantId, Money, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Pile, Time,
-    Transfer, TransferId,
+    Account, CLOCK_SKEW, IntentId, MerchantId, Money, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Pile,
+    Secret, Time, Transfer, TransferId,
 };
 use crate::store::{
     Db, Error, Page, Result, Window,
@@ -12,7 +12,8 @@ use crate::store::{
 record! {
     Payout in "payouts" by "id" {
         id, merchant, account, kind, status, destination, asset, amount, memo, reference_id, intent, transfer, sent_by,
-        tx_hash, request_id, not_before, created_at, updated_at, sent, about, has_generated_memo,
+        tx_hash, request_id, not_before, created_at, updated_at, sent, about, has_generated_memo, claim_token,
+        claimed_at,
     }
     derived { match_key: Payout::match_key, generated_memo: Payout::generated_memo }
     listed by created_at
@@ -36,6 +37,10 @@ impl Db<'_> {
     /// Whoever's it is.
     pub(crate) fn any_payout(&mut self, id: &PayoutId) -> Result<Option<Payout>> {
         self.first("WHERE id = ?1", params![id])
+    }
+
+    pub(crate) fn payout_to_claim(&mut self, token: &Secret) -> Result<Option<Payout>> {
+        self.first("WHERE claim_token = ?1", params![token])
     }
 
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
@@ -103,8 +108,8 @@ impl Db<'_> {
         Ok(Money(piles))
     }
 
-    pub fn has_pending_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
-        let clauses = "WHERE merchant = ?1 AND status = 'pending' AND account = ?2";
+    pub fn has_open_payout(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
+        let clauses = "WHERE merchant = ?1 AND status IN ('unclaimed', 'pending') AND account = ?2";
         self.exists("payouts", clauses, params![merchant, account])
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     books::{MerchantTx, RefundAmount},
     domain::{
-        Account, Address, Amount, Asset, Direction, IntentId, Memo, MemoType, Method, Movement, OnChain, Payout,
+        Account, Address, Amount, Asset, Claim, Direction, IntentId, Memo, MemoType, Method, Movement, OnChain, Payout,
         PayoutId, PayoutInstruction, Refusal, Seen, Time, TransferId, Unreadable,
     },
 };
@@ -97,7 +97,7 @@ pub struct TimedAction {
     pub action: Action,
 }
 
-/// Named as in `GET /actions`.
+/// Named as in `GET /actions`, which has all but a recipient's claim.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(tag = "action", deny_unknown_fields)]
 pub enum Action {
@@ -117,6 +117,13 @@ pub enum Action {
     Restore { transfer_id: TransferId },
     #[serde(rename = "refund.create")]
     Refund(StatedRefund),
+    #[serde(rename = "payout.claim")]
+    Claim {
+        payout_id: PayoutId,
+        destination: Address,
+        /// As `type:value`. Without it, the refund keeps its generated one.
+        memo: Option<Memo>,
+    },
     #[serde(rename = "payout.cancel")]
     CancelPayout { payout_id: PayoutId },
     #[serde(rename = "payout.complete")]
@@ -131,7 +138,8 @@ pub struct StatedRefund {
     payment_id: Option<IntentId>,
     transfer_id: Option<TransferId>,
     amount: Amount,
-    destination: Address,
+    /// Absent for one that is to be claimed.
+    destination: Option<Address>,
     memo_type: MemoType,
     memo: String,
     #[serde(default)]
@@ -146,7 +154,7 @@ impl StatedRefund {
             payment_id: payout.intent.clone(),
             transfer_id: payout.transfer.clone(),
             amount: payout.amount,
-            destination: payout.destination.clone(),
+            destination: payout.destination.clone().filter(|_| payout.claim_token.is_none()),
             memo_type: payout.memo.kind(),
             memo: payout.memo.value(),
             is_memo_generated: payout.has_generated_memo,
@@ -184,6 +192,9 @@ impl Action {
             Self::Dismiss { transfer_id } => tx.dismiss(&transfer_id).map(drop),
             Self::Restore { transfer_id } => tx.restore(&transfer_id).map(drop),
             Self::Refund(refund) => refund.create(tx),
+            Self::Claim { payout_id, destination, memo } => {
+                tx.claim_payout(&payout_id, Claim { destination, memo }).map(drop)
+            }
             Self::CancelPayout { payout_id } => tx.cancel_payout(&payout_id).map(drop),
             Self::CompletePayout { payout_id, transfer_id } => {
                 tx.complete_payout(&payout_id, &transfer_id, true).map(drop)

@@ -191,7 +191,7 @@ fn choose<T>(options: &[T], which: usize) -> lumenhook::Result<&T> {
 
 fn instruction(refund: &Refund) -> PayoutInstruction {
     PayoutInstruction {
-        destination: refund.to.clone(),
+        destination: Some(refund.to.clone()),
         memo: Some(Memo::Id(refund.memo)),
         reference_id: None,
         request_id: None,

@@ -15,7 +15,7 @@ use crate::domain::{
 /// To Alice, with the id memo 7.
 fn instruction() -> PayoutInstruction {
     PayoutInstruction {
-        destination: account("alice").address(),
+        destination: Some(account("alice").address()),
         memo: Some(Memo::Id(7)),
         reference_id: None,
         request_id: None,
@@ -144,7 +144,7 @@ fn a_transfer_of_ten_refunds_no_more_than_it_brought() {
 
 #[test]
 fn a_payout_has_a_destination_and_an_earliest_time() {
-    let to = |destination, memo| PayoutInstruction { destination, memo, ..instruction() };
+    let to = |destination, memo| PayoutInstruction { destination: Some(destination), memo, ..instruction() };
     let alice = account("alice");
     let contract = || Address::unchecked("CONTRACT");
     let cases = [

@@ -21,7 +21,7 @@ fn match_key(destination: &Address, reference: Option<Reference>, asset: &Asset,
 }
 
 impl Payout {
-    /// `None` once completed.
+    /// `None` until it is claimed, and once it is completed.
     pub fn match_key(&self) -> Option<String> {
         if self.status == PayoutStatus::Completed {
             return None;
@@ -31,7 +31,7 @@ impl Payout {
 
     /// As for incoming money, the memo is ignored where there is a muxed id.
     fn match_key_for(&self, amount: Amount) -> Option<String> {
-        let (destination, muxed_id) = self.destination.unmux();
+        let (destination, muxed_id) = self.destination.as_ref()?.unmux();
         let reference = match muxed_id {
             Some(id) => Some(Reference::number(id)),
             None => self.memo.reference(),
@@ -60,15 +60,17 @@ impl Payout {
         in_memo.into_iter().chain(movement.muxed_id).map(Memo::Id).collect()
     }
 
-    /// Whether `movement` has its destination, asset and generated memo.
+    /// Whether `movement` has its destination, asset and generated memo. A restore may have lost a claim, and the memo
+    /// is known only after one, so with no destination the memo is enough.
     pub(crate) fn is_named_by(&self, movement: &Movement) -> bool {
         let has_memo = self.has_generated_memo && Self::generated_memos_in(movement).contains(&self.memo);
-        has_memo && movement.asset == self.asset && self.is_destination_of(movement)
+        let is_for_it = self.destination.is_none() || self.is_destination_of(movement);
+        has_memo && movement.asset == self.asset && is_for_it
     }
 
     /// Behind a muxed destination are many people, and the id tells which.
     fn is_destination_of(&self, movement: &Movement) -> bool {
-        let (destination, muxed_id) = self.destination.unmux();
+        let Some((destination, muxed_id)) = self.destination.as_ref().map(Address::unmux) else { return false };
         movement.recipient == destination && (muxed_id.is_none() || muxed_id == movement.muxed_id)
     }
 
@@ -76,6 +78,10 @@ impl Payout {
         // A cancelled refund's transfer may have been assigned to an intent since.
         if let Some(intent) = &origin.intent {
             self.about = Some(intent.id.clone());
+        }
+        self.destination.get_or_insert_with(|| sent.movement.destination());
+        if self.status == PayoutStatus::Unclaimed {
+            self.status = PayoutStatus::Pending;
         }
         sent.payout = Some(self.id.clone());
         sent.intent.clone_from(&self.about);
@@ -175,13 +181,14 @@ mod tests {
     /// A refund to `destination` of 5, out of 10 received.
     fn refund(destination: Address) -> (Payout, Transfer) {
         let mut received = transfer(payment("10"));
-        let instruction = PayoutInstruction { destination, memo: None, reference_id: None, request_id: None };
+        let instruction =
+            PayoutInstruction { destination: Some(destination), memo: None, reference_id: None, request_id: None };
         let payout = Payout::refund_transfer(&mut received, Some(amount("5")), instruction, &mut context()).unwrap();
         (payout, received)
     }
 
     fn sent_for(payout: &Payout, units: &str) -> Movement {
-        let (recipient, muxed_id) = payout.destination.unmux();
+        let (recipient, muxed_id) = payout.destination.as_ref().unwrap().unmux();
         Movement { direction: Direction::Out, recipient, muxed_id, memo: Some(payout.memo.clone()), ..payment(units) }
     }
 

@@ -23,10 +23,10 @@ fn family_of(event: EventType) -> Family {
             ("Unmatched", "/UnmatchedFields", "Money has arrived that no payment or address could take.")
         }
         DepositReceived => ("Deposit", "/DepositFields", "Money has arrived at a deposit address."),
-        PayoutCompleted | PayoutMismatched => (
+        PayoutClaimed | PayoutCompleted | PayoutMismatched => (
             "Payout",
             "/PayoutFields",
-            "A refund or a payout has left your account, in full, in another amount, or after you cancelled it.",
+            "A refund or a payout has been claimed, and can be sent; or it has left your account, in full or not.",
         ),
         BindingCompleted | BindingReview | BindingRevoked => {
             ("Binding", "/BindingFields", "The account that a customer pays from was noted, questioned or forgotten.")

@@ -1,17 +1,17 @@
-// Keeps a checkout, a deposit's page or an invoice current. The server renders every state; this fetches it again, and
-// says so when it cannot.
+// Keeps a checkout, a deposit's page, an invoice or a claim current. The server renders every state; this fetches it
+// again, and says so when it cannot.
 
 import { copy, h } from "./dom.js";
 
 const POLL_MS = 1500;
-/** Money can still come for a closed payment, or be refunded, but there is less hurry. */
-const CLOSED_POLL_MS = 5000;
+/** Money can still come for a closed payment, or be refunded, but there is less hurry. So it is with a claim. */
+const SLOW_POLL_MS = 5000;
 const TIMEOUT_MS = 5000;
 /** One lost request is no news. */
 const FAILURES_TO_TELL = 2;
 const LEAVE_AFTER_MS = 3000;
 const MOST_ANNOUNCED = 3;
-const CLOSED = ["paid", "refunding", "refunded", "expired", "cancelled", "closed"];
+const UNHURRIED = ["paid", "refunding", "refunded", "expired", "cancelled", "closed", "unclaimed", "pending", "completed"];
 const RETURNED = `returned from ${location.pathname}`;
 const DAYS = new Intl.NumberFormat(document.documentElement.lang, { style: "unit", unit: "day", unitDisplay: "long" });
 const TIME = new Intl.DateTimeFormat(document.documentElement.lang, { dateStyle: "medium", timeStyle: "long" });
@@ -191,9 +191,9 @@ async function poll() {
   } catch {
     failures += 1;
   }
-  const isClosed = CLOSED.includes(main.dataset.phase ?? "");
+  const isUnhurried = UNHURRIED.includes(main.dataset.phase ?? "");
   clearTimeout(nextPoll);
-  nextPoll = window.setTimeout(poll, isClosed ? CLOSED_POLL_MS : POLL_MS);
+  nextPoll = window.setTimeout(poll, isUnhurried ? SLOW_POLL_MS : POLL_MS);
 }
 
 /** @param {SubmitEvent} event */

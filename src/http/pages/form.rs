@@ -1,0 +1,34 @@
+//! The entries of a form. Fields that a page does not know are not its concern.
+
+use axum::{
+    body::{Bytes, to_bytes},
+    extract::{FromRequest, Request},
+    http::{StatusCode, Uri},
+};
+use url::form_urlencoded;
+
+use crate::http::{ApiError, Result};
+
+/// The longest answers to a link's questions, in the letters that take most room, have 12 KiB.
+const MAX_BYTES: usize = 16 * 1024;
+
+pub(super) struct Form(Bytes);
+
+impl<S: Sync> FromRequest<S> for Form {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let body = to_bytes(request.into_body(), MAX_BYTES).await;
+        body.map(Self).map_err(|_| ApiError::plain(StatusCode::PAYLOAD_TOO_LARGE))
+    }
+}
+
+impl Form {
+    pub fn in_query(uri: &Uri) -> Self {
+        Self(uri.query().unwrap_or_default().to_owned().into())
+    }
+
+    pub fn field(&self, wanted: &str) -> Option<String> {
+        form_urlencoded::parse(&self.0).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
+    }
+}
