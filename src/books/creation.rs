@@ -4,8 +4,8 @@ use super::MerchantTx;
 use crate::{
     Result,
     domain::{
-        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentId, IntentRequest, LinkId, Memo, Quote,
-        Refusal, Time,
+        Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentId, IntentRequest, LinkId, Memo,
+        PayerDetails, Quote, Refusal, Time,
     },
 };
 
@@ -25,6 +25,7 @@ pub struct IntentOverrides {
     /// The rates that the request wants. They are fetched before the transaction, which must not wait for a market.
     pub quotes: Vec<Quote>,
     pub link: Option<LinkId>,
+    pub payer_details: PayerDetails,
     /// Of each of its options, in their order.
     pub tolerances: Vec<Amount>,
 }
@@ -42,6 +43,7 @@ impl MerchantTx<'_, '_> {
         }
         intent.request_id = overrides.request_id;
         intent.link = overrides.link;
+        intent.payer_details = overrides.payer_details;
         intent.asset = overrides.asset.unwrap_or(intent.asset);
         intent.created_at = overrides.created_at.unwrap_or(intent.created_at);
         intent.expires_at = overrides.expires_at.unwrap_or(intent.expires_at);

@@ -3,7 +3,7 @@
 use super::{IntentOverrides, MerchantTx};
 use crate::{
     Result,
-    domain::{Amount, Intent, Link, LinkId, LinkStatus, LinkTerms, Quote, Refusal, State, Time},
+    domain::{Amount, Intent, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Quote, Refusal, State, Time},
     store::{self, Db, IntentFilter, Window},
 };
 
@@ -83,6 +83,7 @@ impl MerchantTx<'_, '_> {
         &mut self,
         id: &LinkId,
         chosen: Option<Amount>,
+        payer_details: PayerDetails,
         crowd: Crowd,
         quotes: Result<Vec<Quote>, Refusal>,
     ) -> Result<Intent> {
@@ -92,7 +93,7 @@ impl MerchantTx<'_, '_> {
         if let Some(invoice) = self.db.invoice(&link)? {
             if let Some(open) = self.open_intent_of(&link)? {
                 if !invoice.should_replace(&open, chosen, self.reconciler.rules) {
-                    return Ok(open);
+                    return Ok(self.with_latest_details(open, payer_details)?);
                 }
                 self.cancel(&open.id)?;
             }
@@ -107,9 +108,20 @@ impl MerchantTx<'_, '_> {
             request_id: link.request_id,
             quotes: quotes?,
             link: Some(link.id),
+            payer_details,
             ..IntentOverrides::default()
         };
         self.create_intent(&terms.request(chosen), overrides)
+    }
+
+    /// Until real money has come, the last to fill in the form is the likeliest to pay, or has corrected a slip.
+    fn with_latest_details(&mut self, mut intent: Intent, details: PayerDetails) -> store::Result<Intent> {
+        let is_unpaid = intent.held == 0 && self.reconciler.rules.is_dust_of_listed(&intent.asset, intent.paid);
+        if is_unpaid && details != intent.payer_details {
+            self.db.set_payer_details(&intent.id, &details)?;
+            intent.payer_details = details;
+        }
+        Ok(intent)
     }
 
     /// A single-use link has at most one.

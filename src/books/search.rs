@@ -1,4 +1,4 @@
-//! Finds whatever an id, order, customer, memo, muxed address, sender, hash or page's URL stands for.
+//! Finds whatever an id, order, customer, payer, memo, muxed address, sender, hash or page's URL stands for.
 
 use std::{cmp::Reverse, collections::HashSet};
 

@@ -82,6 +82,7 @@ pub use self::{
         deposit::{AddressRequest, AddressStatus, DepositAddress},
         invoice::Invoice,
         link::{Link, LinkStatus, LinkTerms},
+        payer_details::{Detail, PayerDetails},
         price::{PaymentOption, Price, Quote, Rate, RatesWanted},
     },
     time::{Moment, Time, Zone},

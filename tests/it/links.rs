@@ -300,3 +300,49 @@ async fn a_typed_amount_is_read_in_the_pages_language_and_a_price_has_its_curren
         assert!(page.status == status && page.text.contains(words), "{typed} in {language}: {}", page.text);
     }
 }
+
+#[tokio::test]
+async fn a_payers_details_are_the_merchants_alone_until_they_are_erased() {
+    let w = World::started().await;
+    let link = w.post("/v1/links", json!({ "amount": "10", "collect": ["note", " Email", "name", "name"] })).await.ok();
+    assert_eq!(link["collect"], json!(["email", "name", "note"]));
+    let refused = submit(&w, &link, "email=zelda&name=%3Cb%3EZelda").await;
+    assert!(refused.status == 400 && refused.text.contains("Enter one email address"), "{}", refused.text);
+    assert!(refused.text.contains("Zelda") && !refused.text.contains("<b>"), "{}", refused.text);
+
+    submit(&w, &link, "email=+Zelda%40example.com&name=Zelda+Quill&note=%3DRing%0D%0Atwice").await;
+    let intent = w.get("/v1/search?q=zelda@EXAMPLE.com").await["payments"][0].take();
+    assert_eq!(intent["payer"], json!({ "email": "Zelda@example.com", "name": "Zelda Quill", "note": "=Ring\ntwice" }));
+    assert_eq!(w.get("/v1/search?q=zelda+quill").await["payments"][0]["id"], intent["id"]);
+    let sheet = w.request(Method::GET, "/v1/payments?format=csv").reply().await.text;
+    assert!(sheet.contains("Zelda@example.com,Zelda Quill,\"'=Ring\ntwice\""), "{sheet}");
+
+    w.pay(&intent, "10");
+    w.story(&intent, &["completed 10.00"]).await;
+    let receipt = json!(format!("{}/receipt", text(&intent["checkout_url"])));
+    for url in [&link["url"], &intent["checkout_url"], &receipt] {
+        let page = w.page(url).await;
+        assert!(page.status == 200 && !page.text.contains("Zelda") && !page.text.contains("=Ring"), "{}", page.text);
+    }
+
+    w.post(&format!("/v1/payments/{}/redact", id(&intent)), json!({})).await.ok();
+    assert_eq!(w.get(&format!("/v1/payments/{}", id(&intent))).await["payer"], Value::Null);
+    assert_eq!(w.in_database_files(&["Zelda", "zelda", "=Ring", "=ring"]), [""; 0]);
+}
+
+#[tokio::test]
+async fn an_invoices_payer_can_be_corrected_only_until_money_has_come() {
+    let w = World::started().await;
+    let link = w.post("/v1/links", json!({ "amount": "10", "single_use": true, "collect": ["name"] })).await.ok();
+    let after_posting = async |form| {
+        submit(&w, &link, form).await;
+        w.get("/v1/payments").await["payments"][0].take()
+    };
+    after_posting("name=Zlda").await;
+    let intent = after_posting("name=Zelda&email=unasked@example.com").await;
+    assert_eq!(intent["payer"], json!({ "email": null, "name": "Zelda", "note": null }));
+
+    w.pay(&intent, "4");
+    w.story(&intent, &["underpaid 4.00"]).await;
+    assert_eq!(after_posting("name=Mallory").await["payer"], intent["payer"]);
+}

@@ -168,7 +168,7 @@ async fn exercise_selling(c: &Clockwork) {
         tx.open_address(&request, Default::default())?;
         let terms: LinkTerms = serde_json::from_str(r#"{"amount": 1}"#).unwrap();
         let link = tx.create_link(LinkRequest { terms, single_use: true, expires_at: None, request_id: None }, &[])?;
-        tx.pay_link(&link.id, None, Crowd::Newcomers, Ok(Vec::new()))
+        tx.pay_link(&link.id, None, Default::default(), Crowd::Newcomers, Ok(Vec::new()))
     });
     let intent = selling.await.unwrap();
     c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7)))]);

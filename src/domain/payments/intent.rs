@@ -1,7 +1,8 @@
 //! Payment intents: what a merchant asks to be paid.
 
 use crate::domain::{
-    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, Movement, PaymentOption, Price, Refusal, Time,
+    Account, Address, Amount, Asset, IntentId, LinkId, Memo, MerchantId, Movement, PayerDetails, PaymentOption, Price,
+    Refusal, Time,
 };
 
 /// Each is enough to settle the intent, so more would only make a review longer.
@@ -88,6 +89,7 @@ pub struct Intent {
     pub options: Option<Vec<PaymentOption>>,
     /// The link that it was made through.
     pub link: Option<LinkId>,
+    pub payer_details: PayerDetails,
 }
 
 impl Intent {

@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use crate::domain::{
-    Account, Amount, Assets, Currency, Intent, IntentId, Memo, MemoType, MerchantId, Quote, Refusal, State, Time,
-    TxContext, bounded_text,
+    Account, Amount, Assets, Currency, Intent, IntentId, Memo, MemoType, MerchantId, PayerDetails, Quote, Refusal,
+    State, Time, TxContext, bounded_text,
 };
 
 const DEFAULT_TTL: Duration = Duration::from_hours(1);
@@ -109,6 +109,7 @@ impl IntentRequest {
             price,
             options: if is_plain { None } else { Some(options) },
             link: None,
+            payer_details: PayerDetails::default(),
             memo: Memo::from_request(self.memo.as_deref(), self.memo_type)?.unwrap_or_else(|| Memo::generate(context)),
             state: State::Pending,
             paid: Amount::ZERO,

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::typed_amount::{self, Mistyped};
 use crate::domain::{
-    Amount, Asset, Currency, Intent, IntentRequest, LinkId, MerchantId, Price, Refusal, Time,
+    Amount, Asset, Currency, Detail, Intent, IntentRequest, LinkId, MerchantId, Price, Refusal, Time,
     amount::DECIMALS,
     payments::intent_request::{OptionRequest, PriceRequest},
     webhooks::event::json,
@@ -74,6 +74,8 @@ pub struct LinkTerms {
     pub description: Option<String>,
     pub return_url: Option<String>,
     pub metadata: Option<Box<RawValue>>,
+    /// What the payer is asked for.
+    pub collect: Vec<Detail>,
 }
 
 impl LinkTerms {
@@ -105,6 +107,8 @@ impl LinkTerms {
         if self.currency.is_some() {
             self.currency = trial.price.as_ref().map(|price| price.currency.to_string());
         }
+        self.collect.sort();
+        self.collect.dedup();
         self.reference_id.clone_from(&trial.reference_id);
         self.customer_id.clone_from(&trial.customer_id);
         self.description.clone_from(&trial.description);

@@ -14,7 +14,7 @@ use crate::{
 
 /// Erase a customer
 ///
-/// Their id, descriptions and metadata go from payments, addresses, links, events and webhook bodies, with the notes
+/// Their id, details, descriptions and metadata go from payments, addresses, links, events and webhook bodies, with the notes
 /// and your own events that concern them. Their binding is deleted. Amounts and hashes stay. It cannot be undone,
 /// and is safe to repeat.
 #[utoipa::path(
@@ -34,7 +34,7 @@ pub async fn redact_customer(subject: Managed<String>, body: Body<Remark>) -> Re
 
 /// Erase a payment that has no customer
 ///
-/// Its description and metadata go, with the notes and your own events that concern it. A single-use link is erased
+/// Its payer, description and metadata go, with the notes and your own events that concern it. A single-use link is erased
 /// together with all its payments. Amounts and hashes stay. It cannot be undone, and is safe to repeat.
 #[utoipa::path(
     post,

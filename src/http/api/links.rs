@@ -15,7 +15,7 @@ use super::{
 use crate::{
     books::{LinkRequest, MerchantTx},
     domain::{
-        Amount, Currency, Link, LinkId, LinkStatus, LinkTerms, MerchantId, Price, Refusal, Role, Time,
+        Amount, Currency, Detail, Link, LinkId, LinkStatus, LinkTerms, MerchantId, Price, Refusal, Role, Time,
         payments::intent_request::{OptionRequest, PriceRequest},
         selling::link::FixedOption,
     },
@@ -43,6 +43,8 @@ pub(super) struct LinkBody {
     max_amount: Option<Box<RawValue>>,
     /// It has one open payment at a time, which asks for what is left to pay, and closes when one settles.
     single_use: Option<bool>,
+    /// What to ask the payer for. The answers are each payment's `payer`, and only the note may be left blank.
+    collect: Option<Vec<Detail>>,
     /// When the link closes.
     expires_at: Option<Time>,
     /// How long each of its payments stays open.
@@ -84,6 +86,7 @@ impl LinkBody {
             description: self.description,
             return_url: self.return_url,
             metadata: self.metadata,
+            collect: self.collect.unwrap_or_default(),
         };
         let single_use = self.single_use.unwrap_or(false);
         Ok(LinkRequest { terms, single_use, expires_at: self.expires_at, request_id: caller.request_id.clone() })
@@ -98,6 +101,7 @@ pub(super) struct LinkView {
     url: String,
     status: LinkStatus,
     single_use: bool,
+    collect: Vec<Detail>,
     /// Of a single-use link: what its payments were credited and have not refunded, each at its own rate. It is in
     /// the link's currency, or else in its asset or its first option's.
     paid_amount: Option<Amount>,
@@ -142,6 +146,7 @@ impl LinkView {
             asset: terms.asset_code(),
             price: terms.fixed_price(),
             options: terms.fixed_options(),
+            collect: terms.collect,
             assets: terms.assets,
             currency: terms.currency,
             min_amount: terms.min_amount,

@@ -9,7 +9,8 @@ use crate::{
     books::{counts_toward_invoice, disputes, excess_of},
     domain::{
         self, Account, Address, Amount, Asset, Direction, Intent, IntentId, LinkId, MemoType, MerchantId, Money,
-        PaymentOption, Price, Rate, RefundStatus, Remittance, Role, Rules, Status, Time, Transfer, chain::sep7,
+        PayerDetails, PaymentOption, Price, Rate, RefundStatus, Remittance, Role, Rules, Status, Time, Transfer,
+        chain::sep7,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -61,6 +62,8 @@ pub(super) struct Payment {
     tx_hash: Option<String>,
     reference_id: Option<String>,
     customer_id: Option<String>,
+    /// Null unless its link has asked.
+    payer: Option<PayerDetails>,
     description: Option<String>,
     return_url: Option<String>,
     webhook_url: Option<String>,
@@ -165,6 +168,7 @@ impl Payment {
             tx_hash: intent.tx_hash,
             reference_id: intent.reference_id,
             customer_id: intent.customer_id,
+            payer: Some(intent.payer_details).filter(|details| !details.is_empty()),
             description: intent.description,
             return_url: intent.return_url,
             webhook_url: intent.webhook_url.map(|url| role.view_of_url(url)),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
-    domain::{AnyTransfer, Assets, Intent, MerchantId, Money, Movement, OnChain, Role},
+    domain::{AnyTransfer, Assets, Detail, Intent, MerchantId, Money, Movement, OnChain, Role},
     store::{Db, Page, Result},
 };
 
@@ -71,6 +71,9 @@ pub(super) static PAYMENTS: Sheet = Sheet {
         "not_credited_amount",
         "excess",
         "received_in_other_assets",
+        "payer_email",
+        "payer_name",
+        "payer_note",
     ],
 };
 
@@ -116,6 +119,9 @@ pub(super) fn payment_rows(app: &App, db: &mut Db, page: Page<Intent>, role: Rol
         let mut row = json!(Payment::without_transfers(app, db, intent.clone(), &money, role)?);
         add_price(&mut row, Some(&intent));
         add_money(&mut row, &intent, &money, assets);
+        for detail in Detail::ALL {
+            row[format!("payer_{detail}")] = row["payer"][detail.as_str()].clone();
+        }
         items.push(row);
     }
     Ok(Page { items, next: page.next })

@@ -154,11 +154,8 @@ pub(super) async fn claim(
     form: Form,
 ) -> Result<Response> {
     let Some(mut visit) = Visit::load(&app, &token, language).await? else { return not_found(language, "no_link") };
-    let mut entries = Entries {
-        destination: form.field("destination").unwrap_or_default(),
-        memo: form.field("memo").unwrap_or_default(),
-        memo_type: form.field("memo_type"),
-    };
+    let mut entries =
+        Entries { destination: form.text("destination"), memo: form.text("memo"), memo_type: form.field("memo_type") };
     let read = Claim::read(&visit.payout, &entries.destination, &entries.memo, entries.memo_type.as_deref());
     if read == Err(Unclaimable::SecretKey) {
         entries.destination.clear();

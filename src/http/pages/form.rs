@@ -12,6 +12,7 @@ use crate::http::{ApiError, Result};
 /// The longest answers to a link's questions, in the letters that take most room, have 12 KiB.
 const MAX_BYTES: usize = 16 * 1024;
 
+#[derive(Default)]
 pub(super) struct Form(Bytes);
 
 impl<S: Sync> FromRequest<S> for Form {
@@ -26,6 +27,11 @@ impl<S: Sync> FromRequest<S> for Form {
 impl Form {
     pub fn in_query(uri: &Uri) -> Self {
         Self(uri.query().unwrap_or_default().to_owned().into())
+    }
+
+    /// Empty if there is no such field.
+    pub fn text(&self, name: &str) -> String {
+        self.field(name).unwrap_or_default()
     }
 
     pub fn field(&self, wanted: &str) -> Option<String> {

@@ -24,7 +24,8 @@ use super::{
 use crate::{
     books::{MerchantTx, disputes},
     domain::{
-        Amount, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, Pile, Price, RefundStatus, Refusal, Time,
+        Amount, Detail, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Pile, Price,
+        RefundStatus, Refusal, Time,
     },
     http::{ApiError, App, Result, State, limiter::Client},
     store::{self, Db, IntentFilter, Window},
@@ -148,7 +149,9 @@ struct LinkPage {
     standing: Standing,
     /// `None` unless it is an invoice, whose page keeps itself current.
     version: Option<String>,
-    typed: String,
+    asked: Vec<Detail>,
+    /// What the payer has typed, if it was refused.
+    form: Form,
     problem: Option<String>,
 }
 
@@ -169,7 +172,8 @@ impl LinkPage {
             most: terms.max_amount.map(|most| in_unit(terms, most, shop.language)),
             standing,
             version,
-            typed: String::new(),
+            asked: link.terms.collect,
+            form: Form::default(),
             problem: None,
             description: link.terms.description,
             shop,
@@ -220,26 +224,50 @@ pub(super) async fn pay(
     language: Language,
     form: Form,
 ) -> Result<Response> {
-    let typed = form.field("amount").unwrap_or_default();
     let visit = app.visit(id.clone(), move |app, db| Visit::load(app, db, &id, language)).await?;
     let Some(visit) = visit else { return not_found(language, "no_link") };
 
-    let terms = visit.asks.as_ref().unwrap_or(&visit.link.terms);
-    let (status, problem) = match terms.chosen_amount(&typed, language.decimal_mark()) {
-        Err(mistyped) => (
-            StatusCode::BAD_REQUEST,
-            advice_on(mistyped, &unit_of(terms), |amount| in_unit(terms, amount, language), language),
-        ),
-        Ok(chosen) => match start_payment(&app, &visit.link, chosen, client).await {
+    let (status, problem) = match Entries::read(&visit, &form) {
+        Err(advice) => (StatusCode::BAD_REQUEST, advice),
+        Ok(entries) => match start_payment(&app, &visit.link, entries, client).await {
             Ok(intent) => return Ok(Redirect::to(&format!("../pay/{intent}")).into_response()),
             Err(refusal) => (refusal.status, for_payer(&refusal, &visit.shop)),
         },
     };
-    let page = LinkPage { typed, problem: Some(problem.to_string()), ..LinkPage::new(&app, visit) };
+    let page = LinkPage { form, problem: Some(problem.to_string()), ..LinkPage::new(&app, visit) };
     render(status, &page)
 }
 
-async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>, client: Client) -> Result<IntentId> {
+/// What the form says.
+struct Entries {
+    chosen: Option<Amount>,
+    details: PayerDetails,
+}
+
+impl Entries {
+    fn read(visit: &Visit, form: &Form) -> Result<Self, Phrase> {
+        let language = visit.shop.language;
+        let terms = visit.asks.as_ref().unwrap_or(&visit.link.terms);
+        let on_amount =
+            |mistyped| advice_on(mistyped, &unit_of(terms), |amount| in_unit(terms, amount, language), language);
+        let on_detail = |detail: Detail| {
+            let key = match detail {
+                Detail::Email => "bad_email",
+                Detail::Name => "bad_name",
+                Detail::Note => "bad_note",
+            };
+            language.say(key).with("most", detail.max_chars())
+        };
+        Ok(Self {
+            chosen: terms.chosen_amount(&form.text("amount"), language.decimal_mark()).map_err(on_amount)?,
+            details: PayerDetails::read(&visit.link.terms.collect, |detail| form.text(detail.as_str()))
+                .map_err(on_detail)?,
+        })
+    }
+}
+
+async fn start_payment(app: &Arc<App>, link: &Link, entries: Entries, client: Client) -> Result<IntentId> {
+    let Entries { chosen, details } = entries;
     link.require_active(app.now())?;
     let request = link.terms.request(chosen);
     let crowd = app.limiter.count_post(&link.id, client)?;
@@ -251,7 +279,7 @@ async fn start_payment(app: &Arc<App>, link: &Link, chosen: Option<Amount>, clie
     let job = move |tx: &mut MerchantTx| -> crate::Result<_> {
         let _turn = turn;
         let quotes = quotes.map(|quotes| shared.offered(quotes, &request, &tx.merchant.account));
-        let intent = tx.pay_link(&id, chosen, crowd, quotes)?;
+        let intent = tx.pay_link(&id, chosen, details, crowd, quotes)?;
         shared.require_receivable(&intent)?;
         Ok(intent.id)
     };

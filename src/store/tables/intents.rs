@@ -3,7 +3,7 @@
 use std::{collections::HashMap, ops::RangeInclusive};
 
 use super::doubts::IS_UNDISPUTED;
-use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, Reference, State, Status, Time};
+use crate::domain::{Account, Intent, IntentId, LinkId, MerchantId, PayerDetails, Reference, State, Status, Time};
 use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
@@ -12,6 +12,7 @@ record! {
         reference_id, customer_id, description, return_url, metadata, webhook_url, request_id, created_at, updated_at,
         expires_at, price, options, link,
     }
+    with payer_details: PayerDetails { payer_email, payer_name, payer_note }
     derived { reference: |intent: &Intent| intent.memo.reference(), expiry_due: Intent::expiry_due }
     listed by created_at
 }
@@ -61,6 +62,12 @@ impl Db<'_> {
              WHERE id = ?1",
             params![id, description, metadata, expires_at, intent.expiry_due(), updated_at],
         )
+    }
+
+    pub(crate) fn set_payer_details(&mut self, id: &IntentId, details: &PayerDetails) -> Result<()> {
+        let PayerDetails { payer_email, payer_name, payer_note } = details;
+        let sql = "UPDATE intents SET payer_email = ?2, payer_name = ?3, payer_note = ?4 WHERE id = ?1";
+        self.execute(sql, params![id, payer_email, payer_name, payer_note])
     }
 
     pub(crate) fn intents(&mut self, ids: &[&IntentId]) -> Result<Vec<Intent>> {

@@ -57,7 +57,11 @@ impl Db<'_> {
         references: &[Reference],
         window: &Window,
     ) -> Result<Page<Intent>> {
-        self.list(merchant, &Search::for_payable(text, references).or_any_case("lower(reference_id)", text), window)
+        let mut search = Search::for_payable(text, references);
+        for column in ["lower(reference_id)", "lower(payer_email)", "lower(payer_name)", "lower(payer_note)"] {
+            search = search.or_any_case(column, text);
+        }
+        self.list(merchant, &search, window)
     }
 
     pub(crate) fn search_addresses(

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
-const OUTCOME_FIELDS: [&str; 15] = [
+const OUTCOME_FIELDS: [&str; 16] = [
     "status",
     "disputed",
     "paid_amount",
@@ -33,6 +33,7 @@ const OUTCOME_FIELDS: [&str; 15] = [
     "muxed_address",
     "payment_uri",
     "checkout_url",
+    "payer",
     "tx_hash",
     "transfers",
 ];
