@@ -15,7 +15,12 @@ use axum::{
 use subtle::ConstantTimeEq;
 use tokio::time::timeout;
 
-use super::{ApiError, App, Result, State, caller::Caller, limiter::Client, pages::PayerPage};
+use super::{
+    ApiError, App, Result, State,
+    caller::Caller,
+    limiter::Client,
+    pages::{PayerPage, Reader},
+};
 use crate::domain::{ApiKey, Secret};
 
 /// For a whole request, on top of one webhook attempt, which a redelivery waits for.
@@ -57,7 +62,7 @@ pub(super) async fn admit(app: State, request: Request, next: Next) -> Response 
     let method = request.method().clone();
     let uri = request.uri().clone();
     let request_id = request.headers().get(REQUEST_ID).cloned();
-    let language = PayerPage::language_of(&request);
+    let reader = Reader::of(&request);
 
     let response = match timeout(REQUEST_TIME + app.queue.timeout, handle(&app, request, next)).await {
         Ok(response) => response,
@@ -67,8 +72,8 @@ pub(super) async fn admit(app: State, request: Request, next: Next) -> Response 
         }
     };
     let mut response = in_our_shape(response);
-    if let Some(language) = language {
-        response = PayerPage::explain_outage(response, language);
+    if let Some(reader) = reader {
+        response = reader.explain_outage(response);
     }
 
     let headers = response.headers_mut();

@@ -101,12 +101,48 @@ async fn pages_speak_the_payers_language() {
 }
 
 #[tokio::test]
-async fn a_generated_reference_is_text_in_a_link_and_an_exchanges_memo_keeps_its_type() {
+async fn a_numeric_reference_is_text_in_a_link_and_an_exchanges_memo_keeps_its_type() {
     let w = World::started().await;
     let intent = w.intent(json!({})).await;
     let wanted = format!("&asset_code=XLM&memo={}&memo_type=MEMO_TEXT", text(&intent["memo"]));
     assert!(text(&intent["payment_uri"]).contains(&wanted), "{intent}");
 
+    let own = w.intent(json!({ "memo": 1042 })).await;
+    assert!(text(&own["payment_uri"]).contains("&memo=1042&memo_type=MEMO_TEXT"), "{own}");
+
     let to_exchange = json!({ "destination": payer(), "amount": "1", "memo": intent["memo"], "memo_type": "id" });
     assert!(text(&w.post("/v1/payouts", to_exchange).await.ok()["payment_uri"]).contains("memo_type=MEMO_ID"));
+}
+
+#[tokio::test]
+async fn a_receipt_has_the_price_each_transfer_and_the_refunds() {
+    let mut w = World::new().await;
+    w.config["rates"] = json!({ "fixed": { "XLM/EUR": "0.25" } });
+    w.start().await;
+    let terms =
+        json!({ "price": { "amount": "20", "currency": "EUR" }, "reference_id": "A-17", "customer_id": "zelda" });
+    let intent = w.post("/v1/payments", terms).await.ok();
+    let url = json!(format!("{}/receipt", text(&intent["checkout_url"])));
+    let first = w.pay(&intent, "30");
+    w.story(&intent, &["underpaid 30.00"]).await;
+    assert_eq!((w.page(&url).await.status, &intent["receipt_url"]), (404, &Value::Null));
+
+    // A stranger's small change, before and after, pushes nothing of the payer's off the sheet.
+    w.chain.close(vec![payment(&intent, "0.001"); 50]);
+    let second = w.pay(&intent, "49.95");
+    w.chain.close(vec![payment(&intent, "0.02"); 50]);
+    w.caught_up().await;
+    let refunds = format!("/v1/payments/{}/refunds", id(&intent));
+    w.post(&refunds, json!({ "claim": true, "price_amount": "5" })).await.ok();
+
+    assert_eq!(w.get(&format!("/v1/payments/{}", id(&intent))).await["receipt_url"], url);
+    let page = w.page(&url).await.text;
+    for words in
+        ["A-17", "20.00 EUR", "1 XLM = 0.25 EUR", &first, &second, "20.00 XLM", "Not all sent yet", "There is more"]
+    {
+        assert!(page.contains(words), "{words}: {page}");
+    }
+    for hidden in ["zelda", "/claim/", payer().as_str()] {
+        assert!(!page.contains(hidden), "{hidden}: {page}");
+    }
 }

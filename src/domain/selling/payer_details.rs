@@ -60,7 +60,11 @@ impl PayerDetails {
     /// Only what is `asked` is kept. The error is the first answer that will not do.
     pub fn read(asked: &[Detail], typed: impl Fn(Detail) -> String) -> Result<Self, Detail> {
         let answer = |detail| if asked.contains(&detail) { detail.read(&typed(detail)) } else { Ok(None) };
-        Ok(Self { payer_email: answer(Detail::Email)?, payer_name: answer(Detail::Name)?, payer_note: answer(Detail::Note)? })
+        Ok(Self {
+            payer_email: answer(Detail::Email)?,
+            payer_name: answer(Detail::Name)?,
+            payer_note: answer(Detail::Note)?,
+        })
     }
 
     pub fn is_empty(&self) -> bool {

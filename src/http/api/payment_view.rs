@@ -58,6 +58,8 @@ pub(super) struct Payment {
     /// SEP-7, for what is still due. Null once the payment is closed.
     payment_uri: Option<String>,
     checkout_url: String,
+    /// Null until it has settled.
+    receipt_url: Option<String>,
     /// Of the latest credited transfer.
     tx_hash: Option<String>,
     reference_id: Option<String>,
@@ -160,6 +162,7 @@ impl Payment {
             muxed_address: intent.muxed_address(),
             payment_uri: payment_uri(&intent, &intent.asset, rules),
             checkout_url: format!("{}/pay/{}", app.public_url, intent.id),
+            receipt_url: intent.state.is_settled().then(|| format!("{}/pay/{}/receipt", app.public_url, intent.id)),
             id: intent.id,
             price: intent.price,
             link_id: intent.link,

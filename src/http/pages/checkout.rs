@@ -13,7 +13,7 @@ use super::{
     instructions::Instructions,
     language::Language,
     money::Row,
-    parts::{Choice, Shop, asked_asset, not_found, render, sandbox_status},
+    parts::{Choice, Page, Shop, asked_asset, not_found, render, sandbox_status},
     progress::{Phase, Progress},
 };
 use crate::{
@@ -55,6 +55,8 @@ struct Checkout {
     leaves_by_itself: bool,
     sandbox_status: Option<&'static str>,
 }
+
+impl Page for Checkout {}
 
 impl Checkout {
     fn new(app: &App, shop: Shop, progress: Progress, uri: &Uri) -> Self {

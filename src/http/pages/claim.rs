@@ -15,7 +15,7 @@ use super::{
     form::Form,
     language::Language,
     money::{ends_of, unit_of},
-    parts::{Shop, not_found, render, version_of},
+    parts::{Page, Shop, not_found, render, version_of},
 };
 use crate::{
     Error,
@@ -74,6 +74,8 @@ struct Entries {
     memo: String,
     memo_type: Option<String>,
 }
+
+impl Page for ClaimPage {}
 
 impl ClaimPage {
     fn new(app: &App, visit: Visit) -> Self {

@@ -14,7 +14,7 @@ use super::{
     instructions::Instructions,
     language::Language,
     money::{Arrivals, Row},
-    parts::{Choice, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
+    parts::{Choice, Page, Shop, asked_asset, is_delayed, not_found, render, sandbox_status, version_of},
     typed_amount::advice_on,
 };
 use crate::{
@@ -79,6 +79,8 @@ struct DepositPage {
     problem: Option<String>,
     sandbox_status: Option<&'static str>,
 }
+
+impl Page for DepositPage {}
 
 impl DepositPage {
     fn new(app: &App, shop: Shop, address: DepositAddress, standing: Standing, uri: &Uri) -> Self {

@@ -18,7 +18,7 @@ use super::{
     form::Form,
     language::{Language, Phrase},
     money::{Row, Wording},
-    parts::{Shop, is_delayed, not_found, render, version_of},
+    parts::{Page, Shop, is_delayed, not_found, render, version_of},
     typed_amount::advice_on,
 };
 use crate::{
@@ -154,6 +154,8 @@ struct LinkPage {
     form: Form,
     problem: Option<String>,
 }
+
+impl Page for LinkPage {}
 
 impl LinkPage {
     fn new(app: &App, visit: Visit) -> Self {

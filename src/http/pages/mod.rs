@@ -1,4 +1,4 @@
-//! The pages: checkouts, deposit addresses, links and claims for payers, the console for merchants, and the
+//! The pages: checkouts, receipts, deposit addresses, links and claims for payers, the console for merchants, and the
 //! API reference.
 //!
 //! Everything is in the binary, and every link is relative, so the pages also work behind a
@@ -16,6 +16,7 @@ mod money;
 mod parts;
 mod payer_page;
 mod progress;
+mod receipt;
 mod typed_amount;
 
 use std::sync::Arc;
@@ -29,7 +30,10 @@ use axum::{
     routing::get,
 };
 
-pub(super) use self::{brand::logo_path, payer_page::PayerPage};
+pub(super) use self::{
+    brand::logo_path,
+    payer_page::{PayerPage, Reader},
+};
 use super::App;
 
 /// No inline script or style, nothing from another host, and no other site's frame around it.
@@ -50,9 +54,11 @@ const ASSETS: &[(&str, &str)] = assets![
     "checkout.css",
     "console.css",
     "docs.css",
+    "receipt.css",
     "checkout.js",
     "docs.js",
     "dom.js",
+    "receipt.js",
     "console/addresses.js",
     "console/amounts.js",
     "console/api.js",
@@ -93,6 +99,7 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/pay/{id}", get(checkout::show))
         .route("/pay/{id}/status", get(checkout::status))
+        .route("/pay/{id}/receipt", get(receipt::show))
         .route("/deposit/{id}", get(deposit::show))
         .route("/deposit/{id}/status", get(deposit::status))
         .route("/l/{id}", get(link::show).post(link::pay))

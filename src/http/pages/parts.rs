@@ -19,7 +19,15 @@ use crate::{
     store::{self, Db},
 };
 
-pub(super) fn render(status: StatusCode, template: &impl Template) -> Result<Response, ApiError> {
+/// A template that extends `layout.html`.
+pub(super) trait Page: Template {
+    /// The way from its address to the service's root.
+    fn root(&self) -> &'static str {
+        ".."
+    }
+}
+
+pub(super) fn render(status: StatusCode, template: &impl Page) -> Result<Response, ApiError> {
     let html = template.render().map_err(|_| ApiError::plain(StatusCode::INTERNAL_SERVER_ERROR))?;
     let is_passing = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
     let retry_after = is_passing.then_some([(header::RETRY_AFTER, "2")]);
@@ -30,13 +38,20 @@ pub(super) fn render(status: StatusCode, template: &impl Template) -> Result<Res
 #[derive(Template)]
 #[template(path = "notice.html")]
 pub(super) struct Notice {
+    pub root: &'static str,
     pub language: Language,
     pub title: &'static str,
     pub text: &'static str,
 }
 
+impl Page for Notice {
+    fn root(&self) -> &'static str {
+        self.root
+    }
+}
+
 pub(super) fn not_found(language: Language, title: &'static str) -> Result<Response, ApiError> {
-    render(StatusCode::NOT_FOUND, &Notice { language, title, text: "not_found_text" })
+    render(StatusCode::NOT_FOUND, &Notice { root: "..", language, title, text: "not_found_text" })
 }
 
 /// Who is being paid, and in what language to say so.

@@ -9,6 +9,7 @@ use axum::{
 use super::{
     language::Language,
     parts::{Notice, render},
+    receipt,
 };
 use crate::{
     domain::{AddressId, IntentId, LinkId, Secret},
@@ -61,23 +62,36 @@ impl PayerPage {
             Self::Claim(token) => db.payout_to_claim(token)?.is_some(),
         })
     }
+}
 
-    /// `None` unless a payer will read the answer.
-    pub fn language_of(request: &Request) -> Option<Language> {
+/// A payer who will read the answer to a request.
+pub(in crate::http) struct Reader {
+    language: Language,
+    root: &'static str,
+}
+
+impl Reader {
+    /// `None` for what a page's script asks, and for all else.
+    pub fn of(request: &Request) -> Option<Self> {
         let path = request.uri().path();
-        let is_read = Self::at(path).is_some() && matches!(path.split('/').nth(3), None | Some("" | "receipt"));
-        is_read.then(|| Language::of(request.headers()))
+        PayerPage::at(path)?;
+        let root = match path.split('/').nth(3) {
+            None => "..",
+            Some("receipt") => receipt::ROOT,
+            Some(_) => return None,
+        };
+        Some(Self { language: Language::of(request.headers()), root })
     }
 
     /// Turns the API's form of a refusal or a failure into a page that tries again by itself.
-    pub fn explain_outage(response: Response, language: Language) -> Response {
+    pub fn explain_outage(self, response: Response) -> Response {
         let status = response.status();
         let is_outage = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
         let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
         if !is_outage || !is_json {
             return response;
         }
-        let busy = Notice { language, title: "busy", text: "busy_text" };
+        let busy = Notice { root: self.root, language: self.language, title: "busy", text: "busy_text" };
         let Ok(mut page) = render(status, &busy) else { return response };
         page.headers_mut().insert(header::RETRY_AFTER, TRY_AGAIN_SECS);
         page.headers_mut().insert(header::REFRESH, TRY_AGAIN_SECS);

@@ -67,8 +67,12 @@ impl Phase {
         }
     }
 
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Paid | Self::Refunding | Self::Refunded)
+    }
+
     pub fn is_closed(self) -> bool {
-        matches!(self, Self::Paid | Self::Refunding | Self::Refunded | Self::Expired | Self::Cancelled)
+        self.is_settled() || matches!(self, Self::Expired | Self::Cancelled)
     }
 }
 

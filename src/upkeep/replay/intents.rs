@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// What the API says of a payment that is no part of how it was asked for.
-const OUTCOME_FIELDS: [&str; 16] = [
+const OUTCOME_FIELDS: [&str; 17] = [
     "status",
     "disputed",
     "paid_amount",
@@ -33,6 +33,7 @@ const OUTCOME_FIELDS: [&str; 16] = [
     "muxed_address",
     "payment_uri",
     "checkout_url",
+    "receipt_url",
     "payer",
     "tx_hash",
     "transfers",
