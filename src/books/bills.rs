@@ -4,7 +4,7 @@ use super::disputes::{self, Concern};
 use crate::{
     Result,
     domain::{Account, AddressId, Amount, Asset, IntentId, MerchantId, PayoutId, Refusal, Remittance, Rules, Time},
-    store::{self, Db, Window},
+    store::{self, Db, TransferFilter, Window},
 };
 
 /// How many of a merchant's latest disputes are looked through for a payout.
@@ -25,6 +25,7 @@ pub(crate) struct Wish {
 }
 
 pub(crate) struct Bill {
+    pub merchant: MerchantId,
     pub due: Remittance,
     pub deadline: Option<Time>,
     /// The merchant's, which receives the money, or sends a payout.
@@ -53,6 +54,20 @@ impl Payable {
     }
 }
 
+impl Bill {
+    /// Whether the books have all that `sender` has sent through `ledger`, in which it had its latest transaction.
+    pub fn is_read_through(&self, db: &mut Db, sender: &Account, ledger: u32) -> store::Result<bool> {
+        let proved = db.checkpoint_of(&self.account)?.and_then(|checkpoint| checkpoint.through_ledger);
+        if proved.unwrap_or(0) >= ledger {
+            return Ok(true);
+        }
+        // A ledger has at most one transaction of an account, and its money is stored before the ledger is proved.
+        let filter = TransferFilter { sender: Some(sender.address()), ..TransferFilter::default() };
+        let latest = db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.pop();
+        Ok(latest.is_some_and(|transfer| transfer.heading().position.ledger() == ledger))
+    }
+}
+
 fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, now: Time) -> Result<Bill> {
     let intent = db.any_intent(id)?.ok_or(store::Error::NotFound("payment_not_found"))?;
     intent.require_open()?;
@@ -67,7 +82,7 @@ fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, now: Time) -> Res
 
     let due = Remittance::of_intent(&intent, asset.as_ref().unwrap_or(&intent.asset));
     let due = due.ok_or_else(|| Refusal::invalid("unsupported_asset", "the payment does not take that asset"))?;
-    Ok(Bill { due, deadline: Some(intent.expires_at), account: intent.account })
+    Ok(Bill { due, deadline: Some(intent.expires_at), account: intent.account, merchant: intent.merchant })
 }
 
 fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<Bill> {
@@ -83,7 +98,12 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
     let Some(amount) = wish.amount.filter(|amount| *amount >= least) else {
         return Err(Refusal::invalid("invalid_amount", format!("amount must be at least {least}")).into());
     };
-    Ok(Bill { due: Remittance::of_deposit(&address, asset, amount), deadline: None, account: address.account.clone() })
+    Ok(Bill {
+        due: Remittance::of_deposit(&address, asset, amount),
+        deadline: None,
+        account: address.account.clone(),
+        merchant: address.merchant.clone(),
+    })
 }
 
 fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Result<Bill> {
@@ -97,5 +117,5 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
     }
     let why = "the destination is a contract; send it by a transfer on the asset's contract";
     let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
-    Ok(Bill { due, deadline: None, account: payout.account })
+    Ok(Bill { due, deadline: None, account: payout.account, merchant: payout.merchant })
 }

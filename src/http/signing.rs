@@ -71,12 +71,12 @@ impl Signing {
 
     /// The account's latest transaction may be this very payment. Until the watcher has read that, a new transaction
     /// would have the next sequence number, and pay a second time.
-    async fn bill_as_of(&self, funds: &Funds, watched: Account, wish: &Wish, give_up_at: Instant) -> Result<Bill> {
+    async fn bill_as_of(&self, funds: &Funds, mut bill: Bill, wish: &Wish, give_up_at: Instant) -> Result<Bill> {
         loop {
-            let watched = watched.clone();
-            let checkpoint = self.read(move |_, db| db.checkpoint_of(&watched)).await?;
-            let bill = self.bill(wish).await??;
-            if checkpoint.and_then(|it| it.through_ledger).unwrap_or(0) >= funds.state.sequence_ledger {
+            let (sender, ledger) = (funds.account.clone(), funds.state.sequence_ledger);
+            let is_read = self.read(move |_, db| bill.is_read_through(db, &sender, ledger)).await?;
+            bill = self.bill(wish).await??;
+            if is_read {
                 return Ok(bill);
             }
             if Instant::now() >= give_up_at {
@@ -110,7 +110,7 @@ impl Signing {
         let first = inquiry()?;
         let funds = first.funds(&source).await?;
         if !matches!(self.payable, Payable::Address(_)) {
-            bill = self.bill_as_of(&funds, bill.account, &wish, first.ends_at).await?;
+            bill = self.bill_as_of(&funds, bill, &wish, first.ends_at).await?;
         }
 
         let inquiry = inquiry()?;

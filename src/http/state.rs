@@ -23,7 +23,7 @@ use crate::{
     settings::Settings,
     source::Providers,
     store::{self, Db},
-    wallets::{Inquiry, Outreach},
+    wallets::{Asker, Inquiry, Outreach},
     watch::{Health, Readiness, Trustlines},
 };
 
@@ -129,12 +129,12 @@ impl App {
     }
 
     pub(super) fn inquiry_of_merchant(&self) -> Inquiry<'_> {
-        self.outreach.inquiry(|| true)
+        self.outreach.inquiry(Asker::Merchant)
     }
 
     /// For a request with no key, through the page that has the id `page`.
     pub(super) fn inquiry_of_visitor<'a>(&'a self, page: &'a str, client: &'a Client) -> Inquiry<'a> {
-        self.outreach.inquiry(move || self.limiter.admits_question(page, client))
+        self.outreach.inquiry(Asker::Visitor(Box::new(move || self.limiter.admits_question(page, client))))
     }
 
     /// Passes a webhook URL through the guard. Blank counts as absent.

@@ -23,6 +23,7 @@ use crate::{
 
 /// For all the questions of one request, and the waits for their turns.
 const TIME: Duration = Duration::from_secs(15);
+/// Of all merchants. Visitors have an allowance instead, so that none can keep a merchant waiting.
 const QUESTIONS_AT_ONCE: usize = 16;
 /// A transaction pays the going fee, whatever it bids. So a bid leaves room for a rise, up to what a payer would
 /// accept on one provider's word.
@@ -54,18 +55,23 @@ impl Outreach {
         *lock(&self.providers) = providers;
     }
 
-    /// `admits` is asked before each question.
-    pub fn inquiry<'a>(&'a self, admits: impl Fn() -> bool + Send + Sync + 'a) -> Inquiry<'a> {
+    pub fn inquiry<'a>(&'a self, asker: Asker<'a>) -> Inquiry<'a> {
         let providers = best_first(&lock(&self.providers));
-        Inquiry { outreach: self, providers, admits: Box::new(admits), ends_at: Instant::now() + TIME }
+        Inquiry { outreach: self, providers, asker, ends_at: Instant::now() + TIME }
     }
+}
+
+pub(crate) enum Asker<'a> {
+    Merchant,
+    /// With what says whether they may ask one more question.
+    Visitor(Box<dyn Fn() -> bool + Send + Sync + 'a>),
 }
 
 /// The questions of one request.
 pub(crate) struct Inquiry<'a> {
     outreach: &'a Outreach,
     pub(super) providers: Vec<Arc<Provider>>,
-    admits: Box<dyn Fn() -> bool + Send + Sync + 'a>,
+    asker: Asker<'a>,
     pub ends_at: Instant,
 }
 
@@ -100,11 +106,16 @@ impl Inquiry<'_> {
         if Instant::now() >= self.ends_at {
             return Err(Silence::of_nobody());
         }
-        if !(self.admits)() {
+        if let Asker::Visitor(may_ask) = &self.asker
+            && !may_ask()
+        {
             return Err(Silence::Limited);
         }
         let in_turn = async {
-            let _turn = self.outreach.turns.acquire().await;
+            let _turn = match self.asker {
+                Asker::Merchant => self.outreach.turns.acquire().await.ok(),
+                Asker::Visitor(_) => None,
+            };
             question.await
         };
         let too_slow = |_| Err(SourceError::TimedOut("it took too long".into()));

@@ -11,6 +11,6 @@ mod verdict;
 pub(crate) use self::{
     envelope::{Signed, Unsigned},
     funds::{Funds, Method, Swap, opens_account, require_receivable},
-    inquiry::{Inquiry, Outreach},
+    inquiry::{Asker, Inquiry, Outreach},
     submission::SubmissionStatus,
 };

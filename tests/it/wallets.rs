@@ -2,7 +2,7 @@
 
 use lumenhook::{
     domain::{Account, Amount},
-    sandbox::{Node, account, nearly_empty, only_lumens, unfunded, with_signature},
+    sandbox::{Node, Op, Streams, Tx, account, contract, nearly_empty, only_lumens, unfunded, with_signature},
     source::rpc::xdr::decode,
 };
 use reqwest::Method;
@@ -70,7 +70,7 @@ async fn no_new_transaction_is_written_while_the_last_may_have_paid() {
         let written = write(&w, &intent, &account("alice")).await.ok();
         w.node.change(|quirks| {
             quirks.page_lag = 4;
-            quirks.streams = lumenhook::sandbox::Streams::Silent;
+            quirks.streams = Streams::Silent;
         });
         submit(&w, &intent, &written).await.ok();
 
@@ -240,10 +240,25 @@ async fn a_merchant_signs_a_payout_from_their_own_account() {
     let hopeless = [
         (json!({ "destination": unfunded(), "amount": "0.5" }), "destination_not_found"),
         (json!({ "destination": only_lumens(), "amount": "1", "asset": "USDC" }), "destination_cannot_receive"),
-        (json!({ "destination": lumenhook::sandbox::contract("wallet"), "amount": "1" }), "invalid_destination"),
+        (json!({ "destination": contract("wallet"), "amount": "1" }), "invalid_destination"),
     ];
     for (terms, code) in hopeless {
         let payout = w.post("/v1/payouts", terms).await.ok();
         w.post(&format!("/v1/payouts/{}/transaction", id(&payout)), json!({})).await.refused(400, code);
+    }
+}
+
+#[tokio::test]
+async fn one_payout_follows_another_without_waiting_for_a_round() {
+    let mut w = World::new().await;
+    w.config["stellar"]["poll_interval_secs"] = json!(60);
+    w.config["stellar"]["rpc_urls"] = json!([]);
+    w.chain.close(vec![Tx::new(Op::Payment(lumens("1")), None)]);
+    w.start().await;
+    for count in 1..=2 {
+        let payout = w.post("/v1/payouts", json!({ "destination": payer(), "amount": "1" })).await.ok();
+        let written = w.post(&format!("/v1/payouts/{}/transaction", id(&payout)), json!({})).await.ok();
+        w.post(&format!("/v1/payouts/{}/submit", id(&payout)), signed(&written)).await.ok();
+        w.webhooks("payout.completed", count).await;
     }
 }
