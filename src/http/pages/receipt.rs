@@ -24,6 +24,9 @@ pub(super) const ROOT: &str = "../..";
 /// With the longest description, so many fit on one sheet.
 const MOST_TRANSFERS: usize = 20;
 const MOST_REFUNDS: usize = 8;
+const MOST_ROWS: usize = 10;
+/// With more lines than this, it is printed in small type.
+const FEW_LINES: usize = 16;
 /// Of the refunds, and of the transfers of each status.
 const SEARCHED: usize = 200;
 
@@ -59,6 +62,7 @@ struct Receipt {
     asset: String,
     /// Where its money is, unless all of it is simply credited.
     rows: Vec<Row>,
+    has_more_rows: bool,
     transfers: Lines,
     refunds: Lines,
     /// The one that it is a part of, if that has others.
@@ -72,6 +76,10 @@ impl Page for Receipt {
 }
 
 impl Receipt {
+    fn is_long(&self) -> bool {
+        self.transfers.shown.len() + self.refunds.shown.len() + self.rows.len() > FEW_LINES
+    }
+
     fn load(app: &App, db: &mut Db, progress: Progress, language: Language) -> store::Result<Self> {
         let Progress { intent, phase, rows, .. } = progress;
         let rules = &app.bookkeeper.rules;
@@ -83,7 +91,8 @@ impl Receipt {
             refunds: refunds_of(rules, db, &intent)?,
             rate: intent.current_terms().rate,
             asset: unit_of(rules, &intent.asset),
-            rows,
+            has_more_rows: rows.len() > MOST_ROWS,
+            rows: rows.into_iter().take(MOST_ROWS).collect(),
             invoice: invoice.map(|invoice| invoice.link.id),
             id: intent.id,
             description: intent.description,
