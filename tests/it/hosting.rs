@@ -255,10 +255,21 @@ async fn the_nginx_site_exposes_only_what_the_public_needs() {
 
     let trusting_anyone = tls::Trust::Anyone.builder().with_no_client_auth();
     let client = reqwest::Client::builder().tls_backend_preconfigured(trusting_anyone).no_proxy().build().unwrap();
+    let payout = w.post("/v1/payouts", json!({ "amount": "1", "claim": true })).await.ok();
+    let claim = &text(&payout["claim_url"])[text(&payout["claim_url"]).find("/claim/").unwrap()..];
     let checkout = format!("/pay/{}", id(&w.intent(json!({})).await));
     let status = format!("{checkout}/status");
-    let open =
-        [&checkout, &status, "/assets/base.css", "/v1/payments", "/payments", "/console", "/docs", "/openapi.json"];
+    let open = [
+        &checkout,
+        &status,
+        claim,
+        "/assets/base.css",
+        "/v1/payments",
+        "/payments",
+        "/console",
+        "/docs",
+        "/openapi.json",
+    ];
     let closed = ["/metrics", "/ready", "/v1/merchants", "/v1//merchants", "/v1/%6derchants", "/pay/..%2Fmetrics"];
     for (paths, expected) in [(&open[..], 200), (&closed[..], 404)] {
         for path in paths {
