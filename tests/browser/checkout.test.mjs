@@ -4,8 +4,8 @@ import jsQR from "jsqr";
 import { PNG } from "pngjs";
 import { openPage, sandbox } from "./rig.mjs";
 
-async function scan(page, name = /QR code/) {
-  const code = page.getByRole("img", { name });
+async function scan(page) {
+  const code = page.getByRole("img", { name: /QR code/ });
   // Clear of the sandbox's bar.
   await code.evaluate((element) => element.scrollIntoView({ block: "center" }));
   const screenshot = await code.screenshot();
@@ -94,9 +94,11 @@ test("a deposit shows live, and both of the address's codes can be scanned", asy
   await page.goto(address.checkout_url);
   await page.getByRole("link", { name: "USDC" }).click();
   await page.getByRole("heading", { name: "Deposit USDC" }).waitFor();
-  assert.match(await scan(page), new RegExp(`asset_code=USDC.*memo=${address.memo}`));
-  await page.getByText("Wallet has no memo field?").click();
-  assert.equal(await scan(page, /muxed address/), address.muxed_address);
+  assert.equal(await scan(page), address.muxed_address);
+  await page.getByLabel("Amount in USDC").fill("1,250.5");
+  await page.keyboard.press("Enter");
+  await page.getByText("Change the amount").waitFor();
+  assert.match(await scan(page), new RegExp(`amount=1250.50&asset_code=USDC.*memo=${address.memo}`));
 
   await page.getByRole("button", { name: "Deposit 10" }).click();
   await page.getByRole("listitem").getByText("10.00 USDC").waitFor();
@@ -118,11 +120,6 @@ test("on a phone the amount stays in view, the memo is exact, and the densest co
   const densest = await shop.api("payments", { amount: "922337203685.4775807", asset: "USDC", memo: "é".repeat(14) });
   await page.goto(densest.checkout_url);
   assert.equal(await scan(page), densest.payment_uri);
-
-  const plain = await shop.api("payments", { amount: "10" });
-  await page.goto(plain.checkout_url);
-  await page.getByText("Cannot scan the code?").click();
-  assert.equal(await scan(page, /muxed address/), plain.muxed_address);
 });
 
 test("an excess is named, and its payer is not sent away", async (t) => {
@@ -151,4 +148,42 @@ test("a device that wakes past the deadline, with the service out of reach, offe
   await page.getByText("The time is up").waitFor();
   assert.equal(await page.getByRole("img", { name: /QR code/ }).count(), 0);
   assert.equal(await page.getByRole("link", { name: "Open in wallet" }).count(), 0);
+});
+
+test("a payer picks the code that their wallet reads, and it stays picked", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t);
+  const payment = await shop.api("payments", { amount: "10" });
+  await page.goto(payment.checkout_url);
+  await page.getByText("Address only").click();
+  assert.equal(await scan(page), payment.destination_address);
+  await page.getByText(`Enter the memo ${payment.memo} yourself`).waitFor();
+  await page.getByText("Address with memo").click();
+  await shop.send(payment, "4");
+  await page.getByText("Still to pay").waitFor();
+  assert.equal(await scan(page), payment.muxed_address);
+
+  const hash = "ab".repeat(32);
+  await page.goto((await shop.api("payments", { amount: "10", memo: hash, memo_type: "hash" })).checkout_url);
+  await page.getByText("For Albedo").click();
+  assert.equal(new URL(await scan(page)).searchParams.get("memo"), hash);
+});
+
+test("the longest receipt prints on one sheet", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t, { locale: "de" });
+  const terms = { price: { amount: "2000000", currency: "EUR" }, reference_id: "9".repeat(255) };
+  const payment = await shop.api("payments", { ...terms, description: "Green tea\n".repeat(100) });
+  await shop.send(payment, payment.amount);
+  for (let count = 0; count < 22; count += 1) {
+    await shop.send(payment, "1234.5678901", { asset: count % 2 ? "USDC" : "XLM" });
+    await shop.api(`payments/${payment.id}/refunds`, { claim: true, amount: "1234.5678901" });
+  }
+  await page.goto(payment.checkout_url);
+  await page.getByRole("link", { name: "Quittung" }).click();
+  await page.getByRole("button", { name: "Drucken" }).waitFor();
+  for (const format of ["A4", "Letter"]) {
+    const document = await page.pdf({ format });
+    assert.equal(document.toString("latin1").match(/\/Type \/Page\b/g).length, 1, format);
+  }
 });

@@ -49,6 +49,7 @@ test("a stranger's memo stays text, and unmatched money is assigned and refunded
 
   await page.getByRole("row").filter({ hasText: memo }).getByRole("button", { name: "Refund" }).click();
   const { transfers } = await shop.api("transfers");
+  await page.getByLabel("Where to").selectOption("address");
   await page.getByLabel("Destination address").fill(transfers[0].from);
   await inDialog(page, "Create refund");
   const walletLink = await page.getByRole("link", { name: "Open in wallet" }).getAttribute("href");

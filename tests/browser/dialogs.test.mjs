@@ -24,6 +24,7 @@ test("a refund is typed in either unit, and shows the other", async (t) => {
   await dialog.getByText("A refund of 20.00 XLM, worth 5.00 EUR").waitFor();
   assert.equal(await dialog.getByLabel("Amount in XLM").inputValue(), "20.00");
 
+  await dialog.getByLabel("Where to").selectOption("address");
   await dialog.getByLabel("Destination address").fill(OTHER_ACCOUNT.toLowerCase());
   await inDialog(page, "Create refund");
   await dialog.getByRole("link", { name: "Open in wallet" }).waitFor();
@@ -127,6 +128,7 @@ test("on a phone, a dialog's outcome and its refusal are on the screen", async (
   await press(page, "Refund");
   await dialog.getByLabel("Amount in EUR").fill("5");
   assert.ok(await isOnScreen(dialog.getByText("A refund of 20.00 XLM")));
+  await dialog.getByLabel("Where to").selectOption("address");
   await dialog.getByLabel("Destination address").fill("GNOPE");
   await page.keyboard.press("Enter");
   assert.ok(await isOnScreen(dialog.getByRole("alert")));

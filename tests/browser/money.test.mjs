@@ -32,6 +32,7 @@ test("a duplicate is offered for refund first, with a memo of the type that is c
   await page.getByRole("link", { name: "100.00 XLM" }).click();
   await page.getByRole("button", { name: "Refund" }).click();
 
+  await page.getByLabel("Where to").selectOption("address");
   await page.getByLabel("Destination address").fill(transfers[0].from);
   await page.getByLabel("Amount in XLM").fill("60");
   await page.getByRole("textbox", { name: "Memo" }).fill("123456789");

@@ -77,7 +77,7 @@ async fn a_source_that_is_down_is_told_to_the_payer_and_the_merchant() {
 
     w.node.change(|quirks| quirks.down = None);
     until("the all clear", async || {
-        (!w.page(&intent["checkout_url"]).await.text.contains("it will show here")).then_some(())
+        (!w.page(&intent["checkout_url"]).await.text.contains("We cannot see the latest")).then_some(())
     })
     .await;
 }

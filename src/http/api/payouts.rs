@@ -29,6 +29,8 @@ pub(super) struct PayoutView {
     id: PayoutId,
     kind: PayoutKind,
     status: PayoutStatus,
+    /// Yours, which must send it.
+    account: Account,
     /// Null until it is claimed.
     destination: Option<Address>,
     /// The page where its recipient gives the destination, once, and later sees whether it was sent. Send it to them
@@ -72,6 +74,7 @@ impl PayoutView {
             id: payout.id,
             kind: payout.kind,
             status: payout.status,
+            account: payout.account,
             destination: payout.destination,
             amount: payout.amount,
             sent_amount: payout.sent,

@@ -82,6 +82,7 @@ impl Checkout {
             muxed: intent.muxed_address(),
             asset: terms.asset.clone(),
             due: Remittance::of_intent(&intent, &terms.asset),
+            is_amount_chosen: false,
             network: app.bookkeeper.rules.network.clone(),
         };
         Self {

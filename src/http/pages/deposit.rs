@@ -101,6 +101,7 @@ impl DepositPage {
             muxed: address.muxed_address(),
             asset: shown.clone(),
             due: chosen.and_then(Result::ok).map(|amount| Remittance::of_deposit(&address, shown, amount)),
+            is_amount_chosen: true,
             network: rules.network.clone(),
         };
         Self {

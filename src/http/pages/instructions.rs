@@ -11,6 +11,7 @@ pub(super) struct Instructions {
     pub asset: Asset,
     /// `None` until a depositor has said how much.
     pub due: Option<Remittance>,
+    pub is_amount_chosen: bool,
     pub network: Network,
 }
 

@@ -9,6 +9,9 @@ use axum::{
 
 use crate::domain::Price;
 
+/// Starts the key of a phrase that a script shows. The rest names a step, or is the code of an error.
+pub(super) const FOR_WALLETS: &str = "wallet_";
+
 /// The first is the default.
 static CATALOGUES: [Catalogue; 5] = [
     Catalogue::new("en", include_str!("catalogues/en.toml")),
@@ -91,6 +94,10 @@ impl Language {
         format!("{} {currency}", self.number(amount.with_decimals(currency.decimals())))
     }
 
+    pub(super) fn keys(self) -> impl Iterator<Item = &'static str> {
+        self.0.phrases().keys().map(String::as_str)
+    }
+
     pub(super) fn say(self, key: &'static str) -> Phrase {
         Phrase { pattern: self.0.phrases().get(key).map_or(key, String::as_str), values: Vec::new() }
     }
@@ -171,9 +178,15 @@ mod tests {
     fn the_pages_use_every_phrase_and_no_other() {
         let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/http/pages")).unwrap();
         let source: String = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect();
+        let scripts: String = super::super::ASSETS.iter().map(|(_, content)| *content).collect();
+        let errors = include_str!("../api/openapi/errors.toml");
         let phrases = CATALOGUES[0].phrases();
         for key in phrases.keys() {
-            assert!(source.contains(&format!("\"{key}\"")), "{key} is unused");
+            let is_used = match key.strip_prefix(FOR_WALLETS) {
+                Some(name) => scripts.contains(&format!("\"{name}\"")) || errors.contains(&format!("[{name}]")),
+                None => source.contains(&format!("\"{key}\"")),
+            };
+            assert!(is_used, "{key} is unused");
         }
         for call in source.split(".say(\"").skip(1) {
             let (key, _) = call.split_once('"').unwrap();

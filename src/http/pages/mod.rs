@@ -89,10 +89,18 @@ const ASSETS: &[(&str, &str)] = assets![
     "console/search.js",
     "console/secrets.js",
     "console/sending.js",
+    "console/signing.js",
     "console/statement.js",
     "console/totals.js",
     "console/unmatched.js",
     "console/widgets.js",
+    "wallets/albedo.js",
+    "wallets/dispatch.js",
+    "wallets/extensions.js",
+    "wallets/failure.js",
+    "wallets/panel.js",
+    "wallets/payer.js",
+    "wallets/sandbox.js",
 ];
 
 pub fn routes() -> Router<Arc<App>> {

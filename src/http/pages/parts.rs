@@ -1,16 +1,19 @@
 //! What the payer's pages share: who is being paid, and the choice of asset.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use axum::{
     http::{StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{
     POLICY,
     form::Form,
-    language::{Language, Phrase},
+    language::{FOR_WALLETS, Language, Phrase},
     logo_path, page,
 };
 use crate::{
@@ -76,6 +79,18 @@ impl Shop {
 
     pub fn say(&self, key: &'static str) -> Phrase {
         self.language.say(key).with("shop", self.name())
+    }
+
+    /// As JSON, for the script that pays with a wallet.
+    pub fn wallet_phrases(&self, asset: &Asset) -> String {
+        let network = self.network.as_deref().unwrap_or("Mainnet");
+        let mut phrases = BTreeMap::new();
+        for key in self.language.keys() {
+            if let Some(name) = key.strip_prefix(FOR_WALLETS) {
+                phrases.insert(name, self.say(key).with("asset", asset.code()).with("network", network).to_string());
+            }
+        }
+        json!(phrases).to_string()
     }
 }
 

@@ -2,6 +2,7 @@
 // again, and says so when it cannot.
 
 import { copy, h } from "./dom.js";
+import { payerPanel } from "./wallets/payer.js";
 
 const POLL_MS = 1500;
 /** Money can still come for a closed payment, or be refunded, but there is less hurry. So it is with a claim. */
@@ -11,7 +12,8 @@ const TIMEOUT_MS = 5000;
 const FAILURES_TO_TELL = 2;
 const LEAVE_AFTER_MS = 3000;
 const MOST_ANNOUNCED = 3;
-const UNHURRIED = ["paid", "refunding", "refunded", "expired", "cancelled", "closed", "unclaimed", "pending", "completed"];
+const CLOSED = ["paid", "refunding", "refunded", "expired", "cancelled", "closed"];
+const UNHURRIED = [...CLOSED, "unclaimed", "pending", "completed"];
 const RETURNED = `returned from ${location.pathname}`;
 const DAYS = new Intl.NumberFormat(document.documentElement.lang, { style: "unit", unit: "day", unitDisplay: "long" });
 const TIME = new Intl.DateTimeFormat(document.documentElement.lang, { dateStyle: "medium", timeStyle: "long" });
@@ -20,6 +22,11 @@ let main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let failures = 0;
 let nextPoll = 0;
 let leaving = 0;
+/**
+ * It outlives each redrawing of the page.
+ * @type {ReturnType<typeof payerPanel> | undefined}
+ */
+let wallets;
 /**
  * What has become of the deposits that came last, while the page was open.
  * @type {string[]}
@@ -60,6 +67,15 @@ function showInOwnZone(element) {
   element.textContent = element.dataset.pattern?.replace(/{(time|deadline)}/, time) ?? time;
 }
 
+function placeWallets() {
+  const slot = document.getElementById("sending");
+  if (CLOSED.includes(main.dataset.phase ?? "")) wallets?.forget();
+  if (!slot) return;
+  wallets ??= payerPanel(slot, tick);
+  slot.replaceChildren(wallets.progress);
+  document.getElementById("wallets")?.replaceChildren(wallets.controls);
+}
+
 /** Starts the parts of a freshly rendered `main` that need a script. */
 function activate() {
   setCountdown(Number(main.dataset.millisLeft));
@@ -69,6 +85,7 @@ function activate() {
     button.addEventListener("click", () => copy(button, button.dataset.copy ?? ""));
   }
   for (const time of main.querySelectorAll("time")) showInOwnZone(time);
+  placeWallets();
 
   clearTimeout(leaving);
   if (wayBack()) leaving = window.setTimeout(returnToShop, LEAVE_AFTER_MS);
@@ -104,7 +121,7 @@ function tick() {
   const isOverdue = timer !== null && secondsLeft() === 0;
   timer?.replaceChildren(timer.dataset.pattern?.replace("{time}", formatDuration(secondsLeft())) ?? "");
   for (const element of main.querySelectorAll(".payable")) {
-    element.toggleAttribute("hidden", isOverdue);
+    element.toggleAttribute("hidden", isOverdue || Boolean(wallets?.isSending()));
   }
   main.querySelector(".invitation")?.toggleAttribute("hidden", failures >= FAILURES_TO_TELL);
 

@@ -20,6 +20,8 @@ const FORCE = { name: "force", label: "Go ahead all the same", checkbox: true, h
 /** @type {Field} */
 const REREAD = { name: "reread", label: "I have read what will happen now", checkbox: true, hidden: true };
 const CHANGED = "Nothing was done, because this has changed since you looked. Read what will happen, and tick the box.";
+/** @type {Record<string, string>} */
+const WAITS = { unclaimed: " waits for the payer to claim it.", pending: " waits for you to send it." };
 const FORCEABLE = ["reference_already_settled", "invoice_short", "other_destination"];
 
 /** @param {Effects["payments"][number]} payment */
@@ -51,7 +53,7 @@ function transferLine({ status, reason, amount, asset, remaining }) {
 function payoutLine({ kind, status, amount, sent_amount, asset, price }) {
   const worth = price && h("span", {}, ", worth ", priceOf(price), ",");
   const sent = [", with ", money(sent_amount, asset), " sent."];
-  const fate = status === "pending" ? " waits for you to send it." : [` is then ${status}`, ...sent];
+  const fate = WAITS[status] ?? [` is then ${status}`, ...sent];
   return h("li", {}, `A ${kind} of `, money(amount, asset), worth, fate);
 }
 

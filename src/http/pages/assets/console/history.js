@@ -109,6 +109,8 @@ function newsOf({ type, data }, subjects) {
       const since = hasLeft && ". It has since been assigned elsewhere";
       return { tone: "warn", title: [money(told.amount, told.asset), ` was not credited, because ${why}`, since] };
     }
+    case "payout.claimed":
+      return { tone: "info", title: ["The refund of ", money(told.amount, asset), " was claimed"] };
     case "payout.completed":
       return { tone: "good", title: ["The refund of ", money(told.amount, asset), " is complete"] };
     case "payout.mismatched":

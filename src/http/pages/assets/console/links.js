@@ -9,9 +9,16 @@ import { pagedTable } from "./lists.js";
 import { totalsCard, totalsCell } from "./totals.js";
 import { badge, card, copyable, facts, heading, money, when } from "./widgets.js";
 
-/** @import { Link, Overview } from "#api" */
+/** @import { Detail, Link, Overview } from "#api" */
 /** @import { Place } from "./types.js" */
 /** @import { Columns } from "./lists.js" */
+
+/** @type {[name: Detail, words: string][]} */
+const DETAILS = [
+  ["email", "an email address"],
+  ["name", "a name"],
+  ["note", "a note"],
+];
 
 /** @param {Link} link */
 function totalOf(link) {
@@ -48,10 +55,13 @@ function askNewLink(overview) {
       { name: "description", label: "Description", hint: "Optional. The payer sees it." },
       { name: "reference_id", label: "Order id", hint: "Optional. It comes back in each webhook." },
       { name: "single_use", label: "Close it once it is paid, like an invoice", checkbox: true },
+      ...DETAILS.map(([name, words]) => ({ name, label: `Ask the payer for ${words}`, checkbox: true })),
     ],
     confirm: "Create link",
-    async submit({ amount, unit, single_use, ...rest }, idempotencyKey) {
-      const body = { ...rest, ...priced(amount, unit, overview), single_use: Boolean(single_use) };
+    async submit({ amount, unit, description, reference_id, single_use, ...ticked }, idempotencyKey) {
+      const collect = DETAILS.map(([name]) => name).filter((name) => ticked[name]);
+      const terms = priced(amount, unit, overview);
+      const body = { ...terms, description, reference_id, single_use: Boolean(single_use), collect };
       const link = await post("links", body, { idempotencyKey });
       location.hash = `#/links/${link.id}`;
     },
@@ -82,6 +92,7 @@ async function linkPage(id) {
   const details = facts([
     ["URL", copyable(link.url)],
     ["Order", link.reference_id],
+    ["Asks for", link.collect.join(", ")],
     ["Counts as paid", paidOf(link)],
     ["Closes", link.expires_at && when(link.expires_at)],
   ]);

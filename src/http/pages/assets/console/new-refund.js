@@ -26,9 +26,19 @@ const MEMO_TYPES = [
   ["hash", "Hash"],
 ];
 
+/** @type {Field} */
+const HOW = {
+  name: "how",
+  label: "Where to",
+  options: [
+    ["claim", "Ask by a link"],
+    ["address", "An address that I have"],
+  ],
+};
+
 /** @type {Field[]} */
 const WHERE_TO = [
-  { name: "destination", label: "Destination address", required: true, hasNoEffect: true },
+  { name: "destination", label: "Destination address", hasNoEffect: true },
   {
     name: "memo",
     label: "Memo",
@@ -69,6 +79,7 @@ export function refundButton(transfer) {
 /** @param {Record<string, string>} values */
 function whereTo({ destination, memo, memo_type }) {
   const type = MEMO_TYPES.find(([value]) => value === memo_type)?.[0] || undefined;
+  if (!destination) throw new Error("Enter the destination address.");
   if (memo && !type) throw new Error("Choose the memo's type.");
   return { destination: destination.toUpperCase(), memo, memo_type: memo ? type : undefined };
 }
@@ -105,11 +116,12 @@ export function askRefund(choices, payment) {
   ];
   const asking = askWithDryRun({
     title: choices.length === 1 ? `Refund up to ${chosen.label}` : "Refund",
-    intro: "Ask the payer where it should go. The account that it came from may be an exchange's.",
-    fields: [which, ...amounts, ...WHERE_TO, NOTE],
+    intro: "Only the payer knows where it should go. The account that it came from may be an exchange's.",
+    fields: [which, ...amounts, HOW, ...WHERE_TO, NOTE],
     confirm: "Create refund",
     request(values, isDryRun) {
-      const to = isDryRun ? { destination: NOBODY } : whereTo(values);
+      const toAddress = () => (isDryRun ? { destination: NOBODY } : whereTo(values));
+      const to = values.how === "claim" ? { claim: true } : toAddress();
       return { path: `${chosen.path}/refunds`, body: { ...howMuch(values), ...to, note: values.note } };
     },
     explain({ payout }) {
@@ -140,5 +152,10 @@ export function askRefund(choices, payment) {
     typedIn = "price_amount";
     asking.field("amount").value = "";
   });
+  const showAddress = () => {
+    for (const { name } of WHERE_TO) asking.reveal(name, asking.field(HOW.name).value === "address");
+  };
+  asking.field(HOW.name).addEventListener("input", showAddress);
   showUnits();
+  showAddress();
 }

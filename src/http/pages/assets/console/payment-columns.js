@@ -53,12 +53,18 @@ function arrivedCell(payment) {
   return payment.totals.length > 0 && h("div", {}, totalsCell(payment), over, part);
 }
 
+/** @param {Payment} payment */
+function descriptionCell({ description, payer }) {
+  const who = payer?.name ?? payer?.email;
+  return who ? [description, h("small", {}, h("bdi", {}, who))] : description;
+}
+
 /** @type {Columns<Payment>} */
 export const PAYMENT_COLUMNS = [
   ["Asked", askedCell],
   ["Status", stateOf],
   ["Arrived", arrivedCell],
-  ["Description", (payment) => payment.description],
+  ["Description", descriptionCell],
   ["Order", (payment) => payment.reference_id],
   ["Memo", (payment) => h("code", {}, payment.memo)],
   ["Created", (payment) => when(payment.created_at)],

@@ -71,7 +71,7 @@ function askErase(customer) {
   ask({
     title: `Erase the customer ${customer}`,
     intro:
-      "Their id, descriptions, metadata and notes go from every payment, address, link and webhook. " +
+      "Their id, details, descriptions, metadata and notes go from every payment, address, link and webhook. " +
       "Their deposit addresses close, so money that is sent to one afterwards is not credited. " +
       "Amounts and hashes stay. It cannot be undone.",
     confirm: "Erase",
@@ -88,7 +88,7 @@ function askErasePayment(payment) {
   ask({
     title: `Erase the personal data of ${paymentName(payment)}`,
     intro:
-      "Its description, metadata and notes go, and so do those of an invoice link that it came from. " +
+      "Its payer's details, description, metadata and notes go, and so do those of an invoice link that it came from. " +
       "Amounts and hashes stay. It cannot be undone.",
     confirm: "Erase",
     async submit() {
@@ -126,7 +126,7 @@ function actionsOn(payment) {
   const isOpen = ["pending", "underpaid"].includes(payment.state);
   const hasMoney = payment.totals.some((total) => !isZero(total.refundable));
   const canAccept = payment.status !== "completed" && hasMoney && isZero(payment.refunded_amount);
-  const canErase = !isOpen && !payment.customer_id && Boolean(payment.description ?? payment.metadata);
+  const canErase = !isOpen && !payment.customer_id && Boolean(payment.description ?? payment.metadata ?? payment.payer);
   const refundables = refundablesOf(payment);
   return [
     canAccept && change("Accept", () => askAccept(payment), ""),
@@ -134,8 +134,12 @@ function actionsOn(payment) {
     isOpen && change("Cancel", () => askCancel(payment), ""),
     canErase && change("Erase", () => askErasePayment(payment), ""),
     h("a", { class: "button", href: payment.checkout_url, target: "_blank" }, "Checkout page"),
+    payment.receipt_url && h("a", { class: "button", href: payment.receipt_url, target: "_blank" }, "Receipt"),
   ];
 }
+
+/** @param {string | null | undefined} text A payer's own, which nobody has checked. */
+const typed = (text) => text && h("bdi", { class: "stranger" }, text);
 
 /** @param {Payment} payment */
 function customerOf({ customer_id }) {
@@ -205,6 +209,9 @@ export async function paymentPage(id) {
     ["Options", (payment.price || payment.options.length > 1) && payment.options.map(optionLine)],
     ["Order", payment.reference_id],
     ["Customer", customerOf(payment)],
+    ["Payer", typed(payment.payer?.name)],
+    ["Email", typed(payment.payer?.email)],
+    ["Payer's note", typed(payment.payer?.note)],
     ["Link", link && h("a", { href: `#/links/${link.id}` }, linkName(link))],
     ["Memo", h("code", {}, payment.memo)],
     ["Account", address(payment.destination_address)],

@@ -32,7 +32,8 @@ export async function paymentsPage({ id, query, overview }) {
   const status = q ? "" : (query.get("status") ?? "");
   const filter = { q, status, ...period };
 
-  const box = maySearch && searchForm("payments", { q, ...period }, "Order, customer, memo, address, hash or link");
+  const box =
+    maySearch && searchForm("payments", { q, ...period }, "Order, customer, payer, memo, address, hash or link");
   const list = q
     ? await searchResults({ q, ...period })
     : await pagedTable("payments", zoned(filter), PAYMENT_COLUMNS, "No payments here.");

@@ -17,7 +17,9 @@ import { abbreviate, address, badge, buttonRow, hash, heading, money, moneyText,
 function askCancel(payout) {
   askWithDryRun({
     title: `Cancel this ${payout.kind} of ${moneyText(payout)}`,
-    intro: "Do not send it afterwards: it would count all the same.",
+    intro: payout.destination
+      ? "Do not send it afterwards: it would count all the same."
+      : "Its link then takes no address.",
     fields: [NOTE],
     confirm: `Cancel ${payout.kind}`,
     request: ({ note }) => ({ path: `payouts/${payout.id}/cancel`, body: { note } }),
@@ -106,10 +108,11 @@ async function askMarkSent(payout) {
 
 /** @param {Payout} payout */
 function actionsOn(payout) {
-  if (payout.status !== "pending") return null;
+  const isPending = payout.status === "pending";
+  if (!isPending && payout.status !== "unclaimed") return null;
   return buttonRow(
-    change("Send", () => showHowToSend(payout)),
-    change("Mark sent", () => askMarkSent(payout)),
+    change(isPending ? "Send" : "Claim link", () => showHowToSend(payout)),
+    isPending && change("Mark sent", () => askMarkSent(payout)),
     change("Cancel", () => askCancel(payout)),
   );
 }
@@ -142,7 +145,7 @@ export const PAYOUT_COLUMNS = [
 
 export async function refundsPage() {
   return [
-    heading("Refunds and payouts", "Each is pending until your own wallet has sent it."),
+    heading("Refunds and payouts", "An unclaimed one waits for its recipient. A pending one waits for your wallet."),
     await pagedTable("payouts", {}, PAYOUT_COLUMNS, "No refunds or payouts yet."),
   ];
 }

@@ -10,7 +10,7 @@ const TONES = {
   good: ["completed", "overpaid", "credited", "delivered", "active"],
   warn: ["underpaid", "unmatched", "pending_review", "paused"],
   bad: ["disputed", "failed", "failing", "gone"],
-  info: ["pending"],
+  info: ["pending", "unclaimed"],
 };
 const TIME = new Intl.DateTimeFormat(undefined, {
   year: "numeric",
