@@ -18,9 +18,11 @@ export async function openPage(t, options = {}) {
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   ];
   const browser = await chromium.launch({ executablePath, args, chromiumSandbox: false });
-  const page = await browser.newPage(options);
+  const context = await browser.newContext(options);
+  const page = await context.newPage();
   page.setDefaultTimeout(PATIENCE_MS);
 
   const problems = [];
