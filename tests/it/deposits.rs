@@ -147,7 +147,7 @@ async fn the_page_shows_all_money_that_names_the_address_and_nothing_private() {
     w.webhook("transfer.unmatched").await;
 
     let page = w.page(&address["checkout_url"]).await.text;
-    for shown in [text(&address["muxed_address"]), "5.00 XLM", "6.00 USDC", "Not credited", "web+stellar"] {
+    for shown in [text(&address["muxed_address"]), "5.00 XLM", "6.00 USDC", "Not credited", "Amount in XLM"] {
         assert!(page.contains(shown), "{shown}");
     }
     for hidden in ["private-", "<b>", payer().as_str(), "amount="] {

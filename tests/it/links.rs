@@ -257,7 +257,7 @@ async fn a_flood_of_posts_is_refused_and_leaves_other_buyers_and_links_alone() {
         .map(|host| stays_put.post(text(&flooded["url"])).header("x-forwarded-for", format!("203.0.113.{host}")));
     assert!(join_all(buyers.map(Ask::reply)).await.iter().all(|reply| reply.status == 303));
     assert_eq!(submit(&w, &other, "").await.status, 200);
-    assert_eq!(submit(&w, &other, &"a".repeat(5000)).await.status, 413);
+    assert_eq!(submit(&w, &other, &"a".repeat(20_000)).await.status, 413);
 }
 
 #[tokio::test]
@@ -315,7 +315,7 @@ async fn a_payers_details_are_the_merchants_alone_until_they_are_erased() {
     assert_eq!(intent["payer"], json!({ "email": "Zelda@example.com", "name": "Zelda Quill", "note": "=Ring\ntwice" }));
     assert_eq!(w.get("/v1/search?q=zelda+quill").await["payments"][0]["id"], intent["id"]);
     let sheet = w.request(Method::GET, "/v1/payments?format=csv").reply().await.text;
-    assert!(sheet.contains("Zelda@example.com,Zelda Quill,\"'=Ring\ntwice\""), "{sheet}");
+    assert!(sheet.contains("\"Zelda@example.com\",\"Zelda Quill\",\"'=Ring\ntwice\""), "{sheet}");
 
     w.pay(&intent, "10");
     w.story(&intent, &["completed 10.00"]).await;

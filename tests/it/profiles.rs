@@ -6,9 +6,9 @@ use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
     delivery::profile,
     domain::{
-        AddressRequest, Asset, Assets, BindingStatus, ContractEvent, ContractEventKind, Direction, EndpointId, Event,
-        Intent, IntentRequest, Memo, MerchantId, Method, Movement, Network, Payer, Payout, PayoutInstruction, Position,
-        ProfileName, Reconciler, Rules, Time, Transfer, TxContext,
+        AddressRequest, Asset, Assets, BindingStatus, Claim, ContractEvent, ContractEventKind, Direction, EndpointId,
+        Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement, Network, Payer, Payout, PayoutInstruction,
+        Position, ProfileName, Reconciler, Rules, Time, Transfer, TxContext,
         contracts::relay::{Contract, ContractKind},
         payouts::payout::Origin,
         webhooks::event::EventType,
@@ -243,6 +243,11 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     let mut short = Payout::refund_intent(&mut intents[0], "3".parse().unwrap(), instruction, &mut context).unwrap();
     let origin = Origin { intent: Some(&mut intents[0]), ..Origin::default() };
     reconciler.send_payout(&mut short, &mut transfer("2.99", "shop"), origin);
+
+    let to_claim = PayoutInstruction { destination: None, memo: None, reference_id: None, request_id: None };
+    let mut claimed = Payout::refund_intent(&mut intents[0], "1".parse().unwrap(), to_claim, &mut context).unwrap();
+    let claim = Claim { destination: crate::support::payer(), memo: None };
+    reconciler.claim_payout(&mut claimed, claim, Some(&intents[0])).unwrap();
     reconciler.events
 }
 

@@ -184,6 +184,7 @@ async fn exercise_selling(c: &Clockwork) {
     let lists = c.bookkeeper.store.read(move |db| {
         let window = Window::first(10);
         db.list_links(&intent.merchant, &window)?;
+        db.payout_to_claim(&lumenhook::domain::Secret::new("token"))?;
         db.list_intents(&intent.merchant, &IntentFilter { link: intent.link, ..Default::default() }, &window)?;
         db.list_addresses(&intent.merchant, &AddressFilter::default(), &window)?;
         let of_customer = AddressFilter { customer_id: Some("bo".into()), ..Default::default() };

@@ -229,7 +229,7 @@ async fn a_payments_row_in_an_export_has_the_money_that_was_not_credited() {
 
     let sheet = w.request(Method::GET, "/v1/payments?format=csv").reply().await.text;
     let header = sheet.lines().next().unwrap();
-    assert!(header.ends_with(r#""received_amount","not_credited_amount","excess","received_in_other_assets""#));
+    assert!(header.contains(r#""received_amount","not_credited_amount","excess","received_in_other_assets""#));
     let row = sheet.lines().find(|line| line.contains(id(&intent))).unwrap();
-    assert!(row.ends_with(r#""19.00","7.00","2.00","5.00 USDC""#), "{row}");
+    assert!(row.ends_with(r#""19.00","7.00","2.00","5.00 USDC","","","""#), "{row}");
 }

@@ -117,6 +117,32 @@ async function useAnAddressAndALink(tourist) {
   await tourist.call("close_link", { ids: [link.id], body: { note: "The show is over." } });
 }
 
+async function payWithAWallet(tourist) {
+  const { accounts } = await tourist.call("sandbox_wallet");
+  const { account } = accounts[0];
+  const send = async (kind, id, body) => {
+    const { transaction } = await tourist.call(`write_${kind}`, { ids: [id], body });
+    const signed = await tourist.call("sandbox_sign", { body: { transaction } });
+    await tourist.call(`submit_${kind}`, { ids: [id], body: signed });
+  };
+
+  const payment = await tourist.call("create_payment", { body: { amount: "10", asset: "USDC" } });
+  await tourist.call("convert_payment", { ids: [payment.id], body: { account } });
+  await tourist.isRefused("write_payment", "trustline_missing", {
+    ids: [payment.id],
+    body: { account: accounts[1].account },
+  });
+  await send("payment", payment.id, { account });
+
+  const address = await tourist.call("create_address", { body: {} });
+  await tourist.call("convert_deposit", { ids: [address.id], body: { account, amount: "25" } });
+  await send("deposit", address.id, { account, amount: "25", send_asset: "USDC" });
+
+  const payout = await tourist.call("create_payout", { body: { amount: "5", claim: true } });
+  await fetch(payout.claim_url, { method: "POST", body: new URLSearchParams({ destination: account }) });
+  await send("payout", payout.id, {});
+}
+
 async function manageAnEndpoint(tourist, url) {
   const endpoint = await tourist.call("create_endpoint", { body: { url, events: ["payment.*", "test.ping"] } });
   const ids = [endpoint.id];
@@ -218,6 +244,7 @@ test("every route and webhook does what its description says, and has an example
   await closePayments(tourist);
   await reviewACustomer(tourist);
   await useAnAddressAndALink(tourist);
+  await payWithAWallet(tourist);
   await manageAnEndpoint(tourist, `${url}/webhooks`);
   await manageAMerchant(tourist);
   await lookAtTheBooks(tourist);

@@ -39,7 +39,7 @@ impl Db<'_> {
         self.first("WHERE id = ?1", params![id])
     }
 
-    pub(crate) fn payout_to_claim(&mut self, token: &Secret) -> Result<Option<Payout>> {
+    pub fn payout_to_claim(&mut self, token: &Secret) -> Result<Option<Payout>> {
         self.first("WHERE claim_token = ?1", params![token])
     }
 

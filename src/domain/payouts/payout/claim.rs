@@ -71,12 +71,7 @@ fn read_memo(text: &str, kind: Option<&str>) -> Result<Option<Memo>, Unclaimable
 
 impl Reconciler<'_> {
     /// `intent` is the one whose money the payout returns.
-    pub(crate) fn claim_payout(
-        &mut self,
-        payout: &mut Payout,
-        claim: Claim,
-        intent: Option<&Intent>,
-    ) -> Result<(), Refusal> {
+    pub fn claim_payout(&mut self, payout: &mut Payout, claim: Claim, intent: Option<&Intent>) -> Result<(), Refusal> {
         if payout.status != PayoutStatus::Unclaimed {
             return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", payout.status)));
         }
