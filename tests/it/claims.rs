@@ -95,6 +95,25 @@ async fn a_claim_is_refused_unless_the_money_would_arrive() {
 }
 
 #[tokio::test]
+async fn a_claim_cannot_borrow_the_memo_of_another_payout() {
+    let w = World::started().await;
+    let alice = account("alice");
+    let first = w.post("/v1/payouts", json!({ "destination": alice, "amount": "1" })).await.ok();
+    let second = w.post("/v1/payouts", json!({ "claim": true, "amount": "100" })).await.ok();
+    let number: u64 = text(&first["memo"]).parse().unwrap();
+    let forms = [
+        format!("destination={alice}&memo={number}&memo_type=id"),
+        format!("destination={alice}&memo={number}&memo_type=text"),
+        format!("destination={}", alice.muxed(number)),
+    ];
+    for form in forms {
+        let page = w.client.post(text(&second["claim_url"])).body(form).reply().await;
+        assert!(page.status == 400 && page.text.contains("belongs to another refund"), "{}", page.text);
+    }
+    assert_eq!(again(&w, &second).await["status"], "unclaimed");
+}
+
+#[tokio::test]
 async fn a_cancelled_claim_takes_no_address_and_frees_its_money() {
     let w = World::started().await;
     let refunds = format!("/v1/payments/{}/refunds", id(&paid_intent(&w).await));

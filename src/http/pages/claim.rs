@@ -164,7 +164,13 @@ pub(super) async fn claim(
     }
 
     if visit.payout.status == PayoutStatus::Unclaimed {
-        match checked(&app, &visit.payout, read.clone(), &client).await {
+        let outcome = match &read {
+            Ok(claim) if names_a_payout(&app, &visit.payout, claim).await? => {
+                Err(Objection::to_entries("claim_memo_used"))
+            }
+            _ => checked(&app, &visit.payout, read.clone(), &client).await,
+        };
+        match outcome {
             Ok(claim) => visit.payout = store(&app, &visit.payout, claim).await?,
             Err(Objection { status, phrase }) => {
                 return render(status, &ClaimPage { entries, problem: Some(phrase), ..ClaimPage::new(&app, visit) });
@@ -178,6 +184,14 @@ pub(super) async fn claim(
     }
     let problem = (visit.payout.status != PayoutStatus::Cancelled).then_some("claim_taken");
     render(StatusCode::CONFLICT, &ClaimPage { problem, ..ClaimPage::new(&app, visit) })
+}
+
+/// A recipient can read an earlier payout's memo on the chain. A transfer with it would be booked on that payout, and
+/// this one would stay pending, to be sent again.
+async fn names_a_payout(app: &Arc<App>, payout: &Payout, claim: &Claim) -> Result<bool> {
+    let (merchant, memos) = (payout.merchant.clone(), claim.generated_memos());
+    let named = app.visit(payout.id.as_str(), move |_, db| db.payouts_by_generated_memo(&merchant, &memos)).await?;
+    Ok(!named.is_empty())
 }
 
 async fn checked(

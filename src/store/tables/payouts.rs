@@ -1,7 +1,7 @@
 //! Queries on payouts.
 
 use crate::domain::{
-    Account, CLOCK_SKEW, IntentId, MerchantId, Money, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Pile,
+    Account, CLOCK_SKEW, IntentId, Memo, MerchantId, Money, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Pile,
     Secret, Time, Transfer, TransferId,
 };
 use crate::store::{
@@ -48,6 +48,10 @@ impl Db<'_> {
         own.ok_or(Error::NotFound("payout_not_found"))
     }
 
+    pub(crate) fn payouts_by_generated_memo(&mut self, merchant: &MerchantId, memos: &[Memo]) -> Result<Vec<Payout>> {
+        self.select_in("WHERE merchant = ?1 AND generated_memo IN (…)", params![merchant], memos)
+    }
+
     /// The payout that an outgoing movement is for: the one whose generated memo it has, or else the
     /// oldest pending one that it fits exactly, or the refund that it repeats, or the oldest cancelled one.
     ///
@@ -59,9 +63,7 @@ impl Db<'_> {
         sent: &Movement,
         now: Time,
     ) -> Result<Option<Payout>> {
-        let memos = Payout::generated_memos_in(sent);
-        let with_memo: Vec<Payout> =
-            self.select_in("WHERE merchant = ?1 AND generated_memo IN (…)", params![merchant], &memos)?;
+        let with_memo = self.payouts_by_generated_memo(merchant, &Payout::generated_memos_in(sent))?;
         if let Some(named) = with_memo.into_iter().find(|payout| payout.is_named_by(sent)) {
             return Ok(Some(named));
         }

@@ -50,6 +50,12 @@ impl Claim {
         payout.destination.as_ref() == Some(&self.destination) && payout.given_memo() == self.memo
     }
 
+    /// The generated memos that its transfer would be taken to have.
+    pub(crate) fn generated_memos(&self) -> Vec<Memo> {
+        let (_, muxed_id) = self.destination.unmux();
+        Payout::generated_memos_like(self.memo.as_ref(), muxed_id)
+    }
+
     /// Whether anything tells the destination's owner whom the money is for.
     pub fn is_labelled(&self) -> bool {
         let (_, muxed_id) = self.destination.unmux();

@@ -54,10 +54,14 @@ impl Payout {
         self.has_generated_memo.then(|| self.memo.clone())
     }
 
-    /// The generated memos that `movement` may stand for: a wallet can send one as text, or as a muxed id.
     pub(crate) fn generated_memos_in(movement: &Movement) -> Vec<Memo> {
-        let in_memo = movement.memo.as_ref().and_then(Memo::reference).and_then(|reference| reference.as_number());
-        in_memo.into_iter().chain(movement.muxed_id).map(Memo::Id).collect()
+        Self::generated_memos_like(movement.memo.as_ref(), movement.muxed_id)
+    }
+
+    /// The generated memos that these may stand for: a wallet can send one as text, or as a muxed id.
+    pub(super) fn generated_memos_like(memo: Option<&Memo>, muxed_id: Option<u64>) -> Vec<Memo> {
+        let in_memo = memo.and_then(Memo::reference).and_then(|reference| reference.as_number());
+        in_memo.into_iter().chain(muxed_id).map(Memo::Id).collect()
     }
 
     /// Whether `movement` has its destination, asset and generated memo. A restore may have lost a claim, and the memo
