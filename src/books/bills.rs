@@ -55,6 +55,12 @@ impl Payable {
 }
 
 impl Bill {
+    /// Whether the books have money that this transaction moved.
+    pub fn has_booked(&self, db: &mut Db, tx_hash: String) -> store::Result<bool> {
+        let filter = TransferFilter { tx_hash: Some(tx_hash), ..TransferFilter::default() };
+        Ok(!db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.is_empty())
+    }
+
     /// Whether the books have all that `sender` has sent through `ledger`, in which it had its latest transaction.
     pub fn is_read_through(&self, db: &mut Db, sender: &Account, ledger: u32) -> store::Result<bool> {
         let proved = db.checkpoint_of(&self.account)?.and_then(|checkpoint| checkpoint.through_ledger);

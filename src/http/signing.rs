@@ -171,6 +171,12 @@ impl Signing {
         let bill = self.bill(&wish).await?.map_err(as_invalid)?;
         signed.require_paying(&bill.due, bill.deadline)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
+
+        // A provider may be down, lag, or have forgotten a transaction that the watcher has read.
+        let hash = signed.hash.clone();
+        if self.read(move |_, db| bill.has_booked(db, hash)).await? {
+            return Ok(SubmissionStatus::Succeeded);
+        }
         Ok(self.inquiry().submit(signed).await?)
     }
 }

@@ -148,6 +148,20 @@ async fn an_outcome_is_unknown_until_a_ledger_tells_it() {
 }
 
 #[tokio::test]
+async fn a_credited_deposit_has_succeeded_whatever_the_provider_says() {
+    for w in on_each_source().await {
+        let address = w.post("/v1/addresses", json!({})).await.ok();
+        let path = |step| format!("/deposit/{}/{step}", id(&address));
+        let written = anonymously(&w, path("transaction"), json!({ "account": payer(), "amount": "5" })).await.ok();
+        anonymously(&w, path("submit"), signed(&written)).await.ok();
+        w.webhook("deposit.received").await;
+
+        w.node.change(|quirks| quirks.down = Some(503));
+        assert_eq!(anonymously(&w, path("submit"), signed(&written)).await.ok()["status"], "succeeded");
+    }
+}
+
+#[tokio::test]
 async fn a_refusal_by_one_provider_is_no_failure_if_another_may_have_the_transaction() {
     let mut w = World::new().await;
     let second = Node::new(&w.chain);
