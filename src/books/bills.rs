@@ -3,7 +3,9 @@
 use super::disputes::{self, Concern};
 use crate::{
     Result,
-    domain::{Account, AddressId, Amount, Asset, IntentId, MerchantId, PayoutId, Refusal, Remittance, Rules, Time},
+    domain::{
+        Account, AddressId, Amount, Asset, IntentId, MerchantId, Payout, PayoutId, Refusal, Remittance, Rules, Time,
+    },
     store::{self, Db, TransferFilter, Window},
 };
 
@@ -115,6 +117,7 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
 fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Result<Bill> {
     let payout = db.payout(merchant, id)?;
     payout.require_pending()?;
+    require_covered(db, &payout)?;
     for dispute in db.list_disputes(merchant, &Window::first(DISPUTES_SEARCHED))?.items {
         if Concern::of(db, &dispute, now)?.payout.as_ref() == Some(id) {
             let why = "a provider says that this money has already left; do not send it again yet";
@@ -124,4 +127,21 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
     let why = "the destination is a contract; send it by a transfer on the asset's contract";
     let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
     Ok(Bill { due, deadline: None, account: payout.account, merchant: payout.merchant })
+}
+
+/// A cancelled refund may have left after all, with the money that this one was to return.
+fn require_covered(db: &mut Db, payout: &Payout) -> Result<()> {
+    let left = match (&payout.transfer, &payout.intent) {
+        (Some(id), _) => {
+            let transfer = db.transfer(&payout.merchant, id)?.into_readable();
+            transfer.map(|transfer| transfer.movement.amount - transfer.refunded)
+        }
+        (None, Some(id)) => Some(db.intent(&payout.merchant, id)?.kept()),
+        (None, None) => None,
+    };
+    if left.is_some_and(|left| left < Amount::ZERO) {
+        let why = "other refunds have already returned this money; cancel this one";
+        return Err(Refusal::conflict("refund_exceeds_received", why).into());
+    }
+    Ok(())
 }

@@ -128,6 +128,22 @@ async fn a_cancelled_claim_takes_no_address_and_frees_its_money() {
 }
 
 #[tokio::test]
+async fn a_refund_cannot_be_signed_once_a_cancelled_one_has_taken_its_money() {
+    let w = World::started().await;
+    let refunds = format!("/v1/payments/{}/refunds", id(&paid_intent(&w).await));
+    let all = json!({ "destination": payer(), "amount": "10" });
+    let first = w.post(&refunds, all.clone()).await.ok();
+    w.post(&format!("/v1/payouts/{}/cancel", id(&first)), json!({})).await.ok();
+    let second = w.post(&refunds, all).await.ok();
+    let transaction = format!("/v1/payouts/{}/transaction", id(&second));
+    w.post(&transaction, json!({})).await.ok();
+
+    w.chain.close(vec![sent_for(&first)]);
+    w.webhook("payout.mismatched").await;
+    w.post(&transaction, json!({})).await.refused(409, "refund_exceeds_received");
+}
+
+#[tokio::test]
 async fn only_a_full_key_sees_the_link() {
     let w = World::started().await;
     let payout = w.post("/v1/payouts", json!({ "claim": true, "amount": "5" })).await.ok();
