@@ -51,7 +51,9 @@ export function walletPanel(subject, wallets, onChange) {
    * @param {Child[]} content
    */
   function show(isBusy, ...content) {
-    const giveUp = () => {
+    const giveUp = (/** @type {Event} */ event) => {
+      // The second click of a double click lands here, where a wallet's button has just been.
+      if (event instanceof MouseEvent && event.detail > 1) return;
       tries += 1;
       show(false);
     };
