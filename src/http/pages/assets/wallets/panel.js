@@ -173,7 +173,13 @@ export function walletPanel(subject, wallets, onChange) {
   }
   showProgress();
 
-  return { ...dispatch, controls, progress, isSending: () => dispatch.status() !== null };
+  /** An approval that comes after this is not sent. */
+  function stop() {
+    tries += 1;
+    dispatch.stop();
+  }
+
+  return { ...dispatch, stop, controls, progress, isSending: () => dispatch.status() !== null };
 }
 
 /**
