@@ -264,7 +264,7 @@ async fn check_account(
     settings: &Settings,
     report: &mut Report,
 ) -> Result<()> {
-    let state = match provider.source.account(account).await {
+    let state = match provider.source.account(account, None).await {
         Ok(state) => state,
         Err(error) => {
             return report.note(format_args!(

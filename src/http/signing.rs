@@ -108,7 +108,7 @@ impl Signing {
         let inquiry = || if send_asset.is_some() { self.inquiry().of_horizons() } else { Ok(self.inquiry()) };
 
         let first = inquiry()?;
-        let funds = first.funds(&source).await?;
+        let funds = first.funds(&source, &bill.due.asset).await?;
         if !matches!(self.payable, Payable::Address(_)) {
             bill = self.bill_as_of(&funds, bill, &wish, first.ends_at).await?;
         }
@@ -145,7 +145,7 @@ impl Signing {
             return Ok(false);
         }
         let account = destination.account();
-        let state = inquiry.account(&account).await?;
+        let state = inquiry.account(&account, Some(asset)).await?;
         if !state.exists && may_create && opens_account(destination, asset, *amount) {
             return Ok(true);
         }
@@ -157,7 +157,7 @@ impl Signing {
     pub async fn swaps(&self, account: &Account, wish: &Wish) -> Result<Vec<Swap>> {
         let bill = self.bill(wish).await??;
         let Ok(inquiry) = self.inquiry().of_horizons() else { return Ok(Vec::new()) };
-        let funds = inquiry.funds(account).await?;
+        let funds = inquiry.funds(account, &bill.due.asset).await?;
         let ways = inquiry.conversions(&funds.other_assets(&bill.due.asset), &bill.due).await?;
         Ok(ways.into_iter().filter_map(|way| funds.swap(way, None).ok()).collect())
     }

@@ -50,7 +50,8 @@ pub(crate) trait ChainSource: Send + Sync {
     /// The operation that `told` is of, asked for by itself, since a list may leave it out. Empty if it has none such.
     async fn look_up(&self, told: &Movement) -> Result<Vec<Seen>>;
 
-    async fn account(&self, account: &Account) -> Result<AccountState>;
+    /// Has at least the trustlines of the listed assets, and that of `wanted`.
+    async fn account(&self, account: &Account, wanted: Option<&Asset>) -> Result<AccountState>;
 
     /// One for each account, in their order. They are at most [`ComparisonCost::accounts_per_request`].
     async fn holdings(&self, accounts: &[Account]) -> Result<Vec<Holdings>>;

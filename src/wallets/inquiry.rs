@@ -127,10 +127,10 @@ impl Inquiry<'_> {
     }
 
     /// A wrong "no such account" could lose money, so the other providers are heard too.
-    pub async fn account(&self, account: &Account) -> Result<AccountState, Refusal> {
+    pub async fn account(&self, account: &Account, wanted: Option<&Asset>) -> Result<AccountState, Refusal> {
         let mut outcome = Err(Silence::of_nobody());
         for provider in &self.providers {
-            match self.ask(provider, provider.source.account(account)).await {
+            match self.ask(provider, provider.source.account(account, wanted)).await {
                 Ok(state) if state.exists => return Ok(state),
                 Ok(missing) => outcome = Ok(missing),
                 Err(silence) => outcome = outcome.or(Err(silence)),
@@ -139,8 +139,8 @@ impl Inquiry<'_> {
         Ok(outcome?)
     }
 
-    pub async fn funds(&self, account: &Account) -> Result<Funds, Refusal> {
-        let state = self.account(account).await?;
+    pub async fn funds(&self, account: &Account, asset: &Asset) -> Result<Funds, Refusal> {
+        let state = self.account(account, Some(asset)).await?;
         if !state.exists {
             return Err(Refusal::invalid("account_not_found", format!("the account {}", AccountState::MISSING)));
         }

@@ -71,7 +71,7 @@ impl Inquiry<'_> {
             let tip = self.ask(provider, provider.tip()).await;
             tip.is_ok_and(|tip| tip.latest.at > signed.valid_until)
         } else {
-            let state = self.ask(provider, provider.source.account(&signed.source)).await;
+            let state = self.ask(provider, provider.source.account(&signed.source, None)).await;
             state.is_ok_and(|state| state.sequence >= signed.sequence)
         };
 

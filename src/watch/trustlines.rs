@@ -159,7 +159,8 @@ impl Trustlines {
     async fn look(&self, providers: &Providers, account: Account) {
         let wanted = &account;
         let state =
-            choose::first_answer(providers, |provider| async move { provider.source.account(wanted).await }).await;
+            choose::first_answer(providers, |provider| async move { provider.source.account(wanted, None).await })
+                .await;
         let look = Look { at: Instant::now(), state };
         self.accounts().insert(account, Entry { last_look: Some(look), wanted_since: None });
     }

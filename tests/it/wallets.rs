@@ -2,7 +2,7 @@
 
 use lumenhook::{
     domain::{Account, Amount},
-    sandbox::{Node, Op, Streams, Tx, account, contract, nearly_empty, only_lumens, unfunded, with_signature},
+    sandbox::{Node, Op, Pay, Streams, Tx, account, contract, nearly_empty, only_lumens, unfunded, with_signature},
     source::rpc::xdr::decode,
 };
 use reqwest::Method;
@@ -260,6 +260,21 @@ async fn a_merchant_signs_a_payout_from_their_own_account() {
         let payout = w.post("/v1/payouts", terms).await.ok();
         w.post(&format!("/v1/payouts/{}/transaction", id(&payout)), json!({})).await.refused(400, code);
     }
+}
+
+#[tokio::test]
+async fn money_in_an_unlisted_asset_is_claimed_and_signed_for_on_rpc() {
+    let [_, w] = on_each_source().await;
+    let asset = format!("EURC:{}", account("issuer")).parse().unwrap();
+    let intent = w.intent(json!({})).await;
+    w.chain.close(vec![Tx::new(Op::Payment(Pay { asset, ..lumens("5") }), memo(&intent))]);
+    w.caught_up().await;
+    let transfer = w.get("/v1/transfers?status=unmatched").await["transfers"][0].clone();
+    let refund = w.post(&format!("/v1/transfers/{}/refunds", id(&transfer)), json!({ "claim": true })).await.ok();
+
+    let page = w.client.post(text(&refund["claim_url"])).body(format!("destination={}", payer())).reply().await;
+    assert_eq!(page.status, 200, "{}", page.text);
+    w.post(&format!("/v1/payouts/{}/transaction", id(&refund)), json!({})).await.ok();
 }
 
 #[tokio::test]

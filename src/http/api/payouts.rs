@@ -152,7 +152,7 @@ impl RefundRequest {
 /// An exchange would lose money that came with a generated memo, or credit it to a stranger.
 async fn require_no_memo_needed(app: &App, instruction: &PayoutInstruction) -> Result<(), Refusal> {
     let Some(account) = instruction.unlabelled_account() else { return Ok(()) };
-    match app.inquiry_of_merchant().account(&account).await {
+    match app.inquiry_of_merchant().account(&account, None).await {
         Ok(state) if !state.requires_memo => Ok(()),
         Ok(_) => {
             let why = "the destination requires a memo, as exchanges do; ask the recipient for theirs";

@@ -202,7 +202,7 @@ async fn checked(
 ) -> Result<Claim, Objection> {
     let claim = read?;
     let account = claim.destination.account();
-    let state = app.inquiry_of_visitor(payout.id.as_str(), client).account(&account).await?;
+    let state = app.inquiry_of_visitor(payout.id.as_str(), client).account(&account, Some(&payout.asset)).await?;
     require_receivable(&account, &state, &payout.asset, payout.amount)?;
     if state.requires_memo && !claim.is_labelled() {
         return Err(Objection::to_entries("claim_memo_required"));

@@ -191,7 +191,7 @@ impl ChainSource for Horizon {
         self.read_operation(&told.account, &json, told.position, told.closed_at).await
     }
 
-    async fn account(&self, account: &Account) -> Result<AccountState> {
+    async fn account(&self, account: &Account, _wanted: Option<&Asset>) -> Result<AccountState> {
         match self.get(self.url(&["accounts", account.as_str()]), QUICK).await? {
             Some(json) => account::read(&json, account),
             None => Ok(AccountState::default()),

@@ -27,18 +27,17 @@ struct Entries {
 }
 
 impl Rpc {
-    /// Only the trustlines of listed assets are looked up.
-    pub(super) async fn account_state(&self, account: &Account) -> Result<AccountState> {
+    /// Only the trustlines of listed assets and of `wanted` are looked up.
+    pub(super) async fn account_state(&self, account: &Account, wanted: Option<&Asset>) -> Result<AccountState> {
         let account_id = xdr::account_id(account);
         let data_name = String64("config.memo_required".try_into().unwrap_or_default());
         let mut keys = vec![
             LedgerKey::Account(LedgerKeyAccount { account_id: account_id.clone() }),
             LedgerKey::Data(LedgerKeyData { account_id: account_id.clone(), data_name }),
         ];
-        let mut listed_assets = HashMap::new();
-        for listed in self.rules.assets.all() {
-            let Some(asset) = trustline_asset(listed) else { continue };
-            listed_assets.insert(asset.clone(), listed);
+        let assets = self.rules.assets.all().iter().chain(wanted);
+        let issued: BTreeMap<_, _> = assets.filter_map(|asset| Some((trustline_asset(asset)?, asset))).collect();
+        for asset in issued.keys().cloned() {
             keys.push(LedgerKey::Trustline(LedgerKeyTrustLine { account_id: account_id.clone(), asset }));
         }
 
@@ -51,7 +50,7 @@ impl Rpc {
                 LedgerEntryData::Account(entry) => note_account(&mut state, entry),
                 LedgerEntryData::Data(data) => state.requires_memo = data.data_value.as_slice() == b"1",
                 LedgerEntryData::Trustline(line) => {
-                    let Some(&asset) = listed_assets.get(&line.asset) else { continue };
+                    let Some(&asset) = issued.get(&line.asset) else { continue };
                     let offered = match line.ext {
                         TrustLineEntryExt::V0 => Liabilities::default(),
                         TrustLineEntryExt::V1(ext) => ext.liabilities,

@@ -41,7 +41,7 @@ use super::{
     sending,
 };
 use crate::domain::{
-    Account, Amount, Checkpoint, Found, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope,
+    Account, Amount, Asset, Checkpoint, Found, LedgerClose, Movement, Position, Rules, Seen, Time, WatchScope,
 };
 
 const TRANSACTIONS_AT_ONCE: usize = 8;
@@ -301,8 +301,8 @@ impl ChainSource for Rpc {
         Ok(Seen::all(operation.movements(vec![*leg], &Target::account(&told.account).accounts)))
     }
 
-    async fn account(&self, account: &Account) -> Result<AccountState> {
-        self.account_state(account).await
+    async fn account(&self, account: &Account, wanted: Option<&Asset>) -> Result<AccountState> {
+        self.account_state(account, wanted).await
     }
 
     async fn holdings(&self, accounts: &[Account]) -> Result<Vec<Holdings>> {
