@@ -126,9 +126,9 @@ test("on a phone, a dialog's outcome and its refusal are on the screen", async (
   await shop.send(payment, "80");
   await open(`payments/${payment.id}`);
   await press(page, "Refund");
+  await dialog.getByLabel("Where to").selectOption("address");
   await dialog.getByLabel("Amount in EUR").fill("5");
   assert.ok(await isOnScreen(dialog.getByText("A refund of 20.00 XLM")));
-  await dialog.getByLabel("Where to").selectOption("address");
   await dialog.getByLabel("Destination address").fill("GNOPE");
   await page.keyboard.press("Enter");
   assert.ok(await isOnScreen(dialog.getByRole("alert")));
