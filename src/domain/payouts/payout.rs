@@ -29,6 +29,13 @@ named_enum! {
     }
 }
 
+impl PayoutStatus {
+    /// Whether money is still to leave for it.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Unclaimed | Self::Pending)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Payout {
     pub id: PayoutId,
@@ -215,10 +222,7 @@ impl Payout {
 
     /// What it counts for against the money that it refunds: all that has left, and all that is still to leave.
     pub fn committed(&self) -> Amount {
-        match self.status {
-            PayoutStatus::Unclaimed | PayoutStatus::Pending => self.amount.max(self.sent),
-            PayoutStatus::Completed | PayoutStatus::Cancelled => self.sent,
-        }
+        if self.status.is_open() { self.amount.max(self.sent) } else { self.sent }
     }
 
     /// What the merchant has yet to send. Zero once it is completed or cancelled.
@@ -228,14 +232,20 @@ impl Payout {
 
     /// Gives its destination.
     pub(crate) fn require_pending(&self) -> Result<&Address, Refusal> {
-        let destination = self.destination.as_ref().filter(|_| self.status == PayoutStatus::Pending);
-        destination.ok_or_else(|| Refusal::conflict("payout_not_pending", format!("the payout is {}", self.status)))
+        match (self.status, &self.destination) {
+            (PayoutStatus::Pending, Some(destination)) => Ok(destination),
+            _ => Err(self.not_pending()),
+        }
+    }
+
+    fn not_pending(&self) -> Refusal {
+        Refusal::conflict("payout_not_pending", format!("the payout is {}", self.status))
     }
 
     /// Frees what has not been sent, to be refunded again.
     pub fn cancel(&mut self, mut origin: Origin<'_>, now: Time) -> Result<(), Refusal> {
-        if self.status != PayoutStatus::Unclaimed {
-            self.require_pending()?;
+        if !self.status.is_open() {
+            return Err(self.not_pending());
         }
         let unsent = self.outstanding();
         self.status = PayoutStatus::Cancelled;

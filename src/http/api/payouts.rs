@@ -63,7 +63,7 @@ pub(super) struct PayoutView {
 impl PayoutView {
     pub fn new(app: &App, payout: Payout, role: Role) -> Self {
         let memo = payout.memo_to_send();
-        let claim_token = payout.claim_token.as_ref().filter(|_| role.sees_secrets());
+        let claim_token = if role.sees_secrets() { payout.claim_token.as_ref() } else { None };
         Self {
             claim_url: claim_token.map(|token| format!("{}/claim/{}", app.public_url, token.expose())),
             claimed_at: payout.claimed_at,

@@ -13,8 +13,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Amount, AnyTransfer, Intent, IntentId, LinkId, Memo, Payout, PayoutStatus, Price, Rate, Rules, Time, Transfer,
-        TransferStatus,
+        Amount, AnyTransfer, Intent, IntentId, LinkId, Memo, Payout, Price, Rate, Rules, Time, Transfer, TransferStatus,
     },
     http::{App, Result, State},
     store::{self, Db, PayoutFilter, TransferFilter, Window},
@@ -135,15 +134,12 @@ fn refunds_of(rules: &Rules, db: &mut Db, intent: &Intent) -> store::Result<Line
     let has_more = refunds.len() > MOST_REFUNDS;
     refunds.truncate(MOST_REFUNDS);
 
-    let line = |refund: Payout| {
-        let is_open = matches!(refund.status, PayoutStatus::Unclaimed | PayoutStatus::Pending);
-        Line {
-            time: refund.created_at,
-            amount: refund.committed(),
-            unit: unit_of(rules, &refund.asset),
-            verdict: is_open.then_some("not_yet_sent"),
-            tx_hash: refund.tx_hash,
-        }
+    let line = |refund: Payout| Line {
+        time: refund.created_at,
+        amount: refund.committed(),
+        unit: unit_of(rules, &refund.asset),
+        verdict: refund.status.is_open().then_some("not_yet_sent"),
+        tx_hash: refund.tx_hash,
     };
     Ok(Lines { shown: refunds.into_iter().rev().map(line).collect(), has_more })
 }

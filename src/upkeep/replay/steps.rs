@@ -154,7 +154,7 @@ impl StatedRefund {
             payment_id: payout.intent.clone(),
             transfer_id: payout.transfer.clone(),
             amount: payout.amount,
-            destination: payout.destination.clone().filter(|_| payout.claim_token.is_none()),
+            destination: if payout.claim_token.is_some() { None } else { payout.destination.clone() },
             memo_type: payout.memo.kind(),
             memo: payout.memo.value(),
             is_memo_generated: payout.has_generated_memo,

@@ -79,7 +79,7 @@ impl Reconciler<'_> {
     /// `intent` is the one whose money the payout returns.
     pub fn claim_payout(&mut self, payout: &mut Payout, claim: Claim, intent: Option<&Intent>) -> Result<(), Refusal> {
         if payout.status != PayoutStatus::Unclaimed {
-            return Err(Refusal::conflict("payout_not_pending", format!("the payout is already {}", payout.status)));
+            return Err(payout.not_pending());
         }
         if let Some(memo) = claim.memo {
             payout.memo = memo;
