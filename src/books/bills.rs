@@ -26,6 +26,7 @@ pub(crate) struct Wish {
     pub amount: Option<Amount>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Bill {
     pub merchant: MerchantId,
     pub due: Remittance,
@@ -56,11 +57,30 @@ impl Payable {
     }
 }
 
+/// What the books say of one transaction.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Booking {
+    Booked,
+    /// The providers disagree on money that may be its own.
+    Disputed,
+    /// They lack it, though they are complete past its time bound.
+    Lapsed,
+    Absent,
+}
+
 impl Bill {
-    /// Whether the books have money that this transaction moved.
-    pub fn has_booked(&self, db: &mut Db, tx_hash: String) -> store::Result<bool> {
+    pub fn booking_of(&self, db: &mut Db, tx_hash: String, valid_until: Time) -> store::Result<Booking> {
         let filter = TransferFilter { tx_hash: Some(tx_hash), ..TransferFilter::default() };
-        Ok(!db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.is_empty())
+        if !db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.is_empty() {
+            return Ok(Booking::Booked);
+        }
+        if let Some(reference) = self.due.memo.reference()
+            && db.is_disputed(&self.account, &reference)?
+        {
+            return Ok(Booking::Disputed);
+        }
+        let complete_until = db.checkpoint_of(&self.account)?.and_then(|checkpoint| checkpoint.complete_until());
+        Ok(if complete_until > Some(valid_until) { Booking::Lapsed } else { Booking::Absent })
     }
 
     /// Whether the books have all that `sender` has sent through `ledger`, in which it had its latest transaction.

@@ -7,10 +7,13 @@ use tokio::time::{Instant, sleep};
 use super::{App, Result, limiter::Client};
 use crate::{
     Error,
-    books::{Bill, Payable, Wish},
+    books::{Bill, Booking, Payable, Wish},
     domain::{Account, Amount, Asset, Refusal, RefusalKind, Remittance, Time},
     store::{self, Db},
-    wallets::{Funds, Inquiry, Method, Signed, SubmissionStatus, Swap, Unsigned, opens_account, require_receivable},
+    wallets::{
+        Failure, Funds, Inquiry, Method, Signed, SubmissionStatus, Submitted, Swap, Unsigned, opens_account,
+        require_receivable,
+    },
 };
 
 /// How long a transaction stays valid. A payer is not asked to pay again meanwhile, so theirs is short. A payout may
@@ -69,22 +72,30 @@ impl Signing {
         .await
     }
 
-    /// The account's latest transaction may be this very payment. Until the watcher has read that, a new transaction
-    /// would have the next sequence number, and pay a second time.
-    async fn bill_as_of(&self, funds: &Funds, mut bill: Bill, wish: &Wish, give_up_at: Instant) -> Result<Bill> {
+    /// Says whether the books had all that `sender` has sent through `ledger` before it was time to give up.
+    async fn wait_for_books(&self, bill: &Bill, sender: &Account, ledger: u32, give_up_at: Instant) -> Result<bool> {
         loop {
-            let (sender, ledger) = (funds.account.clone(), funds.state.sequence_ledger);
-            let is_read = self.read(move |_, db| bill.is_read_through(db, &sender, ledger)).await?;
-            bill = self.bill(wish).await??;
-            if is_read {
-                return Ok(bill);
+            let (bill, sender) = (bill.clone(), sender.clone());
+            if self.read(move |_, db| bill.is_read_through(db, &sender, ledger)).await? {
+                return Ok(true);
             }
             if Instant::now() >= give_up_at {
-                let why = "the account's latest transaction has not been read yet, and may have paid this; try again";
-                return Err(Refusal::unavailable("catching_up", why).into());
+                return Ok(false);
             }
             sleep(LOOK_EVERY).await;
         }
+    }
+
+    /// The account's latest transaction may be this very payment. Until the watcher has read that, a new transaction
+    /// would have the next sequence number, and pay a second time.
+    async fn bill_as_of(&self, funds: &Funds, bill: &Bill, wish: &Wish, give_up_at: Instant) -> Result<Bill> {
+        let is_read = self.wait_for_books(bill, &funds.account, funds.state.sequence_ledger, give_up_at).await?;
+        let bill = self.bill(wish).await??;
+        if !is_read {
+            let why = "the account's latest transaction has not been read yet, and may have paid this; try again";
+            return Err(Refusal::unavailable("catching_up", why).into());
+        }
+        Ok(bill)
     }
 
     fn source(&self, bill: &Bill, named: Option<&Account>) -> Result<Account, Refusal> {
@@ -110,7 +121,7 @@ impl Signing {
         let first = inquiry()?;
         let funds = first.funds(&source, &bill.due.asset).await?;
         if !matches!(self.payable, Payable::Address(_)) {
-            bill = self.bill_as_of(&funds, bill, &wish, first.ends_at).await?;
+            bill = self.bill_as_of(&funds, &bill, &wish, first.ends_at).await?;
         }
 
         let inquiry = inquiry()?;
@@ -171,13 +182,38 @@ impl Signing {
         let bill = self.bill(&wish).await?.map_err(as_invalid)?;
         signed.require_paying(&bill.due, bill.deadline)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
+        self.pass_on(&bill, signed).await
+    }
 
-        // A provider may be down, lag, or have forgotten a transaction that the watcher has read.
-        let hash = signed.hash.clone();
-        if self.read(move |_, db| bill.has_booked(db, hash)).await? {
+    /// A provider may be down, lag, or have forgotten a transaction. So only the books say that one is in no ledger.
+    async fn pass_on(&self, bill: &Bill, signed: &Signed) -> Result<SubmissionStatus> {
+        let booking = self.booking_of(bill, signed).await?;
+        if booking == Booking::Booked {
             return Ok(SubmissionStatus::Succeeded);
         }
-        Ok(self.inquiry().submit(signed).await?)
+        let inquiry = self.inquiry();
+        let ledger = match inquiry.submit(signed).await {
+            // Inside somebody's fee bump, it is booked under another hash.
+            Ok(Submitted::Status(SubmissionStatus::Succeeded)) => return Ok(SubmissionStatus::Succeeded),
+            _ if booking == Booking::Lapsed => return Err(Refusal::from(Failure::Expired).into()),
+            Ok(Submitted::Status(status)) => return Ok(status),
+            Ok(Submitted::Overtaken { ledger }) => ledger,
+            Err(refusal) => return Err(refusal.into()),
+        };
+
+        if !self.wait_for_books(bill, &signed.source, ledger, inquiry.ends_at).await? {
+            return Ok(SubmissionStatus::Unknown);
+        }
+        match self.booking_of(bill, signed).await? {
+            Booking::Booked => Ok(SubmissionStatus::Succeeded),
+            Booking::Disputed => Ok(SubmissionStatus::Unknown),
+            Booking::Lapsed | Booking::Absent => Err(Refusal::from(Failure::StaleSequence).into()),
+        }
+    }
+
+    async fn booking_of(&self, bill: &Bill, signed: &Signed) -> Result<Booking> {
+        let (bill, hash, valid_until) = (bill.clone(), signed.hash.clone(), signed.valid_until);
+        self.read(move |_, db| bill.booking_of(db, hash, valid_until)).await
     }
 }
 

@@ -12,5 +12,6 @@ pub(crate) use self::{
     envelope::{Signed, Unsigned},
     funds::{Funds, Method, Swap, opens_account, require_receivable},
     inquiry::{Asker, Inquiry, Outreach},
-    submission::SubmissionStatus,
+    submission::{SubmissionStatus, Submitted},
+    verdict::Failure,
 };

@@ -23,14 +23,26 @@ named_enum! {
     }
 }
 
+/// What the providers make of a transaction.
+pub(crate) enum Submitted {
+    Status(SubmissionStatus),
+    /// Its account had used its sequence number by this ledger, and no provider has the transaction. That may be a
+    /// server's lag, so only the books can tell whether it is the one that did.
+    Overtaken {
+        ledger: u32,
+    },
+}
+
+const UNKNOWN: Submitted = Submitted::Status(SubmissionStatus::Unknown);
+
 impl Inquiry<'_> {
     /// An error says that this request has sent nothing, or that the transaction can never succeed.
-    pub async fn submit(&self, signed: &Signed) -> Result<SubmissionStatus, Refusal> {
+    pub async fn submit(&self, signed: &Signed) -> Result<Submitted, Refusal> {
         let mut may_be_queued = false;
         let mut refusal = Silence::of_nobody().into();
         for provider in &self.providers {
             let result = match self.ask(provider, provider.source.submit(&signed.envelope)).await {
-                Ok(Reception::Queued) => return Ok(SubmissionStatus::Pending),
+                Ok(Reception::Queued) => return Ok(Submitted::Status(SubmissionStatus::Pending)),
                 Ok(Reception::Refused(result)) => result,
                 Ok(Reception::Busy) => {
                     refusal = Refusal::unavailable("network_busy", "the network takes no more just now; try again");
@@ -43,9 +55,7 @@ impl Inquiry<'_> {
                 }
             };
             match verdict::of_result(&result) {
-                Some(Err(failure @ (Failure::StaleSequence | Failure::Expired))) => {
-                    return self.look_back(provider, signed, failure).await;
-                }
+                Some(Err(Failure::StaleSequence | Failure::Expired)) => return self.look_back(provider, signed).await,
                 Some(Err(failure)) => {
                     if failure == Failure::FeeTooLow {
                         self.forget_bid();
@@ -56,37 +66,28 @@ impl Inquiry<'_> {
                 Some(Ok(())) | None => may_be_queued = true,
             }
         }
-        if may_be_queued { Ok(SubmissionStatus::Unknown) } else { Err(refusal) }
+        if may_be_queued { Ok(UNKNOWN) } else { Err(refusal) }
     }
 
-    /// The network says the same of a transaction that has already succeeded, and its servers learn of that a little
-    /// later. So a missing transaction proves a failure only at a server that has the ledger that shut it out.
-    async fn look_back(
-        &self,
-        provider: &Provider,
-        signed: &Signed,
-        failure: Failure,
-    ) -> Result<SubmissionStatus, Refusal> {
-        let is_shut_out = if failure == Failure::Expired {
-            let tip = self.ask(provider, provider.tip()).await;
-            tip.is_ok_and(|tip| tip.latest.at > signed.valid_until)
-        } else {
-            let state = self.ask(provider, provider.source.account(&signed.source, None)).await;
-            state.is_ok_and(|state| state.sequence >= signed.sequence)
-        };
-
-        let mut is_missing = false;
+    /// The network also calls a transaction stale or late when it has already succeeded.
+    async fn look_back(&self, provider: &Provider, signed: &Signed) -> Result<Submitted, Refusal> {
         for asked in &self.providers {
-            match self.ask(asked, asked.source.result_of(&signed.hash)).await {
-                Ok(Some(result)) => {
-                    let Some(verdict) = verdict::of_result(&result) else { return Ok(SubmissionStatus::Unknown) };
-                    verdict?;
-                    return Ok(SubmissionStatus::Succeeded);
-                }
-                Ok(None) => is_missing |= asked.name == provider.name,
-                Err(_) => {}
+            if let Ok(Some(result)) = self.ask(asked, asked.source.result_of(&signed.hash)).await {
+                let Some(verdict) = verdict::of_result(&result) else { return Ok(UNKNOWN) };
+                verdict?;
+                return Ok(Submitted::Status(SubmissionStatus::Succeeded));
             }
         }
-        if is_shut_out && is_missing { Err(failure.into()) } else { Ok(SubmissionStatus::Unknown) }
+        let Ok(state) = self.ask(provider, provider.source.account(&signed.source, None)).await else {
+            return Ok(UNKNOWN);
+        };
+        if state.sequence < signed.sequence {
+            return Ok(UNKNOWN);
+        }
+        if state.sequence_ledger > 0 {
+            return Ok(Submitted::Overtaken { ledger: state.sequence_ledger });
+        }
+        let tip = self.ask(provider, provider.tip()).await;
+        Ok(tip.map_or(UNKNOWN, |tip| Submitted::Overtaken { ledger: tip.latest.ledger }))
     }
 }

@@ -9,7 +9,7 @@ use stellar_xdr::{
 use crate::{domain::Refusal, source::rpc::xdr::decode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     StaleSequence,
     Expired,
     FeeTooLow,

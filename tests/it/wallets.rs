@@ -1,11 +1,14 @@
 //! Transactions that lumenhook writes, a wallet signs, and a provider is given.
 
+use std::time::Duration;
+
 use lumenhook::{
+    clock::Clock,
     domain::{Account, Amount},
     sandbox::{Node, Op, Pay, Streams, Tx, account, contract, nearly_empty, only_lumens, unfunded, with_signature},
     source::rpc::xdr::decode,
 };
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use stellar_xdr::{Transaction, TransactionEnvelope};
 
@@ -30,6 +33,15 @@ async fn submit(w: &World, intent: &Value, written: &Value) -> Reply {
 fn decoded(written: &Value) -> Transaction {
     let Some(TransactionEnvelope::Tx(envelope)) = decode(text(&written["transaction"])) else { panic!("{written}") };
     envelope.tx
+}
+
+async fn stop_lagging(w: &World) {
+    let ledger = w.chain.latest();
+    until("two more ledgers", async || (w.chain.latest() >= ledger + 2).then_some(())).await;
+    w.node.change(|quirks| {
+        quirks.page_lag = 0;
+        quirks.lookup_lag = 0;
+    });
 }
 
 async fn on_each_source() -> [World; 2] {
@@ -76,12 +88,7 @@ async fn no_new_transaction_is_written_while_the_last_may_have_paid() {
 
         let alice = account("alice");
         let asking_again = write(&w, &intent, &alice);
-        let catching_up = async {
-            let ledger = w.chain.latest();
-            until("two more ledgers", async || (w.chain.latest() >= ledger + 2).then_some(())).await;
-            w.node.change(|quirks| quirks.page_lag = 0);
-        };
-        tokio::join!(asking_again, catching_up).0.refused(409, "payment_closed");
+        tokio::join!(asking_again, stop_lagging(&w)).0.refused(409, "payment_closed");
     }
 }
 
@@ -159,6 +166,40 @@ async fn a_credited_deposit_has_succeeded_whatever_the_provider_says() {
         w.node.change(|quirks| quirks.down = Some(503));
         assert_eq!(anonymously(&w, path("submit"), signed(&written)).await.ok()["status"], "succeeded");
     }
+}
+
+/// One server behind a balancer knows the account's new sequence number, and the next has yet to see its transaction.
+#[tokio::test]
+async fn a_deposit_that_a_lagging_server_lacks_has_not_failed() {
+    for w in on_each_source().await {
+        let address = w.post("/v1/addresses", json!({})).await.ok();
+        let path = |step| format!("/deposit/{}/{step}", id(&address));
+        let written = anonymously(&w, path("transaction"), json!({ "account": payer(), "amount": "5" })).await.ok();
+        w.node.change(|quirks| {
+            quirks.page_lag = 4;
+            quirks.lookup_lag = 4;
+            quirks.streams = Streams::Silent;
+        });
+        anonymously(&w, path("submit"), signed(&written)).await.ok();
+
+        let asking_again = anonymously(&w, path("submit"), signed(&written));
+        assert_eq!(tokio::join!(asking_again, stop_lagging(&w)).0.ok()["status"], "succeeded");
+    }
+}
+
+#[tokio::test]
+async fn a_transaction_that_no_ledger_had_in_time_has_expired_though_no_provider_says_so() {
+    let (w, proxy) = lying::behind_a_proxy("horizon").await;
+    let intent = w.intent(json!({ "ttl_secs": 3 })).await;
+    let written = write(&w, &intent, &account("alice")).await.ok();
+    let later = json!({ "expires_at": Clock::default().now() + Duration::from_mins(10) });
+    w.request(Method::PATCH, &format!("/v1/payments/{}", id(&intent))).json(&later).reply().await.ok();
+    proxy.refuse(|asked| asked.url.path() == "/transactions_async", StatusCode::GATEWAY_TIMEOUT);
+    assert_eq!(submit(&w, &intent, &written).await.ok()["status"], "unknown");
+
+    w.outlast(&intent).await;
+    w.read_for_good().await;
+    submit(&w, &intent, &written).await.refused(400, "transaction_expired");
 }
 
 #[tokio::test]
