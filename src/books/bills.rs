@@ -33,6 +33,7 @@ pub(crate) struct Bill {
     pub deadline: Option<Time>,
     /// The merchant's, which receives the money, or sends a payout.
     pub account: Account,
+    pub payout: Option<PayoutId>,
 }
 
 impl Payable {
@@ -61,6 +62,8 @@ impl Payable {
 #[derive(PartialEq, Eq)]
 pub(crate) enum Booking {
     Booked,
+    /// For another payout, which has the same destination, memo and amount.
+    BookedForAnother,
     /// The providers disagree on money that may be its own.
     Disputed,
     /// They lack it, though they are complete past its time bound.
@@ -71,8 +74,9 @@ pub(crate) enum Booking {
 impl Bill {
     pub fn booking_of(&self, db: &mut Db, tx_hash: String, valid_until: Time) -> store::Result<Booking> {
         let filter = TransferFilter { tx_hash: Some(tx_hash), ..TransferFilter::default() };
-        if !db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.is_empty() {
-            return Ok(Booking::Booked);
+        if let Some(transfer) = db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.pop() {
+            let is_anothers = transfer.payout.is_some() && transfer.payout != self.payout;
+            return Ok(if is_anothers { Booking::BookedForAnother } else { Booking::Booked });
         }
         if let Some(reference) = self.due.memo.reference()
             && db.is_disputed(&self.account, &reference)?
@@ -110,7 +114,13 @@ fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, now: Time) -> Res
 
     let due = Remittance::of_intent(&intent, asset.as_ref().unwrap_or(&intent.asset));
     let due = due.ok_or_else(|| Refusal::invalid("unsupported_asset", "the payment does not take that asset"))?;
-    Ok(Bill { due, deadline: Some(intent.expires_at), account: intent.account, merchant: intent.merchant })
+    Ok(Bill {
+        due,
+        deadline: Some(intent.expires_at),
+        account: intent.account,
+        merchant: intent.merchant,
+        payout: None,
+    })
 }
 
 fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<Bill> {
@@ -131,6 +141,7 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
         deadline: None,
         account: address.account.clone(),
         merchant: address.merchant.clone(),
+        payout: None,
     })
 }
 
@@ -146,7 +157,7 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
     }
     let why = "the destination is a contract; send it by a transfer on the asset's contract";
     let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
-    Ok(Bill { due, deadline: None, account: payout.account, merchant: payout.merchant })
+    Ok(Bill { due, deadline: None, account: payout.account, merchant: payout.merchant, payout: Some(payout.id) })
 }
 
 /// A cancelled refund may have left after all, with the money that this one was to return.

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use super::{App, Result, limiter::Client};
 use crate::{
     Error,
-    books::{Bill, Booking, Payable, Wish},
+    books::{Bill, Booking, MerchantTx, Payable, Wish},
     domain::{Account, Amount, Asset, Refusal, RefusalKind, Remittance, Time},
     store::{self, Db},
     wallets::{
@@ -141,10 +141,20 @@ impl Signing {
             sequence: funds.state.sequence.saturating_add(1),
             fee: funds.fee,
             valid_until: Time::from_secs(bill.deadline.map_or(soon, |deadline| deadline.min(soon)).secs()),
-            pays: bill.due,
+            pays: bill.due.clone(),
             method,
         };
+        if self.payable.is_payout() {
+            self.note(&bill, transaction.hash(&self.app.bookkeeper.rules.network)?, transaction.valid_until).await?;
+        }
         Ok(Written { transaction, needs_other_signers: funds.state.needs_other_signers })
+    }
+
+    /// Lets the books know of a transaction that may yet pay the bill.
+    async fn note(&self, bill: &Bill, tx_hash: String, valid_until: Time) -> Result<()> {
+        let subject = self.payable.id().to_owned();
+        let noting = move |tx: &mut MerchantTx| tx.db.note_envelope(&subject, &tx_hash, valid_until);
+        Ok(self.app.bookkeeper.transact(&bill.merchant, noting).await?)
     }
 
     /// Says whether the transaction has to create it. Of a merchant's own account, what is known will do.
@@ -182,14 +192,20 @@ impl Signing {
         let bill = self.bill(&wish).await?.map_err(as_invalid)?;
         signed.require_paying(&bill.due, bill.deadline)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
+
+        if self.payable.is_payout() {
+            self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
+        }
         self.pass_on(&bill, signed).await
     }
 
     /// A provider may be down, lag, or have forgotten a transaction. So only the books say that one is in no ledger.
     async fn pass_on(&self, bill: &Bill, signed: &Signed) -> Result<SubmissionStatus> {
         let booking = self.booking_of(bill, signed).await?;
-        if booking == Booking::Booked {
-            return Ok(SubmissionStatus::Succeeded);
+        match booking {
+            Booking::Booked => return Ok(SubmissionStatus::Succeeded),
+            Booking::BookedForAnother => return Err(used_up().into()),
+            Booking::Disputed | Booking::Lapsed | Booking::Absent => {}
         }
         let inquiry = self.inquiry();
         let ledger = match inquiry.submit(signed).await {
@@ -206,6 +222,7 @@ impl Signing {
         }
         match self.booking_of(bill, signed).await? {
             Booking::Booked => Ok(SubmissionStatus::Succeeded),
+            Booking::BookedForAnother => Err(used_up().into()),
             Booking::Disputed => Ok(SubmissionStatus::Unknown),
             Booking::Lapsed | Booking::Absent => Err(Refusal::from(Failure::StaleSequence).into()),
         }
@@ -215,6 +232,10 @@ impl Signing {
         let (bill, hash, valid_until) = (bill.clone(), signed.hash.clone(), signed.valid_until);
         self.read(move |_, db| bill.booking_of(db, hash, valid_until)).await
     }
+}
+
+fn used_up() -> Refusal {
+    Refusal::invalid("invalid_transaction", "transaction has already paid another payout; write a new one")
 }
 
 async fn swap(

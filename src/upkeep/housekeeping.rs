@@ -50,6 +50,7 @@ async fn prune(bookkeeper: &Bookkeeper, ledger_time: Time, retention: Duration) 
 
     in_batches(store, move |db| Ok(db.forget_keys(cutoff, BATCH)? as u64)).await?;
     in_batches(store, move |db| db.prune_actions(cutoff, BATCH)).await?;
+    in_batches(store, move |db| db.prune_envelopes(cutoff, BATCH)).await?;
     in_batches(store, move |db| db.prune_doubts(cutoff, BATCH)).await?;
     in_batches(store, move |db| db.date_contract_events(now.max(ledger_time), BATCH)).await?;
     in_batches(store, move |db| db.prune_contract_events(cutoff, BATCH)).await?;
@@ -61,7 +62,7 @@ async fn in_batches(
     store: &Store,
     batch: impl Fn(&mut Db) -> store::Result<u64> + Copy + Send + 'static,
 ) -> Result<()> {
-    while store.write(batch).await? == BATCH as u64 {}
+    while store.write(batch).await? >= BATCH as u64 {}
     Ok(())
 }
 

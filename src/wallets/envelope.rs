@@ -25,6 +25,15 @@ pub(crate) struct Unsigned {
 impl Unsigned {
     /// In base64.
     pub fn envelope(&self) -> String {
+        encode(&self.to_xdr())
+    }
+
+    /// Signatures do not change it.
+    pub fn hash(&self, network: &Network) -> Result<String, Refusal> {
+        hash_of(&self.to_xdr(), network)
+    }
+
+    fn to_xdr(&self) -> TransactionEnvelope {
         let max_time = self.valid_until.secs().unsigned_abs().into();
         let operation = xdr::Operation { source_account: None, body: self.operation() };
         let tx = xdr::Transaction {
@@ -36,7 +45,7 @@ impl Unsigned {
             operations: [operation].try_into().unwrap_or_default(),
             ext: xdr::TransactionExt::V0,
         };
-        encode(&TransactionEnvelope::Tx(xdr::TransactionV1Envelope { tx, signatures: VecM::default() }))
+        TransactionEnvelope::Tx(xdr::TransactionV1Envelope { tx, signatures: VecM::default() })
     }
 
     fn operation(&self) -> OperationBody {
@@ -90,7 +99,6 @@ fn invalid(why: &str) -> Refusal {
 impl Signed {
     pub fn read(base64: &str, network: &Network) -> Result<Self, Refusal> {
         let envelope: TransactionEnvelope = decode(base64.trim()).ok_or_else(|| invalid("is no envelope in base64"))?;
-        let hash = envelope.hash(network_id(network).0).map_err(|_| invalid("has no hash"))?;
         let xdr::TransactionV1Envelope { tx, signatures } = match &envelope {
             TransactionEnvelope::Tx(plain) => plain,
             TransactionEnvelope::TxFeeBump(bump) => match &bump.tx.inner_tx {
@@ -111,7 +119,7 @@ impl Signed {
         let pays = paid_by(&operation.body, memo).ok_or_else(|| invalid("must be a payment of an exact amount"))?;
         Ok(Self {
             envelope: encode(&envelope),
-            hash: hex::encode(hash),
+            hash: hash_of(&envelope, network)?,
             source,
             sequence: tx.seq_num.0,
             fee: Amount::from_stroops(tx.fee.into()),
@@ -134,6 +142,10 @@ impl Signed {
         }
         Ok(())
     }
+}
+
+fn hash_of(envelope: &TransactionEnvelope, network: &Network) -> Result<String, Refusal> {
+    envelope.hash(network_id(network).0).map(hex::encode).map_err(|_| invalid("has no hash"))
 }
 
 fn account_of(account: &MuxedAccount) -> Account {

@@ -183,6 +183,7 @@ async fn exercise_selling(c: &Clockwork) {
 
     let lists = c.bookkeeper.store.read(move |db| {
         let window = Window::first(10);
+        db.last_time_bound(intent.id.as_str(), Time::EPOCH)?;
         db.list_links(&intent.merchant, &window)?;
         db.payout_to_claim(&lumenhook::domain::Secret::new("token"))?;
         db.list_intents(&intent.merchant, &IntentFilter { link: intent.link, ..Default::default() }, &window)?;
@@ -215,7 +216,8 @@ fn keys_of(sql: &str) -> impl Iterator<Item = &'static str> {
     })
 }
 
-const GROWING_TABLES: [&str; 12] = [
+const GROWING_TABLES: [&str; 13] = [
+    "envelopes",
     "tallies",
     "intents",
     "transfers",

@@ -304,6 +304,20 @@ async fn a_merchant_signs_a_payout_from_their_own_account() {
 }
 
 #[tokio::test]
+async fn of_two_equal_payouts_the_one_that_was_signed_completes() {
+    let w = World::started().await;
+    let terms = json!({ "destination": account("bob"), "amount": "3", "memo": 7, "memo_type": "id" });
+    let older = w.post("/v1/payouts", terms.clone()).await.ok();
+    let newer = w.post("/v1/payouts", terms).await.ok();
+    let path = |payout, step| format!("/v1/payouts/{}/{step}", id(payout));
+
+    let written = w.post(&path(&newer, "transaction"), json!({})).await.ok();
+    w.post(&path(&newer, "submit"), signed(&written)).await.ok();
+    assert_eq!(w.webhook("payout.completed").await["payout_id"], newer["id"]);
+    w.post(&path(&older, "submit"), signed(&written)).await.refused(400, "invalid_transaction");
+}
+
+#[tokio::test]
 async fn money_in_an_unlisted_asset_is_claimed_and_signed_for_on_rpc() {
     let [_, w] = on_each_source().await;
     let asset = format!("EURC:{}", account("issuer")).parse().unwrap();

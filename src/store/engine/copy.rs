@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-pub(super) const TABLES: [&str; 27] = [
+pub(super) const TABLES: [&str; 28] = [
     "meta",
     "merchants",
     "brands",
@@ -35,6 +35,7 @@ pub(super) const TABLES: [&str; 27] = [
     "doubts",
     "disputed_references",
     "payouts",
+    "envelopes",
     "bindings",
     "contract_events",
     "events",

@@ -45,6 +45,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0012_wallets.sqlite.sql"),
         postgres: include_str!("../migrations/0012_wallets.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0013_envelopes.sqlite.sql"),
+        postgres: include_str!("../migrations/0013_envelopes.postgres.sql"),
+    },
 ];
 
 struct Migration {

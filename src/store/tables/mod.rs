@@ -20,6 +20,7 @@ mod contract_events;
 pub(crate) mod deliveries;
 pub(crate) mod doubts;
 mod endpoints;
+mod envelopes;
 pub(crate) mod events;
 pub(crate) mod idempotency;
 pub(crate) mod intents;

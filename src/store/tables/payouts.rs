@@ -53,7 +53,8 @@ impl Db<'_> {
     }
 
     /// The payout that an outgoing movement is for: the one whose generated memo it has, or else the
-    /// oldest pending one that it fits exactly, or the refund that it repeats, or the oldest cancelled one.
+    /// oldest pending one that it fits exactly, or the refund that it repeats, or the oldest cancelled one. One that
+    /// its very transaction was written for comes before older ones.
     ///
     /// A payout dated after `now` was made by a clock that has since been corrected. Its date then
     /// says nothing, and it takes a movement of the last minute.
@@ -71,9 +72,13 @@ impl Db<'_> {
         let is_recent = sent.closed_at >= now - CLOCK_SKEW;
         let misdated_after = is_recent.then_some(now);
         let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND (not_before <= ?3 OR not_before > ?4)
-                       ORDER BY status = 'cancelled', created_at, id LIMIT 1";
+                       ORDER BY status = 'cancelled',
+                                NOT EXISTS (SELECT 1 FROM envelopes WHERE subject = payouts.id AND tx_hash = ?5),
+                                created_at, id
+                       LIMIT 1";
+        let key = Payout::match_key_of(sent);
         let fitting: Option<Payout> =
-            self.first(clauses, params![merchant, Payout::match_key_of(sent), sent.closed_at, misdated_after])?;
+            self.first(clauses, params![merchant, key, sent.closed_at, misdated_after, sent.tx_hash])?;
         if fitting.as_ref().is_some_and(|payout| payout.status == PayoutStatus::Pending) {
             return Ok(fitting);
         }
