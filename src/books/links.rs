@@ -3,7 +3,9 @@
 use super::{IntentOverrides, MerchantTx};
 use crate::{
     Result,
-    domain::{Amount, Intent, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Quote, Refusal, State, Time},
+    domain::{
+        Amount, CLOCK_SKEW, Intent, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Quote, Refusal, State, Time,
+    },
     store::{self, Db, IntentFilter, Window},
 };
 
@@ -95,6 +97,9 @@ impl MerchantTx<'_, '_> {
                 if !invoice.should_replace(&open, chosen, self.reconciler.rules) {
                     return Ok(self.with_latest_details(open, payer_details)?);
                 }
+                if !invoice.has_outdated(&open) {
+                    self.require_nothing_on_its_way(&open)?;
+                }
                 self.cancel(&open.id)?;
             }
             terms = invoice.rest().ok_or_else(|| Refusal::conflict("link_closed", "the link has been paid"))?;
@@ -122,6 +127,13 @@ impl MerchantTx<'_, '_> {
             intent.payer_details = details;
         }
         Ok(intent)
+    }
+
+    fn require_nothing_on_its_way(&mut self, intent: &Intent) -> Result<()> {
+        if self.db.last_time_bound(intent.id.as_str(), self.context.now - CLOCK_SKEW)?.is_some() {
+            return Err(Refusal::conflict("payment_on_hold", "a transaction for the link may yet succeed").into());
+        }
+        Ok(())
     }
 
     /// A single-use link has at most one.

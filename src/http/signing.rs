@@ -196,7 +196,12 @@ impl Signing {
         if self.payable.is_payout() {
             self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
         }
-        self.pass_on(&bill, signed).await
+        let status = self.pass_on(&bill, signed).await?;
+        // A stranger's envelope is stored only if it may succeed, and for no longer than one that was written here.
+        if matches!(self.payable, Payable::Intent(_)) {
+            self.note(&bill, signed.hash.clone(), signed.valid_until.min(self.app.now() + TIME_TO_PAY)).await?;
+        }
+        Ok(status)
     }
 
     /// A provider may be down, lag, or have forgotten a transaction. So only the books say that one is in no ledger.

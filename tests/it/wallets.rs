@@ -93,6 +93,23 @@ async fn no_new_transaction_is_written_while_the_last_may_have_paid() {
 }
 
 #[tokio::test]
+async fn another_amount_does_not_replace_an_invoices_payment_that_is_on_its_way() {
+    let w = World::started().await;
+    let link = w.post("/v1/links", json!({ "asset": "XLM", "single_use": true })).await.ok();
+    let choose = |amount| w.client.post(text(&link["url"])).body(format!("amount={amount}")).reply();
+    choose("10").await;
+    let intent = w.get("/v1/payments").await["payments"][0].take();
+    let written = write(&w, &intent, &account("alice")).await.ok();
+    w.node.change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
+    submit(&w, &intent, &written).await.ok();
+
+    let page = choose("1").await;
+    assert!(page.status == 409 && page.text.contains("may be on its way"), "{}", page.text);
+    w.node.change(|quirks| quirks.frozen_at = None);
+    w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
 async fn an_account_that_cannot_pay_is_told_why() {
     for w in on_each_source().await {
         let lumens = w.intent(json!({ "amount": "2" })).await;

@@ -293,6 +293,7 @@ fn for_payer(refusal: &ApiError, shop: &Shop) -> Phrase {
     match refusal.code.as_str() {
         "invalid_amount" => shop.say("bad_amount"),
         "link_busy" | "rate_limited" => shop.say("link_busy"),
+        "payment_on_hold" => shop.say("link_being_paid"),
         "rate_unavailable" => shop.say("no_rate"),
         _ if refusal.status.is_server_error() => shop.say("not_started"),
         _ => shop.say("link_refused"),
