@@ -93,9 +93,9 @@ impl MerchantTx<'_, '_> {
         link.require_active(self.context.now)?;
         let mut terms = link.terms.clone();
         if let Some(invoice) = self.db.invoice(&link)? {
-            if let Some(open) = self.open_intent_of(&link)? {
+            if let Some(open) = open_intent_of(self.db, &link)? {
                 if !invoice.should_replace(&open, chosen, self.reconciler.rules) {
-                    return Ok(self.with_latest_details(open, payer_details)?);
+                    return Ok(open);
                 }
                 if !invoice.has_outdated(&open) {
                     self.require_nothing_on_its_way(&open)?;
@@ -119,33 +119,23 @@ impl MerchantTx<'_, '_> {
         self.create_intent(&terms.request(chosen), overrides)
     }
 
-    /// Until real money has come, the last to fill in the form is the likeliest to pay, or has corrected a slip.
-    fn with_latest_details(&mut self, mut intent: Intent, details: PayerDetails) -> store::Result<Intent> {
-        let is_unpaid = intent.held == 0 && self.reconciler.rules.is_dust_of_listed(&intent.asset, intent.paid);
-        if is_unpaid && details != intent.payer_details {
-            self.db.set_payer_details(&intent.id, &details)?;
-            intent.payer_details = details;
-        }
-        Ok(intent)
-    }
-
     fn require_nothing_on_its_way(&mut self, intent: &Intent) -> Result<()> {
         if self.db.last_time_bound(intent.id.as_str(), self.context.now - CLOCK_SKEW)?.is_some() {
             return Err(Refusal::conflict("payment_on_hold", "a transaction for the link may yet succeed").into());
         }
         Ok(())
     }
+}
 
-    /// A single-use link has at most one.
-    pub(super) fn open_intent_of(&mut self, link: &Link) -> store::Result<Option<Intent>> {
-        for state in [State::Underpaid, State::Pending] {
-            let filter = IntentFilter { state: Some(state), link: Some(link.id.clone()), ..IntentFilter::default() };
-            if let Some(intent) = self.db.list_intents(&link.merchant, &filter, &Window::first(1))?.items.pop() {
-                return Ok(Some(intent));
-            }
+/// A single-use link has at most one.
+pub(crate) fn open_intent_of(db: &mut Db, link: &Link) -> store::Result<Option<Intent>> {
+    for state in [State::Underpaid, State::Pending] {
+        let filter = IntentFilter { state: Some(state), link: Some(link.id.clone()), ..IntentFilter::default() };
+        if let Some(intent) = db.list_intents(&link.merchant, &filter, &Window::first(1))?.items.pop() {
+            return Ok(Some(intent));
         }
-        Ok(None)
     }
+    Ok(None)
 }
 
 /// Whether the intent has closed short, and the money that it keeps counts toward an invoice.

@@ -39,7 +39,7 @@ pub(crate) use self::{
     bills::{Bill, Booking, Payable, Wish},
     effects::Effects,
     idempotency::{IdempotencyKey, IdempotencyScope},
-    links::{counts_toward_invoice, excess_of},
+    links::{counts_toward_invoice, excess_of, open_intent_of},
     observe::{News, Observed},
     redaction::{Belongings, Redacted},
     rulings::has_room_again,

@@ -6,7 +6,7 @@ use std::{
     mem,
 };
 
-use super::MerchantTx;
+use super::{MerchantTx, open_intent_of};
 use crate::{
     domain::{
         Amount, Event, Intent, IntentId, Invoice, LinkStatus, MerchantId, Status,
@@ -58,7 +58,7 @@ impl MerchantTx<'_, '_> {
                 payment.duplicate_of = invoice.settled_by(Some(&payment.payment_id)).cloned();
             }
         }
-        if let Some(mut open) = self.open_intent_of(&invoice.link)?
+        if let Some(mut open) = open_intent_of(self.db, &invoice.link)?
             && invoice.has_outdated(&open)
             && self.reconciler.cancel(&mut open).is_ok()
         {

@@ -331,18 +331,18 @@ async fn a_payers_details_are_the_merchants_alone_until_they_are_erased() {
 }
 
 #[tokio::test]
-async fn an_invoices_payer_can_be_corrected_only_until_money_has_come() {
+async fn an_invoices_payer_is_not_changed_by_whoever_opens_it_next() {
     let w = World::started().await;
-    let link = w.post("/v1/links", json!({ "amount": "10", "single_use": true, "collect": ["name"] })).await.ok();
+    let link = w.post("/v1/links", json!({ "asset": "XLM", "single_use": true, "collect": ["name"] })).await.ok();
     let after_posting = async |form| {
         submit(&w, &link, form).await;
         w.get("/v1/payments").await["payments"][0].take()
     };
-    after_posting("name=Zlda").await;
-    let intent = after_posting("name=Zelda&email=unasked@example.com").await;
-    assert_eq!(intent["payer"], json!({ "email": null, "name": "Zelda", "note": null }));
+    let first = after_posting("amount=5&name=Zelda&email=unasked@example.com").await;
+    assert_eq!(first["payer"], json!({ "email": null, "name": "Zelda", "note": null }));
+    assert_eq!(after_posting("amount=5&name=Mallory").await, first);
 
-    w.pay(&intent, "4");
-    w.story(&intent, &["underpaid 4.00"]).await;
-    assert_eq!(after_posting("name=Mallory").await["payer"], intent["payer"]);
+    let page = w.page(&link["url"]).await.text;
+    assert!(page.contains("already been given") && !page.contains("Your name") && !page.contains("Zelda"), "{page}");
+    assert_has(&after_posting("amount=6").await, json!({ "amount": "6.00", "payer": first["payer"] }));
 }

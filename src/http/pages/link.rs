@@ -22,7 +22,7 @@ use super::{
     typed_amount::advice_on,
 };
 use crate::{
-    books::{MerchantTx, disputes},
+    books::{MerchantTx, disputes, open_intent_of},
     domain::{
         Amount, Detail, IntentId, Invoice, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Pile, Price,
         RefundStatus, Refusal, Time,
@@ -103,6 +103,8 @@ struct Visit {
     /// What a new payment would ask for. `None` for an invoice that is paid.
     asks: Option<LinkTerms>,
     is_part_paid: bool,
+    /// The answers that an invoice's open payment has. Whoever opens the link next cannot change them.
+    answered: Option<PayerDetails>,
 }
 
 impl Visit {
@@ -114,18 +116,21 @@ impl Visit {
             standing: Standing::default(),
             asks: Some(link.terms.clone()),
             is_part_paid: false,
+            answered: None,
             link,
         };
         if let Some(invoice) = db.invoice(&visit.link)? {
             visit.asks = invoice.rest();
             visit.is_part_paid = visit.asks.is_some() && !invoice.paid().is_zero();
             visit.standing = Standing::load(app, db, &invoice)?;
+            let open = open_intent_of(db, &visit.link)?;
+            visit.answered = open.map(|intent| intent.payer_details).filter(|details| !details.is_empty());
         }
         Ok(Some(visit))
     }
 
     fn version(&self, app: &App) -> String {
-        version_of(&(self.link.status_at(app.now()), self.is_disabled, &self.standing))
+        version_of(&(self.link.status_at(app.now()), self.is_disabled, &self.standing, self.answered.is_some()))
     }
 }
 
@@ -150,6 +155,7 @@ struct LinkPage {
     /// `None` unless it is an invoice, whose page keeps itself current.
     version: Option<String>,
     asked: Vec<Detail>,
+    is_answered: bool,
     /// What the payer has typed, if it was refused.
     form: Form,
     problem: Option<String>,
@@ -160,7 +166,7 @@ impl Page for LinkPage {}
 impl LinkPage {
     fn new(app: &App, visit: Visit) -> Self {
         let version = visit.link.single_use.then(|| visit.version(app));
-        let Visit { link, shop, is_disabled, standing, asks, is_part_paid } = visit;
+        let Visit { link, shop, is_disabled, standing, asks, is_part_paid, answered } = visit;
         let terms = asks.as_ref().unwrap_or(&link.terms);
         Self {
             is_active: link.status_at(app.now()) == LinkStatus::Active,
@@ -174,7 +180,8 @@ impl LinkPage {
             most: terms.max_amount.map(|most| in_unit(terms, most, shop.language)),
             standing,
             version,
-            asked: link.terms.collect,
+            asked: if answered.is_some() { Vec::new() } else { link.terms.collect },
+            is_answered: answered.is_some(),
             form: Form::default(),
             problem: None,
             description: link.terms.description,
@@ -260,11 +267,15 @@ impl Entries {
             };
             language.say(key).with("most", detail.max_chars())
         };
-        Ok(Self {
-            chosen: terms.chosen_amount(&form.text("amount"), language.decimal_mark()).map_err(on_amount)?,
-            details: PayerDetails::read(&visit.link.terms.collect, |detail| form.text(detail.as_str()))
-                .map_err(on_detail)?,
-        })
+        let chosen = terms.chosen_amount(&form.text("amount"), language.decimal_mark()).map_err(on_amount)?;
+
+        let asked = &visit.link.terms.collect;
+        let has_answers = asked.iter().any(|detail| form.field(detail.as_str()).is_some());
+        let details = match &visit.answered {
+            Some(earlier) if !has_answers => earlier.clone(),
+            _ => PayerDetails::read(asked, |detail| form.text(detail.as_str())).map_err(on_detail)?,
+        };
+        Ok(Self { chosen, details })
     }
 }
 

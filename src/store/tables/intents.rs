@@ -64,12 +64,6 @@ impl Db<'_> {
         )
     }
 
-    pub(crate) fn set_payer_details(&mut self, id: &IntentId, details: &PayerDetails) -> Result<()> {
-        let PayerDetails { payer_email, payer_name, payer_note } = details;
-        let sql = "UPDATE intents SET payer_email = ?2, payer_name = ?3, payer_note = ?4 WHERE id = ?1";
-        self.execute(sql, params![id, payer_email, payer_name, payer_note])
-    }
-
     pub(crate) fn intents(&mut self, ids: &[&IntentId]) -> Result<Vec<Intent>> {
         self.select_in("WHERE id IN (…)", &[], ids)
     }

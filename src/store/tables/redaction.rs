@@ -1,6 +1,6 @@
 //! Queries that erase what is known of a person.
 
-use crate::domain::{AddressId, IntentId, Link, LinkId, MerchantId, PayerDetails, payments::traces::Traces};
+use crate::domain::{AddressId, IntentId, Link, LinkId, MerchantId, payments::traces::Traces};
 use crate::store::{Action, Db, IdempotencyRecord, Result, StoredEvent, Window};
 
 const LINKS_AT_A_TIME: usize = 200;
@@ -45,10 +45,9 @@ impl Db<'_> {
 
     pub(crate) fn redact_intent(&mut self, id: &IntentId, traces: &Traces) -> Result<()> {
         let webhook_url = self.any_intent(id)?.and_then(|intent| intent.webhook_url);
-        self.set_payer_details(id, &PayerDetails::default())?;
         self.execute(
             "UPDATE intents SET customer_id = NULL, description = NULL, metadata = NULL, return_url = NULL,
-             webhook_url = ?2 WHERE id = ?1",
+             payer_email = NULL, payer_name = NULL, payer_note = NULL, webhook_url = ?2 WHERE id = ?1",
             params![id, webhook_url.map(|url| traces.taken_from_url(&url))],
         )
     }
