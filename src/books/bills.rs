@@ -31,6 +31,10 @@ pub(crate) struct Bill {
     pub merchant: MerchantId,
     pub due: Remittance,
     pub deadline: Option<Time>,
+    /// How much more than is due may be sent. Dust that comes while a payer approves must not void the approval.
+    pub leeway: Amount,
+    /// The memo is its recipient's, who may take a number only as an id, or only as text.
+    pub is_memo_exact: bool,
     /// The merchant's, which receives the money, or sends a payout.
     pub account: Account,
     pub payout: Option<PayoutId>,
@@ -51,7 +55,7 @@ impl Payable {
 
     pub fn bill(&self, db: &mut Db, wish: Wish, rules: &Rules, now: Time) -> Result<Bill> {
         match self {
-            Self::Intent(id) => of_intent(db, id, wish.asset, now),
+            Self::Intent(id) => of_intent(db, id, wish.asset, rules, now),
             Self::Address(id) => of_address(db, id, wish, rules),
             Self::Payout(merchant, id) => of_payout(db, merchant, id, now),
         }
@@ -100,7 +104,7 @@ impl Bill {
     }
 }
 
-fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, now: Time) -> Result<Bill> {
+fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, rules: &Rules, now: Time) -> Result<Bill> {
     let intent = db.any_intent(id)?.ok_or(store::Error::NotFound("payment_not_found"))?;
     intent.require_open()?;
     if now > intent.expires_at {
@@ -115,6 +119,8 @@ fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, now: Time) -> Res
     let due = Remittance::of_intent(&intent, asset.as_ref().unwrap_or(&intent.asset));
     let due = due.ok_or_else(|| Refusal::invalid("unsupported_asset", "the payment does not take that asset"))?;
     Ok(Bill {
+        leeway: rules.least_that_counts(&due.asset) - Amount::from_stroops(1),
+        is_memo_exact: false,
         due,
         deadline: Some(intent.expires_at),
         account: intent.account,
@@ -139,6 +145,8 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
     Ok(Bill {
         due: Remittance::of_deposit(&address, asset, amount),
         deadline: None,
+        leeway: Amount::ZERO,
+        is_memo_exact: false,
         account: address.account.clone(),
         merchant: address.merchant.clone(),
         payout: None,
@@ -157,7 +165,15 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
     }
     let why = "the destination is a contract; send it by a transfer on the asset's contract";
     let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
-    Ok(Bill { due, deadline: None, account: payout.account, merchant: payout.merchant, payout: Some(payout.id) })
+    Ok(Bill {
+        due,
+        deadline: None,
+        leeway: Amount::ZERO,
+        is_memo_exact: !payout.has_generated_memo,
+        account: payout.account,
+        merchant: payout.merchant,
+        payout: Some(payout.id),
+    })
 }
 
 /// A cancelled refund may have left after all, with the money that this one was to return.

@@ -190,7 +190,7 @@ impl Signing {
         };
         let wish = Wish { asset: Some(signed.pays.asset.clone()), amount: Some(signed.pays.amount) };
         let bill = self.bill(&wish).await?.map_err(as_invalid)?;
-        signed.require_paying(&bill.due, bill.deadline)?;
+        signed.require_paying(&bill)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
 
         if self.payable.is_payout() {

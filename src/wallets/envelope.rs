@@ -6,6 +6,7 @@ use stellar_xdr::{
 
 use super::{Method, Swap};
 use crate::{
+    books::Bill,
     domain::{Account, Address, Amount, Asset, Memo, Network, Refusal, Remittance, Time},
     source::rpc::xdr::{
         asset_from_xdr, asset_to_xdr, decode, encode, memo_from_xdr, memo_to_xdr, muxed_account, network_id,
@@ -129,12 +130,12 @@ impl Signed {
         })
     }
 
-    /// Refuses it unless it pays just what is `due`, by `deadline` if there is one.
-    pub fn require_paying(&self, due: &Remittance, deadline: Option<Time>) -> Result<(), Refusal> {
-        if self.pays.recipient() != due.recipient() {
+    pub fn require_paying(&self, bill: &Bill) -> Result<(), Refusal> {
+        let Bill { due, deadline, .. } = bill;
+        if self.pays.recipient() != due.recipient() || (bill.is_memo_exact && self.pays.memo != due.memo) {
             return Err(invalid("has another destination or memo"));
         }
-        if self.pays.asset != due.asset || self.pays.amount != due.amount {
+        if self.pays.asset != due.asset || !(due.amount..=due.amount + bill.leeway).contains(&self.pays.amount) {
             return Err(invalid(&format!("does not pay the {} {} that is due", due.amount, due.asset.code())));
         }
         if deadline.is_some_and(|deadline| self.valid_until > deadline) {
@@ -188,7 +189,7 @@ fn upper_bound(conditions: &Preconditions) -> Option<Time> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::testing::{DEADLINE, account, amount, counterfeit_usdc, intent, time, usdc};
+    use crate::domain::testing::{DEADLINE, account, amount, counterfeit_usdc, intent, merchant, time, usdc};
 
     type Change<'a> = &'a dyn Fn(&mut xdr::TransactionV1Envelope);
 
@@ -206,7 +207,7 @@ mod tests {
     #[test]
     fn only_a_transaction_that_pays_what_is_due_is_taken() {
         let other = |secs| bounded_at(time(secs).secs().unsigned_abs());
-        let cases: [(&str, Change, Option<&str>); 13] = [
+        let cases: [(&str, Change, Option<&str>); 15] = [
             ("as written", &|_| {}, None),
             ("the memo as a number", &|it| it.tx.memo = xdr::Memo::Id(42), None),
             ("a bound at the deadline", &|it| it.tx.cond = other(DEADLINE), None),
@@ -220,6 +221,8 @@ mod tests {
                 &|it| payment_of(it, |op| op.destination = muxed_account(&account("shop").muxed(43))),
                 Some("destination or memo"),
             ),
+            ("over by dust", &|it| payment_of(it, |op| op.amount += 9), None),
+            ("over by more", &|it| payment_of(it, |op| op.amount += 10), Some("10.00 USDC")),
             ("a stroop short", &|it| payment_of(it, |op| op.amount -= 1), Some("10.00 USDC")),
             (
                 "a counterfeit",
@@ -250,13 +253,22 @@ mod tests {
             pays: due.clone(),
             method: Method::Payment,
         };
+        let bill = Bill {
+            merchant: merchant(),
+            due,
+            deadline: Some(time(DEADLINE)),
+            leeway: Amount::from_stroops(9),
+            is_memo_exact: false,
+            account: account("shop"),
+            payout: None,
+        };
         for (name, change, objection) in cases {
             let Some(TransactionEnvelope::Tx(mut envelope)) = decode(&unsigned.envelope()) else { panic!("{name}") };
             envelope.signatures = [xdr::DecoratedSignature::default()].try_into().unwrap();
             change(&mut envelope);
 
             let signed = Signed::read(&encode(&TransactionEnvelope::Tx(envelope)), &Network::testnet());
-            match (signed.and_then(|signed| signed.require_paying(&due, Some(time(DEADLINE)))), objection) {
+            match (signed.and_then(|signed| signed.require_paying(&bill)), objection) {
                 (Ok(()), None) => {}
                 (Err(refusal), Some(words)) if refusal.message.contains(words) => {}
                 (outcome, _) => panic!("{name}: {outcome:?}"),

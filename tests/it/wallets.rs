@@ -110,6 +110,27 @@ async fn another_amount_does_not_replace_an_invoices_payment_that_is_on_its_way(
 }
 
 #[tokio::test]
+async fn a_strangers_dust_does_not_void_an_approval() {
+    let w = World::started().await;
+    let intent = w.intent(json!({})).await;
+    let written = write(&w, &intent, &account("alice")).await.ok();
+    w.pay(&intent, "0.0000001");
+    w.caught_up().await;
+    assert_eq!(submit(&w, &intent, &written).await.ok()["status"], "pending");
+}
+
+#[tokio::test]
+async fn a_memo_that_was_given_for_a_payout_keeps_its_type() {
+    let w = World::started().await;
+    let with_memo = async |kind| {
+        let terms = json!({ "destination": account("bob"), "amount": "3", "memo": "7", "memo_type": kind });
+        format!("/v1/payouts/{}", id(&w.post("/v1/payouts", terms).await.ok()))
+    };
+    let as_text = w.post(&(with_memo("text").await + "/transaction"), json!({})).await.ok();
+    w.post(&(with_memo("id").await + "/submit"), signed(&as_text)).await.refused(400, "invalid_transaction");
+}
+
+#[tokio::test]
 async fn an_account_that_cannot_pay_is_told_why() {
     for w in on_each_source().await {
         let lumens = w.intent(json!({ "amount": "2" })).await;
