@@ -16,7 +16,7 @@ use tokio::time::sleep;
 
 use crate::{
     books::Crowd,
-    domain::{LinkId, Refusal},
+    domain::{LinkId, MerchantId, Refusal},
     lock,
 };
 
@@ -41,7 +41,11 @@ const FIRST_QUESTIONS: NonZeroU32 = NonZeroU32::new(20).unwrap();
 const ONE_MORE_FIRST_QUESTION_EVERY: Duration = Duration::from_mins(2);
 /// An eighth of the hour's questions can come at once. By default that is 60, and a public Horizon allows 100.
 const BURSTS_IN_AN_HOUR: NonZeroU32 = NonZeroU32::new(8).unwrap();
-const CROWDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
+/// A quarter of the questions is kept for when the crowds have used theirs. Each [`Errand`] of a merchant may take a
+/// few of those, so that a flood of one shop's checkout shuts out neither another shop nor a claim.
+const KEPT_ONE_IN: NonZeroU32 = NonZeroU32::new(4).unwrap();
+const KEPT_FOR_AN_ERRAND: NonZeroU32 = NonZeroU32::new(4).unwrap();
+const ONE_MORE_KEPT_EVERY: Duration = Duration::from_mins(4);
 /// The first 64 bits of an IPv6 address.
 const IPV6_NETWORK: Ipv6Addr = Ipv6Addr::new(0xffff, 0xffff, 0xffff, 0xffff, 0, 0, 0, 0);
 
@@ -56,6 +60,23 @@ pub(super) enum Client {
     Unknown,
 }
 
+/// What a visitor's questions to a provider are for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Errand {
+    Writing,
+    Submitting,
+    Claiming,
+}
+
+/// Someone with no key who has the providers asked.
+pub(super) struct Visitor {
+    pub client: Client,
+    /// The id of what they pay or claim.
+    pub page: String,
+    pub merchant: MerchantId,
+    pub errand: Errand,
+}
+
 pub struct Limiter {
     clients: DefaultKeyedRateLimiter<Client>,
     links: DefaultKeyedRateLimiter<(LinkId, Crowd)>,
@@ -63,6 +84,8 @@ pub struct Limiter {
     page_questions: DefaultKeyedRateLimiter<(String, Client)>,
     first_questions: DefaultKeyedRateLimiter<Client>,
     questions: DefaultKeyedRateLimiter<Crowd>,
+    errands: DefaultKeyedRateLimiter<(MerchantId, Errand)>,
+    kept_questions: DefaultDirectRateLimiter,
     measurements: DefaultDirectRateLimiter,
     page_lookups: DefaultDirectRateLimiter,
     key_listings: DefaultDirectRateLimiter,
@@ -75,15 +98,18 @@ impl Limiter {
     pub(super) fn new(per_second: NonZeroU32, questions_per_hour: NonZeroU32, trusted_proxies: Vec<IpNet>) -> Self {
         let slowly =
             |burst, one_more_every| Quota::with_period(one_more_every).expect("it is not zero").allow_burst(burst);
-        let of_each_crowd = questions_per_hour.div_ceil(CROWDS);
-        let questions = Quota::per_hour(of_each_crowd).allow_burst(of_each_crowd.div_ceil(BURSTS_IN_AN_HOUR));
+        let hourly = |count: NonZeroU32| Quota::per_hour(count).allow_burst(count.div_ceil(BURSTS_IN_AN_HOUR));
+        let kept = questions_per_hour.div_ceil(KEPT_ONE_IN);
+        let of_each_crowd = NonZeroU32::new((questions_per_hour.get() - kept.get()) / 2).unwrap_or(NonZeroU32::MIN);
         Self {
             clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(per_second)),
             links: DefaultKeyedRateLimiter::keyed(LINK_POSTS),
             posters: DefaultKeyedRateLimiter::keyed(slowly(FIRST_POSTS, ONE_MORE_EVERY)),
             page_questions: DefaultKeyedRateLimiter::keyed(slowly(PAGE_QUESTIONS, ONE_MORE_PAGE_QUESTION_EVERY)),
             first_questions: DefaultKeyedRateLimiter::keyed(slowly(FIRST_QUESTIONS, ONE_MORE_FIRST_QUESTION_EVERY)),
-            questions: DefaultKeyedRateLimiter::keyed(questions),
+            questions: DefaultKeyedRateLimiter::keyed(hourly(of_each_crowd)),
+            errands: DefaultKeyedRateLimiter::keyed(slowly(KEPT_FOR_AN_ERRAND, ONE_MORE_KEPT_EVERY)),
+            kept_questions: DefaultDirectRateLimiter::direct(hourly(kept)),
             measurements: DefaultDirectRateLimiter::direct(MEASUREMENTS),
             page_lookups: DefaultDirectRateLimiter::direct(PAGE_LOOKUPS),
             key_listings: DefaultDirectRateLimiter::direct(KEY_LISTINGS),
@@ -143,12 +169,16 @@ impl Limiter {
 
     /// Whether a request with no key may put one more question to a provider. The rest of the provider's limit is the
     /// watchers'.
-    pub(super) fn admits_question(&self, page: &str, client: &Client) -> bool {
-        if !has_room(&self.page_questions, &(page.to_owned(), client.clone())) {
+    pub(super) fn admits_question(&self, visitor: &Visitor) -> bool {
+        let Visitor { client, page, merchant, errand } = visitor;
+        if !has_room(&self.page_questions, &(page.clone(), client.clone())) {
             return false;
         }
         let admits = |crowd| self.questions.check_key(&crowd).is_ok();
-        (has_room(&self.first_questions, client) && admits(Crowd::Newcomers)) || admits(Crowd::Frequent)
+        if (has_room(&self.first_questions, client) && admits(Crowd::Newcomers)) || admits(Crowd::Frequent) {
+            return true;
+        }
+        has_room(&self.errands, &(merchant.clone(), *errand)) && self.kept_questions.check().is_ok()
     }
 
     /// Never returns.
@@ -160,6 +190,7 @@ impl Limiter {
             forget_idle(&self.posters);
             forget_idle(&self.page_questions);
             forget_idle(&self.first_questions);
+            forget_idle(&self.errands);
         }
     }
 }

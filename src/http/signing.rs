@@ -4,11 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use super::{App, Result, limiter::Client};
+use super::{
+    App, Result,
+    limiter::{Client, Errand, Visitor},
+};
 use crate::{
     Error,
     books::{Bill, Booking, MerchantTx, Payable, Wish},
-    domain::{Account, Amount, Asset, Refusal, RefusalKind, Remittance, Time},
+    domain::{Account, Amount, Asset, MerchantId, Refusal, RefusalKind, Remittance, Time},
     store::{self, Db},
     wallets::{
         Failure, Funds, Inquiry, Method, Signed, SubmissionStatus, Submitted, Swap, Unsigned, opens_account,
@@ -45,11 +48,10 @@ pub(super) struct Written {
 }
 
 impl Signing {
-    fn inquiry(&self) -> Inquiry<'_> {
-        match &self.visitor {
-            Some(client) => self.app.inquiry_of_visitor(self.payable.id(), client),
-            None => self.app.inquiry_of_merchant(),
-        }
+    fn inquiry(&self, merchant: &MerchantId, errand: Errand) -> Inquiry<'_> {
+        let Some(client) = self.visitor.clone() else { return self.app.inquiry_of_merchant() };
+        let page = self.payable.id().to_owned();
+        self.app.inquiry_of_visitor(Visitor { client, page, merchant: merchant.clone(), errand })
     }
 
     async fn read<T: Send + 'static>(
@@ -116,15 +118,18 @@ impl Signing {
         let mut bill = self.bill(&wish).await??;
         let source = self.source(&bill, account.as_ref())?;
         let send_asset = send_asset.filter(|asset| *asset != bill.due.asset);
-        let inquiry = || if send_asset.is_some() { self.inquiry().of_horizons() } else { Ok(self.inquiry()) };
+        let inquiry_for = |bill: &Bill| {
+            let inquiry = self.inquiry(&bill.merchant, Errand::Writing);
+            if send_asset.is_some() { inquiry.of_horizons() } else { Ok(inquiry) }
+        };
 
-        let first = inquiry()?;
+        let first = inquiry_for(&bill)?;
         let funds = first.funds(&source, &bill.due.asset).await?;
         if !matches!(self.payable, Payable::Address(_)) {
             bill = self.bill_as_of(&funds, &bill, &wish, first.ends_at).await?;
         }
 
-        let inquiry = inquiry()?;
+        let inquiry = inquiry_for(&bill)?;
         let creates_account = self.check_destination(&inquiry, &bill, send_asset.is_none()).await?;
         let method = match send_asset {
             Some(asset) => Method::Path(swap(&inquiry, &funds, asset, &bill.due, send_max).await?),
@@ -177,7 +182,7 @@ impl Signing {
     /// What it costs in each other asset that the account has enough of.
     pub async fn swaps(&self, account: &Account, wish: &Wish) -> Result<Vec<Swap>> {
         let bill = self.bill(wish).await??;
-        let Ok(inquiry) = self.inquiry().of_horizons() else { return Ok(Vec::new()) };
+        let Ok(inquiry) = self.inquiry(&bill.merchant, Errand::Writing).of_horizons() else { return Ok(Vec::new()) };
         let funds = inquiry.funds(account, &bill.due.asset).await?;
         let ways = inquiry.conversions(&funds.other_assets(&bill.due.asset), &bill.due).await?;
         Ok(ways.into_iter().filter_map(|way| funds.swap(way, None).ok()).collect())
@@ -212,7 +217,7 @@ impl Signing {
             Booking::BookedForAnother => return Err(used_up().into()),
             Booking::Disputed | Booking::Lapsed | Booking::Absent => {}
         }
-        let inquiry = self.inquiry();
+        let inquiry = self.inquiry(&bill.merchant, Errand::Submitting);
         let ledger = match inquiry.submit(signed).await {
             // Inside somebody's fee bump, it is booked under another hash.
             Ok(Submitted::Status(SubmissionStatus::Succeeded)) => return Ok(SubmissionStatus::Succeeded),

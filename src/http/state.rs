@@ -10,7 +10,7 @@ use axum::Router;
 use super::{
     Result,
     caller::Caller,
-    limiter::{Client, Limiter},
+    limiter::{Limiter, Visitor},
     visitors::Visitors,
 };
 use crate::{
@@ -132,9 +132,8 @@ impl App {
         self.outreach.inquiry(Asker::Merchant)
     }
 
-    /// For a request with no key, through the page that has the id `page`.
-    pub(super) fn inquiry_of_visitor<'a>(&'a self, page: &'a str, client: &'a Client) -> Inquiry<'a> {
-        self.outreach.inquiry(Asker::Visitor(Box::new(move || self.limiter.admits_question(page, client))))
+    pub(super) fn inquiry_of_visitor(&self, visitor: Visitor) -> Inquiry<'_> {
+        self.outreach.inquiry(Asker::Visitor(Box::new(move || self.limiter.admits_question(&visitor))))
     }
 
     /// Passes a webhook URL through the guard. Blank counts as absent.

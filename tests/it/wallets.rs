@@ -293,17 +293,41 @@ async fn a_flood_of_one_page_gets_few_questions_through_and_shuts_nobody_out() {
 #[tokio::test]
 async fn all_pages_together_stay_within_the_setting_and_a_merchant_is_not_counted() {
     let mut w = World::new().await;
-    w.config["limits"]["wallet_requests_per_hour"] = json!(32);
+    w.config["limits"]["wallet_requests_per_hour"] = json!(64);
     w.start().await;
     let mut statuses = Vec::new();
-    for _ in 0..5 {
+    for _ in 0..9 {
         statuses.push(write(&w, &w.intent(json!({})).await, &account("alice")).await.status);
     }
-    // Four can come at once, and the first transaction also asks for the going fee.
-    assert_eq!(statuses, [200, 200, 200, 429, 429]);
+    // Eight can come at once, and the first transaction also asks for the going fee.
+    assert_eq!(statuses, [200, 200, 200, 200, 200, 200, 200, 429, 429]);
 
     let payout = w.post("/v1/payouts", json!({ "destination": payer(), "amount": "1" })).await.ok();
     w.post(&format!("/v1/payouts/{}/transaction", id(&payout)), json!({})).await.ok();
+}
+
+#[tokio::test]
+async fn a_flood_from_many_addresses_leaves_room_for_an_approval_a_claim_and_another_shop() {
+    let mut w = World::new().await;
+    w.config["limits"]["trusted_proxies"] = json!(["127.0.0.1/32"]);
+    w.start().await;
+    let (flooded, approved) = (w.intent(json!({})).await, w.intent(json!({})).await);
+    let written = write(&w, &approved, &account("alice")).await.ok();
+    for number in 0..80 {
+        let request = w.anonymous(Method::POST, &format!("/pay/{}/transaction", id(&flooded)));
+        request
+            .header("x-forwarded-for", format!("192.0.2.{number}"))
+            .json(&json!({ "account": payer() }))
+            .reply()
+            .await;
+    }
+
+    submit(&w, &approved, &written).await.ok();
+    let payout = w.post("/v1/payouts", json!({ "claim": true, "amount": "1" })).await.ok();
+    let claimed = w.client.post(text(&payout["claim_url"])).body(format!("destination={}", payer())).reply().await;
+    assert_eq!(claimed.status, 200);
+    let of_other = w.anonymous(Method::POST, "/v1/payments").bearer_auth(OTHER_KEY).json(&json!({ "amount": "1" }));
+    write(&w, &of_other.reply().await.ok(), &account("bob")).await.ok();
 }
 
 #[tokio::test]

@@ -20,7 +20,10 @@ use super::{
 use crate::{
     Error,
     domain::{Amount, Claim, Payout, PayoutKind, PayoutStatus, Price, Refusal, Secret, payouts::payout::Unclaimable},
-    http::{ApiError, App, Result, State, limiter::Client},
+    http::{
+        ApiError, App, Result, State,
+        limiter::{Client, Errand, Visitor},
+    },
     wallets::require_receivable,
 };
 
@@ -168,7 +171,7 @@ pub(super) async fn claim(
             Ok(claim) if names_a_payout(&app, &visit.payout, claim).await? => {
                 Err(Objection::to_entries("claim_memo_used"))
             }
-            _ => checked(&app, &visit.payout, read.clone(), &client).await,
+            _ => checked(&app, &visit.payout, read.clone(), client).await,
         };
         match outcome {
             Ok(claim) => visit.payout = store(&app, &visit.payout, claim).await?,
@@ -198,11 +201,13 @@ async fn checked(
     app: &App,
     payout: &Payout,
     read: Result<Claim, Unclaimable>,
-    client: &Client,
+    client: Client,
 ) -> Result<Claim, Objection> {
     let claim = read?;
     let account = claim.destination.account();
-    let state = app.inquiry_of_visitor(payout.id.as_str(), client).account(&account, Some(&payout.asset)).await?;
+    let visitor =
+        Visitor { client, page: payout.id.to_string(), merchant: payout.merchant.clone(), errand: Errand::Claiming };
+    let state = app.inquiry_of_visitor(visitor).account(&account, Some(&payout.asset)).await?;
     require_receivable(&account, &state, &payout.asset, payout.amount)?;
     if state.requires_memo && !claim.is_labelled() {
         return Err(Objection::to_entries("claim_memo_required"));
