@@ -121,6 +121,11 @@ impl MerchantTx<'_, '_> {
 
     pub fn claim_payout(&mut self, payout: &PayoutId, claim: Claim) -> Result<Payout> {
         let mut payout = self.db.payout(&self.merchant.id, payout)?;
+        // A recipient can read an earlier payout's memo on the chain. A transfer with it would be booked on that payout,
+        // and this one would stay pending, to be sent again.
+        if !self.db.payouts_by_generated_memo(&self.merchant.id, &claim.generated_memos())?.is_empty() {
+            return Err(Refusal::invalid("invalid_memo", "the memo or muxed id belongs to another payout").into());
+        }
         let refunded = self.refunded_by(&payout)?;
         self.reconciler.claim_payout(&mut payout, claim, refunded.intent.as_ref())?;
         self.save_payout(&payout, refunded.transfer.as_ref())?;

@@ -145,6 +145,7 @@ impl From<Refusal> for Objection {
         let phrase = match refusal.code {
             "destination_not_found" => "claim_no_account",
             "destination_cannot_receive" => "claim_cannot_hold",
+            "invalid_memo" => "claim_memo_used",
             _ => "claim_unchecked",
         };
         Self { status: ApiError::from(refusal).status, phrase }
@@ -167,14 +168,12 @@ pub(super) async fn claim(
     }
 
     if visit.payout.status == PayoutStatus::Unclaimed {
-        let outcome = match &read {
-            Ok(claim) if names_a_payout(&app, &visit.payout, claim).await? => {
-                Err(Objection::to_entries("claim_memo_used"))
-            }
-            _ => checked(&app, &visit.payout, read.clone(), client).await,
+        let outcome = match checked(&app, &visit.payout, read.clone(), client).await {
+            Ok(claim) => store(&app, &visit.payout, claim).await?.map_err(Objection::from),
+            Err(objection) => Err(objection),
         };
         match outcome {
-            Ok(claim) => visit.payout = store(&app, &visit.payout, claim).await?,
+            Ok(payout) => visit.payout = payout,
             Err(Objection { status, phrase }) => {
                 return render(status, &ClaimPage { entries, problem: Some(phrase), ..ClaimPage::new(&app, visit) });
             }
@@ -187,14 +186,6 @@ pub(super) async fn claim(
     }
     let problem = (visit.payout.status != PayoutStatus::Cancelled).then_some("claim_taken");
     render(StatusCode::CONFLICT, &ClaimPage { problem, ..ClaimPage::new(&app, visit) })
-}
-
-/// A recipient can read an earlier payout's memo on the chain. A transfer with it would be booked on that payout, and
-/// this one would stay pending, to be sent again.
-async fn names_a_payout(app: &Arc<App>, payout: &Payout, claim: &Claim) -> Result<bool> {
-    let (merchant, memos) = (payout.merchant.clone(), claim.generated_memos());
-    let named = app.visit(payout.id.as_str(), move |_, db| db.payouts_by_generated_memo(&merchant, &memos)).await?;
-    Ok(!named.is_empty())
 }
 
 async fn checked(
@@ -216,11 +207,15 @@ async fn checked(
 }
 
 /// Gives the payout as it then is, also if another claim or a cancellation has come first.
-async fn store(app: &App, payout: &Payout, claim: Claim) -> Result<Payout> {
+async fn store(app: &App, payout: &Payout, claim: Claim) -> Result<Result<Payout, Refusal>> {
     let id = payout.id.clone();
     let claiming = app.bookkeeper.transact(&payout.merchant, move |tx| match tx.claim_payout(&id, claim) {
-        Err(Error::Refused(_)) => Ok(tx.db.payout(&tx.merchant.id, &id)?),
-        outcome => outcome,
+        Ok(payout) => Ok(Ok(payout)),
+        Err(Error::Refused(refusal)) if refusal.code == "payout_not_pending" => {
+            tx.db.payout(&tx.merchant.id, &id).map(Ok)
+        }
+        Err(Error::Refused(refusal)) => Ok(Err(refusal)),
+        Err(Error::Store(error)) => Err(error),
     });
     Ok(claiming.await?)
 }
