@@ -19,7 +19,10 @@ use super::{
 };
 use crate::{
     Error,
-    domain::{Amount, Claim, Payout, PayoutKind, PayoutStatus, Price, Refusal, Secret, payouts::payout::Unclaimable},
+    domain::{
+        Amount, Claim, Memo, MemoType, Payout, PayoutKind, PayoutStatus, Price, Refusal, Secret,
+        payouts::payout::Unclaimable,
+    },
     http::{
         ApiError, App, Result, State,
         limiter::{Client, Errand, Visitor},
@@ -63,6 +66,8 @@ struct ClaimPage {
     issuer: Option<String>,
     price: Option<Price>,
     destination: Option<String>,
+    /// Of the memo that the claim gave.
+    memo_type: Option<MemoType>,
     sent: Option<Amount>,
     tx_hash: Option<String>,
     entries: Entries,
@@ -93,6 +98,7 @@ impl ClaimPage {
             unit: unit_of(&app.bookkeeper.rules, &payout.asset),
             issuer: payout.asset.issuer().map(ToString::to_string),
             price,
+            memo_type: payout.given_memo().as_ref().map(Memo::kind),
             destination: payout.destination.map(|destination| ends_of(destination.as_str())),
             sent: payout.sent.nonzero(),
             tx_hash: payout.tx_hash,
