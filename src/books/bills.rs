@@ -156,7 +156,10 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
 fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Result<Bill> {
     let payout = db.payout(merchant, id)?;
     payout.require_pending()?;
-    require_covered(db, &payout)?;
+    if !is_covered(db, &payout)? {
+        let why = "other refunds have already returned this money; cancel this one";
+        return Err(Refusal::conflict("refund_exceeds_received", why).into());
+    }
     for dispute in db.list_disputes(merchant, &Window::first(DISPUTES_SEARCHED))?.items {
         if Concern::of(db, &dispute, now)?.payout.as_ref() == Some(id) {
             let why = "a provider says that this money has already left; do not send it again yet";
@@ -176,8 +179,8 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
     })
 }
 
-/// A cancelled refund may have left after all, with the money that this one was to return.
-fn require_covered(db: &mut Db, payout: &Payout) -> Result<()> {
+/// Whether a refund's money is still there to return. A cancelled refund may have left with it after all.
+pub(crate) fn is_covered(db: &mut Db, payout: &Payout) -> store::Result<bool> {
     let left = match (&payout.transfer, &payout.intent) {
         (Some(id), _) => {
             let transfer = db.transfer(&payout.merchant, id)?.into_readable();
@@ -186,9 +189,5 @@ fn require_covered(db: &mut Db, payout: &Payout) -> Result<()> {
         (None, Some(id)) => Some(db.intent(&payout.merchant, id)?.kept()),
         (None, None) => None,
     };
-    if left.is_some_and(|left| left < Amount::ZERO) {
-        let why = "other refunds have already returned this money; cancel this one";
-        return Err(Refusal::conflict("refund_exceeds_received", why).into());
-    }
-    Ok(())
+    Ok(left.is_none_or(|left| left >= Amount::ZERO))
 }

@@ -36,7 +36,7 @@ mod tx;
 use std::sync::Arc;
 
 pub(crate) use self::{
-    bills::{Bill, Booking, Payable, Wish},
+    bills::{Bill, Booking, Payable, Wish, is_covered},
     effects::Effects,
     idempotency::{IdempotencyKey, IdempotencyScope},
     links::{counts_toward_invoice, excess_of, open_intent_of},

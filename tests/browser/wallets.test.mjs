@@ -243,3 +243,33 @@ test("an envelope is copied for several signers, and comes back signed", async (
   await press(dialog, "Submit");
   await says(dialog, "has left your account");
 });
+
+test("cancelling warns of a written transaction, and a refund that it has overtaken cannot be sent", async (t) => {
+  const { shop, page, open, dialog } = await signedIn(t, PHONE);
+  const payment = await shop.api("payments", { amount: "10" });
+  await shop.send(payment, "10");
+  const all = { destination: (await shop.api("../sandbox/wallet")).accounts[0].account, amount: "10" };
+  const first = await shop.api(`payments/${payment.id}/refunds`, all);
+  await shop.api(`payouts/${first.id}/transaction`, {});
+  await open("");
+  await page.reload();
+  await page.getByRole("link", { name: /Refunds to send\s*1\s*needs attention/i }).click();
+
+  await press(page, "Cancel");
+  await says(dialog, "cancelling does not stop that");
+  await says(dialog, "is then cancelled");
+  await press(dialog, "Cancel refund");
+  await says(dialog, "Tick the box");
+  await dialog.getByLabel("I know that it may still leave").check();
+  await press(dialog, "Cancel refund");
+  await dialog.waitFor({ state: "detached" });
+
+  await shop.api(`payments/${payment.id}/refunds`, all);
+  await page.reload();
+  await press(page, "Send");
+  await says(dialog, "Sign with Albedo");
+  const { account: from, destination: to, amount, memo } = first;
+  await shop.api("../sandbox/transfers", { from, to, amount, memo });
+  await says(dialog, "Another refund has already returned this money");
+  assert.equal(await invitations(page), 0);
+});

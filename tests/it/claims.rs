@@ -136,11 +136,16 @@ async fn a_refund_cannot_be_signed_once_a_cancelled_one_has_taken_its_money() {
     w.post(&format!("/v1/payouts/{}/cancel", id(&first)), json!({})).await.ok();
     let second = w.post(&refunds, all).await.ok();
     let transaction = format!("/v1/payouts/{}/transaction", id(&second));
-    w.post(&transaction, json!({})).await.ok();
+    let written = w.post(&transaction, json!({})).await.ok();
+    assert_has(
+        &again(&w, &second).await,
+        json!({ "covered": true, "transaction_valid_until": written["valid_until"] }),
+    );
 
     w.chain.close(vec![sent_for(&first)]);
     w.webhook("payout.mismatched").await;
     w.post(&transaction, json!({})).await.refused(409, "refund_exceeds_received");
+    assert_eq!(again(&w, &second).await["covered"], false);
 }
 
 #[tokio::test]

@@ -48,6 +48,8 @@ pub(super) struct Overview {
     /// Operations that the providers disagree on.
     disputes: i64,
     bindings_in_review: i64,
+    /// Refunds and payouts that wait for you to send them.
+    pending_payouts: i64,
     failed_deliveries: i64,
     pending_deliveries: i64,
     /// Endpoints whose webhooks are not arriving.
@@ -139,6 +141,7 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
         unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
         disputes: db.count_disputes(&merchant.id, MAX_COUNT)?,
         bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
+        pending_payouts: db.count_pending_payouts(&merchant.id, MAX_COUNT)?,
         failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,
         pending_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Pending, MAX_COUNT)?,
         volume,

@@ -15,7 +15,7 @@ use super::{
     trial::{Answer, Answered, Trial},
 };
 use crate::{
-    books::{IdempotencyKey, MerchantTx, RefundAmount},
+    books::{IdempotencyKey, MerchantTx, RefundAmount, is_covered},
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
         PayoutStatus, Refusal, Remittance, Role, Time, TransferId, bounded_text, chain::sep7,
@@ -295,12 +295,29 @@ pub async fn list_payouts(
     Ok(Payouts::new(payouts, page.next))
 }
 
+#[derive(Serialize, ToSchema)]
+pub(super) struct PayoutDetail {
+    #[serde(flatten)]
+    payout: PayoutView,
+    /// False if the refunds of its money add up to more than was received, as when a cancelled one has left after all.
+    covered: bool,
+    /// Until then, a transaction that was written for it can succeed, even once it is cancelled. Null if none can.
+    transaction_valid_until: Option<Time>,
+}
+
 /// Read a payout
-#[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutView)))]
-pub async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutId>) -> Result<Json<PayoutView>> {
-    let role = caller.role;
-    let payout = app.read(move |_, db| db.payout(&caller.merchant, &id)).await?;
-    Ok(Json(PayoutView::new(&app, payout, role)))
+#[utoipa::path(get, path = "/payouts/{id}", responses((status = 200, body = PayoutDetail)))]
+pub async fn get_payout(app: State, MayRead(caller): MayRead, Path(id): Path<PayoutId>) -> Result<Json<PayoutDetail>> {
+    let reading = app.read(move |app, db| {
+        let payout = db.payout(&caller.merchant, &id)?;
+        let is_sent = payout.status == PayoutStatus::Completed;
+        Ok(PayoutDetail {
+            covered: is_covered(db, &payout)?,
+            transaction_valid_until: if is_sent { None } else { db.last_time_bound(id.as_str(), app.now())? },
+            payout: PayoutView::new(app, payout, caller.role),
+        })
+    });
+    Ok(Json(reading.await?))
 }
 
 /// Cancel an unclaimed or pending payout

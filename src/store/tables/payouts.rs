@@ -120,6 +120,10 @@ impl Db<'_> {
         self.exists("payouts", clauses, params![merchant, account])
     }
 
+    pub fn count_pending_payouts(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {
+        self.count("payouts", "WHERE merchant = ?1 AND status = 'pending'", params![merchant], most)
+    }
+
     pub fn list_payouts(
         &mut self,
         merchant: &MerchantId,

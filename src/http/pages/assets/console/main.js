@@ -40,7 +40,7 @@ const PAGES = [
   { name: "addresses", label: "Addresses", draw: addressesPage },
   { name: "unmatched", label: "Unmatched", draw: unmatchedPage, waiting: (overview) => overview.unmatched_transfers },
   { name: "disputes", label: "Disputes", draw: disputesPage, waiting: (overview) => overview.disputes },
-  { name: "refunds", label: "Refunds", draw: refundsPage },
+  { name: "refunds", label: "Refunds", draw: refundsPage, waiting: (overview) => overview.pending_payouts },
   { name: "statement", label: "Statement", draw: statementPage, waiting: (overview) => overview.discrepancies },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },
   {

@@ -115,6 +115,7 @@ function tiles(overview) {
     "div",
     { class: "tiles" },
     attentionTile("Unmatched transfers", overview.unmatched_transfers, "#/unmatched", isBehind),
+    attentionTile("Refunds to send", overview.pending_payouts, "#/refunds"),
     webhooksTile(overview),
     attentionTile("Customers in review", overview.bindings_in_review, "#/reviews", isBehind),
     attentionTile("Unexplained differences", overview.discrepancies, "#/statement", isBalanceUnknown),

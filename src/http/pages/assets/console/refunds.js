@@ -13,16 +13,34 @@ import { abbreviate, address, badge, buttonRow, hash, heading, money, moneyText,
 /** @import { Effects, Payout, Transfer } from "#api" */
 /** @import { Columns } from "./lists.js" */
 
-/** @param {Payout} payout */
-function askCancel(payout) {
+/** @param {string} id */
+async function askCancel(id) {
+  const payout = await get(`payouts/${id}`);
+  const validUntil = payout.transaction_valid_until;
+  const consequence = payout.destination
+    ? "Do not send it afterwards: it would count all the same."
+    : "Its link then takes no address.";
+  const warning =
+    validUntil &&
+    h(
+      "p",
+      { class: "notice warn" },
+      "A transaction has been written for it, and cancelling does not stop that. Once signed, it can succeed until ",
+      when(validUntil),
+      ", unless your account sends another first.",
+    );
   askWithDryRun({
     title: `Cancel this ${payout.kind} of ${moneyText(payout)}`,
-    intro: payout.destination
-      ? "Do not send it afterwards: it would count all the same."
-      : "Its link then takes no address.",
-    fields: [NOTE],
+    intro: [note(consequence), warning],
+    fields: [
+      { name: "warned", label: "I know that it may still leave", checkbox: true, hidden: !warning, hasNoEffect: true },
+      NOTE,
+    ],
     confirm: `Cancel ${payout.kind}`,
-    request: ({ note }) => ({ path: `payouts/${payout.id}/cancel`, body: { note } }),
+    request: ({ note }) => ({ path: `payouts/${id}/cancel`, body: { note } }),
+    check({ warned }) {
+      if (warning && !warned) throw new Error("Tick the box to cancel it all the same.");
+    },
     done: () => "Cancelled",
   });
 }
@@ -113,7 +131,7 @@ function actionsOn(payout) {
   return buttonRow(
     change(isPending ? "Send" : "Claim link", () => showHowToSend(payout)),
     isPending && change("Mark sent", () => askMarkSent(payout)),
-    change("Cancel", () => askCancel(payout)),
+    change("Cancel", () => askCancel(payout.id)),
   );
 }
 

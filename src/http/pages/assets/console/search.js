@@ -32,6 +32,6 @@ export async function searchResults(filter) {
     if (distinct.size > 0) sections.push(header, table(columns, [...distinct.values()], ""));
   }
   const within = filter.since || filter.until ? " in this period" : "";
-  const nothing = `Nothing${within} has that order, customer, memo, address, hash or link. Give the whole of it.`;
+  const nothing = `Nothing${within} has that order, customer, payer, memo, address, hash or link. Give the whole of it.`;
   return sections.length > 0 ? [...sections, more] : h("p", { class: "empty" }, nothing);
 }

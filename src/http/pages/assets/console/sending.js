@@ -11,6 +11,7 @@ import { address, copyable, facts, hash, money, note, when } from "./widgets.js"
 /** @import { Payout } from "#api" */
 
 const POLL_MS = 1500;
+const UNCOVERED = "Another refund has already returned this money. Do not send this one: cancel it.";
 
 /** @param {string} text */
 const warning = (text) => h("p", { class: "notice warn" }, text);
@@ -63,7 +64,7 @@ function contentOf(payout) {
 }
 
 /**
- * `payout` is absent unless how it stands is known.
+ * `payout` is absent while it is in doubt.
  * @param {string} id
  * @returns {Promise<{ content: HTMLElement[], payout?: Payout }>}
  */
@@ -71,7 +72,9 @@ async function freshNews(id) {
   try {
     const [payout, { disputes }] = await Promise.all([get(`payouts/${id}`), get("disputes", { limit: 100 })]);
     const dispute = disputes.find(({ payout_id }) => payout_id === id);
-    return dispute ? { content: [warning(dispute.advice)] } : { content: contentOf(payout), payout };
+    if (dispute) return { content: [warning(dispute.advice)] };
+    if (!payout.covered && !isZero(payout.unsent_amount)) return { content: [warning(UNCOVERED)] };
+    return { content: contentOf(payout), payout };
   } catch {
     const words = "Cannot reach lumenhook, so it is not known whether this has been sent. Do not send it now.";
     return { content: [warning(words)] };
