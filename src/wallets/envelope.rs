@@ -99,7 +99,8 @@ fn invalid(why: &str) -> Refusal {
 
 impl Signed {
     pub fn read(base64: &str, network: &Network) -> Result<Self, Refusal> {
-        let envelope: TransactionEnvelope = decode(base64.trim()).ok_or_else(|| invalid("is no envelope in base64"))?;
+        let envelope: TransactionEnvelope =
+            decode(base64.trim()).ok_or_else(|| invalid("is cut short, or is no envelope in base64"))?;
         let xdr::TransactionV1Envelope { tx, signatures } = match &envelope {
             TransactionEnvelope::Tx(plain) => plain,
             TransactionEnvelope::TxFeeBump(bump) => match &bump.tx.inner_tx {

@@ -86,7 +86,7 @@ export function showHowToSend({ id, kind, account }) {
   const box = h("div", { class: "finder" });
   const hideInvitations = () => box.classList.toggle("sending", panel.isSending());
   const panel = payoutPanel({ id, account }, hideInvitations);
-  const signing = h("div", { hidden: true }, panel.progress, panel.controls);
+  const signing = h("div", { hidden: true }, panel.progress, panel.tooLate, panel.controls);
   const dialog = tell(`Send this ${kind}`, doubtsBox(), box, signing);
   hideInvitations();
 
@@ -103,5 +103,6 @@ export function showHowToSend({ id, kind, account }) {
     if (dialog.isConnected) setTimeout(follow, POLL_MS);
     else panel.stop();
   };
+  dialog.addEventListener("close", panel.stop);
   follow();
 }

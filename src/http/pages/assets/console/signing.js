@@ -1,6 +1,7 @@
 // Signing a refund or a payout: with a wallet in this browser, or elsewhere, for an account with several signers.
 
 import { h } from "../dom.js";
+import { codeOf } from "../wallets/failure.js";
 import { WALLETS, walletPanel } from "../wallets/panel.js";
 import { sandboxWallet } from "../wallets/sandbox.js";
 import { Unreachable, post } from "./api.js";
@@ -19,6 +20,7 @@ const PHRASES = {
   pending: "It is on its way. Do not send it again.",
   unknown: "It is not yet known whether it went through. Do not send it again. This dialog keeps checking.",
   succeeded: "The network has it, and lumenhook has yet to confirm that. Do not send it again.",
+  too_late: "The approval in {wallet} came after you had stopped, so nothing was sent.",
   refused: "The request was refused in {wallet}, so nothing was sent.",
   failed: "{wallet} could not do this, and nothing was sent. It says: {detail}",
   popup_blocked: "Your browser has blocked {wallet}'s window. Allow pop-ups for this page, and try again.",
@@ -32,36 +34,53 @@ const PHRASES = {
   transaction_expired: "The transaction ran out of time, and nothing was sent. Sign it again.",
 };
 
+/** These are faults of what was pasted, or of the moment. */
+const LEAVE_ENVELOPE_GOOD = ["invalid_transaction", "bad_signature", "network_busy", "network_unavailable"];
+
 /** @param {unknown} error */
 const explain = (error) =>
   error instanceof Unreachable ? "Cannot reach lumenhook, and nothing was sent." : messageOf(error);
 
 /**
  * @param {() => Promise<UnsignedTransaction>} write
- * @param {ReturnType<typeof walletPanel>} panel
+ * @param {(transaction: string, validSecs: number) => void} send
  */
-function signingElsewhere(write, panel) {
+function signingElsewhere(write, send) {
   const box = h("div", { class: "finder" });
   const details = h("details", {}, h("summary", {}, "Several signers? Sign it elsewhere"), box);
+  /** Signatures are for one envelope, so it stays until it can no longer succeed. */
+  let isWritten = false;
+
+  /** @param {UnsignedTransaction} written */
+  function form({ transaction, valid_until, valid_secs }) {
+    const signed = h("textarea", { rows: 3, spellcheck: "false", required: true });
+    const submit = () => signed.reportValidity() && send(signed.value.replace(/\s/g, ""), valid_secs);
+    const lasts = [" It holds until ", when(valid_until), ", unless the account sends another transaction first."];
+    return [
+      note("Have each signer sign this envelope. Then submit it here, or from their wallet.", lasts),
+      copyable(transaction),
+      h("label", {}, "Signed envelope", h("small", {}, "One that was written for this earlier will do too."), signed),
+      h("button", { type: "button", click: submit }, "Submit"),
+    ];
+  }
+
   details.addEventListener("toggle", async () => {
-    if (!details.open) return;
+    if (!details.open || isWritten) return;
     box.replaceChildren(note(PHRASES.preparing));
     try {
-      const { transaction, valid_until, valid_secs } = await write();
-      const signed = h("textarea", { rows: 3, spellcheck: "false" });
-      const submit = () => signed.value.trim() && panel.send(signed.value.replace(/\s/g, ""), valid_secs);
-      const lasts = [" It holds until ", when(valid_until), ", unless the account sends another transaction first."];
-      box.replaceChildren(
-        note("Have each signer sign this envelope. Then submit it here, or from their wallet.", lasts),
-        copyable(transaction),
-        h("label", {}, "Signed envelope", signed),
-        h("button", { type: "button", click: submit }, "Submit"),
-      );
+      box.replaceChildren(...form(await write()));
+      isWritten = true;
     } catch (error) {
       box.replaceChildren(h("p", { class: "notice bad" }, explain(error)));
     }
   });
-  return details;
+
+  function discard() {
+    isWritten = false;
+    details.open = false;
+  }
+
+  return { details, discard };
 }
 
 /**
@@ -72,7 +91,11 @@ export function payoutPanel({ id, account }, onChange) {
   const write = () => post(`payouts/${id}/transaction`);
   const submit = (/** @type {string} */ transaction) => post(`payouts/${id}/submit`, { transaction });
   const subject = { id, account, write, submit, explain, phrase: (/** @type {string} */ key) => PHRASES[key] };
-  const panel = walletPanel(subject, [sandboxWallet, ...WALLETS], onChange);
-  panel.controls.append(signingElsewhere(write, panel));
+  const panel = walletPanel(subject, [sandboxWallet, ...WALLETS], (failure) => {
+    if (failure && !LEAVE_ENVELOPE_GOOD.includes(codeOf(failure))) elsewhere.discard();
+    onChange();
+  });
+  const elsewhere = signingElsewhere(write, panel.send);
+  panel.controls.append(elsewhere.details);
   return panel;
 }
