@@ -13,6 +13,13 @@ const isPaid = (page) => page.getByRole("heading", { name: "Paid" }).waitFor();
 const says = (page, words) => page.getByText(words).first().waitFor();
 const invitations = (page) => page.locator(":is(#wallet, .qr, [data-copy], .wallets button):visible").count();
 
+/** Fills as the page makes them. */
+function requestsTo(page, step) {
+  const requests = [];
+  page.on("request", (request) => new URL(request.url()).pathname.endsWith(step) && requests.push(request));
+  return requests;
+}
+
 async function atCheckout(t, fields = { amount: "10" }, browser = PHONE) {
   const shop = await sandbox(t);
   const page = await openPage(t, browser);
@@ -145,19 +152,72 @@ test("while the outcome is unknown, no tab and no reload invites a second paymen
 
 test("a signature that comes after the payer has cancelled is not sent", async (t) => {
   const { page, wallets } = await atCheckout(t);
-  const submissions = [];
-  page.on("request", (request) => request.url().endsWith("/submit") && submissions.push(request));
+  const submissions = requestsTo(page, "/submit");
   let approve;
   wallets.beforeSigning = () => new Promise((resolve) => (approve = resolve));
   await payWith(page, "Freighter");
   await until("the wallet to be asked", () => approve);
+  await page.getByRole("button", { name: "Cancel" }).dispatchEvent("click", { detail: 2 });
   await press(page, "Cancel");
   approve();
+  await says(page, "Your approval in Freighter came after");
 
   wallets.beforeSigning = () => {};
   await payWith(page, "xBull");
   await isPaid(page);
   assert.equal(submissions.length, 1);
+});
+
+test("an approval that comes after the payment has closed is not sent, and the page says so", async (t) => {
+  const { shop, page, wallets, payment } = await atCheckout(t);
+  wallets.beforeSigning = async () => {
+    await shop.api(`payments/${payment.id}/cancel`, {});
+    await page.getByRole("heading", { name: "Cancelled" }).waitFor();
+  };
+  await payWith(page, "xBull");
+  await says(page, "so nothing was sent");
+  assert.deepEqual((await shop.api("transfers")).transfers, []);
+});
+
+test("going back to a link invites no second payment while the first may succeed", async (t) => {
+  const shop = await sandbox(t);
+  const page = await openPage(t, PHONE);
+  const wallets = await installWallets(page);
+  const link = await shop.api("links", { amount: "10" });
+  const followLink = async () => {
+    await page.goto(link.url);
+    await press(page, "Continue to payment");
+  };
+  await followLink();
+  wallets.beforeSigning = () => shop.api("../sandbox/horizon/down", {});
+  await payWith(page, "xBull");
+  await says(page, "We cannot tell yet");
+  await page.getByRole("timer").waitFor();
+
+  await followLink();
+  await says(page, "You have just sent a payment through this link");
+  assert.equal(await invitations(page), 0);
+  await shop.api("../sandbox/horizon/up", {});
+  await page.getByRole("link", { name: "See that payment" }).click();
+  await isPaid(page);
+  await followLink();
+  await page.getByRole("button", { name: "Pay with xBull" }).waitFor();
+});
+
+test("an asset that the checkout takes is not converted, and offers go when what is due changes", async (t) => {
+  const options = [
+    { asset: "USDC", amount: "10" },
+    { asset: "XLM", amount: "30" },
+  ];
+  const { shop, page, wallets, payment } = await atCheckout(t, { options });
+  wallets.account = (await shop.api("../sandbox/wallet")).accounts[1].account;
+  await payWith(page, "LOBSTR");
+  await page.getByRole("link", { name: "Pay in XLM" }).waitFor();
+  assert.equal(await page.getByText("Pay about").count(), 0);
+
+  await shop.send(payment, "4");
+  await says(page, "Still to pay");
+  assert.equal(await page.getByText("another asset that you hold").count(), 0);
 });
 
 test("a payer who holds only lumens sees the cost in them, and pays dollars by a path", async (t) => {
@@ -238,10 +298,37 @@ test("an envelope is copied for several signers, and comes back signed", async (
   await dialog.getByLabel("Signed envelope").fill(transaction);
   await press(dialog, "Submit");
   await says(dialog, "is not signed");
+  const writings = requestsTo(page, "/transaction");
+  await dialog.getByText("Several signers?").click();
+  await dialog.getByText("Several signers?").click();
   const signed = await shop.api("../sandbox/wallet/sign", { transaction });
   await dialog.getByLabel("Signed envelope").fill(` ${signed.transaction.replace(/.{64}/g, "$&\n")}`);
   await press(dialog, "Submit");
   await says(dialog, "has left your account");
+  assert.deepEqual(writings, []);
+});
+
+test("closing the dialog drops an approval that comes afterwards", async (t) => {
+  const { shop, page, open, dialog } = await signedIn(t, PHONE);
+  const wallets = await installWallets(page);
+  const { accounts } = await shop.api("../sandbox/wallet");
+  wallets.account = (await shop.api("payouts", { destination: accounts[0].account, amount: "3" })).account;
+  const submissions = requestsTo(page, "/submit");
+  let approve;
+  wallets.beforeSigning = () => new Promise((resolve) => (approve = resolve));
+  await open("refunds");
+  await page.reload();
+  await press(page, "Send");
+  await press(dialog, "Sign with Freighter");
+  await until("the wallet to be asked", () => approve);
+  await press(dialog, "Close");
+  approve();
+
+  wallets.beforeSigning = () => {};
+  await press(page, "Send");
+  await press(dialog, "Sign with xBull");
+  await says(dialog, "has left your account");
+  assert.equal(submissions.length, 1);
 });
 
 test("cancelling warns of a written transaction, and a refund that it has overtaken cannot be sent", async (t) => {

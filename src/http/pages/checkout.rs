@@ -13,7 +13,7 @@ use super::{
     instructions::Instructions,
     language::Language,
     money::Row,
-    parts::{Choice, Page, Shop, asked_asset, not_found, render, sandbox_status},
+    parts::{Choice, Page, Shop, asked_asset, not_found, render, sandbox_status, version_of},
     progress::{Phase, Progress},
 };
 use crate::{
@@ -49,6 +49,8 @@ struct Checkout {
     has_money_left: bool,
     /// The one that its money counts toward, now that it has closed short.
     invoice: Option<LinkId>,
+    /// Stands for the link that made it, and does not lead there.
+    link: Option<String>,
     deadline: Time,
     millis_left: u128,
     return_url: Option<String>,
@@ -104,6 +106,7 @@ impl Checkout {
             has_more_arrivals,
             has_money_left,
             invoice,
+            link: intent.link.as_ref().map(version_of),
             deadline: intent.expires_at,
             millis_left: intent.expires_at.since(app.now()).as_millis(),
             id: intent.id,

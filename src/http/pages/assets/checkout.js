@@ -69,11 +69,17 @@ function showInOwnZone(element) {
 
 function placeWallets() {
   const slot = document.getElementById("sending");
-  if (CLOSED.includes(main.dataset.phase ?? "")) wallets?.forget();
-  if (!slot) return;
-  wallets ??= payerPanel(slot, tick);
-  slot.replaceChildren(wallets.progress);
-  document.getElementById("wallets")?.replaceChildren(wallets.controls);
+  const isClosed = CLOSED.includes(main.dataset.phase ?? "");
+  if (!slot && !isClosed && !wallets) return;
+  wallets ??= payerPanel(slot?.dataset.phrases, tick);
+  if (isClosed) wallets.forget();
+
+  slot?.replaceChildren(wallets.progress);
+  main.querySelector(".panel")?.prepend(wallets.tooLate);
+  wallets.withdrawOffers();
+  const buttons = document.getElementById("wallets");
+  if (buttons) buttons.replaceChildren(wallets.controls);
+  else wallets.giveUp();
 }
 
 /** Starts the parts of a freshly rendered `main` that need a script. */
@@ -116,14 +122,23 @@ function showNotices(warnings) {
   notices?.replaceChildren(...lines);
 }
 
+/**
+ * @param {string} selector
+ * @param {boolean} isHidden
+ */
+function hide(selector, isHidden) {
+  for (const element of main.querySelectorAll(selector)) element.toggleAttribute("hidden", isHidden);
+}
+
 function tick() {
   const timer = document.getElementById("countdown");
   const isOverdue = timer !== null && secondsLeft() === 0;
   timer?.replaceChildren(timer.dataset.pattern?.replace("{time}", formatDuration(secondsLeft())) ?? "");
-  for (const element of main.querySelectorAll(".payable")) {
-    element.toggleAttribute("hidden", isOverdue || Boolean(wallets?.isSending()));
-  }
-  main.querySelector(".invitation")?.toggleAttribute("hidden", failures >= FAILURES_TO_TELL);
+  wallets?.showProgress();
+  const isSending = Boolean(wallets?.isSending());
+  hide(".timely", isOverdue);
+  hide(".payable", isOverdue || isSending);
+  hide(".invitation", isSending || failures >= FAILURES_TO_TELL);
 
   const notices = [];
   if (isOverdue) notices.push(main.dataset.timeUp ?? "");
@@ -188,6 +203,7 @@ async function redraw() {
   activate();
   if (main.dataset.latest !== before.latest) {
     newDeposits = depositsSince(before.words);
+    wallets?.askNow();
   } else {
     newDeposits = newDeposits.filter((announced) => deposits().some(({ words }) => words === announced));
   }

@@ -45,24 +45,51 @@ function endsIt(code, { lapsesAt }, { account }) {
 }
 
 /**
+ * @param {string} key
+ * @param {object | null} value
+ */
+function remember(key, value) {
+  try {
+    if (value) localStorage.setItem(key, JSON.stringify(value));
+    else localStorage.removeItem(key);
+  } catch {
+    // Where storage is forbidden, only this page remembers.
+  }
+}
+
+/** @param {string} key */
+function remembered(key) {
+  try {
+    return JSON.parse(localStorage.getItem(key) ?? "null");
+  } catch {
+    return null;
+  }
+}
+
+/**
  * @param {Subject} subject
  * @param {(outcome?: { error?: unknown }) => void} onChange Gets an outcome when the following ends.
  */
 export function dispatcher(subject, onChange) {
   const key = `lumenhook-sent-${subject.id}`;
+  const linkKey = subject.link && `lumenhook-sent-through-${subject.link}`;
   /** @type {Sent | null} */
   let sent = null;
+  /**
+   * The payment of the same link that was last sent from this browser.
+   * @type {{ id: string, lapsesAt: number } | null}
+   */
+  let throughLink = null;
   let nextAsking = 0;
   const listening = new AbortController();
 
   /** @param {Sent | null} news */
   function note(news) {
     sent = news;
-    try {
-      if (news) localStorage.setItem(key, JSON.stringify(news));
-      else localStorage.removeItem(key);
-    } catch {
-      // Where storage is forbidden, only this page remembers.
+    remember(key, news);
+    if (linkKey && (news || throughLink?.id === subject.id)) {
+      throughLink = news && { id: subject.id, lapsesAt: news.lapsesAt };
+      remember(linkKey, throughLink);
     }
   }
 
@@ -81,7 +108,7 @@ export function dispatcher(subject, onChange) {
       onChange({ error });
       return;
     }
-    note({ ...asked, status });
+    note({ ...asked, status: asked.status === "succeeded" ? asked.status : status });
     onChange();
     askLater(turn + 1);
   }
@@ -89,21 +116,19 @@ export function dispatcher(subject, onChange) {
   /** @param {number} turn */
   function askLater(turn) {
     clearTimeout(nextAsking);
-    if (!sent || sent.status === "succeeded") return;
-    nextAsking = window.setTimeout(submit, WAITS_MS[Math.min(turn, WAITS_MS.length) - 1], turn);
+    if (!sent) return;
+    const wait = sent.status === "succeeded" ? WAITS_MS.length : Math.min(turn, WAITS_MS.length);
+    nextAsking = window.setTimeout(submit, WAITS_MS[wait - 1], turn);
   }
 
   function recall() {
-    try {
-      sent = JSON.parse(localStorage.getItem(key) ?? "null");
-    } catch {
-      return;
-    }
+    sent = remembered(key);
+    throughLink = linkKey ? remembered(linkKey) : null;
     askLater(1);
   }
 
   const hearOtherTab = (/** @type {StorageEvent} */ event) => {
-    if (event.key !== key) return;
+    if (event.key !== key && event.key !== linkKey) return;
     recall();
     onChange();
   };
@@ -113,6 +138,10 @@ export function dispatcher(subject, onChange) {
   return {
     /** Null unless a transaction may be on its way, or has arrived. */
     status: () => sent?.status ?? null,
+    /** The id of another payment of the same link, while its transaction may still succeed. */
+    earlier: () => (!sent && throughLink && Date.now() < throughLink.lapsesAt ? throughLink.id : null),
+    /** For when the page has news that may be of this transaction. */
+    askNow: () => submit(1),
     /**
      * @param {string} transaction
      * @param {number} validSecs
@@ -122,7 +151,6 @@ export function dispatcher(subject, onChange) {
       onChange();
       return submit(0);
     },
-    /** For when there is nothing left to pay. */
     forget: () => note(null),
     stop() {
       listening.abort();

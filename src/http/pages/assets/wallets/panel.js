@@ -30,13 +30,14 @@ function money(amount, asset) {
 /**
  * @param {Subject} subject
  * @param {Wallet[]} wallets
- * @param {() => void} onChange Is called when `isSending` may have changed.
+ * @param {(failure?: unknown) => void} onChange Is called when `isSending` may have changed.
  */
 export function walletPanel(subject, wallets, onChange) {
-  const buttons = h("div", { class: "wallets" });
-  const step = h("div", { class: "wallets", role: "status" });
+  const buttons = h("div", { class: "wallets abreast" });
+  const step = h("div", { class: "wallets", role: "status", tabindex: -1 });
   const controls = h("div", { class: "wallets" }, step, buttons);
   const progress = h("p", { role: "status" });
+  const tooLate = h("p", { class: "notice info", role: "status", hidden: true });
   /** Counts up when a try is given up, so that its late answers are dropped. */
   let tries = 0;
 
@@ -51,16 +52,24 @@ export function walletPanel(subject, wallets, onChange) {
    * @param {Child[]} content
    */
   function show(isBusy, ...content) {
-    const giveUp = (/** @type {Event} */ event) => {
+    const click = (/** @type {Event} */ event) => {
       // The second click of a double click lands here, where a wallet's button has just been.
       if (event instanceof MouseEvent && event.detail > 1) return;
-      tries += 1;
-      show(false);
+      giveUp();
     };
-    const cancel = isBusy && h("button", { type: "button", click: giveUp }, say("cancel"));
+    const cancel = isBusy && h("button", { type: "button", click }, say("cancel"));
+    const hasFocus = step.contains(document.activeElement) || buttons.contains(document.activeElement);
     step.replaceChildren(...h("div", {}, ...content, cancel).children);
     buttons.hidden = isBusy;
     if (content.length > 0) step.scrollIntoView({ block: "nearest" });
+    const nextToRead = content.length > 0 ? step : [...buttons.querySelectorAll("button")].find((it) => !it.hidden);
+    if (hasFocus) nextToRead?.focus({ preventScroll: true });
+  }
+
+  /** An approval that comes after this is not sent. */
+  function giveUp() {
+    tries += 1;
+    show(false);
   }
 
   /**
@@ -73,24 +82,28 @@ export function walletPanel(subject, wallets, onChange) {
     return h("p", { class: "notice bad", role: "alert" }, words);
   }
 
+  const isSending = () => dispatch.status() !== null || dispatch.earlier() !== null;
+
   function showProgress() {
-    const status = dispatch.status();
+    const earlier = dispatch.earlier();
+    const status = earlier ? "earlier" : dispatch.status();
     controls.hidden = status !== null;
     progress.hidden = status === null;
-    progress.className = `notice ${status === "unknown" ? "warn" : "info"}`;
-    const words = (status && say(status)) ?? "";
-    if (progress.textContent !== words) progress.textContent = words;
+    if (!status || progress.dataset.status === status) return;
+    progress.dataset.status = status;
+    progress.className = `notice ${status === "pending" || status === "succeeded" ? "info" : "warn"}`;
+    progress.replaceChildren(say(status) ?? "");
+    if (earlier) progress.append(" ", h("a", { href: earlier }, say("see_earlier")));
   }
 
   const dispatch = dispatcher(subject, (outcome) => {
-    const isNews = progress.hidden;
+    const wasSending = !progress.hidden;
     showProgress();
-    onChange();
+    onChange(outcome?.error);
     if (outcome) {
       show(false, outcome.error ? complaint(outcome.error) : h("p", { class: "notice good" }, say("arrived")));
-    } else if (isNews) {
-      tries += 1;
-      show(false);
+    } else if (isSending() && !wasSending) {
+      giveUp();
       progress.scrollIntoView({ block: "center" });
     }
   });
@@ -112,13 +125,26 @@ export function walletPanel(subject, wallets, onChange) {
   async function offersFor(wallet, account) {
     const answer = await subject.conversions?.(account).catch(() => null);
     const offer = (/** @type {Conversion} */ conversion) => {
+      const page = subject.pageFor?.(conversion.send_asset);
+      if (page)
+        return h("a", { class: "button primary wide", href: page }, say("pay_in", { code: conversion.send_asset }));
       const cost = say("convert", { money: money(conversion.send_amount, conversion.send_asset) });
       const most = say("convert_most", { money: money(conversion.send_max, conversion.send_asset) });
       const click = () => pay(wallet, account, conversion);
       return h("button", { type: "button", class: "primary wide", click }, cost, h("small", {}, most));
     };
     const offers = answer?.conversions.map(offer) ?? [];
-    return offers.length > 0 ? [h("p", {}, say("convert_intro")), ...offers] : [];
+    return offers.length > 0 ? h("div", { class: "wallets offers" }, h("p", {}, say("convert_intro")), offers) : null;
+  }
+
+  /**
+   * Whoever has approved takes it that they have paid. A later try speaks for itself.
+   * @param {Record<string, string>} values
+   */
+  function tellOfLateApproval(values) {
+    if (buttons.hidden || isSending()) return;
+    tooLate.textContent = say("too_late", values) ?? "";
+    tooLate.hidden = false;
   }
 
   /**
@@ -128,6 +154,7 @@ export function walletPanel(subject, wallets, onChange) {
    */
   async function pay(wallet, account, conversion) {
     tries += 1;
+    tooLate.hidden = true;
     const thisTry = tries;
     const values = { wallet: wallet.name, account: ends(subject.account ?? "") };
     /**
@@ -155,11 +182,15 @@ export function walletPanel(subject, wallets, onChange) {
         const button = h("button", { type: "button", class: "primary wide" }, say("continue", values));
         await during(button, new Promise((resolve) => button.addEventListener("click", resolve)));
       }
-      const signed = await during(telling("approve"), given(wallet.sign(written, account)));
+      const signing = given(wallet.sign(written, account)).then((signed) => {
+        if (thisTry !== tries) tellOfLateApproval(values);
+        return signed;
+      });
+      const signed = await during(telling("approve"), signing);
       await dispatch.send(signed, written.valid_secs);
     } catch (error) {
       const mayConvert = account && !conversion && CURED_BY_CONVERSION.includes(codeOf(error));
-      const offers = mayConvert ? await during(telling("preparing"), offersFor(wallet, account ?? "")) : [];
+      const offers = mayConvert ? await during(telling("preparing"), offersFor(wallet, account ?? "")) : null;
       show(false, complaint(error, values), offers);
     }
   }
@@ -173,13 +204,24 @@ export function walletPanel(subject, wallets, onChange) {
   }
   showProgress();
 
-  /** An approval that comes after this is not sent. */
-  function stop() {
-    tries += 1;
-    dispatch.stop();
-  }
-
-  return { ...dispatch, stop, controls, progress, isSending: () => dispatch.status() !== null };
+  return {
+    controls,
+    progress,
+    tooLate,
+    isSending,
+    showProgress,
+    giveUp,
+    send: dispatch.send,
+    askNow: dispatch.askNow,
+    /** Their prices are for what was due. */
+    withdrawOffers: () => step.querySelector(".offers")?.remove(),
+    /** For when there is nothing left to pay. */
+    forget: dispatch.forget,
+    stop() {
+      giveUp();
+      dispatch.stop();
+    },
+  };
 }
 
 /**

@@ -36,11 +36,11 @@ async function post(step, body) {
 }
 
 /**
- * @param {HTMLElement} slot Where the server has left room, and has said what is to be paid.
+ * @param {string | undefined} wording The phrases, as JSON. A page that has closed needs none.
  * @param {() => void} onChange
  */
-export function payerPanel(slot, onChange) {
-  const phrases = JSON.parse(slot.dataset.phrases ?? "{}");
+export function payerPanel(wording, onChange) {
+  const phrases = JSON.parse(wording ?? "{}");
   const phrase = (/** @type {string} */ key) => phrases[ALIKE[key] ?? key];
   // The page's asset can change under it, when money fixes another.
   const wish = () => {
@@ -50,6 +50,9 @@ export function payerPanel(slot, onChange) {
   const [kind, id] = location.pathname.toLowerCase().split("/").slice(-2);
   const subject = {
     id,
+    link: document.querySelector("main")?.dataset.link,
+    pageFor: (/** @type {string} */ asset) =>
+      [...document.querySelectorAll("a")].find((choice) => choice.dataset.asset === asset)?.href,
     isRepeatable: kind === "deposit",
     write: (/** @type {object} */ request) => post("transaction", { ...wish(), ...request }),
     conversions: (/** @type {string} */ account) => post("conversions", { ...wish(), account }),

@@ -18,6 +18,10 @@ export interface Subject {
   id: string;
   /** The account that must sign, for a payout. */
   account?: string;
+  /** Stands for the link that made it, which makes another payment for whoever goes back to it. */
+  link?: string;
+  /** The page that takes an asset as it is, with no conversion. */
+  pageFor?(asset: string): string | undefined;
   /** It can rightly be paid again, as a deposit can. */
   isRepeatable?: boolean;
   write(request: { account?: string; send_asset?: string; send_max?: string }): Promise<UnsignedTransaction>;
