@@ -202,9 +202,13 @@ impl Signing {
             self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
         }
         let status = self.pass_on(&bill, signed).await?;
-        // A stranger's envelope is stored only if it may succeed, and for no longer than one that was written here.
-        if matches!(self.payable, Payable::Intent(_)) {
-            self.note(&bill, signed.hash.clone(), signed.valid_until.min(self.app.now() + TIME_TO_PAY)).await?;
+        if matches!(self.payable, Payable::Intent(_)) && status != SubmissionStatus::Succeeded {
+            // A stranger's envelope counts for no longer than one that was written here.
+            let valid_until = signed.valid_until.min(self.app.now() + TIME_TO_PAY);
+            // An error would tell the payer that nothing was sent.
+            if self.note(&bill, signed.hash.clone(), valid_until).await.is_err() {
+                tracing::warn!(payment_id = self.payable.id(), "cannot store that a transaction is on its way");
+            }
         }
         Ok(status)
     }

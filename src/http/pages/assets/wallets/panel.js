@@ -126,8 +126,9 @@ export function walletPanel(subject, wallets, onChange) {
     const answer = await subject.conversions?.(account).catch(() => null);
     const offer = (/** @type {Conversion} */ conversion) => {
       const page = subject.pageFor?.(conversion.send_asset);
-      if (page)
+      if (page) {
         return h("a", { class: "button primary wide", href: page }, say("pay_in", { code: conversion.send_asset }));
+      }
       const cost = say("convert", { money: money(conversion.send_amount, conversion.send_asset) });
       const most = say("convert_most", { money: money(conversion.send_max, conversion.send_asset) });
       const click = () => pay(wallet, account, conversion);
