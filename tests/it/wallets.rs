@@ -376,7 +376,7 @@ async fn of_two_equal_payouts_the_one_that_was_signed_completes() {
     let written = w.post(&path(&newer, "transaction"), json!({})).await.ok();
     w.post(&path(&newer, "submit"), signed(&written)).await.ok();
     assert_eq!(w.webhook("payout.completed").await["payout_id"], newer["id"]);
-    w.post(&path(&older, "submit"), signed(&written)).await.refused(400, "invalid_transaction");
+    w.post(&path(&older, "submit"), signed(&written)).await.refused(400, "stale_sequence");
 }
 
 #[tokio::test]

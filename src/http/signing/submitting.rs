@@ -39,7 +39,7 @@ impl Signing {
         let booking = self.booking_of(bill, signed).await?;
         match booking {
             Booking::Booked => return Ok(SubmissionStatus::Succeeded),
-            Booking::BookedForAnother => return Err(used_up().into()),
+            Booking::BookedForAnother => return Err(Refusal::from(Failure::StaleSequence).into()),
             Booking::Disputed | Booking::Lapsed | Booking::Absent => {}
         }
         let inquiry = self.inquiry(&bill.merchant, Errand::Submitting);
@@ -57,9 +57,10 @@ impl Signing {
         }
         match self.booking_of(bill, signed).await? {
             Booking::Booked => Ok(SubmissionStatus::Succeeded),
-            Booking::BookedForAnother => Err(used_up().into()),
             Booking::Disputed => Ok(SubmissionStatus::Unknown),
-            Booking::Lapsed | Booking::Absent => Err(Refusal::from(Failure::StaleSequence).into()),
+            Booking::BookedForAnother | Booking::Lapsed | Booking::Absent => {
+                Err(Refusal::from(Failure::StaleSequence).into())
+            }
         }
     }
 
@@ -67,8 +68,4 @@ impl Signing {
         let (bill, hash, valid_until) = (bill.clone(), signed.hash.clone(), signed.valid_until);
         self.read(move |_, db| bill.booking_of(db, hash, valid_until)).await
     }
-}
-
-fn used_up() -> Refusal {
-    Refusal::invalid("invalid_transaction", "transaction has already paid another payout; write a new one")
 }
