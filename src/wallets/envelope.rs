@@ -84,6 +84,8 @@ pub(crate) struct Signed {
     /// In base64.
     pub envelope: String,
     pub hash: String,
+    /// Differs for a fee bump. Providers find the transaction by this, whichever envelope has got into a ledger.
+    pub inner_hash: String,
     pub source: Account,
     pub sequence: i64,
     pub fee: Amount,
@@ -101,13 +103,14 @@ impl Signed {
     pub fn read(base64: &str, network: &Network) -> Result<Self, Refusal> {
         let envelope: TransactionEnvelope =
             decode(base64.trim()).ok_or_else(|| invalid("is cut short, or is no envelope in base64"))?;
-        let xdr::TransactionV1Envelope { tx, signatures } = match &envelope {
+        let inner = match &envelope {
             TransactionEnvelope::Tx(plain) => plain,
             TransactionEnvelope::TxFeeBump(bump) => match &bump.tx.inner_tx {
                 FeeBumpTransactionInnerTx::Tx(inner) => inner,
             },
             TransactionEnvelope::TxV0(_) => return Err(invalid("has an envelope of version 0")),
         };
+        let xdr::TransactionV1Envelope { tx, signatures } = inner;
         if signatures.is_empty() {
             return Err(invalid("is not signed"));
         }
@@ -122,6 +125,7 @@ impl Signed {
         Ok(Self {
             envelope: encode(&envelope),
             hash: hash_of(&envelope, network)?,
+            inner_hash: hash_of(&TransactionEnvelope::Tx(inner.clone()), network)?,
             source,
             sequence: tx.seq_num.0,
             fee: Amount::from_stroops(tx.fee.into()),

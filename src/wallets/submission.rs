@@ -72,7 +72,7 @@ impl Inquiry<'_> {
     /// The network also calls a transaction stale or late when it has already succeeded.
     async fn look_back(&self, provider: &Provider, signed: &Signed) -> Result<Submitted, Refusal> {
         for asked in &self.providers {
-            if let Ok(Some(result)) = self.ask(asked, asked.source.result_of(&signed.hash)).await {
+            if let Ok(Some(result)) = self.ask(asked, asked.source.result_of(&signed.inner_hash)).await {
                 let Some(verdict) = verdict::of_result(&result) else { return Ok(UNKNOWN) };
                 verdict?;
                 return Ok(Submitted::Status(SubmissionStatus::Succeeded));
