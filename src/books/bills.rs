@@ -4,7 +4,8 @@ use super::disputes::{self, Concern};
 use crate::{
     Result,
     domain::{
-        Account, AddressId, Amount, Asset, IntentId, MerchantId, Payout, PayoutId, Refusal, Remittance, Rules, Time,
+        Account, AddressId, Amount, Asset, IntentId, LinkId, MerchantId, Payout, PayoutId, Refusal, Remittance, Rules,
+        Time,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -38,6 +39,8 @@ pub(crate) struct Bill {
     /// The merchant's, which receives the money, or sends a payout.
     pub account: Account,
     pub payout: Option<PayoutId>,
+    /// The single-use link that has made the intent, and may replace it.
+    pub invoice: Option<LinkId>,
 }
 
 impl Payable {
@@ -118,7 +121,9 @@ fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, rules: &Rules, no
 
     let due = Remittance::of_intent(&intent, asset.as_ref().unwrap_or(&intent.asset));
     let due = due.ok_or_else(|| Refusal::invalid("unsupported_asset", "the payment does not take that asset"))?;
+    let link = intent.link.map(|link| db.link(&intent.merchant, &link)).transpose()?;
     Ok(Bill {
+        invoice: link.filter(|link| link.single_use).map(|link| link.id),
         leeway: rules.least_that_counts(&due.asset) - Amount::from_stroops(1),
         is_memo_exact: false,
         due,
@@ -150,6 +155,7 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
         account: address.account.clone(),
         merchant: address.merchant.clone(),
         payout: None,
+        invoice: None,
     })
 }
 
@@ -176,6 +182,7 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
         account: payout.account,
         merchant: payout.merchant,
         payout: Some(payout.id),
+        invoice: None,
     })
 }
 

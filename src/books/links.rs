@@ -3,9 +3,7 @@
 use super::{IntentOverrides, MerchantTx};
 use crate::{
     Result,
-    domain::{
-        Amount, CLOCK_SKEW, Intent, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Quote, Refusal, State, Time,
-    },
+    domain::{Amount, Intent, Link, LinkId, LinkStatus, LinkTerms, PayerDetails, Quote, Refusal, State, Time},
     store::{self, Db, IntentFilter, Window},
 };
 
@@ -120,7 +118,8 @@ impl MerchantTx<'_, '_> {
     }
 
     fn require_nothing_on_its_way(&mut self, intent: &Intent) -> Result<()> {
-        if self.db.last_time_bound(intent.id.as_str(), self.context.now - CLOCK_SKEW)?.is_some() {
+        let complete_until = self.db.checkpoint_of(&intent.account)?.and_then(|checkpoint| checkpoint.complete_until());
+        if self.db.last_time_bound(intent.id.as_str(), complete_until.unwrap_or(Time::EPOCH))?.is_some() {
             return Err(Refusal::conflict("payment_on_hold", "a transaction for the link may yet succeed").into());
         }
         Ok(())

@@ -154,8 +154,8 @@ impl Signing {
         Ok(Written { transaction, needs_other_signers: funds.state.needs_other_signers })
     }
 
-    /// Lets the books know of a transaction that may yet pay the bill.
-    async fn note(&self, bill: &Bill, tx_hash: String, valid_until: Time) -> Result<()> {
+    /// Lets the books know of a transaction that may yet pay the bill. Says whether it is new to them.
+    async fn note(&self, bill: &Bill, tx_hash: String, valid_until: Time) -> Result<bool> {
         let subject = self.payable.id().to_owned();
         let noting = move |tx: &mut MerchantTx| tx.db.note_envelope(&subject, &tx_hash, valid_until);
         Ok(self.app.bookkeeper.transact(&bill.merchant, noting).await?)

@@ -266,6 +266,7 @@ mod tests {
             is_memo_exact: false,
             account: account("shop"),
             payout: None,
+            invoice: None,
         };
         for (name, change, objection) in cases {
             let Some(TransactionEnvelope::Tx(mut envelope)) = decode(&unsigned.envelope()) else { panic!("{name}") };

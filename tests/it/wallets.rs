@@ -6,11 +6,11 @@ use lumenhook::{
     clock::Clock,
     domain::{Account, Amount},
     sandbox::{Node, Op, Pay, Streams, Tx, account, contract, nearly_empty, only_lumens, unfunded, with_signature},
-    source::rpc::xdr::decode,
+    source::rpc::xdr::{decode, encode},
 };
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
-use stellar_xdr::{Transaction, TransactionEnvelope};
+use stellar_xdr::{Transaction, TransactionEnvelope, TransactionV1Envelope};
 
 use crate::support::*;
 
@@ -92,21 +92,43 @@ async fn no_new_transaction_is_written_while_the_last_may_have_paid() {
     }
 }
 
+async fn choose(w: &World, invoice: &Value, amount: &str) -> Reply {
+    w.client.post(text(&invoice["url"])).body(format!("amount={amount}")).reply().await
+}
+
+/// Gives an invoice whose payer has chosen 10, its payment, and a transaction for that.
+async fn invoice_to_sign(w: &World) -> [Value; 3] {
+    let invoice = w.post("/v1/links", json!({ "asset": "XLM", "single_use": true })).await.ok();
+    choose(w, &invoice, "10").await;
+    let intent = w.get("/v1/payments").await["payments"][0].take();
+    let written = write(w, &intent, &account("alice")).await.ok();
+    [invoice, intent, written]
+}
+
 #[tokio::test]
 async fn another_amount_does_not_replace_an_invoices_payment_that_is_on_its_way() {
-    let w = World::started().await;
-    let link = w.post("/v1/links", json!({ "asset": "XLM", "single_use": true })).await.ok();
-    let choose = |amount| w.client.post(text(&link["url"])).body(format!("amount={amount}")).reply();
-    choose("10").await;
-    let intent = w.get("/v1/payments").await["payments"][0].take();
-    let written = write(&w, &intent, &account("alice")).await.ok();
-    w.node.change(|quirks| quirks.frozen_at = Some(w.chain.latest()));
-    submit(&w, &intent, &written).await.ok();
-
-    let page = choose("1").await;
+    let (w, proxy) = lying::behind_a_proxy("horizon").await;
+    let [invoice, intent, written] = invoice_to_sign(&w).await;
+    proxy.hang(|asked| asked.url.path() == "/transactions_async");
+    let choosing_meanwhile = async {
+        proxy.has_spoiled(1).await;
+        choose(&w, &invoice, "1").await
+    };
+    let page = tokio::select! {
+        page = choosing_meanwhile => page,
+        reply = submit(&w, &intent, &written) => panic!("{}", reply.text),
+    };
     assert!(page.status == 409 && page.text.contains("may be on its way"), "{}", page.text);
-    w.node.change(|quirks| quirks.frozen_at = None);
-    w.story(&intent, &["completed 10.00"]).await;
+}
+
+#[tokio::test]
+async fn an_envelope_that_no_provider_takes_does_not_hold_an_invoice() {
+    let w = World::started().await;
+    let [invoice, intent, written] = invoice_to_sign(&w).await;
+    let tx = Transaction { seq_num: 999.into(), ..decoded(&written) };
+    let made_up = encode(&TransactionEnvelope::Tx(TransactionV1Envelope { tx, signatures: Default::default() }));
+    assert_eq!(submit(&w, &intent, &json!({ "transaction": made_up })).await.ok()["status"], "unknown");
+    assert_eq!(choose(&w, &invoice, "1").await.status, 200);
 }
 
 #[tokio::test]

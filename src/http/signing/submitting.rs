@@ -2,11 +2,20 @@
 
 use super::{Signing, TIME_TO_PAY};
 use crate::{
-    books::{Bill, Booking, Payable, Wish},
-    domain::{Refusal, RefusalKind},
-    http::{Result, limiter::Errand},
+    books::{Bill, Booking, Wish},
+    domain::{LinkId, Refusal, RefusalKind},
+    http::{
+        Result,
+        limiter::{Client, Errand},
+    },
     wallets::{Failure, Signed, SubmissionStatus, Submitted},
 };
+
+/// What is left of [`Submitted`] once the books have been asked.
+enum Fate {
+    Taken(SubmissionStatus),
+    Unexplained,
+}
 
 impl Signing {
     pub async fn submit(&self, signed: &Signed) -> Result<SubmissionStatus> {
@@ -19,48 +28,65 @@ impl Signing {
         signed.require_paying(&bill)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
 
-        if self.payable.is_payout() {
-            self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
-        }
-        let status = self.pass_on(&bill, signed).await?;
-        if matches!(self.payable, Payable::Intent(_)) && status != SubmissionStatus::Succeeded {
-            // A stranger's envelope counts for no longer than one that was written here.
-            let valid_until = signed.valid_until.min(self.app.now() + TIME_TO_PAY);
-            // An error would tell the payer that nothing was sent.
-            if self.note(&bill, signed.hash.clone(), valid_until).await.is_err() {
-                tracing::warn!(payment_id = self.payable.id(), "cannot store that a transaction is on its way");
+        let fate = match &bill.invoice {
+            Some(invoice) => self.pass_on_for_invoice(invoice, &bill, signed).await?,
+            None => {
+                if self.payable.is_payout() {
+                    self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
+                }
+                self.pass_on(&bill, signed).await?
             }
+        };
+        Ok(match fate {
+            Fate::Taken(status) => status,
+            Fate::Unexplained => SubmissionStatus::Unknown,
+        })
+    }
+
+    /// Keeps the invoice's payment from being replaced while the transaction may succeed. Anyone can make up an
+    /// envelope, so one that no provider has taken is forgotten again.
+    async fn pass_on_for_invoice(&self, invoice: &LinkId, bill: &Bill, signed: &Signed) -> Result<Fate> {
+        self.app.limiter.count_post(invoice, self.visitor.clone().unwrap_or(Client::Unknown))?;
+        let valid_until = signed.valid_until.min(self.app.now() + TIME_TO_PAY);
+        let is_new = self.note(bill, signed.hash.clone(), valid_until).await?;
+
+        let fate = self.pass_on(bill, signed).await;
+        if is_new && !matches!(fate, Ok(Fate::Taken(_))) {
+            let (subject, hash) = (self.payable.id().to_owned(), signed.hash.clone());
+            self.app.bookkeeper.transact(&bill.merchant, move |tx| tx.db.forget_envelope(&subject, &hash)).await?;
         }
-        Ok(status)
+        fate
     }
 
     /// A provider may be down, lag, or have forgotten a transaction. So only the books say that one is in no ledger.
-    async fn pass_on(&self, bill: &Bill, signed: &Signed) -> Result<SubmissionStatus> {
+    async fn pass_on(&self, bill: &Bill, signed: &Signed) -> Result<Fate> {
+        const SUCCEEDED: Fate = Fate::Taken(SubmissionStatus::Succeeded);
+        let stale = || Refusal::from(Failure::StaleSequence).into();
+
         let booking = self.booking_of(bill, signed).await?;
         match booking {
-            Booking::Booked => return Ok(SubmissionStatus::Succeeded),
-            Booking::BookedForAnother => return Err(Refusal::from(Failure::StaleSequence).into()),
+            Booking::Booked => return Ok(SUCCEEDED),
+            Booking::BookedForAnother => return Err(stale()),
             Booking::Disputed | Booking::Lapsed | Booking::Absent => {}
         }
         let inquiry = self.inquiry(&bill.merchant, Errand::Submitting);
         let ledger = match inquiry.submit(signed).await {
             // Inside somebody's fee bump, it is booked under another hash.
-            Ok(Submitted::Status(SubmissionStatus::Succeeded)) => return Ok(SubmissionStatus::Succeeded),
+            Ok(Submitted::Taken(SubmissionStatus::Succeeded)) => return Ok(SUCCEEDED),
             _ if booking == Booking::Lapsed => return Err(Refusal::from(Failure::Expired).into()),
-            Ok(Submitted::Status(status)) => return Ok(status),
+            Ok(Submitted::Taken(status)) => return Ok(Fate::Taken(status)),
+            Ok(Submitted::Unexplained) => return Ok(Fate::Unexplained),
             Ok(Submitted::Overtaken { ledger }) => ledger,
             Err(refusal) => return Err(refusal.into()),
         };
 
         if !self.wait_for_books(bill, &signed.source, ledger, inquiry.ends_at).await? {
-            return Ok(SubmissionStatus::Unknown);
+            return Ok(Fate::Unexplained);
         }
         match self.booking_of(bill, signed).await? {
-            Booking::Booked => Ok(SubmissionStatus::Succeeded),
-            Booking::Disputed => Ok(SubmissionStatus::Unknown),
-            Booking::BookedForAnother | Booking::Lapsed | Booking::Absent => {
-                Err(Refusal::from(Failure::StaleSequence).into())
-            }
+            Booking::Booked => Ok(SUCCEEDED),
+            Booking::Disputed => Ok(Fate::Unexplained),
+            Booking::BookedForAnother | Booking::Lapsed | Booking::Absent => Err(stale()),
         }
     }
 

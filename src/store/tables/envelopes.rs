@@ -1,14 +1,17 @@
-//! Queries on the transactions that were written for a payout, or submitted for a payout or an intent.
+//! Queries on the transactions that were written for a payout, or submitted for a payout or an invoice's intent.
 
 use crate::domain::Time;
 use crate::store::{Db, Result};
 
 impl Db<'_> {
-    pub(crate) fn note_envelope(&mut self, subject: &str, tx_hash: &str, valid_until: Time) -> Result<()> {
-        self.execute(
-            "INSERT INTO envelopes (subject, tx_hash, valid_until) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            params![subject, tx_hash, valid_until],
-        )
+    /// Says whether it is new.
+    pub(crate) fn note_envelope(&mut self, subject: &str, tx_hash: &str, valid_until: Time) -> Result<bool> {
+        let sql = "INSERT INTO envelopes (subject, tx_hash, valid_until) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+        Ok(self.connection.change(sql, params![subject, tx_hash, valid_until])? > 0)
+    }
+
+    pub(crate) fn forget_envelope(&mut self, subject: &str, tx_hash: &str) -> Result<()> {
+        self.execute("DELETE FROM envelopes WHERE subject = ?1 AND tx_hash = ?2", params![subject, tx_hash])
     }
 
     /// The latest time bound of the subject's, unless that is before `since`.
