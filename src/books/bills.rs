@@ -4,8 +4,8 @@ use super::disputes::{self, Concern};
 use crate::{
     Result,
     domain::{
-        Account, AddressId, Amount, Asset, IntentId, LinkId, MerchantId, Payout, PayoutId, Refusal, Remittance, Rules,
-        Time,
+        Account, AddressId, Amount, Asset, IntentId, Leeway, LinkId, MerchantId, Payout, PayoutId, Refusal, Remittance,
+        Rules, Time,
     },
     store::{self, Db, TransferFilter, Window},
 };
@@ -31,11 +31,7 @@ pub(crate) struct Wish {
 pub(crate) struct Bill {
     pub merchant: MerchantId,
     pub due: Remittance,
-    pub deadline: Option<Time>,
-    /// How much more than is due may be sent. Dust that comes while a payer approves must not void the approval.
-    pub leeway: Amount,
-    /// The memo is its recipient's, who may take a number only as an id, or only as text.
-    pub is_memo_exact: bool,
+    pub leeway: Leeway,
     /// The merchant's, which receives the money, or sends a payout.
     pub account: Account,
     pub payout: Option<PayoutId>,
@@ -121,13 +117,12 @@ fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, rules: &Rules, no
 
     let due = Remittance::of_intent(&intent, asset.as_ref().unwrap_or(&intent.asset));
     let due = due.ok_or_else(|| Refusal::invalid("unsupported_asset", "the payment does not take that asset"))?;
+    let most_dust = rules.least_that_counts(&due.asset) - Amount::from_stroops(1);
     let link = intent.link.map(|link| db.link(&intent.merchant, &link)).transpose()?;
     Ok(Bill {
         invoice: link.filter(|link| link.single_use).map(|link| link.id),
-        leeway: rules.least_that_counts(&due.asset) - Amount::from_stroops(1),
-        is_memo_exact: false,
         due,
-        deadline: Some(intent.expires_at),
+        leeway: Leeway { deadline: Some(intent.expires_at), excess: most_dust, is_memo_exact: false },
         account: intent.account,
         merchant: intent.merchant,
         payout: None,
@@ -149,9 +144,7 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
     };
     Ok(Bill {
         due: Remittance::of_deposit(&address, asset, amount),
-        deadline: None,
-        leeway: Amount::ZERO,
-        is_memo_exact: false,
+        leeway: Leeway::default(),
         account: address.account.clone(),
         merchant: address.merchant.clone(),
         payout: None,
@@ -176,9 +169,7 @@ fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Re
     let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
     Ok(Bill {
         due,
-        deadline: None,
-        leeway: Amount::ZERO,
-        is_memo_exact: !payout.has_generated_memo,
+        leeway: Leeway { is_memo_exact: !payout.has_generated_memo, ..Leeway::default() },
         account: payout.account,
         merchant: payout.merchant,
         payout: Some(payout.id),

@@ -42,7 +42,7 @@ pub use self::{
         memo::{Memo, MemoType, Reference},
         movement::{Direction, Method, Movement},
         network::{LedgerClose, Network, Position},
-        remittance::Remittance,
+        remittance::{Leeway, Remittance},
         seen::{Heading, OnChain, Seen, Unreadable},
         transfer::{AnyTransfer, Reason, Transfer, TransferStatus},
     },

@@ -144,7 +144,7 @@ impl Signing {
             source,
             sequence: funds.state.sequence.saturating_add(1),
             fee: funds.fee,
-            valid_until: Time::from_secs(bill.deadline.map_or(soon, |deadline| deadline.min(soon)).secs()),
+            valid_until: Time::from_secs(bill.leeway.deadline.map_or(soon, |deadline| deadline.min(soon)).secs()),
             pays: bill.due.clone(),
             method,
         };

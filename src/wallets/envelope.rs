@@ -6,8 +6,7 @@ use stellar_xdr::{
 
 use super::{Method, Swap};
 use crate::{
-    books::Bill,
-    domain::{Account, Address, Amount, Asset, Memo, Network, Refusal, Remittance, Time},
+    domain::{Account, Address, Amount, Asset, Leeway, Memo, Network, Refusal, Remittance, Time},
     source::rpc::xdr::{
         asset_from_xdr, asset_to_xdr, decode, encode, memo_from_xdr, memo_to_xdr, muxed_account, network_id,
     },
@@ -135,12 +134,12 @@ impl Signed {
         })
     }
 
-    pub fn require_paying(&self, bill: &Bill) -> Result<(), Refusal> {
-        let Bill { due, deadline, .. } = bill;
-        if self.pays.recipient() != due.recipient() || (bill.is_memo_exact && self.pays.memo != due.memo) {
+    pub fn require_paying(&self, due: &Remittance, leeway: Leeway) -> Result<(), Refusal> {
+        let Leeway { deadline, excess, is_memo_exact } = leeway;
+        if self.pays.recipient() != due.recipient() || (is_memo_exact && self.pays.memo != due.memo) {
             return Err(invalid("has another destination or memo"));
         }
-        if self.pays.asset != due.asset || !(due.amount..=due.amount + bill.leeway).contains(&self.pays.amount) {
+        if self.pays.asset != due.asset || !(due.amount..=due.amount + excess).contains(&self.pays.amount) {
             return Err(invalid(&format!("does not pay the {} {} that is due", due.amount, due.asset.code())));
         }
         if deadline.is_some_and(|deadline| self.valid_until > deadline) {
@@ -194,7 +193,7 @@ fn upper_bound(conditions: &Preconditions) -> Option<Time> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::testing::{DEADLINE, account, amount, counterfeit_usdc, intent, merchant, time, usdc};
+    use crate::domain::testing::{DEADLINE, account, amount, counterfeit_usdc, intent, time, usdc};
 
     type Change<'a> = &'a dyn Fn(&mut xdr::TransactionV1Envelope);
 
@@ -258,23 +257,14 @@ mod tests {
             pays: due.clone(),
             method: Method::Payment,
         };
-        let bill = Bill {
-            merchant: merchant(),
-            due,
-            deadline: Some(time(DEADLINE)),
-            leeway: Amount::from_stroops(9),
-            is_memo_exact: false,
-            account: account("shop"),
-            payout: None,
-            invoice: None,
-        };
+        let leeway = Leeway { deadline: Some(time(DEADLINE)), excess: Amount::from_stroops(9), is_memo_exact: false };
         for (name, change, objection) in cases {
             let Some(TransactionEnvelope::Tx(mut envelope)) = decode(&unsigned.envelope()) else { panic!("{name}") };
             envelope.signatures = [xdr::DecoratedSignature::default()].try_into().unwrap();
             change(&mut envelope);
 
             let signed = Signed::read(&encode(&TransactionEnvelope::Tx(envelope)), &Network::testnet());
-            match (signed.and_then(|signed| signed.require_paying(&bill)), objection) {
+            match (signed.and_then(|signed| signed.require_paying(&due, leeway)), objection) {
                 (Ok(()), None) => {}
                 (Err(refusal), Some(words)) if refusal.message.contains(words) => {}
                 (outcome, _) => panic!("{name}: {outcome:?}"),

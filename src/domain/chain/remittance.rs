@@ -1,6 +1,6 @@
 //! What a wallet is asked to send. A link, a QR code and a transaction are all written from it.
 
-use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, Reference};
+use crate::domain::{Address, Amount, Asset, DepositAddress, Intent, Memo, Payout, Reference, Time};
 
 #[derive(Clone, Debug)]
 pub struct Remittance {
@@ -8,6 +8,17 @@ pub struct Remittance {
     pub asset: Asset,
     pub amount: Amount,
     pub memo: Memo,
+}
+
+/// How far a signed transaction may stray from the remittance that it is for.
+#[derive(Clone, Copy, Default)]
+pub struct Leeway {
+    /// For its time bound.
+    pub deadline: Option<Time>,
+    /// How much more it may send. Dust that comes while a payer approves must not void the approval.
+    pub excess: Amount,
+    /// The memo is its recipient's, who may take a number only as an id, or only as text.
+    pub is_memo_exact: bool,
 }
 
 impl Remittance {

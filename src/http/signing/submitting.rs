@@ -25,7 +25,7 @@ impl Signing {
         };
         let wish = Wish { asset: Some(signed.pays.asset.clone()), amount: Some(signed.pays.amount) };
         let bill = self.bill(&wish).await?.map_err(as_invalid)?;
-        signed.require_paying(&bill)?;
+        signed.require_paying(&bill.due, bill.leeway)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
 
         let fate = match &bill.invoice {
