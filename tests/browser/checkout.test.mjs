@@ -4,8 +4,8 @@ import jsQR from "jsqr";
 import { PNG } from "pngjs";
 import { openPage, sandbox } from "./rig.mjs";
 
-async function scan(page) {
-  const code = page.getByRole("img", { name: /QR code/ });
+async function scan(page, name = "QR code") {
+  const code = page.getByRole("img", { name });
   // Clear of the sandbox's bar.
   await code.evaluate((element) => element.scrollIntoView({ block: "center" }));
   const screenshot = await code.screenshot();
@@ -84,7 +84,8 @@ test("without JavaScript, a link leads to a checkout where the payer chooses the
   await page.getByRole("link", { name: "25.00 USDC" }).click();
   await page.getByText("1 USDC = 0.8 EUR").waitFor();
   const { payments } = await shop.api("payments");
-  assert.equal(await scan(page), payments[0].options[1].payment_uri);
+  assert.equal(await scan(page, "Payment request"), payments[0].options[1].payment_uri);
+  assert.equal(await scan(page, "Address only"), payments[0].destination_address);
 });
 
 test("a deposit shows live, and both of the address's codes can be scanned", async (t) => {
