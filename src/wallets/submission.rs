@@ -34,6 +34,15 @@ pub(crate) enum Submitted {
     Overtaken { ledger: u32 },
 }
 
+impl Submitted {
+    pub fn status(self) -> SubmissionStatus {
+        match self {
+            Self::Taken(status) => status,
+            Self::Unexplained | Self::Overtaken { .. } => SubmissionStatus::Unknown,
+        }
+    }
+}
+
 impl Inquiry<'_> {
     /// An error says that this request has sent nothing, or that the transaction can never succeed.
     pub async fn submit(&self, signed: &Signed) -> Result<Submitted, Refusal> {

@@ -11,12 +11,6 @@ use crate::{
     wallets::{Failure, Signed, SubmissionStatus, Submitted},
 };
 
-/// What is left of [`Submitted`] once the books have been asked.
-enum Fate {
-    Taken(SubmissionStatus),
-    Unexplained,
-}
-
 impl Signing {
     pub async fn submit(&self, signed: &Signed) -> Result<SubmissionStatus> {
         let as_invalid = |refusal: Refusal| match refusal.kind {
@@ -28,39 +22,33 @@ impl Signing {
         signed.require_paying(&bill.due, bill.leeway)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
 
-        let fate = match &bill.invoice {
-            Some(invoice) => self.pass_on_for_invoice(invoice, &bill, signed).await?,
-            None => {
-                if self.payable.is_payout() {
-                    self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
-                }
-                self.pass_on(&bill, signed).await?
-            }
-        };
-        Ok(match fate {
-            Fate::Taken(status) => status,
-            Fate::Unexplained => SubmissionStatus::Unknown,
-        })
+        if let Some(invoice) = &bill.invoice {
+            return Ok(self.pass_on_for_invoice(invoice, &bill, signed).await?.status());
+        }
+        if self.payable.is_payout() {
+            self.note(&bill, signed.hash.clone(), signed.valid_until).await?;
+        }
+        Ok(self.pass_on(&bill, signed).await?.status())
     }
 
     /// Keeps the invoice's payment from being replaced while the transaction may succeed. Anyone can make up an
     /// envelope, so one that no provider has taken is forgotten again.
-    async fn pass_on_for_invoice(&self, invoice: &LinkId, bill: &Bill, signed: &Signed) -> Result<Fate> {
+    async fn pass_on_for_invoice(&self, invoice: &LinkId, bill: &Bill, signed: &Signed) -> Result<Submitted> {
         self.app.limiter.count_post(invoice, self.visitor.clone().unwrap_or(Client::Unknown))?;
         let valid_until = signed.valid_until.min(self.app.now() + TIME_TO_PAY);
         let is_new = self.note(bill, signed.hash.clone(), valid_until).await?;
 
-        let fate = self.pass_on(bill, signed).await;
-        if is_new && !matches!(fate, Ok(Fate::Taken(_))) {
+        let submitted = self.pass_on(bill, signed).await;
+        if is_new && !matches!(submitted, Ok(Submitted::Taken(_))) {
             let (subject, hash) = (self.payable.id().to_owned(), signed.hash.clone());
             self.app.bookkeeper.transact(&bill.merchant, move |tx| tx.db.forget_envelope(&subject, &hash)).await?;
         }
-        fate
+        submitted
     }
 
     /// A provider may be down, lag, or have forgotten a transaction. So only the books say that one is in no ledger.
-    async fn pass_on(&self, bill: &Bill, signed: &Signed) -> Result<Fate> {
-        const SUCCEEDED: Fate = Fate::Taken(SubmissionStatus::Succeeded);
+    async fn pass_on(&self, bill: &Bill, signed: &Signed) -> Result<Submitted> {
+        const SUCCEEDED: Submitted = Submitted::Taken(SubmissionStatus::Succeeded);
         let stale = || Refusal::from(Failure::StaleSequence).into();
 
         let booking = self.booking_of(bill, signed).await?;
@@ -74,18 +62,16 @@ impl Signing {
             // Inside somebody's fee bump, it is booked under another hash.
             Ok(Submitted::Taken(SubmissionStatus::Succeeded)) => return Ok(SUCCEEDED),
             _ if booking == Booking::Lapsed => return Err(Refusal::from(Failure::Expired).into()),
-            Ok(Submitted::Taken(status)) => return Ok(Fate::Taken(status)),
-            Ok(Submitted::Unexplained) => return Ok(Fate::Unexplained),
             Ok(Submitted::Overtaken { ledger }) => ledger,
-            Err(refusal) => return Err(refusal.into()),
+            other => return Ok(other?),
         };
 
         if !self.wait_for_books(bill, &signed.source, ledger, inquiry.ends_at).await? {
-            return Ok(Fate::Unexplained);
+            return Ok(Submitted::Unexplained);
         }
         match self.booking_of(bill, signed).await? {
             Booking::Booked => Ok(SUCCEEDED),
-            Booking::Disputed => Ok(Fate::Unexplained),
+            Booking::Disputed => Ok(Submitted::Unexplained),
             Booking::BookedForAnother | Booking::Lapsed | Booking::Absent => Err(stale()),
         }
     }
