@@ -86,7 +86,7 @@ impl Bill {
         {
             return Ok(Booking::Disputed);
         }
-        let complete_until = db.checkpoint_of(&self.account)?.and_then(|checkpoint| checkpoint.complete_until());
+        let complete_until = db.complete_until(&self.account)?;
         Ok(if complete_until > Some(valid_until) { Booking::Lapsed } else { Booking::Absent })
     }
 

@@ -118,8 +118,8 @@ impl MerchantTx<'_, '_> {
     }
 
     fn require_nothing_on_its_way(&mut self, intent: &Intent) -> Result<()> {
-        let complete_until = self.db.checkpoint_of(&intent.account)?.and_then(|checkpoint| checkpoint.complete_until());
-        if self.db.last_time_bound(intent.id.as_str(), complete_until.unwrap_or(Time::EPOCH))?.is_some() {
+        let complete_until = self.db.complete_until(&intent.account)?.unwrap_or(Time::EPOCH);
+        if self.db.last_time_bound(intent.id.as_str(), complete_until)?.is_some() {
             return Err(Refusal::conflict("payment_on_hold", "a transaction for the link may yet succeed").into());
         }
         Ok(())

@@ -28,6 +28,11 @@ impl Db<'_> {
         self.first("WHERE scope = (SELECT checkpoint FROM accounts WHERE id = ?1)", params![account])
     }
 
+    /// The time up to which the account's books are complete.
+    pub(crate) fn complete_until(&mut self, account: &Account) -> Result<Option<Time>> {
+        Ok(self.checkpoint_of(account)?.and_then(|checkpoint| checkpoint.complete_until()))
+    }
+
     /// When the latest ledger that any watcher has proved closed.
     pub(crate) fn ledger_time(&mut self) -> Result<Option<Time>> {
         self.scalar("SELECT MAX(through_at) FROM checkpoints", &[])
