@@ -123,8 +123,10 @@ impl Visit {
             visit.asks = invoice.rest();
             visit.is_part_paid = visit.asks.is_some() && !invoice.paid().is_zero();
             visit.standing = Standing::load(app, db, &invoice)?;
-            let open = open_intent_of(db, &visit.link)?;
-            visit.answered = open.map(|intent| intent.payer_details).filter(|details| !details.is_empty());
+            if !visit.link.terms.collect.is_empty() {
+                let open = open_intent_of(db, &visit.link)?;
+                visit.answered = open.map(|intent| intent.payer_details).filter(|details| !details.is_empty());
+            }
         }
         Ok(Some(visit))
     }
