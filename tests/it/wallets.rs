@@ -214,17 +214,23 @@ async fn an_outcome_is_unknown_until_a_ledger_tells_it() {
     }
 }
 
+/// Gives what submits it.
+async fn signed_deposit(w: &World) -> impl AsyncFn() -> Reply {
+    let page = format!("/deposit/{}", id(&w.post("/v1/addresses", json!({})).await.ok()));
+    let terms = json!({ "account": payer(), "amount": "5" });
+    let written = anonymously(w, format!("{page}/transaction"), terms).await.ok();
+    async move || anonymously(w, format!("{page}/submit"), signed(&written)).await
+}
+
 #[tokio::test]
 async fn a_credited_deposit_has_succeeded_whatever_the_provider_says() {
     for w in on_each_source().await {
-        let address = w.post("/v1/addresses", json!({})).await.ok();
-        let path = |step| format!("/deposit/{}/{step}", id(&address));
-        let written = anonymously(&w, path("transaction"), json!({ "account": payer(), "amount": "5" })).await.ok();
-        anonymously(&w, path("submit"), signed(&written)).await.ok();
+        let submit = signed_deposit(&w).await;
+        submit().await.ok();
         w.webhook("deposit.received").await;
 
         w.node.change(|quirks| quirks.down = Some(503));
-        assert_eq!(anonymously(&w, path("submit"), signed(&written)).await.ok()["status"], "succeeded");
+        assert_eq!(submit().await.ok()["status"], "succeeded");
     }
 }
 
@@ -232,17 +238,15 @@ async fn a_credited_deposit_has_succeeded_whatever_the_provider_says() {
 #[tokio::test]
 async fn a_deposit_that_a_lagging_server_lacks_has_not_failed() {
     for w in on_each_source().await {
-        let address = w.post("/v1/addresses", json!({})).await.ok();
-        let path = |step| format!("/deposit/{}/{step}", id(&address));
-        let written = anonymously(&w, path("transaction"), json!({ "account": payer(), "amount": "5" })).await.ok();
+        let submit = signed_deposit(&w).await;
         w.node.change(|quirks| {
             quirks.page_lag = 4;
             quirks.lookup_lag = 4;
             quirks.streams = Streams::Silent;
         });
-        anonymously(&w, path("submit"), signed(&written)).await.ok();
+        submit().await.ok();
 
-        let asking_again = anonymously(&w, path("submit"), signed(&written));
+        let asking_again = submit();
         assert_eq!(tokio::join!(asking_again, stop_lagging(&w)).0.ok()["status"], "succeeded");
     }
 }
