@@ -394,15 +394,23 @@ async fn a_merchant_signs_a_payout_from_their_own_account() {
 #[tokio::test]
 async fn of_two_equal_payouts_the_one_that_was_signed_completes() {
     let w = World::started().await;
+    let intent = w.intent(json!({})).await;
+    w.pay(&intent, "10");
+    w.story(&intent, &["completed 10.00"]).await;
+    let refunds = format!("/v1/payments/{}/refunds", id(&intent));
     let terms = json!({ "destination": account("bob"), "amount": "3", "memo": 7, "memo_type": "id" });
-    let older = w.post("/v1/payouts", terms.clone()).await.ok();
-    let newer = w.post("/v1/payouts", terms).await.ok();
+    let older = w.post(&refunds, terms.clone()).await.ok();
+    let newer = w.post(&refunds, terms).await.ok();
     let path = |payout, step| format!("/v1/payouts/{}/{step}", id(payout));
 
     let written = w.post(&path(&newer, "transaction"), json!({})).await.ok();
     w.post(&path(&newer, "submit"), signed(&written)).await.ok();
     assert_eq!(w.webhook("payout.completed").await["payout_id"], newer["id"]);
     w.post(&path(&older, "submit"), signed(&written)).await.refused(400, "stale_sequence");
+
+    let exported = w.run(&["export", "--payment", id(&intent), "saved"]).await;
+    assert!(!exported.err.contains("the replay's events differ"), "{}", exported.err);
+    exported.succeeded();
 }
 
 #[tokio::test]

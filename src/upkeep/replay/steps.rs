@@ -145,6 +145,8 @@ pub struct StatedRefund {
     #[serde(default)]
     is_memo_generated: bool,
     reference_id: Option<String>,
+    /// Of the transaction that sent it, which tells it from an equal refund.
+    tx_hash: Option<String>,
 }
 
 impl StatedRefund {
@@ -159,6 +161,7 @@ impl StatedRefund {
             memo: payout.memo.value(),
             is_memo_generated: payout.has_generated_memo,
             reference_id: payout.reference_id.clone(),
+            tx_hash: payout.tx_hash.clone(),
         }
     }
 
@@ -176,6 +179,9 @@ impl StatedRefund {
             (None, Some(transfer)) => tx.refund_transfer(transfer, RefundAmount::InAsset(self.amount), instruction)?,
             _ => return Err(Refusal::invalid("invalid_field", "give payment_id or transfer_id").into()),
         };
+        if let Some(hash) = &self.tx_hash {
+            tx.db.note_envelope(self.payout_id.as_str(), hash, tx.context.now)?;
+        }
         // It takes the id and the memo that the real one drew.
         tx.db.delete_payout(&drawn.id)?;
         Ok(tx.db.save(&Payout { id: self.payout_id, memo, has_generated_memo: self.is_memo_generated, ..drawn })?)
