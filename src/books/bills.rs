@@ -7,11 +7,13 @@ use crate::{
         Account, AddressId, Amount, Asset, IntentId, Leeway, LinkId, MerchantId, Payout, PayoutId, Refusal, Remittance,
         Rules, Time,
     },
-    store::{self, Db, TransferFilter, Window},
+    store::{self, Db, PayoutFilter, TransferFilter, Window},
 };
 
 /// How many of a merchant's latest disputes are looked through for a payout.
 const DISPUTES_SEARCHED: usize = 100;
+/// How many of the latest refunds of the same money are.
+const REFUNDS_SEARCHED: usize = 100;
 
 #[derive(Clone)]
 pub(crate) enum Payable {
@@ -187,5 +189,28 @@ pub(crate) fn is_covered(db: &mut Db, payout: &Payout) -> store::Result<bool> {
         (None, Some(id)) => Some(db.intent(&payout.merchant, id)?.kept()),
         (None, None) => None,
     };
-    Ok(left.is_none_or(|left| left >= Amount::ZERO))
+    let Some(left) = left else { return Ok(true) };
+    Ok(left >= Amount::ZERO && !is_overtaken(db, payout)?)
+}
+
+/// Whether a refund that had been cancelled when this one was made has left since. This one was likely made in its
+/// place. A merchant who wants both can make it anew.
+fn is_overtaken(db: &mut Db, refund: &Payout) -> store::Result<bool> {
+    if !refund.status.is_open() {
+        return Ok(false);
+    }
+    let window = Window::first(REFUNDS_SEARCHED);
+    let filter =
+        PayoutFilter { intent: refund.intent.clone(), transfer: refund.transfer.clone(), ..Default::default() };
+    let mut left_since = Vec::new();
+    for other in db.list_payouts(&refund.merchant, &filter, &window)?.items {
+        if other.transfer == refund.transfer && !other.sent.is_zero() && other.updated_at > refund.created_at {
+            left_since.push(other.id.to_string());
+        }
+    }
+    if left_since.is_empty() {
+        return Ok(false);
+    }
+    let actions = db.list_actions_on(&refund.merchant, &left_since, &window)?.items;
+    Ok(actions.iter().any(|done| done.action == "payout.cancel" && done.created_at <= refund.created_at))
 }

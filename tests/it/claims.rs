@@ -149,6 +149,24 @@ async fn a_refund_cannot_be_signed_once_a_cancelled_one_has_taken_its_money() {
 }
 
 #[tokio::test]
+async fn a_part_refund_cannot_be_signed_once_the_one_that_it_replaced_has_left() {
+    let w = World::started().await;
+    let refunds = format!("/v1/payments/{}/refunds", id(&paid_intent(&w).await));
+    let refund = async || w.post(&refunds, json!({ "destination": payer(), "amount": "2" })).await.ok();
+    let write = async |refund| w.post(&format!("/v1/payouts/{}/transaction", id(refund)), json!({})).await;
+    let (cancelled, beside) = (refund().await, refund().await);
+    w.post(&format!("/v1/payouts/{}/cancel", id(&cancelled)), json!({})).await.ok();
+    let in_its_place = refund().await;
+
+    w.chain.close(vec![sent_for(&cancelled)]);
+    w.webhook("payout.completed").await;
+    write(&in_its_place).await.refused(409, "refund_exceeds_received");
+    write(&beside).await.ok();
+    let made_anew = refund().await;
+    write(&made_anew).await.ok();
+}
+
+#[tokio::test]
 async fn only_a_full_key_sees_the_link() {
     let w = World::started().await;
     let payout = w.post("/v1/payouts", json!({ "claim": true, "amount": "5" })).await.ok();

@@ -299,7 +299,8 @@ pub async fn list_payouts(
 pub(super) struct PayoutDetail {
     #[serde(flatten)]
     payout: PayoutView,
-    /// False if the refunds of its money add up to more than was received, as when a cancelled one has left after all.
+    /// False if the refunds of its money add up to more than was received, or one that was cancelled before this was
+    /// made has left after all.
     covered: bool,
     /// Until then, a transaction that was written for it can succeed, even once it is cancelled. Null if none can.
     transaction_valid_until: Option<Time>,
