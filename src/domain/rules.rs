@@ -1,4 +1,4 @@
-//! The settings that decide what money does.
+//! The settings that decide what money does, and what is said of it.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -21,6 +21,8 @@ pub struct Rules {
     pub expiry_margin: Duration,
     pub confirm: Confirm,
     pub contracts: Vec<Contract>,
+    /// The start of every link to the service, without a closing slash.
+    pub public_url: String,
 }
 
 impl Rules {
@@ -33,6 +35,7 @@ impl Rules {
             expiry_margin: Duration::ZERO,
             confirm: Confirm::Auto,
             contracts: Vec::new(),
+            public_url: "http://127.0.0.1:3000".into(),
         }
     }
 

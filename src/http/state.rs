@@ -1,9 +1,6 @@
 //! What the handlers share, and their ways into the store and the books.
 
-use std::{
-    net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 
@@ -42,7 +39,6 @@ pub struct App {
     pub(super) sender: Sender,
     pub(super) guard: Guard,
     pub(super) manual_limit: ManualLimit,
-    pub(super) public_url: String,
     pub(super) readiness: Readiness,
     pub(super) visitors: Visitors,
     pub(super) started_at: Time,
@@ -61,16 +57,12 @@ pub struct SandboxExtension {
 impl App {
     pub fn new(
         settings: &Settings,
-        mut address: SocketAddr,
         bookkeeper: Bookkeeper,
         providers: Providers,
         queue: Queue,
         sender: Sender,
         sandbox: Option<SandboxExtension>,
     ) -> Self {
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
         Self {
             started_at: bookkeeper.clock.now(),
             bookkeeper,
@@ -87,7 +79,6 @@ impl App {
             sender,
             guard: settings.guard,
             manual_limit: ManualLimit::default(),
-            public_url: settings.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
             admin_secret: Mutex::new(settings.admin_secret.clone()),
             readiness: Readiness::new(settings.poll),
             visitors: Visitors::new(),
@@ -114,6 +105,10 @@ impl App {
         *lock(&self.admin_secret) = settings.admin_secret.clone();
         let mut rates = lock(&self.rates);
         *rates = Arc::new(rates.with_settings(settings.rates.clone()));
+    }
+
+    pub(super) fn public_url(&self) -> &str {
+        &self.bookkeeper.rules.public_url
     }
 
     pub(super) fn now(&self) -> Time {

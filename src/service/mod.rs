@@ -63,6 +63,7 @@ impl Service {
         let listener =
             http::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
         let address = listener.local_addr()?;
+        settings.note_address(address);
         let bookkeeper = open_books(&settings).await?;
         if let Some(exposure) = bookkeeper.store.read(|db| db.exposure()).await?
             && !exposure.readers.is_empty()
@@ -89,15 +90,7 @@ impl Service {
             metrics: bookkeeper.metrics.clone(),
         };
         let providers = sources.borrow().payments.clone();
-        let app = Arc::new(App::new(
-            &settings,
-            address,
-            bookkeeper.clone(),
-            providers,
-            queue.clone(),
-            sender.clone(),
-            sandbox,
-        ));
+        let app = Arc::new(App::new(&settings, bookkeeper.clone(), providers, queue.clone(), sender.clone(), sandbox));
         app.recall_rates().await?;
         let stop = CancellationToken::new();
         let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());

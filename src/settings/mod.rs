@@ -9,7 +9,14 @@ mod rules;
 mod secrets;
 
 use std::{
-    collections::HashSet, env, fs, io::ErrorKind, net::IpAddr, num::NonZeroU32, path::Path, sync::Arc, time::Duration,
+    collections::HashSet,
+    env, fs,
+    io::ErrorKind,
+    net::{IpAddr, SocketAddr},
+    num::NonZeroU32,
+    path::Path,
+    sync::Arc,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -102,11 +109,12 @@ impl Settings {
             None => None,
         };
 
-        let rules = rules::read(&file)?;
+        let listen = file.listen.trim().to_owned();
+        let rules = rules::read(&file, public_url.clone().unwrap_or_else(|| own_url(&listen)))?;
         let rates = rates::read(&file.rates, &rules.assets, &resolver)?;
 
         let settings = Self {
-            listen: file.listen.trim().to_owned(),
+            listen,
             database,
             public_url,
             admin_secret,
@@ -129,6 +137,13 @@ impl Settings {
         };
         settings.check_providers()?;
         Ok(settings)
+    }
+
+    /// Without a `public_url`, links need the port that the system has chosen.
+    pub(crate) fn note_address(&mut self, address: SocketAddr) {
+        if self.public_url.is_none() {
+            Arc::make_mut(&mut self.rules).public_url = own_url(&address.to_string());
+        }
     }
 
     fn check_providers(&self) -> Result<()> {
@@ -212,4 +227,12 @@ fn proxy_range(text: &str) -> Result<IpNet> {
 fn public_url(text: &str) -> Result<String> {
     let url = web_url(text)?;
     Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+/// Where this machine itself reaches a service that listens on `listen`.
+fn own_url(listen: &str) -> String {
+    match listen.parse::<SocketAddr>() {
+        Ok(address) if address.ip().is_unspecified() => format!("http://127.0.0.1:{}", address.port()),
+        _ => format!("http://{listen}"),
+    }
 }

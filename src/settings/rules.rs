@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::file::{self, File, Stellar, seconds};
 use crate::domain::{Amount, Asset, Assets, Rules, contracts::relay::Contract};
 
-pub fn read(file: &File) -> Result<Rules> {
+pub fn read(file: &File, public_url: String) -> Result<Rules> {
     let stellar = &file.stellar;
     let assets = assets(stellar).map_err(|why| anyhow!("stellar.assets: {why}"))?;
     let dust_below = dust_below(stellar, &assets).map_err(|why| anyhow!("stellar.dust_below: {why}"))?;
@@ -20,6 +20,7 @@ pub fn read(file: &File) -> Result<Rules> {
         expiry_margin,
         confirm: stellar.confirm,
         contracts,
+        public_url,
     })
 }
 

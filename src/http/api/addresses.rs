@@ -59,7 +59,7 @@ impl AddressView {
             muxed_address: address.muxed_address(),
             assets: address.accepted_assets(&rules.assets).iter().map(|asset| rules.assets.label(asset)).collect(),
             sequence: address.sequence,
-            checkout_url: format!("{}/deposit/{}", app.public_url, address.id),
+            checkout_url: format!("{}/deposit/{}", app.public_url(), address.id),
             id: address.id,
             merchant_id: address.merchant,
             customer_id: address.customer_id,

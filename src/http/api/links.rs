@@ -137,7 +137,7 @@ impl LinkView {
         Ok(Self {
             paid_amount,
             totals: Total::all_of(app, &db.money_of(link.id.as_str(), &app.bookkeeper.rules.assets)?),
-            url: format!("{}/l/{}", app.public_url, link.id),
+            url: format!("{}/l/{}", app.public_url(), link.id),
             id: link.id,
             merchant_id: link.merchant,
             status,

@@ -62,7 +62,7 @@ fn view(app: &App, db: &mut Db, merchant: Merchant) -> store::Result<MerchantVie
     let keys = db.keys(&merchant.id)?;
     let brand = db.brand(&merchant.id)?;
     Ok(MerchantView {
-        logo_url: logo_path(&brand).map(|path| format!("{}/{path}", app.public_url)),
+        logo_url: logo_path(&brand).map(|path| format!("{}/{path}", app.public_url())),
         warnings: app.trustlines.warnings(&merchant.account, app.bookkeeper.rules.assets.all()),
         name: brand.name,
         support_url: brand.support_url,

@@ -65,7 +65,7 @@ impl PayoutView {
         let memo = payout.memo_to_send();
         let claim_token = if role.sees_secrets() { payout.claim_token.as_ref() } else { None };
         Self {
-            claim_url: claim_token.map(|token| format!("{}/claim/{}", app.public_url, token.expose())),
+            claim_url: claim_token.map(|token| format!("{}/claim/{}", app.public_url(), token.expose())),
             claimed_at: payout.claimed_at,
             memo_type: memo.map(Memo::kind),
             memo: memo.map(Memo::value),
