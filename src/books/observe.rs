@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Found, Heading, Intent, MerchantId, Reference,
-        Ruling, Seen, Spot, Transfer, TransferStatus, WatchScope,
+        Account, AnyTransfer, Checkpoint, DepositAddress, Direction, Event, Found, Heading, Intent, MerchantId,
+        Reference, Ruling, Seen, Spot, Transfer, TransferStatus, WatchScope,
         chain::identity::{self, Sifted},
         doubts::doubt::Vouched,
         payouts::payout::Origin,
@@ -229,10 +229,14 @@ impl MerchantTx<'_, '_> {
         Ok(intents)
     }
 
-    /// Links an outgoing transfer to the payout that it is for, if there is one.
+    /// Links an outgoing transfer to the payout that it is for, or tells that there is none.
     fn link_to_payout(&mut self, sent: &mut Transfer, intents: &mut LoadedIntents) -> Result<()> {
         let awaiting = self.db.payout_awaiting(&self.merchant.id, &sent.movement, self.context.now)?;
-        let Some(mut payout) = awaiting else { return Ok(()) };
+        let Some(mut payout) = awaiting else {
+            let event = Event::sent(sent, &self.reconciler.rules.assets, self.context.now);
+            self.reconciler.events.push(event);
+            return Ok(());
+        };
         let mut refunded = self.refunded_by(&payout)?;
         // The batch may have changed this intent already, and saves it at its end.
         let intent = refunded.intent.take().and_then(|intent| intents.add(intent));

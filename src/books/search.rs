@@ -7,7 +7,8 @@ use url::Url;
 use crate::{
     domain::{
         Address, AnyTransfer, Delivery, DepositAddress, Intent, Link, Memo, MerchantId, Payout, Reference, TransferId,
-        webhooks::event::STRAY_SUBJECT,
+        TransferStatus,
+        webhooks::event::{SENT_SUBJECT, STRAY_SUBJECT},
     },
     store::{Cursor, Db, Listed, Page, Result, TransferFilter, Window},
 };
@@ -84,7 +85,10 @@ pub(crate) fn deliveries(db: &mut Db, merchant: &MerchantId, text: &str) -> Resu
     let matches = search(db, merchant, text, &Window::first(SUBJECTS_OF_DELIVERIES))?;
     let mut subjects: Vec<_> = matches.intents.iter().map(|intent| intent.id.to_string()).collect();
     subjects.extend(matches.payouts.iter().map(|payout| payout.id.to_string()));
-    subjects.extend(matches.transfers.iter().map(|transfer| format!("{STRAY_SUBJECT}{}", transfer.id)));
+    for transfer in &matches.transfers {
+        let start = if transfer.status == TransferStatus::Sent { SENT_SUBJECT } else { STRAY_SUBJECT };
+        subjects.push(format!("{start}{}", transfer.id));
+    }
     subjects.extend(matches.addresses.iter().map(|address| address.id.to_string()));
 
     let mut found = Vec::new();

@@ -80,7 +80,7 @@ pub(super) fn delivery(
     let message = profile::of(endpoint.profile).message(event, rules);
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
-        _ => endpoint.filter.admits(&event.name) || endpoint.filter.admits(&message.name),
+        _ => endpoint.wants(&event.name) || endpoint.wants(&message.name),
     };
     if !wanted {
         return None;

@@ -34,6 +34,7 @@ fn hinted_names(fields: &Fields) -> &'static [&'static str] {
     match fields {
         Fields::Payment(_) => &["payment_id", "reference_id", "status"],
         Fields::Unmatched(_) => &["transfer_id", "payment_id", "address_id", "reason"],
+        Fields::Sent(_) => &["transfer_id"],
         Fields::Deposit(_) => &["address_id", "customer_id", "transfer_id", "sequence"],
         Fields::Payout(_) => &["payout_id", "reference_id", "kind", "status"],
         Fields::Binding(_) => &["binding_id", "customer_id", "status"],

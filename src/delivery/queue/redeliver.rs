@@ -93,12 +93,12 @@ fn is_for_repair(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Resul
     if !endpoint.is_being_repaired() {
         return Ok(false);
     }
-    if delivery.status == DeliveryStatus::Pending || endpoint.filter.admits(&delivery.event) {
+    if delivery.status == DeliveryStatus::Pending || endpoint.wants(&delivery.event) {
         return Ok(true);
     }
     // Its profile may call the event by another name than the filter does.
     let event = db.event_numbered(&delivery.merchant, delivery.event_seq)?;
-    Ok(event.is_some_and(|event| event.name == EventType::Ping.as_str() || endpoint.filter.admits(&event.name)))
+    Ok(event.is_some_and(|event| event.name == EventType::Ping.as_str() || endpoint.wants(&event.name)))
 }
 
 fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {

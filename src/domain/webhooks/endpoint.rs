@@ -2,6 +2,7 @@
 
 use crate::domain::{
     Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Secret, Time,
+    webhooks::event::EventType,
 };
 
 const MAX_EARLIER_SECRETS: usize = 8;
@@ -80,6 +81,14 @@ impl Endpoint {
             self.is_gone = false;
         }
         self.url = url;
+    }
+
+    /// Whether it takes the events of this name.
+    pub(crate) fn wants(&self, name: &str) -> bool {
+        if name.parse().is_ok_and(EventType::must_be_named) {
+            return self.filter.names(name);
+        }
+        self.filter.admits(name)
     }
 
     /// Whether a pause keeps the destination from sending. Its own URL being gone says nothing of intents' URLs.

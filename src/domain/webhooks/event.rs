@@ -13,6 +13,8 @@ use crate::domain::{
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
 /// Starts the subject of an event about money that names no intent.
 pub(crate) const STRAY_SUBJECT: &str = "transfer ";
+/// The same for money that has left with no payout.
+pub(crate) const SENT_SUBJECT: &str = "sent ";
 
 named_enum! {
     /// The events that lumenhook itself raises.
@@ -23,6 +25,7 @@ named_enum! {
         PaymentExpired = "payment.expired",
         PaymentCancelled = "payment.cancelled",
         TransferUnmatched = "transfer.unmatched",
+        TransferSent = "transfer.sent",
         DepositReceived = "deposit.received",
         PayoutClaimed = "payout.claimed",
         PayoutCompleted = "payout.completed",
@@ -36,6 +39,13 @@ named_enum! {
         SettlementExecuted = "settlement_executed",
         ContractUnreadable = "contract.unreadable",
         Ping = "test.ping",
+    }
+}
+
+impl EventType {
+    /// A program that takes "all events" is not sent it.
+    pub(crate) fn must_be_named(self) -> bool {
+        matches!(self, Self::TransferSent)
     }
 }
 
@@ -64,6 +74,7 @@ pub struct Event {
 pub enum Fields {
     Payment(PaymentFields),
     Unmatched(UnmatchedFields),
+    Sent(SentFields),
     Deposit(DepositFields),
     Payout(PayoutFields),
     Binding(BindingFields),
@@ -142,6 +153,19 @@ pub struct UnmatchedFields {
     /// The deposit address that the transfer names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address_id: Option<AddressId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SentFields {
+    pub transfer_id: TransferId,
+    pub merchant_id: MerchantId,
+    pub amount: Amount,
+    pub asset: String,
+    pub asset_issuer: Option<Account>,
+    pub to: Address,
+    pub memo: Option<String>,
+    pub tx_hash: Option<String>,
+    pub closed_at: Time,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -318,6 +342,24 @@ impl Event {
         let name = EventType::TransferUnmatched.as_str();
         let subject = format!("{STRAY_SUBJECT}{}", transfer.id);
         Self::new(&transfer.merchant, name, &subject, reason.as_str(), at, fields).about(intent)
+    }
+
+    /// Money that has left with no payout.
+    pub fn sent(transfer: &Transfer, assets: &Assets, at: Time) -> Self {
+        let movement = &transfer.movement;
+        let fields = Fields::Sent(SentFields {
+            transfer_id: transfer.id.clone(),
+            merchant_id: transfer.merchant.clone(),
+            amount: movement.amount,
+            asset: assets.label(&movement.asset),
+            asset_issuer: movement.asset.issuer().cloned(),
+            to: movement.destination(),
+            memo: movement.memo.as_ref().map(Memo::value),
+            tx_hash: movement.tx_hash.clone(),
+            closed_at: movement.closed_at,
+        });
+        let subject = format!("{SENT_SUBJECT}{}", transfer.id);
+        Self::new(&transfer.merchant, EventType::TransferSent.as_str(), &subject, "", at, fields)
     }
 
     pub(crate) fn payout(

@@ -46,6 +46,11 @@ impl EventFilter {
     pub fn admits(&self, name: &str) -> bool {
         self.0.is_empty() || self.0.iter().any(|entry| matches(entry, name))
     }
+
+    /// Whether it asks for the event by its name or a prefix of that, and not merely for all.
+    pub(crate) fn names(&self, name: &str) -> bool {
+        self.0.iter().any(|entry| entry != "*" && matches(entry, name))
+    }
 }
 
 fn is_merchants_own(entry: &str) -> bool {

@@ -26,6 +26,7 @@ impl Fields {
             | EventType::PaymentExpired
             | EventType::PaymentCancelled => Self::Payment(read(data)?),
             EventType::TransferUnmatched => Self::Unmatched(read(data)?),
+            EventType::TransferSent => Self::Sent(read(data)?),
             EventType::DepositReceived => Self::Deposit(read(data)?),
             EventType::PayoutClaimed | EventType::PayoutCompleted | EventType::PayoutMismatched => {
                 Self::Payout(read(data)?)

@@ -22,6 +22,7 @@ fn family_of(event: EventType) -> Family {
         TransferUnmatched => {
             ("Unmatched", "/UnmatchedFields", "Money has arrived that no payment or address could take.")
         }
+        TransferSent => ("Sent", "/SentFields", "Money has left your account with no payout."),
         DepositReceived => ("Deposit", "/DepositFields", "Money has arrived at a deposit address."),
         PayoutClaimed | PayoutCompleted | PayoutMismatched => (
             "Payout",
