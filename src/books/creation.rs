@@ -101,7 +101,7 @@ impl MerchantTx<'_, '_> {
 
     pub fn ping(&mut self, id: &EndpointId, request_id: Option<String>) -> Result<EventId> {
         let endpoint = self.db.endpoint(&self.merchant.id, id)?;
-        if !endpoint.secret_seen {
+        if !endpoint.secret_seen && !endpoint.profile.is_for_people() {
             let why = "read the endpoint's secret first: without it a ping cannot be verified";
             return Err(Refusal::conflict("webhook_secret_unseen", why).into());
         }

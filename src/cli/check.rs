@@ -7,8 +7,11 @@ use tokio::{net::TcpStream, time::timeout};
 
 use crate::{
     clock::Clock,
-    delivery::{Guard, Sender},
-    domain::{Account, Checkpoint, Currency, Fault, MerchantId, Position, WatchScope, url_without_secrets},
+    delivery::{Guard, Mailer, Sender, mail::Encryption},
+    domain::{
+        Account, Checkpoint, Currency, Endpoint, EndpointId, Fault, MerchantId, Position, ProfileName, Time,
+        WatchScope, url_without_secrets,
+    },
     merchants::MerchantSpec,
     rates::{Coin, NoRate, Pair, Rates},
     service::{Sources, open_books},
@@ -46,7 +49,8 @@ impl Report {
 /// What is checked of a merchant.
 struct Payee {
     account: Account,
-    webhook_urls: Vec<String>,
+    /// Those that have a URL.
+    endpoints: Vec<Endpoint>,
 }
 
 /// What the service would run with.
@@ -72,21 +76,24 @@ impl Inventory {
                 // The settings decide this endpoint's URL, and may have changed since it was stored.
                 endpoints.retain(|endpoint| !endpoint.id.is_default());
             }
-            let webhook_urls = endpoints.into_iter().filter_map(|endpoint| endpoint.url).collect();
-            merchants.insert(merchant.id, Payee { account: merchant.account, webhook_urls });
+            endpoints.retain(|endpoint| endpoint.url.is_some());
+            merchants.insert(merchant.id, Payee { account: merchant.account, endpoints });
         }
         Ok(Self { merchants, checkpoints: db.checkpoints()?, exposure: db.exposure()? })
     }
 
     fn add_from_settings(&mut self, spec: &MerchantSpec) {
-        let mut webhook_urls = Vec::new();
-        if let Some(url) = &spec.webhook_url {
-            webhook_urls.push(url.clone());
+        let mut endpoints = Vec::new();
+        if spec.webhook_url.is_some() {
+            let id = EndpointId::default_endpoint();
+            let secret = spec.webhook_secret.clone();
+            let default = Endpoint::new(spec.id.clone(), id, spec.webhook_profile, secret, Time::EPOCH);
+            endpoints.push(Endpoint { url: spec.webhook_url.clone(), ..default });
         }
         if let Some(stored) = self.merchants.remove(&spec.id) {
-            webhook_urls.extend(stored.webhook_urls);
+            endpoints.extend(stored.endpoints);
         }
-        self.merchants.insert(spec.id.clone(), Payee { account: spec.account.clone(), webhook_urls });
+        self.merchants.insert(spec.id.clone(), Payee { account: spec.account.clone(), endpoints });
     }
 }
 
@@ -117,6 +124,9 @@ pub async fn run(settings: Settings) -> Result<()> {
     }
 
     check_rates(&settings, &mut report).await?;
+    if let Some(mailer) = &settings.mailer {
+        check_mail_server(mailer, settings.webhook_timeout, &mut report).await?;
+    }
 
     if merchants.is_empty() {
         report.note("there is no merchant yet; add one to the settings, or with `lumenhook merchant add`")?;
@@ -125,7 +135,7 @@ pub async fn run(settings: Settings) -> Result<()> {
         if let Some(provider) = &working {
             check_account(id, &payee.account, provider, &settings, &mut report).await?;
         }
-        check_webhook_urls(id, &payee.webhook_urls, settings.guard, &mut report).await?;
+        check_endpoints(id, &payee.endpoints, &settings, &mut report).await?;
     }
 
     ensure!(report.faults == 0, "found {} faults", report.faults);
@@ -257,6 +267,22 @@ async fn check_rates(settings: &Settings, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+async fn check_mail_server(mailer: &Mailer, time_limit: Duration, report: &mut Report) -> Result<()> {
+    let Some(server) = mailer.server() else { return Ok(()) };
+    let place = format!("email: {}:{}", server.host, server.port);
+    let advice = "Check email.smtp_url and the password, and this machine's way out. Port 465 needs smtps://, \
+                  and any other needs smtp://.";
+    match timeout(time_limit, mailer.try_server()).await {
+        Ok(Ok(())) => {
+            let how = if server.encryption == Encryption::IfOffered { "on loopback" } else { "over TLS" };
+            let login = if server.login.is_some() { ", and takes the password" } else { "" };
+            report.ok(format_args!("{place} answers {how}{login}"))
+        }
+        Ok(Err(why)) => report.fault(format_args!("{place}: {why}"), advice),
+        Err(_) => report.fault(format_args!("{place}: no answer in {} s", time_limit.as_secs()), advice),
+    }
+}
+
 async fn check_account(
     id: &MerchantId,
     account: &Account,
@@ -302,17 +328,24 @@ async fn check_account(
     }
 }
 
-async fn check_webhook_urls(id: &MerchantId, urls: &[String], guard: Guard, report: &mut Report) -> Result<()> {
-    if urls.is_empty() {
+async fn check_endpoints(id: &MerchantId, all: &[Endpoint], settings: &Settings, report: &mut Report) -> Result<()> {
+    if all.iter().all(|endpoint| endpoint.profile.is_for_people()) {
         report.note(format_args!("{id}: no webhook URL; events are only stored, unless a payment brings its own"))?;
     }
-    let sender = Sender::new(guard, CONNECT_TIME, Clock::default(), Arc::default())?;
-    for url in urls {
-        let place = format!("{id}: {}", url_without_secrets(url));
-        if let Err(why) = connect(url, guard).await {
+    let sender = Sender::new(settings.guard, CONNECT_TIME, Clock::default(), Arc::default())?;
+    for endpoint in all {
+        let url = endpoint.url.as_deref().unwrap_or_default();
+        let place = format!("{id}: {}", url_without_secrets(&endpoint.shown(url)));
+        if endpoint.profile == ProfileName::Email {
+            if settings.mailer.is_none() {
+                report.fault(format_args!("{place}: there is no mail server"), "Name one under [email].")?;
+            }
+        } else if let Err(why) = connect(url, settings.guard).await {
             let advice = "Correct the URL, or start the receiver. Then try the endpoint's ping.";
             report.fault(format_args!("{place}: {why}"), advice)?;
-        } else if let Some((status, target)) = sender.find_redirect(url).await {
+        } else if !endpoint.has_secret_url()
+            && let Some((status, target)) = sender.find_redirect(url).await
+        {
             let advice =
                 "No webhook follows a redirect. Use the final URL, or try a ping in case a POST is treated otherwise.";
             report.fault(format_args!("{place} answers {status}, and redirects to {target}"), advice)?;

@@ -101,7 +101,7 @@ impl Options {
             Some("") => Some(None),
             Some(url) => Some(Some(guard.vet(url).await?)),
         };
-        let profile = self.webhook_profile.as_deref().map(profile::named).transpose()?;
+        let profile = self.webhook_profile.as_deref().map(profile::named_for_programs).transpose()?;
         Ok(MerchantChange {
             account: None,
             webhook_url,

@@ -50,7 +50,7 @@ impl Args {
     fn receiver(&self) -> Result<Option<EndpointChange>> {
         let Some(url) = &self.deliver_to else { return Ok(None) };
         let url = ANY_ADDRESS.check(url).context("--deliver-to")?;
-        let profile = self.profile.as_deref().map(profile::named).transpose()?;
+        let profile = self.profile.as_deref().map(profile::named_for_programs).transpose()?;
         Ok(Some(EndpointChange {
             url: Some(url.into()),
             profile,

@@ -17,7 +17,7 @@ use url::form_urlencoded;
 use super::{local_client, serve::stop_signal};
 use crate::{
     clock::Clock,
-    delivery::profile,
+    delivery::{Mailer, profile},
     domain::{Network, ProfileName, Secret},
     merchants::{MerchantSpec, generate_key},
     sandbox::{
@@ -168,7 +168,8 @@ impl World {
         let folder = tempfile::tempdir()?;
         let horizon = node.listen().await?;
 
-        let settings = Settings { clock, ..setup.settings(listen, &horizon.url, webhook_url, folder.path())? };
+        let mailer = Some(Mailer::showing("sandbox@example.com".parse()?, print_mail));
+        let settings = Settings { clock, mailer, ..setup.settings(listen, &horizon.url, webhook_url, folder.path())? };
         let shop = settings.merchants.first().context("the sandbox has no merchant")?.clone();
         let (service, _) = Service::start(settings, Some(extension(node.clone()))).await?;
 
@@ -262,6 +263,10 @@ A price in EUR or USD is converted at made-up rates, and `pay` also takes a depo
 
   curl http://{address}/v1/payments -H 'Authorization: Bearer {key}' -d '{{"price": {{"amount": "20", "currency": "EUR"}}}}'
   curl http://{address}/v1/addresses -H 'Authorization: Bearer {key}' -d '{{"customer_id": "user-7"}}'
+
+No mail leaves a sandbox. What it would send is printed below, once you add an address:
+
+  curl http://{address}/v1/endpoints -H 'Authorization: Bearer {key}' -d '{{"url": "mailto:owner@example.com"}}'
 "#
     )?;
     Ok(())
@@ -273,6 +278,11 @@ async fn print_webhooks(receiver: &Receiver) {
         say!("→ {}", webhook.body).ok();
         number += 1;
     }
+}
+
+fn print_mail(to: &lettre::Address, text: &str) {
+    let lines: Vec<_> = text.lines().filter(|line| !line.is_empty()).collect();
+    say!("✉ To {to}\n  {}", lines.join("\n  ")).ok();
 }
 
 async fn send_command(address: SocketAddr, action: &Action) -> Result<()> {

@@ -10,8 +10,10 @@ mod allowance;
 mod clock_steps;
 mod concurrency;
 mod dispatcher;
+mod excerpt;
 pub mod guard;
 mod lookup;
+pub(crate) mod mail;
 mod manual;
 mod order;
 pub mod outbox;
@@ -24,6 +26,7 @@ mod worker;
 
 pub use dispatcher::Dispatcher;
 pub use guard::Guard;
+pub(crate) use mail::Mailer;
 pub(crate) use manual::{ManualAttempt, ManualLimit, ManualResult};
 pub(crate) use order::is_outdated;
 pub use profile::Retries;

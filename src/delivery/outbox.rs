@@ -107,7 +107,7 @@ pub(super) fn delivery(
         request_id: event.request_id.clone(),
         profile: endpoint.profile,
         body: message.body,
-        url: url.clone(),
+        url: endpoint.shown(url),
         status: DeliveryStatus::Pending,
         due_at: None,
         retry_at: context.now,

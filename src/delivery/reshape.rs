@@ -6,7 +6,7 @@ use crate::{
     store::{Db, Result, StoredEvent},
 };
 
-/// The event as it was raised. What its stored data leaves out comes from the intent that it names.
+/// The event as it was raised. What its stored data leaves out comes from the intent or payout that it names.
 pub(super) fn restore(db: &mut Db, stored: StoredEvent) -> Result<Option<Event>> {
     let StoredEvent { merchant, id, name, subject, data, created_at, .. } = stored;
     let Some(mut fields) = Fields::from_stored(&id, &name, &data) else { return Ok(None) };
@@ -15,6 +15,9 @@ pub(super) fn restore(db: &mut Db, stored: StoredEvent) -> Result<Option<Event>>
     if let (Fields::Payment(payment), Some(intent)) = (&mut fields, &intent) {
         payment.payer.clone_from(&intent.payer);
         payment.numeric_reference = intent.numeric_reference();
+    }
+    if let Fields::Payout(payout) = &mut fields {
+        payout.asset = db.any_payout(&payout.payout_id)?.map(|payout| payout.asset);
     }
     let event = Event { id, merchant, name, subject, at: created_at, fields, webhook_url: None, request_id: None };
     Ok(Some(event.about(intent.as_ref())))
@@ -27,6 +30,9 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
         return Ok(());
     }
     delivery.profile = endpoint.profile;
+    if endpoint.has_secret_url() {
+        hide_urls(db, delivery, endpoint)?;
+    }
     if let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
         && let Some(event) = restore(db, stored)?
     {
@@ -37,4 +43,14 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
         delivery.body = message.body;
     }
     db.update_message(delivery)
+}
+
+/// For a chat's URL that was first given another profile.
+fn hide_urls(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint) -> Result<()> {
+    delivery.url = endpoint.shown(&delivery.url);
+    for url in delivery.history.iter_mut().filter_map(|attempt| attempt.url.as_mut()) {
+        *url = endpoint.shown(url);
+    }
+    delivery.forget_replies();
+    db.update_delivery(delivery)
 }

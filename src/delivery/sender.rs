@@ -1,26 +1,24 @@
-//! Makes one attempt: signs, posts, and reads little of the reply.
+//! Makes one attempt: signs, posts, and reads little of the reply. Mail goes to the [`Mailer`].
 
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use percent_encoding::percent_decode_str;
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::time::timeout;
-use url::Url;
 
 use super::{
-    Guard, Outcome, Reply,
+    Guard, Mailer, Outcome, Reply,
     concurrency::MAX_WINDOW,
+    excerpt::{excerpt, without_secrets},
     lookup::{ASKER, Asker},
     profile::{self, Headers},
 };
 use crate::{
     USER_AGENT, causes,
     clock::Clock,
-    domain::{Delivery, Endpoint},
+    domain::{Delivery, Endpoint, ProfileName},
     metrics::Metrics,
     retry_after::retry_after,
     tls,
@@ -29,15 +27,12 @@ use crate::{
 /// A reply is read this far, and for this long, in the hope of keeping its connection.
 const MAX_REPLY_BYTES: usize = 4096;
 const REPLY_TIME: Duration = Duration::from_millis(250);
-/// How much of a failure's reply is kept, as a hint to the merchant.
-const EXCERPT_CHARS: usize = 200;
-/// A shorter word, such as `Bearer`, is no secret.
-const SHORTEST_SECRET: usize = 7;
 
 #[derive(Clone)]
 pub struct Sender {
     client: Client,
     guard: Guard,
+    mailer: Option<Mailer>,
     timeout: Duration,
     clock: Clock,
     metrics: Arc<Metrics>,
@@ -57,7 +52,15 @@ impl Sender {
             .pool_max_idle_per_host(MAX_WINDOW)
             .pool_idle_timeout(Duration::from_secs(50))
             .build()?;
-        Ok(Self { client, guard, timeout, clock, metrics })
+        Ok(Self { client, guard, mailer: None, timeout, clock, metrics })
+    }
+
+    pub(crate) fn with_mailer(self, mailer: Option<Mailer>) -> Self {
+        Self { mailer, ..self }
+    }
+
+    pub(crate) fn can_mail(&self) -> bool {
+        self.mailer.is_some()
     }
 
     /// Sends to the endpoint's current URL, signed with its current secret.
@@ -67,13 +70,14 @@ impl Sender {
 
         let target = endpoint.and_then(|endpoint| endpoint.url_for(&delivery));
         let answer = match (endpoint, target) {
+            (Some(endpoint), Some(url)) if endpoint.profile == ProfileName::Email => self.mail(&delivery, url).await,
             (Some(endpoint), Some(url)) => self.post(&delivery, endpoint, url).await,
             _ => Err("the endpoint was deleted, or has no URL".into()),
         };
         let reply = answer.unwrap_or_else(|error| Reply { error: Some(error), ..Reply::default() });
         self.metrics.count_attempt(reply.status);
 
-        let url = target.unwrap_or(&delivery.url).to_owned();
+        let url = endpoint.zip(target).map_or_else(|| delivery.url.clone(), |(endpoint, url)| endpoint.shown(url));
         Outcome {
             delivery: delivery.id,
             lease: Some(delivery.leased_until),
@@ -103,6 +107,17 @@ impl Sender {
         profile.headers(delivery, &endpoint.without_secrets_expired_at(now), now - lead)
     }
 
+    async fn in_time<T>(&self, request: impl Future<Output = T>) -> Result<T, String> {
+        timeout(self.timeout, request)
+            .await
+            .map_err(|_| format!("timed out: no answer in {} s", self.timeout.as_secs()))
+    }
+
+    async fn mail(&self, delivery: &Delivery, url: &str) -> Result<Reply, String> {
+        let mailer = self.mailer.as_ref().ok_or("the settings name no mail server")?;
+        self.in_time(mailer.send(delivery, url, self.timeout)).await?
+    }
+
     /// Fails if no answer came. An answer of any status is a [`Reply`].
     async fn post(&self, delivery: &Delivery, endpoint: &Endpoint, url: &str) -> Result<Reply, String> {
         let url = self.guard.check(url).map_err(|refusal| refusal.message)?;
@@ -118,10 +133,7 @@ impl Sender {
             }
         }
         let sending = ASKER.scope(Asker::of(delivery), request.send());
-        let response = timeout(self.timeout, sending)
-            .await
-            .map_err(|_| format!("timed out: no answer in {} s", self.timeout.as_secs()))?
-            .map_err(|error| causes(&error.without_url()))?;
+        let response = self.in_time(sending).await?.map_err(|error| causes(&error.without_url()))?;
 
         let status = response.status();
         let retry_after = retry_after(response.headers(), self.clock.now());
@@ -130,9 +142,10 @@ impl Sender {
         let error = match redirect {
             _ if status.is_success() => None,
             Some(target) => {
+                let target = endpoint.shown(&target);
                 Some(format!("HTTP {}: redirects to {target}, and no redirect is followed", status.as_u16()))
             }
-            None => Some(describe_failure(status, &without_secrets(&body, endpoint, &url))),
+            None => Some(describe_failure(status, &without_secrets(&String::from_utf8_lossy(&body), endpoint, &url))),
         };
         Ok(Reply { status: Some(status.as_u16()), retry_after, error })
     }
@@ -145,25 +158,7 @@ fn redirect_target(response: &Response) -> Option<String> {
     }
     let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
     let target = response.url().join(location).ok()?;
-    Some(format!("{}{:.EXCERPT_CHARS$}", target.origin().ascii_serialization(), target.path()))
-}
-
-/// A receiver may quote the request's URL or headers in its refusal, which is stored and logged.
-fn without_secrets(body: &[u8], endpoint: &Endpoint, url: &Url) -> String {
-    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let password = decoded(url.password().unwrap_or_default());
-    let basic_authorization = STANDARD.encode(format!("{}:{password}", decoded(url.username())));
-    let mut secrets = vec![url.query().unwrap_or_default().to_owned(), basic_authorization, password];
-    secrets.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
-    for (_, value) in endpoint.headers.iter() {
-        secrets.extend(value.expose().split(' ').map(str::to_owned));
-    }
-
-    let mut text = String::from_utf8_lossy(body).into_owned();
-    for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
-        text = text.replace(secret, "[secret]");
-    }
-    text
+    Some(format!("{}{}", target.origin().ascii_serialization(), excerpt(target.path())))
 }
 
 /// As much of the body as arrives within the limits.
@@ -182,7 +177,6 @@ async fn read_start(mut response: Response) -> Vec<u8> {
 }
 
 fn describe_failure(status: StatusCode, body: &str) -> String {
-    let text = body.replace(char::is_control, " ");
-    let description = format!("HTTP {}: {:.EXCERPT_CHARS$}", status.as_u16(), text.trim());
+    let description = format!("HTTP {}: {}", status.as_u16(), excerpt(body));
     description.trim_end_matches([':', ' ']).to_owned()
 }

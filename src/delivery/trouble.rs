@@ -62,9 +62,9 @@ fn trouble_of(db: &mut Db, endpoint: Endpoint, role: Role) -> Result<Option<Trou
         None => return Ok(None),
     };
     Ok(Some(Trouble {
-        endpoint_id: endpoint.id,
+        endpoint_id: endpoint.id.clone(),
         kind,
-        url: failing.map(|delivery| delivery.url.clone()).or(endpoint.url.map(|url| role.view_of_url(url))),
+        url: failing.map(|delivery| delivery.url.clone()).or(endpoint.shown_url().map(|url| role.view_of_url(url))),
         last_error: failing.and_then(|delivery| delivery.last_error()).map(str::to_owned),
         since: waiting.first().map(|delivery| delivery.created_at),
     }))

@@ -27,7 +27,6 @@ pub(crate) mod testing;
 mod time;
 pub mod webhooks;
 
-pub(crate) use self::cursor::trailing;
 pub use self::{
     amount::Amount,
     books::{
@@ -95,3 +94,4 @@ pub use self::{
         profile_name::ProfileName,
     },
 };
+pub(crate) use self::{cursor::trailing, secret::origin_of, webhooks::inert::inert};

@@ -31,7 +31,16 @@ impl<'de> Deserialize<'de> for Secret {
 /// A webhook's URL without a user name, a password or a query, which may all be secret.
 pub fn url_without_secrets(url: &str) -> String {
     match Url::parse(url) {
-        Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        Ok(parsed) if parsed.has_host() => format!("{}{}", origin_of(url), parsed.path()),
+        _ => origin_of(url),
+    }
+}
+
+/// A URL's scheme, host and port. Of a `mailto:` URL, that is all of it.
+pub(crate) fn origin_of(url: &str) -> String {
+    match Url::parse(url) {
+        Ok(url) if url.has_host() => url.origin().ascii_serialization(),
+        Ok(url) => format!("{}:{}", url.scheme(), url.path()),
         Err(_) => "(not a URL)".into(),
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     Result,
-    delivery::profile,
+    delivery::{mail, profile},
     domain::{
         Algorithm, Endpoint, EndpointId, EventFilter, ExtraHeaders, Merchant, ProfileName, Refusal, Secret, TxContext,
     },
@@ -63,8 +63,18 @@ impl<'a, 'db> Endpoints<'a, 'db> {
         self.apply(endpoint, change)
     }
 
-    pub fn change(&mut self, id: &EndpointId, change: EndpointChange) -> Result<Endpoint> {
+    pub fn change(&mut self, id: &EndpointId, mut change: EndpointChange) -> Result<Endpoint> {
         let mut endpoint = self.editable_endpoint(id)?;
+        if endpoint.has_secret_url() {
+            // A caller may send back what it was shown.
+            if change.url == endpoint.shown_url() {
+                change.url = None;
+            }
+            if change.url.is_none() && change.profile.is_some_and(|profile| profile != endpoint.profile) {
+                let why = "its URL is a secret that another profile would show, so give a url too";
+                return Err(Refusal::invalid("invalid_webhook_url", why).into());
+            }
+        }
         if change.is_a_repair() {
             endpoint.revision += 1;
             self.db.signal(Signal::Anything);
@@ -73,11 +83,12 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     }
 
     fn apply(&mut self, mut endpoint: Endpoint, change: EndpointChange) -> Result<Endpoint> {
+        let implied_profile = change.url.as_deref().is_some_and(mail::is_for_mail).then_some(ProfileName::Email);
         if change.url.is_some() {
             endpoint.move_to(change.url);
         }
         endpoint.headers = change.headers.unwrap_or(endpoint.headers).changed_by(change.header_changes)?;
-        profile::switch(&mut endpoint, change.profile);
+        profile::switch(&mut endpoint, change.profile.or(implied_profile));
         endpoint.filter = change.filter.unwrap_or(endpoint.filter);
         endpoint.algorithm = change.algorithm.unwrap_or(endpoint.algorithm);
         if let Some(secret) = change.secret {
@@ -92,6 +103,7 @@ impl<'a, 'db> Endpoints<'a, 'db> {
             return Err(Refusal::invalid("invalid_algorithm", why).into());
         }
         profile::check_secret(endpoint.profile, &endpoint.secret)?;
+        require_fitting_profile(&endpoint)?;
         self.save_endpoint(endpoint)
     }
 
@@ -148,4 +160,15 @@ impl<'a, 'db> Endpoints<'a, 'db> {
         self.db.save(&endpoint)?;
         Ok(endpoint)
     }
+}
+
+fn require_fitting_profile(endpoint: &Endpoint) -> Result<(), Refusal> {
+    if endpoint.id.is_default() {
+        profile::require_for_programs(endpoint.profile)?;
+    }
+    let is_for_mail = endpoint.url.as_deref().is_some_and(mail::is_for_mail);
+    if is_for_mail != (endpoint.profile == ProfileName::Email) {
+        return Err(Refusal::invalid("invalid_webhook_url", "the email profile, and no other, takes a mailto: URL"));
+    }
+    Ok(())
 }

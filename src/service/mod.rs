@@ -80,7 +80,8 @@ impl Service {
             settings.webhook_timeout,
             bookkeeper.clock.clone(),
             bookkeeper.metrics.clone(),
-        )?;
+        )?
+        .with_mailer(settings.mailer.clone());
         let queue = Queue {
             store: bookkeeper.store.clone(),
             clock: bookkeeper.clock.clone(),

@@ -68,9 +68,13 @@ impl Reloader {
 }
 
 /// Each with a text that differs whenever the setting does. The texts may be secret.
-fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 16] {
+fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 17] {
     let rules = &settings.rules;
     let dust: BTreeSet<_> = rules.dust_below.iter().collect();
+    let mail = settings.mailer.as_ref().map(|mailer| {
+        let password = mailer.server().and_then(|server| Some(server.login.as_ref()?.password.expose()));
+        (mailer.from(), mailer.server(), password)
+    });
     [
         ("listen", settings.listen.clone()),
         ("database", settings.database.as_written().display().to_string()),
@@ -87,6 +91,7 @@ fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 16] {
         ("limits.requests_per_sec", settings.requests_per_sec.to_string()),
         ("limits.wallet_requests_per_hour", settings.wallet_requests_per_hour.to_string()),
         ("limits.trusted_proxies", format!("{:?}", settings.trusted_proxies)),
+        ("email", format!("{mail:?}")),
         ("contracts", format!("{:?}", rules.contracts)),
     ]
 }

@@ -27,6 +27,7 @@ pub struct File {
     pub limits: Limits,
     #[serde(default)]
     pub rates: Rates,
+    pub email: Option<Email>,
     #[serde(default)]
     pub merchants: Vec<Merchant>,
     #[serde(default)]
@@ -118,6 +119,14 @@ impl Default for Rates {
     fn default() -> Self {
         Self { fixed: BTreeMap::new(), sources: Vec::new(), max_age_secs: 120, max_spread_percent: 2.into() }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Email {
+    pub smtp_url: Sourced,
+    pub password: Option<Sourced>,
+    pub from: String,
 }
 
 pub fn seconds(key: &str, secs: u64, allowed: RangeInclusive<u64>) -> Result<Duration> {

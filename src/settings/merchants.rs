@@ -38,7 +38,7 @@ fn read_entry(entry: &Merchant, guard: Guard, resolver: &mut Resolver) -> Result
     let webhook_secret = resolver.secret(&about(entry, "webhook_secret"), webhook_secret)?;
 
     let profile = match &entry.webhook_profile {
-        Some(name) => profile::named(name).with_context(|| about(entry, "webhook_profile"))?,
+        Some(name) => profile::named_for_programs(name).with_context(|| about(entry, "webhook_profile"))?,
         None => ProfileName::DEFAULT,
     };
     profile::check_secret(profile, &webhook_secret).with_context(|| about(entry, "webhook_secret"))?;

@@ -1,5 +1,6 @@
 //! The service's settings: read from a file and the environment, and checked as a whole.
 
+mod email;
 mod environment;
 mod file;
 pub(crate) mod merchants;
@@ -30,7 +31,7 @@ use self::{
 };
 use crate::{
     clock::Clock,
-    delivery::{Guard, Retries},
+    delivery::{Guard, Mailer, Retries},
     domain::{Confirm, Rules, Secret, Time, rules::RETENTION},
     merchants::MerchantSpec,
     rates::RateSettings,
@@ -52,6 +53,7 @@ pub struct Settings {
     pub guard: Guard,
     pub webhook_timeout: Duration,
     pub retries: Retries,
+    pub(crate) mailer: Option<Mailer>,
     pub(crate) retention: Duration,
     /// The longest that the queue sleeps.
     pub sweep_every: Duration,
@@ -127,6 +129,7 @@ impl Settings {
             guard,
             webhook_timeout: seconds("webhooks.timeout_secs", file.webhooks.timeout_secs, 1..=300)?,
             retries,
+            mailer: file.email.as_ref().map(|email| email::read(email, &resolver)).transpose()?,
             retention: retention(file.webhooks.retention_days)?,
             sweep_every,
             requests_per_sec: file.limits.requests_per_sec,

@@ -2,7 +2,10 @@
 
 pub mod coinland;
 pub mod comebackhere;
+mod email;
 pub mod envelope;
+mod notice;
+mod slack;
 pub mod standard;
 pub mod stellargate;
 
@@ -27,7 +30,9 @@ pub trait Profile: Sync {
     fn message(&self, event: &Event, rules: &Rules) -> Message;
 
     /// The signature and its companions, made afresh for each attempt.
-    fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers;
+    fn headers(&self, _delivery: &Delivery, _endpoint: &Endpoint, _now: Time) -> Headers {
+        Headers::new()
+    }
 
     /// The wait after the `tries`-th failed attempt; `None` if that was the last.
     fn delay(&self, tries: u32, retries: &Retries) -> Option<Duration>;
@@ -122,12 +127,30 @@ pub fn of(name: ProfileName) -> &'static dyn Profile {
         ProfileName::Coinland => &coinland::Coinland,
         ProfileName::ComeBackHere => &comebackhere::ComeBackHere,
         ProfileName::Envelope => &envelope::Envelope,
+        ProfileName::Email => &email::Email,
+        ProfileName::Slack => &slack::Slack,
     }
 }
 
 /// Reads a name that a person has given.
 pub fn named(text: &str) -> Result<ProfileName, Refusal> {
     text.parse().map_err(|why: String| Refusal::invalid("invalid_profile", why))
+}
+
+/// The same, for where a program receives. A merchant's default profile also serves its payments' own URLs.
+pub fn named_for_programs(text: &str) -> Result<ProfileName, Refusal> {
+    let name = named(text)?;
+    require_for_programs(name)?;
+    Ok(name)
+}
+
+pub(crate) fn require_for_programs(name: ProfileName) -> Result<(), Refusal> {
+    if !name.is_for_people() {
+        return Ok(());
+    }
+    let why =
+        format!("the {name} profile needs an endpoint of its own; add one in the console or by POST /v1/endpoints");
+    Err(Refusal::invalid("invalid_profile", why))
 }
 
 /// Whether the profile's header has room for only one signature.
@@ -244,6 +267,8 @@ mod tests {
             ("coinland", &[10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 20_480, 40_960]),
             ("comebackhere", &[1, 2, 4, 8]),
             ("envelope", &[MINUTE, 5 * MINUTE, 15 * MINUTE, 15 * MINUTE]),
+            ("email", &three_days),
+            ("slack", &three_days),
         ];
         for (name, expected) in cases {
             assert_eq!(schedule(of(named(name).unwrap()), &Retries::default()), expected, "{name}");
@@ -312,6 +337,10 @@ mod tests {
             ("envelope", 429, Some(90), GiveUp),
             ("envelope", 499, None, GiveUp),
             ("envelope", 500, Some(90), retry_in(0)),
+            ("email", 451, None, retry_in(0)),
+            ("email", 550, None, GiveUp),
+            ("slack", 429, Some(90), retry_in(90)),
+            ("slack", 410, None, PauseEndpoint),
         ];
         for (name, status, retry_after, expected) in cases {
             let reaction = of(named(name).unwrap()).react(status, retry_after.map(Duration::from_secs));

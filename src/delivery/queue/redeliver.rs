@@ -130,7 +130,7 @@ pub(super) fn queue_afresh(
     }
     let mut delivery = copies.into_iter().find(|copy| copy.status == DeliveryStatus::Failed).unwrap_or(delivery);
     reshape(db, &mut delivery, endpoint, rules)?;
-    if let Some(url) = endpoint.url_for(&delivery).map(str::to_owned) {
+    if let Some(url) = endpoint.url_for(&delivery).map(|url| endpoint.shown(url)) {
         delivery.move_to(&url);
     }
     delivery.revive_as(DeliveryStatus::Pending);

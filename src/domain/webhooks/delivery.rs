@@ -172,9 +172,10 @@ impl Delivery {
 
     /// Keeps only the status of each refusal, whose words may quote the request.
     pub(crate) fn forget_replies(&mut self) {
+        let protocol = if self.profile == ProfileName::Email { "SMTP" } else { "HTTP" };
         for attempt in &mut self.history {
             if let (Some(status), Some(error)) = (attempt.status_code, &mut attempt.error) {
-                *error = format!("HTTP {status}");
+                *error = format!("{protocol} {status}");
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Endpoints: where a merchant's webhooks go, and how they are signed.
 
 use crate::domain::{
-    Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Secret, Time,
+    Delivery, Destination, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Secret, Time, origin_of,
     webhooks::event::EventType,
 };
 
@@ -85,10 +85,26 @@ impl Endpoint {
 
     /// Whether it takes the events of this name.
     pub(crate) fn wants(&self, name: &str) -> bool {
-        if name.parse().is_ok_and(EventType::must_be_named) {
-            return self.filter.names(name);
+        let is = |quality: fn(EventType) -> bool| name.parse().is_ok_and(quality);
+        match self.profile.is_for_people() {
+            true if self.filter.entries().is_empty() => is(EventType::needs_a_person),
+            false if is(EventType::must_be_named) => self.filter.names(name),
+            _ => self.filter.admits(name),
         }
-        self.filter.admits(name)
+    }
+
+    /// What may be shown of a URL that it has or had, or kept with a delivery.
+    pub(crate) fn shown(&self, url: &str) -> String {
+        if self.has_secret_url() { format!("{}/[secret]", origin_of(url)) } else { url.to_owned() }
+    }
+
+    pub(crate) fn shown_url(&self) -> Option<String> {
+        self.url.as_deref().map(|url| self.shown(url))
+    }
+
+    /// Whoever knows a chat's URL can post there.
+    pub(crate) fn has_secret_url(&self) -> bool {
+        self.profile == ProfileName::Slack
     }
 
     /// Whether a pause keeps the destination from sending. Its own URL being gone says nothing of intents' URLs.
@@ -135,5 +151,37 @@ impl Endpoint {
     pub(crate) fn earlier_secrets_after_rotation(&self, now: Time) -> Vec<(Secret, Time)> {
         let old = self.overlapping_secret(now).map(|secret| (secret.clone(), self.overlap_until));
         old.into_iter().chain(self.earlier_secrets_at(now).cloned()).take(MAX_EARLIER_SECRETS).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::testing::merchant;
+
+    #[test]
+    fn programs_and_people_want_different_events() {
+        let cases: &[(&str, &[&str], &str, bool)] = &[
+            // The profile, its events, an event, and whether that is wanted.
+            ("stellargate", &[], "payment.completed", true),
+            ("stellargate", &[], "order.shipped", true),
+            ("stellargate", &[], "transfer.sent", false),
+            ("stellargate", &["*"], "transfer.sent", false),
+            ("stellargate", &["transfer.*"], "transfer.sent", true),
+            ("stellargate", &["transfer.sent"], "transfer.sent", true),
+            ("email", &[], "transfer.sent", true),
+            ("email", &[], "payout.claimed", true),
+            ("email", &[], "payment.completed", false),
+            ("email", &[], "order.shipped", false),
+            ("slack", &["*"], "transfer.sent", true),
+            ("slack", &["payment.*"], "payment.completed", true),
+            ("slack", &["payment.*"], "transfer.sent", false),
+        ];
+        for &(profile, events, event, is_wanted) in cases {
+            let id = EndpointId::unchecked("id");
+            let mut endpoint = Endpoint::new(merchant(), id, profile.parse().unwrap(), Secret::new(""), Time::EPOCH);
+            endpoint.filter = EventFilter(events.iter().map(ToString::to_string).collect());
+            assert_eq!(endpoint.wants(event), is_wanted, "{profile} with {events:?}: {event}");
+        }
     }
 }

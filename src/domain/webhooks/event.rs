@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::domain::{
-    Account, Address, AddressId, Amount, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
+    Account, Address, AddressId, Amount, Asset, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
     IntentId, LinkId, Memo, MerchantId, OnChain, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal,
     State, Status, Time, Transfer, TransferId, TxContext, contracts::relay::ContractFields, ids,
 };
@@ -46,6 +46,15 @@ impl EventType {
     /// A program that takes "all events" is not sent it.
     pub(crate) fn must_be_named(self) -> bool {
         matches!(self, Self::TransferSent)
+    }
+
+    /// People are sent it unless they choose their own events.
+    pub(crate) fn needs_a_person(self) -> bool {
+        let waits_for_one = matches!(
+            self,
+            Self::TransferUnmatched | Self::BindingReview | Self::PayoutClaimed | Self::PayoutMismatched
+        );
+        waits_for_one || self.must_be_named()
     }
 }
 
@@ -204,6 +213,8 @@ pub struct PayoutFields {
     /// `already_used` if you had cancelled the refund, and its money is credited or has been refunded again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<MismatchReason>,
+    #[serde(skip)]
+    pub asset: Option<Asset>,
 }
 
 named_enum! {
@@ -379,6 +390,7 @@ impl Event {
             amount: payout.amount,
             sent_amount: payout.sent,
             reason,
+            asset: Some(payout.asset.clone()),
         });
 
         let name = name.as_str();

@@ -5,5 +5,6 @@ pub(super) mod endpoint;
 pub mod event;
 pub(super) mod event_filter;
 pub(super) mod extra_headers;
+pub(super) mod inert;
 pub(super) mod profile_name;
 pub(super) mod stored_event;

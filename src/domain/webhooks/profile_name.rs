@@ -7,9 +7,16 @@ named_enum! {
         Coinland = "coinland",
         ComeBackHere = "comebackhere",
         Envelope = "envelope",
+        Email = "email",
+        Slack = "slack",
     }
 }
 
 impl ProfileName {
     pub const DEFAULT: Self = Self::StellarGate;
+
+    /// It sends sentences, and signs nothing.
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Self::Email | Self::Slack)
+    }
 }

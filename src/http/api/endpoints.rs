@@ -17,10 +17,8 @@ use super::{
 };
 use crate::{
     books::MerchantTx,
-    delivery::{Replayed, Selection, profile},
-    domain::{
-        Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, ProfileName, Role, Secret, Time,
-    },
+    delivery::{Replayed, Selection, mail, profile},
+    domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, Role, Secret, Time},
     merchants::{self, EndpointChange},
 };
 
@@ -28,9 +26,10 @@ use crate::{
 #[schema(as = Endpoint)]
 pub(super) struct EndpointView {
     id: EndpointId,
+    /// In the `slack` profile, its path is never shown.
     url: Option<String>,
     profile: String,
-    /// Null for all events.
+    /// Null for the profile's default.
     events: Option<Vec<String>>,
     algorithm: Algorithm,
     /// Their values are secrets, and are never shown.
@@ -49,14 +48,13 @@ pub(super) fn endpoints<'a, 'db>(tx: &'a mut MerchantTx<'_, 'db>) -> merchants::
 }
 
 fn view(endpoint: Endpoint, role: Role) -> EndpointView {
-    let Endpoint { id, url, profile, filter, algorithm, headers, paused, is_gone, created_at, updated_at, .. } =
-        endpoint;
+    let url = endpoint.shown_url().map(|url| role.view_of_url(url));
+    let Endpoint { id, profile, filter, algorithm, headers, paused, is_gone, created_at, updated_at, .. } = endpoint;
     let header_names = headers.iter().map(|(name, _)| name.to_owned()).collect();
     let entries = filter.entries();
     let events = if entries.is_empty() { None } else { Some(entries.to_vec()) };
     let signs_with_both_secrets = !profile::signs_with_one_secret(profile);
     let profile = profile.to_string();
-    let url = url.map(|url| role.view_of_url(url));
     EndpointView {
         id,
         url,
@@ -75,11 +73,12 @@ fn view(endpoint: Endpoint, role: Role) -> EndpointView {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EndpointRequest {
-    /// Required for a new endpoint.
+    /// Required for a new endpoint. `mailto:…` for the `email` profile.
     url: Option<String>,
-    /// `stellargate` (the default), `standard`, `coinland`, `comebackhere` or `envelope`.
+    /// `stellargate` (the default), `standard`, `coinland`, `comebackhere` or `envelope`; for people, `email` or `slack`.
     profile: Option<String>,
-    /// Names, or prefixes such as `payment.*`. Null or empty for all events.
+    /// Names, or prefixes such as `payment.*`. Null or empty for the default: a program gets all events but
+    /// `alert.*` and `transfer.sent`, and a person gets those that need one.
     #[serde(default, deserialize_with = "body::nullable")]
     events: Option<Option<Vec<String>>>,
     /// Generated if absent.
@@ -98,7 +97,7 @@ pub(super) struct EndpointRequest {
 
 impl EndpointRequest {
     async fn check(self, app: &App) -> Result<EndpointChange> {
-        let profile = profile_name(self.profile.as_deref())?;
+        let profile = self.profile.as_deref().map(profile::named).transpose()?;
         let filter = match self.events {
             Some(events) => Some(EventFilter::new(&events.unwrap_or_default())?),
             None => None,
@@ -108,7 +107,10 @@ impl EndpointRequest {
             None => None,
         };
         let header_changes = by_name(self.header_changes.as_deref())?;
-        let url = app.vet(self.url).await?;
+        let url = match self.url {
+            Some(url) if mail::is_for_mail(&url) => Some(vet_mail(app, &url)?),
+            url => app.vet(url).await?,
+        };
         Ok(EndpointChange {
             url,
             profile,
@@ -121,15 +123,18 @@ impl EndpointRequest {
     }
 }
 
+fn vet_mail(app: &App, url: &str) -> Result<String> {
+    if !app.sender.can_mail() {
+        let why = "lumenhook has no mail server; the operator names one under [email] in the settings";
+        return Err(ApiError::invalid("no_mail_server", why));
+    }
+    Ok(mail::mailto(url)?)
+}
+
 /// serde's own error would quote what it could not read, and so perhaps a secret.
 fn by_name<Value: DeserializeOwned>(json: Option<&RawValue>) -> Result<BTreeMap<String, Value>> {
     serde_json::from_str(json.map_or("{}", RawValue::get))
         .map_err(|_| ApiError::invalid("invalid_headers", "headers must be an object whose values are strings"))
-}
-
-/// Refuses a profile that does not exist.
-pub(super) fn profile_name(given: Option<&str>) -> Result<Option<ProfileName>> {
-    Ok(given.map(profile::named).transpose()?)
 }
 
 /// Register an endpoint

@@ -8,7 +8,6 @@ use super::{
     App, Result, State,
     body::{self, Body},
     creation::{Created, Creation},
-    endpoints::profile_name,
     gate::Admin,
     keys::NewKey,
     paging::{self, Page, Paging},
@@ -16,6 +15,7 @@ use super::{
 };
 use crate::{
     books::{IdempotencyKey, IdempotencyScope},
+    delivery::profile,
     domain::{
         Account, BrandChange, Color, EndpointId, KeyId, Logo, Merchant, MerchantId, Role, Secret, Time,
         merchants::brand::MAX_LOGO_BYTES,
@@ -119,7 +119,7 @@ impl MerchantRequest {
         let texts = [&self.name, &self.support_url, &self.brand_color, &self.logo].map(Option::as_deref);
         let choices = MerchantChange {
             storefront: StorefrontChange { brand: brand_change(texts)?, disabled: self.disabled },
-            webhook_profile: profile_name(self.webhook_profile.as_deref())?,
+            webhook_profile: self.webhook_profile.as_deref().map(profile::named_for_programs).transpose()?,
             webhook_url: Some(app.vet(self.webhook_url).await?),
             bind_customers: self.bind_customers,
             account: None,
@@ -271,7 +271,7 @@ pub async fn update_merchant(
 ) -> Result<Json<MerchantView>> {
     let storefront = body.fields.storefront()?;
     let MerchantUpdate { account, webhook_url, webhook_profile, bind_customers, .. } = body.fields;
-    let webhook_profile = profile_name(webhook_profile.as_deref())?;
+    let webhook_profile = webhook_profile.as_deref().map(profile::named_for_programs).transpose()?;
     let webhook_url = match webhook_url {
         Some(url) => Some(app.vet(url).await?),
         None => None,

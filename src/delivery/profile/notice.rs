@@ -1,0 +1,217 @@
+//! An event in a person's words: what happened, what to do, and where.
+//!
+//! A notice names no customer, since what has been mailed cannot be erased.
+
+use crate::domain::{
+    Amount, Event, Price, Reason, Rules,
+    contracts::relay::ContractFields,
+    inert,
+    webhooks::event::{DepositFields, EventType, Fields, PaymentFields, PayoutFields, SentFields, UnmatchedFields},
+};
+
+const NOTHING_TO_DO: &str = "There is nothing to do.";
+
+pub(super) struct Notice {
+    /// One sentence, which starts with the merchant's id. It has no payer's text, so it can be a mail's subject.
+    pub headline: String,
+    /// What else there is to know, and what to do.
+    pub advice: String,
+    /// Into the console.
+    pub link: String,
+}
+
+/// A [`Notice`] before it is addressed.
+struct Words {
+    happened: String,
+    advice: String,
+    /// What follows `#/` in the console's address.
+    page: String,
+}
+
+fn words(happened: impl Into<String>, advice: impl Into<String>, page: impl Into<String>) -> Words {
+    Words { happened: happened.into(), advice: advice.into(), page: page.into() }
+}
+
+impl Notice {
+    pub fn of(event: &Event, rules: &Rules) -> Self {
+        let kind = event.kind();
+        let Words { happened, advice, page } = match &event.fields {
+            Fields::Payment(payment) => of_payment(kind, payment),
+            Fields::Unmatched(transfer) => of_unmatched(transfer),
+            Fields::Sent(transfer) => of_sent(transfer),
+            Fields::Deposit(deposit) => of_deposit(deposit),
+            Fields::Payout(payout) => of_payout(kind, payout, rules),
+            Fields::Binding(_) => of_binding(kind),
+            Fields::Contract(fields) => of_contract(fields),
+            Fields::Ping(_) => words("This is a test message.", "It has arrived, so the endpoint works.", "endpoints"),
+            Fields::Own(_) => words(
+                format!("Your own event {} was raised.", event.name),
+                "Its data is in the event feed.",
+                "deliveries",
+            ),
+        };
+        Self {
+            headline: format!("{}: {happened}", event.merchant),
+            advice,
+            link: format!("{}/console#/{page}", rules.public_url),
+        }
+    }
+}
+
+/// `label` has an issuer only if the asset is not listed, and then it must not read as the real thing.
+fn money(amount: Amount, label: &str) -> String {
+    match label.split_once(':') {
+        Some((code, _)) => format!("{amount} of a token that calls itself {code} and is not on your list"),
+        None => format!("{amount} {label}"),
+    }
+}
+
+fn for_order(reference_id: Option<&str>) -> String {
+    reference_id.map(|order| format!(" for order {}", inert(order))).unwrap_or_default()
+}
+
+fn priced(price: Option<&Price>) -> String {
+    let Some(Price { amount, currency }) = price else { return String::new() };
+    format!(" Its price is {} {currency}.", amount.with_decimals(currency.decimals()))
+}
+
+fn memo_sentence(memo: Option<&str>) -> String {
+    memo.map(|memo| format!(" Its memo, which the sender chose, is \"{}\".", inert(memo))).unwrap_or_default()
+}
+
+fn of_payment(kind: Option<EventType>, payment: &PaymentFields) -> Words {
+    let order = for_order(payment.reference_id.as_deref());
+    let asked = money(payment.amount, &payment.asset);
+    let paid = money(payment.paid_amount.unwrap_or_default(), &payment.asset);
+    let delta = money(payment.delta.unwrap_or_default(), &payment.asset);
+    let ending = if kind == Some(EventType::PaymentExpired) { "has expired" } else { "was cancelled" };
+
+    let (happened, advice) = match kind {
+        _ if payment.duplicate_of.is_some() => (
+            format!("A second payment of {paid}{order} has arrived."),
+            "Another payment had already settled it, so do not deliver again. Refund this one.",
+        ),
+        Some(EventType::PaymentCompleted) if payment.paid_amount < Some(payment.amount) => {
+            (format!("A payment{order} counts as complete with {paid} of {asked}."), "You can deliver.")
+        }
+        Some(EventType::PaymentCompleted) => (format!("A payment of {paid}{order} is complete."), "You can deliver."),
+        Some(EventType::PaymentOverpaid) => (
+            format!("A payment of {paid}{order} is complete, and is {delta} too much."),
+            "You can deliver, and refund the excess.",
+        ),
+        Some(EventType::PaymentUnderpaid) => (
+            format!("A payment{order} has {paid}, and still lacks {delta}."),
+            "Do not deliver yet. Wait for the rest, or accept it as it is.",
+        ),
+        _ if payment.paid_amount.is_some() => (
+            format!("A payment of {asked}{order} {ending}, with {paid} paid."),
+            "Do not deliver yet. Decide whether to keep that money or to refund it.",
+        ),
+        _ => (format!("A payment of {asked}{order} {ending}, with nothing paid."), "Do not deliver."),
+    };
+    words(happened, format!("{advice}{}", priced(payment.price.as_ref())), format!("payments/{}", payment.payment_id))
+}
+
+fn of_unmatched(transfer: &UnmatchedFields) -> Words {
+    const RESOLVE: &str = "Assign it to a payment, refund it or dismiss it.";
+    let (why, advice) = match transfer.reason {
+        Reason::NoReference => ("it has no memo", RESOLVE),
+        Reason::UnknownReference => ("no payment has its memo", RESOLVE),
+        Reason::WrongAsset => ("it is not in the asset that was asked for", "Refund it or dismiss it."),
+        Reason::AfterExpiry => ("it came after the deadline", "Accept the payment, or refund the money."),
+        Reason::FoundLate => ("it was found after its payment had expired", "It came in time, so accept the payment."),
+        Reason::AlreadySettled => ("its payment was already paid", "Refund it, or assign it to another payment."),
+        Reason::Cancelled => ("its payment was cancelled", "Refund it, or assign it to another payment."),
+        Reason::PayerInReview => ("it is not from the customer's usual account", "Decide on the customer's review."),
+        Reason::Unreadable => ("its record cannot be read", "Ask the operator to upgrade lumenhook and to rescan."),
+        Reason::AddressClosed => ("its deposit address is closed", RESOLVE),
+        Reason::Dust => ("it is too little", NOTHING_TO_DO),
+    };
+    let amount = match (transfer.amount, &transfer.asset) {
+        (Some(amount), Some(asset)) => money(amount, asset),
+        _ => "An unknown amount".to_owned(),
+    };
+    let order = for_order(transfer.reference_id.as_deref());
+    let page = if transfer.reason == Reason::PayerInReview { "reviews" } else { "unmatched" };
+    words(
+        format!("{amount} arrived{order}, and was not credited because {why}."),
+        format!("{advice}{}", memo_sentence(transfer.memo.as_deref())),
+        page,
+    )
+}
+
+fn of_sent(transfer: &SentFields) -> Words {
+    let SentFields { transfer_id, to, closed_at, .. } = transfer;
+    let advice = format!(
+        "If nobody of yours sent it, the account's key is stolen: move what is left to a new account at once. \
+         It went to {to} at {closed_at}.{}",
+        memo_sentence(transfer.memo.as_deref())
+    );
+    let amount = money(transfer.amount, &transfer.asset);
+    words(format!("{amount} left your account with no refund or payout."), advice, format!("payments?q={transfer_id}"))
+}
+
+fn of_deposit(deposit: &DepositFields) -> Words {
+    let happened = format!("A deposit of {} has arrived.", money(deposit.amount, &deposit.asset));
+    words(happened, "Credit it to the customer of this address.", format!("addresses/{}", deposit.address_id))
+}
+
+fn of_payout(kind: Option<EventType>, payout: &PayoutFields, rules: &Rules) -> Words {
+    let asset = payout.asset.as_ref().map(|asset| rules.assets.label(asset)).unwrap_or_default();
+    let order = for_order(payout.reference_id.as_deref());
+    let what = format!("{} of {}{order}", payout.kind, money(payout.amount, &asset));
+    let sent = money(payout.sent_amount, &asset);
+
+    let (happened, advice) = match kind {
+        Some(EventType::PayoutClaimed) => (format!("The {what} was claimed."), "Send it from your wallet."),
+        Some(EventType::PayoutCompleted) => (format!("The {what} has been sent."), NOTHING_TO_DO),
+        _ if payout.reason.is_some() => (
+            format!("{sent} has left for the cancelled {what}."),
+            "That money had been used otherwise, so ask the recipient to return it.",
+        ),
+        _ if payout.sent_amount < payout.amount => {
+            (format!("Only {sent} has left for the {what}."), "Send the rest, unless you meant to send less.")
+        }
+        _ => (format!("{sent} has left for the {what}."), "Ask the recipient to return what is too much."),
+    };
+    words(happened, advice, format!("payments?q={}", payout.payout_id))
+}
+
+fn of_binding(kind: Option<EventType>) -> Words {
+    let (happened, advice) = match kind {
+        Some(EventType::BindingReview) => (
+            "A customer has paid from an account that is not their usual one.",
+            "The money is held until you approve that account or refuse it.",
+        ),
+        Some(EventType::BindingRevoked) => ("The account that a customer pays from was forgotten.", NOTHING_TO_DO),
+        _ => ("The account that a customer pays from was noted.", NOTHING_TO_DO),
+    };
+    words(happened, advice, "reviews")
+}
+
+fn of_contract(fields: &ContractFields) -> Words {
+    let units = |stroops: &str| match stroops.parse() {
+        Ok(stroops) => Amount::from_stroops(stroops).to_string(),
+        Err(_) => format!("{stroops} stroops of"),
+    };
+    let (happened, advice) = match fields {
+        ContractFields::InvoicePaid { invoice_id, amount_usdc, .. } => (
+            format!("Your contract says that invoice {invoice_id} is paid with {} USDC.", units(amount_usdc)),
+            "That is its administrator's word, so see that the money has arrived.",
+        ),
+        ContractFields::Proposed { settlement_id, amount, token, .. } => (
+            format!("Settlement {settlement_id} of {} {token} was proposed.", units(amount)),
+            "It waits for the treasury's signers.",
+        ),
+        ContractFields::Approved { settlement_id, .. } => {
+            (format!("Settlement {settlement_id} has got an approval."), NOTHING_TO_DO)
+        }
+        ContractFields::Executed { settlement_id, .. } => {
+            (format!("Settlement {settlement_id} was carried out."), NOTHING_TO_DO)
+        }
+        ContractFields::Unreadable { .. } => {
+            ("An event of your contract cannot be read.".to_owned(), "Ask the operator to upgrade lumenhook.")
+        }
+    };
+    words(happened, advice, "deliveries")
+}
