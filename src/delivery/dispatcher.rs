@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 use tokio::{
     sync::Notify,
     task::JoinSet,
-    time::{Instant, MissedTickBehavior, interval, sleep_until},
+    time::{Instant, MissedTickBehavior, interval, sleep, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -33,6 +33,7 @@ const DESTINATIONS_PER_READ: usize = 500;
 /// Of one merchant. Past this they are forgotten, and each is a stranger until it has answered again.
 const MAX_PROMPT_ORIGINS: usize = 1024;
 const SOON: Duration = Duration::from_secs(1);
+const LOOK_FOR_SUMMARIES: Duration = Duration::from_secs(3);
 const LOOK_AT_CLOCK: Duration = Duration::from_millis(500);
 
 pub struct Dispatcher {
@@ -87,7 +88,8 @@ impl Dispatcher {
         let retiming = self.stop.clone().run_until_cancelled_owned(clock_steps.keep_retiming(self.queue.clone()));
         let repairing =
             self.stop.clone().run_until_cancelled_owned(keep_repairing(self.queue.clone(), self.swept.clone()));
-        tokio::join!(self.dispatch(clock_steps), retiming, repairing);
+        let summing_up = self.stop.clone().run_until_cancelled_owned(keep_summing_up(self.queue.clone()));
+        tokio::join!(self.dispatch(clock_steps), retiming, repairing, summing_up);
     }
 
     async fn dispatch(mut self, mut clock_steps: ClockSteps) {
@@ -223,6 +225,16 @@ async fn keep_repairing(queue: Queue, swept: Arc<Notify>) {
         swept.notified().await;
         if let Err(error) = queue.repair_all().await {
             tracing::warn!(%error, "cannot queue what a changed endpoint has missed");
+        }
+    }
+}
+
+async fn keep_summing_up(queue: Queue) {
+    loop {
+        sleep(LOOK_FOR_SUMMARIES).await;
+        if let Err(error) = queue.queue_due_summaries().await {
+            tracing::warn!(%error, "cannot queue summaries");
+            sleep(LOOK_FOR_SUMMARIES * 10).await;
         }
     }
 }

@@ -1,14 +1,18 @@
 //! Stores events and their deliveries, in the transaction that raised them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet, btree_map::Entry};
 
 use url::Url;
 
 use super::{order, profile};
 use crate::{
     domain::{
-        Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, Event, Merchant, Rules, Time, TxContext,
-        webhooks::event::Fields,
+        Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, Event, Merchant, Rules, Time,
+        TxContext,
+        webhooks::{
+            event::Fields,
+            quota::{MESSAGES_PER_HOUR, Quota},
+        },
     },
     store::{Db, Result, StoredEvent},
 };
@@ -28,20 +32,52 @@ pub fn publish(
     let endpoints = db.endpoints(&merchant.id)?;
     let mut stored = Vec::with_capacity(events.len());
     let mut deliveries = Vec::with_capacity(events.len());
+    let mut quotas = Quotas::default();
     for event in events {
         merchant.event_count += 1;
         for endpoint in &endpoints {
-            if let Some(delivery) = delivery(event, merchant.event_count, endpoint, rules, context) {
+            if let Some(delivery) = delivery(event, merchant.event_count, endpoint, rules, context)
+                && quotas.admit(db, event, endpoint, rules, context.now)?
+            {
                 deliveries.push(delivery);
             }
         }
         stored.push(StoredEvent::new(event, merchant.event_count));
     }
 
+    quotas.save(db)?;
     place_in_subject_queues(db, &mut deliveries, &endpoints, context.now)?;
     db.insert_all(&stored)?;
     db.insert_all(&deliveries)?;
     db.set_event_count(merchant)
+}
+
+/// The quotas that a transaction draws on. Each is loaded once and saved once.
+#[derive(Default)]
+pub(super) struct Quotas(BTreeMap<EndpointId, Quota>);
+
+impl Quotas {
+    /// Whether the endpoint gets a delivery of the event. If not, the event goes into its next summary.
+    pub fn admit(&mut self, db: &mut Db, event: &Event, to: &Endpoint, rules: &Rules, now: Time) -> Result<bool> {
+        if !to.profile.is_for_people() {
+            return Ok(true);
+        }
+        let quota = match self.0.entry(to.id.clone()) {
+            Entry::Occupied(loaded) => loaded.into_mut(),
+            Entry::Vacant(place) => place.insert(db.quota(&to.merchant, &to.id)?),
+        };
+        if quota.hour_is_over(now) {
+            quota.begin_hour(db.count_pending_for(&to.merchant, &to.id, MESSAGES_PER_HOUR)?, now);
+        }
+        Ok(quota.admits(event, &rules.assets, now))
+    }
+
+    pub fn save(self, db: &mut Db) -> Result<()> {
+        for quota in self.0.values() {
+            db.save(quota)?;
+        }
+        Ok(())
+    }
 }
 
 /// Decides which of the new deliveries have the turn, and which wait behind an earlier one.
@@ -80,6 +116,7 @@ pub(super) fn delivery(
     let message = profile::of(endpoint.profile).message(event, rules);
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
+        Fields::Summary(summary) => summary.endpoint_id == endpoint.id,
         _ => endpoint.wants(&event.name) || endpoint.wants(&message.name),
     };
     if !wanted {

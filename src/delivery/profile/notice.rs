@@ -6,7 +6,11 @@ use crate::domain::{
     Amount, Event, Price, Reason, Rules,
     contracts::relay::ContractFields,
     inert,
-    webhooks::event::{DepositFields, EventType, Fields, PaymentFields, PayoutFields, SentFields, UnmatchedFields},
+    webhooks::{
+        event::{DepositFields, EventType, Fields, PaymentFields, PayoutFields, SentFields, UnmatchedFields},
+        quota::MESSAGES_PER_HOUR,
+        summary::SummaryLine,
+    },
 };
 
 const NOTHING_TO_DO: &str = "There is nothing to do.";
@@ -43,6 +47,7 @@ impl Notice {
             Fields::Payout(payout) => of_payout(kind, payout, rules),
             Fields::Binding(_) => of_binding(kind),
             Fields::Contract(fields) => of_contract(fields),
+            Fields::Summary(summary) => of_summary(&summary.lines),
             Fields::Ping(_) => words("This is a test message.", "It has arrived, so the endpoint works.", "endpoints"),
             Fields::Own(_) => words(
                 format!("Your own event {} was raised.", event.name),
@@ -214,4 +219,37 @@ fn of_contract(fields: &ContractFields) -> Words {
         }
     };
     words(happened, advice, "deliveries")
+}
+
+fn of_summary(lines: &[SummaryLine]) -> Words {
+    let mut advice = String::new();
+    for SummaryLine { event, asset, count, amount } in lines {
+        let sum = asset.as_ref().map(|asset| format!(", for {amount} {asset} in all")).unwrap_or_default();
+        advice += &format!("- {}: {count}{sum}\n", heading_of(event.as_deref()));
+    }
+    advice += "Look them up in the console. Any more in this hour are summed up at its end. Alerts still come at once.";
+
+    let count: u64 = lines.iter().map(|line| line.count).sum();
+    let events = if count == 1 { "event is" } else { "events are" };
+    words(format!("After {MESSAGES_PER_HOUR} messages in an hour, {count} more {events} summed up here."), advice, "")
+}
+
+/// What events of this name are called in a summary.
+fn heading_of(event: Option<&str>) -> &str {
+    let Some(name) = event else { return "Your own events" };
+    match name.parse() {
+        Ok(EventType::PaymentCompleted) => "Payments completed",
+        Ok(EventType::PaymentOverpaid) => "Payments overpaid",
+        Ok(EventType::PaymentUnderpaid) => "Payments underpaid",
+        Ok(EventType::PaymentExpired) => "Payments expired",
+        Ok(EventType::PaymentCancelled) => "Payments cancelled",
+        Ok(EventType::TransferUnmatched) => "Transfers that were not credited",
+        Ok(EventType::TransferSent) => "Transfers that left your account with no refund or payout",
+        Ok(EventType::DepositReceived) => "Deposits",
+        Ok(EventType::PayoutClaimed) => "Refunds and payouts that were claimed",
+        Ok(EventType::PayoutCompleted) => "Refunds and payouts that were sent",
+        Ok(EventType::PayoutMismatched) => "Refunds and payouts that were sent wrongly",
+        Ok(EventType::BindingReview) => "Customers to review",
+        _ => name,
+    }
 }

@@ -31,6 +31,7 @@ mod redeliver;
 mod repair;
 mod replay;
 mod retime;
+mod summaries;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 

@@ -98,7 +98,9 @@ fn is_for_repair(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Resul
     }
     // Its profile may call the event by another name than the filter does.
     let event = db.event_numbered(&delivery.merchant, delivery.event_seq)?;
-    Ok(event.is_some_and(|event| event.name == EventType::Ping.as_str() || endpoint.wants(&event.name)))
+    let Some(event) = event else { return Ok(false) };
+    let was_made_for_it = matches!(event.name.parse(), Ok(EventType::Ping | EventType::Summary));
+    Ok(was_made_for_it || endpoint.wants(&event.name))
 }
 
 fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {

@@ -8,14 +8,18 @@ use super::{
 };
 use crate::{
     Result,
-    delivery::{outbox, reshape::restore},
+    delivery::{
+        outbox::{self, Quotas},
+        reshape::restore,
+    },
     domain::{DeliveryStatus, EndpointId, MerchantId, Refusal, Rules, Time, TxContext},
     store::{self, Db, Line},
 };
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
 pub(crate) struct Replayed {
-    /// Pings, events that the endpoint does not take, and those already on their way to it are left out.
+    /// Pings, events that the endpoint does not take, those already on their way to it, and those that are summed
+    /// up for a person are left out.
     queued: u64,
 }
 
@@ -59,15 +63,20 @@ impl Progress {
         let mut events = db.events_after(&self.merchant, self.after, BATCH)?;
         self.after = events.last().map_or(self.last, |event| event.seq);
         events.retain(|event| event.seq <= self.last && event.created_at >= self.since);
+        let mut quotas = Quotas::default();
         for stored in events {
             let seq = stored.seq;
             let Some(event) = restore(db, stored)? else { continue };
             let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
+            if !quotas.admit(db, &event, &endpoint, &self.rules, context.now)? {
+                continue;
+            }
             if queue_afresh(db, delivery, &endpoint, &self.rules, context.now)? == Resent::Queued {
                 self.replayed.queued += 1;
                 dismiss_those_without_endpoint(db, &self.merchant, seq)?;
             }
         }
+        quotas.save(db)?;
         Ok(self)
     }
 }

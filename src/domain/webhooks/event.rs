@@ -8,6 +8,7 @@ use crate::domain::{
     Account, Address, AddressId, Amount, Asset, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
     IntentId, LinkId, Memo, MerchantId, OnChain, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal,
     State, Status, Time, Transfer, TransferId, TxContext, contracts::relay::ContractFields, ids,
+    webhooks::summary::SummaryFields,
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
@@ -38,6 +39,7 @@ named_enum! {
         SettlementApproved = "settlement_approved",
         SettlementExecuted = "settlement_executed",
         ContractUnreadable = "contract.unreadable",
+        Summary = "message.summary",
         Ping = "test.ping",
     }
 }
@@ -88,6 +90,7 @@ pub enum Fields {
     Payout(PayoutFields),
     Binding(BindingFields),
     Contract(ContractFields),
+    Summary(SummaryFields),
     Ping(PingFields),
     /// A merchant's own data, unaltered.
     #[schema(value_type = Object)]
@@ -419,6 +422,11 @@ impl Event {
     pub fn ping(merchant: &MerchantId, endpoint: EndpointId, context: &mut TxContext) -> Self {
         let fields = Fields::Ping(PingFields::new(Some(endpoint)));
         Self::new(merchant, EventType::Ping.as_str(), &context.id(), "", context.now, fields)
+    }
+
+    pub fn summary(fields: SummaryFields, context: &mut TxContext) -> Self {
+        let merchant = fields.merchant_id.clone();
+        Self::new(&merchant, EventType::Summary.as_str(), &context.id(), "", context.now, Fields::Summary(fields))
     }
 
     /// A merchant's own event. It may not pass for one of lumenhook's.

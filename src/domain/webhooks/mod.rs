@@ -7,4 +7,6 @@ pub(super) mod event_filter;
 pub(super) mod extra_headers;
 pub(super) mod inert;
 pub(super) mod profile_name;
+pub(crate) mod quota;
 pub(super) mod stored_event;
+pub mod summary;

@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-pub(super) const TABLES: [&str; 28] = [
+pub(super) const TABLES: [&str; 29] = [
     "meta",
     "merchants",
     "brands",
@@ -22,6 +22,7 @@ pub(super) const TABLES: [&str; 28] = [
     "accounts",
     "checkpoints",
     "endpoints",
+    "quotas",
     "intents",
     "shares",
     "addresses",

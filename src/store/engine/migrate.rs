@@ -49,6 +49,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0013_envelopes.sqlite.sql"),
         postgres: include_str!("../migrations/0013_envelopes.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0014_alerts.sqlite.sql"),
+        postgres: include_str!("../migrations/0014_alerts.postgres.sql"),
+    },
 ];
 
 struct Migration {

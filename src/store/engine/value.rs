@@ -10,6 +10,7 @@ use crate::domain::{
     DoubtStatus, EndpointId, EventFilter, EventId, ExtraHeaders, Fault, Found, IntentId, KeyId, LinkId, LinkStatus,
     LinkTerms, Logo, Memo, MerchantId, Method, PaymentOption, PayoutId, PayoutKind, PayoutStatus, Position, Price,
     ProfileName, Reason, Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope, Word,
+    webhooks::summary::SummaryLine,
 };
 use crate::store::Result;
 
@@ -90,6 +91,7 @@ column! {
     Secret: |secret| secret.expose().to_value(), |value| value.text().map(Secret::new);
     Found: |found| json(found), |value| value.json();
     Vec<Word>: |words| json(words), |value| value.json();
+    Vec<SummaryLine>: |lines| json(lines), |value| value.json();
     LinkTerms: |terms| json(terms), |value| value.json();
     Vec<PaymentOption>: |options| json(options), |value| value.json();
     Vec<Attempt>: |history| json_of_history(history), |value| history_in(&value);

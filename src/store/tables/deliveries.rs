@@ -179,6 +179,11 @@ impl Db<'_> {
         self.count("deliveries", "WHERE merchant = ?1 AND status = ?2", params![merchant, status], most)
     }
 
+    pub(crate) fn count_pending_for(&mut self, merchant: &MerchantId, endpoint: &EndpointId, most: u32) -> Result<u32> {
+        let clauses = "WHERE merchant = ?1 AND endpoint = ?2 AND status = 'pending' ORDER BY created_at";
+        Ok(self.count("deliveries", clauses, params![merchant, endpoint], most as usize)? as u32)
+    }
+
     pub fn queue_depth(&mut self, most: usize) -> Result<i64> {
         self.count("deliveries", "WHERE status = 'pending'", &[], most)
     }

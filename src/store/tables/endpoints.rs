@@ -12,7 +12,9 @@ record! {
 
 impl Db<'_> {
     pub fn delete_endpoint(&mut self, endpoint: &Endpoint) -> Result<()> {
-        self.execute("DELETE FROM endpoints WHERE merchant = ?1 AND id = ?2", params![endpoint.merchant, endpoint.id])
+        let params = params![endpoint.merchant, endpoint.id];
+        self.execute("DELETE FROM quotas WHERE merchant = ?1 AND endpoint = ?2", params)?;
+        self.execute("DELETE FROM endpoints WHERE merchant = ?1 AND id = ?2", params)
     }
 
     pub fn find_endpoint(&mut self, merchant: &MerchantId, id: &EndpointId) -> Result<Option<Endpoint>> {

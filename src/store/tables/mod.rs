@@ -29,6 +29,7 @@ mod links;
 mod merchants;
 mod meta;
 pub(crate) mod payouts;
+mod quotas;
 mod redaction;
 mod search;
 mod shares;
