@@ -6,6 +6,7 @@
 #[macro_use]
 pub mod domain;
 
+pub mod alerts;
 pub mod books;
 pub mod cli;
 pub mod clock;

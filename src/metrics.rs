@@ -8,7 +8,7 @@ use prometheus_client::{
     registry::{Metric, Registry},
 };
 
-use crate::domain::{AnyTransfer, Reason, TransferStatus};
+use crate::domain::{AlertKind, AnyTransfer, Reason, TransferStatus};
 
 type ByOutcome = Family<[(&'static str, &'static str); 1], Counter>;
 type Seconds = Gauge<f64, AtomicU64>;
@@ -28,6 +28,7 @@ pub struct Metrics {
     registry: Registry,
     transfers: ByOutcome,
     attempts: ByOutcome,
+    alerts: Family<[(&'static str, &'static str); 1], Gauge>,
     pub deliveries_failed: Counter,
     pub source_errors: Counter,
     pub ready: Gauge,
@@ -59,6 +60,7 @@ impl Default for Metrics {
         let metrics = Self {
             transfers: add(&mut registry, "transfers", "Transfers stored, by status, or by reason if unmatched"),
             attempts: add(&mut registry, "delivery_attempts", "Webhook attempts, by outcome"),
+            alerts: add(&mut registry, "alerts", "Open alerts of all merchants, by kind"),
             deliveries_failed: add(&mut registry, "deliveries_failed", "Deliveries that have failed for good"),
             source_errors: add(&mut registry, "source_errors", "Rounds of reading that Horizon or RPC failed"),
             ready: add(&mut registry, "ready", "1 if /ready answers 200"),
@@ -130,6 +132,10 @@ impl Metrics {
             None => AttemptOutcome::NoAnswer,
         };
         increase(&self.attempts, outcome.as_str(), 1);
+    }
+
+    pub fn set_alerts(&self, kind: AlertKind, open: i64) {
+        self.alerts.get_or_create(&[("kind", kind.as_str())]).set(open);
     }
 
     pub fn encode(&self) -> String {

@@ -20,6 +20,8 @@ pub struct Reading {
     /// For each listed asset that the account can hold. Without a trustline or an account, it is zero.
     pub amounts: BTreeMap<Asset, Amount>,
     pub account_exists: bool,
+    /// The listed assets that it cannot receive, and why.
+    pub obstacles: Option<String>,
 }
 
 /// One asset of a reading, beside the books.
@@ -82,6 +84,7 @@ impl MerchantTx<'_, '_> {
     pub(crate) fn record_comparison(&mut self, reading: &Reading) -> Result<()> {
         let Reading { account, ledger, .. } = reading;
         self.db.set_balance_unreadable(&account.id, false)?;
+        self.db.set_obstacles(&account.id, reading.obstacles.as_deref())?;
         let Comparison { end, lines } = reading.compare(self.db)?;
         for Line { asset, amount, before, difference } in lines {
             let first = Balance {

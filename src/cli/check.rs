@@ -332,6 +332,9 @@ async fn check_endpoints(id: &MerchantId, all: &[Endpoint], settings: &Settings,
     if all.iter().all(|endpoint| endpoint.profile.is_for_people()) {
         report.note(format_args!("{id}: no webhook URL; events are only stored, unless a payment brings its own"))?;
     }
+    if !all.iter().any(Endpoint::takes_alerts) {
+        report.note(format_args!("{id}: no alert would reach anyone; add a mail address or a chat in the console"))?;
+    }
     let sender = Sender::new(settings.guard, CONNECT_TIME, Clock::default(), Arc::default())?;
     for endpoint in all {
         let url = endpoint.url.as_deref().unwrap_or_default();

@@ -130,6 +130,7 @@ impl Setup {
             },
             "rates": { "fixed": { "XLM/EUR": "0.25", "USDC/EUR": "0.8", "XLM/USD": "0.3125", "USDC/USD": "1" } },
             "limits": { "wallet_requests_per_hour": 1_000_000 },
+            "alerts": { "after_secs": 5 },
             "webhooks": { "allow_private_targets": true },
             "merchants": [{
                 "id": "my-shop",

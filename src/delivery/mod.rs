@@ -33,4 +33,4 @@ pub use profile::Retries;
 pub(crate) use queue::Replayed;
 pub use queue::{Claim, Outcome, Queue, Redelivered, Reply, Selection};
 pub use sender::Sender;
-pub(crate) use trouble::{Trouble, oldest_due, troubles_of};
+pub(crate) use trouble::{Trouble, TroubleKind, TroubleView, oldest_due, troubles_of};

@@ -117,6 +117,7 @@ pub(super) fn delivery(
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
         Fields::Summary(summary) => summary.endpoint_id == endpoint.id,
+        Fields::Alert(alert) if alert.endpoint_id.as_ref() == Some(&endpoint.id) => false,
         _ => endpoint.wants(&event.name) || endpoint.wants(&message.name),
     };
     if !wanted {

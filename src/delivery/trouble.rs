@@ -25,49 +25,62 @@ named_enum! {
     }
 }
 
+pub(crate) struct Trouble {
+    pub endpoint: Endpoint,
+    kind: TroubleKind,
+    /// A delivery that still waits, or else the one that has failed.
+    failing: Option<Delivery>,
+    waiting_since: Option<Time>,
+}
+
 #[derive(Serialize, ToSchema)]
 #[schema(as = EndpointTrouble)]
-pub(crate) struct Trouble {
-    endpoint_id: EndpointId,
-    kind: TroubleKind,
-    url: Option<String>,
+pub(crate) struct TroubleView {
+    pub endpoint_id: EndpointId,
+    pub kind: TroubleKind,
+    pub url: Option<String>,
     /// Of a delivery that still waits, or else of the one that has failed.
-    last_error: Option<String>,
+    pub last_error: Option<String>,
     /// When the oldest delivery that waits was queued.
     since: Option<Time>,
 }
 
-pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId, role: Role) -> Result<Vec<Trouble>> {
+impl Trouble {
+    pub fn shown_to(&self, role: Role) -> TroubleView {
+        let failing = self.failing.clone().map(|delivery| delivery.shown_to(role));
+        let endpoints_url = self.endpoint.shown_url().map(|url| role.view_of_url(url));
+        TroubleView {
+            endpoint_id: self.endpoint.id.clone(),
+            kind: self.kind,
+            last_error: failing.as_ref().and_then(Delivery::last_error).map(str::to_owned),
+            url: failing.map(|delivery| delivery.url).or(endpoints_url),
+            since: self.waiting_since,
+        }
+    }
+}
+
+pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId) -> Result<Vec<Trouble>> {
     let mut troubles = Vec::new();
     for endpoint in db.endpoints(merchant)? {
-        troubles.extend(trouble_of(db, endpoint, role)?);
+        troubles.extend(trouble_of(db, endpoint)?);
     }
     Ok(troubles)
 }
 
-fn trouble_of(db: &mut Db, endpoint: Endpoint, role: Role) -> Result<Option<Trouble>> {
+fn trouble_of(db: &mut Db, endpoint: Endpoint) -> Result<Option<Trouble>> {
     let waiting = db.oldest_pending(&endpoint.merchant, &endpoint.id, SAMPLE)?;
-    let failing = waiting.iter().find(|delivery| delivery.last_error().is_some());
-    let failing = match failing {
+    let failing = match waiting.iter().find(|delivery| delivery.last_error().is_some()) {
         Some(delivery) => Some(delivery.clone()),
         None => failure_since_last_success(db, &endpoint)?,
     };
-    let failing = failing.map(|delivery| delivery.shown_to(role));
-    let failing = failing.as_ref();
-    let kind = match failing {
+    let kind = match &failing {
         _ if endpoint.is_gone => TroubleKind::Gone,
         _ if endpoint.paused && !waiting.is_empty() => TroubleKind::Paused,
         Some(delivery) if delivery.status == DeliveryStatus::Pending => TroubleKind::Failing,
         Some(_) => TroubleKind::Failed,
         None => return Ok(None),
     };
-    Ok(Some(Trouble {
-        endpoint_id: endpoint.id.clone(),
-        kind,
-        url: failing.map(|delivery| delivery.url.clone()).or(endpoint.shown_url().map(|url| role.view_of_url(url))),
-        last_error: failing.and_then(|delivery| delivery.last_error()).map(str::to_owned),
-        since: waiting.first().map(|delivery| delivery.created_at),
-    }))
+    Ok(Some(Trouble { endpoint, kind, failing, waiting_since: waiting.first().map(|delivery| delivery.created_at) }))
 }
 
 fn failure_since_last_success(db: &mut Db, endpoint: &Endpoint) -> Result<Option<Delivery>> {

@@ -14,6 +14,7 @@ text_type!(PayoutId);
 text_type!(AdjustmentId);
 text_type!(DiscrepancyId);
 text_type!(DisputeId);
+text_type!(AlertId);
 text_type!(BindingId);
 text_type!(DeliveryId);
 text_type!(KeyId);
@@ -41,6 +42,7 @@ macro_rules! looked_up {
 }
 
 looked_up!(
+    AlertId,
     BindingId,
     IntentId,
     AddressId,

@@ -6,6 +6,7 @@
 #[macro_use]
 pub(crate) mod names;
 
+mod alert;
 mod amount;
 pub mod books;
 pub mod chain;
@@ -28,6 +29,7 @@ mod time;
 pub mod webhooks;
 
 pub use self::{
+    alert::{Alert, AlertFields, AlertKind, AlertStatus, Condition},
     amount::Amount,
     books::{
         adjustment::{Adjustment, AdjustmentKind, Cause, Changes},
@@ -53,8 +55,8 @@ pub use self::{
         verdict::{Confirm, Ruling, Verdict, Word},
     },
     ids::{
-        AddressId, AdjustmentId, BindingId, DeliveryId, DiscrepancyId, DisputeId, EndpointId, EventId, IntentId, KeyId,
-        LinkId, MerchantId, PayoutId, TransferId, TxContext,
+        AddressId, AdjustmentId, AlertId, BindingId, DeliveryId, DiscrepancyId, DisputeId, EndpointId, EventId,
+        IntentId, KeyId, LinkId, MerchantId, PayoutId, TransferId, TxContext,
     },
     merchants::{
         brand::{Brand, BrandChange, Color, Logo},

@@ -1,22 +1,31 @@
 //! What is asked of markets and trustlines around the making of an intent.
 
 use super::App;
-use crate::domain::{Account, Intent, IntentRequest, Quote, Rate, RatesWanted, Refusal, RefusalKind};
+use crate::{
+    alerts::missing_rates,
+    domain::{Account, Intent, IntentRequest, MerchantId, Quote, Rate, RatesWanted, Refusal, RefusalKind},
+};
 
 impl App {
     /// Call this before the transaction. A refusal should wait until the transaction has shown that a new
     /// intent is needed, since a repeated request does not depend on the markets.
-    pub(super) async fn quotes_for(&self, request: &IntentRequest) -> Result<Vec<Quote>, Refusal> {
-        match request.rates_wanted(&self.bookkeeper.rules.assets)? {
-            Some(wanted) => self.rates().quote(&wanted).await,
-            None => Ok(Vec::new()),
+    pub(super) async fn quotes_for(
+        &self,
+        merchant: &MerchantId,
+        request: &IntentRequest,
+    ) -> Result<Vec<Quote>, Refusal> {
+        let Some(wanted) = request.rates_wanted(&self.bookkeeper.rules.assets)? else { return Ok(Vec::new()) };
+        let quoted = self.rates().quote(&wanted).await;
+        if let Err(error) = missing_rates::note(&self.bookkeeper.store, merchant, &quoted).await {
+            tracing::debug!(%error, "cannot store that a rate is missing");
         }
+        quoted.into_quotes()
     }
 
     /// For checking a link's terms. A link outlasts an outage, so then any rate stands in for the market's.
     pub(super) async fn trial_quotes_for(&self, request: &IntentRequest) -> Result<Vec<Quote>, Refusal> {
         let Some(wanted) = request.rates_wanted(&self.bookkeeper.rules.assets)? else { return Ok(Vec::new()) };
-        match self.rates().quote(&wanted).await {
+        match self.rates().quote(&wanted).await.into_quotes() {
             Err(refusal) if refusal.kind == RefusalKind::Unavailable => Ok(stand_ins(wanted)),
             outcome => outcome,
         }

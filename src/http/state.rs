@@ -39,7 +39,7 @@ pub struct App {
     pub(super) sender: Sender,
     pub(super) guard: Guard,
     pub(super) manual_limit: ManualLimit,
-    pub(super) readiness: Readiness,
+    pub(crate) readiness: Readiness,
     pub(super) visitors: Visitors,
     pub(super) started_at: Time,
     admin_secret: Mutex<Option<Secret>>,
@@ -86,7 +86,7 @@ impl App {
         }
     }
 
-    pub(super) fn rates(&self) -> Arc<Rates> {
+    pub(crate) fn rates(&self) -> Arc<Rates> {
         lock(&self.rates).clone()
     }
 

@@ -36,6 +36,31 @@ pub(crate) struct RateSettings {
     pub max_spread_percent: Decimal,
 }
 
+/// What could be had of some assets' rates in one currency.
+pub(crate) struct Quoted {
+    pub currency: Currency,
+    quotes: Vec<Quote>,
+    /// The assets that should have a rate and have none just now, each with the reason.
+    pub failures: Vec<(Asset, String)>,
+}
+
+impl Quoted {
+    /// Refuses if no asset has a rate.
+    pub fn into_quotes(self) -> Result<Vec<Quote>, Refusal> {
+        let Self { currency, quotes, failures } = self;
+        if !quotes.is_empty() {
+            return Ok(quotes);
+        }
+        if failures.is_empty() {
+            let why = format!("no asset has a rate in {currency}; see [rates] in the settings, or give options");
+            return Err(Refusal::invalid("unsupported_currency", why));
+        }
+        let reasons: Vec<_> =
+            failures.iter().map(|(asset, why)| format!("{}/{currency}: {why}", asset.code())).collect();
+        Err(Refusal::unavailable("rate_unavailable", format!("there is no rate just now ({})", reasons.join("; "))))
+    }
+}
+
 pub(crate) struct Rates {
     settings: RateSettings,
     network: Network,
@@ -74,30 +99,19 @@ impl Rates {
         lock(&self.caches).entry(pair.clone()).or_default().clone()
     }
 
-    /// A quote for each of the assets that has a rate. It may wait for a market, so no transaction should be open.
-    pub async fn quote(&self, wanted: &RatesWanted) -> Result<Vec<Quote>, Refusal> {
+    /// It may wait for a market, so no transaction should be open.
+    pub async fn quote(&self, wanted: &RatesWanted) -> Quoted {
         let RatesWanted { currency, assets } = wanted;
-        let mut quotes = Vec::new();
-        let mut failures = Vec::new();
+        let mut quoted = Quoted { currency: currency.clone(), quotes: Vec::new(), failures: Vec::new() };
         let outcomes = join_all(assets.iter().map(|asset| self.quote_one(asset, currency))).await;
         for (asset, outcome) in assets.iter().zip(outcomes) {
             match outcome {
-                Ok(quote) => quotes.push(quote),
+                Ok(quote) => quoted.quotes.push(quote),
                 Err(NoRate::NotTraded) => {}
-                Err(NoRate::Unusable(why) | NoRate::Disputed(why)) => {
-                    failures.push(format!("{}/{currency}: {why}", asset.code()));
-                }
+                Err(NoRate::Unusable(why) | NoRate::Disputed(why)) => quoted.failures.push((asset.clone(), why)),
             }
         }
-
-        if !quotes.is_empty() {
-            return Ok(quotes);
-        }
-        if failures.is_empty() {
-            let why = format!("no asset has a rate in {currency}; see [rates] in the settings, or give options");
-            return Err(Refusal::invalid("unsupported_currency", why));
-        }
-        Err(Refusal::unavailable("rate_unavailable", format!("there is no rate just now ({})", failures.join("; "))))
+        quoted
     }
 
     async fn quote_one(&self, asset: &Asset, currency: &Currency) -> Result<Quote, NoRate> {

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::reload::Reloader;
 use self::reload::adopt_settings;
 use crate::{
+    alerts::{Comparison, missing_rates},
     books::Bookkeeper,
     delivery::{Dispatcher, Queue, Sender},
     domain::Account,
@@ -20,7 +21,7 @@ use crate::{
     source::{Providers, ReqwestTransport, SourceKind, Transport},
     store::{self, Location, Store},
     upkeep::housekeeping,
-    watch::{Chores, Supervisor, balances},
+    watch::{Supervisor, balances},
 };
 
 /// How long a clean stop waits for requests and webhooks in flight. Any that are cut off are
@@ -97,7 +98,9 @@ impl Service {
         let dispatcher = Dispatcher::new(queue, sender, settings.sweep_every, stop.clone());
         let router = http::router(app.clone());
         let chores = background_chores(app.clone(), settings.database.clone(), sources.subscribe(), accounts);
-        let watchers = watch_chain(app.clone(), sources.subscribe(), settings.poll, settings.retention, stop.clone());
+        let Settings { poll, retention, alert_after, .. } = settings;
+        let leaders_chores = LeadersChores { app: app.clone(), poll, retention, alert_after };
+        let watchers = watch_chain(leaders_chores, sources.subscribe(), stop.clone());
 
         let mut service = Self { address, tasks: JoinSet::new(), stop: stop.clone(), _lock: lock };
         service.spawn("watchers", watchers);
@@ -153,21 +156,18 @@ async fn replaced(sources: &mut LatestSources) {
 }
 
 /// Returns once told to stop.
-async fn watch_chain(
-    app: Arc<App>,
-    mut sources: LatestSources,
-    poll: Duration,
-    retention: Duration,
-    stop: CancellationToken,
-) {
+async fn watch_chain(chores: LeadersChores, mut sources: LatestSources, stop: CancellationToken) {
+    let app = &chores.app;
     while !stop.is_cancelled() {
         let current = sources.borrow_and_update().clone();
+        let chores_to_start = chores.clone();
+        let providers = current.payments.clone();
         let supervisor = Supervisor {
             bookkeeper: app.bookkeeper.clone(),
-            chores: leaders_chores(app.bookkeeper.clone(), current.payments.clone(), poll, retention),
+            chores: Box::new(move || chores_to_start.clone().run(providers.clone()).boxed()),
             payments: current.payments.clone(),
             contracts: current.contracts.clone(),
-            poll,
+            poll: chores.poll,
             health: app.health.clone(),
         };
         let outdated = stop.child_token();
@@ -180,12 +180,27 @@ async fn watch_chain(
 }
 
 /// What only the watching replica does on the side.
-fn leaders_chores(bookkeeper: Bookkeeper, providers: Providers, poll: Duration, retention: Duration) -> Chores {
-    Box::new(move || {
-        let tidy = housekeeping::tidy_forever(bookkeeper.clone(), retention);
-        let compare = balances::compare_forever(bookkeeper.clone(), providers.clone(), poll);
-        future::join(tidy, compare).map(drop).boxed()
-    })
+#[derive(Clone)]
+struct LeadersChores {
+    app: Arc<App>,
+    poll: Duration,
+    retention: Duration,
+    alert_after: Duration,
+}
+
+impl LeadersChores {
+    /// Never returns.
+    async fn run(self, providers: Providers) {
+        let Self { app, poll, retention, alert_after } = self;
+        let bookkeeper = &app.bookkeeper;
+        let alerts = Comparison { bookkeeper: bookkeeper.clone(), readiness: app.readiness, after: alert_after };
+        tokio::join!(
+            housekeeping::tidy_forever(bookkeeper.clone(), retention),
+            balances::compare_forever(bookkeeper.clone(), providers, poll),
+            alerts.run_forever(),
+            missing_rates::ask_forever(&bookkeeper.store, || app.rates(), alerts.period()),
+        );
+    }
 }
 
 /// What every replica does on the side. Never returns.
@@ -199,7 +214,7 @@ async fn background_chores(app: Arc<App>, database: Location, mut sources: Lates
         loop {
             let current = sources.borrow_and_update().clone();
             tokio::select! {
-                () = app.trustlines.run(&current.payments, &app.bookkeeper.rules, &accounts) => {}
+                () = app.trustlines.run(app.bookkeeper.clone(), current.payments.clone(), &accounts) => {}
                 () = replaced(&mut sources) => {}
             }
         }

@@ -68,7 +68,7 @@ impl Reloader {
 }
 
 /// Each with a text that differs whenever the setting does. The texts may be secret.
-fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 17] {
+fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 18] {
     let rules = &settings.rules;
     let dust: BTreeSet<_> = rules.dust_below.iter().collect();
     let mail = settings.mailer.as_ref().map(|mailer| {
@@ -91,6 +91,7 @@ fn fixed_at_start(settings: &Settings) -> [(&'static str, String); 17] {
         ("limits.requests_per_sec", settings.requests_per_sec.to_string()),
         ("limits.wallet_requests_per_hour", settings.wallet_requests_per_hour.to_string()),
         ("limits.trusted_proxies", format!("{:?}", settings.trusted_proxies)),
+        ("alerts.after_secs", format!("{:?}", settings.alert_after)),
         ("email", format!("{mail:?}")),
         ("contracts", format!("{:?}", rules.contracts)),
     ]

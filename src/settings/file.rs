@@ -27,6 +27,8 @@ pub struct File {
     pub limits: Limits,
     #[serde(default)]
     pub rates: Rates,
+    #[serde(default)]
+    pub alerts: Alerts,
     pub email: Option<Email>,
     #[serde(default)]
     pub merchants: Vec<Merchant>,
@@ -118,6 +120,18 @@ pub struct Rates {
 impl Default for Rates {
     fn default() -> Self {
         Self { fixed: BTreeMap::new(), sources: Vec::new(), max_age_secs: 120, max_spread_percent: 2.into() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Alerts {
+    pub after_secs: u64,
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self { after_secs: 300 }
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Settings {
     pub guard: Guard,
     pub webhook_timeout: Duration,
     pub retries: Retries,
+    /// How long a condition must last to raise an alert.
+    pub(crate) alert_after: Duration,
     pub(crate) mailer: Option<Mailer>,
     pub(crate) retention: Duration,
     /// The longest that the queue sleeps.
@@ -129,6 +131,7 @@ impl Settings {
             guard,
             webhook_timeout: seconds("webhooks.timeout_secs", file.webhooks.timeout_secs, 1..=300)?,
             retries,
+            alert_after: seconds("alerts.after_secs", file.alerts.after_secs, 0..=86_400)?,
             mailer: file.email.as_ref().map(|email| email::read(email, &resolver)).transpose()?,
             retention: retention(file.webhooks.retention_days)?,
             sweep_every,

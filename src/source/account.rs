@@ -46,6 +46,13 @@ impl AccountState {
         self.trustlines.iter().find(|line| line.asset == *asset)
     }
 
+    /// Each of `assets` that `account` cannot receive, as in `USDC (it has no trustline)`. `None` if it can receive all.
+    pub(crate) fn obstacles(&self, account: &Account, assets: &[Asset]) -> Option<String> {
+        let describe = |asset: &Asset| Some(format!("{} (it {})", asset.code(), self.obstacle(account, asset)?));
+        let obstacles: Vec<_> = assets.iter().filter_map(describe).collect();
+        (!obstacles.is_empty()).then(|| obstacles.join(" or "))
+    }
+
     /// Why any payment of `asset` to `account` would fail, if it would. Lumens can create the account.
     pub fn obstacle(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
         if asset.issuer().is_none_or(|issuer| issuer == account) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::BoxFuture;
 
 use super::Result;
+use super::account::Trustline;
 use crate::domain::{
     Account, AdjustmentKind, Amount, Asset, Changes, Direction, LedgerClose, Method, Movement, Position, Seen, Time,
 };
@@ -13,11 +14,12 @@ use crate::domain::{
 pub(crate) const FEW_TRADES: usize = 5;
 
 /// An account at the end of one ledger.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Holdings {
     pub ledger: u32,
     /// Empty if the account does not exist.
     pub amounts: BTreeMap<Asset, Amount>,
+    pub trustlines: Vec<Trustline>,
 }
 
 /// Part of a list, in chain order.

@@ -40,6 +40,7 @@ pub(crate) use self::tables::{
     doubts::Load,
     events::FeedCursor,
     idempotency::IdempotencyRecord,
+    missing_rates::MissingRate,
     transfers::Side,
     walks::{LateTransfers, Walk},
 };

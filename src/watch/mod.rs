@@ -30,10 +30,11 @@ mod supervisor;
 mod trustlines;
 mod watcher;
 
-pub(crate) use self::readiness::{Readiness, worst_lag};
+pub(crate) use self::readiness::worst_lag;
 pub use self::{
     health::Health,
     reader::Headway,
+    readiness::Readiness,
     supervisor::{Chores, Supervisor},
     trustlines::Trustlines,
     watcher::{Trouble, Watcher},

@@ -17,7 +17,8 @@ enum Standing {
     Stopped(Fault),
 }
 
-pub(crate) struct Readiness {
+#[derive(Clone, Copy)]
+pub struct Readiness {
     /// How old the last ledger read may be.
     max_lag: Duration,
 }

@@ -1,7 +1,8 @@
 //! Keeps track of what accounts can receive, so that nobody is asked for a payment that must fail.
 //!
 //! Creating an intent never waits for the network. It uses what is known, and asks for a fresh
-//! look, so requests follow the accounts that are in use and not the number of accounts.
+//! look, so requests follow the accounts that are in use and not the number of accounts. What is found is also
+//! stored, for alerts.
 
 use std::{
     collections::HashMap,
@@ -18,7 +19,8 @@ use tokio::{
 
 use super::choose;
 use crate::{
-    domain::{Account, Asset, Refusal, Rules},
+    books::Bookkeeper,
+    domain::{Account, Asset, Refusal},
     source::{AccountState, Providers},
 };
 
@@ -38,12 +40,14 @@ pub struct Trustlines {
     accounts: Mutex<HashMap<Account, Entry>>,
     wanted: Notify,
     /// Set once it runs.
-    direct: Mutex<Option<Arc<Direct>>>,
+    means: Mutex<Option<Arc<Means>>>,
 }
 
-/// For looks that skip the line.
-struct Direct {
+/// What a look needs.
+struct Means {
+    bookkeeper: Bookkeeper,
     providers: Providers,
+    /// For looks that skip the line.
     allowance: DefaultDirectRateLimiter,
 }
 
@@ -78,8 +82,8 @@ impl Trustlines {
         crate::lock(&self.accounts)
     }
 
-    fn direct(&self) -> MutexGuard<'_, Option<Arc<Direct>>> {
-        crate::lock(&self.direct)
+    fn means(&self) -> MutexGuard<'_, Option<Arc<Means>>> {
+        crate::lock(&self.means)
     }
 
     /// Refuses if `account` is known to be unable to receive `asset`.
@@ -104,10 +108,10 @@ impl Trustlines {
 
     /// For a person who waits. It gives up soon, and does nothing when many have asked, as in a bulk sign-up.
     pub(crate) async fn look_now(&self, account: &Account) {
-        let Some(direct) = self.direct().clone() else { return };
+        let Some(means) = self.means().clone() else { return };
         let is_fresh = self.accounts().get(account).is_some_and(|entry| !entry.is_older_than(RECHECK_OBSTACLE));
-        if !is_fresh && direct.allowance.check().is_ok() {
-            timeout(DIRECT_LOOK_TIME, self.look(&direct.providers, account.clone())).await.ok();
+        if !is_fresh && means.allowance.check().is_ok() {
+            timeout(DIRECT_LOOK_TIME, self.look(&means, account.clone())).await.ok();
         }
     }
 
@@ -128,19 +132,19 @@ impl Trustlines {
     }
 
     /// Never returns. `first` are the accounts to know about before anyone asks.
-    pub async fn run(&self, providers: &Providers, rules: &Rules, first: &[Account]) {
-        let direct = Direct { providers: providers.clone(), allowance: RateLimiter::direct(DIRECT_LOOKS) };
-        *self.direct() = Some(Arc::new(direct));
+    pub async fn run(&self, bookkeeper: Bookkeeper, providers: Providers, first: &[Account]) {
+        let means = Arc::new(Means { bookkeeper, providers, allowance: RateLimiter::direct(DIRECT_LOOKS) });
+        *self.means() = Some(means.clone());
         loop {
             for account in first.iter().take(ALWAYS_KNOWN) {
-                for asset in rules.assets.all() {
+                for asset in means.bookkeeper.rules.assets.all() {
                     self.consult(account, asset);
                 }
             }
             let round_ends = Instant::now() + KNOWN_FOR / 2;
             while Instant::now() < round_ends {
                 if let Some(account) = self.longest_wanted() {
-                    self.look(providers, account).await;
+                    self.look(&means, account).await;
                     sleep(BETWEEN_REQUESTS).await;
                 } else {
                     timeout(KNOWN_FOR / 4, self.wanted.notified()).await.ok();
@@ -156,12 +160,20 @@ impl Trustlines {
         Some(account.clone())
     }
 
-    async fn look(&self, providers: &Providers, account: Account) {
+    async fn look(&self, means: &Means, account: Account) {
+        let Means { bookkeeper, providers, .. } = means;
         let wanted = &account;
         let state =
             choose::first_answer(providers, |provider| async move { provider.source.account(wanted, None).await })
                 .await;
+        let finding = state.as_ref().map(|state| state.obstacles(&account, bookkeeper.rules.assets.all()));
         let look = Look { at: Instant::now(), state };
-        self.accounts().insert(account, Entry { last_look: Some(look), wanted_since: None });
+        self.accounts().insert(account.clone(), Entry { last_look: Some(look), wanted_since: None });
+
+        if let Some(obstacles) = finding
+            && let Err(error) = bookkeeper.store.write(move |db| db.set_obstacles(&account, obstacles.as_deref())).await
+        {
+            tracing::debug!(%error, "cannot store what an account can receive");
+        }
     }
 }

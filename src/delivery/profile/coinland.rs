@@ -39,6 +39,7 @@ fn hinted_names(fields: &Fields) -> &'static [&'static str] {
         Fields::Payout(_) => &["payout_id", "reference_id", "kind", "status"],
         Fields::Binding(_) => &["binding_id", "customer_id", "status"],
         Fields::Contract(_) => &["invoice_id", "settlement_id", "contract_id", "tx_hash"],
+        Fields::Alert(_) => &["alert_id", "kind", "message"],
         Fields::Summary(_) => &["endpoint_id"],
         Fields::Ping(_) => &["source"],
         Fields::Own(_) => &[],

@@ -3,7 +3,7 @@
 //! A notice names no customer, since what has been mailed cannot be erased.
 
 use crate::domain::{
-    Amount, Event, Price, Reason, Rules,
+    AlertFields, AlertKind, Amount, Event, Price, Reason, Rules,
     contracts::relay::ContractFields,
     inert,
     webhooks::{
@@ -47,6 +47,7 @@ impl Notice {
             Fields::Payout(payout) => of_payout(kind, payout, rules),
             Fields::Binding(_) => of_binding(kind),
             Fields::Contract(fields) => of_contract(fields),
+            Fields::Alert(alert) => of_alert(kind, alert),
             Fields::Summary(summary) => of_summary(&summary.lines),
             Fields::Ping(_) => words("This is a test message.", "It has arrived, so the endpoint works.", "endpoints"),
             Fields::Own(_) => words(
@@ -219,6 +220,35 @@ fn of_contract(fields: &ContractFields) -> Words {
         }
     };
     words(happened, advice, "deliveries")
+}
+
+fn of_alert(kind: Option<EventType>, alert: &AlertFields) -> Words {
+    let (advice, page) = match alert.kind {
+        AlertKind::EndpointFailing => {
+            ("Until it is mended, it learns of nothing. See that it is up, or correct its URL.", "endpoints")
+        }
+        AlertKind::DeliveriesFailed => (
+            "Once their endpoint works, redeliver them. Dismiss those that you do not need.",
+            "deliveries?status=failed",
+        ),
+        AlertKind::WatcherStalled => {
+            ("Nothing is lost or expires meanwhile. Tell the operator, who finds the cause at /ready.", "")
+        }
+        AlertKind::Dispute => ("Do not deliver or refund for it yet. Ask the operator to decide it.", "disputes"),
+        AlertKind::Unexplained => {
+            ("Compare the statement with your wallet, and ask the operator to run an audit.", "statement")
+        }
+        AlertKind::RatesUnavailable => {
+            ("If this lasts, ask the operator to add a source or a fixed rate under [rates] in the settings.", "")
+        }
+        AlertKind::TrustlineMissing => {
+            ("Nobody can pay in it meanwhile. Add the asset to the account in your wallet, or raise its limit.", "")
+        }
+    };
+    if kind == Some(EventType::AlertCleared) {
+        return words(&alert.message, format!("This ends the alert about what began at {}.", alert.since), page);
+    }
+    words(&alert.message, format!("{advice} It began at {}.", alert.since), page)
 }
 
 fn of_summary(lines: &[SummaryLine]) -> Words {

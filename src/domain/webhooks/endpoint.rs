@@ -93,6 +93,10 @@ impl Endpoint {
         }
     }
 
+    pub(crate) fn takes_alerts(&self) -> bool {
+        self.url.is_some() && !self.paused && self.wants(EventType::AlertRaised.as_str())
+    }
+
     /// What may be shown of a URL that it has or had, or kept with a delivery.
     pub(crate) fn shown(&self, url: &str) -> String {
         if self.has_secret_url() { format!("{}/[secret]", origin_of(url)) } else { url.to_owned() }
@@ -169,6 +173,9 @@ mod tests {
             ("stellargate", &["*"], "transfer.sent", false),
             ("stellargate", &["transfer.*"], "transfer.sent", true),
             ("stellargate", &["transfer.sent"], "transfer.sent", true),
+            ("stellargate", &["*"], "alert.raised", false),
+            ("stellargate", &["alert.*"], "alert.cleared", true),
+            ("email", &[], "alert.raised", true),
             ("email", &[], "transfer.sent", true),
             ("email", &[], "payout.claimed", true),
             ("email", &[], "payment.completed", false),

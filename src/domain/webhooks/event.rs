@@ -5,10 +5,10 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::domain::{
-    Account, Address, AddressId, Amount, Asset, Assets, Binding, BindingId, BindingStatus, EndpointId, EventId, Intent,
-    IntentId, LinkId, Memo, MerchantId, OnChain, Payout, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Refusal,
-    State, Status, Time, Transfer, TransferId, TxContext, contracts::relay::ContractFields, ids,
-    webhooks::summary::SummaryFields,
+    Account, Address, AddressId, Alert, AlertFields, Amount, Asset, Assets, Binding, BindingId, BindingStatus,
+    EndpointId, EventId, Intent, IntentId, LinkId, Memo, MerchantId, OnChain, Payout, PayoutId, PayoutKind,
+    PayoutStatus, Price, Reason, Refusal, State, Status, Time, Transfer, TransferId, TxContext,
+    contracts::relay::ContractFields, ids, webhooks::summary::SummaryFields,
 };
 
 const MAX_OWN_EVENT_BYTES: usize = 32 * 1024;
@@ -39,6 +39,8 @@ named_enum! {
         SettlementApproved = "settlement_approved",
         SettlementExecuted = "settlement_executed",
         ContractUnreadable = "contract.unreadable",
+        AlertRaised = "alert.raised",
+        AlertCleared = "alert.cleared",
         Summary = "message.summary",
         Ping = "test.ping",
     }
@@ -47,7 +49,7 @@ named_enum! {
 impl EventType {
     /// A program that takes "all events" is not sent it.
     pub(crate) fn must_be_named(self) -> bool {
-        matches!(self, Self::TransferSent)
+        matches!(self, Self::TransferSent | Self::AlertRaised | Self::AlertCleared)
     }
 
     /// People are sent it unless they choose their own events.
@@ -90,6 +92,7 @@ pub enum Fields {
     Payout(PayoutFields),
     Binding(BindingFields),
     Contract(ContractFields),
+    Alert(AlertFields),
     Summary(SummaryFields),
     Ping(PingFields),
     /// A merchant's own data, unaltered.
@@ -422,6 +425,14 @@ impl Event {
     pub fn ping(merchant: &MerchantId, endpoint: EndpointId, context: &mut TxContext) -> Self {
         let fields = Fields::Ping(PingFields::new(Some(endpoint)));
         Self::new(merchant, EventType::Ping.as_str(), &context.id(), "", context.now, fields)
+    }
+
+    /// That the alert has just been raised, or else cleared.
+    pub fn alert(alert: &Alert, at: Time) -> Self {
+        let name = if alert.is_open() { EventType::AlertRaised } else { EventType::AlertCleared };
+        let fields = alert.fields();
+        let subject = fields.alert_id.to_string();
+        Self::new(&alert.merchant, name.as_str(), &subject, "", at, Fields::Alert(fields))
     }
 
     pub fn summary(fields: SummaryFields, context: &mut TxContext) -> Self {

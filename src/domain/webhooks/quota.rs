@@ -55,7 +55,7 @@ impl Quota {
 
     /// Whether the event gets a message of its own. If not, it is added to the next summary.
     pub fn admits(&mut self, event: &Event, assets: &Assets, now: Time) -> bool {
-        if matches!(event.fields, Fields::Ping(_) | Fields::Summary(_)) {
+        if matches!(event.fields, Fields::Alert(_) | Fields::Ping(_) | Fields::Summary(_)) {
             return true;
         }
         if self.used < MESSAGES_PER_HOUR {

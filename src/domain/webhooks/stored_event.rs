@@ -39,6 +39,7 @@ impl Fields {
             | EventType::SettlementApproved
             | EventType::SettlementExecuted
             | EventType::ContractUnreadable => Self::Contract(read(data)?),
+            EventType::AlertRaised | EventType::AlertCleared => Self::Alert(read(data)?),
             EventType::Summary => Self::Summary(read(data)?),
             EventType::Ping => Self::Ping(PingFields::new(None)),
         };

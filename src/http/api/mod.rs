@@ -6,6 +6,7 @@ mod paging;
 mod actions;
 mod addresses;
 mod adjustments;
+mod alerts;
 mod bindings;
 pub(crate) mod body;
 mod closing;
@@ -127,6 +128,7 @@ fn other_v1_routes() -> Routes {
         .routes(routes!(redelivery::redeliver))
         .routes(routes!(events::list_events, events::create_event))
         .routes(routes!(overview::get_overview))
+        .routes(routes!(alerts::list_alerts))
         .routes(routes!(search::search))
         .routes(routes!(actions::list_actions))
         .routes(routes!(merchants::create_merchant, merchants::list_merchants))

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::{ApiError, App, Result, State};
 use crate::{
     delivery,
-    domain::{Checkpoint, DoubtStatus},
+    domain::{AlertKind, Checkpoint, DoubtStatus},
     store::{self, Db},
     watch::worst_lag,
 };
@@ -82,6 +82,9 @@ fn update_gauges(app: &App, db: &mut Db) -> store::Result<()> {
     metrics.watcher_lag.set(worst_lag(&checkpoints, now).as_secs_f64());
     metrics.watchers_stopped.set(stopped as i64);
 
+    for &kind in AlertKind::ALL {
+        metrics.set_alerts(kind, db.count_open_alerts(kind, MOST_COUNTED)?);
+    }
     metrics.unexplained.set(db.count_discrepancies(MOST_COUNTED)?);
     metrics.disputes.set(db.count_doubts(DoubtStatus::Disputed, MOST_COUNTED)?);
     metrics.unconfirmed.set(db.count_doubts(DoubtStatus::Unconfirmed, MOST_COUNTED)?);

@@ -8,14 +8,13 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Caller, MayRead, Result, State, query::Query};
 use crate::{
-    delivery::{Trouble, troubles_of},
-    domain::{Account, Amount, DeliveryStatus, MerchantId, Role, Time, Zone},
+    alerts::{MAX_COUNT, Standing},
+    delivery::TroubleView,
+    domain::{Account, AlertKind, Amount, Condition, DeliveryStatus, MerchantId, ProfileName, Role, Time, Zone},
     store::{self, Db},
 };
 
 const DAYS: u16 = 30;
-/// Counting stops here, so the overview costs the same however much is stored.
-const MAX_COUNT: usize = 1000;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -53,7 +52,13 @@ pub(super) struct Overview {
     failed_deliveries: i64,
     pending_deliveries: i64,
     /// Endpoints whose webhooks are not arriving.
-    endpoint_troubles: Vec<Trouble>,
+    endpoint_troubles: Vec<TroubleView>,
+    /// All that is wrong now. Each raises an alert once it has lasted.
+    conditions: Vec<ConditionView>,
+    /// How many endpoints take alerts, and are neither paused nor failing.
+    alert_recipients: usize,
+    /// The settings name a mail server, so an endpoint can have the `email` profile.
+    can_mail: bool,
     /// When the balance was last compared with the books. Null before the first time.
     balance_compared_at: Option<Time>,
     /// The last try to read the balance failed, so there may be differences that nobody knows of.
@@ -68,6 +73,13 @@ pub(super) struct Overview {
     volume: Vec<DayVolume>,
     /// Its sum, for each asset that has any.
     volume_totals: Vec<Sum>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Condition)]
+struct ConditionView {
+    kind: AlertKind,
+    message: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -108,8 +120,9 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
     let rules = &app.bookkeeper.rules;
     let now = app.now();
     let merchant = db.merchant(&caller.merchant)?;
-    let checkpoint = db.checkpoint_of(&merchant.account)?;
-    let read_through = checkpoint.as_ref().and_then(|checkpoint| checkpoint.through_at);
+    let standing = Standing::of(db, &merchant, rules, app.readiness, now)?;
+    let checkpoint = standing.checkpoint.as_ref();
+    let read_through = checkpoint.and_then(|checkpoint| checkpoint.through_at);
 
     let volume_since = zone.start_of_day(now, DAYS - 1);
     let mut volume = Vec::new();
@@ -118,11 +131,14 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
         volume.push(DayVolume { day: row.day, asset, amount: row.amount, transfers: row.transfers });
     }
 
-    let discrepancies = db.discrepancies(&merchant.id)?;
+    let view = |Condition { kind, message, .. }| ConditionView { kind, message };
 
     Ok(Overview {
-        discrepancies: discrepancies.len().min(MAX_COUNT),
-        unexplained: sums(discrepancies.iter().map(|it| (rules.assets.label(&it.asset), it.amount))),
+        discrepancies: standing.discrepancies,
+        unexplained: sums(standing.unexplained.clone().into_iter()),
+        conditions: standing.conditions().into_iter().map(view).collect(),
+        alert_recipients: count_alert_recipients(app, db, &merchant.id, &standing)?,
+        can_mail: app.sender.can_mail(),
         balance_compared_at: db.balances(&merchant.account)?.iter().map(|balance| balance.at).max(),
         balance_unreadable: db.is_balance_unreadable(&merchant.account)?,
         volume_since,
@@ -135,17 +151,27 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
         read_only: merchant.from_settings,
         key_name: caller.actor.key_name,
         key_role: caller.role,
-        endpoint_troubles: troubles_of(db, &merchant.id, caller.role)?,
-        watcher_stopped: checkpoint.as_ref().and_then(|checkpoint| app.health.why_stopped(checkpoint)),
-        watcher_ready: checkpoint.is_some_and(|checkpoint| app.readiness.is_ready(&checkpoint, now)),
+        endpoint_troubles: standing.troubles.iter().map(|trouble| trouble.shown_to(caller.role)).collect(),
+        watcher_stopped: checkpoint.and_then(|checkpoint| app.health.why_stopped(checkpoint)),
+        watcher_ready: standing.is_watcher_ready,
         unmatched_transfers: db.count_unmatched(&merchant.id, MAX_COUNT)?,
-        disputes: db.count_disputes(&merchant.id, MAX_COUNT)?,
+        disputes: standing.disputes,
         bindings_in_review: db.count_reviews(&merchant.id, MAX_COUNT)?,
         pending_payouts: db.count_pending_payouts(&merchant.id, MAX_COUNT)?,
-        failed_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Failed, MAX_COUNT)?,
+        failed_deliveries: standing.failed_deliveries,
         pending_deliveries: db.count_deliveries(&merchant.id, DeliveryStatus::Pending, MAX_COUNT)?,
         volume,
         merchant_id: merchant.id,
         account: merchant.account,
     })
+}
+
+fn count_alert_recipients(app: &App, db: &mut Db, merchant: &MerchantId, standing: &Standing) -> store::Result<usize> {
+    let mut endpoints = db.endpoints(merchant)?;
+    endpoints.retain(|endpoint| {
+        let has_a_way = endpoint.profile != ProfileName::Email || app.sender.can_mail();
+        let is_in_trouble = standing.troubles.iter().any(|trouble| trouble.endpoint.id == endpoint.id);
+        endpoint.takes_alerts() && has_a_way && !is_in_trouble
+    });
+    Ok(endpoints.len())
 }

@@ -33,7 +33,7 @@ pub async fn create_payment(
     Creation(mut request, idempotency): Creation<IntentRequest>,
 ) -> Result<Created<Payment>> {
     request.webhook_url = app.vet(request.webhook_url).await?;
-    let quotes = app.quotes_for(&request).await;
+    let quotes = app.quotes_for(&caller.merchant, &request).await;
     let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let quotes = app.offered(quotes?, &request, &tx.merchant.account);
         let overrides = IntentOverrides { request_id: caller.request_id.clone(), quotes, ..IntentOverrides::default() };

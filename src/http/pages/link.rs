@@ -286,7 +286,7 @@ async fn start_payment(app: &Arc<App>, link: &Link, entries: Entries, client: Cl
     link.require_active(app.now())?;
     let request = link.terms.request(chosen);
     let crowd = app.limiter.count_post(&link.id, client)?;
-    let quotes = app.quotes_for(&request).await;
+    let quotes = app.quotes_for(&link.merchant, &request).await;
 
     let id = link.id.clone();
     let shared = app.clone();

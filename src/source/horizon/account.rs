@@ -1,14 +1,12 @@
 //! Reads Horizon's `/accounts/{id}`.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{parse, record};
 use crate::{
     domain::{Account, Amount, Asset},
-    source::{AccountState, Result, SourceError, Trustline, plausibility::contradiction, reserve},
+    source::{AccountState, Holdings, Result, SourceError, Trustline, plausibility::contradiction, reserve},
 };
 
 /// `1` in base64, as Horizon shows an account's data entries.
@@ -70,10 +68,10 @@ fn trustline(line: &Value) -> Option<Trustline> {
     })
 }
 
-/// A balance that cannot be read fails the whole reply: it must never pass for zero.
-pub(super) fn amounts(json: &str, id: &Account) -> Result<BTreeMap<Asset, Amount>> {
+/// Without their ledger. A balance that cannot be read fails the whole reply: it must never pass for zero.
+pub(super) fn holdings(json: &str, id: &Account) -> Result<Holdings> {
     let account = parse_account(json, id)?;
-    let mut amounts = BTreeMap::new();
+    let mut holdings = Holdings::default();
     for line in account["balances"].as_array().into_iter().flatten() {
         let text = |field: &str| line[field].as_str();
         if text("asset_type") == Some("liquidity_pool_shares") {
@@ -83,10 +81,11 @@ pub(super) fn amounts(json: &str, id: &Account) -> Result<BTreeMap<Asset, Amount
         let amount = text("balance").and_then(|balance| balance.parse().ok());
         let (asset, amount) =
             asset.zip(amount).ok_or_else(|| SourceError::unexpected("an account", "a balance cannot be read"))?;
-        amounts.insert(asset, amount);
+        holdings.amounts.insert(asset, amount);
+        holdings.trustlines.extend(trustline(line));
     }
-    if !amounts.contains_key(&Asset::Native) {
+    if !holdings.amounts.contains_key(&Asset::Native) {
         return Err(SourceError::unexpected("an account", "it has no lumens"));
     }
-    Ok(amounts)
+    Ok(holdings)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Horizon, PAGE_LIMIT, account, effects, parse, records_in};
 use crate::{
-    domain::{Account, AdjustmentKind, Amount, Asset, Changes, LedgerClose, Position, Time},
+    domain::{Account, AdjustmentKind, Amount, Changes, LedgerClose, Position, Time},
     source::{
         Activity, ChainSource, Details, FEW_TRADES, Fee, Holdings, Part, Result, SourceError, client::PATIENT,
         operation::tx_hash, plausibility::contradiction,
@@ -57,23 +57,24 @@ struct Group {
 
 impl Horizon {
     pub(super) async fn holdings_of(&self, account: &Account) -> Result<Holdings> {
-        if let (amounts, Some(ledger)) = self.amounts_of(account).await? {
-            return Ok(Holdings { ledger, amounts });
+        if let (holdings, Some(ledger)) = self.read_holdings(account).await? {
+            return Ok(Holdings { ledger, ..holdings });
         }
         // A proxy has dropped the header. The reply is still of one ledger if none closes meanwhile.
         let ledger = self.tip().await?.latest.ledger;
-        let (amounts, _) = self.amounts_of(account).await?;
+        let (holdings, _) = self.read_holdings(account).await?;
         if self.tip().await?.latest.ledger != ledger {
             return Err(SourceError::Failed("it does not say which ledger a balance is from".into()));
         }
-        Ok(Holdings { ledger, amounts })
+        Ok(Holdings { ledger, ..holdings })
     }
 
-    async fn amounts_of(&self, account: &Account) -> Result<(BTreeMap<Asset, Amount>, Option<u32>)> {
+    /// With the ledger that the reply names, if it names one.
+    async fn read_holdings(&self, account: &Account) -> Result<(Holdings, Option<u32>)> {
         let (reply, ledger) = self.client.fetch_state(self.url(&["accounts", account.as_str()])).await?;
         match reply {
-            Ok(json) => Ok((account::amounts(&json, account)?, ledger)),
-            Err(SourceError::NotFound) => Ok((BTreeMap::new(), ledger)),
+            Ok(json) => Ok((account::holdings(&json, account)?, ledger)),
+            Err(SourceError::NotFound) => Ok((Holdings::default(), ledger)),
             Err(error) => Err(error),
         }
     }

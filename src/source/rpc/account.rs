@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stellar_xdr::{
     AccountEntry, AccountEntryExt, AccountEntryExtensionV1Ext, AccountEntryExtensionV2Ext, Asset as XdrAsset,
     LedgerEntryData, LedgerKey, LedgerKeyAccount, LedgerKeyData, LedgerKeyTrustLine, Liabilities, String64,
-    ThresholdIndexes, TrustLineAsset, TrustLineEntryExt, TrustLineFlags,
+    ThresholdIndexes, TrustLineAsset, TrustLineEntry, TrustLineEntryExt, TrustLineFlags,
 };
 
 use super::{Rpc, xdr};
@@ -51,17 +51,7 @@ impl Rpc {
                 LedgerEntryData::Data(data) => state.requires_memo = data.data_value.as_slice() == b"1",
                 LedgerEntryData::Trustline(line) => {
                     let Some(&asset) = issued.get(&line.asset) else { continue };
-                    let offered = match line.ext {
-                        TrustLineEntryExt::V0 => Liabilities::default(),
-                        TrustLineEntryExt::V1(ext) => ext.liabilities,
-                    };
-                    let balance = Amount::from_stroops(line.balance);
-                    state.trustlines.push(Trustline {
-                        asset: asset.clone(),
-                        is_authorized: line.flags & TrustLineFlags::AuthorizedFlag as u32 != 0,
-                        room: Amount::from_stroops(line.limit) - balance - Amount::from_stroops(offered.buying),
-                        spendable: balance - Amount::from_stroops(offered.selling),
-                    });
+                    state.trustlines.push(trustline(asset, &line));
                 }
                 _ => {}
             }
@@ -87,18 +77,22 @@ impl Rpc {
 
         let Entries { found, ledger } = self.ledger_entries(&keys).await?;
         let ledger = ledger.ok_or_else(|| SourceError::unexpected("ledger entries", "it names no ledger"))?;
-        let mut held: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+        let mut held: HashMap<_, Holdings> = HashMap::new();
         for entry in found {
-            let (holder, asset, stroops) = match entry {
-                LedgerEntryData::Account(account) => (account.account_id, Asset::Native, account.balance),
-                LedgerEntryData::Trustline(line) if let Some(&asset) = issued.get(&line.asset) => {
-                    (line.account_id, asset.clone(), line.balance)
+            match entry {
+                LedgerEntryData::Account(account) => {
+                    let holdings = held.entry(account.account_id).or_default();
+                    holdings.amounts.insert(Asset::Native, Amount::from_stroops(account.balance));
                 }
-                _ => continue,
-            };
-            held.entry(holder).or_default().insert(asset, Amount::from_stroops(stroops));
+                LedgerEntryData::Trustline(line) if let Some(&asset) = issued.get(&line.asset) => {
+                    let holdings = held.entry(line.account_id.clone()).or_default();
+                    holdings.amounts.insert(asset.clone(), Amount::from_stroops(line.balance));
+                    holdings.trustlines.push(trustline(asset, &line));
+                }
+                _ => {}
+            }
         }
-        let of = |account| Holdings { ledger, amounts: held.remove(&xdr::account_id(account)).unwrap_or_default() };
+        let of = |account| Holdings { ledger, ..held.remove(&xdr::account_id(account)).unwrap_or_default() };
         Ok(accounts.iter().map(of).collect())
     }
 
@@ -109,6 +103,20 @@ impl Rpc {
         let decoded: Option<Vec<_>> = entries.map(|entry| xdr::decode(entry["xdr"].as_str()?)).collect();
         let found = decoded.ok_or_else(|| SourceError::unexpected("a ledger entry", "it cannot be decoded"))?;
         Ok(Entries { found, ledger: reply["latestLedger"].as_u64().and_then(|ledger| ledger.try_into().ok()) })
+    }
+}
+
+fn trustline(asset: &Asset, line: &TrustLineEntry) -> Trustline {
+    let offered = match &line.ext {
+        TrustLineEntryExt::V0 => Liabilities::default(),
+        TrustLineEntryExt::V1(ext) => ext.liabilities.clone(),
+    };
+    let balance = Amount::from_stroops(line.balance);
+    Trustline {
+        asset: asset.clone(),
+        is_authorized: line.flags & TrustLineFlags::AuthorizedFlag as u32 != 0,
+        room: Amount::from_stroops(line.limit) - balance - Amount::from_stroops(offered.buying),
+        spendable: balance - Amount::from_stroops(offered.selling),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::store::{
 };
 
 /// Parents before children. Leases belong to running processes, and stay behind.
-pub(super) const TABLES: [&str; 29] = [
+pub(super) const TABLES: [&str; 31] = [
     "meta",
     "merchants",
     "brands",
@@ -39,6 +39,8 @@ pub(super) const TABLES: [&str; 29] = [
     "envelopes",
     "bindings",
     "contract_events",
+    "missing_rates",
+    "alerts",
     "events",
     "deliveries",
     "idempotency",

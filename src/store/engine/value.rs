@@ -5,12 +5,12 @@ use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::domain::{
-    Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, Algorithm, Amount, Asset, Attempt,
-    BindingId, BindingStatus, Color, DeliveryId, DeliveryStatus, Destination, Direction, DiscrepancyId, DisputeId,
-    DoubtStatus, EndpointId, EventFilter, EventId, ExtraHeaders, Fault, Found, IntentId, KeyId, LinkId, LinkStatus,
-    LinkTerms, Logo, Memo, MerchantId, Method, PaymentOption, PayoutId, PayoutKind, PayoutStatus, Position, Price,
-    ProfileName, Reason, Reference, Role, Secret, State, Time, TransferId, TransferStatus, WatchScope, Word,
-    webhooks::summary::SummaryLine,
+    Account, Address, AddressId, AddressStatus, AdjustmentId, AdjustmentKind, AlertKind, AlertStatus, Algorithm,
+    Amount, Asset, Attempt, BindingId, BindingStatus, Color, Currency, DeliveryId, DeliveryStatus, Destination,
+    Direction, DiscrepancyId, DisputeId, DoubtStatus, EndpointId, EventFilter, EventId, ExtraHeaders, Fault, Found,
+    IntentId, KeyId, LinkId, LinkStatus, LinkTerms, Logo, Memo, MerchantId, Method, PaymentOption, PayoutId,
+    PayoutKind, PayoutStatus, Position, Price, ProfileName, Reason, Reference, Role, Secret, State, Time, TransferId,
+    TransferStatus, WatchScope, Word, webhooks::summary::SummaryLine,
 };
 use crate::store::Result;
 
@@ -161,6 +161,7 @@ wrapped!(
     Address,
     BindingId,
     Color,
+    Currency,
     DeliveryId,
     EndpointId,
     EventId,
@@ -175,6 +176,8 @@ named!(
     AdjustmentKind,
     AddressStatus,
     LinkStatus,
+    AlertKind,
+    AlertStatus,
     Algorithm,
     BindingStatus,
     DeliveryStatus,

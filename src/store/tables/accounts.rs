@@ -39,6 +39,18 @@ impl Db<'_> {
         self.execute("UPDATE accounts SET checkpoint = ?2 WHERE checkpoint = ?1", params![from, to])
     }
 
+    /// The assets that the account could not receive when it was last looked at, and why.
+    pub(crate) fn obstacles(&mut self, account: &Account) -> Result<Option<String>> {
+        self.scalar("SELECT obstacles FROM accounts WHERE id = ?1", params![account])
+    }
+
+    pub(crate) fn set_obstacles(&mut self, account: &Account, obstacles: Option<&str>) -> Result<()> {
+        if self.obstacles(account)?.as_deref() == obstacles {
+            return Ok(());
+        }
+        self.execute("UPDATE accounts SET obstacles = ?2 WHERE id = ?1", params![account, obstacles])
+    }
+
     /// A checkpoint's accounts that have an intent that can expire.
     pub(crate) fn accounts_with_deadline(&mut self, scope: &WatchScope) -> Result<Vec<Account>> {
         self.column(

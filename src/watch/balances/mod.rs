@@ -27,7 +27,7 @@ use crate::{
     books::{Bookkeeper, Reading},
     domain::{Account, Asset, Balance, Checkpoint, Discrepancy, LedgerClose, Stretch, WatchedAccount},
     lock,
-    source::{Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
+    source::{AccountState, Holdings, Provider, Providers, SourceError, plausibility::NEAR_LEDGERS},
     store::{self, Db},
 };
 
@@ -125,7 +125,7 @@ impl Comparer {
 
         let mut readings = Vec::new();
         for ((watched, holdings), again) in all.iter().zip(told).zip(told_again) {
-            if is_first(watched) && holdings != again {
+            if is_first(watched) && (holdings.ledger, &holdings.amounts) != (again.ledger, &again.amounts) {
                 continue;
             }
             // An older ledger is a server's that lags, and a much later one cannot have closed yet.
@@ -144,7 +144,16 @@ impl Comparer {
             amounts.insert(asset.clone(), holdings.amounts.get(asset).copied().unwrap_or_default());
         }
         let account_exists = !holdings.amounts.is_empty();
-        Reading { account: account.clone(), ledger: holdings.ledger, not_before: recent.at, amounts, account_exists }
+        let state = AccountState { exists: account_exists, trustlines: holdings.trustlines, ..AccountState::default() };
+        let obstacles = state.obstacles(&account.id, self.bookkeeper.rules.assets.all());
+        Reading {
+            account: account.clone(),
+            ledger: holdings.ledger,
+            not_before: recent.at,
+            amounts,
+            account_exists,
+            obstacles,
+        }
     }
 
     /// Compares the reading with the books, explains what it can, and stores the result.

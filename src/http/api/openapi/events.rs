@@ -41,6 +41,9 @@ fn family_of(event: EventType) -> Family {
         ContractUnreadable => {
             ("ContractUnreadable", "/ContractFields/oneOf/4", "A contract's event could not be decoded.")
         }
+        AlertRaised | AlertCleared => {
+            ("Alert", "/AlertFields", "Something has needed a person for a while, or is over.")
+        }
         Summary => ("Summary", "/SummaryFields", "A person had too many messages, so these events were summed up."),
         Ping => ("Ping", "/PingFields", "You have asked for a test of the endpoint."),
     };

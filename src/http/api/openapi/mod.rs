@@ -210,7 +210,7 @@ fn open_free_objects(value: &mut Value) {
 fn tag<'a>(segments: &[&'a str]) -> &'a str {
     match segments {
         ["v1", "customers", ..] => "bindings",
-        ["v1", "actions" | "search"] => "overview",
+        ["v1", "actions" | "alerts" | "search"] => "overview",
         ["v1", "disputes"] => "transfers",
         ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
