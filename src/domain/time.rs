@@ -51,6 +51,11 @@ impl Time {
         format!("{:.3}", self.timestamp())
     }
 
+    /// For people, like `2026-01-31 12:00:00 UTC`. A page's script then writes it in the reader's own zone.
+    pub fn readable(self) -> String {
+        self.timestamp().strftime("%F %T UTC").to_string()
+    }
+
     fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX)
     }

@@ -149,8 +149,9 @@ fn of_unmatched(transfer: &UnmatchedFields) -> Words {
 fn of_sent(transfer: &SentFields) -> Words {
     let SentFields { transfer_id, to, closed_at, .. } = transfer;
     let advice = format!(
-        "If nobody of yours sent it, the account's key is stolen: move what is left to a new account at once. \
-         It went to {to} at {closed_at}.{}",
+        "If nobody of yours sent it, someone else has the account's key: move what is left to a new account at once. \
+         It went to {to} at {}.{}",
+        closed_at.readable(),
         memo_sentence(transfer.memo.as_deref())
     );
     let amount = money(transfer.amount, &transfer.asset);
@@ -246,9 +247,13 @@ fn of_alert(kind: Option<EventType>, alert: &AlertFields) -> Words {
         }
     };
     if kind == Some(EventType::AlertCleared) {
-        return words(&alert.message, format!("This ends the alert about what began at {}.", alert.since), page);
+        return words(
+            &alert.message,
+            format!("This ends the alert about what began at {}.", alert.since.readable()),
+            page,
+        );
     }
-    words(&alert.message, format!("{advice} It began at {}.", alert.since), page)
+    words(&alert.message, format!("{advice} It began at {}.", alert.since.readable()), page)
 }
 
 fn of_summary(lines: &[SummaryLine]) -> Words {

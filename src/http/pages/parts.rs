@@ -133,9 +133,3 @@ pub(super) fn asked_asset<'a>(uri: &Uri, mut assets: impl Iterator<Item = &'a As
     let code = Form::in_query(uri).field("asset")?;
     assets.find(|asset| asset.code().eq_ignore_ascii_case(code.trim()))
 }
-
-/// Like `2026-01-31 12:00:00 UTC`. The page's script then writes it in the payer's own zone.
-pub(super) fn readable_time(time: &Time) -> String {
-    let whole_seconds = Time::from_secs(time.secs());
-    whole_seconds.to_string().replace('T', " ").replace('Z', " UTC")
-}
