@@ -12,14 +12,14 @@ use crate::{
         outbox::{self, Quotas},
         reshape::restore,
     },
-    domain::{DeliveryStatus, EndpointId, MerchantId, Refusal, Rules, Time, TxContext},
+    domain::{DeliveryStatus, EndpointId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::EventType},
     store::{self, Db, Line},
 };
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
 pub(crate) struct Replayed {
-    /// Pings, events that the endpoint does not take, those already on their way to it, and those that are summed
-    /// up for a person are left out.
+    /// Pings, summaries, events that the endpoint does not take or gets summed up, and those already on their way
+    /// to it are left out.
     queued: u64,
 }
 
@@ -64,7 +64,8 @@ impl Progress {
         self.after = events.last().map_or(self.last, |event| event.seq);
         events.retain(|event| event.seq <= self.last && event.created_at >= self.since);
         let mut quotas = Quotas::default();
-        for stored in events {
+        // The events that a summary stands for are replayed themselves.
+        for stored in events.into_iter().filter(|stored| stored.name != EventType::Summary.as_str()) {
             let seq = stored.seq;
             let Some(event) = restore(db, stored)? else { continue };
             let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
