@@ -57,7 +57,7 @@ export async function sandbox(t, ...args) {
     execFileSync(BINARY, ["sandbox", "--listen", new URL(url).host, ...words], { encoding: "utf8" });
   const send = (payment, amount, fields) =>
     api("../sandbox/transfers", { to: payment.destination_address, memo: payment.memo, amount, ...fields });
-  return { url, key, api, command, send, stop };
+  return { url, key, api, command, send, output, stop };
 }
 
 /** An endpoint that answers each request with the status that `statusFor` gives. Gives its URL. */

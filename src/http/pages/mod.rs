@@ -85,6 +85,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "console/payment.js",
     "console/payments.js",
     "console/periods.js",
+    "console/recipients.js",
     "console/refunds.js",
     "console/search.js",
     "console/secrets.js",

@@ -17,7 +17,7 @@ use super::{
     logo_path, page,
 };
 use crate::{
-    domain::{Account, Amount, Asset, Brand, MerchantId, Network, Time},
+    domain::{Account, Amount, Asset, Brand, MerchantId, Network},
     http::{ApiError, App},
     store::{self, Db},
 };

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { Refused, get, post } from "./api.js";
 import { action, ask, change, tell } from "./dialogs.js";
 import { pagedTable } from "./lists.js";
+import { isForPeople } from "./recipients.js";
 import { badge, buttonRow, counted, facts, heading, note, searchForm, tabs, timeline, when } from "./widgets.js";
 
 /** @import { Delivery, Endpoint } from "#api" */
@@ -56,12 +57,16 @@ export function explanationOf({ held_by, last_error, history, url }) {
 /** @param {Delivery} delivery */
 export function attemptEntries(delivery) {
   return delivery.history.map((attempt) => {
-    const answer = attempt.error ?? `HTTP ${attempt.status_code}`;
+    const answer = attempt.error ?? `${delivery.profile === "email" ? "SMTP" : "HTTP"} ${attempt.status_code}`;
     const place = placeOf(attempt.url ?? delivery.url);
     return {
       at: attempt.at,
       tone: attempt.error ? "bad" : "good",
-      title: ["Webhook ", h("code", {}, delivery.event), attempt.error ? " failed" : " delivered"],
+      title: [
+        isForPeople(delivery) ? "Message " : "Webhook ",
+        h("code", {}, delivery.event),
+        attempt.error ? " failed" : " delivered",
+      ],
       detail: h("span", { class: "stranger" }, `${answer} · ${attempt.duration_ms} ms · ${place}`),
     };
   });

@@ -5,10 +5,19 @@ import { get, post, request } from "./api.js";
 import { allEndpoints } from "./deliveries.js";
 import { ask, change } from "./dialogs.js";
 import { dayOf, midnightOf } from "./periods.js";
+import {
+  addRecipientButton,
+  askRecipient,
+  isForPeople,
+  nobodyNotice,
+  sendTestMessage,
+  topicsOf,
+  withoutMailto,
+} from "./recipients.js";
 import { askRotate, showSecret } from "./secrets.js";
 import { addressOf, badge, buttonRow, counted, facts, heading, note, when } from "./widgets.js";
 
-/** @import { Endpoint, EndpointTrouble } from "#api" */
+/** @import { Endpoint, EndpointTrouble, Overview } from "#api" */
 /** @import { Field, Place } from "./types.js" */
 
 /** The first is the API's default, and the one that the example receivers verify. */
@@ -22,15 +31,16 @@ const TROUBLES = {
 };
 
 /** @param {Endpoint} endpoint */
-const nameOf = (endpoint) => endpoint.url ?? "Payments' own URLs";
+const nameOf = (endpoint) => withoutMailto(endpoint.url ?? "Payments' own URLs");
 
 /** @param {EndpointTrouble} trouble */
 export function troubleNotice({ endpoint_id, kind, url, last_error, since }) {
   const answer = last_error && h("span", { class: "stranger" }, ` The last attempt gave: ${last_error}.`);
   const age = since && h("span", {}, " The oldest has waited since ", when(since), ".");
+  const what = url?.startsWith("mailto:") ? TROUBLES[kind].replace("webhook", "mail") : TROUBLES[kind];
   const status = kind === "failed" ? "failed" : "pending";
   const link = h("a", { href: addressOf("deliveries", { status, endpoint_id }) }, "See them");
-  return h("p", { class: "notice bad" }, h("strong", {}, url), ` ${TROUBLES[kind]}`, answer, age, " ", link);
+  return h("p", { class: "notice bad" }, h("strong", {}, withoutMailto(url ?? "")), ` ${what}`, answer, age, " ", link);
 }
 
 /**
@@ -58,7 +68,7 @@ function fieldsOf(endpoint) {
       name: "events",
       label: "Events",
       value: endpoint?.events?.join(", "),
-      hint: "Such as payment.*, payout.completed. Blank sends all.",
+      hint: "Such as payment.*, payout.completed. Blank sends all but alert.* and transfer.sent.",
     },
     {
       name: "headers",
@@ -183,32 +193,44 @@ async function togglePause({ id, paused }) {
 
 /**
  * @param {Endpoint} endpoint
+ * @param {Overview | null} overview
+ */
+function actionsOnRecipient(endpoint, overview) {
+  return [
+    change("Edit", () => askRecipient(overview, endpoint)),
+    change("Send a test", () => sendTestMessage(endpoint)),
+  ];
+}
+
+/**
+ * @param {Endpoint} endpoint
  * @param {boolean} isFixed
  */
-function actionsOn(endpoint, isFixed) {
-  return buttonRow(
+function actionsOnWebhook(endpoint, isFixed) {
+  return [
     !isFixed && change("Edit", () => askEdit(endpoint)),
     change("Show secret", () => showSecret(endpoint)),
     !isFixed && change("Rotate secret", () => askRotate(endpoint)),
     endpoint.url && change("Send ping", () => ping(endpoint)),
     endpoint.url && change("Replay", () => askReplay(endpoint)),
-    change(endpoint.paused ? "Resume" : "Pause", () => togglePause(endpoint)),
-    endpoint.id !== "default" && change("Delete", () => askDelete(endpoint)),
-  );
+  ];
 }
 
 /**
  * @param {Endpoint} endpoint
- * @param {EndpointTrouble | undefined} trouble
- * @param {boolean} isReadOnlyMerchant
+ * @param {Overview | null} overview
  */
-function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
-  const isFixed = isReadOnlyMerchant && endpoint.id === "default";
+function endpointCard(endpoint, overview) {
+  const trouble = overview?.endpoint_troubles.find(({ endpoint_id }) => endpoint_id === endpoint.id);
+  const isFixed = overview?.read_only === true && endpoint.id === "default";
   const title = h("h2", {}, h("code", {}, nameOf(endpoint)));
   const status = badge(trouble?.kind ?? (endpoint.paused ? "paused" : "active"));
   const details = facts([
     ["Profile", endpoint.profile],
-    ["Events", endpoint.events?.join(", ") ?? "All"],
+    [
+      "Events",
+      isForPeople(endpoint) ? topicsOf(endpoint) : (endpoint.events?.join(", ") ?? "All but alerts and transfer.sent"),
+    ],
     ["Headers", endpoint.header_names.join(", ")],
     ["Id", h("code", {}, endpoint.id)],
     ["Changed by", isFixed ? "The operator, in the settings file" : ""],
@@ -218,7 +240,11 @@ function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
     trouble && troubleNotice(trouble),
     !endpoint.url && note("A payment that brings a webhook URL of its own is signed with this secret and profile."),
     details,
-    actionsOn(endpoint, isFixed),
+    buttonRow(
+      ...(isForPeople(endpoint) ? actionsOnRecipient(endpoint, overview) : actionsOnWebhook(endpoint, isFixed)),
+      change(endpoint.paused ? "Resume" : "Pause", () => togglePause(endpoint)),
+      endpoint.id !== "default" && change("Delete", () => askDelete(endpoint)),
+    ),
   ];
   return h("section", { class: "card", "data-id": endpoint.id, tabindex: -1 }, content);
 }
@@ -226,17 +252,10 @@ function endpointCard(endpoint, trouble, isReadOnlyMerchant) {
 /** @param {Place} place */
 export async function endpointsPage({ overview }) {
   const endpoints = await allEndpoints();
-  const troubles = new Map(overview?.endpoint_troubles.map((trouble) => [trouble.endpoint_id, trouble]));
-
-  const cards = endpoints.map((endpoint) =>
-    endpointCard(endpoint, troubles.get(endpoint.id), overview?.read_only ?? false),
-  );
+  const buttons = [addRecipientButton(overview), change("Add endpoint", askNew, "primary")];
   return [
-    heading(
-      "Endpoints",
-      "Each gets its own copy of every event, signed with its own secret.",
-      change("Add endpoint", askNew, "primary"),
-    ),
-    cards,
+    heading("Endpoints", "A program gets signed webhooks, and a person gets mail or chat messages.", buttons),
+    nobodyNotice(overview),
+    endpoints.map((endpoint) => endpointCard(endpoint, overview)),
   ];
 }

@@ -18,6 +18,7 @@ const BY_CODE = {
   invalid_query: "That search or period cannot be used. Check the text, and that the first day is not after the last.",
   invalid_ttl: "That is too long. Where the rate comes from a market, a payment lasts a day at most.",
   invoice_short: "This would close its invoice, though a part of that has been refunded.",
+  no_mail_server: "lumenhook cannot send mail until the operator has named a mail server in the settings.",
   not_in_review: "Someone has already decided this review.",
   nothing_received: "Nothing is credited to the payment yet. Tick the money that it should get, if any is offered.",
   nothing_to_refund: "Nothing is left to refund.",

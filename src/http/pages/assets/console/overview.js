@@ -8,6 +8,7 @@ import { troubleNotice } from "./endpoints.js";
 import { newPaymentButton } from "./new-payment.js";
 import { PAYMENT_COLUMNS } from "./payment-columns.js";
 import { dayOf, download, midnightOf, shifted } from "./periods.js";
+import { addRecipientButton, nobodyNotice } from "./recipients.js";
 import { table } from "./lists.js";
 import { badge, card, heading, money, tabs } from "./widgets.js";
 
@@ -107,6 +108,18 @@ function webhooksTile({ failed_deliveries, endpoint_troubles }) {
   return attentionTile("Failed webhooks", failed_deliveries, "#/deliveries?status=failed");
 }
 
+/**
+ * For the conditions that have no notice or tile of their own.
+ * @param {Overview} overview
+ */
+function conditionNotices({ conditions, watcher_ready }) {
+  const kinds = ["rates_unavailable", "trustline_missing"];
+  // Then it is a contract's watcher that is behind.
+  if (watcher_ready) kinds.push("watcher_stalled");
+  const shown = conditions.filter(({ kind }) => kinds.includes(kind));
+  return shown.map(({ message }) => h("p", { class: "notice bad" }, message));
+}
+
 /** @param {Overview} overview */
 function tiles(overview) {
   const isBehind = isWatcherBehind(overview);
@@ -155,6 +168,8 @@ export async function overviewPage({ query, overview }) {
     heading("Overview", null, newPaymentButton(overview)),
     balanceNotice(overview),
     overview.endpoint_troubles.map(troubleNotice),
+    conditionNotices(overview),
+    nobodyNotice(overview, addRecipientButton(overview)),
     tiles(overview),
     volumeCard(overview, asset),
     await latestPaymentsCard(),
