@@ -15,8 +15,9 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("delivery", &["store"]),
     // Of a source, the books know only what it is asked for.
     ("books", &["store", "delivery::outbox", "source::Target"]),
-    ("merchants", &["store", "delivery::profile", "delivery::guard", "delivery::Guard"]),
+    ("merchants", &["store", "delivery::profile", "delivery::mail", "delivery::guard", "delivery::Guard"]),
     ("watch", &["store", "source", "books"]),
+    ("alerts", &["store", "rates", "delivery", "books", "watch::Readiness"]),
     ("wallets", &["source", "watch::choose"]),
     // A rescan and an audit choose, read and confirm as the watcher does.
     (
@@ -38,6 +39,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
         &[
             "delivery::profile",
             "delivery::Retries",
+            "delivery::Mailer",
+            "delivery::mail",
             "delivery::guard",
             "delivery::Guard",
             "merchants::MerchantSpec",
@@ -49,9 +52,39 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "store::PostgresUrl",
         ],
     ),
-    ("http", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "wallets", "upkeep", "settings"]),
+    (
+        "http",
+        &[
+            "store",
+            "source",
+            "rates",
+            "delivery",
+            "books",
+            "merchants",
+            "watch",
+            "alerts",
+            "wallets",
+            "upkeep",
+            "settings",
+        ],
+    ),
     ("sandbox", &["store", "source", "delivery", "books", "merchants", "watch", "wallets", "upkeep", "http"]),
-    ("service", &["store", "source", "rates", "delivery", "books", "merchants", "watch", "upkeep", "settings", "http"]),
+    (
+        "service",
+        &[
+            "store",
+            "source",
+            "rates",
+            "delivery",
+            "books",
+            "merchants",
+            "watch",
+            "alerts",
+            "upkeep",
+            "settings",
+            "http",
+        ],
+    ),
     (
         "cli",
         &[

@@ -2,6 +2,7 @@
 //! simulated network and a merchant's endpoint. With `LUMENHOOK_TEST_POSTGRES` set to a server's
 //! URL, each test makes its database there.
 
+mod alerts;
 mod api;
 mod balances;
 mod checkout;
@@ -24,6 +25,7 @@ mod key_holders;
 mod layout;
 mod links;
 mod manual;
+mod messages;
 mod operating;
 mod pages;
 mod payouts;

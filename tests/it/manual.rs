@@ -81,7 +81,7 @@ async fn the_signature_vectors_are_current() {
          [Webhooks](webhooks.md#profiles) says what each one signs.\n\n```\n{SECRET}\n```\n",
         signed_at.secs()
     );
-    for &profile in ProfileName::ALL {
+    for &profile in ProfileName::ALL.iter().filter(|profile| !profile.is_for_people()) {
         let endpoint =
             Endpoint::new(c.merchant.clone(), EndpointId::default_endpoint(), profile, Secret::new(SECRET), signed_at);
         page += &format!("\n## {profile}\n\n```\n");

@@ -6,12 +6,15 @@ use hmac::{Hmac, KeyInit, Mac};
 use lumenhook::{
     delivery::profile,
     domain::{
-        AddressRequest, Asset, Assets, BindingStatus, Claim, ContractEvent, ContractEventKind, Direction, EndpointId,
-        Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement, Network, Payer, Payout, PayoutInstruction,
-        Position, ProfileName, Reconciler, Rules, Time, Transfer, TxContext,
+        AddressRequest, Alert, AlertKind, AlertStatus, Asset, Assets, BindingStatus, Claim, Condition, ContractEvent,
+        ContractEventKind, Direction, EndpointId, Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement,
+        Network, Payer, Payout, PayoutInstruction, Position, ProfileName, Reconciler, Rules, Time, Transfer, TxContext,
         contracts::relay::{Contract, ContractKind},
         payouts::payout::Origin,
-        webhooks::event::EventType,
+        webhooks::{
+            event::EventType,
+            summary::{SummaryFields, SummaryLine},
+        },
     },
     sandbox::{Answer, Received, account, contract},
 };
@@ -248,6 +251,22 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     let mut claimed = Payout::refund_intent(&mut intents[0], "1".parse().unwrap(), to_claim, &mut context).unwrap();
     let claim = Claim { destination: crate::support::payer(), memo: None };
     reconciler.claim_payout(&mut claimed, claim, Some(&intents[0])).unwrap();
+
+    reconciler.events.push(Event::sent(&transfer("500", "shop"), &rules.assets, now));
+    let condition = Condition {
+        kind: AlertKind::EndpointFailing,
+        subject: "default".into(),
+        message: "Webhooks to https://shop.example are not arriving.".into(),
+        all_clear: "Webhooks to https://shop.example are no longer failing.".into(),
+    };
+    let alert = Alert::new(merchant.clone(), condition, now);
+    for status in [AlertStatus::Open, AlertStatus::Cleared] {
+        reconciler.events.push(Event::alert(&Alert { status, ..alert.clone() }, now));
+    }
+    let event = Some("deposit.received".into());
+    let lines = vec![SummaryLine { event, asset: Some("XLM".into()), count: 2, amount: "9".parse().unwrap() }];
+    let summary = SummaryFields { merchant_id: merchant.clone(), endpoint_id: EndpointId::unchecked("mail"), lines };
+    reconciler.events.push(Event::summary(summary, &mut context));
     reconciler.events
 }
 

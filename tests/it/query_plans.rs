@@ -78,6 +78,7 @@ async fn exercise(c: &mut Clockwork) {
     c.deliver("payment.underpaid").await;
     c.after(Duration::from_mins(1), &[(&intent, "6"), (&intent, "1")]).await;
     c.queue.retime().await.unwrap();
+    crate::alerts::comparison(c).run().await.unwrap();
     let doubted = c.intent(r#"{"amount": 10, "customer_id": "ada"}"#).await;
     let from_stranger = Op::Payment(Pay { from: account("stranger").address(), ..lumens("5") });
     c.chain().close(vec![Tx::new(from_stranger, Some(doubted.memo)); 2]);
@@ -233,12 +234,13 @@ const GROWING_TABLES: [&str; 13] = [
 ];
 
 /// Words of a statement, and the index that keeps it from reading all that strangers have sent.
-const OWN_INDEXES: [(&str, &str); 5] = [
+const OWN_INDEXES: [(&str, &str); 6] = [
     ("AND held = 1", "transfers_held"),
     ("AND held > 0", "intents_held"),
     ("COALESCE(sender, '') = ", "transfers_in_parts"),
     ("AND reason = ?6 AND (closed_at", "transfers_uncredited"),
     ("AND due_at IS NULL ORDER BY retry_at", "deliveries_following"),
+    ("AND attempts > 0)) AND merchant > ", "deliveries_in_trouble"),
 ];
 
 #[tokio::test]

@@ -45,8 +45,9 @@ async fn trouble(w: &World, kind: &str) -> Value {
 #[tokio::test]
 async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
     let w = world(&[100; 50]).await;
-    for profile in ProfileName::ALL {
-        add_endpoint(&w, &format!("{profile}-first"), json!({ "profile": profile })).await;
+    let over_http = || ProfileName::ALL.iter().filter(|profile| **profile != ProfileName::Email);
+    for profile in over_http() {
+        add_endpoint(&w, &format!("{profile}-first"), json!({ "profile": profile, "events": ["*"] })).await;
     }
     let priced = w.intent(json!({ "asset": "USDC" })).await;
     let address = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
@@ -54,15 +55,16 @@ async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
     w.chain.close(vec![payment(&priced, "4"), payment(&priced, "6"), deposit, Tx::new(Op::Payment(lumens("1")), None)]);
     w.post("/v1/events", json!({ "type": "deposit.noted", "data": { "mine": true } })).await.ok();
 
-    for profile in ProfileName::ALL {
+    for profile in over_http() {
         let mut first = bodies_at(&w, &format!("{profile}-first"), 5).await;
-        let late = add_endpoint(&w, &format!("{profile}-late"), json!({ "profile": profile })).await;
+        let late = add_endpoint(&w, &format!("{profile}-late"), json!({ "profile": profile, "events": ["*"] })).await;
         assert_eq!(w.post(&format!("{late}/replay"), json!({ "since": "2999-01-01" })).await.ok()["queued"], 0);
         assert_eq!(w.post(&format!("{late}/replay"), json!({ "since": "2020-01-01" })).await.ok()["queued"], 5);
 
         let mut again = bodies_at(&w, &format!("{profile}-late"), 5).await;
         let place = |word: &str| again.iter().position(|body| body.contains(word));
-        assert!(place("underpaid") < place("payment.completed").or(place("invoice_paid")), "{again:?}");
+        let completion = place("payment.completed").or(place("invoice_paid")).or(place("is complete"));
+        assert!(place("underpaid").or(place("still lacks")) < completion, "{again:?}");
         first.sort();
         again.sort();
         assert_eq!(again, first);

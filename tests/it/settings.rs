@@ -42,12 +42,12 @@ fn a_mistake_is_named_and_no_secret_is_repeated() {
     let mistyped = format!("{}A", &shop().as_str()[..55]);
     for (right, wrong, words) in [
         (shop().as_str(), seed.as_str(), ["account", "secret key"]),
-        (shop().as_str(), &mistyped, ["line 39", "checksum"]),
+        (shop().as_str(), &mistyped, ["line 47", "checksum"]),
         ("timeout_secs", "timeout_sec", ["timeout_sec", "unknown setting"]),
         ("[\"XLM\", \"USDC\"]", "[\"XLM\", \"native\"]", ["stellar.assets", "twice"]),
         ("[\"XLM\", \"USDC\"]", "[\"DOGE\"]", ["DOGE", "issuer"]),
         (KEY, "change-me", ["api_key", "placeholder"]),
-        (&format!("{KEY}\""), KEY, ["line 40", "string"]),
+        (&format!("{KEY}\""), KEY, ["line 48", "string"]),
         (
             "[\"https://horizon-testnet.stellar.org\"]",
             &format!("\"https://a.example/{KEY}\""),

@@ -159,6 +159,19 @@ async function manageAnEndpoint(tourist, url) {
   await tourist.call("create_event", { body: { type: "order.shipped", data: { order: "order-1" } } });
 }
 
+/** A shop's server is down, and money leaves with no payout. */
+async function haveTrouble(t, tourist, account) {
+  const { shop } = tourist;
+  await shop.api("../sandbox/transfers", { from: account, to: OTHER_ACCOUNT, amount: "1" });
+  const url = await receiver(t, () => 500);
+  const { id } = await shop.api("endpoints", { url, profile: "envelope", events: ["order.packed"] });
+  await shop.api("events", { type: "order.packed", data: {} });
+  await until("an alert", async () => (await shop.api("alerts")).alerts.length > 0);
+  const alerts = await tourist.call("list_alerts");
+  tourist.examples.list_alerts.response = JSON.parse(JSON.stringify(alerts).replace(url, "https://shop.example.com"));
+  await tourist.call("delete_endpoint", { ids: [id] });
+}
+
 async function manageAMerchant(tourist) {
   const ids = ["seller-1"];
   await tourist.call("create_merchant", { body: { id: "seller-1", account: SELLER_ACCOUNT } });
@@ -233,7 +246,7 @@ test("every route and webhook does what its description says, and has an example
   });
   const shop = await sandbox(t);
   for (const profile of PROFILES) {
-    await shop.api("endpoints", { url: `${url}/${profile}`, profile });
+    await shop.api("endpoints", { url: `${url}/${profile}`, profile, events: ["*", "alert.*", "transfer.sent"] });
   }
 
   const tourist = await Tourist.of(shop);
@@ -250,6 +263,7 @@ test("every route and webhook does what its description says, and has an example
   await lookAtTheBooks(tourist);
   await addWrittenExamples(tourist, payment);
   await askForWhatIsNotThere(tourist);
+  await haveTrouble(t, tourist, payment.destination_address);
   await checkEveryEvent(tourist, webhooks);
   assert.deepEqual(Object.keys(tourist.examples).sort(), [...tourist.operations.keys()].sort());
 

@@ -348,7 +348,9 @@ impl Stored {
             .iter()
             .map(|delivery| ((delivery.endpoint.as_str(), delivery.event_id.as_str()), delivery))
             .collect();
-        for event in &self.events {
+        // The endpoints here take all events, which leaves out those that must be named.
+        let must_be_named = |name: &str| name == "transfer.sent" || name.starts_with("alert.");
+        for event in self.events.iter().filter(|event| !must_be_named(&event.name)) {
             for (_, endpoint) in self.endpoints.iter().filter(|(merchant, _)| merchant == event.merchant.as_str()) {
                 let key = (endpoint.as_str(), event.id.as_str());
                 let is_accounted_for = deliveries.get(&key).is_some_and(|delivery| match delivery.status.as_str() {

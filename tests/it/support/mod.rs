@@ -4,6 +4,7 @@ pub mod auditor;
 pub mod clockwork;
 pub mod lineup;
 pub mod lying;
+pub mod mailbox;
 pub mod postgres;
 mod process;
 pub mod proxy;

@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value;
 
 /// Long enough that only a hang reaches it, however busy the machine.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Polls until `probe` gives something.
 pub async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
