@@ -2,13 +2,14 @@
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
 //! `cargo bench -- payments 10000`, `postgres 10000`, `two-horizons 10000`, `horizon-and-rpc 10000`, `crowded`,
-//! `addresses`, `migration`, `statement`, `accounts`, `takeover`, `floods` or `neighbours`, which may be followed by
-//! the name of one case.
+//! `addresses`, `migration`, `statement`, `accounts`, `takeover`, `alerts`, `floods` or `neighbours`, which may be
+//! followed by the name of one case.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 
+mod alerts;
 mod floods;
 mod neighbours;
 mod payments;
@@ -109,6 +110,7 @@ async fn main() {
         "postgres" => replicas::payments(count()).await,
         "takeover" => replicas::takeover().await,
         "neighbours" => neighbours::measure(detail).await,
+        "alerts" => alerts::measure().await,
         "floods" => floods::measure().await,
         "crowded" => scale::crowded().await,
         "addresses" => selling::addresses().await,

@@ -91,21 +91,26 @@ pub async fn crowded() {
     responsiveness(&w, "crowded").await;
 }
 
+/// Their ids are `m0`, `m1` and so on.
+pub fn add_merchants(w: &mut World, count: usize) {
+    let crowd = (0..count).map(|n| {
+        json!({
+            "id": format!("m{n}"),
+            "account": account(&format!("m{n}")),
+            "api_key": format!("{n:040}"),
+            "webhook_secret": SECRET,
+        })
+    });
+    w.config["merchants"].as_array_mut().unwrap().extend(crowd);
+}
+
 /// 10,000 accounts, against ledgers of 1,000 payments and 2,000 contract calls of 16 KB each.
 pub async fn accounts() {
     const LEDGERS: usize = 20;
     const OURS_PER_LEDGER: usize = 50;
     for source in ["horizon", "rpc"] {
         let mut w = World::on_sqlite().await;
-        let crowd = (0..9998).map(|n| {
-            json!({
-                "id": format!("m{n}"),
-                "account": account(&format!("m{n}")),
-                "api_key": format!("{n:040}"),
-                "webhook_secret": SECRET,
-            })
-        });
-        w.config["merchants"].as_array_mut().unwrap().extend(crowd);
+        add_merchants(&mut w, 9998);
         w.config["stellar"]["source"] = source.into();
         w.start().await;
         let last = intents(&w, 1).await.remove(0);

@@ -46,13 +46,18 @@ impl Comparison {
         (self.after / 10).clamp(SHORTEST_PERIOD, LONGEST_PERIOD)
     }
 
+    /// The time until the next comparison, after one whose reading took `work`.
+    pub fn rest_after(&self, work: Duration) -> Duration {
+        (work * REST_PER_WORK).clamp(self.period(), LONGEST_REST)
+    }
+
     /// Never returns.
     pub(crate) async fn run_forever(&self) {
         let mut rest = self.period();
         loop {
             sleep(rest).await;
             match self.run().await {
-                Ok(work) => rest = (work * REST_PER_WORK).clamp(self.period(), LONGEST_REST),
+                Ok(work) => rest = self.rest_after(work),
                 Err(error) => {
                     tracing::warn!(%error, "cannot raise or clear alerts");
                     rest = LONGEST_PERIOD;
