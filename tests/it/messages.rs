@@ -199,6 +199,8 @@ async fn a_flood_is_summed_up_across_a_restart_and_alerts_still_go() {
     w.chain.close(vec![stray("3", "none")]);
     mailbox.mail("are not arriving").await;
     assert_eq!(mailbox.mails().iter().filter(|mail| mail.text.contains("XLM")).count(), 31);
+    w.chain.close(vec![withdrawal("200", None)]);
+    mailbox.mail("200.00 XLM left your account").await;
 }
 
 const CERTIFICATES: &str = "

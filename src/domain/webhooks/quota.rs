@@ -23,6 +23,8 @@ pub(crate) struct Quota {
     pub began_at: Time,
     pub used: u32,
     pub has_had_summary: bool,
+    /// The person has been told in this hour that money has left.
+    pub has_had_warning: bool,
     /// What the next summary will say.
     pub lines: Vec<SummaryLine>,
     pub summary_due: Option<Time>,
@@ -36,6 +38,7 @@ impl Quota {
             began_at: Time::EPOCH,
             used: 0,
             has_had_summary: false,
+            has_had_warning: false,
             lines: Vec::new(),
             summary_due: None,
         }
@@ -51,6 +54,7 @@ impl Quota {
         self.began_at = now;
         self.used = waiting;
         self.has_had_summary = waiting >= MESSAGES_PER_HOUR;
+        self.has_had_warning = false;
     }
 
     /// Whether the event gets a message of its own. If not, it is added to the next summary.
@@ -58,7 +62,10 @@ impl Quota {
         if matches!(event.fields, Fields::Alert(_) | Fields::Ping(_) | Fields::Summary(_)) {
             return true;
         }
-        if self.used < MESSAGES_PER_HOUR {
+        // A thief could use the hour up first, with small payments.
+        let is_first_warning = matches!(event.fields, Fields::Sent(_)) && !self.has_had_warning;
+        if self.used < MESSAGES_PER_HOUR || is_first_warning {
+            self.has_had_warning |= is_first_warning;
             self.used += 1;
             return true;
         }
@@ -175,7 +182,7 @@ mod tests {
                 vec![send(31), Send(2, counterfeit_usdc()), Wait(5)],
                 &["30", "0", "1 for 2.00 and 2 for 0.00"],
             ),
-            ("an outage", vec![send(30), Waiting(30), Wait(3600), send(9), Wait(3599)], &["30", "0"]),
+            ("an outage", vec![send(30), Waiting(30), Wait(3600), send(9), Wait(3599)], &["30", "1"]),
             ("a clock that is set back", vec![send(31), SetClockBack(86_400), send(1)], &["30", "1 for 2.00", "1"]),
         ];
         for (name, steps, expected) in cases {

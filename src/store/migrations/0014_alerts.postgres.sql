@@ -6,6 +6,7 @@ CREATE TABLE quotas (
     began_at BIGINT NOT NULL,
     used BIGINT NOT NULL,
     has_had_summary BIGINT NOT NULL,
+    has_had_warning BIGINT NOT NULL,
     lines TEXT COLLATE "C" NOT NULL,
     summary_due BIGINT,
     PRIMARY KEY (merchant, endpoint)

@@ -5,7 +5,7 @@ use crate::store::{Db, Result};
 
 record! {
     Quota in "quotas" by "merchant, endpoint" {
-        merchant, endpoint, began_at, used, has_had_summary, lines, summary_due,
+        merchant, endpoint, began_at, used, has_had_summary, has_had_warning, lines, summary_due,
     }
 }
 
