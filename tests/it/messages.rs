@@ -262,3 +262,12 @@ async fn mail_goes_through_a_real_server_with_tls_and_a_password() {
         assert!(text(&mail["text"]).contains("/console#/payments/") && !w.log().contains(PASSWORD));
     }
 }
+
+#[tokio::test]
+async fn a_summary_adds_up_no_money_twice() {
+    let (w, mailbox, _) = mailing(json!(["*"])).await;
+    let intent = w.intent(json!({ "amount": "30" })).await;
+    w.chain.close([vec![stray("1", "none"); 30], vec![payment(&intent, "10"); 3]].concat());
+    let summary = mailbox.mail("3 more events").await.text;
+    assert!(summary.contains("- Payments underpaid: 2\n- Payments completed: 1, for 30.00 XLM in all\n"), "{summary}");
+}

@@ -5,10 +5,10 @@
 use std::{mem, time::Duration};
 
 use super::{
-    event::{Event, Fields},
+    event::{Event, EventType, Fields},
     summary::SummaryLine,
 };
-use crate::domain::{Amount, Assets, CLOCK_SKEW, EndpointId, MerchantId, Time};
+use crate::domain::{Amount, Assets, CLOCK_SKEW, EndpointId, MerchantId, Status, Time};
 
 pub(crate) const MESSAGES_PER_HOUR: u32 = 30;
 const HOUR: Duration = Duration::from_hours(1);
@@ -102,11 +102,17 @@ impl Quota {
 /// Only lumenhook's own names and the listed assets get lines, so nobody can make a summary grow.
 fn line_of(event: &Event, assets: &Assets) -> SummaryLine {
     let money = match &event.fields {
-        Fields::Payment(payment) => payment.paid_amount.zip(Some(payment.asset.clone())),
+        // The events of a short payment or a mismatched payout carry running totals, which must not be added up.
+        Fields::Payment(payment) if payment.status == Status::Completed => {
+            payment.paid_amount.zip(Some(payment.asset.clone()))
+        }
         Fields::Unmatched(transfer) => transfer.amount.zip(transfer.asset.clone()),
         Fields::Sent(transfer) => Some((transfer.amount, transfer.asset.clone())),
         Fields::Deposit(deposit) => Some((deposit.amount, deposit.asset.clone())),
-        Fields::Payout(payout) => payout.asset.as_ref().map(|asset| (payout.amount, assets.label(asset))),
+        Fields::Payout(payout) if event.kind() != Some(EventType::PayoutMismatched) => {
+            let amount = payout.sent_amount.nonzero().unwrap_or(payout.amount);
+            payout.asset.as_ref().map(|asset| (amount, assets.label(asset)))
+        }
         _ => None,
     };
     let (amount, asset) = money.filter(|(_, label)| assets.all().iter().any(|asset| asset.code() == label)).unzip();

@@ -18,7 +18,7 @@ pub struct SummaryFields {
 pub struct SummaryLine {
     /// Null for your own events.
     pub event: Option<String>,
-    /// Null for events about no money, or about an asset that is not listed.
+    /// Null where nothing is added up: for short payments, mismatched payouts, and assets that are not listed.
     pub asset: Option<String>,
     pub count: u64,
     /// Zero if `asset` is null.
