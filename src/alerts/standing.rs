@@ -140,8 +140,10 @@ impl Standing {
         }
         let named: Vec<_> = self.missing_pairs.iter().take(MOST_PAIRS_NAMED).cloned().collect();
         let others = if named.len() < self.missing_pairs.len() { " and others" } else { "" };
-        let message =
-            format!("There is no exchange rate for {}{others}, so such a price cannot be paid.", named.join(", "));
+        let message = format!(
+            "There is no exchange rate for {}{others}, so prices in that currency cannot be paid in that asset.",
+            named.join(", ")
+        );
         Some(condition(AlertKind::RatesUnavailable, message, "No sale lacks an exchange rate any more."))
     }
 

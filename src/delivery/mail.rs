@@ -182,8 +182,7 @@ fn without_scheme(text: &str) -> Option<&str> {
 
 fn recipient(text: &str) -> Result<Address, Refusal> {
     let refusal = || {
-        let why = "the URL must be one mail address and nothing else, as in mailto:owner@example.com; \
-                   add an endpoint for each address";
+        let why = "give one mail address and nothing else, such as owner@example.com; add an endpoint for each address";
         Refusal::invalid("invalid_webhook_url", why)
     };
     let address = percent_decode_str(without_scheme(text).unwrap_or(text)).decode_utf8_lossy();

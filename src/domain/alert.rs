@@ -27,6 +27,23 @@ named_enum! {
     }
 }
 
+impl AlertKind {
+    /// What the merchant is to do.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::EndpointFailing => "See that the receiver is up, or correct its URL.",
+            Self::DeliveriesFailed => "Once their endpoint works, redeliver them. Dismiss those that you do not need.",
+            Self::WatcherStalled => "Nothing is lost or expires meanwhile. Tell the operator.",
+            Self::Dispute => "Do not deliver or refund for it yet. Ask the operator to decide it.",
+            Self::Unexplained => "Compare the statement with your wallet, and ask the operator to run an audit.",
+            Self::RatesUnavailable => "If this lasts, ask the operator to add a source of rates, or a fixed rate.",
+            Self::TrustlineMissing => {
+                "Nobody can pay in it meanwhile. Add the asset to the account in your wallet, or raise its limit."
+            }
+        }
+    }
+}
+
 named_enum! {
     AlertStatus, "status" {
         /// Its condition has yet to last long enough.

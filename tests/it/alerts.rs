@@ -47,7 +47,7 @@ impl Pager {
         let open = list(&alerts["alerts"]).iter().find(|alert| alert["kind"] == kind).unwrap();
         assert_has(open, json!({ "id": raised["alert_id"], "message": raised["message"] }));
         let overview = w.get("/v1/overview").await;
-        assert!(list(&overview["conditions"]).contains(&json!({ "kind": kind, "message": raised["message"] })));
+        assert!(list(&overview["conditions"]).iter().any(|condition| condition["message"] == raised["message"]));
         let metrics = w.anonymous(Method::GET, "/metrics").reply().await.text;
         assert!(metrics.contains(&format!("lumenhook_alerts{{kind=\"{kind}\"}}")));
         assert!(!metrics.contains(&format!("lumenhook_alerts{{kind=\"{kind}\"}} 0")), "{metrics}");

@@ -3,7 +3,7 @@
 //! A notice names no customer, since what has been mailed cannot be erased.
 
 use crate::domain::{
-    AlertFields, AlertKind, Amount, Event, Price, Reason, Rules,
+    AlertFields, AlertKind, Amount, Event, PayoutStatus, Price, Reason, Rules,
     contracts::relay::ContractFields,
     inert,
     webhooks::{
@@ -107,25 +107,29 @@ fn of_payment(kind: Option<EventType>, payment: &PaymentFields) -> Words {
         ),
         Some(EventType::PaymentUnderpaid) => (
             format!("A payment{order} has {paid}, and still lacks {delta}."),
-            "Do not deliver yet. Wait for the rest, or accept it as it is.",
+            "This alone does not pay for the order. Wait for the rest, or accept it as it is.",
         ),
         _ if payment.paid_amount.is_some() => (
             format!("A payment of {asked}{order} {ending}, with {paid} paid."),
-            "Do not deliver yet. Decide whether to keep that money or to refund it.",
+            "This alone does not pay for the order. Decide whether to keep that money or to refund it.",
         ),
-        _ => (format!("A payment of {asked}{order} {ending}, with nothing paid."), "Do not deliver."),
+        _ => (
+            format!("A payment of {asked}{order} {ending}, with nothing paid."),
+            "There is nothing to do. If the customer has tried again, that is another payment.",
+        ),
     };
     words(happened, format!("{advice}{}", priced(payment.price.as_ref())), format!("payments/{}", payment.payment_id))
 }
 
 fn of_unmatched(transfer: &UnmatchedFields) -> Words {
     const RESOLVE: &str = "Assign it to a payment, refund it or dismiss it.";
+    const ACCEPT: &str = "Accept the payment, unless another has paid the order. Otherwise refund the money.";
     let (why, advice) = match transfer.reason {
         Reason::NoReference => ("it has no memo", RESOLVE),
         Reason::UnknownReference => ("no payment has its memo", RESOLVE),
         Reason::WrongAsset => ("it is not in the asset that was asked for", "Refund it or dismiss it."),
-        Reason::AfterExpiry => ("it came after the deadline", "Accept the payment, or refund the money."),
-        Reason::FoundLate => ("it was found after its payment had expired", "It came in time, so accept the payment."),
+        Reason::AfterExpiry => ("it came after the deadline", ACCEPT),
+        Reason::FoundLate => ("it came in time but was found too late", ACCEPT),
         Reason::AlreadySettled => ("its payment was already paid", "Refund it, or assign it to another payment."),
         Reason::Cancelled => ("its payment was cancelled", "Refund it, or assign it to another payment."),
         Reason::PayerInReview => ("it is not from the customer's usual account", "Decide on the customer's review."),
@@ -176,6 +180,9 @@ fn of_payout(kind: Option<EventType>, payout: &PayoutFields, rules: &Rules) -> W
             format!("{sent} has left for the cancelled {what}."),
             "That money had been used otherwise, so ask the recipient to return it.",
         ),
+        _ if payout.status == PayoutStatus::Cancelled => {
+            (format!("{sent} has left for the cancelled {what}."), "Find out who sent it, and send no more.")
+        }
         _ if payout.sent_amount < payout.amount => {
             (format!("Only {sent} has left for the {what}."), "Send the rest, unless you meant to send less.")
         }
@@ -224,36 +231,24 @@ fn of_contract(fields: &ContractFields) -> Words {
 }
 
 fn of_alert(kind: Option<EventType>, alert: &AlertFields) -> Words {
-    let (advice, page) = match alert.kind {
-        AlertKind::EndpointFailing => {
-            ("Until it is mended, it learns of nothing. See that it is up, or correct its URL.", "endpoints")
-        }
-        AlertKind::DeliveriesFailed => (
-            "Once their endpoint works, redeliver them. Dismiss those that you do not need.",
-            "deliveries?status=failed",
-        ),
-        AlertKind::WatcherStalled => {
-            ("Nothing is lost or expires meanwhile. Tell the operator, who finds the cause at /ready.", "")
-        }
-        AlertKind::Dispute => ("Do not deliver or refund for it yet. Ask the operator to decide it.", "disputes"),
-        AlertKind::Unexplained => {
-            ("Compare the statement with your wallet, and ask the operator to run an audit.", "statement")
-        }
-        AlertKind::RatesUnavailable => {
-            ("If this lasts, ask the operator to add a source or a fixed rate under [rates] in the settings.", "")
-        }
-        AlertKind::TrustlineMissing => {
-            ("Nobody can pay in it meanwhile. Add the asset to the account in your wallet, or raise its limit.", "")
-        }
+    let page = match alert.kind {
+        AlertKind::EndpointFailing => "endpoints",
+        AlertKind::DeliveriesFailed => "deliveries?status=failed",
+        AlertKind::Dispute => "disputes",
+        AlertKind::Unexplained => "statement",
+        AlertKind::WatcherStalled | AlertKind::RatesUnavailable | AlertKind::TrustlineMissing => "",
     };
-    if kind == Some(EventType::AlertCleared) {
-        return words(
-            &alert.message,
-            format!("This ends the alert about what began at {}.", alert.since.readable()),
-            page,
-        );
-    }
-    words(&alert.message, format!("{advice} It began at {}.", alert.since.readable()), page)
+    let since = alert.since.readable();
+    let advice = match (kind, alert.kind) {
+        (Some(EventType::AlertRaised), _) => format!("{} It began at {since}.", alert.kind.advice()),
+        (_, AlertKind::EndpointFailing) => {
+            format!(
+                "The endpoint works again, or its failures were dismissed, or it was deleted. They began at {since}."
+            )
+        }
+        _ => format!("This ends the alert about what began at {since}."),
+    };
+    words(&alert.message, advice, page)
 }
 
 fn of_summary(lines: &[SummaryLine]) -> Words {

@@ -13,12 +13,14 @@ pub(crate) fn inert(text: &str) -> String {
         let next = letters.peek().copied().unwrap_or(' ');
         match letter {
             '.' | ':' if next != ' ' => result.extend(['(', letter, ')']),
+            // It is quoted, and must not seem to end early.
+            '"' => result.push('\''),
             '@' => result.push_str("(at)"),
             '#' if next.is_ascii_digit() => result.push(letter),
             '<' | '[' | '{' => result.push('('),
             '>' | ']' | '}' => result.push(')'),
             _ if letter.is_whitespace() => result.push(' '),
-            _ if letter.is_alphanumeric() || ".:,;!?'\"()-_+=/%$".contains(letter) => result.push(letter),
+            _ if letter.is_alphanumeric() || ".:,;!?'()-_+=/%$".contains(letter) => result.push(letter),
             _ => result.push('·'),
         }
     }
@@ -39,6 +41,7 @@ mod tests {
             ("@everyone ~town #general", "(at)everyone ·town ·general"),
             ("https://pay.example/x", "https(:)//pay(.)example/x"),
             ("www.example。com", "www(.)example·com"),
+            ("x\". Call us. \"", "x'. Call us. '"),
             ("[refund](x)", "(refund)(x)"),
             ("&lt;*a*`b`|", "·lt;·a··b··"),
             ("a\r\nBcc: b\u{2028}c", "a  Bcc: b c"),

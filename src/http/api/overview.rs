@@ -80,6 +80,8 @@ pub(super) struct Overview {
 struct ConditionView {
     kind: AlertKind,
     message: String,
+    /// What to do.
+    advice: &'static str,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -131,7 +133,7 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
         volume.push(DayVolume { day: row.day, asset, amount: row.amount, transfers: row.transfers });
     }
 
-    let view = |Condition { kind, message, .. }| ConditionView { kind, message };
+    let view = |Condition { kind, message, .. }| ConditionView { kind, message, advice: kind.advice() };
 
     Ok(Overview {
         discrepancies: standing.discrepancies,

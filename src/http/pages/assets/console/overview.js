@@ -117,7 +117,7 @@ function conditionNotices({ conditions, watcher_ready }) {
   // Then it is a contract's watcher that is behind.
   if (watcher_ready) kinds.push("watcher_stalled");
   const shown = conditions.filter(({ kind }) => kinds.includes(kind));
-  return shown.map(({ message }) => h("p", { class: "notice bad" }, message));
+  return shown.map(({ message, advice }) => h("p", { class: "notice bad" }, h("strong", {}, message), ` ${advice}`));
 }
 
 /** @param {Overview} overview */
