@@ -212,7 +212,6 @@ function actionsOnWebhook(endpoint, isFixed) {
     change("Show secret", () => showSecret(endpoint)),
     !isFixed && change("Rotate secret", () => askRotate(endpoint)),
     endpoint.url && change("Send ping", () => ping(endpoint)),
-    endpoint.url && change("Replay", () => askReplay(endpoint)),
   ];
 }
 
@@ -242,6 +241,7 @@ function endpointCard(endpoint, overview) {
     details,
     buttonRow(
       ...(isForPeople(endpoint) ? actionsOnRecipient(endpoint, overview) : actionsOnWebhook(endpoint, isFixed)),
+      endpoint.url && change("Replay", () => askReplay(endpoint)),
       change(endpoint.paused ? "Resume" : "Pause", () => togglePause(endpoint)),
       endpoint.id !== "default" && change("Delete", () => askDelete(endpoint)),
     ),
