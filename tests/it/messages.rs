@@ -271,3 +271,18 @@ async fn a_summary_adds_up_no_money_twice() {
     let summary = mailbox.mail("3 more events").await.text;
     assert!(summary.contains("- Payments underpaid: 2\n- Payments completed: 1, for 30.00 XLM in all\n"), "{summary}");
 }
+
+#[tokio::test]
+async fn an_alert_that_is_over_is_not_redelivered_after_its_end() {
+    let (mut w, mailbox, _) = mailing(Value::Null).await;
+    w.config["alerts"] = json!({ "after_secs": 1 });
+    w.start().await;
+    mailbox.refuse(Some("550 full"));
+    w.receiver.script(|_| answer(500));
+    w.pay(&w.intent(json!({})).await, "10");
+    w.delivery("failed").await;
+    mailbox.refuse(None);
+    w.receiver.script(|_| answer(200));
+    mailbox.mail(&format!("Webhooks to {} are no longer failing", w.receiver.url.trim_end_matches('/'))).await;
+    assert_eq!(w.post("/v1/deliveries/redeliver", Value::Null).await.ok()["skipped"], 1);
+}

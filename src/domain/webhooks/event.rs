@@ -484,7 +484,7 @@ impl Event {
 
     /// Whether it tells its subject's state, so that a later such event makes it out of date.
     pub fn is_state(&self) -> bool {
-        matches!(self.fields, Fields::Payment(_) | Fields::Binding(_))
+        matches!(self.fields, Fields::Payment(_) | Fields::Binding(_) | Fields::Alert(_))
     }
 }
 
