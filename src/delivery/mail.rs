@@ -136,8 +136,8 @@ impl Mailer {
 
     fn mail(&self, delivery: &Delivery, to: Address) -> Result<Message, String> {
         let subject = delivery.body.lines().next().unwrap_or_default();
-        // The same at each attempt, so that a mail reader can drop a repeat.
-        let id = format!("<{}@{}>", delivery.id, self.from.email.domain());
+        // The same at each attempt and after a restore, so that a mail reader can drop a repeat.
+        let id = format!("<{}.{}@{}>", delivery.event_id, delivery.endpoint, self.from.email.domain());
         // RFC 3834: no holiday notice comes back.
         let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
         Message::builder()
