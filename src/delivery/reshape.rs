@@ -30,9 +30,6 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
         return Ok(());
     }
     delivery.profile = endpoint.profile;
-    if endpoint.has_secret_url() {
-        hide_urls(db, delivery, endpoint)?;
-    }
     if let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
         && let Some(event) = restore(db, stored)?
     {
@@ -43,14 +40,4 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
         delivery.body = message.body;
     }
     db.update_message(delivery)
-}
-
-/// For a chat's URL that was first given another profile.
-fn hide_urls(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint) -> Result<()> {
-    delivery.url = endpoint.shown(&delivery.url);
-    for url in delivery.history.iter_mut().filter_map(|attempt| attempt.url.as_mut()) {
-        *url = endpoint.shown(url);
-    }
-    delivery.forget_replies();
-    db.update_delivery(delivery)
 }

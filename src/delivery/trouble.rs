@@ -47,7 +47,10 @@ pub(crate) struct TroubleView {
 
 impl Trouble {
     pub fn shown_to(&self, role: Role) -> TroubleView {
-        let failing = self.failing.clone().map(|delivery| delivery.shown_to(role));
+        let mut failing = self.failing.clone().map(|delivery| delivery.shown_to(role));
+        if let Some(delivery) = &mut failing {
+            self.endpoint.hide_url_in(delivery);
+        }
         let endpoints_url = self.endpoint.shown_url().map(|url| role.view_of_url(url));
         TroubleView {
             endpoint_id: self.endpoint.id.clone(),

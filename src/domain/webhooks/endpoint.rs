@@ -106,6 +106,20 @@ impl Endpoint {
         self.url.as_deref().map(|url| self.shown(url))
     }
 
+    /// For showing one of its deliveries, which has the whole of a chat's URL if that was first given another profile.
+    pub(crate) fn hide_url_in(&self, delivery: &mut Delivery) {
+        let earlier = delivery.history.iter_mut().filter_map(|attempt| attempt.url.as_mut());
+        let mut was_whole = false;
+        for url in earlier.chain([&mut delivery.url]) {
+            let shown = self.shown(url);
+            was_whole |= shown != *url;
+            *url = shown;
+        }
+        if was_whole {
+            delivery.forget_replies();
+        }
+    }
+
     /// Whoever knows a chat's URL can post there.
     pub(crate) fn has_secret_url(&self) -> bool {
         self.profile == ProfileName::Slack

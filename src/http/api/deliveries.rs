@@ -76,7 +76,10 @@ fn hold_on(delivery: &Delivery, endpoints: &[Endpoint]) -> Option<Hold> {
 }
 
 fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint], role: Role) -> store::Result<DeliveryView> {
-    let delivery = delivery.shown_to(role);
+    let mut delivery = delivery.shown_to(role);
+    if let Some(endpoint) = endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint) {
+        endpoint.hide_url_in(&mut delivery);
+    }
     let intent = db.any_intent(&IntentId::unchecked(delivery.subject.as_str()))?;
     let last = delivery.history.last();
     Ok(DeliveryView {
