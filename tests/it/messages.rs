@@ -4,7 +4,7 @@ use std::{fs, process::Stdio};
 
 use lumenhook::{
     domain::Memo,
-    sandbox::{Listening, Op, Pay, Receiver, Tx, account},
+    sandbox::{Listening, Op, Pay, Received, Receiver, Tx, account},
 };
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -194,7 +194,7 @@ async fn a_flood_is_summed_up_across_a_restart_and_alerts_still_go() {
 
     let replay = format!("/v1/endpoints/{}/replay", id(&endpoint));
     let replayed = w.post(&replay, json!({ "since": "2020-01-01T00:00:00Z" })).await.ok();
-    assert_eq!(replayed["queued"], 0);
+    assert_eq!(replayed["queued"], 100);
     w.receiver.script(|_| answer(500));
     w.chain.close(vec![stray("3", "none")]);
     mailbox.mail("are not arriving").await;
@@ -285,4 +285,33 @@ async fn an_alert_that_is_over_is_not_redelivered_after_its_end() {
     w.receiver.script(|_| answer(200));
     mailbox.mail(&format!("Webhooks to {} are no longer failing", w.receiver.url.trim_end_matches('/'))).await;
     assert_eq!(w.post("/v1/deliveries/redeliver", Value::Null).await.ok()["skipped"], 1);
+}
+
+#[tokio::test]
+async fn a_repair_sends_a_person_no_flood() {
+    let repair = async |retry_delays_ms: Value, status: &str| {
+        let mut w = World::new().await;
+        w.config["webhooks"]["retry_delays_ms"] = retry_delays_ms;
+        w.start().await;
+        let chat = Receiver::start().await.unwrap();
+        chat.script(|request| answer(if request.json()["text"].is_string() { 200 } else { 400 }));
+        let endpoint = w.post("/v1/endpoints", json!({ "url": format!("{}/T0KEN-0123", chat.url) })).await.ok();
+        let deliveries = async |status: &str| {
+            w.get(&format!("/v1/deliveries?endpoint_id={}&status={status}&limit=100", id(&endpoint))).await
+        };
+        w.chain.close(vec![stray("1", "none"); 32]);
+        until("refusals", async || {
+            let found = deliveries(status).await;
+            (list(&found["deliveries"]).iter().filter(|it| it["attempts"] == 1).count() == 32).then_some(())
+        })
+        .await;
+
+        patch(&w, &endpoint, json!({ "profile": "slack" })).await.ok();
+        let is_summary = |message: &Received| message.body.contains("2 more events are summed up");
+        until("a summary", async || accepted(&chat).into_iter().find(is_summary)).await;
+        assert_eq!(accepted(&chat).len(), 31);
+        let dismissed = deliveries("dismissed").await;
+        assert!(list(&dismissed["deliveries"]).len() == 2 && !dismissed.to_string().contains("T0KEN"), "{dismissed}");
+    };
+    tokio::join!(repair(json!([]), "failed"), repair(json!([600_000]), "pending"));
 }

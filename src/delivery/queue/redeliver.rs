@@ -1,14 +1,24 @@
 //! The one way back into the queue, for a redelivery in bulk, a repaired endpoint and a replay alike.
 
+use std::time::Duration;
+
 use super::{Queue, Selection};
 use crate::{
-    delivery::{order, reshape::reshape},
-    domain::{Delivery, DeliveryStatus, Endpoint, Rules, Time, webhooks::event::EventType},
+    delivery::{
+        order,
+        outbox::Quotas,
+        reshape::{reshape, restore},
+    },
+    domain::{
+        Delivery, DeliveryStatus, Endpoint, Rules, Time,
+        webhooks::{event::EventType, quota::HOUR},
+    },
     store::{Db, Page, Result},
 };
 
 #[derive(Debug, Default, serde::Serialize, utoipa::ToSchema)]
 pub struct Redelivered {
+    /// With those that a person gets in a summary.
     pub queued: u64,
     /// Left failed: a newer state of the subject is delivered or on its way, or the endpoint is gone.
     pub skipped: u64,
@@ -73,18 +83,20 @@ fn redeliver_batch(db: &mut Db, selection: &Selection, rules: &Rules, now: Time)
     let page = db.oldest_deliveries::<Delivery>(merchant, *status, &selection.batch())?;
 
     let mut items = Vec::new();
+    let mut quotas = Quotas::default();
     for delivery in page.items.into_iter().filter(|delivery| selection.has(delivery)) {
         let resent = match endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint) {
             Some(endpoint) if selection.is_repair && !is_for_repair(db, &delivery, endpoint)? => Resent::Unchanged,
             Some(endpoint) if delivery.status == DeliveryStatus::Pending => {
-                retry_now(db, &delivery, endpoint, rules, now)?
+                retry_now(db, &delivery, endpoint, &mut quotas, rules, now)?
             }
-            Some(endpoint) => send_again(db, delivery, endpoint, rules, now)?,
+            Some(endpoint) => send_again(db, delivery, endpoint, &mut quotas, rules, now)?,
             None if delivery.status == DeliveryStatus::Pending => Resent::Unchanged,
             None => Resent::WithoutEndpoint,
         };
         items.push(resent);
     }
+    quotas.save(db)?;
     Ok(Page { items, next: page.next })
 }
 
@@ -103,7 +115,14 @@ fn is_for_repair(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Resul
     Ok(was_made_for_it || endpoint.wants(&event.name))
 }
 
-fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {
+fn send_again(
+    db: &mut Db,
+    delivery: Delivery,
+    endpoint: &Endpoint,
+    quotas: &mut Quotas,
+    rules: &Rules,
+    now: Time,
+) -> Result<Resent> {
     if endpoint.url_for(&delivery).is_none() {
         return Ok(Resent::WithoutEndpoint);
     }
@@ -114,7 +133,7 @@ fn send_again(db: &mut Db, delivery: Delivery, endpoint: &Endpoint, rules: &Rule
     if !endpoint.is_being_repaired() && order::is_outdated(db, &delivery)? {
         return Ok(Resent::Skipped);
     }
-    queue_afresh(db, delivery, endpoint, rules, now)
+    queue_afresh(db, delivery, endpoint, quotas, rules, now)
 }
 
 /// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint. One that has
@@ -123,6 +142,7 @@ pub(super) fn queue_afresh(
     db: &mut Db,
     delivery: Delivery,
     endpoint: &Endpoint,
+    quotas: &mut Quotas,
     rules: &Rules,
     now: Time,
 ) -> Result<Resent> {
@@ -131,6 +151,15 @@ pub(super) fn queue_afresh(
         return Ok(Resent::Skipped);
     }
     let mut delivery = copies.into_iter().find(|copy| copy.status == DeliveryStatus::Failed).unwrap_or(delivery);
+    let has_failed = delivery.status == DeliveryStatus::Failed;
+    let was_counted_lately = has_failed && delivery.profile.is_for_people() && now.since(delivery.created_at) < HOUR;
+    if !was_counted_lately && !is_within_quota(db, &delivery, endpoint, quotas, rules, now)? {
+        if has_failed {
+            dismiss_as_summed_up(db, &mut delivery)?;
+        }
+        return Ok(Resent::Queued);
+    }
+
     reshape(db, &mut delivery, endpoint, rules)?;
     if let Some(url) = endpoint.url_for(&delivery).map(|url| endpoint.shown(url)) {
         delivery.move_to(&url);
@@ -146,9 +175,26 @@ pub(super) fn queue_afresh(
 }
 
 /// The attempt is outside the retry budget. Under a pause it is made as soon as that ends.
-fn retry_now(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint, rules: &Rules, now: Time) -> Result<Resent> {
+fn retry_now(
+    db: &mut Db,
+    delivery: &Delivery,
+    endpoint: &Endpoint,
+    quotas: &mut Quotas,
+    rules: &Rules,
+    now: Time,
+) -> Result<Resent> {
     // Another replica may have claimed it since the page was read.
     let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
+    let is_uncounted = delivery.status == DeliveryStatus::Pending && !delivery.profile.is_for_people();
+    if is_uncounted && !is_within_quota(db, &delivery, endpoint, quotas, rules, now)? {
+        let had_turn = delivery.due_at.is_some();
+        dismiss_as_summed_up(db, &mut delivery)?;
+        if had_turn {
+            order::pass_turn(db, &delivery, now, Duration::ZERO)?;
+        }
+        return Ok(Resent::Queued);
+    }
+
     reshape(db, &mut delivery, endpoint, rules)?;
     let lacks_turn = delivery.status == DeliveryStatus::Pending && delivery.due_at.is_none();
     if lacks_turn && endpoint.is_being_repaired() {
@@ -161,4 +207,28 @@ fn retry_now(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint, rules: &Rule
     }
     order::give_turn(db, &mut delivery, now)?;
     Ok(if endpoint.holds(&delivery.destination) { Resent::Unchanged } else { Resent::Retried })
+}
+
+/// If not, its event is now in the endpoint's next summary.
+fn is_within_quota(
+    db: &mut Db,
+    delivery: &Delivery,
+    endpoint: &Endpoint,
+    quotas: &mut Quotas,
+    rules: &Rules,
+    now: Time,
+) -> Result<bool> {
+    if endpoint.profile.is_for_people()
+        && let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
+        && let Some(event) = restore(db, stored)?
+    {
+        return quotas.admit(db, &event, endpoint, rules, now);
+    }
+    Ok(true)
+}
+
+fn dismiss_as_summed_up(db: &mut Db, delivery: &mut Delivery) -> Result<()> {
+    order::fail(delivery, "it was summed up with other messages".into());
+    delivery.status = DeliveryStatus::Dismissed;
+    db.update_delivery(delivery)
 }

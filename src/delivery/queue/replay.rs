@@ -18,8 +18,7 @@ use crate::{
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
 pub(crate) struct Replayed {
-    /// Pings, summaries, events that the endpoint does not take or gets summed up, and those already on their way
-    /// to it are left out.
+    /// Pings, summaries, events that the endpoint does not take, and those already on their way to it are left out.
     queued: u64,
 }
 
@@ -69,10 +68,7 @@ impl Progress {
             let seq = stored.seq;
             let Some(event) = restore(db, stored)? else { continue };
             let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
-            if !quotas.admit(db, &event, &endpoint, &self.rules, context.now)? {
-                continue;
-            }
-            if queue_afresh(db, delivery, &endpoint, &self.rules, context.now)? == Resent::Queued {
+            if queue_afresh(db, delivery, &endpoint, &mut quotas, &self.rules, context.now)? == Resent::Queued {
                 self.replayed.queued += 1;
                 dismiss_those_without_endpoint(db, &self.merchant, seq)?;
             }

@@ -11,7 +11,7 @@ use super::{
 use crate::domain::{Amount, Assets, CLOCK_SKEW, EndpointId, MerchantId, Status, Time};
 
 pub(crate) const MESSAGES_PER_HOUR: u32 = 30;
-const HOUR: Duration = Duration::from_hours(1);
+pub(crate) const HOUR: Duration = Duration::from_hours(1);
 /// How long the hour's first summary waits for more.
 const GATHER: Duration = Duration::from_secs(5);
 
