@@ -30,7 +30,7 @@ pub(crate) use mail::Mailer;
 pub(crate) use manual::{ManualAttempt, ManualLimit, ManualResult};
 pub(crate) use order::is_outdated;
 pub use profile::Retries;
-pub(crate) use queue::Replayed;
 pub use queue::{Claim, Outcome, Queue, Redelivered, Reply, Selection};
+pub(crate) use queue::{Replayed, send_open_alerts};
 pub use sender::Sender;
 pub(crate) use trouble::{Trouble, TroubleKind, TroubleView, oldest_due, troubles_of};

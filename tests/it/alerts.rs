@@ -1,6 +1,6 @@
 //! Conditions that need a person: each is raised once, and cleared when it ends.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use lumenhook::{
@@ -96,6 +96,15 @@ async fn failed_deliveries_are_an_alert_until_they_are_dismissed() {
     w.pay(&w.intent(json!({})).await, "10");
     assert!(pager.raised(&w, "deliveries_failed").await.starts_with("A webhook or message has failed"));
     pager.raised(&w, "endpoint_failing").await;
+
+    let latecomer = Pager(Receiver::start().await.unwrap());
+    let endpoint = w.post("/v1/endpoints", json!({ "url": latecomer.0.url, "events": ["alert.*"] })).await.ok();
+    latecomer.raised(&w, "deliveries_failed").await;
+    let path = format!("/v1/endpoints/{}", id(&endpoint));
+    w.request(Method::PATCH, &path).json(&json!({ "events": ["alert.raised"] })).reply().await.ok();
+    let sent = w.get(&format!("/v1/deliveries?endpoint_id={}", id(&endpoint))).await;
+    let events: HashSet<_> = list(&sent["deliveries"]).iter().map(|delivery| text(&delivery["event_id"])).collect();
+    assert_eq!(events.len(), list(&sent["deliveries"]).len(), "an alert was sent twice");
 
     let first = w.get("/v1/alerts?limit=1").await;
     let rest = w.get(&format!("/v1/alerts?cursor={}", text(&first["next_cursor"]))).await;

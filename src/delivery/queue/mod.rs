@@ -35,7 +35,7 @@ mod summaries;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-pub(crate) use self::replay::Replayed;
+pub(crate) use self::replay::{Replayed, send_open_alerts};
 pub use self::{
     attempt::{Outcome, Reply},
     claim::Claim,

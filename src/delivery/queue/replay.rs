@@ -12,8 +12,11 @@ use crate::{
         outbox::{self, Quotas},
         reshape::restore,
     },
-    domain::{DeliveryStatus, EndpointId, MerchantId, Refusal, Rules, Time, TxContext, webhooks::event::EventType},
-    store::{self, Db, Line},
+    domain::{
+        Alert, Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Refusal, Rules, Time, TxContext,
+        webhooks::event::EventType,
+    },
+    store::{self, Db, Line, StoredEvent},
 };
 
 #[derive(Default, serde::Serialize, utoipa::ToSchema)]
@@ -66,8 +69,7 @@ impl Progress {
         // The events that a summary stands for are replayed themselves.
         for stored in events.into_iter().filter(|stored| stored.name != EventType::Summary.as_str()) {
             let seq = stored.seq;
-            let Some(event) = restore(db, stored)? else { continue };
-            let Some(delivery) = outbox::delivery(&event, seq, &endpoint, &self.rules, context) else { continue };
+            let Some(delivery) = delivery_of(db, stored, &endpoint, &self.rules, context)? else { continue };
             if queue_afresh(db, delivery, &endpoint, &mut quotas, &self.rules, context.now)? == Resent::Queued {
                 self.replayed.queued += 1;
                 dismiss_those_without_endpoint(db, &self.merchant, seq)?;
@@ -87,4 +89,37 @@ fn dismiss_those_without_endpoint(db: &mut Db, merchant: &MerchantId, event_seq:
         }
     }
     Ok(())
+}
+
+/// For an endpoint that has just begun to take alerts, and would otherwise hear only of their end.
+pub(crate) fn send_open_alerts(
+    db: &mut Db,
+    to: &Endpoint,
+    rules: &Rules,
+    context: &mut TxContext,
+) -> store::Result<()> {
+    for alert in db.alerts(&to.merchant)?.into_iter().filter(Alert::is_open) {
+        let Some(raised) = db.events_about(&to.merchant, alert.fields().alert_id.as_str(), 0, 1)?.pop() else {
+            continue;
+        };
+        if let Some(delivery) = delivery_of(db, raised, to, rules, context)?
+            && db.copies_of(&delivery)?.is_empty()
+        {
+            // No alert draws on a quota.
+            queue_afresh(db, delivery, to, &mut Quotas::default(), rules, context.now)?;
+        }
+    }
+    Ok(())
+}
+
+/// `None` if the endpoint does not want the event.
+fn delivery_of(
+    db: &mut Db,
+    stored: StoredEvent,
+    to: &Endpoint,
+    rules: &Rules,
+    context: &mut TxContext,
+) -> store::Result<Option<Delivery>> {
+    let seq = stored.seq;
+    Ok(restore(db, stored)?.and_then(|event| outbox::delivery(&event, seq, to, rules, context)))
 }

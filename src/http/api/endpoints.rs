@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     books::MerchantTx,
-    delivery::{Replayed, Selection, mail, profile},
+    delivery::{Replayed, Selection, mail, profile, send_open_alerts},
     domain::{Algorithm, Endpoint, EndpointId, EventFilter, EventId, ExtraHeaders, Note, Role, Secret, Time},
     merchants::{self, EndpointChange},
 };
@@ -150,8 +150,9 @@ pub async fn create_endpoint(
     Creation(request, idempotency): Creation<EndpointRequest>,
 ) -> Result<Created<EndpointView>> {
     let change = request.check(&app).await?;
-    let make = |_: &App, tx: &mut MerchantTx, caller: &Caller| {
+    let make = |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let endpoint = endpoints(tx).create(change)?;
+        send_open_alerts(tx.db, &endpoint, &app.bookkeeper.rules, &mut tx.context)?;
         caller.record(tx, "endpoint.create", endpoint.id.as_str())?;
         Ok(Made { id: endpoint.id.to_string(), view: view(endpoint, caller.role), is_new: true })
     };
@@ -216,7 +217,12 @@ pub async fn get_endpoint(
 )]
 pub async fn update_endpoint(subject: Managed<EndpointId>, body: Body<EndpointRequest>) -> Result<Json<EndpointView>> {
     let change = body.fields.check(&subject.app).await?;
-    let endpoint = subject.act("endpoint.update", None, |_, tx, id| endpoints(tx).change(id, change)).await?;
+    let updating = subject.act("endpoint.update", None, |app, tx, id| {
+        let endpoint = endpoints(tx).change(id, change)?;
+        send_open_alerts(tx.db, &endpoint, &app.bookkeeper.rules, &mut tx.context)?;
+        Ok(endpoint)
+    });
+    let endpoint = updating.await?;
     let changed = endpoint.clone();
     to_the_end(async move { subject.app.queue.repair(changed).await }).await?;
     Ok(Json(view(endpoint, subject.caller.role)))
