@@ -174,9 +174,10 @@ fn endpoint_failing(trouble: &Trouble) -> Option<Condition> {
         None => format!("Webhooks to {origin}"),
     };
     let answer = view.last_error.map(|error| format!(": the last attempt gave {}", inert(&error))).unwrap_or_default();
+    let part = if trouble.is_at_payments_url() { " payments" } else { "" };
     Some(Condition {
         kind: AlertKind::EndpointFailing,
-        subject: view.endpoint_id.to_string(),
+        subject: format!("{}{part}", view.endpoint_id),
         message: format!("{what} are not arriving{answer}."),
         all_clear: format!("{what} are no longer failing."),
     })

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    domain::{Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Role, Time},
+    domain::{Delivery, DeliveryStatus, Destination, Endpoint, EndpointId, MerchantId, Role, Time},
     store::{Db, DeliveryFilter, Result, Window},
 };
 
@@ -46,6 +46,11 @@ pub(crate) struct TroubleView {
 }
 
 impl Trouble {
+    /// It is not with the endpoint's URL, but with one that a payment has brought.
+    pub fn is_at_payments_url(&self) -> bool {
+        self.failing.as_ref().is_some_and(Delivery::has_own_url)
+    }
+
     pub fn shown_to(&self, role: Role) -> TroubleView {
         let mut failing = self.failing.clone().map(|delivery| delivery.shown_to(role));
         if let Some(delivery) = &mut failing {
@@ -65,25 +70,52 @@ impl Trouble {
 pub(crate) fn troubles_of(db: &mut Db, merchant: &MerchantId) -> Result<Vec<Trouble>> {
     let mut troubles = Vec::new();
     for endpoint in db.endpoints(merchant)? {
-        troubles.extend(trouble_of(db, endpoint)?);
+        troubles.extend(troubles_at(db, endpoint)?);
     }
     Ok(troubles)
 }
 
-fn trouble_of(db: &mut Db, endpoint: Endpoint) -> Result<Option<Trouble>> {
+fn troubles_at(db: &mut Db, endpoint: Endpoint) -> Result<Vec<Trouble>> {
     let waiting = db.oldest_pending(&endpoint.merchant, &endpoint.id, SAMPLE)?;
     let failing = match waiting.iter().find(|delivery| delivery.last_error().is_some()) {
         Some(delivery) => Some(delivery.clone()),
         None => failure_since_last_success(db, &endpoint)?,
     };
-    let kind = match &failing {
-        _ if endpoint.is_gone => TroubleKind::Gone,
-        _ if endpoint.paused && !waiting.is_empty() => TroubleKind::Paused,
-        Some(delivery) if delivery.status == DeliveryStatus::Pending => TroubleKind::Failing,
-        Some(_) => TroubleKind::Failed,
-        None => return Ok(None),
+    let trouble = |failing: Option<Delivery>| {
+        let kind = match &failing {
+            _ if endpoint.is_gone => TroubleKind::Gone,
+            _ if endpoint.paused && !waiting.is_empty() => TroubleKind::Paused,
+            Some(delivery) if delivery.status == DeliveryStatus::Pending => TroubleKind::Failing,
+            Some(_) => TroubleKind::Failed,
+            None => return None,
+        };
+        let waiting_since = waiting.first().map(|delivery| delivery.created_at);
+        Some(Trouble { endpoint: endpoint.clone(), kind, failing, waiting_since })
     };
-    Ok(Some(Trouble { endpoint, kind, failing, waiting_since: waiting.first().map(|delivery| delivery.created_at) }))
+
+    // One payment's mistyped URL is retried for days, and must not hide that the shop's own has gone down since.
+    let mut troubles = Vec::new();
+    if failing.as_ref().is_some_and(Delivery::has_own_url) {
+        let refused = refused_at_its_url(db, &endpoint)?;
+        if refused.is_some() || endpoint.is_gone {
+            troubles.extend(trouble(refused));
+        }
+    }
+    troubles.extend(trouble(failing));
+    Ok(troubles)
+}
+
+/// A delivery that waits for the endpoint's own URL, and has been refused there.
+fn refused_at_its_url(db: &mut Db, endpoint: &Endpoint) -> Result<Option<Delivery>> {
+    for redrive in [true, false] {
+        let Endpoint { merchant, id, .. } = endpoint.clone();
+        let destination = Destination { merchant, endpoint: id, redrive, origin: String::new() };
+        let refused = db.due_last(&destination, SAMPLE)?.into_iter().find(|delivery| delivery.last_error().is_some());
+        if refused.is_some() {
+            return Ok(refused);
+        }
+    }
+    Ok(None)
 }
 
 fn failure_since_last_success(db: &mut Db, endpoint: &Endpoint) -> Result<Option<Delivery>> {

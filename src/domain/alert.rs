@@ -58,7 +58,7 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
     pub kind: AlertKind,
-    /// The endpoint or the contract, where a merchant can have several conditions of the kind. Otherwise empty.
+    /// Tells a merchant's conditions of one kind apart. Its first word is the endpoint or the contract, if there is one.
     pub subject: String,
     pub message: String,
     /// What to say once it is over.
@@ -157,13 +157,14 @@ impl Alert {
     pub fn fields(&self) -> AlertFields {
         let Condition { kind, subject, message, all_clear } = &self.condition;
         let id = ids::derive(&[self.merchant.as_str(), kind.as_str(), subject, &self.since.with_millis()]);
+        let endpoint = subject.split(' ').next().filter(|_| *kind == AlertKind::EndpointFailing);
         AlertFields {
             alert_id: AlertId::unchecked(id),
             merchant_id: self.merchant.clone(),
             kind: *kind,
             message: if self.is_open() { message.clone() } else { all_clear.clone() },
             since: self.since,
-            endpoint_id: (*kind == AlertKind::EndpointFailing).then(|| EndpointId::unchecked(subject.as_str())),
+            endpoint_id: endpoint.map(EndpointId::unchecked),
         }
     }
 }

@@ -88,6 +88,22 @@ async fn a_failing_endpoint_is_told_to_the_others_once_and_without_its_secrets()
 }
 
 #[tokio::test]
+async fn a_payments_dead_url_hides_no_outage_of_the_shop() {
+    let mut w = World::new().await;
+    let pager = Pager::of(&mut w).await;
+    let dead = Receiver::start().await.unwrap();
+    dead.script(|_| answer(404));
+    w.pay(&w.intent(json!({ "webhook_url": dead.url })).await, "10");
+    assert!(pager.raised(&w, "endpoint_failing").await.contains("HTTP 404"));
+
+    w.receiver.script(|_| answer(500));
+    w.pay(&w.intent(json!({})).await, "10");
+    let second = until("a second alert", async || pager.told_of("endpoint_failing").get(1).cloned()).await;
+    assert_has(&second, json!({ "event": "alert.raised", "endpoint_id": "default" }));
+    assert!(text(&second["message"]).contains("HTTP 500"), "{second}");
+}
+
+#[tokio::test]
 async fn failed_deliveries_are_an_alert_until_they_are_dismissed() {
     let mut w = World::new().await;
     w.config["webhooks"]["retry_delays_ms"] = json!([]);

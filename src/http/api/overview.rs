@@ -51,7 +51,7 @@ pub(super) struct Overview {
     pending_payouts: i64,
     failed_deliveries: i64,
     pending_deliveries: i64,
-    /// Endpoints whose webhooks are not arriving.
+    /// Endpoints whose webhooks are not arriving. `default` can have a second entry, for payments' own URLs.
     endpoint_troubles: Vec<TroubleView>,
     /// All that is wrong now. Each raises an alert once it has lasted.
     conditions: Vec<ConditionView>,

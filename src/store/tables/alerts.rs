@@ -22,7 +22,7 @@ const SIGNS: [(&str, &str); 7] = [
 ];
 
 impl Db<'_> {
-    /// Of any status. A merchant has at most one for each kind, endpoint and contract.
+    /// Of any status. A merchant has a few dozen at most.
     pub fn alerts(&mut self, merchant: &MerchantId) -> Result<Vec<Alert>> {
         self.select("WHERE merchant = ?1 ORDER BY kind, subject", params![merchant])
     }

@@ -233,6 +233,14 @@ impl Db<'_> {
         Ok(due)
     }
 
+    /// Of each urgency, the `limit` that are due last. Those that wait for a retry are among them, if any does.
+    pub(crate) fn due_last(&mut self, destination: &Destination, limit: usize) -> Result<Vec<Delivery>> {
+        let clauses = "WHERE destination = ?1 AND can_wait = ?2 AND due_at IS NOT NULL ORDER BY due_at DESC LIMIT ?3";
+        let mut due = self.select(clauses, params![destination, false, limit])?;
+        due.extend(self.select(clauses, params![destination, true, limit])?);
+        Ok(due)
+    }
+
     pub fn next_due(&mut self, destination: &Destination, after: Time) -> Result<Option<Time>> {
         self.scalar(&earliest_due("?1", "?2"), params![destination, after])
     }

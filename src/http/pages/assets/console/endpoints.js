@@ -220,10 +220,10 @@ function actionsOnWebhook(endpoint, isFixed) {
  * @param {Overview | null} overview
  */
 function endpointCard(endpoint, overview) {
-  const trouble = overview?.endpoint_troubles.find(({ endpoint_id }) => endpoint_id === endpoint.id);
+  const troubles = overview?.endpoint_troubles.filter(({ endpoint_id }) => endpoint_id === endpoint.id) ?? [];
   const isFixed = overview?.read_only === true && endpoint.id === "default";
   const title = h("h2", {}, h("code", {}, nameOf(endpoint)));
-  const status = badge(trouble?.kind ?? (endpoint.paused ? "paused" : "active"));
+  const status = badge(troubles[0]?.kind ?? (endpoint.paused ? "paused" : "active"));
   const details = facts([
     ["Profile", endpoint.profile],
     [
@@ -236,7 +236,7 @@ function endpointCard(endpoint, overview) {
   ]);
   const content = [
     h("header", {}, title, status),
-    trouble && troubleNotice(trouble),
+    troubles.map(troubleNotice),
     !endpoint.url && note("A payment that brings a webhook URL of its own is signed with this secret and profile."),
     details,
     buttonRow(
