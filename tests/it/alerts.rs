@@ -170,7 +170,7 @@ async fn a_lost_trustline_is_found_with_no_sale_and_outlasts_a_restart() {
         w.node.change(|quirks| quirks.without_trustlines.clear());
         pager.cleared(&w, "trustline_missing").await;
     };
-    join_all(["horizon", "rpc"].map(|source| on(source))).await;
+    join_all(["horizon", "rpc"].map(on)).await;
 }
 
 #[tokio::test]

@@ -243,7 +243,7 @@ fn of_alert(kind: Option<EventType>, alert: &AlertFields) -> Words {
         (Some(EventType::AlertRaised), _) => format!("{} It began at {since}.", alert.kind.advice()),
         (_, AlertKind::EndpointFailing) => {
             format!(
-                "The endpoint works again, or its failures were dismissed, or it was deleted. They began at {since}."
+                "What was refused since {since} has arrived, or is no longer retried and is listed under Deliveries."
             )
         }
         _ => format!("This ends the alert about what began at {since}."),
