@@ -170,7 +170,8 @@ async fn only_those_who_ask_hear_of_money_that_leaves_with_no_payout() {
     w.post("/v1/endpoints", json!({ "url": w.receiver.url, "events": ["*"] })).await.ok();
     w.pay(&w.intent(json!({})).await, "10");
     let payout = w.post("/v1/payouts", json!({ "amount": "2", "destination": payer() })).await.ok();
-    w.chain.close(vec![withdrawal("2", memo(&payout)), withdrawal("5", None)]);
+    let to_itself = Tx::new(Op::Payment(Pay { from: shop().address(), ..lumens("0.001") }), None);
+    w.chain.close(vec![to_itself, withdrawal("2", memo(&payout)), withdrawal("5", None)]);
 
     let sent = pager.nth(0).await.unwrap().json();
     assert_has(&sent, json!({ "event": "transfer.sent", "amount": "5.00", "asset": "XLM", "to": payer() }));
