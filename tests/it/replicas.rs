@@ -155,3 +155,30 @@ async fn another_replica_takes_over_an_attempt_when_its_lease_runs_out() {
         second.stop().await;
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs on the PATH"]
+async fn an_alert_is_mailed_once_though_its_replica_dies() {
+    let cluster = Cluster::start();
+    let mailbox = mailbox::Mailbox::start().await;
+    let mut w = World::on_sqlite().await;
+    w.config["database"] = cluster.database().await.into();
+    w.config["email"] = mailbox.settings();
+    w.config["alerts"] = json!({ "after_secs": 1 });
+    let mut replicas = join_all([(); 2].map(|()| Process::start(w.command(&["serve"])))).await;
+    let first = watching(&mut replicas).await;
+    w.process = replicas.pop();
+
+    w.post("/v1/endpoints", json!({ "url": "mailto:owner@example.com" })).await.ok();
+    w.receiver.script(|_| answer(500));
+    w.pay(&w.intent(json!({})).await, "10");
+    mailbox.mail("are not arriving").await;
+    drop(first);
+    w.caught_up().await;
+    w.receiver.script(|_| answer(200));
+    mailbox.mail("are no longer failing").await;
+
+    let events = w.get("/v1/events?type=alert.*").await;
+    let told = list(&events["events"]).iter().filter(|event| event["data"]["kind"] == "endpoint_failing");
+    assert_eq!(Vec::from_iter(told.map(|event| text(&event["type"]))), ["alert.raised", "alert.cleared"]);
+}
