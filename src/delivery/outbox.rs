@@ -67,7 +67,7 @@ impl Quotas {
             Entry::Vacant(place) => place.insert(db.quota(&to.merchant, &to.id)?),
         };
         if quota.hour_is_over(now) {
-            quota.begin_hour(db.count_pending_for(&to.merchant, &to.id, MESSAGES_PER_HOUR)?, now);
+            quota.begin_hour(db.count_pending_for(to, MESSAGES_PER_HOUR)?, now);
         }
         Ok(quota.admits(event, &rules.assets, now))
     }

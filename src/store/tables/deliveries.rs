@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::domain::{Delivery, DeliveryId, DeliveryStatus, Destination, EndpointId, MerchantId, ProfileName, Time};
+use crate::domain::{
+    Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, MerchantId, ProfileName, Time,
+};
 use crate::store::{
     Cursor, Db, Error, Listed, Page, Result, Window,
     engine::paging::{Search, one_or_all},
@@ -179,9 +181,12 @@ impl Db<'_> {
         self.count("deliveries", "WHERE merchant = ?1 AND status = ?2", params![merchant, status], most)
     }
 
-    pub(crate) fn count_pending_for(&mut self, merchant: &MerchantId, endpoint: &EndpointId, most: u32) -> Result<u32> {
-        let clauses = "WHERE merchant = ?1 AND endpoint = ?2 AND status = 'pending' ORDER BY created_at";
-        Ok(self.count("deliveries", clauses, params![merchant, endpoint], most as usize)? as u32)
+    /// Those in its present profile.
+    pub(crate) fn count_pending_for(&mut self, endpoint: &Endpoint, most: u32) -> Result<u32> {
+        let Endpoint { merchant, id, profile, .. } = endpoint;
+        let clauses =
+            "WHERE merchant = ?1 AND endpoint = ?2 AND status = 'pending' AND profile = ?3 ORDER BY created_at";
+        Ok(self.count("deliveries", clauses, params![merchant, id, profile], most as usize)? as u32)
     }
 
     pub fn queue_depth(&mut self, most: usize) -> Result<i64> {
