@@ -83,20 +83,20 @@ fn redeliver_batch(db: &mut Db, selection: &Selection, rules: &Rules, now: Time)
     let page = db.oldest_deliveries::<Delivery>(merchant, *status, &selection.batch())?;
 
     let mut items = Vec::new();
-    let mut quotas = Quotas::default();
+    let mut requeuer = Requeuer::new(rules, now);
     for delivery in page.items.into_iter().filter(|delivery| selection.has(delivery)) {
         let resent = match endpoints.iter().find(|endpoint| endpoint.id == delivery.endpoint) {
             Some(endpoint) if selection.is_repair && !is_for_repair(db, &delivery, endpoint)? => Resent::Unchanged,
             Some(endpoint) if delivery.status == DeliveryStatus::Pending => {
-                retry_now(db, &delivery, endpoint, &mut quotas, rules, now)?
+                requeuer.retry_now(db, &delivery, endpoint)?
             }
-            Some(endpoint) => send_again(db, delivery, endpoint, &mut quotas, rules, now)?,
+            Some(endpoint) => requeuer.send_again(db, delivery, endpoint)?,
             None if delivery.status == DeliveryStatus::Pending => Resent::Unchanged,
             None => Resent::WithoutEndpoint,
         };
         items.push(resent);
     }
-    quotas.save(db)?;
+    requeuer.finish(db)?;
     Ok(Page { items, next: page.next })
 }
 
@@ -115,116 +115,106 @@ fn is_for_repair(db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Resul
     Ok(was_made_for_it || endpoint.wants(&event.name))
 }
 
-fn send_again(
-    db: &mut Db,
-    delivery: Delivery,
-    endpoint: &Endpoint,
-    quotas: &mut Quotas,
-    rules: &Rules,
+/// One transaction's way back into the queue. It must be finished.
+pub(super) struct Requeuer<'a> {
+    rules: &'a Rules,
     now: Time,
-) -> Result<Resent> {
-    if endpoint.url_for(&delivery).is_none() {
-        return Ok(Resent::WithoutEndpoint);
-    }
-    if order::is_overtaken(db, &delivery, now)? {
-        return Ok(Resent::Skipped);
-    }
-    // Only a repair puts it ahead of a newer state that is pending.
-    if !endpoint.is_being_repaired() && order::is_outdated(db, &delivery)? {
-        return Ok(Resent::Skipped);
-    }
-    queue_afresh(db, delivery, endpoint, quotas, rules, now)
+    quotas: Quotas,
 }
 
-/// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint. One that has
-/// failed goes in place of a new copy, so that it no longer counts as failed and cannot go out a second time.
-pub(super) fn queue_afresh(
-    db: &mut Db,
-    delivery: Delivery,
-    endpoint: &Endpoint,
-    quotas: &mut Quotas,
-    rules: &Rules,
-    now: Time,
-) -> Result<Resent> {
-    let copies = db.copies_of(&delivery)?;
-    if copies.iter().any(|copy| copy.status == DeliveryStatus::Pending) {
-        return Ok(Resent::Skipped);
+impl<'a> Requeuer<'a> {
+    pub fn new(rules: &'a Rules, now: Time) -> Self {
+        Self { rules, now, quotas: Quotas::default() }
     }
-    let mut delivery = copies.into_iter().find(|copy| copy.status == DeliveryStatus::Failed).unwrap_or(delivery);
-    let has_failed = delivery.status == DeliveryStatus::Failed;
-    let was_counted_lately = has_failed && delivery.profile.is_for_people() && now.since(delivery.created_at) < HOUR;
-    if !was_counted_lately && !is_within_quota(db, &delivery, endpoint, quotas, rules, now)? {
-        if has_failed {
+
+    pub fn finish(self, db: &mut Db) -> Result<()> {
+        self.quotas.save(db)
+    }
+
+    fn send_again(&mut self, db: &mut Db, delivery: Delivery, endpoint: &Endpoint) -> Result<Resent> {
+        if endpoint.url_for(&delivery).is_none() {
+            return Ok(Resent::WithoutEndpoint);
+        }
+        if order::is_overtaken(db, &delivery, self.now)? {
+            return Ok(Resent::Skipped);
+        }
+        // Only a repair puts it ahead of a newer state that is pending.
+        if !endpoint.is_being_repaired() && order::is_outdated(db, &delivery)? {
+            return Ok(Resent::Skipped);
+        }
+        self.queue_afresh(db, delivery, endpoint)
+    }
+
+    /// Saves the delivery with a fresh schedule, unless its event is already on its way to its endpoint. One that has
+    /// failed goes in place of a new copy, so that it no longer counts as failed and cannot go out a second time.
+    pub fn queue_afresh(&mut self, db: &mut Db, delivery: Delivery, endpoint: &Endpoint) -> Result<Resent> {
+        let copies = db.copies_of(&delivery)?;
+        if copies.iter().any(|copy| copy.status == DeliveryStatus::Pending) {
+            return Ok(Resent::Skipped);
+        }
+        let mut delivery = copies.into_iter().find(|copy| copy.status == DeliveryStatus::Failed).unwrap_or(delivery);
+        let has_failed = delivery.status == DeliveryStatus::Failed;
+        let was_counted_lately =
+            has_failed && delivery.profile.is_for_people() && self.now.since(delivery.created_at) < HOUR;
+        if !was_counted_lately && !self.is_within_quota(db, &delivery, endpoint)? {
+            if has_failed {
+                dismiss_as_summed_up(db, &mut delivery)?;
+            }
+            return Ok(Resent::Queued);
+        }
+
+        reshape(db, &mut delivery, endpoint, self.rules)?;
+        if let Some(url) = endpoint.url_for(&delivery).map(|url| endpoint.shown(url)) {
+            delivery.move_to(&url);
+        }
+        delivery.revive_as(DeliveryStatus::Pending);
+        delivery.tries = 0;
+        delivery.destination.redrive = false;
+        delivery.leased_until = Delivery::NOT_LEASED;
+
+        order::join(db, &mut delivery, endpoint, self.now)?;
+        db.save(&delivery)?;
+        Ok(Resent::Queued)
+    }
+
+    /// The attempt is outside the retry budget. Under a pause it is made as soon as that ends.
+    fn retry_now(&mut self, db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Result<Resent> {
+        // Another replica may have claimed it since the page was read.
+        let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
+        let is_uncounted = delivery.status == DeliveryStatus::Pending && !delivery.profile.is_for_people();
+        if is_uncounted && !self.is_within_quota(db, &delivery, endpoint)? {
+            let had_turn = delivery.due_at.is_some();
             dismiss_as_summed_up(db, &mut delivery)?;
+            if had_turn {
+                order::pass_turn(db, &delivery, self.now, Duration::ZERO)?;
+            }
+            return Ok(Resent::Queued);
         }
-        return Ok(Resent::Queued);
-    }
 
-    reshape(db, &mut delivery, endpoint, rules)?;
-    if let Some(url) = endpoint.url_for(&delivery).map(|url| endpoint.shown(url)) {
-        delivery.move_to(&url);
-    }
-    delivery.revive_as(DeliveryStatus::Pending);
-    delivery.tries = 0;
-    delivery.destination.redrive = false;
-    delivery.leased_until = Delivery::NOT_LEASED;
-
-    order::join(db, &mut delivery, endpoint, now)?;
-    db.save(&delivery)?;
-    Ok(Resent::Queued)
-}
-
-/// The attempt is outside the retry budget. Under a pause it is made as soon as that ends.
-fn retry_now(
-    db: &mut Db,
-    delivery: &Delivery,
-    endpoint: &Endpoint,
-    quotas: &mut Quotas,
-    rules: &Rules,
-    now: Time,
-) -> Result<Resent> {
-    // Another replica may have claimed it since the page was read.
-    let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
-    let is_uncounted = delivery.status == DeliveryStatus::Pending && !delivery.profile.is_for_people();
-    if is_uncounted && !is_within_quota(db, &delivery, endpoint, quotas, rules, now)? {
-        let had_turn = delivery.due_at.is_some();
-        dismiss_as_summed_up(db, &mut delivery)?;
-        if had_turn {
-            order::pass_turn(db, &delivery, now, Duration::ZERO)?;
+        reshape(db, &mut delivery, endpoint, self.rules)?;
+        let lacks_turn = delivery.status == DeliveryStatus::Pending && delivery.due_at.is_none();
+        if lacks_turn && endpoint.is_being_repaired() {
+            // A later one may have been let past it, because of failures that the repair has made void.
+            order::join(db, &mut delivery, endpoint, self.now)?;
+            db.update_delivery(&delivery)?;
         }
-        return Ok(Resent::Queued);
+        if !order::awaits_retry(&delivery, self.now) {
+            return Ok(Resent::Unchanged);
+        }
+        order::give_turn(db, &mut delivery, self.now)?;
+        Ok(if endpoint.holds(&delivery.destination) { Resent::Unchanged } else { Resent::Retried })
     }
 
-    reshape(db, &mut delivery, endpoint, rules)?;
-    let lacks_turn = delivery.status == DeliveryStatus::Pending && delivery.due_at.is_none();
-    if lacks_turn && endpoint.is_being_repaired() {
-        // A later one may have been let past it, because of failures that the repair has made void.
-        order::join(db, &mut delivery, endpoint, now)?;
-        db.update_delivery(&delivery)?;
+    /// If not, its event is now in the endpoint's next summary.
+    fn is_within_quota(&mut self, db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Result<bool> {
+        if endpoint.profile.is_for_people()
+            && let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
+            && let Some(event) = restore(db, stored)?
+        {
+            return self.quotas.admit(db, &event, endpoint, self.rules, self.now);
+        }
+        Ok(true)
     }
-    if !order::awaits_retry(&delivery, now) {
-        return Ok(Resent::Unchanged);
-    }
-    order::give_turn(db, &mut delivery, now)?;
-    Ok(if endpoint.holds(&delivery.destination) { Resent::Unchanged } else { Resent::Retried })
-}
-
-/// If not, its event is now in the endpoint's next summary.
-fn is_within_quota(
-    db: &mut Db,
-    delivery: &Delivery,
-    endpoint: &Endpoint,
-    quotas: &mut Quotas,
-    rules: &Rules,
-    now: Time,
-) -> Result<bool> {
-    if endpoint.profile.is_for_people()
-        && let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
-        && let Some(event) = restore(db, stored)?
-    {
-        return quotas.admit(db, &event, endpoint, rules, now);
-    }
-    Ok(true)
 }
 
 fn dismiss_as_summed_up(db: &mut Db, delivery: &mut Delivery) -> Result<()> {

@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use super::{
     BATCH, Queue,
-    redeliver::{Resent, queue_afresh},
+    redeliver::{Requeuer, Resent},
 };
 use crate::{
     Result,
-    delivery::{
-        outbox::{self, Quotas},
-        reshape::restore,
-    },
+    delivery::{outbox, reshape::restore},
     domain::{
         Alert, Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Refusal, Rules, Time, TxContext,
         webhooks::event::EventType,
@@ -65,17 +62,17 @@ impl Progress {
         let mut events = db.events_after(&self.merchant, self.after, BATCH)?;
         self.after = events.last().map_or(self.last, |event| event.seq);
         events.retain(|event| event.seq <= self.last && event.created_at >= self.since);
-        let mut quotas = Quotas::default();
+        let mut requeuer = Requeuer::new(&self.rules, context.now);
         // The events that a summary stands for are replayed themselves.
         for stored in events.into_iter().filter(|stored| stored.name != EventType::Summary.as_str()) {
             let seq = stored.seq;
             let Some(delivery) = delivery_of(db, stored, &endpoint, &self.rules, context)? else { continue };
-            if queue_afresh(db, delivery, &endpoint, &mut quotas, &self.rules, context.now)? == Resent::Queued {
+            if requeuer.queue_afresh(db, delivery, &endpoint)? == Resent::Queued {
                 self.replayed.queued += 1;
                 dismiss_those_without_endpoint(db, &self.merchant, seq)?;
             }
         }
-        quotas.save(db)?;
+        requeuer.finish(db)?;
         Ok(self)
     }
 }
@@ -98,6 +95,7 @@ pub(crate) fn send_open_alerts(
     rules: &Rules,
     context: &mut TxContext,
 ) -> store::Result<()> {
+    let mut requeuer = Requeuer::new(rules, context.now);
     for alert in db.alerts(&to.merchant)?.into_iter().filter(Alert::is_open) {
         let Some(raised) = db.events_about(&to.merchant, alert.fields().alert_id.as_str(), 0, 1)?.pop() else {
             continue;
@@ -105,11 +103,10 @@ pub(crate) fn send_open_alerts(
         if let Some(delivery) = delivery_of(db, raised, to, rules, context)?
             && db.copies_of(&delivery)?.is_empty()
         {
-            // No alert draws on a quota.
-            queue_afresh(db, delivery, to, &mut Quotas::default(), rules, context.now)?;
+            requeuer.queue_afresh(db, delivery, to)?;
         }
     }
-    Ok(())
+    requeuer.finish(db)
 }
 
 /// `None` if the endpoint does not want the event.
