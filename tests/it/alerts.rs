@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use lumenhook::{
     alerts::Comparison,
     domain::Time,
-    sandbox::{Listening, Receiver},
+    sandbox::{Listening, Node, Receiver, contract},
     watch::Readiness,
 };
 use reqwest::{Method, StatusCode};
@@ -153,6 +153,20 @@ async fn a_dispute_is_an_alert_until_a_third_provider_decides() {
     lineup.add(Seat::Honest("rpc")).await;
     lineup.w.start().await;
     pager.cleared(&lineup.w, "dispute").await;
+}
+
+#[tokio::test]
+async fn a_contract_that_cannot_be_read_is_an_alert_while_payments_go_on() {
+    let mut w = World::new().await;
+    let node = Node::new(&w.chain);
+    let server = node.listen().await.unwrap();
+    w.config["stellar"]["rpc_urls"] = json!([server.url]);
+    w.config["contracts"] = json!([{ "merchant": "shop", "id": contract("treasury"), "kind": "treasury" }]);
+    let pager = Pager::of(&mut w).await;
+    node.change(|quirks| quirks.down = Some(503));
+    let is_of_contract = |told: &Value| text(&told["message"]).contains(contract("treasury").as_str());
+    until("an alert", async || pager.told_of("watcher_stalled").into_iter().find(is_of_contract)).await;
+    w.caught_up().await;
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use lumenhook::{
     books::{Crowd, LinkRequest, disputes},
     delivery::Selection,
     domain::LinkTerms,
-    domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, Reason, State, Time, TransferStatus},
+    domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, ProfileName, Reason, State, Time, TransferStatus},
     merchants::{EndpointChange, Endpoints},
     sandbox::{Node, Op, Pay, Tx, account},
     store::AddressFilter,
@@ -70,6 +70,7 @@ impl Connection for Explaining {
 }
 
 async fn exercise(c: &mut Clockwork) {
+    exercise_messages(c).await;
     exercise_volumes(c).await;
     exercise_doubts(c).await;
     let intent = c.intent(r#"{"amount": 10, "customer_id": "ada", "reference_id": "order"}"#).await;
@@ -78,7 +79,6 @@ async fn exercise(c: &mut Clockwork) {
     c.deliver("payment.underpaid").await;
     c.after(Duration::from_mins(1), &[(&intent, "6"), (&intent, "1")]).await;
     c.queue.retime().await.unwrap();
-    crate::alerts::comparison(c).run().await.unwrap();
     let doubted = c.intent(r#"{"amount": 10, "customer_id": "ada"}"#).await;
     let from_stranger = Op::Payment(Pay { from: account("stranger").address(), ..lumens("5") });
     c.chain().close(vec![Tx::new(from_stranger, Some(doubted.memo)); 2]);
@@ -133,6 +133,21 @@ async fn exercise(c: &mut Clockwork) {
     lists.await.unwrap();
     c.after(Time::DAY * 91, &[]).await;
     housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
+}
+
+/// A chat, and a payment's own URL that refuses.
+async fn exercise_messages(c: &Clockwork) {
+    let url = Some("https://chat.example/".into());
+    let chat = EndpointChange { url, profile: Some(ProfileName::Slack), ..Default::default() };
+    let adding =
+        c.bookkeeper.transact(&c.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(chat));
+    adding.await.unwrap();
+    let intent = c.intent(r#"{"amount": 10, "webhook_url": "https://own.example/"}"#).await;
+    c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), None)]);
+    c.after(Duration::ZERO, &[(&intent, "4")]).await;
+    c.deliver("payment.underpaid").await;
+    crate::alerts::comparison(c).run().await.unwrap();
+    c.queue.queue_due_summaries().await.unwrap();
 }
 
 /// With money in the hour in which India's day begins.
@@ -234,12 +249,14 @@ const GROWING_TABLES: [&str; 13] = [
 ];
 
 /// Words of a statement, and the index that keeps it from reading all that strangers have sent.
-const OWN_INDEXES: [(&str, &str); 6] = [
+const OWN_INDEXES: [(&str, &str); 8] = [
     ("AND held = 1", "transfers_held"),
     ("AND held > 0", "intents_held"),
     ("COALESCE(sender, '') = ", "transfers_in_parts"),
     ("AND reason = ?6 AND (closed_at", "transfers_uncredited"),
     ("AND due_at IS NULL ORDER BY retry_at", "deliveries_following"),
+    ("AND profile = ?3 ORDER BY created_at", "deliveries_by_endpoint"),
+    ("ORDER BY due_at DESC LIMIT", "deliveries_due"),
     ("AND attempts > 0)) AND merchant > ", "deliveries_in_trouble"),
 ];
 
