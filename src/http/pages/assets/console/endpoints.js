@@ -236,7 +236,7 @@ function endpointCard(endpoint, overview) {
   ]);
   const content = [
     h("header", {}, title, status),
-    troubles.map(troubleNotice),
+    ...troubles.map(troubleNotice),
     !endpoint.url && note("A payment that brings a webhook URL of its own is signed with this secret and profile."),
     details,
     buttonRow(
