@@ -233,11 +233,8 @@ impl MerchantTx<'_, '_> {
     fn link_to_payout(&mut self, sent: &mut Transfer, intents: &mut LoadedIntents) -> Result<()> {
         let awaiting = self.db.payout_awaiting(&self.merchant.id, &sent.movement, self.context.now)?;
         let Some(mut payout) = awaiting else {
-            let has_left = sent.movement.recipient != sent.movement.account.address();
-            if has_left {
-                let event = Event::sent(sent, &self.reconciler.rules.assets, self.context.now);
-                self.reconciler.events.push(event);
-            }
+            let event = Event::sent(sent, &self.reconciler.rules.assets, self.context.now);
+            self.reconciler.events.push(event);
             return Ok(());
         };
         let mut refunded = self.refunded_by(&payout)?;
