@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use super::{Bookkeeper, Effects, MerchantTx};
 use crate::{
     Result,
-    domain::{MerchantId, webhooks::event::Fields},
+    domain::{MerchantId, webhooks::fields::Fields},
     store::{self, JobError},
 };
 

@@ -10,7 +10,7 @@ use super::{MerchantTx, open_intent_of};
 use crate::{
     domain::{
         Amount, Event, Intent, IntentId, Invoice, LinkStatus, MerchantId, Status,
-        webhooks::event::{Fields, PaymentFields},
+        webhooks::fields::{Fields, PaymentFields},
     },
     store::{Db, Result},
 };

@@ -10,7 +10,7 @@ use crate::{
         Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, Event, Merchant, Rules, Time,
         TxContext,
         webhooks::{
-            event::Fields,
+            fields::Fields,
             quota::{MESSAGES_PER_HOUR, Quota},
         },
     },

@@ -2,7 +2,7 @@
 
 use super::profile;
 use crate::{
-    domain::{Delivery, Endpoint, Event, IntentId, Rules, webhooks::event::Fields},
+    domain::{Delivery, Endpoint, Event, IntentId, Rules, webhooks::fields::Fields},
     store::{Db, Result, StoredEvent},
 };
 

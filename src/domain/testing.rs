@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{
     Account, Amount, Asset, Assets, Direction, Event, Intent, IntentRequest, Memo, MerchantId, Method, Movement,
     Network, OnChain, Payer, Position, Reconciler, Refusal, Rules, State, Time, Transfer, TxContext, Unreadable,
-    webhooks::event::Fields,
+    webhooks::fields::Fields,
 };
 
 pub const DEADLINE: i64 = 3600;

@@ -8,7 +8,10 @@ use serde_json::{Map, Value, value::RawValue};
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, signing_secrets};
 use crate::domain::{
     Delivery, Endpoint, Event, EventId, Rules, Time,
-    webhooks::event::{EventType, Fields, SESSION_EXPIRED},
+    webhooks::{
+        event::{EventType, SESSION_EXPIRED},
+        fields::Fields,
+    },
 };
 
 pub struct Coinland;

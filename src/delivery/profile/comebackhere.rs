@@ -9,7 +9,10 @@ use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, sole_s
 use crate::domain::{
     Delivery, Endpoint, Event, Rules, Status, Time,
     contracts::relay::ContractFields,
-    webhooks::event::{EventType, Fields, json},
+    webhooks::{
+        event::{EventType, json},
+        fields::Fields,
+    },
 };
 
 pub struct ComeBackHere;

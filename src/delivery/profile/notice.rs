@@ -7,7 +7,8 @@ use crate::domain::{
     contracts::relay::ContractFields,
     inert,
     webhooks::{
-        event::{DepositFields, EventType, Fields, PaymentFields, PayoutFields, SentFields, UnmatchedFields},
+        event::EventType,
+        fields::{DepositFields, Fields, PaymentFields, PayoutFields, SentFields, UnmatchedFields},
         quota::MESSAGES_PER_HOUR,
         summary::SummaryLine,
     },

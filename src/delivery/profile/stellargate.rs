@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, sole_secret};
-use crate::domain::{Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::event::Fields};
+use crate::domain::{Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::fields::Fields};
 
 /// Long enough for a server that goes down on Friday evening.
 const TRIES_FOR: Duration = Duration::from_hours(72);

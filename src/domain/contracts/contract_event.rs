@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::{
     Address, Event, Position, Time,
     contracts::relay::{Contract, ContractFields},
-    webhooks::event::{EventType, Fields},
+    webhooks::{event::EventType, fields::Fields},
 };
 
 /// One event that a watched contract emitted.

@@ -9,7 +9,10 @@ use crate::domain::{
     Transfer, TransferStatus, TxContext, bounded_text,
     payments::{actions, intent_request::bounded_metadata},
     selling::pricing::distinct_assets,
-    webhooks::event::{DepositFields, EventType, Fields, Trigger},
+    webhooks::{
+        event::{EventType, Trigger},
+        fields::{DepositFields, Fields},
+    },
 };
 
 named_enum! {

@@ -5,6 +5,7 @@ pub(super) mod endpoint;
 pub mod event;
 pub(super) mod event_filter;
 pub(super) mod extra_headers;
+pub mod fields;
 pub(super) mod inert;
 pub(super) mod profile_name;
 pub(crate) mod quota;

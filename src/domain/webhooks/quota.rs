@@ -5,7 +5,8 @@
 use std::{mem, time::Duration};
 
 use super::{
-    event::{Event, EventType, Fields},
+    event::{Event, EventType},
+    fields::Fields,
     summary::SummaryLine,
 };
 use crate::domain::{Amount, Assets, CLOCK_SKEW, EndpointId, MerchantId, Status, Time};

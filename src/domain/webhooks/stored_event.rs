@@ -5,7 +5,10 @@ use serde_json::{Value, value::RawValue};
 
 use crate::domain::{
     EventId,
-    webhooks::event::{EventType, Fields, PingFields},
+    webhooks::{
+        event::EventType,
+        fields::{Fields, PingFields},
+    },
 };
 
 impl Fields {

@@ -10,7 +10,7 @@ use crate::domain::{
         Case, DEADLINE, MARGIN, amount, check, counterfeit_usdc, intent, payment, payment_at, reconciler, rules,
         summaries, time, transfer, usdc,
     },
-    webhooks::event::Fields,
+    webhooks::fields::Fields,
 };
 
 mod binding;

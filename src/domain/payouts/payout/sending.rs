@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Origin, Payout, PayoutKind, PayoutStatus};
 use crate::domain::{
     Address, Amount, Asset, Direction, Event, Memo, Movement, OnChain, Reconciler, Reference, Refusal, Time, Transfer,
-    webhooks::event::{EventType, MismatchReason},
+    webhooks::{event::EventType, fields::MismatchReason},
 };
 
 /// Later than this, a transfer that looks like a completed refund is taken for other business.

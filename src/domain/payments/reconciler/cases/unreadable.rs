@@ -3,7 +3,7 @@
 use crate::domain::{
     Intent, Seen, State, Unreadable,
     testing::{DEADLINE, MARGIN, intent, reconciler, summaries, time, transfer, unreadable},
-    webhooks::event::Fields,
+    webhooks::fields::Fields,
 };
 
 #[test]
