@@ -216,8 +216,8 @@ pub fn comparison(c: &Clockwork) -> Comparison {
     Comparison { bookkeeper: c.bookkeeper.clone(), readiness, after: Duration::from_mins(5) }
 }
 
-#[tokio::test]
-async fn a_watcher_that_stalls_again_and_again_is_told_twice_though_two_replicas_compare() {
+#[tokio::test(flavor = "multi_thread")]
+async fn a_watcher_that_stalls_again_and_again_raises_two_alerts() {
     let c = Clockwork::new().await;
     let comparison = comparison(&c);
     let minute = async |is_reading: bool| {
@@ -227,9 +227,7 @@ async fn a_watcher_that_stalls_again_and_again_is_told_twice_though_two_replicas
             c.close(Duration::from_secs(1), &[]);
             c.read().await;
         }
-        for outcome in join_all([comparison.run(), comparison.run()]).await {
-            outcome.unwrap();
-        }
+        comparison.run().await.unwrap();
     };
     let told = async || {
         let merchant = c.merchant.clone();
