@@ -7,7 +7,7 @@ use crate::{
     delivery::{Trouble, TroubleKind, troubles_of},
     domain::{
         Address, AlertKind, Amount, Checkpoint, Condition, DeliveryStatus, Merchant, OnChain, Role, Rules, Seen, Time,
-        WatchScope, inert, origin_of,
+        WatchScope, for_order, inert, origin_of,
     },
     store::{Db, Result, Window},
     watch::Readiness,
@@ -201,6 +201,5 @@ fn disputed_money(db: &mut Db, merchant: &Merchant, rules: &Rules, now: Time) ->
     if let Some(intent) = Concern::of(db, &dispute, now)?.intent {
         order = db.any_intent(&intent)?.and_then(|intent| intent.reference_id);
     }
-    let for_order = order.map(|order| format!(" for order {}", inert(&order))).unwrap_or_default();
-    Ok(Some(format!("{} {}{for_order}", movement.amount, rules.assets.label(&movement.asset))))
+    Ok(Some(format!("{} {}{}", movement.amount, rules.assets.label(&movement.asset), for_order(order.as_deref()))))
 }

@@ -96,4 +96,8 @@ pub use self::{
         profile_name::ProfileName,
     },
 };
-pub(crate) use self::{cursor::trailing, secret::origin_of, webhooks::inert::inert};
+pub(crate) use self::{
+    cursor::trailing,
+    secret::origin_of,
+    webhooks::inert::{for_order, inert},
+};

@@ -5,7 +5,7 @@
 use crate::domain::{
     AlertFields, AlertKind, Amount, Event, PayoutStatus, Price, Reason, Rules,
     contracts::relay::ContractFields,
-    inert,
+    for_order, inert,
     webhooks::{
         event::EventType,
         fields::{DepositFields, Fields, PaymentFields, PayoutFields, SentFields, UnmatchedFields},
@@ -71,10 +71,6 @@ fn money(amount: Amount, label: &str) -> String {
         Some((code, _)) => format!("{amount} of a token that calls itself {code} and is not on your list"),
         None => format!("{amount} {label}"),
     }
-}
-
-fn for_order(reference_id: Option<&str>) -> String {
-    reference_id.map(|order| format!(" for order {}", inert(order))).unwrap_or_default()
 }
 
 fn priced(price: Option<&Price>) -> String {

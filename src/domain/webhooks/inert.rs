@@ -27,6 +27,11 @@ pub(crate) fn inert(text: &str) -> String {
     result
 }
 
+/// As in ` for order 17`. Empty if there is no order.
+pub(crate) fn for_order(reference_id: Option<&str>) -> String {
+    reference_id.map(|order| format!(" for order {}", inert(order))).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::inert;
