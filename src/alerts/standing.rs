@@ -93,7 +93,10 @@ impl Standing {
     }
 
     fn watcher_stalled(&self) -> Option<Condition> {
-        let checkpoint = self.checkpoint.as_ref().filter(|_| !self.is_watcher_ready)?;
+        if self.is_watcher_ready {
+            return None;
+        }
+        let checkpoint = self.checkpoint.as_ref()?;
         let why = if checkpoint.fault.is_some() { "has stopped reading" } else { "is behind in reading" };
         let message = format!("New payments are not being seen, because lumenhook {why} the network.");
         Some(condition(AlertKind::WatcherStalled, message, "New payments are being seen again."))

@@ -157,7 +157,7 @@ impl Alert {
     pub fn fields(&self) -> AlertFields {
         let Condition { kind, subject, message, all_clear } = &self.condition;
         let id = ids::derive(&[self.merchant.as_str(), kind.as_str(), subject, &self.since.with_millis()]);
-        let endpoint = subject.split(' ').next().filter(|_| *kind == AlertKind::EndpointFailing);
+        let endpoint = if *kind == AlertKind::EndpointFailing { subject.split(' ').next() } else { None };
         AlertFields {
             alert_id: AlertId::unchecked(id),
             merchant_id: self.merchant.clone(),

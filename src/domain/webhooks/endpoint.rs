@@ -85,12 +85,14 @@ impl Endpoint {
 
     /// Whether it takes the events of this name.
     pub(crate) fn wants(&self, name: &str) -> bool {
-        let is = |quality: fn(EventType) -> bool| name.parse().is_ok_and(quality);
-        match self.profile.is_for_people() {
-            true if self.filter.entries().is_empty() => is(EventType::needs_a_person),
-            false if is(EventType::must_be_named) => self.filter.names(name),
-            _ => self.filter.admits(name),
+        let kind = name.parse::<EventType>().ok();
+        if self.profile.is_for_people() && self.filter.entries().is_empty() {
+            return kind.is_some_and(EventType::needs_a_person);
         }
+        if !self.profile.is_for_people() && kind.is_some_and(EventType::must_be_named) {
+            return self.filter.names(name);
+        }
+        self.filter.admits(name)
     }
 
     pub(crate) fn takes_alerts(&self) -> bool {

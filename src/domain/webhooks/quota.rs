@@ -162,7 +162,13 @@ mod tests {
                         quota.begin_hour(waiting, now);
                     }
                     let event = Event::sent(&transfer(Movement { asset, ..payment("2") }), &assets, now);
-                    told.push((0..count).filter(|_| quota.admits(&event, &assets, now)).count().to_string());
+                    let mut messages = 0;
+                    for _ in 0..count {
+                        if quota.admits(&event, &assets, now) {
+                            messages += 1;
+                        }
+                    }
+                    told.push(messages.to_string());
                 }
             }
             if quota.summary_is_due(now) {
