@@ -15,12 +15,16 @@ use crate::{
 const PAIRS_PER_ROUND: usize = 6;
 
 pub(crate) async fn note(store: &Store, merchant: &MerchantId, quoted: &Quoted) -> Result<()> {
+    if quoted.failures.is_empty() {
+        return Ok(());
+    }
+    // Strangers can try a link again and again, which must not cost a commit each.
+    let id = merchant.clone();
+    let known = store.read(move |db| db.missing_rates(&id)).await?;
     for (asset, _) in &quoted.failures {
         let missing =
             MissingRate { merchant: merchant.clone(), currency: quoted.currency.clone(), asset: asset.clone() };
-        let id = merchant.clone();
-        // Strangers can try a link again and again, which must not cost a commit each.
-        if !store.read(move |db| db.missing_rates(&id)).await?.contains(&missing) {
+        if !known.contains(&missing) {
             store.write(move |db| db.add_missing_rate(&missing)).await?;
         }
     }
