@@ -137,7 +137,7 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
 
     Ok(Overview {
         discrepancies: standing.discrepancies,
-        unexplained: sums(standing.unexplained.clone().into_iter()),
+        unexplained: standing.unexplained.iter().map(|(asset, &amount)| Sum { asset: asset.clone(), amount }).collect(),
         conditions: standing.conditions().into_iter().map(view).collect(),
         alert_recipients: count_alert_recipients(app, db, &merchant.id, &standing)?,
         can_mail: app.sender.can_mail(),
