@@ -13,6 +13,7 @@ use crate::{
     domain::{
         AddressId, Binding, BindingStatus, DeliveryId, IntentId, LinkId, MerchantId, PayoutId, Refusal, TransferId,
         payments::traces::{REDACTED, Traces},
+        webhooks::personal::PersonalFields,
     },
     store::{self, Action, Db, StoredEvent, Window},
 };
@@ -222,14 +223,12 @@ fn erase_event(db: &mut Db, traces: &Traces, event: &StoredEvent) -> store::Resu
         return Ok(());
     }
 
-    let field = |id: serde_json::Value| format!(r#""customer_id":{id}"#);
-    match traces.customer.as_deref().map(|customer| field(customer.into())) {
-        Some(named) if event.data.contains(&named) => {
-            db.rewrite_event(event, traces, |text| text.replace(&named, &field(().into())))
-        }
-        _ if traces.ids.contains(&event.subject) => db.rewrite_event(event, traces, str::to_owned),
-        _ => Ok(()),
+    let personal = PersonalFields::of(&event.data);
+    let names_customer = traces.customer.is_some() && personal.customer() == traces.customer;
+    if names_customer || traces.ids.contains(&event.subject) {
+        db.rewrite_event(event, traces, |text| personal.taken_from(text))?;
     }
+    Ok(())
 }
 
 /// Says whether there was one.

@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// The event as it was raised. What its stored data leaves out comes from the intent or payout that it names.
-pub(super) fn restore(db: &mut Db, stored: StoredEvent) -> Result<Option<Event>> {
+pub(super) fn restore(db: &mut Db, stored: StoredEvent, rules: &Rules) -> Result<Option<Event>> {
     let StoredEvent { merchant, id, name, subject, data, created_at, .. } = stored;
     let Some(mut fields) = Fields::from_stored(&id, &name, &data) else { return Ok(None) };
 
@@ -16,8 +16,12 @@ pub(super) fn restore(db: &mut Db, stored: StoredEvent) -> Result<Option<Event>>
         payment.payer.clone_from(&intent.payer);
         payment.numeric_reference = intent.numeric_reference();
     }
-    if let Fields::Payout(payout) = &mut fields {
-        payout.asset = db.any_payout(&payout.payout_id)?.map(|payout| payout.asset);
+    if let Fields::Payout(told) = &mut fields
+        && let Some(payout) = db.any_payout(&told.payout_id)?
+    {
+        told.destination = payout.destination;
+        told.asset = rules.assets.label(&payout.asset);
+        told.asset_issuer = payout.asset.issuer().cloned();
     }
     let event = Event { id, merchant, name, subject, at: created_at, fields, webhook_url: None, request_id: None };
     Ok(Some(event.about(intent.as_ref())))
@@ -31,7 +35,7 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
     }
     delivery.profile = endpoint.profile;
     if let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
-        && let Some(event) = restore(db, stored)?
+        && let Some(event) = restore(db, stored, rules)?
     {
         let event = Event { request_id: delivery.request_id.clone(), ..event };
         let message = profile::of(endpoint.profile).message(&event, rules);

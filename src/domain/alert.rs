@@ -88,7 +88,6 @@ pub struct Alert {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AlertFields {
     pub alert_id: AlertId,
-    pub merchant_id: MerchantId,
     pub kind: AlertKind,
     /// One sentence, for a person.
     pub message: String,
@@ -160,7 +159,6 @@ impl Alert {
         let endpoint = if *kind == AlertKind::EndpointFailing { subject.split(' ').next() } else { None };
         AlertFields {
             alert_id: AlertId::unchecked(id),
-            merchant_id: self.merchant.clone(),
             kind: *kind,
             message: if self.is_open() { message.clone() } else { all_clear.clone() },
             since: self.since,

@@ -21,7 +21,10 @@ use crate::{
     books::Bookkeeper,
     domain::{
         AnyTransfer, Intent, IntentId, OnChain, Payout, Refusal, Rules, Time, TransferId, TransferStatus,
-        webhooks::event::{EventType, STRAY_SUBJECT},
+        webhooks::{
+            event::{EventType, STRAY_SUBJECT},
+            personal::PersonalFields,
+        },
     },
     store::{self, Db, PayoutFilter, StoredEvent, Window},
 };
@@ -95,7 +98,8 @@ async fn replay(folder: &Path, scenario: &Value) -> Result<Vec<String>> {
 }
 
 fn with_body(event: StoredEvent) -> (StoredEvent, Value) {
-    let mut body: Value = serde_json::from_str(&event.data).unwrap_or_default();
+    let impersonal = PersonalFields::of(&event.data).taken_from(&event.data);
+    let mut body: Value = serde_json::from_str(&impersonal).unwrap_or_default();
     if let Some(fields) = body.as_object_mut() {
         fields.insert("event".into(), event.name.as_str().into());
     }

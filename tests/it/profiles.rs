@@ -265,8 +265,8 @@ fn every_event(rules: &Rules) -> Vec<Event> {
     }
     let event = Some("deposit.received".into());
     let lines = vec![SummaryLine { event, asset: Some("XLM".into()), count: 2, amount: "9".parse().unwrap() }];
-    let summary = SummaryFields { merchant_id: merchant.clone(), endpoint_id: EndpointId::unchecked("mail"), lines };
-    reconciler.events.push(Event::summary(summary, &mut context));
+    let summary = SummaryFields { endpoint_id: EndpointId::unchecked("mail"), lines };
+    reconciler.events.push(Event::summary(&merchant, summary, &mut context));
     reconciler.events
 }
 

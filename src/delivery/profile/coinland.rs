@@ -1,15 +1,15 @@
 //! `coinland`: a hint with ids and a status, never an amount.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
-use serde_json::{Map, Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, signing_secrets};
 use crate::domain::{
     Delivery, Endpoint, Event, EventId, Rules, Time,
     webhooks::{
-        event::{EventType, SESSION_EXPIRED},
+        event::{EventType, SESSION_EXPIRED, json},
         fields::Fields,
     },
 };
@@ -25,7 +25,7 @@ pub struct Body<'a> {
     /// The subject's ids and status.
     #[serde(flatten)]
     #[schema(value_type = Object)]
-    hint: Map<String, Value>,
+    hint: Hint,
     /// A merchant's own event keeps its data here.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
@@ -49,8 +49,11 @@ fn hinted_names(fields: &Fields) -> &'static [&'static str] {
     }
 }
 
-fn hint(event_name: &str, fields: &Fields) -> Map<String, Value> {
-    let Ok(Value::Object(mut hint)) = serde_json::to_value(fields) else { return Map::new() };
+/// The values stay unparsed, since a merchant's metadata may be JSON that no parser takes whole.
+type Hint = BTreeMap<String, Box<RawValue>>;
+
+fn hint(event_name: &str, fields: &Fields) -> Hint {
+    let mut hint: Hint = serde_json::from_str(json(fields).get()).unwrap_or_default();
     let wanted = hinted_names(fields);
     hint.retain(|name, _| wanted.contains(&name.as_str()));
 

@@ -45,7 +45,7 @@ impl Notice {
             Fields::Unmatched(transfer) => of_unmatched(transfer),
             Fields::Sent(transfer) => of_sent(transfer),
             Fields::Deposit(deposit) => of_deposit(deposit),
-            Fields::Payout(payout) => of_payout(kind, payout, rules),
+            Fields::Payout(payout) => of_payout(kind, payout),
             Fields::Binding(_) => of_binding(kind),
             Fields::Contract(fields) => of_contract(fields),
             Fields::Alert(alert) => of_alert(kind, alert),
@@ -164,11 +164,10 @@ fn of_deposit(deposit: &DepositFields) -> Words {
     words(happened, "Credit it to the customer of this address.", format!("addresses/{}", deposit.address_id))
 }
 
-fn of_payout(kind: Option<EventType>, payout: &PayoutFields, rules: &Rules) -> Words {
-    let asset = payout.asset.as_ref().map(|asset| rules.assets.label(asset)).unwrap_or_default();
+fn of_payout(kind: Option<EventType>, payout: &PayoutFields) -> Words {
     let order = for_order(payout.reference_id.as_deref());
-    let what = format!("{} of {}{order}", payout.kind, money(payout.amount, &asset));
-    let sent = money(payout.sent_amount, &asset);
+    let what = format!("{} of {}{order}", payout.kind, money(payout.amount, &payout.asset));
+    let sent = money(payout.sent_amount, &payout.asset);
 
     let (happened, advice) = match kind {
         Some(EventType::PayoutClaimed) => (format!("The {what} was claimed."), "Send it from your wallet."),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, sole_secret};
-use crate::domain::{Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::fields::Fields};
+use crate::domain::{Delivery, Endpoint, Event, EventId, MerchantId, Rules, Time, webhooks::fields::Fields};
 
 /// Long enough for a server that goes down on Friday evening.
 const TRIES_FOR: Duration = Duration::from_hours(72);
@@ -19,6 +19,7 @@ pub struct StellarGate;
 pub struct Body<'a> {
     event: &'a str,
     event_id: &'a EventId,
+    merchant_id: &'a MerchantId,
     #[serde(flatten)]
     fields: Option<&'a Fields>,
     /// A merchant's own event keeps its data here, where no name in it can clash.
@@ -29,7 +30,8 @@ pub struct Body<'a> {
 
 impl Profile for StellarGate {
     fn message(&self, event: &Event, _: &Rules) -> Message {
-        let mut body = Body { event: &event.name, event_id: &event.id, fields: None, data: None };
+        let mut body =
+            Body { event: &event.name, event_id: &event.id, merchant_id: &event.merchant, fields: None, data: None };
         match &event.fields {
             Fields::Own(data) => body.data = Some(data),
             fields => body.fields = Some(fields),

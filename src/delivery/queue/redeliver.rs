@@ -209,7 +209,7 @@ impl<'a> Requeuer<'a> {
     fn is_within_quota(&mut self, db: &mut Db, delivery: &Delivery, endpoint: &Endpoint) -> Result<bool> {
         if endpoint.profile.is_for_people()
             && let Some(stored) = db.event_numbered(&delivery.merchant, delivery.event_seq)?
-            && let Some(event) = restore(db, stored)?
+            && let Some(event) = restore(db, stored, self.rules)?
         {
             return self.quotas.admit(db, &event, endpoint, self.rules, self.now);
         }

@@ -118,5 +118,5 @@ fn delivery_of(
     context: &mut TxContext,
 ) -> store::Result<Option<Delivery>> {
     let seq = stored.seq;
-    Ok(restore(db, stored)?.and_then(|event| outbox::delivery(&event, seq, to, rules, context)))
+    Ok(restore(db, stored, rules)?.and_then(|event| outbox::delivery(&event, seq, to, rules, context)))
 }

@@ -36,7 +36,7 @@ fn queue_summary(db: &mut Db, found: &Quota, rules: &Rules, clock: &Clock) -> Re
     let lines = quota.take_summary();
     db.save(&quota)?;
 
-    let fields = SummaryFields { merchant_id: quota.merchant, endpoint_id: quota.endpoint, lines };
-    let event = Event::summary(fields, &mut context);
+    let fields = SummaryFields { endpoint_id: quota.endpoint, lines };
+    let event = Event::summary(&quota.merchant, fields, &mut context);
     outbox::publish(db, &mut merchant, &[event], rules, &mut context)
 }

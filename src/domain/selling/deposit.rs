@@ -180,7 +180,6 @@ impl Reconciler<'_> {
         let fields = Fields::Deposit(DepositFields {
             address_id: address.id.clone(),
             customer_id: address.customer_id.clone(),
-            merchant_id: address.merchant.clone(),
             sequence: address.sequence,
             transfer_id: transfer.id.clone(),
             amount: movement.amount,

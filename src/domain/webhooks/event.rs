@@ -89,6 +89,7 @@ pub struct Event {
 #[schema(as = EventData)]
 pub struct Flat<'a> {
     pub event_id: &'a EventId,
+    pub merchant_id: &'a MerchantId,
     #[serde(flatten)]
     pub fields: &'a Fields,
 }
@@ -153,9 +154,10 @@ impl Event {
         };
         let fields = Fields::Payment(PaymentFields {
             payment_id: intent.id.clone(),
-            merchant_id: intent.merchant.clone(),
             sequence: intent.sequence,
             reference_id: intent.reference_id.clone(),
+            customer_id: intent.customer_id.clone(),
+            metadata: intent.metadata.as_deref().and_then(on_one_line),
             tx_hash: intent.tx_hash.clone(),
             amount: intent.amount,
             paid_amount: intent.paid.nonzero(),
@@ -186,7 +188,6 @@ impl Event {
         let movement = transfer.movement.readable();
         let fields = Fields::Unmatched(UnmatchedFields {
             transfer_id: transfer.id.clone(),
-            merchant_id: transfer.merchant.clone(),
             reason,
             amount: movement.map(|movement| movement.amount),
             asset: movement.map(|movement| assets.label(&movement.asset)),
@@ -211,7 +212,6 @@ impl Event {
         let movement = &transfer.movement;
         let fields = Fields::Sent(SentFields {
             transfer_id: transfer.id.clone(),
-            merchant_id: transfer.merchant.clone(),
             amount: movement.amount,
             asset: assets.label(&movement.asset),
             asset_issuer: movement.asset.issuer().cloned(),
@@ -230,6 +230,7 @@ impl Event {
         cause: &str,
         reason: Option<MismatchReason>,
         intent: Option<&Intent>,
+        assets: &Assets,
     ) -> Self {
         let fields = Fields::Payout(PayoutFields {
             payout_id: payout.id.clone(),
@@ -238,10 +239,12 @@ impl Event {
             status: payout.status,
             payment_id: intent.map(|intent| intent.id.clone()),
             tx_hash: payout.tx_hash.clone(),
+            destination: payout.destination.clone(),
             amount: payout.amount,
+            asset: assets.label(&payout.asset),
+            asset_issuer: payout.asset.issuer().cloned(),
             sent_amount: payout.sent,
             reason,
-            asset: Some(payout.asset.clone()),
         });
 
         let name = name.as_str();
@@ -280,9 +283,8 @@ impl Event {
         Self::new(&alert.merchant, name.as_str(), &subject, "", at, Fields::Alert(fields))
     }
 
-    pub fn summary(fields: SummaryFields, context: &mut TxContext) -> Self {
-        let merchant = fields.merchant_id.clone();
-        Self::new(&merchant, EventType::Summary.as_str(), &context.id(), "", context.now, Fields::Summary(fields))
+    pub fn summary(merchant: &MerchantId, fields: SummaryFields, context: &mut TxContext) -> Self {
+        Self::new(merchant, EventType::Summary.as_str(), &context.id(), "", context.now, Fields::Summary(fields))
     }
 
     /// A merchant's own event. It may not pass for one of lumenhook's.
@@ -319,11 +321,11 @@ impl Event {
         self.name.parse().ok()
     }
 
-    /// The flat fields with the event's id, or a merchant's own data unaltered.
+    /// The flat fields with the event's id and merchant, or a merchant's own data unaltered.
     pub fn data(&self) -> Box<RawValue> {
         match &self.fields {
             Fields::Own(data) => data.clone(),
-            fields => json(&Flat { event_id: &self.id, fields }),
+            fields => json(&Flat { event_id: &self.id, merchant_id: &self.merchant, fields }),
         }
     }
 
@@ -331,6 +333,11 @@ impl Event {
     pub fn is_state(&self) -> bool {
         matches!(self.fields, Fields::Payment(_) | Fields::Binding(_) | Fields::Alert(_))
     }
+}
+
+/// JSON has line ends only between its tokens, so they can go without parsing it, which could round a number.
+fn on_one_line(json: &str) -> Option<Box<RawValue>> {
+    RawValue::from_string(json.replace(['\r', '\n'], "")).ok()
 }
 
 pub(crate) fn is_well_formed(name: &str) -> bool {

@@ -6,9 +6,8 @@ use utoipa::ToSchema;
 
 use super::summary::SummaryFields;
 use crate::domain::{
-    Account, Address, AddressId, AlertFields, Amount, Asset, BindingId, BindingStatus, EndpointId, IntentId, LinkId,
-    MerchantId, PayoutId, PayoutKind, PayoutStatus, Price, Reason, Status, Time, TransferId,
-    contracts::relay::ContractFields,
+    Account, Address, AddressId, AlertFields, Amount, BindingId, BindingStatus, EndpointId, IntentId, LinkId, PayoutId,
+    PayoutKind, PayoutStatus, Price, Reason, Status, Time, TransferId, contracts::relay::ContractFields,
 };
 
 /// An event's flat fields.
@@ -33,10 +32,13 @@ pub enum Fields {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PaymentFields {
     pub payment_id: IntentId,
-    pub merchant_id: MerchantId,
     /// Counts up from 1 for each payment.
     pub sequence: u32,
     pub reference_id: Option<String>,
+    pub customer_id: Option<String>,
+    /// As it was when the event was raised.
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Box<RawValue>>,
     pub tx_hash: Option<String>,
     pub amount: Amount,
     pub paid_amount: Option<Amount>,
@@ -68,7 +70,6 @@ pub struct PaymentFields {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct UnmatchedFields {
     pub transfer_id: TransferId,
-    pub merchant_id: MerchantId,
     pub reason: Reason,
     pub amount: Option<Amount>,
     pub asset: Option<String>,
@@ -91,7 +92,6 @@ pub struct UnmatchedFields {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SentFields {
     pub transfer_id: TransferId,
-    pub merchant_id: MerchantId,
     pub amount: Amount,
     pub asset: String,
     pub asset_issuer: Option<Account>,
@@ -105,7 +105,6 @@ pub struct SentFields {
 pub struct DepositFields {
     pub address_id: AddressId,
     pub customer_id: Option<String>,
-    pub merchant_id: MerchantId,
     /// Counts up from 1 for each address.
     pub sequence: u32,
     pub transfer_id: TransferId,
@@ -131,14 +130,17 @@ pub struct PayoutFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payment_id: Option<IntentId>,
     pub tx_hash: Option<String>,
+    pub destination: Option<Address>,
     pub amount: Amount,
+    #[serde(default)]
+    #[schema(required)]
+    pub asset: String,
+    pub asset_issuer: Option<Account>,
     /// All that has been sent for it so far.
     pub sent_amount: Amount,
     /// `already_used` if you had cancelled the refund, and its money is credited or has been refunded again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<MismatchReason>,
-    #[serde(skip)]
-    pub asset: Option<Asset>,
 }
 
 named_enum! {

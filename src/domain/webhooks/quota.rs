@@ -112,7 +112,7 @@ fn line_of(event: &Event, assets: &Assets) -> SummaryLine {
         Fields::Deposit(deposit) => Some((deposit.amount, deposit.asset.clone())),
         Fields::Payout(payout) if event.kind() != Some(EventType::PayoutMismatched) => {
             let amount = payout.sent_amount.nonzero().unwrap_or(payout.amount);
-            payout.asset.as_ref().map(|asset| (amount, assets.label(asset)))
+            Some((amount, payout.asset.clone()))
         }
         _ => None,
     };

@@ -1,7 +1,7 @@
 //! Reads an event's fields back from the data that the feed keeps.
 
 use serde::de::DeserializeOwned;
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use crate::domain::{
     EventId,
@@ -14,9 +14,8 @@ use crate::domain::{
 impl Fields {
     /// `None` for the binding of a customer who has been erased. A ping is no longer for any endpoint.
     pub(crate) fn from_stored(id: &EventId, name: &str, data: &str) -> Option<Self> {
-        let json: Value = serde_json::from_str(data).unwrap_or_default();
         // A merchant's own data cannot hold the id that its event was yet to get.
-        let holds_its_id = json["event_id"] == id.as_str();
+        let holds_its_id = data.contains(id.as_str());
         let kind = match name.parse() {
             Ok(kind) if holds_its_id => kind,
             _ => return RawValue::from_string(data.to_owned()).ok().map(Self::Own),

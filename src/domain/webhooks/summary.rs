@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{Amount, EndpointId, MerchantId};
+use crate::domain::{Amount, EndpointId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SummaryFields {
-    pub merchant_id: MerchantId,
     /// No other endpoint is sent it.
     pub endpoint_id: EndpointId,
     pub lines: Vec<SummaryLine>,

@@ -26,6 +26,7 @@ use crate::{
 #[schema(as = Event)]
 pub(super) struct EventView {
     event_id: EventId,
+    merchant_id: MerchantId,
     #[serde(rename = "type")]
     name: String,
     timestamp: Time,
@@ -38,7 +39,14 @@ pub(super) struct EventView {
 fn view(event: StoredEvent) -> EventView {
     let cursor = event.cursor().to_string();
     let data = RawValue::from_string(event.data).unwrap_or_default();
-    EventView { event_id: event.id, name: event.name, timestamp: event.created_at, data, cursor }
+    EventView {
+        event_id: event.id,
+        merchant_id: event.merchant,
+        name: event.name,
+        timestamp: event.created_at,
+        data,
+        cursor,
+    }
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -88,7 +88,7 @@ impl Reconciler<'_> {
         payout.address_to(claim.destination, self.now)?;
         payout.claimed_at = Some(self.now);
         payout.updated_at = self.now;
-        self.events.push(Event::payout(EventType::PayoutClaimed, payout, "claimed", None, intent));
+        self.events.push(Event::payout(EventType::PayoutClaimed, payout, "claimed", None, intent, &self.rules.assets));
         Ok(())
     }
 }

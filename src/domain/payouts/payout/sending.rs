@@ -147,13 +147,14 @@ impl Reconciler<'_> {
         }
 
         let intent = origin.intent.as_deref();
+        let assets = &self.rules.assets;
         if completes {
-            self.events.push(Event::payout(EventType::PayoutCompleted, payout, "sent", None, intent));
+            self.events.push(Event::payout(EventType::PayoutCompleted, payout, "sent", None, intent, assets));
         }
         let reason = (was_cancelled && origin.is_overdrawn()).then_some(MismatchReason::AlreadyUsed);
         if payout.sent != payout.amount || reason.is_some() {
             let cause = format!("{} {}", sent.id, payout.status);
-            self.events.push(Event::payout(EventType::PayoutMismatched, payout, &cause, reason, intent));
+            self.events.push(Event::payout(EventType::PayoutMismatched, payout, &cause, reason, intent, assets));
         }
     }
 }

@@ -80,7 +80,7 @@ pub(super) fn split_by_name(schemas: &mut Value) {
     for (family, _) in &families {
         let fields = schemas.pointer(family.fields).cloned().unwrap_or_default();
         let name = format!("{}Data", family.name);
-        schemas[&name] = with_field(fields, "event_id", reference("EventId"));
+        schemas[&name] = with_ids(fields);
         any_data.push(reference(&name));
     }
     any_data.push(any_object());
@@ -95,11 +95,7 @@ pub(super) fn split_by_name(schemas: &mut Value) {
 }
 
 fn add_union(schemas: &mut Value, shape: &Shape, families: &[(Family, Vec<&str>)]) {
-    let wrapper = if shape.is_flat {
-        with_field(json!({}), "event_id", reference("EventId"))
-    } else {
-        schemas[shape.name].clone()
-    };
+    let wrapper = if shape.is_flat { with_ids(json!({})) } else { schemas[shape.name].clone() };
     let mut members = Vec::new();
     let mut mapping = Map::new();
     let mut not_own = Vec::new();
@@ -124,6 +120,12 @@ fn add_union(schemas: &mut Value, shape: &Shape, families: &[(Family, Vec<&str>)
     members.push(reference(&name));
     schemas[shape.name] =
         json!({ "oneOf": members, "discriminator": { "propertyName": shape.tag, "mapping": mapping } });
+}
+
+/// What every flat event starts with.
+fn with_ids(object: Value) -> Value {
+    let object = with_field(object, "event_id", reference("EventId"));
+    with_field(object, "merchant_id", reference("MerchantId"))
 }
 
 fn any_object() -> Value {
