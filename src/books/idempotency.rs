@@ -6,26 +6,9 @@ use crate::{
     store::{Db, IdempotencyRecord},
 };
 
-/// Whose keys a key is compared with.
-#[derive(Clone, Copy)]
-pub(crate) enum IdempotencyScope<'a> {
-    Merchant(&'a MerchantId),
-    /// For creating a merchant, when there is none yet to keep the key for.
-    Admin,
-}
-
-impl IdempotencyScope<'_> {
-    /// The record's `merchant` column. No merchant can have the blank id that the admin has there.
-    fn stored(self) -> MerchantId {
-        match self {
-            Self::Merchant(id) => id.clone(),
-            Self::Admin => MerchantId::unchecked(""),
-        }
-    }
-}
-
 /// What tells whether a request is a repeat. Call `recall`, make the object and call `remember`
-/// in one transaction that holds the scope's lock, so that racing repeats make one object.
+/// in one transaction that holds the scope's lock, so that racing repeats make one object. The scope is the merchant
+/// whose keys a key is compared with.
 pub(crate) struct IdempotencyKey {
     /// `None` if the caller sent no key. Such a request is never a repeat.
     pub key: Option<String>,
@@ -36,9 +19,9 @@ pub(crate) struct IdempotencyKey {
 
 impl IdempotencyKey {
     /// The id of what the same request made before.
-    pub fn recall(&self, db: &mut Db, scope: IdempotencyScope) -> Result<Option<String>> {
+    pub fn recall(&self, db: &mut Db, scope: &MerchantId) -> Result<Option<String>> {
         let Some(key) = &self.key else { return Ok(None) };
-        let Some(earlier) = db.idempotency_record(&scope.stored(), &self.route, key)? else { return Ok(None) };
+        let Some(earlier) = db.idempotency_record(scope, &self.route, key)? else { return Ok(None) };
 
         let was_erased = earlier.fingerprint.is_empty();
         if !was_erased && earlier.fingerprint != self.fingerprint {
@@ -49,11 +32,11 @@ impl IdempotencyKey {
     }
 
     /// `object` is the id that `recall` will give.
-    pub fn remember(&self, db: &mut Db, scope: IdempotencyScope, object: &str, now: Time) -> Result<()> {
+    pub fn remember(&self, db: &mut Db, scope: &MerchantId, object: &str, now: Time) -> Result<()> {
         let Some(key) = &self.key else { return Ok(()) };
         let created_at = db.birth_date(now)?;
         Ok(db.insert(&IdempotencyRecord {
-            merchant: scope.stored(),
+            merchant: scope.clone(),
             route: self.route.clone(),
             key: key.clone(),
             fingerprint: self.fingerprint.clone(),

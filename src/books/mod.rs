@@ -38,7 +38,7 @@ use std::sync::Arc;
 pub(crate) use self::{
     bills::{Bill, Booking, Payable, Wish, is_covered},
     effects::Effects,
-    idempotency::{IdempotencyKey, IdempotencyScope},
+    idempotency::IdempotencyKey,
     links::{counts_toward_invoice, excess_of, open_intent_of},
     observe::{News, Observed},
     redaction::{Belongings, Redacted},

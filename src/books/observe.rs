@@ -72,6 +72,10 @@ impl Bookkeeper {
         let clock = self.clock.clone();
         let job = move |db: &mut Db| {
             let mut observed = Observed { checkpoint: next, ..Observed::default() };
+            // The first one's events lock the platform, which has to come after all merchants.
+            for merchant in shares.keys() {
+                db.lock_merchant(merchant)?;
+            }
             for (merchant, shares) in shares {
                 MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.take_in(shares, &mut observed))?;
             }

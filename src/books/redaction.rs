@@ -3,7 +3,7 @@
 //! It works in small transactions. What leads to a row is erased after the row, so an erasure that was cut
 //! short is finished by asking again.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use serde::Serialize;
 
@@ -70,6 +70,23 @@ impl Belongings {
     }
 }
 
+/// A merchant's events and the notes on them, as the merchant itself or the platform keeps them.
+#[derive(Clone)]
+struct Record {
+    keeper: MerchantId,
+    merchant: MerchantId,
+    last_event_read: i64,
+}
+
+impl Record {
+    fn next_events(&self, db: &mut Db) -> store::Result<Vec<StoredEvent>> {
+        if self.keeper.is_platform() {
+            return db.copies_after(&self.merchant, self.last_event_read, BATCH);
+        }
+        db.events_after(&self.merchant, self.last_event_read, BATCH)
+    }
+}
+
 impl Bookkeeper {
     pub(crate) async fn redact_customer(&self, merchant: &MerchantId, customer: String) -> Result<Redacted> {
         let belongings = async || {
@@ -77,14 +94,16 @@ impl Bookkeeper {
             self.store.read(move |db| Belongings::of_customer(db, &merchant, &customer)).await
         };
         let traces = belongings().await?.traces(Some(customer.clone()));
-        self.erase_notes(merchant, &traces).await?;
-        let last_event = self.erase_events(merchant, &traces, 0).await?;
+        let mut records = self.records_of(merchant).await?;
+        self.erase_records(&mut records, &traces).await?;
 
         // A link may have made a payment meanwhile, and a payment or an address an event.
         let mut counts = self.erase_belongings(merchant, &traces, belongings().await?).await?;
         let was_bound = self.transact(merchant, move |tx| erase_binding(tx, &customer)).await?;
         counts.bindings = was_bound.into();
-        self.erase_events(merchant, &traces, last_event).await?;
+        for record in &mut records {
+            self.erase_events(record, &traces).await?;
+        }
         self.store.wipe_erased_text().await?;
         Ok(counts)
     }
@@ -92,11 +111,28 @@ impl Bookkeeper {
     /// `belongings` are from [`Belongings::of_payment`].
     pub(crate) async fn redact_payment(&self, merchant: &MerchantId, belongings: Belongings) -> Result<Redacted> {
         let traces = belongings.traces(None);
-        self.erase_notes(merchant, &traces).await?;
-        self.erase_events(merchant, &traces, 0).await?;
+        let mut records = self.records_of(merchant).await?;
+        self.erase_records(&mut records, &traces).await?;
         let counts = self.erase_belongings(merchant, &traces, belongings).await?;
+        for record in &mut records {
+            self.erase_events(record, &traces).await?;
+        }
         self.store.wipe_erased_text().await?;
         Ok(counts)
+    }
+
+    async fn records_of(&self, merchant: &MerchantId) -> Result<Vec<Record>> {
+        let platform = self.store.read(|db| db.platform()).await?;
+        let keepers = [merchant.clone()].into_iter().chain(platform.map(|platform| platform.id));
+        Ok(keepers.map(|keeper| Record { keeper, merchant: merchant.clone(), last_event_read: 0 }).collect())
+    }
+
+    async fn erase_records(&self, records: &mut [Record], traces: &Arc<Traces>) -> Result<()> {
+        for record in records {
+            self.erase_notes(&record.keeper, traces).await?;
+            self.erase_events(record, traces).await?;
+        }
+        Ok(())
     }
 
     /// No index leads to a text that names someone, so this reads all the actions that are kept.
@@ -105,7 +141,7 @@ impl Bookkeeper {
         while let Some(this) = window {
             let traces = traces.clone();
             let erasing = self.transact(merchant, move |tx| -> Result<_> {
-                let page = tx.db.list_actions(&tx.merchant.id, &this)?;
+                let page = tx.db.list_own_actions(&tx.merchant.id, &this)?;
                 for action in page.items {
                     erase_note(tx.db, &traces, action)?;
                 }
@@ -116,20 +152,21 @@ impl Bookkeeper {
         Ok(())
     }
 
-    /// Reads all the events that follow `after`, and gives the number of the last.
-    async fn erase_events(&self, merchant: &MerchantId, traces: &Arc<Traces>, mut after: i64) -> Result<i64> {
+    /// Reads all the events that it has not read yet.
+    async fn erase_events(&self, record: &mut Record, traces: &Arc<Traces>) -> Result<()> {
         loop {
             let traces = traces.clone();
-            let erasing = self.transact(merchant, move |tx| -> Result<_> {
-                let events = tx.db.events_after(&tx.merchant.id, after, BATCH)?;
+            let so_far = record.clone();
+            let erasing = self.transact(&record.keeper, move |tx| -> Result<_> {
+                let events = so_far.next_events(tx.db)?;
                 for event in &events {
                     erase_event(tx.db, &traces, event)?;
                 }
                 Ok(events.last().map(|last| last.seq))
             });
             match erasing.await? {
-                Some(last) => after = last,
-                None => return Ok(after),
+                Some(last) => record.last_event_read = last,
+                None => return Ok(()),
             }
         }
     }
@@ -248,7 +285,6 @@ fn erase_binding(tx: &mut MerchantTx, customer: &str) -> Result<bool> {
 }
 
 /// They are derived from their subject, so they must go if it tells anything.
-#[derive(PartialEq)]
 enum EventIds {
     Kept,
     Replaced,
@@ -257,14 +293,21 @@ enum EventIds {
 /// Gives a subject's events a random one. All move in one transaction, so that their deliveries stay one queue.
 fn rename_subject(tx: &mut MerchantTx, subject: &str, event_ids: EventIds) -> store::Result<()> {
     let renamed = tx.context.id();
+    let platform = MerchantId::platform();
+    tx.db.try_lock_merchant(&platform)?;
+    let mut new_ids = HashMap::new();
     loop {
-        let events = tx.db.events_about(&tx.merchant.id, subject, 0, BATCH)?;
+        let mut events = tx.db.events_about(&tx.merchant.id, subject, 0, BATCH)?;
+        events.extend(tx.db.events_about(&platform, subject, 0, BATCH)?);
         if events.is_empty() {
             return Ok(());
         }
         for event in &events {
-            let id = if event_ids == EventIds::Replaced { tx.context.id() } else { event.id.to_string() };
-            let rewrite = |text: &str| text.replace(subject, &renamed).replace(event.id.as_str(), &id);
+            let id = match event_ids {
+                EventIds::Kept => event.id.as_str(),
+                EventIds::Replaced => new_ids.entry(event.id.clone()).or_insert_with(|| tx.context.id()),
+            };
+            let rewrite = |text: &str| text.replace(subject, &renamed).replace(event.id.as_str(), id);
             tx.db.rewrite_event(event, &Traces::default(), rewrite)?;
         }
     }

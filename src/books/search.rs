@@ -39,7 +39,7 @@ pub(crate) fn search(db: &mut Db, merchant: &MerchantId, text: &str, window: &Wi
         TransferFilter { tx_hash: Some(text.to_ascii_lowercase()), ..TransferFilter::default() },
     ];
     if let Some((plain, muxed_id)) = address.as_ref().map(Address::unmux) {
-        let is_own = db.accounts_of_merchant(merchant)?.iter().any(|own| own.id.as_str() == plain.as_str());
+        let is_own = db.account(&plain.account())?.is_some_and(|account| merchant.covers(&account.merchant));
         match muxed_id {
             Some(id) if is_own => {
                 references.push(Reference::number(id));

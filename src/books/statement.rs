@@ -124,11 +124,17 @@ pub(crate) fn adjustments(
     // One more than the page holds shows whether another follows.
     let mut rows = db.list_adjustments(merchant, filter, &Window { limit: window.limit + 1, ..window.clone() })?.items;
     if filter.kind.is_none_or(|kind| kind == AdjustmentKind::Other) {
-        let books = Book::all_of(db, merchant, assets)?;
-        for asset in assets.all().iter().filter(|asset| filter.asset.as_ref().is_none_or(|wanted| wanted == *asset)) {
-            let Some(opened) = first_cut(&books, asset) else { continue };
-            for book in &books {
-                rows.extend(book.coming_and_going(db, asset, opened)?);
+        let mut wanted = assets.all().to_vec();
+        wanted.retain(|asset| filter.asset.as_ref().is_none_or(|only| only == asset));
+        let owners =
+            if merchant.is_platform() { db.merchants_with_retired_accounts()? } else { vec![merchant.clone()] };
+        for owner in owners {
+            let books = Book::all_of(db, &owner, assets)?;
+            for asset in &wanted {
+                let Some(opened) = first_cut(&books, asset) else { continue };
+                for book in &books {
+                    rows.extend(book.coming_and_going(db, asset, opened)?);
+                }
             }
         }
     }

@@ -18,7 +18,7 @@ use crate::{
     source::Provider,
     upkeep::{
         Start,
-        audit::{Audit, Auditor, Totals, Uncompared},
+        audit::{Audit, Auditor, SecondCopies, Totals, Uncompared},
     },
     watch::{choose, confirm::Panel, reader::Witness},
 };
@@ -62,11 +62,12 @@ pub async fn run(args: Args) -> Result<()> {
     let mut is_whole = true;
     let since = time_of(args.from, &witness.provider).await;
     let until = time_of(args.until, &witness.provider).await;
+    let copies = SecondCopies::in_store(&bookkeeper.store).await?;
     for account in &accounts {
         say!("{} ({})", account.id, account.merchant)?;
         let comparison = Comparison { bookkeeper: &bookkeeper, account, from: args.from, until: args.until };
         let mut audit = comparison.with(&witness, !others.is_empty()).await?;
-        comparison.check_store(&mut audit).await?;
+        comparison.check_store(&mut audit, &copies).await?;
         print_summary(&audit, &settings.rules.assets)?;
         is_whole &= audit.uncompared.is_empty();
         differences += audit.differences;
@@ -118,12 +119,12 @@ impl Comparison<'_> {
         outcome
     }
 
-    async fn check_store(&self, audit: &mut Audit) -> Result<()> {
+    async fn check_store(&self, audit: &mut Audit, copies: &SecondCopies) -> Result<()> {
         let report = |difference: String| {
             say!("  DIFFERENCE {difference}").ok();
         };
         Auditor { bookkeeper: self.bookkeeper, account: self.account, report: &report, show: &drop }
-            .check_store(audit)
+            .check_store(audit, copies)
             .await
     }
 

@@ -9,7 +9,7 @@ use super::{Config, address, optional_address};
 use crate::{
     books::Bookkeeper,
     delivery::{Guard, profile},
-    domain::{BrandChange, EndpointId, KeyId, KeyTerms, Merchant, MerchantId, Role},
+    domain::{ApiKey, BrandChange, EndpointId, KeyId, KeyTerms, Merchant, MerchantId, Role},
     merchants::{Directory, MerchantChange, MerchantSpec, StorefrontChange, generate_key},
     service::open_books,
     settings::merchants::read_logo,
@@ -50,15 +50,21 @@ enum Action {
     /// Give a merchant another API key, and show it this once
     AddKey {
         id: MerchantId,
-        /// Whose it is, or what it is for
-        #[arg(long)]
-        name: Option<String>,
-        /// full, read (no change and no secret), or create (only payments, addresses and links)
-        #[arg(long)]
-        role: Option<Role>,
+        #[command(flatten)]
+        key: KeyOptions,
     },
     /// Revoke an API key, at once
     RevokeKey { id: MerchantId, key_id: String },
+}
+
+#[derive(clap::Args)]
+pub(super) struct KeyOptions {
+    /// Whose it is, or what it is for
+    #[arg(long)]
+    name: Option<String>,
+    /// full, read (no change and no secret), or create (only payments, addresses and links)
+    #[arg(long)]
+    role: Option<Role>,
 }
 
 #[derive(clap::Args)]
@@ -112,12 +118,16 @@ impl Options {
     }
 }
 
+pub(super) fn describe_key(key: &ApiKey) -> Value {
+    json!({ "key_id": key.id, "name": key.name, "role": key.role })
+}
+
 fn describe(db: &mut Db, merchant: &Merchant) -> crate::Result<Value> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
     let brand = db.brand(&merchant.id)?;
     let keys = db.keys(&merchant.id)?;
     let key_ids: Vec<_> = keys.iter().map(|key| &key.id).collect();
-    let keys: Vec<_> = keys.iter().map(|key| json!({ "key_id": key.id, "name": key.name, "role": key.role })).collect();
+    let keys: Vec<_> = keys.iter().map(describe_key).collect();
     Ok(json!({
         "id": merchant.id,
         "name": brand.name,
@@ -136,7 +146,8 @@ fn describe(db: &mut Db, merchant: &Merchant) -> crate::Result<Value> {
 
 pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
-    let Bookkeeper { store, clock, .. } = &open_books(&settings).await?;
+    let bookkeeper = open_books(&settings).await?;
+    let Bookkeeper { store, clock, .. } = &bookkeeper;
 
     let line = match args.action {
         Action::Add { id, account, options } => {
@@ -152,16 +163,8 @@ pub async fn run(args: Args) -> Result<()> {
             let change = MerchantChange { account, ..options.into_change(settings.guard).await? };
             Directory::edit(store, clock, move |directory| update(directory, &id, change)).await?
         }
-        Action::AddKey { id, name, role } => {
-            let terms = KeyTerms::new(name.as_deref(), role)?;
-            Directory::edit(store, clock, move |directory| add_key(directory, &id, terms)).await?
-        }
-        Action::RevokeKey { id, key_id } => {
-            let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
-            let line = json!({ "key_id": key_id, "revoked": true });
-            Directory::edit(store, clock, move |directory| directory.revoke_key(&id, &key_id)).await?;
-            line
-        }
+        Action::AddKey { id, key } => add_key(&bookkeeper, id, key).await?,
+        Action::RevokeKey { id, key_id } => revoke_key(&bookkeeper, id, &key_id).await?,
         Action::List => {
             for line in store.try_read(list).await? {
                 say!("{line}")?;
@@ -190,8 +193,21 @@ fn list(db: &mut Db) -> crate::Result<Vec<Value>> {
     merchants.iter().map(|merchant| describe(db, merchant)).collect()
 }
 
-fn add_key(directory: &mut Directory, id: &MerchantId, terms: KeyTerms) -> crate::Result<Value> {
-    let api_key = generate_key();
-    let added = directory.issue_key(id, &api_key, terms)?;
-    Ok(json!({ "key_id": added.id, "name": added.name, "role": added.role, "api_key": api_key.expose() }))
+pub(super) async fn add_key(bookkeeper: &Bookkeeper, owner: MerchantId, options: KeyOptions) -> Result<Value> {
+    let terms = KeyTerms::new(options.name.as_deref(), options.role)?;
+    let adding = Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| {
+        let api_key = generate_key();
+        let mut line = describe_key(&directory.issue_key(&owner, &api_key, terms)?);
+        line["api_key"] = api_key.expose().into();
+        Ok(line)
+    });
+    Ok(adding.await?)
+}
+
+pub(super) async fn revoke_key(bookkeeper: &Bookkeeper, owner: MerchantId, key_id: &str) -> Result<Value> {
+    let key_id = KeyId::unchecked(key_id.trim().to_ascii_lowercase());
+    let line = json!({ "key_id": key_id, "revoked": true });
+    Directory::edit(&bookkeeper.store, &bookkeeper.clock, move |directory| directory.revoke_key(&owner, &key_id))
+        .await?;
+    Ok(line)
 }

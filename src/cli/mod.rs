@@ -19,6 +19,7 @@ mod export;
 mod health;
 mod init;
 mod merchant;
+mod platform;
 mod record;
 mod replay;
 mod rescan;
@@ -83,6 +84,8 @@ enum Command {
     Check(Config),
     /// Add and change merchants and their keys, with no restart
     Merchant(merchant::Args),
+    /// Make and revoke the keys that act for every merchant
+    Platform(platform::Args),
     /// Run saved replies through the real reconciler, and print the events
     Replay(replay::Args),
     /// Save an account's payments in a form that `replay` reads
@@ -183,6 +186,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Init(args) => init::run(&args),
         Command::Check(config) => check::run(config.load()?).await,
         Command::Merchant(args) => merchant::run(args).await,
+        Command::Platform(args) => platform::run(args).await,
         Command::Replay(args) => replay::run(args).await,
         Command::Record(args) => record::run(args).await,
         Command::Export(args) => export::run(args).await,

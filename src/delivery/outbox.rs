@@ -7,8 +7,8 @@ use url::Url;
 use super::{order, profile};
 use crate::{
     domain::{
-        Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, Event, Merchant, Rules, Time,
-        TxContext,
+        CLOCK_SKEW, Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, Event, Merchant,
+        MerchantId, Rules, Time, TxContext,
         webhooks::{
             fields::Fields,
             quota::{MESSAGES_PER_HOUR, Quota},
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Adds `events` to the feed of `merchant`, whose lock the caller holds, and queues a delivery
-/// for each endpoint that wants them.
+/// for each endpoint that wants them. If there is a platform, it does the same there.
 pub fn publish(
     db: &mut Db,
     merchant: &mut Merchant,
@@ -29,6 +29,34 @@ pub fn publish(
     if events.is_empty() {
         return Ok(());
     }
+    add_to_feed(db, merchant, events, rules, context)?;
+    if !merchant.id.is_platform()
+        && let Some(mut platform) = db.try_lock_merchant(&MerchantId::platform())?
+    {
+        let copies = copies_for(db, &platform, events)?;
+        add_to_feed(db, &mut platform, &copies, rules, context)?;
+    }
+    Ok(())
+}
+
+/// Another merchant's event may have got ahead while these waited for the platform's lock. They then take its time,
+/// since a feed is searched by times that rise with its numbers.
+fn copies_for(db: &mut Db, platform: &Merchant, events: &[Event]) -> Result<Vec<Event>> {
+    let latest = db.event_numbered(&platform.id, platform.event_count)?.map_or(Time::EPOCH, |last| last.created_at);
+    let copy = |event: &Event| {
+        let was_overtaken = (event.at..event.at + CLOCK_SKEW).contains(&latest);
+        Event { is_forwarded: true, at: if was_overtaken { latest } else { event.at }, ..event.clone() }
+    };
+    Ok(events.iter().map(copy).collect())
+}
+
+fn add_to_feed(
+    db: &mut Db,
+    merchant: &mut Merchant,
+    events: &[Event],
+    rules: &Rules,
+    context: &mut TxContext,
+) -> Result<()> {
     let endpoints = db.endpoints(&merchant.id)?;
     let mut stored = Vec::with_capacity(events.len());
     let mut deliveries = Vec::with_capacity(events.len());
@@ -128,10 +156,10 @@ pub(super) fn delivery(
     let origin = own_url.map(|url| url.origin().ascii_serialization()).unwrap_or_default();
     Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
-        merchant: event.merchant.clone(),
+        merchant: endpoint.merchant.clone(),
         endpoint: endpoint.id.clone(),
         destination: Destination {
-            merchant: event.merchant.clone(),
+            merchant: endpoint.merchant.clone(),
             endpoint: endpoint.id.clone(),
             redrive: false,
             origin,

@@ -8,7 +8,7 @@ use crate::{
 
 /// The event as it was raised. What its stored data leaves out comes from the intent or payout that it names.
 pub(super) fn restore(db: &mut Db, stored: StoredEvent, rules: &Rules) -> Result<Option<Event>> {
-    let StoredEvent { merchant, id, name, subject, data, created_at, .. } = stored;
+    let StoredEvent { merchant, origin, id, name, subject, data, created_at, .. } = stored;
     let Some(mut fields) = Fields::from_stored(&id, &name, &data) else { return Ok(None) };
 
     let intent = db.any_intent(&IntentId::unchecked(subject.as_str()))?;
@@ -23,7 +23,17 @@ pub(super) fn restore(db: &mut Db, stored: StoredEvent, rules: &Rules) -> Result
         told.asset = rules.assets.label(&payout.asset);
         told.asset_issuer = payout.asset.issuer().cloned();
     }
-    let event = Event { id, merchant, name, subject, at: created_at, fields, webhook_url: None, request_id: None };
+    let event = Event {
+        id,
+        is_forwarded: origin.is_some(),
+        merchant: origin.unwrap_or(merchant),
+        name,
+        subject,
+        at: created_at,
+        fields,
+        webhook_url: None,
+        request_id: None,
+    };
     Ok(Some(event.about(intent.as_ref())))
 }
 

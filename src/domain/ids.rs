@@ -67,6 +67,22 @@ impl EndpointId {
     }
 }
 
+impl MerchantId {
+    /// The owner of the platform's keys, endpoints and feed. No merchant can have this id, and it sorts before theirs.
+    pub fn platform() -> Self {
+        Self("*".into())
+    }
+
+    pub fn is_platform(&self) -> bool {
+        self.0 == "*"
+    }
+
+    /// Whether its keys may read what belongs to `owner`.
+    pub fn covers(&self, owner: &Self) -> bool {
+        self == owner || self.is_platform()
+    }
+}
+
 impl FromStr for MerchantId {
     type Err = String;
 

@@ -1,12 +1,9 @@
-//! The merchant behind a request, and what its key may do.
+//! The merchant or the platform behind a request, and what its key may do.
 //!
 //! A [`Caller`] is no extractor. A handler gets one only by naming a permission, so a route that
 //! states none has no merchant to work on, and does not compile.
 
-use axum::{
-    extract::FromRequestParts,
-    http::{StatusCode, request::Parts},
-};
+use axum::{extract::FromRequestParts, http::request::Parts};
 
 use super::{ApiError, Result};
 use crate::{
@@ -15,9 +12,13 @@ use crate::{
     store,
 };
 
-/// A merchant, known by one of its keys.
+/// Names the merchant that a platform's key acts as.
+pub(super) const MERCHANT_HEADER: &str = "Lumenhook-Merchant";
+
+/// A merchant or the platform, known by one of its keys.
 #[derive(Clone)]
 pub(super) struct Caller {
+    /// The platform's id only if its key names no merchant. Lists and reads by id then cover them all.
     pub merchant: MerchantId,
     pub actor: Actor,
     pub role: Role,
@@ -25,8 +26,17 @@ pub(super) struct Caller {
 }
 
 impl Caller {
-    pub fn new(key: ApiKey, request_id: Option<String>) -> Self {
-        Self { actor: key.holder(), merchant: key.merchant, role: key.role, request_id }
+    pub fn new(key: ApiKey, acting_as: MerchantId, request_id: Option<String>) -> Self {
+        Self { actor: key.holder(), merchant: acting_as, role: key.role, request_id }
+    }
+
+    /// For what only one merchant can be asked, or can do.
+    pub fn require_merchant(&self) -> Result<()> {
+        if self.merchant.is_platform() {
+            let why = format!("this is for one merchant; name it in the {MERCHANT_HEADER} header");
+            return Err(ApiError::invalid("merchant_required", why));
+        }
+        Ok(())
     }
 
     /// The note is recorded with the caller's action.
@@ -44,24 +54,34 @@ impl Caller {
             return Err(ApiError::unauthorized("missing or wrong API key; send Authorization: Bearer KEY"));
         };
         match caller.role.objection_to(permission) {
-            Some(why) => Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", why)),
+            Some(why) => Err(ApiError::forbidden(why)),
             None => Ok(caller),
         }
     }
 }
 
 macro_rules! extractors {
-    ($($name:ident => $permission:ident),+) => {$(
+    ($($(#[$doc:meta])* $name:ident => $permission:ident $(and $check:ident)?),+ $(,)?) => {$(
+        $(#[$doc])*
         pub(super) struct $name(pub Caller);
 
         impl<S: Sync> FromRequestParts<S> for $name {
             type Rejection = ApiError;
 
             async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-                Caller::with_permission(parts, Permission::$permission).map(Self)
+                let caller = Caller::with_permission(parts, Permission::$permission)?;
+                $(caller.$check()?;)?
+                Ok(Self(caller))
             }
         }
     )+};
 }
 
-extractors!(MayReadSales => ReadSales, MaySell => Sell, MayRead => Read, MayManage => Manage);
+extractors! {
+    MayReadSales => ReadSales,
+    MayRead => Read,
+    MaySell => Sell and require_merchant,
+    MayManage => Manage and require_merchant,
+    /// For endpoints and deliveries, which the platform has too.
+    MayManageWebhooks => Manage,
+}

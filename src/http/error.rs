@@ -39,6 +39,10 @@ impl ApiError {
         Self::new(StatusCode::UNAUTHORIZED, "unauthorized", why)
     }
 
+    pub fn forbidden(why: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", why)
+    }
+
     /// For an error that has nothing to say but its status.
     pub fn plain(status: StatusCode) -> Self {
         let reason = status.canonical_reason().unwrap_or("error").to_lowercase();

@@ -17,11 +17,11 @@ use tokio::time::timeout;
 
 use super::{
     ApiError, App, Result, State,
-    caller::Caller,
+    caller::{Caller, MERCHANT_HEADER},
     limiter::Client,
     pages::{PayerPage, Reader},
 };
-use crate::domain::{ApiKey, Secret};
+use crate::domain::{ApiKey, MerchantId, Secret};
 
 /// For a whole request, on top of one webhook attempt, which a redelivery waits for.
 const REQUEST_TIME: Duration = Duration::from_secs(20);
@@ -136,9 +136,33 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
     if let Some(hash) = key_hash
         && let Some(key) = authenticate(app, hash).await?
     {
-        request.extensions_mut().insert(Caller::new(key, request_id));
+        let merchant = acting_as(app, &key, named_merchant(request.headers())?).await?;
+        request.extensions_mut().insert(Caller::new(key, merchant, request_id));
     }
     Ok(request)
+}
+
+/// Elsewhere a blank header counts as absent. Here that would turn a request for one merchant into one for all.
+fn named_merchant(headers: &HeaderMap) -> Result<Option<MerchantId>> {
+    let refuse = |why: String| ApiError::invalid("invalid_merchant", format!("{MERCHANT_HEADER}: {why}"));
+    match Vec::from_iter(headers.get_all(MERCHANT_HEADER))[..] {
+        [] => Ok(None),
+        [value] => Ok(Some(String::from_utf8_lossy(value.as_bytes()).parse().map_err(refuse)?)),
+        _ => Err(refuse("it is given more than once".into())),
+    }
+}
+
+async fn acting_as(app: &App, key: &ApiKey, named: Option<MerchantId>) -> Result<MerchantId> {
+    match named {
+        Some(named) if key.merchant.is_platform() => {
+            Ok(app.bookkeeper.store.read_inline(move |db| db.merchant(&named)).await?.id)
+        }
+        Some(named) if named != key.merchant => {
+            let why = format!("only a platform's key can name another merchant in {MERCHANT_HEADER}");
+            Err(ApiError::forbidden(why))
+        }
+        _ => Ok(key.merchant.clone()),
+    }
 }
 
 /// `None` for a key that is unknown or revoked. It is read after the request has come, so revoking a key takes

@@ -49,8 +49,9 @@ impl<'a, 'db> Endpoints<'a, 'db> {
     }
 
     pub fn create(&mut self, change: EndpointChange) -> Result<Endpoint> {
-        if self.db.endpoints(&self.merchant.id)?.len() > MAX_ENDPOINTS {
-            let why = format!("a merchant has at most {MAX_ENDPOINTS} endpoints");
+        let endpoints = self.db.endpoints(&self.merchant.id)?;
+        if endpoints.iter().filter(|endpoint| !endpoint.id.is_default()).count() >= MAX_ENDPOINTS {
+            let why = format!("a merchant or the platform has at most {MAX_ENDPOINTS} endpoints");
             return Err(Refusal::conflict("too_many_endpoints", why).into());
         }
         if change.url.is_none() {

@@ -1,27 +1,39 @@
-//! A merchant's API keys.
+//! The API keys of a merchant, and of the platform.
 
 use super::directory::{Directory, Source};
 use crate::{
     Result,
-    domain::{ApiKey, KeyId, KeyTerms, MerchantId, Refusal, Role, Secret},
+    domain::{ApiKey, KeyId, KeyTerms, Merchant, MerchantId, Refusal, Role, Secret},
 };
 
 const MAX_KEYS: usize = 20;
+/// How many past events the platform's feed starts with. Every write waits while they are copied.
+const EVENTS_TO_START_WITH: usize = 100_000;
 
 impl Directory<'_, '_> {
     /// The settings give their merchant its key, and rule its full keys. It can still be given lesser ones here.
-    pub(crate) fn issue_key(&mut self, merchant: &MerchantId, key: &Secret, terms: KeyTerms) -> Result<ApiKey> {
+    pub fn issue_key(&mut self, merchant: &MerchantId, key: &Secret, terms: KeyTerms) -> Result<ApiKey> {
+        if merchant.is_platform() && self.db.platform()?.is_none() {
+            self.found_platform()?;
+        }
         let owner = self.db.lock_merchant(merchant)?;
         if terms.role == Role::Full {
             owner.require_editable()?;
         }
         if self.db.keys(merchant)?.len() >= MAX_KEYS {
-            let why = format!("a merchant has at most {MAX_KEYS} keys; revoke one first");
+            let why = format!("a merchant or the platform has at most {MAX_KEYS} keys; revoke one first");
             return Err(Refusal::conflict("too_many_keys", why).into());
         }
         let key = self.store_key(merchant, key, terms, Source::Admin)?;
         self.record(merchant, "key.create", key.id.as_str())?;
         Ok(key)
+    }
+
+    /// With every merchant locked, each event is either stored already, or will be stored with a copy.
+    fn found_platform(&mut self) -> Result<()> {
+        self.db.lock_all_merchants()?;
+        let event_count = self.db.start_platforms_feed(EVENTS_TO_START_WITH)?;
+        Ok(self.db.save_merchant(&Merchant { event_count, ..Merchant::platform(self.context.now) })?)
     }
 
     pub fn revoke_key(&mut self, merchant: &MerchantId, id: &KeyId) -> Result<()> {
@@ -78,8 +90,10 @@ impl Directory<'_, '_> {
         self.db.save(&key)?;
 
         // A key means new intents, so an account that was retired with its merchant is needed again.
-        let merchant = self.db.merchant(merchant)?;
-        self.watch(&merchant)?;
+        if !merchant.is_platform() {
+            let merchant = self.db.merchant(merchant)?;
+            self.watch(&merchant)?;
+        }
         Ok(key)
     }
 }

@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::bail;
 
+pub use self::consistency::SecondCopies;
 use super::start::{Beginning, Start};
 use crate::{
     books::Bookkeeper,

@@ -67,6 +67,7 @@ async fn in_batches(
 }
 
 async fn prune_events(bookkeeper: &Bookkeeper, cutoff: Time) -> Result<()> {
+    prune_events_of(bookkeeper, &MerchantId::platform(), cutoff).await?;
     let mut after = String::new();
     loop {
         let merchants = bookkeeper.store.read(move |db| db.merchants_after(&after, BATCH)).await?;

@@ -30,6 +30,7 @@ mod operating;
 mod pages;
 mod payouts;
 mod people;
+mod platforms;
 mod prices;
 mod profiles;
 mod properties;

@@ -9,9 +9,9 @@ use std::{
 use lumenhook::{
     books::{Crowd, LinkRequest, disputes},
     delivery::Selection,
-    domain::LinkTerms,
     domain::{Amount, DeliveryStatus, EndpointId, Memo, Network, ProfileName, Reason, State, Time, TransferStatus},
-    merchants::{EndpointChange, Endpoints},
+    domain::{Intent, KeyTerms, LinkTerms, MerchantId},
+    merchants::{Directory, EndpointChange, Endpoints, generate_key},
     sandbox::{Node, Op, Pay, Tx, account},
     store::AddressFilter,
     store::{
@@ -70,6 +70,10 @@ impl Connection for Explaining {
 }
 
 async fn exercise(c: &mut Clockwork) {
+    let founding = Directory::edit(&c.bookkeeper.store, &c.bookkeeper.clock, |directory| {
+        directory.issue_key(&MerchantId::platform(), &generate_key(), KeyTerms::default())
+    });
+    founding.await.unwrap();
     exercise_messages(c).await;
     exercise_volumes(c).await;
     exercise_doubts(c).await;
@@ -86,12 +90,19 @@ async fn exercise(c: &mut Clockwork) {
     c.after(Duration::from_mins(11), &[]).await;
     c.deliver("payment.underpaid").await;
     c.queue.redeliver(Selection::all(&c.merchant, DeliveryStatus::Failed)).await.unwrap();
-    let merchant = c.merchant.clone();
-    let id = intent.id.clone();
     c.bookkeeper
         .transact(&c.merchant, move |tx| tx.accept(&short.id, &[], true).and_then(|_| tx.revoke("ada")))
         .await
         .unwrap();
+    for merchant in [c.merchant.clone(), MerchantId::platform()] {
+        exercise_lists(c, merchant, intent.clone()).await;
+    }
+    c.after(Time::DAY * 91, &[]).await;
+    housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
+}
+
+async fn exercise_lists(c: &Clockwork, merchant: MerchantId, intent: Intent) {
+    let id = intent.id.clone();
     let lists = c.bookkeeper.store.read(move |db| {
         let window = Window::first(10);
         let text = Some("ab".repeat(32));
@@ -122,17 +133,17 @@ async fn exercise(c: &mut Clockwork) {
         let first = db.list_transfers(&merchant, &of_intent, &window)?.items.remove(0);
         db.transfers_at(&merchant, &[first.heading().position])?;
         db.transfer(&merchant, &first.id)?;
-        db.shared_transactions(&merchant, 0, 10)?;
+        db.shared_transactions(0, 10)?;
         db.has_money_in_review(&merchant, &id)?;
         db.list_payouts(&merchant, &Default::default(), &window)?;
+        db.list_addresses(&merchant, &Default::default(), &window)?;
+        db.list_links(&merchant, &window)?;
         db.list_bindings(&merchant, None, &window)?;
         db.list_actions(&merchant, &window)?;
         db.deliveries_about(&merchant, id.as_str(), 10)?;
         db.events_about(&merchant, id.as_str(), 0, 10)
     });
     lists.await.unwrap();
-    c.after(Time::DAY * 91, &[]).await;
-    housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
 }
 
 /// A chat, and a payment's own URL that refuses.
@@ -273,6 +284,8 @@ async fn every_query_finds_its_rows_by_index() {
         // Sorting is for the few rows that share a subject, a hash or a reference.
         let is_few =
             steps.iter().any(|step| ["subject=?", "tx_key=?", "reference=?"].iter().any(|key| step.contains(key)));
+        // The platform's search sorts what its key finds at all merchants.
+        let is_few = is_few || (sql.contains("length(merchant)") && steps.iter().any(|step| step.contains("_by_")));
         let sorts = steps.iter().any(|step| step.contains("TEMP B-TREE FOR ORDER BY")) && !is_few;
         let ignores_its_key = keys_of(&sql).any(|key| !steps.iter().any(|step| step.contains(&format!("{key}=?"))));
         // Anyone can put thousands of transfers with one reference into one ledger.

@@ -182,6 +182,15 @@ async function manageAMerchant(tourist) {
   await tourist.call("revoke_key", { ids: ["seller-1", key.key_id] });
 }
 
+async function runAPlatform(tourist) {
+  const { key_id, api_key: key } = await tourist.call("create_platform_key", { body: { name: "marketplace" } });
+  await tourist.call("list_platform_keys");
+  await tourist.call("get_platform", { key });
+  await tourist.call("list_platforms_merchants", { key, query: { q: "tea" } });
+  await tourist.isRefused("get_overview", "merchant_required", { key });
+  await tourist.call("revoke_platform_key", { ids: [key_id] });
+}
+
 async function lookAtTheBooks(tourist) {
   await until("a comparison", async () => (await tourist.shop.api("statement")).through);
   for (const id of ["get_statement", "list_discrepancies", "list_disputes", "get_overview", "health"]) {
@@ -201,6 +210,7 @@ async function addWrittenExamples(tourist, payment) {
   const request = { note: "A trade that no provider still has." };
   const response = {
     id: NO_SUCH_ID,
+    merchant_id: payment.merchant_id,
     account: payment.destination_address,
     kind: "other",
     amount: "-0.50",
@@ -260,6 +270,7 @@ test("every route and webhook does what its description says, and has an example
   await payWithAWallet(tourist);
   await manageAnEndpoint(tourist, `${url}/webhooks`);
   await manageAMerchant(tourist);
+  await runAPlatform(tourist);
   await lookAtTheBooks(tourist);
   await addWrittenExamples(tourist, payment);
   await askForWhatIsNotThere(tourist);

@@ -45,11 +45,11 @@ export class Tourist {
   }
 
   /** `ids` fill the path's parameters in order. */
-  async #send(operation, { ids = [], query, body }) {
+  async #send(operation, { ids = [], query, body, key = this.shop.key }) {
     const remaining = [...ids];
     const path = operation.path.replace(/{\w+}/g, () => remaining.shift());
     const url = query ? `${path}?${new URLSearchParams(query)}` : path;
-    const headers = { Authorization: `Bearer ${this.shop.key}`, "X-Admin-Secret": ADMIN };
+    const headers = { Authorization: `Bearer ${key}`, "X-Admin-Secret": ADMIN };
     const request = { method: operation.method, headers, body: JSON.stringify(body) };
     const response = await fetch(this.shop.url + url, request);
 

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, signing_secrets};
 use crate::domain::{
-    Delivery, Endpoint, Event, EventId, Rules, Time,
+    Delivery, Endpoint, Event, EventId, MerchantId, Rules, Time,
     webhooks::{
         event::{EventType, SESSION_EXPIRED, json},
         fields::Fields,
@@ -22,6 +22,9 @@ pub struct Body<'a> {
     event_id: &'a EventId,
     #[serde(rename = "type")]
     name: &'a str,
+    /// Only to the platform's endpoints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merchant_id: Option<&'a MerchantId>,
     /// The subject's ids and status.
     #[serde(flatten)]
     #[schema(value_type = Object)]
@@ -79,7 +82,11 @@ impl Profile for Coinland {
             Fields::Own(data) => Some(&**data),
             _ => None,
         };
-        Message::new(name, &event.id, &Body { event_id: &event.id, name, hint, data })
+        Message::new(
+            name,
+            &event.id,
+            &Body { event_id: &event.id, name, merchant_id: event.forwarded_from(), hint, data },
+        )
     }
 
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, sole_secret};
 use crate::domain::{
-    Delivery, Endpoint, Event, Rules, Status, Time,
+    Delivery, Endpoint, Event, MerchantId, Rules, Status, Time,
     contracts::relay::ContractFields,
     webhooks::{
         event::{EventType, json},
@@ -23,6 +23,9 @@ pub struct Body<'a> {
     event_type: &'a str,
     idempotency_key: &'a str,
     timestamp: String,
+    /// Only to the platform's endpoints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merchant_id: Option<&'a MerchantId>,
     invoice_id: Option<&'a str>,
     settlement_id: Option<&'a str>,
     #[schema(value_type = Object)]
@@ -76,10 +79,23 @@ impl Profile for ComeBackHere {
         let invoice_id = contract_fields.and_then(invoice_id);
         let settlement_id = contract_fields.and_then(settlement_id);
         let subject = invoice_id.or(settlement_id).unwrap_or(event.id.as_str());
-        let key = format!("{name}:{subject}");
+        let merchant_id = event.forwarded_from();
+        // Each merchant numbers its own invoices.
+        let key = match merchant_id {
+            Some(merchant) => format!("{name}:{merchant}:{subject}"),
+            None => format!("{name}:{subject}"),
+        };
 
         let timestamp = event.at.with_millis();
-        let body = Body { event_type: name, idempotency_key: &key, timestamp, invoice_id, settlement_id, data: &data };
+        let body = Body {
+            event_type: name,
+            idempotency_key: &key,
+            timestamp,
+            merchant_id,
+            invoice_id,
+            settlement_id,
+            data: &data,
+        };
         Message::new(name, &key, &body)
     }
 

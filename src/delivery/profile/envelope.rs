@@ -9,7 +9,7 @@ use sha2::Sha512;
 use utoipa::ToSchema;
 
 use super::{Headers, Message, Profile, Reaction, Retries, hex_signature, hmac, scheduled, sole_secret};
-use crate::domain::{Algorithm, Delivery, Endpoint, Event, EventId, Rules, Time, webhooks::event::Flat};
+use crate::domain::{Algorithm, Delivery, Endpoint, Event, EventId, MerchantId, Rules, Time, webhooks::event::Flat};
 
 pub struct Envelope;
 
@@ -38,11 +38,14 @@ struct Inner<'a> {
 #[serde(rename_all = "camelCase")]
 struct Metadata<'a> {
     request_id: Option<&'a str>,
+    /// Only to the platform's endpoints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merchant_id: Option<&'a MerchantId>,
 }
 
 impl Profile for Envelope {
     fn message(&self, event: &Event, _: &Rules) -> Message {
-        let metadata = Metadata { request_id: event.request_id.as_deref() };
+        let metadata = Metadata { request_id: event.request_id.as_deref(), merchant_id: event.forwarded_from() };
         let data = Inner {
             id: &event.id,
             name: &event.name,

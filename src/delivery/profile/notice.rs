@@ -57,10 +57,12 @@ impl Notice {
                 "deliveries",
             ),
         };
+        let whose = if event.merchant.is_platform() { "Platform" } else { event.merchant.as_str() };
+        let opening = event.forwarded_from().map(|merchant| format!("?merchant={merchant}")).unwrap_or_default();
         Self {
-            headline: format!("{}: {happened}", event.merchant),
+            headline: format!("{whose}: {happened}"),
             advice,
-            link: format!("{}/console#/{page}", rules.public_url),
+            link: format!("{}/console{opening}#/{page}", rules.public_url),
         }
     }
 }
@@ -253,7 +255,7 @@ fn of_summary(lines: &[SummaryLine]) -> Words {
         let sum = asset.as_ref().map(|asset| format!(", for {amount} {asset} in all")).unwrap_or_default();
         advice += &format!("- {}: {count}{sum}\n", heading_of(event.as_deref()));
     }
-    advice += "Look them up in the console. Any more in this hour are summed up at its end. Alerts still come at once.";
+    advice += "Look them up in the console. Any more in this hour are summed up at its end. Your own alerts still come at once.";
 
     let count: u64 = lines.iter().map(|line| line.count).sum();
     let events = if count == 1 { "event is" } else { "events are" };
@@ -276,6 +278,8 @@ fn heading_of(event: Option<&str>) -> &str {
         Ok(EventType::PayoutCompleted) => "Refunds and payouts that were sent",
         Ok(EventType::PayoutMismatched) => "Refunds and payouts that were sent wrongly",
         Ok(EventType::BindingReview) => "Customers to review",
+        Ok(EventType::AlertRaised) => "Merchants' alerts that were raised",
+        Ok(EventType::AlertCleared) => "Merchants' alerts that were cleared",
         _ => name,
     }
 }

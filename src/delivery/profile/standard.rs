@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::Sha256;
 
 use super::{Headers, Message, Profile, Reaction, Retries, hmac, scheduled, signing_secrets};
-use crate::domain::{Delivery, Endpoint, Event, Rules, Secret, Time, webhooks::event::Flat};
+use crate::domain::{Delivery, Endpoint, Event, MerchantId, Rules, Secret, Time, webhooks::event::Flat};
 
 const HOUR: u64 = 3600;
 const MIN_KEY_BYTES: usize = 24;
@@ -25,6 +25,9 @@ pub struct Body<'a> {
     #[serde(rename = "type")]
     name: &'a str,
     timestamp: Time,
+    /// Only to the platform's endpoints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merchant_id: Option<&'a MerchantId>,
     #[schema(value_type = Flat)]
     data: &'a RawValue,
 }
@@ -36,7 +39,9 @@ fn key(secret: &Secret) -> Option<Vec<u8>> {
 
 impl Profile for Standard {
     fn message(&self, event: &Event, _: &Rules) -> Message {
-        Message::new(&event.name, &event.id, &Body { name: &event.name, timestamp: event.at, data: &event.data() })
+        let body =
+            Body { name: &event.name, timestamp: event.at, merchant_id: event.forwarded_from(), data: &event.data() };
+        Message::new(&event.name, &event.id, &body)
     }
 
     fn headers(&self, delivery: &Delivery, endpoint: &Endpoint, now: Time) -> Headers {

@@ -10,7 +10,7 @@ use crate::{
     Result,
     delivery::{outbox, reshape::restore},
     domain::{
-        Alert, Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Refusal, Rules, Time, TxContext,
+        Delivery, DeliveryStatus, Endpoint, EndpointId, MerchantId, Refusal, Rules, Time, TxContext,
         webhooks::event::EventType,
     },
     store::{self, Db, Line, StoredEvent},
@@ -89,6 +89,7 @@ fn dismiss_those_without_endpoint(db: &mut Db, merchant: &MerchantId, event_seq:
 }
 
 /// For an endpoint that has just begun to take alerts, and would otherwise hear only of their end.
+/// The platform's is sent those of one batch of merchants.
 pub(crate) fn send_open_alerts(
     db: &mut Db,
     to: &Endpoint,
@@ -96,7 +97,7 @@ pub(crate) fn send_open_alerts(
     context: &mut TxContext,
 ) -> store::Result<()> {
     let mut requeuer = Requeuer::new(rules, context.now);
-    for alert in db.alerts(&to.merchant)?.into_iter().filter(Alert::is_open) {
+    for alert in db.open_alerts(&to.merchant, "", BATCH)? {
         let Some(raised) = db.events_about(&to.merchant, alert.fields().alert_id.as_str(), 0, 1)?.pop() else {
             continue;
         };

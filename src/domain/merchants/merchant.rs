@@ -18,6 +18,19 @@ pub struct Merchant {
 }
 
 impl Merchant {
+    /// The platform has keys, endpoints and a feed as a merchant does, but no account and no books.
+    pub(crate) fn platform(now: Time) -> Self {
+        Self {
+            id: MerchantId::platform(),
+            account: Account::unchecked(""),
+            bind_customers: false,
+            from_settings: false,
+            disabled: false,
+            event_count: 0,
+            created_at: now,
+        }
+    }
+
     pub(crate) fn require_enabled(&self) -> Result<(), Refusal> {
         if self.disabled {
             return Err(Refusal::conflict("merchant_disabled", format!("the merchant {} is disabled", self.id)));

@@ -83,6 +83,8 @@ pub struct Event {
     /// The named intent's own URL, which replaces the default endpoint's.
     pub webhook_url: Option<String>,
     pub request_id: Option<String>,
+    /// It is the platform's copy of a merchant's event.
+    pub is_forwarded: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -119,6 +121,7 @@ impl Event {
             fields,
             webhook_url: None,
             request_id: None,
+            is_forwarded: false,
         }
     }
 
@@ -312,6 +315,11 @@ impl Event {
             return Err(Refusal::invalid("invalid_event_data", why));
         }
         Ok(Self::new(merchant, name, &context.id(), "", context.now, Fields::Own(data)))
+    }
+
+    /// The merchant, for a body that names one only to the platform.
+    pub(crate) fn forwarded_from(&self) -> Option<&MerchantId> {
+        self.is_forwarded.then_some(&self.merchant)
     }
 
     pub fn kind(&self) -> Option<EventType> {

@@ -12,6 +12,8 @@ use super::{
 use crate::domain::{Amount, Assets, CLOCK_SKEW, EndpointId, MerchantId, Status, Time};
 
 pub(crate) const MESSAGES_PER_HOUR: u32 = 30;
+/// How many of its merchants' alerts the platform is sent past that. One outage raises an alert for each of them.
+const FORWARDED_ALERTS: u32 = 30;
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
 /// How long the hour's first summary waits for more.
 const GATHER: Duration = Duration::from_secs(5);
@@ -60,12 +62,14 @@ impl Quota {
 
     /// Whether the event gets a message of its own. If not, it is added to the next summary.
     pub fn admits(&mut self, event: &Event, assets: &Assets, now: Time) -> bool {
-        if matches!(event.fields, Fields::Alert(_) | Fields::Ping(_) | Fields::Summary(_)) {
+        let is_alert = matches!(event.fields, Fields::Alert(_));
+        if (is_alert && !event.is_forwarded) || matches!(event.fields, Fields::Ping(_) | Fields::Summary(_)) {
             return true;
         }
+        let allowed = if is_alert { MESSAGES_PER_HOUR + FORWARDED_ALERTS } else { MESSAGES_PER_HOUR };
         // A thief could use the hour up first, with small payments.
         let is_first_warning = matches!(event.fields, Fields::Sent(_)) && !self.has_had_warning;
-        if self.used < MESSAGES_PER_HOUR || is_first_warning {
+        if self.used < allowed || is_first_warning {
             self.has_had_warning |= is_first_warning;
             self.used += 1;
             return true;

@@ -4,7 +4,7 @@ use axum::Json;
 
 use super::{MayRead, Result, State, query::Query};
 use crate::{
-    domain::{IntentId, MerchantId},
+    domain::{Intent, IntentId},
     store::{self, Action, Db, PayoutFilter, TransferFilter, Window},
 };
 
@@ -26,27 +26,30 @@ pub async fn list_actions(
 ) -> Result<Json<Actions>> {
     let window = query.window()?;
     let reading = app.read(move |_, db| match query.payment_id {
-        Some(payment) => {
-            let subjects = subjects_of(db, &caller.merchant, payment)?;
-            db.list_actions_on(&caller.merchant, &subjects, &window)
-        }
+        Some(id) => match db.any_intent(&id)?.filter(|intent| caller.merchant.covers(&intent.merchant)) {
+            Some(intent) => {
+                let subjects = subjects_of(db, &intent)?;
+                db.list_actions_on(&intent.merchant, &subjects, &window)
+            }
+            None => Ok(window.page_of(Vec::new())),
+        },
         None => db.list_actions(&caller.merchant, &window),
     });
     let page = reading.await?;
     Ok(Actions::new(page.items, page.next))
 }
 
-fn subjects_of(db: &mut Db, merchant: &MerchantId, payment: IntentId) -> store::Result<Vec<String>> {
+fn subjects_of(db: &mut Db, intent: &Intent) -> store::Result<Vec<String>> {
+    let Intent { id: payment, merchant, customer_id, .. } = intent;
     let mut subjects = vec![payment.to_string()];
-    let own = db.any_intent(&payment)?.filter(|intent| intent.merchant == *merchant);
-    subjects.extend(own.and_then(|intent| intent.customer_id));
+    subjects.extend(customer_id.clone());
     let latest = Window::first(MAX_RELATED);
 
     let filter = TransferFilter { intent: Some(payment.clone()), ..TransferFilter::default() };
     for transfer in db.list_transfers(merchant, &filter, &latest)?.items {
         subjects.push(transfer.id.to_string());
     }
-    let filter = PayoutFilter { intent: Some(payment), ..PayoutFilter::default() };
+    let filter = PayoutFilter { intent: Some(payment.clone()), ..PayoutFilter::default() };
     for refund in db.list_payouts(merchant, &filter, &latest)?.items {
         subjects.push(refund.id.to_string());
     }

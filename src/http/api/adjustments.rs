@@ -15,24 +15,27 @@ use super::{
 };
 use crate::{
     books::statement,
-    domain::{Account, Adjustment, AdjustmentId, AdjustmentKind, Amount, Discrepancy, DiscrepancyId, Note, Time},
+    domain::{
+        Account, Adjustment, AdjustmentId, AdjustmentKind, Amount, Discrepancy, DiscrepancyId, MerchantId, Note, Time,
+    },
     store::{AdjustmentFilter, Db, Window},
 };
 
-static DISCREPANCIES: Sheet = Sheet {
-    name: "discrepancies",
-    columns: &["id", "closed_at", "amount", "asset", "asset_issuer", "account", "first_ledger", "last_ledger"],
-};
+static DISCREPANCIES: Sheet = Sheet::new(
+    "discrepancies",
+    &["id", "closed_at", "amount", "asset", "asset_issuer", "account", "first_ledger", "last_ledger"],
+);
 
-static ADJUSTMENTS: Sheet = Sheet {
-    name: "adjustments",
-    columns: &["id", "closed_at", "kind", "amount", "asset", "asset_issuer", "account", "tx_hash", "ledger"],
-};
+static ADJUSTMENTS: Sheet = Sheet::new(
+    "adjustments",
+    &["id", "closed_at", "kind", "amount", "asset", "asset_issuer", "account", "tx_hash", "ledger"],
+);
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Adjustment)]
 pub(super) struct AdjustmentView {
     id: AdjustmentId,
+    merchant_id: MerchantId,
     kind: AdjustmentKind,
     /// Negative where the balance fell, as for every fee.
     amount: Amount,
@@ -48,10 +51,10 @@ pub(super) struct AdjustmentView {
 
 impl AdjustmentView {
     fn new(app: &App, adjustment: Adjustment) -> Self {
-        let Adjustment { id, kind, amount, asset, account, tx_hash, ledger, closed_at, .. } = adjustment;
+        let Adjustment { id, merchant, kind, amount, asset, account, tx_hash, ledger, closed_at, .. } = adjustment;
         let asset_issuer = asset.issuer().cloned();
         let asset = app.bookkeeper.rules.assets.label(&asset);
-        Self { id, kind, amount, asset, asset_issuer, account, tx_hash, ledger, closed_at }
+        Self { id, merchant_id: merchant, kind, amount, asset, asset_issuer, account, tx_hash, ledger, closed_at }
     }
 }
 
@@ -80,12 +83,13 @@ pub async fn list_adjustments(
     let window = query.window()?;
     let filter =
         AdjustmentFilter { kind: query.kind, asset: query.asset.map(|name| app.asset_named(&name)).transpose()? };
+    let sheet = ADJUSTMENTS.for_caller(&caller);
     let read = move |app: &App, db: &mut Db, window: &Window| {
         let page = statement::adjustments(db, &caller.merchant, &app.bookkeeper.rules.assets, &filter, window)?;
         Ok(page.map(|adjustment| AdjustmentView::new(app, adjustment)))
     };
     if query.format == Some(Format::Csv) {
-        return ADJUSTMENTS.stream(app.0, window, read).await;
+        return sheet.stream(app.0, window, read).await;
     }
     let page = app.read(move |app, db| read(app, db, &window)).await?;
     Ok(Adjustments::new(page.items, page.next).into_response())
@@ -95,6 +99,7 @@ pub async fn list_adjustments(
 #[schema(as = Discrepancy)]
 struct DiscrepancyView {
     id: DiscrepancyId,
+    merchant_id: MerchantId,
     /// What the account holds beyond the books. It is negative if it holds less.
     amount: Amount,
     asset: String,
@@ -108,11 +113,12 @@ struct DiscrepancyView {
 
 impl DiscrepancyView {
     fn new(app: &App, discrepancy: Discrepancy) -> Self {
-        let Discrepancy { id, amount, asset, account, after_ledger, ledger, closed_at, .. } = discrepancy;
+        let Discrepancy { id, merchant, amount, asset, account, after_ledger, ledger, closed_at, .. } = discrepancy;
         let asset_issuer = asset.issuer().cloned();
         let asset = app.bookkeeper.rules.assets.label(&asset);
         Self {
             id,
+            merchant_id: merchant,
             amount,
             asset,
             asset_issuer,
@@ -146,12 +152,13 @@ pub async fn list_discrepancies(
     Query(query): Query<DiscrepancyQuery>,
 ) -> Result<Response> {
     let window = query.window()?;
+    let sheet = DISCREPANCIES.for_caller(&caller);
     let read = move |app: &App, db: &mut Db, window: &Window| {
-        let page = window.page_of(db.discrepancies(&caller.merchant)?);
+        let page = db.list_discrepancies(&caller.merchant, window)?;
         Ok(page.map(|discrepancy| DiscrepancyView::new(app, discrepancy)))
     };
     if query.format == Some(Format::Csv) {
-        return DISCREPANCIES.stream(app.0, window, read).await;
+        return sheet.stream(app.0, window, read).await;
     }
     let page = app.read(move |app, db| read(app, db, &window)).await?;
     Ok(Discrepancies::new(page.items, page.next).into_response())

@@ -13,7 +13,8 @@ use super::{
 use crate::{
     books::MerchantTx,
     domain::{
-        Address, Amount, Binding, BindingId, BindingStatus, IntentId, Note, Refusal, Time, TransferId, TransferStatus,
+        Address, Amount, Binding, BindingId, BindingStatus, IntentId, MerchantId, Note, Refusal, Time, TransferId,
+        TransferStatus,
     },
     store,
 };
@@ -22,6 +23,7 @@ use crate::{
 #[schema(as = Binding)]
 pub(super) struct BindingView {
     binding_id: BindingId,
+    merchant_id: MerchantId,
     customer_id: String,
     status: BindingStatus,
     /// The account that the customer may pay from.
@@ -47,9 +49,19 @@ struct HeldTransfer {
 impl BindingView {
     /// Without its held money.
     fn new(binding: Binding) -> Self {
-        let Binding { id, customer_id, status, account, candidate, created_at, updated_at, .. } = binding;
+        let Binding { id, merchant, customer_id, status, account, candidate, created_at, updated_at, .. } = binding;
         let held = Vec::new();
-        Self { binding_id: id, customer_id, status, account, pending_account: candidate, held, created_at, updated_at }
+        Self {
+            binding_id: id,
+            merchant_id: merchant,
+            customer_id,
+            status,
+            account,
+            pending_account: candidate,
+            held,
+            created_at,
+            updated_at,
+        }
     }
 
     async fn load(app: &App, binding: Binding) -> Result<Self> {
@@ -109,6 +121,7 @@ pub async fn list_bindings(
 /// Read a customer's binding
 #[utoipa::path(get, path = "/customers/{id}/binding", responses((status = 200, body = BindingView)))]
 pub async fn get_binding(app: State, MayRead(caller): MayRead, Path(id): Path<String>) -> Result<Json<BindingView>> {
+    caller.require_merchant()?;
     let binding = app.read(move |_, db| db.binding(&caller.merchant, id.trim())).await?;
     let binding = binding.ok_or(store::Error::NotFound("binding_not_found"))?;
     Ok(Json(BindingView::load(&app, binding).await?))

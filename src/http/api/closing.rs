@@ -70,6 +70,7 @@ pub async fn preview_acceptance(
     MayRead(caller): MayRead,
     Path(id): Path<IntentId>,
 ) -> Result<Json<Acceptance>> {
+    caller.require_merchant()?;
     let shared = app.0.clone();
     let rehearsing = app.bookkeeper.rehearse(&caller.merchant, move |tx| {
         let mut intent = tx.db.intent(&tx.merchant.id, &id)?;

@@ -15,7 +15,7 @@ use super::{
     body::{Body, MAX_BODY_BYTES},
     gate::visible_header,
 };
-use crate::books::{IdempotencyKey, IdempotencyScope, MerchantTx};
+use crate::books::{IdempotencyKey, MerchantTx};
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -85,7 +85,7 @@ impl App {
         make: impl FnOnce(&App, &mut MerchantTx, &Caller) -> crate::Result<Made<T>>,
         show: Show<T>,
     ) -> crate::Result<Created<T>> {
-        let scope = IdempotencyScope::Merchant(&caller.merchant);
+        let scope = &caller.merchant;
         if let Some(id) = idempotency.recall(tx.db, scope)? {
             return Ok((StatusCode::OK, Json(show(self, tx, caller, &id)?)));
         }

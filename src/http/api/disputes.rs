@@ -8,8 +8,8 @@ use super::{App, MayRead, Result, State, paging, query::Query};
 use crate::{
     books::disputes::{self, Concern},
     domain::{
-        Account, Address, AddressId, Amount, Direction, DisputeId, Doubt, Found, IntentId, Memo, MemoType, Movement,
-        OnChain, PayoutId, Seen, Time, WatchScope,
+        Account, Address, AddressId, Amount, Direction, DisputeId, Doubt, Found, IntentId, Memo, MemoType, MerchantId,
+        Movement, OnChain, PayoutId, Seen, Time, WatchScope,
     },
     store::{self, Db},
 };
@@ -18,6 +18,7 @@ use crate::{
 #[schema(as = Dispute)]
 struct DisputeView {
     id: DisputeId,
+    merchant_id: MerchantId,
     /// Where providers give different hashes, each version has its own.
     tx_hash: Option<String>,
     /// The payment that it names. An open one does not expire meanwhile.
@@ -87,6 +88,7 @@ impl DisputeView {
             providers: versions.collect(),
             advice: disputes::advice(&dispute),
             id: dispute.id,
+            merchant_id: dispute.merchant,
         })
     }
 }
@@ -131,7 +133,7 @@ pub async fn list_disputes(
         let page = match &query.payment_id {
             None => db.list_disputes(&caller.merchant, &window)?,
             Some(id) => {
-                let own = db.any_intent(id)?.filter(|intent| intent.merchant == caller.merchant);
+                let own = db.any_intent(id)?.filter(|intent| caller.merchant.covers(&intent.merchant));
                 window.page_of(own.map(|intent| disputes::of_intent(db, &intent)).transpose()?.unwrap_or_default())
             }
         };

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
-    ApiError, App, Caller, Managed, MayManage, MayRead, Result, State,
+    ApiError, App, Caller, Managed, MayManageWebhooks, MayRead, Result, State,
     body::{self, Body, Nothing, Remark},
     creation::{Created, Creation, Made},
     paging::{self, Page, Paging},
@@ -146,7 +146,7 @@ fn by_name<Value: DeserializeOwned>(json: Option<&RawValue>) -> Result<BTreeMap<
 )]
 pub async fn create_endpoint(
     app: State,
-    MayManage(caller): MayManage,
+    MayManageWebhooks(caller): MayManageWebhooks,
     Creation(request, idempotency): Creation<EndpointRequest>,
 ) -> Result<Created<EndpointView>> {
     let change = request.check(&app).await?;

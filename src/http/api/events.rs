@@ -26,6 +26,7 @@ use crate::{
 #[schema(as = Event)]
 pub(super) struct EventView {
     event_id: EventId,
+    /// `*` for the platform's own pings, summaries and alerts.
     merchant_id: MerchantId,
     #[serde(rename = "type")]
     name: String,
@@ -41,7 +42,7 @@ fn view(event: StoredEvent) -> EventView {
     let data = RawValue::from_string(event.data).unwrap_or_default();
     EventView {
         event_id: event.id,
-        merchant_id: event.merchant,
+        merchant_id: event.origin.unwrap_or(event.merchant),
         name: event.name,
         timestamp: event.created_at,
         data,

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{App, Result};
+use super::{App, Caller, Result};
 use crate::store::{self, Db, Page, Window};
 
 const ROWS_AT_ONCE: usize = 500;
@@ -26,14 +26,29 @@ named_enum! {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Sheet {
     /// Of the file, without `.csv`.
-    pub name: &'static str,
+    name: &'static str,
     /// Each names a field of the rows' JSON.
-    pub columns: &'static [&'static str],
+    columns: &'static [&'static str],
+    names_merchants: bool,
 }
 
 impl Sheet {
+    pub const fn new(name: &'static str, columns: &'static [&'static str]) -> Self {
+        Self { name, columns, names_merchants: false }
+    }
+
+    /// The platform's has every merchant's rows, and a last column that says whose each is.
+    pub fn for_caller(self, caller: &Caller) -> Self {
+        Self { names_merchants: caller.merchant.is_platform(), ..self }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &'static str> {
+        self.columns.iter().copied().chain(self.names_merchants.then_some("merchant_id"))
+    }
+
     /// For rows that are few.
     pub fn whole(&self, rows: &[impl Serialize]) -> Response {
         self.respond([self.heading(), self.lines(rows)].concat().into())
@@ -42,7 +57,7 @@ impl Sheet {
     /// Every row in `window`, whatever its limit. A failure after the first page cuts the connection, so a
     /// short file never looks whole.
     pub async fn stream<T: Serialize + Send + 'static>(
-        &'static self,
+        self,
         app: Arc<App>,
         window: Window,
         read: impl Fn(&App, &mut Db, &Window) -> store::Result<Page<T>> + Send + Sync + 'static,
@@ -77,12 +92,12 @@ impl Sheet {
     }
 
     fn heading(&self) -> Vec<u8> {
-        to_csv([self.columns.iter().map(ToString::to_string).collect()])
+        to_csv([self.columns().map(str::to_owned).collect()])
     }
 
     fn lines(&self, rows: &[impl Serialize]) -> Vec<u8> {
         let rows = rows.iter().map(|row| json!(row));
-        to_csv(rows.map(|row| self.columns.iter().map(|column| cell(column, &row[column])).collect()))
+        to_csv(rows.map(|row| self.columns().map(|column| cell(column, &row[column])).collect()))
     }
 }
 

@@ -11,10 +11,40 @@ use axum::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    App, Caller, MayManage, Result,
+    App, Caller, MayManageWebhooks, Result,
     trial::{Answered, Trial},
 };
-use crate::{books::MerchantTx, domain::Note};
+use crate::{
+    books::MerchantTx,
+    domain::{AddressId, DeliveryId, DiscrepancyId, EndpointId, IntentId, LinkId, Note, PayoutId, TransferId},
+};
+
+/// What a path can name.
+pub(super) trait Subject: DeserializeOwned + Send {
+    /// The others are in a merchant's books, so a platform's key has to name that merchant.
+    const CAN_BE_THE_PLATFORMS: bool = false;
+}
+
+impl Subject for EndpointId {
+    const CAN_BE_THE_PLATFORMS: bool = true;
+}
+
+impl Subject for DeliveryId {
+    const CAN_BE_THE_PLATFORMS: bool = true;
+}
+
+impl Subject for (IntentId, DeliveryId) {
+    const CAN_BE_THE_PLATFORMS: bool = true;
+}
+
+impl Subject for AddressId {}
+impl Subject for DiscrepancyId {}
+impl Subject for IntentId {}
+impl Subject for LinkId {}
+impl Subject for PayoutId {}
+impl Subject for TransferId {}
+/// A customer.
+impl Subject for String {}
 
 /// The id in the path, from a caller who may manage. Any other caller is refused.
 pub(super) struct Managed<Id> {
@@ -23,11 +53,15 @@ pub(super) struct Managed<Id> {
     pub id: Id,
 }
 
-impl<Id: DeserializeOwned + Send> FromRequestParts<Arc<App>> for Managed<Id> {
+impl<Id: Subject> FromRequestParts<Arc<App>> for Managed<Id> {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
-        let MayManage(caller) = MayManage::from_request_parts(parts, app).await.map_err(IntoResponse::into_response)?;
+        let MayManageWebhooks(caller) =
+            MayManageWebhooks::from_request_parts(parts, app).await.map_err(IntoResponse::into_response)?;
+        if !Id::CAN_BE_THE_PLATFORMS {
+            caller.require_merchant().map_err(IntoResponse::into_response)?;
+        }
         let Path(id) = Path::from_request_parts(parts, app).await.map_err(IntoResponse::into_response)?;
         Ok(Self { app: app.clone(), caller, id })
     }

@@ -9,15 +9,15 @@ use super::{
     body::{self, Body},
     creation::{Created, Creation},
     gate::Admin,
-    keys::NewKey,
+    keys::{Key, NewKey, merchant_in_path},
     paging::{self, Page, Paging},
     query::Query,
 };
 use crate::{
-    books::{IdempotencyKey, IdempotencyScope},
+    books::IdempotencyKey,
     delivery::profile,
     domain::{
-        Account, BrandChange, Color, EndpointId, KeyId, Logo, Merchant, MerchantId, Role, Secret, Time,
+        Account, BrandChange, Color, EndpointId, KeyId, Logo, Merchant, MerchantId, Secret, Time,
         merchants::brand::MAX_LOGO_BYTES,
     },
     http::pages::logo_path,
@@ -49,14 +49,6 @@ pub(super) struct MerchantView {
     created_at: Time,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Key {
-    key_id: KeyId,
-    name: Option<String>,
-    role: Role,
-    created_at: Time,
-}
-
 fn view(app: &App, db: &mut Db, merchant: Merchant) -> store::Result<MerchantView> {
     let endpoint = db.endpoint(&merchant.id, &EndpointId::default_endpoint())?;
     let keys = db.keys(&merchant.id)?;
@@ -74,10 +66,7 @@ fn view(app: &App, db: &mut Db, merchant: Merchant) -> store::Result<MerchantVie
         webhook_profile: endpoint.profile.to_string(),
         bind_customers: merchant.bind_customers,
         read_only: merchant.from_settings,
-        keys: keys
-            .into_iter()
-            .map(|key| Key { key_id: key.id, name: key.name, role: key.role, created_at: key.created_at })
-            .collect(),
+        keys: keys.into_iter().map(Key::from).collect(),
         created_at: merchant.created_at,
     })
 }
@@ -164,7 +153,7 @@ pub async fn create_merchant(
         }
         let (merchant, key) = directory.create(&spec)?;
         let both_ids = format!("{} {}", merchant.id, key.id);
-        idempotency.remember(directory.db, IdempotencyScope::Admin, &both_ids, directory.context.now)?;
+        idempotency.remember(directory.db, &MerchantId::platform(), &both_ids, directory.context.now)?;
 
         let created = NewMerchant {
             merchant: view(app, directory.db, merchant)?,
@@ -178,7 +167,7 @@ pub async fn create_merchant(
 
 /// What the same request made before, without its secrets.
 fn recall(app: &App, db: &mut Db, idempotency: &IdempotencyKey) -> crate::Result<Option<NewMerchant>> {
-    let Some(both_ids) = idempotency.recall(db, IdempotencyScope::Admin)? else { return Ok(None) };
+    let Some(both_ids) = idempotency.recall(db, &MerchantId::platform())? else { return Ok(None) };
     let Some((merchant_id, key_id)) = both_ids.split_once(' ') else { return Ok(None) };
 
     let merchant = db.merchant(&MerchantId::unchecked(merchant_id))?;
@@ -212,7 +201,8 @@ pub async fn list_merchants(app: State, _: Admin, Query(query): Query<Paging>) -
 /// Read a merchant
 #[utoipa::path(get, path = "/merchants/{id}", responses((status = 200, body = MerchantView)))]
 pub async fn get_merchant(app: State, _: Admin, Path(id): Path<String>) -> Result<Json<MerchantView>> {
-    let merchant = app.read(move |_, db| db.merchant(&MerchantId::unchecked(id))).await?;
+    let id = merchant_in_path(&id)?;
+    let merchant = app.read(move |_, db| db.merchant(&id)).await?;
     show(app, merchant).await
 }
 
@@ -269,6 +259,7 @@ pub async fn update_merchant(
     Path(id): Path<String>,
     body: Body<MerchantUpdate, MAX_BODY_BYTES>,
 ) -> Result<Json<MerchantView>> {
+    let id = merchant_in_path(&id)?;
     let storefront = body.fields.storefront()?;
     let MerchantUpdate { account, webhook_url, webhook_profile, bind_customers, .. } = body.fields;
     let webhook_profile = webhook_profile.as_deref().map(profile::named_for_programs).transpose()?;
@@ -277,6 +268,6 @@ pub async fn update_merchant(
         None => None,
     };
     let change = MerchantChange { account, webhook_url, webhook_profile, bind_customers, storefront };
-    let merchant = app.edit_directory(move |_, directory| directory.change(&MerchantId::unchecked(id), change)).await?;
+    let merchant = app.edit_directory(move |_, directory| directory.change(&id, change)).await?;
     show(app, merchant).await
 }

@@ -30,6 +30,7 @@ mod overview;
 mod payment_view;
 mod payments;
 mod payouts;
+mod platform;
 pub(crate) mod query;
 mod redelivery;
 mod search;
@@ -50,7 +51,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use self::managed::Managed;
 use super::{
     ApiError, App, Result, State,
-    caller::{Caller, MayManage, MayRead, MayReadSales, MaySell},
+    caller::{Caller, MayManage, MayManageWebhooks, MayRead, MayReadSales, MaySell},
     gate,
 };
 
@@ -135,6 +136,10 @@ fn other_v1_routes() -> Routes {
         .routes(routes!(merchants::get_merchant, merchants::update_merchant))
         .routes(routes!(keys::create_key))
         .routes(routes!(keys::revoke_key))
+        .routes(routes!(keys::create_platform_key, keys::list_platform_keys))
+        .routes(routes!(keys::revoke_platform_key))
+        .routes(routes!(platform::get_platform))
+        .routes(routes!(platform::list_platforms_merchants))
         .route_layer(from_fn(trial::refuse_dry_run))
 }
 

@@ -114,6 +114,7 @@ pub async fn get_overview(
     MayRead(caller): MayRead,
     Query(query): Query<OverviewQuery>,
 ) -> Result<Json<Overview>> {
+    caller.require_merchant()?;
     let overview = app.read(move |app, db| load(app, db, caller, &query.tz.unwrap_or_default())).await?;
     Ok(Json(overview))
 }
@@ -168,7 +169,12 @@ fn load(app: &App, db: &mut Db, caller: Caller, zone: &Zone) -> store::Result<Ov
     })
 }
 
-fn count_alert_recipients(app: &App, db: &mut Db, merchant: &MerchantId, standing: &Standing) -> store::Result<usize> {
+pub(super) fn count_alert_recipients(
+    app: &App,
+    db: &mut Db,
+    merchant: &MerchantId,
+    standing: &Standing,
+) -> store::Result<usize> {
     let mut endpoints = db.endpoints(merchant)?;
     endpoints.retain(|endpoint| {
         let has_a_way = endpoint.profile != ProfileName::Email || app.sender.can_mail();

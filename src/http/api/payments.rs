@@ -85,11 +85,12 @@ pub async fn list_payments(
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
     if query.format == Some(Format::Csv) {
+        let sheet = sheets::PAYMENTS.for_caller(&caller);
         let rows = move |app: &App, db: &mut Db, window: &Window| {
             let page = db.list_intents(&caller.merchant, &filter, window)?;
             sheets::payment_rows(app, db, page, caller.role)
         };
-        return sheets::PAYMENTS.stream(app.0, window, rows).await;
+        return sheet.stream(app.0, window, rows).await;
     }
     app.read(move |app, db| {
         let page = db.list_intents(&caller.merchant, &filter, &window)?;

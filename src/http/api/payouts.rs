@@ -17,8 +17,8 @@ use super::{
 use crate::{
     books::{IdempotencyKey, MerchantTx, RefundAmount, is_covered},
     domain::{
-        Account, Address, Amount, IntentId, Memo, MemoType, Note, Payout, PayoutId, PayoutInstruction, PayoutKind,
-        PayoutStatus, Refusal, Remittance, Role, Time, TransferId, bounded_text, chain::sep7,
+        Account, Address, Amount, IntentId, Memo, MemoType, MerchantId, Note, Payout, PayoutId, PayoutInstruction,
+        PayoutKind, PayoutStatus, Refusal, Remittance, Role, Time, TransferId, bounded_text, chain::sep7,
     },
     store::PayoutFilter,
 };
@@ -27,6 +27,7 @@ use crate::{
 #[schema(as = Payout)]
 pub(super) struct PayoutView {
     id: PayoutId,
+    merchant_id: MerchantId,
     kind: PayoutKind,
     status: PayoutStatus,
     /// Yours, which must send it.
@@ -72,6 +73,7 @@ impl PayoutView {
             payment_uri: Remittance::of_payout(&payout).map(|due| sep7::link(&due, &app.bookkeeper.rules.network)),
             unsent_amount: payout.outstanding(),
             id: payout.id,
+            merchant_id: payout.merchant,
             kind: payout.kind,
             status: payout.status,
             account: payout.account,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    ApiError, App, Caller, Managed, MayManage, Result, State, body::Body, search::search_text, to_the_end,
+    ApiError, App, Caller, Managed, MayManageWebhooks, Result, State, body::Body, search::search_text, to_the_end,
     trial::DryRun,
 };
 use crate::{
@@ -62,7 +62,7 @@ impl RedeliverRequest {
 )]
 pub async fn redeliver_failed(
     app: State,
-    MayManage(caller): MayManage,
+    MayManageWebhooks(caller): MayManageWebhooks,
     body: Body<RedeliverRequest>,
 ) -> Result<Json<Redelivered>> {
     let request = body.fields;
@@ -113,7 +113,7 @@ pub(super) struct Dismissed {
 )]
 pub async fn dismiss_failed(
     app: State,
-    MayManage(caller): MayManage,
+    MayManageWebhooks(caller): MayManageWebhooks,
     dry_run: DryRun,
     body: Body<RedeliverRequest>,
 ) -> Result<Json<Dismissed>> {

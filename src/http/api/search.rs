@@ -108,11 +108,11 @@ fn export(
     Ok(Some(match kind {
         Export::Payments => {
             let rows = sheets::payment_rows(app, db, Page { items: matches.intents, next: None }, caller.role)?;
-            sheets::PAYMENTS.whole(&rows.items)
+            sheets::PAYMENTS.for_caller(caller).whole(&rows.items)
         }
         Export::Transfers => {
-            let rows = sheets::transfer_rows(app, db, &caller.merchant, Page { items: matches.transfers, next: None })?;
-            sheets::TRANSFERS.whole(&rows.items)
+            let rows = sheets::transfer_rows(app, db, Page { items: matches.transfers, next: None })?;
+            sheets::TRANSFERS.for_caller(caller).whole(&rows.items)
         }
     }))
 }

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::{App, export::Sheet, payment_view::Payment, transfer_view::TransferView};
 use crate::{
-    domain::{AnyTransfer, Assets, Detail, Intent, MerchantId, Money, Movement, OnChain, Role},
+    domain::{AnyTransfer, Assets, Detail, Intent, Money, Movement, OnChain, Role},
     store::{Db, Page, Result},
 };
 
 /// Programs read these by position, so a new column goes at the end.
-pub(super) static TRANSFERS: Sheet = Sheet {
-    name: "transfers",
-    columns: &[
+pub(super) static TRANSFERS: Sheet = Sheet::new(
+    "transfers",
+    &[
         "id",
         "closed_at",
         "status",
@@ -42,11 +42,11 @@ pub(super) static TRANSFERS: Sheet = Sheet {
         "rate",
         "value",
     ],
-};
+);
 
-pub(super) static PAYMENTS: Sheet = Sheet {
-    name: "payments",
-    columns: &[
+pub(super) static PAYMENTS: Sheet = Sheet::new(
+    "payments",
+    &[
         "id",
         "created_at",
         "state",
@@ -75,20 +75,16 @@ pub(super) static PAYMENTS: Sheet = Sheet {
         "payer_name",
         "payer_note",
     ],
-};
+);
 
 /// Each transfer, with the order, customer and price of whatever it names.
-pub(super) fn transfer_rows(
-    app: &App,
-    db: &mut Db,
-    merchant: &MerchantId,
-    page: Page<AnyTransfer>,
-) -> Result<Page<Value>> {
+pub(super) fn transfer_rows(app: &App, db: &mut Db, page: Page<AnyTransfer>) -> Result<Page<Value>> {
     let named: Vec<_> = page.items.iter().filter_map(|transfer| transfer.intent.as_ref()).collect();
     let intents: HashMap<_, _> = db.intents(&named)?.into_iter().map(|intent| (intent.id.clone(), intent)).collect();
 
     let mut items = Vec::new();
     for transfer in page.items {
+        let merchant = &transfer.merchant;
         let intent = transfer.intent.as_ref().and_then(|id| intents.get(id));
         let payout = transfer.payout.as_ref().map(|id| db.payout(merchant, id)).transpose()?;
         let refunded = payout.as_ref().and_then(|payout| payout.transfer.as_ref());

@@ -20,9 +20,9 @@ use crate::{
     store::Window,
 };
 
-const SHEET: Sheet = Sheet {
-    name: "statement",
-    columns: &[
+const SHEET: Sheet = Sheet::new(
+    "statement",
+    &[
         "asset",
         "asset_issuer",
         "opening",
@@ -35,7 +35,7 @@ const SHEET: Sheet = Sheet {
         "since",
         "until",
     ],
-};
+);
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -114,6 +114,7 @@ pub async fn get_statement(
     MayRead(caller): MayRead,
     Query(query): Query<StatementQuery>,
 ) -> Result<Response> {
+    caller.require_merchant()?;
     let StatementQuery { since, until, tz, account, format } = query;
     let Window { since, until, .. } = paging::period(since, until, tz);
     if since.zip(until).is_some_and(|(since, until)| since > until) {

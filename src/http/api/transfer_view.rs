@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use super::{App, totals::Total};
 use crate::{
     domain::{
-        Account, Address, AddressId, Amount, AnyTransfer, Direction, IntentId, Memo, MemoType, Method, OnChain,
-        PayoutId, Reason, Seen, Time, TransferId, TransferStatus, Unreadable,
+        Account, Address, AddressId, Amount, AnyTransfer, Direction, IntentId, Memo, MemoType, MerchantId, Method,
+        OnChain, PayoutId, Reason, Seen, Time, TransferId, TransferStatus, Unreadable,
     },
     store::{self, Db},
 };
@@ -19,6 +19,7 @@ const RAW_IN_LISTS: usize = 8192;
 #[schema(as = Transfer)]
 pub(super) struct TransferView {
     id: TransferId,
+    merchant_id: MerchantId,
     status: TransferStatus,
     reason: Option<Reason>,
     /// The payment that it was credited to, that its reference names, or whose money it sends back.
@@ -90,6 +91,7 @@ impl TransferView {
         let movement = transfer.movement.readable();
         Self {
             id: transfer.id,
+            merchant_id: transfer.merchant,
             status: transfer.status,
             reason: transfer.reason,
             payment_id: transfer.intent,

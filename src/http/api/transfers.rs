@@ -72,11 +72,12 @@ pub async fn list_transfers(
         tx_hash: query.tx_hash.map(|hash| hash.trim().to_ascii_lowercase()),
     };
     if query.format == Some(Format::Csv) {
+        let sheet = sheets::TRANSFERS.for_caller(&caller);
         let rows = move |app: &App, db: &mut Db, window: &Window| {
             let page = db.list_transfers(&caller.merchant, &filter, window)?;
-            sheets::transfer_rows(app, db, &caller.merchant, page)
+            sheets::transfer_rows(app, db, page)
         };
-        return sheets::TRANSFERS.stream(app.0, window, rows).await;
+        return sheet.stream(app.0, window, rows).await;
     }
     app.read(move |app, db| {
         let page = db.list_transfers(&caller.merchant, &filter, &window)?;

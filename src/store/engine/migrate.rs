@@ -53,6 +53,10 @@ const LATER: &[Migration] = &[
         sqlite: include_str!("../migrations/0014_alerts.sqlite.sql"),
         postgres: include_str!("../migrations/0014_alerts.postgres.sql"),
     },
+    Migration {
+        sqlite: include_str!("../migrations/0015_platforms.sqlite.sql"),
+        postgres: include_str!("../migrations/0015_platforms.postgres.sql"),
+    },
 ];
 
 struct Migration {

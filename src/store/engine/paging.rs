@@ -68,6 +68,7 @@ pub(in crate::store) struct Search {
     /// Alternatives, each a prefix of some index. Their results are merged.
     paths: Vec<Vec<Equals>>,
     sieves: Vec<OneOf>,
+    is_for_own_rows: bool,
 }
 
 struct Equals {
@@ -84,6 +85,11 @@ impl Search {
     /// All of the merchant's rows.
     pub fn unfiltered() -> Self {
         Self::default().or_through(&[])
+    }
+
+    /// The platform then gets its own rows, as a merchant does.
+    pub fn in_own_rows(self) -> Self {
+        Self { is_for_own_rows: true, ..self }
     }
 
     /// Does nothing if there is no value.
@@ -124,16 +130,24 @@ pub(in crate::store) fn one_or_all<'a, T>(wanted: &'a Option<T>, all: &'a [T]) -
     }
 }
 
+/// Holds for every row. Only the indexes across merchants have this condition, so no other query can take them.
+pub(in crate::store) const OF_ANY_MERCHANT: &str = "length(merchant) > 0";
+
+/// Columns that hold an id, and the table of that id. Their indexes start with the merchant, which the id tells.
+const LEAD_TO_A_MERCHANT: [(&str, &str); 3] = [("intent", "intents"), ("address", "addresses"), ("link", "links")];
+
 impl Db<'_> {
+    /// For the platform, it covers every merchant.
     pub(in crate::store) fn list<T: Listed>(
         &mut self,
         merchant: &MerchantId,
         search: &Search,
         window: &Window,
     ) -> Result<Page<T>> {
+        let only = if merchant.is_platform() && !search.is_for_own_rows { None } else { Some(merchant) };
         let mut items: Vec<T> = Vec::new();
         for path in &search.paths {
-            items.extend(self.list_through(merchant, path, &search.sieves, window)?);
+            items.extend(self.list_through(only, path, &search.sieves, window)?);
         }
         Ok(window.page_of(items))
     }
@@ -141,7 +155,7 @@ impl Db<'_> {
     /// Reads one row more than the window's limit, which shows whether another page follows.
     fn list_through<T: Listed>(
         &mut self,
-        merchant: &MerchantId,
+        merchant: Option<&MerchantId>,
         path: &[Equals],
         sieves: &[OneOf],
         window: &Window,
@@ -151,12 +165,19 @@ impl Db<'_> {
         let limit = window.limit + 1;
 
         let time = T::TIME;
-        let mut clauses = format!("WHERE merchant = ?1 AND {time} >= ?2 AND ({time}, id) < (?3, ?4)");
-        let mut params =
-            vec![merchant.to_value(), start.to_value(), before.time.to_value(), before.id.to_value(), limit.to_value()];
+        let mut clauses = format!("WHERE {time} >= ?1 AND ({time}, id) < (?2, ?3)");
+        let mut params = vec![start.to_value(), before.time.to_value(), before.id.to_value(), limit.to_value()];
+        let mut whose = OF_ANY_MERCHANT.to_owned();
         for Equals { column, value } in path {
             params.push(value.to_value());
             clauses += &format!(" AND {column} = ?{}", params.len());
+            if let Some((_, table)) = LEAD_TO_A_MERCHANT.iter().find(|(leading, _)| leading == column) {
+                whose = format!("merchant = (SELECT merchant FROM {table} WHERE id = ?{})", params.len());
+            }
+        }
+        if let Some(merchant) = merchant {
+            params.push(merchant.to_value());
+            whose = format!("merchant = ?{}", params.len());
         }
         for OneOf { column, values } in sieves {
             let allowed = placeholders(params.len() + 1, values.len());
@@ -164,6 +185,6 @@ impl Db<'_> {
             clauses += &format!(" AND ({column} || '') IN ({allowed})");
             params.extend(values.iter().map(Value::to_value));
         }
-        self.select(&format!("{clauses} ORDER BY {time} DESC, id DESC LIMIT ?5"), &params)
+        self.select(&format!("{clauses} AND {whose} ORDER BY {time} DESC, id DESC LIMIT ?4"), &params)
     }
 }

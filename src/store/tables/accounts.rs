@@ -31,6 +31,11 @@ impl Db<'_> {
         self.select("WHERE retired_at IS NOT NULL AND checkpoint IS NOT NULL", &[])
     }
 
+    /// Those that have replaced an account, or have stopped using their only one.
+    pub(crate) fn merchants_with_retired_accounts(&mut self) -> Result<Vec<MerchantId>> {
+        self.column("SELECT DISTINCT merchant FROM accounts WHERE retired_at IS NOT NULL", &[])
+    }
+
     pub fn count_watched(&mut self, most: usize) -> Result<usize> {
         Ok(self.count("accounts", "WHERE checkpoint IS NOT NULL", &[], most)? as usize)
     }

@@ -5,7 +5,7 @@ use crate::store::{Db, Page, Result, Window, engine::paging::Search};
 
 #[derive(serde::Serialize, utoipa::ToSchema)]
 pub struct Action {
-    #[serde(skip)]
+    #[serde(rename = "merchant_id")]
     pub merchant: MerchantId,
     pub id: String,
     /// The API key that acted, or `admin`.
@@ -59,6 +59,11 @@ impl Db<'_> {
                  (SELECT merchant, created_at, id FROM actions WHERE created_at < ?1 LIMIT ?2)",
             params![cutoff, limit],
         )
+    }
+
+    /// Not those of the platform's merchants.
+    pub(crate) fn list_own_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {
+        self.list(merchant, &Search::unfiltered().in_own_rows(), window)
     }
 
     pub fn list_actions(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Action>> {

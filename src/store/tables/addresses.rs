@@ -35,7 +35,7 @@ impl Db<'_> {
     }
 
     pub(crate) fn address(&mut self, merchant: &MerchantId, id: &AddressId) -> Result<DepositAddress> {
-        let own = self.any_address(id)?.filter(|address| address.merchant == *merchant);
+        let own = self.any_address(id)?.filter(|address| merchant.covers(&address.merchant));
         own.ok_or(Error::NotFound("address_not_found"))
     }
 

@@ -27,6 +27,21 @@ impl Db<'_> {
         self.select("WHERE merchant = ?1 ORDER BY kind, subject", params![merchant])
     }
 
+    /// For the platform, those of `most` merchants from the id `first` on. They are in the order of their merchants.
+    pub(crate) fn open_alerts(&mut self, merchant: &MerchantId, first: &str, most: usize) -> Result<Vec<Alert>> {
+        let mut owners = vec![merchant.clone()];
+        if merchant.is_platform() {
+            let sql = "SELECT DISTINCT merchant FROM alerts WHERE merchant >= ?1 AND status = 'open'
+                       ORDER BY merchant LIMIT ?2";
+            owners = self.column(sql, params![first, most])?;
+        }
+        let mut open = Vec::new();
+        for owner in owners {
+            open.extend(self.alerts(&owner)?.into_iter().filter(Alert::is_open));
+        }
+        Ok(open)
+    }
+
     pub(crate) fn delete_alert(&mut self, alert: &Alert) -> Result<()> {
         let Condition { kind, subject, .. } = &alert.condition;
         let sql = "DELETE FROM alerts WHERE merchant = ?1 AND kind = ?2 AND subject = ?3";

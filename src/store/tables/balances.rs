@@ -1,7 +1,7 @@
 //! Queries on compared balances, and on their discrepancies.
 
 use crate::domain::{Account, Balance, Discrepancy, DiscrepancyId, MerchantId, Time, WatchedAccount};
-use crate::store::{Db, Error, Result};
+use crate::store::{Db, Error, Page, Result, Window, engine::paging::Search};
 
 record! {
     Balance in "balances" by "account, asset" {
@@ -74,6 +74,10 @@ impl Db<'_> {
         let mut all: Vec<Discrepancy> = self.select("WHERE merchant = ?1", params![merchant])?;
         all.sort_by_key(|discrepancy| std::cmp::Reverse(discrepancy.cut()));
         Ok(all)
+    }
+
+    pub(crate) fn list_discrepancies(&mut self, merchant: &MerchantId, window: &Window) -> Result<Page<Discrepancy>> {
+        self.list(merchant, &Search::unfiltered(), window)
     }
 
     /// Of all merchants, newest first.

@@ -174,7 +174,7 @@ impl Db<'_> {
         } else {
             search = search.by_any("status", statuses);
         }
-        self.list(merchant, &search, window)
+        self.list(merchant, &search.in_own_rows(), window)
     }
 
     pub fn count_deliveries(&mut self, merchant: &MerchantId, status: DeliveryStatus, most: usize) -> Result<i64> {

@@ -6,7 +6,10 @@ use crate::domain::{Delivery, Event, EventId, MerchantId, Time};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
+    /// Whose feed it is in.
     pub merchant: MerchantId,
+    /// Of a copy in the platform's feed, the merchant whose event it is.
+    pub origin: Option<MerchantId>,
     /// Its place in the merchant's feed. After a restore, numbers are used again.
     pub seq: i64,
     pub id: EventId,
@@ -20,7 +23,8 @@ pub struct StoredEvent {
 impl StoredEvent {
     pub fn new(event: &Event, seq: i64) -> Self {
         Self {
-            merchant: event.merchant.clone(),
+            merchant: if event.is_forwarded { MerchantId::platform() } else { event.merchant.clone() },
+            origin: event.forwarded_from().cloned(),
             seq,
             id: event.id.clone(),
             name: event.name.clone(),
@@ -68,11 +72,33 @@ impl FromStr for FeedCursor {
     }
 }
 
-record!(StoredEvent in "events" { merchant, seq, id, name, subject, data, created_at });
+record!(StoredEvent in "events" { merchant, origin, seq, id, name, subject, data, created_at });
 
 impl Db<'_> {
     pub fn events_after(&mut self, merchant: &MerchantId, seq: i64, limit: usize) -> Result<Vec<StoredEvent>> {
         self.select("WHERE merchant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3", params![merchant, seq, limit])
+    }
+
+    /// The platform's copies of a merchant's events.
+    pub(crate) fn copies_after(&mut self, origin: &MerchantId, seq: i64, limit: usize) -> Result<Vec<StoredEvent>> {
+        self.select("WHERE origin = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3", params![origin, seq, limit])
+    }
+
+    /// Fills the platform's empty feed with the latest `most` events of all merchants, and says how many there were.
+    /// They go by time, but never against their merchant's own order, whatever its clock did.
+    pub(crate) fn start_platforms_feed(&mut self, most: usize) -> Result<i64> {
+        // A script may take as long as a migration's.
+        let platform = MerchantId::platform();
+        self.connection.script(&format!(
+            "INSERT INTO events (merchant, origin, seq, id, name, subject, data, created_at)
+             SELECT '{platform}', merchant, ROW_NUMBER() OVER (ORDER BY reached, merchant, seq),
+                    id, name, subject, data, created_at
+             FROM (SELECT merchant, seq, MAX(created_at) OVER (PARTITION BY merchant ORDER BY seq) AS reached
+                   FROM (SELECT merchant, seq, created_at FROM events ORDER BY created_at DESC, seq DESC LIMIT {most})
+                   AS latest) AS placed
+             JOIN events USING (merchant, seq)"
+        ))?;
+        self.count("events", "WHERE merchant = ?1 AND seq > 0", params![platform], most)
     }
 
     pub(crate) fn event_numbered(&mut self, merchant: &MerchantId, seq: i64) -> Result<Option<StoredEvent>> {

@@ -126,7 +126,7 @@ impl Db<'_> {
     }
 
     pub fn intent(&mut self, merchant: &MerchantId, id: &IntentId) -> Result<Intent> {
-        let own = self.any_intent(id)?.filter(|intent| intent.merchant == *merchant);
+        let own = self.any_intent(id)?.filter(|intent| merchant.covers(&intent.merchant));
         own.ok_or(Error::NotFound("payment_not_found"))
     }
 

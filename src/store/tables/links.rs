@@ -25,7 +25,7 @@ impl Db<'_> {
     }
 
     pub fn link(&mut self, merchant: &MerchantId, id: &LinkId) -> Result<Link> {
-        let own = self.any_link(id)?.filter(|link| link.merchant == *merchant);
+        let own = self.any_link(id)?.filter(|link| merchant.covers(&link.merchant));
         own.ok_or(Error::NotFound("link_not_found"))
     }
 

@@ -36,8 +36,27 @@ impl Db<'_> {
         Ok(self.locked_merchant.clone())
     }
 
-    /// In the order of their ids. Every id comes after the empty one.
+    /// `None` until its first key is made.
+    pub(crate) fn platform(&mut self) -> Result<Option<Merchant>> {
+        self.first("WHERE id = ?1", params![MerchantId::platform()])
+    }
+
+    /// Waits for every write to a merchant's data that has begun.
+    pub(crate) fn lock_all_merchants(&mut self) -> Result<()> {
+        let sql = format!("SELECT id FROM merchants ORDER BY id {}", self.locking("FOR NO KEY UPDATE"));
+        self.for_each(&sql, &[], |_: (MerchantId,)| {})
+    }
+
+    /// In the order of their ids, without the platform. Every id comes after the empty one.
     pub fn merchants_after(&mut self, id: &str, limit: usize) -> Result<Vec<Merchant>> {
-        self.select("WHERE id > ?1 ORDER BY id LIMIT ?2", params![id, limit])
+        self.select("WHERE id > ?1 AND id <> ?3 ORDER BY id LIMIT ?2", params![id, limit, MerchantId::platform()])
+    }
+
+    /// The same, of those that have `text` in their id, account or name, whatever the case of its ASCII letters.
+    pub(crate) fn merchants_with(&mut self, text: &str, after: &str, limit: usize) -> Result<Vec<Merchant>> {
+        let words = "lower(id || ' ' || account || ' ' || COALESCE((SELECT name FROM brands WHERE merchant = id), ''))";
+        let clauses =
+            format!("WHERE id > ?1 AND id <> ?3 AND replace({words}, ?4, '') <> {words} ORDER BY id LIMIT ?2");
+        self.select(&clauses, params![after, limit, MerchantId::platform(), text.to_ascii_lowercase()])
     }
 }

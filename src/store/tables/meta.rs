@@ -4,7 +4,7 @@ use crate::store::{Db, Error, Result};
 
 impl Db<'_> {
     /// Held by every change to merchants, accounts and the set of checkpoints. Locks are taken in
-    /// the order: this one, merchants by id, checkpoints.
+    /// the order: this one, merchants by id, the platform, checkpoints.
     pub fn lock_directory(&mut self) -> Result<()> {
         let sql = format!("SELECT value FROM meta WHERE name = 'network' {}", self.locking("FOR UPDATE"));
         self.scalar::<String>(&sql, &[])?;

@@ -44,7 +44,7 @@ impl Db<'_> {
     }
 
     pub fn payout(&mut self, merchant: &MerchantId, id: &PayoutId) -> Result<Payout> {
-        let own = self.any_payout(id)?.filter(|payout| payout.merchant == *merchant);
+        let own = self.any_payout(id)?.filter(|payout| merchant.covers(&payout.merchant));
         own.ok_or(Error::NotFound("payout_not_found"))
     }
 

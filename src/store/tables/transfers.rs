@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::transfer_row::{hash_key, memo_key};
 use crate::domain::{
     Account, Address, AddressId, Amount, AnyTransfer, Asset, Direction, IntentId, Memo, MerchantId, OnChain, Position,
-    Reason, Transfer, TransferId, TransferStatus,
+    Reason, Reference, Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
     Db, Error, Page, Result, Window,
     engine::{
-        paging::{Search, one_or_all},
+        paging::{OF_ANY_MERCHANT, Search, one_or_all},
         record::Record,
     },
 };
@@ -70,7 +70,7 @@ pub(crate) enum Side {
     After,
 }
 
-/// One step of a walk through all of a merchant's transactions, in the order of their hashes.
+/// One step of a walk through all merchants' transactions, in the order of their hashes.
 pub struct SharedTransactions {
     /// Every transfer of the step's transactions that have several.
     pub transfers: Vec<AnyTransfer>,
@@ -143,6 +143,11 @@ impl Db<'_> {
     }
 
     pub(crate) fn find_transfer(&mut self, merchant: &MerchantId, id: &TransferId) -> Result<Option<AnyTransfer>> {
+        if merchant.is_platform() {
+            let clauses = format!("WHERE position = ?1 AND {OF_ANY_MERCHANT}");
+            let of_operation: Vec<AnyTransfer> = self.select(&clauses, params![id.position()])?;
+            return Ok(of_operation.into_iter().find(|transfer| transfer.id == *id));
+        }
         self.first("WHERE merchant = ?1 AND position = ?2 AND id = ?3", params![merchant, id.position(), id])
     }
 
@@ -170,21 +175,16 @@ impl Db<'_> {
     }
 
     /// The first step starts at 0. A step covers `limit` transfers, and the rest of the last one's transaction.
-    pub fn shared_transactions(
-        &mut self,
-        merchant: &MerchantId,
-        start: i64,
-        limit: usize,
-    ) -> Result<SharedTransactions> {
-        let sql = "SELECT tx_key FROM transfers WHERE merchant = ?1 AND tx_key >= ?2 ORDER BY tx_key LIMIT ?3";
-        let keys: Vec<i64> = self.column(sql, params![merchant, start, limit])?;
+    pub fn shared_transactions(&mut self, start: i64, limit: usize) -> Result<SharedTransactions> {
+        let sql = "SELECT tx_key FROM transfers WHERE tx_key >= ?1 ORDER BY tx_key LIMIT ?2";
+        let keys: Vec<i64> = self.column(sql, params![start, limit])?;
         let mut shared: Vec<_> = keys.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
 
         // The limit may have cut the last transaction short.
         let cut = if keys.len() == limit { keys.last().copied() } else { None };
         shared.extend(cut);
         shared.dedup();
-        let transfers = self.transfers_with_keys(merchant, &shared)?;
+        let transfers = self.select_in("WHERE tx_key IN (…)", &[], &shared)?;
         Ok(SharedTransactions { transfers, next: cut.map(|key| key + 1) })
     }
 
@@ -322,15 +322,20 @@ impl Db<'_> {
             search = search.or_through(&[("memo_key", &memo_key(&memo.value()))]);
         }
         let references: Vec<_> = memos.iter().filter_map(Memo::reference).collect();
-        for account in self.accounts_of_merchant(merchant)? {
-            for intent in self.intents_by_reference(&account.id, &references)? {
-                search = filter.through_intent(search, &intent.id);
-            }
-            for address in self.addresses_by_reference(&account.id, &references)? {
-                search = filter.through_address(search, &address.id);
-            }
+        for intent in self.ids_with_references("intents", merchant, &references)? {
+            search = filter.through_intent(search, &IntentId::unchecked(intent));
+        }
+        for address in self.ids_with_references("addresses", merchant, &references)? {
+            search = filter.through_address(search, &AddressId::unchecked(address));
         }
         Ok(search)
+    }
+
+    /// A table has each reference at most once for an account.
+    fn ids_with_references(&mut self, table: &str, merchant: &MerchantId, wanted: &[Reference]) -> Result<Vec<String>> {
+        let sql = format!("SELECT id, merchant FROM {table} WHERE reference IN (…)");
+        let rows: Vec<(String, MerchantId)> = self.all_in(&sql, &[], wanted)?;
+        Ok(rows.into_iter().filter(|(_, owner)| merchant.covers(owner)).map(|(id, _)| id).collect())
     }
 
     /// It may read all of the merchant's transfers, so it is only for a rare change by the admin.

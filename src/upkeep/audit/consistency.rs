@@ -5,28 +5,47 @@ use std::collections::HashMap;
 use super::{Audit, Auditor, BATCH, describe};
 use crate::{
     domain::{Account, AnyTransfer, Intent, TransferStatus, WatchedAccount, chain::identity::TransferKey},
-    store::{self, Db, IntentFilter, Page, Window},
+    store::{self, Db, IntentFilter, Page, Store, Window},
 };
 
-impl Auditor<'_> {
-    pub async fn check_store(&self, audit: &mut Audit) -> anyhow::Result<()> {
-        self.check_copies(audit).await?;
-        self.check_intents(audit).await
-    }
+/// Describes each transfer, of any time and epoch, that is stored twice.
+pub struct SecondCopies(HashMap<Account, Vec<String>>);
 
-    /// Reports each transfer of the account, of any time and epoch, that is stored twice.
-    async fn check_copies(&self, audit: &mut Audit) -> store::Result<()> {
+impl SecondCopies {
+    pub async fn in_store(store: &Store) -> store::Result<Self> {
+        let mut copies = Self(HashMap::new());
         let mut next = Some(0);
         while let Some(start) = next {
-            let merchant = self.account.merchant.clone();
-            let step = self.bookkeeper.store.read(move |db| db.shared_transactions(&merchant, start, BATCH)).await?;
-            for difference in second_copies(step.transfers, &self.account.id) {
-                self.differs(audit, difference);
-                audit.stored_twice += 1;
-            }
+            let step = store.read(move |db| db.shared_transactions(start, BATCH)).await?;
+            copies.add_those_among(step.transfers);
             next = step.next;
         }
-        Ok(())
+        Ok(copies)
+    }
+
+    fn add_those_among(&mut self, mut transfers: Vec<AnyTransfer>) {
+        transfers.sort_by_key(AnyTransfer::chain_order);
+        let mut firsts = HashMap::new();
+        for transfer in &transfers {
+            let account = transfer.heading().account;
+            let Some(key) = TransferKey::of(&transfer.movement) else { continue };
+            let first = *firsts.entry((account, key)).or_insert(transfer);
+            if first.id != transfer.id {
+                let money = describe(&transfer.movement);
+                let words = format!("stored twice, as {} and as {}: {money}", outcome(first), outcome(transfer));
+                self.0.entry(account.clone()).or_default().push(words);
+            }
+        }
+    }
+}
+
+impl Auditor<'_> {
+    pub async fn check_store(&self, audit: &mut Audit, copies: &SecondCopies) -> anyhow::Result<()> {
+        for difference in copies.0.get(&self.account.id).into_iter().flatten() {
+            self.differs(audit, difference.clone());
+            audit.stored_twice += 1;
+        }
+        self.check_intents(audit).await
     }
 
     /// Each intent's `paid_amount` must be the sum of its credited transfers.
@@ -45,24 +64,6 @@ impl Auditor<'_> {
             window.after = unbalanced.next;
         }
     }
-}
-
-/// Describes each of the account's transfers that repeats an earlier one.
-fn second_copies(mut transfers: Vec<AnyTransfer>, account: &Account) -> Vec<String> {
-    transfers.retain(|transfer| transfer.heading().account == account);
-    transfers.sort_by_key(AnyTransfer::chain_order);
-
-    let mut firsts = HashMap::new();
-    let mut differences = Vec::new();
-    for transfer in &transfers {
-        let Some(key) = TransferKey::of(&transfer.movement) else { continue };
-        let first = *firsts.entry(key).or_insert(transfer);
-        if first.id != transfer.id {
-            let money = describe(&transfer.movement);
-            differences.push(format!("stored twice, as {} and as {}: {money}", outcome(first), outcome(transfer)));
-        }
-    }
-    differences
 }
 
 /// Like `123 (credited to payment abc)`.

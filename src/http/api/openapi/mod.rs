@@ -12,6 +12,7 @@ use super::{ApiError, effects::EffectsView};
 use crate::{
     delivery::profile::{coinland, comebackhere, envelope, standard, stellargate},
     domain::{DeliveryStatus, webhooks::event::Flat},
+    http::caller::MERCHANT_HEADER,
 };
 
 #[derive(OpenApi)]
@@ -149,6 +150,15 @@ fn complete(path: &str, operation: &mut Value, codes: &Codes) {
             "schema": { "type": "string", "maxLength": 255 },
         }));
     }
+    let takes_key = operation["security"][0].get("apiKey").is_some();
+    if takes_key && !matches!(segments[..], ["v1", "platform", ..]) {
+        parameters.push(json!({
+            "name": MERCHANT_HEADER,
+            "in": "header",
+            "description": "With a platform's key, the merchant to act as.",
+            "schema": { "type": "string" },
+        }));
+    }
     operation["parameters"] = parameters.into();
 
     complete_responses(&mut operation["responses"]);
@@ -211,6 +221,7 @@ fn tag<'a>(segments: &[&'a str]) -> &'a str {
     match segments {
         ["v1", "customers", ..] => "bindings",
         ["v1", "actions" | "alerts" | "search"] => "overview",
+        ["v1", "keys", ..] => "platform",
         ["v1", "disputes"] => "transfers",
         ["v1", "adjustments" | "discrepancies", ..] => "statement",
         ["v1", resource, ..] => resource,
@@ -223,7 +234,7 @@ fn tag<'a>(segments: &[&'a str]) -> &'a str {
 
 fn security(segments: &[&str]) -> Value {
     match segments {
-        ["v1", "merchants", ..] => json!([{ "adminSecret": [] }]),
+        ["v1", "merchants" | "keys", ..] => json!([{ "adminSecret": [] }]),
         ["v1" | "api", ..] => json!([{ "apiKey": [] }]),
         _ => json!([]),
     }
