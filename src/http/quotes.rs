@@ -7,13 +7,14 @@ use crate::{
 };
 
 impl App {
-    /// Call this before the transaction. A refusal should wait until the transaction has shown that a new
-    /// intent is needed, since a repeated request does not depend on the markets.
+    /// All that a sale waits for, which includes a look at a new account. Call it before the transaction. A refusal
+    /// should wait until that has shown that a new intent is needed, since a repeat does not depend on the markets.
     pub(super) async fn quotes_for(
         &self,
         merchant: &MerchantId,
         request: &IntentRequest,
     ) -> Result<Vec<Quote>, Refusal> {
+        self.trustlines.prepare_for_sale(merchant).await;
         let Some(wanted) = request.rates_wanted(&self.bookkeeper.rules.assets)? else { return Ok(Vec::new()) };
         let quoted = self.rates().quote(&wanted).await;
         if let Err(error) = missing_rates::note(&self.bookkeeper.store, merchant, &quoted).await {

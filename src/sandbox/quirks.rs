@@ -4,7 +4,7 @@ use std::{ops::Range, time::Duration};
 
 use axum::http::StatusCode;
 
-use super::{Chain, applied::Applied, chain::History, only_lumens};
+use super::{Chain, applied::Applied, chain::History, only_lumens, unfunded};
 use crate::domain::{Account, Amount, Network};
 
 const USUAL_PROTOCOL: u32 = 29;
@@ -59,6 +59,8 @@ pub struct Quirks {
     /// Makes the record of each contract call this many bytes longer; real ones average 16 KB.
     pub call_padding: usize,
     pub without_trustlines: Vec<Account>,
+    /// Horizon says that these do not exist, though it lists their payments.
+    pub denied_accounts: Vec<Account>,
     /// Takes no transaction that bids less.
     pub going_fee: Option<Amount>,
     /// Carries out a submitted transaction, and then answers 504.
@@ -100,6 +102,10 @@ impl Quirks {
 
     pub(super) fn lacks_trustlines(&self, account: &Account) -> bool {
         self.without_trustlines.contains(account) || *account == only_lumens()
+    }
+
+    pub(super) fn denies(&self, account: &str) -> bool {
+        self.denied_accounts.iter().chain([&unfunded()]).any(|denied| denied.as_str() == account)
     }
 
     pub(super) fn protocol(&self) -> u32 {

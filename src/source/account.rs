@@ -53,13 +53,13 @@ impl AccountState {
         (!obstacles.is_empty()).then(|| obstacles.join(" or "))
     }
 
-    /// Why any payment of `asset` to `account` would fail, if it would. Lumens can create the account.
+    /// Why any payment of `asset` to `account` would fail, if it would.
     pub fn obstacle(&self, account: &Account, asset: &Asset) -> Option<&'static str> {
-        if asset.issuer().is_none_or(|issuer| issuer == account) {
-            return None;
-        }
         if !self.exists {
             return Some(Self::MISSING);
+        }
+        if asset.issuer().is_none_or(|issuer| issuer == account) {
+            return None;
         }
         match self.trustline(asset) {
             None => Some("has no trustline"),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 use lumenhook::{
     domain::Memo,
-    sandbox::{Op, Pay, Receiver, Tx, account},
+    sandbox::{Op, Pay, Receiver, Tx, account, unfunded},
 };
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -315,4 +315,37 @@ async fn it_is_alerted_to_its_own_endpoint_and_to_each_merchants() {
     platform.post("endpoints", json!({ "url": "mailto:staff@example.com" })).await.ok();
     assert!(mailbox.mail("HTTP 500").await.text.contains("/console#/endpoints"));
     assert!(mailbox.mail("HTTP 503").await.text.contains("/console?merchant=shop#/endpoints"));
+}
+
+#[tokio::test]
+async fn a_seller_with_no_account_is_refused_from_the_first_payment() {
+    for source in ["horizon", "rpc"] {
+        let mut w = World::new().await;
+        w.config["stellar"]["source"] = source.into();
+        w.start().await;
+        let platform = Platform::of(&w, "create").await;
+        w.run(&["merchant", "add", "new", "--account", unfunded().as_str()]).await.succeeded();
+
+        let orders = ["XLM", "USDC"].map(|asset| json!({ "amount": "3", "asset": asset }));
+        for reply in join_all(orders.map(|order| platform.post_as("new", "payments", order))).await {
+            reply.refused(400, "account_not_found");
+        }
+        platform.post_as("new", "addresses", json!({})).await.refused(400, "account_not_found");
+        platform.post_as("shop", "payments", json!({ "amount": "3" })).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_provider_that_denies_an_account_with_money_stops_no_sale() {
+    let w = World::started().await;
+    w.caught_up().await;
+    w.node.change(|quirks| quirks.denied_accounts = vec![shop()]);
+    let is_found_missing = async || {
+        let merchant = w.admin(Method::GET, "/v1/merchants/shop", Value::Null).await.ok();
+        merchant["warnings"] != json!([])
+    };
+    // A look is fresh for three seconds, and only then made again.
+    tokio::time::sleep(std::time::Duration::from_millis(3100)).await;
+    assert!(!is_found_missing().await);
+    w.intent(json!({})).await;
 }

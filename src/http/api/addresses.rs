@@ -15,7 +15,8 @@ use super::{
 use crate::{
     books::{AddressOverrides, MerchantTx, OpenedAddress},
     domain::{
-        Account, Address, AddressId, AddressRequest, AddressStatus, DepositAddress, Memo, MemoType, MerchantId, Time,
+        Account, Address, AddressId, AddressRequest, AddressStatus, Asset, DepositAddress, Memo, MemoType, MerchantId,
+        Time,
     },
     store::{self, AddressFilter, Db},
 };
@@ -86,6 +87,7 @@ pub async fn create_address(
     MaySell(caller): MaySell,
     Creation(request, idempotency): Creation<AddressRequest>,
 ) -> Result<Created<AddressView>> {
+    app.trustlines.prepare_for_sale(&caller.merchant).await;
     let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let overrides = AddressOverrides { request_id: caller.request_id.clone(), id: None };
         let (address, is_new) = match tx.open_address(&request, overrides)? {
@@ -93,7 +95,8 @@ pub async fn create_address(
             OpenedAddress::New(address) => (address, true),
         };
         if is_new {
-            for asset in address.assets.iter().flatten() {
+            // One that takes whatever is listed only needs its account to exist.
+            for asset in address.assets.as_deref().unwrap_or(&[Asset::Native]) {
                 app.trustlines.require(&address.account, asset)?;
             }
         }

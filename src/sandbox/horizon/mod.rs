@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
 use self::records::LINKS;
-use super::{Chain, Quirks, account, applied::ListedPayment, chain::History, submission, unfunded};
+use super::{Chain, Quirks, account, applied::ListedPayment, chain::History, submission};
 use crate::domain::{Account, Address, Amount, Asset, Position};
 
 const DEFAULT_LIMIT: usize = 10;
@@ -111,7 +111,7 @@ pub(super) fn answer(chain: &Chain, quirks: &Quirks, url: &Url) -> Result<String
         [.., "accounts", id, "effects"] => history::effects(&history, quirks, id, url),
         [.., "fee_stats"] => json!({ "fee_charged": submission::fees(quirks) }),
         [.., "paths", "strict-receive"] => get_paths(url).ok_or(StatusCode::BAD_REQUEST)?,
-        [.., "accounts", id] if id == unfunded().as_str() => return Err(StatusCode::NOT_FOUND),
+        [.., "accounts", id] if quirks.denies(id) => return Err(StatusCode::NOT_FOUND),
         [.., "accounts", id] => get_account(chain, &history, quirks, id),
         _ => get_root(chain, &history, quirks),
     };
