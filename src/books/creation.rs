@@ -30,6 +30,10 @@ pub struct IntentOverrides {
     pub tolerances: Vec<Amount>,
 }
 
+pub(super) fn memo_in_use() -> Refusal {
+    Refusal::conflict("memo_in_use", "another payment or address of this account has that memo")
+}
+
 impl MerchantTx<'_, '_> {
     /// Checks the request, and stores its intent.
     pub fn create_intent(&mut self, request: &IntentRequest, overrides: IntentOverrides) -> Result<Intent> {
@@ -87,7 +91,7 @@ impl MerchantTx<'_, '_> {
             }
             memo = Memo::generate(&mut self.context);
         }
-        Err(Refusal::conflict("memo_in_use", "another payment or address of this account has that memo").into())
+        Err(memo_in_use().into())
     }
 
     fn customer_is_in_review(&mut self, intent: &Intent) -> Result<bool> {

@@ -1,14 +1,13 @@
-//! Deposit addresses: making and closing them, and finding the one that a transfer names.
+//! Deposit addresses: making and closing them, and assigning money to one.
 
-use std::collections::BTreeMap;
-
-use super::MerchantTx;
+use super::{
+    MerchantTx,
+    creation::memo_in_use,
+    moving_in::{MovingIn, Placed},
+};
 use crate::{
     Result,
-    domain::{
-        Account, AddressId, AddressRequest, DepositAddress, Heading, Reference, Refusal, Time, Transfer, TransferId,
-    },
-    store,
+    domain::{AddressId, AddressRequest, AddressStatus, DepositAddress, Refusal, Time, Transfer, TransferId},
 };
 
 pub enum OpenedAddress {
@@ -24,27 +23,11 @@ pub struct AddressOverrides {
     pub id: Option<AddressId>,
 }
 
-/// The addresses that a batch touches. Each is loaded once and saved once.
-#[derive(Default)]
-pub(super) struct LoadedAddresses(BTreeMap<(Account, Reference), DepositAddress>);
-
-impl LoadedAddresses {
-    pub fn named_by(&mut self, heading: Heading) -> Option<&mut DepositAddress> {
-        self.0.get_mut(&(heading.account.clone(), heading.reference()?))
-    }
-}
-
 impl MerchantTx<'_, '_> {
     pub fn open_address(&mut self, request: &AddressRequest, overrides: AddressOverrides) -> Result<OpenedAddress> {
         self.merchant.require_enabled()?;
         let assets = &self.reconciler.rules.assets;
         let mut address = request.build(&self.merchant.id, &self.merchant.account, assets, &mut self.context)?;
-        if let Some(customer) = &address.customer_id
-            && let Some(existing) = self.db.active_address_of(&self.merchant.id, customer)?
-        {
-            return Ok(OpenedAddress::Existing(existing));
-        }
-        address.memo = self.free_memo(address.memo, request.memo.is_some())?;
         address.request_id = overrides.request_id;
         if let Some(id) = overrides.id {
             if self.db.any_address(&id)?.is_some() {
@@ -54,8 +37,31 @@ impl MerchantTx<'_, '_> {
             address.in_event_ids_until = Some(Time::NEVER);
             address.id = id;
         }
+        if request.memo.is_some() { self.open_with_own_memo(address) } else { self.open_with_any_memo(address) }
+    }
+
+    fn open_with_any_memo(&mut self, mut address: DepositAddress) -> Result<OpenedAddress> {
+        if let Some(customer) = &address.customer_id
+            && let Some(existing) = self.db.active_address_of(&self.merchant.id, customer)?
+        {
+            return Ok(OpenedAddress::Existing(existing));
+        }
+        address.memo = self.free_memo(address.memo, false)?;
         self.db.insert(&address)?;
         Ok(OpenedAddress::New(address))
+    }
+
+    fn open_with_own_memo(&mut self, address: DepositAddress) -> Result<OpenedAddress> {
+        let mut moving = MovingIn::new(address.since);
+        let (address, is_new) = match moving.place(self, vec![address])?.pop() {
+            Some(Placed::New(address)) => (address, true),
+            Some(Placed::Existing(address)) if address.status == AddressStatus::Active => (address, false),
+            _ => return Err(memo_in_use().into()),
+        };
+        moving.take_over_transfers(self)?;
+
+        let address = self.db.address(&self.merchant.id, &address.id)?;
+        Ok(if is_new { OpenedAddress::New(address) } else { OpenedAddress::Existing(address) })
     }
 
     pub fn close_address(&mut self, id: &AddressId) -> Result<DepositAddress> {
@@ -74,29 +80,5 @@ impl MerchantTx<'_, '_> {
         self.save_transfer(&transfer)?;
         self.db.update_address(&address)?;
         Ok(transfer)
-    }
-
-    pub(super) fn load_addresses(
-        &mut self,
-        references: BTreeMap<Account, Vec<Reference>>,
-    ) -> store::Result<LoadedAddresses> {
-        let mut addresses = LoadedAddresses::default();
-        for (account, references) in references {
-            for address in self.db.addresses_by_reference(&account, &references)? {
-                if address.merchant == self.merchant.id
-                    && let Some(reference) = address.memo.reference()
-                {
-                    addresses.0.insert((account.clone(), reference), address);
-                }
-            }
-        }
-        Ok(addresses)
-    }
-
-    pub(super) fn save_addresses(&mut self, addresses: &LoadedAddresses) -> store::Result<()> {
-        for address in addresses.0.values() {
-            self.db.update_address(address)?;
-        }
-        Ok(())
     }
 }

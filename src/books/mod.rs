@@ -14,7 +14,10 @@ pub mod disputes;
 mod effects;
 mod expiry;
 mod idempotency;
+mod import;
 mod links;
+mod loaded_addresses;
+mod moving_in;
 mod observe;
 mod own_events;
 mod parts;
@@ -39,6 +42,7 @@ pub(crate) use self::{
     bills::{Bill, Booking, Payable, Wish, is_covered},
     effects::Effects,
     idempotency::IdempotencyKey,
+    import::{Import, Imported, MemoLine, Problem},
     links::{counts_toward_invoice, excess_of, open_intent_of},
     observe::{News, Observed},
     redaction::{Belongings, Redacted},

@@ -179,8 +179,7 @@ impl MerchantTx<'_, '_> {
             let address = addresses.named_by(arrived.heading());
             if matches!(arrived.movement, Seen::Unreadable(_)) {
                 tracing::warn!(merchant = %arrived.merchant, transfer = %arrived.id, "keeping a record that cannot be read");
-                let address =
-                    address.filter(|address| !self.reconciler.predates(&arrived.movement, address.created_at));
+                let address = address.filter(|address| !self.reconciler.is_unknown_to(address, &arrived.movement));
                 arrived.address = address.map(|address| address.id.clone());
                 let intent = intents.named_by(arrived.heading());
                 self.reconciler.keep_unreadable(&mut arrived, intent);

@@ -1,7 +1,5 @@
 //! Tries an action without keeping it. Nothing predicts what an action would do: it is run.
 
-use std::convert::Infallible;
-
 use super::{Bookkeeper, Effects, MerchantTx};
 use crate::{
     Result,
@@ -61,7 +59,20 @@ impl Bookkeeper {
         merchant: &MerchantId,
         job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let Err(Undone(outcome)) = self.transact(merchant, |tx| Err::<Infallible, _>(Undone(job(tx)))).await;
-        outcome
+        self.transact_if(merchant, job, |_| false).await
+    }
+
+    /// Gives the job's outcome either way, and keeps its changes only if `is_kept` says so of that.
+    pub(super) async fn transact_if<T: Send + 'static>(
+        &self,
+        merchant: &MerchantId,
+        job: impl FnOnce(&mut MerchantTx) -> Result<T> + Send + 'static,
+        is_kept: impl FnOnce(&T) -> bool + Send + 'static,
+    ) -> Result<T> {
+        let judged = |tx: &mut MerchantTx| {
+            let outcome = job(tx).map_err(|error| Undone(Err(error)))?;
+            if is_kept(&outcome) { Ok(outcome) } else { Err(Undone(Ok(outcome))) }
+        };
+        self.transact(merchant, judged).await.or_else(|Undone(outcome)| outcome)
     }
 }

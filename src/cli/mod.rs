@@ -17,6 +17,7 @@ mod demo;
 mod dispute;
 mod export;
 mod health;
+mod import;
 mod init;
 mod merchant;
 mod platform;
@@ -86,6 +87,8 @@ enum Command {
     Merchant(merchant::Args),
     /// Make and revoke the keys that act for every merchant
     Platform(platform::Args),
+    /// Make deposit addresses for the memos in a CSV file, all or none
+    Import(import::Args),
     /// Run saved replies through the real reconciler, and print the events
     Replay(replay::Args),
     /// Save an account's payments in a form that `replay` reads
@@ -153,11 +156,11 @@ fn optional_address<T: FromStr<Err = String>>(flag: &str, text: Option<&str>) ->
     text.map(|text| address(flag, text)).transpose()
 }
 
-/// Counts ledgers on standard error, if that is a terminal.
+/// On standard error, if that is a terminal. Its prefix is what it counts.
 fn progress_bar(what: impl ToString) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} ledgers, {eta} left");
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} {prefix}, {eta} left");
     let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(0).with_style(style).with_message(what.to_string())
+    ProgressBar::new(0).with_style(style).with_message(what.to_string()).with_prefix("ledgers")
 }
 
 fn show_progress(bar: &ProgressBar, Headway { done, all }: Headway) {
@@ -187,6 +190,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Check(config) => check::run(config.load()?).await,
         Command::Merchant(args) => merchant::run(args).await,
         Command::Platform(args) => platform::run(args).await,
+        Command::Import(args) => import::run(args).await,
         Command::Replay(args) => replay::run(args).await,
         Command::Record(args) => record::run(args).await,
         Command::Export(args) => export::run(args).await,

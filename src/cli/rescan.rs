@@ -9,6 +9,7 @@ use crate::{
     books::Bookkeeper,
     domain::{Account, Checkpoint, WatchScope},
     service::Sources,
+    settings::Settings,
     upkeep::{Skipped, Start, rescan::Rescan},
 };
 
@@ -31,15 +32,17 @@ pub async fn run(args: Args) -> Result<()> {
     let settings = args.config.load()?;
     let only: Option<Account> = optional_address("--account", args.account.as_deref())?;
     let bookkeeper = existing_books(&settings).await?;
-    let sources = Sources::new(&settings)?;
-    let checkpoints = chosen_checkpoints(&bookkeeper, only.clone()).await?;
+    read_again(&settings, Rescan { bookkeeper: &bookkeeper, from: args.from, only, accept_gap: args.accept_gap }).await
+}
 
-    let rescan = Rescan { bookkeeper: &bookkeeper, from: args.from, only, accept_gap: args.accept_gap };
+pub(super) async fn read_again(settings: &Settings, rescan: Rescan<'_>) -> Result<()> {
+    let sources = Sources::new(settings)?;
+    let checkpoints = chosen_checkpoints(rescan.bookkeeper, rescan.only.clone()).await?;
     let providers_of = |checkpoint: &Checkpoint| match checkpoint.scope {
         WatchScope::Contract(_) => &sources.contracts,
         _ => &sources.payments,
     };
-    if args.accept_gap {
+    if rescan.accept_gap {
         let mut is_any_missing = false;
         for checkpoint in &checkpoints {
             is_any_missing = is_any_missing || rescan.is_history_missing(checkpoint, providers_of(checkpoint)).await?;

@@ -104,6 +104,11 @@ impl TransferId {
         Self(if epoch == 0 { key.to_owned() } else { format!("r{epoch}-{key}") })
     }
 
+    pub(crate) fn epoch(&self) -> u32 {
+        let prefix = self.0.strip_prefix('r').and_then(|rest| rest.split('-').next());
+        prefix.and_then(|number| number.parse().ok()).unwrap_or(0)
+    }
+
     pub fn position(&self) -> Option<Position> {
         let is_epoch_prefix = |part: &str| part.starts_with('r');
         let operation_id = self.0.split('-').find(|part| !is_epoch_prefix(part))?;

@@ -9,6 +9,7 @@ pub(crate) mod names;
 mod alert;
 mod amount;
 pub mod books;
+pub(crate) mod cell;
 pub mod chain;
 pub(crate) mod checkpoint;
 pub mod contracts;

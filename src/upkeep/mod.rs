@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod export;
 pub mod housekeeping;
+pub(crate) mod memo_file;
 pub(crate) mod replay;
 pub mod rescan;
 mod skip;

@@ -21,6 +21,7 @@ mod fairness;
 mod fixtures;
 mod forgers;
 mod hosting;
+mod imports;
 mod key_holders;
 mod layout;
 mod links;

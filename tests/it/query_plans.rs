@@ -201,6 +201,13 @@ async fn exercise_selling(c: &Clockwork) {
     c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), Some(Memo::Id(7)))]);
     c.after(Duration::ZERO, &[(&intent, "1")]).await;
 
+    let moving_in = c.bookkeeper.transact(&c.merchant, |tx| {
+        let request = serde_json::from_str(r#"{"customer_id": "bo", "memo": 7, "since": "2020-01-01"}"#).unwrap();
+        tx.open_address(&request, Default::default())?;
+        tx.open_address(&serde_json::from_str(r#"{"customer_id": "bo"}"#).unwrap(), Default::default())
+    });
+    moving_in.await.unwrap();
+
     let repairing = c.bookkeeper.transact(&c.merchant, |tx| {
         let change = EndpointChange { profile: "coinland".parse().ok(), ..Default::default() };
         Endpoints::of(tx.db, &tx.merchant, &mut tx.context).change(&EndpointId::default_endpoint(), change)
@@ -260,7 +267,8 @@ const GROWING_TABLES: [&str; 13] = [
 ];
 
 /// Words of a statement, and the index that keeps it from reading all that strangers have sent.
-const OWN_INDEXES: [(&str, &str); 8] = [
+const OWN_INDEXES: [(&str, &str); 9] = [
+    ("COALESCE(muxed_id, memo_key) IN", "transfers_unknown"),
     ("AND held = 1", "transfers_held"),
     ("AND held > 0", "intents_held"),
     ("COALESCE(sender, '') = ", "transfers_in_parts"),

@@ -109,3 +109,17 @@ async fn a_deposit_has_one_id_whichever_address_it_is_credited_to() {
     let ids: Vec<Value> = w.webhooks("deposit.received", 2).await.iter().map(|it| it["event_id"].clone()).collect();
     assert_eq!(ids, [first["event_id"].clone(), first["event_id"].clone()]);
 }
+
+#[tokio::test]
+async fn since_brings_back_a_lost_address_with_its_deposits_ids() {
+    let mut w = backed_up().await;
+    let lost = w.post("/v1/addresses", json!({ "customer_id": "ada" })).await.ok();
+    w.chain.close(vec![payment_in(usdc(), &lost, "10")]);
+    let first = w.webhook("deposit.received").await;
+
+    restore(&mut w).await;
+    w.webhook("transfer.unmatched").await;
+    w.post("/v1/addresses", json!({ "customer_id": "ada", "memo": lost["memo"], "since": "2020-01-01" })).await.ok();
+    let again = w.webhooks("deposit.received", 2).await.remove(1);
+    assert_has(&again, json!({ "event_id": first["event_id"], "customer_id": "ada", "amount": "10.00" }));
+}

@@ -134,6 +134,7 @@ fn of_unmatched(transfer: &UnmatchedFields) -> Words {
         Reason::PayerInReview => ("it is not from the customer's usual account", "Decide on the customer's review."),
         Reason::Unreadable => ("its record cannot be read", "Ask the operator to upgrade lumenhook and to rescan."),
         Reason::AddressClosed => ("its deposit address is closed", RESOLVE),
+        Reason::BeforeAddress => ("it came before its deposit address moved in", NOTHING_TO_DO),
         Reason::Dust => ("it is too little", NOTHING_TO_DO),
     };
     let amount = match (transfer.amount, &transfer.asset) {

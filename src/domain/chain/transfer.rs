@@ -28,6 +28,8 @@ named_enum! {
         PayerInReview = "payer_in_review",
         Unreadable = "unreadable",
         AddressClosed = "address_closed",
+        /// It closed before its address's `since`, and is another system's business. It raises no event.
+        BeforeAddress = "before_address",
         /// Too little to be a deposit, or to choose the asset of an intent that has options. It raises no event.
         Dust = "dust",
     }

@@ -1,12 +1,14 @@
 //! Deposit addresses: a lasting reference with no amount and no deadline.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::domain::{
-    Account, Address, AddressId, Asset, Assets, Event, Memo, MemoType, MerchantId, Reason, Reconciler, Refusal, Time,
-    Transfer, TransferStatus, TxContext, bounded_text,
+    Account, Address, AddressId, Asset, Assets, CLOCK_SKEW, Event, Memo, MemoType, MerchantId, OnChain, Reason,
+    Reconciler, Refusal, Time, Transfer, TransferStatus, TxContext, bounded_text,
     payments::{actions, intent_request::bounded_metadata},
     selling::pricing::distinct_assets,
     webhooks::{
@@ -14,6 +16,11 @@ use crate::domain::{
         fields::{DepositFields, Fields},
     },
 };
+
+pub(crate) const MAX_CUSTOMER_CHARS: usize = 255;
+pub(crate) const MAX_DESCRIPTION_CHARS: usize = 1000;
+/// Until its cut-over, an address dismisses every deposit without a word. A mistyped year must not do that.
+const FURTHEST_CUT_OVER: Duration = Duration::from_hours(31 * 24);
 
 named_enum! {
     AddressStatus, "status" {
@@ -35,6 +42,8 @@ pub struct DepositAddress {
     /// But an address that is older than schema 9, or in a replay, has its own id in those of the transfers that
     /// name it, and of any other that closed up to this time.
     pub in_event_ids_until: Option<Time>,
+    /// The cut-over from the system that handed its memo out. `None` if it takes money from its creation on.
+    pub since: Option<Time>,
     pub customer_id: Option<String>,
     /// `None` for whichever assets are listed at the time.
     pub assets: Option<Vec<Asset>>,
@@ -47,6 +56,46 @@ pub struct DepositAddress {
 }
 
 impl DepositAddress {
+    /// For nobody yet, and for every listed asset.
+    pub(crate) fn new(merchant: &MerchantId, account: &Account, memo: Option<Memo>, context: &mut TxContext) -> Self {
+        Self {
+            id: AddressId::unchecked(context.id()),
+            merchant: merchant.clone(),
+            account: account.clone(),
+            memo: memo.unwrap_or_else(|| Memo::generate(context)),
+            status: AddressStatus::Active,
+            sequence: 0,
+            in_event_ids_until: None,
+            since: None,
+            customer_id: None,
+            assets: None,
+            description: None,
+            metadata: None,
+            request_id: None,
+            created_at: context.now,
+            updated_at: context.now,
+        }
+    }
+
+    pub(crate) fn require_near_cut_over(since: Option<Time>, now: Time) -> Result<(), Refusal> {
+        if since.is_some_and(|since| since > now + FURTHEST_CUT_OVER) {
+            return Err(Refusal::invalid("invalid_field", "since is more than 31 days ahead"));
+        }
+        Ok(())
+    }
+
+    /// Once a cut-over has passed it can only move back, since deposits may have been credited from then on.
+    /// Says whether it has moved.
+    pub(crate) fn move_cut_over(&mut self, since: Time, now: Time) -> bool {
+        let present = self.since.unwrap_or(self.created_at - CLOCK_SKEW);
+        let moves = self.status == AddressStatus::Active && since != present && (since < present || present > now);
+        if moves {
+            self.since = Some(since);
+            self.updated_at = now;
+        }
+        moves
+    }
+
     pub fn accepted_assets<'a>(&'a self, listed: &'a Assets) -> &'a [Asset] {
         self.assets.as_deref().unwrap_or(listed.all())
     }
@@ -75,12 +124,15 @@ impl DepositAddress {
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AddressRequest {
-    /// A customer has one active address. Asking again gives that one.
+    /// Asking again gives the customer's first active address, or with `memo` the one that has that memo.
     pub customer_id: Option<String>,
     /// Your own reference, text or a number, in place of a generated one.
     #[schema(value_type = Option<String>)]
     pub memo: Option<Box<RawValue>>,
     pub memo_type: Option<MemoType>,
+    /// For a memo that was in use before. Transfers to it from this time on are its deposits, also those that are
+    /// already unmatched. Earlier ones are dismissed. It needs a full key.
+    pub since: Option<Time>,
     /// The default is every listed asset, also those listed later.
     pub assets: Option<Vec<String>>,
     /// Shown to the payer.
@@ -104,20 +156,12 @@ impl AddressRequest {
             None => None,
         };
         Ok(DepositAddress {
-            id: AddressId::unchecked(context.id()),
-            merchant: merchant.clone(),
-            account: account.clone(),
-            memo: own_memo.unwrap_or_else(|| Memo::generate(context)),
-            status: AddressStatus::Active,
-            sequence: 0,
-            in_event_ids_until: None,
-            customer_id: bounded_text("customer_id", self.customer_id.as_deref(), 255)?,
+            since: self.since,
+            customer_id: bounded_text("customer_id", self.customer_id.as_deref(), MAX_CUSTOMER_CHARS)?,
             assets,
-            description: bounded_text("description", self.description.as_deref(), 1000)?,
+            description: bounded_text("description", self.description.as_deref(), MAX_DESCRIPTION_CHARS)?,
             metadata: bounded_metadata(self.metadata.as_deref())?,
-            request_id: None,
-            created_at: context.now,
-            updated_at: context.now,
+            ..DepositAddress::new(merchant, account, own_memo, context)
         })
     }
 }
@@ -126,11 +170,18 @@ impl Reconciler<'_> {
     /// Credits an incoming transfer to `address`, the one that its reference names, or gives it the reason why not.
     pub fn receive_deposit(&mut self, transfer: &mut Transfer, address: &mut DepositAddress) {
         let movement = &transfer.movement;
-        if self.predates(movement, address.created_at) {
+        if self.is_unknown_to(address, movement) {
             self.receive(transfer, None, None);
             return;
         }
         transfer.address = Some(address.id.clone());
+        if address.since.is_some_and(|since| movement.closed_at < since) {
+            transfer.status = TransferStatus::Dismissed;
+            transfer.reason = Some(Reason::BeforeAddress);
+            return;
+        }
+        // It may have been dismissed by a cut-over that has since moved back.
+        transfer.status = TransferStatus::Unmatched;
         let reason = if address.status == AddressStatus::Closed {
             Reason::AddressClosed
         } else if !address.accepted_assets(&self.rules.assets).contains(&movement.asset) {
@@ -143,6 +194,11 @@ impl Reconciler<'_> {
             return;
         };
         self.leave_unmatched(transfer, reason, None);
+    }
+
+    /// Whether the money was sent before anyone could have been given the address's memo.
+    pub(crate) fn is_unknown_to(&self, address: &DepositAddress, record: &impl OnChain) -> bool {
+        address.since.is_none() && self.predates(record, address.created_at)
     }
 
     /// Credits unmatched or dismissed money to an active address. `named` is the one that its reference names.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
-    App, Caller, Managed, MayReadSales, MaySell, Result, State,
+    ApiError, App, Caller, Managed, MayReadSales, MaySell, Result, State,
     body::{Body, Remark},
     creation::{Created, Creation, Made},
     query::Query,
@@ -16,7 +16,7 @@ use crate::{
     books::{AddressOverrides, MerchantTx, OpenedAddress},
     domain::{
         Account, Address, AddressId, AddressRequest, AddressStatus, Asset, DepositAddress, Memo, MemoType, MerchantId,
-        Time,
+        Permission, Time,
     },
     store::{self, AddressFilter, Db},
 };
@@ -41,6 +41,8 @@ pub(super) struct AddressView {
     /// Where all the money that names it is, by asset.
     totals: Vec<Total>,
     checkout_url: String,
+    /// The cut-over of a memo that was in use before. Earlier transfers are dismissed.
+    since: Option<Time>,
     description: Option<String>,
     #[schema(value_type = Option<Object>)]
     metadata: Option<Box<RawValue>>,
@@ -60,6 +62,7 @@ impl AddressView {
             muxed_address: address.muxed_address(),
             assets: address.accepted_assets(&rules.assets).iter().map(|asset| rules.assets.label(asset)).collect(),
             sequence: address.sequence,
+            since: address.since,
             checkout_url: format!("{}/deposit/{}", app.public_url(), address.id),
             id: address.id,
             merchant_id: address.merchant,
@@ -75,7 +78,7 @@ impl AddressView {
 
 /// Create a deposit address
 ///
-/// A `customer_id` that has an active address gets that one, with 200.
+/// A `customer_id` that has an active address gets that one, with 200. Another `memo` makes another address.
 #[utoipa::path(
     post,
     path = "/addresses",
@@ -87,6 +90,10 @@ pub async fn create_address(
     MaySell(caller): MaySell,
     Creation(request, idempotency): Creation<AddressRequest>,
 ) -> Result<Created<AddressView>> {
+    if request.since.is_some() && caller.role.objection_to(Permission::Manage).is_some() {
+        return Err(ApiError::forbidden("since credits unmatched money, which only a full key may do"));
+    }
+    DepositAddress::require_near_cut_over(request.since, app.now())?;
     app.trustlines.prepare_for_sale(&caller.merchant).await;
     let make = move |app: &App, tx: &mut MerchantTx, caller: &Caller| {
         let overrides = AddressOverrides { request_id: caller.request_id.clone(), id: None };
@@ -94,6 +101,9 @@ pub async fn create_address(
             OpenedAddress::Existing(address) => (address, false),
             OpenedAddress::New(address) => (address, true),
         };
+        if request.since.is_some() {
+            caller.record(tx, "address.cut_over", address.id.as_str())?;
+        }
         if is_new {
             // One that takes whatever is listed only needs its account to exist.
             for asset in address.assets.as_deref().unwrap_or(&[Asset::Native]) {

@@ -13,7 +13,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{App, Caller, Result};
-use crate::store::{self, Db, Page, Window};
+use crate::{
+    domain::cell::defuse,
+    store::{self, Db, Page, Window},
+};
 
 const ROWS_AT_ONCE: usize = 500;
 /// lumenhook writes these itself, and a minus sign in one is part of a number.
@@ -108,14 +111,6 @@ fn cell(column: &str, value: &Value) -> String {
         Value::String(text) => defuse(text),
         number => number.to_string(),
     }
-}
-
-/// A spreadsheet runs a cell that starts like a formula, and strangers write memos.
-fn defuse(text: &str) -> String {
-    let visible = text.trim_start_matches(|c: char| c.is_whitespace() || c.is_control());
-    let is_risky =
-        visible.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || text.starts_with(char::is_control);
-    if is_risky { format!("'{text}") } else { text.to_owned() }
 }
 
 /// Every cell is quoted, so a memo cannot start a new one where the separator is a semicolon.

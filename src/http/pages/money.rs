@@ -98,6 +98,7 @@ impl Wording<'_> {
     fn of(self, reason: Reason, asset: &Asset) -> &'static str {
         match reason {
             Reason::AddressClosed => "address_was_closed",
+            Reason::BeforeAddress => "before_address",
             Reason::WrongAsset if self.offered.contains(asset) => "other_asset",
             Reason::WrongAsset => "wrong_asset",
             Reason::AfterExpiry => "too_late",

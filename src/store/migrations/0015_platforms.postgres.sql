@@ -86,3 +86,8 @@ CREATE INDEX adjustments_of_all ON adjustments (kind, closed_at, id) WHERE lengt
 
 -- The admin's idempotency keys join the platform's.
 UPDATE idempotency SET merchant = '*' WHERE merchant = '';
+
+ALTER TABLE addresses ADD COLUMN since BIGINT;
+DROP INDEX addresses_one_for_a_customer;
+CREATE INDEX transfers_unknown ON transfers (merchant, (COALESCE(muxed_id, memo_key)))
+    WHERE reason = 'unknown_reference' AND status = 'unmatched';

@@ -9,7 +9,7 @@ use crate::store::{
 record! {
     DepositAddress in "addresses" {
         id, merchant, account, memo, status, sequence, customer_id, assets, description, metadata, request_id,
-        created_at, updated_at, in_event_ids_until,
+        created_at, updated_at, in_event_ids_until, since,
     }
     derived { reference: |address: &DepositAddress| address.memo.reference() }
     listed by created_at
@@ -24,9 +24,9 @@ pub struct AddressFilter {
 
 impl Db<'_> {
     pub(crate) fn update_address(&mut self, address: &DepositAddress) -> Result<()> {
-        let DepositAddress { id, status, sequence, updated_at, .. } = address;
-        let sql = "UPDATE addresses SET status = ?2, sequence = ?3, updated_at = ?4 WHERE id = ?1";
-        self.execute(sql, params![id, status, sequence, updated_at])
+        let DepositAddress { id, status, sequence, updated_at, since, .. } = address;
+        let sql = "UPDATE addresses SET status = ?2, sequence = ?3, updated_at = ?4, since = ?5 WHERE id = ?1";
+        self.execute(sql, params![id, status, sequence, updated_at, since])
     }
 
     /// Whoever's it is: the id is all that a payer has.
@@ -39,12 +39,14 @@ impl Db<'_> {
         own.ok_or(Error::NotFound("address_not_found"))
     }
 
+    /// The oldest, so that the answer stays the same when they get another.
     pub(crate) fn active_address_of(
         &mut self,
         merchant: &MerchantId,
         customer_id: &str,
     ) -> Result<Option<DepositAddress>> {
-        self.first("WHERE merchant = ?1 AND customer_id = ?2 AND status <> 'closed'", params![merchant, customer_id])
+        let clauses = "WHERE merchant = ?1 AND customer_id = ?2 AND status <> 'closed' ORDER BY created_at, id LIMIT 1";
+        self.first(clauses, params![merchant, customer_id])
     }
 
     pub(crate) fn addresses_by_reference(

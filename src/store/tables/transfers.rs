@@ -1,11 +1,11 @@
 //! Queries on transfers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::transfer_row::{hash_key, memo_key};
 use crate::domain::{
     Account, Address, AddressId, Amount, AnyTransfer, Asset, Direction, IntentId, Memo, MerchantId, OnChain, Position,
-    Reason, Reference, Transfer, TransferId, TransferStatus,
+    Reason, Reference, Time, Transfer, TransferId, TransferStatus,
 };
 use crate::store::{
     Db, Error, Page, Result, Window,
@@ -341,6 +341,27 @@ impl Db<'_> {
     /// It may read all of the merchant's transfers, so it is only for a rare change by the admin.
     pub(crate) fn has_transfer(&mut self, merchant: &MerchantId, account: &Account) -> Result<bool> {
         self.exists("transfers", "WHERE merchant = ?1 AND account = ?2", params![merchant, account])
+    }
+
+    /// The unmatched transfers that have one of these memos, which named nothing when they came. Rarely, one has
+    /// only a memo that is spelled much the same.
+    pub(crate) fn unknown_with(&mut self, merchant: &MerchantId, memos: &[&Memo]) -> Result<Vec<TransferId>> {
+        let mut keys = BTreeSet::new();
+        for memo in memos {
+            let muxed_id = memo.reference().and_then(|reference| reference.as_number());
+            keys.extend(muxed_id.map(|id| id.to_string()));
+            keys.extend([memo_key(&memo.value()), memo_key(&memo.value().to_uppercase())]);
+        }
+        let sql = "SELECT id FROM transfers WHERE merchant = ?1 AND COALESCE(muxed_id, memo_key) IN (…)
+                   AND reason = 'unknown_reference' AND status = 'unmatched'";
+        let rows: Vec<(TransferId,)> = self.all_in(sql, params![merchant], &Vec::from_iter(keys))?;
+        Ok(rows.into_iter().map(|(id,)| id).collect())
+    }
+
+    /// Those that an address's cut-over has dismissed, and that closed at `since` or later.
+    pub(crate) fn dismissed_by_cut_overs(&mut self, merchant: &MerchantId, since: Time) -> Result<Vec<TransferId>> {
+        let sql = "SELECT id FROM transfers WHERE merchant = ?1 AND reason = ?2 AND closed_at >= ?3 ORDER BY closed_at";
+        self.column(sql, params![merchant, Reason::BeforeAddress, since])
     }
 
     pub fn count_unmatched(&mut self, merchant: &MerchantId, most: usize) -> Result<i64> {

@@ -110,7 +110,7 @@ impl Replay {
                 self.bookkeeper.transact(&self.account.merchant, move |tx| tx.open_address(&plan.request, overrides));
             let opened = opening.await.with_context(|| format!("{SCENARIO_FILE}: address {number}"))?;
             if matches!(opened, OpenedAddress::Existing(_)) {
-                bail!("{SCENARIO_FILE}: address {number}: its customer already has an address");
+                bail!("{SCENARIO_FILE}: address {number}: its customer already has such an address");
             }
         }
         Ok(())

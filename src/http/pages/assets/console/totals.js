@@ -18,6 +18,7 @@ export const REASONS = {
   payer_in_review: "it came from an unapproved account",
   unreadable: "its record cannot be read",
   address_closed: "the address was closed",
+  before_address: "it came before the address moved in",
   dust: "it is too small to count",
 };
 
