@@ -1,15 +1,19 @@
-//! Guesses which intent an unmatched transfer was meant for. A guess never credits anything.
+//! Guesses which intent or deposit address an unmatched transfer was meant for. A guess never credits anything.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::HashSet};
 
 use crate::{
-    domain::{CLOCK_SKEW, Intent, Memo, Movement, OnChain, Reference, State, Transfer},
-    store::{Db, IntentFilter, Result, Window},
+    domain::{
+        AddressStatus, Assets, CLOCK_SKEW, DepositAddress, Intent, Memo, Movement, OnChain, Reference, State, Transfer,
+    },
+    store::{Db, IntentFilter, Result, TransferFilter, Window},
 };
 
 const MAX_SUGGESTIONS: usize = 10;
 /// How many of the intents made just before the transfer are compared with it, for each state.
 const CANDIDATES: usize = 500;
+/// How many of its sender's latest transfers are looked through for a deposit.
+const SENDERS_TRANSFERS: usize = 50;
 
 named_enum! {
     /// Best first.
@@ -20,8 +24,12 @@ named_enum! {
         ContainsReference = "contains_reference",
         /// The memo is its `reference_id`.
         SameOrder = "same_order",
+        /// The memo is the address's `customer_id`.
+        SameCustomer = "same_customer",
         /// One wrong, missing or extra character, or two neighbours swapped.
         SimilarReference = "similar_reference",
+        /// The sender has lately deposited to this address, and to no other.
+        SameSender = "same_sender",
         /// Exactly this much was due when the transfer closed.
         SameAmount = "same_amount",
     }
@@ -34,10 +42,9 @@ pub fn suggest(db: &mut Db, transfer: &Transfer) -> Result<Vec<(Likeness, Intent
         return Ok(Vec::new());
     }
 
-    let reference = movement.heading().reference();
     let mut found = Vec::new();
-    for intent in candidates(db, transfer, reference.as_ref())? {
-        if let Some(likeness) = likeness(movement, reference.as_ref(), &intent) {
+    for intent in candidates(db, transfer)? {
+        if let Some(likeness) = likeness(movement, &intent) {
             found.push((likeness, intent));
         }
     }
@@ -54,14 +61,8 @@ fn newest_first(a: &Intent, b: &Intent) -> Ordering {
 
 /// The intents worth comparing: those of any age with a reference near the transfer's, and the latest unsettled
 /// ones. An intent may be among both.
-fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -> Result<Vec<Intent>> {
-    let mut spellings = Vec::new();
-    if let Some(reference) = reference {
-        spellings.extend(reference.numeric_neighbours());
-        spellings.push(reference.clone());
-    }
-    spellings.extend(references_within(&transfer.movement));
-    let mut candidates = db.intents_by_reference(&transfer.movement.account, &spellings)?;
+fn candidates(db: &mut Db, transfer: &Transfer) -> Result<Vec<Intent>> {
+    let mut candidates = db.intents_by_reference(&transfer.movement.account, &references_near(&transfer.movement))?;
     candidates.retain(|intent| intent.merchant == transfer.merchant);
 
     if let Some(memo) = &transfer.movement.memo {
@@ -78,6 +79,62 @@ fn candidates(db: &mut Db, transfer: &Transfer, reference: Option<&Reference>) -
     Ok(candidates)
 }
 
+/// Active addresses that `transfer` could be assigned to, the likeliest first.
+pub fn suggest_addresses(db: &mut Db, transfer: &Transfer, listed: &Assets) -> Result<Vec<(Likeness, DepositAddress)>> {
+    let movement = &transfer.movement;
+    if !transfer.is_uncredited() {
+        return Ok(Vec::new());
+    }
+    let mut candidates = db.addresses_by_reference(&movement.account, &references_near(movement))?;
+    if let Some(memo) = &movement.memo {
+        let window = Window::first(MAX_SUGGESTIONS);
+        candidates.extend(db.search_addresses(&transfer.merchant, &memo.value(), &[], &window)?.items);
+    }
+
+    let mut found = Vec::new();
+    for address in candidates {
+        let alias = (Likeness::SameCustomer, address.customer_id.as_deref());
+        if let Some(likeness) = likeness_of_memos(movement, &address.memo, alias) {
+            found.push((likeness, address));
+        }
+    }
+    found.extend(senders_only_address(db, transfer)?.map(|address| (Likeness::SameSender, address)));
+    found.retain(|(_, address)| {
+        let takes_it =
+            address.status == AddressStatus::Active && address.accepted_assets(listed).contains(&movement.asset);
+        address.merchant == transfer.merchant && takes_it
+    });
+
+    found.sort_by_key(|(likeness, address)| (*likeness, address.id.clone()));
+    let mut seen = HashSet::new();
+    found.retain(|(_, address)| seen.insert(address.id.clone()));
+    found.truncate(MAX_SUGGESTIONS);
+    Ok(found)
+}
+
+/// An account that deposits for several customers is an exchange's, and tells nothing.
+fn senders_only_address(db: &mut Db, transfer: &Transfer) -> Result<Option<DepositAddress>> {
+    let Some(sender) = transfer.movement.sender.clone() else { return Ok(None) };
+    let filter = TransferFilter { sender: Some(sender), ..TransferFilter::default() };
+    let latest = db.list_transfers(&transfer.merchant, &filter, &Window::first(SENDERS_TRANSFERS))?.items;
+    let deposits = latest.into_iter().filter(|other| other.is_deposit());
+    let addresses: HashSet<_> = deposits.filter_map(|deposit| deposit.address).collect();
+    match Vec::from_iter(addresses).as_slice() {
+        [only] => db.any_address(only),
+        _ => Ok(None),
+    }
+}
+
+/// Its own reference, and any that its sender may have meant.
+fn references_near(movement: &Movement) -> Vec<Reference> {
+    let mut references = references_within(movement);
+    if let Some(own) = movement.heading().reference() {
+        references.extend(own.neighbours());
+        references.push(own);
+    }
+    references
+}
+
 /// Each word and each run of digits in a text memo, as a reference.
 fn references_within(movement: &Movement) -> Vec<Reference> {
     let Some(Memo::Text(text)) = &movement.memo else { return Vec::new() };
@@ -89,30 +146,33 @@ fn references_within(movement: &Movement) -> Vec<Reference> {
     parts.filter_map(|part| Memo::Text(part).reference()).collect()
 }
 
-/// Why the movement, whose reference is `sent`, may have been meant for `intent`.
-fn likeness(movement: &Movement, sent: Option<&Reference>, intent: &Intent) -> Option<Likeness> {
+/// `alias` is another name that a payer may have typed in place of `memo`, and what that would be called.
+fn likeness_of_memos(movement: &Movement, memo: &Memo, alias: (Likeness, Option<&str>)) -> Option<Likeness> {
+    let sent = movement.heading().reference()?;
+    let asked = memo.reference()?;
+    if sent == asked {
+        return Some(Likeness::SameReference);
+    }
+    if references_within(movement).contains(&asked) {
+        return Some(Likeness::ContainsReference);
+    }
+    let (same_alias, other_name) = alias;
+    if other_name.and_then(|name| Memo::Text(name.to_owned()).reference()).as_ref() == Some(&sent) {
+        return Some(same_alias);
+    }
+    sent.is_one_slip_from(&asked).then_some(Likeness::SimilarReference)
+}
+
+/// Why the movement may have been meant for `intent`.
+fn likeness(movement: &Movement, intent: &Intent) -> Option<Likeness> {
     let lacking = intent.lacking_in(&movement.asset)?;
     let could_take_it = intent.takes(movement) && intent.refunded.is_zero();
     if !could_take_it {
         return None;
     }
-
-    if let Some(sent) = sent
-        && let Some(asked) = intent.memo.reference()
-    {
-        if *sent == asked {
-            return Some(Likeness::SameReference);
-        }
-        if references_within(movement).contains(&asked) {
-            return Some(Likeness::ContainsReference);
-        }
-        let order = intent.reference_id.clone().and_then(|order| Memo::Text(order).reference());
-        if order.as_ref() == Some(sent) {
-            return Some(Likeness::SameOrder);
-        }
-        if sent.is_one_slip_from(&asked) {
-            return Some(Likeness::SimilarReference);
-        }
+    let alias = (Likeness::SameOrder, intent.reference_id.as_deref());
+    if let Some(likeness) = likeness_of_memos(movement, &intent.memo, alias) {
+        return Some(likeness);
     }
 
     let pays_what_was_due = movement.amount == lacking;
@@ -171,7 +231,7 @@ mod tests {
             ("another asset", pays("10", "123456"), &in_lumens, None),
         ];
         for (name, movement, intent, expected) in cases {
-            assert_eq!(likeness(&movement, movement.heading().reference().as_ref(), intent), expected, "{name}");
+            assert_eq!(likeness(&movement, intent), expected, "{name}");
         }
     }
 }

@@ -224,3 +224,33 @@ async fn a_repair_starts_with_the_earliest_deposit_whichever_has_the_turn() {
         assert_eq!(taken_in(&c, 1, &[]).await, [1, 2, 3, 4], "{attempts} attempts, in flight: {is_last_in_flight}");
     }
 }
+
+#[tokio::test]
+async fn unmatched_money_is_suggested_for_the_addresses_that_it_resembles() {
+    let w = World::started().await;
+    for (customer, memo) in [("ada", "700123"), ("bo", "gold-fish"), ("gone", "700124")] {
+        w.post("/v1/addresses", json!({ "customer_id": customer, "memo": memo })).await.ok();
+    }
+    w.post("/v1/customers/gone/redact", Value::Null).await.ok();
+    let from = |sender: &str, memo: &str| {
+        Tx::new(Op::Payment(Pay { from: account(sender).address(), ..lumens("1") }), Some(Memo::Text(memo.into())))
+    };
+    w.chain.close(vec![from("wallet", "700123"), from("exchange", "700123"), from("exchange", "gold-fish")]);
+
+    let cases = [
+        (from("stranger", "700125"), "ada similar_reference"),
+        (from("stranger", "Gold-Fsh"), "bo similar_reference"),
+        (from("stranger", "memo: 700123"), "ada contains_reference"),
+        (from("stranger", "BO"), "bo same_customer"),
+        (from("wallet", ""), "ada same_sender"),
+        (from("exchange", ""), ""),
+    ];
+    let hashes = w.chain.close(cases.iter().map(|(tx, _)| tx.clone()).collect());
+    w.caught_up().await;
+    for ((_, expected), hash) in cases.iter().zip(hashes) {
+        let transfer = w.get(&format!("/v1/transfers?tx_hash={hash}")).await["transfers"][0].take();
+        let found = w.get(&format!("/v1/transfers/{}/suggestions", id(&transfer))).await;
+        let words = |it: &Value| format!("{} {}", text(&it["address"]["customer_id"]), text(&it["why"]));
+        assert_eq!(Vec::from_iter(list(&found["addresses"]).iter().map(words)).join(", "), *expected);
+    }
+}

@@ -68,18 +68,15 @@ impl Reference {
         self.0.chars().skip_while(|c| *c != ':').collect()
     }
 
-    /// Every number that is one slip from this one.
-    pub fn numeric_neighbours(&self) -> Vec<Self> {
-        let Some(number) = self.as_number() else {
-            return Vec::new();
+    /// All that are one slip from it, where a number slips to digits, and text to digits and plain letters.
+    pub fn neighbours(&self) -> Vec<Self> {
+        let alphabet = match self.0.split_once(':') {
+            Some(("id", _)) => "0123456789",
+            Some(("text", _)) => "0123456789abcdefghijklmnopqrstuvwxyz-",
+            _ => return Vec::new(),
         };
-
-        let mut neighbours = Vec::new();
-        for spelling in misspellings(&number.to_string()) {
-            if let Ok(neighbour) = spelling.parse() {
-                neighbours.push(Self::number(neighbour));
-            }
-        }
+        let spellings = misspellings(&self.characters()[1..], alphabet);
+        let mut neighbours: Vec<_> = spellings.iter().filter_map(|spelling| text_reference(spelling)).collect();
         neighbours.sort();
         neighbours.dedup();
         neighbours.retain(|neighbour| neighbour != self);
@@ -91,24 +88,25 @@ fn differ_by_first_two_swapped(a: &[char], b: &[char]) -> bool {
     a.len() >= 2 && b.len() >= 2 && a[0] == b[1] && a[1] == b[0] && a[2..] == b[2..]
 }
 
-/// `digits` with each possible slip. Some come out alike, or unchanged.
-fn misspellings(digits: &str) -> Vec<String> {
+/// `text` with each possible slip. Some come out alike, or unchanged.
+fn misspellings(text: &[char], alphabet: &str) -> Vec<String> {
     let mut spellings = Vec::new();
-    for place in 0..=digits.len() {
-        let (head, tail) = digits.split_at(place);
+    for place in 0..=text.len() {
+        let (head, tail) = text.split_at(place);
         let after_next = tail.get(1..).unwrap_or_default();
+        let spelled = |middle: &[char], rest: &[char]| String::from_iter([head, middle, rest].concat());
 
-        let one_missing = format!("{head}{after_next}");
+        let one_missing = spelled(&[], after_next);
         spellings.push(one_missing);
 
-        for digit in 0..10 {
-            let one_extra = format!("{head}{digit}{tail}");
-            let one_wrong = format!("{head}{digit}{after_next}");
+        for letter in alphabet.chars() {
+            let one_extra = spelled(&[letter], tail);
+            let one_wrong = spelled(&[letter], after_next);
             spellings.extend([one_extra, one_wrong]);
         }
 
-        if tail.len() >= 2 {
-            let two_swapped = format!("{head}{}{}{}", &tail[1..2], &tail[..1], &tail[2..]);
+        if let [first, second, rest @ ..] = tail {
+            let two_swapped = spelled(&[*second, *first], rest);
             spellings.push(two_swapped);
         }
     }

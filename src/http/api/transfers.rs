@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::{
     App, Managed, MayRead, Result, State,
+    addresses::AddressView,
     body::{Body, Remark},
     closing::require_paid,
     export::Format,
@@ -20,7 +21,7 @@ use super::{
     trial::{Answered, Trial},
 };
 use crate::{
-    books::suggest::{Likeness, suggest},
+    books::suggest::{Likeness, suggest, suggest_addresses},
     domain::{Address, AddressId, Amount, Direction, IntentId, Note, Reason, Refusal, TransferId, TransferStatus},
     store::{Db, TransferFilter, Window},
 };
@@ -113,11 +114,19 @@ struct Suggestion {
 }
 
 #[derive(Serialize, ToSchema)]
-pub(super) struct Suggestions {
-    suggestions: Vec<Suggestion>,
+struct AddressSuggestion {
+    why: Likeness,
+    address: AddressView,
 }
 
-/// Suggest payments that an unmatched transfer was meant for
+/// Up to ten of each, the likeliest first.
+#[derive(Default, Serialize, ToSchema)]
+pub(super) struct Suggestions {
+    suggestions: Vec<Suggestion>,
+    addresses: Vec<AddressSuggestion>,
+}
+
+/// Suggest payments and deposit addresses that an unmatched transfer was meant for
 #[utoipa::path(get, path = "/transfers/{id}/suggestions", responses((status = 200, body = Suggestions)))]
 pub async fn suggest_payments(
     app: State,
@@ -125,16 +134,15 @@ pub async fn suggest_payments(
     Path(id): Path<TransferId>,
 ) -> Result<Json<Suggestions>> {
     app.read(move |app, db| {
-        let transfer = db.transfer(&caller.merchant, &id)?;
-        let mut suggestions = Vec::new();
-        let suggested = match transfer.into_readable() {
-            Some(transfer) => suggest(db, &transfer)?,
-            None => Vec::new(),
-        };
-        for (why, intent) in suggested {
-            suggestions.push(Suggestion { why, payment: Payment::load(app, db, intent, caller.role)? });
+        let mut found = Suggestions::default();
+        let Some(transfer) = db.transfer(&caller.merchant, &id)?.into_readable() else { return Ok(Json(found)) };
+        for (why, intent) in suggest(db, &transfer)? {
+            found.suggestions.push(Suggestion { why, payment: Payment::load(app, db, intent, caller.role)? });
         }
-        Ok(Json(Suggestions { suggestions }))
+        for (why, address) in suggest_addresses(db, &transfer, &app.bookkeeper.rules.assets)? {
+            found.addresses.push(AddressSuggestion { why, address: AddressView::load(app, db, address)? });
+        }
+        Ok(Json(found))
     })
     .await
 }

@@ -50,7 +50,7 @@ proptest! {
         prop_assert_eq!(number.to_string().len(), 12);
         prop_assert!(passes_damm(number));
         prop_assert!(!reference.is_one_slip_from(&generated_reference(other)));
-        for neighbour in reference.numeric_neighbours() {
+        for neighbour in reference.neighbours() {
             if neighbour.as_str().len() == reference.as_str().len() {
                 prop_assert!(reference.is_one_slip_from(&neighbour));
                 prop_assert!(!passes_damm(neighbour.as_number().unwrap()));

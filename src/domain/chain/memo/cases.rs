@@ -91,7 +91,7 @@ fn a_generated_reference_catches_any_wrong_digit_or_swap() {
         assert_eq!(number.to_string().len(), 12, "{number}");
         assert_eq!(damm(number), 0, "{number}");
 
-        for neighbour in reference.numeric_neighbours() {
+        for neighbour in reference.neighbours() {
             let mistyped = neighbour.as_number().unwrap();
             if mistyped.to_string().len() == 12 {
                 assert_ne!(damm(mistyped), 0, "{number} mistyped as {mistyped}");
@@ -119,8 +119,6 @@ fn one_slip_from_12345() {
         let typed = text(given).reference().unwrap();
         assert_eq!(typed.is_one_slip_from(&meant), want, "{name}");
         assert_eq!(meant.is_one_slip_from(&typed), want, "{name}");
-        if typed.as_number().is_some() {
-            assert_eq!(meant.numeric_neighbours().contains(&typed), want, "{name}");
-        }
+        assert_eq!(typed.neighbours().contains(&meant), want, "{name}");
     }
 }

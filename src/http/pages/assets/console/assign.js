@@ -44,11 +44,13 @@ function paymentTarget(payment, transfer, why) {
 
 /**
  * @param {DepositAddress} entry
+ * @param {string} [why]
  * @returns {Target}
  */
-function addressTarget({ id, customer_id, memo }) {
+function addressTarget({ id, customer_id, memo }, why) {
   const details = h("small", {}, joined(customer_id && `Customer ${customer_id}`, `Memo ${memo}`));
-  return { body: { address_id: id }, name: `the address with memo ${memo}`, label: ["Deposit address", details] };
+  const label = [h("span", {}, "Deposit address"), why && badge(why, "info"), details];
+  return { body: { address_id: id }, name: `the address with memo ${memo}`, label };
 }
 
 /**
@@ -59,12 +61,12 @@ async function targetsFor(text, transfer) {
   if (!text.trim()) return [];
   const { payments, addresses } = await get("search", { q: text });
   const unsettled = payments.filter((payment) => payment.status !== "completed");
-  return [...unsettled.map((payment) => paymentTarget(payment, transfer)), ...addresses.map(addressTarget)];
+  return [...unsettled.map((payment) => paymentTarget(payment, transfer)), ...addresses.map((entry) => addressTarget(entry))];
 }
 
 /** @param {Transfer} transfer */
 export async function askAssign(transfer) {
-  const { suggestions } = await get(`transfers/${transfer.id}/suggestions`);
+  const { suggestions, addresses } = await get(`transfers/${transfer.id}/suggestions`);
   /** @type {Target | undefined} */
   let chosen;
   const choices = h("div", {});
@@ -92,10 +94,9 @@ export async function askAssign(transfer) {
     if (chosen) choose(undefined);
     choices.replaceChildren(note(targets.length > 0 ? "Choose one:" : ifNone), ...targets.map(choiceButton));
   };
-  offer(
-    suggestions.map(({ payment, why }) => paymentTarget(payment, transfer, why)),
-    "No payment looks likely.",
-  );
+  const likelyAddresses = addresses.map(({ address, why }) => addressTarget(address, why));
+  const likelyPayments = suggestions.map(({ payment, why }) => paymentTarget(payment, transfer, why));
+  offer([...likelyPayments, ...likelyAddresses], "No payment or address looks likely.");
 
   const box = h("input", {
     type: "search",
