@@ -110,6 +110,11 @@ impl MerchantTx<'_, '_> {
         transfer.require_undisputed()?;
         let named = transfer.intent.as_ref().map(|id| self.db.intent(&self.merchant.id, id)).transpose()?;
         let amount = amount.in_asset(&transfer.movement.asset, named.as_ref())?;
+        instruction.customer_id = match (&named, &transfer.address) {
+            (Some(intent), _) => intent.customer_id.clone(),
+            (None, Some(address)) => self.db.address(&self.merchant.id, address)?.customer_id,
+            (None, None) => None,
+        };
         if instruction.reference_id.is_none() {
             instruction.reference_id = named.and_then(|intent| intent.reference_id);
         }

@@ -27,6 +27,7 @@ pub(crate) struct Redacted {
     bindings: usize,
     payments: usize,
     addresses: usize,
+    payouts: usize,
 }
 
 /// The objects that hold a person's text.
@@ -35,6 +36,7 @@ pub(crate) struct Belongings {
     links: Vec<LinkId>,
     intents: Vec<IntentId>,
     addresses: Vec<AddressId>,
+    payouts: Vec<PayoutId>,
 }
 
 impl Belongings {
@@ -43,6 +45,7 @@ impl Belongings {
             links: db.links_of_customer(merchant, customer)?,
             intents: db.intents_of_customer(merchant, customer)?,
             addresses: db.addresses_of_customer(merchant, customer)?,
+            payouts: db.payouts_of_customer(merchant, customer)?,
         })
     }
 
@@ -66,7 +69,8 @@ impl Belongings {
         let links = self.links.iter().map(ToString::to_string);
         let intents = self.intents.iter().map(ToString::to_string);
         let addresses = self.addresses.iter().map(ToString::to_string);
-        Arc::new(Traces { customer, ids: links.chain(intents).chain(addresses).collect() })
+        let payouts = self.payouts.iter().map(ToString::to_string);
+        Arc::new(Traces { customer, ids: links.chain(intents).chain(addresses).chain(payouts).collect() })
     }
 }
 
@@ -176,7 +180,14 @@ impl Bookkeeper {
         self.erase_each(merchant, traces, &of.links, |db, id, traces| db.redact_link(id, traces)).await?;
         self.erase_each(merchant, traces, &of.intents, |db, id, traces| db.redact_intent(id, traces)).await?;
         self.erase_each(merchant, traces, &of.addresses, |db, id, _| db.redact_address(id)).await?;
-        Ok(Redacted { links: of.links.len(), bindings: 0, payments: of.intents.len(), addresses: of.addresses.len() })
+        self.erase_each(merchant, traces, &of.payouts, |db, id, _| db.redact_payout(id)).await?;
+        Ok(Redacted {
+            links: of.links.len(),
+            bindings: 0,
+            payments: of.intents.len(),
+            addresses: of.addresses.len(),
+            payouts: of.payouts.len(),
+        })
     }
 
     async fn erase_each<Id: Clone + ToString + Send + 'static>(

@@ -187,3 +187,16 @@ async fn an_import_credits_all_after_the_cut_over_even_from_before_the_watching(
     assert_eq!(list(&w.get("/v1/events?type=transfer.unmatched").await["events"]).len(), 1);
     assert_eq!(w.webhooks("deposit.received", 2).await.len(), 2);
 }
+
+#[tokio::test]
+async fn an_export_of_addresses_imports_as_it_is() {
+    let w = World::started().await;
+    for body in
+        [json!({ "customer_id": "+49 30", "memo": "-tag" }), json!({ "customer_id": "v", "description": "a\n\"b\"" })]
+    {
+        w.post("/v1/addresses", body).await.ok();
+    }
+    let sheet = w.request(Method::GET, "/v1/addresses?format=csv").reply().await.text;
+    assert!(sheet.contains("\"'-tag\""), "{sheet}");
+    assert!(import(&w, sheet.as_bytes(), &[]).await.succeeded().contains("0 new, 2 already there"));
+}

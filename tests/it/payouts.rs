@@ -198,3 +198,30 @@ async fn a_cancelled_refund_that_takes_accepted_money_back_is_told() {
     w.chain.close(vec![sent]);
     assert_has(&w.webhook("payout.mismatched").await, json!({ "reason": "already_used", "payment_id": id(&intent) }));
 }
+
+#[tokio::test]
+async fn payouts_are_listed_and_exported_by_customer_and_order() {
+    let w = World::started().await;
+    let address = w.post("/v1/addresses", json!({ "customer_id": "Bo" })).await.ok();
+    w.chain.close(vec![payment_in(usdc(), &address, "9")]);
+    let deposit = w.webhook("deposit.received").await;
+    w.post(&format!("/v1/transfers/{}/refunds", text(&deposit["transfer_id"])), json!({ "claim": true })).await.ok();
+    for (amount, customer, order) in [("1", "Bo", "W-1"), ("2", "bo", "w-1")] {
+        let terms = json!({ "destination": payer(), "amount": amount, "customer_id": customer, "reference_id": order });
+        w.post("/v1/payouts", terms).await.ok();
+    }
+
+    let cases: [(&str, &[&str]); 4] = [
+        ("payouts?customer_id=Bo", &["1.00", "9.00"]),
+        ("payouts?reference_id=w-1", &["2.00"]),
+        ("payouts?reference_id=w-1&customer_id=Bo", &[]),
+        ("search?q=BO", &["2.00", "1.00", "9.00"]),
+    ];
+    for (query, amounts) in cases {
+        let page = w.get(&format!("/v1/{query}")).await;
+        assert_eq!(Vec::from_iter(list(&page["payouts"]).iter().map(|it| text(&it["amount"]))), amounts, "{query}");
+    }
+    let sheet = w.request(reqwest::Method::GET, "/v1/payouts?format=csv&customer_id=Bo").reply().await.text;
+    assert_eq!((sheet.lines().count(), sheet.matches("\"Bo\"").count()), (3, 2), "{sheet}");
+    assert!(!sheet.contains("/claim/"), "{sheet}");
+}

@@ -204,7 +204,10 @@ async fn a_payment_with_no_customer_is_erased_with_its_invoice() {
     let of_customer = w.intent(json!({ "customer_id": "bo" })).await;
 
     let erase = async |payment: &Value| w.post(&format!("/v1/payments/{}/redact", id(payment)), Value::Null).await;
-    assert_eq!(erase(&intent).await.ok(), json!({ "payments": 1, "addresses": 0, "links": 0, "bindings": 0 }));
+    assert_eq!(
+        erase(&intent).await.ok(),
+        json!({ "payments": 1, "addresses": 0, "links": 0, "bindings": 0, "payouts": 0 })
+    );
     assert_has(&erase(&of_link).await.ok(), json!({ "payments": 1, "links": 1 }));
     erase(&of_customer).await.refused(409, "has_customer");
 
@@ -255,6 +258,13 @@ async fn an_erased_customer_leaves_amounts_and_nothing_else() {
     w.webhooks("deposit.received", 2).await;
     let refund = json!({ "destination": payer(), "amount": "1", "note": "ada phoned" });
     w.post(&format!("/v1/payments/{}/refunds", id(&intent)), refund).await.ok();
+    let withdrawal = json!({ "destination": payer(), "amount": "2", "customer_id": CUSTOMER, "note": "ada wrote" });
+    let withdrawal = w.post("/v1/payouts", withdrawal).await.ok();
+    w.chain.close(vec![Tx::new(
+        Op::Payment(Pay { from: shop().address(), to: payer(), ..lumens("2") }),
+        memo(&withdrawal),
+    )]);
+    assert_eq!(w.webhook("payout.completed").await["customer_id"], CUSTOMER);
     w.post(&format!("/v1/payments/{}/cancel", id(&kept)), json!({ "note": format!("for {CUSTOMER}") })).await.ok();
     let shipments = [json!({ "to": CUSTOMER }), json!({ "order": id(&intent), "name": "ada" }), json!({ "to": "bo" })];
     for data in shipments {
@@ -264,10 +274,11 @@ async fn an_erased_customer_leaves_amounts_and_nothing_else() {
     w.post(&format!("/v1/customers/{CUSTOMER}/binding/revoke"), json!({ "note": "ada asked" })).await.ok();
 
     let erase = async || w.post(&format!("/v1/customers/{CUSTOMER}/redact"), Value::Null).await.ok();
-    assert_eq!(erase().await, json!({ "payments": 1, "addresses": 1, "links": 1, "bindings": 1 }));
+    assert_eq!(erase().await, json!({ "payments": 1, "addresses": 1, "links": 1, "bindings": 1, "payouts": 2 }));
     assert_eq!(erase().await["payments"], 0);
 
-    let mut paths = ["payments", "addresses", "links", "bindings", "events", "actions"].map(str::to_owned).to_vec();
+    let mut paths =
+        ["payments", "addresses", "links", "payouts", "bindings", "events", "actions"].map(str::to_owned).to_vec();
     paths.extend(
         list(&w.get("/v1/deliveries?limit=100").await["deliveries"]).iter().map(|it| format!("deliveries/{}", id(it))),
     );

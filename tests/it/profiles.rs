@@ -194,6 +194,7 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         destination: Some(crate::support::payer()),
         memo: None,
         reference_id: None,
+        customer_id: None,
         request_id: None,
     };
     let excess = intents[1].paid - intents[1].amount;
@@ -241,13 +242,14 @@ fn every_event(rules: &Rules) -> Vec<Event> {
         destination: Some(crate::support::payer()),
         memo: None,
         reference_id: None,
+        customer_id: None,
         request_id: None,
     };
     let mut short = Payout::refund_intent(&mut intents[0], "3".parse().unwrap(), instruction, &mut context).unwrap();
     let origin = Origin { intent: Some(&mut intents[0]), ..Origin::default() };
     reconciler.send_payout(&mut short, &mut transfer("2.99", "shop"), origin);
 
-    let to_claim = PayoutInstruction { destination: None, memo: None, reference_id: None, request_id: None };
+    let to_claim = PayoutInstruction::default();
     let mut claimed = Payout::refund_intent(&mut intents[0], "1".parse().unwrap(), to_claim, &mut context).unwrap();
     let claim = Claim { destination: crate::support::payer(), memo: None };
     reconciler.claim_payout(&mut claimed, claim, Some(&intents[0])).unwrap();

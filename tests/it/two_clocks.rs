@@ -46,8 +46,7 @@ async fn what_was_made_while_the_clock_was_ahead_matches_once_it_is_right() {
     let books = Bookkeeper { clock: tomorrow, ..open_books(&w.settings()).await.unwrap() };
     let request: IntentRequest = serde_json::from_str(r#"{"amount": 10}"#).unwrap();
     let wages = Some(Memo::Text("wages".into()));
-    let instruction =
-        PayoutInstruction { destination: Some(payer()), memo: wages.clone(), reference_id: None, request_id: None };
+    let instruction = PayoutInstruction { destination: Some(payer()), memo: wages.clone(), ..Default::default() };
     let merchant = "shop".parse().unwrap();
     let making = books.transact(&merchant, move |tx| {
         tx.create_payout(Asset::Native, "3".parse().unwrap(), instruction)?;

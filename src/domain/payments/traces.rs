@@ -17,7 +17,7 @@ const MIN_TELLING_DIGITS: usize = 6;
 #[derive(Default)]
 pub(crate) struct Traces {
     pub customer: Option<String>,
-    /// Of their payments, addresses and links.
+    /// Of their payments, addresses, links and payouts.
     pub ids: HashSet<String>,
 }
 

@@ -55,6 +55,8 @@ pub struct Payout {
     /// Nothing else has such a memo, so it links a transfer of any amount.
     pub has_generated_memo: bool,
     pub reference_id: Option<String>,
+    /// A refund's is that of the intent or address that its money names.
+    pub customer_id: Option<String>,
     /// What a refund is made through: an intent or a transfer.
     pub intent: Option<IntentId>,
     pub transfer: Option<TransferId>,
@@ -75,12 +77,13 @@ pub struct Payout {
 }
 
 /// Where a merchant wants a payout or a refund sent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PayoutInstruction {
     /// `None` leaves it to the recipient, and the memo with it.
     pub destination: Option<Address>,
     pub memo: Option<Memo>,
     pub reference_id: Option<String>,
+    pub customer_id: Option<String>,
     pub request_id: Option<String>,
 }
 
@@ -118,6 +121,7 @@ impl Payout {
             memo: instruction.memo.unwrap_or_else(|| Memo::generate(context)),
             has_generated_memo: !is_memo_given,
             reference_id: instruction.reference_id,
+            customer_id: instruction.customer_id,
             intent: None,
             transfer: None,
             about: None,
@@ -185,6 +189,7 @@ impl Payout {
         if instruction.reference_id.is_none() {
             instruction.reference_id.clone_from(&intent.reference_id);
         }
+        instruction.customer_id.clone_from(&intent.customer_id);
         let payout = Self::new(&intent.merchant, &intent.account, intent.asset.clone(), amount, instruction, context)?;
 
         intent.refunded += amount;

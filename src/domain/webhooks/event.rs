@@ -238,6 +238,7 @@ impl Event {
         let fields = Fields::Payout(PayoutFields {
             payout_id: payout.id.clone(),
             reference_id: payout.reference_id.clone(),
+            customer_id: payout.customer_id.clone(),
             kind: payout.kind,
             status: payout.status,
             payment_id: intent.map(|intent| intent.id.clone()),

@@ -124,6 +124,7 @@ pub struct DepositFields {
 pub struct PayoutFields {
     pub payout_id: PayoutId,
     pub reference_id: Option<String>,
+    pub customer_id: Option<String>,
     pub kind: PayoutKind,
     pub status: PayoutStatus,
     /// The payment whose credited money a refund returns.

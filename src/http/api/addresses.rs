@@ -1,6 +1,10 @@
 //! `/addresses`: a lasting place for each customer to deposit to.
 
-use axum::{Json, extract::Path};
+use axum::{
+    Json,
+    extract::Path,
+    response::{IntoResponse, Response},
+};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -9,6 +13,7 @@ use super::{
     ApiError, App, Caller, Managed, MayReadSales, MaySell, Result, State,
     body::{Body, Remark},
     creation::{Created, Creation, Made},
+    export::{Format, Sheet},
     query::Query,
     totals::Total,
 };
@@ -18,7 +23,7 @@ use crate::{
         Account, Address, AddressId, AddressRequest, AddressStatus, Asset, DepositAddress, Memo, MemoType, MerchantId,
         Permission, Time,
     },
-    store::{self, AddressFilter, Db},
+    store::{self, AddressFilter, Db, Window},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -52,9 +57,14 @@ pub(super) struct AddressView {
 
 impl AddressView {
     pub fn load(app: &App, db: &mut Db, address: DepositAddress) -> store::Result<Self> {
+        let totals = Total::all_of(app, &db.money_of(address.id.as_str(), &app.bookkeeper.rules.assets)?);
+        Ok(Self { totals, ..Self::without_totals(app, address) })
+    }
+
+    fn without_totals(app: &App, address: DepositAddress) -> Self {
         let rules = &app.bookkeeper.rules;
-        Ok(Self {
-            totals: Total::all_of(app, &db.money_of(address.id.as_str(), &rules.assets)?),
+        Self {
+            totals: Vec::new(),
             status: address.status,
             network: rules.network.to_string(),
             memo: address.memo.value(),
@@ -72,7 +82,7 @@ impl AddressView {
             metadata: address.metadata.and_then(|json| RawValue::from_string(json).ok()),
             created_at: address.created_at,
             updated_at: address.updated_at,
-        })
+        }
     }
 }
 
@@ -120,31 +130,65 @@ fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Re
     Ok(AddressView::load(app, tx.db, address)?)
 }
 
+/// `lumenhook import` reads it.
+static SHEET: Sheet = Sheet::new(
+    "addresses",
+    &[
+        "id",
+        "created_at",
+        "status",
+        "customer_id",
+        "memo",
+        "memo_type",
+        "description",
+        "destination_address",
+        "muxed_address",
+        "since",
+        "sequence",
+    ],
+);
+
 list_query!(AddressQuery {
     status: AddressStatus,
     customer_id: String,
     /// A text or id memo, compared as a payer's would be.
     memo: String,
+    /// `csv` streams every match, whatever the `limit`.
+    #[param(inline)]
+    format: Format,
 });
 list_of!(Addresses { addresses: AddressView });
 
-/// List deposit addresses, newest first
-#[utoipa::path(get, path = "/addresses", params(AddressQuery), responses((status = 200, body = Addresses)))]
+/// List or export deposit addresses, newest first
+#[utoipa::path(
+    get,
+    path = "/addresses",
+    params(AddressQuery),
+    responses((status = 200, content((Addresses = "application/json"), (String = "text/csv"))))
+)]
 pub async fn list_addresses(
     app: State,
     MayReadSales(caller): MayReadSales,
     Query(query): Query<AddressQuery>,
-) -> Result<Json<Addresses>> {
+) -> Result<Response> {
     let window = query.window()?;
     let filter = AddressFilter {
         status: query.status,
         customer_id: query.customer_id.map(|id| id.trim().to_owned()),
         reference: query.memo.and_then(|memo| Memo::Text(memo).reference()),
     };
+    if query.format == Some(Format::Csv) {
+        let sheet = SHEET.for_caller(&caller);
+        let rows = move |app: &App, db: &mut Db, window: &Window| {
+            let page = db.list_addresses(&caller.merchant, &filter, window)?;
+            Ok(page.map(|address| AddressView::without_totals(app, address)))
+        };
+        return sheet.stream(app.0, window, rows).await;
+    }
     app.read(move |app, db| {
         let page = db.list_addresses(&caller.merchant, &filter, &window)?;
         let page = super::paging::fill(page, |address| AddressView::load(app, db, address))?;
-        Ok(Addresses::new(page.items, page.next))
+        Ok(Addresses::new(page.items, page.next).into_response())
     })
     .await
 }

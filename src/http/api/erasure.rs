@@ -14,7 +14,7 @@ use crate::{
 
 /// Erase a customer
 ///
-/// Their id, details, descriptions and metadata go from payments, addresses, links, events and webhook bodies, with the notes
+/// Their id, details, descriptions and metadata go from payments, addresses, links, payouts, events and webhook bodies, with the notes
 /// and your own events that concern them. Their binding is deleted. Amounts and hashes stay. It cannot be undone,
 /// and is safe to repeat.
 #[utoipa::path(

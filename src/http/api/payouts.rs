@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use axum::{Json, extract::Path};
+use axum::{
+    Json,
+    extract::Path,
+    response::{IntoResponse, Response},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -11,6 +15,7 @@ use super::{
     ApiError, App, Caller, Managed, MayManage, MayRead, Result, State,
     body::{Body, Remark},
     creation::{Created, Creation, Made},
+    export::{Format, Sheet},
     query::Query,
     trial::{Answer, Answered, Trial},
 };
@@ -20,7 +25,7 @@ use crate::{
         Account, Address, Amount, IntentId, Memo, MemoType, MerchantId, Note, Payout, PayoutId, PayoutInstruction,
         PayoutKind, PayoutStatus, Refusal, Remittance, Role, Time, TransferId, bounded_text, chain::sep7,
     },
-    store::PayoutFilter,
+    store::{Db, PayoutFilter, Window},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -51,6 +56,8 @@ pub(super) struct PayoutView {
     /// SEP-7, for what the merchant's own wallet has yet to send. Null unless pending, and for a contract.
     payment_uri: Option<String>,
     reference_id: Option<String>,
+    /// A refund has that of its payment or deposit address.
+    customer_id: Option<String>,
     /// The payment that a refund concerns.
     payment_id: Option<IntentId>,
     /// The transfer that a refund is made through, unless it is made through the payment.
@@ -83,6 +90,7 @@ impl PayoutView {
             asset: app.bookkeeper.rules.assets.label(&payout.asset),
             asset_issuer: payout.asset.issuer().cloned(),
             reference_id: payout.reference_id,
+            customer_id: payout.customer_id,
             payment_id: payout.about,
             transfer_id: payout.transfer,
             tx_hash: payout.tx_hash,
@@ -137,6 +145,7 @@ impl RefundRequest {
             destination: self.destination,
             memo,
             reference_id: bounded_text("reference_id", self.reference_id.as_deref(), 255)?,
+            customer_id: None,
             request_id: caller.request_id.clone(),
         };
         let amount = match (self.amount, self.price_amount) {
@@ -210,6 +219,7 @@ pub(super) struct PayoutRequest {
     memo: Option<Box<RawValue>>,
     memo_type: Option<MemoType>,
     reference_id: Option<String>,
+    customer_id: Option<String>,
     note: Option<Note>,
 }
 
@@ -223,10 +233,11 @@ pub async fn create_payout(
     trial: Trial,
     Creation(request, idempotency): Creation<PayoutRequest>,
 ) -> Result<Created<Answer<PayoutView>>> {
-    let PayoutRequest { destination, claim, amount, asset, memo, memo_type, reference_id, note } = request;
+    let PayoutRequest { destination, claim, amount, asset, memo, memo_type, reference_id, customer_id, note } = request;
     let shared_fields =
         RefundRequest { destination, claim, amount, price_amount: None, memo, memo_type, reference_id, note };
-    let Terms { amount, instruction, note } = shared_fields.check(&caller)?;
+    let Terms { amount, mut instruction, note } = shared_fields.check(&caller)?;
+    instruction.customer_id = bounded_text("customer_id", customer_id.as_deref(), 255)?;
     let RefundAmount::InAsset(amount) = amount else {
         return Err(ApiError::invalid("invalid_amount", "amount is required"));
     };
@@ -278,23 +289,69 @@ pub async fn refund_transfer(
     .await
 }
 
-list_query!(PayoutQuery { status: PayoutStatus, kind: PayoutKind, payment_id: IntentId, transfer_id: TransferId });
+static SHEET: Sheet = Sheet::new(
+    "payouts",
+    &[
+        "id",
+        "created_at",
+        "kind",
+        "status",
+        "amount",
+        "sent_amount",
+        "asset",
+        "asset_issuer",
+        "destination",
+        "memo",
+        "memo_type",
+        "reference_id",
+        "customer_id",
+        "payment_id",
+        "transfer_id",
+        "tx_hash",
+        "updated_at",
+    ],
+);
+
+list_query!(PayoutQuery {
+    status: PayoutStatus,
+    kind: PayoutKind,
+    payment_id: IntentId,
+    transfer_id: TransferId,
+    reference_id: String,
+    customer_id: String,
+    /// `csv` streams every match, whatever the `limit`.
+    #[param(inline)]
+    format: Format,
+});
 list_of!(Payouts { payouts: PayoutView });
 
-/// List payouts and refunds, newest first
-#[utoipa::path(get, path = "/payouts", params(PayoutQuery), responses((status = 200, body = Payouts)))]
-pub async fn list_payouts(
-    app: State,
-    MayRead(caller): MayRead,
-    Query(query): Query<PayoutQuery>,
-) -> Result<Json<Payouts>> {
+/// List or export payouts and refunds, newest first
+#[utoipa::path(
+    get,
+    path = "/payouts",
+    params(PayoutQuery),
+    responses((status = 200, content((Payouts = "application/json"), (String = "text/csv"))))
+)]
+pub async fn list_payouts(app: State, MayRead(caller): MayRead, Query(query): Query<PayoutQuery>) -> Result<Response> {
     let window = query.window()?;
-    let filter =
-        PayoutFilter { status: query.status, kind: query.kind, intent: query.payment_id, transfer: query.transfer_id };
-    let role = caller.role;
-    let page = app.read(move |_, db| db.list_payouts(&caller.merchant, &filter, &window)).await?;
-    let payouts = page.items.into_iter().map(|payout| PayoutView::new(&app, payout, role)).collect();
-    Ok(Payouts::new(payouts, page.next))
+    let filter = PayoutFilter {
+        status: query.status,
+        kind: query.kind,
+        intent: query.payment_id,
+        transfer: query.transfer_id,
+        reference_id: query.reference_id.map(|id| id.trim().to_owned()),
+        customer_id: query.customer_id.map(|id| id.trim().to_owned()),
+    };
+    let sheet = SHEET.for_caller(&caller);
+    let read = move |app: &App, db: &mut Db, window: &Window| {
+        let page = db.list_payouts(&caller.merchant, &filter, window)?;
+        Ok(page.map(|payout| PayoutView::new(app, payout, caller.role)))
+    };
+    if query.format == Some(Format::Csv) {
+        return sheet.stream(app.0, window, read).await;
+    }
+    let page = app.read(move |app, db| read(app, db, &window)).await?;
+    Ok(Payouts::new(page.items, page.next).into_response())
 }
 
 #[derive(Serialize, ToSchema)]

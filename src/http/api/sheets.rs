@@ -87,17 +87,14 @@ pub(super) fn transfer_rows(app: &App, db: &mut Db, page: Page<AnyTransfer>) -> 
         let merchant = &transfer.merchant;
         let intent = transfer.intent.as_ref().and_then(|id| intents.get(id));
         let payout = transfer.payout.as_ref().map(|id| db.payout(merchant, id)).transpose()?;
-        let refunded = payout.as_ref().and_then(|payout| payout.transfer.as_ref());
-        let address = match refunded {
-            Some(refunded) => db.transfer(merchant, refunded)?.address,
-            None => transfer.address.clone(),
-        };
-        let depositor = address.map(|id| db.any_address(&id)).transpose()?.flatten().and_then(|it| it.customer_id);
+        let address = transfer.address.as_ref().map(|id| db.address(merchant, id)).transpose()?;
+        let depositor = address.and_then(|address| address.customer_id);
+        let recipient = payout.as_ref().and_then(|payout| payout.customer_id.clone());
 
         let mut row = json!(TransferView::new(app, transfer.clone()));
         let order = intent.and_then(|intent| intent.reference_id.clone());
         row["reference_id"] = json!(payout.and_then(|payout| payout.reference_id).or(order));
-        row["customer_id"] = json!(intent.and_then(|intent| intent.customer_id.clone()).or(depositor));
+        row["customer_id"] = json!(intent.and_then(|intent| intent.customer_id.clone()).or(depositor).or(recipient));
         add_price(&mut row, intent);
         if let Some((intent, movement)) = intent.zip(transfer.movement.readable()) {
             add_value(&mut row, intent, movement);

@@ -91,3 +91,12 @@ ALTER TABLE addresses ADD COLUMN since BIGINT;
 DROP INDEX addresses_one_for_a_customer;
 CREATE INDEX transfers_unknown ON transfers (merchant, (COALESCE(muxed_id, memo_key)))
     WHERE reason = 'unknown_reference' AND status = 'unmatched';
+
+ALTER TABLE payouts ADD COLUMN customer_id TEXT COLLATE "C";
+UPDATE payouts SET customer_id = (SELECT customer_id FROM intents WHERE id = payouts.about) WHERE about IS NOT NULL;
+UPDATE payouts SET customer_id = addresses.customer_id
+    FROM transfers JOIN addresses ON addresses.id = transfers.address
+    WHERE transfers.merchant = payouts.merchant AND transfers.id = payouts.transfer
+    AND transfers.address IS NOT NULL AND payouts.about IS NULL;
+CREATE INDEX payouts_by_any_case_customer ON payouts (lower(customer_id), merchant, created_at)
+    WHERE lower(customer_id) IS NOT NULL;

@@ -13,7 +13,7 @@ record! {
     Payout in "payouts" by "id" {
         id, merchant, account, kind, status, destination, asset, amount, memo, reference_id, intent, transfer, sent_by,
         tx_hash, request_id, not_before, created_at, updated_at, sent, about, has_generated_memo, claim_token,
-        claimed_at,
+        claimed_at, customer_id,
     }
     derived { match_key: Payout::match_key, generated_memo: Payout::generated_memo }
     listed by created_at
@@ -26,6 +26,8 @@ pub struct PayoutFilter {
     /// Also finds the refunds made through a transfer that names it.
     pub intent: Option<IntentId>,
     pub transfer: Option<TransferId>,
+    pub reference_id: Option<String>,
+    pub customer_id: Option<String>,
 }
 
 impl Db<'_> {
@@ -132,6 +134,13 @@ impl Db<'_> {
     ) -> Result<Page<Payout>> {
         let statuses = one_or_all(&filter.status, PayoutStatus::ALL);
         let search = Search::default().by("transfer", &filter.transfer).by("about", &filter.intent);
+        // These two are indexed only without their letter case, for searches.
+        let folded = |text: &Option<String>| text.as_deref().map(str::to_ascii_lowercase);
+        let search = search
+            .by("lower(reference_id)", &folded(&filter.reference_id))
+            .by("lower(customer_id)", &folded(&filter.customer_id))
+            .by("reference_id", &filter.reference_id)
+            .by("customer_id", &filter.customer_id);
         let search = search.by_any("status", statuses).by("kind", &filter.kind);
         self.list(merchant, &search, window)
     }

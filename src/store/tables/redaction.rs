@@ -1,6 +1,6 @@
 //! Queries that erase what is known of a person.
 
-use crate::domain::{AddressId, IntentId, Link, LinkId, MerchantId, payments::traces::Traces};
+use crate::domain::{AddressId, IntentId, Link, LinkId, MerchantId, PayoutId, payments::traces::Traces};
 use crate::store::{Action, Db, IdempotencyRecord, Result, StoredEvent, Window};
 
 const LINKS_AT_A_TIME: usize = 200;
@@ -31,6 +31,15 @@ impl Db<'_> {
 
     pub(crate) fn addresses_of_customer(&mut self, merchant: &MerchantId, customer: &str) -> Result<Vec<AddressId>> {
         self.column("SELECT id FROM addresses WHERE merchant = ?1 AND customer_id = ?2", params![merchant, customer])
+    }
+
+    pub(crate) fn payouts_of_customer(&mut self, merchant: &MerchantId, customer: &str) -> Result<Vec<PayoutId>> {
+        let sql = "SELECT id FROM payouts WHERE merchant = ?1 AND lower(customer_id) = ?2 AND customer_id = ?3";
+        self.column(sql, params![merchant, customer.to_ascii_lowercase(), customer])
+    }
+
+    pub(crate) fn redact_payout(&mut self, id: &PayoutId) -> Result<()> {
+        self.execute("UPDATE payouts SET customer_id = NULL WHERE id = ?1", params![id])
     }
 
     pub(crate) fn redact_link(&mut self, id: &LinkId, traces: &Traces) -> Result<()> {

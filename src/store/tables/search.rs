@@ -92,6 +92,7 @@ impl Db<'_> {
     ) -> Result<Page<Payout>> {
         let mut search = Search::default().by("destination", destination);
         search = search.or_through(&[("id", &text.to_ascii_lowercase())]).or_any_case("lower(reference_id)", text);
+        search = search.or_any_case("lower(customer_id)", text);
         let as_number = text.parse().ok().map(Memo::Id);
         for memo in Memo::readings_of(text).into_iter().chain(as_number) {
             search = search.or_any_case("lower(memo)", &memo.to_string());

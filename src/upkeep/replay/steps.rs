@@ -172,6 +172,7 @@ impl StatedRefund {
             destination: self.destination,
             memo: None,
             reference_id: self.reference_id,
+            customer_id: None,
             request_id: None,
         };
         let drawn = match (&self.payment_id, &self.transfer_id) {

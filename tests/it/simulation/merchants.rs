@@ -194,6 +194,7 @@ fn instruction(refund: &Refund) -> PayoutInstruction {
         destination: Some(refund.to.clone()),
         memo: Some(Memo::Id(refund.memo)),
         reference_id: None,
+        customer_id: None,
         request_id: None,
     }
 }

@@ -18,6 +18,7 @@ fn instruction() -> PayoutInstruction {
         destination: Some(account("alice").address()),
         memo: Some(Memo::Id(7)),
         reference_id: None,
+        customer_id: None,
         request_id: None,
     }
 }

@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn a_form_is_read_as_people_fill_it_in() {
-        let instruction = PayoutInstruction { destination: None, memo: None, reference_id: None, request_id: None };
+        let instruction = PayoutInstruction::default();
         let payout =
             Payout::new(&merchant(), &account("shop"), usdc(), amount("5"), instruction, &mut context()).unwrap();
         let alice = account("alice").to_string();

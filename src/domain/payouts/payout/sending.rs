@@ -186,8 +186,7 @@ mod tests {
     /// A refund to `destination` of 5, out of 10 received.
     fn refund(destination: Address) -> (Payout, Transfer) {
         let mut received = transfer(payment("10"));
-        let instruction =
-            PayoutInstruction { destination: Some(destination), memo: None, reference_id: None, request_id: None };
+        let instruction = PayoutInstruction { destination: Some(destination), ..Default::default() };
         let payout = Payout::refund_transfer(&mut received, Some(amount("5")), instruction, &mut context()).unwrap();
         (payout, received)
     }
