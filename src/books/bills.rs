@@ -1,25 +1,24 @@
-//! What a wallet may be asked to send just now, for a payment, a deposit or a payout.
+//! What a wallet may be asked to send just now, for a payment, a deposit or payouts.
 
-use super::disputes::{self, Concern};
+use std::slice;
+
+use super::{disputes, payable_payouts};
 use crate::{
     Result,
     domain::{
-        Account, AddressId, Amount, Asset, IntentId, Leeway, LinkId, MerchantId, Payout, PayoutId, Refusal, Remittance,
-        Rules, Time,
+        Account, AddressId, Amount, AnyTransfer, Asset, IntentId, Leeway, LinkId, Memo, MerchantId, Payout, PayoutId,
+        Refusal, Remittance, Rules, Time, Transfer,
     },
-    store::{self, Db, PayoutFilter, TransferFilter, Window},
+    store::{self, Db, TransferFilter, Window},
 };
-
-/// How many of a merchant's latest disputes are looked through for a payout.
-const DISPUTES_SEARCHED: usize = 100;
-/// How many of the latest refunds of the same money are.
-const REFUNDS_SEARCHED: usize = 100;
 
 #[derive(Clone)]
 pub(crate) enum Payable {
     Intent(IntentId),
     Address(AddressId),
     Payout(MerchantId, PayoutId),
+    /// In one transaction.
+    Batch(MerchantId, Vec<PayoutId>),
 }
 
 /// What the sender would like to send. It counts only where they have a choice.
@@ -33,32 +32,41 @@ pub(crate) struct Wish {
 pub(crate) struct Bill {
     pub merchant: MerchantId,
     pub due: Remittance,
+    /// The rest of a batch.
+    pub further: Vec<Remittance>,
     pub leeway: Leeway,
     /// The merchant's, which receives the money, or sends a payout.
     pub account: Account,
-    pub payout: Option<PayoutId>,
+    pub payouts: Vec<PayoutId>,
     /// The single-use link that has made the intent, and may replace it.
     pub invoice: Option<LinkId>,
 }
 
 impl Payable {
-    pub fn id(&self) -> &str {
+    pub fn ids(&self) -> Vec<String> {
         match self {
-            Self::Intent(id) => id.as_str(),
-            Self::Address(id) => id.as_str(),
-            Self::Payout(_, id) => id.as_str(),
+            Self::Intent(id) => vec![id.to_string()],
+            Self::Address(id) => vec![id.to_string()],
+            Self::Payout(_, id) => vec![id.to_string()],
+            Self::Batch(_, ids) => ids.iter().map(ToString::to_string).collect(),
         }
     }
 
     pub fn is_payout(&self) -> bool {
-        matches!(self, Self::Payout(..))
+        matches!(self, Self::Payout(..) | Self::Batch(..))
     }
 
     pub fn bill(&self, db: &mut Db, wish: Wish, rules: &Rules, now: Time) -> Result<Bill> {
         match self {
             Self::Intent(id) => of_intent(db, id, wish.asset, rules, now),
             Self::Address(id) => of_address(db, id, wish, rules),
-            Self::Payout(merchant, id) => of_payout(db, merchant, id, now),
+            Self::Payout(merchant, id) => of_payouts(payable_payouts::load(db, merchant, slice::from_ref(id), now)?),
+            Self::Batch(merchant, ids) => {
+                let payouts = payable_payouts::load(db, merchant, ids, now)?;
+                let memo = Payout::shared_memo(payouts.iter().map(|(payout, _)| payout))?;
+                let under_it = |(payout, due)| (payout, Remittance { memo: memo.clone(), ..due });
+                of_payouts(payouts.into_iter().map(under_it).collect())
+            }
         }
     }
 }
@@ -77,13 +85,17 @@ pub(crate) enum Booking {
 }
 
 impl Bill {
+    pub fn dues(&self) -> Vec<&Remittance> {
+        [&self.due].into_iter().chain(&self.further).collect()
+    }
+
     pub fn booking_of(&self, db: &mut Db, tx_hash: String, valid_until: Time) -> store::Result<Booking> {
         let filter = TransferFilter { tx_hash: Some(tx_hash), ..TransferFilter::default() };
         if let Some(transfer) = db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.pop() {
-            let is_anothers = transfer.payout.is_some() && transfer.payout != self.payout;
+            let is_anothers = transfer.payout.is_some_and(|payout| !self.payouts.contains(&payout));
             return Ok(if is_anothers { Booking::BookedForAnother } else { Booking::Booked });
         }
-        if let Some(reference) = self.due.memo.reference()
+        if let Some(reference) = self.due.memo.as_ref().and_then(Memo::reference)
             && db.is_disputed(&self.account, &reference)?
         {
             return Ok(Booking::Disputed);
@@ -101,7 +113,27 @@ impl Bill {
         // A ledger has at most one transaction of an account, and its money is stored before the ledger is proved.
         let filter = TransferFilter { sender: Some(sender.address()), ..TransferFilter::default() };
         let latest = db.list_transfers(&self.merchant, &filter, &Window::first(1))?.items.pop();
-        Ok(latest.is_some_and(|transfer| transfer.heading().position.ledger() == ledger))
+        match latest.and_then(AnyTransfer::into_readable) {
+            Some(transfer) if transfer.movement.position.ledger() == ledger => self.is_all_shown_by(db, &transfer),
+            _ => Ok(false),
+        }
+    }
+
+    /// A page can end in the middle of a batch. So one transfer says all about these payouts only if its transaction
+    /// was written here, and for others.
+    fn is_all_shown_by(&self, db: &mut Db, transfer: &Transfer) -> store::Result<bool> {
+        if self.payouts.is_empty() {
+            return Ok(true);
+        }
+        let movement = &transfer.movement;
+        let hash = movement.inner_tx_hash.as_ref().or(movement.tx_hash.as_ref());
+        let Some((paid, hash)) = transfer.payout.as_ref().zip(hash) else { return Ok(false) };
+        for payout in &self.payouts {
+            if db.has_envelope(payout.as_str(), hash)? {
+                return Ok(false);
+            }
+        }
+        db.has_envelope(paid.as_str(), hash)
     }
 }
 
@@ -124,10 +156,11 @@ fn of_intent(db: &mut Db, id: &IntentId, asset: Option<Asset>, rules: &Rules, no
     Ok(Bill {
         invoice: link.filter(|link| link.single_use).map(|link| link.id),
         due,
+        further: Vec::new(),
         leeway: Leeway { deadline: Some(intent.expires_at), excess: most_dust, is_memo_exact: false },
         account: intent.account,
         merchant: intent.merchant,
-        payout: None,
+        payouts: Vec::new(),
     })
 }
 
@@ -149,68 +182,31 @@ fn of_address(db: &mut Db, id: &AddressId, wish: Wish, rules: &Rules) -> Result<
         leeway: Leeway::default(),
         account: address.account.clone(),
         merchant: address.merchant.clone(),
-        payout: None,
+        further: Vec::new(),
+        payouts: Vec::new(),
         invoice: None,
     })
 }
 
-fn of_payout(db: &mut Db, merchant: &MerchantId, id: &PayoutId, now: Time) -> Result<Bill> {
-    let payout = db.payout(merchant, id)?;
-    payout.require_pending()?;
-    if !is_covered(db, &payout)? {
-        let why = "other refunds have already returned this money; cancel this one";
-        return Err(Refusal::conflict("refund_exceeds_received", why).into());
-    }
-    for dispute in db.list_disputes(merchant, &Window::first(DISPUTES_SEARCHED))?.items {
-        if Concern::of(db, &dispute, now)?.payout.as_ref() == Some(id) {
-            let why = "a provider says that this money has already left; do not send it again yet";
-            return Err(Refusal::conflict("transfer_disputed", why).into());
+fn of_payouts(payouts: Vec<(Payout, Remittance)>) -> Result<Bill> {
+    let ids = payouts.iter().map(|(payout, _)| payout.id.clone()).collect();
+    let mut payouts = payouts.into_iter();
+    let (first, due) = payouts.next().ok_or_else(|| Refusal::invalid("invalid_field", "payout_ids is empty"))?;
+    let mut further = Vec::new();
+    for (payout, due) in payouts {
+        if payout.account != first.account {
+            let why = format!("the payout {} must be sent from {}, and not with the others", payout.id, payout.account);
+            return Err(Refusal::invalid("wrong_account", why).into());
         }
+        further.push(due);
     }
-    let why = "the destination is a contract; send it by a transfer on the asset's contract";
-    let due = Remittance::of_payout(&payout).ok_or_else(|| Refusal::invalid("invalid_destination", why))?;
     Ok(Bill {
+        leeway: Leeway { is_memo_exact: !first.has_generated_memo || due.memo.is_none(), ..Leeway::default() },
         due,
-        leeway: Leeway { is_memo_exact: !payout.has_generated_memo, ..Leeway::default() },
-        account: payout.account,
-        merchant: payout.merchant,
-        payout: Some(payout.id),
+        further,
+        account: first.account,
+        merchant: first.merchant,
+        payouts: ids,
         invoice: None,
     })
-}
-
-/// Whether a refund's money is still there to return. A cancelled refund may have left with it after all.
-pub(crate) fn is_covered(db: &mut Db, payout: &Payout) -> store::Result<bool> {
-    let left = match (&payout.transfer, &payout.intent) {
-        (Some(id), _) => {
-            let transfer = db.transfer(&payout.merchant, id)?.into_readable();
-            transfer.map(|transfer| transfer.movement.amount - transfer.refunded)
-        }
-        (None, Some(id)) => Some(db.intent(&payout.merchant, id)?.kept()),
-        (None, None) => None,
-    };
-    let Some(left) = left else { return Ok(true) };
-    Ok(left >= Amount::ZERO && !is_overtaken(db, payout)?)
-}
-
-/// Whether a refund that had been cancelled when this one was made has left since. This one was likely made in its
-/// place. A merchant who wants both can make it anew.
-fn is_overtaken(db: &mut Db, refund: &Payout) -> store::Result<bool> {
-    if !refund.status.is_open() {
-        return Ok(false);
-    }
-    let window = Window::first(REFUNDS_SEARCHED);
-    let filter =
-        PayoutFilter { intent: refund.intent.clone(), transfer: refund.transfer.clone(), ..Default::default() };
-    let mut left_since = Vec::new();
-    for other in db.list_payouts(&refund.merchant, &filter, &window)?.items {
-        if other.transfer == refund.transfer && !other.sent.is_zero() && other.updated_at > refund.created_at {
-            left_since.push(other.id.to_string());
-        }
-    }
-    if left_since.is_empty() {
-        return Ok(false);
-    }
-    let actions = db.list_actions_on(&refund.merchant, &left_since, &window)?.items;
-    Ok(actions.iter().any(|done| done.action == "payout.cancel" && done.created_at <= refund.created_at))
 }

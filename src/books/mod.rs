@@ -21,6 +21,7 @@ mod moving_in;
 mod observe;
 mod own_events;
 mod parts;
+mod payable_payouts;
 mod payouts;
 mod placeholders;
 mod posting;
@@ -39,12 +40,13 @@ mod tx;
 use std::sync::Arc;
 
 pub(crate) use self::{
-    bills::{Bill, Booking, Payable, Wish, is_covered},
+    bills::{Bill, Booking, Payable, Wish},
     effects::Effects,
     idempotency::IdempotencyKey,
     import::{Import, Imported, MemoLine, Problem},
     links::{counts_toward_invoice, excess_of, open_intent_of},
     observe::{News, Observed},
+    payable_payouts::is_covered,
     redaction::{Belongings, Redacted},
     rulings::has_room_again,
 };

@@ -145,7 +145,7 @@ impl MerchantTx<'_, '_> {
         Ok(payout)
     }
 
-    /// For a payout that was sent without its memo, or short on purpose.
+    /// For a payout that was sent with another memo, or short on purpose.
     pub fn complete_payout(&mut self, payout: &PayoutId, sent: &TransferId, force: bool) -> Result<Payout> {
         let mut payout = self.db.payout(&self.merchant.id, payout)?;
         let mut sent = self.db.transfer(&self.merchant.id, sent)?.require_readable("transfer_not_sent")?;

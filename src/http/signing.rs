@@ -2,7 +2,7 @@
 
 mod submitting;
 
-use std::{sync::Arc, time::Duration};
+use std::{iter, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
@@ -32,6 +32,7 @@ pub(super) struct Signing {
 }
 
 /// Who pays, and with what.
+#[derive(Default)]
 pub(super) struct Sender {
     /// A payout's is known.
     pub account: Option<Account>,
@@ -44,12 +45,18 @@ pub(super) struct Sender {
 pub(super) struct Written {
     pub transaction: Unsigned,
     pub needs_other_signers: bool,
+    pub bill: Bill,
 }
 
 impl Signing {
+    /// What a visitor is paying, which is one thing.
+    fn page(&self) -> String {
+        self.payable.ids().concat()
+    }
+
     fn inquiry(&self, merchant: &MerchantId, errand: Errand) -> Inquiry<'_> {
         let Some(client) = self.visitor.clone() else { return self.app.inquiry_of_merchant() };
-        let page = self.payable.id().to_owned();
+        let page = self.page();
         self.app.inquiry_of_visitor(Visitor { client, page, merchant: merchant.clone(), errand })
     }
 
@@ -58,7 +65,7 @@ impl Signing {
         job: impl FnOnce(&App, &mut Db) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         match self.visitor {
-            Some(_) => self.app.visit(self.payable.id(), job).await,
+            Some(_) => self.app.visit(self.page(), job).await,
             None => self.app.read(job).await,
         }
     }
@@ -113,6 +120,16 @@ impl Signing {
     }
 
     pub async fn write(&self, sender: Sender) -> Result<Written> {
+        let written = self.draft(sender).await?;
+        if self.payable.is_payout() {
+            let Written { transaction, bill, .. } = &written;
+            self.note(bill, transaction.hash(&self.app.bookkeeper.rules.network)?, transaction.valid_until).await?;
+        }
+        Ok(written)
+    }
+
+    /// The same, with nothing stored.
+    pub async fn draft(&self, sender: Sender) -> Result<Written> {
         let Sender { account, wish, send_asset, send_max } = sender;
         let mut bill = self.bill(&wish).await??;
         let source = self.source(&bill, account.as_ref())?;
@@ -123,16 +140,24 @@ impl Signing {
         };
 
         let first = inquiry_for(&bill)?;
-        let funds = first.funds(&source, &bill.due.asset).await?;
+        let mut funds = first.funds(&source, &bill.due.asset).await?;
+        funds.fee = iter::repeat_n(funds.fee, bill.dues().len()).sum();
         if !matches!(self.payable, Payable::Address(_)) {
             bill = self.bill_as_of(&funds, &bill, &wish, first.ends_at).await?;
         }
 
         let inquiry = inquiry_for(&bill)?;
-        let creates_account = self.check_destination(&inquiry, &bill, send_asset.is_none()).await?;
         let method = match send_asset {
-            Some(asset) => Method::Path(swap(&inquiry, &funds, asset, &bill.due, send_max).await?),
+            _ if matches!(self.payable, Payable::Batch(..)) => {
+                inquiry.require_batch_to_succeed(&funds, &bill.dues()).await?;
+                Method::Payment
+            }
+            Some(asset) => {
+                self.check_destination(&inquiry, &bill, false).await?;
+                Method::Path(swap(&inquiry, &funds, asset, &bill.due, send_max).await?)
+            }
             None => {
+                let creates_account = self.check_destination(&inquiry, &bill, true).await?;
                 funds.require(&bill.due.asset, bill.due.amount)?;
                 if creates_account { Method::Creation } else { Method::Payment }
             }
@@ -147,17 +172,21 @@ impl Signing {
             valid_until: Time::from_secs(bill.leeway.deadline.map_or(soon, |deadline| deadline.min(soon)).secs()),
             pays: bill.due.clone(),
             method,
+            further: bill.further.clone(),
         };
-        if self.payable.is_payout() {
-            self.note(&bill, transaction.hash(&self.app.bookkeeper.rules.network)?, transaction.valid_until).await?;
-        }
-        Ok(Written { transaction, needs_other_signers: funds.state.needs_other_signers })
+        Ok(Written { transaction, needs_other_signers: funds.state.needs_other_signers, bill })
     }
 
     /// Lets the books know of a transaction that may yet pay the bill. Says whether it is new to them.
     async fn note(&self, bill: &Bill, tx_hash: String, valid_until: Time) -> Result<bool> {
-        let subject = self.payable.id().to_owned();
-        let noting = move |tx: &mut MerchantTx| tx.db.note_envelope(&subject, &tx_hash, valid_until);
+        let subjects = self.payable.ids();
+        let noting = move |tx: &mut MerchantTx| -> store::Result<bool> {
+            let mut is_new = false;
+            for subject in subjects {
+                is_new |= tx.db.note_envelope(&subject, &tx_hash, valid_until)?;
+            }
+            Ok(is_new)
+        };
         Ok(self.app.bookkeeper.transact(&bill.merchant, noting).await?)
     }
 

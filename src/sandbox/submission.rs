@@ -1,5 +1,7 @@
 //! Carries out a transaction that a wallet has signed. Any signature will do, since nobody has these accounts' keys.
 
+use std::{collections::BTreeMap, iter};
+
 use serde_json::{Value, json};
 use stellar_xdr::{
     self as xdr, OperationResult, OperationResultTr as Outcome, PathPaymentStrictReceiveResult, PaymentResult,
@@ -45,9 +47,10 @@ pub(super) fn submit(chain: &Chain, quirks: &Quirks, base64: &str) -> Result<Str
     let signed = Signed::read(base64, &chain.network).map_err(|_| result_xdr(Verdict::TxMalformed))?;
     let mut history = chain.history();
     let sequence = history.latest_sent(&signed.source.address(), u32::MAX).sequence + 1;
+    let least_fee: Amount = iter::repeat_n(going_fee(quirks), 1 + signed.further.len()).sum();
     let objections = [
         (signed.valid_until < chain.now(), Verdict::TxTooLate),
-        (signed.fee < going_fee(quirks), Verdict::TxInsufficientFee),
+        (signed.fee < least_fee, Verdict::TxInsufficientFee),
         (signed.source == unfunded(), Verdict::TxNoAccount),
         (signed.sequence != sequence, Verdict::TxBadSeq),
     ];
@@ -55,14 +58,19 @@ pub(super) fn submit(chain: &Chain, quirks: &Quirks, base64: &str) -> Result<Str
         return Err(result_xdr(verdict));
     }
 
-    let op = operation_of(&signed);
-    let failure = failure_of(&history, &signed, &op);
-    let tx = Tx { failed: failure.is_some(), ..Tx::new(op, Some(signed.pays.memo)) };
-    let results = |outcome| [OperationResult::OpInner(outcome)].try_into().unwrap_or_default();
-    let result = result_xdr(match failure {
-        Some(failure) => Verdict::TxFailed(results(failure)),
-        None => Verdict::TxSuccess(results(envelope::operation(&tx.ops[0]).1)),
-    });
+    let mut ops = vec![operation_of(&signed, signed.pays.clone(), signed.spends.as_ref())];
+    ops.extend(signed.further.iter().map(|pays| operation_of(&signed, pays.clone(), None)));
+    let mut spent = BTreeMap::new();
+    let mut results = Vec::new();
+    let mut failed = false;
+    for op in &ops {
+        let failure = failure_of(&history, &signed, op, &mut spent);
+        failed |= failure.is_some();
+        results.push(OperationResult::OpInner(failure.unwrap_or_else(|| envelope::operation(op).1)));
+    }
+    let results = results.try_into().unwrap_or_default();
+    let result = result_xdr(if failed { Verdict::TxFailed(results) } else { Verdict::TxSuccess(results) });
+    let tx = Tx { ops, memo: signed.pays.memo, failed, fee_bump: false };
     let Signed { hash, envelope, .. } = signed;
     history.close_with(
         tx,
@@ -73,10 +81,10 @@ pub(super) fn submit(chain: &Chain, quirks: &Quirks, base64: &str) -> Result<Str
     Ok(hash)
 }
 
-fn operation_of(signed: &Signed) -> Op {
-    let Remittance { destination: to, asset, amount, .. } = signed.pays.clone();
+fn operation_of(signed: &Signed, pays: Remittance, spends: Option<&(Asset, Amount)>) -> Op {
+    let Remittance { destination: to, asset, amount, .. } = pays;
     let pay = Pay { from: signed.source.address(), to, asset, amount };
-    match &signed.spends {
+    match spends {
         Some((spent, _)) => {
             let cost = cost(spent, &pay.asset, amount);
             Op::Converted(pay, spent.clone(), cost)
@@ -86,15 +94,23 @@ fn operation_of(signed: &Signed) -> Op {
     }
 }
 
-fn failure_of(history: &History, signed: &Signed, op: &Op) -> Option<Outcome> {
-    let lacks = |asset, amount| history.balances.after(&signed.source.address(), asset, u32::MAX) < amount;
+/// `spent` is what the operations before it have cost.
+fn failure_of(history: &History, signed: &Signed, op: &Op, spent: &mut BTreeMap<Asset, Amount>) -> Option<Outcome> {
+    let mut lacks = |asset: &Asset, amount| {
+        let total = spent.entry(asset.clone()).or_default();
+        *total += amount;
+        history.balances.after(&signed.source.address(), asset, u32::MAX) < *total
+    };
     match (op, &signed.spends) {
         (Op::Converted(_, _, cost), Some((_, most))) if cost > most => {
             Some(Outcome::PathPaymentStrictReceive(PathPaymentStrictReceiveResult::OverSendmax))
         }
-        (Op::Converted(_, spent, cost), _) => lacks(spent, *cost)
+        (Op::Converted(_, asset, cost), _) => lacks(asset, *cost)
             .then_some(Outcome::PathPaymentStrictReceive(PathPaymentStrictReceiveResult::Underfunded)),
-        _ => lacks(&signed.pays.asset, signed.pays.amount).then_some(Outcome::Payment(PaymentResult::Underfunded)),
+        (Op::Payment(pay) | Op::Create(pay), _) => {
+            lacks(&pay.asset, pay.amount).then_some(Outcome::Payment(PaymentResult::Underfunded))
+        }
+        _ => None,
     }
 }
 

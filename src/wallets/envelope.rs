@@ -1,4 +1,4 @@
-//! Writes a transaction that makes one payment, and reads one back.
+//! Writes a transaction that makes payments, and reads one back.
 
 use stellar_xdr::{
     self as xdr, FeeBumpTransactionInnerTx, MuxedAccount, OperationBody, Preconditions, TransactionEnvelope, VecM,
@@ -20,6 +20,8 @@ pub(crate) struct Unsigned {
     pub valid_until: Time,
     pub pays: Remittance,
     pub method: Method,
+    /// The rest of a batch: plain payments, under the first one's memo.
+    pub further: Vec<Remittance>,
 }
 
 impl Unsigned {
@@ -35,41 +37,41 @@ impl Unsigned {
 
     fn to_xdr(&self) -> TransactionEnvelope {
         let max_time = self.valid_until.secs().unsigned_abs().into();
-        let operation = xdr::Operation { source_account: None, body: self.operation() };
+        let mut operations = vec![operation(&self.pays, &self.method)];
+        operations.extend(self.further.iter().map(|pays| operation(pays, &Method::Payment)));
         let tx = xdr::Transaction {
             source_account: muxed_account(&self.source.address()),
             fee: self.fee.stroops().try_into().unwrap_or(u32::MAX),
             seq_num: self.sequence.into(),
             cond: Preconditions::Time(xdr::TimeBounds { min_time: 0.into(), max_time }),
-            memo: memo_to_xdr(&self.pays.memo),
-            operations: [operation].try_into().unwrap_or_default(),
+            memo: self.pays.memo.as_ref().map_or(xdr::Memo::None, memo_to_xdr),
+            operations: operations.try_into().unwrap_or_default(),
             ext: xdr::TransactionExt::V0,
         };
         TransactionEnvelope::Tx(xdr::TransactionV1Envelope { tx, signatures: VecM::default() })
     }
+}
 
-    fn operation(&self) -> OperationBody {
-        let destination = muxed_account(&self.pays.destination);
-        let asset = asset_to_xdr(&self.pays.asset);
-        let amount = stroops(self.pays.amount);
-        match &self.method {
-            Method::Payment => OperationBody::Payment(xdr::PaymentOp { destination, asset, amount }),
-            Method::Creation => OperationBody::CreateAccount(xdr::CreateAccountOp {
-                destination: destination.account_id(),
-                starting_balance: amount,
-            }),
-            Method::Path(Swap { way, most }) => {
-                OperationBody::PathPaymentStrictReceive(xdr::PathPaymentStrictReceiveOp {
-                    send_asset: asset_to_xdr(&way.asset),
-                    send_max: stroops(*most),
-                    destination,
-                    dest_asset: asset,
-                    dest_amount: amount,
-                    path: Vec::from_iter(way.path.iter().map(asset_to_xdr)).try_into().unwrap_or_default(),
-                })
-            }
-        }
-    }
+fn operation(pays: &Remittance, method: &Method) -> xdr::Operation {
+    let destination = muxed_account(&pays.destination);
+    let asset = asset_to_xdr(&pays.asset);
+    let amount = stroops(pays.amount);
+    let body = match method {
+        Method::Payment => OperationBody::Payment(xdr::PaymentOp { destination, asset, amount }),
+        Method::Creation => OperationBody::CreateAccount(xdr::CreateAccountOp {
+            destination: destination.account_id(),
+            starting_balance: amount,
+        }),
+        Method::Path(Swap { way, most }) => OperationBody::PathPaymentStrictReceive(xdr::PathPaymentStrictReceiveOp {
+            send_asset: asset_to_xdr(&way.asset),
+            send_max: stroops(*most),
+            destination,
+            dest_asset: asset,
+            dest_amount: amount,
+            path: Vec::from_iter(way.path.iter().map(asset_to_xdr)).try_into().unwrap_or_default(),
+        }),
+    };
+    xdr::Operation { source_account: None, body }
 }
 
 /// What is asked for, and what an account holds, both fit one operation.
@@ -77,7 +79,7 @@ fn stroops(amount: Amount) -> i64 {
     amount.stroops().try_into().unwrap_or(i64::MAX)
 }
 
-/// A transaction that makes one payment of an exact amount, and does nothing else. The network checks its signatures.
+/// A transaction that makes payments of exact amounts, and does nothing else. The network checks its signatures.
 #[derive(Clone)]
 pub(crate) struct Signed {
     /// In base64.
@@ -90,7 +92,8 @@ pub(crate) struct Signed {
     pub fee: Amount,
     pub valid_until: Time,
     pub pays: Remittance,
-    /// Of a path payment: the asset that it spends, and the most of that.
+    pub further: Vec<Remittance>,
+    /// If the first is a path payment: the asset that it spends, and the most of that.
     pub spends: Option<(Asset, Amount)>,
 }
 
@@ -114,13 +117,17 @@ impl Signed {
             return Err(invalid("is not signed"));
         }
 
-        let [operation] = tx.operations.as_slice() else { return Err(invalid("must have exactly one operation")) };
+        let (first, rest) = tx.operations.split_first().ok_or_else(|| invalid("has no operation"))?;
         let source = account_of(&tx.source_account);
-        if operation.source_account.as_ref().is_some_and(|other| account_of(other) != source) {
-            return Err(invalid("must pay from its own source account"));
-        }
-        let memo = memo_from_xdr(&tx.memo).ok_or_else(|| invalid("has no memo"))?;
-        let pays = paid_by(&operation.body, memo).ok_or_else(|| invalid("must be a payment of an exact amount"))?;
+        let read = |operation: &xdr::Operation| {
+            if operation.source_account.as_ref().is_some_and(|other| account_of(other) != source) {
+                return Err(invalid("must pay from its own source account"));
+            }
+            let pays = paid_by(&operation.body, memo_from_xdr(&tx.memo));
+            pays.ok_or_else(|| invalid("must be a payment of an exact amount"))
+        };
+        let pays = read(first)?;
+        let further = rest.iter().map(read).collect::<Result<_, _>>()?;
         Ok(Self {
             envelope: encode(&envelope),
             hash: hash_of(&envelope, network)?,
@@ -130,17 +137,24 @@ impl Signed {
             fee: Amount::from_stroops(tx.fee.into()),
             valid_until: upper_bound(&tx.cond).ok_or_else(|| invalid("must have an upper time bound"))?,
             pays,
-            spends: spent_by(&operation.body),
+            further,
+            spends: spent_by(&first.body),
         })
     }
 
-    pub fn require_paying(&self, due: &Remittance, leeway: Leeway) -> Result<(), Refusal> {
+    /// `dues` are in the order of its operations.
+    pub fn require_paying(&self, dues: &[&Remittance], leeway: Leeway) -> Result<(), Refusal> {
         let Leeway { deadline, excess, is_memo_exact } = leeway;
-        if self.pays.recipient() != due.recipient() || (is_memo_exact && self.pays.memo != due.memo) {
-            return Err(invalid("has another destination or memo"));
+        if dues.len() != 1 + self.further.len() {
+            return Err(invalid("must have exactly one operation for each payment"));
         }
-        if self.pays.asset != due.asset || !(due.amount..=due.amount + excess).contains(&self.pays.amount) {
-            return Err(invalid(&format!("does not pay the {} {} that is due", due.amount, due.asset.code())));
+        for (pays, due) in [&self.pays].into_iter().chain(&self.further).zip(dues) {
+            if pays.recipient() != due.recipient() || (is_memo_exact && pays.memo != due.memo) {
+                return Err(invalid("has another destination or memo"));
+            }
+            if pays.asset != due.asset || !(due.amount..=due.amount + excess).contains(&pays.amount) {
+                return Err(invalid(&format!("does not pay the {} {} that is due", due.amount, due.asset.code())));
+            }
         }
         if deadline.is_some_and(|deadline| self.valid_until > deadline) {
             return Err(invalid("could get into a ledger after the deadline"));
@@ -157,7 +171,7 @@ fn account_of(account: &MuxedAccount) -> Account {
     Account::unchecked(account.clone().account_id().to_string())
 }
 
-fn paid_by(operation: &OperationBody, memo: Memo) -> Option<Remittance> {
+fn paid_by(operation: &OperationBody, memo: Option<Memo>) -> Option<Remittance> {
     let (destination, asset, stroops) = match operation {
         OperationBody::Payment(it) => (it.destination.to_string(), asset_from_xdr(&it.asset)?, it.amount),
         OperationBody::CreateAccount(it) => (it.destination.to_string(), Asset::Native, it.starting_balance),
@@ -211,7 +225,7 @@ mod tests {
     #[test]
     fn only_a_transaction_that_pays_what_is_due_is_taken() {
         let other = |secs| bounded_at(time(secs).secs().unsigned_abs());
-        let cases: [(&str, Change, Option<&str>); 15] = [
+        let cases: [(&str, Change, Option<&str>); 16] = [
             ("as written", &|_| {}, None),
             ("the memo as a number", &|it| it.tx.memo = xdr::Memo::Id(42), None),
             ("a bound at the deadline", &|it| it.tx.cond = other(DEADLINE), None),
@@ -219,6 +233,7 @@ mod tests {
             ("a bound of zero", &|it| it.tx.cond = bounded_at(0), Some("time bound")),
             ("a bound past any time", &|it| it.tx.cond = bounded_at(u64::MAX), Some("time bound")),
             ("unsigned", &|it| it.signatures = VecM::default(), Some("not signed")),
+            ("no memo", &|it| it.tx.memo = xdr::Memo::None, Some("destination or memo")),
             ("another memo", &|it| it.tx.memo = xdr::Memo::Id(43), Some("destination or memo")),
             (
                 "a muxed id, which would win over the memo",
@@ -256,6 +271,7 @@ mod tests {
             valid_until: time(300),
             pays: due.clone(),
             method: Method::Payment,
+            further: Vec::new(),
         };
         let leeway = Leeway { deadline: Some(time(DEADLINE)), excess: Amount::from_stroops(9), is_memo_exact: false };
         for (name, change, objection) in cases {
@@ -264,7 +280,7 @@ mod tests {
             change(&mut envelope);
 
             let signed = Signed::read(&encode(&TransactionEnvelope::Tx(envelope)), &Network::testnet());
-            match (signed.and_then(|signed| signed.require_paying(&due, leeway)), objection) {
+            match (signed.and_then(|signed| signed.require_paying(&[&due], leeway)), objection) {
                 (Ok(()), None) => {}
                 (Err(refusal), Some(words)) if refusal.message.contains(words) => {}
                 (outcome, _) => panic!("{name}: {outcome:?}"),

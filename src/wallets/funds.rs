@@ -103,13 +103,16 @@ pub(crate) fn require_receivable(
     amount: Amount,
 ) -> Result<(), Refusal> {
     if !state.exists {
-        return Err(Refusal::invalid("destination_not_found", format!("the destination {}", AccountState::MISSING)));
+        return Err(Refusal::invalid(
+            "destination_not_found",
+            format!("the destination {account} {}", AccountState::MISSING),
+        ));
     }
     let lacks_room = state.trustline(asset).is_some_and(|line| line.room < amount);
     let obstacle = state.obstacle(account, asset).or(lacks_room.then_some("would pass its trustline's limit"));
     match obstacle {
         Some(obstacle) => {
-            let why = format!("the destination cannot receive {}: it {obstacle}", asset.code());
+            let why = format!("the destination {account} cannot receive {}: it {obstacle}", asset.code());
             Err(Refusal::invalid("destination_cannot_receive", why))
         }
         None => Ok(()),

@@ -31,9 +31,9 @@ pub(super) fn of_result(base64: &str) -> Option<Result<(), Failure>> {
     let failure = match decode::<TransactionResult>(base64)?.result {
         Outer::TxSuccess(_) | Outer::TxFeeBumpInnerSuccess(_) => return Some(Ok(())),
         Outer::TxInternalError => return None,
-        Outer::TxFailed(operations) => of_operation(operations.first()),
+        Outer::TxFailed(operations) => of_operations(&operations),
         Outer::TxFeeBumpInnerFailed(inner) => match inner.result.result {
-            Inner::TxFailed(operations) => of_operation(operations.first()),
+            Inner::TxFailed(operations) => of_operations(&operations),
             Inner::TxBadSeq => Failure::StaleSequence,
             Inner::TxTooLate => Failure::Expired,
             Inner::TxBadAuth | Inner::TxBadAuthExtra => Failure::BadSignature,
@@ -50,11 +50,16 @@ pub(super) fn of_result(base64: &str) -> Option<Result<(), Failure>> {
     Some(Err(failure))
 }
 
-fn of_operation(result: Option<&OperationResult>) -> Failure {
+/// In a batch, the others have results of success, though nothing of them counts.
+fn of_operations(results: &[OperationResult]) -> Failure {
+    results.iter().map(of_operation).find(|failure| *failure != Failure::Failed).unwrap_or(Failure::Failed)
+}
+
+fn of_operation(result: &OperationResult) -> Failure {
     use OperationResultTr::{CreateAccount, PathPaymentStrictReceive as PathPayment, Payment as Plain};
     let result = match result {
-        Some(OperationResult::OpInner(result)) => result,
-        Some(OperationResult::OpBadAuth) => return Failure::BadSignature,
+        OperationResult::OpInner(result) => result,
+        OperationResult::OpBadAuth => return Failure::BadSignature,
         _ => return Failure::Failed,
     };
     match result {
@@ -113,7 +118,10 @@ mod tests {
         let failed = |result| Outer::TxFailed([OperationResult::OpInner(result)].try_into().unwrap());
         let mut bumped = stellar_xdr::InnerTransactionResultPair::default();
         bumped.result.result = Inner::TxBadSeq;
+        let batch =
+            [Payment::Success, Payment::NoTrust].map(|it| OperationResult::OpInner(OperationResultTr::Payment(it)));
         let cases = [
+            (Outer::TxFailed(batch.try_into().unwrap()), Some(Err(Failure::DestinationCannotReceive))),
             (Outer::TxSuccess(Default::default()), Some(Ok(()))),
             (Outer::TxInsufficientFee, Some(Err(Failure::FeeTooLow))),
             (Outer::TxFeeBumpInnerFailed(bumped), Some(Err(Failure::StaleSequence))),

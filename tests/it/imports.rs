@@ -157,6 +157,7 @@ async fn an_import_stores_all_or_nothing_and_names_each_wrong_line() {
 #[tokio::test]
 async fn an_import_credits_all_after_the_cut_over_even_from_before_the_watching() {
     let mut w = World::new().await;
+    let first_ledger = w.chain.latest().to_string();
     w.chain.close(vec![to_memo("7001", "1")]);
     let since = cut_over().await;
     w.chain.close(vec![to_memo("7001", "2")]);
@@ -182,7 +183,7 @@ async fn an_import_credits_all_after_the_cut_over_even_from_before_the_watching(
         import(&w, csv, &["--since", &since.to_string()]).await.succeeded();
         assert_eq!(deposits(&w).await, ["v 1 3.00", "u 1 2.00"]);
     }
-    w.run(&["rescan", "--from", "2"]).await.succeeded();
+    w.run(&["rescan", "--from", &first_ledger]).await.succeeded();
     assert_eq!(w.transfers("dismissed").await, ["1.00 before_address"]);
     assert_eq!(list(&w.get("/v1/events?type=transfer.unmatched").await["events"]).len(), 1);
     assert_eq!(w.webhooks("deposit.received", 2).await.len(), 2);

@@ -5,6 +5,7 @@
 mod alerts;
 mod api;
 mod balances;
+mod batches;
 mod checkout;
 mod claims;
 mod commands;

@@ -1,7 +1,7 @@
 //! Payouts and refunds know what was sent for them.
 
 use lumenhook::{
-    domain::Address,
+    domain::{Address, Memo},
     sandbox::{Op, Pay, Tx, account, contract, exchange},
 };
 use reqwest::Method;
@@ -57,11 +57,12 @@ async fn a_refund_that_is_sent_twice_counts_twice() {
 }
 
 #[tokio::test]
-async fn a_refund_without_its_memo_is_completed_by_hand() {
+async fn a_refund_with_another_memo_is_completed_by_hand() {
     let w = World::started().await;
     let (intent, refund) = refund_of_five(&w, &payer()).await;
     let sweep = sending("5", account("cold storage").address());
-    w.chain.close(vec![Tx::new(Op::Payment(sending("5", payer())), None), Tx::new(Op::Payment(sweep), None)]);
+    let mistyped = Some(Memo::Text("refund".into()));
+    w.chain.close(vec![Tx::new(Op::Payment(sending("5", payer())), mistyped), Tx::new(Op::Payment(sweep), None)]);
     w.caught_up().await;
     let sent = w.get("/v1/transfers?direction=out").await;
     let [swept, refunded] = list(&sent["transfers"]) else { panic!("{sent}") };

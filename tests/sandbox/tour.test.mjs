@@ -48,8 +48,8 @@ async function payOut(tourist, payment) {
   await tourist.call("get_payout", { ids: [refund.id] });
 
   const payout = await tourist.call("create_payout", { body: { destination: SELLER_ACCOUNT, amount: "20" } });
-  const withoutMemo = { from: payment.destination_address, to: SELLER_ACCOUNT, amount: "20" };
-  await tourist.shop.api("../sandbox/transfers", withoutMemo);
+  const otherMemo = { from: payment.destination_address, to: SELLER_ACCOUNT, amount: "20", memo: "thanks" };
+  await tourist.shop.api("../sandbox/transfers", otherMemo);
   const { transfers } = await tourist.shop.api("transfers?limit=1");
   await tourist.call("complete_payout", { ids: [payout.id], body: { transfer_id: transfers[0].id } });
   await tourist.call("list_payouts", { query: ONE });
@@ -141,6 +141,14 @@ async function payWithAWallet(tourist) {
   const payout = await tourist.call("create_payout", { body: { amount: "5", claim: true } });
   await fetch(payout.claim_url, { method: "POST", body: new URLSearchParams({ destination: account }) });
   await send("payout", payout.id, {});
+
+  const payout_ids = [];
+  for (const amount of ["7", "8"]) {
+    payout_ids.push((await tourist.call("create_payout", { body: { amount, destination: account } })).id);
+  }
+  const { transaction } = await tourist.call("write_batch", { body: { payout_ids } });
+  const signed = await tourist.call("sandbox_sign", { body: { transaction } });
+  await tourist.call("submit_batch", { body: { payout_ids, ...signed } });
 }
 
 async function manageAnEndpoint(tourist, url) {

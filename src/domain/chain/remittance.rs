@@ -7,7 +7,8 @@ pub struct Remittance {
     pub destination: Address,
     pub asset: Asset,
     pub amount: Amount,
-    pub memo: Memo,
+    /// `None` only in a batch of payouts.
+    pub memo: Option<Memo>,
 }
 
 /// How far a signed transaction may stray from the remittance that it is for.
@@ -28,11 +29,21 @@ impl Remittance {
             return None;
         }
         let amount = intent.lacking_in(asset)?;
-        Some(Self { destination: intent.account.address(), asset: asset.clone(), amount, memo: as_text(&intent.memo) })
+        Some(Self {
+            destination: intent.account.address(),
+            asset: asset.clone(),
+            amount,
+            memo: Some(as_text(&intent.memo)),
+        })
     }
 
     pub fn of_deposit(address: &DepositAddress, asset: &Asset, amount: Amount) -> Self {
-        Self { destination: address.account.address(), asset: asset.clone(), amount, memo: as_text(&address.memo) }
+        Self {
+            destination: address.account.address(),
+            asset: asset.clone(),
+            amount,
+            memo: Some(as_text(&address.memo)),
+        }
     }
 
     /// For what the merchant has yet to send. `None` unless the payout is pending, and for a contract, which only a
@@ -42,13 +53,13 @@ impl Remittance {
         let memo = payout.memo_to_send()?;
         // A memo that was given is for its recipient, such as an exchange that credits only one type.
         let memo = if payout.has_generated_memo { as_text(memo) } else { memo.clone() };
-        Some(Self { destination, asset: payout.asset.clone(), amount: payout.outstanding(), memo })
+        Some(Self { destination, asset: payout.asset.clone(), amount: payout.outstanding(), memo: Some(memo) })
     }
 
     /// Whom the money is for: an account, and the reference within it. A muxed id, where present, decides alone.
     pub(crate) fn recipient(&self) -> (Address, Option<Reference>) {
         let (account, muxed_id) = self.destination.unmux();
-        (account, muxed_id.map(Reference::number).or_else(|| self.memo.reference()))
+        (account, muxed_id.map(Reference::number).or_else(|| self.memo.as_ref()?.reference()))
     }
 }
 

@@ -10,20 +10,20 @@ use crate::domain::{Memo, Network, Remittance};
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub fn link(remittance: &Remittance, network: &Network) -> String {
-    spelled(remittance, &remittance.memo.value(), network)
+    spelled(remittance, Memo::value, network)
 }
 
 /// Albedo takes a hash memo as hex, where SEP-7 has base64. `None` if it reads the usual link.
 pub(crate) fn link_for_albedo(remittance: &Remittance, network: &Network) -> Option<String> {
-    match &remittance.memo {
-        Memo::Hash(hash) | Memo::Return(hash) => Some(spelled(remittance, &hex::encode(hash), network)),
+    match remittance.memo.as_ref()? {
+        Memo::Hash(hash) | Memo::Return(hash) => Some(spelled(remittance, |_| hex::encode(hash), network)),
         Memo::Text(_) | Memo::Id(_) => None,
     }
 }
 
 fn spelled(
     Remittance { destination, asset, amount, memo }: &Remittance,
-    memo_value: &str,
+    spell_memo: impl Fn(&Memo) -> String,
     network: &Network,
 ) -> String {
     let mut link = format!("web+stellar:pay?destination={destination}");
@@ -33,9 +33,11 @@ fn spelled(
         add_parameter(&mut link, "asset_issuer", issuer.as_str());
     }
 
-    let memo_type = format!("MEMO_{}", memo.kind().as_str().to_ascii_uppercase());
-    add_parameter(&mut link, "memo", memo_value);
-    add_parameter(&mut link, "memo_type", &memo_type);
+    if let Some(memo) = memo {
+        let memo_type = format!("MEMO_{}", memo.kind().as_str().to_ascii_uppercase());
+        add_parameter(&mut link, "memo", &spell_memo(memo));
+        add_parameter(&mut link, "memo_type", &memo_type);
+    }
 
     // A link that names no network is for the public one.
     if !network.is_public() {

@@ -168,6 +168,24 @@ impl Payout {
         (!self.has_generated_memo).then(|| self.memo.clone())
     }
 
+    /// The memo of a transaction that sends them all. Generated ones are left out, since their payouts are then known
+    /// by destination, asset and amount. Any other is its recipient's, and can stand for nobody else.
+    pub(crate) fn shared_memo<'a>(payouts: impl IntoIterator<Item = &'a Self>) -> Result<Option<Memo>, Refusal> {
+        let mut payouts = payouts.into_iter();
+        let Some(first) = payouts.next() else { return Ok(None) };
+        let Some(other) = payouts.find(|other| other.given_memo() != first.given_memo()) else {
+            return Ok(first.given_memo());
+        };
+        let (one, other) = if first.has_generated_memo { (other, first) } else { (first, other) };
+        let why = format!(
+            "a transaction has one memo, and the payout {} needs {:?} while {} does not; send them apart",
+            one.id,
+            one.memo.value(),
+            other.id
+        );
+        Err(Refusal::invalid("memos_differ", why))
+    }
+
     /// What its transaction has to carry. `None` until it is claimed, and for a contract.
     pub fn memo_to_send(&self) -> Option<&Memo> {
         self.destination.as_ref().is_some_and(|destination| !destination.is_contract()).then_some(&self.memo)

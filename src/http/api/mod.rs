@@ -7,6 +7,7 @@ mod actions;
 mod addresses;
 mod adjustments;
 mod alerts;
+mod batches;
 mod bindings;
 pub(crate) mod body;
 mod closing;
@@ -84,6 +85,7 @@ fn routes_with_dry_run() -> Routes {
         .routes(routes!(payouts::refund_transfer))
         .routes(routes!(payouts::create_payout, payouts::list_payouts))
         .routes(routes!(payouts::cancel_payout))
+        .routes(routes!(batches::write_batch))
         .routes(routes!(payouts::complete_payout))
         .routes(routes!(bindings::approve_binding))
         .routes(routes!(bindings::revoke_binding))
@@ -106,6 +108,7 @@ fn other_v1_routes() -> Routes {
         .routes(routes!(payouts::get_payout))
         .routes(routes!(wallets::write_payout))
         .routes(routes!(wallets::submit_payout))
+        .routes(routes!(batches::submit_batch))
         .routes(routes!(statement::get_statement))
         .routes(routes!(adjustments::list_adjustments))
         .routes(routes!(adjustments::list_discrepancies))

@@ -86,9 +86,9 @@ struct ConditionView {
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = AssetSum)]
-struct Sum {
-    asset: String,
-    amount: Amount,
+pub(super) struct Sum {
+    pub asset: String,
+    pub amount: Amount,
 }
 
 fn sums(amounts: impl Iterator<Item = (String, Amount)>) -> Vec<Sum> {

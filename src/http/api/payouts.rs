@@ -414,7 +414,7 @@ pub(super) struct CompleteRequest {
 
 /// Mark a payout as sent
 ///
-/// This is for one that was sent without its memo, or short on purpose.
+/// This is for one that was sent with another memo, or short on purpose.
 #[utoipa::path(
     post,
     path = "/payouts/{id}/complete",

@@ -129,7 +129,7 @@ impl Signing {
         let TransactionRequest { account, asset, amount, send_asset, send_max } = request;
         let sender =
             Sender { account, wish: self.wish(asset, amount)?, send_asset: self.asset_named(send_asset)?, send_max };
-        let Written { transaction, needs_other_signers } = self.write(sender).await?;
+        let Written { transaction, needs_other_signers, .. } = self.write(sender).await?;
         let rules = &self.app.bookkeeper.rules;
         Ok(Json(UnsignedTransaction {
             transaction: transaction.envelope(),
@@ -152,8 +152,8 @@ impl Signing {
         Ok(Json(Conversions { conversions: swaps.iter().map(|swap| Conversion::new(&self.app, swap)).collect() }))
     }
 
-    async fn answer_submission(self, request: SubmitRequest) -> Result<Json<Submission>> {
-        let signed = Signed::read(&request.transaction, &self.app.bookkeeper.rules.network)?;
+    pub(super) async fn answer_submission(self, envelope: &str) -> Result<Json<Submission>> {
+        let signed = Signed::read(envelope, &self.app.bookkeeper.rules.network)?;
         Ok(Json(Submission { status: self.submit(&signed).await?, tx_hash: signed.hash }))
     }
 }
@@ -195,7 +195,7 @@ pub async fn submit_payment(
     client: Extension<Client>,
     body: Small<SubmitRequest>,
 ) -> Result<Json<Submission>> {
-    Signing::of_visitor(app, Payable::Intent(id), client).answer_submission(body.fields).await
+    Signing::of_visitor(app, Payable::Intent(id), client).answer_submission(&body.fields.transaction).await
 }
 
 /// Write a transaction that deposits an amount
@@ -228,7 +228,7 @@ pub async fn submit_deposit(
     client: Extension<Client>,
     body: Small<SubmitRequest>,
 ) -> Result<Json<Submission>> {
-    Signing::of_visitor(app, Payable::Address(id), client).answer_submission(body.fields).await
+    Signing::of_visitor(app, Payable::Address(id), client).answer_submission(&body.fields.transaction).await
 }
 
 /// Write a transaction that sends a refund or a payout
@@ -246,5 +246,5 @@ pub async fn write_payout(
 /// Pass a payout's signed transaction to the network
 #[utoipa::path(post, path = "/payouts/{id}/submit", request_body = SubmitRequest, responses((status = 200, body = Submission)))]
 pub async fn submit_payout(subject: Managed<PayoutId>, body: Small<SubmitRequest>) -> Result<Json<Submission>> {
-    Signing::of_merchant(subject).answer_submission(body.fields).await
+    Signing::of_merchant(subject).answer_submission(&body.fields.transaction).await
 }

@@ -19,7 +19,7 @@ impl Signing {
         };
         let wish = Wish { asset: Some(signed.pays.asset.clone()), amount: Some(signed.pays.amount) };
         let bill = self.bill(&wish).await?.map_err(as_invalid)?;
-        signed.require_paying(&bill.due, bill.leeway)?;
+        signed.require_paying(&bill.dues(), bill.leeway)?;
         self.source(&bill, Some(&signed.source)).map_err(as_invalid)?;
 
         if let Some(invoice) = &bill.invoice {
@@ -40,7 +40,7 @@ impl Signing {
 
         let submitted = self.pass_on(bill, signed).await;
         if is_new && !matches!(submitted, Ok(Submitted::Taken(_))) {
-            let (subject, hash) = (self.payable.id().to_owned(), signed.hash.clone());
+            let (subject, hash) = (self.page(), signed.hash.clone());
             self.app.bookkeeper.transact(&bill.merchant, move |tx| tx.db.forget_envelope(&subject, &hash)).await?;
         }
         submitted

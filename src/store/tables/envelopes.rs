@@ -10,6 +10,10 @@ impl Db<'_> {
         Ok(self.connection.change(sql, params![subject, tx_hash, valid_until])? > 0)
     }
 
+    pub(crate) fn has_envelope(&mut self, subject: &str, tx_hash: &str) -> Result<bool> {
+        self.exists("envelopes", "WHERE subject = ?1 AND tx_hash = ?2", params![subject, tx_hash])
+    }
+
     pub(crate) fn forget_envelope(&mut self, subject: &str, tx_hash: &str) -> Result<()> {
         self.execute("DELETE FROM envelopes WHERE subject = ?1 AND tx_hash = ?2", params![subject, tx_hash])
     }

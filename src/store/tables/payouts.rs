@@ -1,5 +1,7 @@
 //! Queries on payouts.
 
+use std::{ops::Range, time::Duration};
+
 use crate::domain::{
     Account, CLOCK_SKEW, IntentId, Memo, MerchantId, Money, Movement, Payout, PayoutId, PayoutKind, PayoutStatus, Pile,
     Secret, Time, Transfer, TransferId,
@@ -17,6 +19,18 @@ record! {
     }
     derived { match_key: Payout::match_key, generated_memo: Payout::generated_memo }
     listed by created_at
+}
+
+/// The transaction whose outer and inner hashes are `?2` and `?3` was written for the payout.
+const WAS_WRITTEN: &str = "EXISTS (SELECT 1 FROM envelopes WHERE subject = payouts.id AND tx_hash IN (?2, ?3))";
+/// Ledger times are whole seconds, so a transfer can seem this much older than a payout that came first.
+const LEDGER_ROUNDING: Duration = Duration::from_secs(2);
+
+/// A payout dated after `now` was made by a clock that has since been corrected. Its date then says nothing, and it
+/// takes a movement of the last minute.
+fn misdated_after(sent: &Movement, now: Time) -> Option<Time> {
+    let is_recent = sent.closed_at >= now - CLOCK_SKEW;
+    is_recent.then_some(now)
 }
 
 #[derive(Default)]
@@ -54,12 +68,14 @@ impl Db<'_> {
         self.select_in("WHERE merchant = ?1 AND generated_memo IN (…)", params![merchant], memos)
     }
 
-    /// The payout that an outgoing movement is for: the one whose generated memo it has, or else the
-    /// oldest pending one that it fits exactly, or the refund that it repeats, or the oldest cancelled one. One that
-    /// its very transaction was written for comes before older ones.
+    /// The payout that an outgoing movement is for, which is the first of these:
     ///
-    /// A payout dated after `now` was made by a clock that has since been corrected. Its date then
-    /// says nothing, and it takes a movement of the last minute.
+    /// 1. the one whose generated memo it has, if it completes that one;
+    /// 2. if it may be one of a batch, a payout with a generated memo that it completes;
+    /// 3. the one whose generated memo it has;
+    /// 4. the oldest pending one that it fits exactly, the refund that it repeats, or the oldest cancelled one.
+    ///
+    /// One that its very transaction was written for comes before older ones.
     pub(crate) fn payout_awaiting(
         &mut self,
         merchant: &MerchantId,
@@ -67,24 +83,51 @@ impl Db<'_> {
         now: Time,
     ) -> Result<Option<Payout>> {
         let with_memo = self.payouts_by_generated_memo(merchant, &Payout::generated_memos_in(sent))?;
-        if let Some(named) = with_memo.into_iter().find(|payout| payout.is_named_by(sent)) {
-            return Ok(Some(named));
+        // A transaction has one memo, so a batch has none, or that of one of its payouts.
+        let may_be_batched = !with_memo.is_empty() || sent.memo.as_ref().and_then(Memo::reference).is_none();
+        let named = with_memo.into_iter().find(|payout| payout.is_named_by(sent));
+        if named.as_ref().is_some_and(|payout| payout.is_completed_by(sent)) {
+            return Ok(named);
+        }
+        if may_be_batched && let Some(batched) = self.payout_batched_as(merchant, sent, now)? {
+            return Ok(Some(batched));
+        }
+        if named.is_some() {
+            return Ok(named);
         }
 
-        let is_recent = sent.closed_at >= now - CLOCK_SKEW;
-        let misdated_after = is_recent.then_some(now);
-        let clauses = "WHERE merchant = ?1 AND match_key = ?2 AND (not_before <= ?3 OR not_before > ?4)
-                       ORDER BY status = 'cancelled',
-                                NOT EXISTS (SELECT 1 FROM envelopes WHERE subject = payouts.id AND tx_hash = ?5),
-                                created_at, id
-                       LIMIT 1";
+        let clauses = format!(
+            "WHERE merchant = ?1 AND match_key = ?4 AND (not_before <= ?5 OR not_before > ?6)
+             ORDER BY status = 'cancelled', NOT {WAS_WRITTEN}, created_at, id LIMIT 1"
+        );
+        let Movement { tx_hash, inner_tx_hash, closed_at, .. } = sent;
         let key = Payout::match_key_of(sent);
         let fitting: Option<Payout> =
-            self.first(clauses, params![merchant, key, sent.closed_at, misdated_after, sent.tx_hash])?;
+            self.first(&clauses, params![merchant, tx_hash, inner_tx_hash, key, closed_at, misdated_after(sent, now)])?;
         if fitting.as_ref().is_some_and(|payout| payout.status == PayoutStatus::Pending) {
             return Ok(fitting);
         }
         Ok(self.refund_repeated_by(merchant, sent)?.or(fitting))
+    }
+
+    /// With no memo to go by, only the transaction's hash shows that the money was for a cancelled payout, or for one
+    /// that this machine's clock has dated later.
+    fn payout_batched_as(&mut self, merchant: &MerchantId, sent: &Movement, now: Time) -> Result<Option<Payout>> {
+        let pending_since = "COALESCE(claimed_at, created_at)";
+        let clauses = format!(
+            "WHERE merchant = ?1 AND match_key > ?4 AND match_key < ?5 AND (destination || '') = ?6
+             AND has_generated_memo = 1
+             AND ({WAS_WRITTEN} OR (status <> 'cancelled' AND ({pending_since} < ?7 OR {pending_since} > ?8)))
+             ORDER BY NOT {WAS_WRITTEN}, status = 'cancelled', created_at, id LIMIT 1"
+        );
+        let Movement { tx_hash, inner_tx_hash, .. } = sent;
+        let Range { start, end } = Payout::match_keys_like(sent);
+        let sent_by = sent.closed_at + LEDGER_ROUNDING;
+        let misdated = misdated_after(sent, now);
+        self.first(
+            &clauses,
+            params![merchant, tx_hash, inner_tx_hash, start, end, sent.destination(), sent_by, misdated],
+        )
     }
 
     /// The latest, if there are several.

@@ -1,6 +1,6 @@
 //! Which outgoing transfers belong to a payout, and what each does to it.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use super::{Origin, Payout, PayoutKind, PayoutStatus};
 use crate::domain::{
@@ -48,6 +48,17 @@ impl Payout {
 
     pub fn match_key_of(movement: &Movement) -> Option<String> {
         match_key(&movement.recipient, movement.heading().reference(), &movement.asset, movement.amount)
+    }
+
+    /// Holds the key of every payout with the movement's recipient, asset and amount, whatever its memo.
+    pub(crate) fn match_keys_like(movement: &Movement) -> Range<String> {
+        let start = format!("{} {} {}", movement.recipient, movement.asset, movement.amount);
+        format!("{start} ")..format!("{start}!")
+    }
+
+    /// Whether `movement` sends just what has yet to leave for it.
+    pub(crate) fn is_completed_by(&self, movement: &Movement) -> bool {
+        self.status != PayoutStatus::Completed && self.sent + movement.amount == self.amount
     }
 
     pub(crate) fn generated_memo(&self) -> Option<Memo> {
