@@ -1,6 +1,6 @@
-//! Figures for Prometheus. No label comes from a merchant, an account or a URL, so their number is fixed.
+//! Figures for Prometheus. No label names a merchant or a URL. Only balances have a series for each account, up to a bound.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, atomic::AtomicU64};
 
 use prometheus_client::{
     encoding::text,
@@ -8,10 +8,13 @@ use prometheus_client::{
     registry::{Metric, Registry},
 };
 
-use crate::domain::{AlertKind, AnyTransfer, Reason, TransferStatus};
+use crate::domain::{AlertKind, AnyTransfer, Assets, Balance, Reason, TransferStatus};
 
 type ByOutcome = Family<[(&'static str, &'static str); 1], Counter>;
+type ByAccountAndAsset = Family<[(&'static str, String); 2], Gauge>;
 type Seconds = Gauge<f64, AtomicU64>;
+
+pub(crate) const MAX_BALANCES: usize = 1000;
 
 named_enum! {
     AttemptOutcome, "outcome" {
@@ -26,9 +29,13 @@ named_enum! {
 /// Counters count this process's own work. Gauges are set from the database at each scrape.
 pub struct Metrics {
     registry: Registry,
+    /// Keeps a scrape from seeing the balances while they are replaced.
+    page: Mutex<()>,
     transfers: ByOutcome,
     attempts: ByOutcome,
     alerts: Family<[(&'static str, &'static str); 1], Gauge>,
+    balances: ByAccountAndAsset,
+    pub balances_left_out: Gauge,
     pub deliveries_failed: Counter,
     pub source_errors: Counter,
     pub ready: Gauge,
@@ -61,6 +68,8 @@ impl Default for Metrics {
             transfers: add(&mut registry, "transfers", "Transfers stored, by status, or by reason if unmatched"),
             attempts: add(&mut registry, "delivery_attempts", "Webhook attempts, by outcome"),
             alerts: add(&mut registry, "alerts", "Open alerts of all merchants, by kind"),
+            balances: add(&mut registry, "balance_stroops", "What an account held at its last comparison"),
+            balances_left_out: add(&mut registry, "balances_left_out", "Balances past the first 1,000, with no series"),
             deliveries_failed: add(&mut registry, "deliveries_failed", "Deliveries that have failed for good"),
             source_errors: add(&mut registry, "source_errors", "Rounds of reading that Horizon or RPC failed"),
             ready: add(&mut registry, "ready", "1 if /ready answers 200"),
@@ -91,6 +100,7 @@ impl Default for Metrics {
                 "How long the oldest due delivery has waited",
             ),
             registry,
+            page: Mutex::default(),
         };
         metrics.start_series_at_zero();
         metrics
@@ -138,7 +148,18 @@ impl Metrics {
         self.alerts.get_or_create(&[("kind", kind.as_str())]).set(open);
     }
 
+    /// The account is abbreviated, since the page needs no key.
+    pub(crate) fn set_balances(&self, balances: &[Balance], assets: &Assets) {
+        let _not_while_encoded = crate::lock(&self.page);
+        self.balances.clear();
+        for Balance { account, asset, amount, .. } in balances {
+            let labels = [("account", account.abbreviated()), ("asset", assets.label(asset))];
+            self.balances.get_or_create(&labels).set(amount.stroops().try_into().unwrap_or(i64::MAX));
+        }
+    }
+
     pub fn encode(&self) -> String {
+        let _not_while_changed = crate::lock(&self.page);
         let mut page = String::new();
         text::encode(&mut page, &self.registry).ok();
         page

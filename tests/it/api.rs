@@ -285,6 +285,31 @@ async fn metrics_count_outcomes_and_name_nobody() {
 }
 
 #[tokio::test]
+async fn metrics_have_a_thousand_balances_and_the_settings_merchants_first() {
+    let w = World::started().await;
+    let scrape = async || w.anonymous(Method::GET, "/metrics").reply().await.text;
+    let statement =
+        until("a comparison", async || Some(w.get("/v1/statement").await).filter(|it| it["through"].is_string())).await;
+    let held: lumenhook::domain::Amount = text(&statement["assets"][0]["closing"]).parse().unwrap();
+    let (start, end) = (&shop().to_string()[..5], &shop().to_string()[51..]);
+    let shops = format!("lumenhook_balance_stroops{{account=\"{start}...{end}\",asset=\"XLM\"}} {}\n", held.stroops());
+    assert!(scrape().await.contains(&shops), "{shops} in {}", scrape().await);
+
+    // They have no checkpoint that a watcher would read.
+    w.sql(
+        "INSERT INTO merchants (id, account, bind_customers, from_settings, event_count, created_at)
+         VALUES ('many', '', 0, 0, 0, 0);
+         WITH RECURSIVE numbers (n) AS (SELECT 10000 UNION ALL SELECT n + 1 FROM numbers WHERE n < 11099)
+         INSERT INTO accounts (id, merchant, since, epoch, checkpoint) SELECT n || 'G', 'many', 0, 0, 'none' FROM numbers;
+         INSERT INTO balances SELECT id, 'XLM', merchant, '1.00', 0, 0, 0, 0, 0, 0 FROM accounts WHERE merchant = 'many'",
+    )
+    .await;
+    let metrics = scrape().await;
+    assert_eq!(metrics.matches("lumenhook_balance_stroops{").count(), 1000);
+    assert!(metrics.contains(&shops) && metrics.contains("lumenhook_balances_left_out 10"), "{metrics}");
+}
+
+#[tokio::test]
 async fn the_committed_openapi_description_is_the_served_one() {
     let served = World::started().await.anonymous(Method::GET, "/openapi.json").reply().await;
     let schemas = &served.json()["components"]["schemas"];

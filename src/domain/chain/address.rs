@@ -71,6 +71,11 @@ deserialize_from_text!(Account);
 deserialize_from_text!(Address);
 
 impl Account {
+    /// Its first and last five characters.
+    pub(crate) fn abbreviated(&self) -> String {
+        format!("{:.5}...{}", self.as_str(), self.as_str().get(51..).unwrap_or_default())
+    }
+
     pub fn from_key(key: [u8; 32]) -> Self {
         Self(format!("{}", ed25519::PublicKey(key)))
     }

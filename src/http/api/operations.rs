@@ -1,4 +1,4 @@
-//! What balancers and monitors ask. None of it needs a key, or shows a merchant's data.
+//! What balancers and monitors ask. None of it needs a key, or names a merchant.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -14,6 +14,7 @@ use super::{ApiError, App, Result, State};
 use crate::{
     delivery,
     domain::{AlertKind, Checkpoint, DoubtStatus},
+    metrics::MAX_BALANCES,
     store::{self, Db},
     watch::worst_lag,
 };
@@ -94,6 +95,14 @@ fn update_gauges(app: &App, db: &mut Db) -> store::Result<()> {
     metrics.endpoints_paused.set(db.count_endpoints_paused(false, MOST_COUNTED)?);
     let oldest_due = delivery::oldest_due(db, now)?;
     metrics.oldest_due_age.set(now.since(oldest_due).as_secs_f64());
+
+    let mut balances = db.watched_balances(MAX_BALANCES)?;
+    let left_out = db.count_watched_balances(MAX_BALANCES + MOST_COUNTED)? - balances.len() as i64;
+    let assets = &app.bookkeeper.rules.assets;
+    // That of an asset which is no longer listed is no longer read.
+    balances.retain(|balance| assets.all().contains(&balance.asset));
+    metrics.set_balances(&balances, assets);
+    metrics.balances_left_out.set(left_out);
 
     let is_ready = checkpoints.iter().all(|checkpoint| app.readiness.is_ready(checkpoint, now));
     metrics.ready.set(is_ready.into());

@@ -14,9 +14,22 @@ record! {
     listed by closed_at
 }
 
+const IS_WATCHED: &str = "(SELECT checkpoint FROM accounts WHERE id = balances.account) IS NOT NULL";
+
 impl Db<'_> {
     pub fn balances(&mut self, account: &Account) -> Result<Vec<Balance>> {
         self.select("WHERE account = ?1", params![account])
+    }
+
+    /// The first `limit` of the watched accounts: those of the settings' merchants, and then the oldest merchants'.
+    pub(crate) fn watched_balances(&mut self, limit: usize) -> Result<Vec<Balance>> {
+        let by_merchant = |column| format!("(SELECT {column} FROM merchants WHERE id = balances.merchant)");
+        let order = format!("{} DESC, {}", by_merchant("from_settings"), by_merchant("created_at"));
+        self.select(&format!("WHERE {IS_WATCHED} ORDER BY {order}, account, asset LIMIT ?1"), params![limit])
+    }
+
+    pub(crate) fn count_watched_balances(&mut self, most: usize) -> Result<i64> {
+        self.count("balances", &format!("WHERE {IS_WATCHED}"), &[], most)
     }
 
     pub(crate) fn delete_balances(&mut self, account: &Account) -> Result<()> {
