@@ -9,7 +9,8 @@ use crate::{
     books::search,
     delivery::is_outdated,
     domain::{
-        AddressId, Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, EventId, IntentId, Role, Time,
+        AddressId, Attempt, Delivery, DeliveryId, DeliveryStatus, Endpoint, EndpointId, EventId, IntentId, MerchantId,
+        Role, Time,
     },
     store::{self, Db, DeliveryFilter},
 };
@@ -29,6 +30,8 @@ named_enum! {
 #[schema(as = Delivery)]
 pub(super) struct DeliveryView {
     id: DeliveryId,
+    /// Whose event it carries.
+    merchant_id: MerchantId,
     endpoint_id: EndpointId,
     event_id: EventId,
     event: String,
@@ -81,6 +84,11 @@ fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint], role: Role) -> 
         endpoint.hide_url_in(&mut delivery);
     }
     let intent = db.any_intent(&IntentId::unchecked(delivery.subject.as_str()))?;
+    let mut merchant_id = delivery.merchant.clone();
+    if merchant_id.is_platform() {
+        let event = db.event_numbered(&merchant_id, delivery.event_seq)?;
+        merchant_id = event.and_then(|event| event.origin).unwrap_or(merchant_id);
+    }
     let last = delivery.history.last();
     Ok(DeliveryView {
         payment_id: intent.as_ref().map(|intent| intent.id.clone()),
@@ -93,6 +101,7 @@ fn view(db: &mut Db, delivery: Delivery, endpoints: &[Endpoint], role: Role) -> 
         last_status_code: last.and_then(|attempt| attempt.status_code),
         last_error: delivery.last_error().map(str::to_owned),
         id: delivery.id,
+        merchant_id,
         endpoint_id: delivery.endpoint,
         event_id: delivery.event_id,
         event: delivery.event,

@@ -53,6 +53,8 @@ pub(super) struct PayoutView {
     /// Null until it is claimed. Null for a contract too, since a payment to one has no memo.
     memo: Option<String>,
     memo_type: Option<MemoType>,
+    /// You or its recipient gave the memo, so it can share a transaction only with payouts that have the same.
+    has_own_memo: bool,
     /// SEP-7, for what the merchant's own wallet has yet to send. Null unless pending, and for a contract.
     payment_uri: Option<String>,
     reference_id: Option<String>,
@@ -75,6 +77,7 @@ impl PayoutView {
         Self {
             claim_url: claim_token.map(|token| format!("{}/claim/{}", app.public_url(), token.expose())),
             claimed_at: payout.claimed_at,
+            has_own_memo: memo.is_some() && !payout.has_generated_memo,
             memo_type: memo.map(Memo::kind),
             memo: memo.map(Memo::value),
             payment_uri: Remittance::of_payout(&payout).map(|due| sep7::link(&due, &app.bookkeeper.rules.network)),

@@ -5,6 +5,7 @@ import { get, post, session } from "./api.js";
 import { ask, change, creation } from "./dialogs.js";
 import { pagedTable, table } from "./lists.js";
 import { refundButton } from "./new-refund.js";
+import { exportButton } from "./periods.js";
 import { totalsCard, totalsCell } from "./totals.js";
 import { amountCell } from "./unmatched.js";
 import { address, badge, card, copyable, facts, heading, searchForm, when } from "./widgets.js";
@@ -76,6 +77,7 @@ async function addressPage(id) {
     ["Memo", copyable(entry.memo)],
     ["Muxed address", entry.muxed_address && copyable(entry.muxed_address)],
     ["Assets", entry.assets.join(", ")],
+    ["Takes deposits since", entry.since && when(entry.since)],
     ["Id", copyable(entry.id)],
   ]);
   return [
@@ -112,7 +114,12 @@ export async function addressesPage({ id, query }) {
   const create = creation("New address", askNewAddress, "primary");
   const findsBy = session.role === "create" ? "Customer" : "Customer, memo or muxed address";
   return [
-    heading("Addresses", "A lasting memo for each customer, which takes any amount.", create),
+    heading(
+      "Addresses",
+      "A lasting memo for each customer, which takes any amount.",
+      exportButton("addresses", {}),
+      create,
+    ),
     h("div", { class: "filters" }, searchForm("addresses", { q }, findsBy)),
     q ? await addressesFor(q) : await pagedTable("addresses", {}, ADDRESS_COLUMNS, "No addresses yet."),
   ];

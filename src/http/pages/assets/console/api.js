@@ -20,7 +20,12 @@ export const session = {
   end() {
     sessionStorage.removeItem(STORED_KEY);
     sessionStorage.removeItem(STORED_START);
+    session.isPlatform = false;
   },
+  /** The one that a platform's key has opened. It is in the address, so that each tab and each link has its own. */
+  merchant: () => new URLSearchParams(location.search).get("merchant"),
+  /** The key is a platform's, and has opened no merchant. */
+  isPlatform: false,
   /** Of the key, once the service has said. */
   role: "read",
   /** In which days and months begin. */
@@ -67,6 +72,8 @@ async function errorIn(response) {
 export async function request(method, path, { query = {}, body, idempotencyKey, signal } = {}) {
   /** @type {Record<string, string>} */
   const headers = { Authorization: `Bearer ${session.key()}` };
+  const merchant = session.merchant();
+  if (merchant) headers["Lumenhook-Merchant"] = merchant;
   if (idempotencyKey) headers["Idempotency-Key"] = idempotencyKey;
 
   const url = `v1/${path}?${searchParams(query)}`;
@@ -118,3 +125,11 @@ export async function dryRun(path, body) {
   const response = await request("POST", path, { query, body, signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
   return (await response.json()).effects;
 }
+
+/**
+ * The address of a page of one merchant's console, which the platform has to open first.
+ * @param {string} merchant
+ * @param {string} place Such as `#/payments`.
+ */
+export const atMerchant = (merchant, place) =>
+  session.isPlatform ? `?${new URLSearchParams({ merchant })}${place}` : place;

@@ -61,7 +61,10 @@ async function targetsFor(text, transfer) {
   if (!text.trim()) return [];
   const { payments, addresses } = await get("search", { q: text });
   const unsettled = payments.filter((payment) => payment.status !== "completed");
-  return [...unsettled.map((payment) => paymentTarget(payment, transfer)), ...addresses.map((entry) => addressTarget(entry))];
+  return [
+    ...unsettled.map((payment) => paymentTarget(payment, transfer)),
+    ...addresses.map((entry) => addressTarget(entry)),
+  ];
 }
 
 /** @param {Transfer} transfer */

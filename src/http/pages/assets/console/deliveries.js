@@ -1,7 +1,7 @@
 // Webhook deliveries: why each failed or waits, and sending them again.
 
 import { h } from "../dom.js";
-import { Refused, get, post } from "./api.js";
+import { Refused, atMerchant, get, post, session } from "./api.js";
 import { action, ask, change, tell } from "./dialogs.js";
 import { pagedTable } from "./lists.js";
 import { isForPeople } from "./recipients.js";
@@ -190,9 +190,11 @@ function actionsOn(delivery) {
 }
 
 /** @param {Delivery} delivery */
-function orderCell({ payment_id, reference_id, address_id }) {
-  if (address_id) return h("a", { href: `#/addresses/${address_id}` }, "View address");
-  return payment_id && h("a", { href: `#/payments/${payment_id}` }, reference_id ?? "View payment");
+function orderCell({ merchant_id, payment_id, reference_id, address_id }) {
+  if (address_id) return h("a", { href: atMerchant(merchant_id, `#/addresses/${address_id}`) }, "View address");
+  return (
+    payment_id && h("a", { href: atMerchant(merchant_id, `#/payments/${payment_id}`) }, reference_id ?? "View payment")
+  );
 }
 
 /** @type {Columns<Delivery>} */
@@ -209,7 +211,8 @@ const COLUMNS = [
 /** The list leaves out a default endpoint that only signs for payments' own URLs. */
 export async function allEndpoints() {
   const { endpoints } = await get("endpoints");
-  return endpoints[0]?.id === "default" ? endpoints : [...endpoints, await get("endpoints/default")];
+  const isWhole = session.isPlatform || endpoints[0]?.id === "default";
+  return isWhole ? endpoints : [...endpoints, await get("endpoints/default")];
 }
 
 /** @param {Place} place */

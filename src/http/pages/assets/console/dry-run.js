@@ -21,7 +21,7 @@ const FORCE = { name: "force", label: "Go ahead all the same", checkbox: true, h
 const REREAD = { name: "reread", label: "I have read what will happen now", checkbox: true, hidden: true };
 const CHANGED = "Nothing was done, because this has changed since you looked. Read what will happen, and tick the box.";
 /** @type {Record<string, string>} */
-const WAITS = { unclaimed: " waits for the payer to claim it.", pending: " waits for you to send it." };
+const WAITS = { unclaimed: " waits for its recipient to claim it.", pending: " waits for you to send it." };
 const FORCEABLE = ["reference_already_settled", "invoice_short", "other_destination"];
 
 /** @param {Effects["payments"][number]} payment */

@@ -17,8 +17,8 @@ import {
 import { askRotate, showSecret } from "./secrets.js";
 import { addressOf, badge, buttonRow, counted, facts, heading, note, when } from "./widgets.js";
 
-/** @import { Endpoint, EndpointTrouble, Overview } from "#api" */
-/** @import { Field, Place } from "./types.js" */
+/** @import { Endpoint, EndpointTrouble } from "#api" */
+/** @import { EndpointsOverview, Field, Place } from "./types.js" */
 
 /** The first is the API's default, and the one that the example receivers verify. */
 const PROFILES = ["stellargate", "standard", "coinland", "comebackhere", "envelope"];
@@ -193,7 +193,7 @@ async function togglePause({ id, paused }) {
 
 /**
  * @param {Endpoint} endpoint
- * @param {Overview | null} overview
+ * @param {EndpointsOverview | null} overview
  */
 function actionsOnRecipient(endpoint, overview) {
   return [
@@ -217,7 +217,7 @@ function actionsOnWebhook(endpoint, isFixed) {
 
 /**
  * @param {Endpoint} endpoint
- * @param {Overview | null} overview
+ * @param {EndpointsOverview | null} overview
  */
 function endpointCard(endpoint, overview) {
   const troubles = overview?.endpoint_troubles.filter(({ endpoint_id }) => endpoint_id === endpoint.id) ?? [];
@@ -250,11 +250,15 @@ function endpointCard(endpoint, overview) {
 }
 
 /** @param {Place} place */
-export async function endpointsPage({ overview }) {
+export async function endpointsPage(place) {
+  const overview = place.overview ?? place.platform;
+  const purpose = place.platform
+    ? "These get every merchant's events, and no merchant can see them."
+    : "A program gets signed webhooks, and a person gets mail or chat messages.";
   const endpoints = await allEndpoints();
   const buttons = [addRecipientButton(overview), change("Add endpoint", askNew, "primary")];
   return [
-    heading("Endpoints", "A program gets signed webhooks, and a person gets mail or chat messages.", buttons),
+    heading("Endpoints", purpose, buttons),
     nobodyNotice(overview),
     endpoints.map((endpoint) => endpointCard(endpoint, overview)),
   ];

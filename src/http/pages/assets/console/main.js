@@ -13,6 +13,7 @@ import { messageOf } from "./errors.js";
 import { isInterrupting, rememberFocus } from "./focus.js";
 import { linksPage } from "./links.js";
 import { forgetGrownLists } from "./lists.js";
+import { merchantsPage } from "./merchants.js";
 import { overviewPage } from "./overview.js";
 import { paymentsPage } from "./payments.js";
 import { refundsPage } from "./refunds.js";
@@ -21,18 +22,35 @@ import { unmatchedPage } from "./unmatched.js";
 import { when } from "./widgets.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { Overview } from "#api" */
+/** @import { Overview, PlatformOverview } from "#api" */
 /** @import { Place } from "./types.js" */
 
 /**
+ * @template Of The overview that it is shown with.
  * @typedef {object} Page
  * @property {string} name Its part of the address.
  * @property {string} label
  * @property {(place: Place) => Promise<Child[]>} draw
- * @property {(overview: Overview) => number} [waiting] How many things on it need attention.
+ * @property {(overview: Of) => number} [waiting] How many things on it need attention.
  */
 
-/** @type {Page[]} */
+/** @typedef {Pick<Place, "overview" | "platform">} Glance */
+
+/** @type {Page<Overview | PlatformOverview>[]} */
+const WEBHOOK_PAGES = [
+  {
+    name: "endpoints",
+    label: "Endpoints",
+    draw: endpointsPage,
+    waiting: (overview) => overview.endpoint_troubles.length,
+  },
+  { name: "deliveries", label: "Deliveries", draw: deliveriesPage, waiting: (overview) => overview.failed_deliveries },
+];
+
+/** @type {Page<PlatformOverview>[]} */
+const PLATFORMS_PAGES = [{ name: "merchants", label: "Merchants", draw: merchantsPage }, ...WEBHOOK_PAGES];
+
+/** @type {Page<Overview>[]} */
 const PAGES = [
   { name: "", label: "Overview", draw: overviewPage },
   { name: "payments", label: "Payments", draw: paymentsPage },
@@ -43,13 +61,7 @@ const PAGES = [
   { name: "refunds", label: "Refunds", draw: refundsPage, waiting: (overview) => overview.pending_payouts },
   { name: "statement", label: "Statement", draw: statementPage, waiting: (overview) => overview.discrepancies },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },
-  {
-    name: "endpoints",
-    label: "Endpoints",
-    draw: endpointsPage,
-    waiting: (overview) => overview.endpoint_troubles.length,
-  },
-  { name: "deliveries", label: "Deliveries", draw: deliveriesPage, waiting: (overview) => overview.failed_deliveries },
+  ...WEBHOOK_PAGES,
 ];
 
 /** All that a `create` key may read. */
@@ -111,28 +123,35 @@ function signOut() {
   draw();
 }
 
-function visiblePages() {
-  return session.role === "create" ? PAGES.filter((page) => SELLERS_PAGES.includes(page.name)) : PAGES;
+/** @typedef {Omit<Page<never>, "waiting"> & { waiting: number }} CountedPage */
+
+/**
+ * @param {Glance} glance
+ * @returns {CountedPage[]}
+ */
+function visiblePages({ overview, platform }) {
+  if (platform) return PLATFORMS_PAGES.map((page) => ({ ...page, waiting: page.waiting?.(platform) ?? 0 }));
+  if (overview) return PAGES.map((page) => ({ ...page, waiting: page.waiting?.(overview) ?? 0 }));
+  return PAGES.filter((page) => SELLERS_PAGES.includes(page.name)).map((page) => ({ ...page, waiting: 0 }));
 }
 
 /**
- * @param {Page} page
- * @param {Page} current
- * @param {Overview | null} overview
+ * @param {CountedPage} page
+ * @param {CountedPage} current
  */
-function navLink(page, current, overview) {
-  const waiting = (overview && page.waiting?.(overview)) ?? 0;
-  const count = waiting > 0 && h("span", { class: "badge warn" }, waiting);
+function navLink(page, current) {
+  const count = page.waiting > 0 && h("span", { class: "badge warn" }, page.waiting);
   return h("a", { href: `#/${page.name}`, "aria-current": page === current && "page" }, page.label, count);
 }
 
-/** @param {Overview | null} overview */
-function whoIsSignedIn(overview) {
-  if (!overview) return h("span", {}, h("small", {}, "A key that creates"));
-  const [networkName] = overview.network.split(";");
-  const key = [overview.key_name, overview.key_role === "read" && "read only"].filter(Boolean).join(", ");
-  const merchant = h("strong", {}, overview.merchant_name ?? overview.merchant_id);
-  return h("span", {}, merchant, h("small", {}, networkName), key && h("small", {}, key));
+/** @param {Glance} glance */
+function whoIsSignedIn({ overview, platform }) {
+  const known = overview ?? platform;
+  if (!known) return h("span", {}, h("small", {}, "A key that creates"));
+  const [networkName] = known.network.split(";");
+  const key = [known.key_name, known.key_role === "read" && "read only"].filter(Boolean).join(", ");
+  const whose = h("strong", {}, overview ? (overview.merchant_name ?? overview.merchant_id) : "Platform");
+  return h("span", {}, whose, h("small", {}, networkName), key && h("small", {}, key));
 }
 
 function signOutButton() {
@@ -140,17 +159,17 @@ function signOutButton() {
 }
 
 /**
- * @param {Page} current
- * @param {Overview | null} overview
+ * @param {HTMLElement[]} links
+ * @param {Glance} glance
  */
-function sidebar(current, overview) {
-  const links = visiblePages().map((page) => navLink(page, current, overview));
+function sidebar(links, glance) {
+  const back = session.merchant() && h("a", { href: location.pathname }, "← All merchants");
   return h(
     "aside",
     {},
     brand(),
-    h("nav", {}, links, h("a", { href: "docs" }, "API reference")),
-    h("div", { class: "who" }, whoIsSignedIn(overview), signOutButton()),
+    h("nav", {}, back, links, h("a", { href: "docs" }, "API reference")),
+    h("div", { class: "who" }, whoIsSignedIn(glance), signOutButton()),
   );
 }
 
@@ -166,16 +185,26 @@ function readAddress() {
 
 /**
  * Also learns the key's role, and whether the service knows the browser's time zone. Only a `create` key is refused
- * the overview.
- * @returns {Promise<Overview | null>}
+ * the overview, and only the platform's is asked to name a merchant.
+ * @returns {Promise<Glance>}
  */
 async function loadOverview() {
+  if (session.isPlatform) {
+    const platform = await get("platform");
+    session.role = platform.key_role;
+    await doubtByReadiness();
+    return { overview: null, platform };
+  }
   try {
     const overview = await get("overview", { tz: session.zone });
     session.role = overview.key_role;
     doubtBy(overview);
-    return overview;
+    return { overview, platform: null };
   } catch (error) {
+    if (error instanceof Refused && error.code === "merchant_required") {
+      session.isPlatform = true;
+      return loadOverview();
+    }
     if (error instanceof Refused && error.code === "invalid_query" && session.zone !== "UTC") {
       session.zone = "UTC";
       return loadOverview();
@@ -183,12 +212,12 @@ async function loadOverview() {
     if (!(error instanceof Refused && error.code === "forbidden")) throw error;
     session.role = "create";
     await doubtByReadiness();
-    return null;
+    return { overview: null, platform: null };
   }
 }
 
 /**
- * @param {Page} page
+ * @param {CountedPage} page
  * @param {Place} place
  */
 async function contentOf(page, place) {
@@ -203,20 +232,20 @@ async function contentOf(page, place) {
 
 async function buildShell() {
   const { name, id, query } = readAddress();
-  const overview = await loadOverview();
-  const named = visiblePages().find((candidate) => candidate.name === name);
-  const page = named ?? visiblePages()[0];
-  const content = await contentOf(
-    page,
-    named ? { id, query, overview } : { id: "", query: new URLSearchParams(), overview },
-  );
+  const glance = await loadOverview();
+  const pages = visiblePages(glance);
+  const named = pages.find((candidate) => candidate.name === name);
+  const page = named ?? pages[0];
+  const part = named ? { id, query } : { id: "", query: new URLSearchParams() };
+  const content = await contentOf(page, { ...part, ...glance });
+  const links = pages.map((each) => navLink(each, page));
   const disabled =
-    overview?.disabled &&
+    glance.overview?.disabled &&
     h("p", { class: "notice warn" }, "This merchant is disabled. It can make no payments, links or addresses.");
   return h(
     "div",
     { class: "shell" },
-    sidebar(page, overview),
+    sidebar(links, glance),
     h("main", { tabindex: -1 }, doubtsBox(), disabled, ...content),
   );
 }

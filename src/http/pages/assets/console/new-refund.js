@@ -2,12 +2,13 @@
 
 import { asTyped, isZero, readAmount } from "./amounts.js";
 import { get } from "./api.js";
+import { destinationFields, destinationIn, followChosenWay } from "./destination.js";
 import { NOTE, change } from "./dialogs.js";
 import { askWithDryRun } from "./dry-run.js";
 import { showHowToSend } from "./sending.js";
 import { moneyText } from "./widgets.js";
 
-/** @import { MemoType, Payment, Transfer } from "#api" */
+/** @import { Payment, Transfer } from "#api" */
 /** @import { Field } from "./types.js" */
 
 /**
@@ -17,45 +18,6 @@ import { moneyText } from "./widgets.js";
  * @property {string} asset
  * @property {string} amount What is offered.
  */
-
-/** @type {[value: MemoType | "", label: string][]} */
-const MEMO_TYPES = [
-  ["", "Choose, if there is a memo"],
-  ["id", "ID (a number)"],
-  ["text", "Text"],
-  ["hash", "Hash"],
-];
-
-/** @type {Field} */
-const HOW = {
-  name: "how",
-  label: "Where to",
-  options: [
-    ["claim", "Ask by a link"],
-    ["address", "An address that I have"],
-  ],
-};
-
-/** @type {Field[]} */
-const WHERE_TO = [
-  { name: "destination", label: "Destination address", hasNoEffect: true },
-  {
-    name: "memo",
-    label: "Memo",
-    hint: "An exchange needs its own. For a personal wallet, leave it blank.",
-    hasNoEffect: true,
-  },
-  {
-    name: "memo_type",
-    label: "Memo type",
-    options: MEMO_TYPES,
-    hint: "An exchange credits only the type it names.",
-    hasNoEffect: true,
-  },
-];
-
-/** The outcome does not depend on the destination, so a dry run has this one, which needs no look at the network. */
-const NOBODY = "MAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB5IG";
 
 /**
  * @param {Transfer} transfer
@@ -74,14 +36,6 @@ export function refundButton(transfer) {
   const open = async () =>
     askRefund(choices, transfer.payment_id ? await get(`payments/${transfer.payment_id}`) : null);
   return choices.length > 0 && change("Refund", open);
-}
-
-/** @param {Record<string, string>} values */
-function whereTo({ destination, memo, memo_type }) {
-  const type = MEMO_TYPES.find(([value]) => value === memo_type)?.[0] || undefined;
-  if (!destination) throw new Error("Enter the destination address.");
-  if (memo && !type) throw new Error("Choose the memo's type.");
-  return { destination: destination.toUpperCase(), memo, memo_type: memo ? type : undefined };
 }
 
 /**
@@ -117,11 +71,10 @@ export function askRefund(choices, payment) {
   const asking = askWithDryRun({
     title: choices.length === 1 ? `Refund up to ${chosen.label}` : "Refund",
     intro: "Only the payer knows where it should go. The account that it came from may be an exchange's.",
-    fields: [which, ...amounts, HOW, ...WHERE_TO, NOTE],
+    fields: [which, ...amounts, ...destinationFields("claim"), NOTE],
     confirm: "Create refund",
     request(values, isDryRun) {
-      const toAddress = () => (isDryRun ? { destination: NOBODY } : whereTo(values));
-      const to = values.how === "claim" ? { claim: true } : toAddress();
+      const to = destinationIn(values, isDryRun);
       return { path: `${chosen.path}/refunds`, body: { ...howMuch(values), ...to, note: values.note } };
     },
     explain({ payout }) {
@@ -152,10 +105,6 @@ export function askRefund(choices, payment) {
     typedIn = "price_amount";
     asking.field("amount").value = "";
   });
-  const showAddress = () => {
-    for (const { name } of WHERE_TO) asking.reveal(name, asking.field(HOW.name).value === "address");
-  };
-  asking.field(HOW.name).addEventListener("input", showAddress);
   showUnits();
-  showAddress();
+  followChosenWay(asking);
 }

@@ -4,8 +4,8 @@ import { h } from "../dom.js";
 import { get, post, request } from "./api.js";
 import { ask, change } from "./dialogs.js";
 
-/** @import { Endpoint, Overview } from "#api" */
-/** @import { Field } from "./types.js" */
+/** @import { Endpoint } from "#api" */
+/** @import { EndpointsOverview, Field } from "./types.js" */
 
 const TEST_MS = 12_000;
 const LOOK_MS = 300;
@@ -111,7 +111,7 @@ export async function sendTestMessage({ id, profile, paused }) {
 
 /**
  * If the test fails, the dialog stays open, and goes on to change the endpoint that it has made.
- * @param {Overview | null} overview
+ * @param {EndpointsOverview | null} overview
  * @param {Endpoint} [endpoint] The one to change.
  */
 export function askRecipient(overview, endpoint) {
@@ -132,11 +132,11 @@ export function askRecipient(overview, endpoint) {
   });
 }
 
-/** @param {Overview | null} overview */
+/** @param {EndpointsOverview | null} overview */
 export const addRecipientButton = (overview) => change("Add mail or chat", () => askRecipient(overview), "");
 
 /**
- * @param {Overview | null} overview
+ * @param {EndpointsOverview | null} overview
  * @param {HTMLElement | false} [button]
  */
 export function nobodyNotice(overview, button) {

@@ -3,15 +3,19 @@
 import { h } from "../dom.js";
 import { isZero } from "./amounts.js";
 import { get } from "./api.js";
+import { askBatch } from "./batches.js";
 import { NOTE, change, tell } from "./dialogs.js";
 import { doubtsBox } from "./doubts.js";
 import { askWithDryRun } from "./dry-run.js";
 import { pagedTable } from "./lists.js";
+import { askNewPayout } from "./new-payout.js";
+import { exportButton } from "./periods.js";
 import { showHowToSend } from "./sending.js";
 import { abbreviate, address, badge, buttonRow, hash, heading, money, moneyText, note, when } from "./widgets.js";
 
 /** @import { Effects, Payout, Transfer } from "#api" */
 /** @import { Columns } from "./lists.js" */
+/** @import { Place } from "./types.js" */
 
 /** @param {string} id */
 async function askCancel(id) {
@@ -144,8 +148,9 @@ function amountCell(payout) {
 }
 
 /** @param {Payout} payout */
-function orderCell({ reference_id, payment_id }) {
-  return [reference_id, payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment"))];
+function orderCell({ reference_id, customer_id, payment_id }) {
+  const payment = payment_id && h("small", {}, h("a", { href: `#/payments/${payment_id}` }, "View payment"));
+  return [reference_id, customer_id && h("small", {}, customer_id), payment];
 }
 
 /** @type {Columns<Payout>} */
@@ -161,9 +166,19 @@ export const PAYOUT_COLUMNS = [
   ["", actionsOn],
 ];
 
-export async function refundsPage() {
+/** @param {Place} place */
+export async function refundsPage({ overview }) {
+  const buttons = [
+    exportButton("payouts", {}),
+    Number(overview?.pending_payouts) > 1 && change("Send together", askBatch, ""),
+    change("New payout", () => askNewPayout(overview?.assets ?? []), "primary"),
+  ];
   return [
-    heading("Refunds and payouts", "An unclaimed one waits for its recipient. A pending one waits for your wallet."),
+    heading(
+      "Refunds and payouts",
+      "An unclaimed one waits for its recipient. A pending one waits for your wallet.",
+      buttons,
+    ),
     await pagedTable("payouts", {}, PAYOUT_COLUMNS, "No refunds or payouts yet."),
   ];
 }

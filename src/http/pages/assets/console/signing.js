@@ -1,4 +1,4 @@
-// Signing a refund or a payout: with a wallet in this browser, or elsewhere, for an account with several signers.
+// Signing refunds and payouts: with a wallet in this browser, or elsewhere, for an account with several signers.
 
 import { h } from "../dom.js";
 import { codeOf } from "../wallets/failure.js";
@@ -8,7 +8,8 @@ import { Unreachable, post } from "./api.js";
 import { messageOf } from "./errors.js";
 import { copyable, note, when } from "./widgets.js";
 
-/** @import { Payout, UnsignedTransaction } from "#api" */
+/** @import { Payout } from "#api" */
+/** @import { Subject, Unsigned } from "../wallets/types.js" */
 
 /** @type {Record<string, string>} */
 const PHRASES = {
@@ -42,7 +43,7 @@ const explain = (error) =>
   error instanceof Unreachable ? "Cannot reach lumenhook, and nothing was sent." : messageOf(error);
 
 /**
- * @param {() => Promise<UnsignedTransaction>} write
+ * @param {() => Promise<Unsigned>} write
  * @param {(transaction: string, validSecs: number) => void} send
  */
 function signingElsewhere(write, send) {
@@ -51,7 +52,7 @@ function signingElsewhere(write, send) {
   /** Signatures are for one envelope, so it stays until it can no longer succeed. */
   let isWritten = false;
 
-  /** @param {UnsignedTransaction} written */
+  /** @param {Unsigned} written */
   function form({ transaction, valid_until, valid_secs }) {
     const signed = h("textarea", { rows: 3, spellcheck: "false", required: true });
     const submit = () => signed.reportValidity() && send(signed.value.replace(/\s/g, ""), valid_secs);
@@ -84,18 +85,40 @@ function signingElsewhere(write, send) {
 }
 
 /**
+ * @param {Pick<Subject, "id" | "account" | "submit"> & { write: () => Promise<Unsigned> }} payable
+ * @param {() => void} [onChange]
+ */
+function panelFor(payable, onChange) {
+  const subject = { ...payable, explain, phrase: (/** @type {string} */ key) => PHRASES[key] };
+  const panel = walletPanel(subject, [sandboxWallet, ...WALLETS], (failure) => {
+    if (failure && !LEAVE_ENVELOPE_GOOD.includes(codeOf(failure))) elsewhere.discard();
+    onChange?.();
+  });
+  const elsewhere = signingElsewhere(payable.write, panel.send);
+  panel.controls.append(elsewhere.details);
+  return panel;
+}
+
+/**
  * @param {Pick<Payout, "id" | "account">} payout
  * @param {() => void} onChange
  */
 export function payoutPanel({ id, account }, onChange) {
   const write = () => post(`payouts/${id}/transaction`);
   const submit = (/** @type {string} */ transaction) => post(`payouts/${id}/submit`, { transaction });
-  const subject = { id, account, write, submit, explain, phrase: (/** @type {string} */ key) => PHRASES[key] };
-  const panel = walletPanel(subject, [sandboxWallet, ...WALLETS], (failure) => {
-    if (failure && !LEAVE_ENVELOPE_GOOD.includes(codeOf(failure))) elsewhere.discard();
-    onChange();
-  });
-  const elsewhere = signingElsewhere(write, panel.send);
-  panel.controls.append(elsewhere.details);
-  return panel;
+  return panelFor({ id, account, write, submit }, onChange);
+}
+
+/**
+ * @param {string[]} payout_ids
+ * @param {string} account
+ */
+export function batchPanel(payout_ids, account) {
+  const write = async () => {
+    const written = await post("payouts/transaction", { payout_ids });
+    // Only a dry run has no envelope.
+    return { ...written, transaction: written.transaction ?? "" };
+  };
+  const submit = (/** @type {string} */ transaction) => post("payouts/submit", { payout_ids, transaction });
+  return panelFor({ id: `batch ${payout_ids}`, account, write, submit });
 }

@@ -1,14 +1,20 @@
 // The console's own types. Those of the API are in "#api", which `npm run lint` makes from docs/openapi.json.
 
-import type { Overview, paths } from "#api";
+import type { Overview, PlatformOverview, paths } from "#api";
 
 /** What a page is drawn from: the address after `#`, and the merchant at a glance. */
 export interface Place {
   id: string | undefined;
   query: URLSearchParams;
-  /** Null for a key that may not read it. */
+  /** Null for a key that may not read it, and for the platform. */
   overview: Overview | null;
+  /** Null unless it is a platform's key that has opened no merchant. */
+  platform: PlatformOverview | null;
 }
+
+/** What a merchant's overview and the platform's both say of endpoints. */
+export type EndpointsOverview = Pick<Overview, "endpoint_troubles" | "alert_recipients" | "can_mail"> &
+  Partial<Pick<Overview, "read_only">>;
 
 export interface Field {
   name: string;

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { Failure } from "./failure.js";
 
-/** @import { Wallet } from "./types.js" */
+/** @import { Unsigned, Wallet } from "./types.js" */
 
 const ROUTE = new URL("../../sandbox/wallet", import.meta.url).href;
 
@@ -28,6 +28,14 @@ function ask(question, answers) {
   });
 }
 
+/** @param {Unsigned} written */
+function whatLeaves(written) {
+  if ("totals" in written) return written.totals.map(({ amount, asset }) => `${amount} ${asset}`).join(" and ");
+  const { amount, asset, conversion } = written;
+  const cost = conversion ? `, for at most ${conversion.send_max} ${conversion.send_asset}` : "";
+  return `${amount} ${asset}${cost}`;
+}
+
 /** @type {Wallet} */
 export const sandboxWallet = {
   name: "Sandbox wallet",
@@ -45,9 +53,9 @@ export const sandboxWallet = {
       accounts.map(({ account, about }) => [account, about]),
     );
   },
-  async sign({ transaction, amount, asset, conversion }) {
-    const cost = conversion ? `, for at most ${conversion.send_max} ${conversion.send_asset}` : "";
-    await ask(`Send ${amount} ${asset}${cost}?`, [["yes", "Approve"]]);
+  async sign(written) {
+    const { transaction } = written;
+    await ask(`Send ${whatLeaves(written)}?`, [["yes", "Approve"]]);
     const response = await fetch(`${ROUTE}/sign`, { method: "POST", body: JSON.stringify({ transaction }) });
     return (await response.json()).transaction;
   },

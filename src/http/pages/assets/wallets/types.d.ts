@@ -1,4 +1,7 @@
-import type { UnsignedTransaction } from "#api";
+import type { UnsignedBatch, UnsignedTransaction } from "#api";
+
+/** For one payment, or for a batch of payouts. */
+export type Unsigned = UnsignedTransaction | (UnsignedBatch & { transaction: string });
 
 /** A wallet only ever signs. The service submits, so a signature that comes too late sends nothing. */
 export interface Wallet {
@@ -9,7 +12,7 @@ export interface Wallet {
   /** Gives the account that it would sign with. `expected` is the one that must sign, where that is known. */
   connect(expected?: string): Promise<string>;
   /** Gives the signed envelope. */
-  sign(written: UnsignedTransaction, signer: string): Promise<string>;
+  sign(written: Unsigned, signer: string): Promise<string>;
 }
 
 /** What is being paid, and how to speak of it. */
@@ -24,7 +27,7 @@ export interface Subject {
   pageFor?(asset: string): string | undefined;
   /** It can rightly be paid again, as a deposit can. */
   isRepeatable?: boolean;
-  write(request: { account?: string; send_asset?: string; send_max?: string }): Promise<UnsignedTransaction>;
+  write(request: { account?: string; send_asset?: string; send_max?: string }): Promise<Unsigned>;
   conversions?(account: string): Promise<import("#api").Conversions>;
   submit(transaction: string): Promise<import("#api").Submission>;
   /** The pattern of a step's words, or of an error's by its code. */
