@@ -1,8 +1,9 @@
 //! `sandbox`: the real service on a simulated network, with a payer and an outage at your command.
 
 use std::{
+    fs, io,
     net::{AddrParseError, SocketAddr},
-    path::Path,
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -117,7 +118,8 @@ struct Transfer {
 }
 
 impl Setup {
-    fn settings(self, listen: SocketAddr, horizon_url: &str, webhook_url: &str, folder: &Path) -> Result<Settings> {
+    /// The text of the settings file.
+    fn settings(self, listen: SocketAddr, horizon_url: &str, webhook_url: &str) -> Result<String> {
         let dollar = format!("USDC:{}", account("issuer"));
         let mut settings = json!({
             "listen": listen,
@@ -147,8 +149,7 @@ impl Setup {
         if let Some(secret) = &self.admin_secret {
             settings["admin_secret"] = secret.as_str().into();
         }
-        let no_environment = |_: &str| None;
-        Settings::parse(&toml::to_string(&settings)?, folder, &no_environment)
+        Ok(toml::to_string(&settings)?)
     }
 }
 
@@ -156,6 +157,8 @@ impl Setup {
 pub struct World {
     pub node: Arc<Node>,
     pub shop: MerchantSpec,
+    /// With it, the operator's commands work on the sandbox.
+    settings_file: PathBuf,
     _horizon: Listening,
     _closing_ledgers: AbortOnDropHandle<()>,
     _folder: TempDir,
@@ -166,18 +169,32 @@ impl World {
         let network: Network = PASSPHRASE.parse().map_err(anyhow::Error::msg)?;
         let clock = Clock::adjustable();
         let node = Node::new(&Chain::new(network, clock.clone()));
-        let folder = tempfile::tempdir()?;
+        let folder = private_folder()?;
         let horizon = node.listen().await?;
 
+        let text = setup.settings(listen, &horizon.url, webhook_url)?;
+        let settings_file = folder.path().join("config.toml");
+        fs::write(&settings_file, &text)?;
+
+        let no_environment = |_: &str| None;
         let mailer = Some(Mailer::showing("sandbox@example.com".parse()?, print_mail));
-        let settings = Settings { clock, mailer, ..setup.settings(listen, &horizon.url, webhook_url, folder.path())? };
+        let settings = Settings { clock, mailer, ..Settings::parse(&text, folder.path(), &no_environment)? };
         let shop = settings.merchants.first().context("the sandbox has no merchant")?.clone();
         let (service, _) = Service::start(settings, Some(extension(node.clone()))).await?;
 
         let closing_ledgers = node.chain.keep_closing(LEDGER_TIME);
-        let world = Self { node, shop, _horizon: horizon, _closing_ledgers: closing_ledgers, _folder: folder };
+        let world =
+            Self { node, shop, settings_file, _horizon: horizon, _closing_ledgers: closing_ledgers, _folder: folder };
         Ok((world, service))
     }
+}
+
+/// The settings file has secrets.
+fn private_folder() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir()
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -222,7 +239,7 @@ async fn stay_up(args: Args) -> Result<()> {
 
     let webhook_url = args.forward_to.as_ref().unwrap_or(&receiver.url);
     let (world, service) = World::start(args.setup, args.listen, webhook_url).await?;
-    print_welcome(service.address, &world.shop, args.forward_to.as_deref())?;
+    print_welcome(service.address, &world, args.forward_to.as_deref())?;
 
     let printing_until_stopped = async {
         tokio::select! {
@@ -233,7 +250,9 @@ async fn stay_up(args: Args) -> Result<()> {
     service.run_until(printing_until_stopped).await
 }
 
-fn print_welcome(address: SocketAddr, shop: &MerchantSpec, forward_to: Option<&str>) -> Result<()> {
+fn print_welcome(address: SocketAddr, world: &World, forward_to: Option<&str>) -> Result<()> {
+    let shop = &world.shop;
+    let settings_file = world.settings_file.display();
     let key = shop.api_key.expose();
     let secret = shop.webhook_secret.expose();
     let profile = shop.webhook_profile;
@@ -247,6 +266,7 @@ fn print_welcome(address: SocketAddr, shop: &MerchantSpec, forward_to: Option<&s
   Webhooks        {webhooks} ({profile})
   Console         http://{address}/console
   API reference   http://{address}/docs
+  Settings        {settings_file}
 
 Make a payment:
 
