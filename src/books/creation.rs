@@ -63,7 +63,7 @@ impl MerchantTx<'_, '_> {
 
     /// Checks the request and builds its intent, which is not yet stored.
     fn draft_intent(&mut self, request: &IntentRequest, quotes: &[Quote]) -> Result<Intent> {
-        self.merchant.require_enabled()?;
+        self.require_selling()?;
         self.merchant.id.require_named_by(request.merchant_id.as_deref())?;
         let mut intent = request.build(
             &self.merchant.id,

@@ -25,7 +25,7 @@ pub struct AddressOverrides {
 
 impl MerchantTx<'_, '_> {
     pub fn open_address(&mut self, request: &AddressRequest, overrides: AddressOverrides) -> Result<OpenedAddress> {
-        self.merchant.require_enabled()?;
+        self.require_selling()?;
         let assets = &self.reconciler.rules.assets;
         let mut address = request.build(&self.merchant.id, &self.merchant.account, assets, &mut self.context)?;
         address.request_id = overrides.request_id;

@@ -36,7 +36,7 @@ pub struct LinkRequest {
 impl MerchantTx<'_, '_> {
     /// `quotes` are for the terms' trial request. They show that its intents could be made, and are not kept.
     pub fn create_link(&mut self, request: LinkRequest, quotes: &[Quote]) -> Result<Link> {
-        self.merchant.require_enabled()?;
+        self.require_selling()?;
         let LinkRequest { mut terms, single_use, expires_at, request_id } = request;
         let now = self.context.now;
         if expires_at.is_some_and(|deadline| deadline <= now) {

@@ -52,6 +52,7 @@ impl RefundAmount {
 
 impl MerchantTx<'_, '_> {
     pub fn create_payout(&mut self, asset: Asset, amount: Amount, instruction: PayoutInstruction) -> Result<Payout> {
+        self.require_watched()?;
         let payout =
             Payout::new(&self.merchant.id, &self.merchant.account, asset, amount, instruction, &mut self.context)?;
         self.save_payout(&payout, None)?;

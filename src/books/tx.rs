@@ -7,8 +7,8 @@ use crate::{
     clock::Clock,
     delivery::outbox,
     domain::{
-        Address, AnyTransfer, Event, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Rules, TxContext,
-        books::totals::Totals,
+        Address, AnyTransfer, Event, Intent, LinkId, Merchant, MerchantId, Payer, Reconciler, Refusal, Rules,
+        TxContext, books::totals::Totals,
     },
     store::{Db, JobError, Result},
 };
@@ -69,6 +69,25 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
         let events = mem::take(&mut self.reconciler.events);
         outbox::publish(self.db, &mut self.merchant, &events, self.reconciler.rules, &mut self.context)?;
         Ok(events)
+    }
+
+    /// For whatever asks a payer for money.
+    pub(super) fn require_selling(&mut self) -> crate::Result<()> {
+        self.merchant.require_enabled()?;
+        self.require_watched()
+    }
+
+    /// A merchant that has left the settings has no key, but a platform's key and its own links can still reach it.
+    pub(super) fn require_watched(&mut self) -> crate::Result<()> {
+        let Merchant { id, account, from_settings, disabled, .. } = &self.merchant;
+        if *from_settings && !disabled {
+            return Ok(());
+        }
+        if self.db.account(account)?.is_some_and(|account| account.merchant == *id && account.checkpoint.is_some()) {
+            return Ok(());
+        }
+        let why = format!("the account of the merchant {id} is no longer watched for it");
+        Err(Refusal::conflict("merchant_disabled", why).into())
     }
 
     pub(super) fn save_intent(&mut self, intent: &Intent) -> Result<()> {

@@ -55,14 +55,16 @@ async fn a_merchant_that_leaves_the_settings_is_watched_only_if_it_keeps_a_key()
 async fn a_start_finds_the_payment_to_a_key_holder_whom_nobody_watched() {
     let c = clockwork().await;
     let now = c.bookkeeper.clock.now();
-    let retiring = c.bookkeeper.store.write(move |db| {
-        let account = db.account(&shop())?.unwrap();
-        db.save(&WatchedAccount { retired_at: Some(now), ..account })
-    });
-    retiring.await.unwrap();
+    let account = c.bookkeeper.store.read(|db| db.account(&shop())).await.unwrap().unwrap();
+    let store = async |account: WatchedAccount| c.bookkeeper.store.write(move |db| db.save(&account)).await.unwrap();
+    let retired = WatchedAccount { retired_at: Some(now), ..account };
+    store(retired.clone()).await;
     assert!(!is_watched_a_month_later(&c).await);
 
+    // Earlier releases made such an intent. This one must be told that the account has a checkpoint.
+    store(retired.clone()).await;
     let intent = c.intent(r#"{"amount": 10}"#).await;
+    store(WatchedAccount { checkpoint: None, ..retired }).await;
     c.after(Duration::from_secs(5), &[(&intent, "10")]).await;
     c.after(Time::DAY, &[]).await;
     start_with(&c, None).await;

@@ -349,3 +349,24 @@ async fn a_provider_that_denies_an_account_with_money_stops_no_sale() {
     assert!(!is_found_missing().await);
     w.intent(json!({})).await;
 }
+
+#[tokio::test]
+async fn nothing_is_sold_for_a_merchant_whose_account_has_passed_to_another() {
+    let mut w = World::started().await;
+    let platform = Platform::of(&w, "full").await;
+    let link = platform.post_as("other", "links", json!({ "amount": "5" })).await.ok();
+    let key = platform.key;
+    let left = w.config["merchants"].as_array_mut().unwrap().remove(1);
+    w.stop().await;
+    w.start().await;
+    w.admin(Method::POST, "/v1/merchants", json!({ "id": "next", "account": left["account"] })).await.ok();
+
+    let platform = Platform { w: &w, key };
+    let amount = json!({ "amount": "5" });
+    let payout = json!({ "amount": "5", "destination": payer() });
+    for (path, body) in [("payments", &amount), ("links", &amount), ("addresses", &json!({})), ("payouts", &payout)] {
+        platform.post_as("other", path, body.clone()).await.refused(409, "merchant_disabled");
+    }
+    assert_eq!(w.anonymous(Method::POST, &format!("/l/{}", id(&link))).reply().await.status, 409);
+    platform.post_as("next", "payments", amount).await.ok();
+}
