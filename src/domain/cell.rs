@@ -32,6 +32,22 @@ pub(crate) fn is_rounded_number(text: &str) -> bool {
     parts.is_some_and(|(digits, exponent)| is_digits(&digits.replacen(['.', ','], "", 1)) && is_digits(exponent))
 }
 
+/// A spreadsheet keeps 15 digits of a number, and writes zeros for the rest. One such number could be chance.
+pub(crate) fn are_cut_numbers(texts: impl Iterator<Item = String>) -> bool {
+    const KEPT_DIGITS: usize = 15;
+    const TOO_MANY_FOR_CHANCE: usize = 9;
+    const LONGEST_ID: usize = 20;
+    let mut zeros = 0;
+    for number in texts.filter(|text| is_digits(text) && text.len() <= LONGEST_ID) {
+        let rest = number.get(KEPT_DIGITS..).unwrap_or_default();
+        if rest.bytes().any(|digit| digit != b'0') {
+            return false;
+        }
+        zeros += rest.len();
+    }
+    zeros >= TOO_MANY_FOR_CHANCE
+}
+
 /// As in `7,001` or `7001.0`, which a payer's memo would not match.
 pub(crate) fn is_formatted_number(text: &str) -> bool {
     let groups: Vec<_> = text.split(['.', ',', '\'', '’', ' ', '\u{a0}', '\u{202f}']).collect();

@@ -54,6 +54,9 @@ impl MemoFile {
             }
         }
         ensure!(!file.lines.is_empty() || !file.problems.is_empty(), "it has no line below its header");
+        if cell::are_cut_numbers(file.lines.iter().map(|line| line.memo.value())) {
+            bail!("every long memo ends in zeros, as when a spreadsheet keeps only 15 digits; export it afresh");
+        }
         Ok(file)
     }
 
@@ -107,8 +110,8 @@ fn rows_of(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         line += count_line_ends(&text[counted..start]);
         counted = start;
 
-        let spans_lines = count_line_ends(written.trim_end()) > 0;
-        let has_open_quote = spans_lines && written.matches('"').count() % 2 == 1;
+        let is_properly_quoted = |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        let has_open_quote = cells.iter().any(|cell| count_line_ends(cell) > 0 && !is_properly_quoted(cell));
         Some(Row { line, cells, has_open_quote })
     })
 }
@@ -171,6 +174,11 @@ impl Header {
         }
         let [customer_id, memo, memo_type, description] = texts;
         require_whole("customer_id", customer_id)?;
+        if cell::is_formatted_number(customer_id) {
+            return Err(format!(
+                "the customer_id {customer_id:?} looks like a formatted number; write only its digits"
+            ));
+        }
         let bounded = |name, text, most| bounded_text(name, Some(text), most).map_err(|refusal| refusal.message);
         Ok(MemoLine {
             number: row.line,
@@ -235,6 +243,11 @@ mod tests {
             ("customer_id;memo;memo_type\nu;7.001;\nv;7.002;text", &["3 v text:7.002", "2 the memo \"7.001\" looks"]),
             ("customer_id,memo\nu,7,001", &["2 it has more cells"]),
             ("customer_id,memo,description\nu,7,\"5 inch\nv,8,\n", &["2 a quotation mark"]),
+            ("customer_id,memo,description\nu,7,\"big\nv,8,27\" screen\n", &["2 a quotation mark"]),
+            ("customer_id,memo\n\"1,001\",7\n1002.0,8", &["2 the customer_id", "3 the customer_id"]),
+            ("customer_id,memo\nu,12345678901234500000\nv,9876543210987650000\nw,7", &["every long memo"]),
+            ("customer_id,memo\nu,12345678901234500000\nv,9876543210987650001", &["2 u", "3 v"]),
+            ("customer_id,memo\nu,12345678901234500000", &["2 u"]),
             ("customer_id,memo,memo_type\nu,x,id\nv,7,number", &["2 \"x\": an id memo", "3 "]),
             ("customer_id,memo\nM\u{fffd}ller,7", &["2 it is not UTF-8"]),
             ("customer_id,memo,Memo\nu,7,8", &["line 1: there are two columns"]),
