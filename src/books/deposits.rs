@@ -44,6 +44,10 @@ impl MerchantTx<'_, '_> {
         if let Some(customer) = &address.customer_id
             && let Some(existing) = self.db.active_address_of(&self.merchant.id, customer)?
         {
+            if address.since.is_some() && address.since != existing.since {
+                let why = "the customer already has an address; give the memo that since is for";
+                return Err(Refusal::invalid("invalid_field", why).into());
+            }
             return Ok(OpenedAddress::Existing(existing));
         }
         address.memo = self.free_memo(address.memo, false)?;

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Result,
-    domain::{Actor, CLOCK_SKEW, DepositAddress, Memo, MerchantId, Time},
+    domain::{Actor, AddressId, CLOCK_SKEW, DepositAddress, Memo, MerchantId, Time},
 };
 
 const LINES_AT_ONCE: usize = 1024;
@@ -29,6 +29,8 @@ pub(crate) struct Import {
     /// If there is none, the cut-over is now, and the transfers that are stored stay as they are.
     pub since: Option<Time>,
     pub is_dry_run: bool,
+    /// Earlier transfers are yet to be read from the chain, and the stored ones must not get ahead of them.
+    pub awaits_history: bool,
     /// Is told how many more lines are done.
     pub advance: Box<dyn Fn(usize) + Send>,
 }
@@ -45,32 +47,49 @@ pub(crate) struct Imported {
     /// Those of `existing` that are closed, or have taken deposits from before the cut-over.
     pub kept: usize,
     pub transfers: TakenOver,
+    /// If the import awaits history, this is for `take_over`, and `transfers` counts nothing yet.
+    pub unfinished: Option<MovingIn>,
 }
 
 impl Bookkeeper {
-    pub(crate) async fn import(&self, merchant: &MerchantId, import: Import) -> Result<Imported> {
+    pub(crate) async fn import(&self, merchant: &MerchantId, mut import: Import) -> Result<Imported> {
+        // Two indexes have this order, and filling them from one end halves the commit's time.
+        import.lines.sort_by(|one, other| one.customer_id.cmp(&other.customer_id));
         let is_dry_run = import.is_dry_run;
         let is_kept = move |imported: &Imported| !is_dry_run && imported.collisions.is_empty();
         self.transact_if(merchant, move |tx| import.run(tx), is_kept).await
+    }
+
+    pub(crate) async fn take_over(&self, merchant: &MerchantId, moving: MovingIn) -> Result<TakenOver> {
+        Ok(self.transact(merchant, move |tx| moving.take_over_transfers(tx)).await?)
     }
 }
 
 impl Import {
     fn run(self, tx: &mut MerchantTx) -> Result<Imported> {
-        tx.merchant.require_enabled()?;
+        tx.require_selling()?;
         DepositAddress::require_near_cut_over(self.since, tx.context.now)?;
+
+        // Of a customer's addresses, the one on the first line then counts as the oldest.
+        let mut ids: Vec<_> = self.lines.iter().map(|_| AddressId::unchecked(tx.context.id())).collect();
+        ids.sort();
+        let mut ids = ids.into_iter();
 
         let mut moving = MovingIn::new(self.since);
         let mut imported = Imported::default();
         for lines in self.lines.chunks(LINES_AT_ONCE) {
-            let wanted = lines.iter().map(|line| self.address_for(line, tx)).collect();
+            let wanted = lines.iter().zip(&mut ids).map(|(line, id)| self.address_for(line, id, tx)).collect();
             for (line, placed) in lines.iter().zip(moving.place(tx, wanted)?) {
                 self.count(line, placed, &mut imported);
             }
             (self.advance)(lines.len());
         }
         imported.moved = moving.moved;
-        imported.transfers = moving.take_over_transfers(tx)?;
+        if self.awaits_history {
+            imported.unfinished = Some(moving);
+        } else {
+            imported.transfers = moving.take_over_transfers(tx)?;
+        }
 
         if imported.new + imported.moved > 0 {
             let subject = format!("{} addresses", imported.new + imported.moved);
@@ -79,9 +98,10 @@ impl Import {
         Ok(imported)
     }
 
-    fn address_for(&self, line: &MemoLine, tx: &mut MerchantTx) -> DepositAddress {
+    fn address_for(&self, line: &MemoLine, id: AddressId, tx: &mut MerchantTx) -> DepositAddress {
         let memo = Some(line.memo.clone());
         DepositAddress {
+            id,
             since: Some(self.since.unwrap_or(tx.context.now - CLOCK_SKEW)),
             customer_id: Some(line.customer_id.clone()),
             description: line.description.clone(),

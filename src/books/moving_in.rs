@@ -32,7 +32,7 @@ pub(crate) struct TakenOver {
 }
 
 /// Call `place` for all addresses, and then `take_over_transfers`.
-pub(super) struct MovingIn {
+pub(crate) struct MovingIn {
     /// The cut-over that the merchant has named. Without one, no stored transfer changes.
     since: Option<Time>,
     /// How many addresses that were there before have taken it.
@@ -42,12 +42,12 @@ pub(super) struct MovingIn {
 }
 
 impl MovingIn {
-    pub fn new(since: Option<Time>) -> Self {
+    pub(super) fn new(since: Option<Time>) -> Self {
         Self { since, moved: 0, waiting: Vec::new() }
     }
 
     /// Stores those whose memos are free. No two of `wanted` have the same reference.
-    pub fn place(&mut self, tx: &mut MerchantTx, wanted: Vec<DepositAddress>) -> Result<Vec<Placed>> {
+    pub(super) fn place(&mut self, tx: &mut MerchantTx, wanted: Vec<DepositAddress>) -> Result<Vec<Placed>> {
         let mut holders = holders_of(tx, &wanted)?;
         let mut placed = Vec::new();
         let mut new = Vec::new();
@@ -70,7 +70,6 @@ impl MovingIn {
         for outcome in &placed {
             if let Placed::New(address) | Placed::Existing(address) = outcome
                 && address.status == AddressStatus::Active
-                && (self.since.is_none() || address.since == self.since)
             {
                 memos.push(&address.memo);
             }
@@ -90,7 +89,7 @@ impl MovingIn {
     }
 
     /// Decides the stored transfers anew, in chain order, as if their addresses had been there when they came.
-    pub fn take_over_transfers(mut self, tx: &mut MerchantTx) -> Result<TakenOver> {
+    pub(super) fn take_over_transfers(mut self, tx: &mut MerchantTx) -> Result<TakenOver> {
         let Some(since) = self.since else { return Ok(TakenOver { left: self.waiting.len(), ..TakenOver::default() }) };
         if self.moved > 0 {
             self.waiting.extend(tx.db.dismissed_by_cut_overs(&tx.merchant.id, since)?);
@@ -104,7 +103,7 @@ impl MovingIn {
             for id in ids {
                 transfers.extend(tx.db.transfer(&tx.merchant.id, id)?.into_readable());
             }
-            take_over(tx, transfers, &mut counts)?;
+            take_over(tx, transfers, since, &mut counts)?;
             // So that their events do not pile up in memory.
             tx.finish()?;
         }
@@ -128,7 +127,7 @@ fn holders_of(tx: &mut MerchantTx, wanted: &[DepositAddress]) -> Result<HashMap<
     Ok(holders)
 }
 
-fn take_over(tx: &mut MerchantTx, transfers: Vec<Transfer>, counts: &mut TakenOver) -> Result<()> {
+fn take_over(tx: &mut MerchantTx, transfers: Vec<Transfer>, since: Time, counts: &mut TakenOver) -> Result<()> {
     let mut references: BTreeMap<Account, Vec<Reference>> = BTreeMap::new();
     for heading in transfers.iter().map(Transfer::heading) {
         references.entry(heading.account.clone()).or_default().extend(heading.reference());
@@ -137,11 +136,18 @@ fn take_over(tx: &mut MerchantTx, transfers: Vec<Transfer>, counts: &mut TakenOv
 
     for mut transfer in transfers {
         let Some(address) = addresses.named_by(transfer.heading()) else { continue };
-        let was_before_address = transfer.reason == Some(Reason::BeforeAddress);
-        if was_before_address && address.since > Some(transfer.movement.closed_at) {
+        let closed_at = transfer.movement.closed_at;
+        let is_waiting = match (transfer.status, transfer.reason) {
+            (TransferStatus::Unmatched, Some(Reason::UnknownReference)) => true,
+            (TransferStatus::Dismissed, Some(Reason::BeforeAddress)) => address.since <= Some(closed_at),
+            _ => false,
+        };
+        if !is_waiting {
             continue;
         }
-        if !transfer.refunded.is_zero() || transfer.disputed {
+        // An address that has kept an earlier start would credit what the merchant has just left to the old system.
+        let is_the_old_systems = closed_at < since && address.since != Some(since);
+        if is_the_old_systems || !transfer.refunded.is_zero() || transfer.disputed {
             counts.left += 1;
             continue;
         }

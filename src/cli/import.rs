@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail};
 use super::{Config, existing_books, progress_bar, rescan::read_again};
 use crate::{
     books::{Bookkeeper, Import, Imported},
-    domain::{MerchantId, Time},
+    domain::{Account, MerchantId, Time},
     settings::Settings,
+    store::{Location, LongWrite},
     upkeep::{Start, memo_file::MemoFile, rescan::Rescan},
 };
 
@@ -21,7 +22,7 @@ pub struct Args {
     config: Config,
     #[arg(long, value_name = "ID")]
     merchant: MerchantId,
-    /// The cut-over: earlier money is the old system's, and later money is credited [default: now]
+    /// The cut-over: earlier money is the old system's, and later money is credited [default: a minute ago]
     #[arg(long, value_name = "TIME")]
     since: Option<Time>,
     /// Say what it would do, and store nothing
@@ -37,13 +38,21 @@ pub async fn run(args: Args) -> Result<()> {
     let MemoFile { lines, mut problems, ignored, .. } = MemoFile::read(&args.file).with_context(|| name.to_string())?;
     let bookkeeper = existing_books(&settings).await?;
 
+    let unread = find_unread_history(&bookkeeper, &args).await?;
+    let _long_write = match &settings.database {
+        Location::Sqlite(path) => Some(LongWrite::announce(path)?),
+        Location::Postgres(_) => None,
+    };
+
     let bar = progress_bar(&name).with_prefix("lines");
     bar.set_length(lines.len() as u64);
     let shown = bar.clone();
     let advance = Box::new(move |lines: usize| shown.inc(lines as u64));
     // A file with wrong lines is still tried, so that one run names its collisions too.
     let is_dry_run = args.dry_run || !problems.is_empty();
-    let outcome = bookkeeper.import(&args.merchant, Import { lines, since: args.since, is_dry_run, advance }).await;
+    let awaits_history = unread.is_some() && !is_dry_run;
+    let import = Import { lines, since: args.since, is_dry_run, awaits_history, advance };
+    let outcome = bookkeeper.import(&args.merchant, import).await;
     bar.finish_and_clear();
     let mut imported = outcome.with_context(|| format!("cannot import for {}", args.merchant))?;
 
@@ -59,10 +68,15 @@ pub async fn run(args: Args) -> Result<()> {
     if !ignored.is_empty() {
         say!("Columns that were not read: {ignored:?}")?;
     }
-    print_summary(&imported, args.since)?;
-    if let Some(since) = args.since {
-        read_what_came_before_watching(&settings, &bookkeeper, &args, since).await?;
+    if let Some(unread) = &unread {
+        say!("The account is watched only since {}, so the chain is also read from the cut-over.", unread.until)?;
     }
+    if let Some((unread, moving)) = unread.zip(imported.unfinished.take()) {
+        unread.read(&settings, &bookkeeper).await?;
+        let outcome = bookkeeper.take_over(&args.merchant, moving).await;
+        imported.transfers = outcome.context("the addresses are stored; run it again to credit stored transfers")?;
+    }
+    print_summary(&imported, args.since)?;
     if args.dry_run {
         say!("This was a dry run, so nothing was stored.")?;
     }
@@ -89,30 +103,35 @@ fn print_summary(imported: &Imported, since: Option<Time>) -> io::Result<()> {
     )
 }
 
-/// The addresses are stored by now, so a failure here is no failure of the import.
-async fn read_what_came_before_watching(
-    settings: &Settings,
-    bookkeeper: &Bookkeeper,
-    args: &Args,
+/// The time between the cut-over and the start of watching.
+struct UnreadHistory {
+    account: Account,
     since: Time,
-) -> Result<()> {
+    until: Time,
+}
+
+async fn find_unread_history(bookkeeper: &Bookkeeper, args: &Args) -> Result<Option<UnreadHistory>> {
+    let Some(since) = args.since else { return Ok(None) };
     let merchant = args.merchant.clone();
     let finding = bookkeeper.store.read(move |db| {
         let account = db.merchant(&merchant)?.account;
         db.account(&account)
     });
-    let Some(account) = finding.await?.filter(|account| account.since > since) else { return Ok(()) };
-    say!("The account is watched only since {}, so the chain is also read from the cut-over.", account.since)?;
-    if args.dry_run {
-        return Ok(());
-    }
+    let account = finding.await.with_context(|| format!("cannot import for {}", args.merchant))?;
+    let watched_later = account.filter(|account| account.since > since);
+    Ok(watched_later.map(|account| UnreadHistory { account: account.id, since, until: account.since }))
+}
 
-    let rescan =
-        Rescan { bookkeeper, from: Some(Start::Time(since)), only: Some(account.id.clone()), accept_gap: false };
-    if let Err(error) = read_again(settings, rescan).await {
-        let command = format!("lumenhook rescan --account {} --from {since}", account.id);
-        say!("That has failed: {error:#}")?;
-        say!("The addresses are stored. Deposits from before the watching are credited once you run `{command}`.")?;
+impl UnreadHistory {
+    /// The addresses are stored by now, so a failure here is no failure of the import.
+    async fn read(self, settings: &Settings, bookkeeper: &Bookkeeper) -> Result<()> {
+        let Self { account, since, .. } = self;
+        let command = format!("lumenhook rescan --account {account} --from {since}");
+        let rescan = Rescan { bookkeeper, from: Some(Start::Time(since)), only: Some(account), accept_gap: false };
+        if let Err(error) = read_again(settings, rescan).await {
+            say!("That has failed: {error:#}")?;
+            say!("The addresses are stored. Deposits from before the watching are credited once you run `{command}`.")?;
+        }
+        Ok(())
     }
-    Ok(())
 }

@@ -34,7 +34,7 @@ pub(crate) use self::engine::{
     lines::Line,
     maintenance::Exposure,
     record::Listed,
-    sqlite::{backup, compact, lock_for_serving},
+    sqlite::{LongWrite, backup, compact, lock_for_serving},
 };
 pub(crate) use self::tables::{
     doubts::Load,

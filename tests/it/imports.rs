@@ -170,10 +170,12 @@ async fn an_import_credits_all_after_the_cut_over_even_from_before_the_watching(
         w.sql(&format!("DELETE FROM {table}")).await;
     }
     w.start().await;
-    w.chain.close(vec![to_memo("tag", "3")]);
+    w.chain.close(vec![to_memo("7001", "3")]);
     w.caught_up().await;
 
-    let csv = b"customer_id,memo\nu,7001\nv,Tag\n";
+    let early = w.post("/v1/addresses", json!({ "memo": "tag", "since": since })).await.ok();
+    assert_has(&early, json!({ "watched_since": watched_from }));
+    let csv = b"customer_id,memo\nu,7001\n";
     let said = import(&w, csv, &[]).await.succeeded();
     assert!(said.contains("with these memos: 1"), "{said}");
     assert_eq!(deposits(&w).await, [""; 0]);
@@ -181,7 +183,7 @@ async fn an_import_credits_all_after_the_cut_over_even_from_before_the_watching(
 
     for _ in 0..2 {
         import(&w, csv, &["--since", &since.to_string()]).await.succeeded();
-        assert_eq!(deposits(&w).await, ["v 1 3.00", "u 1 2.00"]);
+        assert_eq!(deposits(&w).await, ["u 1 2.00", "u 2 3.00"]);
     }
     w.run(&["rescan", "--from", &first_ledger]).await.succeeded();
     assert_eq!(w.transfers("dismissed").await, ["1.00 before_address"]);
@@ -200,4 +202,38 @@ async fn an_export_of_addresses_imports_as_it_is() {
     let sheet = w.request(Method::GET, "/v1/addresses?format=csv").reply().await.text;
     assert!(sheet.contains("\"'-tag\""), "{sheet}");
     assert!(import(&w, sheet.as_bytes(), &[]).await.succeeded().contains("0 new, 2 already there"));
+}
+
+#[tokio::test]
+async fn a_second_run_with_since_credits_what_the_first_has_only_counted() {
+    let w = World::started().await;
+    w.chain.close(vec![to_memo("7001", "1")]);
+    let since = cut_over().await;
+    w.chain.close(vec![to_memo("7001", "2")]);
+    w.caught_up().await;
+
+    let csv = b"customer_id,memo\nu,7001\n";
+    import(&w, csv, &[]).await.succeeded();
+    import(&w, csv, &["--since", &since.to_string()]).await.succeeded();
+    assert_eq!(deposits(&w).await, ["u 1 2.00"]);
+    assert_eq!(w.transfers("unmatched").await, ["1.00 unknown_reference"]);
+    w.post("/v1/addresses", json!({ "customer_id": "u", "since": since })).await.refused(400, "invalid_field");
+}
+
+/// The test plays the import, since a real one takes that long only with a huge file.
+#[tokio::test]
+async fn a_write_outwaits_an_import_that_holds_the_file_for_longer_than_others_may() {
+    let mut w = World::on_sqlite().await;
+    w.start().await;
+    let announcement = std::fs::File::create(w.folder().join("lumenhook.db.writing")).unwrap();
+    announcement.lock().unwrap();
+    let import = rusqlite::Connection::open(w.folder().join("lumenhook.db")).unwrap();
+    import.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    let importing = async {
+        tokio::time::sleep(Duration::from_secs(6)).await;
+        import.execute_batch("COMMIT").unwrap();
+    };
+    let (reply, ()) = tokio::join!(w.post("/v1/payments", json!({ "amount": "1" })), importing);
+    assert_eq!(reply.status, 201);
 }

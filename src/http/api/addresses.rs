@@ -48,6 +48,10 @@ pub(super) struct AddressView {
     checkout_url: String,
     /// The cut-over of a memo that was in use before. Earlier transfers are dismissed.
     since: Option<Time>,
+    /// In the answer to its creation, if `since` lies before the account was watched. The operator's `rescan` reads
+    /// the deposits of that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watched_since: Option<Time>,
     description: Option<String>,
     #[schema(value_type = Option<Object>)]
     metadata: Option<Box<RawValue>>,
@@ -59,6 +63,12 @@ impl AddressView {
     pub fn load(app: &App, db: &mut Db, address: DepositAddress) -> store::Result<Self> {
         let totals = Total::all_of(app, &db.money_of(address.id.as_str(), &app.bookkeeper.rules.assets)?);
         Ok(Self { totals, ..Self::without_totals(app, address) })
+    }
+
+    fn load_as_made(app: &App, db: &mut Db, address: DepositAddress) -> store::Result<Self> {
+        let Some(since) = address.since else { return Self::load(app, db, address) };
+        let watched_since = db.account(&address.account)?.map(|account| account.since).filter(|start| *start > since);
+        Ok(Self { watched_since, ..Self::load(app, db, address)? })
     }
 
     fn without_totals(app: &App, address: DepositAddress) -> Self {
@@ -73,6 +83,7 @@ impl AddressView {
             assets: address.accepted_assets(&rules.assets).iter().map(|asset| rules.assets.label(asset)).collect(),
             sequence: address.sequence,
             since: address.since,
+            watched_since: None,
             checkout_url: format!("{}/deposit/{}", app.public_url(), address.id),
             id: address.id,
             merchant_id: address.merchant,
@@ -120,17 +131,17 @@ pub async fn create_address(
                 app.trustlines.require(&address.account, asset)?;
             }
         }
-        Ok(Made { id: address.id.to_string(), view: AddressView::load(app, tx.db, address)?, is_new })
+        Ok(Made { id: address.id.to_string(), view: AddressView::load_as_made(app, tx.db, address)?, is_new })
     };
     app.create(caller, idempotency, make, show_again).await
 }
 
 fn show_again(app: &App, tx: &mut MerchantTx, _: &Caller, id: &str) -> crate::Result<AddressView> {
     let address = tx.db.address(&tx.merchant.id, &AddressId::unchecked(id))?;
-    Ok(AddressView::load(app, tx.db, address)?)
+    Ok(AddressView::load_as_made(app, tx.db, address)?)
 }
 
-/// `lumenhook import` reads it.
+/// `lumenhook import` reads the rows that have a customer, and makes each an active address.
 static SHEET: Sheet = Sheet::new(
     "addresses",
     &[

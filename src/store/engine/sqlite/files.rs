@@ -125,6 +125,38 @@ pub(crate) fn lock_for_serving(path: &Path) -> Result<File> {
     }
 }
 
+/// While it lives, other processes wait longer for their turn to write.
+pub(crate) struct LongWrite {
+    _lock: File,
+    path: PathBuf,
+}
+
+impl LongWrite {
+    /// Waits for any other to end.
+    pub fn announce(database: &Path) -> Result<Self> {
+        let path = Self::path_beside(database);
+        let lock = owner_only().create(true).truncate(false).open(&path)?;
+        lock.lock()?;
+        Ok(Self { _lock: lock, path })
+    }
+
+    /// A file that a killed process has left is not locked.
+    pub(super) fn is_under_way(database: &Path) -> bool {
+        let file = File::open(Self::path_beside(database));
+        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn path_beside(database: &Path) -> PathBuf {
+        lock_path(database).with_extension("writing")
+    }
+}
+
+impl Drop for LongWrite {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
+}
+
 /// Through any symbolic link, so that two names for one file meet at one lock.
 fn lock_path(database: &Path) -> PathBuf {
     database.canonicalize().unwrap_or_else(|_| database.to_owned()).with_added_extension("lock")

@@ -7,11 +7,12 @@ use std::{
     collections::HashSet,
     io,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use rusqlite::{CachedStatement, ErrorCode, config::DbConfig, types::ValueRef};
 
-pub(crate) use self::files::{backup, compact, empty_log, lock_for_serving};
+pub(crate) use self::files::{LongWrite, backup, compact, empty_log, lock_for_serving};
 use self::room::Sizes;
 use crate::store::{Connection, Dialect, Error, Result, Row, Signal, Value};
 
@@ -25,6 +26,9 @@ const WRITER_SETTINGS: &str = "
 
 /// A reader's cache is emptied by every commit, so a large one would be wasted.
 const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA cache_size = -500;";
+
+/// No turn at writing is tried again after this long. A request's own time is up soon afterwards.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 pub struct Sqlite {
     connection: rusqlite::Connection,
@@ -92,6 +96,19 @@ impl Sqlite {
         Ok(())
     }
 
+    /// Each try waits for the lock by itself.
+    fn begin_writing(&self) -> Result<()> {
+        let deadline = Instant::now() + LONGEST_WAIT;
+        loop {
+            let Err(error) = self.bound("BEGIN IMMEDIATE", &[])?.raw_execute() else { return Ok(()) };
+            let is_locked = error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
+            let will_pass = is_locked && self.file.as_deref().is_some_and(LongWrite::is_under_way);
+            if !will_pass || Instant::now() > deadline {
+                return Err(error.into());
+            }
+        }
+    }
+
     fn bound(&self, sql: &str, params: &[Value<'_>]) -> Result<CachedStatement<'_>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         for (place, value) in params.iter().enumerate() {
@@ -126,7 +143,7 @@ impl Connection for Sqlite {
 
     fn begin(&mut self, writes: bool) -> Result<()> {
         self.fit_sizes_to_file()?;
-        self.execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
+        if writes { self.begin_writing() } else { self.execute("BEGIN", &[]) }
     }
 
     fn commit(&mut self, _: &HashSet<Signal>) -> Result<()> {
