@@ -24,6 +24,7 @@ use crate::{
     domain::{
         Account, Address, Amount, IntentId, Memo, MemoType, MerchantId, Note, Payout, PayoutId, PayoutInstruction,
         PayoutKind, PayoutStatus, Refusal, Remittance, Role, Time, TransferId, bounded_text, chain::sep7,
+        selling::deposit::MAX_CUSTOMER_CHARS,
     },
     store::{Db, PayoutFilter, Window},
 };
@@ -240,7 +241,7 @@ pub async fn create_payout(
     let shared_fields =
         RefundRequest { destination, claim, amount, price_amount: None, memo, memo_type, reference_id, note };
     let Terms { amount, mut instruction, note } = shared_fields.check(&caller)?;
-    instruction.customer_id = bounded_text("customer_id", customer_id.as_deref(), 255)?;
+    instruction.customer_id = bounded_text("customer_id", customer_id.as_deref(), MAX_CUSTOMER_CHARS)?;
     let RefundAmount::InAsset(amount) = amount else {
         return Err(ApiError::invalid("invalid_amount", "amount is required"));
     };
