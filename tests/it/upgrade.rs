@@ -414,3 +414,19 @@ async fn stored_links_can_be_found_and_their_money_is_counted() {
     let found = w.get("/v1/search?q=a+%22TICKET%22+%5C").await;
     assert!(!list(&found["links"][0]["totals"]).is_empty(), "{found}");
 }
+
+#[tokio::test]
+async fn a_stored_refund_gets_the_customer_of_its_payment_or_its_deposit() {
+    let of_a_payment = "UPDATE intents SET customer_id = 'found' WHERE id IN (SELECT about FROM payouts)";
+    let of_a_deposit = "
+        UPDATE addresses SET customer_id = 'found' WHERE id = (SELECT MIN(address) FROM transfers);
+        UPDATE payouts SET intent = NULL, about = NULL,
+            transfer = (SELECT MIN(id) FROM transfers WHERE address = (SELECT MIN(address) FROM transfers))";
+    for change in [of_a_payment, of_a_deposit] {
+        let mut w = SCHEMA_5.world().await;
+        bring_to_the_present(&w).await;
+        w.sql(change).await;
+        w.launch().await;
+        assert_eq!(w.get("/v1/payouts?customer_id=found&status=completed").await["payouts"][0]["kind"], "refund");
+    }
+}
