@@ -270,7 +270,8 @@ async fn the_nginx_site_exposes_only_what_the_public_needs() {
         "/docs",
         "/openapi.json",
     ];
-    let closed = ["/metrics", "/ready", "/v1/merchants", "/v1//merchants", "/v1/%6derchants", "/pay/..%2Fmetrics"];
+    let admins = ["/v1/merchants", "/v1//merchants", "/v1/%6derchants", "/v1/keys"];
+    let closed = [&admins[..], &["/metrics", "/ready", "/pay/..%2Fmetrics"]].concat();
     for (paths, expected) in [(&open[..], 200), (&closed[..], 404)] {
         for path in paths {
             let request = client.get(format!("https://127.0.0.1:{port}{path}")).bearer_auth(KEY);
