@@ -84,7 +84,8 @@ test("marking a refund as sent offers its own amount, and another needs saying t
   await shop.send(payment, "10");
   const { id } = await refund(shop, payment, "2");
   for (const amount of ["2", "500"]) {
-    await shop.api("../sandbox/transfers", { from: payment.destination_address, to: OTHER_ACCOUNT, amount });
+    const sent = { from: payment.destination_address, to: OTHER_ACCOUNT, amount, memo: "typed by hand" };
+    await shop.api("../sandbox/transfers", sent);
   }
   await go(page, "Refunds");
   await press(page, "Mark sent");

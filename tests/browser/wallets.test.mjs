@@ -262,7 +262,7 @@ test("a refund is claimed through its link, and signed in the console by the mer
   await open(`payments/${payment.id}`);
   await page.reload();
   await press(page, "Refund");
-  await says(dialog, "waits for the payer to claim it");
+  await says(dialog, "waits for its recipient to claim it");
   await press(dialog, "Create refund");
 
   const payer = await page.context().newPage();
