@@ -51,6 +51,7 @@ pub(super) struct AddressView {
     /// In the answer to its creation, if `since` lies before the account was watched. The operator's `rescan` reads
     /// the deposits of that time.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     watched_since: Option<Time>,
     description: Option<String>,
     #[schema(value_type = Option<Object>)]
