@@ -21,8 +21,8 @@ const SHORTEST_PERIOD: Duration = Duration::from_millis(500);
 const LONGEST_PERIOD: Duration = Duration::from_secs(30);
 /// When thousands of merchants have a condition, it rests this many times as long as it has read...
 const REST_PER_WORK: u32 = 200;
-/// ...but no longer than this.
-const LONGEST_REST: Duration = Duration::from_mins(3);
+/// ...but for no more periods than this, since a busy database makes any reading slow.
+const MOST_PERIODS_OF_REST: u32 = 6;
 
 #[derive(Clone)]
 pub struct Comparison {
@@ -48,7 +48,7 @@ impl Comparison {
 
     /// The time until the next comparison, after one whose reading took `work`.
     pub fn rest_after(&self, work: Duration) -> Duration {
-        (work * REST_PER_WORK).clamp(self.period(), LONGEST_REST)
+        (work * REST_PER_WORK).clamp(self.period(), self.period() * MOST_PERIODS_OF_REST)
     }
 
     /// Never returns.
