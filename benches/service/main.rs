@@ -2,8 +2,8 @@
 //! the method and the figures. Linux only: it reads `/proc`.
 //!
 //! `cargo bench -- payments 10000`, `postgres 10000`, `two-horizons 10000`, `horizon-and-rpc 10000`, `crowded`,
-//! `addresses`, `migration`, `statement`, `accounts`, `takeover`, `alerts`, `floods` or `neighbours`, which may be
-//! followed by the name of one case.
+//! `addresses`, `migration`, `statement`, `accounts`, `takeover`, `alerts`, `platform`, `import`, `floods` or
+//! `neighbours`, which may be followed by the name of one case.
 
 #[allow(dead_code, reason = "the tests use all of it")]
 #[path = "../../tests/it/support/mod.rs"]
@@ -13,6 +13,7 @@ mod alerts;
 mod floods;
 mod neighbours;
 mod payments;
+mod platform;
 mod replicas;
 mod scale;
 mod selling;
@@ -111,6 +112,8 @@ async fn main() {
         "takeover" => replicas::takeover().await,
         "neighbours" => neighbours::measure(detail).await,
         "alerts" => alerts::measure().await,
+        "platform" => platform::lists().await,
+        "import" => platform::import().await,
         "floods" => floods::measure().await,
         "crowded" => scale::crowded().await,
         "addresses" => selling::addresses().await,
