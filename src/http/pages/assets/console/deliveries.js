@@ -197,11 +197,14 @@ function orderCell({ merchant_id, payment_id, reference_id, address_id }) {
   );
 }
 
+/** @param {Delivery} delivery */
+const merchantOf = ({ merchant_id }) => session.isPlatform && merchant_id !== "*" && h("small", {}, merchant_id);
+
 /** @type {Columns<Delivery>} */
 const COLUMNS = [
   ["Event", (delivery) => [h("code", { class: "nowrap" }, delivery.event), h("small", {}, placeOf(delivery.url))]],
   ["Status", (delivery) => [badge(delivery.status), delivery.held_by && h("small", {}, "Held")]],
-  ["Order", orderCell],
+  ["Order", (delivery) => [orderCell(delivery), merchantOf(delivery)]],
   ["Attempts", (delivery) => delivery.attempts],
   ["Last error", (delivery) => delivery.last_error && h("span", { class: "stranger" }, delivery.last_error)],
   ["Created", (delivery) => when(delivery.created_at)],

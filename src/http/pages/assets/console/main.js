@@ -158,17 +158,18 @@ function signOutButton() {
   return h("button", { class: "small", click: signOut }, "Sign out");
 }
 
+const wayToAllMerchants = () => session.merchant() && h("a", { href: location.pathname }, "← All merchants");
+
 /**
  * @param {HTMLElement[]} links
  * @param {Glance} glance
  */
 function sidebar(links, glance) {
-  const back = session.merchant() && h("a", { href: location.pathname }, "← All merchants");
   return h(
     "aside",
     {},
     brand(),
-    h("nav", {}, back, links, h("a", { href: "docs" }, "API reference")),
+    h("nav", {}, wayToAllMerchants(), links, h("a", { href: "docs" }, "API reference")),
     h("div", { class: "who" }, whoIsSignedIn(glance), signOutButton()),
   );
 }
@@ -293,7 +294,7 @@ function showOutage(error) {
   const main = document.querySelector(".shell > main");
   if (!main || shown.hash !== location.hash) {
     const notice = errorNotice(`${why} This page keeps trying.`);
-    document.body.replaceChildren(h("main", { class: "gate" }, brand(), notice, signOutButton()));
+    document.body.replaceChildren(h("main", { class: "gate" }, brand(), notice, wayToAllMerchants(), signOutButton()));
     shown.markup = "";
     return;
   }

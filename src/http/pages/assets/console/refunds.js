@@ -157,7 +157,7 @@ function orderCell({ reference_id, customer_id, payment_id }) {
 export const PAYOUT_COLUMNS = [
   ["Amount", amountCell],
   ["Status", (payout) => [badge(payout.status), h("small", {}, hash(payout.tx_hash))]],
-  ["Order", orderCell],
+  ["For", orderCell],
   [
     "To",
     (payout) => [address(payout.destination), payout.memo && h("small", {}, `${payout.memo_type} ${payout.memo}`)],
