@@ -48,7 +48,7 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
         && let Some(event) = restore(db, stored, rules)?
     {
         let event = Event { request_id: delivery.request_id.clone(), ..event };
-        let message = profile::of(endpoint.profile).message(&event, rules);
+        let message = profile::of(endpoint.profile).message(&event, &endpoint.id, rules);
         delivery.event = message.name;
         delivery.idempotency_key = message.key;
         delivery.body = message.body;

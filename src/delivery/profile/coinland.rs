@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, signing_secrets};
 use crate::domain::{
-    Delivery, Endpoint, Event, EventId, MerchantId, Rules, Time,
+    Delivery, Endpoint, EndpointId, Event, EventId, MerchantId, Rules, Time,
     webhooks::{
         event::{EventType, SESSION_EXPIRED, json},
         fields::Fields,
@@ -71,7 +71,7 @@ fn hint(event_name: &str, fields: &Fields) -> Hint {
 }
 
 impl Profile for Coinland {
-    fn message(&self, event: &Event, _: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, _: &Rules) -> Message {
         let name = match event.kind() {
             Some(EventType::PaymentOverpaid) => EventType::PaymentCompleted.as_str(),
             Some(EventType::PaymentExpired) => SESSION_EXPIRED,

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, scheduled, sole_secret};
 use crate::domain::{
-    Delivery, Endpoint, Event, MerchantId, Rules, Status, Time,
+    Delivery, Endpoint, EndpointId, Event, MerchantId, Rules, Status, Time,
     contracts::relay::ContractFields,
     webhooks::{
         event::{EventType, json},
@@ -64,7 +64,7 @@ fn settlement_id(fields: &ContractFields) -> Option<&str> {
 }
 
 impl Profile for ComeBackHere {
-    fn message(&self, event: &Event, rules: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, rules: &Rules) -> Message {
         let invoice = as_invoice(event, rules);
         let name = if invoice.is_some() { EventType::InvoicePaid.as_str() } else { event.name.as_str() };
         let contract_fields = match &event.fields {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::{Message, Profile, Reaction, Retries, notice::Notice, stellargate::StellarGate};
-use crate::domain::{Event, Rules};
+use crate::domain::{EndpointId, Event, Rules};
 
 pub struct Email;
 
 impl Profile for Email {
-    fn message(&self, event: &Event, rules: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, rules: &Rules) -> Message {
         let Notice { headline, advice, link } = Notice::of(event, rules);
         Message {
             name: event.name.clone(),

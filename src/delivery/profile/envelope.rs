@@ -9,7 +9,9 @@ use sha2::Sha512;
 use utoipa::ToSchema;
 
 use super::{Headers, Message, Profile, Reaction, Retries, hex_signature, hmac, scheduled, sole_secret};
-use crate::domain::{Algorithm, Delivery, Endpoint, Event, EventId, MerchantId, Rules, Time, webhooks::event::Flat};
+use crate::domain::{
+    Algorithm, Delivery, Endpoint, EndpointId, Event, EventId, MerchantId, Rules, Time, webhooks::event::Flat,
+};
 
 pub struct Envelope;
 
@@ -44,7 +46,7 @@ struct Metadata<'a> {
 }
 
 impl Profile for Envelope {
-    fn message(&self, event: &Event, _: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, _: &Rules) -> Message {
         let metadata = Metadata { request_id: event.request_id.as_deref(), merchant_id: event.forwarded_from() };
         let data = Inner {
             id: &event.id,

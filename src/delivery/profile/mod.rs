@@ -18,7 +18,7 @@ use sha2::Sha256;
 
 use crate::{
     clock::random_bytes,
-    domain::{Delivery, Endpoint, Event, ProfileName, Refusal, Rules, Secret, Time, webhooks::event::json},
+    domain::{Delivery, Endpoint, EndpointId, Event, ProfileName, Refusal, Rules, Secret, Time, webhooks::event::json},
 };
 
 const MAX_SECRET_BYTES: usize = 512;
@@ -27,7 +27,7 @@ pub type Headers = Vec<(&'static str, String)>;
 
 pub trait Profile: Sync {
     /// Called once, when the delivery is queued.
-    fn message(&self, event: &Event, rules: &Rules) -> Message;
+    fn message(&self, event: &Event, to: &EndpointId, rules: &Rules) -> Message;
 
     /// The signature and its companions, made afresh for each attempt.
     fn headers(&self, _delivery: &Delivery, _endpoint: &Endpoint, _now: Time) -> Headers {

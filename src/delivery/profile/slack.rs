@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Message, Profile, Reaction, Retries, email::Email, notice::Notice, standard::Standard};
-use crate::domain::{Event, Rules};
+use crate::domain::{EndpointId, Event, Rules};
 
 pub struct Slack;
 
 impl Profile for Slack {
-    fn message(&self, event: &Event, rules: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, rules: &Rules) -> Message {
         let Notice { headline, advice, link } = Notice::of(event, rules);
         Message::new(&event.name, &event.id, &json!({ "text": format!("{headline}\n{advice}\n{link}") }))
     }

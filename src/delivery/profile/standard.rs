@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::Sha256;
 
 use super::{Headers, Message, Profile, Reaction, Retries, hmac, scheduled, signing_secrets};
-use crate::domain::{Delivery, Endpoint, Event, MerchantId, Rules, Secret, Time, webhooks::event::Flat};
+use crate::domain::{Delivery, Endpoint, EndpointId, Event, MerchantId, Rules, Secret, Time, webhooks::event::Flat};
 
 const HOUR: u64 = 3600;
 const MIN_KEY_BYTES: usize = 24;
@@ -38,7 +38,7 @@ fn key(secret: &Secret) -> Option<Vec<u8>> {
 }
 
 impl Profile for Standard {
-    fn message(&self, event: &Event, _: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, _: &Rules) -> Message {
         let body =
             Body { name: &event.name, timestamp: event.at, merchant_id: event.forwarded_from(), data: &event.data() };
         Message::new(&event.name, &event.id, &body)

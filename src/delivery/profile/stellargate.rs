@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, sole_secret};
-use crate::domain::{Delivery, Endpoint, Event, EventId, MerchantId, Rules, Time, webhooks::fields::Fields};
+use crate::domain::{
+    Delivery, Endpoint, EndpointId, Event, EventId, MerchantId, Rules, Time, webhooks::fields::Fields,
+};
 
 /// Long enough for a server that goes down on Friday evening.
 const TRIES_FOR: Duration = Duration::from_hours(72);
@@ -29,7 +31,7 @@ pub struct Body<'a> {
 }
 
 impl Profile for StellarGate {
-    fn message(&self, event: &Event, _: &Rules) -> Message {
+    fn message(&self, event: &Event, _: &EndpointId, _: &Rules) -> Message {
         let mut body =
             Body { event: &event.name, event_id: &event.id, merchant_id: &event.merchant, fields: None, data: None };
         match &event.fields {
