@@ -5,7 +5,7 @@ use crate::{
     Result,
     domain::{
         Amount, Asset, BindingStatus, EndpointId, Event, EventId, Intent, IntentId, IntentRequest, LinkId, Memo,
-        PayerDetails, Quote, Refusal, Time,
+        PayerDetails, ProfileName, Quote, Refusal, Time,
     },
 };
 
@@ -108,6 +108,10 @@ impl MerchantTx<'_, '_> {
         if !endpoint.secret_seen && !endpoint.profile.is_for_people() {
             let why = "read the endpoint's secret first: without it a ping cannot be verified";
             return Err(Refusal::conflict("webhook_secret_unseen", why).into());
+        }
+        if endpoint.profile == ProfileName::BtcPay {
+            let why = "a shop's plugin is told only of payments; place a test order in place of a ping";
+            return Err(Refusal::invalid("invalid_profile", why).into());
         }
         if endpoint.url.is_none() {
             return Err(Refusal::conflict("no_webhook_url", "the endpoint has no URL").into());

@@ -72,7 +72,7 @@ struct Options {
     /// Where its webhooks go; "" for nowhere
     #[arg(long)]
     webhook_url: Option<String>,
-    /// stellargate, standard, coinland, comebackhere or envelope
+    /// stellargate, standard, coinland, comebackhere, envelope or btcpay
     #[arg(long)]
     webhook_profile: Option<String>,
     /// Tie each customer_id to one paying account

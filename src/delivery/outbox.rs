@@ -141,7 +141,11 @@ pub(super) fn delivery(
     let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
     let url = own_url.or(endpoint.url.as_ref())?;
 
-    let message = profile::of(endpoint.profile).message(event, &endpoint.id, rules);
+    let profile = profile::of(endpoint.profile);
+    if !profile.tells(event) {
+        return None;
+    }
+    let message = profile.message(event, &endpoint.id, rules);
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
         Fields::Summary(summary) => summary.endpoint_id == endpoint.id,

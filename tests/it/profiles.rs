@@ -279,12 +279,11 @@ fn every_body_of_every_profile_is_pinned() {
     assert!(EventType::ALL.iter().all(|kind| events.iter().any(|event| event.kind() == Some(*kind))));
     for &name in ProfileName::ALL {
         let profile = profile::of(name);
-        let bodies: Vec<_> = events
-            .iter()
-            .map(|event| {
-                format!("{}\n{}\n", event.name, profile.message(event, &EndpointId::default_endpoint(), &rules).body)
-            })
-            .collect();
+        let mut bodies = Vec::new();
+        for event in events.iter().filter(|event| profile.tells(event)) {
+            let message = profile.message(event, &EndpointId::default_endpoint(), &rules);
+            bodies.push(format!("{}\n{}\n", event.name, message.body));
+        }
         assert_current(&format!("tests/it/snapshots/{name}.txt"), &bodies.join("\n"));
     }
 }

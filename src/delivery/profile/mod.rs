@@ -1,5 +1,6 @@
 //! The webhook protocols. Each is a body, a signature and a retry policy, in a file of its own.
 
+pub mod btcpay;
 pub mod coinland;
 pub mod comebackhere;
 mod email;
@@ -26,6 +27,11 @@ const MAX_SECRET_BYTES: usize = 512;
 pub type Headers = Vec<(&'static str, String)>;
 
 pub trait Profile: Sync {
+    /// Whether it has words for the event. If not, no delivery is queued.
+    fn tells(&self, _event: &Event) -> bool {
+        true
+    }
+
     /// Called once, when the delivery is queued.
     fn message(&self, event: &Event, to: &EndpointId, rules: &Rules) -> Message;
 
@@ -85,7 +91,7 @@ pub enum Reaction {
     PauseEndpoint,
 }
 
-/// The operator's say in retries. All but `delays` is the `stellargate` profile's.
+/// The operator's say in retries. All but `delays` is for the `stellargate` and `btcpay` profiles.
 #[derive(Clone, Debug)]
 pub struct Retries {
     /// Replaces every profile's delays.
@@ -127,6 +133,7 @@ pub fn of(name: ProfileName) -> &'static dyn Profile {
         ProfileName::Coinland => &coinland::Coinland,
         ProfileName::ComeBackHere => &comebackhere::ComeBackHere,
         ProfileName::Envelope => &envelope::Envelope,
+        ProfileName::BtcPay => &btcpay::BtcPay,
         ProfileName::Email => &email::Email,
         ProfileName::Slack => &slack::Slack,
     }
@@ -267,6 +274,7 @@ mod tests {
             ("coinland", &[10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 20_480, 40_960]),
             ("comebackhere", &[1, 2, 4, 8]),
             ("envelope", &[MINUTE, 5 * MINUTE, 15 * MINUTE, 15 * MINUTE]),
+            ("btcpay", &three_days),
             ("email", &three_days),
             ("slack", &three_days),
         ];
@@ -306,11 +314,11 @@ mod tests {
     }
 
     #[test]
-    fn only_stellargate_limits_its_slow_retries_apart() {
+    fn only_the_default_schedule_limits_its_slow_retries_apart() {
         for &name in ProfileName::ALL {
             let profile = of(name);
             let first_redrive = (1..20).find(|&tries| profile.is_redrive(tries, &Retries::default()));
-            let expected = if name == ProfileName::StellarGate { Some(3) } else { None };
+            let expected = if matches!(name, ProfileName::StellarGate | ProfileName::BtcPay) { Some(3) } else { None };
             assert_eq!(first_redrive, expected, "{name}");
         }
     }
@@ -337,6 +345,7 @@ mod tests {
             ("envelope", 429, Some(90), GiveUp),
             ("envelope", 499, None, GiveUp),
             ("envelope", 500, Some(90), retry_in(0)),
+            ("btcpay", 410, None, retry_in(0)),
             ("email", 451, None, retry_in(0)),
             ("email", 550, None, GiveUp),
             ("slack", 429, Some(90), retry_in(90)),

@@ -35,6 +35,13 @@ named_enum! {
     }
 }
 
+impl Reason {
+    /// The money is for an intent that had expired, or was about to. Accepting that intent credits it.
+    pub(crate) fn is_late(self) -> bool {
+        matches!(self, Self::AfterExpiry | Self::FoundLate)
+    }
+}
+
 /// A stored movement. The rules for money take this type, so no unreadable record reaches them.
 #[derive(Clone, Debug)]
 pub struct Transfer<R = Movement> {

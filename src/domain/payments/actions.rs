@@ -62,7 +62,7 @@ impl Reconciler<'_> {
 
     /// Late money that the merchant has neither dismissed nor refunded.
     pub(crate) fn is_acceptable(&self, transfer: &Transfer) -> bool {
-        let is_late = matches!(transfer.reason, Some(Reason::AfterExpiry | Reason::FoundLate));
+        let is_late = transfer.reason.is_some_and(Reason::is_late);
         let is_wanted = match transfer.status {
             TransferStatus::Unmatched => true,
             // Dust was dismissed by the rules, not by the merchant.

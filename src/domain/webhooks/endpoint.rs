@@ -96,7 +96,8 @@ impl Endpoint {
     }
 
     pub(crate) fn takes_alerts(&self) -> bool {
-        self.url.is_some() && !self.paused && self.wants(EventType::AlertRaised.as_str())
+        let is_a_plugins = self.profile == ProfileName::BtcPay;
+        self.url.is_some() && !self.paused && !is_a_plugins && self.wants(EventType::AlertRaised.as_str())
     }
 
     /// What may be shown of a URL that it has or had, or kept with a delivery.

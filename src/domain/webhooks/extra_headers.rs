@@ -26,7 +26,7 @@ const RESERVED: [&str; 16] = [
     "x-request-id",
     "x-webhook-signature",
 ];
-const RESERVED_PREFIXES: [&str; 3] = ["webhook-", "x-comebackhere-", "x-stellargate-"];
+const RESERVED_PREFIXES: [&str; 4] = ["btcpay-", "webhook-", "x-comebackhere-", "x-stellargate-"];
 
 /// By name, in lower case.
 #[derive(Clone, Debug, Default)]

@@ -7,6 +7,7 @@ named_enum! {
         Coinland = "coinland",
         ComeBackHere = "comebackhere",
         Envelope = "envelope",
+        BtcPay = "btcpay",
         Email = "email",
         Slack = "slack",
     }

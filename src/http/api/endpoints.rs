@@ -75,7 +75,8 @@ fn view(endpoint: Endpoint, role: Role) -> EndpointView {
 pub(super) struct EndpointRequest {
     /// Required for a new endpoint. `mailto:…` for the `email` profile.
     url: Option<String>,
-    /// `stellargate` (the default), `standard`, `coinland`, `comebackhere` or `envelope`; for people, `email` or `slack`.
+    /// `stellargate` (the default), `standard`, `coinland`, `comebackhere` or `envelope`; for a shop's plugin,
+    /// `btcpay`; for people, `email` or `slack`.
     profile: Option<String>,
     /// Names, or prefixes such as `payment.*`. Null or empty for the default: a program gets all events but
     /// `alert.*` and `transfer.sent`, and a person gets those that need one.

@@ -21,7 +21,7 @@ import { addressOf, badge, buttonRow, counted, facts, heading, note, when } from
 /** @import { EndpointsOverview, Field, Place } from "./types.js" */
 
 /** The first is the API's default, and the one that the example receivers verify. */
-const PROFILES = ["stellargate", "standard", "coinland", "comebackhere", "envelope"];
+const PROFILES = ["stellargate", "standard", "coinland", "comebackhere", "envelope", "btcpay"];
 
 const TROUBLES = {
   gone: "answered 410 Gone, so its webhooks are held. Give it a new URL, or resume it.",
@@ -32,6 +32,16 @@ const TROUBLES = {
 
 /** @param {Endpoint} endpoint */
 const nameOf = (endpoint) => withoutMailto(endpoint.url ?? "Payments' own URLs");
+
+/** @param {Endpoint} endpoint */
+export const isAPlugins = (endpoint) => endpoint.profile === "btcpay";
+
+/** @param {Endpoint} endpoint */
+function eventsOf(endpoint) {
+  if (isForPeople(endpoint)) return topicsOf(endpoint);
+  const byDefault = isAPlugins(endpoint) ? "Those that change an order" : "All but alerts and transfer.sent";
+  return endpoint.events?.join(", ") ?? byDefault;
+}
 
 /** @param {EndpointTrouble} trouble */
 export function troubleNotice({ endpoint_id, kind, url, last_error, since }) {
@@ -211,7 +221,7 @@ function actionsOnWebhook(endpoint, isFixed) {
     !isFixed && change("Edit", () => askEdit(endpoint)),
     change("Show secret", () => showSecret(endpoint)),
     !isFixed && change("Rotate secret", () => askRotate(endpoint)),
-    endpoint.url && change("Send ping", () => ping(endpoint)),
+    endpoint.url && !isAPlugins(endpoint) && change("Send ping", () => ping(endpoint)),
   ];
 }
 
@@ -226,10 +236,7 @@ function endpointCard(endpoint, overview) {
   const status = badge(troubles[0]?.kind ?? (endpoint.paused ? "paused" : "active"));
   const details = facts([
     ["Profile", endpoint.profile],
-    [
-      "Events",
-      isForPeople(endpoint) ? topicsOf(endpoint) : (endpoint.events?.join(", ") ?? "All but alerts and transfer.sent"),
-    ],
+    ["Events", eventsOf(endpoint)],
     ["Headers", endpoint.header_names.join(", ")],
     ["Id", h("code", {}, endpoint.id)],
     ["Changed by", isFixed ? "The operator, in the settings file" : ""],
