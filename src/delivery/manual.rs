@@ -7,7 +7,11 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Queue, Sender, order, reshape::reshape};
+use super::{
+    Queue, Sender, order,
+    paid_orders::{self, Objection},
+    reshape::reshape,
+};
 use crate::{
     Result,
     domain::{Delivery, DeliveryId, Endpoint, IntentId, MerchantId, Refusal, Rules},
@@ -83,7 +87,11 @@ impl ManualAttempt {
 
     /// Keeps older states from being queued again while it is in flight.
     pub fn begin(&self, db: &mut Db, queue: &Queue) -> Result<()> {
-        Ok(db.begin_attempt_by_hand(&self.delivery.id, queue.clock.now() + queue.lease_term())?)
+        let now = queue.clock.now();
+        if let Some(Objection::Withhold(why)) = paid_orders::objection_to(db, &self.delivery, now)? {
+            return Err(Refusal::conflict("withheld", format!("the webhook is not sent, because {why}")).into());
+        }
+        Ok(db.begin_attempt_by_hand(&self.delivery.id, now + queue.lease_term())?)
     }
 
     /// Sends the delivery and records the attempt. The permit is held until both are done.

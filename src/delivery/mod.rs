@@ -17,6 +17,7 @@ pub(crate) mod mail;
 mod manual;
 mod order;
 pub mod outbox;
+mod paid_orders;
 pub mod profile;
 mod queue;
 mod reshape;

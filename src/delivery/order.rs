@@ -103,6 +103,18 @@ pub(super) fn fail(delivery: &mut Delivery, verdict: String) {
     delivery.verdict = Some(verdict);
 }
 
+/// Sets aside a delivery that is not to be sent, and passes the turn on if it has that.
+pub(super) fn dismiss(db: &mut Db, delivery: &mut Delivery, verdict: String, now: Time) -> Result<()> {
+    let had_turn = delivery.due_at.is_some();
+    fail(delivery, verdict);
+    delivery.status = DeliveryStatus::Dismissed;
+    db.update_delivery(delivery)?;
+    if had_turn {
+        pass_turn(db, delivery, now, Duration::ZERO)?;
+    }
+    Ok(())
+}
+
 /// Finds the next holder of the turn, which `last` has given up and been saved without. `cooldown` is how long the
 /// endpoint has asked to be left alone.
 pub(super) fn pass_turn(db: &mut Db, last: &Delivery, now: Time, cooldown: Duration) -> Result<()> {

@@ -56,8 +56,15 @@ pub use self::{
     },
     handle::Store,
     tables::{
-        actions::Action, addresses::AddressFilter, adjustments::AdjustmentFilter, deliveries::DeliveryFilter,
-        events::StoredEvent, intents::IntentFilter, payouts::PayoutFilter, totals::Volume, transfers::TransferFilter,
+        actions::Action,
+        addresses::AddressFilter,
+        adjustments::AdjustmentFilter,
+        deliveries::{DeliveryFilter, SubjectQueue},
+        events::StoredEvent,
+        intents::IntentFilter,
+        payouts::PayoutFilter,
+        totals::Volume,
+        transfers::TransferFilter,
     },
 };
 use crate::domain::Destination;

@@ -8,7 +8,8 @@ use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
 
 use super::Queue;
 use crate::{
-    domain::{Delivery, DeliveryId, Destination, Endpoint, Time},
+    delivery::paid_orders::{self, Objection},
+    domain::{Delivery, DeliveryId, Destination, Endpoint, MerchantId, Time},
     store::{Db, Line, Result},
 };
 
@@ -27,6 +28,9 @@ pub struct Claim {
     /// When to claim again; `None` if the destination holds nothing more, or is paused.
     pub next_due: Option<Time>,
 }
+
+/// Due deliveries to a shop's plugin that must not go, or not yet.
+type HeldBack = Vec<(DeliveryId, Objection)>;
 
 impl Queue {
     /// How long an attempt may take, with its recording.
@@ -58,11 +62,31 @@ impl Queue {
         };
         let clock = self.clock.clone();
         let job = move |db: &mut Db| request.run(db, clock.now());
-        if needs_lease {
-            self.store.write_in(Line::Claims(destination.merchant.clone()), job).await
+        let (mut claim, held_back) = if needs_lease {
+            self.store.write_in(Line::Claims(destination.merchant.clone()), job).await?
         } else {
-            self.store.read_inline(job).await
+            self.store.read_inline(job).await?
+        };
+        if !held_back.is_empty() {
+            self.hold_back(destination.merchant.clone(), held_back).await?;
+            claim.next_due = Some(self.clock.now());
         }
+        Ok(claim)
+    }
+
+    async fn hold_back(&self, merchant: MerchantId, held_back: HeldBack) -> Result<()> {
+        let clock = self.clock.clone();
+        let line = Line::Merchant(merchant.clone());
+        let job = move |db: &mut Db| {
+            db.lock_merchant(&merchant)?;
+            for (id, objection) in held_back {
+                if let Some(delivery) = db.lock_deliveries(&[&id])?.pop() {
+                    paid_orders::hold_back(db, delivery, objection, clock.now())?;
+                }
+            }
+            Ok(())
+        };
+        self.store.write_in(line, job).await
     }
 }
 
@@ -76,17 +100,24 @@ struct ClaimRequest {
 }
 
 impl ClaimRequest {
-    fn run(&self, db: &mut Db, now: Time) -> Result<Claim> {
+    fn run(&self, db: &mut Db, now: Time) -> Result<(Claim, HeldBack)> {
         let endpoint = db.find_endpoint(&self.destination.merchant, &self.destination.endpoint)?;
         let is_held = |endpoint: &Endpoint| endpoint.holds(&self.destination) || endpoint.is_being_repaired();
         if endpoint.as_ref().is_some_and(is_held) {
-            return Ok(Claim::default());
+            return Ok((Claim::default(), HeldBack::new()));
         }
 
         let sought = if self.is_probe { PROBE_CHOICES } else { self.wanted };
         let free = self.due_and_free(db, sought, now)?;
         let chosen: Vec<_> = free.iter().take(sought).collect();
-        let mut deliveries = db.deliveries(&chosen)?;
+        let mut deliveries = Vec::with_capacity(chosen.len());
+        let mut held_back = HeldBack::new();
+        for delivery in db.deliveries(&chosen)? {
+            match paid_orders::objection_to(db, &delivery, now)? {
+                None => deliveries.push(delivery),
+                Some(objection) => held_back.push((delivery.id, objection)),
+            }
+        }
         if self.is_probe {
             deliveries.sort_by_key(|delivery| (delivery.attempts, Reverse(delivery.created_at)));
             deliveries.truncate(1);
@@ -101,7 +132,7 @@ impl ClaimRequest {
 
         let more_are_due = free.len() > deliveries.len();
         let next_due = if more_are_due { Some(now) } else { self.next_due(db, now)? };
-        Ok(Claim { endpoint: endpoint.map(Arc::new), deliveries, next_due })
+        Ok((Claim { endpoint: endpoint.map(Arc::new), deliveries, next_due }, held_back))
     }
 
     /// Due deliveries that are not busy: at least one more than `sought` if there are so many, which shows a backlog.

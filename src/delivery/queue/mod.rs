@@ -12,7 +12,8 @@
 //! In a delivery's life:
 //!
 //! 1. [`outbox`](super::outbox) inserts it as pending, and it gets the turn or waits for it.
-//! 2. Once its `due_at` has come, its destination's worker takes it ([`claim`]) and sends it.
+//! 2. Once its `due_at` has come, its destination's worker takes it ([`claim`]) and sends it, unless it would
+//!    undo a shop's paid order ([`paid_orders`](super::paid_orders)).
 //! 3. [`attempt`] decides what the reply means: delivered, to be retried, or failed for good.
 //! 4. [`record`] saves that and passes the turn on, perhaps to the same delivery for its retry.
 //! 5. If it has failed, the merchant may have it queued again ([`redeliver`]), as a change to its endpoint does

@@ -1,7 +1,5 @@
 //! The one way back into the queue, for a redelivery in bulk, a repaired endpoint and a replay alike.
 
-use std::time::Duration;
-
 use super::{Queue, Selection};
 use crate::{
     delivery::{
@@ -15,6 +13,8 @@ use crate::{
     },
     store::{Db, Page, Result},
 };
+
+const SUMMED_UP: &str = "it was summed up with other messages";
 
 #[derive(Debug, Default, serde::Serialize, utoipa::ToSchema)]
 pub struct Redelivered {
@@ -158,7 +158,7 @@ impl<'a> Requeuer<'a> {
             has_failed && delivery.profile.is_for_people() && self.now.since(delivery.created_at) < HOUR;
         if !was_counted_lately && !self.is_within_quota(db, &delivery, endpoint)? {
             if has_failed {
-                dismiss_as_summed_up(db, &mut delivery)?;
+                order::dismiss(db, &mut delivery, SUMMED_UP.into(), self.now)?;
             }
             return Ok(Resent::Queued);
         }
@@ -183,11 +183,7 @@ impl<'a> Requeuer<'a> {
         let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
         let is_uncounted = delivery.status == DeliveryStatus::Pending && !delivery.profile.is_for_people();
         if is_uncounted && !self.is_within_quota(db, &delivery, endpoint)? {
-            let had_turn = delivery.due_at.is_some();
-            dismiss_as_summed_up(db, &mut delivery)?;
-            if had_turn {
-                order::pass_turn(db, &delivery, self.now, Duration::ZERO)?;
-            }
+            order::dismiss(db, &mut delivery, SUMMED_UP.into(), self.now)?;
             return Ok(Resent::Queued);
         }
 
@@ -215,10 +211,4 @@ impl<'a> Requeuer<'a> {
         }
         Ok(true)
     }
-}
-
-fn dismiss_as_summed_up(db: &mut Db, delivery: &mut Delivery) -> Result<()> {
-    order::fail(delivery, "it was summed up with other messages".into());
-    delivery.status = DeliveryStatus::Dismissed;
-    db.update_delivery(delivery)
 }

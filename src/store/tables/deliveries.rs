@@ -70,6 +70,13 @@ pub struct SubjectQueue<'a> {
     endpoint: &'a EndpointId,
 }
 
+impl<'a> SubjectQueue<'a> {
+    /// Another subject's queue to the same endpoint.
+    pub(crate) fn about(self, subject: &'a str) -> Self {
+        Self { subject, ..self }
+    }
+}
+
 impl<'a> From<&'a Delivery> for SubjectQueue<'a> {
     fn from(delivery: &'a Delivery) -> Self {
         Self { subject: &delivery.subject, merchant: &delivery.merchant, endpoint: &delivery.endpoint }

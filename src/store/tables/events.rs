@@ -2,7 +2,10 @@
 
 use std::{fmt, num::ParseIntError, ops::Range, str::FromStr};
 
-use crate::domain::{Delivery, Event, EventId, MerchantId, Time};
+use crate::domain::{
+    Delivery, Event, EventId, Intent, MerchantId, Time,
+    webhooks::{event::EventType, fields::PaymentFields},
+};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
@@ -158,6 +161,16 @@ impl Db<'_> {
     ) -> Result<Vec<StoredEvent>> {
         let clauses = "WHERE subject = ?1 AND seq > ?2 AND merchant = ?3 ORDER BY seq LIMIT ?4";
         self.select(clauses, params![subject, seq, merchant, limit])
+    }
+
+    /// What the event that settled the intent said, for as long as the feed keeps it.
+    pub(crate) fn settlement_of(&mut self, intent: &Intent) -> Result<Option<PaymentFields>> {
+        // No index covers this expression, so the planner cannot take the one on names.
+        let clauses = "WHERE subject = ?1 AND merchant = ?2 AND (name || '') IN (?3, ?4) ORDER BY seq LIMIT 1";
+        let [completed, overpaid] = [EventType::PaymentCompleted, EventType::PaymentOverpaid].map(EventType::as_str);
+        let event: Option<StoredEvent> =
+            self.first(clauses, params![intent.id, intent.merchant, completed, overpaid])?;
+        Ok(event.and_then(|event| serde_json::from_str(&event.data).ok()))
     }
 
     /// Deletes an event with its deliveries, unless one of them is outstanding.
