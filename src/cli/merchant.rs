@@ -62,7 +62,7 @@ pub(super) struct KeyOptions {
     /// Whose it is, or what it is for
     #[arg(long)]
     name: Option<String>,
-    /// full, read (no change and no secret), or create (only payments, addresses and links)
+    /// full, read (no change and no secret), create (only payments, addresses and links), or plugin (a shop's)
     #[arg(long)]
     role: Option<Role>,
 }

@@ -13,6 +13,9 @@ const EVENTS_TO_START_WITH: usize = 100_000;
 impl Directory<'_, '_> {
     /// The settings give their merchant its key, and rule its full keys. It can still be given lesser ones here.
     pub fn issue_key(&mut self, merchant: &MerchantId, key: &Secret, terms: KeyTerms) -> Result<ApiKey> {
+        if merchant.is_platform() && terms.role == Role::Plugin {
+            return Err(Refusal::invalid("invalid_field", "role: a plugin's key is for one merchant").into());
+        }
         if merchant.is_platform() && self.db.platform()?.is_none() {
             self.found_platform()?;
         }

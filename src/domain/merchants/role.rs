@@ -13,6 +13,8 @@ named_enum! {
         Read = "read",
         /// Makes and reads payments, addresses and links.
         Create = "create",
+        /// Does what a shop's plugin does, under `/api/v1` only.
+        Plugin = "plugin",
     }
 }
 
@@ -27,6 +29,8 @@ pub enum Permission {
     Read,
     /// To change all else, and to read secrets.
     Manage,
+    /// To call the routes of a shop's plugin.
+    RunShop,
 }
 
 impl Role {
@@ -42,7 +46,12 @@ impl Role {
     /// Why this role may not, if it may not.
     pub fn objection_to(self, permission: Permission) -> Option<&'static str> {
         match (self, permission) {
-            (Self::Full, _) | (_, Permission::ReadSales) => None,
+            (Self::Full, _) | (Self::Plugin, Permission::RunShop) => None,
+            (Self::Plugin, _) => Some("this key is for a shop's plugin, and works nowhere else"),
+            (_, Permission::RunShop) => {
+                Some("a shop's plugin needs a key with the role plugin; make one in the console")
+            }
+            (_, Permission::ReadSales) => None,
             (Self::Read, Permission::Read) | (Self::Create, Permission::Sell) => None,
             (Self::Read, _) => Some("this key can only read, and cannot read secrets"),
             (Self::Create, _) => Some("this key can only make and read payments, addresses and links"),
@@ -96,13 +105,14 @@ mod tests {
 
     #[test]
     fn each_role_has_its_permissions() {
-        let cases: [(Role, &[Permission]); 3] = [
-            (Role::Full, &[ReadSales, Sell, Read, Manage]),
+        let cases: [(Role, &[Permission]); 4] = [
+            (Role::Full, &[ReadSales, Sell, Read, Manage, RunShop]),
             (Role::Read, &[ReadSales, Read]),
             (Role::Create, &[ReadSales, Sell]),
+            (Role::Plugin, &[RunShop]),
         ];
         for (role, allowed) in cases {
-            for permission in [ReadSales, Sell, Read, Manage] {
+            for permission in [ReadSales, Sell, Read, Manage, RunShop] {
                 let is_allowed = role.objection_to(permission).is_none();
                 assert_eq!(is_allowed, allowed.contains(&permission), "{role} {permission:?}");
             }

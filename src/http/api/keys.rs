@@ -40,8 +40,8 @@ pub(super) struct NewKey {
 pub(super) struct KeyRequest {
     /// Whose it is, or what it is for. Its actions are shown under this name.
     name: Option<String>,
-    /// `full` (the default); `read`, which changes nothing and reads no secret; or `create`, which only
-    /// makes and reads payments, addresses and links.
+    /// `full` (the default); `read`, which changes nothing and reads no secret; `create`, which only makes and
+    /// reads payments, addresses and links; or `plugin`, for a merchant's shop plugin.
     role: Option<Role>,
 }
 
