@@ -26,6 +26,8 @@ pub(super) enum Source {
 pub struct Directory<'a, 'db> {
     pub db: &'a mut Db<'db>,
     pub context: TxContext,
+    /// Whom its changes are recorded under. It starts as the admin.
+    pub actor: Actor,
 }
 
 impl Directory<'_, '_> {
@@ -39,7 +41,7 @@ impl Directory<'_, '_> {
         store
             .write_in(Line::Other, move |db| {
                 db.lock_directory()?;
-                job(&mut Directory { db, context })
+                job(&mut Directory { db, context, actor: Actor::admin() })
             })
             .await
     }
@@ -124,7 +126,7 @@ impl Directory<'_, '_> {
     }
 
     pub(super) fn record(&mut self, merchant: &MerchantId, action: &str, subject: &str) -> Result<()> {
-        Ok(self.db.record_action(merchant, &Actor::admin(), action, subject, &mut self.context)?)
+        Ok(self.db.record_action(merchant, &self.actor, action, subject, &mut self.context)?)
     }
 
     fn adopt(&mut self, spec: &MerchantSpec) -> Result<()> {

@@ -9,7 +9,7 @@ import { withoutRepeats } from "./likeness.mjs";
 import { OTHER_ACCOUNT, ROOT, SELLER_ACCOUNT, receiver, sandbox, until } from "./rig.mjs";
 import { Tourist } from "./tourist.mjs";
 
-const PROFILES = ["stellargate", "standard", "coinland", "comebackhere", "envelope"];
+const PROFILES = ["stellargate", "standard", "coinland", "comebackhere", "envelope", "btcpay"];
 const ONE = { limit: 1 };
 const NO_SUCH_ID = "01900000-0000-7000-8000-000000000000";
 const LONG_AGO = "2026-01-01T00:00:00Z";
@@ -190,6 +190,12 @@ async function manageAMerchant(tourist) {
   await tourist.call("revoke_key", { ids: ["seller-1", key.key_id] });
 }
 
+async function connectAPlugin(tourist) {
+  const { key_id } = await tourist.call("create_plugin_key", { body: { name: "WooCommerce" } });
+  await tourist.call("list_plugin_keys");
+  await tourist.call("revoke_plugin_key", { ids: [key_id] });
+}
+
 async function runAPlatform(tourist) {
   const { key_id, api_key: key } = await tourist.call("create_platform_key", { body: { name: "marketplace" } });
   await tourist.call("list_platform_keys");
@@ -251,7 +257,7 @@ async function checkEveryEvent(tourist, webhooks) {
   for (const { profile, body } of webhooks) {
     const id = `${profile}_webhook`;
     tourist.check(id, tourist.operations.get(id).requestBody, body);
-    if (JSON.stringify(body).includes("payment.completed")) tourist.keep(id, { request: body });
+    if (/payment\.completed|InvoiceSettled/.test(JSON.stringify(body))) tourist.keep(id, { request: body });
   }
 }
 
@@ -278,6 +284,7 @@ test("every route and webhook does what its description says, and has an example
   await payWithAWallet(tourist);
   await manageAnEndpoint(tourist, `${url}/webhooks`);
   await manageAMerchant(tourist);
+  await connectAPlugin(tourist);
   await runAPlatform(tourist);
   await lookAtTheBooks(tourist);
   await addWrittenExamples(tourist, payment);

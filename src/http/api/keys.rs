@@ -10,7 +10,8 @@ use super::{
     gate::Admin,
 };
 use crate::{
-    domain::{ApiKey, KeyId, KeyTerms, MerchantId, Refusal, Role, Time},
+    books::IdempotencyKey,
+    domain::{Actor, ApiKey, KeyId, KeyTerms, MerchantId, Refusal, Role, Time},
     merchants::generate_key,
 };
 
@@ -71,7 +72,7 @@ pub async fn create_key(
     Path(id): Path<String>,
     creation: Creation<KeyRequest>,
 ) -> Result<Created<IssuedKey>> {
-    issue(app, merchant_in_path(&id)?, creation).await
+    issue_as_admin(app, merchant_in_path(&id)?, creation).await
 }
 
 /// Make a key for the platform
@@ -80,14 +81,25 @@ pub async fn create_key(
 /// its own that get every merchant's events.
 #[utoipa::path(post, path = "/keys", request_body = Option<KeyRequest>, responses((status = 201, body = IssuedKey)))]
 pub async fn create_platform_key(app: State, _: Admin, creation: Creation<KeyRequest>) -> Result<Created<IssuedKey>> {
-    issue(app, MerchantId::platform(), creation).await
+    issue_as_admin(app, MerchantId::platform(), creation).await
 }
 
-async fn issue(app: State, owner: MerchantId, creation: Creation<KeyRequest>) -> Result<Created<IssuedKey>> {
+async fn issue_as_admin(app: State, owner: MerchantId, creation: Creation<KeyRequest>) -> Result<Created<IssuedKey>> {
     let Creation(request, idempotency) = creation;
     let terms = KeyTerms::new(request.name.as_deref(), request.role)?;
+    issue(app, Actor::admin(), owner, terms, idempotency).await
+}
+
+pub(super) async fn issue(
+    app: State,
+    actor: Actor,
+    owner: MerchantId,
+    terms: KeyTerms,
+    idempotency: IdempotencyKey,
+) -> Result<Created<IssuedKey>> {
     let key = generate_key();
     app.edit_directory(move |_, directory| {
+        directory.actor = actor;
         let KeyTerms { name, role } = terms.clone();
         if let Some(key_id) = idempotency.recall(directory.db, &owner)? {
             let repeated = NewKey { key_id: KeyId::unchecked(key_id), api_key: None };

@@ -32,6 +32,7 @@ mod payment_view;
 mod payments;
 mod payouts;
 mod platform;
+mod plugin_keys;
 pub(crate) mod query;
 mod redelivery;
 mod search;
@@ -141,6 +142,8 @@ fn other_v1_routes() -> Routes {
         .routes(routes!(keys::revoke_key))
         .routes(routes!(keys::create_platform_key, keys::list_platform_keys))
         .routes(routes!(keys::revoke_platform_key))
+        .routes(routes!(plugin_keys::create_plugin_key, plugin_keys::list_plugin_keys))
+        .routes(routes!(plugin_keys::revoke_plugin_key))
         .routes(routes!(platform::get_platform))
         .routes(routes!(platform::list_platforms_merchants))
         .route_layer(from_fn(trial::refuse_dry_run))
