@@ -32,11 +32,16 @@ impl App {
         }
     }
 
-    /// Where the request leaves the assets to us, leaves out those that `account` cannot receive. If that is
-    /// all of them they stay, for [`App::require_receivable`] to explain.
-    pub(super) fn offered(&self, mut quotes: Vec<Quote>, request: &IntentRequest, account: &Account) -> Vec<Quote> {
+    /// A request that names its assets gets them all, or a refusal.
+    pub(super) fn offered(&self, quotes: Vec<Quote>, request: &IntentRequest, account: &Account) -> Vec<Quote> {
+        if request.assets.is_some() { quotes } else { self.receivable(quotes, account) }
+    }
+
+    /// Leaves out the assets that `account` cannot receive. If that is all of them they stay, for
+    /// [`App::require_receivable`] to explain.
+    pub(super) fn receivable(&self, mut quotes: Vec<Quote>, account: &Account) -> Vec<Quote> {
         let is_receivable = |quote: &Quote| self.trustlines.require(account, &quote.asset).is_ok();
-        if request.assets.is_none() && quotes.iter().any(is_receivable) {
+        if quotes.iter().any(is_receivable) {
             quotes.retain(is_receivable);
         }
         quotes

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     books::{Bookkeeper, MerchantTx},
     delivery::{Guard, ManualLimit, Queue, Sender},
-    domain::{Asset, Secret, Time},
+    domain::{Asset, IntentId, Payout, Secret, Time},
     lock,
     merchants::Directory,
     rates::Rates,
@@ -109,6 +109,15 @@ impl App {
 
     pub(super) fn public_url(&self) -> &str {
         &self.bookkeeper.rules.public_url
+    }
+
+    pub(super) fn checkout_url(&self, payment: &IntentId) -> String {
+        format!("{}/pay/{payment}", self.public_url())
+    }
+
+    /// `None` unless it was made to be claimed.
+    pub(super) fn claim_url(&self, payout: &Payout) -> Option<String> {
+        payout.claim_token.as_ref().map(|token| format!("{}/claim/{}", self.public_url(), token.expose()))
     }
 
     pub(super) fn now(&self) -> Time {

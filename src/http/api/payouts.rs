@@ -74,9 +74,8 @@ pub(super) struct PayoutView {
 impl PayoutView {
     pub fn new(app: &App, payout: Payout, role: Role) -> Self {
         let memo = payout.memo_to_send();
-        let claim_token = if role.sees_secrets() { payout.claim_token.as_ref() } else { None };
         Self {
-            claim_url: claim_token.map(|token| format!("{}/claim/{}", app.public_url(), token.expose())),
+            claim_url: if role.sees_secrets() { app.claim_url(&payout) } else { None },
             claimed_at: payout.claimed_at,
             has_own_memo: memo.is_some() && !payout.has_generated_memo,
             memo_type: memo.map(Memo::kind),
