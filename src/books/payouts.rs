@@ -38,7 +38,7 @@ pub enum RefundAmount {
 
 impl RefundAmount {
     /// `None` for `Spare`. `intent` is the payment that the money names.
-    fn in_asset(self, asset: &Asset, intent: Option<&Intent>) -> Result<Option<Amount>, Refusal> {
+    pub(crate) fn in_asset(self, asset: &Asset, intent: Option<&Intent>) -> Result<Option<Amount>, Refusal> {
         let value = match self {
             Self::Spare => return Ok(None),
             Self::InAsset(amount) => return Ok(Some(amount)),

@@ -25,6 +25,10 @@ impl Amount {
     /// The most that one Stellar operation can move.
     pub const MAX_PRICE: Self = Self(i64::MAX as i128);
 
+    pub(crate) const ONE: Self = Self::from_stroops(10_000_000);
+    /// A hundred percent, for [`Amount::percent`].
+    pub(crate) const ALL_PERCENT: Self = Self::from_stroops(1_000_000_000);
+
     pub const fn from_stroops(stroops: i64) -> Self {
         Self(stroops as i128)
     }
@@ -126,12 +130,12 @@ impl Amount {
     }
 
     /// To the nearest of so many decimals.
-    pub(super) fn rounded(self, decimals: u32) -> Self {
+    pub(crate) fn rounded(self, decimals: u32) -> Self {
         Self(self.0 + 10_i128.pow(DECIMALS.saturating_sub(decimals)) / 2).truncated(decimals)
     }
 
     /// What it is in another unit, of which `to` is worth as much as `from` of its own. Rounded down to a stroop.
-    pub(super) fn converted(self, from: Self, to: Self) -> Option<Self> {
+    pub(crate) fn converted(self, from: Self, to: Self) -> Option<Self> {
         Some(Self(self.0.checked_mul(to.0)?.checked_div(from.0)?))
     }
 

@@ -84,4 +84,5 @@ extractors! {
     MayManage => Manage and require_merchant,
     /// For endpoints and deliveries, which the platform has too.
     MayManageWebhooks => Manage,
+    MayRunShop => RunShop and require_merchant,
 }

@@ -13,7 +13,7 @@ use crate::{
     store,
 };
 
-#[derive(Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = Error)]
 pub struct ApiError {
     #[serde(skip)]
@@ -92,7 +92,9 @@ impl From<store::Error> for ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = self.status;
-        let mut response = (status, Json(self)).into_response();
+        let mut response = (status, Json(&self)).into_response();
+        // For the routes that give errors another shape.
+        response.extensions_mut().insert(self);
 
         let headers = response.headers_mut();
         if status == StatusCode::UNAUTHORIZED {

@@ -116,7 +116,7 @@ async fn identify(app: &App, mut request: Request) -> Result<Request> {
         return Ok(request);
     }
     let request_id = visible_header(request.headers(), "X-Request-Id", MAX_REQUEST_ID_BYTES, "invalid_request_id")?;
-    let key_hash = bearer(request.headers()).as_ref().map(ApiKey::hash);
+    let key_hash = presented_key(request.headers()).as_ref().map(ApiKey::hash);
     let known_key = key_hash.as_ref().and_then(|hash| app.limiter.client_with(hash));
     let unknown_hash = if known_key.is_some() { None } else { key_hash.as_deref() };
 
@@ -167,7 +167,7 @@ async fn acting_as(app: &App, key: &ApiKey, named: Option<MerchantId>) -> Result
 
 /// `None` for a key that is unknown or revoked. It is read after the request has come, so revoking a key takes
 /// effect at once on every replica.
-async fn authenticate(app: &App, hash: String) -> Result<Option<ApiKey>> {
+pub(super) async fn authenticate(app: &App, hash: String) -> Result<Option<ApiKey>> {
     let wanted = hash.clone();
     let stored = app.bookkeeper.store.read_inline(move |db| db.key_of_caller(&wanted)).await?;
     let in_force = stored.filter(|key| key.revoked_at.is_none());
@@ -205,11 +205,12 @@ async fn admits_as_payer(app: &App, page: Option<PayerPage>) -> Result<bool> {
     Ok(exists && app.limiter.admits(&client))
 }
 
-fn bearer(headers: &HeaderMap) -> Option<Secret> {
+/// Shop plugins write `token` for `Bearer`.
+pub(super) fn presented_key(headers: &HeaderMap) -> Option<Secret> {
     let value = headers.get(header::AUTHORIZATION)?;
     let text = str::from_utf8(value.as_bytes()).ok()?;
     let (scheme, key) = text.trim().split_once(' ')?;
-    if !scheme.eq_ignore_ascii_case("bearer") {
+    if !scheme.eq_ignore_ascii_case("bearer") && !scheme.eq_ignore_ascii_case("token") {
         return None;
     }
     Some(Secret::new(key.trim()))

@@ -32,5 +32,6 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(pages::routes())
         .merge(sandbox.unwrap_or_default())
         .layer(middleware::from_fn_with_state(app.clone(), gate::admit))
+        .layer(middleware::from_fn(api::translate_errors))
         .with_state(app)
 }

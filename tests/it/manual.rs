@@ -86,7 +86,7 @@ async fn the_signature_vectors_are_current() {
             Endpoint::new(c.merchant.clone(), EndpointId::default_endpoint(), profile, Secret::new(SECRET), signed_at);
         page += &format!("\n## {profile}\n\n```\n");
         for (name, value) in profile::of(profile).headers(&delivery, &endpoint, signed_at) {
-            if name.ends_with("signature") || name.ends_with("timestamp") || name == "webhook-id" {
+            if name.contains("sig") || name.ends_with("timestamp") || name == "webhook-id" {
                 page += &format!("{name}: {value}\n");
             }
         }

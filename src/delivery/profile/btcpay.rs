@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{json, value::RawValue};
+use utoipa::ToSchema;
 
 use super::{Headers, Message, Profile, Retries, hex_signature, sole_secret, stellargate::StellarGate};
 use crate::domain::{
@@ -38,9 +39,10 @@ impl InvoiceEvent {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = BtcPayWebhook)]
 #[serde(rename_all = "camelCase")]
-struct Body<'a> {
+pub struct Body<'a> {
     #[serde(rename = "type")]
     name: &'a str,
     /// A body is the same at every attempt, so both ids are the event's, and it is never called a redelivery.
@@ -51,8 +53,11 @@ struct Body<'a> {
     timestamp: i64,
     store_id: &'a MerchantId,
     invoice_id: &'a str,
+    #[schema(value_type = Option<Object>)]
     metadata: Box<RawValue>,
+    /// `afterExpiration`, `overPaid`, `partiallyPaid` or `manuallyMarked`, by its type.
     #[serde(flatten)]
+    #[schema(value_type = Object)]
     news: Option<News>,
 }
 

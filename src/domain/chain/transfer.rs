@@ -36,9 +36,11 @@ named_enum! {
 }
 
 impl Reason {
-    /// The money is for an intent that had expired, or was about to. Accepting that intent credits it.
+    /// Of money for an intent that had expired, or was about to. Accepting that intent credits it.
+    pub(crate) const LATE: [Self; 2] = [Self::AfterExpiry, Self::FoundLate];
+
     pub(crate) fn is_late(self) -> bool {
-        matches!(self, Self::AfterExpiry | Self::FoundLate)
+        Self::LATE.contains(&self)
     }
 }
 

@@ -212,6 +212,11 @@ impl Intent {
         })
     }
 
+    /// Never empty.
+    pub(crate) fn all_options(&self) -> Vec<PaymentOption> {
+        self.options.clone().unwrap_or_else(|| vec![self.current_terms()])
+    }
+
     /// Takes on the option in `asset`, if that is still a choice. What was paid in another no longer counts.
     pub(crate) fn choose(&mut self, asset: &Asset) {
         if *asset != self.asset

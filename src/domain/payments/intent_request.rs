@@ -14,7 +14,7 @@ use crate::domain::{
 const DEFAULT_TTL: Duration = Duration::from_hours(1);
 const LONGEST_TTL: Duration = Duration::from_hours(366 * 24);
 /// A market moves, so a rate that came from one is held for less long.
-const DEFAULT_TTL_OF_RATE: Duration = Duration::from_mins(15);
+pub(crate) const DEFAULT_TTL_OF_RATE: Duration = Duration::from_mins(15);
 const LONGEST_TTL_OF_RATE: Duration = Duration::from_hours(24);
 const MAX_METADATA_BYTES: usize = 8192;
 

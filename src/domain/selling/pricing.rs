@@ -5,9 +5,6 @@ use crate::domain::{
     payments::intent_request::OptionRequest,
 };
 
-/// A hundred percent, in the unit of amounts.
-const WHOLE: Amount = Amount::from_stroops(1_000_000_000);
-
 impl IntentRequest {
     /// `None` unless the request has a price that is to be converted.
     pub(crate) fn rates_wanted(&self, listed: &Assets) -> Result<Option<RatesWanted>, Refusal> {
@@ -92,7 +89,7 @@ impl IntentRequest {
             (None, Some(json)) => {
                 let percent =
                     Amount::from_json(json).map_err(|why| bad_tolerance(format!("tolerance_percent {why}")))?;
-                if percent >= WHOLE {
+                if percent >= Amount::ALL_PERCENT {
                     return Err(bad_tolerance("tolerance_percent must be less than 100"));
                 }
                 Ok(amount.percent(percent))

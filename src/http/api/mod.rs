@@ -21,6 +21,7 @@ mod erasure;
 mod events;
 mod export;
 mod field_names;
+mod greenfield;
 mod keys;
 mod links;
 mod managed;
@@ -50,6 +51,7 @@ use std::sync::Arc;
 use axum::{Router, middleware::from_fn};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
+pub(super) use self::greenfield::translate_errors;
 use self::managed::Managed;
 use super::{
     ApiError, App, Result, State,
@@ -174,5 +176,5 @@ fn documented_routes() -> Routes {
 }
 
 pub(super) fn routes() -> Router<Arc<App>> {
-    Router::from(documented_routes()).merge(Router::from(payment_routes()))
+    Router::from(documented_routes()).merge(Router::from(payment_routes())).merge(greenfield::routes())
 }

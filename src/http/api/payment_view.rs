@@ -99,7 +99,6 @@ fn payment_uri(intent: &Intent, asset: &Asset, rules: &Rules) -> Option<String> 
 
 impl OptionView {
     fn all_of(intent: &Intent, rules: &Rules) -> Vec<Self> {
-        let options = intent.options.clone().unwrap_or_else(|| vec![intent.current_terms()]);
         let view = |option: PaymentOption| Self {
             asset: rules.assets.label(&option.asset),
             asset_issuer: option.asset.issuer().cloned(),
@@ -108,7 +107,7 @@ impl OptionView {
             rate: option.rate,
             payment_uri: payment_uri(intent, &option.asset, rules),
         };
-        options.into_iter().map(view).collect()
+        intent.all_options().into_iter().map(view).collect()
     }
 }
 

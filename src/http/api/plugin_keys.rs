@@ -65,7 +65,7 @@ pub async fn list_plugin_keys(app: State, MayRead(caller): MayRead) -> Result<Js
 
 /// Revoke a plugin's key, at once
 ///
-/// The endpoint that the plugin has registered stays, so that its open orders are still paid.
+/// The endpoint that the plugin has registered stays, until you delete it.
 #[utoipa::path(delete, path = "/plugin-keys/{id}", responses((status = 204)))]
 pub async fn revoke_plugin_key(app: State, MayManage(caller): MayManage, Path(id): Path<KeyId>) -> Result<StatusCode> {
     let revoking = app.edit_directory(move |_, directory| {

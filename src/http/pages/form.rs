@@ -13,7 +13,7 @@ use crate::http::{ApiError, Result};
 const MAX_BYTES: usize = 16 * 1024;
 
 #[derive(Default)]
-pub(super) struct Form(Bytes);
+pub(in crate::http) struct Form(Bytes);
 
 impl<S: Sync> FromRequest<S> for Form {
     type Rejection = ApiError;
@@ -32,6 +32,12 @@ impl Form {
     /// Empty if there is no such field.
     pub fn text(&self, name: &str) -> String {
         self.field(name).unwrap_or_default()
+    }
+
+    /// Every value of a field that may be repeated, trimmed. A blank one counts as absent.
+    pub fn all(&self, wanted: &str) -> Vec<String> {
+        let given = form_urlencoded::parse(&self.0).filter(|(name, _)| name == wanted);
+        given.map(|(_, value)| value.trim().to_owned()).filter(|value| !value.is_empty()).collect()
     }
 
     pub fn field(&self, wanted: &str) -> Option<String> {

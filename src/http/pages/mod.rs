@@ -32,12 +32,14 @@ use axum::{
 
 pub(super) use self::{
     brand::logo_path,
+    form::Form,
+    parts::is_delayed,
     payer_page::{PayerPage, Reader},
 };
 use super::App;
 
 /// No inline script or style, nothing from another host, and no other site's frame around it.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+pub(super) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// For pages whose scripts build them: the browser itself refuses to take text for markup.
 const NO_MARKUP_FROM_TEXT: &str = "require-trusted-types-for 'script'";
@@ -55,6 +57,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "console.css",
     "docs.css",
     "receipt.css",
+    "approval.js",
     "checkout.js",
     "docs.js",
     "dom.js",
@@ -132,7 +135,7 @@ fn scripted_page(html: &'static str) -> Response {
     page(html, &format!("{POLICY}; {NO_MARKUP_FROM_TEXT}"))
 }
 
-fn page(html: impl Into<Body>, policy: &str) -> Response {
+pub(super) fn page(html: impl Into<Body>, policy: &str) -> Response {
     // A checkout page's address is all that guards it, so it goes to no other site.
     let headers = [(header::CONTENT_SECURITY_POLICY, policy), (header::REFERRER_POLICY, "no-referrer")];
     (headers, Html(html.into())).into_response()

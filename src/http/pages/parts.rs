@@ -105,7 +105,7 @@ fn test_network_name(network: &Network) -> Option<String> {
 }
 
 /// Whether a payment to the account might not show just now.
-pub(super) fn is_delayed(app: &App, db: &mut Db, account: &Account) -> store::Result<bool> {
+pub(in crate::http) fn is_delayed(app: &App, db: &mut Db, account: &Account) -> store::Result<bool> {
     let Some(checkpoint) = db.checkpoint_of(account)? else { return Ok(false) };
     Ok(!app.readiness.is_ready(&checkpoint, app.now()) || app.health.why_stopped(&checkpoint).is_some())
 }

@@ -32,7 +32,7 @@ impl PayerPage {
         let kind = segments.next()?;
         let id = segments.next()?.to_ascii_lowercase();
         match kind {
-            "pay" => Some(Self::Checkout(IntentId::unchecked(id))),
+            "pay" | "i" => Some(Self::Checkout(IntentId::unchecked(id))),
             "deposit" => Some(Self::Deposit(AddressId::unchecked(id))),
             "l" => Some(Self::Link(LinkId::unchecked(id))),
             "claim" => Some(Self::Claim(Secret::new(id))),

@@ -51,7 +51,7 @@ pub(crate) struct LateTransfers {
 impl LateTransfers {
     pub fn of(db: &mut Db, intent: &Intent) -> Result<Self> {
         let mut late = Self { walks: Vec::new(), dust: Vec::new() };
-        for reason in [Reason::AfterExpiry, Reason::FoundLate] {
+        for reason in Reason::LATE {
             late.walks.push(Walk::new(intent, TransferStatus::Unmatched, Some(reason)));
             late.dust.extend(Walk::new(intent, TransferStatus::Dismissed, Some(reason)).next_few(db)?);
         }

@@ -10,7 +10,7 @@ use utoipa::OpenApi;
 use self::{errors::Codes, examples::Examples};
 use super::{ApiError, effects::EffectsView};
 use crate::{
-    delivery::profile::{coinland, comebackhere, envelope, standard, stellargate},
+    delivery::profile::{btcpay, coinland, comebackhere, envelope, standard, stellargate},
     domain::{DeliveryStatus, webhooks::event::Flat},
     http::caller::MERCHANT_HEADER,
 };
@@ -32,7 +32,8 @@ use crate::{
         standard::Body,
         coinland::Body,
         comebackhere::Body,
-        envelope::Body
+        envelope::Body,
+        btcpay::Body
     ))
 )]
 struct Common;
@@ -43,7 +44,7 @@ struct Webhook {
     signature: &'static str,
 }
 
-const WEBHOOKS: [Webhook; 5] = [
+const WEBHOOKS: [Webhook; 6] = [
     Webhook {
         profile: "stellargate",
         schema: "StellarGateWebhook",
@@ -68,6 +69,11 @@ const WEBHOOKS: [Webhook; 5] = [
         profile: "envelope",
         schema: "EnvelopeWebhook",
         signature: "X-Webhook-Signature is the hex HMAC of the body, with the endpoint's algorithm.",
+    },
+    Webhook {
+        profile: "btcpay",
+        schema: "BtcPayWebhook",
+        signature: "BTCPay-Sig is `sha256=` and the hex HMAC-SHA256 of the body.",
     },
 ];
 
