@@ -92,6 +92,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "console/payment.js",
     "console/payments.js",
     "console/periods.js",
+    "console/plugins.js",
     "console/recipients.js",
     "console/refunds.js",
     "console/search.js",

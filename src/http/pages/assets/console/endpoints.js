@@ -229,11 +229,23 @@ function actionsOnWebhook(endpoint, isFixed) {
  * @param {Endpoint} endpoint
  * @param {EndpointsOverview | null} overview
  */
+export const troublesOf = (endpoint, overview) =>
+  overview?.endpoint_troubles.filter(({ endpoint_id }) => endpoint_id === endpoint.id) ?? [];
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {EndpointsOverview | null} overview
+ */
+export const statusOf = (endpoint, overview) =>
+  badge(troublesOf(endpoint, overview)[0]?.kind ?? (endpoint.paused ? "paused" : "active"));
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {EndpointsOverview | null} overview
+ */
 function endpointCard(endpoint, overview) {
-  const troubles = overview?.endpoint_troubles.filter(({ endpoint_id }) => endpoint_id === endpoint.id) ?? [];
   const isFixed = overview?.read_only === true && endpoint.id === "default";
   const title = h("h2", {}, h("code", {}, nameOf(endpoint)));
-  const status = badge(troubles[0]?.kind ?? (endpoint.paused ? "paused" : "active"));
   const details = facts([
     ["Profile", endpoint.profile],
     ["Events", eventsOf(endpoint)],
@@ -242,8 +254,8 @@ function endpointCard(endpoint, overview) {
     ["Changed by", isFixed ? "The operator, in the settings file" : ""],
   ]);
   const content = [
-    h("header", {}, title, status),
-    ...troubles.map(troubleNotice),
+    h("header", {}, title, statusOf(endpoint, overview)),
+    ...troublesOf(endpoint, overview).map(troubleNotice),
     !endpoint.url && note("A payment that brings a webhook URL of its own is signed with this secret and profile."),
     details,
     buttonRow(

@@ -24,7 +24,7 @@ export function forgetGrownLists() {
 }
 
 /**
- * @template {{ id?: string, binding_id?: string }} Item
+ * @template {{ id?: string, binding_id?: string, key_id?: string }} Item
  * @param {Columns<Item>} columns
  * @param {Item[]} items
  * @param {string} ifEmpty
@@ -34,7 +34,7 @@ export function table(columns, items, ifEmpty) {
   const labels = columns.map(([label]) => h("th", {}, label));
   const rows = items.map((item) => {
     const cells = columns.map(([label, cell]) => h("td", { "data-label": label }, cell(item)));
-    return h("tr", { "data-id": item.id ?? item.binding_id, tabindex: -1 }, cells);
+    return h("tr", { "data-id": item.id ?? item.binding_id ?? item.key_id, tabindex: -1 }, cells);
   });
   return h("table", {}, h("thead", {}, h("tr", {}, labels)), h("tbody", {}, rows));
 }

@@ -16,6 +16,7 @@ import { forgetGrownLists } from "./lists.js";
 import { merchantsPage } from "./merchants.js";
 import { overviewPage } from "./overview.js";
 import { paymentsPage } from "./payments.js";
+import { pluginsPage } from "./plugins.js";
 import { refundsPage } from "./refunds.js";
 import { statementPage } from "./statement.js";
 import { unmatchedPage } from "./unmatched.js";
@@ -61,6 +62,7 @@ const PAGES = [
   { name: "refunds", label: "Refunds", draw: refundsPage, waiting: (overview) => overview.pending_payouts },
   { name: "statement", label: "Statement", draw: statementPage, waiting: (overview) => overview.discrepancies },
   { name: "reviews", label: "Reviews", draw: bindingsPage, waiting: (overview) => overview.bindings_in_review },
+  { name: "plugins", label: "Shop plugin", draw: pluginsPage },
   ...WEBHOOK_PAGES,
 ];
 
