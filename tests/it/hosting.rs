@@ -268,6 +268,8 @@ async fn the_nginx_site_exposes_only_what_the_public_needs() {
         "/payments",
         "/console",
         "/docs",
+        "/api/v1/stores",
+        "/api-keys/authorize",
         "/openapi.json",
     ];
     let admins = ["/v1/merchants", "/v1//merchants", "/v1/%6derchants", "/v1/keys"];
