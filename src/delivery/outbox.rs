@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet, btree_map::Entry};
 
 use url::Url;
 
-use super::{order, profile};
+use super::{order, paid_orders::message_for, profile};
 use crate::{
     domain::{
         CLOCK_SKEW, Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, Event, Merchant,
@@ -64,7 +64,7 @@ fn add_to_feed(
     for event in events {
         merchant.event_count += 1;
         for endpoint in &endpoints {
-            if let Some(delivery) = delivery(event, merchant.event_count, endpoint, rules, context)
+            if let Some(delivery) = delivery(db, event, merchant.event_count, endpoint, rules, context)?
                 && quotas.admit(db, event, endpoint, rules, context.now)?
             {
                 deliveries.push(delivery);
@@ -132,20 +132,20 @@ fn place_in_subject_queues(db: &mut Db, deliveries: &mut [Delivery], endpoints: 
 
 /// `None` if the endpoint does not want the event, or has nowhere to send it.
 pub(super) fn delivery(
+    db: &mut Db,
     event: &Event,
     seq: i64,
     endpoint: &Endpoint,
     rules: &Rules,
     context: &mut TxContext,
-) -> Option<Delivery> {
+) -> Result<Option<Delivery>> {
     let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
-    let url = own_url.or(endpoint.url.as_ref())?;
-
-    let profile = profile::of(endpoint.profile);
-    if !profile.tells(event) {
-        return None;
+    let Some(url) = own_url.or(endpoint.url.as_ref()) else { return Ok(None) };
+    if !profile::of(endpoint.profile).tells(event) {
+        return Ok(None);
     }
-    let message = profile.message(event, &endpoint.id, rules);
+
+    let message = message_for(db, event, endpoint, rules)?;
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
         Fields::Summary(summary) => summary.endpoint_id == endpoint.id,
@@ -153,12 +153,12 @@ pub(super) fn delivery(
         _ => endpoint.wants(&event.name) || endpoint.wants(&message.name),
     };
     if !wanted {
-        return None;
+        return Ok(None);
     }
 
     let own_url = own_url.and_then(|url| Url::parse(url).ok());
     let origin = own_url.map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    Some(Delivery {
+    Ok(Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
         merchant: endpoint.merchant.clone(),
         endpoint: endpoint.id.clone(),
@@ -188,5 +188,5 @@ pub(super) fn delivery(
         verdict: None,
         is_superseded: false,
         created_at: context.now,
-    })
+    }))
 }

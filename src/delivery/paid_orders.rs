@@ -3,13 +3,16 @@
 //! A shop's plugin applies each webhook as it comes, whatever it has heard before. So each of its deliveries is judged
 //! just before it goes, by the books as they then are. That covers a retry, a replay and a redelivery alike.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use url::Url;
 
-use super::{order, profile::btcpay::InvoiceEvent};
+use super::{
+    order,
+    profile::{self, Message, btcpay::InvoiceEvent},
+};
 use crate::{
-    domain::{Delivery, Intent, IntentId, ProfileName, Time},
+    domain::{Delivery, Endpoint, Event, Intent, IntentId, ProfileName, Rules, Status, Time, webhooks::fields::Fields},
     store::{Db, IntentFilter, Result, SubjectQueue, Window},
 };
 
@@ -62,6 +65,20 @@ pub(super) fn hold_back(db: &mut Db, mut delivery: Delivery, objection: Objectio
         Objection::Withhold(why) => order::dismiss(db, &mut delivery, format!("not sent: {why}"), now),
         Objection::Wait => order::give_turn(db, &mut delivery, now + WAIT_FOR_OLDER_NEWS),
     }
+}
+
+/// Late money can be seen before the expiry is proved. An expiry that then said "unpaid" would have the shop cancel
+/// the order that it has just set aside for a look.
+pub(super) fn message_for(db: &mut Db, event: &Event, to: &Endpoint, rules: &Rules) -> Result<Message> {
+    let mut event = Cow::Borrowed(event);
+    if to.profile == ProfileName::BtcPay
+        && let Event { merchant, fields: Fields::Payment(payment), .. } = event.to_mut()
+        && payment.status == Status::Expired
+        && payment.paid_amount.is_none()
+    {
+        payment.paid_amount = db.late_amount(merchant, &payment.payment_id)?;
+    }
+    Ok(profile::of(to.profile).message(&event, &to.id, rules))
 }
 
 /// Of two invoices that have both settled, the first has paid the order.

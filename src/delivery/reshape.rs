@@ -1,6 +1,6 @@
 //! Makes a webhook anew from its stored event.
 
-use super::profile;
+use super::paid_orders::message_for;
 use crate::{
     domain::{Delivery, Endpoint, Event, IntentId, Rules, webhooks::fields::Fields},
     store::{Db, Result, StoredEvent},
@@ -48,7 +48,7 @@ pub(super) fn reshape(db: &mut Db, delivery: &mut Delivery, endpoint: &Endpoint,
         && let Some(event) = restore(db, stored, rules)?
     {
         let event = Event { request_id: delivery.request_id.clone(), ..event };
-        let message = profile::of(endpoint.profile).message(&event, &endpoint.id, rules);
+        let message = message_for(db, &event, endpoint, rules)?;
         delivery.event = message.name;
         delivery.idempotency_key = message.key;
         delivery.body = message.body;

@@ -119,5 +119,6 @@ fn delivery_of(
     context: &mut TxContext,
 ) -> store::Result<Option<Delivery>> {
     let seq = stored.seq;
-    Ok(restore(db, stored, rules)?.and_then(|event| outbox::delivery(&event, seq, to, rules, context)))
+    let Some(event) = restore(db, stored, rules)? else { return Ok(None) };
+    outbox::delivery(db, &event, seq, to, rules, context)
 }

@@ -10,7 +10,7 @@ use crate::{
         Address, Amount, Intent, IntentId, MerchantId, Money, PaymentOption, Reason, Remittance, State, Transfer,
         TransferStatus, chain::sep7,
     },
-    store::{Db, Result, TransferFilter, Walk, Window},
+    store::{Db, Result, Walk},
 };
 
 named_enum! {
@@ -53,25 +53,12 @@ impl AdditionalStatus {
             State::Cancelled => Self::Marked,
             State::Overpaid => Self::PaidOver,
             State::Underpaid => Self::PaidPartial,
-            State::Expired if !intent.paid.is_zero() || has_late_money(db, intent)? => Self::PaidPartial,
+            State::Expired if !intent.paid.is_zero() || db.late_amount(&intent.merchant, &intent.id)?.is_some() => {
+                Self::PaidPartial
+            }
             State::Pending | State::Completed | State::Expired => Self::None,
         })
     }
-}
-
-fn has_late_money(db: &mut Db, intent: &Intent) -> Result<bool> {
-    for reason in Reason::LATE {
-        let filter = TransferFilter {
-            intent: Some(intent.id.clone()),
-            status: Some(TransferStatus::Unmatched),
-            reason: Some(reason),
-            ..TransferFilter::default()
-        };
-        if !db.list_transfers(&intent.merchant, &filter, &Window::first(1))?.items.is_empty() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 #[derive(Serialize)]
