@@ -5,6 +5,7 @@ pub mod clockwork;
 pub mod lineup;
 pub mod lying;
 pub mod mailbox;
+pub mod plugin;
 pub mod postgres;
 mod process;
 pub mod proxy;
