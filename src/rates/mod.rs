@@ -10,7 +10,7 @@ mod pair_cache;
 mod rate_source;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
@@ -95,6 +95,13 @@ impl Rates {
         }
     }
 
+    /// Those in which any of the assets has a rate. `None` if markets are asked, which know nearly all.
+    pub fn only_currencies(&self, assets: &[Asset]) -> Option<BTreeSet<Currency>> {
+        let fixed = self.settings.fixed.keys().map(|(_, currency)| currency.clone());
+        let pegs = assets.iter().filter_map(|asset| Coin::of(asset, &self.network)?.peg());
+        self.settings.markets.is_empty().then(|| fixed.chain(pegs).collect())
+    }
+
     fn cache_of(&self, pair: &Pair) -> Arc<PairCache> {
         lock(&self.caches).entry(pair.clone()).or_default().clone()
     }
@@ -120,7 +127,7 @@ impl Rates {
             return Ok(Quote { asset, rate, is_fetched: false });
         }
         let coin = Coin::of(&asset, &self.network).ok_or(NoRate::NotTraded)?;
-        if coin.is_pegged_to(currency) {
+        if coin.peg().as_ref() == Some(currency) {
             return Ok(Quote { asset, rate: Rate::ONE, is_fetched: false });
         }
 

@@ -18,8 +18,13 @@ impl Coin {
         if asset.is_well_known(network) { asset.code().parse().ok() } else { None }
     }
 
-    pub(super) fn is_pegged_to(self, currency: &Currency) -> bool {
-        matches!((self, currency.as_str()), (Self::Usdc, "USD") | (Self::Eurc, "EUR"))
+    /// The currency in which it is worth one.
+    pub(super) fn peg(self) -> Option<Currency> {
+        match self {
+            Self::Xlm => None,
+            Self::Usdc => Some(Currency::unchecked("USD")),
+            Self::Eurc => Some(Currency::unchecked("EUR")),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
     keys::{IssuedKey, Key, issue},
 };
 use crate::{
-    domain::{ApiKey, KeyId, KeyTerms, MerchantId, Refusal, Role},
+    domain::{ApiKey, Currency, KeyId, KeyTerms, MerchantId, Refusal, Role},
     store::{self, Db},
 };
 
@@ -27,6 +27,8 @@ pub(super) struct PluginKeys {
     server_url: String,
     /// What a plugin asks for as the store's id.
     store_id: MerchantId,
+    /// The only currencies that a shop's prices can be in. Null if rates come from markets, which know nearly all.
+    currencies: Option<Vec<Currency>>,
     keys: Vec<Key>,
 }
 
@@ -58,7 +60,8 @@ pub async fn list_plugin_keys(app: State, MayRead(caller): MayRead) -> Result<Js
     caller.require_merchant()?;
     let listing = app.read(move |app, db| {
         let keys = plugin_keys(db, &caller.merchant)?.into_iter().map(Key::from).collect();
-        Ok(PluginKeys { server_url: app.public_url().to_owned(), store_id: caller.merchant, keys })
+        let currencies = app.rates().only_currencies(app.bookkeeper.rules.assets.all()).map(Vec::from_iter);
+        Ok(PluginKeys { server_url: app.public_url().to_owned(), store_id: caller.merchant, currencies, keys })
     });
     Ok(Json(listing.await?))
 }

@@ -69,6 +69,17 @@ const KEY_COLUMNS = [
 /** @param {Endpoint} endpoint */
 const deliveriesLink = ({ id }) => h("a", { href: addressOf("deliveries", { endpoint_id: id }) }, "Deliveries");
 
+/**
+ * A plugin tells its buyer only that the checkout failed, so the likeliest cause is named here.
+ * @param {PluginKeys} store
+ */
+function ratesNotice({ currencies }) {
+  if (!currencies) return null;
+  const limit = currencies.length > 0 ? `only in ${currencies.join(" or ")}` : "in no currency";
+  const advice = "To get them, turn on the sources under [rates] in lumenhook's settings file.";
+  return h("p", { class: "notice warn" }, `A shop can charge ${limit}, for want of exchange rates. ${advice}`);
+}
+
 /** @param {Place} place */
 export async function pluginsPage({ overview }) {
   const [store, endpoints] = await Promise.all([get("plugin-keys"), allEndpoints()]);
@@ -88,6 +99,7 @@ export async function pluginsPage({ overview }) {
       change("New key", () => askNewKey(store), "primary"),
     ),
     shops.flatMap((shop) => troublesOf(shop, overview)).map(troubleNotice),
+    ratesNotice(store),
     card(steps, connection(store, "Each is shown once, when it is made.")),
     h("h2", {}, "Keys"),
     table(KEY_COLUMNS, store.keys, "No shop has a key yet."),
