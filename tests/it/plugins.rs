@@ -26,8 +26,7 @@ async fn the_settings_page_learns_of_its_key_its_store_and_the_ways_to_pay() {
     assert_has(&server, json!({ "fullySynched": true, "supportedPaymentMethods": ["XLM-CHAIN", "USDC-CHAIN"] }));
     assert!(text(&server["software"]).starts_with("lumenhook "));
     assert_eq!(read("/stores").await, json!([read(STORE).await]));
-    assert_has(&p.get("/payment-methods/OnChain").await[1], json!({ "cryptoCode": "USDC", "enabled": true }));
-    assert_eq!(p.get("/payment-methods/LightningNetwork").await, json!([]));
+    assert_has(&p.get("/payment-methods").await[1], json!({ "paymentMethodId": "USDC-CHAIN", "enabled": true }));
     assert_has(&p.w.get("/v1/plugin-keys").await, json!({ "store_id": "shop", "currencies": ["EUR", "USD"] }));
 }
 

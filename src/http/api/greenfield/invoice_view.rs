@@ -119,8 +119,6 @@ impl Invoice {
 #[serde(rename_all = "camelCase")]
 pub(super) struct InvoiceMethod {
     payment_method_id: String,
-    /// The same, under the name that PrestaShop's plugin reads.
-    payment_method: String,
     currency: String,
     destination: Address,
     payment_link: Option<String>,
@@ -194,7 +192,6 @@ impl InvoiceMethod {
             let its_own = transfers.iter().filter(|transfer| transfer.movement.asset == option.asset);
             methods.push(Self {
                 payment_method_id: method_id(&option.asset),
-                payment_method: method_id(&option.asset),
                 currency: option.asset.code().to_owned(),
                 // A client that shows only this must not lose the reference.
                 destination: intent.muxed_address().unwrap_or_else(|| intent.account.address()),

@@ -34,8 +34,6 @@ pub(super) fn routes() -> Router<Arc<App>> {
     let of_a_store = Router::new()
         .route("/", get(stores::get_store))
         .route("/payment-methods", get(stores::list_methods))
-        .route("/payment-methods/OnChain", get(stores::list_methods_on_chain))
-        .route("/payment-methods/LightningNetwork", get(stores::list_methods_on_lightning))
         .route("/webhooks", get(webhooks::list).post(webhooks::create))
         .route("/webhooks/{id}", get(webhooks::get).put(webhooks::update).delete(webhooks::delete))
         .route("/invoices", get(invoice_list::list).post(invoices::create))

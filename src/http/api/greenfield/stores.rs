@@ -91,7 +91,6 @@ pub(super) async fn get_store(app: State, InStore(caller): InStore) -> Result<Js
 #[serde(rename_all = "camelCase")]
 pub(super) struct Method {
     payment_method_id: String,
-    crypto_code: String,
     /// False if the store's account is known to be unable to receive the asset.
     enabled: bool,
 }
@@ -102,7 +101,6 @@ fn methods(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Vec<M
     for asset in app.bookkeeper.rules.assets.all() {
         methods.push(Method {
             payment_method_id: method_id(asset),
-            crypto_code: asset.code().to_owned(),
             enabled: app.trustlines.require(&account, asset).is_ok(),
         });
     }
@@ -112,15 +110,4 @@ fn methods(app: &App, db: &mut Db, merchant: &MerchantId) -> store::Result<Vec<M
 pub(super) async fn list_methods(app: State, InStore(caller): InStore) -> Result<Json<Vec<Method>>> {
     app.trustlines.prepare_for_sale(&caller.merchant).await;
     Ok(Json(app.read(move |app, db| methods(app, db, &caller.merchant)).await?))
-}
-
-/// PrestaShop's checkout shows buyers all of these, enabled or not.
-pub(super) async fn list_methods_on_chain(app: State, store: InStore) -> Result<Json<Vec<Method>>> {
-    let mut methods = list_methods(app, store).await?;
-    methods.retain(|method| method.enabled);
-    Ok(methods)
-}
-
-pub(super) async fn list_methods_on_lightning(_: InStore) -> Json<[Method; 0]> {
-    Json([])
 }
