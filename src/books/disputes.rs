@@ -1,5 +1,7 @@
 //! A dispute as people meet it: what it is about, what to do, and the operator's decision.
 
+use std::time::Duration;
+
 use super::{
     MerchantTx,
     coverage::Owner,
@@ -45,7 +47,7 @@ impl Concern {
         addresses.retain(|address| address.merchant == dispute.merchant);
         let mut payout = None;
         if let Some(sent) = outgoing(dispute) {
-            payout = db.payout_awaiting(&dispute.merchant, sent, now)?;
+            payout = db.payout_awaiting(&dispute.merchant, sent, now, Duration::ZERO)?;
         }
         Ok(Self {
             intent: intent.map(|intent| intent.id),

@@ -1,6 +1,6 @@
 //! The one way from the chain into the books: transfers, states, events, deliveries and the cursor in one commit.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     Bookkeeper, MerchantTx,
@@ -25,11 +25,13 @@ pub(crate) struct News {
     pub unopposed: Found,
     /// In chain order.
     pub rulings: Vec<Ruling>,
+    /// How far this machine's clock may be ahead of theirs, as the watcher has seen it.
+    pub clock_lead: Duration,
 }
 
 impl From<Found> for News {
     fn from(unopposed: Found) -> Self {
-        Self { unopposed, rulings: Vec::new() }
+        Self { unopposed, ..Self::default() }
     }
 }
 
@@ -67,6 +69,7 @@ impl Bookkeeper {
     ///
     /// `next` is the checkpoint as it stands afterwards. Nothing is stored if its row has changed meanwhile.
     pub(crate) async fn observe(&self, coverage: &Coverage, news: News, next: Option<Checkpoint>) -> Result<Observed> {
+        let clock_lead = news.clock_lead;
         let shares = self.shares_by_merchant(coverage, news);
         let rules = self.rules.clone();
         let clock = self.clock.clone();
@@ -77,7 +80,10 @@ impl Bookkeeper {
                 db.lock_merchant(merchant)?;
             }
             for (merchant, shares) in shares {
-                MerchantTx::run(db, &merchant, &rules, &clock, |tx| tx.take_in(shares, &mut observed))?;
+                MerchantTx::run(db, &merchant, &rules, &clock, |tx| {
+                    tx.clock_lead = clock_lead;
+                    tx.take_in(shares, &mut observed)
+                })?;
             }
             if let Some(checkpoint) = &mut observed.checkpoint {
                 let before_left_out = observed.left_out.as_ref().map(|spot| spot.position.previous());
@@ -106,7 +112,7 @@ impl Bookkeeper {
         }
 
         let mut by_merchant: BTreeMap<MerchantId, Vec<Share>> = BTreeMap::new();
-        for (subject, News { unopposed, rulings }) in by_subject {
+        for (subject, News { unopposed, rulings, .. }) in by_subject {
             let Some(owner) = coverage.owner_of(&subject, &self.rules) else { continue };
             let vouched = vec![Vouched { found: unopposed, confirmations: 1 }];
             by_merchant.entry(owner.merchant.clone()).or_default().push(Share { owner, vouched, rulings });
@@ -234,7 +240,7 @@ impl MerchantTx<'_, '_> {
 
     /// Links an outgoing transfer to the payout that it is for, or tells that there is none.
     fn link_to_payout(&mut self, sent: &mut Transfer, intents: &mut LoadedIntents) -> Result<()> {
-        let awaiting = self.db.payout_awaiting(&self.merchant.id, &sent.movement, self.context.now)?;
+        let awaiting = self.db.payout_awaiting(&self.merchant.id, &sent.movement, self.context.now, self.clock_lead)?;
         let Some(mut payout) = awaiting else {
             let event = Event::sent(sent, &self.reconciler.rules.assets, self.context.now);
             self.reconciler.events.push(event);

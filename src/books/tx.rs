@@ -1,6 +1,6 @@
 //! One merchant's share of a transaction.
 
-use std::{collections::BTreeSet, mem};
+use std::{collections::BTreeSet, mem, time::Duration};
 
 use super::{effects::Effects, parts::PartsTurnedAway};
 use crate::{
@@ -26,6 +26,8 @@ pub struct MerchantTx<'a, 'db> {
     pub(super) parts_turned_away: PartsTurnedAway,
     /// The links whose closed intents' money may have changed.
     pub(super) links_to_review: BTreeSet<LinkId>,
+    /// See [`super::News::clock_lead`].
+    pub(super) clock_lead: Duration,
     /// `None` unless someone has asked for them.
     pub(super) effects: Option<Effects>,
 }
@@ -57,6 +59,7 @@ impl<'a, 'db> MerchantTx<'a, 'db> {
             new_transfers: Vec::new(),
             parts_turned_away: PartsTurnedAway::default(),
             links_to_review: BTreeSet::new(),
+            clock_lead: Duration::ZERO,
             effects: None,
         }
     }

@@ -12,6 +12,7 @@
 
 pub mod balances;
 pub(crate) mod choose;
+mod clock_lead;
 mod clock_repair;
 pub(crate) mod confirm;
 pub(crate) mod continuity;

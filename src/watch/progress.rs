@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{
+    clock_lead::ClockLead,
     confirm::{
         Panel,
         second_reading::{Report, SecondReading, Standpoint},
@@ -46,6 +47,7 @@ pub(super) struct Progress {
     /// The provider that is being read from.
     first: Option<Arc<Provider>>,
     coverage: Coverage,
+    clock_lead: ClockLead,
     /// By the name of each provider that has failed since a pass last came to its end.
     bookmarks: HashMap<String, Bookmark>,
 }
@@ -108,6 +110,7 @@ impl Progress {
             panel: panel.clone(),
             first: None,
             coverage,
+            clock_lead: ClockLead::default(),
             bookmarks: HashMap::new(),
         }))
     }
@@ -136,6 +139,7 @@ impl Progress {
     /// A new first provider goes back to what no second one has read. The cursor goes with it, since its pages may lag.
     pub fn begin_pass(&mut self, Witness { provider, tip }: &Witness) {
         self.read_from(provider);
+        self.clock_lead.note(tip.latest, self.bookkeeper.clock.now());
         if let Some(unread) = self.second_reading.begin_pass(&self.panel, &self.checkpoint) {
             self.checkpoint.cursor = self.checkpoint.cursor.min(unread.max(Position::before(tip.oldest)));
             self.read_twice = self.read_twice.min(self.checkpoint.cursor);
@@ -273,6 +277,7 @@ impl Progress {
     /// Stores the news together with `next`, the checkpoint after it.
     async fn commit(&mut self, news: News, next: Checkpoint) -> Result<()> {
         let next = Checkpoint { reviewed: self.second_reading.place_to_store(), ..next };
+        let news = News { clock_lead: self.clock_lead.at_most(), ..news };
         let observed = self.bookkeeper.observe(&self.coverage, news, Some(next)).await?;
         self.newly_found += observed.new + observed.disputed;
         self.second_reading.leave_out(observed.left_out);

@@ -5,8 +5,7 @@ use std::time::Duration;
 use lumenhook::{
     books::Bookkeeper,
     clock::Clock,
-    domain::PayoutInstruction,
-    domain::{Asset, IntentRequest, Memo, Time},
+    domain::{Asset, IntentRequest, Memo, PayoutInstruction, PayoutStatus, Time},
     sandbox::{Op, Pay, Tx},
     service::open_books,
     store::Sqlite,
@@ -98,4 +97,41 @@ async fn an_event_that_a_slow_clock_has_dated_long_ago_is_kept_with_those_before
     assert_eq!(c.deliver("").await.len(), 2);
     housekeeping::tidy(&c.bookkeeper, housekeeping::RETENTION).await.unwrap();
     assert_eq!(auditor::Stored::load(&c.bookkeeper.store).await.events.len(), 2);
+}
+
+#[tokio::test]
+async fn a_clock_that_is_some_seconds_fast_leaves_no_sent_payout_pending() {
+    const FAST: Duration = Duration::from_secs(20);
+    let c = Clockwork::new().await;
+    let clock = &c.bookkeeper.clock;
+    let close_by_the_right_time = |transactions| {
+        clock.advance(Duration::from_secs(5));
+        let shown = clock.now();
+        clock.set_wall_clock(shown - FAST);
+        c.chain().close(transactions);
+        clock.set_wall_clock(shown);
+    };
+    clock.advance(FAST);
+    close_by_the_right_time(Vec::new());
+    c.read().await;
+
+    let wages = Some(Memo::Text("wages".into()));
+    let mut payouts = Vec::new();
+    for memo in [None, wages.clone()] {
+        let instruction = PayoutInstruction { destination: Some(payer()), memo, ..Default::default() };
+        let making =
+            c.bookkeeper.transact(&c.merchant, |tx| tx.create_payout(Asset::Native, lumens("3").amount, instruction));
+        payouts.push(making.await.unwrap().id);
+    }
+    let sent = |memo| Tx::new(Op::Payment(Pay { from: shop().address(), to: payer(), ..lumens("3") }), memo);
+    close_by_the_right_time(vec![sent(None), sent(wages)]);
+    for watcher in c.watchers.lock().await.iter_mut() {
+        watcher.round().await.unwrap();
+    }
+
+    for id in payouts {
+        let merchant = c.merchant.clone();
+        let payout = c.bookkeeper.store.read(move |db| db.payout(&merchant, &id)).await.unwrap();
+        assert_eq!(payout.status, PayoutStatus::Completed, "{:?}", payout.memo);
+    }
 }

@@ -75,13 +75,16 @@ impl Db<'_> {
     /// 3. the one whose generated memo it has;
     /// 4. the oldest pending one that it fits exactly, the refund that it repeats, or the oldest cancelled one.
     ///
-    /// One that its very transaction was written for comes before older ones.
+    /// One that its very transaction was written for comes before older ones. Payouts are dated by this machine's
+    /// clock, which may be `clock_lead` ahead of the movement's.
     pub(crate) fn payout_awaiting(
         &mut self,
         merchant: &MerchantId,
         sent: &Movement,
         now: Time,
+        clock_lead: Duration,
     ) -> Result<Option<Payout>> {
+        let closed_at = sent.closed_at + clock_lead;
         let with_memo = self.payouts_by_generated_memo(merchant, &Payout::generated_memos_in(sent))?;
         // A transaction has one memo, so a batch has none, or that of one of its payouts.
         let may_be_batched = !with_memo.is_empty() || sent.memo.as_ref().and_then(Memo::reference).is_none();
@@ -89,7 +92,7 @@ impl Db<'_> {
         if named.as_ref().is_some_and(|payout| payout.is_completed_by(sent)) {
             return Ok(named);
         }
-        if may_be_batched && let Some(batched) = self.payout_batched_as(merchant, sent, now)? {
+        if may_be_batched && let Some(batched) = self.payout_batched_as(merchant, sent, closed_at, now)? {
             return Ok(Some(batched));
         }
         if named.is_some() {
@@ -100,7 +103,7 @@ impl Db<'_> {
             "WHERE merchant = ?1 AND match_key = ?4 AND (not_before <= ?5 OR not_before > ?6)
              ORDER BY status = 'cancelled', NOT {WAS_WRITTEN}, created_at, id LIMIT 1"
         );
-        let Movement { tx_hash, inner_tx_hash, closed_at, .. } = sent;
+        let Movement { tx_hash, inner_tx_hash, .. } = sent;
         let key = Payout::match_key_of(sent);
         let fitting: Option<Payout> =
             self.first(&clauses, params![merchant, tx_hash, inner_tx_hash, key, closed_at, misdated_after(sent, now)])?;
@@ -112,7 +115,13 @@ impl Db<'_> {
 
     /// With no memo to go by, only the transaction's hash shows that the money was for a cancelled payout, or for one
     /// that this machine's clock has dated later.
-    fn payout_batched_as(&mut self, merchant: &MerchantId, sent: &Movement, now: Time) -> Result<Option<Payout>> {
+    fn payout_batched_as(
+        &mut self,
+        merchant: &MerchantId,
+        sent: &Movement,
+        closed_at: Time,
+        now: Time,
+    ) -> Result<Option<Payout>> {
         let pending_since = "COALESCE(claimed_at, created_at)";
         let clauses = format!(
             "WHERE merchant = ?1 AND match_key > ?4 AND match_key < ?5 AND (destination || '') = ?6
@@ -122,7 +131,7 @@ impl Db<'_> {
         );
         let Movement { tx_hash, inner_tx_hash, .. } = sent;
         let Range { start, end } = Payout::match_keys_like(sent);
-        let sent_by = sent.closed_at + LEDGER_ROUNDING;
+        let sent_by = closed_at + LEDGER_ROUNDING;
         let misdated = misdated_after(sent, now);
         self.first(
             &clauses,
