@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, HashSet, btree_map::Entry};
 
 use url::Url;
 
-use super::{order, paid_orders::message_for, profile};
+use super::{
+    order,
+    paid_orders::message_for,
+    profile::{self, Message},
+};
 use crate::{
     domain::{
         CLOCK_SKEW, Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, EndpointId, Event, Merchant,
@@ -139,13 +143,23 @@ pub(super) fn delivery(
     rules: &Rules,
     context: &mut TxContext,
 ) -> Result<Option<Delivery>> {
-    let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
-    let Some(url) = own_url.or(endpoint.url.as_ref()) else { return Ok(None) };
-    if !profile::of(endpoint.profile).tells(event) {
+    let has_url = endpoint.url.is_some() || event.webhook_url.is_some();
+    if !has_url || !profile::of(endpoint.profile).tells(event) {
         return Ok(None);
     }
-
     let message = message_for(db, event, endpoint, rules)?;
+    Ok(addressed(message, event, seq, endpoint, context))
+}
+
+pub(super) fn addressed(
+    message: Message,
+    event: &Event,
+    seq: i64,
+    endpoint: &Endpoint,
+    context: &mut TxContext,
+) -> Option<Delivery> {
+    let own_url = if endpoint.id.is_default() { event.webhook_url.as_ref() } else { None };
+    let url = own_url.or(endpoint.url.as_ref())?;
     let wanted = match &event.fields {
         Fields::Ping(ping) => ping.endpoint.as_ref() == Some(&endpoint.id),
         Fields::Summary(summary) => summary.endpoint_id == endpoint.id,
@@ -153,12 +167,12 @@ pub(super) fn delivery(
         _ => endpoint.wants(&event.name) || endpoint.wants(&message.name),
     };
     if !wanted {
-        return Ok(None);
+        return None;
     }
 
     let own_url = own_url.and_then(|url| Url::parse(url).ok());
     let origin = own_url.map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    Ok(Some(Delivery {
+    Some(Delivery {
         id: DeliveryId::unchecked(context.id()),
         merchant: endpoint.merchant.clone(),
         endpoint: endpoint.id.clone(),
@@ -188,5 +202,5 @@ pub(super) fn delivery(
         verdict: None,
         is_superseded: false,
         created_at: context.now,
-    }))
+    })
 }

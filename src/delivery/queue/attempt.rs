@@ -159,7 +159,8 @@ mod tests {
         endpoint.url = Some(URL.into());
         let mut context = TxContext::new(NOW, [0; 16]);
         let event = Event::ping(&merchant(), id, &mut context);
-        Delivery { due_at: Some(NOW), ..outbox::delivery(&event, 1, &endpoint, &rules(), &mut context).unwrap() }
+        let message = profile::of(endpoint.profile).message(&event, &endpoint.id, &rules());
+        Delivery { due_at: Some(NOW), ..outbox::addressed(message, &event, 1, &endpoint, &mut context).unwrap() }
     }
 
     fn to_own_url(mut delivery: Delivery) -> Delivery {
