@@ -103,11 +103,17 @@ pub(super) fn fail(delivery: &mut Delivery, verdict: String) {
     delivery.verdict = Some(verdict);
 }
 
-/// Sets aside a delivery that is not to be sent, and passes the turn on if it has that.
-pub(super) fn dismiss(db: &mut Db, delivery: &mut Delivery, verdict: String, now: Time) -> Result<()> {
+/// Fails or dismisses a delivery that is not to be sent, and passes the turn on if it has that.
+pub(super) fn end_unsent(
+    db: &mut Db,
+    delivery: &mut Delivery,
+    status: DeliveryStatus,
+    verdict: String,
+    now: Time,
+) -> Result<()> {
     let had_turn = delivery.due_at.is_some();
     fail(delivery, verdict);
-    delivery.status = DeliveryStatus::Dismissed;
+    delivery.status = status;
     db.update_delivery(delivery)?;
     if had_turn {
         pass_turn(db, delivery, now, Duration::ZERO)?;

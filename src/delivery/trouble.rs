@@ -3,6 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::paid_orders::was_withheld;
 use crate::{
     domain::{Delivery, DeliveryStatus, Destination, Endpoint, EndpointId, MerchantId, Role, Time},
     store::{Db, DeliveryFilter, Result, Window},
@@ -123,7 +124,7 @@ fn failure_since_last_success(db: &mut Db, endpoint: &Endpoint) -> Result<Option
         let filter = DeliveryFilter { status: Some(status), endpoint: Some(endpoint.id.clone()) };
         Ok(db.list_deliveries(&endpoint.merchant, &filter, &Window::first(1))?.items.pop())
     };
-    let Some(failed) = latest(DeliveryStatus::Failed)? else { return Ok(None) };
+    let Some(failed) = latest(DeliveryStatus::Failed)?.filter(|it| !was_withheld(it)) else { return Ok(None) };
     let has_recovered = latest(DeliveryStatus::Delivered)?.is_some_and(|it| it.event_seq >= failed.event_seq);
     Ok(if has_recovered { None } else { Some(failed) })
 }

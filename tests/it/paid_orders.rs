@@ -109,7 +109,10 @@ async fn late_money_pays_an_order_only_when_accepted_and_a_replay_does_not_undo_
     }
     p.w.post(&format!("/v1/endpoints/{}/replay", id(&p.webhook)), json!({ "since": "2020-01-01" })).await.ok();
     p.has_heard(&payment, &["InvoiceExpired", LATE, SETTLED, SETTLED]).await;
-    assert!(text(&p.w.delivery("dismissed").await["last_error"]).starts_with("not sent: "));
+    p.post(&format!("/invoices/{}/refund", id(&payment)), json!({})).await.only_200();
+    p.w.post(&format!("/v1/endpoints/{}/replay", id(&p.webhook)), json!({ "since": "2020-01-01" })).await.ok();
+    p.has_heard(&payment, &["InvoiceExpired", LATE, SETTLED, SETTLED]).await;
+    assert!(text(&p.w.delivery("dismissed").await["last_error"]).starts_with("withheld, because "));
 }
 
 #[tokio::test]
@@ -128,7 +131,7 @@ async fn once_an_order_is_paid_its_other_invoices_are_silent() {
     let p = Plugin::connected().await;
     let [paid, paid_again, cancelled] = [p.invoice("1").await, p.invoice("1").await, p.invoice("1").await];
     let elsewhere = p.invoice_with("1", json!({ "redirectURL": "https://another-shop.example.com/" })).await;
-    p.w.chain.close(vec![payment(&paid, "80"), payment(&paid_again, "80"), payment(&elsewhere, "80")]);
+    p.w.chain.close(vec![payment(&elsewhere, "80"), payment(&paid, "80"), payment(&paid_again, "80")]);
     p.sees(&paid, "Settled None").await;
 
     let expired = short_invoice(&p, "1").await;
@@ -141,6 +144,21 @@ async fn once_an_order_is_paid_its_other_invoices_are_silent() {
     p.has_heard(&paid, &["InvoiceSettled"]).await;
     p.has_heard(&elsewhere, &["InvoiceSettled"]).await;
     assert_eq!(p.webhooks().len(), 2);
+    assert_has(&p.w.get("/v1/overview").await, json!({ "failed_deliveries": 2, "endpoint_troubles": [] }));
+
+    let second_payment = p.w.delivery("failed").await;
+    assert!(text(&second_payment["last_error"]).contains(id(&paid)), "{second_payment}");
+    p.w.post(&format!("/v1/deliveries/{}/redeliver", id(&second_payment)), Value::Null).await.ok();
+    p.has_heard(&paid_again, &["InvoiceSettled"]).await;
+}
+
+#[tokio::test]
+async fn a_payment_made_by_hand_with_an_orders_number_does_not_keep_that_order_unpaid() {
+    let p = Plugin::connected().await;
+    let by_hand = p.w.intent(json!({ "reference_id": "1" })).await;
+    let order = p.invoice("1").await;
+    p.w.chain.close(vec![payment(&by_hand, "10"), payment(&order, "80")]);
+    p.has_heard(&order, &["InvoiceSettled"]).await;
 }
 
 #[tokio::test]

@@ -146,13 +146,21 @@ async fn exercise_lists(c: &Clockwork, merchant: MerchantId, intent: Intent) {
     lists.await.unwrap();
 }
 
-/// A chat, and a payment's own URL that refuses.
+/// A chat, a shop's plugin, and a payment's own URL that refuses.
 async fn exercise_messages(c: &Clockwork) {
-    let url = Some("https://chat.example/".into());
-    let chat = EndpointChange { url, profile: Some(ProfileName::Slack), ..Default::default() };
-    let adding =
-        c.bookkeeper.transact(&c.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(chat));
-    adding.await.unwrap();
+    for profile in [ProfileName::Slack, ProfileName::BtcPay] {
+        let url = Some(format!("https://{profile}.example/"));
+        let new = EndpointChange { url, profile: Some(profile), ..Default::default() };
+        let adding =
+            c.bookkeeper.transact(&c.merchant, |tx| Endpoints::of(tx.db, &tx.merchant, &mut tx.context).create(new));
+        adding.await.unwrap();
+    }
+    let twice = [
+        c.intent(r#"{"amount": 1, "reference_id": "1"}"#).await,
+        c.intent(r#"{"amount": 1, "reference_id": "1"}"#).await,
+    ];
+    c.intent(r#"{"amount": 1, "reference_id": "1", "ttl_secs": 1}"#).await;
+    c.after(Duration::ZERO, &[(&twice[0], "1"), (&twice[1], "1")]).await;
     let intent = c.intent(r#"{"amount": 10, "webhook_url": "https://own.example/"}"#).await;
     c.chain().close(vec![Tx::new(Op::Payment(lumens("1")), None)]);
     c.after(Duration::ZERO, &[(&intent, "4")]).await;

@@ -9,7 +9,7 @@ use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
 use super::Queue;
 use crate::{
     delivery::paid_orders::{self, Objection},
-    domain::{Delivery, DeliveryId, Destination, Endpoint, MerchantId, Time},
+    domain::{Delivery, DeliveryId, DeliveryStatus, Destination, Endpoint, MerchantId, Time},
     store::{Db, Line, Result},
 };
 
@@ -79,14 +79,19 @@ impl Queue {
         let line = Line::Merchant(merchant.clone());
         let job = move |db: &mut Db| {
             db.lock_merchant(&merchant)?;
+            let mut failed = Vec::new();
             for (id, objection) in held_back {
-                if let Some(delivery) = db.lock_deliveries(&[&id])?.pop() {
-                    paid_orders::hold_back(db, delivery, objection, clock.now())?;
+                let Some(mut delivery) = db.lock_deliveries(&[&id])?.pop() else { continue };
+                paid_orders::hold_back(db, &mut delivery, objection, clock.now())?;
+                if delivery.status == DeliveryStatus::Failed {
+                    failed.push(delivery);
                 }
             }
-            Ok(())
+            Ok(failed)
         };
-        self.store.write_in(line, job).await
+        let failed: Result<Vec<Delivery>> = self.store.write_in(line, job).await;
+        self.report_failed(&failed?);
+        Ok(())
     }
 }
 

@@ -158,7 +158,7 @@ impl<'a> Requeuer<'a> {
             has_failed && delivery.profile.is_for_people() && self.now.since(delivery.created_at) < HOUR;
         if !was_counted_lately && !self.is_within_quota(db, &delivery, endpoint)? {
             if has_failed {
-                order::dismiss(db, &mut delivery, SUMMED_UP.into(), self.now)?;
+                order::end_unsent(db, &mut delivery, DeliveryStatus::Dismissed, SUMMED_UP.into(), self.now)?;
             }
             return Ok(Resent::Queued);
         }
@@ -183,7 +183,7 @@ impl<'a> Requeuer<'a> {
         let Some(mut delivery) = db.lock_deliveries(&[&delivery.id])?.pop() else { return Ok(Resent::Unchanged) };
         let is_uncounted = delivery.status == DeliveryStatus::Pending && !delivery.profile.is_for_people();
         if is_uncounted && !self.is_within_quota(db, &delivery, endpoint)? {
-            order::dismiss(db, &mut delivery, SUMMED_UP.into(), self.now)?;
+            order::end_unsent(db, &mut delivery, DeliveryStatus::Dismissed, SUMMED_UP.into(), self.now)?;
             return Ok(Resent::Queued);
         }
 

@@ -2,10 +2,7 @@
 
 use std::{fmt, num::ParseIntError, ops::Range, str::FromStr};
 
-use crate::domain::{
-    Delivery, Event, EventId, Intent, MerchantId, Time,
-    webhooks::{event::EventType, fields::PaymentFields},
-};
+use crate::domain::{Delivery, Event, EventId, Intent, MerchantId, Time, webhooks::event::EventType};
 use crate::store::{Db, Result};
 
 pub struct StoredEvent {
@@ -163,14 +160,12 @@ impl Db<'_> {
         self.select(clauses, params![subject, seq, merchant, limit])
     }
 
-    /// What the event that settled the intent said, for as long as the feed keeps it.
-    pub(crate) fn settlement_of(&mut self, intent: &Intent) -> Result<Option<PaymentFields>> {
+    /// The event that settled the intent, for as long as the feed keeps it.
+    pub(crate) fn settlement_of(&mut self, intent: &Intent) -> Result<Option<StoredEvent>> {
         // No index covers this expression, so the planner cannot take the one on names.
         let clauses = "WHERE subject = ?1 AND merchant = ?2 AND (name || '') IN (?3, ?4) ORDER BY seq LIMIT 1";
         let [completed, overpaid] = [EventType::PaymentCompleted, EventType::PaymentOverpaid].map(EventType::as_str);
-        let event: Option<StoredEvent> =
-            self.first(clauses, params![intent.id, intent.merchant, completed, overpaid])?;
-        Ok(event.and_then(|event| serde_json::from_str(&event.data).ok()))
+        self.first(clauses, params![intent.id, intent.merchant, completed, overpaid])
     }
 
     /// Deletes an event with its deliveries, unless one of them is outstanding.

@@ -8,7 +8,7 @@ use crate::{
     delivery::profile::btcpay,
     domain::{
         Address, Amount, Intent, IntentId, MerchantId, Money, PaymentOption, Reason, Remittance, State, Transfer,
-        TransferStatus, chain::sep7,
+        TransferStatus, chain::sep7, webhooks::fields::PaymentFields,
     },
     store::{Db, Result, Walk},
 };
@@ -46,10 +46,8 @@ enum AdditionalStatus {
 
 impl AdditionalStatus {
     fn of(db: &mut Db, intent: &Intent) -> Result<Self> {
-        let was_settled_by_hand =
-            intent.state.is_settled() && db.settlement_of(intent)?.is_some_and(|settlement| settlement.manual);
         Ok(match intent.state {
-            _ if was_settled_by_hand => Self::Marked,
+            State::Completed | State::Overpaid if was_settled_by_hand(db, intent)? => Self::Marked,
             State::Cancelled => Self::Marked,
             State::Overpaid => Self::PaidOver,
             State::Underpaid => Self::PaidPartial,
@@ -59,6 +57,11 @@ impl AdditionalStatus {
             State::Pending | State::Completed | State::Expired => Self::None,
         })
     }
+}
+
+fn was_settled_by_hand(db: &mut Db, intent: &Intent) -> Result<bool> {
+    let told = db.settlement_of(intent)?.and_then(|event| serde_json::from_str::<PaymentFields>(&event.data).ok());
+    Ok(told.is_some_and(|told| told.manual))
 }
 
 #[derive(Serialize)]

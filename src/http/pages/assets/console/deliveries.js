@@ -51,6 +51,7 @@ export function explanationOf({ held_by, last_error, history, url }) {
   if (held_by === "earlier_event") return `${whose} is held until an earlier event about the same thing has gone.`;
   if (!last_error || last_error === history.at(-1)?.error) return null;
   if (last_error.startsWith("superseded")) return `${whose} was ${last_error}, a newer state that arrived first.`;
+  if (last_error.startsWith("withheld")) return `${whose} was ${last_error}.`;
   if (last_error.includes("summed up")) return `${whose} was not sent by itself, because ${last_error}.`;
   return `${whose} failed, because ${last_error}.`;
 }
