@@ -323,3 +323,15 @@ async fn an_invoices_refund_is_its_excess_a_part_or_the_rest() {
     }
     p.post(&path, json!({})).await.refused_plugin(409, "nothing-to-refund");
 }
+
+#[tokio::test]
+async fn a_refund_is_refused_while_it_could_be_of_two_payments() {
+    let p = Plugin::connected().await;
+    let [other, first, second] = [p.invoice("8").await, p.invoice("AB 8").await, p.invoice("AB 8").await];
+    p.w.chain.close(vec![payment(&other, "80"), payment(&first, "80"), payment(&second, "80")]);
+    p.sees(&second, "Settled None").await;
+    pull(&p, "Refund of order AB 8; ", "5").await.refused_plugin(409, "reference-already-settled");
+
+    p.post(&format!("/invoices/{}/refund", id(&first)), json!({})).await.only_200();
+    assert_eq!(payout_of(&p, pull(&p, "Refund of order AB 8; ", "5").await).await["payment_id"], second["id"]);
+}

@@ -20,6 +20,8 @@ use crate::{
 };
 
 const MAX_NAME_CHARS: usize = 255;
+const MAX_WORDS_OF_ORDER: usize = 3;
+const MOST_PAYMENTS_OF_ORDER: usize = 20;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,19 +79,29 @@ fn as_refund_of(asking: &Asking, invoice: &Intent) -> Option<RefundAmount> {
     }
 }
 
-/// WooCommerce sends no invoice id. It names a refund `Refund of order 1001; the reason`, in the shop's language.
-fn order_named_by(name: &str) -> Option<&str> {
-    let (subject, _) = name.split_once(';')?;
-    subject.split_whitespace().next_back()
+/// WooCommerce sends no invoice id. It names a refund `Refund of order 1001; the reason`, in the shop's language. An
+/// order's number may have spaces, so this gives its possible readings, the longest first.
+fn orders_named_by(name: &str) -> Vec<String> {
+    let Some((subject, _)) = name.split_once(';') else { return Vec::new() };
+    let words: Vec<_> = subject.split_whitespace().collect();
+    (words.len().saturating_sub(MAX_WORDS_OF_ORDER)..words.len()).map(|first| words[first..].join(" ")).collect()
 }
 
-/// `None` unless exactly one invoice has paid the order.
-fn invoice_named_by(tx: &mut MerchantTx, name: Option<&str>) -> crate::Result<Option<Intent>> {
-    let Some(order) = name.and_then(order_named_by) else { return Ok(None) };
-    match &tx.db.settled_for_order(&tx.merchant.id, order, 2)?[..] {
-        [only] => Ok(Some(tx.db.intent(&tx.merchant.id, only)?)),
-        _ => Ok(None),
+/// `None` unless a payment has paid the order. Of several, all but one must have been refunded.
+fn invoice_named_by(tx: &mut MerchantTx, name: &str) -> crate::Result<Option<Intent>> {
+    for order in orders_named_by(name) {
+        let settled = tx.db.settled_for_order(&tx.merchant.id, &order, MOST_PAYMENTS_OF_ORDER)?;
+        let invoices = tx.db.intents(&Vec::from_iter(&settled))?;
+        if invoices.iter().filter(|invoice| invoice.kept() > Amount::ZERO).count() > 1 {
+            let why =
+                format!("several payments have paid an order {order}; refund the right one in lumenhook's console");
+            return Err(Refusal::conflict("reference_already_settled", why).into());
+        }
+        if let Some(invoice) = invoices.into_iter().max_by_key(Intent::kept) {
+            return Ok(Some(invoice));
+        }
     }
+    Ok(None)
 }
 
 #[derive(Deserialize)]
@@ -117,7 +129,7 @@ pub(super) async fn create_pull_payment(
 
     let quotes = asking.quotes(&app, &caller.merchant).await;
     create(&app, caller, idempotency, move |app, tx, to_claim| {
-        if let Some(invoice) = invoice_named_by(tx, name.as_deref())?
+        if let Some(invoice) = invoice_named_by(tx, name.as_deref().unwrap_or_default())?
             && let Some(amount) = as_refund_of(&asking, &invoice)
         {
             return tx.refund_intent(&invoice.id, amount, to_claim);
@@ -189,19 +201,18 @@ pub(super) async fn refund_invoice(
 
 #[cfg(test)]
 mod tests {
-    use super::order_named_by;
+    use super::orders_named_by;
 
     #[test]
     fn the_order_stands_before_the_first_semicolon() {
-        let cases = [
-            ("Refund of order 1001;", Some("1001")),
-            ("Refund of order 1001; as with order 7; again", Some("1001")),
-            ("Rückerstattung der Bestellung WC-17; zu spät", Some("WC-17")),
-            ("A prize for 2027", None),
-            ("; 1001", None),
+        let cases: [(&str, &[&str]); _] = [
+            ("Refund of order 1001; as with order 7; again", &["of order 1001", "order 1001", "1001"]),
+            ("Erstattung AB 8;", &["Erstattung AB 8", "AB 8", "8"]),
+            ("A prize for 2027", &[]),
+            ("; 1001", &[]),
         ];
-        for (name, order) in cases {
-            assert_eq!(order_named_by(name), order, "{name}");
+        for (name, orders) in cases {
+            assert_eq!(orders_named_by(name), orders, "{name}");
         }
     }
 }
