@@ -240,6 +240,11 @@ async fn a_webhook_is_changed_paused_and_deleted() {
     p.call(Method::PUT, &path, json!({ "enabled": true, "secret": null })).await.only_200();
     p.has_heard(&payment, &["InvoiceSettled"]).await;
 
+    let endpoint = format!("/v1/endpoints/{}", id(&p.webhook));
+    p.w.request(Method::PATCH, &endpoint).json(&json!({ "headers": { "X-Owners": "secret" } })).reply().await.ok();
+    p.call(Method::PUT, &path, json!({ "url": p.w.receiver.url })).await.only_200();
+    assert_eq!(p.w.get(&endpoint).await["header_names"], json!([]));
+
     let never_sent = json!({ "authorizedEvents": { "specificEvents": ["InvoiceCreated"] } });
     p.call(Method::PUT, &path, never_sent).await.refused_plugin(400, "invalid-event-type");
     assert_eq!(p.call(Method::DELETE, &path, Value::Null).await.status, 200);

@@ -9,7 +9,7 @@ use super::{ApiError, App, Caller, InStore, Result};
 use crate::{
     books::MerchantTx,
     delivery::profile::{btcpay::InvoiceEvent, generate_secret},
-    domain::{Endpoint, EndpointId, EventFilter, MerchantId, ProfileName, Secret},
+    domain::{Endpoint, EndpointId, EventFilter, ExtraHeaders, MerchantId, ProfileName, Secret},
     http::{
         State,
         api::{
@@ -175,9 +175,13 @@ pub(super) async fn update(
     body: Body<WebhookRequest>,
 ) -> Result<Json<Webhook>> {
     let enabled = body.fields.enabled;
-    let change = body.fields.change(&app).await?;
+    let mut change = body.fields.change(&app).await?;
     let saving = save(app.0, caller, "endpoint.update", enabled, move |tx| {
-        webhook_of(tx.db, &tx.merchant.id, &id)?;
+        let earlier = webhook_of(tx.db, &tx.merchant.id, &id)?;
+        // The owner may have given it headers, which are secrets between them and the old URL.
+        if change.url.is_some() && change.url != earlier.url {
+            change.headers = Some(ExtraHeaders::default());
+        }
         endpoints(tx).change(&id, change)
     });
     Ok(Json(saving.await?.into()))
