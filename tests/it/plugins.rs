@@ -177,7 +177,7 @@ async fn an_error_says_what_the_owner_can_do() {
         (json!({ "currency": "BTC" }), "unsupported-currency", "set the shop's currency"),
         (json!({ "amount": null }), "invalid-amount", "amount is required"),
         (json!({ "metadata": { "orderId": long } }), "invalid-field", "metadata.orderId"),
-        (json!({ "metadata": "1001" }), "invalid-field", "metadata must be an object"),
+        (json!({ "metadata": ["1001"] }), "invalid-field", "metadata must be an object"),
         (json!({ "checkout": { "redirectURL": "javascript:1" } }), "invalid-return-url", "checkout.redirectURL"),
         (json!({ "checkout": { "expirationMinutes": 1e15 } }), "invalid-ttl", "checkout.expirationMinutes"),
         (json!({ "checkout": { "paymentTolerance": 100 } }), "invalid-tolerance", "checkout.paymentTolerance"),

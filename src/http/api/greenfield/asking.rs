@@ -91,7 +91,7 @@ impl Asking {
         }
         let Some(asset) = asset_of_method(unit, listed) else {
             let why =
-                format!("lumenhook cannot charge in {unit:.12?}; set the shop's currency to one such as EUR or USD");
+                format!("lumenhook cannot charge in \"{unit:.12}\"; set the shop's currency to one such as EUR or USD");
             return Err(Refusal::invalid("unsupported_currency", why));
         };
         Ok(Self::Amount(amount, asset.clone()))

@@ -52,6 +52,7 @@ fn translate(error: &ApiError, route: &str) -> (String, String) {
         "payment_not_found" => ("invoice-not-found", "the store has no such invoice".into()),
         "endpoint_not_found" => ("webhook-not-found", "the store has no such webhook".into()),
         "too_many_endpoints" => ("too-many-webhooks", format!("{ours}; delete one in lumenhook's console")),
+        "reference_already_settled" => ("reference-already-settled", ours.replace("send force", "use the console")),
         code => (code, ours),
     };
     (code.replace('_', "-"), message)

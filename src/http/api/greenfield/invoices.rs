@@ -43,7 +43,7 @@ struct Checkout {
 
 /// The part that lumenhook reads. The whole is stored.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 struct Metadata {
     order_id: Option<Figure>,
     item_desc: Option<String>,
@@ -52,7 +52,12 @@ struct Metadata {
 impl Metadata {
     fn read(json: Option<&RawValue>) -> Result<Self, Refusal> {
         let why = "metadata must be an object, with one orderId and with text for itemDesc";
-        serde_json::from_str(json.map_or("{}", RawValue::get)).map_err(|_| Refusal::invalid("invalid_field", why))
+        let read = match json.map(RawValue::get) {
+            None | Some("[]") => Some(Self::default()),
+            Some(object) if object.starts_with('{') => serde_json::from_str(object).ok(),
+            Some(_) => None,
+        };
+        read.ok_or_else(|| Refusal::invalid("invalid_field", why))
     }
 }
 

@@ -29,7 +29,7 @@ function askNewKey(store) {
   ask({
     title: "New plugin key",
     intro:
-      "It can make, read, cancel and accept payments, get webhooks about them, and prepare refunds for you to sign.",
+      "It can make, read, cancel and accept payments, get webhooks about them, and prepare refunds and payouts for you to sign.",
     fields: [{ name: "name", label: "Which shop is it for?", required: true }],
     confirm: "Make key",
     async submit({ name }, idempotencyKey) {
@@ -84,6 +84,7 @@ function ratesNotice({ currencies }) {
 export async function pluginsPage({ overview }) {
   const [store, endpoints] = await Promise.all([get("plugin-keys"), allEndpoints()]);
   const shops = endpoints.filter(isAPlugins);
+  const troubles = shops.flatMap((shop) => troublesOf(shop, overview));
   /** @type {Columns<Endpoint>} */
   const shopColumns = [
     ["URL", (shop) => h("code", {}, shop.url)],
@@ -98,7 +99,8 @@ export async function pluginsPage({ overview }) {
       purpose,
       change("New key", () => askNewKey(store), "primary"),
     ),
-    shops.flatMap((shop) => troublesOf(shop, overview)).map(troubleNotice),
+    troubles.map(troubleNotice),
+    troubles.length > 0 && note("If a shop says that validation failed, press its set-up button again."),
     ratesNotice(store),
     card(steps, connection(store, "Each is shown once, when it is made.")),
     h("h2", {}, "Keys"),
