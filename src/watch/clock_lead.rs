@@ -37,8 +37,9 @@ mod tests {
 
     #[test]
     fn only_a_moving_tip_shows_a_lead() {
-        let cases: [(&str, &[(u32, u64)], u64); _] = [
-            // Each tip's ledger and age in seconds, and the lead.
+        /// Each one's ledger, and its age in seconds.
+        type Tips = &'static [(u32, u64)];
+        let cases: [(&str, Tips, u64); _] = [
             ("one look", &[(1, 30)], 0),
             ("a frozen provider", &[(1, 0), (1, 10), (1, 20)], 0),
             ("a clock that is fast", &[(1, 24), (2, 23), (3, 20), (4, 22)], 20),

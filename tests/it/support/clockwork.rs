@@ -154,15 +154,20 @@ impl Clockwork {
     /// Claims a delivery that is due, and gives it with a success that is yet to be recorded.
     pub async fn begin_attempt(&self) -> Option<(Delivery, Outcome)> {
         let now = self.bookkeeper.clock.now();
-        let destinations = self.queue.destinations(None, 9).await.unwrap();
-        let (destination, _) = destinations.into_iter().find(|(_, due)| *due <= now)?;
-        let mut claim = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap();
-        let delivery = claim.deliveries.remove(0);
+        let (delivery, endpoint) = loop {
+            let destinations = self.queue.destinations(None, 9).await.unwrap();
+            let (destination, _) = destinations.into_iter().find(|(_, due)| *due <= now)?;
+            let mut claim = self.queue.claim(&destination, 1, false, Arc::default()).await.unwrap();
+            match claim.deliveries.pop() {
+                Some(delivery) => break (delivery, claim.endpoint),
+                None => assert!(claim.next_due.is_some(), "a due delivery was neither claimed nor held back"),
+            }
+        };
         let outcome = Outcome {
             delivery: delivery.id.clone(),
             lease: Some(delivery.leased_until),
             url: delivery.url.clone(),
-            revision: claim.endpoint.map_or(0, |endpoint| endpoint.revision),
+            revision: endpoint.map_or(0, |endpoint| endpoint.revision),
             started: now,
             took: Duration::ZERO,
             reply: Reply::default(),
