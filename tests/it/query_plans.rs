@@ -275,7 +275,8 @@ const GROWING_TABLES: [&str; 13] = [
 ];
 
 /// Words of a statement, and the index that keeps it from reading all that strangers have sent.
-const OWN_INDEXES: [(&str, &str); 9] = [
+const OWN_INDEXES: [(&str, &str); 10] = [
+    ("AND status = 'unmatched' LIMIT 1", "transfers_uncredited"),
     ("COALESCE(muxed_id, memo_key) IN", "transfers_unknown"),
     ("AND held = 1", "transfers_held"),
     ("AND held > 0", "intents_held"),

@@ -273,23 +273,6 @@ impl Db<'_> {
         Ok(parts.into_iter().filter_map(AnyTransfer::into_readable).collect())
     }
 
-    /// Of one transfer that came late for the intent and still waits for the merchant, if there is any.
-    pub(crate) fn late_amount(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<Option<Amount>> {
-        for reason in Reason::LATE {
-            let filter = TransferFilter {
-                intent: Some(intent.clone()),
-                status: Some(TransferStatus::Unmatched),
-                reason: Some(reason),
-                ..TransferFilter::default()
-            };
-            let latest = self.list_transfers(merchant, &filter, &Window::first(1))?.items.pop();
-            if let Some(transfer) = latest.and_then(AnyTransfer::into_readable) {
-                return Ok(Some(transfer.movement.amount));
-            }
-        }
-        Ok(None)
-    }
-
     pub fn list_transfers(
         &mut self,
         merchant: &MerchantId,

@@ -1,6 +1,6 @@
 //! Walks through the transfers that name one intent, in chain order and in bounded memory.
 
-use crate::domain::{AnyTransfer, Intent, IntentId, MerchantId, Reason, Time, Transfer, TransferStatus};
+use crate::domain::{Amount, AnyTransfer, Intent, IntentId, MerchantId, Reason, Time, Transfer, TransferStatus};
 use crate::store::{Cursor, Db, Listed, Result, engine::value::ToValue};
 
 const STEP: usize = 200;
@@ -37,6 +37,20 @@ impl Walk {
         let mut transfers: Vec<_> = stored.into_iter().filter_map(AnyTransfer::into_readable).collect();
         transfers.sort_by_key(Transfer::chain_order);
         Ok(transfers)
+    }
+}
+
+impl Db<'_> {
+    /// Of one transfer that came late for the intent and still waits for the merchant, if there is any.
+    pub(crate) fn late_amount(&mut self, merchant: &MerchantId, intent: &IntentId) -> Result<Option<Amount>> {
+        let clauses = "WHERE merchant = ?1 AND intent = ?2 AND reason = ?3 AND status = 'unmatched' LIMIT 1";
+        for reason in Reason::LATE {
+            let late: Option<AnyTransfer> = self.first(clauses, params![merchant, intent, reason])?;
+            if let Some(transfer) = late.and_then(AnyTransfer::into_readable) {
+                return Ok(Some(transfer.movement.amount));
+            }
+        }
+        Ok(None)
     }
 }
 
