@@ -68,8 +68,8 @@ fn objection_to_settling(
     settled: &[Intent],
     now: Time,
 ) -> Result<Option<Objection>> {
-    for other in settled.iter().filter(|other| are_for_one_order(&other.return_url, &invoice.return_url) == Some(true))
-    {
+    let is_for_this_order = |other: &&Intent| are_for_one_order(&other.return_url, &invoice.return_url) == Some(true);
+    for other in settled.iter().filter(is_for_this_order) {
         // An event that has been pruned is the older one.
         let others_place = db.settlement_of(other)?.map(|event| event.seq);
         if others_place < db.settlement_of(invoice)?.map(|event| event.seq) {

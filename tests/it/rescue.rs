@@ -45,7 +45,9 @@ async fn trouble(w: &World, kind: &str) -> Value {
 #[tokio::test]
 async fn a_replay_sends_the_very_bodies_of_the_first_time_in_every_profile() {
     let w = world(&[100; 50]).await;
-    let over_http = || ProfileName::ALL.iter().filter(|profile| **profile != ProfileName::Email);
+    // A shop's plugin is told less; see `paid_orders`.
+    let over_http =
+        || ProfileName::ALL.iter().filter(|profile| !matches!(profile, ProfileName::Email | ProfileName::BtcPay));
     for profile in over_http() {
         add_endpoint(&w, &format!("{profile}-first"), json!({ "profile": profile, "events": ["*"] })).await;
     }
