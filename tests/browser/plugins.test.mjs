@@ -61,6 +61,12 @@ test("the console makes a plugin's key, shows its shop, and revokes the key", as
   await asPlugin(shop, key, `stores/${store}/webhooks`, { url: `${site}/wc-api` });
   await page.getByRole("row", { name: /wc-api/ }).waitFor();
 
+  const asShop = await openPage(t);
+  await asShop.goto(`${shop.url}/console`);
+  await asShop.getByLabel("API key").fill(key);
+  await asShop.keyboard.press("Enter");
+  await asShop.getByRole("alert").getByText("this key is for a shop's plugin").waitFor();
+
   await press(page.getByRole("row", { name: "<i>Mugs</i>" }), "Revoke");
   await inDialog(page, "Revoke");
   await page.getByText("No shop has a key yet.").waitFor();

@@ -21,6 +21,7 @@ export const session = {
     sessionStorage.removeItem(STORED_KEY);
     sessionStorage.removeItem(STORED_START);
     session.isPlatform = false;
+    session.role = "read";
   },
   /** The one that a platform's key has opened. It is in the address, so that each tab and each link has its own. */
   merchant: () => new URLSearchParams(location.search).get("merchant"),

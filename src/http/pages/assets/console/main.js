@@ -187,7 +187,7 @@ function readAddress() {
 }
 
 /**
- * Also learns the key's role, and whether the service knows the browser's time zone. Only a `create` key is refused
+ * Also learns the key's role, and whether the service knows the browser's time zone. A `create` key is refused
  * the overview, and only the platform's is asked to name a merchant.
  * @returns {Promise<Glance>}
  */
@@ -213,6 +213,8 @@ async function loadOverview() {
       return loadOverview();
     }
     if (!(error instanceof Refused && error.code === "forbidden")) throw error;
+    // A plugin's key is refused this too.
+    if (session.role !== "create") await get("links", { limit: 1 });
     session.role = "create";
     await doubtByReadiness();
     return { overview: null, platform: null };
@@ -336,6 +338,9 @@ async function draw({ isRoutine = false } = {}) {
     if (wasSignedIn) endSession();
     session.end();
     signIn("That is not a valid API key.");
+  } else if (outcome.error instanceof Refused && outcome.error.code === "forbidden") {
+    session.end();
+    signIn(`The console cannot use it: ${outcome.error.message}.`);
   } else if (!(outcome.error instanceof Abandoned)) {
     showOutage(outcome.error);
   }
