@@ -102,7 +102,7 @@ async fn an_event_that_a_slow_clock_has_dated_long_ago_is_kept_with_those_before
 #[tokio::test]
 async fn a_clock_that_is_some_seconds_fast_leaves_no_sent_payout_pending() {
     const FAST: Duration = Duration::from_secs(20);
-    let c = Clockwork::new().await;
+    let c = Clockwork::on(Box::new(Sqlite::in_memory().unwrap())).await;
     let clock = &c.bookkeeper.clock;
     let close_by_the_right_time = |transactions| {
         clock.advance(Duration::from_secs(5));
