@@ -8,6 +8,8 @@ use crate::domain::{CLOCK_SKEW, LedgerClose, Time};
 
 /// Few enough to follow a clock that drifts.
 const TIPS_KEPT: usize = 60;
+/// A tip is up to a ledger old under any clock.
+const USUAL_AGE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct ClockLead {
@@ -24,10 +26,10 @@ impl ClockLead {
         }
     }
 
-    /// In whole seconds, as ledger times are. Zero until it is known.
+    /// Zero unless the tips show one.
     pub fn at_most(&self) -> Duration {
-        let youngest = self.ages.iter().min().map_or(0, Duration::as_secs);
-        Duration::from_secs(youngest).min(CLOCK_SKEW)
+        let youngest = self.ages.iter().min().copied().unwrap_or_default();
+        if youngest > USUAL_AGE { youngest.min(CLOCK_SKEW) } else { Duration::ZERO }
     }
 }
 
@@ -43,7 +45,8 @@ mod tests {
             ("one look", &[(1, 30)], 0),
             ("a frozen provider", &[(1, 0), (1, 10), (1, 20)], 0),
             ("a clock that is fast", &[(1, 24), (2, 23), (3, 20), (4, 22)], 20),
-            ("a provider that falls behind", &[(1, 1), (2, 1), (3, 40)], 1),
+            ("a provider that falls behind", &[(1, 1), (2, 1), (3, 40)], 0),
+            ("tips of a usual age", &[(1, 5), (2, 5)], 0),
             ("more than any skew", &[(1, 500), (2, 500)], 60),
         ];
         for (name, tips, expected) in cases {
